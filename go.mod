@@ -1,0 +1,3 @@
+module github.com/afterimage/afterimage
+
+go 1.26.0

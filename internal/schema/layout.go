@@ -1,0 +1,80 @@
+package schema
+
+// Viewer is a client's relation to one entity, as a set of bits. It decides which fields the client receives.
+type Viewer uint8
+
+// The relations. A stranger is the zero Viewer.
+const (
+	Owner Viewer = 1 << iota
+	Teammate
+
+	// Viewers is the number of distinct Viewer values.
+	Viewers = 4
+)
+
+// A Layout is a type as one kind of viewer receives it: a row of integer lanes for what has a small fixed size,
+// blobs for the rest, and a list of references, which are named differently for each client.
+type Layout struct {
+	// Lanes describes the row. The first MotionLanes belong to Motions; the rest are discrete.
+	Lanes       []Lane
+	MotionLanes int
+	// Motions are the values that blend between samples, in lane order.
+	Motions []Motion
+	// PoseLen is the length of a pose: every motion's components as float64s, in the game's units.
+	PoseLen int
+	// Position and Velocity index Motions, or are -1.
+	Position, Velocity int
+
+	Blobs []Blob
+	// MaxRefs bounds the references that one value can hold, nested ones included.
+	MaxRefs int
+	// MaxInitialBytes bounds the packed form of the fields that are sent only at spawn. It is 0 if there are none.
+	MaxInitialBytes int
+}
+
+// A Lane is one integer of a row. A value wider than 32 bits takes two lanes, the high half first.
+type Lane struct {
+	Field    int   // index of the type's top-level field
+	Min, Max int32 // inclusive; the whole int32 range if the lane has no bounds
+}
+
+// Shape says how a motion blends.
+type Shape uint8
+
+// The shapes.
+const (
+	Linear   Shape = iota // a scalar or a vector
+	Angle                 // radians, by the shortest arc
+	Rotation              // a unit quaternion x, y, z, w, by the shortest arc
+)
+
+// Grain says how a motion's components are stored in lanes.
+type Grain uint8
+
+// The grains.
+const (
+	// Stepped stores a component as (value - Origin) / Step, rounded. An Angle has 2^Bits steps to the turn and a
+	// lane from -2^(Bits-1) to 2^(Bits-1)-1. A Rotation has four lanes: the index of its largest component, which
+	// is made positive, then the other three in order, each within ±(2^(Bits-1)-1).
+	Stepped Grain = iota
+	// Float32 stores a component's bits in one lane, mapped so that lanes sort as the floats do.
+	Float32
+	// Float64 does the same in two lanes.
+	Float64
+)
+
+// A Motion is one value that blends: a float, an angle, a vector or a rotation.
+type Motion struct {
+	Shape        Shape
+	Grain        Grain
+	Lane, Lanes  int // where it is in a row
+	Pose, Dims   int // where it is in a pose
+	Step, Origin float64
+	Bits         int // of a Stepped Angle or Rotation
+}
+
+// A Blob is a value of variable or large size, bit-packed so that equal values have equal bytes.
+type Blob struct {
+	Field    int // index of the type's top-level field
+	MaxBytes int
+}
