@@ -1,0 +1,122 @@
+// Package trace reads, samples and writes recorded motion.
+//
+// A trace is a CSV file with the columns t, id, x, y, z, and optionally yaw or qx, qy, qz, qw, in seconds, metres and
+// radians, with y up. An entity exists from its first row to its last and moves linearly between rows.
+package trace
+
+import (
+	"math"
+	"sort"
+
+	"github.com/afterimage/afterimage/geom"
+)
+
+// TeleportSpeed is the speed in metres a second above which a step between two rows is a teleport.
+const TeleportSpeed = 60
+
+// slack, in seconds, lets a time computed as Start + tick/rate reach a row that rounding would leave it just short of.
+const slack = 1e-6
+
+// Rotation says which kind of rotation a trace records.
+type Rotation int
+
+// The kinds of rotation.
+const (
+	NoRotation Rotation = iota
+	Yaw
+	Quaternion
+)
+
+// Trace is a recording of moving entities. Times are those of the file, which need not start at 0.
+type Trace struct {
+	Tracks     []Track // ordered by first appearance, then by id, however the file was sorted
+	Rotation   Rotation
+	Start, End float64
+	Notes      []string // what the reader skipped or doubts; show them to the user
+}
+
+// Pose is where an entity is and how it is turned.
+type Pose struct {
+	X, Y, Z float64
+	Yaw     float64   // set if the trace's Rotation is Yaw
+	Quat    geom.Quat // set, with length 1, if the trace's Rotation is Quaternion
+}
+
+// Position returns the position as a game would hold it.
+func (p Pose) Position() geom.Vec3 {
+	return geom.Vec3{X: float32(p.X), Y: float32(p.Y), Z: float32(p.Z)}
+}
+
+// Distance returns the distance between the positions of p and q.
+func (p Pose) Distance(q Pose) float64 {
+	dx, dy, dz := q.X-p.X, q.Y-p.Y, q.Z-p.Z
+	return math.Sqrt(dx*dx + dy*dy + dz*dz)
+}
+
+// Row is one recorded pose.
+type Row struct {
+	Time float64
+	Pose
+	line int
+}
+
+// Track is the motion of one entity.
+type Track struct {
+	ID   string // as the file spells it
+	Rows []Row  // at least one, in strictly rising time
+}
+
+// Start returns the time of the first row.
+func (k *Track) Start() float64 { return k.Rows[0].Time }
+
+// End returns the time of the last row.
+func (k *Track) End() float64 { return k.Rows[len(k.Rows)-1].Time }
+
+// Alive reports whether the entity exists at time t.
+func (k *Track) Alive(t float64) bool { return k.Start() <= t+slack && t-slack <= k.End() }
+
+// At returns the pose at time t. Through a teleport the entity holds still, then jumps at the later row.
+// Outside its life it holds the first or last pose.
+func (k *Track) At(t float64) Pose {
+	next := k.firstAfter(t)
+	if next == 0 {
+		return k.Rows[0].Pose
+	}
+	from := &k.Rows[next-1]
+	if next == len(k.Rows) || t <= from.Time || k.jumpsTo(next) {
+		return from.Pose
+	}
+	to := &k.Rows[next]
+	return blend(from.Pose, to.Pose, (t-from.Time)/(to.Time-from.Time))
+}
+
+// Teleports reports whether the entity jumps after time from and no later than time to.
+// Consecutive ranges therefore report each teleport once.
+func (k *Track) Teleports(from, to float64) bool {
+	for i := max(1, k.firstAfter(from)); i < len(k.Rows) && k.Rows[i].Time <= to+slack; i++ {
+		if k.jumpsTo(i) {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *Track) firstAfter(t float64) int {
+	return sort.Search(len(k.Rows), func(i int) bool { return k.Rows[i].Time > t+slack })
+}
+
+func (k *Track) jumpsTo(row int) bool {
+	from, to := &k.Rows[row-1], &k.Rows[row]
+	return from.Distance(to.Pose) > TeleportSpeed*(to.Time-from.Time)
+}
+
+func blend(p, q Pose, part float64) Pose {
+	p.X += (q.X - p.X) * part
+	p.Y += (q.Y - p.Y) * part
+	p.Z += (q.Z - p.Z) * part
+	p.Yaw += math.Remainder(q.Yaw-p.Yaw, 2*math.Pi) * part
+	if p.Quat != q.Quat {
+		p.Quat = p.Quat.Slerp(q.Quat, float32(part))
+	}
+	return p
+}
