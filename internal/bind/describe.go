@@ -1,0 +1,219 @@
+package bind
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// The bounds of strings and bytes that have no len option.
+const (
+	defaultStringLen = 255
+	defaultBytesLen  = 1024
+)
+
+// A describer turns Go types and their tags into a description.
+type describer struct {
+	Options
+	open []reflect.Type // the types being described, outermost first
+}
+
+// A fieldError is a problem with the field at a dotted path.
+type fieldError struct {
+	path string
+	err  error
+}
+
+func (e *fieldError) Error() string { return e.path + ": " + e.err.Error() }
+
+func inField(name string, err error) error {
+	if inner, ok := errors.AsType[*fieldError](err); ok {
+		return &fieldError{name + "." + inner.path, inner.err}
+	}
+	return &fieldError{name, err}
+}
+
+func (d *describer) fields(t reflect.Type) ([]schema.Field, error) {
+	var fields []schema.Field
+	for member := range t.Fields() {
+		text := member.Tag.Get("net")
+		if text == "-" || text == "" && isLocal(member) {
+			continue
+		}
+		f, err := d.field(member, text)
+		if err != nil {
+			return nil, inField(member.Name, err)
+		}
+		fields = append(fields, f)
+	}
+	return fields, nil
+}
+
+// isLocal reports whether a field is unexported, and promotes no exported field either.
+func isLocal(member reflect.StructField) bool {
+	if member.IsExported() {
+		return false
+	}
+	return !member.Anonymous || member.Type.Kind() != reflect.Struct || isOpaque(member.Type)
+}
+
+// isOpaque reports whether a struct has fields, all of them local.
+func isOpaque(t reflect.Type) bool {
+	for member := range t.Fields() {
+		if !isLocal(member) {
+			return false
+		}
+	}
+	return t.NumField() > 0
+}
+
+func (d *describer) field(member reflect.StructField, text string) (f schema.Field, err error) {
+	if isLocal(member) {
+		return f, errors.New("an unexported field never travels; export it, or remove its net tag")
+	}
+	options, err := parseTag(text)
+	if err != nil {
+		return f, err
+	}
+	if f, err = d.value(member.Type, options); err != nil {
+		return f, err
+	}
+	f.Name, f.Spawn = member.Name, options.flag("spawn")
+	for _, audience := range []schema.Audience{schema.ToOwner, schema.ToOthers, schema.ToTeam, schema.ToServer} {
+		if !options.flag(string(audience)) {
+			continue
+		}
+		if f.Audience != schema.ToEveryone {
+			return f, fmt.Errorf("it has two audiences, %s and %s; keep one", f.Audience, audience)
+		}
+		f.Audience = audience
+	}
+	if len(options) > 0 {
+		return f, fmt.Errorf("%s does not apply to %v here; remove it, or move it to a field that it fits",
+			options.unused(), member.Type)
+	}
+	return f, nil
+}
+
+func (d *describer) value(t reflect.Type, options tag) (f schema.Field, err error) {
+	if slices.Contains(d.open, t) {
+		return f, fmt.Errorf("%v contains itself; make each node an entity and link them by reference", t)
+	}
+	if len(d.open) > schema.MaxDepth {
+		return f, fmt.Errorf("it is nested over %d deep; flatten it", schema.MaxDepth)
+	}
+	d.open = append(d.open, t)
+	defer func() { d.open = d.open[:len(d.open)-1] }()
+
+	if shape, ok := shapeOf(t); ok && shape.fits(t, options) {
+		return describeFloat(shape, options)
+	}
+	switch kind := t.Kind(); {
+	case t == d.Ref:
+		return schema.Field{Kind: schema.KindRef}, nil
+	case kind == reflect.Bool:
+		return schema.Field{Kind: schema.KindBool, Max: 1}, nil
+	case isSigned(t) || isUnsigned(t):
+		return describeInt(t, options)
+	case kind == reflect.String:
+		return d.text(options)
+	case kind == reflect.Struct:
+		return d.structure(t)
+	case kind == reflect.Array || kind == reflect.Slice || kind == reflect.Map:
+		return d.container(t, options)
+	case kind == reflect.Pointer:
+		return f, errors.New(`a pointer cannot travel; hold the value itself or an entity reference, or tag it net:"-"`)
+	}
+	return f, fmt.Errorf(`%v cannot travel; use numbers, strings and structs of them, or tag it net:"-"`, t)
+}
+
+func (d *describer) structure(t reflect.Type) (f schema.Field, err error) {
+	if t.ConvertibleTo(timeType) {
+		return timeField, nil
+	}
+	if isOpaque(t) {
+		return f, fmt.Errorf(`%v has no exported fields; export those that should travel, or tag it net:"-"`, t)
+	}
+	f.Kind = schema.KindStruct
+	f.Fields, err = d.fields(t)
+	return f, err
+}
+
+func (d *describer) text(options tag) (f schema.Field, err error) {
+	f.Kind = schema.KindChoice
+	switch {
+	case options.has("enum"):
+		f.Names, err = options.list("enum")
+	case options.has("table"):
+		f.Tables, err = options.list("table")
+	default:
+		f.Kind = schema.KindString
+		f.Len, err = options.length(defaultStringLen)
+		return f, err
+	}
+	if err != nil {
+		return f, err
+	}
+	choices, err := choicesOf(&f, d.Tables)
+	f.Max = int64(len(choices) - 1)
+	return f, err
+}
+
+// choicesOf lists the strings that a choice can hold, by index.
+func choicesOf(f *schema.Field, tables []schema.Table) ([]string, error) {
+	choices := append([]string{""}, f.Names...)
+	for _, name := range f.Tables {
+		i := slices.IndexFunc(tables, func(t schema.Table) bool { return t.Name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no string table %q; declare it before this type", name)
+		}
+		choices = append(choices, tables[i].Entries...)
+	}
+	return choices, nil
+}
+
+func (d *describer) container(t reflect.Type, options tag) (f schema.Field, err error) {
+	switch {
+	case t.Kind() == reflect.Array:
+		f.Kind, f.Len = schema.KindArray, t.Len()
+	case t.Kind() == reflect.Map:
+		f.Kind = schema.KindMap
+		if f.Key, err = d.key(t.Key()); err == nil {
+			f.Len, err = options.length(0)
+		}
+	case t.Elem().Kind() == reflect.Uint8 && !options.has("min", "max", "enum"):
+		f.Kind = schema.KindBytes
+		f.Len, err = options.length(defaultBytesLen)
+		return f, err
+	default:
+		f.Kind = schema.KindSlice
+		f.Len, err = options.length(0)
+	}
+	if err != nil {
+		return f, err
+	}
+	elem, err := d.value(t.Elem(), options)
+	if err != nil {
+		return f, err
+	}
+	// Elements that cost no bits would let a few bytes from a peer ask for any amount of work.
+	if size := elem.Size(); f.Key == nil && size.MaxBits == 0 && size.Refs == 0 {
+		return f, errors.New(`its elements carry nothing; use a count instead, or tag it net:"-"`)
+	}
+	f.Elem = &elem
+	return f, nil
+}
+
+func (d *describer) key(t reflect.Type) (*schema.Field, error) {
+	if t == d.Ref {
+		return nil, errors.New("a reference cannot be a map's key; use a slice of structs that hold one")
+	}
+	if !isSigned(t) && !isUnsigned(t) && t.Kind() != reflect.String && t.Kind() != reflect.Bool {
+		return nil, fmt.Errorf("%v cannot be a map's key; use an integer, a string or a bool", t)
+	}
+	key, err := d.value(t, tag{})
+	return &key, err
+}

@@ -1,0 +1,89 @@
+package bind
+
+import (
+	"reflect"
+	"sync"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// A location is where a described field lies in a Go value.
+type location struct {
+	typ    reflect.Type
+	offset uintptr
+	field  int // the top-level field that holds it, or -1 for the whole value
+}
+
+// member returns the location and description of the i-th field or element of f, which lies at l.
+func (l location) member(f *schema.Field, i int) (location, *schema.Field) {
+	if l.field < 0 {
+		l.field = i
+	}
+	if f.Kind == schema.KindArray {
+		return location{l.typ.Elem(), l.offset + uintptr(i)*l.typ.Elem().Size(), l.field}, f.Elem
+	}
+	member, _ := l.typ.FieldByName(f.Fields[i].Name)
+	return location{member.Type, l.offset + member.Offset, l.field}, &f.Fields[i]
+}
+
+// A node packs and unpacks one value. Its methods take the base that its offset counts from: the top-level struct,
+// or the element that holds it.
+type node struct {
+	location
+	kind       schema.Kind
+	size       schema.Size
+	limit      int // the length of an array, or the bound of anything else that has one
+	lengthBits int
+
+	number    *number
+	members   []*node
+	key, elem *node
+	stride    uintptr    // between elements
+	sorters   *sync.Pool // of *sortedMap
+}
+
+func newNode(f *schema.Field, at location, tables []schema.Table) *node {
+	n := &node{location: at, kind: f.Kind, size: f.Size(), limit: f.Len, lengthBits: f.LengthBits()}
+	if f.Lanes() != nil {
+		n.number = new(newNumber(f, at, tables))
+	}
+	for i := range f.Fields {
+		memberAt, member := at.member(f, i)
+		n.members = append(n.members, newNode(member, memberAt, tables))
+	}
+	if f.Elem != nil {
+		n.elem = newNode(f.Elem, location{typ: at.typ.Elem(), field: at.field}, tables)
+		n.stride = at.typ.Elem().Size()
+	}
+	if f.Key != nil {
+		n.key = newNode(f.Key, location{typ: at.typ.Key(), field: at.field}, tables)
+		n.sorters = &sync.Pool{New: func() any { return newSortedMap(at.typ) }}
+	}
+	return n
+}
+
+// A run is elements that lie side by side. It has the memory layout of a slice.
+type run struct {
+	first    unsafe.Pointer
+	len, cap int
+}
+
+func (r run) at(i int, stride uintptr) unsafe.Pointer { return unsafe.Add(r.first, uintptr(i)*stride) }
+
+// elements returns those of an array or a slice that travel, and whether any do not. A nil base has none.
+func (n *node) elements(base unsafe.Pointer) (r run, cut bool) {
+	switch {
+	case base == nil:
+		return run{}, false
+	case n.kind == schema.KindArray:
+		return run{first: unsafe.Add(base, n.offset), len: n.limit}, false
+	}
+	r = *(*run)(unsafe.Add(base, n.offset))
+	return run{first: r.first, len: min(r.len, n.limit)}, r.len > n.limit
+}
+
+// value returns the node's value, which can be set.
+func (n *node) value(base unsafe.Pointer) reflect.Value {
+	return reflect.NewAt(n.typ, unsafe.Add(base, n.offset)).Elem()
+}

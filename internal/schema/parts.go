@@ -1,0 +1,112 @@
+package schema
+
+import "slices"
+
+// Place says where a part travels.
+type Place uint8
+
+// The places.
+const (
+	InMotion   Place = iota // the row's first lanes
+	InDiscrete              // the row's other lanes
+	InBlob                  // a blob of its own, and the references if it holds any
+	InRefs
+	InInitial
+)
+
+// A Part is a piece of a type that travels as a unit, once structs and small arrays are flattened.
+type Part struct {
+	Path  []int  // an index of Fields, or of an array, for each level; Path[0] is the top-level field
+	Field *Field // as this viewer receives it
+	Place Place
+}
+
+// Parts lists what v receives, in the order of declaration. Within each place, that is also the order of the Layout.
+// The description must be one that this program built, or one that has no Difference from such.
+func (t *Type) Parts(v Viewer) []Part {
+	parts := appendParts(nil, t.Struct(), nil, v, false)
+	if t.ExactForOwner && v&Owner != 0 {
+		for i := range parts {
+			parts[i].Field = parts[i].Field.exact()
+		}
+	}
+	return parts
+}
+
+func appendParts(parts []Part, f *Field, path []int, v Viewer, spawn bool) []Part {
+	if !f.Audience.Includes(v) {
+		return parts
+	}
+	spawn = spawn || f.Spawn
+	if !f.Flattens() {
+		return append(parts, Part{Path: slices.Clone(path), Field: f, Place: placeOf(f, spawn)})
+	}
+	for i := range f.Fields {
+		parts = appendParts(parts, &f.Fields[i], append(path, i), v, spawn)
+	}
+	for i := range f.Len {
+		parts = appendParts(parts, f.Elem, append(path, i), v, spawn)
+	}
+	return parts
+}
+
+func placeOf(f *Field, spawn bool) Place {
+	switch {
+	case spawn:
+		return InInitial
+	case f.Kind == KindRef:
+		return InRefs
+	case f.IsFloat() && !f.Snap:
+		return InMotion
+	case f.Lanes() != nil:
+		return InDiscrete
+	}
+	return InBlob
+}
+
+// Layout returns the type as v receives it. See Parts for which descriptions are safe.
+func (t *Type) Layout(v Viewer) *Layout {
+	l := &Layout{Position: -1, Velocity: -1}
+	var discrete []Lane
+	var initial Size
+	for _, part := range t.Parts(v) {
+		size := part.Field.Size()
+		l.MaxRefs += int(size.Refs)
+		switch part.Place {
+		case InMotion:
+			l.addMotion(part)
+		case InDiscrete:
+			discrete = append(discrete, part.lanes()...)
+		case InBlob:
+			l.Blobs = append(l.Blobs, Blob{Field: part.Path[0], MaxBytes: size.MaxBytes()})
+		case InInitial:
+			initial = initial.plus(size)
+		}
+	}
+	l.MotionLanes = len(l.Lanes)
+	l.Lanes = append(l.Lanes, discrete...)
+	l.MaxInitialBytes = initial.MaxBytes()
+	return l
+}
+
+func (l *Layout) addMotion(part Part) {
+	switch part.Field.Role {
+	case Position:
+		l.Position = len(l.Motions)
+	case Velocity:
+		l.Velocity = len(l.Motions)
+	}
+	m := part.Field.Motion()
+	m.Lane, m.Pose = len(l.Lanes), l.PoseLen
+	l.Motions = append(l.Motions, m)
+	l.Lanes = append(l.Lanes, part.lanes()...)
+	l.PoseLen += m.Dims
+}
+
+func (p Part) lanes() []Lane {
+	lanes := p.Field.Lanes()
+	for i := range lanes {
+		lanes[i].Field = p.Path[0]
+	}
+	return lanes
+}

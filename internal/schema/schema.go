@@ -1,0 +1,137 @@
+// Package schema describes a game's types as plain data, and derives from that how each viewer receives them.
+// It knows no Go types, so a tool or a browser can read any game from the JSON in the handshake.
+package schema
+
+import "github.com/afterimage/afterimage/internal/quantize"
+
+// MaxDepth bounds how deeply fields nest.
+const MaxDepth = 16
+
+// A Schema is everything that a server and its clients must agree on.
+type Schema struct {
+	Name     string  `json:"name"`
+	TickRate int     `json:"tickRate"`
+	Tables   []Table `json:"tables,omitempty"`
+	Entities []*Type `json:"entities,omitempty"`
+}
+
+// A Table lists strings that travel as their index.
+type Table struct {
+	Name    string   `json:"name"`
+	Entries []string `json:"entries"`
+}
+
+// A Type describes one struct.
+type Type struct {
+	Name   string  `json:"name"`
+	Fields []Field `json:"fields"`
+	// ExactForOwner sends the owner every float unrounded, because prediction replays from them.
+	ExactForOwner bool `json:"exactForOwner,omitempty"`
+}
+
+// Kind says what a field holds.
+type Kind string
+
+// The kinds.
+const (
+	KindBool     Kind = "bool"
+	KindInt      Kind = "int"
+	KindChoice   Kind = "choice" // a string, as its index in "" followed by Names, or by the entries of Tables
+	KindTime     Kind = "time"   // nanoseconds since 1970; the least int64 is the zero time
+	KindFloat    Kind = "float"  // a scalar or a vector
+	KindAngle    Kind = "angle"
+	KindRotation Kind = "rotation"
+	KindRef      Kind = "ref"
+	KindString   Kind = "string"
+	KindBytes    Kind = "bytes"
+	KindArray    Kind = "array"
+	KindSlice    Kind = "slice"
+	KindMap      Kind = "map"
+	KindStruct   Kind = "struct"
+)
+
+// Audience says who receives a field.
+type Audience string
+
+// The audiences.
+const (
+	ToEveryone Audience = ""
+	ToOwner    Audience = "owner"
+	ToOthers   Audience = "others"
+	ToTeam     Audience = "team"
+	ToServer   Audience = "server"
+)
+
+// Includes reports whether v is in the audience. The owner counts as on the team.
+func (a Audience) Includes(v Viewer) bool {
+	switch a {
+	case ToEveryone:
+		return true
+	case ToOwner:
+		return v&Owner != 0
+	case ToOthers:
+		return v&Owner == 0
+	case ToTeam:
+		return v&(Owner|Teammate) != 0
+	}
+	return false
+}
+
+// Role marks a vector that the library itself reads.
+type Role string
+
+// The roles.
+const (
+	Position Role = "position"
+	Velocity Role = "velocity"
+)
+
+// A Field describes a struct's field or, without a name, a container's key or element.
+type Field struct {
+	Name     string   `json:"name,omitempty"`
+	Kind     Kind     `json:"kind"`
+	Audience Audience `json:"audience,omitempty"`
+	Spawn    bool     `json:"spawn,omitempty"` // sent once, with the entity's appearance
+
+	// Min and Max bound a bool, int, choice or time. They are strings in JSON, whose numbers stop at 53 bits.
+	Min      int64    `json:"min,omitempty,string"`
+	Max      int64    `json:"max,omitempty,string"`
+	Unsigned bool     `json:"unsigned,omitempty"` // Min and Max are the bits of uint64s
+	Names    []string `json:"names,omitempty"`    // of an enum's values
+	Tables   []string `json:"tables,omitempty"`
+
+	// A float, angle or rotation has Dims components, exact at Precision bits unless Scale or Bits rounds them.
+	Dims      int             `json:"dims,omitempty"`
+	Precision int             `json:"precision,omitempty"`
+	Scale     *quantize.Scale `json:"scale,omitempty"` // of a float
+	Bits      int             `json:"bits,omitempty"`  // of an angle or a rotation
+	Snap      bool            `json:"snap,omitempty"`  // never blends
+	Role      Role            `json:"role,omitempty"`
+	Teleport  float64         `json:"teleport,omitempty"` // the speed above which a position jumps
+
+	Len    int     `json:"len,omitempty"` // of an array; the bound of a string, bytes, slice or map
+	Key    *Field  `json:"key,omitempty"`
+	Elem   *Field  `json:"elem,omitempty"`
+	Fields []Field `json:"fields,omitempty"`
+}
+
+// Struct returns the whole type as one field.
+func (t *Type) Struct() *Field { return &Field{Name: t.Name, Kind: KindStruct, Fields: t.Fields} }
+
+// IsFloat reports whether f is a float, a vector, an angle or a rotation.
+func (f *Field) IsFloat() bool {
+	return f.Kind == KindFloat || f.Kind == KindAngle || f.Kind == KindRotation
+}
+
+// exact returns a copy of f in which nothing is rounded.
+func (f *Field) exact() *Field {
+	out := *f
+	out.Scale, out.Bits, out.Fields = nil, 0, nil
+	if f.Elem != nil {
+		out.Elem = f.Elem.exact()
+	}
+	for i := range f.Fields {
+		out.Fields = append(out.Fields, *f.Fields[i].exact())
+	}
+	return &out
+}
