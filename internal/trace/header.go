@@ -181,6 +181,27 @@ func (h *header) scale(c column) float64 {
 	return units[c][h.unit(c)]
 }
 
+// adoptUnits reports whether the cells are a row of units below the header, and if so applies them.
+func (h *header) adoptUnits(cells []string) bool {
+	var found [columnCount]string
+	for _, c := range columnsOf(h.rotation) {
+		if units[c] == nil || h.cell(c) >= len(cells) {
+			continue
+		}
+		unit := strings.Trim(strings.ToLower(cells[h.cell(c)]), "()[]-")
+		if unit != "" && (units[c][unit] == 0 || h.unit(c) != "" && units[c][unit] != h.scale(c)) {
+			return false
+		}
+		found[c] = unit
+	}
+	for c, unit := range found {
+		if unit != "" {
+			h.headings[c][0].unit = unit
+		}
+	}
+	return found != [columnCount]string{}
+}
+
 // unused returns the names of the columns that the trace does not read.
 func (h *header) unused() []string {
 	names := slices.Clone(h.cells)

@@ -19,9 +19,10 @@ const (
 	spellingCount
 )
 
+// Thousands are set off by the other mark, or by spaces or apostrophes, but never by a mix: 1 200,500 is not a million.
 var (
-	groupedForPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+(\.\d*)?$`)
-	groupedForComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.'’ \x{a0}\x{202f}]\d{3})+(,\d*)?$`)
+	groupedForPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((,\d{3})+|(['’ ]\d{3})+)(\.\d*)?$`)
+	groupedForComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3})+|(['’ ]\d{3})+)(,\d*)?$`)
 )
 
 // parseNumber reads a finite number with either decimal mark. It takes a doubtful mark for a decimal one.
@@ -33,7 +34,9 @@ func parseNumber(cell string) (value float64, how spelling, ok bool) {
 		how = spellingOf(cell)
 	case groupedForPoint.MatchString(cell):
 		value, err = parseGrouped(cell, '.')
-		how = decimalPoint
+		if strings.ContainsAny(cell, ".,") {
+			how = decimalPoint
+		}
 	case groupedForComma.MatchString(cell):
 		value, err = parseGrouped(cell, ',')
 		how = decimalComma

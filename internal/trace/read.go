@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,6 +18,8 @@ import (
 
 // maxMagnitude admits Unix time in seconds, but not in milliseconds.
 const maxMagnitude = 1e11
+
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#+)$`)
 
 // Open reads the trace in a file, as [Read] does.
 func Open(path string) (*Trace, error) {
@@ -104,6 +107,7 @@ func (t *table) add(line int, cells []string) error {
 		id := cells[t.cell(colID)]
 		t.rows[id] = append(t.rows[id], row)
 	case slices.EqualFunc(cells, t.cells, strings.EqualFold): // files joined end to end repeat the header
+	case len(t.rows) == 0 && t.adoptUnits(cells):
 	case isRemark(cells):
 		t.textLines = append(t.textLines, line)
 	default:
@@ -116,9 +120,10 @@ func (t *table) add(line int, cells []string) error {
 func isRemark(cells []string) bool {
 	first, _ := utf8.DecodeRuneInString(cells[0])
 	if first == '#' {
-		return !looksLikeData(cells) && cells[0] != "#N/A"
+		return len(cells) == 1 || !looksLikeData(cells) && !spreadsheetError.MatchString(cells[0])
 	}
-	return len(cells) == 1 && unicode.IsLetter(first) &&
+	isText := unicode.IsLetter(first) || !strings.ContainsFunc(cells[0], unicode.IsDigit)
+	return len(cells) == 1 && isText &&
 		!strings.ContainsFunc(separators, func(r rune) bool { return looksLikeData(splitLine(cells[0], r)) })
 }
 

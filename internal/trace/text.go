@@ -16,7 +16,12 @@ import (
 
 const maxFileBytes = 1 << 30
 
-var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "")
+// invisibles evens out differences that no editor shows: line ends, byte order marks and kinds of space.
+var invisibles = strings.NewReplacer(
+	"\r\r\n", "\n", "\r\n", "\n", "\r", "\n",
+	"\ufeff", "", "\u200b", "",
+	"\u00a0", " ", "\u2009", " ", "\u202f", " ",
+)
 
 // readText returns a file's content as UTF-8 with Unix line ends, however it was packed and encoded.
 func readText(r io.Reader) (string, error) {
@@ -36,7 +41,7 @@ func readText(r io.Reader) (string, error) {
 		return "", err
 	}
 	// DOS programs end a file with Ctrl-Z.
-	text := strings.TrimRight(lineEnds.Replace(string(data)), "\x1a")
+	text := strings.TrimRight(invisibles.Replace(string(data)), "\x1a")
 	if before, _, found := strings.Cut(text, "\x00"); found {
 		return "", errorAt(1+strings.Count(before, "\n"), "binary data where CSV text should be")
 	}
