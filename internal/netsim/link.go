@@ -1,4 +1,4 @@
-// Package netsim simulates an unreliable network in virtual time: the caller passes the time, and a seed fixes the rest.
+// Package netsim simulates an unreliable network in virtual time. The caller passes the time; a seed fixes the rest.
 package netsim
 
 import (
