@@ -116,8 +116,11 @@ func (t *table) add(line int, cells []string) error {
 	return nil
 }
 
-// isRemark reports whether a row that holds no data is a comment or a title, and not a damaged row.
+// isRemark reports whether a row that holds no data is a comment, a title or a rule, and not a damaged row.
 func isRemark(cells []string) bool {
+	if strings.Trim(strings.Join(cells, ""), "-=_ ") == "" {
+		return true
+	}
 	first, _ := utf8.DecodeRuneInString(cells[0])
 	if first == '#' {
 		return len(cells) == 1 || !looksLikeData(cells) && !spreadsheetError.MatchString(cells[0])

@@ -78,6 +78,7 @@ func TestReadsCSVAsPeopleSaveIt(t *testing.T) {
 		"quotes, padding":   swap("José", ` "José"`, "-4", " −4e0 ", "red car", "red\u00a0car"),
 		"titles":            "Match 3, \"final\n\n,,,,\n" + plain + ",,,,\n# saved, at last\nEnd of export\n```",
 		"header as comment": "# " + plain,
+		"rule":              head + "---,,-,-,-\n" + rows,
 		"joined files":      plain + "\ufeff" + plain,
 		"trailing commas":   swap("\n", ",,\n"),
 		"shuffled": "Z,note,ID,Time,x_speed,Y,X\n9,5\" tall,red car,.5,,8,7\n" +
