@@ -1,0 +1,24 @@
+# Needs Go, a C compiler for the race detector, and Node.js with npm. The linters are pinned in tools/.
+
+GOLANGCI := go tool -modfile=tools/go.mod golangci-lint
+BIOME := tools/node_modules/.bin/biome
+
+.PHONY: test lint format
+
+# The race detector changes what allocates, so tests that count allocations also need the plain run.
+test: lint
+	go vet ./...
+	go test -race ./...
+	go test ./...
+
+lint: $(BIOME)
+	$(GOLANGCI) run --allow-parallel-runners ./...
+	$(BIOME) ci --error-on-warnings .
+
+format: $(BIOME)
+	$(GOLANGCI) fmt ./...
+	$(BIOME) check --write .
+
+$(BIOME): tools/package.json tools/package-lock.json
+	npm ci --prefix tools --no-audit --no-fund
+	touch $@
