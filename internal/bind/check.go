@@ -76,7 +76,7 @@ func (c *checker) role(f *schema.Field, around surroundings) error {
 func checkSize(size schema.Size) error {
 	switch {
 	case size.MaxBytes() > schema.MaxPackedBytes:
-		return fmt.Errorf("it can pack to over %d MiB; lower len, or split it among entities", schema.MaxPackedBytes>>20)
+		return fmt.Errorf("it packs to over %d MiB; lower len, or split it among entities", schema.MaxPackedBytes>>20)
 	case size.Refs > schema.MaxRefs:
 		return fmt.Errorf("it can hold over %d references; lower len, or split it among entities", schema.MaxRefs)
 	}

@@ -83,7 +83,7 @@ func describeFloat(s shape, options tag) (f schema.Field, err error) {
 	case s.dims == 4 && !linear:
 		f.Kind, leastBits = schema.KindRotation, 2
 		if options.has("min", "max", "step") {
-			return f, errors.New("X, Y, Z and W make a rotation, which takes bits= alone; add vector if it is not one")
+			return f, errors.New("it is shaped as a rotation, which takes bits= alone; add vector if it is not one")
 		}
 	case s.dims == 1 && options.flag("angle"):
 		f.Kind = schema.KindAngle

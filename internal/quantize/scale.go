@@ -68,7 +68,8 @@ func ByStep(low, high, step float64) (Scale, error) {
 
 // Unbounded counts steps from 0 as far as a lane reaches.
 func Unbounded(step float64) (Scale, error) {
-	s := Scale{Low: math.MinInt32 * step, High: math.MaxInt32 * step, Step: step, Min: math.MinInt32, Max: math.MaxInt32}
+	const first, last = math.MinInt32, math.MaxInt32
+	s := Scale{Low: first * step, High: last * step, Step: step, Min: first, Max: last}
 	if err := checkStep(step); err != nil {
 		return Scale{}, err
 	}

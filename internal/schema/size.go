@@ -123,7 +123,11 @@ func (s Size) plus(next Size) Size {
 	if next.Variable {
 		s.MaxBits, s.Variable = aligned(s.MaxBits), true
 	}
-	return Size{s.MinBits + next.MinBits, s.MaxBits + next.MaxBits, s.Refs + next.Refs, s.Variable, s.lanes + next.lanes}
+	s.MinBits += next.MinBits
+	s.MaxBits += next.MaxBits
+	s.Refs += next.Refs
+	s.lanes += next.lanes
+	return s
 }
 
 func (s Size) times(n int) Size {
