@@ -2,4 +2,10 @@ module github.com/afterimage/afterimage
 
 go 1.26.0
 
-require golang.org/x/text v0.41.0 // indirect
+require (
+	github.com/klauspost/compress v1.20.5 // indirect
+	go.uber.org/goleak v1.3.0 // indirect
+	golang.org/x/crypto v0.62.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)

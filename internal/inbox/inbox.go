@@ -1,0 +1,85 @@
+// Package inbox holds received payloads until the game polls for them.
+package inbox
+
+import (
+	"sync"
+	"time"
+
+	"github.com/afterimage/afterimage/transport"
+)
+
+// Inbox is a bounded queue that drops its oldest payload when full. Buffers are made on demand and then reused, so
+// its memory follows the deepest backlog so far. Any goroutine may Put and End; one at a time may Take.
+type Inbox struct {
+	mu           sync.Mutex
+	ring         []letter
+	first, count int
+	spare        [][]byte
+	lent         []byte // what Take returned last
+	ended        error
+}
+
+type letter struct {
+	payload []byte
+	arrived time.Time
+}
+
+// New returns an inbox for at most capacity payloads.
+func New(capacity int) *Inbox {
+	return &Inbox{ring: make([]letter, capacity)}
+}
+
+// Put queues a copy of payload, unless the inbox has ended.
+func (b *Inbox) Put(payload []byte, arrived time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ended != nil {
+		return
+	}
+	if b.count == len(b.ring) {
+		b.spare = append(b.spare, b.pop().payload)
+	}
+	b.ring[(b.first+b.count)%len(b.ring)] = letter{append(b.buffer(), payload...), arrived}
+	b.count++
+}
+
+// Take returns the oldest payload, valid until the next Take. With none left it returns nil and End's error, if any.
+func (b *Inbox) Take() (payload []byte, arrived time.Time, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lent != nil {
+		b.spare, b.lent = append(b.spare, b.lent), nil
+	}
+	if b.count == 0 {
+		return nil, time.Time{}, b.ended
+	}
+	next := b.pop()
+	b.lent = next.payload
+	return next.payload, next.arrived, nil
+}
+
+// End refuses further payloads. The first cause is kept.
+func (b *Inbox) End(cause error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ended == nil {
+		b.ended = cause
+	}
+}
+
+func (b *Inbox) pop() letter {
+	oldest := b.ring[b.first]
+	b.first = (b.first + 1) % len(b.ring)
+	b.count--
+	return oldest
+}
+
+func (b *Inbox) buffer() []byte {
+	last := len(b.spare) - 1
+	if last < 0 {
+		return make([]byte, 0, transport.MaxPayload)
+	}
+	buffer := b.spare[last]
+	b.spare = b.spare[:last]
+	return buffer[:0]
+}

@@ -1,0 +1,150 @@
+// Package udp carries encrypted datagrams over IPv4 and IPv6, following the netcode 1.02 standard.
+//
+// A server calls [Listen], hands each client a [Listener.Token] over a secure channel, and takes connections from
+// [Listener.Accept]. A client passes its token to [Dial]. The host and connect packages do all this for a game.
+package udp
+
+import (
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/netcode"
+	"github.com/afterimage/afterimage/transport"
+)
+
+const (
+	pulseInterval    = 250 * time.Millisecond
+	disconnectCopies = 5
+	serverBacklog    = 64 // payloads that wait for Receive
+	clientBacklog    = 256
+)
+
+// Conn is either end of a connection, and an afterimage.Conn. It sends keep-alives and detects timeouts in the
+// background, so it outlasts a game that freezes. It must be closed.
+type Conn struct {
+	clientID  uint64
+	remote    netip.AddrPort
+	timeout   time.Duration // negative: never
+	keepAlive []byte
+	inbox     *inbox.Inbox
+	opener    *netcode.Cipher // used only by the goroutine that reads the socket
+	release   func()          // frees the socket or the slot
+
+	// Silence is counted in pulses, not read off the clock, so that a process which was suspended reads what waits
+	// in its socket before it gives up on anyone.
+	silentPulses atomic.Int64
+	unconfirmed  atomic.Bool // the client may not know yet that it is connected
+
+	mu       sync.Mutex
+	write    func(packet []byte)
+	sealer   *netcode.Cipher
+	sequence uint64
+	packet   [netcode.MaxPacket]byte
+	spoke    bool // a payload has gone out since the last pulse
+	ended    bool
+	timer    *time.Timer
+}
+
+// ClientID returns the id in the client's token. At the client's end it is zero, as the token hides it.
+func (c *Conn) ClientID() uint64 { return c.clientID }
+
+// RemoteAddr returns the address of the other end.
+func (c *Conn) RemoteAddr() netip.AddrPort { return canonical(c.remote) }
+
+// Send encrypts and sends a payload of 1 to [transport.MaxPayload] bytes, and drops any other.
+func (c *Conn) Send(payload []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended || len(payload) == 0 || len(payload) > transport.MaxPayload {
+		return
+	}
+	if c.unconfirmed.Load() {
+		c.emit(netcode.KeepAlive, c.keepAlive)
+	}
+	c.emit(netcode.Payload, payload)
+	c.spoke = true
+}
+
+// Receive returns the oldest waiting payload, valid until the next call, and when it arrived. If none waits it returns
+// nil, along with one of package transport's errors once the connection has ended. A long backlog loses its oldest.
+func (c *Conn) Receive() (payload []byte, arrived time.Time, err error) { return c.inbox.Take() }
+
+// Close tells the other end and releases the connection. Further calls do nothing.
+func (c *Conn) Close() error {
+	c.end(transport.ErrClosed, disconnectCopies)
+	return nil
+}
+
+// start begins the keep-alives, with one at once.
+func (c *Conn) start() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.emit(netcode.KeepAlive, c.keepAlive)
+	c.timer = time.AfterFunc(pulseInterval, c.pulse)
+}
+
+func (c *Conn) pulse() {
+	if silence := time.Duration(c.silentPulses.Add(1)) * pulseInterval; c.timeout >= 0 && silence > c.timeout {
+		c.end(transport.ErrTimedOut, 0)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		return
+	}
+	if !c.spoke {
+		c.emit(netcode.KeepAlive, c.keepAlive)
+	}
+	c.spoke = false
+	c.timer.Reset(pulseInterval)
+}
+
+// deliver takes a packet from the other end's address.
+func (c *Conn) deliver(packet []byte) {
+	if netcode.KindOf(packet) < netcode.KeepAlive {
+		return // left over from the handshake
+	}
+	kind, body, ok := c.opener.Open(packet)
+	if !ok {
+		return
+	}
+	c.silentPulses.Store(0)
+	c.unconfirmed.Store(false)
+	switch kind {
+	case netcode.Payload:
+		c.inbox.Put(body, time.Now())
+	case netcode.Disconnect:
+		c.end(transport.ErrDisconnected, 0)
+	}
+}
+
+// emit needs c.mu, unless the Conn is not shared yet.
+func (c *Conn) emit(kind netcode.Kind, body []byte) {
+	c.write(c.sealer.Seal(c.packet[:0], kind, c.sequence, body))
+	c.sequence++
+}
+
+func (c *Conn) end(cause error, goodbyes int) {
+	c.mu.Lock()
+	if c.ended {
+		c.mu.Unlock()
+		return
+	}
+	c.ended = true
+	c.timer.Stop()
+	for range goodbyes {
+		c.emit(netcode.Disconnect, nil)
+	}
+	c.mu.Unlock()
+	c.release()
+	c.inbox.End(cause)
+}
+
+// canonical returns an address as a token spells it.
+func canonical(addr netip.AddrPort) netip.AddrPort {
+	return netip.AddrPortFrom(addr.Addr().Unmap().WithZone(""), addr.Port())
+}

@@ -1,0 +1,126 @@
+package udp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/netcode"
+	"github.com/afterimage/afterimage/transport"
+)
+
+const resendInterval = 100 * time.Millisecond
+
+// ErrFull means that the server had no free slot.
+var ErrFull = errors.New("the server is full")
+
+var errExpired = errors.New("the connect token expired")
+
+// Dial tries each address in a connect token until one accepts. ctx limits only the handshake.
+//
+// A token is good for one call, since a second would encrypt with the same key and nonces. Dial therefore wipes it.
+func Dial(ctx context.Context, token []byte) (*Conn, error) {
+	parsed, err := netcode.ParseToken(token)
+	if err != nil {
+		return nil, fmt.Errorf("udp: invalid or used connect token: %w", err)
+	}
+	clear(token)
+	lifetime := time.Duration(min(parsed.Expires-parsed.Created, math.MaxInt32)) * time.Second
+	ctx, cancel := context.WithTimeoutCause(ctx, lifetime, errExpired)
+	defer cancel()
+
+	c := &Conn{ // shared by all attempts, so that its sequence never restarts
+		timeout: time.Duration(parsed.TimeoutSeconds) * time.Second,
+		inbox:   inbox.New(clientBacklog),
+		opener:  netcode.NewCipher(&parsed.ServerKey, parsed.Protocol),
+		sealer:  netcode.NewCipher(&parsed.ClientKey, parsed.Protocol),
+
+		keepAlive: netcode.KeepAliveBody(0, 0),
+	}
+	var failures []error
+	for _, server := range parsed.Servers {
+		if err = c.dial(ctx, server, parsed.Request()); err == nil {
+			return c, nil
+		}
+		failures = append(failures, fmt.Errorf("udp: connecting to %v: %w", server, err))
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (c *Conn) dial(ctx context.Context, server netip.AddrPort, request []byte) error {
+	socket, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(server))
+	if err != nil {
+		return err
+	}
+	growBuffers(socket, clientBufferBytes)
+	c.remote, c.write = server, newWriter(socket, netip.AddrPort{})
+	c.release = func() { socket.Close() }
+	if err := errors.Join(c.handshake(ctx, socket, request), socket.SetReadDeadline(time.Time{})); err != nil {
+		socket.Close()
+		return err
+	}
+	c.start()
+	go c.listen(socket)
+	return nil
+}
+
+// handshake repeats the request until it is challenged, then the response until a keep-alive says that it is in.
+func (c *Conn) handshake(ctx context.Context, socket *net.UDPConn, request []byte) error {
+	var challenge []byte
+	var resend time.Time
+	buffer := make([]byte, readSize)
+	for progress := time.Now(); ctx.Err() == nil; {
+		now := time.Now()
+		if c.timeout >= 0 && now.Sub(progress) > c.timeout {
+			return fmt.Errorf("%w: no answer in %v; is UDP blocked on the way?", transport.ErrTimedOut, c.timeout)
+		}
+		if !now.Before(resend) {
+			if challenge == nil {
+				c.write(request)
+			} else {
+				c.emit(netcode.Response, challenge)
+			}
+			resend = now.Add(resendInterval)
+		}
+		switch kind, body, ok := c.await(socket, buffer, resend); {
+		case !ok:
+		case kind == netcode.Denied:
+			return ErrFull
+		case kind == netcode.Challenge && challenge == nil:
+			challenge, progress, resend = append(challenge, body...), time.Now(), now
+		case kind == netcode.KeepAlive && challenge != nil:
+			return nil
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (c *Conn) await(socket *net.UDPConn, buffer []byte, until time.Time) (kind netcode.Kind, body []byte, ok bool) {
+	_ = socket.SetReadDeadline(until) // fails only on a closed socket, and then so does Read
+	n, err := socket.Read(buffer)
+	if err != nil {
+		return 0, nil, false
+	}
+	return c.opener.Open(buffer[:n])
+}
+
+// listen reads until the socket is closed. Other errors come from ICMP messages, which anyone can forge.
+func (c *Conn) listen(socket *net.UDPConn) {
+	buffer := make([]byte, readSize)
+	for {
+		n, err := socket.Read(buffer)
+		if err == nil {
+			c.deliver(buffer[:n])
+		} else if errors.Is(err, net.ErrClosed) {
+			return
+		}
+	}
+}
