@@ -1,0 +1,93 @@
+// Package connect joins a client to a server: over the network with [Dial] or a [Dialer], or within the process
+// with [Local].
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/pipe"
+	"github.com/afterimage/afterimage/transport/udp"
+)
+
+// Dialer holds the settings for joining. The zero value works, and one Dialer may dial many times at once.
+type Dialer struct {
+	// Header goes with the join request. It carries the credentials that the server's Authenticate reads.
+	Header http.Header
+	// HTTPClient makes the join request. The default gives up after 30 s and follows no redirects.
+	HTTPClient *http.Client
+	// Config is for the client that Dial makes.
+	Config afterimage.ClientConfig
+}
+
+// Dial joins the server at a URL such as "http://localhost:7777" with the zero Dialer.
+func Dial(ctx context.Context, url string, schema *afterimage.Schema) (*afterimage.Client, error) {
+	return Dialer{}.Dial(ctx, url, schema)
+}
+
+// Dial joins the server at url and returns a client that is ready for Update. ctx limits only the joining.
+// If the server says no, the error is a *[RefusedError].
+func (d Dialer) Dial(ctx context.Context, url string, schema *afterimage.Schema) (*afterimage.Client, error) {
+	return start(schema, d.Config, func(hello []byte) (afterimage.Conn, []byte, error) {
+		return d.Open(ctx, url, hello)
+	})
+}
+
+// Open is Dial without the client, for tools and other protocols: it trades a JSON hello for the server's welcome and
+// a connection, which the caller must close.
+func (d Dialer) Open(ctx context.Context, url string, hello []byte) (conn afterimage.Conn, welcome []byte, err error) {
+	reply, err := d.post(ctx, url, hello)
+	if err != nil {
+		return nil, nil, fmt.Errorf("connect: %w", err)
+	}
+	if reply.UDP == nil {
+		return nil, nil, errors.New("connect: the server's reply offers no UDP token")
+	}
+	if conn, err = udp.Dial(ctx, reply.UDP.Token); err != nil {
+		return nil, nil, fmt.Errorf("connect: %w", err)
+	}
+	return conn, reply.Welcome, nil
+}
+
+// Server is what Local joins, usually an *afterimage.Server.
+type Server interface {
+	Greet(hello []byte) (welcome []byte, err error)
+	Accept(conn afterimage.Conn, data any)
+}
+
+// Local joins a server in this process, for solo play or a player who hosts. The server may tick on any goroutine.
+// data is attached to the peer, as if from Authenticate. The connection never times out.
+func Local(
+	server Server, schema *afterimage.Schema, data any, config afterimage.ClientConfig,
+) (*afterimage.Client, error) {
+	return start(schema, config, func(hello []byte) (afterimage.Conn, []byte, error) {
+		welcome, err := server.Greet(hello)
+		if err != nil {
+			return nil, nil, fmt.Errorf("connect: %w", err)
+		}
+		near, far := pipe.New()
+		server.Accept(far, data)
+		return near, welcome, nil
+	})
+}
+
+type opener func(hello []byte) (conn afterimage.Conn, welcome []byte, err error)
+
+func start(schema *afterimage.Schema, config afterimage.ClientConfig, open opener) (*afterimage.Client, error) {
+	client, err := afterimage.NewClient(schema, config)
+	if err != nil {
+		return nil, err
+	}
+	conn, welcome, err := open(client.Hello())
+	if err != nil {
+		return nil, err
+	}
+	if err := client.Start(conn, welcome); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return client, nil
+}

@@ -1,0 +1,91 @@
+package connect
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/join"
+)
+
+// RefusedError is a join route's no.
+type RefusedError struct {
+	// Status is the HTTP status: 403 from Authenticate, 409 for another schema or version, 503 when full or stopping.
+	Status int
+	// Reason is fit to show to the player.
+	Reason string
+}
+
+func (e *RefusedError) Error() string { return "the server refused: " + e.Reason }
+
+// A redirect could take the credentials, or bring the keys, over plain HTTP.
+var defaultHTTPClient = &http.Client{
+	Timeout:       30 * time.Second,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+func (d Dialer) post(ctx context.Context, serverURL string, hello []byte) (*join.Reply, error) {
+	request, err := d.newRequest(ctx, serverURL, hello)
+	if err != nil {
+		return nil, err
+	}
+	client := d.HTTPClient
+	if client == nil {
+		client = defaultHTTPClient
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return readReply(response)
+}
+
+func (d Dialer) newRequest(ctx context.Context, serverURL string, hello []byte) (*http.Request, error) {
+	base, err := url.Parse(serverURL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, fmt.Errorf("%q is not a server's URL, such as http://localhost:7777", serverURL)
+	}
+	body, err := join.Marshal(join.Request{Hello: hello})
+	if err != nil {
+		return nil, fmt.Errorf("the hello is not JSON: %w", err)
+	}
+	route := base.JoinPath(join.Path).String()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, route, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if d.Header != nil {
+		request.Header = d.Header.Clone()
+	}
+	request.Header.Set("Content-Type", join.ContentType)
+	request.Close = true // an idle connection would cost the server a socket for each player
+	return request, nil
+}
+
+func readReply(response *http.Response) (*join.Reply, error) {
+	body, err := io.ReadAll(io.LimitReader(response.Body, join.MaxBody+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the server's reply: %w", err)
+	}
+	if len(body) > join.MaxBody {
+		return nil, fmt.Errorf("the server's reply exceeds %d bytes", join.MaxBody)
+	}
+	if response.StatusCode != http.StatusOK {
+		var refusal join.Refusal
+		if json.Unmarshal(body, &refusal) != nil || refusal.Reason == "" {
+			refusal.Reason = fmt.Sprintf("HTTP %s, with the text %.100q", response.Status, bytes.TrimSpace(body))
+		}
+		return nil, &RefusedError{Status: response.StatusCode, Reason: refusal.Reason}
+	}
+	var reply join.Reply
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return nil, fmt.Errorf("the reply is not from a join route: %w", err)
+	}
+	return &reply, nil
+}
