@@ -241,7 +241,9 @@ func BenchmarkTick(b *testing.B) {
 			must(next(server))
 		}
 	}
-	tick() // makes the buffers
+	for range 3 { // makes the buffers
+		tick()
+	}
 	b.ReportAllocs()
 	for b.Loop() {
 		tick()
