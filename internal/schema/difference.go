@@ -31,6 +31,8 @@ func typesDifference(noun string, server, client []*Type) string {
 		return cmp.Or(
 			fieldsDifference(s.Fields, c.Fields, 0),
 			differ("being exact for its owner", s.ExactForOwner, c.ExactForOwner),
+			differ("the smoothing", s.Smoothing.Mode, c.Smoothing.Mode),
+			differ("the longest extrapolation in seconds", s.Smoothing.CoastSeconds, c.Smoothing.CoastSeconds),
 		)
 	})
 }

@@ -27,6 +27,28 @@ type Type struct {
 	Fields []Field `json:"fields"`
 	// ExactForOwner sends the owner every float unrounded, because prediction replays from them.
 	ExactForOwner bool `json:"exactForOwner,omitempty"`
+	// Smoothing is set for entities. The server needs it too, to know what its clients draw.
+	Smoothing Smoothing `json:"smoothing,omitzero"`
+}
+
+// Smoothing says how a client fills the time between samples.
+type Smoothing struct {
+	Mode         SmoothingMode `json:"mode"`
+	CoastSeconds float64       `json:"coastSeconds"` // the longest extrapolation
+}
+
+// SmoothingMode is one of the constants below.
+type SmoothingMode uint8
+
+// The modes.
+const (
+	Extrapolate SmoothingMode = iota
+	Interpolate
+	Snap
+)
+
+func (m SmoothingMode) String() string {
+	return [...]string{"Extrapolate", "Interpolate", "Snap", "unknown"}[min(m, Snap+1)]
 }
 
 // Kind says what a field holds.

@@ -1,0 +1,107 @@
+// Package history keeps the recent quantized states of each entity, once for all clients.
+package history
+
+// sinceLanes, in front of each stored row, hold the frame from which it applies.
+const sinceLanes = 2
+
+// A Track holds the versions of one row, and of its blobs. A version is stored only when something changed, so an
+// entity at rest keeps its past for as long as it rests.
+type Track struct {
+	ring        []int32
+	blobs       [][]byte
+	newest      int64
+	head, count int32
+	size, width int32 // versions in the ring, a power of two, and lanes to each
+	pool        *Pool
+}
+
+// A Version names a stored state until the next Push.
+type Version int32
+
+// Lost is the Version of a frame that the track no longer, or never, held.
+const Lost Version = -1
+
+// Open gives the track its first version.
+func (t *Track) Open(pool *Pool, frame int64, row []int32, blobs [][]byte) {
+	*t = Track{pool: pool, width: int32(pool.width)}
+	t.useRing(shallow)
+	t.Push(frame, row, blobs)
+}
+
+// Close returns the track's memory to its pool.
+func (t *Track) Close() {
+	if t.pool != nil {
+		t.pool.put(t.ring)
+	}
+	*t = Track{}
+}
+
+// IsOpen reports whether the track holds anything.
+func (t *Track) IsOpen() bool { return t.pool != nil }
+
+// Push adds a version. It copies the row and keeps the blobs, which must never change.
+func (t *Track) Push(frame int64, row []int32, blobs [][]byte) {
+	if t.count == t.size && int(t.size) < t.pool.depth && frame-t.since(t.back(t.count-2)) < int64(t.pool.depth) {
+		t.deepen()
+	}
+	t.head = (t.head + 1) & (t.size - 1)
+	t.count = min(t.count+1, t.size)
+	t.newest = frame
+	stored := t.ring[t.head*t.width:][:t.width]
+	stored[0], stored[1] = int32(frame), int32(frame>>32)
+	copy(stored[sinceLanes:], row)
+	copy(t.Blobs(t.Newest()), blobs)
+}
+
+// Newest returns the current version.
+func (t *Track) Newest() Version { return Version(t.head) }
+
+// At returns the version that applied at a frame.
+func (t *Track) At(frame int64) Version {
+	if frame >= t.newest {
+		return t.Newest()
+	}
+	// Exact at once for an entity that changes every frame, and never too new.
+	steps := int32(min(t.newest-frame, int64(t.count-1)))
+	since := t.since(t.back(steps))
+	if since > frame {
+		return Lost
+	}
+	for since < frame {
+		if since = t.since(t.back(steps - 1)); since <= frame {
+			steps--
+		}
+	}
+	return t.back(steps)
+}
+
+// Row returns a version's lanes.
+func (t *Track) Row(v Version) []int32 {
+	at := int32(v) * t.width
+	return t.ring[at+sinceLanes : at+t.width]
+}
+
+// Blobs returns a version's blobs.
+func (t *Track) Blobs(v Version) [][]byte { return t.blobs[int(v)*t.pool.blobs:][:t.pool.blobs] }
+
+func (t *Track) back(steps int32) Version { return Version((t.head - steps) & (t.size - 1)) }
+
+func (t *Track) since(v Version) int64 {
+	at := t.ring[int32(v)*t.width:]
+	return int64(uint32(at[0])) | int64(at[1])<<32
+}
+
+func (t *Track) useRing(size int) {
+	t.ring, t.blobs = t.pool.get(size), make([][]byte, size*t.pool.blobs)
+	t.size, t.head, t.count = int32(size), 0, 0
+}
+
+func (t *Track) deepen() {
+	old := *t
+	t.useRing(t.pool.depth)
+	for steps := old.count - 1; steps >= 0; steps-- {
+		v := old.back(steps)
+		t.Push(old.since(v), old.Row(v), old.Blobs(v))
+	}
+	t.pool.put(old.ring)
+}
