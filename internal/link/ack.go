@@ -1,0 +1,51 @@
+// Package link numbers and acknowledges packets, measures the path, paces the sender, and carries reliable streams.
+// It knows nothing of entities, and reads no clock.
+package link
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+const (
+	// Window is how far a sender may run ahead of the newest acknowledgement.
+	Window = 512
+	// lateLimit is how many later packets may overtake one before it counts as lost for good.
+	lateLimit = 64
+
+	maxMissingBytes = (Window + lateLimit) / 8
+	ackFixedBytes   = 4
+	// heldTooLong stands for a hold that says nothing about the path.
+	heldTooLong = 255 * time.Millisecond
+)
+
+// An Ack describes the receiver as it was when its newest packet arrived. Every Ack with that newest packet says the
+// same, so naming one packet, the basis, tells the receiver exactly what the sender knows.
+type Ack struct {
+	Newest  uint16 // low bits of the sequence number
+	Held    time.Duration
+	length  int
+	missing [maxMissingBytes]byte // bit i: packet Newest-1-i had not arrived
+}
+
+func (a *Ack) has(behind int64) bool {
+	i := behind - 1
+	return i < 0 || i/8 >= int64(a.length) || a.missing[i/8]>>(i%8)&1 == 0
+}
+
+// Append appends the Ack's wire form.
+func (a *Ack) Append(dst []byte) []byte {
+	dst = binary.LittleEndian.AppendUint16(dst, a.Newest)
+	dst = append(dst, byte(min(max(a.Held, 0), heldTooLong)/time.Millisecond), byte(a.length))
+	return append(dst, a.missing[:a.length]...)
+}
+
+// Parse reads an Ack from the front of data and returns the rest.
+func (a *Ack) Parse(data []byte) (rest []byte, ok bool) {
+	if len(data) < ackFixedBytes || int(data[3]) > min(maxMissingBytes, len(data)-ackFixedBytes) {
+		return nil, false
+	}
+	a.Newest, a.Held = binary.LittleEndian.Uint16(data), time.Duration(data[2])*time.Millisecond
+	a.length = copy(a.missing[:data[3]], data[ackFixedBytes:])
+	return data[ackFixedBytes+a.length:], true
+}

@@ -1,0 +1,44 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// A Greeting is a client's hello or a server's welcome.
+type Greeting struct {
+	Protocol int `json:"protocol"`
+	// Schema may be left out of a hello, by a tool that takes the server's.
+	Schema *schema.Schema `json:"schema,omitempty"`
+	// The rest is in a welcome only.
+	SendRate    int `json:"sendRate,omitempty"`
+	MaxDatagram int `json:"maxDatagram,omitempty"`
+}
+
+// Marshal returns the Greeting as JSON, stamped with this Version.
+func (g Greeting) Marshal() ([]byte, error) {
+	g.Protocol = Version
+	return json.Marshal(g)
+}
+
+// ParseGreeting reads what the peer, "client" or "server", sent. It checks the version before anything else, as
+// another version may have another form.
+func ParseGreeting(data []byte, peer string) (Greeting, error) {
+	var stamp struct{ Protocol int }
+	var g Greeting
+	err := json.Unmarshal(data, &stamp)
+	if err == nil && stamp.Protocol != Version {
+		other := map[string]string{"client": "server", "server": "client"}[peer]
+		return g, fmt.Errorf("the %s speaks protocol version %d and the %s version %d; update the older one",
+			peer, stamp.Protocol, other, Version)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &g)
+	}
+	if err != nil {
+		return g, fmt.Errorf("the %s's greeting is not valid: %w", peer, err)
+	}
+	return g, nil
+}
