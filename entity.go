@@ -1,0 +1,151 @@
+package afterimage
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// The methods in this file do nothing for an entity that is gone.
+
+func (s *Server) find(e Entity) *world.Entity { return s.world.Find(uint64(e)) }
+
+// Exists reports whether an entity is alive.
+func (s *Server) Exists(e Entity) bool { return s.find(e) != nil }
+
+// Destroy ends an entity. Pointers to its value hold until the tick ends.
+func (s *Server) Destroy(e Entity) {
+	if found := s.find(e); found != nil {
+		s.world.Destroy(found)
+	}
+}
+
+// Teleport has clients jump to the entity's next position, instead of sliding there.
+func (s *Server) Teleport(e Entity) {
+	if found := s.find(e); found != nil {
+		found.Teleport()
+		s.world.Touch(found)
+	}
+}
+
+// Sleep makes an entity dormant: still visible, but skipped by [Table.All] and not checked for changes, so that it
+// costs nothing. Changes made in this tick are still sent. [Table.Get] wakes it.
+func (s *Server) Sleep(e Entity) {
+	if found := s.find(e); found != nil {
+		found.Asleep = true
+	}
+}
+
+// SetOwner gives an entity to a peer, or to none. An owner sees its entities from anywhere, and their owner fields.
+func (s *Server) SetOwner(e Entity, p *Peer) {
+	s.setAccess(e, func(a *world.Access) {
+		if a.Owner = 0; p != nil {
+			a.Owner = p.feed.ID
+			p.feed.Own(s.world, uint64(e))
+		}
+	})
+}
+
+// Owner returns an entity's owner, or nil.
+func (s *Server) Owner(e Entity) *Peer {
+	found := s.find(e)
+	if found == nil {
+		return nil
+	}
+	byID := func(p *Peer, id uint64) int { return cmp.Compare(p.feed.ID, id) }
+	for _, peers := range [...][]*Peer{s.peers, s.left} {
+		if i, ok := slices.BinarySearchFunc(peers, found.Access.Owner, byID); ok {
+			return peers[i]
+		}
+	}
+	return nil
+}
+
+// SetZones replaces the zones that an entity is in. One in no zone can be seen by all; any other only by peers that
+// share a zone with it.
+func (s *Server) SetZones(e Entity, zones ...string) {
+	s.setAccess(e, func(a *world.Access) { a.Zones = zoneSet(zones) })
+}
+
+// zoneSet sorts zones, and leaves out repeats and the empty name.
+func zoneSet(zones []string) []string {
+	set := slices.Compact(slices.Sorted(slices.Values(zones)))
+	return slices.DeleteFunc(set, func(zone string) bool { return zone == "" })
+}
+
+// SetTeam names the zone whose peers receive an entity's team fields. It does not decide who sees the entity.
+func (s *Server) SetTeam(e Entity, zone string) {
+	s.setAccess(e, func(a *world.Access) { a.Team = zone })
+}
+
+// SetPrivate replaces [EntityConfig.Private] for one entity.
+func (s *Server) SetPrivate(e Entity, private bool) {
+	s.setAccess(e, func(a *world.Access) { a.Private = private })
+}
+
+func (s *Server) setAccess(e Entity, change func(*world.Access)) {
+	if found := s.find(e); found != nil {
+		change(&found.Access)
+		s.world.Touch(found)
+		s.world.Review(found)
+	}
+}
+
+// SetAlwaysVisible replaces [EntityConfig.AlwaysVisible] for one entity.
+func (s *Server) SetAlwaysVisible(e Entity, always bool) {
+	if found := s.find(e); found != nil {
+		s.world.SetGlobal(found, always)
+	}
+}
+
+// SetExtent gives an entity a radius of its own, so that it is in view, and found, as soon as its edge is.
+func (s *Server) SetExtent(e Entity, radius float32) {
+	mustBeAmount("extent", radius)
+	if found := s.find(e); found != nil {
+		s.world.SetExtent(found, radius)
+	}
+}
+
+// SetInterval replaces [EntityConfig.Interval] for one entity.
+func (s *Server) SetInterval(e Entity, interval time.Duration) {
+	if found := s.find(e); found != nil {
+		found.Interval = s.source.Cadence.Frames(interval)
+	}
+}
+
+// SetPriority replaces [EntityConfig.Priority] for one entity.
+func (s *Server) SetPriority(e Entity, priority float32) {
+	mustBeAmount("priority", priority)
+	if found := s.find(e); found != nil {
+		found.Priority = priority
+	}
+}
+
+// Near yields the entities within a radius, in any zone, dormant ones too. It goes by their positions when state was
+// last sent, and allocates nothing.
+func (s *Server) Near(centre geom.Vec3, radius float32) iter.Seq[Entity] {
+	return func(yield func(Entity) bool) {
+		s.search(interest.Region{Centre: s.flatten(centre), Radius: radius}, yield)
+	}
+}
+
+// InBox is Near for the box between two corners.
+func (s *Server) InBox(corner, opposite geom.Vec3) iter.Seq[Entity] {
+	return func(yield func(Entity) bool) { s.search(interest.Box(s.flatten(corner), s.flatten(opposite)), yield) }
+}
+
+func (s *Server) search(r interest.Region, yield func(Entity) bool) {
+	s.source.Index.Search(r, func(e *world.Entity) bool { return yield(Entity(e.ID)) })
+}
+
+func (s *Server) flatten(p geom.Vec3) geom.Vec3 {
+	if s.config.Flat {
+		p.Y = 0
+	}
+	return p
+}

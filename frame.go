@@ -1,0 +1,88 @@
+package afterimage
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/crew"
+	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+const (
+	captureBatch = 512 // entities
+	sendBatch    = 8   // peers
+	sortFrames   = 64
+)
+
+// A framer turns the world into packets, on all cores: capture, index, then one feed for each peer.
+type framer struct {
+	server  *Server
+	crew    *crew.Crew
+	workers []*worker
+	// nearby lists the peers so that neighbours in the world are neighbours here, and share a worker's records.
+	nearby   []*Peer
+	unsorted bool
+
+	capturing         *world.Kind
+	capture, sendSome func(worker, from, to int) // bound once, to spare an allocation a frame
+}
+
+type worker struct {
+	camera world.Camera
+	feed   feed.Worker
+}
+
+func (f *framer) start(s *Server) {
+	f.server, f.crew = s, crew.New(s.config.Workers)
+	for range s.config.Workers {
+		f.workers = append(f.workers, &worker{feed: feed.Worker{Source: &s.source}})
+	}
+	f.capture = func(worker, from, to int) {
+		for _, e := range f.capturing.Awake[from:to] {
+			f.workers[worker].camera.Capture(s.world, e, s.source.Frame)
+		}
+	}
+	f.sendSome = func(worker, from, to int) {
+		for _, p := range f.nearby[from:to] {
+			p.send(&f.workers[worker].feed)
+		}
+	}
+}
+
+func (f *framer) add(peers []*Peer) {
+	f.nearby, f.unsorted = append(f.nearby, peers...), f.unsorted || len(peers) > 0
+}
+
+func (f *framer) dropEnded() {
+	f.nearby = slices.DeleteFunc(f.nearby, func(p *Peer) bool { return p.err != nil })
+}
+
+func (f *framer) send() {
+	s := f.server
+	for _, r := range s.rules {
+		r.evaluate()
+	}
+	for _, f.capturing = range s.world.Kinds {
+		f.crew.Run(len(f.capturing.Awake), captureBatch, f.capture)
+	}
+	s.world.Sweep()
+	s.source.Index.Rebuild()
+
+	f.crew.Run(len(f.nearby), sendBatch, f.sendSome)
+	s.world.EndFrame()
+	if f.unsorted || s.source.Frame%sortFrames == 0 {
+		f.sortPeers()
+	}
+}
+
+func (f *framer) sortPeers() {
+	for _, p := range f.nearby {
+		if len(p.feed.Points) > 0 {
+			p.place = interest.CurveIndex(p.feed.Points[0], f.server.config.ViewRadius/4)
+		}
+	}
+	slices.SortFunc(f.nearby, func(a, b *Peer) int { return cmp.Compare(a.place, b.place) })
+	f.unsorted = false
+}

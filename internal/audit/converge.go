@@ -1,0 +1,85 @@
+package audit
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// Quiet reports whether the server has nothing left to tell the client, and the client nothing left to move.
+// Like Differences, it must not run at the same time as either.
+func (a *Audit) Quiet() bool { return a.feed != nil && a.feed.Settled() && a.stage.Idle() }
+
+// Differences compares the values on the client's screen with those on the server that it may see.
+func (a *Audit) Differences() (found []error) {
+	if a.feed == nil {
+		return []error{fmt.Errorf("the client has not joined")}
+	}
+	drawn := map[uint64]*playback.Actor{}
+	for _, cast := range a.stage.Casts {
+		for _, actor := range cast.All {
+			id := a.ServerID(actor.ID)
+			seen := actor.Slot < len(a.feed.Sights) && a.feed.Sights[actor.Slot].Entity != nil
+			if seen && a.feed.Appearance(actor.Slot) == actor.Born {
+				drawn[id] = actor
+			} else {
+				found = append(found, fmt.Errorf("the client still shows %s %d", actor.Type.Name, id))
+			}
+		}
+	}
+	for _, sight := range a.feed.Sights {
+		e := sight.Entity
+		if e == nil {
+			continue
+		}
+		if actor := drawn[e.ID]; actor == nil {
+			found = append(found, fmt.Errorf("the client lacks %s %d", e.Kind.Type.Name, e.ID))
+		} else if actor.Shown.Viewer != sight.Viewer {
+			found = append(found, fmt.Errorf("the client has the wrong fields of %s %d", e.Kind.Type.Name, e.ID))
+		} else if field := a.differingField(e.Kind, e.For(sight.Viewer), actor, drawn); field != "" {
+			found = append(found, fmt.Errorf("%s %d differs in %s", e.Kind.Type.Name, e.ID, field))
+		}
+	}
+	return found
+}
+
+// differingField writes the server's state into a fresh value, and compares that with the value on screen, both
+// quantized again.
+func (a *Audit) differingField(k *world.Kind, c *world.Copy, actor *playback.Actor, drawn map[uint64]*playback.Actor) string {
+	p, want := c.Form.Projection, a.stage.Casts[k.Index].Values.New()
+	pose := make([]float64, c.Form.PoseLen)
+	c.Form.Pose(c.Row(c.Newest()), pose)
+	p.SetDiscrete(want, c.Row(c.Newest()))
+	p.SetPose(want, pose)
+	rowOf := func(value unsafe.Pointer) []int32 {
+		row := p.ZeroRow()
+		p.Quantize(value, row, nil)
+		return row
+	}
+	got := rowOf(actor.Value)
+	for i, lane := range rowOf(want) {
+		if lane != got[i] {
+			return k.Type.Fields[c.Form.Lanes[i].Field].Name
+		}
+	}
+	for i, blob := range c.Blobs(c.Newest()) {
+		err := p.SetBlob(want, i, blob)
+		if err != nil || !bytes.Equal(p.AppendBlob(nil, i, want, nil, nil), p.AppendBlob(nil, i, actor.Value, nil, nil)) {
+			return k.Type.Fields[c.Form.Blobs[i].Field].Name
+		}
+	}
+	refs := make([]uint64, len(c.Refs))
+	for i, id := range c.Refs {
+		if target := drawn[id]; target != nil {
+			refs[i] = target.ID
+		}
+	}
+	if !slices.Equal(refs, p.AppendRefs(nil, actor.Value)) {
+		return "a reference"
+	}
+	return ""
+}

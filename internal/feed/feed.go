@@ -1,0 +1,120 @@
+// Package feed builds one client's packets. Each frame it settles acknowledgements, follows the view, chooses what is
+// worth sending, and writes it. All that it remembers of an entity is a few frame numbers.
+package feed
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/schedule"
+	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// A Source is what all of a server's feeds draw on. It must not change while they send.
+type Source struct {
+	World       *world.World
+	Index       *interest.Index
+	Policy      schedule.Policy
+	Cadence     clock.Cadence
+	MaxDatagram int
+	// RoundRobin ranks by waiting time alone, as a baseline to measure priorities against.
+	RoundRobin bool
+
+	Frame int64
+	Now   time.Time
+}
+
+// A Worker is the scratch space and the record cache of one goroutine. What it holds never alters a packet.
+type Worker struct {
+	*Source
+	glance interest.Glance
+	critic schedule.Critic
+	coder  codec.Coder
+	basis  codec.Basis
+	writer wire.Writer
+	cache  cache
+
+	picks  []pick
+	ranked []rank
+	words  []entropy.Word // of this client's own records
+	row    []int32
+	blobs  [][]byte
+	packed []byte
+	names  []uint32
+}
+
+// A Sink takes a client's datagrams.
+type Sink interface{ Send(payload []byte) }
+
+// A Feed is the server's state for one client.
+type Feed struct {
+	interest.Observer
+	Tolerance schedule.Tolerance
+	Budget    link.Budget
+	BytesSent int64
+
+	relevance map[uint64]float32 // by entity ID
+
+	slots   []slot
+	details []details
+	free    []int32
+	inView  int
+	// loading counts the entities of the first frame that the client does not have yet.
+	loading    int
+	firstFrame int64
+
+	sender  link.Sender[note]
+	ack     link.Ack
+	ackSeq  int64
+	ackedAt time.Time
+
+	streams    []link.OutStream
+	nextStream int
+	// streamCredit is the streams' share of the budget, in bytes, while entities also want it.
+	streamCredit int
+	transferred  func(tag uint64)
+
+	status    wire.Status
+	lastSent  time.Time
+	wantsMore bool
+	probe     []byte
+}
+
+// New returns the feed of a client that has nothing yet.
+func New() *Feed {
+	f := &Feed{streams: make([]link.OutStream, 1)}
+	f.transferred = f.onTransferred
+	f.sender.Start(note{model: wire.NewModel()})
+	return f
+}
+
+// Path returns what is known of the way to the client.
+func (f *Feed) Path() *link.Path { return &f.sender.Path }
+
+// InView returns how many entities the client sees.
+func (f *Feed) InView() int { return f.inView }
+
+// Send builds and sends the client's packets for the Source's frame. It must be called for every frame.
+func (f *Feed) Send(w *Worker, to Sink) {
+	w.cache.begin(w.Frame, w.World.Capacity())
+	w.words = w.words[:0]
+	if f.ackSeq > f.sender.Basis().Seq {
+		f.sender.Apply(&f.ack, f.ackedAt, f)
+	}
+	f.follow(w)
+
+	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))
+	f.Budget.Refill(f.Path(), f.sender.InFlight(), w.Now, interval, f.wantsMore)
+	allowance := f.Budget.Allowance()
+	if f.sender.Room() <= 1 {
+		allowance = 0
+	}
+	f.choose(w)
+	f.fit(w, allowance-f.reserveForStreams(allowance))
+	f.write(w, to, allowance)
+}

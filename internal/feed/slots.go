@@ -1,0 +1,154 @@
+package feed
+
+import (
+	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// A slot is the short id of an entity on one client. This part is read every frame, so it is kept small.
+type slot struct {
+	copy *world.Copy // nil unless the entity is in view
+	// acked is the newest frame that the client is known to have, or 0. Bit i of history stands for frame acked-i.
+	acked   int64
+	history uint64
+	sent    int64  // the last frame sent and not known to be lost, or 0
+	waited  uint16 // frames for which an update has been due
+	gap     uint16 // frames from the sample before sent; 0 if there is none, gapLost if the client may lack it
+	owed    uint8  // repeats still to send
+	flags   slotFlags
+}
+
+const gapLost = 1<<16 - 1
+
+type slotFlags uint8
+
+const (
+	leaving   slotFlags = 1 << iota // its departure is not acknowledged yet
+	destroyed                       // and this is why
+	announced                       // the client may have heard of it
+	forced                          // due at once, whatever has changed
+	pinned                          // one version is on its way as a transfer
+	bulky                           // its last record needed a transfer
+	raised                          // floor is after born
+)
+
+// details is the rest of a slot.
+type details struct {
+	born, floor int64 // see wire.Intro
+	left        int64
+	pinnedFrame int64
+	// teleports is the entity's count when it appeared. The client's starts from zero.
+	teleports uint32
+	refs      *refs
+}
+
+// follow gives slots to what has come into view, and starts the departure of what has not stayed.
+func (f *Feed) follow(w *Worker) {
+	g := &w.glance
+	f.Look(w.Index, g)
+	for _, d := range g.Left {
+		f.depart(d.Slot, d.Destroyed, w.Frame)
+	}
+	for _, i := range g.Regraded {
+		s, sight := &f.slots[i], &f.Sights[i]
+		f.withdraw(i)
+		s.copy, f.details[i].floor, f.details[i].refs = sight.Entity.For(sight.Viewer), w.Frame, nil
+		s.flags |= forced | raised
+	}
+	if more := len(g.Entering) - len(f.free); len(f.slots)+more > cap(f.slots) {
+		f.reserve(len(f.slots) + more)
+	}
+	for _, sight := range g.Entering {
+		i, ok := f.takeSlot()
+		if !ok {
+			f.LookAgain()
+			break
+		}
+		f.Place(g, i, sight)
+		f.slots[i] = slot{copy: sight.Entity.For(sight.Viewer), flags: forced}
+		f.details[i] = details{born: w.Frame, floor: w.Frame, teleports: sight.Entity.Teleports()}
+		f.inView++
+	}
+	if f.firstFrame == 0 {
+		f.firstFrame, f.loading = w.Frame, f.inView
+	}
+}
+
+// reserve makes room for the count in view to drift, so that it seldom has to again.
+func (f *Feed) reserve(slots int) {
+	room := min(slots+slots/4+16, wire.MaxSlots)
+	f.slots, f.details, f.Sights = withRoom(f.slots, room), withRoom(f.details, room), withRoom(f.Sights, room)
+	f.free = withRoom(f.free, room)
+}
+
+func withRoom[T any](s []T, room int) []T {
+	if cap(s) >= room {
+		return s
+	}
+	return append(make([]T, 0, room), s...)
+}
+
+func (f *Feed) takeSlot() (int, bool) {
+	if last := len(f.free) - 1; last >= 0 {
+		i := f.free[last]
+		f.free = f.free[:last]
+		return int(i), true
+	}
+	if len(f.slots) == wire.MaxSlots {
+		return 0, false
+	}
+	f.slots, f.details = append(f.slots, slot{}), append(f.details, details{})
+	return len(f.slots) - 1, true
+}
+
+func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
+	f.withdraw(i)
+	f.inView--
+	s := &f.slots[i]
+	if s.flags&announced == 0 {
+		f.release(i)
+		return
+	}
+	s.copy, s.flags, s.owed = nil, announced|leaving|forced, 0
+	if wasDestroyed {
+		s.flags |= destroyed
+	}
+	f.details[i].left, f.details[i].refs = frame, nil
+}
+
+// release frees a slot. Packets still under way forget it, so that their fate cannot touch its next entity.
+func (f *Feed) release(i int) {
+	if f.slots[i].acked == 0 {
+		f.noteLoaded(i)
+	}
+	f.slots[i], f.details[i] = slot{}, details{}
+	f.free = append(f.free, int32(i))
+	for _, p := range f.sender.Pending() {
+		if i/64 < len(p.Note.slots) {
+			p.Note.slots[i/64] &^= 1 << (i % 64)
+		}
+	}
+}
+
+func (f *Feed) noteLoaded(i int) {
+	if f.details[i].born == f.firstFrame {
+		f.loading--
+	}
+}
+
+// Appearance returns the frame in which a slot was given to the entity that it now shows.
+func (f *Feed) Appearance(slot int) (born int64) { return f.details[slot].born }
+
+// Settled reports whether the client has acknowledged everything that there is to tell it.
+func (f *Feed) Settled() bool {
+	for i := range f.slots {
+		s := &f.slots[i]
+		if s.flags&(leaving|forced|pinned) != 0 || s.waited > 0 || s.copy != nil && s.acked < s.copy.Changed {
+			return false
+		}
+		if d := &f.details[i]; s.copy != nil && (s.acked < d.floor || d.refs != nil && s.acked < d.refs.changed) {
+			return false
+		}
+	}
+	return f.firstFrame != 0
+}

@@ -1,0 +1,98 @@
+package feed
+
+import (
+	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// transferBacklog is how much may wait to leave before another entity is pinned. Pinning no sooner keeps it fresh.
+func (f *Feed) transferBacklog(w *Worker) int { return f.Budget.Rate() / w.Cadence.SendRate }
+
+// transfer pins an entity that is too large for a packet at its present version, and sends that reliably.
+func (f *Feed) transfer(w *Worker, i int) {
+	s, d := &f.slots[i], &f.details[i]
+	head := wire.Transfer{Slot: int64(i), Born: d.born, Frame: w.Frame}
+	var words []entropy.Word
+	var isDelta bool
+	if f.basisOf(int32(i)) != 0 {
+		if s.sent-s.acked > wire.TransferLag {
+			return
+		}
+		words, isDelta = w.appendDelta(nil, s, s.acked, 1, false)
+	}
+	if !isDelta {
+		words = f.codeWhole(w, i)
+	} else if head.Base = s.acked; s.copy.Form.MaxRefs > 0 {
+		words = f.appendRefs(w, words, i, s.acked)
+	}
+
+	var e entropy.Encoder
+	e.Reset(entropy.Cost(words)/8 + 2)
+	for _, word := range words {
+		e.Word(word)
+	}
+	f.streams[wire.TransferStream].Push(transferTag(i, w.Frame), append(head.Append(nil), e.Finish()...))
+	s.markSent(w.Frame)
+	s.flags |= pinned
+	d.pinnedFrame = w.Frame
+}
+
+func transferTag(slot int, frame int64) uint64 { return uint64(frame)*wire.MaxSlots + uint64(slot) }
+
+// withdraw stops a slot's transfer, whose content the client may no longer see.
+func (f *Feed) withdraw(i int) {
+	if s := &f.slots[i]; s.flags&pinned != 0 {
+		f.streams[wire.TransferStream].Withdraw(transferTag(i, f.details[i].pinnedFrame))
+		s.flags &^= pinned
+	}
+}
+
+// onTransferred may hear of a transfer that was withdrawn too late to stop it.
+func (f *Feed) onTransferred(tag uint64) {
+	i, frame := int(tag%wire.MaxSlots), int64(tag/wire.MaxSlots)
+	if d := &f.details[i]; d.born != 0 && d.born <= frame {
+		if d.pinnedFrame == frame {
+			f.slots[i].flags &^= pinned
+		}
+		f.confirm(i, frame)
+	}
+}
+
+// reserveForStreams returns the part of an allowance that entities must leave. While both have more to send than
+// there is room for, each gets half.
+func (f *Feed) reserveForStreams(allowance int) int {
+	if _, ready := f.readyStream(); !ready {
+		f.streamCredit = min(f.streamCredit, 0)
+		return 0
+	}
+	f.streamCredit = min(f.streamCredit+(allowance+1)/2, allowance)
+	return max(f.streamCredit, 0)
+}
+
+// readyStream takes the streams in turn, so that none holds up another.
+func (f *Feed) readyStream() (int, bool) {
+	for n := range f.streams {
+		if i := (f.nextStream + n) % len(f.streams); f.streams[i].Ready() {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// writeSegments fills a packet up to limit with about want bytes of streams, and returns how many it took.
+func (f *Feed) writeSegments(w *Worker, n *note, limit, want int) (taken int) {
+	for taken < want && w.writer.Len()+wire.MaxSegmentCost <= limit {
+		i, ready := f.readyStream()
+		if !ready {
+			break
+		}
+		segment, before := f.streams[i].Next(), w.writer.Len()
+		w.writer.Segment(i, segment)
+		n.segments, n.matters = append(n.segments, segmentID{i, segment.Seq}), true
+		f.nextStream, taken = i+1, taken+w.writer.Len()-before
+	}
+	w.writer.EndSegments()
+	f.streamCredit = max(f.streamCredit-taken, -link.SegmentBytes)
+	return taken
+}

@@ -1,0 +1,125 @@
+package interest
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// Verdicts hold one rule's answers for one group of observers: a bit for each entity Index.
+type Verdicts []uint64
+
+// Allows reports whether the group may see an entity.
+func (v Verdicts) Allows(index int32) bool {
+	return int(index/64) < len(v) && v[index/64]>>(index%64)&1 != 0
+}
+
+// Set records an answer, and reports whether it is a change.
+func (v *Verdicts) Set(index int32, allowed bool) bool {
+	if v.Allows(index) == allowed {
+		return false
+	}
+	for int(index/64) >= len(*v) {
+		*v = append(*v, 0)
+	}
+	(*v)[index/64] ^= 1 << (index % 64)
+	return true
+}
+
+// A Clearance is how far an observer may see an entity.
+type Clearance uint8
+
+// The clearances.
+const (
+	Denied Clearance = iota
+	InRange
+	Anywhere
+)
+
+// clearance combines everything but distance. The first line that applies decides.
+func (o *Observer) clearance(e *world.Entity) Clearance {
+	if e.Dead {
+		return Denied
+	}
+	if shown, overridden := o.overrides[e.ID]; overridden && !shown {
+		return Denied
+	} else if overridden || e.Access.Owner == o.ID {
+		return Anywhere
+	}
+	if e.Access.Private || len(e.Access.Zones) > 0 && !slices.ContainsFunc(e.Access.Zones, o.InZone) {
+		return Denied
+	}
+	for _, rule := range e.Kind.Rules {
+		if !o.verdicts[rule].Allows(e.Index) {
+			return Denied
+		}
+	}
+	return InRange
+}
+
+func (o *Observer) viewerOf(e *world.Entity) schema.Viewer {
+	switch {
+	case e.Access.Owner == o.ID:
+		return schema.Owner
+	case e.Kind.HasTeam && e.Access.Team != "" && o.InZone(e.Access.Team):
+		return schema.Teammate
+	}
+	return 0
+}
+
+// InZone reports whether the observer is in a zone.
+func (o *Observer) InZone(zone string) bool { return slices.Contains(o.zones, zone) }
+
+// SetZones replaces the observer's zones.
+func (o *Observer) SetZones(zones []string) {
+	if !slices.Equal(o.zones, zones) {
+		o.zones, o.changed = slices.Clone(zones), true
+	}
+}
+
+// Override shows or hides one entity, whatever else applies.
+func (o *Observer) Override(id uint64, shown bool) {
+	if was, overridden := o.overrides[id]; overridden && was == shown {
+		return
+	}
+	if o.overrides == nil {
+		o.overrides = map[uint64]bool{}
+	}
+	o.overrides[id], o.changed = shown, true
+}
+
+// ClearOverride undoes Override.
+func (o *Observer) ClearOverride(id uint64) {
+	if _, overridden := o.overrides[id]; overridden {
+		delete(o.overrides, id)
+		o.changed = true
+	}
+}
+
+// Obey makes the observer follow a set of verdicts for a rule. It must have one for every rule of every Kind.
+func (o *Observer) Obey(rule int, v *Verdicts) {
+	for len(o.verdicts) <= rule {
+		o.verdicts = append(o.verdicts, nil)
+	}
+	o.verdicts[rule], o.changed = v, true
+}
+
+// Own notes that the observer has become an entity's owner.
+func (o *Observer) Own(w *world.World, id uint64) {
+	if !slices.Contains(o.Owned(w), id) {
+		o.owned, o.changed = append(o.owned, id), true
+	}
+}
+
+// Owned returns the observer's entities, oldest claim first, in a slice that the next call or Own may change.
+func (o *Observer) Owned(w *world.World) []uint64 {
+	o.owned = slices.DeleteFunc(o.owned, func(id uint64) bool {
+		e := w.Find(id)
+		return e == nil || e.Access.Owner != o.ID
+	})
+	return o.owned
+}
+
+// LookAgain has the next Look consider everything afresh.
+func (o *Observer) LookAgain() { o.changed = true }

@@ -1,0 +1,160 @@
+package playback
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/bind"
+	"github.com/afterimage/afterimage/internal/pose"
+	"github.com/afterimage/afterimage/internal/replica"
+)
+
+// An Actor is an entity being drawn.
+type Actor struct {
+	*replica.Entity
+	// ID is this client's own name for it, and 0 until it is on screen.
+	ID    uint64
+	Value unsafe.Pointer
+	// Shown is the sample that the fields which do not blend come from. Its row is not valid.
+	Shown replica.Sample
+
+	cast       *Cast
+	projection *bind.Projection
+	awake      bool
+	gone       bool
+	referring  bool
+	discrete   []int32 // the lanes of Shown that do not blend
+	teleports  uint32
+	refs       []uint64
+
+	// The course holds until a time, unless a sample between beforeFrame and nextFrame makes it stale.
+	course                 pose.Course
+	until                  float64
+	beforeFrame, nextFrame int64
+	stale                  bool
+	// A correction is hidden by an offset that shrinks to nothing over a time.
+	offset             []float64
+	fadeStart, fadeEnd float64
+	drawn              []float64
+}
+
+func newActor(e *replica.Entity, cast *Cast) *Actor {
+	n := poseLen(e.Type)
+	memory := make([]float64, 4*n)
+	a := &Actor{Entity: e, cast: cast, drawn: memory[:n:n], offset: memory[n : 2*n : 2*n], until: math.Inf(-1)}
+	a.course.Use(memory[2*n:])
+	return a
+}
+
+// Refs returns the IDs that the value's references hold.
+func (a *Actor) Refs() []uint64 { return a.refs }
+
+// show steps the fields that do not blend through every sample up to the i-th. It reports whether the actor has
+// jumped, so that what was drawn before no longer counts.
+func (st *Stage) show(a *Actor, i int) (jumped bool, err error) {
+	first := i
+	for a.projection != nil && first > 0 && a.Samples[first-1].Frame > a.Shown.Frame {
+		first--
+	}
+	for ; first <= i && err == nil; first++ {
+		if s := &a.Samples[first]; s.Frame > a.Shown.Frame {
+			var cut bool
+			cut, err = st.showSample(a, s)
+			jumped = jumped || cut
+		}
+	}
+	return jumped, err
+}
+
+func (st *Stage) showSample(a *Actor, s *replica.Sample) (jumped bool, err error) {
+	l, row, was := a.Layout(s), a.Row(s), a.Shown
+	lanes, status := row[l.MotionLanes:len(l.Lanes)], l.Status(row)
+	first := a.projection == nil
+	reshaped := first || s.Viewer != was.Viewer && a.cast.Binding.For(s.Viewer) != a.projection
+	jumped = reshaped || status.Teleports() != a.teleports
+	a.Shown, a.teleports = *s, status.Teleports()
+
+	sameExtras := s.Extras == was.Extras
+	if !reshaped && !sameExtras {
+		sameExtras = slices.EqualFunc(s.Extras.Blobs, was.Extras.Blobs, bytes.Equal) && slices.Equal(st.resolve(a), a.refs)
+	}
+	if !reshaped && sameExtras && s.Viewer == was.Viewer && slices.Equal(lanes, a.discrete) {
+		return jumped, nil
+	}
+
+	if !first {
+		a.cast.Values.Changing(a)
+		defer a.cast.Values.Changed(a)
+	}
+	if reshaped {
+		if !first {
+			a.cast.Values.Zero(a) // of what it no longer receives
+		}
+		a.projection, was.Extras = a.cast.Binding.For(s.Viewer), nil
+		a.projection.SetRow(a.Value, row)
+	}
+	a.discrete = append(a.discrete[:0], lanes...)
+	a.projection.SetDiscrete(a.Value, row)
+	if s.Extras != nil && (reshaped || !sameExtras) {
+		err = st.showExtras(a, was.Extras)
+	}
+	return jumped, err
+}
+
+func (st *Stage) showExtras(a *Actor, was *replica.Extras) error {
+	p, extras := a.projection, a.Shown.Extras
+	if was == nil && p.Layout.MaxInitialBytes > 0 {
+		if err := p.SetInitial(a.Value, extras.Initial); err != nil {
+			return err
+		}
+	}
+	for i, blob := range extras.Blobs {
+		if was == nil || !bytes.Equal(blob, was.Blobs[i]) {
+			if err := p.SetBlob(a.Value, i, blob); err != nil {
+				return err
+			}
+		}
+	}
+	a.refs = append(a.refs[:0], st.resolve(a)...)
+	if p.Layout.MaxRefs > 0 {
+		p.SetRefs(a.Value, a.refs)
+		if !a.referring {
+			a.referring, st.referring = true, append(st.referring, a)
+		}
+	}
+	return nil
+}
+
+// resolve returns the IDs that the shown references stand for now, in scratch space.
+func (st *Stage) resolve(a *Actor) []uint64 {
+	st.ids = st.ids[:0]
+	if extras := a.Shown.Extras; extras != nil {
+		for _, name := range extras.Refs {
+			st.ids = append(st.ids, st.Resolve(name, extras.RefsFrame))
+		}
+	}
+	return st.ids
+}
+
+// relink follows the coming and going of an actor's targets.
+func (st *Stage) relink(a *Actor) {
+	if ids := st.resolve(a); !slices.Equal(ids, a.refs) {
+		a.refs = append(a.refs[:0], ids...)
+		a.cast.Values.Changing(a)
+		a.projection.SetRefs(a.Value, a.refs)
+		a.cast.Values.Changed(a)
+	}
+}
+
+// Newest writes the latest sample that has arrived into a zero value, with no smoothing, and returns its tick.
+func (st *Stage) Newest(a *Actor, value unsafe.Pointer) (tick int64, err error) {
+	s := &a.Samples[len(a.Samples)-1]
+	raw := Actor{Value: value, Shown: *s, projection: a.cast.Binding.For(s.Viewer), referring: true}
+	raw.projection.SetRow(value, a.Row(s))
+	if s.Extras != nil {
+		err = st.showExtras(&raw, nil)
+	}
+	return st.cadence.Tick(s.Frame), err
+}

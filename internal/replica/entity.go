@@ -1,0 +1,148 @@
+// Package replica decodes a server's packets into samples of each entity. It needs only the schema's description.
+package replica
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// An Entity is one appearance of a server's entity: from coming into view to leaving it.
+type Entity struct {
+	// Samples is in frame order. It is empty if only the departure has arrived.
+	Samples []Sample
+	Type    *Type
+
+	Slot int
+	Born int64
+	// Left is the frame of the departure, or 0.
+	Left      int64
+	Destroyed bool
+
+	// User is for whoever draws the entity, and must be set for as long as that needs it found by its slot.
+	User any
+
+	rows        []int32
+	leftArrival link.Arrival
+	earlier     *Entity // in the same slot
+}
+
+// A Sample is an entity's state in one frame.
+type Sample struct {
+	Frame   int64
+	Extras  *Extras // nil if the type has none
+	arrival link.Arrival
+	Floor   int64
+	at      int32 // of its row
+	Viewer  schema.Viewer
+	// OnCourse says that extrapolating the sample before was good enough until the frame before this one.
+	OnCourse bool
+}
+
+// Extras are the parts of a sample that are not lanes. They never change, and samples share them.
+type Extras struct {
+	Blobs   [][]byte
+	Initial []byte
+	// Refs are slots plus one, as they were in RefsFrame.
+	Refs      []uint32
+	RefsFrame int64
+}
+
+// A Type is an entity type, ready for decoding.
+type Type struct {
+	*schema.Type
+	Index   int
+	Layouts [schema.Teammate + 1]*schema.Layout
+	// FieldBits, if set, adds up what each top-level field has cost.
+	FieldBits []float64
+
+	width int // of its widest row
+	// keep is how many acknowledged samples the server may still build on.
+	keep int
+}
+
+func newType(index int, described *schema.Type) *Type {
+	t := &Type{Type: described, Index: index, keep: codec.MaxBasis}
+	for v := range t.Layouts {
+		l := described.Layout(schema.Viewer(v))
+		t.Layouts[v], t.width = l, max(t.width, l.Width())
+		if wire.MaxRecordBytes(l) > wire.InlineBytes {
+			t.keep = wire.TransferLag + 2
+		}
+	}
+	return t
+}
+
+// Layout returns the layout of a sample's row.
+func (e *Entity) Layout(s *Sample) *schema.Layout { return e.Type.Layouts[s.Viewer] }
+
+// Row returns a sample's lanes, valid until the next packet.
+func (e *Entity) Row(s *Sample) []int32 { return e.rows[s.at:][:e.Type.width] }
+
+// Search returns the index of the newest sample that is no later than a frame, or -1.
+func (e *Entity) Search(frame int64) int {
+	i := len(e.Samples) - 1
+	for i >= 0 && e.Samples[i].Frame > frame {
+		i--
+	}
+	return i
+}
+
+// knownBefore returns the index of the newest sample below i that had arrived by then, or -1.
+func (e *Entity) knownBefore(i int, by link.Arrival) int {
+	for i--; i >= 0 && e.Samples[i].arrival > by; i-- {
+	}
+	return i
+}
+
+// maxSamples is more than any window of packets can hold of one entity.
+const maxSamples = 4 * link.Window
+
+// add stores a sample, and reports false if a server has made the entity hold too many.
+func (e *Entity) add(s Sample, row []int32, horizon link.Arrival, drawnFrame int64) bool {
+	if len(e.Samples) == cap(e.Samples) {
+		e.makeRoom(horizon, drawnFrame)
+	}
+	after := e.Search(s.Frame)
+	if after >= 0 && e.Samples[after].Frame == s.Frame {
+		return true
+	}
+	// Each element of Samples, up to its capacity, owns one row of rows.
+	e.Samples = e.Samples[:len(e.Samples)+1]
+	last := len(e.Samples) - 1
+	s.at = e.Samples[last].at
+	if after+1 < last {
+		copy(e.Samples[after+2:], e.Samples[after+1:])
+	}
+	e.Samples[after+1] = s
+	copy(e.Row(&s), row)
+	return last < maxSamples
+}
+
+// makeRoom drops what neither the server can build on nor the screen needs, and grows if that frees too little.
+func (e *Entity) makeRoom(horizon link.Arrival, drawnFrame int64) {
+	oldest := len(e.Samples)
+	for range e.Type.keep {
+		oldest = max(e.knownBefore(oldest, horizon), 0)
+	}
+	// A server whose frames lie far ahead of the screen must not pin the rest.
+	oldest = max(min(oldest, e.Search(drawnFrame)-1), min(oldest, len(e.Samples)-maxSamples/2), 0)
+
+	if size := len(e.Samples); oldest <= size/4 {
+		grown := max(2*size, 2)
+		e.rows = slices.Grow(e.rows, (grown-size)*e.Type.width)[:grown*e.Type.width]
+		samples := make([]Sample, grown)
+		for i := copy(samples, e.Samples); i < grown; i++ {
+			samples[i].at = int32(i * e.Type.width)
+		}
+		e.Samples = samples[:size]
+		return
+	}
+	for i := oldest; i < len(e.Samples); i++ {
+		e.Samples[i-oldest], e.Samples[i] = e.Samples[i], Sample{at: e.Samples[i-oldest].at}
+	}
+	e.Samples = e.Samples[:len(e.Samples)-oldest]
+}

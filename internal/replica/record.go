@@ -1,0 +1,124 @@
+package replica
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+func hasExtras(l *schema.Layout) bool {
+	return len(l.Blobs) > 0 || l.MaxRefs > 0 || l.MaxInitialBytes > 0
+}
+
+func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
+	if len(r.Types) == 0 {
+		from.Fail()
+		return
+	}
+	var intro wire.Intro
+	r.coder.Read(from)
+	intro.Code(&r.coder.Phrase, len(r.Types), e.Born, frame)
+	t := r.Types[intro.Type]
+	if from.Failed() || e.Type != nil && e.Type != t {
+		from.Fail()
+		return
+	}
+	e.Type, r.coder.FieldBits = t, t.FieldBits
+	l := t.Layouts[intro.Viewer]
+	s := Sample{Frame: frame, Floor: intro.Floor, Viewer: intro.Viewer}
+	r.coder.Whole(l, r.row, r.blobs)
+	if hasExtras(l) {
+		s.Extras = &Extras{Blobs: slices.Clone(r.blobs[:len(l.Blobs)])}
+		if l.MaxInitialBytes > 0 {
+			r.coder.Blob(&s.Extras.Initial, nil, l.MaxInitialBytes)
+		}
+	}
+	r.finish(from, e, s, l)
+}
+
+// gatherBasis lists the samples that the server predicts from, starting with the newest that it knew of.
+func (r *Replica) gatherBasis(e *Entity, i int) {
+	b := &r.basis
+	oldest := max(e.Samples[i].Floor, e.Samples[i].Frame-63)
+	for b.Offered = 0; i >= 0 && b.Offered < codec.MaxBasis; i = e.knownBefore(i, r.header.Known) {
+		s := &e.Samples[i]
+		if s.Frame < oldest {
+			break
+		}
+		b.Rows[b.Offered], b.Ticks[b.Offered] = e.Row(s), r.cadence.Tick(s.Frame)
+		b.Offered++
+	}
+}
+
+func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base Sample, frame int64, onCourse bool) {
+	if base.Frame >= frame {
+		from.Fail()
+		return
+	}
+	b, l := &r.basis, e.Layout(&base)
+	b.Tick, b.Previous, b.OnCourse = r.cadence.Tick(frame), r.cadence.Tick(frame-1), onCourse
+	if base.Extras != nil {
+		b.Blobs = base.Extras.Blobs
+	}
+	r.coder.Read(from)
+	r.coder.FieldBits = e.Type.FieldBits
+	r.coder.Delta(l, r.row, r.blobs, b)
+
+	s := base
+	s.Frame, s.OnCourse = frame, onCourse
+	if blobs := r.blobs[:len(l.Blobs)]; len(blobs) > 0 && !slices.EqualFunc(blobs, b.Blobs, bytes.Equal) {
+		changed := *base.Extras
+		changed.Blobs, s.Extras = slices.Clone(blobs), &changed
+	}
+	r.finish(from, e, s, l)
+}
+
+// finish reads the references that end a record, and stores its sample.
+func (r *Replica) finish(from *entropy.Decoder, e *Entity, s Sample, l *schema.Layout) {
+	r.coder.End()
+	if l.MaxRefs > 0 {
+		if r.coder.Flag(false, wire.ChanceOfNewRefs) {
+			changed := *s.Extras
+			changed.Refs, changed.RefsFrame = wire.CodeRefs(&r.coder.Phrase, nil, l.MaxRefs), s.Frame
+			s.Extras = &changed
+		}
+		r.coder.End()
+	}
+	s.arrival = r.header.Arrival
+	if from.Failed() || !e.add(s, r.row, r.Horizon(), r.DrawnFrame) {
+		from.Fail()
+		return
+	}
+	r.Listener.Sampled(e, s.Frame)
+}
+
+// readTransfer decodes a record that came in pieces. Its sample counts as arriving with the packet that completed it.
+func (r *Replica) readTransfer(parcel []byte) error {
+	var head wire.Transfer
+	record, ok := head.Parse(parcel)
+	if !ok {
+		return wire.ErrDamaged
+	}
+	e := r.appearance(int(head.Slot), head.Born)
+	if e == nil || e.Left != 0 {
+		return nil
+	}
+	var from entropy.Decoder
+	from.Reset(record)
+	if head.Base == 0 {
+		r.readWhole(&from, e, head.Frame)
+	} else if i := e.Search(head.Base); i >= 0 && e.Samples[i].Frame == head.Base {
+		r.basis.Offered, r.basis.Rows[0], r.basis.Ticks[0] = 1, e.Row(&e.Samples[i]), r.cadence.Tick(head.Base)
+		r.readDelta(&from, e, e.Samples[i], head.Frame, false)
+	} else if len(e.Samples) == 0 || e.Samples[len(e.Samples)-1].Floor <= head.Base {
+		return wire.ErrDamaged // unless a change of viewer has made it obsolete, the base is still here
+	}
+	if from.Failed() {
+		return wire.ErrDamaged
+	}
+	return nil
+}

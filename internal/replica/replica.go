@@ -1,0 +1,207 @@
+package replica
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// A Listener hears of each sample and departure as it is decoded.
+type Listener interface {
+	Sampled(e *Entity, frame int64)
+	Departed(e *Entity)
+}
+
+// A Replica is a client's copy of what it may see.
+type Replica struct {
+	*wire.Intake
+	Types    []*Type
+	Listener Listener
+	// DrawnFrame is the frame on screen. The samples around it are kept.
+	DrawnFrame int64
+	// Status is that of the newest packet, and LoadedFrame the first frame known to have it Loaded.
+	Status      wire.Status
+	LoadedFrame int64
+
+	cadence   clock.Cadence
+	slots     []*Entity
+	transfers link.InStream
+	maxRecord int
+	header    wire.Header
+	newest    int64 // frame
+
+	coder   codec.Coder
+	basis   codec.Basis
+	row     []int32
+	blobs   [][]byte
+	segment [link.SegmentBytes]byte
+}
+
+// New returns an empty Replica.
+func New(types []*schema.Type, cadence clock.Cadence) *Replica {
+	r := &Replica{Intake: wire.NewIntake(cadence), cadence: cadence}
+	for i, described := range types {
+		t := newType(i, described)
+		r.Types = append(r.Types, t)
+		r.row = make([]int32, max(len(r.row), t.width))
+		for _, l := range t.Layouts {
+			r.maxRecord = max(r.maxRecord, wire.MaxRecordBytes(l))
+			r.blobs = make([][]byte, max(len(r.blobs), len(l.Blobs)))
+		}
+	}
+	return r
+}
+
+// Receive decodes a packet. It returns false for one that is ignored. After an error the Replica is of no more use.
+func (r *Replica) Receive(packet []byte, at time.Time) (wire.Header, bool, error) {
+	header, ok, err := r.Open(packet, at)
+	if !ok {
+		return header, false, err
+	}
+	r.header = header
+	status := r.Extras()
+	if header.Frame >= r.newest {
+		r.newest, r.Status = header.Frame, status
+	}
+	if status.Loaded && r.LoadedFrame == 0 {
+		r.LoadedFrame = header.Frame
+	}
+	if err := r.readSegments(); err != nil {
+		return header, false, err
+	}
+	r.readArrivals()
+	r.readKnown()
+	if r.Failed() {
+		return header, false, wire.ErrDamaged
+	}
+	return header, true, nil
+}
+
+func (r *Replica) readSegments() error {
+	for {
+		stream, segment, ok := r.Segment(&r.segment)
+		if !ok {
+			return nil
+		}
+		if stream != wire.TransferStream {
+			return wire.ErrDamaged
+		}
+		if err := r.transfers.Add(segment, r.maxRecord, r.readTransfer); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Replica) readArrivals() {
+	for {
+		slot, born, ok := r.Arrival()
+		if !ok {
+			return
+		}
+		e := r.appearance(slot, born)
+		switch op := r.Op(wire.Arriving); {
+		case e != nil && op == wire.Whole:
+			r.readWhole(&r.Decoder, e, r.header.Frame)
+		case e != nil && (op == wire.Left || op == wire.Destroyed):
+			r.depart(e, op)
+		default:
+			r.Fail()
+		}
+	}
+}
+
+func (r *Replica) readKnown() {
+	from, follow := r.Known()
+	if !follow {
+		return
+	}
+	h := &r.header
+	for slot := from; slot < len(r.slots) && !r.Failed(); slot++ {
+		e, newest := r.known(slot)
+		if e == nil {
+			continue
+		}
+		frame, gap := e.Samples[newest].Frame, int64(64)
+		if before := e.knownBefore(newest, h.Known); before >= 0 {
+			gap = min(frame-e.Samples[before].Frame, gap)
+		}
+		switch op := r.Op(wire.ContextOf(h.Frame, h.BasisFrame, frame, gap)); op {
+		case wire.Delta, wire.OnCourse:
+			r.gatherBasis(e, newest)
+			r.readDelta(&r.Decoder, e, e.Samples[newest], h.Frame, op == wire.OnCourse)
+		case wire.Whole:
+			r.readWhole(&r.Decoder, e, h.Frame)
+		case wire.Left, wire.Destroyed:
+			r.depart(e, op)
+		case wire.End:
+			return
+		}
+	}
+}
+
+// known returns the entity that the server took the client to have in a slot, and the index of its newest sample.
+func (r *Replica) known(slot int) (*Entity, int) {
+	for e := r.slots[slot]; e != nil; e = e.earlier {
+		if e.Left != 0 && e.leftArrival <= r.header.Known {
+			break
+		}
+		if newest := e.knownBefore(len(e.Samples), r.header.Known); newest >= 0 {
+			return e, newest
+		}
+	}
+	return nil, 0
+}
+
+// maxAppearances bounds a slot's chain. Each link needs a round trip, and is dropped soon after.
+const maxAppearances = link.Window
+
+// appearance finds or begins an appearance. It returns nil for one that is long over.
+func (r *Replica) appearance(slot int, born int64) *Entity {
+	for len(r.slots) <= slot {
+		r.slots = append(r.slots, nil)
+	}
+	latest := r.slots[slot]
+	if latest != nil && born <= latest.Born {
+		if e := r.Find(slot, born); e != nil && e.Born == born {
+			return e
+		}
+		return nil
+	}
+	// A slot is given out again only once its departure has been acknowledged.
+	if latest != nil && latest.Left == 0 {
+		return nil
+	}
+	e := &Entity{Slot: slot, Born: born, earlier: latest}
+	r.slots[slot] = e
+	for at, depth := e, 0; at.earlier != nil; at, depth = at.earlier, depth+1 {
+		if old := at.earlier; old.leftArrival <= r.Horizon() && old.User == nil || depth == maxAppearances {
+			at.earlier = nil
+			break
+		}
+	}
+	return e
+}
+
+// Find returns the appearance that had a slot in a frame, as far as is known, or nil.
+func (r *Replica) Find(slot int, frame int64) *Entity {
+	if slot >= len(r.slots) {
+		return nil
+	}
+	e := r.slots[slot]
+	for e != nil && e.Born > frame {
+		e = e.earlier
+	}
+	return e
+}
+
+func (r *Replica) depart(e *Entity, op wire.Op) {
+	if e.Left == 0 {
+		e.Left, e.leftArrival = r.header.Frame, r.header.Arrival
+	}
+	e.Left, e.Destroyed = min(e.Left, r.header.Frame), op == wire.Destroyed
+	r.Listener.Departed(e)
+}

@@ -1,0 +1,136 @@
+package world
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// An entity that creeps by less than a step a frame must not keep stopping and starting, so after a move of one step
+// it is at rest only when this many frames have passed.
+const creepFrames = 4
+
+// A Camera captures entities. Each goroutine needs its own, and no two may capture the same entity.
+type Camera struct {
+	row    []int32
+	blobs  [][]byte
+	packed []byte
+}
+
+// Capture records an entity's state for a frame.
+func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
+	if e.Dead {
+		return
+	}
+	resting := cam.capture(w, e, &e.Public, e.Kind.forms[0], frame)
+	for i := range e.special {
+		viewer := schema.Viewer(i + 1)
+		wanted := viewer == schema.Owner && e.Access.Owner != 0 || viewer == schema.Teammate && e.Access.Team != ""
+		if e.special[i] == nil && wanted && e.Kind.forms[viewer] != e.Kind.forms[0] {
+			e.special[i] = new(Copy)
+		}
+		if e.special[i] != nil {
+			resting = cam.capture(w, e, e.special[i], e.Kind.forms[viewer], frame) && resting
+		}
+	}
+	e.Dormant = e.Asleep && resting
+}
+
+func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64) (resting bool) {
+	first, last := !c.IsOpen(), form.zero
+	var lastBlobs [][]byte
+	if !first {
+		last, lastBlobs = c.Row(c.Newest()), c.Blobs(c.Newest())
+	}
+	cam.row = append(cam.row[:0], last...)
+	row := cam.row
+	form.Projection.Quantize(e.Value, row, &e.Kind.faults)
+	blobsChanged := cam.captureBlobs(e, form, lastBlobs)
+	if form.MaxRefs > 0 {
+		c.Refs = form.Projection.AppendRefs(c.Refs[:0], e.Value)
+	}
+
+	var steps uint32
+	for i, was := range last[:form.MotionLanes] {
+		steps |= uint32(max(row[i]-was, was-row[i]))
+	}
+	if c == &e.Public && form.Position >= 0 && (steps != 0 || first) {
+		e.place(w, form, row, first)
+	}
+	resting = first || c.rests(steps, form.Status(last).Resting())
+	form.SetStatus(row, schema.NewStatus(e.teleports, resting))
+
+	switch {
+	case first:
+		c.Open(form.pool, frame, row, cam.blobs)
+		c.Form, c.Changed = form, frame
+	case steps != 0 || blobsChanged || !slices.Equal(row[form.MotionLanes:], last[form.MotionLanes:]):
+		c.Push(frame, row, cam.blobs)
+		c.Changed = frame
+	case !resting:
+		c.Changed = frame // or clients would extrapolate
+	}
+	return resting
+}
+
+func (c *Copy) rests(steps uint32, wasResting bool) bool {
+	if steps != 0 {
+		c.stillFor, c.brisk = 0, steps > 1
+		return false
+	}
+	if !wasResting {
+		c.stillFor++
+	}
+	return wasResting || c.brisk || c.stillFor >= creepFrames
+}
+
+// captureBlobs fills cam.blobs, sharing each blob that is as it was.
+func (cam *Camera) captureBlobs(e *Entity, form *Form, last [][]byte) (changed bool) {
+	cam.blobs = cam.blobs[:0]
+	for i := range form.Blobs {
+		var blob []byte
+		if last != nil {
+			blob = last[i]
+		}
+		cam.packed = form.Projection.AppendBlob(cam.packed[:0], i, e.Value, blob, &e.Kind.faults)
+		if !bytes.Equal(cam.packed, blob) {
+			blob, changed = slices.Clone(cam.packed), true
+		}
+		cam.blobs = append(cam.blobs, blob)
+	}
+	return changed
+}
+
+// place updates the entity's position, and notices a move too fast to be anything but a teleport.
+func (e *Entity) place(w *World, form *Form, row []int32, first bool) {
+	var at [3]float64
+	position := &form.Motions[form.Position]
+	position.Read(row, at[:])
+	if speed := form.Projection.TeleportSpeed; speed > 0 && !first {
+		var was [3]float64
+		position.Read(e.Public.Row(e.Public.Newest()), was[:])
+		cadence := w.config.Cadence
+		if vec(at).Distance(vec(was)) > float32(speed*float64(cadence.LongestGap())/float64(cadence.TickRate)) {
+			e.teleports++
+		}
+	}
+	if e.Pos = vec(at); w.config.Flat {
+		e.Pos.Y = 0
+	}
+}
+
+// vec keeps coordinates where squared distances cannot overflow.
+func vec(at [3]float64) geom.Vec3 {
+	const far = Everywhere / 8
+	bounded := func(v float64) float32 {
+		if v > far {
+			return far
+		} else if v < -far {
+			return -far
+		}
+		return float32(v)
+	}
+	return geom.Vec3{X: bounded(at[0]), Y: bounded(at[1]), Z: bounded(at[2])}
+}

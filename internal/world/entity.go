@@ -1,0 +1,83 @@
+// Package world is the server's store of entities. Once a frame it quantizes the game's structs into the history
+// that all clients' packets are built from.
+package world
+
+import (
+	"unsafe"
+
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/history"
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// Everywhere is a reach without limit whose square still fits a float32.
+const Everywhere = 1e18
+
+// An Entity is the server's record of one of the game's values. What every client reads every frame comes first.
+type Entity struct {
+	Pos geom.Vec3 // as of the last frame
+	// The entity is in range within Reach, plus the observer's own radius times ObserverShare.
+	Reach, ObserverShare float32
+	Index                int32 // reused after the entity has gone
+	// Reviewed is the Epoch in which something last changed that decides who may see it, or as which Viewer.
+	Reviewed uint32
+	Interval int32 // least frames between updates
+	Public   Copy  // what a stranger receives
+
+	Kind     *Kind
+	ID       uint64
+	Value    unsafe.Pointer
+	Access   Access
+	Extent   float32
+	Priority float32
+	Dead     bool
+	// Asleep hides the entity from the game's loops. It is captured until its rest is on record, and then is Dormant.
+	Asleep, Dormant bool
+	// Filed is the spatial index's note that it holds the entity among those that never move.
+	Filed bool
+
+	special     [schema.Teammate]*Copy // for the other viewers, if they receive something else
+	teleports   uint32
+	kindIndex   int32
+	globalIndex int32 // plus one
+}
+
+// Access is who may see an entity.
+type Access struct {
+	Owner   uint64 // an observer's ID, or 0
+	Zones   []string
+	Team    string
+	Private bool
+}
+
+// A Copy is an entity as one kind of viewer receives it. Each has a history of its own, so that not even the age of
+// a usable baseline depends on hidden fields.
+type Copy struct {
+	Changed int64 // the last frame that had news
+	Form    *Form
+	history.Track
+	Refs []uint64
+
+	stillFor int32 // frames
+	brisk    bool  // its last move was more than rounding
+}
+
+// For returns the Copy that a viewer receives.
+func (e *Entity) For(v schema.Viewer) *Copy {
+	if v == 0 || e.special[v-1] == nil {
+		return &e.Public
+	}
+	return e.special[v-1]
+}
+
+// Captured reports whether the entity is alive and has been in a frame.
+func (e *Entity) Captured() bool { return !e.Dead && e.Public.IsOpen() }
+
+// Global reports whether the entity is seen from anywhere.
+func (e *Entity) Global() bool { return e.globalIndex != 0 }
+
+// Teleport marks the entity's next position as a jump.
+func (e *Entity) Teleport() { e.teleports++ }
+
+// Teleports counts the jumps so far.
+func (e *Entity) Teleports() uint32 { return e.teleports }

@@ -1,0 +1,102 @@
+package world
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/afterimage/afterimage/internal/bind"
+	"github.com/afterimage/afterimage/internal/history"
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// Settings are what a type's entities start with.
+type Settings struct {
+	Radius        float32 // 0 to use each observer's
+	Priority      float32
+	Interval      int32 // frames
+	Heartbeat     int32 // frames between whole states, or 0
+	Private       bool
+	AlwaysVisible bool
+}
+
+// A Kind is one entity type in one world.
+type Kind struct {
+	Index int
+	Type  *schema.Type
+	Settings
+	// Placed is set if the type has a position, and HasTeam if it has fields for a team.
+	Placed, HasTeam bool
+	// Rules index an observer's verdicts.
+	Rules []int
+	// All is in no useful order. Awake is in the order of spawning and waking, and may hold dead and sleeping ones.
+	All, Awake []*Entity
+	// Release takes back the Value of an entity that has gone.
+	Release func(*Entity)
+
+	forms  [schema.Teammate + 1]*Form
+	faults faults
+}
+
+// A Form is a Kind as one kind of viewer receives it.
+type Form struct {
+	*schema.Layout
+	Projection *bind.Projection
+	// Chatty forms can have news for a client though their Copy has not changed.
+	Chatty bool
+	pool   *history.Pool
+	zero   []int32
+}
+
+// AddKind adds the next entity type.
+func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
+	k := &Kind{Index: len(w.Kinds), Type: b.Type, Settings: settings}
+	k.faults.log, k.faults.of, k.faults.count = w.config.Log, b.Type, &w.faults
+	for v := range k.forms {
+		p := b.For(schema.Viewer(v))
+		if i := slices.IndexFunc(k.forms[:v], func(f *Form) bool { return f.Projection == p }); i >= 0 {
+			k.forms[v] = k.forms[i]
+			continue
+		}
+		k.forms[v] = &Form{
+			Layout: p.Layout, Projection: p, Chatty: p.Layout.MaxRefs > 0 || settings.Heartbeat > 0,
+			pool: history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
+			zero: append(p.ZeroRow(), int32(schema.NewStatus(0, true))),
+		}
+	}
+	k.Placed, k.HasTeam = k.forms[0].Position >= 0, k.forms[schema.Teammate] != k.forms[0]
+	w.Kinds = append(w.Kinds, k)
+	return k
+}
+
+// faults counts values that could not travel as they were, and logs each kind once.
+type faults struct {
+	log   *slog.Logger
+	of    *schema.Type
+	count *atomic.Int64
+
+	mu     sync.Mutex
+	logged map[fault]bool
+}
+
+type fault struct {
+	field   int
+	problem string
+}
+
+func (f *faults) Fault(field int, problem string) {
+	f.count.Add(1)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.logged[fault{field, problem}] {
+		return
+	}
+	if f.logged == nil {
+		f.logged = map[fault]bool{}
+	}
+	f.logged[fault{field, problem}] = true
+	f.log.Warn("afterimage: a value cannot be sent as it is; repeats are only counted",
+		"field", fmt.Sprintf("%s.%s", f.of.Name, f.of.Fields[field].Name), "problem", problem)
+}

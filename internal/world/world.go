@@ -1,0 +1,211 @@
+package world
+
+import (
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/clock"
+)
+
+// An ID is a serial number above the entity's Index, so IDs are never reused, sort by age, and need no map.
+const (
+	indexBits = 24
+	// MaxEntities is how many entities can exist at once.
+	MaxEntities = 1 << indexBits
+	chunkSize   = 256
+)
+
+// Config is fixed for a World's life.
+type Config struct {
+	Cadence       clock.Cadence
+	HistoryFrames int
+	Flat          bool // leave height out of distances
+	Log           *slog.Logger
+}
+
+// A World holds entities. The game changes it between frames; during one, any number of goroutines may read it.
+type World struct {
+	Kinds []*Kind
+	// Epoch counts frames, and may wrap: mistaking an old review for a new one costs only a second look.
+	Epoch uint32
+	// Globals are seen from anywhere. ReviewedGlobals are those of them reviewed in this Epoch.
+	Globals, ReviewedGlobals []*Entity
+	// Settled became dormant in this Epoch. Unfiled counts the Filed entities that have since woken or gone.
+	Settled []*Entity
+	Unfiled int
+
+	config Config
+	chunks []*[chunkSize]Entity
+	used   int32
+	free   []int32
+	dead   []*Entity
+	serial uint64
+	count  int
+	faults atomic.Int64
+}
+
+// New returns an empty World.
+func New(config Config) *World { return &World{config: config, Epoch: 1} }
+
+// Config returns what the World was made with.
+func (w *World) Config() *Config { return &w.config }
+
+// Len returns the number of live entities.
+func (w *World) Len() int { return w.count }
+
+// Capacity is more than any entity's Index.
+func (w *World) Capacity() int { return len(w.chunks) * chunkSize }
+
+// Faults counts the values that were clamped, cut or held back.
+func (w *World) Faults() int64 { return w.faults.Load() }
+
+// At returns the entity with an Index.
+func (w *World) At(index int32) *Entity {
+	return &w.chunks[uint32(index)/chunkSize][uint32(index)%chunkSize]
+}
+
+// Find returns the live entity with an ID, or nil.
+func (w *World) Find(id uint64) *Entity {
+	if index := int32(id % MaxEntities); id != 0 && index < w.used {
+		if e := w.At(index); e.ID == id && !e.Dead {
+			return e
+		}
+	}
+	return nil
+}
+
+// Spawn adds an entity whose value must stay where it is until the Kind's Release.
+func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
+	index := w.takeIndex()
+	w.serial++
+	w.count++
+	e := w.At(index)
+	*e = Entity{
+		Index: index, ID: w.serial<<indexBits | uint64(index), Kind: k, Value: value,
+		Interval: k.Interval, Priority: k.Priority, Access: Access{Private: k.Private}, kindIndex: int32(len(k.All)),
+	}
+	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
+	w.SetGlobal(e, k.AlwaysVisible)
+	return e
+}
+
+func (w *World) takeIndex() int32 {
+	if last := len(w.free) - 1; last >= 0 {
+		index := w.free[last]
+		w.free = w.free[:last]
+		return index
+	}
+	if w.used == MaxEntities {
+		panic("afterimage: a world holds at most 16,777,216 entities")
+	}
+	if int(w.used) == w.Capacity() {
+		w.chunks = append(w.chunks, new([chunkSize]Entity))
+	}
+	w.used++
+	return w.used - 1
+}
+
+// Destroy ends an entity. Its record lasts until the end of the next frame, so that every observer notices.
+func (w *World) Destroy(e *Entity) {
+	w.unfile(e)
+	w.dropGlobal(e)
+	last := e.Kind.All[len(e.Kind.All)-1]
+	e.Kind.All[e.kindIndex], last.kindIndex = last, e.kindIndex
+	e.Kind.All = e.Kind.All[:len(e.Kind.All)-1]
+	e.Dead, e.Reviewed = true, w.Epoch
+	w.dead = append(w.dead, e)
+	w.count--
+}
+
+// Wake has an entity captured again.
+func (w *World) Wake(e *Entity) {
+	if e.Asleep = false; e.Dormant {
+		w.unfile(e)
+		e.Dormant = false
+		e.Kind.Awake = append(e.Kind.Awake, e)
+	}
+}
+
+// Touch has a sleeping entity captured and indexed once more, and leaves it asleep.
+func (w *World) Touch(e *Entity) {
+	asleep := e.Asleep
+	w.Wake(e)
+	e.Asleep = asleep
+}
+
+func (w *World) unfile(e *Entity) {
+	if e.Filed {
+		e.Filed = false
+		w.Unfiled++
+	}
+}
+
+// Review makes observers look again at whether they may see an entity.
+func (w *World) Review(e *Entity) {
+	if e.Reviewed != w.Epoch && e.Global() {
+		w.ReviewedGlobals = append(w.ReviewedGlobals, e)
+	}
+	e.Reviewed = w.Epoch
+}
+
+// SetGlobal says whether an entity is seen from anywhere. One without a position always is.
+func (w *World) SetGlobal(e *Entity, global bool) {
+	w.Touch(e)
+	if !global && e.Kind.Placed {
+		w.dropGlobal(e)
+	} else if !e.Global() {
+		w.Globals = append(w.Globals, e)
+		e.globalIndex, e.Reviewed = int32(len(w.Globals)), w.Epoch-1
+	}
+	w.SetExtent(e, e.Extent)
+	w.Review(e)
+}
+
+func (w *World) dropGlobal(e *Entity) {
+	if e.Global() {
+		last := w.Globals[len(w.Globals)-1]
+		w.Globals[e.globalIndex-1], last.globalIndex = last, e.globalIndex
+		w.Globals, e.globalIndex = w.Globals[:len(w.Globals)-1], 0
+	}
+}
+
+// SetExtent sets the radius of the entity itself, which adds to the distance from which it is seen.
+func (w *World) SetExtent(e *Entity, extent float32) {
+	w.Touch(e)
+	e.Extent, e.Reach, e.ObserverShare = extent, extent+e.Kind.Radius, 0
+	if e.Global() {
+		e.Reach = Everywhere
+	} else if e.Kind.Radius == 0 {
+		e.ObserverShare = 1
+	}
+}
+
+// Sweep follows the capture. It drops the dead and the dormant from each Kind's Awake.
+func (w *World) Sweep() {
+	for _, k := range w.Kinds {
+		k.Awake = slices.DeleteFunc(k.Awake, func(e *Entity) bool {
+			if e.Dormant && !e.Dead {
+				w.Settled = append(w.Settled, e)
+			}
+			return e.Dormant || e.Dead
+		})
+	}
+}
+
+// EndFrame frees the dead, whom every observer has now dropped.
+func (w *World) EndFrame() {
+	for _, e := range w.dead {
+		e.Kind.Release(e)
+		e.Public.Close()
+		for _, c := range e.special {
+			if c != nil {
+				c.Close()
+			}
+		}
+		w.free = append(w.free, e.Index)
+	}
+	w.dead, w.ReviewedGlobals, w.Settled = w.dead[:0], w.ReviewedGlobals[:0], w.Settled[:0]
+	w.Epoch++
+}

@@ -1,0 +1,16 @@
+package afterimage
+
+import (
+	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/replica"
+)
+
+func init() {
+	probe.Source = func(server any) *feed.Source { return &server.(*Server).source }
+	probe.Peer = func(peer any) (*feed.Feed, any) { return peer.(*Peer).feed, peer.(*Peer).conn }
+	probe.Client = func(client any) (*replica.Replica, *playback.Stage) {
+		return client.(*Client).replica, client.(*Client).stage
+	}
+}
