@@ -88,6 +88,9 @@ func (c *Client) Start(conn Conn, welcome []byte) error {
 	if err != nil {
 		return err
 	}
+	if g.Schema == nil {
+		return errors.New("the server's welcome holds no schema")
+	}
 	if difference := schema.Difference(g.Schema, &c.schema.described); difference != "" {
 		return errors.New("the client's schema differs from the server's: " + difference)
 	}
@@ -152,7 +155,7 @@ func (c *Client) advance(now time.Time) float64 {
 	if c.config.Present || c.config.Delay > 0 {
 		target = c.present - c.cadence.Ticks(c.config.Delay)
 	}
-	return c.render.Advance(now, target)
+	return max(c.render.Advance(now, target), 0)
 }
 
 // Close tells the server that the client is leaving, and disconnects.

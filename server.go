@@ -34,6 +34,9 @@ type Server struct {
 	tables []any
 	rules  []anyRule
 	step   Step
+	// A Close from within a tick waits in closing until the tick has ended.
+	ticking bool
+	closing func()
 
 	peers, joined, left []*Peer
 	lastPeerID          uint64
@@ -125,6 +128,7 @@ func (s *Server) Post(f func()) {
 
 // Tick reads what has arrived, runs step, which may be nil, and sends the result. Call it TickRate times a second.
 func (s *Server) Tick(now time.Time, step func(*Step)) {
+	s.ticking = true
 	s.beginTick()
 	for _, p := range s.peers {
 		p.receive()
@@ -134,6 +138,10 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 	if frame := cadence.Frame(s.step.Tick); frame > s.source.Frame {
 		s.source.Frame, s.source.Now = frame, now
 		s.frames.send()
+	}
+	closing := s.closing
+	if s.ticking, s.closing = false, nil; closing != nil {
+		closing()
 	}
 }
 
@@ -177,8 +185,14 @@ func (s *Server) runStep(step func(*Step)) {
 }
 
 // Close tells every client the reason and disconnects it. It runs step, which may be nil, for one last tick, in which
-// all the peers have left, so that the game can save them.
+// all the peers have left, so that the game can save them. Called within a tick, it does so when that tick ends.
 func (s *Server) Close(reason string, step func(*Step)) {
+	if s.ticking {
+		if s.closing == nil {
+			s.closing = func() { s.Close(reason, step) }
+		}
+		return
+	}
 	if reason == "" {
 		reason = "the server has closed"
 	}

@@ -12,7 +12,9 @@ import (
 
 // Quiet reports whether the server has nothing left to tell the client, and the client nothing left to move.
 // Like Differences, it must not run at the same time as either.
-func (a *Audit) Quiet() bool { return a.feed != nil && a.feed.Settled() && a.stage.Idle() }
+func (a *Audit) Quiet() bool {
+	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && a.stage.Idle()
+}
 
 // Differences compares the values on the client's screen with those on the server that it may see.
 func (a *Audit) Differences() (found []error) {
@@ -49,7 +51,9 @@ func (a *Audit) Differences() (found []error) {
 
 // differingField writes the server's state into a fresh value, and compares that with the value on screen, both
 // quantized again.
-func (a *Audit) differingField(k *world.Kind, c *world.Copy, actor *playback.Actor, drawn map[uint64]*playback.Actor) string {
+func (a *Audit) differingField(
+	k *world.Kind, c *world.Copy, actor *playback.Actor, drawn map[uint64]*playback.Actor,
+) string {
 	p, want := c.Form.Projection, a.stage.Casts[k.Index].Values.New()
 	pose := make([]float64, c.Form.PoseLen)
 	c.Form.Pose(c.Row(c.Newest()), pose)

@@ -123,3 +123,8 @@ func (o *Observer) Owned(w *world.World) []uint64 {
 
 // LookAgain has the next Look consider everything afresh.
 func (o *Observer) LookAgain() { o.changed = true }
+
+// Waiting reports whether an entity within the radius is being kept out by hysteresis.
+func (o *Observer) Waiting() bool {
+	return slices.ContainsFunc(o.shunned, func(s shunned) bool { return s.inside > 0 })
+}

@@ -1,0 +1,63 @@
+//go:build !race
+
+package afterimage_test
+
+import (
+	"math"
+	"runtime"
+	"testing"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/connect"
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/nettest"
+)
+
+func TestSteadyStateAllocatesNothing(t *testing.T) {
+	for name, server := range map[string]afterimage.ServerConfig{
+		"plain":     {ViewRadius: 60, Workers: 2},
+		"scheduled": {ViewRadius: 60, Budget: 1500, Tolerance: afterimage.Tolerance{Distance: 0.05}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGame[Dot](t, setup{server: server, profile: nettest.Clean})
+			for range 600 {
+				g.Spawn(Dot{Pos: g.somewhere(100)})
+			}
+			step := func(s *afterimage.Step) {
+				for _, d := range g.All() {
+					d.Pos.X += float32(math.Sin(float64(s.Tick) / 5))
+				}
+				for range g.Near(at(0), 30) {
+				}
+				for range g.InBox(at(-9), geom.Vec3{X: 9, Z: 9}) {
+				}
+			}
+			var clients []*afterimage.Client
+			for range 10 {
+				client, err := connect.Local(g.Server, g.schema, nil, afterimage.ClientConfig{})
+				check(t, err)
+				clients = append(clients, client)
+			}
+			now := g.network.Now()
+			g.Tick(now, nil)
+			for peer := range g.Peers() {
+				peer.LookFrom(g.somewhere(40))
+			}
+			var before, after runtime.MemStats
+			var allocations uint64
+			for tick := range 500 {
+				now = now.Add(50 * ms)
+				runtime.ReadMemStats(&before)
+				g.Tick(now, step)
+				if runtime.ReadMemStats(&after); tick >= 400 {
+					allocations += after.Mallocs - before.Mallocs
+				}
+				for _, client := range clients {
+					check(t, client.Update(now))
+				}
+			}
+			// The runtime may allocate now and then for itself.
+			between(t, "allocations in 100 ticks", allocations, 0, 5)
+		})
+	}
+}
