@@ -20,7 +20,8 @@ const (
 type framer struct {
 	server  *Server
 	crew    *crew.Crew
-	workers []*worker
+	cameras []camera
+	workers []*feed.Worker
 	// nearby lists the peers so that neighbours in the world are neighbours here, and share a worker's records.
 	nearby   []*Peer
 	unsorted bool
@@ -29,24 +30,25 @@ type framer struct {
 	capture, sendSome func(worker, from, to int) // bound once, to spare an allocation a frame
 }
 
-type worker struct {
-	camera world.Camera
-	feed   feed.Worker
+type camera struct {
+	world.Camera
+	_ [64]byte // keeps workers off each other's cache lines
 }
 
 func (f *framer) start(s *Server) {
-	f.server, f.crew = s, crew.New(s.config.Workers)
+	f.server, f.crew, f.cameras = s, crew.New(s.config.Workers), make([]camera, s.config.Workers)
 	for range s.config.Workers {
-		f.workers = append(f.workers, &worker{feed: feed.Worker{Source: &s.source}})
+		f.workers = append(f.workers, feed.NewWorker(&s.source))
 	}
 	f.capture = func(worker, from, to int) {
 		for _, e := range f.capturing.Awake[from:to] {
-			f.workers[worker].camera.Capture(s.world, e, s.source.Frame)
+			f.cameras[worker].Capture(s.world, e, s.source.Frame)
+			f.workers[worker].CodeAhead(e)
 		}
 	}
 	f.sendSome = func(worker, from, to int) {
 		for _, p := range f.nearby[from:to] {
-			p.send(&f.workers[worker].feed)
+			p.send(f.workers[worker])
 		}
 	}
 }
@@ -64,6 +66,7 @@ func (f *framer) send() {
 	for _, r := range s.rules {
 		r.evaluate()
 	}
+	s.source.Plan(f.workers)
 	for _, f.capturing = range s.world.Kinds {
 		f.crew.Run(len(f.capturing.Awake), captureBatch, f.capture)
 	}

@@ -37,7 +37,7 @@ func (p *Peer) aim() {
 	points := append(p.feed.Points[:0], p.fixed...)
 	for _, followed := range p.following {
 		if e := w.Find(uint64(followed)); e != nil && e.Kind.Placed {
-			points = append(points, e.Pos)
+			points = append(points, w.Markers[e.Index].Pos)
 		}
 	}
 	if len(points) > 0 {

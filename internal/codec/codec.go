@@ -26,6 +26,8 @@ type Basis struct {
 	Tick, Previous int64
 	// OnCourse says that the client's own extrapolation was good enough until the previous frame.
 	OnCourse bool
+	// Outlook, if set, is the Survey of these samples. Only the newest of them is then needed.
+	Outlook *Outlook
 }
 
 // A Coder holds scratch space, so each goroutine needs its own. Its methods store to the row and blobs in both
@@ -36,9 +38,9 @@ type Coder struct {
 	FieldBits []float64
 	metered   float64
 
-	window   window
-	forecast forecast
-	patch    []byte
+	window  window
+	outlook Outlook
+	patch   []byte
 }
 
 const (

@@ -1,73 +1,67 @@
 package codec
 
-// A forecast predicts the axes of one vector from their past, and says how far off it expects to be. It learns
-// nothing between records: how smooth the window looks decides how much to trust a straight line, the latest
-// velocity or the latest acceleration. All values are in fixed point and relative to the newest sample.
+// This file forecasts the axes of one vector from their past. It learns nothing between records: how smooth the
+// window looks decides how much to trust a straight line, the latest velocity or the latest acceleration.
 //
 // The weights were fitted to generated motion of five kinds (drift, gait, key presses, waypoints and tumbling), over
-// speeds from a fraction of a step to hundreds of steps a frame. They are part of the wire format.
-type forecast struct {
-	axes          int
-	past          [4][MaxBasis]int64
-	guess, spread [4]int64
-}
+// speeds from a fraction of a step to about a hundred steps a frame. They are part of the wire format.
 
 // Spreads for when the window says nothing about speed.
 const (
 	spreadWaking = 4 * one  // an axis that had been still
-	spreadFresh  = 6 * one  // for each frame since the only sample
+	spreadFresh  = 12 * one // a moving entity's only sample
 	spreadStart  = 20 * one // leaving rest
 	spreadJump   = 2000 * one
 )
 
-func (f *forecast) predict(w *window) {
+func (w *window) predict() {
 	switch {
 	case w.count == 1:
-		spread := int64(spreadStart)
-		if !w.rested {
-			spread = spreadFresh * min(max(w.lead, 1), 6)
+		spread := int64(spreadFresh)
+		if w.rested {
+			spread = spreadStart
 		}
-		for a := range f.axes {
-			f.guess[a], f.spread[a] = 0, spread
+		for _, a := range w.into[:w.axes] {
+			a.set(0, 0, 0, spread, 0)
 		}
 	case w.sparse:
-		f.fromKeyframes(w)
+		w.fromKeyframes()
 	default:
 		if !w.even {
-			f.evenOut(w)
+			w.evenOut()
 		}
-		f.fromStream(w.count, w.ahead())
+		w.fromStream()
 	}
 }
 
 // fromKeyframes extrapolates as the client does, and expects to be as wrong as that was before.
-func (f *forecast) fromKeyframes(w *window) {
+func (w *window) fromKeyframes() {
 	var misses [4]int64
 	var pooled int64
 	checks := int64(min(w.count-2, 3))
-	for a := range f.axes {
-		x := &f.past[a]
-		f.guess[a] = -x[1] * min(w.lead*one/w.ages[1], maxAhead) >> oneShift
+	for a := range w.axes {
+		x := &w.past[a]
 		for i := range checks {
 			ahead := min((w.ages[i+1]-w.ages[i])*one/(w.ages[i+2]-w.ages[i+1]), maxAhead)
 			misses[a] += abs(x[i] - x[i+1] - (x[i+1]-x[i+2])*ahead>>oneShift)
 		}
 		pooled += misses[a]
 	}
-	for a := range f.axes {
-		speed := abs(f.past[a][1]) / w.ages[1]
-		f.spread[a] = (misses[a]+pooled/int64(f.axes)+8*one+speed)/(2*checks+2) + one/2
+	for a := range w.axes {
+		step := -w.past[a][1]
+		spread := (misses[a]+pooled/int64(w.axes)+8*one+abs(step)/w.ages[1])/(2*checks+2) + one/2
+		w.into[a].set(0, step, 0, spread, 0)
 	}
 }
 
 // evenOut slides each sample along the window's chord to where it would be if the gaps were equal.
-func (f *forecast) evenOut(w *window) {
+func (w *window) evenOut() {
 	last := int64(w.count - 1)
 	span := w.ages[last]
 	for i := int64(1); i < last; i++ {
 		slide := (i*span - w.ages[i]*last) * one / (span * last)
-		for a := range f.axes {
-			f.past[a][i] += f.past[a][last] * slide >> oneShift
+		for a := range w.axes {
+			w.past[a][i] += w.past[a][last] * slide >> oneShift
 		}
 	}
 }
@@ -77,20 +71,21 @@ type trend struct {
 	rough int64 // size of the second differences between neighbours, which rounding noise dominates
 	bend  int64 // the same across the whole window, which true acceleration dominates
 	curve int64 // the latest of those, signed, per gap squared
-	line  int64 // where a least-squares line leads
+	// A least-squares line, at the newest sample.
+	at, slope int64
 }
 
-func (f *forecast) fromStream(count int, ahead int64) {
+func (w *window) fromStream() {
 	var trends [4]trend
 	var rough, bend, speed int64
-	shape := &windowShapes[count]
-	for a := range f.axes {
+	shape := &windowShapes[w.count]
+	for a := range trends[:w.axes] {
 		t := &trends[a]
-		shape.measure(t, &f.past[a], ahead)
-		rough, bend, speed = rough+t.rough, bend+t.bend, speed+abs(f.past[a][1])
+		shape.measure(t, &w.past[a])
+		rough, bend, speed = rough+t.rough, bend+t.bend, speed+abs(w.past[a][1])
 	}
-	meanRough, meanBend := rough*perAxis[f.axes]>>oneShift, bend*perAxis[f.axes]>>oneShift
-	if meanRough > 32*one && count > 3 && f.fromNoise(count, rough) {
+	meanRough, meanBend := rough*perAxis[w.axes]>>oneShift, bend*perAxis[w.axes]>>oneShift
+	if meanRough > 32*one && w.count > 3 && w.fromNoise(rough) {
 		return
 	}
 
@@ -105,33 +100,31 @@ func (f *forecast) fromStream(count int, ahead int64) {
 		toCurve = min(max((smoothness-7*one/2)*5>>5, 0), 5*one/8)
 	}
 	damping := one - bend*(5*one/16)/(4*speed+bend+1)
-	accelerated := ahead * (ahead + one) >> (oneShift + 1)
-	growth := (accelerated*9>>5 + ahead*3>>3) * (one - toCurve*7>>4) >> oneShift * shape.doubt >> oneShift
+	doubt := (one - toCurve*7>>4) * shape.doubt >> oneShift
 
-	for a := range f.axes {
-		t, x := &trends[a], &f.past[a]
-		guess := -x[1] * ahead >> oneShift
-		guess += (t.line - guess) * toLine >> oneShift
-		guess = guess * damping >> oneShift
+	for a := range trends[:w.axes] {
+		t, x := &trends[a], &w.past[a]
+		var curve int64
 		if toCurve > 0 {
 			latest := x[2] - 2*x[1]
-			acceleration := latest + (t.curve-latest)*(2*one*one/(2*one+meanRough))>>oneShift
-			guess += acceleration * accelerated >> oneShift * toCurve >> oneShift
+			curve = (latest + (t.curve-latest)*(2*one*one/(2*one+meanRough))>>oneShift) * toCurve >> oneShift
 		}
 		unrest := max((3*t.rough+meanRough)>>2-13*one/16, 0) + (3*t.bend+meanBend)*11>>8 + 3*one/16
-		if count == 2 {
+		if w.count == 2 {
 			unrest += (2*abs(x[1]) + speed) * 7 >> 7
 		}
-		f.guess[a], f.spread[a] = guess, 3*one/16+unrest*growth>>oneShift
+		slope := (t.slope+x[1])*toLine>>oneShift - x[1]
+		w.into[a].set(t.at*toLine*damping>>(2*oneShift), slope*damping>>oneShift, curve, 3*one/16, unrest*doubt>>oneShift)
 	}
 }
 
 // fromNoise takes over if the past says nothing of the future but its range.
-func (f *forecast) fromNoise(count int, rough int64) bool {
+func (w *window) fromNoise(rough int64) bool {
+	count := w.count
 	var mean, deviation [4]int64
 	var pooled int64
-	for a := range f.axes {
-		past := f.past[a][:count]
+	for a := range w.axes {
+		past := w.past[a][:count]
 		for _, x := range past {
 			mean[a] += x
 		}
@@ -145,8 +138,8 @@ func (f *forecast) fromNoise(count int, rough int64) bool {
 	if 2*rough < 3*pooled {
 		return false
 	}
-	for a := range f.axes {
-		f.guess[a], f.spread[a] = mean[a], (deviation[a]+pooled/int64(f.axes))*5>>3
+	for a := range w.axes {
+		w.into[a].set(mean[a], 0, 0, (deviation[a]+pooled/int64(w.axes))*5>>3, 0)
 	}
 	return true
 }
@@ -181,7 +174,7 @@ var (
 	}()
 )
 
-func (s *windowShape) measure(t *trend, x *[MaxBasis]int64, ahead int64) {
+func (s *windowShape) measure(t *trend, x *[MaxBasis]int64) {
 	var rough, bend, sum, moment int64
 	if s.count == MaxBasis { // nearly always, and worth writing out
 		rough = 16*abs(x[2]-2*x[1]) + 12*abs(x[1]-2*x[2]+x[3]) + 9*abs(x[2]-2*x[3]+x[4]) +
@@ -203,8 +196,8 @@ func (s *windowShape) measure(t *trend, x *[MaxBasis]int64, ahead int64) {
 	}
 	t.rough, t.bend = rough*s.perRough>>16, bend*s.perBend>>16
 	t.curve = (x[2*s.lag] - 2*x[s.lag]) * s.perCurve >> 16
-	slope := moment * s.perMoment >> 16
-	t.line = sum*s.perCount>>16 + slope*(ahead+int64(s.count-1)*one/2)>>oneShift
+	t.slope = moment * s.perMoment >> 16
+	t.at = sum*s.perCount>>16 + t.slope*int64(s.count-1)>>1
 }
 
 func abs(x int64) int64 { return max(x, -x) }

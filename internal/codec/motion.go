@@ -6,13 +6,22 @@ import (
 )
 
 func (c *Coder) motions(l *schema.Layout, row []int32, b *Basis, resting, jumped bool) {
-	c.window.frame(l, b, resting)
+	o := b.Outlook
+	if o == nil {
+		o = &c.outlook
+		c.Survey(o, l, b)
+	}
+	ticks := b.Tick - b.Ticks[0]
+	if resting {
+		ticks = b.Previous - b.Ticks[0] // it did not move in the last frame
+	}
+	ahead := o.lead(ticks)
 	for i := range l.Motions {
 		m := &l.Motions[i]
-		if m.Shape == schema.Rotation && m.Grain == schema.Stepped {
-			c.rotation(m, l.Lanes[m.Lane+1], row, b)
+		if isFolded(m) {
+			c.rotation(l, m, row, b.Rows[0], o, &ahead)
 		} else {
-			c.vector(l, m, row, b, jumped && i == l.Position)
+			c.vector(l, m, row, b.Rows[0], o, &ahead, jumped && i == l.Position)
 		}
 		c.charge(l.Lanes[m.Lane].Field)
 	}
@@ -37,89 +46,62 @@ func (s *surprise) note(miss, spread int64) {
 func (s *surprise) alarmed() bool { return s.missed > 3*s.expected+one }
 
 // vector codes the axes that have been moving, and then the rest, which will probably stay still.
-func (c *Coder) vector(l *schema.Layout, m *schema.Motion, row []int32, b *Basis, jumped bool) {
-	w, f := &c.window, &c.forecast
-	stride, spare := 1, uint(0) // spare bits are shifted out, so that differences wrap
-	if m.Grain == schema.Float64 {
-		stride = 2
-	} else if m.Grain == schema.Stepped && m.Shape == schema.Angle {
-		spare = uint(32 - m.Bits)
-	}
-
-	var moving, still [4]int
-	var stillAxes int
-	f.axes = 0
-	for lane := m.Lane; lane < m.Lane+m.Lanes; lane += stride {
-		if gather(&f.past[f.axes], b, w.count, lane, spare) || w.count == 1 {
-			moving[f.axes] = lane
-			f.axes++
-		} else {
-			still[stillAxes] = lane
-			stillAxes++
-		}
-	}
-	if f.axes > 0 {
-		f.predict(w)
-	}
-
+func (c *Coder) vector(l *schema.Layout, m *schema.Motion, row, base []int32, o *Outlook, ahead *lead, jumped bool) {
+	stride, spare := strideOf(m)
 	var s surprise
-	for a, lane := range moving[:f.axes] {
-		guess, spread, base := f.guess[a], f.spread[a], b.Rows[0][lane]
+	anyStill := false
+	for lane := m.Lane; lane < m.Lane+m.Lanes; lane += stride {
+		a := &o.Axes[lane]
+		if !a.moving {
+			anyStill = true
+			continue
+		}
+		guess, spread := a.forecast(ahead)
 		if jumped {
 			guess, spread = 0, spreadJump
 		}
 		// An axis that has just stopped may well stay so, which a wide bell would not see.
-		if w.count == 1 || f.past[a][1] == 0 && spread > 4*one {
-			if !c.Flag(row[lane] != base, chanceEven*5/4) {
-				row[lane] = base
+		if a.halted && spread > 4*one {
+			if !c.Flag(row[lane] != base[lane], chanceEven*5/4) {
+				row[lane] = base[lane]
 				continue
 			}
 			guess = 0
 		}
-		row[lane] = c.axis(row[lane], base, guess, spread, l.Lanes[lane], spare, &s)
+		row[lane] = c.axis(row[lane], base[lane], guess, spread, &l.Lanes[lane], spare, &s)
 	}
-	for _, lane := range still[:stillAxes] {
-		chance := wakeChances[w.count]
-		if s.alarmed() || w.sparse {
+	for lane := m.Lane; anyStill && lane < m.Lane+m.Lanes; lane += stride {
+		if o.Axes[lane].moving {
+			continue
+		}
+		chance := wakeChances[o.count]
+		if s.alarmed() || o.sparse {
 			chance = max(chance, entropy.Certain/6)
 		}
-		if base := b.Rows[0][lane]; c.Flag(row[lane] != base, chance) {
-			row[lane] = c.axis(row[lane], base, 0, spreadWaking, l.Lanes[lane], spare, &s)
+		if c.Flag(row[lane] != base[lane], chance) {
+			row[lane] = c.axis(row[lane], base[lane], 0, spreadWaking, &l.Lanes[lane], spare, &s)
 		} else {
-			row[lane] = base
+			row[lane] = base[lane]
 		}
 	}
 	if stride == 2 {
-		c.lowHalves(m, row, b.Rows[0])
+		c.lowHalves(m, row, base)
 	}
 }
 
 // wakeChances is the chance that an axis moves, by how many samples it has been still.
-var wakeChances = [MaxBasis + 1]uint32{2: 8192, 5461, 4096, 3277, 2731, 2341, 1200}
+var wakeChances = [MaxBasis + 1]uint32{1: 16384, 8192, 5461, 4096, 3277, 2731, 2341, 1200}
 
-// gather fills in a lane's past relative to its newest sample, and reports whether it moved.
-func gather(past *[MaxBasis]int64, b *Basis, count, lane int, spare uint) bool {
-	var at, moved int64
-	newer := b.Rows[0][lane]
-	for i, row := range b.Rows[1:count] {
-		older := row[lane]
-		step := int64((older - newer) << (spare & 31) >> (spare & 31))
-		at += min(max(step, -maxStep), maxStep) << oneShift
-		past[(i+1)%MaxBasis], moved, newer = at, moved|step, older
-	}
-	return moved != 0
-}
-
-func (c *Coder) axis(v, base int32, guess, spread int64, lane schema.Lane, spare uint, s *surprise) int32 {
+func (c *Coder) axis(v, base int32, guess, spread int64, lane *schema.Lane, spare uint, s *surprise) int32 {
 	widened := s.widen(spread)
-	if widened>>oneShift > int64(spanOf(lane)/5) {
-		return lane.Min + int32(c.Uniform(uint32(v-lane.Min), spanOf(lane)))
+	if widened>>oneShift > int64(spanOf(*lane)/5) {
+		return lane.Min + int32(c.Uniform(uint32(v-lane.Min), spanOf(*lane)))
 	}
 	// Of the steps that wrap to v, take the one nearest to the guess.
 	whole := guess >> oneShift
 	step := c.Near(whole+int64((v-base-int32(whole))<<spare>>spare), guess, widened)
 	s.note(step<<oneShift-guess, spread)
-	return c.within(int64((base+int32(step))<<spare>>spare), lane)
+	return c.within(int64((base+int32(step))<<spare>>spare), *lane)
 }
 
 // lowHalves codes the low lanes of exact float64s, which are noise if they change at all.

@@ -33,12 +33,15 @@ func (e *Encoder) Count(t *Tally, n uint32) {
 	for i := 0; i <= length && i < 32; i++ {
 		e.Flag(&t.longer[min(i, len(t.longer)-1)], i < length)
 	}
-	for i := length - 2; i >= 0; i-- {
-		if i == length-2 && i < len(t.second) {
-			e.Flag(&t.second[i], n>>i&1 != 0)
-		} else {
-			e.Bits(n>>i, 1)
-		}
+	digits := max(length-1, 0)
+	if digits > 0 && digits <= len(t.second) {
+		digits--
+		e.Flag(&t.second[digits], n>>digits&1 != 0)
+	}
+	for digits > 0 {
+		take := min(digits, 16)
+		digits -= take
+		e.Bits(n>>digits, uint(take))
 	}
 }
 
@@ -48,14 +51,17 @@ func (d *Decoder) Count(t *Tally) uint32 {
 	for length < 32 && d.Flag(&t.longer[min(length, len(t.longer)-1)]) {
 		length++
 	}
-	n := uint32(min(length, 1))
-	for i := length - 2; i >= 0; i-- {
-		n <<= 1
-		if i != length-2 || i >= len(t.second) {
-			n |= d.Bits(1)
-		} else if d.Flag(&t.second[i]) {
+	n, digits := uint32(min(length, 1)), max(length-1, 0)
+	if digits > 0 && digits <= len(t.second) {
+		digits--
+		if n <<= 1; d.Flag(&t.second[digits]) {
 			n |= 1
 		}
+	}
+	for digits > 0 {
+		take := min(digits, 16)
+		digits -= take
+		n = n<<take | d.Bits(uint(take))
 	}
 	return n
 }

@@ -189,11 +189,17 @@ func (p *Phrase) Bytes(data []byte, n int) []byte {
 	return data
 }
 
-// Cost is at least the number of bits that words take in a packet, and less than one more for each.
+// CostUnit is how many units of Cost make a bit.
+const CostUnit = 8
+
+// Cost is at least what words take in a packet, and at most a third of a bit more for each.
 func Cost(words []Word) int {
 	cost := 0
 	for _, w := range words {
-		cost += 1 + bits.LeadingZeros32(w.Size-w.Size>>8)
+		// The chord under log2 between powers of two errs on the safe side.
+		size := w.Size - w.Size>>8
+		zeros := bits.LeadingZeros32(size)
+		cost += CostUnit*(1+zeros) - int(size<<zeros>>28&7)
 	}
 	return cost
 }

@@ -42,7 +42,7 @@ func (e *Encoder) Len() int { return e.pos + 1 }
 func (e *Encoder) narrow(offset, span uint64) {
 	low, carry := bits.Add64(e.low, offset, 0)
 	if carry != 0 {
-		e.carry()
+		carryInto(e.buf[:e.pos])
 	}
 	binary.BigEndian.PutUint64(e.buf[e.pos:], low)
 	shift := settledBits(span)
@@ -52,18 +52,29 @@ func (e *Encoder) narrow(offset, span uint64) {
 
 func settledBits(span uint64) uint { return uint(bits.LeadingZeros64(span|1)-(64-windowBits)) & 56 }
 
-func (e *Encoder) carry() {
-	for i := e.pos - 1; ; i-- {
-		if e.buf[i]++; e.buf[i] != 0 {
+func carryInto(settled []byte) {
+	for i := len(settled) - 1; ; i-- {
+		if settled[i]++; settled[i] != 0 {
 			return
 		}
 	}
 }
 
-// Word appends a word of a phrase.
-func (e *Encoder) Word(w Word) {
-	unit := e.span >> 32
-	e.narrow(unit*uint64(w.Low), unit*uint64(w.Size))
+// Words appends phrases. It is narrow in a loop, with the state in registers, as a server spends much of its time here.
+func (e *Encoder) Words(words []Word) {
+	low, span, pos, buf := e.low, e.span, e.pos, e.buf
+	for _, w := range words {
+		unit := span >> 32
+		sum, carry := bits.Add64(low, unit*uint64(w.Low), 0)
+		if carry != 0 {
+			carryInto(buf[:pos])
+		}
+		binary.BigEndian.PutUint64(buf[pos:], sum)
+		span = unit * uint64(w.Size)
+		shift := settledBits(span)
+		low, span, pos = sum<<shift, span<<shift, pos+int(shift>>3)
+	}
+	e.low, e.span, e.pos = low, span, pos
 }
 
 // Bits appends the low n bits of v, for n up to 24.

@@ -6,8 +6,7 @@ import (
 	"github.com/afterimage/afterimage/internal/entropy"
 )
 
-// A cache holds the delta records of one frame. Most clients that see an entity have one of a few bases for it, so a
-// record is coded a few times, not once a client.
+// A cache holds the records that one worker has coded on demand in this frame, for other clients with the same basis.
 type cache struct {
 	entries []cacheEntry
 	words   []entropy.Word
@@ -26,7 +25,7 @@ type cacheKey struct {
 type cacheEntry struct {
 	cacheKey
 	stamp, at   uint32
-	count, bits uint16
+	count, cost uint16
 }
 
 const (

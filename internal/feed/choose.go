@@ -1,16 +1,12 @@
 package feed
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/schedule"
 	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
 )
 
 // A pick is a slot that is due in this frame.
@@ -19,30 +15,75 @@ type pick struct {
 	slot  int32
 	op    wire.Op
 	coded bool
-	bits  uint16
+	cost  uint16 // see entropy.Cost
 }
 
-// choose lists what is due, in slot order.
+// choose finds what is due: the slots that can take a shared record, and picks for the rest, in slot order.
 func (f *Feed) choose(w *Worker) {
-	picks := w.picks[:0]
 	factor := w.Policy.Factor(f.inView, w.World.Len())
 	paced := factor > 1 || len(w.Policy.Tiers) > 0 || f.Tolerance.Set()
-	for i := range f.slots {
-		s := &f.slots[i]
-		op := wire.Delta
-		if c := s.copy; c == nil || s.flags != announced || s.owed != 0 || c.Form.Chatty {
-			op = f.chooseWithCare(w, i, factor)
-		} else if c.Changed <= s.sent {
-			continue
-		} else if paced || s.sent != w.Frame-1 || f.Sights[i].Entity.Interval > 1 {
-			op = f.pace(w, i, factor, false)
+	age := w.Frame - f.cohort.Newest
+	canShare := !paced && f.Path().Loss < repeatOnceAtLoss && age <= maxSharedAge && f.cohort.Frames&unbroken == unbroken
+
+	w.picks, w.sharedCost = w.picks[:0], 0
+	w.plans = append(w.plans[:0], make([]plan, len(f.groups))...)
+	for n := range f.groups {
+		g, changed := &f.groups[n], uint64(0)
+		if n < len(w.glance.Changed) {
+			changed = w.glance.Changed[n]
 		}
-		if op != wire.Absent {
-			s.wait()
-			picks = append(picks, pick{slot: int32(i), op: op})
+		if canShare {
+			w.plans[n].shared = f.share(w, n, changed&g.cohort&g.sent&^g.care, age)
+		}
+		for slot := range members(n, (changed|g.care|g.running)&^w.plans[n].shared) {
+			f.stopRunning(slot)
+			f.consider(w, slot, paced, factor)
 		}
 	}
-	w.picks = picks
+}
+
+// share returns those of a group's candidates whose record has been coded ahead.
+func (f *Feed) share(w *Worker, n int, candidates uint64, age int64) (shared uint64) {
+	w.demand[age] += bits.OnesCount64(candidates)
+	records, indexes, cost := w.shared.records[age], f.Indexes, uint32(0)
+	if w.sharing = records; len(records) == 0 {
+		return 0
+	}
+	shared = candidates
+	for slot := range members(n, candidates) {
+		if r := &records[indexes[slot]]; r.count != 0 {
+			cost += r.cost
+		} else {
+			shared &^= 1 << (slot % 64)
+		}
+	}
+	w.sharedCost += int(cost)
+	return shared
+}
+
+func (f *Feed) consider(w *Worker, slot int, paced bool, factor int32) {
+	s, op := &f.slots[slot], wire.Delta
+	switch {
+	case s.flags&^raised != announced || s.owed != 0:
+		op = f.chooseWithCare(w, slot, factor)
+	case s.copy.Changed <= s.sent:
+		op, s.waited = wire.Absent, 0
+	case paced || s.sent != w.Frame-1 || w.World.At(f.Indexes[slot]).Interval > 1:
+		op = f.pace(w, slot, factor, false)
+	}
+	if op == wire.Absent {
+		f.reviewCare(slot)
+	} else {
+		f.pick(w, slot, op)
+	}
+}
+
+// pick lists a slot as due. It stays in care, and counts as waiting, until its record is in a packet.
+func (f *Feed) pick(w *Worker, slot int, op wire.Op) {
+	g, bit := f.groupOf(slot)
+	g.care |= bit
+	f.slots[slot].wait()
+	w.picks = append(w.picks, pick{slot: int32(slot), op: op})
 }
 
 func (s *slot) wait() {
@@ -83,11 +124,12 @@ func (f *Feed) chooseWithCare(w *Worker, i int, factor int32) wire.Op {
 // pace holds back a changed entity while the client's picture is good enough, or until its turn comes.
 func (f *Feed) pace(w *Worker, i int, factor int32, mustBeExact bool) wire.Op {
 	s, sight := &f.slots[i], &f.Sights[i]
-	if f.Tolerance.Set() && !mustBeExact && f.Tolerance.Accepts(f.judge(w, i), sight.Distance2()) {
+	distance2 := f.Distance2(w.World, sight.Entity)
+	if f.Tolerance.Set() && !mustBeExact && f.Tolerance.Accepts(f.judge(w, i), distance2) {
 		s.waited = 0
 		return wire.Absent
 	}
-	interval := int64(w.Policy.Interval(sight.Entity.Interval, sight.Distance2())) * int64(factor)
+	interval := int64(w.Policy.Interval(sight.Entity.Interval, distance2)) * int64(factor)
 	if interval > 1 && !schedule.OnBeat(w.Frame, i, interval) && int64(s.waited) < interval {
 		s.wait()
 		return wire.Absent
@@ -108,94 +150,13 @@ func (f *Feed) judge(w *Worker, i int) schedule.Error {
 	before := s.sent - int64(s.gap)
 	if s.gap == gapLost {
 		// The best guess at what it has instead is the newest that it is known to have.
-		if before = s.acked; before >= s.sent {
-			before -= int64(bits.TrailingZeros64(s.history>>1)) + 1
+		acked := f.ackedOf(i)
+		if before = acked.Newest; before >= s.sent {
+			before -= int64(bits.TrailingZeros64(acked.Frames>>1)) + 1
 		}
 	}
 	if before < floor || before >= s.sent {
 		before = 0
 	}
 	return w.critic.Judge(f.Sights[i].Entity.Kind, s.copy, w.Cadence, w.Frame, s.sent, before)
-}
-
-// opBits is a guess at what naming a slot costs when many are sent.
-const opBits = 1
-
-// fit codes the picks. If they are more than the allowance, it keeps the most urgent.
-func (f *Feed) fit(w *Worker, allowance int) {
-	room := 8 * allowance
-	for i := range w.picks {
-		if room <= 0 {
-			f.wantsMore = true
-			f.ration(w, allowance)
-			return
-		}
-		room -= f.code(w, &w.picks[i]) + opBits
-	}
-	f.wantsMore = false
-}
-
-type rank struct {
-	urgency float64
-	pick    int32
-}
-
-func (f *Feed) ration(w *Worker, allowance int) {
-	if allowance <= 0 {
-		w.picks = w.picks[:0]
-		return
-	}
-	w.ranked = w.ranked[:0]
-	for i := range w.picks {
-		w.ranked = append(w.ranked, rank{f.urgency(w, int(w.picks[i].slot)), int32(i)})
-	}
-	slices.SortFunc(w.ranked, func(a, b rank) int {
-		return cmp.Or(cmp.Compare(b.urgency, a.urgency), cmp.Compare(a.pick, b.pick))
-	})
-	const headerBits, dropped = 20, wire.End
-	room := 8*allowance - headerBits
-	for taken, r := range w.ranked {
-		if p := &w.picks[r.pick]; taken > 0 && room <= 0 {
-			p.op = dropped
-		} else {
-			// Picking k slots out of n costs about log2(n/k) + 1.4 bits each.
-			room -= f.code(w, p) + bits.Len(uint(len(f.slots)/(2*taken+1)))
-		}
-	}
-	w.picks = slices.DeleteFunc(w.picks, func(p pick) bool { return p.op == dropped })
-}
-
-// SetRelevance multiplies one entity's priority for this client.
-func (f *Feed) SetRelevance(w *world.World, id uint64, factor float32) {
-	if f.relevance == nil {
-		f.relevance = map[uint64]float32{}
-	}
-	if _, known := f.relevance[id]; !known && bits.OnesCount(uint(len(f.relevance))) == 1 {
-		maps.DeleteFunc(f.relevance, func(id uint64, _ float32) bool { return w.Find(id) == nil })
-	}
-	f.relevance[id] = factor
-}
-
-func (f *Feed) urgency(w *Worker, i int) float64 {
-	s, sight := &f.slots[i], &f.Sights[i]
-	if s.copy == nil {
-		return math.Inf(1) // hiding takes effect at once
-	}
-	waited := float64(s.waited) / float64(w.Cadence.SendRate)
-	if w.RoundRobin {
-		return waited
-	}
-	relevance := sight.Entity.Priority
-	if factor, ok := f.relevance[sight.Entity.ID]; ok {
-		relevance *= factor
-	}
-	if sight.Entity.Access.Owner == f.ID {
-		const ownRelevance = 16
-		relevance *= ownRelevance
-	}
-	radius := f.Radius
-	if radius >= world.Everywhere {
-		radius = 100
-	}
-	return schedule.Urgency(f.judge(w, i), relevance, sight.Distance2(), radius, waited)
 }

@@ -27,6 +27,8 @@ type Source struct {
 
 	Frame int64
 	Now   time.Time
+
+	shared shared
 }
 
 // A Worker is the scratch space and the record cache of one goroutine. What it holds never alters a packet.
@@ -39,13 +41,28 @@ type Worker struct {
 	writer wire.Writer
 	cache  cache
 
-	picks  []pick
-	ranked []rank
-	words  []entropy.Word // of this client's own records
-	row    []int32
-	blobs  [][]byte
-	packed []byte
-	names  []uint32
+	// What the next frame's Plan goes by: entities that changed, and slots that could share, by the age of their basis.
+	moving int
+	demand [maxSharedAge + 1]int
+
+	// The rest is about the client in hand.
+	sharing    []sharedRecord
+	sharedCost int
+	plans      []plan  // by group
+	pickOf     []int32 // by slot
+	lined      []entropy.Word
+	picks      []pick
+	ranked     []rank
+	words      []entropy.Word // of this client's own records
+	row        []int32
+	blobs      [][]byte
+	packed     []byte
+	names      []uint32
+}
+
+// NewWorker returns a Worker for a Source.
+func NewWorker(source *Source) *Worker {
+	return &Worker{Source: source, words: make([]entropy.Word, 0, 256)}
 }
 
 // A Sink takes a client's datagrams.
@@ -60,18 +77,23 @@ type Feed struct {
 
 	relevance map[uint64]float32 // by entity ID
 
-	slots   []slot
-	details []details
-	free    []int32
-	inView  int
+	slots     []slot
+	details   []details
+	groups    []group
+	cohort    wire.Acked
+	lastFrame int64
+	byRhythm  bool
+	free      []int32
+	inView    int
 	// loading counts the entities of the first frame that the client does not have yet.
 	loading    int
 	firstFrame int64
 
-	sender  link.Sender[note]
-	ack     link.Ack
-	ackSeq  int64
-	ackedAt time.Time
+	sender     link.Sender[note]
+	ack        link.Ack
+	ackSeq     int64
+	ackedAt    time.Time
+	ackedFrame int64 // see group.acked
 
 	streams    []link.OutStream
 	nextStream int
@@ -103,9 +125,7 @@ func (f *Feed) InView() int { return f.inView }
 func (f *Feed) Send(w *Worker, to Sink) {
 	w.cache.begin(w.Frame, w.World.Capacity())
 	w.words = w.words[:0]
-	if f.ackSeq > f.sender.Basis().Seq {
-		f.sender.Apply(&f.ack, f.ackedAt, f)
-	}
+	f.applyAck()
 	f.follow(w)
 
 	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))
@@ -117,4 +137,5 @@ func (f *Feed) Send(w *Worker, to Sink) {
 	f.choose(w)
 	f.fit(w, allowance-f.reserveForStreams(allowance))
 	f.write(w, to, allowance)
+	f.endFrame(w)
 }

@@ -1,21 +1,22 @@
 package feed
 
 import (
+	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
-// A slot is the short id of an entity on one client. This part is read every frame, so it is kept small.
+// A slot is the short id of an entity on one client. This part is what an ordinary update needs.
 type slot struct {
-	copy *world.Copy // nil unless the entity is in view
-	// acked is the newest frame that the client is known to have, or 0. Bit i of history stands for frame acked-i.
-	acked   int64
-	history uint64
-	sent    int64  // the last frame sent and not known to be lost, or 0
-	waited  uint16 // frames for which an update has been due
-	gap     uint16 // frames from the sample before sent; 0 if there is none, gapLost if the client may lack it
-	owed    uint8  // repeats still to send
-	flags   slotFlags
+	copy   *world.Copy // nil unless the entity is in view
+	acked  wire.Acked
+	sent   int64  // the last frame sent and not known to be lost, or 0
+	waited uint16 // frames for which an update has been due
+	gap    uint16 // frames from the sample before sent; 0 if there is none, gapLost if the client may lack it
+	owed   uint8  // repeats still to send
+	flags  slotFlags
+	viewer schema.Viewer
 }
 
 const gapLost = 1<<16 - 1
@@ -29,6 +30,7 @@ const (
 	forced                          // due at once, whatever has changed
 	pinned                          // one version is on its way as a transfer
 	bulky                           // its last record needed a transfer
+	special                         // it can have news that its entity's shared records do not cover
 	raised                          // floor is after born
 )
 
@@ -50,10 +52,11 @@ func (f *Feed) follow(w *Worker) {
 		f.depart(d.Slot, d.Destroyed, w.Frame)
 	}
 	for _, i := range g.Regraded {
-		s, sight := &f.slots[i], &f.Sights[i]
 		f.withdraw(i)
-		s.copy, f.details[i].floor, f.details[i].refs = sight.Entity.For(sight.Viewer), w.Frame, nil
-		s.flags |= forced | raised
+		f.leaveCohort(i)
+		f.show(i, f.Sights[i])
+		f.details[i].floor, f.details[i].refs = w.Frame, nil
+		f.slots[i].flags |= raised
 	}
 	if more := len(g.Entering) - len(f.free); len(f.slots)+more > cap(f.slots) {
 		f.reserve(len(f.slots) + more)
@@ -64,8 +67,8 @@ func (f *Feed) follow(w *Worker) {
 			f.LookAgain()
 			break
 		}
-		f.Place(g, i, sight)
-		f.slots[i] = slot{copy: sight.Entity.For(sight.Viewer), flags: forced}
+		f.Place(g, i, sight.Sight)
+		f.show(i, sight.Sight)
 		f.details[i] = details{born: w.Frame, floor: w.Frame, teleports: sight.Entity.Teleports()}
 		f.inView++
 	}
@@ -74,11 +77,20 @@ func (f *Feed) follow(w *Worker) {
 	}
 }
 
+func (f *Feed) show(i int, sight interest.Sight) {
+	f.force(i)
+	s := &f.slots[i]
+	s.copy, s.viewer, s.flags = sight.Entity.For(sight.Viewer), sight.Viewer, s.flags&^special
+	if s.copy != &sight.Entity.Public || s.copy.Form.Chatty {
+		s.flags |= special
+	}
+}
+
 // reserve makes room for the count in view to drift, so that it seldom has to again.
 func (f *Feed) reserve(slots int) {
 	room := min(slots+slots/4+16, wire.MaxSlots)
 	f.slots, f.details, f.Sights = withRoom(f.slots, room), withRoom(f.details, room), withRoom(f.Sights, room)
-	f.free = withRoom(f.free, room)
+	f.free, f.Indexes, f.groups = withRoom(f.free, room), withRoom(f.Indexes, room), withRoom(f.groups, room/64+1)
 }
 
 func withRoom[T any](s []T, room int) []T {
@@ -97,12 +109,17 @@ func (f *Feed) takeSlot() (int, bool) {
 	if len(f.slots) == wire.MaxSlots {
 		return 0, false
 	}
+	if len(f.slots)%64 == 0 {
+		f.groups = append(f.groups, group{})
+	}
 	f.slots, f.details = append(f.slots, slot{}), append(f.details, details{})
 	return len(f.slots) - 1, true
 }
 
 func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
 	f.withdraw(i)
+	f.leaveCohort(i)
+	f.force(i)
 	f.inView--
 	s := &f.slots[i]
 	if s.flags&announced == 0 {
@@ -118,14 +135,16 @@ func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
 
 // release frees a slot. Packets still under way forget it, so that their fate cannot touch its next entity.
 func (f *Feed) release(i int) {
-	if f.slots[i].acked == 0 {
+	if !f.isKnown(i) {
 		f.noteLoaded(i)
 	}
+	g, bit := f.groupOf(i)
+	g.known, g.recent, g.care, g.sent, g.acked = g.known&^bit, g.recent&^bit, g.care&^bit, g.sent&^bit, g.acked&^bit
 	f.slots[i], f.details[i] = slot{}, details{}
 	f.free = append(f.free, int32(i))
 	for _, p := range f.sender.Pending() {
 		if i/64 < len(p.Note.slots) {
-			p.Note.slots[i/64] &^= 1 << (i % 64)
+			p.Note.slots[i/64] &^= bit
 		}
 	}
 }
@@ -142,11 +161,11 @@ func (f *Feed) Appearance(slot int) (born int64) { return f.details[slot].born }
 // Settled reports whether the client has acknowledged everything that there is to tell it.
 func (f *Feed) Settled() bool {
 	for i := range f.slots {
-		s := &f.slots[i]
-		if s.flags&(leaving|forced|pinned) != 0 || s.waited > 0 || s.copy != nil && s.acked < s.copy.Changed {
+		s, acked := &f.slots[i], f.ackedOf(i).Newest
+		if s.flags&(leaving|forced|pinned) != 0 || s.waited > 0 || s.copy != nil && acked < s.copy.Changed {
 			return false
 		}
-		if d := &f.details[i]; s.copy != nil && (s.acked < d.floor || d.refs != nil && s.acked < d.refs.changed) {
+		if d := &f.details[i]; s.copy != nil && (acked < d.floor || d.refs != nil && acked < d.refs.changed) {
 			return false
 		}
 	}

@@ -13,25 +13,23 @@ func (f *Feed) transferBacklog(w *Worker) int { return f.Budget.Rate() / w.Caden
 func (f *Feed) transfer(w *Worker, i int) {
 	s, d := &f.slots[i], &f.details[i]
 	head := wire.Transfer{Slot: int64(i), Born: d.born, Frame: w.Frame}
+	basis := f.basisOf(i)
 	var words []entropy.Word
-	var isDelta bool
-	if f.basisOf(int32(i)) != 0 {
-		if s.sent-s.acked > wire.TransferLag {
-			return
+	switch {
+	case basis.Frames != 0 && s.sent-basis.Newest > wire.TransferLag:
+		return
+	case basis.Frames != 0 && w.gatherBasis(s.copy, basis.Newest, 1, false):
+		head.Base, words = basis.Newest, w.appendRecord(nil, s.copy)
+		if s.copy.Form.MaxRefs > 0 {
+			words = f.appendRefs(w, words, i, basis.Newest)
 		}
-		words, isDelta = w.appendDelta(nil, s, s.acked, 1, false)
-	}
-	if !isDelta {
+	default:
 		words = f.codeWhole(w, i)
-	} else if head.Base = s.acked; s.copy.Form.MaxRefs > 0 {
-		words = f.appendRefs(w, words, i, s.acked)
 	}
 
 	var e entropy.Encoder
-	e.Reset(entropy.Cost(words)/8 + 2)
-	for _, word := range words {
-		e.Word(word)
-	}
+	e.Reset(bytesOf(entropy.Cost(words)) + 2)
+	e.Words(words)
 	f.streams[wire.TransferStream].Push(transferTag(i, w.Frame), append(head.Append(nil), e.Finish()...))
 	s.markSent(w.Frame)
 	s.flags |= pinned
@@ -55,6 +53,7 @@ func (f *Feed) onTransferred(tag uint64) {
 		if d.pinnedFrame == frame {
 			f.slots[i].flags &^= pinned
 		}
+		f.leaveCohort(i)
 		f.confirm(i, frame)
 	}
 }

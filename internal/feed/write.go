@@ -1,7 +1,7 @@
 package feed
 
 import (
-	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/wire"
@@ -16,31 +16,40 @@ const (
 	repeatOnceAtLoss, repeatTwiceAtLoss = 0.03, 0.15
 )
 
-// A cursor is how far through the picks the packets of a frame have come.
+// A cursor is how far the packets of a frame have come.
 type cursor struct {
-	arrival, known int // indexes of picks
-	slot           int
-	// Bytes still to send.
-	stateBytes, streamBytes int
+	arrival int // an index of picks
+	wire.Known
+	hasKnown  bool
+	surprises int // at most
+	// Still to send.
+	stateCost, streamBytes int
 }
 
-func (f *Feed) write(w *Worker, to Sink, allowance int) {
-	var at cursor
+// prepare starts the transfers, and sums up what is left for the frame's packets.
+func (f *Feed) prepare(w *Worker, allowance int) cursor {
+	at := cursor{stateCost: w.sharedCost}
+	w.pickOf = slices.Grow(w.pickOf[:0], len(f.slots))[:len(f.slots)]
 	kept := w.picks[:0]
 	for _, p := range w.picks {
 		if p.op != wire.Absent {
-			at.stateBytes += int(p.bits+opBits+7) / 8
-			kept = append(kept, p)
+			at.stateCost += int(p.cost)
+			w.pickOf[p.slot], kept = int32(len(kept)), append(kept, p)
 		} else if f.streams[wire.TransferStream].Unsent() <= f.transferBacklog(w) {
 			f.transfer(w, int(p.slot))
 		}
 	}
-	w.picks, at.streamBytes = kept, min(max(allowance-at.stateBytes, f.streamCredit), allowance)
-	f.updateStatus()
+	w.picks, at.streamBytes = kept, min(max(allowance-bytesOf(at.stateCost), f.streamCredit), allowance)
+	f.planKnown(w, &at)
+	return at
+}
 
+func (f *Feed) write(w *Worker, to Sink, allowance int) {
+	at := f.prepare(w, allowance)
+	f.updateStatus()
 	for first := true; f.Budget.Open(); first = false {
 		_, streaming := f.readyStream()
-		hasWork := at.arrival < len(w.picks) || at.known < len(w.picks) || streaming && at.streamBytes > 0
+		hasWork := at.arrival < len(w.picks) || at.hasKnown || streaming && at.streamBytes > 0
 		f.wantsMore = f.wantsMore || streaming && !hasWork
 		if hasWork && f.sender.Room() > 1 {
 			f.emit(w, to, f.writePacket(w, &at))
@@ -84,7 +93,7 @@ func (f *Feed) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := f.sender.Basis(), f.sender.Begin(w.Now)
 	n := &p.Note
 	n.model, n.segments, n.matters = basis.Note.model, n.segments[:0], f.status.Loaded != basis.Note.model.Status.Loaded
-	n.slots = withRoom(n.slots, cap(f.slots)/64+1)[:(len(f.slots)+63)/64]
+	n.slots = withRoom(n.slots, cap(f.groups))[:len(f.groups)]
 	clear(n.slots)
 
 	limit := w.MaxDatagram - tailBytes
@@ -92,11 +101,11 @@ func (f *Feed) writePacket(w *Worker, at *cursor) []byte {
 	w.writer.Header(&n.model, basis.Seq, p.Seq, w.Frame)
 	w.writer.Extras(f.status)
 	// Streams get the room that entities leave, so small entities never wait for them.
-	at.streamBytes -= f.writeSegments(w, n, limit-at.stateBytes, at.streamBytes)
+	at.streamBytes -= f.writeSegments(w, n, limit-bytesOf(at.stateCost)-2*at.surprises, at.streamBytes)
 	f.writeArrivals(w, n, at, limit)
-	f.writeKnown(w, n, at, limit, basis.Note.model.Frame)
-	if at.arrival == len(w.picks) && at.known == len(w.picks) {
-		at.stateBytes = 0
+	f.writeKnown(w, n, at, limit)
+	if at.arrival == len(w.picks) && !at.hasKnown {
+		at.stateCost, at.surprises = 0, 0
 	}
 
 	packet := w.writer.Finish()
@@ -107,75 +116,51 @@ func (f *Feed) writePacket(w *Worker, at *cursor) []byte {
 func (f *Feed) writeArrivals(w *Worker, n *note, at *cursor, limit int) {
 	for ; at.arrival < len(w.picks); at.arrival++ {
 		p := &w.picks[at.arrival]
-		if f.slots[p.slot].acked != 0 {
+		if f.isKnown(int(p.slot)) {
 			continue
 		}
-		if w.writer.Len()+int(p.bits)/8 > limit {
+		if w.writer.Len()+bytesOf(int(p.cost)) > limit {
 			break
 		}
 		w.writer.Arrival(int(p.slot), f.details[p.slot].born)
 		w.writer.Op(wire.Arriving, p.op)
-		f.writeRecord(w, n, p)
+		w.writer.Words(p.words)
+		n.slots[p.slot/64] |= 1 << (p.slot % 64)
+		n.matters, at.stateCost = true, at.stateCost-int(p.cost)
+		f.commit(w, int(p.slot))
 	}
 	w.writer.EndArrivals()
 }
 
-// writeKnown writes an op for every slot that the client is known to have, in order, so none needs naming.
-func (f *Feed) writeKnown(w *Worker, n *note, at *cursor, limit int, basisFrame int64) {
-	picks, next, out := w.picks, at.known, &w.writer
-	for next < len(picks) && f.slots[picks[next].slot].acked == 0 {
-		next++
-	}
-	at.known = next
-	follow := next < len(picks) && at.arrival == len(picks) && out.Len()+int(picks[next].bits)/8 <= limit
-	if out.Known(follow, at.slot); !follow {
-		return
-	}
-	for i := at.slot; i < len(f.slots); i++ {
-		s := &f.slots[i]
-		var p *pick
-		if next < len(picks) && int(picks[next].slot) == i {
-			p = &picks[next]
-			next++
-		}
-		if s.acked == 0 {
-			continue
-		}
-		context := wire.ContextOf(w.Frame, basisFrame, s.acked, int64(min(bits.TrailingZeros64(s.history>>1)+1, 64)))
-		switch {
-		case p != nil && out.Len()+int(p.bits)/8 <= limit:
-			out.Op(context, p.op)
-			f.writeRecord(w, n, p)
-		case p == nil && out.Len() <= limit:
-			out.Op(context, wire.Absent)
-		default:
-			if out.Op(context, wire.End); p != nil {
-				next--
-			}
-			at.slot, at.known = i, next
-			return
-		}
-	}
-	at.known = len(picks)
-}
-
-func (f *Feed) writeRecord(w *Worker, n *note, p *pick) {
-	for _, word := range p.words {
-		w.writer.Word(word)
-	}
-	n.slots[p.slot/64] |= 1 << (p.slot % 64)
-	n.matters = true
-	s := &f.slots[p.slot]
+// commit notes that a pick's record is in a packet.
+func (f *Feed) commit(w *Worker, slot int) {
+	s := &f.slots[slot]
 	if loss := f.Path().Loss; loss >= repeatOnceAtLoss || s.owed > 0 {
 		s.owe(loss)
 	}
 	s.markSent(w.Frame)
+	if g, bit := f.groupOf(slot); s.flags&special == 0 && s.owed == 0 {
+		g.care &^= bit
+	}
+}
+
+// endFrame notes what the frame's packets held. A shared record that the budget cut off leaves its slot due.
+func (f *Feed) endFrame(w *Worker) {
+	for n := range f.groups {
+		g, p := &f.groups[n], &w.plans[n]
+		for slot := range members(n, p.shared&^p.written) {
+			f.stopRunning(slot)
+			f.pick(w, slot, wire.Delta)
+		}
+		g.sent, g.running = p.written, p.shared&p.written
+	}
+	f.lastFrame = w.Frame
 }
 
 // owe plans the repeats of a record that is about to be sent.
 func (s *slot) owe(loss float64) {
 	c := s.copy
-	final := c == nil || s.acked == 0 || c.Form.Status(c.Row(c.Newest())).Resting()
+	final := c == nil || s.acked.Newest == 0 || c.Form.Status(c.Row(c.Newest())).Resting()
 	switch news := s.flags&forced != 0 || c != nil && c.Changed > s.sent; {
 	case !news && s.owed > 0:
 		s.owed--

@@ -7,9 +7,11 @@ const sinceLanes = 2
 // A Track holds the versions of one row, and of its blobs. A version is stored only when something changed, so an
 // entity at rest keeps its past for as long as it rests.
 type Track struct {
-	ring        []int32
-	blobs       [][]byte
-	newest      int64
+	ring   []int32
+	blobs  [][]byte
+	newest int64
+	// run counts the versions before the newest that came on consecutive frames.
+	run         int32
 	head, count int32
 	size, width int32 // versions in the ring, a power of two, and lanes to each
 	pool        *Pool
@@ -46,6 +48,9 @@ func (t *Track) Push(frame int64, row []int32, blobs [][]byte) {
 	}
 	t.head = (t.head + 1) & (t.size - 1)
 	t.count = min(t.count+1, t.size)
+	if t.run = min(t.run+1, t.count-1); frame != t.newest+1 {
+		t.run = 0
+	}
 	t.newest = frame
 	stored := t.ring[t.head*t.width:][:t.width]
 	stored[0], stored[1] = int32(frame), int32(frame>>32)
@@ -58,10 +63,14 @@ func (t *Track) Newest() Version { return Version(t.head) }
 
 // At returns the version that applied at a frame.
 func (t *Track) At(frame int64) Version {
-	if frame >= t.newest {
-		return t.Newest()
+	if age := max(t.newest-frame, 0); age <= int64(t.run) {
+		return t.back(int32(age))
 	}
-	// Exact at once for an entity that changes every frame, and never too new.
+	return t.search(frame)
+}
+
+func (t *Track) search(frame int64) Version {
+	// There is at most one version a frame, so this is never too new.
 	steps := int32(min(t.newest-frame, int64(t.count-1)))
 	since := t.since(t.back(steps))
 	if since > frame {

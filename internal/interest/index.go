@@ -96,11 +96,11 @@ func (x *Index) add(e *world.Entity, common *layer, filed bool) {
 	case len(e.Access.Zones) > 0:
 		for _, zone := range e.Access.Zones {
 			x.home[e.Index] = x.layerOf(zone, e.Kind).grid(filed)
-			x.home[e.Index].add(e.Pos, e.Index, e.Extent)
+			x.home[e.Index].add(x.world.Markers[e.Index].Pos, e.Index, e.Extent)
 		}
 	case common != nil:
 		x.home[e.Index] = common.grid(filed)
-		x.home[e.Index].add(e.Pos, e.Index, e.Extent)
+		x.home[e.Index].add(x.world.Markers[e.Index].Pos, e.Index, e.Extent)
 	default:
 		x.add(e, x.layerOf("", e.Kind), filed)
 	}

@@ -2,6 +2,7 @@ package interest
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/afterimage/afterimage/geom"
@@ -23,6 +24,8 @@ type Observer struct {
 	Patience int32
 	// Sights is indexed by slot. The caller places entering entities in it; Look clears those that leave.
 	Sights []Sight
+	// Indexes holds the Index of each slot's entity, or world.NoEntity.
+	Indexes []int32
 
 	zones     []string
 	overrides map[uint64]bool
@@ -35,18 +38,14 @@ type Observer struct {
 
 // A Sight is an entity in view.
 type Sight struct {
-	Entity    *world.Entity
-	distance2 float32
-	Viewer    schema.Viewer
-	clearance Clearance
+	Entity *world.Entity
+	Viewer schema.Viewer
 }
 
-// Distance2 returns the squared distance from the nearest viewpoint, or 0 if there is none to measure.
-func (s *Sight) Distance2() float32 {
-	if s.distance2 >= nowhere {
-		return 0
-	}
-	return s.distance2
+// An Entrant is an entity that has come into view.
+type Entrant struct {
+	Sight
+	distance2 float32
 }
 
 // A shunned entity has just left the view by distance.
@@ -67,7 +66,9 @@ type Glance struct {
 	// Regraded lists the slots whose Viewer changed.
 	Regraded []int
 	// Entering is nearest first. Ties go by age, so the order reveals nothing of entities that are hidden.
-	Entering []Sight
+	Entering []Entrant
+	// Changed has a bit for each slot that stayed in view and whose entity has news.
+	Changed []uint64
 
 	// marks says of each entity whether this look has dealt with it, and in which slot.
 	marks []mark
@@ -90,9 +91,9 @@ func (g *Glance) SlotOf(e *world.Entity) (int, bool) {
 // Place puts an entering entity in a slot, which may be one past the end.
 func (o *Observer) Place(g *Glance, slot int, s Sight) {
 	if slot == len(o.Sights) {
-		o.Sights = append(o.Sights, s)
+		o.Sights, o.Indexes = append(o.Sights, s), append(o.Indexes, 0)
 	}
-	o.Sights[slot] = s
+	o.Sights[slot], o.Indexes[slot] = s, s.Entity.Index
 	g.marks[s.Entity.Index].slot = int32(slot)
 }
 
@@ -113,15 +114,23 @@ func (o *Observer) Look(x *Index, g *Glance) {
 		o.search(x, x.byZone[zone], g)
 	}
 	o.changed = false
-	slices.SortFunc(g.Entering, func(a, b Sight) int {
-		return cmp.Or(cmp.Compare(a.Distance2(), b.Distance2()), cmp.Compare(a.Entity.ID, b.Entity.ID))
+	slices.SortFunc(g.Entering, func(a, b Entrant) int {
+		return cmp.Or(cmp.Compare(a.distance2, b.distance2), cmp.Compare(a.Entity.ID, b.Entity.ID))
 	})
 }
 
-func (o *Observer) distance2(e *world.Entity) float32 {
+// Distance2 returns an entity's squared distance from the nearest viewpoint, or 0 if there is none to measure.
+func (o *Observer) Distance2(w *world.World, e *world.Entity) float32 {
+	if !e.Kind.Placed || len(o.Points) == 0 {
+		return 0
+	}
+	return o.distance2(&w.Markers[e.Index])
+}
+
+func (o *Observer) distance2(m *world.Marker) float32 {
 	nearest := float32(nowhere)
 	for _, p := range o.Points {
-		if d := distance2(p, e.Pos); d < nearest {
+		if d := distance2(p, m.Pos); d < nearest {
 			nearest = d
 		}
 	}
@@ -133,68 +142,90 @@ func distance2(a, b geom.Vec3) float32 {
 	return x*x + y*y + z*z
 }
 
-func (o *Observer) reach2(e *world.Entity) float32 {
-	reach := e.Reach + e.ObserverShare*o.Radius
+func (o *Observer) reach2(m *world.Marker) float32 {
+	reach := m.Reach + m.ObserverShare*o.Radius
 	return reach * reach
 }
 
-// recheck goes over what is in view. It asks about access again only if the entity or the observer was changed.
+func bit(set bool) uint8 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// recheck goes over what is in view. It looks closer only at what is out of range of the first viewpoint, and asks
+// about access again only if the entity or the observer was changed.
 func (o *Observer) recheck(w *world.World, g *Glance) {
-	marks, look, epoch := g.marks, g.look, w.Epoch
-	for slot := range o.Sights {
-		s := &o.Sights[slot]
-		e := s.Entity
-		if e == nil {
-			continue
+	from, always := geom.Vec3{X: world.Everywhere / 2}, bit(o.changed)
+	if len(o.Points) > 0 {
+		from = o.Points[0]
+	}
+	g.Changed = g.Changed[:0]
+	for first := 0; first < len(o.Indexes); first += 64 {
+		changed, doubtful := g.scan(w.Markers, o.Indexes[first:min(first+64, len(o.Indexes))], first, from, o.Radius, always)
+		for ; doubtful != 0; doubtful &= doubtful - 1 {
+			if n := bits.TrailingZeros64(doubtful); !o.review(w, g, first+n) {
+				changed &^= 1 << n
+			}
 		}
-		marks[e.Index] = mark{look, int32(slot)}
-		d := o.distance2(e)
-		if d > o.reach2(e) || e.Reviewed == epoch || o.changed || s.distance2 >= nowhere {
-			o.review(g, slot, d)
-		} else {
-			s.distance2 = d
-		}
+		g.Changed = append(g.Changed, changed)
 	}
 }
 
-func (o *Observer) review(g *Glance, slot int, distance2 float32) {
+// scan is the server's innermost loop: once for each client, entity in view and frame. It has no branches.
+func (g *Glance) scan(
+	markers []world.Marker, indexes []int32, first int, from geom.Vec3, radius float32, always uint8,
+) (changed, doubtful uint64) {
+	marks, seen := g.marks[:len(markers)], mark{g.look, int32(first + len(indexes))}
+	for i := len(indexes) - 1; i >= 0; i-- {
+		index := indexes[i]
+		m := &markers[index]
+		seen.slot--
+		marks[index] = seen
+		reach := m.Reach + m.ObserverShare*radius
+		doubtful = 2*doubtful + uint64(bit(distance2(from, m.Pos) > reach*reach)|m.Reviewed|always)
+		changed = 2*changed + uint64(m.Changed)
+	}
+	return changed, doubtful
+}
+
+// review reports whether a slot's entity stays in view.
+func (o *Observer) review(w *world.World, g *Glance, slot int) bool {
 	s := &o.Sights[slot]
 	e := s.Entity
-	now := o.sight(e, distance2)
-	if o.sees(&now) {
-		if now.Viewer != s.Viewer {
-			g.Regraded = append(g.Regraded, slot)
-		}
-		*s = now
-		return
+	if e == nil {
+		return false
 	}
-	if now.clearance == InRange && o.Hysteresis > 0 {
+	clearance := o.clearance(e)
+	if o.sees(w, e, clearance) {
+		if viewer := o.viewerOf(e); viewer != s.Viewer {
+			s.Viewer, g.Regraded = viewer, append(g.Regraded, slot)
+		}
+		return true
+	}
+	if clearance == InRange && o.Hysteresis > 0 {
 		o.shunned = append(o.shunned, shunned{id: e.ID})
 	}
 	g.Left = append(g.Left, Departure{slot, e.Dead})
 	g.marks[e.Index].slot = noSlot
-	*s = Sight{}
+	*s, o.Indexes[slot] = Sight{}, world.NoEntity
+	return false
 }
 
-func (o *Observer) sight(e *world.Entity, distance2 float32) Sight {
-	if !e.Kind.Placed {
-		distance2 = nowhere
-	}
-	return Sight{e, distance2, o.viewerOf(e), o.clearance(e)}
-}
-
-func (o *Observer) sees(s *Sight) bool {
-	return s.clearance == Anywhere || s.clearance == InRange && s.distance2 <= o.reach2(s.Entity)
+func (o *Observer) sees(w *world.World, e *world.Entity, c Clearance) bool {
+	m := &w.Markers[e.Index]
+	return c == Anywhere || c == InRange && o.distance2(m) <= o.reach2(m)
 }
 
 // consider lets an entity enter if the observer sees it.
-func (o *Observer) consider(e *world.Entity, g *Glance) {
+func (o *Observer) consider(w *world.World, e *world.Entity, g *Glance) {
 	if g.marks[e.Index].look == g.look {
 		return
 	}
 	g.marks[e.Index] = mark{g.look, noSlot}
-	if s := o.sight(e, o.distance2(e)); o.sees(&s) {
-		g.Entering = append(g.Entering, s)
+	if o.sees(w, e, o.clearance(e)) {
+		g.Entering = append(g.Entering, Entrant{Sight{e, o.viewerOf(e)}, o.Distance2(w, e)})
 	}
 }
 
@@ -204,18 +235,18 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 	if o.changed {
 		globals = w.Globals
 		for _, id := range o.Owned(w) {
-			o.consider(w.Find(id), g)
+			o.consider(w, w.Find(id), g)
 		}
 		for id := range o.overrides {
 			if e := w.Find(id); e != nil {
-				o.consider(e, g)
+				o.consider(w, e, g)
 			} else {
 				delete(o.overrides, id)
 			}
 		}
 	}
 	for _, e := range globals {
-		o.consider(e, g)
+		o.consider(w, e, g)
 	}
 }
 
@@ -229,13 +260,14 @@ func (o *Observer) shun(w *world.World, g *Glance) {
 		if e == nil {
 			continue
 		}
-		d, reach := o.distance2(e), o.reach2(e)
+		m := &w.Markers[e.Index]
+		d, reach := o.distance2(m), o.reach2(m)
 		if s.inside++; d > reach {
 			s.inside = 0
 		}
-		if m := &g.marks[e.Index]; d > inner*reach && d < outer*reach && s.inside <= o.Patience {
-			if kept = append(kept, s); m.look != g.look {
-				*m = mark{g.look, noSlot}
+		if seen := &g.marks[e.Index]; d > inner*reach && d < outer*reach && s.inside <= o.Patience {
+			if kept = append(kept, s); seen.look != g.look {
+				*seen = mark{g.look, noSlot}
 			}
 		}
 	}
@@ -264,8 +296,9 @@ func (o *Observer) searchGrid(w *world.World, in *grid, from geom.Vec3, radius f
 	in.runs(from, radius, func(items []item) bool {
 		for i := range items {
 			it := &items[i]
-			if marks[it.index].look != look && distance2(from, it.pos) <= reach2 {
-				o.consider(w.At(it.index), g)
+			// Neither test is predictable alone, but both seldom pass.
+			if bit(marks[it.index].look != look)&bit(distance2(from, it.pos) <= reach2) != 0 {
+				o.consider(w, w.At(it.index), g)
 			}
 		}
 		return true

@@ -34,11 +34,12 @@ type Replica struct {
 	header    wire.Header
 	newest    int64 // frame
 
-	coder   codec.Coder
-	basis   codec.Basis
-	row     []int32
-	blobs   [][]byte
-	segment [link.SegmentBytes]byte
+	surprises []surprise
+	coder     codec.Coder
+	basis     codec.Basis
+	row       []int32
+	blobs     [][]byte
+	segment   [link.SegmentBytes]byte
 }
 
 // New returns an empty Replica.
@@ -114,37 +115,81 @@ func (r *Replica) readArrivals() {
 	}
 }
 
+// A surprise is a known slot that does not do as expected.
+type surprise struct {
+	slot int
+	op   wire.Op
+}
+
 func (r *Replica) readKnown() {
-	from, follow := r.Known()
-	if !follow {
+	part, ok := r.Known()
+	if !ok {
 		return
 	}
-	h := &r.header
-	for slot := from; slot < len(r.slots) && !r.Failed(); slot++ {
+	surprises, end := r.readSurprises(part)
+	for slot := part.From; slot < end && !r.Failed(); slot++ {
 		e, newest := r.known(slot)
-		if e == nil {
-			continue
+		op := wire.Absent
+		if len(surprises) > 0 && surprises[0].slot == slot {
+			op, surprises = surprises[0].op, surprises[1:]
+		} else if e != nil && r.expects(e, newest, part) {
+			op = wire.Delta
 		}
-		frame, gap := e.Samples[newest].Frame, int64(64)
-		if before := e.knownBefore(newest, h.Known); before >= 0 {
-			gap = min(frame-e.Samples[before].Frame, gap)
-		}
-		switch op := r.Op(wire.ContextOf(h.Frame, h.BasisFrame, frame, gap)); op {
+		switch op {
 		case wire.Delta, wire.OnCourse:
 			r.gatherBasis(e, newest)
-			r.readDelta(&r.Decoder, e, e.Samples[newest], h.Frame, op == wire.OnCourse)
+			r.readDelta(&r.Decoder, e, e.Samples[newest], r.header.Frame, op == wire.OnCourse)
 		case wire.Whole:
-			r.readWhole(&r.Decoder, e, h.Frame)
+			r.readWhole(&r.Decoder, e, r.header.Frame)
 		case wire.Left, wire.Destroyed:
 			r.depart(e, op)
-		case wire.End:
-			return
 		}
 	}
 }
 
+// readSurprises also returns the slot at which the packet's part ends.
+func (r *Replica) readSurprises(part wire.Known) (surprises []surprise, end int) {
+	r.surprises = r.surprises[:0]
+	for {
+		slot, ok := r.Surprise()
+		if !ok {
+			return r.surprises, len(r.slots)
+		}
+		e, newest := r.known(slot)
+		if e == nil {
+			r.Fail()
+			return nil, 0
+		}
+		situation := wire.Unexpected
+		if r.expects(e, newest, part) {
+			situation = wire.Expected
+		}
+		op := r.Op(situation)
+		if op == wire.End {
+			return r.surprises, slot
+		}
+		r.surprises = append(r.surprises, surprise{slot, op})
+	}
+}
+
+// expects makes the server's guess at whether an entity has a Delta in this packet.
+func (r *Replica) expects(e *Entity, newest int, part wire.Known) bool {
+	h := &r.header
+	acked := wire.Acked{Newest: e.Samples[newest].Frame, Frames: 1}
+	if !part.ByRhythm {
+		return acked.Streams(h.BasisFrame)
+	}
+	for i, n := e.knownBefore(newest, h.Known), 0; i >= 0 && n < 2; i, n = e.knownBefore(i, h.Known), n+1 {
+		acked.Add(e.Samples[i].Frame)
+	}
+	return acked.OnBeat(h.BasisFrame, h.Frame)
+}
+
 // known returns the entity that the server took the client to have in a slot, and the index of its newest sample.
 func (r *Replica) known(slot int) (*Entity, int) {
+	if slot >= len(r.slots) {
+		return nil, 0
+	}
 	for e := r.slots[slot]; e != nil; e = e.earlier {
 		if e.Left != 0 && e.leftArrival <= r.header.Known {
 			break

@@ -25,6 +25,7 @@ func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
 		return
 	}
 	resting := cam.capture(w, e, &e.Public, e.Kind.forms[0], frame)
+	changed := e.Public.Changed == frame
 	for i := range e.special {
 		viewer := schema.Viewer(i + 1)
 		wanted := viewer == schema.Owner && e.Access.Owner != 0 || viewer == schema.Teammate && e.Access.Team != ""
@@ -33,9 +34,13 @@ func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
 		}
 		if e.special[i] != nil {
 			resting = cam.capture(w, e, e.special[i], e.Kind.forms[viewer], frame) && resting
+			changed = changed || e.special[i].Changed == frame
 		}
 	}
 	e.Dormant = e.Asleep && resting
+	if w.Markers[e.Index].Changed = 0; changed {
+		w.Markers[e.Index].Changed = 1
+	}
 }
 
 func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64) (resting bool) {
@@ -116,9 +121,10 @@ func (e *Entity) place(w *World, form *Form, row []int32, first bool) {
 			e.teleports++
 		}
 	}
-	if e.Pos = vec(at); w.config.Flat {
-		e.Pos.Y = 0
+	if w.config.Flat {
+		at[1] = 0
 	}
+	w.Markers[e.Index].Pos = vec(at)
 }
 
 // vec keeps coordinates where squared distances cannot overflow.

@@ -13,18 +13,14 @@ import (
 // Everywhere is a reach without limit whose square still fits a float32.
 const Everywhere = 1e18
 
-// An Entity is the server's record of one of the game's values. What every client reads every frame comes first.
+// An Entity is the server's record of one of the game's values.
 type Entity struct {
-	Pos geom.Vec3 // as of the last frame
-	// The entity is in range within Reach, plus the observer's own radius times ObserverShare.
-	Reach, ObserverShare float32
-	Index                int32 // reused after the entity has gone
-	// Reviewed is the Epoch in which something last changed that decides who may see it, or as which Viewer.
-	Reviewed uint32
+	Index    int32 // reused after the entity has gone
 	Interval int32 // least frames between updates
 	Public   Copy  // what a stranger receives
 
 	Kind     *Kind
+	Rank     int32 // its place in Kind.All
 	ID       uint64
 	Value    unsafe.Pointer
 	Access   Access
@@ -38,7 +34,6 @@ type Entity struct {
 
 	special     [schema.Teammate]*Copy // for the other viewers, if they receive something else
 	teleports   uint32
-	kindIndex   int32
 	globalIndex int32 // plus one
 }
 
@@ -81,3 +76,16 @@ func (e *Entity) Teleport() { e.teleports++ }
 
 // Teleports counts the jumps so far.
 func (e *Entity) Teleports() uint32 { return e.teleports }
+
+// A Marker is what every observer reads of an entity in every frame, packed apart so that it stays in the cache.
+type Marker struct {
+	Pos geom.Vec3
+	// The entity is in range within Reach, plus the observer's own radius times ObserverShare.
+	Reach, ObserverShare float32
+	// Changed is 1 if any Copy has news in this frame. Reviewed is 1 if something has changed that decides who may
+	// see the entity, or as which Viewer. They are numbers so that loops can use them without branching.
+	Changed, Reviewed uint8
+}
+
+// NoEntity is an Index that no entity has. Its Marker is always in range, and never changed.
+const NoEntity = 0

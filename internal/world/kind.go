@@ -71,6 +71,9 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 	return k
 }
 
+// Public returns the Form that strangers receive.
+func (k *Kind) Public() *Form { return k.forms[0] }
+
 // faults counts values that could not travel as they were, and logs each kind once.
 type faults struct {
 	log   *slog.Logger

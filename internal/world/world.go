@@ -28,7 +28,9 @@ type Config struct {
 // A World holds entities. The game changes it between frames; during one, any number of goroutines may read it.
 type World struct {
 	Kinds []*Kind
-	// Epoch counts frames, and may wrap: mistaking an old review for a new one costs only a second look.
+	// Markers goes by entity Index.
+	Markers []Marker
+	// Epoch counts frames, and may wrap.
 	Epoch uint32
 	// Globals are seen from anywhere. ReviewedGlobals are those of them reviewed in this Epoch.
 	Globals, ReviewedGlobals []*Entity
@@ -36,18 +38,21 @@ type World struct {
 	Settled []*Entity
 	Unfiled int
 
-	config Config
-	chunks []*[chunkSize]Entity
-	used   int32
-	free   []int32
-	dead   []*Entity
-	serial uint64
-	count  int
-	faults atomic.Int64
+	config   Config
+	chunks   []*[chunkSize]Entity
+	used     int32
+	free     []int32
+	dead     []*Entity
+	reviewed []int32
+	serial   uint64
+	count    int
+	faults   atomic.Int64
 }
 
 // New returns an empty World.
-func New(config Config) *World { return &World{config: config, Epoch: 1} }
+func New(config Config) *World {
+	return &World{config: config, Epoch: 1, used: NoEntity + 1, Markers: []Marker{NoEntity: {Reach: Everywhere}}}
+}
 
 // Config returns what the World was made with.
 func (w *World) Config() *Config { return &w.config }
@@ -56,7 +61,7 @@ func (w *World) Config() *Config { return &w.config }
 func (w *World) Len() int { return w.count }
 
 // Capacity is more than any entity's Index.
-func (w *World) Capacity() int { return len(w.chunks) * chunkSize }
+func (w *World) Capacity() int { return max(len(w.chunks), 1) * chunkSize }
 
 // Faults counts the values that were clamped, cut or held back.
 func (w *World) Faults() int64 { return w.faults.Load() }
@@ -68,7 +73,7 @@ func (w *World) At(index int32) *Entity {
 
 // Find returns the live entity with an ID, or nil.
 func (w *World) Find(id uint64) *Entity {
-	if index := int32(id % MaxEntities); id != 0 && index < w.used {
+	if index := int32(id % MaxEntities); index != NoEntity && index < w.used {
 		if e := w.At(index); e.ID == id && !e.Dead {
 			return e
 		}
@@ -84,8 +89,9 @@ func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
 	e := w.At(index)
 	*e = Entity{
 		Index: index, ID: w.serial<<indexBits | uint64(index), Kind: k, Value: value,
-		Interval: k.Interval, Priority: k.Priority, Access: Access{Private: k.Private}, kindIndex: int32(len(k.All)),
+		Interval: k.Interval, Priority: k.Priority, Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
 	}
+	w.Markers[index] = Marker{}
 	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
 	w.SetGlobal(e, k.AlwaysVisible)
 	return e
@@ -98,12 +104,12 @@ func (w *World) takeIndex() int32 {
 		return index
 	}
 	if w.used == MaxEntities {
-		panic("afterimage: a world holds at most 16,777,216 entities")
+		panic("afterimage: a world holds at most 16,777,215 entities")
 	}
-	if int(w.used) == w.Capacity() {
+	if int(w.used) >= len(w.chunks)*chunkSize {
 		w.chunks = append(w.chunks, new([chunkSize]Entity))
 	}
-	w.used++
+	w.used, w.Markers = w.used+1, append(w.Markers, Marker{})
 	return w.used - 1
 }
 
@@ -112,9 +118,10 @@ func (w *World) Destroy(e *Entity) {
 	w.unfile(e)
 	w.dropGlobal(e)
 	last := e.Kind.All[len(e.Kind.All)-1]
-	e.Kind.All[e.kindIndex], last.kindIndex = last, e.kindIndex
+	e.Kind.All[e.Rank], last.Rank = last, e.Rank
 	e.Kind.All = e.Kind.All[:len(e.Kind.All)-1]
-	e.Dead, e.Reviewed = true, w.Epoch
+	e.Dead = true
+	w.Review(e)
 	w.dead = append(w.dead, e)
 	w.count--
 }
@@ -144,10 +151,9 @@ func (w *World) unfile(e *Entity) {
 
 // Review makes observers look again at whether they may see an entity.
 func (w *World) Review(e *Entity) {
-	if e.Reviewed != w.Epoch && e.Global() {
-		w.ReviewedGlobals = append(w.ReviewedGlobals, e)
+	if m := &w.Markers[e.Index]; m.Reviewed == 0 {
+		m.Reviewed, w.reviewed = 1, append(w.reviewed, e.Index)
 	}
-	e.Reviewed = w.Epoch
 }
 
 // SetGlobal says whether an entity is seen from anywhere. One without a position always is.
@@ -157,7 +163,7 @@ func (w *World) SetGlobal(e *Entity, global bool) {
 		w.dropGlobal(e)
 	} else if !e.Global() {
 		w.Globals = append(w.Globals, e)
-		e.globalIndex, e.Reviewed = int32(len(w.Globals)), w.Epoch-1
+		e.globalIndex = int32(len(w.Globals))
 	}
 	w.SetExtent(e, e.Extent)
 	w.Review(e)
@@ -174,16 +180,22 @@ func (w *World) dropGlobal(e *Entity) {
 // SetExtent sets the radius of the entity itself, which adds to the distance from which it is seen.
 func (w *World) SetExtent(e *Entity, extent float32) {
 	w.Touch(e)
-	e.Extent, e.Reach, e.ObserverShare = extent, extent+e.Kind.Radius, 0
+	m := &w.Markers[e.Index]
+	e.Extent, m.Reach, m.ObserverShare = extent, extent+e.Kind.Radius, 0
 	if e.Global() {
-		e.Reach = Everywhere
+		m.Reach = Everywhere
 	} else if e.Kind.Radius == 0 {
-		e.ObserverShare = 1
+		m.ObserverShare = 1
 	}
 }
 
 // Sweep follows the capture. It drops the dead and the dormant from each Kind's Awake.
 func (w *World) Sweep() {
+	for _, index := range w.reviewed {
+		if e := w.At(index); e.Global() {
+			w.ReviewedGlobals = append(w.ReviewedGlobals, e)
+		}
+	}
 	for _, k := range w.Kinds {
 		k.Awake = slices.DeleteFunc(k.Awake, func(e *Entity) bool {
 			if e.Dormant && !e.Dead {
@@ -206,6 +218,13 @@ func (w *World) EndFrame() {
 		}
 		w.free = append(w.free, e.Index)
 	}
+	for _, index := range w.reviewed {
+		w.Markers[index].Reviewed = 0
+	}
+	for _, e := range w.Settled {
+		w.Markers[e.Index].Changed = 0
+	}
+	w.reviewed = w.reviewed[:0]
 	w.dead, w.ReviewedGlobals, w.Settled = w.dead[:0], w.ReviewedGlobals[:0], w.Settled[:0]
 	w.Epoch++
 }

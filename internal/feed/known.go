@@ -1,0 +1,154 @@
+package feed
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// A plan is what one group of known slots has in this frame.
+type plan struct {
+	// shared slots take a record that was coded ahead, and picked slots have a pick. odd picks are not a plain Delta.
+	shared, picked, odd uint64
+	// The two guesses at which slots have a Delta.
+	streams, onBeat uint64
+	written         uint64
+}
+
+func (p *plan) expected(byRhythm bool) uint64 {
+	if byRhythm {
+		return p.onBeat
+	}
+	return p.streams
+}
+
+func (p *plan) surprises(byRhythm bool) uint64 {
+	return (p.shared | p.picked) ^ p.expected(byRhythm) | p.odd
+}
+
+// planKnown works out what the client will expect, and takes the guess that leaves fewer surprises.
+func (f *Feed) planKnown(w *Worker, at *cursor) {
+	for i := range w.picks {
+		if p := &w.picks[i]; f.isKnown(int(p.slot)) {
+			plan, bit := &w.plans[p.slot/64], uint64(1)<<(p.slot%64)
+			if plan.picked |= bit; p.op != wire.Delta {
+				plan.odd |= bit
+			}
+		}
+	}
+	basisFrame := f.sender.Basis().Note.model.Frame
+	cohortStreams, cohortOnBeat := f.cohort.Streams(basisFrame), f.cohort.OnBeat(basisFrame, w.Frame)
+	var byStream, byRhythm int
+	for n := range f.groups {
+		g, p := &f.groups[n], &w.plans[n]
+		p.streams, p.onBeat = g.cohort*bit(cohortStreams), g.cohort*bit(cohortOnBeat)
+		for slot := range members(n, g.recent) {
+			acked := f.slots[slot].acked
+			streams := acked.Streams(basisFrame)
+			p.streams |= bit(streams) << (slot % 64)
+			p.onBeat |= bit(acked.OnBeat(basisFrame, w.Frame)) << (slot % 64)
+			if !streams && acked.Beat(basisFrame) == 0 {
+				g.recent &^= 1 << (slot % 64)
+			}
+		}
+		byStream, byRhythm = byStream+bits.OnesCount64(p.surprises(false)), byRhythm+bits.OnesCount64(p.surprises(true))
+		at.hasKnown = at.hasKnown || p.shared|p.picked != 0
+	}
+	// Changing guess costs a few bits, so it must save a surprise or two.
+	if byStream+1 < byRhythm || byRhythm+1 < byStream {
+		f.byRhythm = byRhythm < byStream
+	}
+	at.ByRhythm, at.surprises = f.byRhythm, max(byStream, byRhythm)
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// writeKnown writes as many known slots as fit.
+func (f *Feed) writeKnown(w *Worker, n *note, at *cursor, limit int) {
+	out := &w.writer
+	if !at.hasKnown || at.arrival < len(w.picks) {
+		out.NoKnown()
+		return
+	}
+	out.Known(at.Known)
+	end := f.writeSurprises(w, at, limit)
+	f.writeRecords(w, n, at.From, end)
+	at.From, at.hasKnown = end, end < len(f.slots)
+}
+
+// writeSurprises returns the slot at which the packet is full.
+func (f *Feed) writeSurprises(w *Worker, at *cursor, limit int) (end int) {
+	out := &w.writer
+	mayFill := out.Len()+bytesOf(at.stateCost)+at.surprises*wire.MaxSurpriseBytes > limit
+	recordsCost := 0
+	for n := at.From / 64; n < len(f.groups); n++ {
+		p := &w.plans[n]
+		surprises, expected := p.surprises(at.ByRhythm), p.expected(at.ByRhythm)
+		for slot := range members(n, (surprises|(p.shared|p.picked)*bit(mayFill))&between(n, at.From, wire.MaxSlots)) {
+			op, cost := f.recordOf(w, slot)
+			situation := wire.Situation(expected >> (slot % 64) & 1)
+			if recordsCost += cost; out.Len()+bytesOf(recordsCost) > limit {
+				out.Surprise(slot)
+				out.Op(situation, wire.End)
+				at.stateCost -= recordsCost - cost
+				return slot
+			}
+			if surprises>>(slot%64)&1 != 0 {
+				out.Surprise(slot)
+				out.Op(situation, op)
+			}
+		}
+	}
+	out.EndSurprises()
+	return len(f.slots)
+}
+
+// between returns the n-th group's part of the slots [from, to).
+func between(n, from, to int) uint64 {
+	below := func(slot int) uint64 { return 1<<uint(max(slot-64*n, 0)) - 1 }
+	return below(to) &^ below(from)
+}
+
+func (f *Feed) recordOf(w *Worker, slot int) (op wire.Op, cost int) {
+	switch p, bit := &w.plans[slot/64], uint64(1)<<(slot%64); {
+	case p.shared&bit != 0:
+		return wire.Delta, int(w.sharing[f.Indexes[slot]].cost)
+	case p.picked&bit != 0:
+		pick := &w.picks[w.pickOf[slot]]
+		return pick.op, int(pick.cost)
+	}
+	return wire.Absent, 0
+}
+
+// writeRecords lines up the words of the slots [from, to), so that the coder takes them in one loop.
+func (f *Feed) writeRecords(w *Worker, n *note, from, to int) {
+	const sharedWords = len(sharedRecord{}.words)
+	words, indexes, sharing := w.lined[:0], f.Indexes, w.sharing
+	for g := from / 64; g*64 < to; g++ {
+		p := &w.plans[g]
+		set := (p.shared | p.picked) & between(g, from, to)
+		n.slots[g] |= set
+		p.written |= set
+		n.matters = n.matters || set != 0
+		words = slices.Grow(words, 64*sharedWords)
+		for slot := range members(g, set) {
+			if p.shared>>(slot&63)&1 != 0 {
+				r := &sharing[indexes[slot]]
+				*(*[sharedWords]entropy.Word)(words[len(words):][:sharedWords]) = r.words
+				words = words[:len(words)+int(r.count)]
+			} else {
+				words = slices.Grow(append(words, w.picks[w.pickOf[slot]].words...), 64*sharedWords)
+				f.commit(w, slot)
+			}
+		}
+	}
+	w.writer.Words(words)
+	w.lined = words
+}
