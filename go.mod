@@ -9,4 +9,8 @@ require (
 	golang.org/x/text v0.45.0
 )
 
-require golang.org/x/sys v0.51.0 // indirect
+require (
+	github.com/alecthomas/kong v1.17.0
+	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/term v0.49.0
+)

@@ -1,0 +1,62 @@
+// Command afterimage shows what replication costs: on a built-in crowd, or on a recording of your own game.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+type commands struct {
+	Demo   demoCommand   `cmd:"" help:"Serve a crowd to a few bots over real UDP, with live figures."`
+	Replay replayCommand `cmd:"" help:"Replicate a recorded trace, and report its bytes, error and delay."`
+	Bench  benchCommand  `cmd:"" help:"Replicate a crowd to many clients, and report the server's cost too."`
+}
+
+// A console is where a command writes: figures to out, all else to err.
+type console struct{ out, err io.Writer }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(run(ctx, os.Args[1:], console{os.Stdout, os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, c console) (status int) {
+	helped := false
+	parser := kong.Must(&commands{},
+		kong.Name("afterimage"), kong.Description("Measure what replicating a game's world costs."),
+		kong.Writers(c.out, c.err), kong.Exit(func(int) { helped = true }), kong.WithHyphenPrefixedParameters(true),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(c))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if helped {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(c.err, "afterimage: %v\nSee afterimage --help.\n", err)
+		return exitUsage
+	}
+	switch err := command.Run(); {
+	case err != nil && ctx.Err() != nil:
+		fmt.Fprintln(c.err, "afterimage: interrupted")
+		return exitInterrupted
+	case err != nil:
+		fmt.Fprintln(c.err, "afterimage:", err)
+		return exitFailure
+	}
+	return 0
+}
