@@ -23,7 +23,7 @@ func (b *Budget) Refill(p *Path, inFlight int, now time.Time, interval time.Dura
 	b.congestion.update(p, now, elapsed, wantsMore && (b.Limit == 0 || b.congestion.rate < float64(b.Limit)))
 	rate := float64(b.Rate())
 	b.tokens = min(b.tokens+rate*elapsed.Seconds(), rate*interval.Seconds())
-	b.room = b.congestion.window(p, interval) - inFlight
+	b.room = b.congestion.window(p, now, interval) - inFlight
 }
 
 // Rate returns the bytes a second now in force.

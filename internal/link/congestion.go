@@ -8,70 +8,79 @@ const (
 	minRate   = 400
 	maxRate   = 64 << 20
 
-	// A queue this long, beyond jitter, is congestion. Loss is not, short of what no radio link shows.
+	// A queue this long, beyond jitter, is congestion.
 	queueLimit = 80 * time.Millisecond
-	lossLimit  = 0.7
-	growth     = 0.7 // a second, compounding
+	// The rate compounds by this much a second: slowly just after a queue was seen, and faster the longer none is.
+	minGrowth, maxGrowth, growthGain = 0.08, 0.9, 0.3
+	// A cut aims this far below what got through, so that the queue drains.
+	backOff = 0.8
 )
 
-// congestion finds the rate that a path carries without queueing.
+// congestion finds the rate that a path carries without queueing. Delay and loss both have innocent causes, so every
+// cut is an experiment, and is undone if it does not help.
 type congestion struct {
-	rate float64
+	rate, rateBefore float64
 	// After a cut, only packets sent since can tell whether it helped.
-	cutAt       time.Time
-	queueAtCut  time.Duration
-	futileCuts  int
-	rateBefore  float64
-	deliveredAt [2]struct {
-		time  time.Time
-		bytes int
-	}
+	cutAt      time.Time
+	queueAtCut time.Duration // 0 once the queue has gone
+	futileCuts int
+	crowdedAt  time.Time // when there was last any sign of a queue
+	overflow   overflow
 }
 
 func (c *congestion) update(p *Path, now time.Time, elapsed time.Duration, wantsMore bool) {
 	if c.rate == 0 {
-		c.rate = startRate
-	}
-	if now.Sub(c.deliveredAt[1].time) >= time.Second/2 {
-		c.deliveredAt[0] = c.deliveredAt[1]
-		c.deliveredAt[1].time, c.deliveredAt[1].bytes = now, p.delivered
+		c.rate, c.overflow.usual = startRate, assumedLoss
 	}
 	if !p.latest[len(p.latest)-1].sentAt.After(c.cutAt) {
+		c.overflow.restart(p, now)
+		c.crowdedAt = now
 		return
 	}
 	queue := p.queueing()
-	switch {
-	case queue > queueLimit+4*p.jitter:
+	if queue > p.queueLimit()/2 {
+		c.crowdedAt = now
+	}
+	if queue > p.queueLimit() {
 		c.onQueue(p, now, queue)
-	case p.Loss > lossLimit:
-		if since := now.Sub(c.deliveredAt[0].time); now.Sub(c.cutAt) > time.Second {
-			c.cut(now, float64(p.delivered-c.deliveredAt[0].bytes)/since.Seconds()*1.25)
-		}
-	default:
-		c.futileCuts, c.queueAtCut = 0, 0
-		if wantsMore || c.rate < startRate {
-			c.rate = min(c.rate*(1+growth*min(elapsed.Seconds(), 1)), maxRate)
-		}
+		return
+	}
+	c.futileCuts, c.queueAtCut = 0, 0
+	switch verdict := c.overflow.judge(p, now); {
+	case verdict == overflowing:
+		c.rateBefore = c.rate
+		c.cut(now, backOff*c.overflow.capacity)
+	case verdict == onlyNoise:
+		c.rate = max(c.rate, c.rateBefore)
+	case !c.overflow.onTrial() && (wantsMore || c.rate < startRate):
+		growth := min(minGrowth+growthGain*now.Sub(c.crowdedAt).Seconds(), maxGrowth)
+		c.rate = min(c.rate*(1+growth*min(elapsed.Seconds(), 1)), maxRate)
 	}
 }
 
 func (c *congestion) onQueue(p *Path, now time.Time, queue time.Duration) {
-	if c.queueAtCut == 0 {
-		c.rateBefore = c.rate
-	} else if queue > c.queueAtCut*3/4 && queue < c.queueAtCut*5/4 {
-		c.futileCuts++
-	}
-	if c.futileCuts == 2 {
-		// Sending less made no difference, so this is no queue of ours: the path has become longer.
-		p.floor += queue
-		p.nextFloor = p.floor
-		c.rate, c.futileCuts, c.queueAtCut = c.rateBefore, 0, 0
-		return
-	}
 	// While a queue stands, Acks come back at the pace of the bottleneck.
 	oldest, newest := p.latest[len(p.latest)-1], p.latest[0]
 	span := max(newest.ackedAt.Sub(oldest.ackedAt), time.Millisecond)
-	c.cut(now, 0.8*float64(newest.delivered-oldest.delivered)/span.Seconds())
+	carried := float64(newest.delivered-oldest.delivered) / span.Seconds()
+	noise := queueLimit/8 + 2*p.jitter
+	switch first := c.queueAtCut == 0; {
+	case first && carried < minRate/4:
+		p.lengthen(queue) // too little was sent to fill any queue
+		return
+	case first:
+		c.rateBefore = c.rate
+		c.cut(now, backOff*carried)
+	case queue < c.queueAtCut-noise:
+		c.cutAt, c.futileCuts = now, 0 // it is draining
+	case queue < c.queueAtCut+noise && c.futileCuts > 0:
+		// Sending less made no difference, so this is no queue of ours.
+		p.lengthen(queue)
+		c.rate, c.futileCuts, queue = c.rateBefore, 0, 0
+	default:
+		c.futileCuts++
+		c.cut(now, c.rate*backOff*backOff)
+	}
 	c.queueAtCut = queue
 }
 
@@ -79,11 +88,16 @@ func (c *congestion) cut(now time.Time, rate float64) {
 	c.rate, c.cutAt = max(min(rate, 0.9*c.rate), minRate), now
 }
 
-// window is the most that should be in flight. Keeping to it drains a queue that built up before a cut.
-func (c *congestion) window(p *Path, interval time.Duration) int {
-	trip := p.floor
+// window is the most that should be in flight.
+func (c *congestion) window(p *Path, now time.Time, interval time.Duration) int {
 	if p.probes == 0 {
-		trip = time.Second
+		return int(c.rate * (time.Second + interval).Seconds())
 	}
-	return int(c.rate * (trip + 2*queueLimit + 4*p.jitter + interval).Seconds())
+	patience := p.floor + p.queueLimit() + queueLimit + interval
+	// When a link collapses, its queue grows faster than a rate can be measured, so one slow Ack and one overdue
+	// packet are enough to pause. Silence alone is not: it may be only the Acks that are lost.
+	if p.slow() && !p.waitingSince.IsZero() && now.Sub(p.waitingSince) > patience {
+		return 0
+	}
+	return int(c.rate * patience.Seconds())
 }

@@ -5,7 +5,8 @@ import (
 )
 
 const (
-	lossWeight = 1.0 / 48
+	lossWeight   = 1.0 / 48
+	jitterProbes = 16
 	// The shortest round trip is remembered for between one and two of these.
 	floorMemory = 15 * time.Second
 )
@@ -23,7 +24,15 @@ type Path struct {
 	floor, nextFloor time.Duration
 	floorSince       time.Time
 
-	delivered int // bytes acknowledged, ever
+	// waitingSince is when the oldest packet after the basis left, if there is one.
+	waitingSince time.Time
+	tally
+}
+
+// A tally counts from the start of a connection.
+type tally struct {
+	settled         int // packets
+	delivered, lost int // bytes
 }
 
 type probe struct {
@@ -38,8 +47,8 @@ func (p *Path) measure(sentAt, ackedAt time.Time) {
 	trip := next.roundTrip()
 	if p.probes == 0 {
 		p.RoundTrip, p.floor, p.nextFloor, p.floorSince = trip, trip, trip, ackedAt
-	} else if fall := p.latest[0].roundTrip() - trip; fall >= 0 {
-		p.jitter += (fall - p.jitter) / time.Duration(min(p.probes+1, 16))
+	} else if fall := p.latest[0].roundTrip() - trip; fall >= 0 && !p.draining() {
+		p.jitter += (fall - p.jitter) / time.Duration(min(p.probes+1, jitterProbes))
 	}
 	p.RoundTrip += (trip - p.RoundTrip) / 8
 	if ackedAt.Sub(p.floorSince) > floorMemory {
@@ -51,15 +60,31 @@ func (p *Path) measure(sentAt, ackedAt time.Time) {
 	p.probes++
 }
 
-func (p *Path) count(lost bool) {
+// slow reports whether the latest round trip shows a queue.
+func (p *Path) slow() bool { return p.latest[0].roundTrip() > p.floor+p.queueLimit() }
+
+// draining reports whether a fall in the round trip would be a queue emptying. That takes knowing the usual jitter.
+func (p *Path) draining() bool { return p.probes > jitterProbes && p.slow() }
+
+// lengthen accepts a delay as part of the path.
+func (p *Path) lengthen(by time.Duration) {
+	p.floor += by
+	p.nextFloor = p.floor
+}
+
+func (p *Path) queueLimit() time.Duration { return queueLimit + 4*p.jitter }
+
+func (p *Path) count(bytes int, lost bool) {
+	p.settled++
 	p.Loss -= p.Loss * lossWeight
 	if lost {
+		p.lost += bytes
 		p.Loss += lossWeight
 	}
 }
 
 // pardon takes back a loss, for a packet that was only late.
-func (p *Path) pardon() { p.Loss = max(p.Loss-lossWeight, 0) }
+func (p *Path) pardon(bytes int) { p.Loss, p.lost = max(p.Loss-lossWeight, 0), p.lost-bytes }
 
 // reordering is how much earlier than an acknowledged packet another must have left to be thought lost.
 func (p *Path) reordering() time.Duration { return p.jitter * 3 / 2 }

@@ -56,6 +56,9 @@ func (s *Sender[N]) Begin(now time.Time) *Packet[N] {
 	}
 	p := s.spare[len(s.spare)-1]
 	s.spare = s.spare[:len(s.spare)-1]
+	if s.last == s.basis.Seq {
+		s.Path.waitingSince = now
+	}
 	s.last++
 	p.Seq, p.sentAt, p.bytes, p.lost, p.repeated = s.last, now, 0, false, false
 	s.pending = append(s.pending, p)
@@ -89,6 +92,10 @@ func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates Fates[N]) {
 		s.Path.measure(newest.sentAt, arrived.Add(-a.Held))
 	}
 
+	if s.Path.waitingSince = (time.Time{}); seq < s.last {
+		s.Path.waitingSince = s.pending[len(s.pending)-int(s.last-seq)].sentAt
+	}
+
 	open := s.pending[:0]
 	for _, p := range s.pending {
 		behind := seq - p.Seq
@@ -115,10 +122,10 @@ func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates Fates[N]) {
 
 func (s *Sender[N]) settle(p *Packet[N], acked bool) {
 	if p.lost {
-		s.Path.pardon()
+		s.Path.pardon(p.bytes)
 		return
 	}
 	s.inFlight -= p.bytes
-	s.Path.count(!acked)
+	s.Path.count(p.bytes, !acked)
 	p.lost = !acked
 }
