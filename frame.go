@@ -7,12 +7,13 @@ import (
 	"github.com/afterimage/afterimage/internal/crew"
 	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
 const (
 	captureBatch = 512 // entities
-	sendBatch    = 8   // peers
+	sendBatch    = 32  // peers
 	sortFrames   = 64
 )
 
@@ -41,15 +42,35 @@ func (f *framer) start(s *Server) {
 		f.workers = append(f.workers, feed.NewWorker(&s.source))
 	}
 	f.capture = func(worker, from, to int) {
-		for _, e := range f.capturing.Awake[from:to] {
+		const lookAhead = 4
+		awake := f.capturing.Awake[:to]
+		for i := from; i < to; i++ {
+			if i+2*lookAhead < to {
+				prefetch.Value(awake[i+2*lookAhead])
+				f.workers[worker].Prefetch(awake[i+lookAhead])
+			}
+			e := awake[i]
 			f.cameras[worker].Capture(s.world, e, s.source.Frame)
 			f.workers[worker].CodeAhead(e)
 		}
 	}
 	f.sendSome = func(worker, from, to int) {
-		for _, p := range f.nearby[from:to] {
-			p.send(f.workers[worker])
+		for i := from; i < to; i++ {
+			f.prefetchAfter(i, to)
+			f.nearby[i].send(f.workers[worker])
 		}
+	}
+}
+
+// prefetchAfter has the next few peers of a batch each fetch one stage further.
+func (f *framer) prefetchAfter(i, end int) {
+	for stage := range feed.PrefetchStages {
+		if next := i + feed.PrefetchStages - stage; next < end {
+			f.nearby[next].feed.Prefetch(stage)
+		}
+	}
+	if next := i + feed.PrefetchStages + 1; next < end {
+		prefetch.Value(f.nearby[next])
 	}
 }
 

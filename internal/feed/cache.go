@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/prefetch"
 )
 
 // A cache holds the records that one worker has coded on demand in this frame, for other clients with the same basis.
@@ -43,6 +44,10 @@ func (c *cache) begin(frame int64, entities int) {
 	if want := min(cacheWays<<bits.Len(uint(max(entities, 1)-1)), maxCacheEntries); want > len(c.entries) || c.stamp == 0 {
 		c.entries, c.stamp = make([]cacheEntry, want), 1
 	}
+}
+
+func (c *cache) prefetch(index int32) {
+	prefetch.Slice(c.entries[uint32(index)*cacheWays&uint32(len(c.entries)-1):][:cacheWays])
 }
 
 // find returns the entry for a key, and whether it holds the key's record.

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schedule"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -26,6 +27,14 @@ func (f *Feed) choose(w *Worker) {
 	canShare := !paced && f.Path().Loss < repeatOnceAtLoss && age <= maxSharedAge && f.cohort.Frames&unbroken == unbroken
 
 	w.picks, w.sharedCost = w.picks[:0], 0
+	for n, changed := range w.glance.Changed {
+		g := &f.groups[n]
+		for slot := range members(n, changed&^g.running|g.running&^changed) {
+			prefetch.Value(&f.slots[slot])
+			prefetch.Value(&w.World.At(f.Indexes[slot]).Public)
+			w.cache.prefetch(f.Indexes[slot])
+		}
+	}
 	w.plans = append(w.plans[:0], make([]plan, len(f.groups))...)
 	for n := range f.groups {
 		g, changed := &f.groups[n], uint64(0)

@@ -19,6 +19,9 @@ func bytesOf(cost int) int { return (cost + costPerByte - 1) / costPerByte }
 
 // fit codes the picks. If all that is due is more than the allowance, it keeps the most urgent.
 func (f *Feed) fit(w *Worker, allowance int) {
+	for i := range w.picks {
+		f.codeFromCache(w, &w.picks[i])
+	}
 	room := costPerByte*allowance - w.sharedCost
 	for i := 0; i < len(w.picks) && room >= 0; i++ {
 		room -= f.code(w, &w.picks[i])

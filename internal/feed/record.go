@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/schema"
@@ -52,13 +53,36 @@ func (f *Feed) basisOf(slot int) wire.Acked {
 	return acked
 }
 
+func keyOf(index int32, s *slot, op wire.Op, basis wire.Acked, age int64) cacheKey {
+	return cacheKey{basis.Frames, uint32(age), uint32(index)<<4 | uint32(s.viewer)<<2 | uint32(op)}
+}
+
+// codeFromCache is code for the usual pick, whose record another client has needed. For the others it asks for their
+// history, so that all of it comes at once.
+func (f *Feed) codeFromCache(w *Worker, p *pick) {
+	s, index := &f.slots[p.slot], f.Indexes[p.slot]
+	if s.copy == nil {
+		return
+	}
+	basis := f.basisOf(int(p.slot))
+	age := w.Frame - basis.Newest
+	if s.flags&(special|bulky) == 0 && age <= math.MaxInt32 {
+		entry, hit := w.cache.find(index, keyOf(index, s, p.op, basis, age))
+		if hit && entry.cost <= costPerByte*wire.InlineBytes {
+			p.words, p.cost, p.coded = w.cache.words[entry.at:][:entry.count], entry.cost, true
+			return
+		}
+	}
+	s.copy.Prefetch(int(min(age, codec.MaxBasis)) + codec.MaxBasis)
+}
+
 func (f *Feed) codeDelta(w *Worker, p *pick) bool {
 	s, index, basis := &f.slots[p.slot], f.Indexes[p.slot], f.basisOf(int(p.slot))
 	age := w.Frame - basis.Newest
 	if basis.Frames == 0 || age > math.MaxInt32 {
 		return false
 	}
-	key := cacheKey{basis.Frames, uint32(age), uint32(index)<<4 | uint32(s.viewer)<<2 | uint32(p.op)}
+	key := keyOf(index, s, p.op, basis, age)
 	entry, hit := w.cache.find(index, key)
 	if hit {
 		p.words, p.cost = w.cache.words[entry.at:][:entry.count], entry.cost
@@ -98,7 +122,10 @@ func (w *Worker) gatherBasis(c *world.Copy, newest int64, frames uint64, onCours
 			b.Blobs = c.Blobs(version)
 		}
 		b.Rows[b.Usable], b.Ticks[b.Usable] = c.Row(version), w.Cadence.Tick(frame)
-		b.Usable++
+		if b.Usable++; c.Form.Status(b.Rows[b.Usable-1]).Resting() {
+			b.Usable = b.Offered // no prediction looks past a rest
+			break
+		}
 	}
 	return b.Usable > 0
 }

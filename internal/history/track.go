@@ -1,6 +1,8 @@
 // Package history keeps the recent quantized states of each entity, once for all clients.
 package history
 
+import "github.com/afterimage/afterimage/internal/prefetch"
+
 // sinceLanes, in front of each stored row, hold the frame from which it applies.
 const sinceLanes = 2
 
@@ -69,19 +71,31 @@ func (t *Track) At(frame int64) Version {
 	return t.search(frame)
 }
 
+// search looks before the unbroken run. It gallops, because what is wanted is mostly just behind it.
 func (t *Track) search(frame int64) Version {
-	// There is at most one version a frame, so this is never too new.
-	steps := int32(min(t.newest-frame, int64(t.count-1)))
-	since := t.since(t.back(steps))
-	if since > frame {
-		return Lost
-	}
-	for since < frame {
-		if since = t.since(t.back(steps - 1)); since <= frame {
-			steps--
+	tooNew, stride := t.run, int32(1)
+	oldEnough := t.count
+	for tooNew+1 < oldEnough {
+		steps := min(tooNew+stride, (tooNew+oldEnough)/2)
+		if t.since(t.back(steps)) > frame {
+			tooNew, stride = steps, 2*stride
+		} else {
+			oldEnough = steps
 		}
 	}
-	return t.back(steps)
+	if oldEnough == t.count {
+		return Lost
+	}
+	return t.back(oldEnough)
+}
+
+// Prefetch asks for the newest version, some before it, and the place of the next.
+func (t *Track) Prefetch(before int) {
+	from, to := t.head-min(int32(before), t.count), min(t.head+2, t.size)
+	if from < 0 {
+		prefetch.Slice(t.ring[(from+t.size)*t.width:])
+	}
+	prefetch.Slice(t.ring[max(from, 0)*t.width : to*t.width])
 }
 
 // Row returns a version's lanes.

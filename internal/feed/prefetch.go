@@ -1,0 +1,49 @@
+package feed
+
+import (
+	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// PrefetchStages is how many pointers deep Prefetch goes.
+const PrefetchStages = 3
+
+// Prefetch asks for memory that Send will need. Call it with each stage in turn, with other work in between.
+func (f *Feed) Prefetch(stage int) {
+	switch stage {
+	case 0:
+		prefetch.Value(f)
+	case 1:
+		prefetch.Slice(f.groups)
+		prefetch.Slice(f.Indexes)
+		prefetch.Slice(f.Points)
+		prefetch.Slice(f.streams)
+		prefetch.Slice(f.sender.Pending())
+		prefetch.Value(f.sender.Basis())
+	default:
+		for _, p := range f.sender.Pending() {
+			prefetch.Value(p)
+		}
+		for n := range f.groups {
+			g := &f.groups[n]
+			for slot := range members(n, g.recent|g.care|g.sent&^g.cohort) {
+				prefetch.Value(&f.slots[slot])
+			}
+		}
+	}
+}
+
+// Prefetch asks for what capturing an entity and coding it ahead will need.
+func (w *Worker) Prefetch(e *world.Entity) {
+	if w.World.Markers[e.Index].Changed == 0 || len(w.shared.ages) == 0 {
+		e.Public.Prefetch(0)
+		return
+	}
+	e.Public.Prefetch(w.shared.ages[0] + codec.MaxBasis - 1)
+	if lists := &w.shared.outlooks[e.Kind.Index]; int(e.Rank) < len(lists[0]) {
+		for _, age := range w.shared.ages {
+			prefetch.Slice(lists[uint64(w.Frame-int64(age))%outlookDepth][e.Rank].Axes)
+		}
+	}
+}
