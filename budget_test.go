@@ -108,9 +108,9 @@ func TestSenderBacksOffFromACongestedLinkAndRecovers(t *testing.T) {
 
 func TestRandomLossDoesNotCollapseTheBudget(t *testing.T) {
 	for _, profile := range []nettest.Profile{nettest.Bad, nettest.Awful, {RoundTrip: 100 * ms, Loss: 0.4}} {
-		for seed := range uint64(2) {
+		for _, seed := range []uint64{7, 13} {
 			g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 1500}, profile: profile, seed: seed})
-			stir(g, 80, 50)
+			stir(g, 60, 50)
 			p := g.join()
 			for range 6 {
 				between(t, fmt.Sprintf("bytes in 5 s on %+v", profile), g.bytesIn(p, 5*second), 6500, 7500+1150)

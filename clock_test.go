@@ -20,7 +20,9 @@ func watchClock(g *game[Dot], p *player[Dot], start time.Time) func() time.Durat
 	return func() time.Duration { return delay }
 }
 
-func clockGame(t *testing.T, profile nettest.Profile, c afterimage.ClientConfig) (*game[Dot], *player[Dot], func() time.Duration) {
+func clockGame(
+	t *testing.T, profile nettest.Profile, c afterimage.ClientConfig,
+) (*game[Dot], *player[Dot], func() time.Duration) {
 	g := newGame[Dot](t, setup{profile: profile})
 	march(g)
 	g.Spawn(Dot{})

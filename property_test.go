@@ -67,6 +67,13 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 
 func (c *chaos) addWatcher() {
 	p := c.joinWith(afterimage.ClientConfig{Present: c.random.IntN(4) == 0})
+	p.OnFrame = func() {
+		drawn := map[afterimage.Entity]bool{}
+		for e := range p.All() {
+			drawn[p.ServerEntity(e)] = true
+		}
+		equal(c.t, "distinct units on screen", len(drawn), p.Len())
+	}
 	c.watchers = append(c.watchers, &watcher{player: p, overrides: map[afterimage.Entity]bool{}})
 }
 

@@ -85,6 +85,9 @@ type Feed struct {
 	byRhythm  bool
 	free      []int32
 	inView    int
+	// departing holds the entities whose leaving the view is not acknowledged, and whether each has come back since.
+	// It must wait for that, or the client could draw it twice.
+	departing map[uint64]bool
 	// loading counts the entities of the first frame that the client does not have yet.
 	loading    int
 	firstFrame int64
@@ -109,7 +112,7 @@ type Feed struct {
 
 // New returns the feed of a client that has nothing yet.
 func New() *Feed {
-	f := &Feed{streams: make([]link.OutStream, 1)}
+	f := &Feed{streams: make([]link.OutStream, 1), departing: map[uint64]bool{}}
 	f.transferred = f.onTransferred
 	f.sender.Start(note{model: wire.NewModel()})
 	return f

@@ -36,6 +36,7 @@ const (
 
 // details is the rest of a slot.
 type details struct {
+	id          uint64
 	born, floor int64 // see wire.Intro
 	left        int64
 	pinnedFrame int64
@@ -62,6 +63,10 @@ func (f *Feed) follow(w *Worker) {
 		f.reserve(len(f.slots) + more)
 	}
 	for _, sight := range g.Entering {
+		if _, stillLeaving := f.departing[sight.Entity.ID]; stillLeaving {
+			f.departing[sight.Entity.ID] = true
+			continue
+		}
 		i, ok := f.takeSlot()
 		if !ok {
 			f.LookAgain()
@@ -69,7 +74,7 @@ func (f *Feed) follow(w *Worker) {
 		}
 		f.Place(g, i, sight.Sight)
 		f.show(i, sight.Sight)
-		f.details[i] = details{born: w.Frame, floor: w.Frame, teleports: sight.Entity.Teleports()}
+		f.details[i] = details{id: sight.Entity.ID, born: w.Frame, floor: w.Frame, teleports: sight.Entity.Teleports()}
 		f.inView++
 	}
 	if f.firstFrame == 0 {
@@ -129,6 +134,8 @@ func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
 	s.copy, s.flags, s.owed = nil, announced|leaving|forced, 0
 	if wasDestroyed {
 		s.flags |= destroyed
+	} else {
+		f.departing[f.details[i].id] = false
 	}
 	f.details[i].left, f.details[i].refs = frame, nil
 }
@@ -138,6 +145,10 @@ func (f *Feed) release(i int) {
 	if !f.isKnown(i) {
 		f.noteLoaded(i)
 	}
+	if f.departing[f.details[i].id] {
+		f.LookAgain()
+	}
+	delete(f.departing, f.details[i].id)
 	g, bit := f.groupOf(i)
 	g.known, g.recent, g.care, g.sent, g.acked = g.known&^bit, g.recent&^bit, g.care&^bit, g.sent&^bit, g.acked&^bit
 	f.slots[i], f.details[i] = slot{}, details{}

@@ -72,7 +72,13 @@ func (p *Path) lengthen(by time.Duration) {
 	p.nextFloor = p.floor
 }
 
-func (p *Path) queueLimit() time.Duration { return queueLimit + 4*p.jitter }
+// queueLimit is the delay that counts as a queue. It is generous until the jitter is known.
+func (p *Path) queueLimit() time.Duration {
+	if p.probes < jitterProbes {
+		return queueLimit + max(4*p.jitter, p.floor/2)
+	}
+	return queueLimit + 4*p.jitter
+}
 
 func (p *Path) count(bytes int, lost bool) {
 	p.settled++

@@ -64,7 +64,11 @@ func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64
 	if c == &e.Public && form.Position >= 0 && (steps != 0 || first) {
 		e.place(w, form, row, first)
 	}
-	resting = first || c.rests(steps, form.Status(last).Resting())
+	if first {
+		resting, c.brisk = !hasVelocity(form, row), true
+	} else {
+		resting = c.rests(steps, form.Status(last).Resting())
+	}
 	form.SetStatus(row, schema.NewStatus(e.teleports, resting))
 
 	switch {
@@ -78,6 +82,15 @@ func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64
 		c.Changed = frame // or clients would extrapolate
 	}
 	return resting
+}
+
+// hasVelocity tells of a new entity that it is under way, before there is any move to see.
+func hasVelocity(form *Form, row []int32) bool {
+	var velocity [3]float64
+	if form.Velocity >= 0 {
+		form.Motions[form.Velocity].Read(row, velocity[:])
+	}
+	return velocity != [3]float64{}
 }
 
 func (c *Copy) rests(steps uint32, wasResting bool) bool {
