@@ -43,6 +43,9 @@ func (s *Server) Sleep(e Entity) {
 
 // SetOwner gives an entity to a peer, or to none. An owner sees its entities from anywhere, and their owner fields.
 func (s *Server) SetOwner(e Entity, p *Peer) {
+	if p != nil && p.owns(s.find(e)) {
+		return
+	}
 	s.setAccess(e, func(a *world.Access) {
 		if a.Owner = 0; p != nil {
 			a.Owner = p.feed.ID

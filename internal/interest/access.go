@@ -107,9 +107,14 @@ func (o *Observer) Obey(rule int, v *Verdicts) {
 
 // Own notes that the observer has become an entity's owner.
 func (o *Observer) Own(w *world.World, id uint64) {
-	if !slices.Contains(o.Owned(w), id) {
-		o.owned, o.changed = append(o.owned, id), true
+	// Pruning only when full, and not searching for an entity newer than all before, keeps spawning an army linear.
+	if len(o.owned) == cap(o.owned) {
+		o.Owned(w)
 	}
+	if id > o.newestOwned || !slices.Contains(o.owned, id) {
+		o.owned = append(o.owned, id)
+	}
+	o.newestOwned, o.changed = max(o.newestOwned, id), true
 }
 
 // Owned returns the observer's entities, oldest claim first, in a slice that the next call or Own may change.

@@ -27,13 +27,14 @@ type Observer struct {
 	// Indexes holds the Index of each slot's entity, or world.NoEntity.
 	Indexes []int32
 
-	zones     []string
-	overrides map[uint64]bool
-	verdicts  []*Verdicts
-	owned     []uint64
-	shunned   []shunned
-	changed   bool
-	looked    bool
+	zones       []string
+	overrides   map[uint64]bool
+	verdicts    []*Verdicts
+	owned       []uint64
+	newestOwned uint64
+	shunned     []shunned
+	changed     bool
+	looked      bool
 }
 
 // A Sight is an entity in view.
