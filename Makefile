@@ -10,6 +10,7 @@ test: lint
 	go vet ./...
 	go test -race ./...
 	go test ./...
+	go test -C bench/report ./...
 
 lint: $(BIOME)
 	$(GOLANGCI) run --allow-parallel-runners ./...
@@ -21,4 +22,14 @@ format: $(BIOME)
 
 $(BIOME): tools/package.json tools/package-lock.json
 	npm ci --prefix tools --no-audit --no-fund
+	touch $@
+
+# Rewrites the figures in docs/benchmarks.md. TRACES is a folder of recordings; SECTIONS picks some, as in "crowd cpu".
+.PHONY: bench
+bench: bench/colyseus/node_modules
+	go build -o afterimage ./cmd/afterimage
+	go run -C bench/report . -root "$(CURDIR)" -traces "$(abspath $(TRACES))" $(SECTIONS)
+
+bench/colyseus/node_modules: bench/colyseus/package.json bench/colyseus/package-lock.json
+	npm ci --prefix bench/colyseus --no-audit --no-fund
 	touch $@

@@ -138,6 +138,8 @@ func (r *run) serve(now time.Time) (done bool, err error) {
 		if err := r.beginMeasuring(); err != nil {
 			return false, err
 		}
+	} else if r.tick == r.last+1 {
+		r.books.closing = r.totals() // at the same point of a tick as the opening, so that as much has been decoded
 	}
 
 	r.eachMailbox((*mailbox).collect)
