@@ -45,7 +45,7 @@ func (p *page) chart(name, description string, rows ...[]panel) {
 	svg := vgsvg.New(width, height)
 	whole := draw.New(svg)
 	whole.SetColor(color.White) // for dark themes
-	whole.Fill(whole.Rectangle.Path())
+	whole.Fill(whole.Path())
 
 	tiles := draw.Tiles{
 		Rows: len(rows), Cols: len(rows[0]), PadX: margin, PadY: margin,
