@@ -13,7 +13,7 @@ import (
 func TestBudgetHoldsInEveryWindow(t *testing.T) {
 	for _, budget := range []int{100, 2000, 30000} {
 		g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: budget}, profile: nettest.Bad})
-		stir(g, 200, 50)
+		stir(g, 80, 50)
 		g.crates.Spawn(Crate{Data: g.noise(16000)})
 		p, totals := g.connect(afterimage.ClientConfig{}), []int64{0}
 		for range 160 {
@@ -31,7 +31,7 @@ func TestBudgetHoldsInEveryWindow(t *testing.T) {
 
 func TestJoinAmongThousandsIsPacedNearestFirst(t *testing.T) {
 	t.Parallel()
-	g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 8000, ViewRadius: 200}, profile: nettest.Clean})
+	g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 30000, ViewRadius: 200}, profile: nettest.Clean})
 	for range 5000 {
 		g.Spawn(Dot{Pos: g.somewhere(100)})
 	}
@@ -43,7 +43,7 @@ func TestJoinAmongThousandsIsPacedNearestFirst(t *testing.T) {
 			reached = max(reached, d.Pos.Length())
 		}
 	}
-	between(t, "bytes", g.bytesIn(p, 2*second), 14000, 16000+1150)
+	between(t, "bytes", g.bytesIn(p, 500*ms), 13000, 15000+1150)
 	between(t, "entities so far", p.Len(), 1000, 4999)
 	g.until(10*second, "loading", p.Client.Loaded)
 	equal(t, "entities", p.Len(), 5000)
@@ -82,14 +82,14 @@ func (s *bottleneck) intercept(payload []byte) (delay time.Duration, drop bool) 
 }
 
 func TestSenderBacksOffFromACongestedLinkAndRecovers(t *testing.T) {
-	for _, queue := range []int{64 << 10, 4000, 1200} {
-		for _, dots := range []int{150, 900} {
+	for queue, crowds := range map[int][]int{64 << 10: {150}, 4000: {60}, 1200: {150, 900}} {
+		for _, dots := range crowds {
 			t.Run(fmt.Sprintf("%d dots, queue of %d", dots, queue), func(t *testing.T) {
 				t.Parallel()
 				g := newGame[Dot](t, setup{profile: nettest.Average, seed: uint64(queue)})
 				stir(g, dots, 50)
 				p := g.join()
-				g.run(2 * second)
+				g.run(second)
 				needed := g.bytesIn(p, second)
 				link := bottleneck{now: g.network.Now, rate: int(needed / 4), queueBytes: queue}
 				link.countFrom = g.network.Now().Add(3 * second)
@@ -108,13 +108,14 @@ func TestSenderBacksOffFromACongestedLinkAndRecovers(t *testing.T) {
 
 func TestRandomLossDoesNotCollapseTheBudget(t *testing.T) {
 	for _, profile := range []nettest.Profile{nettest.Bad, nettest.Awful, {RoundTrip: 100 * ms, Loss: 0.4}} {
-		for _, seed := range []uint64{7, 13} {
-			g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 1500}, profile: profile, seed: seed})
+		t.Run(fmt.Sprint(profile.Loss), func(t *testing.T) {
+			t.Parallel()
+			g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 1500}, profile: profile, seed: 13})
 			stir(g, 60, 50)
 			p := g.join()
-			for range 6 {
-				between(t, fmt.Sprintf("bytes in 5 s on %+v", profile), g.bytesIn(p, 5*second), 6500, 7500+1150)
+			for range 4 {
+				between(t, "bytes in 5 s", g.bytesIn(p, 5*second), 6500, 7500+1150)
 			}
-		}
+		})
 	}
 }

@@ -86,14 +86,14 @@ func TestDriftingClockKeepsItsDelay(t *testing.T) {
 }
 
 func TestRisingLatencyKeepsTheClockAndTheBudget(t *testing.T) {
-	g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 4000}})
-	stir(g, 200, 50)
+	g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 1000}})
+	stir(g, 40, 50)
 	p := g.connect(afterimage.ClientConfig{})
 	delay := watchClock(g, p, g.network.Now())
 	g.run(5 * second)
 	check(t, p.SetProfile(nettest.Profile{RoundTrip: 300 * ms}))
-	between(t, "bytes as latency rises", g.bytesIn(p, 5*second), 10000, 5*4000+1150)
-	between(t, "bytes afterwards", g.bytesIn(p, 5*second), 18000, 5*4000+1150)
+	between(t, "bytes as latency rises", g.bytesIn(p, 5*second), 2500, 5*1000+1150)
+	between(t, "bytes afterwards", g.bytesIn(p, 5*second), 4500, 5*1000+1150)
 	between(t, "delay", delay(), 200*ms, 220*ms)
 	check(t, p.SetProfile(nettest.Perfect))
 	g.run(10 * second)

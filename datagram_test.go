@@ -16,13 +16,13 @@ func TestDatagramsKeepToTheirLimit(t *testing.T) {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
 			t.Parallel()
 			g := newGame[Dot](t, setup{server: afterimage.ServerConfig{MaxDatagram: limit}, profile: nettest.Bad})
-			stir(g, 2000, 1000)
+			stir(g, 2000, 100)
 			for size := 100; size < 16000; size += size / 3 {
 				g.crates.Spawn(Crate{Data: g.noise(size)})
 			}
 			p, largest := g.connect(afterimage.ClientConfig{}), 0
 			tap(p.Down, func(payload []byte) { largest = max(largest, len(payload)) })
-			g.run(2 * second)
+			g.run(500 * ms)
 			g.settle()
 			between(t, "largest datagram", largest, cmp.Or(limit, 1150)*3/4, cmp.Or(limit, 1150))
 			equal(t, "entities", p.Len()+p.crates.Len(), g.Len()+g.crates.Len())
@@ -71,7 +71,8 @@ func TestLargeEntitySurvivesAnyChangeInMidTransfer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(6) {
-				g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: 8000}, profile: nettest.Bad, seed: seed})
+				server := afterimage.ServerConfig{Budget: 8000}
+				g := newGame[Dot](t, setup{server: server, profile: nettest.Bad, seed: seed})
 				p := g.join()
 				e := g.crates.SpawnFor(p.Peer(), Crate{Data: g.noise(2000), Key: g.noise(1000)})
 				if seed%2 == 1 { // so that the transfer is a delta

@@ -245,7 +245,7 @@ func equal[V any](t *testing.T, what string, got, want V) {
 
 func between[V cmp.Ordered](t *testing.T, what string, got, low, high V) {
 	t.Helper()
-	if !(low <= got && got <= high) {
+	if inside := low <= got && got <= high; !inside { // as NaN never is
 		t.Fatalf("%s: got %v, want %v to %v", what, got, low, high)
 	}
 }

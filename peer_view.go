@@ -34,7 +34,8 @@ func (p *Peer) aim() {
 			p.following = append(p.following, Entity(owned[i]))
 		}
 	}
-	points := append(p.feed.Points[:0], p.fixed...)
+	points := p.feed.Points[:0]
+	points = append(points, p.fixed...)
 	for _, followed := range p.following {
 		if e := w.Find(uint64(followed)); e != nil && e.Kind.Placed {
 			points = append(points, w.Markers[e.Index].Pos)

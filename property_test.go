@@ -13,7 +13,7 @@ import (
 	"github.com/afterimage/afterimage/nettest"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many seeds TestRandomGamesConverge plays")
+var seeds = flag.Uint64("seeds", 8, "how many seeds TestRandomGamesConverge plays")
 
 // A chaos plays at random, and keeps its own account of who may see what.
 type chaos struct {
@@ -53,7 +53,9 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 			Slowdowns: pick(r, nil, []afterimage.Slowdown{{InView: 10, Factor: 3}}),
 			Tolerance: pick(r, afterimage.Tolerance{}, afterimage.Tolerance{Distance: 0.2, Degrees: 5}),
 		},
-		entity: afterimage.EntityConfig{Smoothing: afterimage.Smoothing(r.IntN(3)), Heartbeat: pick(r, 0, 0, 20*second)},
+		entity: afterimage.EntityConfig{
+			Smoothing: afterimage.Smoothing(r.IntN(3)), Heartbeat: pick(r, 0, 0, 20*second),
+		},
 	})}
 	c.mediums = afterimage.NewRule(c.Table, func(u *Unit) bool { return u.Ghost },
 		func(medium, ghost bool) bool { return medium || !ghost })

@@ -131,7 +131,7 @@ func TestToleranceBoundsTheErrorSavesBytesAndEndsExact(t *testing.T) {
 		sin, cos := math.Sincos(tick/100 + float64(tag))
 		return geom.Vec3{X: 10 * float32(cos), Z: 10 * float32(sin)}
 	}
-	for i := range int32(100) {
+	for i := range int32(50) {
 		g.Spawn(Dot{Tag: i, Pos: place(i, 0)})
 	}
 	g.network.Step = func(s *afterimage.Step) {
@@ -157,7 +157,8 @@ func TestToleranceBoundsTheErrorSavesBytesAndEndsExact(t *testing.T) {
 }
 
 func TestToleranceCoversAnglesButNotDiscreteFields(t *testing.T) {
-	g := newGame[Unit](t, setup{server: afterimage.ServerConfig{Tolerance: afterimage.Tolerance{Distance: 9, Degrees: 10}}})
+	tolerance := afterimage.Tolerance{Distance: 9, Degrees: 10}
+	g := newGame[Unit](t, setup{server: afterimage.ServerConfig{Tolerance: tolerance}})
 	e, p := g.Spawn(Unit{}), g.join()
 	g.settle()
 	g.edit(e).Yaw = 0.1

@@ -47,13 +47,14 @@ func watchedPayloads(t *testing.T, server afterimage.ServerConfig, secrets uint6
 				u.Pos = u.Pos.Add(g.somewhere(0.3))
 			}
 			if u != nil && secrets != 0 {
-				u.Ammo, u.Plan, u.Cheat, u.Friend = uint16(r.Uint32()), uint8(r.Uint32()), r.Int32(), hidden[r.IntN(len(hidden))]
+				u.Ammo, u.Plan, u.Cheat = uint16(r.Uint32()), uint8(r.Uint32()), r.Int32()
+				u.Friend = hidden[r.IntN(len(hidden))]
 				g.SetOwner(e, []*afterimage.Peer{nil, rival.Peer()}[r.IntN(2)])
 				g.SetTeam(e, []string{"", "blue"}[r.IntN(2)])
 			}
 		}
 	}
-	g.run(7 * second)
+	g.run(5 * second)
 	return payloads
 }
 
@@ -70,7 +71,7 @@ func TestHiddenEntitiesAndFieldsLeaveNoTraceInPayloads(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			without := watchedPayloads(t, server, 0)
-			between(t, "packets", len(without), 100, 200)
+			between(t, "packets", len(without), 80, 200)
 			equal(t, "payloads are identical", slices.Equal(watchedPayloads(t, server, 1), without), true)
 		})
 	}

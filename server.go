@@ -64,7 +64,8 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 	if err := config.complete(rate); err != nil {
 		return nil, fmt.Errorf("afterimage: server config: %w", err)
 	}
-	welcome, err := wire.Greeting{Schema: &s.described, SendRate: config.SendRate, MaxDatagram: config.MaxDatagram}.Marshal()
+	greeting := wire.Greeting{Schema: &s.described, SendRate: config.SendRate, MaxDatagram: config.MaxDatagram}
+	welcome, err := greeting.Marshal()
 	if err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
 	}

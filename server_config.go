@@ -88,7 +88,8 @@ func (t Tolerance) compile() schedule.Tolerance {
 
 func checkBudget(budget int) error {
 	if budget != 0 && budget < minBudget {
-		return fmt.Errorf("a Budget of %d bytes a second is too small; give at least %d, or 0 for none", budget, minBudget)
+		return fmt.Errorf("a Budget of %d bytes a second is too small; give at least %d, or 0 for none",
+			budget, minBudget)
 	}
 	return nil
 }
@@ -128,7 +129,8 @@ func (c *ServerConfig) policy(cadence clock.Cadence) (p schedule.Policy) {
 		p.Tiers = append(p.Tiers, schedule.Tier{Beyond2: t.Beyond * t.Beyond, Interval: cadence.Frames(t.Interval)})
 	}
 	for _, s := range c.Slowdowns {
-		p.Slowdowns = append(p.Slowdowns, schedule.Slowdown{InView: s.InView, InWorld: s.InWorld, Factor: int32(s.Factor)})
+		slowdown := schedule.Slowdown{InView: s.InView, InWorld: s.InWorld, Factor: int32(s.Factor)}
+		p.Slowdowns = append(p.Slowdowns, slowdown)
 	}
 	return p
 }

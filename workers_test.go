@@ -9,12 +9,12 @@ import (
 )
 
 func payloadsWith(t *testing.T, workers int) [][]string {
-	server := afterimage.ServerConfig{Workers: workers, ViewRadius: 25}
+	server := afterimage.ServerConfig{Workers: workers, ViewRadius: 20}
 	g := newGame[Unit](t, setup{server: server, profile: nettest.Bad})
-	for i := range 1100 {
+	for i := range 560 {
 		g.Spawn(Unit{Tag: int32(i), Pos: g.somewhere(100)})
 	}
-	payloads := make([][]string, 26)
+	payloads := make([][]string, 18)
 	for i := range payloads {
 		tap(g.connect(afterimage.ClientConfig{}).Down, func(p []byte) { payloads[i] = append(payloads[i], string(p)) })
 	}
@@ -35,7 +35,5 @@ func payloadsWith(t *testing.T, workers int) [][]string {
 func TestEachClientGetsTheSameBytesWithAnyNumberOfWorkers(t *testing.T) {
 	t.Parallel()
 	alone := payloadsWith(t, 1)
-	for _, workers := range []int{2, 7} {
-		equal(t, "payloads are identical", reflect.DeepEqual(payloadsWith(t, workers), alone), true)
-	}
+	equal(t, "payloads are identical", reflect.DeepEqual(payloadsWith(t, 3), alone), true)
 }

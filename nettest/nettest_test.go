@@ -79,7 +79,8 @@ func TestWronglyDecodedSampleFailsTheRun(t *testing.T) {
 		payload[len(payload)/2]++
 		return 0, false
 	})
-	if err := s.Run(90 * time.Millisecond); err == nil || !strings.Contains(err.Error(), "differently from the server") {
+	err := s.Run(90 * time.Millisecond)
+	if err == nil || !strings.Contains(err.Error(), "differently from the server") {
 		t.Fatalf("got error %v", err)
 	}
 }

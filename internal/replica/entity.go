@@ -93,7 +93,9 @@ func (e *Entity) Search(frame int64) int {
 
 // knownBefore returns the index of the newest sample below i that had arrived by then, or -1.
 func (e *Entity) knownBefore(i int, by link.Arrival) int {
-	for i--; i >= 0 && e.Samples[i].arrival > by; i-- {
+	i--
+	for i >= 0 && e.Samples[i].arrival > by {
+		i--
 	}
 	return i
 }
