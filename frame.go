@@ -84,6 +84,7 @@ func (f *framer) dropEnded() {
 
 func (f *framer) send() {
 	s := f.server
+	s.world.Relate()
 	for _, r := range s.rules {
 		r.evaluate()
 	}

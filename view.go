@@ -40,7 +40,8 @@ func (v *View[T]) All() iter.Seq2[Entity, *T] { return each[T](&v.cast.All) }
 // Spawned yields the entities that have just appeared, with complete values.
 func (v *View[T]) Spawned() iter.Seq2[Entity, *T] { return each[T](&v.cast.Spawned) }
 
-// Moved yields, once each, the entities that have just appeared or whose blending fields have changed.
+// Moved yields, once each, the entities that have just appeared or whose blending fields have changed, and all
+// that ride on them.
 func (v *View[T]) Moved() iter.Seq2[Entity, *T] { return each[T](&v.cast.Moved) }
 
 func each[T any](actors *[]*playback.Actor) iter.Seq2[Entity, *T] {

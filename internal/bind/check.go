@@ -9,7 +9,7 @@ import (
 
 // A checker holds a description to the rules that span several fields.
 type checker struct {
-	position, velocity *schema.Field
+	position, velocity, orientation, parent *schema.Field
 }
 
 // surroundings is what a field inherits from those that contain it.
@@ -25,7 +25,7 @@ func check(t *schema.Type) error {
 	if c.velocity != nil && (c.position == nil || c.position.Dims != c.velocity.Dims) {
 		return inField(c.velocity.Name, errors.New("a velocity needs a position of the same size; tag one as position"))
 	}
-	return nil
+	return c.checkFamily(t)
 }
 
 func (c *checker) field(f *schema.Field, around surroundings) error {
@@ -55,19 +55,19 @@ func (c *checker) field(f *schema.Field, around surroundings) error {
 }
 
 func (c *checker) role(f *schema.Field, around surroundings) error {
-	holder := &c.position
-	if f.Role == schema.Velocity {
-		holder = &c.velocity
-	}
+	holder := map[schema.Role]**schema.Field{
+		schema.Position: &c.position, schema.Velocity: &c.velocity,
+		schema.Orientation: &c.orientation, schema.Parent: &c.parent,
+	}[f.Role]
 	switch {
 	case f.Role == "":
 		return nil
 	case around.repeated || *holder != nil:
-		return fmt.Errorf("a type has one %s; keep the option on a single vector, outside any container", f.Role)
+		return fmt.Errorf("a type has one %s; keep the option on a single field, outside any container", f.Role)
 	case around.spawn || f.Snap:
-		return fmt.Errorf("a %s always blends; remove spawn or snap", f.Role)
-	case around.hidden && f.Role == schema.Position:
-		return errors.New("whoever sees an entity receives its position; remove the audience")
+		return fmt.Errorf("the %s always blends; remove spawn or snap", f.Role)
+	case around.hidden && f.Role != schema.Velocity:
+		return fmt.Errorf("whoever sees an entity receives its %s; remove the audience", f.Role)
 	}
 	*holder = f
 	return nil

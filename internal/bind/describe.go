@@ -81,6 +81,12 @@ func (d *describer) field(member reflect.StructField, text string) (f schema.Fie
 	if f, err = d.value(member.Type, options); err != nil {
 		return f, err
 	}
+	switch {
+	case f.Kind == schema.KindRef && options.flag("parent"):
+		f.Role = schema.Parent
+	case (f.Kind == schema.KindRotation || f.Kind == schema.KindAngle) && options.flag("orientation"):
+		f.Role = schema.Orientation
+	}
 	f.Name, f.Spawn = member.Name, options.flag("spawn")
 	for _, audience := range []schema.Audience{schema.ToOwner, schema.ToOthers, schema.ToTeam, schema.ToServer} {
 		if !options.flag(string(audience)) {

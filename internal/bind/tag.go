@@ -13,6 +13,7 @@ import (
 var (
 	flagOptions = []string{
 		"angle", "position", "velocity", "vector", "snap", "owner", "others", "team", "server", "spawn",
+		"orientation", "parent",
 	}
 	valueOptions = []string{"min", "max", "bits", "step", "teleport", "enum", "table", "len"}
 )

@@ -53,7 +53,7 @@ func (f *Feed) ration(w *Worker, allowance int) {
 	}
 	w.ranked = w.ranked[:0]
 	for i := range w.picks {
-		w.ranked = append(w.ranked, rank{f.urgency(w, int(w.picks[i].slot)), int32(i)})
+		w.ranked = append(w.ranked, rank{f.urgencyInFamily(w, int(w.picks[i].slot)), int32(i)})
 	}
 	slices.SortFunc(w.ranked, func(a, b rank) int {
 		return cmp.Or(cmp.Compare(b.urgency, a.urgency), cmp.Compare(a.pick, b.pick))

@@ -63,23 +63,30 @@ func (f *Feed) follow(w *Worker) {
 		f.reserve(len(f.slots) + more)
 	}
 	for _, sight := range g.Entering {
-		if _, stillLeaving := f.departing[sight.Entity.ID]; stillLeaving {
-			f.departing[sight.Entity.ID] = true
-			continue
-		}
-		i, ok := f.takeSlot()
-		if !ok {
-			f.LookAgain()
-			break
-		}
-		f.Place(g, i, sight.Sight)
-		f.show(i, sight.Sight)
-		f.details[i] = details{id: sight.Entity.ID, born: w.Frame, floor: w.Frame, teleports: sight.Entity.Teleports()}
-		f.inView++
+		f.enter(w, sight.Sight)
+	}
+	if w.World.HasFamilies() {
+		f.followFamilies(w)
 	}
 	if f.firstFrame == 0 {
 		f.firstFrame, f.loading = w.Frame, f.inView
 	}
+}
+
+func (f *Feed) enter(w *Worker, sight interest.Sight) {
+	if _, stillLeaving := f.departing[sight.Entity.ID]; stillLeaving {
+		f.departing[sight.Entity.ID] = true
+		return
+	}
+	i, ok := f.takeSlot()
+	if !ok {
+		f.LookAgain()
+		return
+	}
+	f.Place(&w.glance, i, sight)
+	f.show(i, sight)
+	f.details[i] = details{id: sight.Entity.ID, born: w.Frame, floor: w.Frame, teleports: sight.Entity.Teleports()}
+	f.inView++
 }
 
 func (f *Feed) show(i int, sight interest.Sight) {

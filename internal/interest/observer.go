@@ -59,6 +59,7 @@ type shunned struct {
 type Departure struct {
 	Slot      int
 	Destroyed bool
+	Entity    *world.Entity
 }
 
 // A Glance is what changed in an observer's view. It doubles as scratch space, so each goroutine needs its own.
@@ -70,6 +71,8 @@ type Glance struct {
 	Entering []Entrant
 	// Changed has a bit for each slot that stayed in view and whose entity has news.
 	Changed []uint64
+	// Afresh says that the observer was changed, so that anything may have become visible.
+	Afresh bool
 
 	// marks says of each entity whether this look has dealt with it, and in which slot.
 	marks []mark
@@ -95,7 +98,7 @@ func (o *Observer) Place(g *Glance, slot int, s Sight) {
 		o.Sights, o.Indexes = append(o.Sights, s), append(o.Indexes, 0)
 	}
 	o.Sights[slot], o.Indexes[slot] = s, s.Entity.Index
-	g.marks[s.Entity.Index].slot = int32(slot)
+	g.marks[s.Entity.Index] = mark{g.look, int32(slot)}
 }
 
 // Look finds what has changed in the view since the last frame.
@@ -114,7 +117,7 @@ func (o *Observer) Look(x *Index, g *Glance) {
 	for _, zone := range o.zones {
 		o.search(x, x.byZone[zone], g)
 	}
-	o.changed = false
+	g.Afresh, o.changed = o.changed, false
 	slices.SortFunc(g.Entering, func(a, b Entrant) int {
 		return cmp.Or(cmp.Compare(a.distance2, b.distance2), cmp.Compare(a.Entity.ID, b.Entity.ID))
 	})
@@ -208,7 +211,7 @@ func (o *Observer) review(w *world.World, g *Glance, slot int) bool {
 	if clearance == InRange && o.Hysteresis > 0 {
 		o.shunned = append(o.shunned, shunned{id: e.ID})
 	}
-	g.Left = append(g.Left, Departure{slot, e.Dead})
+	g.Left = append(g.Left, Departure{slot, e.Dead, e})
 	g.marks[e.Index].slot = noSlot
 	*s, o.Indexes[slot] = Sight{}, world.NoEntity
 	return false
@@ -216,12 +219,12 @@ func (o *Observer) review(w *world.World, g *Glance, slot int) bool {
 
 func (o *Observer) sees(w *world.World, e *world.Entity, c Clearance) bool {
 	m := &w.Markers[e.Index]
-	return c == Anywhere || c == InRange && o.distance2(m) <= o.reach2(m)
+	return c == Anywhere || c == InRange && (o.distance2(m) <= o.reach2(m) || o.ignoresDistance(e))
 }
 
-// consider lets an entity enter if the observer sees it.
+// consider lets the root of an entity's tree enter if the observer sees it.
 func (o *Observer) consider(w *world.World, e *world.Entity, g *Glance) {
-	if g.marks[e.Index].look == g.look {
+	if e = e.Root(); g.marks[e.Index].look == g.look {
 		return
 	}
 	g.marks[e.Index] = mark{g.look, noSlot}
@@ -247,6 +250,9 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 		}
 	}
 	for _, e := range globals {
+		o.consider(w, e, g)
+	}
+	for _, e := range w.Stirred {
 		o.consider(w, e, g)
 	}
 }

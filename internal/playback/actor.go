@@ -38,6 +38,9 @@ type Actor struct {
 	offset             []float64
 	fadeStart, fadeEnd float64
 	drawn              []float64
+
+	tie
+	movedIn uint64 // see Stage.Carry
 }
 
 func newActor(e *replica.Entity, cast *Cast) *Actor {

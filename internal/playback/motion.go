@@ -17,7 +17,7 @@ const (
 )
 
 func (st *Stage) draw(a *Actor, t float64, frame int64) error {
-	replanned := a.stale || t >= a.until
+	replanned := (a.stale || t >= a.until) && (!a.attachable() || st.retie(a, t, frame))
 	jumped := false
 	if replanned {
 		shown := max(a.Search(frame), 0)
@@ -35,19 +35,24 @@ func (st *Stage) draw(a *Actor, t float64, frame int64) error {
 		a.stale = false
 	}
 
+	if now := st.poseAt(a, t); jumped || !slices.Equal(now, a.drawn[:len(now)]) {
+		copy(a.drawn, now)
+		a.projection.SetPose(a.Value, now)
+		a.cast.Moved = append(a.cast.Moved, a)
+	}
+	a.awake = a.stale || a.Left != 0 || a.nextFrame != math.MaxInt64 || t < a.course.End || t < a.fadeEnd
+	return nil
+}
+
+// poseAt returns an actor's pose on its present course, in scratch space.
+func (st *Stage) poseAt(a *Actor, t float64) []float64 {
 	l := a.projection.Layout
 	now := st.scratch[:l.PoseLen]
 	a.course.At(l, now, t)
 	if t < a.fadeEnd {
 		pose.Move(l, now, now, a.offset, (a.fadeEnd-t)/(a.fadeEnd-a.fadeStart))
 	}
-	if jumped || !slices.Equal(now, a.drawn[:l.PoseLen]) {
-		copy(a.drawn, now)
-		a.projection.SetPose(a.Value, now)
-		a.cast.Moved = append(a.cast.Moved, a)
-	}
-	a.awake = a.Left != 0 || a.nextFrame != math.MaxInt64 || t < a.course.End || t < a.fadeEnd
-	return nil
+	return now
 }
 
 // correct hides the difference between what was last drawn and what would have been, had the news come in time.

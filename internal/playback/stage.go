@@ -48,6 +48,7 @@ type Stage struct {
 	// referring are the actors that hold references, which can change when any other comes or goes.
 	referring   []*Actor
 	castChanged bool
+	families
 
 	scratch []float64
 	ids     []uint64
@@ -132,6 +133,7 @@ func (st *Stage) Draw(t float64) error {
 	for _, a := range st.awake {
 		st.enterOrExit(a, frame)
 	}
+	st.enterChildren(frame)
 	if st.castChanged {
 		st.tidy()
 	}
@@ -148,6 +150,8 @@ func (st *Stage) Draw(t float64) error {
 	}
 	clear(st.awake[len(stillAwake):])
 	st.awake, st.Time, st.replica.DrawnFrame = stillAwake, t, frame
+	st.bridge(t)
+	st.Carry()
 	if st.castChanged {
 		for _, a := range st.referring {
 			st.relink(a)
@@ -165,12 +169,19 @@ func (st *Stage) enterOrExit(a *Actor, frame int64) {
 			delete(st.byID, a.ID)
 			a.cast.Despawned, st.castChanged = append(a.cast.Despawned, a), true
 		}
-	case a.ID == 0 && a.Samples[0].Frame <= frame:
-		st.lastID++
-		a.ID, a.Value = st.lastID, a.cast.Values.New()
-		st.byID[a.ID] = a
-		a.cast.All, a.cast.Spawned, st.castChanged = append(a.cast.All, a), append(a.cast.Spawned, a), true
+	case a.ID != 0 || a.Samples[0].Frame > frame:
+	case a.attachable():
+		st.waiting = append(st.waiting, a)
+	default:
+		st.enter(a)
 	}
+}
+
+func (st *Stage) enter(a *Actor) {
+	st.lastID++
+	a.ID, a.Value = st.lastID, a.cast.Values.New()
+	st.byID[a.ID] = a
+	a.cast.All, a.cast.Spawned, st.castChanged = append(a.cast.All, a), append(a.cast.Spawned, a), true
 }
 
 func (st *Stage) tidy() {

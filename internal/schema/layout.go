@@ -22,8 +22,11 @@ type Layout struct {
 	Motions []Motion
 	// PoseLen is the length of a pose: every motion's components as float64s, in the game's units.
 	PoseLen int
-	// Position and Velocity index Motions, or are -1.
-	Position, Velocity int
+	// Position, Velocity and Orientation index Motions, or are -1.
+	Position, Velocity, Orientation int
+	// Attachable says that the first reference is the parent. ParentField is the top-level field that holds it.
+	Attachable  bool
+	ParentField int
 
 	Blobs []Blob
 	// MaxRefs bounds the references that one value can hold, nested ones included.

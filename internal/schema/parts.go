@@ -66,7 +66,7 @@ func placeOf(f *Field, spawn bool) Place {
 
 // Layout returns the type as v receives it. See Parts for which descriptions are safe.
 func (t *Type) Layout(v Viewer) *Layout {
-	l := &Layout{Position: -1, Velocity: -1}
+	l := &Layout{Position: -1, Velocity: -1, Orientation: -1}
 	var discrete []Lane
 	var initial Size
 	for _, part := range t.Parts(v) {
@@ -77,6 +77,10 @@ func (t *Type) Layout(v Viewer) *Layout {
 			l.addMotion(part)
 		case InDiscrete:
 			discrete = append(discrete, part.lanes()...)
+		case InRefs:
+			if part.Field.Role == Parent {
+				l.Attachable, l.ParentField = true, part.Path[0]
+			}
 		case InBlob:
 			l.Blobs = append(l.Blobs, Blob{Field: part.Path[0], MaxBytes: size.MaxBytes()})
 		case InInitial:
@@ -95,6 +99,8 @@ func (l *Layout) addMotion(part Part) {
 		l.Position = len(l.Motions)
 	case Velocity:
 		l.Velocity = len(l.Motions)
+	case Orientation:
+		l.Orientation = len(l.Motions)
 	}
 	m := part.Field.Motion()
 	m.Lane, m.Pose = len(l.Lanes), l.PoseLen

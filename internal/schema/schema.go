@@ -99,13 +99,17 @@ func (a Audience) Includes(v Viewer) bool {
 	return false
 }
 
-// Role marks a vector that the library itself reads.
+// Role marks a field that the library itself reads.
 type Role string
 
 // The roles.
 const (
 	Position Role = "position"
 	Velocity Role = "velocity"
+	// Orientation is the rotation or angle that turns an entity's children.
+	Orientation Role = "orientation"
+	// Parent is the reference to the entity that the position and orientation are relative to.
+	Parent Role = "parent"
 )
 
 // A Field describes a struct's field or, without a name, a container's key or element.

@@ -4,6 +4,13 @@ package schema
 // and teleporting are changes like any other, and survive loss in the same way.
 type Status int32
 
+// Reattachment is what a change of parent adds to the count of teleports. Samples on either side of it are in
+// different spaces, so nothing blends across it; but if the count grew by a multiple of this, nothing jumped.
+const Reattachment = 256
+
+// MaxAncestors bounds the depth of a tree of entities.
+const MaxAncestors = 16
+
 // NewStatus packs a count of teleports, which may wrap, and whether all motion has stopped.
 func NewStatus(teleports uint32, resting bool) Status {
 	if resting {

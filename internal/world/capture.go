@@ -126,7 +126,7 @@ func (e *Entity) place(w *World, form *Form, row []int32, first bool) {
 	var at [3]float64
 	position := &form.Motions[form.Position]
 	position.Read(row, at[:])
-	if speed := form.Projection.TeleportSpeed; speed > 0 && !first {
+	if speed := form.Projection.TeleportSpeed; speed > 0 && !first && !e.reattached() {
 		var was [3]float64
 		position.Read(e.Public.Row(e.Public.Newest()), was[:])
 		cadence := w.config.Cadence
@@ -134,6 +134,10 @@ func (e *Entity) place(w *World, form *Form, row []int32, first bool) {
 			e.teleports++
 		}
 	}
+	w.mark(e, at)
+}
+
+func (w *World) mark(e *Entity, at [3]float64) {
 	if w.config.Flat {
 		at[1] = 0
 	}

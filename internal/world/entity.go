@@ -33,6 +33,7 @@ type Entity struct {
 	Filed bool
 
 	special     [schema.Teammate]*Copy // for the other viewers, if they receive something else
+	family      *family                // nil until it has had a parent or a child
 	teleports   uint32
 	globalIndex int32 // plus one
 }

@@ -68,6 +68,9 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 	}
 	k.Placed, k.HasTeam = k.forms[0].Position >= 0, k.forms[schema.Teammate] != k.forms[0]
 	w.Kinds = append(w.Kinds, k)
+	if k.Public().Attachable {
+		w.attachable = append(w.attachable, k)
+	}
 	return k
 }
 

@@ -37,6 +37,10 @@ type World struct {
 	// Settled became dormant in this Epoch. Unfiled counts the Filed entities that have since woken or gone.
 	Settled []*Entity
 	Unfiled int
+	// Stirred are the roots of the trees in which any entity was reviewed in this Epoch.
+	Stirred []*Entity
+
+	attachable []*Kind
 
 	config   Config
 	chunks   []*[chunkSize]Entity
@@ -94,6 +98,9 @@ func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
 	w.Markers[index] = Marker{}
 	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
 	w.SetGlobal(e, k.AlwaysVisible)
+	if k.Public().Attachable {
+		w.adopt(e)
+	}
 	return e
 }
 
@@ -115,6 +122,7 @@ func (w *World) takeIndex() int32 {
 
 // Destroy ends an entity. Its record lasts until the end of the next frame, so that every observer notices.
 func (w *World) Destroy(e *Entity) {
+	w.disband(e)
 	w.unfile(e)
 	w.dropGlobal(e)
 	last := e.Kind.All[len(e.Kind.All)-1]
@@ -191,6 +199,9 @@ func (w *World) SetExtent(e *Entity, extent float32) {
 
 // Sweep follows the capture. It drops the dead and the dormant from each Kind's Awake.
 func (w *World) Sweep() {
+	if w.HasFamilies() {
+		w.carry()
+	}
 	for _, index := range w.reviewed {
 		if e := w.At(index); e.Global() {
 			w.ReviewedGlobals = append(w.ReviewedGlobals, e)
