@@ -7,6 +7,7 @@ package scene
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/afterimage/afterimage/geom"
 )
@@ -69,6 +70,8 @@ func (b *Batch) Cancel(part Part) {
 // Flush empties the batch, and returns its moves as parallel slices in which no part appears twice. They hold until
 // the next Flush, whatever is moved meanwhile.
 func (b *Batch) Flush() ([]Part, []geom.Transform) {
-	b.moves, b.spare = moves{b.spare.parts[:0], b.spare.transforms[:0]}, b.moves
+	// Both buffers grow at once, so that only a record number of moves ever allocates.
+	count := len(b.moves.parts)
+	b.moves, b.spare = moves{slices.Grow(b.spare.parts[:0], count), slices.Grow(b.spare.transforms[:0], count)}, b.moves
 	return b.spare.parts, b.spare.transforms
 }

@@ -81,7 +81,6 @@ func BenchmarkSkeletons(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			moves := 0
 			step()
-			step()
 			b.ReportAllocs()
 			for b.Loop() {
 				moves += step()
