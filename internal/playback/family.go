@@ -135,7 +135,8 @@ func (st *Stage) bridge(t float64) {
 	slices.SortStableFunc(st.crossings, func(a, b *crossing) int { return cmp.Compare(a.actor.depth(), b.actor.depth()) })
 	for _, c := range st.crossings {
 		a, l := c.actor, c.actor.projection.Layout
-		start := append(st.scratch[:0], a.drawn[:l.PoseLen]...)
+		start := st.scratch[:l.PoseLen]
+		copy(start, a.drawn)
 		c.world.Within(a.parent.World()).Write(l, func(motion int, components [4]float64) {
 			m := &l.Motions[motion]
 			copy(start[m.Pose:], components[:m.Dims])
