@@ -1,0 +1,164 @@
+package lockstep
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/pipe"
+	"github.com/afterimage/afterimage/internal/rollback"
+)
+
+// maxWindow bounds each of a client's settings that counts ticks.
+const maxWindow = 128
+
+// ClientConfig tunes a client. The zero value is strict lockstep, with as little delay as the network allows.
+// Clients in one match may differ: all give a tick's input at the same moment, whatever they show.
+type ClientConfig[I any] struct {
+	// Input gives the player's input for a tick. It is called in order and never twice for a tick, but skips those
+	// that a long pause has lost. The default gives the zero input.
+	Input func(tick int64) I
+	// InputDelay is the least number of ticks from giving an input to showing its tick. The delay grows by itself
+	// when this and Prediction together do not cover the network's.
+	InputDelay int
+	// Prediction is how many ticks the game may run ahead of the decided inputs, on the guess that the others hold
+	// theirs. With 0 it never rolls back. A spectator never predicts.
+	Prediction int
+	// SelfTest, if set, rolls back this many ticks after every step, and fails Update if a checksum then changes.
+	SelfTest int
+}
+
+// A Client runs a game in step with a match. It serves one connection: to rejoin, make another for the same Game.
+type Client struct{ s session }
+
+// NewClient returns a client that is not connected yet. A client that joins before the match starts takes the game
+// as it is for tick 0; a later one loads a snapshot into it.
+func NewClient[I any](s *Schema[I], game Game[I], config ClientConfig[I]) (*Client, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	if game == nil {
+		return nil, errors.New("lockstep: the game is nil")
+	}
+	counts := []int{config.InputDelay, config.Prediction, config.SelfTest}
+	if slices.Min(counts) < 0 || slices.Max(counts) > maxWindow {
+		return nil, fmt.Errorf("lockstep: client config: InputDelay, Prediction and SelfTest go from 0 to %d", maxWindow)
+	}
+	var simulation rollback.Game = &unpacker[I]{Game: game, binding: s.binding}
+	if config.SelfTest > 0 {
+		simulation = &rollback.SelfTest{Game: simulation, Depth: config.SelfTest}
+	}
+	c := &Client{session{
+		terms: &s.terms, up: s.format(), down: s.format(), sample: s.sampler(config.Input), seat: Spectator,
+		pace: newPace(s.cadence), delay: int64(config.InputDelay), window: int64(config.Prediction),
+	}}
+	c.s.timeline = rollback.Timeline{Game: simulation, Guess: c.s.guess, Confirm: c.s.confirm}
+	return c, nil
+}
+
+// sampler returns a function that gives a tick's packed input, valid until the next call.
+func (s *Schema[I]) sampler(input func(tick int64) I) func(tick int64) []byte {
+	var value I
+	var packed []byte
+	return func(tick int64) []byte {
+		if input != nil {
+			value = input(tick)
+		}
+		packed, _ = s.binding.Marshal(packed[:0], nil, unsafe.Pointer(&value), nil)
+		return packed
+	}
+}
+
+// Hello returns what to pass to connect.Dialer.Open, or to [Relay.Greet].
+func (c *Client) Hello() []byte { return slices.Clone(c.s.terms.greeting) }
+
+// Start puts the client on a connection, given the relay's welcome. If it fails, it closes the connection.
+func (c *Client) Start(conn afterimage.Conn, welcome []byte) error {
+	err := c.s.terms.agree(welcome, "server")
+	if c.s.conn != nil {
+		err = errors.New("lockstep: the client has been started already")
+	}
+	if err != nil {
+		return errors.Join(err, conn.Close())
+	}
+	c.s.line = newLine(conn)
+	return nil
+}
+
+// StartLocal joins a relay in this process, which may tick on any goroutine. data is attached to the peer.
+func (c *Client) StartLocal(relay *Relay, data any) error {
+	welcome, err := relay.Greet(c.Hello())
+	if err != nil {
+		return err
+	}
+	near, far := pipe.New()
+	if err := c.Start(untimed{near}, welcome); err != nil {
+		return err
+	}
+	relay.Accept(untimed{far}, data)
+	return nil
+}
+
+// untimed hides a pipe's wall-clock stamps, so that a packet counts as arriving when it is read.
+type untimed struct{ *pipe.End }
+
+func (u untimed) Receive() ([]byte, time.Time, error) {
+	payload, _, err := u.End.Receive()
+	return payload, time.Time{}, err
+}
+
+// Update reads what has arrived, takes the inputs that are due, and runs the game up to now. Call it once a frame.
+// An error means that the connection has ended; it is a [*afterimage.DisconnectError] if the relay gave a reason.
+func (c *Client) Update(now time.Time) error {
+	if c.s.conn == nil {
+		return errors.New("lockstep: the client has not been started")
+	}
+	c.s.update(now)
+	return c.s.err
+}
+
+// Close tells the relay that the client is leaving, and disconnects.
+func (c *Client) Close() error {
+	if c.s.conn != nil {
+		c.s.leave("the client left")
+	}
+	return nil
+}
+
+// Seat returns the client's seat. It is Spectator for one that watches, and until the relay has answered.
+func (c *Client) Seat() int { return c.s.seat }
+
+// Live reports whether the match has started and the client has caught up with it.
+func (c *Client) Live() bool { return c.s.live }
+
+// Tick returns the tick that the game shows. It never runs backwards.
+func (c *Client) Tick() int64 { return c.s.timeline.Tick() }
+
+// Confirmed returns the newest tick that the game has run and that no rollback can change.
+func (c *Client) Confirmed() int64 { return c.s.timeline.Confirmed }
+
+// Desyncs yields those that the relay reported in the latest Update.
+func (c *Client) Desyncs() iter.Seq[*Desync] { return slices.Values(c.s.desyncs) }
+
+// ClientStats describes how a client is doing.
+type ClientStats struct {
+	RoundTrip time.Duration
+	// InputDelay is the ticks from an input given now to the tick on screen.
+	InputDelay int
+	// Rollbacks counts the wrong guesses, and Replayed the ticks that ran again because of them.
+	Rollbacks, Replayed int64
+}
+
+// Stats returns the client's figures.
+func (c *Client) Stats() ClientStats {
+	stats := ClientStats{Rollbacks: c.s.timeline.Rollbacks, Replayed: c.s.timeline.Replayed}
+	if c.s.live {
+		stats.RoundTrip, _ = c.s.courier.RoundTrip()
+		stats.InputDelay = int(c.s.present - c.Tick())
+	}
+	return stats
+}

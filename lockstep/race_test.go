@@ -1,0 +1,5 @@
+//go:build race
+
+package lockstep_test
+
+const marathonTicks = 6_000

@@ -1,0 +1,76 @@
+package lockstep
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/beat"
+	"github.com/afterimage/afterimage/internal/bind"
+	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+const maxTickRate = 128
+
+// A Schema is what a relay and its clients must agree on. I is a player's input: a struct with net tags.
+type Schema[I any] struct{ terms }
+
+type terms struct {
+	described schema.Schema
+	binding   *bind.Binding
+	greeting  []byte
+	cadence   clock.Cadence
+	err       error
+}
+
+// NewSchema describes a game that runs at 1 to 128 ticks a second. Put the version of its rules in the name, so that
+// builds that would desync refuse each other. A mistake is reported by [NewRelay] and [NewClient].
+func NewSchema[I any](name string, tickRate int) *Schema[I] {
+	s := new(Schema[I])
+	if err := s.compile(name, tickRate, reflect.TypeFor[I]()); err != nil {
+		s.err = fmt.Errorf("lockstep: schema %q: %w", name, err)
+	}
+	return s
+}
+
+func (t *terms) compile(name string, tickRate int, input reflect.Type) (err error) {
+	if tickRate < 1 || tickRate > maxTickRate {
+		return fmt.Errorf("the tick rate is %d; choose one from 1 to %d", tickRate, maxTickRate)
+	}
+	if t.binding, err = bind.Compile(input, bind.Options{}); err != nil {
+		return err
+	}
+	// The suffix tells a client that replicates state why it is refused.
+	t.described = schema.Schema{Name: name + " (lockstep)", TickRate: tickRate, Entities: []*schema.Type{t.binding.Type}}
+	t.cadence = clock.Cadence{TickRate: tickRate, SendRate: tickRate}
+	t.greeting, err = wire.Greeting{Schema: &t.described}.Marshal()
+	return err
+}
+
+// agree checks a greeting from the peer, "client" or "server".
+func (t *terms) agree(greeting []byte, peer string) error {
+	g, err := wire.ParseGreeting(greeting, peer)
+	if err != nil {
+		return err
+	}
+	server, client := &t.described, g.Schema
+	if peer == "server" {
+		server, client = client, server
+	}
+	if difference := schema.Difference(server, client); difference != "" {
+		return errors.New("the client's schema differs from the relay's: " + difference)
+	}
+	return nil
+}
+
+// format returns the form of one player's inputs.
+func (s *Schema[I]) format() beat.Format {
+	scratch := new(I)
+	return beat.Format{
+		Seats: 1, Size: s.binding.MaxBytes(), Variable: s.binding.Type.Struct().Size().Variable,
+		Check: func(value []byte) error { return s.binding.Unmarshal(unsafe.Pointer(scratch), value, nil) },
+	}
+}
