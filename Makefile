@@ -6,11 +6,20 @@ BIOME := tools/node_modules/.bin/biome
 .PHONY: test lint format
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
-test: lint
+test: lint portable
 	go vet ./...
 	go test -race ./...
 	go test ./...
 	go test -C bench/report ./...
+
+# Lockstep needs the same checksums everywhere. GOAMD64=v3 fuses multiplications, and not every processor runs it.
+GOLDEN := -run Golden ./fixed ./examples/duel
+.PHONY: portable
+portable:
+	GOAMD64=v1 go test $(GOLDEN)
+	if GOAMD64=v3 go test -count=1 -run '^$$' ./fixed 2>&1 | grep 'v3 microarchitecture'; then echo 'skipping v3'; \
+	else GOAMD64=v3 go test $(GOLDEN); fi
+	GOOS=js GOARCH=wasm go test -exec "$$(go env GOROOT)/lib/wasm/go_js_wasm_exec" $(GOLDEN)
 
 lint: $(BIOME)
 	$(GOLANGCI) run --allow-parallel-runners ./...
