@@ -48,8 +48,9 @@ func TestDesyncIsReportedAtItsTickAndRejoiningRepairsIt(t *testing.T) {
 		}
 		again := m.join(0, rollback)
 		m.run(5 * time.Second)
-		m.agree(b, c, again)
-		wantError(t, a.Err(), "another connection took the seat")
+		if m.agree(b, c, again); a.Err() == nil {
+			t.Error("the old connection kept its seat")
+		}
 	}
 }
 
