@@ -16,6 +16,12 @@ type note struct {
 	matters bool
 }
 
+func (n *note) forget(slot int) {
+	if slot/64 < len(n.slots) {
+		n.slots[slot/64] &^= 1 << (slot % 64)
+	}
+}
+
 type segmentID struct {
 	stream int
 	seq    int64
@@ -29,24 +35,31 @@ func (f *Feed) Acknowledge(ack *link.Ack, at time.Time) {
 	}
 }
 
-func (f *Feed) applyAck() {
-	if f.ackSeq > f.sender.Basis().Seq {
-		f.sender.Apply(&f.ack, f.ackedAt, f)
-		f.confirmFrame()
+func (f *Feed) applyAck(w *Worker) {
+	if w.Frame-f.cohort.frame > w.maxCohortAge() {
+		f.disband()
 	}
+	if f.ackSeq <= f.sender.Basis().Seq {
+		return
+	}
+	f.sender.Apply(&f.ack, f.ackedAt, f)
+	f.advanceCohort()
+	mayJoin := f.cohort.wanted && w.Frame-f.cohort.frame <= w.maxCohortAge()
+	for _, n := range f.arrived {
+		for i, set := range n.slots {
+			for slot := range members(i, set&^f.groups[i].cohort) {
+				if f.confirm(slot, n.model.Frame); mayJoin {
+					f.tryCohort(slot)
+				}
+			}
+		}
+	}
+	f.arrived = f.arrived[:0]
 }
 
 // Acked implements link.Fates.
 func (f *Feed) Acked(n *note) {
-	if n.model.Frame != f.ackedFrame {
-		f.confirmFrame()
-	}
-	for i, set := range n.slots {
-		if set != 0 {
-			f.groups[i].acked |= set
-			f.ackedFrame = n.model.Frame
-		}
-	}
+	f.arrived = append(f.arrived, n)
 	for _, id := range n.segments {
 		if id.stream == wire.TransferStream {
 			f.streams[id.stream].Acked(id.seq, f.transferred)
@@ -54,29 +67,6 @@ func (f *Feed) Acked(n *note) {
 			f.streams[id.stream].Acked(id.seq, nil)
 		}
 	}
-}
-
-// confirmFrame settles the slots that were gathered from one frame's packets. The cohort moves on as one.
-func (f *Feed) confirmFrame() {
-	frame := f.ackedFrame
-	if frame == 0 {
-		return
-	}
-	for n := range f.groups {
-		for slot := range members(n, f.groups[n].cohort&^f.groups[n].acked) {
-			f.leaveCohort(slot)
-		}
-	}
-	f.cohort.Add(frame)
-	for n := range f.groups {
-		g := &f.groups[n]
-		for slot := range members(n, g.acked&^g.cohort) {
-			f.confirm(slot, frame)
-			f.tryCohort(slot)
-		}
-		g.acked = 0
-	}
-	f.ackedFrame = 0
 }
 
 // confirm notes that the client has a record of a slot outside the cohort.
@@ -98,10 +88,8 @@ func (f *Feed) confirm(slot int, frame int64) {
 func (f *Feed) Lost(n *note) {
 	frame := n.model.Frame
 	for i, set := range n.slots {
-		if frame < f.lastFrame-1 {
-			set &^= f.groups[i].running // they have said more since
-		}
 		for slot := range members(i, set) {
+			f.leaveCohort(slot)
 			f.stopRunning(slot)
 			f.lose(slot, frame)
 		}

@@ -23,51 +23,30 @@ type pick struct {
 func (f *Feed) choose(w *Worker) {
 	factor := w.Policy.Factor(f.inView, w.World.Len())
 	paced := factor > 1 || len(w.Policy.Tiers) > 0 || f.Tolerance.Set()
-	age := w.Frame - f.cohort.Newest
-	canShare := !paced && f.Path().Loss < repeatOnceAtLoss && age <= maxSharedAge && f.cohort.Frames&unbroken == unbroken
+	f.cohort.wanted = !paced && f.Path().Loss < repeatOnceAtLoss
+	age := min(w.Frame-f.cohort.frame, maxSharedAge)
 
-	w.picks, w.sharedCost = w.picks[:0], 0
+	w.picks, w.sharedCost, w.sharing = w.picks[:0], 0, &w.shared.batches[age]
+	w.plans = append(w.plans[:0], make([]plan, len(f.groups))...)
 	for n, changed := range w.glance.Changed {
-		g := &f.groups[n]
-		for slot := range members(n, changed&^g.running|g.running&^changed) {
+		g, p := &f.groups[n], &w.plans[n]
+		if p.changed = changed; f.cohort.wanted {
+			candidates := changed & g.cohort &^ g.care
+			w.demand[age] += bits.OnesCount64(candidates)
+			w.sharedCost += w.sharing.offer(p, f.Indexes[n*64:], candidates)
+		}
+		for slot := range members(n, changed&^p.shared) {
 			prefetch.Value(&f.slots[slot])
 			prefetch.Value(&w.World.At(f.Indexes[slot]).Public)
 			w.cache.prefetch(f.Indexes[slot])
 		}
 	}
-	w.plans = append(w.plans[:0], make([]plan, len(f.groups))...)
 	for n := range f.groups {
-		g, changed := &f.groups[n], uint64(0)
-		if n < len(w.glance.Changed) {
-			changed = w.glance.Changed[n]
-		}
-		if canShare {
-			w.plans[n].shared = f.share(w, n, changed&g.cohort&g.sent&^g.care, age)
-		}
-		for slot := range members(n, (changed|g.care|g.running)&^w.plans[n].shared) {
+		for slot := range members(n, (w.plans[n].changed|f.groups[n].care)&^w.plans[n].shared) {
 			f.stopRunning(slot)
 			f.consider(w, slot, paced, factor)
 		}
 	}
-}
-
-// share returns those of a group's candidates whose record has been coded ahead.
-func (f *Feed) share(w *Worker, n int, candidates uint64, age int64) (shared uint64) {
-	w.demand[age] += bits.OnesCount64(candidates)
-	records, indexes, cost := w.shared.records[age], f.Indexes, uint32(0)
-	if w.sharing = records; len(records) == 0 {
-		return 0
-	}
-	shared = candidates
-	for slot := range members(n, candidates) {
-		if r := &records[indexes[slot]]; r.count != 0 {
-			cost += r.cost
-		} else {
-			shared &^= 1 << (slot % 64)
-		}
-	}
-	w.sharedCost += int(cost)
-	return shared
 }
 
 func (f *Feed) consider(w *Worker, slot int, paced bool, factor int32) {

@@ -46,7 +46,7 @@ type Worker struct {
 	demand [maxSharedAge + 1]int
 
 	// The rest is about the client in hand.
-	sharing    []sharedRecord
+	sharing    *batch
 	sharedCost int
 	plans      []plan  // by group
 	pickOf     []int32 // by slot
@@ -80,7 +80,7 @@ type Feed struct {
 	slots     []slot
 	details   []details
 	groups    []group
-	cohort    wire.Acked
+	cohort    cohort
 	lastFrame int64
 	byRhythm  bool
 	free      []int32
@@ -92,11 +92,11 @@ type Feed struct {
 	loading    int
 	firstFrame int64
 
-	sender     link.Sender[note]
-	ack        link.Ack
-	ackSeq     int64
-	ackedAt    time.Time
-	ackedFrame int64 // see group.acked
+	sender  link.Sender[note]
+	ack     link.Ack
+	ackSeq  int64
+	ackedAt time.Time
+	arrived []*note // those that the Ack in hand acknowledges
 
 	streams    []link.OutStream
 	nextStream int
@@ -128,7 +128,7 @@ func (f *Feed) InView() int { return f.inView }
 func (f *Feed) Send(w *Worker, to Sink) {
 	w.cache.begin(w.Frame, w.World.Capacity())
 	w.words = w.words[:0]
-	f.applyAck()
+	f.applyAck(w)
 	f.follow(w)
 
 	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))

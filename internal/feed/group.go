@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/codec"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // A group is 64 slots, as sets of bits. Most entities in view either rest or are sent in every frame, and the sets
@@ -13,16 +12,18 @@ import (
 type group struct {
 	// known slots have an acknowledged sample.
 	known uint64
-	// cohort slots all have the acknowledged frames in Feed.cohort, and their own acked is out of date.
+	// cohort slots are in step with their entity's history, and their own acked is out of date. See cohort.
 	cohort uint64
 	// recent slots, outside the cohort, may be expected in a packet.
 	recent uint64
 	// care slots need a look in every frame, whether or not their entity has changed.
 	care uint64
-	// sent slots had a record in the last frame. Those also running took a shared one, and their own sent is out of date.
-	sent, running uint64
-	// acked gathers the slots of the packets of one frame, while an Ack is applied.
-	acked uint64
+	// running slots took a shared record for their entity's latest news, and their own sent is out of date.
+	running uint64
+	// acked slots had a record in the cohort's frame, and ackedBefore slots in the frame before it.
+	acked, ackedBefore uint64
+	// strayed slots have lately been out of step in what was sent: in this round trip, and in the one before.
+	strayed [2]uint64
 }
 
 func (f *Feed) groupOf(slot int) (g *group, bit uint64) { return &f.groups[slot/64], 1 << (slot % 64) }
@@ -38,36 +39,6 @@ func members(n int, set uint64) iter.Seq[int] {
 func (f *Feed) isKnown(slot int) bool {
 	g, bit := f.groupOf(slot)
 	return g.known&bit != 0
-}
-
-// ackedOf returns the frames of a slot that the client is known to have.
-func (f *Feed) ackedOf(slot int) wire.Acked {
-	if g, bit := f.groupOf(slot); g.cohort&bit != 0 {
-		return f.cohort
-	}
-	return f.slots[slot].acked
-}
-
-func (f *Feed) leaveCohort(slot int) {
-	if g, bit := f.groupOf(slot); g.cohort&bit != 0 {
-		g.cohort, g.recent = g.cohort&^bit, g.recent|bit
-		f.slots[slot].acked = f.cohort
-	}
-}
-
-// tryCohort lets a slot join if no record could tell its acknowledged frames from the cohort's.
-func (f *Feed) tryCohort(slot int) {
-	s := &f.slots[slot]
-	if s.acked.Newest != f.cohort.Newest || uint8(s.acked.Frames) != uint8(f.cohort.Frames) || s.copy == nil {
-		return
-	}
-	if s.flags&raised != 0 && s.acked.Newest-f.details[slot].floor >= 64 {
-		s.flags &^= raised
-	}
-	if s.flags&raised == 0 && basisFrames(s.acked.Frames) == basisFrames(f.cohort.Frames) {
-		g, bit := f.groupOf(slot)
-		g.cohort, g.recent = g.cohort|bit, g.recent&^bit
-	}
 }
 
 // unbroken is a full basis of consecutive frames.
@@ -89,7 +60,10 @@ func basisFrames(frames uint64) uint64 {
 func (f *Feed) stopRunning(slot int) {
 	if g, bit := f.groupOf(slot); g.running&bit != 0 {
 		g.running &^= bit
-		f.slots[slot].sent, f.slots[slot].gap = f.lastFrame, 1
+		s := &f.slots[slot]
+		newest, _ := s.copy.Pushes(f.lastFrame, 1)
+		s.sent, _ = s.copy.Pushes(newest-1, 1)
+		s.setSent(newest)
 	}
 }
 

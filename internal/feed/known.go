@@ -2,9 +2,7 @@ package feed
 
 import (
 	"math/bits"
-	"slices"
 
-	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -12,6 +10,8 @@ import (
 type plan struct {
 	// shared slots take a record that was coded ahead, and picked slots have a pick. odd picks are not a plain Delta.
 	shared, picked, odd uint64
+	// long slots have a shared record of several words.
+	changed, long uint64
 	// The two guesses at which slots have a Delta.
 	streams, onBeat uint64
 	written         uint64
@@ -39,11 +39,10 @@ func (f *Feed) planKnown(w *Worker, at *cursor) {
 		}
 	}
 	basisFrame := f.sender.Basis().Note.model.Frame
-	cohortStreams, cohortOnBeat := f.cohort.Streams(basisFrame), f.cohort.OnBeat(basisFrame, w.Frame)
 	var byStream, byRhythm int
 	for n := range f.groups {
 		g, p := &f.groups[n], &w.plans[n]
-		p.streams, p.onBeat = g.cohort*bit(cohortStreams), g.cohort*bit(cohortOnBeat)
+		p.streams, p.onBeat = g.cohort&g.acked, g.cohort&g.acked&g.ackedBefore
 		for slot := range members(n, g.recent) {
 			acked := f.slots[slot].acked
 			streams := acked.Streams(basisFrame)
@@ -119,7 +118,7 @@ func between(n, from, to int) uint64 {
 func (f *Feed) recordOf(w *Worker, slot int) (op wire.Op, cost int) {
 	switch p, bit := &w.plans[slot/64], uint64(1)<<(slot%64); {
 	case p.shared&bit != 0:
-		return wire.Delta, int(w.sharing[f.Indexes[slot]].cost)
+		return w.sharedOp(slot), w.sharing.labels[f.Indexes[slot]].cost()
 	case p.picked&bit != 0:
 		pick := &w.picks[w.pickOf[slot]]
 		return pick.op, int(pick.cost)
@@ -127,28 +126,49 @@ func (f *Feed) recordOf(w *Worker, slot int) (op wire.Op, cost int) {
 	return wire.Absent, 0
 }
 
+// sharedOp returns the op of a slot that takes a shared record.
+func (w *Worker) sharedOp(slot int) wire.Op {
+	if w.plans[slot/64].odd>>(slot%64)&1 != 0 {
+		return wire.OnCourse
+	}
+	return wire.Delta
+}
+
 // writeRecords lines up the words of the slots [from, to), so that the coder takes them in one loop.
 func (f *Feed) writeRecords(w *Worker, n *note, from, to int) {
-	const sharedWords = len(sharedRecord{}.words)
-	words, indexes, sharing := w.lined[:0], f.Indexes, w.sharing
+	words := w.lined[:0]
 	for g := from / 64; g*64 < to; g++ {
-		p := &w.plans[g]
+		p, indexes := &w.plans[g], f.Indexes[g*64:]
 		set := (p.shared | p.picked) & between(g, from, to)
 		n.slots[g] |= set
 		p.written |= set
 		n.matters = n.matters || set != 0
-		words = slices.Grow(words, 64*sharedWords)
-		for slot := range members(g, set) {
-			if p.shared>>(slot&63)&1 != 0 {
-				r := &sharing[indexes[slot]]
-				*(*[sharedWords]entropy.Word)(words[len(words):][:sharedWords]) = r.words
-				words = words[:len(words)+int(r.count)]
+		for slot := range members(g, set&(p.picked|p.long)) {
+			bit := uint64(1) << (slot % 64)
+			words = w.sharing.appendShort(words, indexes, set&(bit-1))
+			if set &^= bit | (bit - 1); p.shared&bit != 0 {
+				words = w.sharing.appendLong(words, f.Indexes[slot])
 			} else {
-				words = slices.Grow(append(words, w.picks[w.pickOf[slot]].words...), 64*sharedWords)
+				words = append(words, w.picks[w.pickOf[slot]].words...)
 				f.commit(w, slot)
 			}
 		}
+		words = w.sharing.appendShort(words, indexes, set)
 	}
 	w.writer.Words(words)
 	w.lined = words
+}
+
+// endFrame notes what the frame's packets held. A shared record that the budget cut off leaves its slot due.
+func (f *Feed) endFrame(w *Worker) {
+	for n := range f.groups {
+		p := &w.plans[n]
+		for slot := range members(n, p.shared&^p.written) {
+			f.stopRunning(slot)
+			f.pick(w, slot, w.sharedOp(slot))
+		}
+		f.groups[n].running |= p.shared & p.written
+		f.stray(n, p.changed&^p.written)
+	}
+	f.lastFrame = w.Frame
 }

@@ -16,8 +16,7 @@ func (f *Feed) Prefetch(stage int) {
 		prefetch.Value(f)
 	case 1:
 		prefetch.Slice(f.groups)
-		prefetch.Slice(f.Indexes)
-		prefetch.Slice(f.Points)
+		f.Observer.Prefetch()
 		prefetch.Slice(f.streams)
 		prefetch.Slice(f.sender.Pending())
 		prefetch.Value(f.sender.Basis())
@@ -27,7 +26,7 @@ func (f *Feed) Prefetch(stage int) {
 		}
 		for n := range f.groups {
 			g := &f.groups[n]
-			for slot := range members(n, g.recent|g.care|g.sent&^g.cohort) {
+			for slot := range members(n, g.recent|g.care) {
 				prefetch.Value(&f.slots[slot])
 			}
 		}
@@ -36,7 +35,7 @@ func (f *Feed) Prefetch(stage int) {
 
 // Prefetch asks for what capturing an entity and coding it ahead will need.
 func (w *Worker) Prefetch(e *world.Entity) {
-	if w.World.Markers[e.Index].Changed == 0 || len(w.shared.ages) == 0 {
+	if w.World.Changed[e.Index] == 0 || len(w.shared.ages) == 0 {
 		e.Public.Prefetch(0)
 		return
 	}

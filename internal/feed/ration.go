@@ -32,9 +32,9 @@ func (f *Feed) fit(w *Worker, allowance int) {
 	for n := range w.plans {
 		for slot := range members(n, w.plans[n].shared) {
 			f.stopRunning(slot)
-			f.pick(w, slot, wire.Delta)
+			f.pick(w, slot, w.sharedOp(slot))
 		}
-		w.plans[n].shared = 0
+		w.plans[n] = plan{changed: w.plans[n].changed}
 	}
 	w.sharedCost = 0
 	slices.SortFunc(w.picks, func(a, b pick) int { return cmp.Compare(a.slot, b.slot) })

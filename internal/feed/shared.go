@@ -1,10 +1,10 @@
 package feed
 
 import (
-	"slices"
+	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/codec"
-	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -15,22 +15,16 @@ const (
 	outlookDepth = 4
 )
 
-// shared holds the records that are coded ahead of the packets. A client on a sound link has the same unbroken basis
-// for nearly all that moves in its view, and it differs from other clients' only in age. So while an entity is being
-// captured, and its history is in the cache, it is coded once for each age that many clients had in the last frame.
+// shared holds the records that are coded ahead of the packets. A cohort's basis for an entity differs from other
+// cohorts' only in age. So while an entity is being captured, and its history is in the cache, it is coded once for
+// each age that many clients had in the last frame.
 type shared struct {
 	ages     []int
-	records  [maxSharedAge + 1][]sharedRecord // by age and entity Index; empty for other ages
-	outlooks [][outlookDepth][]outlook        // by Kind, frame and Rank
+	batches  [maxSharedAge + 1]batch   // by age; empty for other ages
+	outlooks [][outlookDepth][]outlook // by Kind, frame and Rank
 }
 
-// A sharedRecord is valid in a frame in which its entity has changed. It has no words if there is none to share.
-type sharedRecord struct {
-	words       [3]entropy.Word
-	count, cost uint32
-}
-
-// An outlook is the survey of the unbroken basis that ends at a frame.
+// An outlook is the survey of a cohort's basis that ends at a frame.
 type outlook struct {
 	id    uint64
 	frame int64
@@ -52,9 +46,9 @@ func (s *Source) Plan(workers []*Worker) {
 	sh.ages = sh.ages[:0]
 	for age, slots := range demand {
 		// A record coded ahead costs about a third of one coded on demand.
-		if sh.records[age] = sh.records[age][:0]; 3*slots > moving {
+		if sh.batches[age].resize(0); 3*slots > moving {
 			sh.ages = append(sh.ages, age)
-			sh.records[age] = slices.Grow(sh.records[age], s.World.Capacity())[:s.World.Capacity()]
+			sh.batches[age].resize(s.World.Capacity())
 		}
 	}
 	if len(sh.ages) > 0 {
@@ -84,39 +78,40 @@ func (sh *shared) makeOutlooks(kinds []*world.Kind) {
 
 // CodeAhead follows the capture of an entity.
 func (w *Worker) CodeAhead(e *world.Entity) {
-	if w.World.Markers[e.Index].Changed == 0 || e.Dead {
+	if w.World.Changed[e.Index] == 0 || e.Dead {
 		return
 	}
 	w.moving++
 	c := &e.Public
-	shareable := c.Changed == w.Frame && e.Interval <= 1 && !c.Form.Chatty && c.Form.MotionLanes > 0 &&
-		len(c.Form.Blobs) == 0
+	// An entity whose news keeps a rhythm is left to each feed, which can expect it.
+	_, frames := c.Pushes(w.Frame, 3)
+	gap := bits.TrailingZeros64(frames>>1) + 1
+	rhythmic := gap > 1 && gap <= wire.MaxBeat && frames>>(2*gap)&1 != 0
+	shareable := c.Changed == w.Frame && !rhythmic && e.Interval <= 1 &&
+		!c.Form.Chatty && c.Form.MotionLanes > 0 && len(c.Form.Blobs) == 0
 	for _, age := range w.shared.ages {
-		r := &w.shared.records[age][e.Index]
-		if r.count = 0; !shareable || !w.recall(e, w.Frame-int64(age)) {
-			continue
+		if w.words = w.words[:0]; shareable && w.recall(e, w.Frame-int64(age), gap > 1) {
+			w.words = w.appendRecord(w.words, c)
 		}
-		w.words = w.appendRecord(w.words[:0], c)
-		if len(w.words) <= len(r.words) {
-			r.words = [3]entropy.Word(w.words[:3])
-			r.count, r.cost = uint32(len(w.words)), uint32(entropy.Cost(w.words))
-		}
+		w.shared.batches[age].put(e.Index, w.words, gap > 1)
 	}
 }
 
-// recall sets the worker's basis to an entity's unbroken one that ends at a frame, surveyed.
-func (w *Worker) recall(e *world.Entity, frame int64) bool {
+// recall sets the worker's basis to that of a cohort at a frame.
+func (w *Worker) recall(e *world.Entity, frame int64, afterGap bool) bool {
 	c, b := &e.Public, &w.basis
+	newest, frames := c.Pushes(frame, codec.MaxBasis)
 	o := &w.shared.outlooks[e.Kind.Index][uint64(frame)%outlookDepth][e.Rank]
-	if o.id == e.ID && o.frame == frame {
-		if !w.gatherBasis(c, frame, 1, false) {
-			return false
-		}
-		b.Offered, b.Usable = codec.MaxBasis, codec.MaxBasis
-	} else {
-		if !w.gatherBasis(c, frame, unbroken, false) || b.Usable < b.Offered {
-			return false
-		}
+	if o.id == e.ID && o.frame == frame && !afterGap {
+		frames &= 1 // the survey stands for the rest
+	}
+	if !w.gatherBasis(c, newest, frames, afterGap) {
+		return false
+	}
+	if afterGap {
+		return true
+	}
+	if o.id != e.ID || o.frame != frame {
 		w.coder.Survey(&o.Outlook, c.Form.Layout, b)
 		o.id, o.frame = e.ID, frame
 	}

@@ -157,13 +157,14 @@ func (f *Feed) release(i int) {
 	}
 	delete(f.departing, f.details[i].id)
 	g, bit := f.groupOf(i)
-	g.known, g.recent, g.care, g.sent, g.acked = g.known&^bit, g.recent&^bit, g.care&^bit, g.sent&^bit, g.acked&^bit
+	g.known, g.recent, g.care = g.known&^bit, g.recent&^bit, g.care&^bit
 	f.slots[i], f.details[i] = slot{}, details{}
 	f.free = append(f.free, int32(i))
 	for _, p := range f.sender.Pending() {
-		if i/64 < len(p.Note.slots) {
-			p.Note.slots[i/64] &^= bit
-		}
+		p.Note.forget(i)
+	}
+	for _, n := range f.arrived {
+		n.forget(i)
 	}
 }
 

@@ -139,22 +139,14 @@ func (f *Feed) commit(w *Worker, slot int) {
 		s.owe(loss)
 	}
 	s.markSent(w.Frame)
-	if g, bit := f.groupOf(slot); s.flags&special == 0 && s.owed == 0 {
+	g, bit := f.groupOf(slot)
+	if s.flags&special == 0 && s.owed == 0 {
 		g.care &^= bit
 	}
-}
-
-// endFrame notes what the frame's packets held. A shared record that the budget cut off leaves its slot due.
-func (f *Feed) endFrame(w *Worker) {
-	for n := range f.groups {
-		g, p := &f.groups[n], &w.plans[n]
-		for slot := range members(n, p.shared&^p.written) {
-			f.stopRunning(slot)
-			f.pick(w, slot, wire.Delta)
-		}
-		g.sent, g.running = p.written, p.shared&p.written
+	// A record after a gap may be part of a rhythm, which the cohort has no way to expect.
+	if s.copy == nil || s.gap != 1 || s.copy.Changed != w.Frame {
+		f.stray(slot/64, bit)
 	}
-	f.lastFrame = w.Frame
 }
 
 // owe plans the repeats of a record that is about to be sent.
@@ -174,9 +166,14 @@ func (s *slot) owe(loss float64) {
 }
 
 func (s *slot) markSent(frame int64) {
+	s.setSent(frame)
+	s.waited, s.flags = 0, s.flags&^forced|announced
+}
+
+func (s *slot) setSent(frame int64) {
 	s.gap = 0
 	if gap := frame - s.sent; s.sent != 0 && gap < gapLost {
 		s.gap = uint16(gap)
 	}
-	s.sent, s.waited, s.flags = frame, 0, s.flags&^forced|announced
+	s.sent = frame
 }

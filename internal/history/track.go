@@ -71,6 +71,23 @@ func (t *Track) At(frame int64) Version {
 	return t.search(frame)
 }
 
+// Pushes returns the frames of the version that applied at a frame and of those before it, as far as the track holds
+// them and count in all. Bit i of frames stands for newest-i, so those more than 63 frames older are left out.
+func (t *Track) Pushes(frame int64, count int32) (newest int64, frames uint64) {
+	if age := max(t.newest-frame, 0); age+int64(count) <= int64(t.run)+1 {
+		return t.newest - age, 1<<count - 1
+	}
+	v := t.At(frame)
+	if v == Lost {
+		return 0, 0
+	}
+	newest, first := t.since(v), t.stepsTo(v)
+	for steps := first; steps < min(first+count, t.count); steps++ {
+		frames |= 1 << uint64(newest-t.since(t.back(steps)))
+	}
+	return newest, frames
+}
+
 // search looks before the unbroken run. It gallops, because what is wanted is mostly just behind it.
 func (t *Track) search(frame int64) Version {
 	tooNew, stride := t.run, int32(1)
@@ -108,6 +125,8 @@ func (t *Track) Row(v Version) []int32 {
 func (t *Track) Blobs(v Version) [][]byte { return t.blobs[int(v)*t.pool.blobs:][:t.pool.blobs] }
 
 func (t *Track) back(steps int32) Version { return Version((t.head - steps) & (t.size - 1)) }
+
+func (t *Track) stepsTo(v Version) int32 { return (t.head - int32(v)) & (t.size - 1) }
 
 func (t *Track) since(v Version) int64 {
 	at := t.ring[int32(v)*t.width:]

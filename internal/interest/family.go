@@ -19,6 +19,7 @@ func (o *Observer) Evict(g *Glance, slot int) {
 	g.marks[o.Indexes[slot]].slot = noSlot
 	g.Changed[slot/64] &^= 1 << (slot % 64)
 	o.Sights[slot], o.Indexes[slot] = Sight{}, world.NoEntity
+	o.edge.valid = false
 }
 
 // ignoresDistance is true of a child, and of a root that carries what the observer sees from anywhere: a player must

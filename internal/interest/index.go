@@ -17,8 +17,9 @@ type layer struct {
 
 // An Index finds entities by place, as of the last Rebuild.
 type Index struct {
-	world  *world.World
-	radius float32 // of a typical observer, or 0
+	world   *world.World
+	radius  float32 // of a typical observer, or 0
+	traffic traffic
 
 	layers []*layer
 	byZone map[string][]*layer
@@ -31,7 +32,9 @@ type Index struct {
 
 // NewIndex returns an empty index over a world.
 func NewIndex(w *world.World, typicalRadius float32) *Index {
-	return &Index{world: w, radius: typicalRadius, byZone: map[string][]*layer{}}
+	x := &Index{world: w, radius: typicalRadius, byZone: map[string][]*layer{}}
+	x.traffic.margin = typicalRadius * marginShare
+	return x
 }
 
 // Rebuild brings the index up to the frame just captured.
@@ -39,6 +42,7 @@ func (x *Index) Rebuild() {
 	w := x.world
 	x.seen = slices.Grow(x.seen, w.Capacity()-len(x.seen))[:w.Capacity()]
 	x.home = slices.Grow(x.home, w.Capacity()-len(x.home))[:w.Capacity()]
+	x.traffic.begin(w)
 	for _, l := range x.layers {
 		l.awake.reset()
 	}
@@ -65,6 +69,7 @@ func (x *Index) Rebuild() {
 			}
 		}
 	}
+	x.traffic.end()
 	x.layers = slices.DeleteFunc(x.layers, x.dropIfEmpty)
 	for _, l := range x.layers {
 		l.awake.build(x.radiusOf(l))
@@ -91,18 +96,24 @@ func (x *Index) refile() {
 
 // add puts an entity in the layer of each of its zones. common saves looking up the one for no zone.
 func (x *Index) add(e *world.Entity, common *layer, filed bool) {
+	if !e.Kind.Placed {
+		return
+	}
+	m := &x.world.Markers[e.Index]
+	x.traffic.track(e.Index, m)
+	addTo := func(l *layer) {
+		x.home[e.Index] = l.grid(filed)
+		l.grid(filed).add(m.Pos, e.Index, e.Extent)
+	}
 	switch {
-	case !e.Kind.Placed:
 	case len(e.Access.Zones) > 0:
 		for _, zone := range e.Access.Zones {
-			x.home[e.Index] = x.layerOf(zone, e.Kind).grid(filed)
-			x.home[e.Index].add(x.world.Markers[e.Index].Pos, e.Index, e.Extent)
+			addTo(x.layerOf(zone, e.Kind))
 		}
 	case common != nil:
-		x.home[e.Index] = common.grid(filed)
-		x.home[e.Index].add(x.world.Markers[e.Index].Pos, e.Index, e.Extent)
+		addTo(common)
 	default:
-		x.add(e, x.layerOf("", e.Kind), filed)
+		addTo(x.layerOf("", e.Kind))
 	}
 }
 

@@ -2,10 +2,10 @@ package interest
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -33,6 +33,7 @@ type Observer struct {
 	owned       []uint64
 	newestOwned uint64
 	shunned     []shunned
+	edge        edge
 	changed     bool
 	looked      bool
 }
@@ -43,53 +44,10 @@ type Sight struct {
 	Viewer schema.Viewer
 }
 
-// An Entrant is an entity that has come into view.
-type Entrant struct {
-	Sight
-	distance2 float32
-}
-
 // A shunned entity has just left the view by distance.
 type shunned struct {
 	id     uint64
 	inside int32 // frames
-}
-
-// A Departure is an entity that is no longer in view.
-type Departure struct {
-	Slot      int
-	Destroyed bool
-	Entity    *world.Entity
-}
-
-// A Glance is what changed in an observer's view. It doubles as scratch space, so each goroutine needs its own.
-type Glance struct {
-	Left []Departure
-	// Regraded lists the slots whose Viewer changed.
-	Regraded []int
-	// Entering is nearest first. Ties go by age, so the order reveals nothing of entities that are hidden.
-	Entering []Entrant
-	// Changed has a bit for each slot that stayed in view and whose entity has news.
-	Changed []uint64
-	// Afresh says that the observer was changed, so that anything may have become visible.
-	Afresh bool
-
-	// marks says of each entity whether this look has dealt with it, and in which slot.
-	marks []mark
-	look  uint32
-}
-
-type mark struct {
-	look uint32
-	slot int32
-}
-
-const noSlot = -1
-
-// SlotOf returns the slot in which the observer last looked at sees an entity.
-func (g *Glance) SlotOf(e *world.Entity) (int, bool) {
-	m := g.marks[e.Index]
-	return int(m.slot), m.look == g.look && m.slot != noSlot
 }
 
 // Place puts an entering entity in a slot, which may be one past the end.
@@ -99,28 +57,38 @@ func (o *Observer) Place(g *Glance, slot int, s Sight) {
 	}
 	o.Sights[slot], o.Indexes[slot] = s, s.Entity.Index
 	g.marks[s.Entity.Index] = mark{g.look, int32(slot)}
+	o.edge.admit(g.inside, s.Entity.Index, int32(slot))
 }
 
-// Look finds what has changed in the view since the last frame.
+// Look finds what has changed in the view since the last frame. It must be called for every frame.
 func (o *Observer) Look(x *Index, g *Glance) {
-	w := x.world
-	g.Left, g.Regraded, g.Entering = g.Left[:0], g.Regraded[:0], g.Entering[:0]
-	if g.look++; len(g.marks) < w.Capacity() || g.look == 0 {
-		g.marks, g.look = make([]mark, w.Capacity()*5/4), 1
-	}
 	o.changed, o.looked = o.changed || !o.looked, true
-
-	o.recheck(w, g)
-	o.considerUnplaced(w, g)
-	o.shun(w, g)
-	o.search(x, x.byZone[""], g)
-	for _, zone := range o.zones {
-		o.search(x, x.byZone[zone], g)
+	g.Afresh = o.changed
+	if o.calm(&x.traffic) && (o.edgeHolds(&x.traffic) || o.chart(x, g)) {
+		o.glimpse(x.world, g)
+	} else {
+		o.lookEverywhere(x, g)
 	}
-	g.Afresh, o.changed = o.changed, false
 	slices.SortFunc(g.Entering, func(a, b Entrant) int {
 		return cmp.Or(cmp.Compare(a.distance2, b.distance2), cmp.Compare(a.Entity.ID, b.Entity.ID))
 	})
+}
+
+func (o *Observer) lookEverywhere(x *Index, g *Glance) {
+	w := x.world
+	g.begin(w)
+	o.recheck(w, g)
+	o.considerUnplaced(w, g)
+	o.shun(w, g)
+	o.search(x, 0, g, func(index int32) { o.consider(w, w.At(index), g) })
+	o.changed, o.edge.valid = false, false
+}
+
+// Prefetch asks for the memory that a usual Look needs.
+func (o *Observer) Prefetch() {
+	prefetch.Slice(o.Points)
+	prefetch.Slice(o.Indexes)
+	prefetch.Slice(o.edge.watched)
 }
 
 // Distance2 returns an entity's squared distance from the nearest viewpoint, or 0 if there is none to measure.
@@ -146,8 +114,10 @@ func distance2(a, b geom.Vec3) float32 {
 	return x*x + y*y + z*z
 }
 
+func (o *Observer) reach(m *world.Marker) float32 { return m.Reach + m.ObserverShare*o.Radius }
+
 func (o *Observer) reach2(m *world.Marker) float32 {
-	reach := m.Reach + m.ObserverShare*o.Radius
+	reach := o.reach(m)
 	return reach * reach
 }
 
@@ -165,33 +135,15 @@ func (o *Observer) recheck(w *world.World, g *Glance) {
 	if len(o.Points) > 0 {
 		from = o.Points[0]
 	}
-	g.Changed = g.Changed[:0]
-	for first := 0; first < len(o.Indexes); first += 64 {
-		changed, doubtful := g.scan(w.Markers, o.Indexes[first:min(first+64, len(o.Indexes))], first, from, o.Radius, always)
-		for ; doubtful != 0; doubtful &= doubtful - 1 {
-			if n := bits.TrailingZeros64(doubtful); !o.review(w, g, first+n) {
-				changed &^= 1 << n
-			}
-		}
-		g.Changed = append(g.Changed, changed)
-	}
-}
-
-// scan is the server's innermost loop: once for each client, entity in view and frame. It has no branches.
-func (g *Glance) scan(
-	markers []world.Marker, indexes []int32, first int, from geom.Vec3, radius float32, always uint8,
-) (changed, doubtful uint64) {
-	marks, seen := g.marks[:len(markers)], mark{g.look, int32(first + len(indexes))}
-	for i := len(indexes) - 1; i >= 0; i-- {
-		index := indexes[i]
+	g.mark(o.Indexes)
+	g.gatherChanged(w.Changed, o.Indexes)
+	markers := w.Markers
+	for slot, index := range o.Indexes {
 		m := &markers[index]
-		seen.slot--
-		marks[index] = seen
-		reach := m.Reach + m.ObserverShare*radius
-		doubtful = 2*doubtful + uint64(bit(distance2(from, m.Pos) > reach*reach)|m.Reviewed|always)
-		changed = 2*changed + uint64(m.Changed)
+		if bit(distance2(from, m.Pos) > o.reach2(m))|m.Reviewed|always != 0 && !o.review(w, g, slot) {
+			g.Changed[slot/64] &^= 1 << (slot % 64)
+		}
 	}
-	return changed, doubtful
 }
 
 // review reports whether a slot's entity stays in view.
@@ -281,31 +233,38 @@ func (o *Observer) shun(w *world.World, g *Glance) {
 	o.shunned = kept
 }
 
-func (o *Observer) search(x *Index, layers []*layer, g *Glance) {
-	for _, l := range layers {
-		radius, points := cmp.Or(l.kind.Radius, o.Radius), o.Points
-		if radius >= world.Everywhere {
-			points = origin
+// search visits the unmarked entities that may be within a margin of their reach. Some of the items that it goes by
+// are stale, so visit must go by the entity as it is now.
+func (o *Observer) search(x *Index, margin float32, g *Glance, visit func(index int32)) {
+	searchZone := func(zone string) {
+		for _, l := range x.byZone[zone] {
+			radius, points := cmp.Or(l.kind.Radius, o.Radius), o.Points
+			if radius >= world.Everywhere {
+				points = origin
+			}
+			for _, p := range points {
+				g.searchGrid(&l.awake, p, radius+margin, visit)
+				g.searchGrid(&l.filed, p, radius+margin, visit)
+			}
 		}
-		for _, p := range points {
-			o.searchGrid(x.world, &l.awake, p, radius, g)
-			o.searchGrid(x.world, &l.filed, p, radius, g)
-		}
+	}
+	searchZone("")
+	for _, zone := range o.zones {
+		searchZone(zone)
 	}
 }
 
 var origin = []geom.Vec3{{}}
 
-// searchGrid may meet stale items. They do no harm, since consider goes by the entity as it is now.
-func (o *Observer) searchGrid(w *world.World, in *grid, from geom.Vec3, radius float32, g *Glance) {
-	radius += in.extent
+func (g *Glance) searchGrid(in *grid, from geom.Vec3, radius float32, visit func(index int32)) {
+	radius = (radius + in.extent) * (1 + rounding)
 	marks, look, reach2 := g.marks, g.look, radius*radius
 	in.runs(from, radius, func(items []item) bool {
 		for i := range items {
 			it := &items[i]
 			// Neither test is predictable alone, but both seldom pass.
 			if bit(marks[it.index].look != look)&bit(distance2(from, it.pos) <= reach2) != 0 {
-				o.consider(w, w.At(it.index), g)
+				visit(it.index)
 			}
 		}
 		return true

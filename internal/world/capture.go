@@ -38,8 +38,8 @@ func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
 		}
 	}
 	e.Dormant = e.Asleep && resting
-	if w.Markers[e.Index].Changed = 0; changed {
-		w.Markers[e.Index].Changed = 1
+	if w.Changed[e.Index] = 0; changed {
+		w.Changed[e.Index] = 1
 	}
 }
 
@@ -75,11 +75,9 @@ func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64
 	case first:
 		c.Open(form.pool, frame, row, cam.blobs)
 		c.Form, c.Changed = form, frame
-	case steps != 0 || blobsChanged || !slices.Equal(row[form.MotionLanes:], last[form.MotionLanes:]):
-		c.Push(frame, row, cam.blobs)
+	case !resting || blobsChanged || !slices.Equal(row[form.MotionLanes:], last[form.MotionLanes:]):
+		c.Push(frame, row, cam.blobs) // a pause short of rest is news too, or clients would extrapolate
 		c.Changed = frame
-	case !resting:
-		c.Changed = frame // or clients would extrapolate
 	}
 	return resting
 }

@@ -83,9 +83,9 @@ type Marker struct {
 	Pos geom.Vec3
 	// The entity is in range within Reach, plus the observer's own radius times ObserverShare.
 	Reach, ObserverShare float32
-	// Changed is 1 if any Copy has news in this frame. Reviewed is 1 if something has changed that decides who may
-	// see the entity, or as which Viewer. They are numbers so that loops can use them without branching.
-	Changed, Reviewed uint8
+	// Reviewed is 1 if something has changed that decides who may see the entity, or as which Viewer. It is a number
+	// so that loops can use it without branching.
+	Reviewed uint8
 }
 
 // NoEntity is an Index that no entity has. Its Marker is always in range, and never changed.

@@ -196,7 +196,7 @@ func (w *World) carry() {
 			}
 		}
 	}
-	for _, index := range w.reviewed {
+	for _, index := range w.Reviewed {
 		if root := w.At(index).Root(); len(root.Children()) > 0 && root.family.stirredIn != w.Epoch {
 			root.family.stirredIn, w.Stirred = w.Epoch, append(w.Stirred, root)
 		}

@@ -28,8 +28,11 @@ type Config struct {
 // A World holds entities. The game changes it between frames; during one, any number of goroutines may read it.
 type World struct {
 	Kinds []*Kind
-	// Markers goes by entity Index.
+	// Markers and Changed go by entity Index. Changed is 1 if any Copy has news in this frame.
 	Markers []Marker
+	Changed []uint8
+	// Reviewed lists the Index of each entity whose Marker says so.
+	Reviewed []int32
 	// Epoch counts frames, and may wrap.
 	Epoch uint32
 	// Globals are seen from anywhere. ReviewedGlobals are those of them reviewed in this Epoch.
@@ -42,20 +45,22 @@ type World struct {
 
 	attachable []*Kind
 
-	config   Config
-	chunks   []*[chunkSize]Entity
-	used     int32
-	free     []int32
-	dead     []*Entity
-	reviewed []int32
-	serial   uint64
-	count    int
-	faults   atomic.Int64
+	config Config
+	chunks []*[chunkSize]Entity
+	used   int32
+	free   []int32
+	dead   []*Entity
+	serial uint64
+	count  int
+	faults atomic.Int64
 }
 
 // New returns an empty World.
 func New(config Config) *World {
-	return &World{config: config, Epoch: 1, used: NoEntity + 1, Markers: []Marker{NoEntity: {Reach: Everywhere}}}
+	return &World{
+		config: config, Epoch: 1, used: NoEntity + 1,
+		Markers: []Marker{NoEntity: {Reach: Everywhere}}, Changed: []uint8{NoEntity: 0},
+	}
 }
 
 // Config returns what the World was made with.
@@ -95,7 +100,7 @@ func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
 		Index: index, ID: w.serial<<indexBits | uint64(index), Kind: k, Value: value,
 		Interval: k.Interval, Priority: k.Priority, Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
 	}
-	w.Markers[index] = Marker{}
+	w.Markers[index], w.Changed[index] = Marker{}, 0
 	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
 	w.SetGlobal(e, k.AlwaysVisible)
 	if k.Public().Attachable {
@@ -116,7 +121,7 @@ func (w *World) takeIndex() int32 {
 	if int(w.used) >= len(w.chunks)*chunkSize {
 		w.chunks = append(w.chunks, new([chunkSize]Entity))
 	}
-	w.used, w.Markers = w.used+1, append(w.Markers, Marker{})
+	w.used, w.Markers, w.Changed = w.used+1, append(w.Markers, Marker{}), append(w.Changed, 0)
 	return w.used - 1
 }
 
@@ -160,7 +165,7 @@ func (w *World) unfile(e *Entity) {
 // Review makes observers look again at whether they may see an entity.
 func (w *World) Review(e *Entity) {
 	if m := &w.Markers[e.Index]; m.Reviewed == 0 {
-		m.Reviewed, w.reviewed = 1, append(w.reviewed, e.Index)
+		m.Reviewed, w.Reviewed = 1, append(w.Reviewed, e.Index)
 	}
 }
 
@@ -202,7 +207,7 @@ func (w *World) Sweep() {
 	if w.HasFamilies() {
 		w.carry()
 	}
-	for _, index := range w.reviewed {
+	for _, index := range w.Reviewed {
 		if e := w.At(index); e.Global() {
 			w.ReviewedGlobals = append(w.ReviewedGlobals, e)
 		}
@@ -229,13 +234,13 @@ func (w *World) EndFrame() {
 		}
 		w.free = append(w.free, e.Index)
 	}
-	for _, index := range w.reviewed {
+	for _, index := range w.Reviewed {
 		w.Markers[index].Reviewed = 0
 	}
 	for _, e := range w.Settled {
-		w.Markers[e.Index].Changed = 0
+		w.Changed[e.Index] = 0
 	}
-	w.reviewed = w.reviewed[:0]
+	w.Reviewed = w.Reviewed[:0]
 	w.dead, w.ReviewedGlobals, w.Settled = w.dead[:0], w.ReviewedGlobals[:0], w.Settled[:0]
 	w.Epoch++
 }

@@ -1,0 +1,91 @@
+package interest
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// An Entrant is an entity that has come into view.
+type Entrant struct {
+	Sight
+	distance2 float32
+}
+
+// A Departure is an entity that is no longer in view.
+type Departure struct {
+	Slot      int
+	Destroyed bool
+	Entity    *world.Entity
+}
+
+// A Glance is what changed in an observer's view. It doubles as scratch space, so each goroutine needs its own.
+type Glance struct {
+	Left []Departure
+	// Regraded lists the slots whose Viewer changed.
+	Regraded []int
+	// Entering is nearest first. Ties go by age, so the order reveals nothing of entities that are hidden.
+	Entering []Entrant
+	// Changed has a bit for each slot that stayed in view and whose entity has news.
+	Changed []uint64
+	// Afresh says that the observer was changed, so that anything may have become visible.
+	Afresh bool
+
+	// marks says of each entity whether this look has dealt with it, and in which slot.
+	marks []mark
+	look  uint32
+	// unmarked is the observer, if its look had no need to mark what is in view.
+	unmarked *Observer
+	inside   []int32 // places in its edge of what is in range and not in view
+}
+
+type mark struct {
+	look uint32
+	slot int32
+}
+
+const noSlot = -1
+
+func (g *Glance) begin(w *world.World) {
+	g.Left, g.Regraded, g.Entering, g.unmarked = g.Left[:0], g.Regraded[:0], g.Entering[:0], nil
+	if g.look++; len(g.marks) < w.Capacity() || g.look == 0 {
+		g.marks, g.look = make([]mark, w.Capacity()*5/4), 1
+	}
+}
+
+func (g *Glance) mark(indexes []int32) {
+	marks, look := g.marks, g.look
+	for slot, index := range indexes {
+		marks[index] = mark{look, int32(slot)}
+	}
+}
+
+// SlotOf returns the slot in which the observer last looked at sees an entity.
+func (g *Glance) SlotOf(e *world.Entity) (int, bool) {
+	if g.unmarked != nil {
+		g.mark(g.unmarked.Indexes)
+		g.unmarked = nil
+	}
+	m := g.marks[e.Index]
+	return int(m.slot), m.look == g.look && m.slot != noSlot
+}
+
+func (g *Glance) gatherChanged(changed []uint8, indexes []int32) {
+	g.Changed = g.Changed[:0]
+	for group := range slices.Chunk(indexes, 64) {
+		g.Changed = append(g.Changed, gatherBits(changed, group))
+	}
+}
+
+// gatherBits runs for every client, entity in view and frame, so it takes four at a time.
+func gatherBits(bits []uint8, indexes []int32) (set uint64) {
+	n := len(indexes)
+	for ; n >= 4; n -= 4 {
+		at := (*[4]int32)(indexes[n-4 : n])
+		set = set<<4 | uint64(bits[at[0]]+2*bits[at[1]]+4*(bits[at[2]]+2*bits[at[3]]))
+	}
+	for ; n > 0; n-- {
+		set = set<<1 | uint64(bits[indexes[n-1]])
+	}
+	return set
+}
