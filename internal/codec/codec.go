@@ -117,6 +117,7 @@ func (c *Coder) charge(field int) {
 	}
 }
 
+//go:noinline
 func (c *Coder) meter(field int) {
 	position := c.Position()
 	if field != noField {

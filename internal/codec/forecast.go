@@ -81,7 +81,11 @@ func (w *window) fromStream() {
 	shape := &windowShapes[w.count]
 	for a := range trends[:w.axes] {
 		t := &trends[a]
-		shape.measure(t, &w.past[a])
+		if w.count == MaxBasis {
+			measureFull(t, &w.past[a])
+		} else {
+			shape.measure(t, &w.past[a])
+		}
 		rough, bend, speed = rough+t.rough, bend+t.bend, speed+abs(w.past[a][1])
 	}
 	meanRough, meanBend := rough*perAxis[w.axes]>>oneShift, bend*perAxis[w.axes]>>oneShift
@@ -92,14 +96,14 @@ func (w *window) fromStream() {
 	// Noise bends a window no more than it roughens it; steady acceleration bends it nine times as much.
 	var toLine, toCurve int64
 	if shape.lag > 1 {
-		smoothness := (bend + 3*one/4) * one / (rough + 3*one/4)
+		smoothness := quotient((bend+3*one/4)*one, rough+3*one/4)
 		if shape.lag == 2 {
 			smoothness = 2*smoothness - one
 		}
 		toLine = min(max((11*one/4-smoothness)>>1, 0), one)
 		toCurve = min(max((smoothness-7*one/2)*5>>5, 0), 5*one/8)
 	}
-	damping := one - bend*(5*one/16)/(4*speed+bend+1)
+	damping := one - quotient(bend*(5*one/16), 4*speed+bend+1)
 	doubt := (one - toCurve*7>>4) * shape.doubt >> oneShift
 
 	for a := range trends[:w.axes] {
@@ -107,7 +111,7 @@ func (w *window) fromStream() {
 		var curve int64
 		if toCurve > 0 {
 			latest := x[2] - 2*x[1]
-			curve = (latest + (t.curve-latest)*(2*one*one/(2*one+meanRough))>>oneShift) * toCurve >> oneShift
+			curve = (latest + (t.curve-latest)*quotient(2*one*one, 2*one+meanRough)>>oneShift) * toCurve >> oneShift
 		}
 		unrest := max((3*t.rough+meanRough)>>2-13*one/16, 0) + (3*t.bend+meanBend)*11>>8 + 3*one/16
 		if w.count == 2 {
@@ -174,25 +178,28 @@ var (
 	}()
 )
 
+// measureFull is measure written out for a full window, which nearly all are.
+func measureFull(t *trend, x *[MaxBasis]int64) {
+	const n, perRough = MaxBasis, 1 << 16 / (16 + 12 + 9 + 7 + 5 + 4)
+	d1, d2, d3, d4, d5, d6, d7 := x[1], x[2]-x[1], x[3]-x[2], x[4]-x[3], x[5]-x[4], x[6]-x[5], x[7]-x[6]
+	t.rough = (16*abs(d2-d1) + 12*abs(d3-d2) + 9*abs(d4-d3) + 7*abs(d5-d4) + 5*abs(d6-d5) + 4*abs(d7-d6)) * perRough >> 16
+	curve := x[6] - 2*x[3]
+	t.bend, t.curve = (abs(curve)+abs(x[1]-2*x[4]+x[7]))>>1, curve*(1<<16/9)>>16
+	t.slope = (5*(x[1]-x[6]) + 3*(x[2]-x[5]) - d4 - 7*x[7]) * (6 << 16 / (n * (n*n - 1))) >> 16
+	t.at = (x[1]+x[2]+x[3]+x[4]+x[5]+x[6]+x[7])>>3 + t.slope*(n-1)>>1
+}
+
 func (s *windowShape) measure(t *trend, x *[MaxBasis]int64) {
 	var rough, bend, sum, moment int64
-	if s.count == MaxBasis { // nearly always, and worth writing out
-		rough = 16*abs(x[2]-2*x[1]) + 12*abs(x[1]-2*x[2]+x[3]) + 9*abs(x[2]-2*x[3]+x[4]) +
-			7*abs(x[3]-2*x[4]+x[5]) + 5*abs(x[4]-2*x[5]+x[6]) + 4*abs(x[5]-2*x[6]+x[7])
-		bend = abs(x[6]-2*x[3]) + abs(x[1]-2*x[4]+x[7])
-		sum = x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]
-		moment = 5*(x[1]-x[6]) + 3*(x[2]-x[5]) + x[3] - x[4] - 7*x[7]
-	} else {
-		for i := range s.count {
-			if i+2 < s.count {
-				rough += recency[i] * abs(x[i]-2*x[i+1]+x[i+2])
-			}
-			if i+2*s.lag < s.count {
-				bend += abs(x[i] - 2*x[i+s.lag] + x[i+2*s.lag])
-			}
-			sum += x[i]
-			moment += x[i] * int64(s.count-1-2*i)
+	for i := range s.count {
+		if i+2 < s.count {
+			rough += recency[i] * abs(x[i]-2*x[i+1]+x[i+2])
 		}
+		if i+2*s.lag < s.count {
+			bend += abs(x[i] - 2*x[i+s.lag] + x[i+2*s.lag])
+		}
+		sum += x[i]
+		moment += x[i] * int64(s.count-1-2*i)
 	}
 	t.rough, t.bend = rough*s.perRough>>16, bend*s.perBend>>16
 	t.curve = (x[2*s.lag] - 2*x[s.lag]) * s.perCurve >> 16

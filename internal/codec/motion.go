@@ -35,13 +35,16 @@ func (s *surprise) widen(spread int64) int64 {
 	if s.expected == 0 {
 		return spread
 	}
-	return min(spread, 1<<34) * (inertia + s.missed) / (inertia + s.expected)
+	return quotient(min(spread, 1<<34)*(inertia+s.missed), inertia+s.expected)
 }
 
 func (s *surprise) note(miss, spread int64) {
-	s.missed += min(abs(miss)*one/spread, one*one)
+	s.missed += min(quotient(abs(miss)*one, spread), one*one)
 	s.expected += one
 }
+
+// quotient divides numbers that are not negative, which takes fewer checks.
+func quotient(a, b int64) int64 { return int64(uint64(a) / uint64(b)) }
 
 func (s *surprise) alarmed() bool { return s.missed > 3*s.expected+one }
 
@@ -60,8 +63,7 @@ func (c *Coder) vector(l *schema.Layout, m *schema.Motion, row, base []int32, o 
 		if jumped {
 			guess, spread = 0, spreadJump
 		}
-		// An axis that has just stopped may well stay so, which a wide bell would not see.
-		if a.halted && spread > 4*one {
+		if a.mayHalt(spread) {
 			if !c.Flag(row[lane] != base[lane], chanceEven*5/4) {
 				row[lane] = base[lane]
 				continue
@@ -74,11 +76,7 @@ func (c *Coder) vector(l *schema.Layout, m *schema.Motion, row, base []int32, o 
 		if o.Axes[lane].moving {
 			continue
 		}
-		chance := wakeChances[o.count]
-		if s.alarmed() || o.sparse {
-			chance = max(chance, entropy.Certain/6)
-		}
-		if c.Flag(row[lane] != base[lane], chance) {
+		if c.Flag(row[lane] != base[lane], o.wakeChance(s)) {
 			row[lane] = c.axis(row[lane], base[lane], 0, spreadWaking, &l.Lanes[lane], spare, &s)
 		} else {
 			row[lane] = base[lane]
@@ -92,16 +90,37 @@ func (c *Coder) vector(l *schema.Layout, m *schema.Motion, row, base []int32, o 
 // wakeChances is the chance that an axis moves, by how many samples it has been still.
 var wakeChances = [MaxBasis + 1]uint32{1: 16384, 8192, 5461, 4096, 3277, 2731, 2341, 1200}
 
+func (o *Outlook) wakeChance(s surprise) uint32 {
+	if s.alarmed() || o.sparse {
+		return max(wakeChances[o.count], entropy.Certain/6)
+	}
+	return wakeChances[o.count]
+}
+
+// mayHalt is true of an axis that has just stopped. It may well stay so, which a wide bell would not see.
+func (a *Axis) mayHalt(spread int64) bool { return spread > 4*one && a.halted }
+
+// isHopeless reports whether a forecast says less than the lane's bounds do.
+func isHopeless(spread int64, lane *schema.Lane) bool {
+	return spread>>oneShift > int64(spanOf(*lane)/5)
+}
+
+// nearestStep returns, of the steps that wrap to the same value, the one nearest to the guess.
+func nearestStep(step int32, guess int64, spare uint) int64 {
+	whole := guess >> oneShift
+	return whole + int64(wrap(step-int32(whole), spare))
+}
+
+func wrap(v int32, spare uint) int32 { return v << (spare & 31) >> (spare & 31) }
+
 func (c *Coder) axis(v, base int32, guess, spread int64, lane *schema.Lane, spare uint, s *surprise) int32 {
 	widened := s.widen(spread)
-	if widened>>oneShift > int64(spanOf(*lane)/5) {
+	if isHopeless(widened, lane) {
 		return lane.Min + int32(c.Uniform(uint32(v-lane.Min), spanOf(*lane)))
 	}
-	// Of the steps that wrap to v, take the one nearest to the guess.
-	whole := guess >> oneShift
-	step := c.Near(whole+int64((v-base-int32(whole))<<spare>>spare), guess, widened)
+	step := c.Near(nearestStep(v-base, guess, spare), guess, widened)
 	s.note(step<<oneShift-guess, spread)
-	return c.within(int64((base+int32(step))<<spare>>spare), *lane)
+	return c.within(int64(wrap(base+int32(step), spare)), *lane)
 }
 
 // lowHalves codes the low lanes of exact float64s, which are noise if they change at all.

@@ -104,6 +104,10 @@ func (w *window) frame(l *schema.Layout, b *Basis) {
 	newest := l.Status(b.Rows[0])
 	count, shortest, longest := 1, int64(1<<62), int64(0)
 	w.rested, w.sparse, w.even = newest.Resting(), b.OnCourse, true
+	if b.isSteady(l) {
+		w.count, w.ages[1], w.ages[MaxBasis-1] = MaxBasis, b.Ticks[0]-b.Ticks[1], b.Ticks[0]-b.Ticks[MaxBasis-1]
+		return
+	}
 	for status := newest; count < b.Usable && !status.Resting(); count++ {
 		if status = l.Status(b.Rows[count]); status.Teleports() != newest.Teleports() {
 			break
@@ -120,6 +124,20 @@ func (w *window) frame(l *schema.Layout, b *Basis) {
 		w.ages[count] = b.Ticks[0] - b.Ticks[count]
 	}
 	w.count = count
+}
+
+// isSteady reports whether the basis is the usual one: full, evenly spaced and all of one motion.
+func (b *Basis) isSteady(l *schema.Layout) bool {
+	if b.Usable < MaxBasis || b.OnCourse {
+		return false
+	}
+	status, gap := l.Status(b.Rows[0]), b.Ticks[0]-b.Ticks[1]
+	for i := 1; i < MaxBasis; i++ {
+		if l.Status(b.Rows[i]) != status || b.Ticks[i-1]-b.Ticks[i] != gap {
+			return false
+		}
+	}
+	return !status.Resting()
 }
 
 // strideOf returns the lanes to each component, and the spare bits to shift out so that differences wrap.
@@ -151,11 +169,26 @@ func (w *window) surveyVector(axes []Axis, b *Basis, m *schema.Motion) {
 
 // gather fills in a lane's past relative to its newest sample, and reports whether it moved.
 func gather(past *[MaxBasis]int64, b *Basis, count, lane int, spare uint) bool {
-	var at, moved int64
 	newer := b.Rows[0][lane]
+	if count == MaxBasis { // nearly always, and worth writing out
+		r := &b.Rows
+		x1, x2, x3, x4 := r[1][lane]-newer, r[2][lane]-newer, r[3][lane]-newer, r[4][lane]-newer
+		x5, x6, x7 := r[5][lane]-newer, r[6][lane]-newer, r[7][lane]-newer
+		if x1|x2|x3|x4|x5|x6|x7 == 0 {
+			return false
+		}
+		// Samples this close to the newest have no step between them that wraps or is too long.
+		near := min(int32(1<<30)>>(spare&31), maxStep/2)
+		if uint32((x1+near)|(x2+near)|(x3+near)|(x4+near)|(x5+near)|(x6+near)|(x7+near)) < uint32(2*near) {
+			past[1], past[2], past[3], past[4] = int64(x1)*one, int64(x2)*one, int64(x3)*one, int64(x4)*one
+			past[5], past[6], past[7] = int64(x5)*one, int64(x6)*one, int64(x7)*one
+			return true
+		}
+	}
+	var at, moved int64
 	for i := 1; i < count && i < MaxBasis; i++ {
 		older := b.Rows[i][lane]
-		step := int64((older - newer) << (spare & 31) >> (spare & 31))
+		step := int64(wrap(older-newer, spare))
 		at += min(max(step, -maxStep), maxStep) << oneShift
 		past[i], moved, newer = at, moved|step, older
 	}

@@ -13,6 +13,8 @@ const (
 	wholeWord  = 1<<32 - 1
 	// A word closes once it is narrower than this, so that the rarest next symbol still has room.
 	minOpenSize = 1 << 16
+	// Plain numbers are coded this many bits at a time.
+	digitBits = 12
 )
 
 // A Phrase is a run of symbols with fixed chances. It works in both directions, so that a model is written once:
@@ -123,7 +125,7 @@ func (p *Phrase) Symbol(s int, bounds []uint16) int {
 func (p *Phrase) Bits(v uint32, n uint) uint32 {
 	var out uint32
 	for n > 0 {
-		take := min(n, 12)
+		take := min(n, digitBits)
 		n -= take
 		p.open()
 		digit := uint64(v >> n & (1<<take - 1))
@@ -138,7 +140,7 @@ func (p *Phrase) Bits(v uint32, n uint) uint32 {
 
 // Uniform codes v from 0 to most, all equally likely.
 func (p *Phrase) Uniform(v, most uint32) uint32 {
-	lowBits := uint(max(bits.Len32(most)-12, 0))
+	lowBits := uint(max(bits.Len32(most)-digitBits, 0))
 	count, digit := uint64(most>>lowBits)+1, uint64(v>>lowBits)
 	p.open()
 	if p.from != nil {

@@ -85,14 +85,20 @@ func (e *Encoder) Bits(v uint32, n uint) {
 
 // Flag appends a bit at the given odds, and teaches them the outcome.
 func (e *Encoder) Flag(odds *Odds, set bool) {
-	split := (e.span >> 16) * uint64(*odds)
+	span := (e.span >> 16) * uint64(*odds)
+	var offset uint64
 	if set {
 		odds.raise()
-		e.narrow(0, split)
 	} else {
 		odds.lower()
-		e.narrow(split, e.span-split)
+		offset, span = span, e.span-span
 	}
+	// Most flags settle no byte. The buffer need not hear of those, as it is rewritten from low by the next that does.
+	if low := e.low + offset; span >= 1<<(windowBits-8) && low >= offset {
+		e.low, e.span = low, span
+		return
+	}
+	e.narrow(offset, span)
 }
 
 // Bytes appends bytes as they are. Their count is the caller's to code.

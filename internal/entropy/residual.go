@@ -21,11 +21,14 @@ const (
 	residualShapes = nearSymbols + 2*(33-nearBits)
 )
 
-var residualBounds = func() (all [widths][offsets][]uint16) {
+// A bell is the bounds of one distribution's symbols.
+type bell [residualShapes + 1]uint16
+
+var bells = func() (all [widths * offsets]bell) {
 	for width := range widths {
 		spread := math.Ldexp(float64(9+2*(width%4))/8, width/4+narrowestBits-fractionBits)
 		for offset := range offsets {
-			all[width][offset] = boundsOf(bellWeights(float64(2*offset+1)/(4*offsets), spread))
+			all[width*offsets+offset] = bell(boundsOf(bellWeights(float64(2*offset+1)/(4*offsets), spread)))
 		}
 	}
 	return all
@@ -61,40 +64,45 @@ func missOf(symbol int) (least int64, extraBits uint) {
 	return 1 << extraBits, extraBits
 }
 
+// widthOf returns the width of bell for a spread, and how many low bits it leaves to be coded plainly.
+func widthOf(spread int64) (width, dropped uint) {
+	spread = min(max(spread, 1<<narrowestBits), 1<<(fractionBits+30))
+	length := uint(bits.Len64(uint64(spread)))
+	kept := min(length, widestBits)
+	return 4*(kept-1-narrowestBits) + uint(spread>>((length-3)&63)&3), (length - kept) & 63
+}
+
+// aim centres a guess on its bucket of 2^dropped values. mirror is -1 if misses must be negated for the guess to err
+// upwards, and otherwise 0.
+func aim(guess int64, width, dropped uint) (b *bell, centre, mirror int64) {
+	guess = (guess + One/2) >> dropped
+	offset := guess&(One-1) - One/2
+	mirror = offset >> 63
+	return &bells[width*offsets+uint(offset^mirror)/(One/2/offsets)], guess >> fractionBits, mirror
+}
+
+// nearSymbol returns the symbol of a miss, or at least nearSymbols if it has none of its own.
+func nearSymbol(miss int64) uint64 { return uint64(-miss<<1 ^ -miss>>63) }
+
 // Near codes v, which is expected to lie within about spread of guess. Both are in units of 1/One.
 // v must be within 2^33 of the guess.
 func (p *Phrase) Near(v, guess, spread int64) int64 {
-	spread = min(max(spread, 1<<narrowestBits), 1<<(fractionBits+30))
-	length := uint(bits.Len64(uint64(spread)))
-	dropped := max(length, widestBits) - widestBits
-	width := 4*(length-dropped-1-narrowestBits) + uint(spread>>(length-3)&3)
-
-	// Centre the guess on its bucket of 2^dropped values, and mirror so that it errs upwards.
-	guess = (guess + One/2) >> dropped
-	centre, offset, sign := guess>>fractionBits, guess&(One-1)-One/2, int64(1)
-	if offset < 0 {
-		offset, sign = ^offset, -1
+	width, dropped := widthOf(spread)
+	b, centre, mirror := aim(guess, width, dropped)
+	miss := (v>>dropped - centre) ^ mirror - mirror
+	symbol := int(nearSymbol(miss))
+	if symbol >= nearSymbols {
+		symbol = nearSymbols + 2*(bits.Len64(uint64(max(miss, -miss)))-1-nearBits) + 1 - symbol&1
 	}
-	miss := p.miss((v>>dropped-centre)*sign, residualBounds[width][offset*offsets/(One/2)])
-	if dropped == 0 {
-		return centre + miss*sign
-	}
-	return (centre+miss*sign)<<dropped | int64(p.Bits(uint32(v), dropped))
-}
-
-func (p *Phrase) miss(miss int64, bounds []uint16) int64 {
-	size := max(miss, -miss)
-	symbol := int(2 * size)
-	if size >= 1<<nearBits {
-		symbol = nearSymbols + 1 + 2*(bits.Len64(uint64(size))-1-nearBits)
-	}
-	if miss > 0 {
-		symbol--
-	}
-	symbol = p.Symbol(symbol, bounds)
-	least, extraBits := missOf(symbol)
+	symbol = p.Symbol(symbol, b[:])
+	size, extraBits := missOf(symbol)
 	if extraBits > 0 {
-		least |= int64(p.Bits(uint32(size), extraBits))
+		size |= int64(p.Bits(uint32(max(miss, -miss)), extraBits))
 	}
-	return least * int64(symbol&1*2-1)
+	mirror ^= int64(symbol&1 - 1)
+	bucket := centre + (size ^ mirror - mirror)
+	if dropped == 0 {
+		return bucket
+	}
+	return bucket<<dropped | int64(p.Bits(uint32(v), dropped))
 }

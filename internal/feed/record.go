@@ -112,6 +112,13 @@ func (w *Worker) gatherBasis(c *world.Copy, newest int64, frames uint64, onCours
 	b := &w.basis
 	b.Offered, b.Usable, b.OnCourse, b.Outlook = bits.OnesCount64(frames), 0, onCourse, nil
 	b.Tick, b.Previous = w.Cadence.Tick(w.Frame), w.Cadence.Tick(w.Frame-1)
+	if frames&(frames+1) == 0 && len(c.Form.Blobs) == 0 && c.Run(newest, b.Rows[:b.Offered]) {
+		for i := range b.Ticks {
+			b.Ticks[i] = w.Cadence.Tick(newest - int64(i))
+		}
+		b.Usable = b.Offered
+		return b.Usable > 0
+	}
 	for ; frames != 0; frames &= frames - 1 {
 		frame := newest - int64(bits.TrailingZeros64(frames))
 		version := c.At(frame)

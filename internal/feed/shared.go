@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -22,12 +23,13 @@ type shared struct {
 	ages     []int
 	batches  [maxSharedAge + 1]batch   // by age; empty for other ages
 	outlooks [][outlookDepth][]outlook // by Kind, frame and Rank
+	usual    []bool                    // by Kind: see codec.HasUsual
 }
 
 // An outlook is the survey of a cohort's basis that ends at a frame.
 type outlook struct {
-	id    uint64
-	frame int64
+	id            uint64
+	frame, newest int64 // the basis has no sample after newest
 	codec.Outlook
 }
 
@@ -59,6 +61,9 @@ func (s *Source) Plan(workers []*Worker) {
 func (sh *shared) makeOutlooks(kinds []*world.Kind) {
 	if sh.outlooks == nil {
 		sh.outlooks = make([][outlookDepth][]outlook, len(kinds))
+		for _, k := range kinds {
+			sh.usual = append(sh.usual, codec.HasUsual(k.Public().Layout))
+		}
 	}
 	for _, k := range kinds {
 		lanes, count := k.Public().MotionLanes, len(k.All)
@@ -90,31 +95,40 @@ func (w *Worker) CodeAhead(e *world.Entity) {
 	shareable := c.Changed == w.Frame && !rhythmic && e.Interval <= 1 &&
 		!c.Form.Chatty && c.Form.MotionLanes > 0 && len(c.Form.Blobs) == 0
 	for _, age := range w.shared.ages {
-		if w.words = w.words[:0]; shareable && w.recall(e, w.Frame-int64(age), gap > 1) {
-			w.words = w.appendRecord(w.words, c)
+		if w.words = w.words[:0]; shareable {
+			w.codeAhead(e, w.Frame-int64(age), gap > 1)
 		}
 		w.shared.batches[age].put(e.Index, w.words, gap > 1)
 	}
 }
 
-// recall sets the worker's basis to that of a cohort at a frame.
-func (w *Worker) recall(e *world.Entity, frame int64, afterGap bool) bool {
+// codeAhead leaves in w.words an entity's record for the cohorts at a frame, if it has the history.
+func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) {
 	c, b := &e.Public, &w.basis
-	newest, frames := c.Pushes(frame, codec.MaxBasis)
-	o := &w.shared.outlooks[e.Kind.Index][uint64(frame)%outlookDepth][e.Rank]
-	if o.id == e.ID && o.frame == frame && !afterGap {
-		frames &= 1 // the survey stands for the rest
-	}
-	if !w.gatherBasis(c, newest, frames, afterGap) {
-		return false
-	}
 	if afterGap {
-		return true
+		if newest, frames := c.Pushes(frame, codec.MaxBasis); w.gatherBasis(c, newest, frames, true) {
+			w.words = w.appendRecord(w.words, c)
+		}
+		return
 	}
+	o := &w.shared.outlooks[e.Kind.Index][uint64(frame)%outlookDepth][e.Rank]
 	if o.id != e.ID || o.frame != frame {
+		newest, frames := c.Pushes(frame, codec.MaxBasis)
+		if !w.gatherBasis(c, newest, frames, false) {
+			return
+		}
 		w.coder.Survey(&o.Outlook, c.Form.Layout, b)
-		o.id, o.frame = e.ID, frame
+		o.id, o.frame, o.newest = e.ID, frame, newest
 	}
-	b.Outlook = &o.Outlook
-	return true
+	if base := c.At(frame); base != history.Lost && w.shared.usual[e.Kind.Index] {
+		ticks := w.Cadence.Tick(w.Frame) - w.Cadence.Tick(o.newest)
+		if word, ok := codec.Usual(c.Form.Layout, c.Row(c.Newest()), c.Row(base), &o.Outlook, ticks); ok {
+			w.words = append(w.words, word)
+			return
+		}
+	}
+	if w.gatherBasis(c, o.newest, 1, false) {
+		b.Outlook = &o.Outlook
+		w.words = w.appendRecord(w.words, c)
+	}
 }

@@ -88,6 +88,23 @@ func (t *Track) Pushes(frame int64, count int32) (newest int64, frames uint64) {
 	return newest, frames
 }
 
+// Run fills rows with the version of a frame and those before it, if each came one frame before the last.
+func (t *Track) Run(frame int64, rows [][]int32) bool {
+	age := t.newest - frame
+	if age < 0 || age+int64(len(rows)) > int64(t.run)+1 {
+		return false
+	}
+	ring, width := t.ring, int(t.width)
+	end := (int(t.back(int32(age))) + 1) * width
+	for i := range rows {
+		rows[i] = ring[end-width+sinceLanes : end : end]
+		if end -= width; end == 0 {
+			end = len(ring)
+		}
+	}
+	return true
+}
+
 // search looks before the unbroken run. It gallops, because what is wanted is mostly just behind it.
 func (t *Track) search(frame int64) Version {
 	tooNew, stride := t.run, int32(1)
