@@ -128,7 +128,7 @@ func (w *window) frame(l *schema.Layout, b *Basis) {
 
 // isSteady reports whether the basis is the usual one: full, evenly spaced and all of one motion.
 func (b *Basis) isSteady(l *schema.Layout) bool {
-	if b.Usable < MaxBasis || b.OnCourse {
+	if b.Usable < MaxBasis || b.OnCourse || l.Status(b.Rows[0]).Resting() {
 		return false
 	}
 	status, gap := l.Status(b.Rows[0]), b.Ticks[0]-b.Ticks[1]
@@ -137,7 +137,7 @@ func (b *Basis) isSteady(l *schema.Layout) bool {
 			return false
 		}
 	}
-	return !status.Resting()
+	return true
 }
 
 // strideOf returns the lanes to each component, and the spare bits to shift out so that differences wrap.

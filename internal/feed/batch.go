@@ -50,32 +50,52 @@ func (b *batch) put(index int32, words []entropy.Word, isOnCourse bool) {
 
 // offer plans to share the records of those of a group's candidates that have one, and returns their cost.
 func (b *batch) offer(p *plan, indexes []int32, candidates uint64) (cost int) {
-	labels := b.labels
-	if len(labels) == 0 {
+	if len(b.labels) == 0 {
 		return 0
 	}
+	cost, unusual := sumLabels(b.labels, indexes[:bits.Len64(candidates)], candidates)
 	p.shared = candidates
-	for set := candidates; set != 0; set &= set - 1 {
-		l := labels[indexes[bits.TrailingZeros64(set)]]
-		if cost += l.cost(); l >= extraWord {
-			slot := set & -set
-			p.shared &^= slot * bit(l == missing)
-			p.odd |= slot * bit(l&onCourse != 0)
-			p.long |= slot * bit(l.extraWords() > 0)
-		}
+	for slot := range members(0, unusual) {
+		l := b.labels[indexes[slot]]
+		p.shared &^= bit(l == missing) << slot
+		p.odd |= bit(l&onCourse != 0) << slot
+		p.long |= bit(l.extraWords() > 0) << slot
 	}
 	return cost
 }
 
+// sumLabels and gatherWords go over every slot and mask those outside the set. That beats finding each set bit,
+// which on some processors waits for the last load.
+//
+//go:noinline
+func sumLabels(labels []label, indexes []int32, set uint64) (cost int, unusual uint64) {
+	for _, index := range indexes {
+		l := uint64(labels[index]) & -(set & 1)
+		cost += int(l % uint64(extraWord))
+		unusual = unusual>>1 | (uint64(extraWord-1)-l)&(1<<63)
+		set >>= 1
+	}
+	return cost, unusual >> (64 - len(indexes))
+}
+
 // appendShort appends the one-word records of a set of a group's slots.
 func (b *batch) appendShort(words []entropy.Word, indexes []int32, set uint64) []entropy.Word {
-	words = slices.Grow(words, 64)
-	room, first, n := (*[64]entropy.Word)(words[len(words):][:64]), b.first, 0
-	for ; set != 0; set &= set - 1 {
-		room[n&63] = first[indexes[bits.TrailingZeros64(set)]]
-		n++
+	if set == 0 {
+		return words
 	}
-	return words[:len(words)+n]
+	words = slices.Grow(words, 64)
+	from := bits.TrailingZeros64(set)
+	room := (*[64]entropy.Word)(words[len(words):][:64])
+	return words[:len(words)+gatherWords(room, b.first, indexes[from:bits.Len64(set)], set>>from)]
+}
+
+//go:noinline
+func gatherWords(room *[64]entropy.Word, words []entropy.Word, indexes []int32, set uint64) (n int) {
+	for _, index := range indexes {
+		room[n&63] = words[index]
+		n, set = n+int(set&1), set>>1
+	}
+	return n
 }
 
 func (b *batch) appendLong(words []entropy.Word, index int32) []entropy.Word {
