@@ -34,12 +34,13 @@ type Source struct {
 // A Worker is the scratch space and the record cache of one goroutine. What it holds never alters a packet.
 type Worker struct {
 	*Source
-	glance interest.Glance
-	critic schedule.Critic
-	coder  codec.Coder
-	basis  codec.Basis
-	writer wire.Writer
-	cache  cache
+	glance      interest.Glance
+	critic      schedule.Critic
+	coder       codec.Coder
+	basis       codec.Basis
+	writer      wire.Writer
+	cache       cache
+	largestView int
 
 	// What the next frame's Plan goes by: entities that changed, and slots that could share, by the age of their basis.
 	moving int
@@ -112,7 +113,7 @@ type Feed struct {
 
 // New returns the feed of a client that has nothing yet.
 func New() *Feed {
-	f := &Feed{streams: make([]link.OutStream, 1), departing: map[uint64]bool{}}
+	f := &Feed{streams: make([]link.OutStream, 1), departing: make(map[uint64]bool, 24)}
 	f.transferred = f.onTransferred
 	f.sender.Start(note{model: wire.NewModel()})
 	return f

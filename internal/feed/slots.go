@@ -38,8 +38,8 @@ const (
 type details struct {
 	id          uint64
 	born, floor int64 // see wire.Intro
-	left        int64
-	pinnedFrame int64
+	// awaited is the frame of the version that is pinned, or of the departure.
+	awaited int64
 	// teleports is the entity's count when it appeared. The client's starts from zero.
 	teleports uint32
 	refs      *refs
@@ -60,7 +60,7 @@ func (f *Feed) follow(w *Worker) {
 		f.slots[i].flags |= raised
 	}
 	if more := len(g.Entering) - len(f.free); len(f.slots)+more > cap(f.slots) {
-		f.reserve(len(f.slots) + more)
+		f.reserve(w, len(f.slots)+more)
 	}
 	for _, sight := range g.Entering {
 		f.enter(w, sight.Sight)
@@ -98,9 +98,12 @@ func (f *Feed) show(i int, sight interest.Sight) {
 	}
 }
 
-// reserve makes room for the count in view to drift, so that it seldom has to again.
-func (f *Feed) reserve(slots int) {
-	room := min(slots+slots/4+16, wire.MaxSlots)
+// reserve makes room for the count in view to drift, so that it seldom has to again. A view that is smaller than
+// others may well grow to their size.
+func (f *Feed) reserve(w *Worker, slots int) {
+	w.largestView = max(w.largestView, slots)
+	likely := min(w.largestView, 2*slots)
+	room := min(likely+likely/8+32, wire.MaxSlots)
 	f.slots, f.details, f.Sights = withRoom(f.slots, room), withRoom(f.details, room), withRoom(f.Sights, room)
 	f.free, f.Indexes, f.groups = withRoom(f.free, room), withRoom(f.Indexes, room), withRoom(f.groups, room/64+1)
 }
@@ -144,7 +147,7 @@ func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
 	} else {
 		f.departing[f.details[i].id] = false
 	}
-	f.details[i].left, f.details[i].refs = frame, nil
+	f.details[i].awaited, f.details[i].refs = frame, nil
 }
 
 // release frees a slot. Packets still under way forget it, so that their fate cannot touch its next entity.

@@ -33,7 +33,7 @@ func (f *Feed) transfer(w *Worker, i int) {
 	f.streams[wire.TransferStream].Push(transferTag(i, w.Frame), append(head.Append(nil), e.Finish()...))
 	s.markSent(w.Frame)
 	s.flags |= pinned
-	d.pinnedFrame = w.Frame
+	d.awaited = w.Frame
 }
 
 func transferTag(slot int, frame int64) uint64 { return uint64(frame)*wire.MaxSlots + uint64(slot) }
@@ -41,7 +41,7 @@ func transferTag(slot int, frame int64) uint64 { return uint64(frame)*wire.MaxSl
 // withdraw stops a slot's transfer, whose content the client may no longer see.
 func (f *Feed) withdraw(i int) {
 	if s := &f.slots[i]; s.flags&pinned != 0 {
-		f.streams[wire.TransferStream].Withdraw(transferTag(i, f.details[i].pinnedFrame))
+		f.streams[wire.TransferStream].Withdraw(transferTag(i, f.details[i].awaited))
 		s.flags &^= pinned
 	}
 }
@@ -50,7 +50,7 @@ func (f *Feed) withdraw(i int) {
 func (f *Feed) onTransferred(tag uint64) {
 	i, frame := int(tag%wire.MaxSlots), int64(tag/wire.MaxSlots)
 	if d := &f.details[i]; d.born != 0 && d.born <= frame {
-		if d.pinnedFrame == frame {
+		if d.awaited == frame {
 			f.slots[i].flags &^= pinned
 		}
 		f.leaveCohort(i)

@@ -94,7 +94,7 @@ func (o *Observer) edgeHolds(t *traffic) bool {
 // chart makes the edge anew. It fails if too much lies there to be worth listing.
 func (o *Observer) chart(x *Index, g *Glance) bool {
 	e, markers := &o.edge, x.world.Markers
-	*e = edge{slices.Grow(e.watched[:0], cap(o.Indexes)), o.Points[0], o.Radius, x.traffic.drift, true}
+	*e = edge{slices.Grow(e.watched[:0], cap(o.Indexes)/2), o.Points[0], o.Radius, x.traffic.drift, true}
 	g.begin(x.world)
 	g.mark(o.Indexes)
 	for slot, index := range o.Indexes {
