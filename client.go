@@ -1,21 +1,25 @@
 package afterimage
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/predict"
 	"github.com/afterimage/afterimage/internal/replica"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
-// maxPacketsPerUpdate bounds the work that a server can cause in one frame.
-const maxPacketsPerUpdate = 2 * link.Window
+var errNotStarted = errors.New("afterimage: the client has not been started")
 
 // ClientConfig tunes a client. The zero value works.
 type ClientConfig struct {
@@ -24,6 +28,27 @@ type ClientConfig struct {
 	Delay time.Duration
 	// Present draws the world at the server's present, by extrapolating, in place of any delay.
 	Present bool
+
+	// InputRate, if set, batches inputs into this many packets a second. It defaults to one a tick.
+	InputRate int
+	// MaxReplay bounds the ticks that prediction runs again after a correction. It defaults to 128.
+	MaxReplay int
+	// SnapDistance is the correction from which a predicted entity jumps, and does not glide. It defaults to 3.
+	SnapDistance float32
+	// MaxQueuedBytes bounds the messages that wait to be sent. It defaults to 16 MiB.
+	MaxQueuedBytes int
+}
+
+func (c *ClientConfig) complete() error {
+	c.MaxReplay, c.SnapDistance = cmp.Or(c.MaxReplay, 128), cmp.Or(c.SnapDistance, 3)
+	c.MaxQueuedBytes = cmp.Or(c.MaxQueuedBytes, defaultQueuedBytes)
+	switch {
+	case c.Delay < 0 || c.Delay > 0 && c.Present:
+		return errors.New("give a positive Delay, or Present, or neither")
+	case c.InputRate < 0 || c.MaxReplay < 0 || c.MaxQueuedBytes < 0 || !isAmount(c.SnapDistance):
+		return errors.New("the InputRate, MaxReplay, SnapDistance and MaxQueuedBytes must not be negative")
+	}
+	return nil
 }
 
 // A Client receives a server's world and draws it into its Views.
@@ -42,9 +67,31 @@ type Client struct {
 	render  clock.Slew
 	present float64
 
-	ack      link.Ack
-	packet   []byte
-	received int64
+	lastUpdate time.Time
+	frameTime  time.Duration
+
+	session     []byte
+	uplink      *uplink.Sender
+	maxDatagram int
+	ack         link.Ack
+	received    int64
+
+	// ahead is the input clock. Inputs are fixed up to inputTick, and sent up to sentTick.
+	ahead               clock.Slew
+	inputTick, sentTick int64
+	inputs              *input.Recorder
+	outboxes            []anyOutbox
+	predictor           *predict.Predictor
+	systems             []func(*Step)
+	physics             []Physics
+	step                Step
+
+	controls    []*control
+	controlTick int64
+
+	trays    []anyTray
+	calls    []*call
+	lastCall uint32
 }
 
 // NewClient returns a client that is not connected yet. Most games call connect.Dial instead.
@@ -52,18 +99,26 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 	if err := s.compile(); err != nil {
 		return nil, err
 	}
-	if config.Delay < 0 || config.Delay > 0 && config.Present {
-		return nil, errors.New("afterimage: client config: give a positive Delay, or Present, or neither")
+	if err := config.complete(); err != nil {
+		return nil, fmt.Errorf("afterimage: client config: %w", err)
 	}
 	hello, err := wire.Greeting{Schema: &s.described}.Marshal()
 	if err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
 	}
-	c := &Client{schema: s, config: config, hello: hello}
+	c := &Client{schema: s, config: config, hello: hello, trays: s.newTrays(), inputs: input.NewRecorder(len(s.inputs))}
+	c.step.client = c
 	for _, t := range s.entities {
 		cast := &playback.Cast{Binding: t.binding}
-		cast.Values = t.newView(c, cast)
+		cast.Values = t.newView(c, t, cast)
 		c.casts = append(c.casts, cast)
+	}
+	for _, t := range s.inputs {
+		c.outboxes = append(c.outboxes, t.newOutbox(c, t))
+	}
+	c.predictor = &predict.Predictor{
+		Troupes: make([]*predict.Troupe, len(c.casts)), Game: game{c},
+		MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance),
 	}
 	c.use(s.described.TickRate)
 	return c, nil
@@ -71,12 +126,14 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 
 func (c *Client) use(sendRate int) {
 	c.cadence = clock.Cadence{TickRate: c.schema.described.TickRate, SendRate: sendRate}
-	c.replica = replica.New(c.schema.described.Entities, c.cadence)
+	c.replica = replica.New(&c.schema.described, c.cadence)
 	c.stage = playback.NewStage(c.replica, c.cadence, c.casts)
 	c.sync, c.render = clock.NewSync(c.cadence), clock.Slew{Cadence: c.cadence}
+	c.ahead = c.render
+	c.predictor.Use(c.stage, c.cadence, c.replica.Types)
 }
 
-// Hello returns what to pass to [Server.Greet].
+// Hello returns what to pass to [Server.Greet]. Once the client has started, that asks to resume its session.
 func (c *Client) Hello() []byte { return c.hello }
 
 // Start puts the client on a connection, given the welcome that [Server.Greet] returned.
@@ -97,65 +154,21 @@ func (c *Client) Start(conn Conn, welcome []byte) error {
 	if g.SendRate < 1 || g.SendRate > g.Schema.TickRate {
 		return fmt.Errorf("the server's send rate, %d, does not fit its tick rate", g.SendRate)
 	}
-	c.conn = conn
+	if g.MaxDatagram < minDatagram || g.MaxDatagram > maxDatagram {
+		return fmt.Errorf("the server's datagram size, %d, is not from %d to %d", g.MaxDatagram, minDatagram, maxDatagram)
+	}
+	if g.ResumeSeconds > 0 {
+		c.session = make([]byte, uplink.SessionBytes)
+		rand.Read(c.session)
+		if c.hello, err = (wire.Greeting{Schema: &c.schema.described, Resume: c.session}).Marshal(); err != nil {
+			return fmt.Errorf("afterimage: %w", err)
+		}
+	}
+	c.conn, c.maxDatagram = conn, g.MaxDatagram
+	c.uplink = uplink.NewSender(wire.FirstChannel+len(g.Schema.Channels), g.MaxDatagram, g.Schema.TickRate)
+	c.uplink.Send = conn.Send
 	c.use(g.SendRate)
 	return nil
-}
-
-// Update reads what has arrived and moves every View to the render time for now. Call it once a frame.
-// An error means that the connection has ended; it is a [*DisconnectError] if the server gave a reason.
-func (c *Client) Update(now time.Time) error {
-	c.stage.Rest()
-	if c.conn == nil {
-		return errors.New("afterimage: the client has not been started")
-	}
-	if c.err != nil {
-		return c.err
-	}
-	err := c.receive(now)
-	if err == nil && c.sync.Ready() {
-		err = c.stage.Draw(c.advance(now))
-	}
-	if err != nil {
-		c.end(asDisconnect(err), err.Error())
-	}
-	return c.err
-}
-
-func (c *Client) receive(now time.Time) error {
-	heard := false
-	for range maxPacketsPerUpdate {
-		packet, arrived, err := c.conn.Receive()
-		if packet == nil {
-			if err != nil {
-				return err
-			}
-			break
-		}
-		c.received += int64(len(packet))
-		header, ok, err := c.replica.Receive(packet, arrived)
-		if err != nil {
-			return err
-		}
-		if heard = true; ok && header.Fresh {
-			c.sync.Observe(header.Frame, arrived)
-		}
-	}
-	if heard {
-		c.replica.Ack(&c.ack, now)
-		c.packet = wire.AppendReport(c.packet[:0], &c.ack)
-		c.conn.Send(c.packet)
-	}
-	return nil
-}
-
-func (c *Client) advance(now time.Time) float64 {
-	c.present = c.sync.Present(now, c.RoundTrip())
-	target := c.sync.Covered(now, c.replica.Loss())
-	if c.config.Present || c.config.Delay > 0 {
-		target = c.present - c.cadence.Ticks(c.config.Delay)
-	}
-	return max(c.render.Advance(now, target), 0)
 }
 
 // Close tells the server that the client is leaving, and disconnects.
@@ -182,11 +195,15 @@ func (c *Client) RoundTrip() time.Duration {
 	return time.Duration(c.replica.Status.RoundTripMillis) * time.Millisecond
 }
 
-// Loaded reports whether everything that the client could see when it joined is on screen.
+// Loaded reports whether everything that the client could see when it joined, or when the round began, is on
+// screen.
 func (c *Client) Loaded() bool {
 	frame := c.replica.LoadedFrame
 	return frame != 0 && math.Floor(c.stage.Time) >= float64(c.cadence.Tick(frame))
 }
+
+// Paused reports whether the server is paused.
+func (c *Client) Paused() bool { return c.replica.Status.Paused }
 
 // ClientStats describes a client's connection.
 type ClientStats struct {
@@ -195,9 +212,15 @@ type ClientStats struct {
 	// Loss is the recent share of packets lost on the way from the server.
 	Loss          float64
 	BytesReceived int64
+	// Corrections counts the predictions that were wrong, and CorrectedDistance sums how far they moved the present.
+	Corrections       int64
+	CorrectedDistance float64
 }
 
 // Stats returns the client's figures.
 func (c *Client) Stats() ClientStats {
-	return ClientStats{c.cadence.Duration(c.present - c.stage.Time), c.replica.Loss(), c.received}
+	return ClientStats{
+		Delay: c.cadence.Duration(c.present - c.stage.Time), Loss: c.replica.Loss(), BytesReceived: c.received,
+		Corrections: c.predictor.Stats.Corrections, CorrectedDistance: c.predictor.Stats.Distance,
+	}
 }

@@ -13,10 +13,14 @@ import (
 
 // The methods in this file do nothing for an entity that is gone.
 
-func (s *Server) find(e Entity) *world.Entity { return s.world.Find(uint64(e)) }
+// find returns an entity that the game is about to change.
+func (s *Server) find(e Entity) *world.Entity {
+	s.touch(uint64(e))
+	return s.world.Find(uint64(e))
+}
 
 // Exists reports whether an entity is alive.
-func (s *Server) Exists(e Entity) bool { return s.find(e) != nil }
+func (s *Server) Exists(e Entity) bool { return s.world.Find(uint64(e)) != nil }
 
 // Destroy ends an entity. Pointers to its value hold until the tick ends.
 func (s *Server) Destroy(e Entity) {
@@ -56,7 +60,7 @@ func (s *Server) SetOwner(e Entity, p *Peer) {
 
 // Owner returns an entity's owner, or nil.
 func (s *Server) Owner(e Entity) *Peer {
-	found := s.find(e)
+	found := s.world.Find(uint64(e))
 	if found == nil {
 		return nil
 	}

@@ -94,6 +94,7 @@ func (f *framer) send() {
 	}
 	s.world.Sweep()
 	s.source.Index.Rebuild()
+	s.past.Record(s.source.Frame)
 
 	f.crew.Run(len(f.nearby), sendBatch, f.sendSome)
 	s.world.EndFrame()

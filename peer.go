@@ -9,8 +9,12 @@ import (
 
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
 )
 
 const (
@@ -55,14 +59,29 @@ type Peer struct {
 	// aimed is set once the game has chosen viewpoints itself.
 	aimed bool
 	place uint64 // see framer.nearby
-	ack   link.Ack
+
+	session string
+	// lost is why the connection failed, while the peer has yet to resume.
+	lost   error
+	lostAt time.Time
+
+	ack    link.Ack
+	reader uplink.Reader
+	mail   postbox.Box
+	queue  input.Queue
+	inputs []takenInput
+	late   bool
+	// inputTick is the tick that this tick's input was meant for, and spawned what it has spawned so far.
+	inputTick int64
+	spawned   []*world.Kind
 }
 
 func (s *Server) newPeer(a arrival) *Peer {
 	s.lastPeerID++
-	p := &Peer{server: s, conn: a.conn, data: a.data, feed: feed.New(), joinedTick: s.step.Tick}
+	p := &Peer{server: s, conn: a.conn, data: a.data, feed: feed.New(len(s.schema.described.Channels)), joinedTick: s.step.Tick}
 	p.feed.ID, p.feed.Hysteresis = s.lastPeerID, s.config.Hysteresis
 	p.feed.Patience = s.source.Cadence.Frames(hysteresisPatience)
+	p.mail.MaxBytes = s.config.MaxQueuedBytes
 	p.SetViewRadius(s.config.ViewRadius)
 	p.SetTolerance(s.config.Tolerance)
 	p.SetBudget(s.config.Budget)
@@ -85,12 +104,16 @@ func (p *Peer) end(err error, told string) {
 	if p.err != nil {
 		return
 	}
+	p.endSession()
 	if p.err = err; told == "" && !errors.As(err, new(*DisconnectError)) {
 		_ = p.conn.Close() // it has failed already
 		return
 	}
 	hangUp(p.conn, wire.AppendGoodbye(nil, told))
 }
+
+// fail ends the connection over something that the client sent.
+func (p *Peer) fail(err error) { p.end(asDisconnect(err), cmp.Or(err.Error(), "goodbye")) }
 
 // Owned yields the entities that the peer owns.
 func (p *Peer) Owned() iter.Seq[Entity] {
@@ -112,39 +135,57 @@ type PeerStats struct {
 	Budget    int
 	BytesSent int64
 	InView    int
+	// Away is set while the connection is down and the client may yet resume.
+	Away bool
 }
 
 // Stats returns the peer's figures.
 func (p *Peer) Stats() PeerStats {
 	path := p.feed.Path()
-	return PeerStats{path.RoundTrip, path.Loss, p.feed.Budget.Rate(), p.feed.BytesSent, p.feed.InView()}
+	return PeerStats{path.RoundTrip, path.Loss, p.feed.Budget.Rate(), p.feed.BytesSent, p.feed.InView(), p.lost != nil}
 }
 
-func (p *Peer) receive() {
-	for range maxPacketsPerTick {
-		if p.err != nil {
-			return
-		}
+func (p *Peer) receive(now time.Time) {
+	for n := 0; n < maxPacketsPerTick && p.err == nil; n++ {
 		packet, arrived, err := p.conn.Receive()
 		if packet == nil {
 			if err != nil {
-				p.end(err, "")
+				p.lose(err, now)
 			}
-			return
+			break
 		}
-		if _, err := wire.ParseReport(packet, &p.ack); err != nil {
-			p.end(asDisconnect(err), cmp.Or(err.Error(), "goodbye"))
-			return
+		if err := p.read(packet, arrived); err != nil {
+			p.fail(err)
 		}
-		p.feed.Acknowledge(&p.ack, arrived)
 	}
+	p.expire(now)
+	if len(p.server.schema.inputs) > 0 {
+		p.takeInputs()
+	}
+	p.openMail()
+}
+
+func (p *Peer) read(packet []byte, arrived time.Time) error {
+	body, err := wire.ParseReport(packet, &p.ack)
+	if err != nil {
+		return err
+	}
+	if p.feed.Acknowledge(&p.ack, arrived); len(body) == 0 {
+		return nil
+	}
+	return p.reader.Read(body, arrived, &p.server.limits, listener{p})
 }
 
 func (p *Peer) send(w *feed.Worker) {
-	if p.err == nil {
-		p.aim()
-		p.feed.Send(w, p.conn)
+	if p.err != nil {
+		return
 	}
+	if p.reader.Ack(&p.ack, w.Now) {
+		p.feed.AcknowledgeMail(&p.ack)
+	}
+	p.feed.Status.Paused = p.server.step.Paused
+	p.aim()
+	p.feed.Send(w, p.conn)
 }
 
 func (p *Peer) cleanUp() {

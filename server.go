@@ -1,7 +1,6 @@
 package afterimage
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,19 +9,13 @@ import (
 
 	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/interest"
-	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/rewind"
+	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
-
-// A Step describes the tick that the game's step function is to run.
-type Step struct {
-	// Tick counts from 1.
-	Tick int64
-	// Dt is the length of a tick in seconds.
-	Dt float32
-}
 
 // A Server holds the true world and sends each peer its part.
 type Server struct {
@@ -34,6 +27,19 @@ type Server struct {
 	tables []any
 	rules  []anyRule
 	step   Step
+	paused bool
+	past   *rewind.Past
+	grants map[uint64]*grant // by entity
+
+	limits  uplink.Limits
+	entry   input.Entry // scratch space
+	trays   []anyTray
+	handled []bool
+	// touched lists the entities that the game has had in hand in this tick, while it owes a reply.
+	touched     []uint64
+	openCalls   int
+	openingMail bool
+
 	// A Close from within a tick waits in closing until the tick has ended.
 	ticking bool
 	closing func()
@@ -47,12 +53,8 @@ type Server struct {
 	mu       sync.Mutex
 	arrivals []arrival
 	posted   []func()
+	sessions map[string]*Peer
 	closed   string // the reason, once closed
-}
-
-type arrival struct {
-	conn Conn
-	data any
 }
 
 // NewServer returns a server with an empty world. Run it with the host package, or call Tick yourself.
@@ -65,6 +67,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 		return nil, fmt.Errorf("afterimage: server config: %w", err)
 	}
 	greeting := wire.Greeting{Schema: &s.described, SendRate: config.SendRate, MaxDatagram: config.MaxDatagram}
+	greeting.ResumeSeconds = max(config.ResumeGrace, 0).Seconds()
 	welcome, err := greeting.Marshal()
 	if err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
@@ -74,11 +77,17 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 	w := world.New(world.Config{
 		Cadence: cadence, HistoryFrames: int(cadence.Frames(config.history())), Flat: config.Flat, Log: config.Logger,
 	})
-	srv := &Server{schema: s, config: config, welcome: welcome, world: w, step: Step{Dt: 1 / float32(rate)}}
+	srv := &Server{
+		schema: s, config: config, welcome: welcome, world: w, grants: map[uint64]*grant{}, sessions: map[string]*Peer{},
+		limits: uplink.Limits{InputTypes: len(s.inputs), ParcelBytes: wire.ParcelLimits(&s.described, true)},
+		trays:  s.newTrays(), handled: make([]bool, len(s.messages)),
+	}
+	srv.step.server = srv
 	srv.source = feed.Source{
 		World: w, Index: interest.NewIndex(w, config.ViewRadius), Policy: config.policy(cadence),
 		Cadence: cadence, MaxDatagram: config.MaxDatagram,
 	}
+	srv.past = rewind.New(w, srv.source.Index, int(cadence.Frames(config.RewindWindow)))
 	srv.frames.start(srv)
 	for _, t := range s.entities {
 		srv.tables = append(srv.tables, t.newTable(srv, w.AddKind(t.binding, t.config.settings(cadence))))
@@ -88,35 +97,6 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 
 // TickRate returns the schema's ticks per second.
 func (s *Server) TickRate() int { return s.schema.described.TickRate }
-
-// Greet answers a client's Hello with the welcome for its Start. It refuses another protocol version or schema, and
-// names the first difference. Any goroutine may call it.
-func (s *Server) Greet(hello []byte) (welcome []byte, err error) {
-	g, err := wire.ParseGreeting(hello, "client")
-	if err != nil {
-		return nil, err
-	}
-	if g.Schema != nil {
-		if difference := schema.Difference(&s.schema.described, g.Schema); difference != "" {
-			return nil, errors.New("the client's schema differs from the server's: " + difference)
-		}
-	}
-	return slices.Clone(s.welcome), nil
-}
-
-// Accept takes the connection of a client that was greeted, with the game's data about it. The peer joins in the
-// next tick. Any goroutine may call it.
-func (s *Server) Accept(conn Conn, data any) {
-	s.mu.Lock()
-	closed := s.closed
-	if closed == "" {
-		s.arrivals = append(s.arrivals, arrival{conn, data})
-	}
-	s.mu.Unlock()
-	if closed != "" {
-		hangUp(conn, wire.AppendGoodbye(nil, closed))
-	}
-}
 
 // Post has f run at the start of the next tick, on its goroutine. Any goroutine may call it.
 func (s *Server) Post(f func()) {
@@ -131,13 +111,17 @@ func (s *Server) Post(f func()) {
 func (s *Server) Tick(now time.Time, step func(*Step)) {
 	s.ticking = true
 	s.beginTick()
+	s.openingMail = true
 	for _, p := range s.peers {
-		p.receive()
+		p.receive(now)
 	}
+	s.openingMail = false
 	s.runStep(step)
+	s.world.NoteFieldChanges()
 	cadence := s.source.Cadence
 	if frame := cadence.Frame(s.step.Tick); frame > s.source.Frame {
 		s.source.Frame, s.source.Now = frame, now
+		s.reviewGrants()
 		s.frames.send()
 	}
 	closing := s.closing
@@ -147,13 +131,17 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 }
 
 func (s *Server) beginTick() {
-	s.step.Tick++
+	s.step.begin(s.step.Tick+1, s.TickRate(), s.paused)
+	s.touched = s.touched[:0]
+	for _, t := range s.trays {
+		t.turn()
+	}
 	s.mu.Lock()
 	arrivals, posted := s.arrivals, s.posted
 	s.arrivals, s.posted = nil, nil
 	s.mu.Unlock()
 	for _, a := range arrivals {
-		s.joined = append(s.joined, s.newPeer(a))
+		s.admit(a)
 	}
 	s.peers = append(s.peers, s.joined...)
 	s.frames.add(s.joined)
@@ -205,13 +193,30 @@ func (s *Server) Close(reason string, step func(*Step)) {
 		return
 	}
 	for _, a := range waiting {
-		s.Accept(a.conn, a.data)
+		s.arrive(a)
 	}
 	s.beginTick()
 	for _, p := range s.peers {
 		p.Kick(reason)
 	}
 	s.runStep(step)
+}
+
+// SetPaused pauses or resumes the game from the next tick. Ticks go on, so peers still join and messages still flow,
+// but each Step has Paused set and a Dt of 0, in predictions too.
+func (s *Server) SetPaused(paused bool) { s.paused = paused }
+
+// NewRound destroys every entity, so that the game can build another world. Peers stay connected. Each client is not
+// Loaded again until it has what it can see of the new one.
+func (s *Server) NewRound() {
+	for _, k := range s.world.Kinds {
+		for len(k.All) > 0 {
+			s.world.Destroy(k.All[len(k.All)-1])
+		}
+	}
+	for _, p := range s.peers {
+		p.feed.NewRound()
+	}
 }
 
 // Peers yields the peers in the order in which they joined.

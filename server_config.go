@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	minDatagram     = 512
-	defaultDatagram = 1150
-	maxDatagram     = 1200
-	minBudget       = 100
+	minDatagram        = 512
+	defaultDatagram    = 1150
+	maxDatagram        = 1200
+	defaultQueuedBytes = 16 << 20
+	minBudget          = 100
 )
 
 // ServerConfig tunes a server. The zero value sends every change of every entity to everyone.
@@ -42,6 +43,16 @@ type ServerConfig struct {
 	Tolerance Tolerance
 	// Budget is the most payload that one peer is sent, in bytes a second. It defaults to what the link carries.
 	Budget int
+
+	// RewindWindow is how far back lag compensation can look. It defaults to 1 s.
+	RewindWindow time.Duration
+	// RewindSlack is how much older than its measured delay explains a client's view time may be. It defaults to 100 ms.
+	RewindSlack time.Duration
+	// ResumeGrace is how long a peer whose connection has failed stays in the game, so that it can resume.
+	// It defaults to 15 s; a negative value turns resuming off.
+	ResumeGrace time.Duration
+	// MaxQueuedBytes bounds the messages that wait to go to one peer, and those from it. It defaults to 16 MiB.
+	MaxQueuedBytes int
 
 	// MaxDatagram is the largest payload, from 512 to 1,200 bytes. It defaults to 1,150, which fits every transport.
 	MaxDatagram int
@@ -101,7 +112,11 @@ func (c *ServerConfig) complete(tickRate int) error {
 	c.Workers = cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
 	c.Hysteresis = max(cmp.Or(c.Hysteresis, 0.05), 0)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.RewindWindow, c.RewindSlack = cmp.Or(c.RewindWindow, time.Second), cmp.Or(c.RewindSlack, 100*time.Millisecond)
+	c.ResumeGrace, c.MaxQueuedBytes = cmp.Or(c.ResumeGrace, 15*time.Second), cmp.Or(c.MaxQueuedBytes, defaultQueuedBytes)
 	switch {
+	case c.RewindWindow < 0 || c.RewindWindow > time.Minute || c.RewindSlack < 0 || c.MaxQueuedBytes < 0:
+		return errors.New("the RewindWindow must be from 0 to a minute, and RewindSlack and MaxQueuedBytes not negative")
 	case c.SendRate < 1 || c.SendRate > tickRate:
 		return fmt.Errorf("the SendRate is %d; choose one from 1 to the tick rate, %d", c.SendRate, tickRate)
 	case c.MaxDatagram < minDatagram || c.MaxDatagram > maxDatagram:
@@ -138,9 +153,9 @@ func (c *ServerConfig) policy(cadence clock.Cadence) (p schedule.Policy) {
 // history is long enough for a slow link to get deltas. Sparse updates build on older samples, so they need more.
 func (c *ServerConfig) history() time.Duration {
 	if c.Tolerance != (Tolerance{}) || c.Budget > 0 || len(c.Tiers) > 0 {
-		return 6 * time.Second
+		return max(6*time.Second, 2*c.RewindWindow)
 	}
-	return 3 * time.Second
+	return max(3*time.Second, 2*c.RewindWindow)
 }
 
 func (c *EntityConfig) settings(cadence clock.Cadence) world.Settings {

@@ -16,6 +16,7 @@ type Table[T any] struct {
 	// Values are cut from blocks, so they never move and neighbours share cache lines.
 	block []T
 	free  []*T
+	past  T // scratch space for At
 }
 
 func newTable[T any](s *Server, kind *world.Kind) any {
@@ -34,7 +35,9 @@ func valueOf[T any](e *world.Entity) *T { return (*T)(e.Value) }
 func (t *Table[T]) Spawn(value T) Entity {
 	place := t.take()
 	*place = value
-	return Entity(t.server.world.Spawn(t.kind, unsafe.Pointer(place)).ID)
+	id := t.server.world.Spawn(t.kind, unsafe.Pointer(place)).ID
+	t.server.touch(id)
+	return Entity(id)
 }
 
 func (t *Table[T]) take() (place *T) {
@@ -62,8 +65,8 @@ func (t *Table[T]) Single() *T {
 		var zero T
 		t.Spawn(zero)
 	}
-	t.server.world.Wake(t.kind.All[0])
-	return valueOf[T](t.kind.All[0])
+	value, _ := t.Get(Entity(t.kind.All[0].ID))
+	return value
 }
 
 // Get returns an entity's value for changing, and wakes it. It fails for an entity that is gone or of another type.
@@ -78,7 +81,7 @@ func (t *Table[T]) Get(e Entity) (*T, bool) {
 
 // Peek returns a copy of an entity's value, and lets it sleep.
 func (t *Table[T]) Peek(e Entity) (value T, ok bool) {
-	found := t.server.find(e)
+	found := t.server.world.Find(uint64(e))
 	if found == nil || found.Kind != t.kind {
 		return value, false
 	}

@@ -15,6 +15,7 @@ import (
 // Spawned, Changed, Moved and Despawned tell what the last [Client.Update] did.
 type View[T any] struct {
 	client  *Client
+	of      *entityType
 	cast    *playback.Cast
 	changes []change[T]
 }
@@ -97,7 +98,7 @@ func (v *View[T]) Get(e Entity) (*T, bool) {
 }
 
 func (v *View[T]) find(e Entity) *playback.Actor {
-	if a := v.client.stage.Find(uint64(e)); a != nil && v.client.casts[a.Type.Index] == v.cast {
+	if a := v.client.stage.Find(uint64(e)); a != nil && a.Type.Index == v.of.index {
 		return a
 	}
 	return nil
@@ -113,7 +114,7 @@ func (v *View[T]) Single() (*T, bool) {
 
 // Newest returns the latest state that has arrived for an entity, with no smoothing or delay, and its tick.
 func (v *View[T]) Newest(e Entity) (value T, tick int64, ok bool) {
-	if a := v.find(e); a != nil {
+	if a := v.find(e); a != nil && len(a.Samples) > 0 {
 		tick, err := v.client.stage.Newest(a, unsafe.Pointer(&value))
 		return value, tick, err == nil
 	}
@@ -137,11 +138,13 @@ func Differences[E comparable](before, after []E) iter.Seq[int] {
 // viewValues keeps the methods that playback calls out of the View's API.
 type viewValues[T any] struct{ *View[T] }
 
-func newView[T any](c *Client, cast *playback.Cast) playback.Values {
-	return viewValues[T]{&View[T]{client: c, cast: cast}}
+func newView[T any](c *Client, of *entityType, cast *playback.Cast) playback.Values {
+	return viewValues[T]{&View[T]{client: c, of: of, cast: cast}}
 }
 
 func (viewValues[T]) New() unsafe.Pointer { return unsafe.Pointer(new(T)) }
+
+func (viewValues[T]) Copy(to, from unsafe.Pointer) { *(*T)(to) = *(*T)(from) }
 
 func (v viewValues[T]) Zero(a *playback.Actor) {
 	value := reflect.ValueOf((*T)(a.Value)).Elem()

@@ -29,10 +29,15 @@ func Dial(ctx context.Context, url string, schema *afterimage.Schema) (*afterima
 }
 
 // Dial joins the server at url and returns a client that is ready for Update. ctx limits only the joining.
-// If the server says no, the error is a *[RefusedError].
+// If the connection fails later, the client dials again by itself and resumes. If the server says no,
+// the error is a *[RefusedError].
 func (d Dialer) Dial(ctx context.Context, url string, schema *afterimage.Schema) (*afterimage.Client, error) {
-	return start(schema, d.Config, func(hello []byte) (afterimage.Conn, []byte, error) {
-		return d.Open(ctx, url, hello)
+	return start(schema, d.Config, func(client *afterimage.Client) (afterimage.Conn, []byte, error) {
+		conn, welcome, err := d.Open(ctx, url, client.Hello())
+		if err != nil {
+			return nil, nil, err
+		}
+		return d.resuming(conn, welcome, url, client), welcome, nil
 	})
 }
 
@@ -63,8 +68,8 @@ type Server interface {
 func Local(
 	server Server, schema *afterimage.Schema, data any, config afterimage.ClientConfig,
 ) (*afterimage.Client, error) {
-	return start(schema, config, func(hello []byte) (afterimage.Conn, []byte, error) {
-		welcome, err := server.Greet(hello)
+	return start(schema, config, func(client *afterimage.Client) (afterimage.Conn, []byte, error) {
+		welcome, err := server.Greet(client.Hello())
 		if err != nil {
 			return nil, nil, fmt.Errorf("connect: %w", err)
 		}
@@ -74,14 +79,14 @@ func Local(
 	})
 }
 
-type opener func(hello []byte) (conn afterimage.Conn, welcome []byte, err error)
+type opener func(*afterimage.Client) (conn afterimage.Conn, welcome []byte, err error)
 
 func start(schema *afterimage.Schema, config afterimage.ClientConfig, open opener) (*afterimage.Client, error) {
 	client, err := afterimage.NewClient(schema, config)
 	if err != nil {
 		return nil, err
 	}
-	conn, welcome, err := open(client.Hello())
+	conn, welcome, err := open(client)
 	if err != nil {
 		return nil, err
 	}

@@ -164,7 +164,7 @@ func (h *Host) acceptConns() {
 			return
 		}
 		if data, ok := h.seats.claim(conn.ClientID()); ok {
-			h.server.Accept(h.seats.heldBy(conn), data)
+			h.hand(h.seats.heldBy(conn), data)
 		} else {
 			conn.Close()
 		}

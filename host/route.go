@@ -68,6 +68,9 @@ func (h *Host) admit(r *http.Request, hello []byte) (status int, message any) {
 	if h.open.Err() != nil {
 		return refuse(http.StatusServiceUnavailable, shutdownReason)
 	}
+	if session := sessionOf(hello); session != nil {
+		data = resumption(session)
+	}
 	clientID, ok := h.seats.reserve(data)
 	if !ok {
 		return refuse(http.StatusServiceUnavailable, fmt.Sprintf("the server is full (limit %d)", h.udp.MaxClients()))

@@ -45,10 +45,13 @@ func (p Profile) validate() error {
 }
 
 // A Link carries one player's packets in one direction.
-type Link struct{ link *netsim.Link }
+type Link struct {
+	link   *netsim.Link
+	outage bool
+}
 
 func (n *Network) newLink() *Link {
-	return &Link{netsim.NewLink(netsim.Profile(n.config.Profile), n.random.Uint64())}
+	return &Link{link: netsim.NewLink(netsim.Profile(n.config.Profile), n.random.Uint64())}
 }
 
 // SetProfile applies to packets sent from now on.
@@ -61,7 +64,10 @@ func (l *Link) SetProfile(profile Profile) error {
 }
 
 // SetOutage loses everything that is sent while it is on.
-func (l *Link) SetOutage(on bool) { l.link.SetBlackout(on) }
+func (l *Link) SetOutage(on bool) {
+	l.outage = on
+	l.link.SetBlackout(on)
+}
 
 // Intercept shows f each packet as it is sent, to watch, delay or drop. f must not keep the payload, and on a Down
 // link may run on one of the server's workers. Nil stops it.

@@ -7,6 +7,8 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/audit"
 	"github.com/afterimage/afterimage/internal/netsim"
+	"github.com/afterimage/afterimage/internal/redial"
+	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // ErrDropped is the error on both ends of a connection after [Player.Drop].
@@ -47,14 +49,26 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 	p := &Player{Client: client, Up: n.newLink(), Down: n.newLink(), network: n, joinedAt: n.now}
 	// Frames fall anywhere between ticks, as they do on a real machine.
 	p.nextFrame = n.now.Add(1 + time.Duration(n.random.Int64N(int64(n.frameTime()))))
-	serverEnd, clientEnd := netsim.Connect(&n.now, p.Up.link, p.Down.link)
-	if err := client.Start(localConn{clientEnd, p}, welcome); err != nil {
+	greeting, err := wire.ParseGreeting(welcome, "server")
+	if err != nil {
 		return nil, err
 	}
-	p.serverEnd, p.audit = serverEnd, audit.New(n.server, client)
-	n.server.Accept(serverEnd, data)
+	conn := &redial.Conn{
+		Carrier: p.connect(), Grace: time.Duration(greeting.ResumeSeconds * float64(time.Second)), Now: n.Now, Dial: p.redial,
+	}
+	if err := client.Start(conn, welcome); err != nil {
+		return nil, err
+	}
+	p.audit = audit.New(n.server, client)
+	n.server.Accept(p.serverEnd, data)
 	n.players = append(n.players, p)
 	return p, nil
+}
+
+func (p *Player) connect() redial.Carrier {
+	serverEnd, clientEnd := netsim.Connect(&p.network.now, p.Up.link, p.Down.link)
+	p.serverEnd = serverEnd
+	return localConn{clientEnd, p}
 }
 
 func (n *Network) frameTime() time.Duration { return time.Second / time.Duration(n.config.FrameRate) }
@@ -88,7 +102,8 @@ func (p *Player) Freeze(d time.Duration) { p.nextFrame = p.nextFrame.Add(max(d, 
 // SetClockDrift makes the client's clock run fast by a share, or slow if that is negative. Call it right after Join.
 func (p *Player) SetClockDrift(share float64) { p.drift = share }
 
-// Drop breaks the connection with no goodbye, as a timeout would.
+// Drop breaks the connection with no goodbye, as a timeout would. The client then resumes by itself, if the server
+// allows that, once neither link has an outage.
 func (p *Player) Drop() { p.serverEnd.Break(ErrDropped) }
 
 func (p *Player) connected() bool { return p.err == nil && (p.peer == nil || p.peer.Err() == nil) }

@@ -13,7 +13,7 @@ import (
 // Quiet reports whether the server has nothing left to tell the client, and the client nothing left to move.
 // Like Differences, it must not run at the same time as either.
 func (a *Audit) Quiet() bool {
-	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && a.stage.Idle()
+	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && a.stage.Idle() && a.replica.Mail.Empty()
 }
 
 // Differences compares the values on the client's screen with those on the server that it may see.

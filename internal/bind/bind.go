@@ -17,9 +17,9 @@ import (
 
 // Options is what a type's tags cannot say.
 type Options struct {
-	Ref           reflect.Type // the type of an entity reference, of kind uint64
-	Tables        []schema.Table
-	ExactForOwner bool
+	Ref        reflect.Type // the type of an entity reference, of kind uint64
+	Tables     []schema.Table
+	Prediction schema.Prediction
 }
 
 // Faults hears of values that could not travel as they were. It may be nil.
@@ -30,7 +30,8 @@ type Faults interface {
 
 // A Binding is a compiled struct type. It is safe for concurrent use.
 type Binding struct {
-	Type *schema.Type
+	Type    *schema.Type
+	Presses Presses
 
 	whole       *node
 	projections [schema.Viewers]*Projection
@@ -57,6 +58,7 @@ func Compile(t reflect.Type, o Options) (*Binding, error) {
 			b.projections[v] = newProjection(description, v, root, o.Tables)
 		}
 	}
+	b.Presses = pressesOf(t, description.Fields, 0)
 	return b, nil
 }
 
@@ -69,7 +71,7 @@ func describe(t reflect.Type, o Options) (*schema.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	description := &schema.Type{Name: typeName(t), Fields: fields, ExactForOwner: o.ExactForOwner}
+	description := &schema.Type{Name: typeName(t), Fields: fields, Prediction: o.Prediction}
 	if err := check(description); err != nil {
 		return nil, err
 	}

@@ -37,6 +37,12 @@ func (c *checker) field(f *schema.Field, around surroundings) error {
 	if around.spawn && f.Kind == schema.KindRef {
 		return errors.New("a reference changes as its target comes and goes; remove spawn, or move the reference out")
 	}
+	if f.Press && (f.Kind != schema.KindBool || around.repeated) {
+		return errors.New("a press is a bool outside any container; remove press, or move it to one")
+	}
+	if f.Reliable && (f.Lanes() == nil || f.Flattens() || f.IsFloat() && !f.Snap || around.inBlob || around.spawn) {
+		return errors.New("a reliable field is a bool, an integer, an enum or a float with snap; send the rest as a message")
+	}
 	if err := c.role(f, around); err != nil {
 		return err
 	}

@@ -227,3 +227,8 @@ func timeOf(nanos int64) time.Time {
 	}
 	return time.Unix(0, nanos).UTC()
 }
+
+// IsTooLong reports whether a fault's problem is one of length.
+func IsTooLong(problem string) bool {
+	return problem == problemText[tooLong] || problem == problemText[keyTooLong]
+}

@@ -140,7 +140,7 @@ func TestOwnersCanReceiveFloatsExactly(t *testing.T) {
 		Path []float32  `net:"len=2,step=1"`
 	}
 	exact := options
-	exact.ExactForOwner = true
+	exact.Prediction = schema.PredictedByOwner
 	b := compileWith[state](t, exact)
 	value := state{geom.Vec2{X: 7.1}, 9.9, geom.Quat{X: -0.6, W: -0.8}, 0.3, [9]float64{0.1}, []float32{0.2}}
 	owner, stranger := newLink[state](b.For(schema.Owner)), newLink[state](b.For(0))

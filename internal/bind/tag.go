@@ -14,6 +14,7 @@ var (
 	flagOptions = []string{
 		"angle", "position", "velocity", "vector", "snap", "owner", "others", "team", "server", "spawn",
 		"orientation", "parent",
+		"reliable", "press",
 	}
 	valueOptions = []string{"min", "max", "bits", "step", "teleport", "enum", "table", "len"}
 )

@@ -11,7 +11,7 @@ import (
 type note struct {
 	model    wire.Model
 	slots    []uint64 // by group: those that had a record
-	segments []segmentID
+	segments []link.SegmentID
 	// matters is set if the packet's loss would need mending.
 	matters bool
 }
@@ -20,11 +20,6 @@ func (n *note) forget(slot int) {
 	if slot/64 < len(n.slots) {
 		n.slots[slot/64] &^= 1 << (slot % 64)
 	}
-}
-
-type segmentID struct {
-	stream int
-	seq    int64
 }
 
 // Acknowledge takes an Ack from the client. A newer one says all that an older one does, so only the newest is kept,
@@ -60,13 +55,7 @@ func (f *Feed) applyAck(w *Worker) {
 // Acked implements link.Fates.
 func (f *Feed) Acked(n *note) {
 	f.arrived = append(f.arrived, n)
-	for _, id := range n.segments {
-		if id.stream == wire.TransferStream {
-			f.streams[id.stream].Acked(id.seq, f.transferred)
-		} else {
-			f.streams[id.stream].Acked(id.seq, nil)
-		}
-	}
+	f.streams.Acked(n.segments, f.transferred)
 }
 
 // confirm notes that the client has a record of a slot outside the cohort.
@@ -94,9 +83,7 @@ func (f *Feed) Lost(n *note) {
 			f.lose(slot, frame)
 		}
 	}
-	for _, id := range n.segments {
-		f.streams[id.stream].Lost(id.seq)
-	}
+	f.streams.Lost(n.segments)
 }
 
 func (f *Feed) lose(slot int, frame int64) {

@@ -75,6 +75,8 @@ type Feed struct {
 	Tolerance schedule.Tolerance
 	Budget    link.Budget
 	BytesSent int64
+	// Status is for the caller to fill in, but for what the feed itself measures.
+	Status wire.Status
 
 	relevance map[uint64]float32 // by entity ID
 
@@ -99,21 +101,27 @@ type Feed struct {
 	ackedAt time.Time
 	arrived []*note // those that the Ack in hand acknowledges
 
-	streams    []link.OutStream
-	nextStream int
+	streams link.Streams
 	// streamCredit is the streams' share of the budget, in bytes, while entities also want it.
 	streamCredit int
 	transferred  func(tag uint64)
 
-	status    wire.Status
+	posted      []*Letter
+	postedBytes int
+	loose       [][]byte
+	mailAck     []byte
+	predicted   []int // slots
+	regranted   []uint64
+
 	lastSent  time.Time
 	wantsMore bool
 	probe     []byte
 }
 
 // New returns the feed of a client that has nothing yet.
-func New() *Feed {
-	f := &Feed{streams: make([]link.OutStream, 1), departing: make(map[uint64]bool, 24)}
+func New(channels int) *Feed {
+	f := &Feed{departing: make(map[uint64]bool, 24)}
+	f.streams.Out = make([]link.OutStream, wire.FirstChannel+channels)
 	f.transferred = f.onTransferred
 	f.sender.Start(note{model: wire.NewModel()})
 	return f
@@ -131,6 +139,8 @@ func (f *Feed) Send(w *Worker, to Sink) {
 	w.words = w.words[:0]
 	f.applyAck(w)
 	f.follow(w)
+	f.address(w)
+	f.forcePredicted()
 
 	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))
 	f.Budget.Refill(f.Path(), f.sender.InFlight(), w.Now, interval, f.wantsMore)
@@ -139,6 +149,7 @@ func (f *Feed) Send(w *Worker, to Sink) {
 		allowance = 0
 	}
 	f.choose(w)
+	f.countPredicted(w)
 	f.fit(w, allowance-f.reserveForStreams(allowance))
 	f.write(w, to, allowance)
 	f.endFrame(w)

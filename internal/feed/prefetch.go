@@ -17,7 +17,7 @@ func (f *Feed) Prefetch(stage int) {
 	case 1:
 		prefetch.Slice(f.groups)
 		f.Observer.Prefetch()
-		prefetch.Slice(f.streams)
+		prefetch.Slice(f.streams.Out)
 		prefetch.Slice(f.sender.Pending())
 		prefetch.Value(f.sender.Basis())
 	default:

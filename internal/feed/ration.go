@@ -87,6 +87,9 @@ func (f *Feed) urgency(w *Worker, i int) float64 {
 	if s.copy == nil {
 		return math.Inf(1) // hiding takes effect at once
 	}
+	if f.isUrgent(i) {
+		return math.MaxFloat32 + float64(s.waited)*math.MaxFloat32
+	}
 	waited := float64(s.waited) / float64(w.Cadence.SendRate)
 	if w.RoundRobin {
 		return waited

@@ -20,7 +20,7 @@ func (f *Feed) code(w *Worker, p *pick) int {
 		return int(p.cost)
 	}
 	p.coded = true
-	if s.flags&bulky != 0 && f.streams[wire.TransferStream].Unsent() > f.transferBacklog(w) {
+	if s.flags&bulky != 0 && f.streams.Out[wire.TransferStream].Unsent() > f.transferBacklog(w) {
 		p.op = wire.Absent
 		return 0
 	}
@@ -159,7 +159,7 @@ func (f *Feed) codeWhole(w *Worker, i int) []entropy.Word {
 	l.SetStatus(w.row, schema.NewStatus(status.Teleports()-d.teleports, status.Resting()))
 
 	w.coder.Write(w.words)
-	intro := wire.Intro{Type: sight.Entity.Kind.Index, Viewer: sight.Viewer, Floor: d.floor}
+	intro := f.intro(i)
 	intro.Code(&w.coder.Phrase, len(w.World.Kinds), d.born, w.Frame)
 	w.coder.Whole(l, w.row, w.blobs)
 	if l.MaxInitialBytes > 0 {

@@ -1,6 +1,8 @@
 package feed
 
 import (
+	"slices"
+
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
@@ -40,6 +42,7 @@ type details struct {
 	born, floor int64 // see wire.Intro
 	// awaited is the frame of the version that is pinned, or of the departure.
 	awaited int64
+	hurried int64 // the last frame in which a letter waited for it
 	// teleports is the entity's count when it appeared. The client's starts from zero.
 	teleports uint32
 	refs      *refs
@@ -49,6 +52,8 @@ type details struct {
 func (f *Feed) follow(w *Worker) {
 	g := &w.glance
 	f.Look(w.Index, g)
+	f.applyRegrants(w)
+	f.tellFields(w)
 	for _, d := range g.Left {
 		f.depart(d.Slot, d.Destroyed, w.Frame)
 	}
@@ -69,7 +74,7 @@ func (f *Feed) follow(w *Worker) {
 		f.followFamilies(w)
 	}
 	if f.firstFrame == 0 {
-		f.firstFrame, f.loading = w.Frame, f.inView
+		f.firstFrame, f.loading = w.Frame, f.unknownInView()
 	}
 }
 
@@ -95,6 +100,9 @@ func (f *Feed) show(i int, sight interest.Sight) {
 	s.copy, s.viewer, s.flags = sight.Entity.For(sight.Viewer), sight.Viewer, s.flags&^special
 	if s.copy != &sight.Entity.Public || s.copy.Form.Chatty {
 		s.flags |= special
+	}
+	if sight.Entity.Kind.Type.Prediction.Includes(sight.Viewer) && !slices.Contains(f.predicted, i) {
+		f.predicted = append(f.predicted, i)
 	}
 }
 
@@ -171,8 +179,17 @@ func (f *Feed) release(i int) {
 	}
 }
 
+func (f *Feed) unknownInView() (count int) {
+	for i := range f.slots {
+		if f.details[i].born != 0 && !f.isKnown(i) {
+			count++
+		}
+	}
+	return count
+}
+
 func (f *Feed) noteLoaded(i int) {
-	if f.details[i].born == f.firstFrame {
+	if f.details[i].born <= f.firstFrame {
 		f.loading--
 	}
 }
@@ -191,5 +208,5 @@ func (f *Feed) Settled() bool {
 			return false
 		}
 	}
-	return f.firstFrame != 0
+	return f.firstFrame != 0 && f.Queued() == 0
 }

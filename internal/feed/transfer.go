@@ -2,7 +2,6 @@ package feed
 
 import (
 	"github.com/afterimage/afterimage/internal/entropy"
-	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -30,7 +29,7 @@ func (f *Feed) transfer(w *Worker, i int) {
 	var e entropy.Encoder
 	e.Reset(bytesOf(entropy.Cost(words)) + 2)
 	e.Words(words)
-	f.streams[wire.TransferStream].Push(transferTag(i, w.Frame), append(head.Append(nil), e.Finish()...))
+	f.streams.Out[wire.TransferStream].Push(transferTag(i, w.Frame), append(head.Append(nil), e.Finish()...))
 	s.markSent(w.Frame)
 	s.flags |= pinned
 	d.awaited = w.Frame
@@ -41,7 +40,7 @@ func transferTag(slot int, frame int64) uint64 { return uint64(frame)*wire.MaxSl
 // withdraw stops a slot's transfer, whose content the client may no longer see.
 func (f *Feed) withdraw(i int) {
 	if s := &f.slots[i]; s.flags&pinned != 0 {
-		f.streams[wire.TransferStream].Withdraw(transferTag(i, f.details[i].awaited))
+		f.streams.Out[wire.TransferStream].Withdraw(transferTag(i, f.details[i].awaited))
 		s.flags &^= pinned
 	}
 }
@@ -56,42 +55,4 @@ func (f *Feed) onTransferred(tag uint64) {
 		f.leaveCohort(i)
 		f.confirm(i, frame)
 	}
-}
-
-// reserveForStreams returns the part of an allowance that entities must leave. While both have more to send than
-// there is room for, each gets half.
-func (f *Feed) reserveForStreams(allowance int) int {
-	if _, ready := f.readyStream(); !ready {
-		f.streamCredit = min(f.streamCredit, 0)
-		return 0
-	}
-	f.streamCredit = min(f.streamCredit+(allowance+1)/2, allowance)
-	return max(f.streamCredit, 0)
-}
-
-// readyStream takes the streams in turn, so that none holds up another.
-func (f *Feed) readyStream() (int, bool) {
-	for n := range f.streams {
-		if i := (f.nextStream + n) % len(f.streams); f.streams[i].Ready() {
-			return i, true
-		}
-	}
-	return 0, false
-}
-
-// writeSegments fills a packet up to limit with about want bytes of streams, and returns how many it took.
-func (f *Feed) writeSegments(w *Worker, n *note, limit, want int) (taken int) {
-	for taken < want && w.writer.Len()+wire.MaxSegmentCost <= limit {
-		i, ready := f.readyStream()
-		if !ready {
-			break
-		}
-		segment, before := f.streams[i].Next(), w.writer.Len()
-		w.writer.Segment(i, segment)
-		n.segments, n.matters = append(n.segments, segmentID{i, segment.Seq}), true
-		f.nextStream, taken = i+1, taken+w.writer.Len()-before
-	}
-	w.writer.EndSegments()
-	f.streamCredit = max(f.streamCredit-taken, -link.SegmentBytes)
-	return taken
 }

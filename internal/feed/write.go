@@ -35,7 +35,7 @@ func (f *Feed) prepare(w *Worker, allowance int) cursor {
 		if p.op != wire.Absent {
 			at.stateCost += int(p.cost)
 			w.pickOf[p.slot], kept = int32(len(kept)), append(kept, p)
-		} else if f.streams[wire.TransferStream].Unsent() <= f.transferBacklog(w) {
+		} else if f.streams.Out[wire.TransferStream].Unsent() <= f.transferBacklog(w) {
 			f.transfer(w, int(p.slot))
 		}
 	}
@@ -48,18 +48,23 @@ func (f *Feed) write(w *Worker, to Sink, allowance int) {
 	at := f.prepare(w, allowance)
 	f.updateStatus()
 	for first := true; f.Budget.Open(); first = false {
-		_, streaming := f.readyStream()
+		streaming := f.hasMail()
 		hasWork := at.arrival < len(w.picks) || at.hasKnown || streaming && at.streamBytes > 0
 		f.wantsMore = f.wantsMore || streaming && !hasWork
 		if hasWork && f.sender.Room() > 1 {
 			f.emit(w, to, f.writePacket(w, &at))
 			continue
 		}
-		if first && (w.Now.Sub(f.lastSent) >= idleInterval || allowance > 0 && f.awaitsNews()) {
+		if first && (w.Now.Sub(f.lastSent) >= idleInterval || allowance > 0 && f.mustSpeak()) {
 			f.writeEmpty(w, to)
 		}
 		return
 	}
+}
+
+// mustSpeak reports whether a frame is worth a packet though it has no record or mail.
+func (f *Feed) mustSpeak() bool {
+	return f.awaitsNews() || len(f.mailAck) > 0 || len(f.predicted) > 0 || f.Status != f.sender.Basis().Note.model.Status
 }
 
 // writeEmpty sends a packet with no content. The last one that the window has room for is kept and repeated, so that
@@ -82,24 +87,25 @@ func (f *Feed) emit(w *Worker, to Sink, packet []byte) {
 }
 
 func (f *Feed) updateStatus() {
-	f.status.Loaded = f.loading == 0
-	measured := int(min(f.Path().RoundTrip.Milliseconds(), 1<<16-1))
-	if told := int(f.status.RoundTripMillis); max(measured-told, told-measured) > 1+told/8 {
-		f.status.RoundTripMillis = uint16(measured)
+	f.Status.Loaded = f.loading == 0
+	measured, told := int(min(max(f.Path().RoundTrip.Milliseconds(), 1), 1<<16-1)), int(f.Status.RoundTripMillis)
+	if f.Path().Measured() && (told == 0 || max(measured-told, told-measured) > 1+told/8) {
+		f.Status.RoundTripMillis = uint16(measured)
 	}
 }
 
 func (f *Feed) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := f.sender.Basis(), f.sender.Begin(w.Now)
 	n := &p.Note
-	n.model, n.segments, n.matters = basis.Note.model, n.segments[:0], f.status.Loaded != basis.Note.model.Status.Loaded
+	n.model, n.segments, n.matters = basis.Note.model, n.segments[:0], false
 	n.slots = withRoom(n.slots, cap(f.groups))[:len(f.groups)]
 	clear(n.slots)
 
 	limit := w.MaxDatagram - tailBytes
 	w.writer.Reset(w.MaxDatagram)
 	w.writer.Header(&n.model, basis.Seq, p.Seq, w.Frame)
-	w.writer.Extras(f.status)
+	w.writer.Extras(f.Status, f.mailAck)
+	f.mailAck = f.mailAck[:0]
 	// Streams get the room that entities leave, so small entities never wait for them.
 	at.streamBytes -= f.writeSegments(w, n, limit-bytesOf(at.stateCost)-2*at.surprises, at.streamBytes)
 	f.writeArrivals(w, n, at, limit)

@@ -58,7 +58,8 @@ func (o *Observer) clearance(e *world.Entity) Clearance {
 	return InRange
 }
 
-func (o *Observer) viewerOf(e *world.Entity) schema.Viewer {
+// ViewerOf returns the observer's relation to an entity.
+func (o *Observer) ViewerOf(e *world.Entity) schema.Viewer {
 	switch {
 	case e.Access.Owner == o.ID:
 		return schema.Owner

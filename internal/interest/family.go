@@ -11,7 +11,7 @@ import (
 
 // Admits returns the Sight of a child whose parent is in view, unless the child itself is hidden.
 func (o *Observer) Admits(child *world.Entity) (Sight, bool) {
-	return Sight{child, o.viewerOf(child)}, o.clearance(child) != Denied
+	return Sight{child, o.ViewerOf(child)}, o.clearance(child) != Denied
 }
 
 // Evict takes an entity out of its slot, after Look.

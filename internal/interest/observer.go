@@ -155,7 +155,7 @@ func (o *Observer) review(w *world.World, g *Glance, slot int) bool {
 	}
 	clearance := o.clearance(e)
 	if o.sees(w, e, clearance) {
-		if viewer := o.viewerOf(e); viewer != s.Viewer {
+		if viewer := o.ViewerOf(e); viewer != s.Viewer {
 			s.Viewer, g.Regraded = viewer, append(g.Regraded, slot)
 		}
 		return true
@@ -181,7 +181,7 @@ func (o *Observer) consider(w *world.World, e *world.Entity, g *Glance) {
 	}
 	g.marks[e.Index] = mark{g.look, noSlot}
 	if o.sees(w, e, o.clearance(e)) {
-		g.Entering = append(g.Entering, Entrant{Sight{e, o.viewerOf(e)}, o.Distance2(w, e)})
+		g.Entering = append(g.Entering, Entrant{Sight{e, o.ViewerOf(e)}, o.Distance2(w, e)})
 	}
 }
 

@@ -103,3 +103,9 @@ func (p *Path) queueing() time.Duration {
 	shortest := min(p.latest[0].roundTrip(), p.latest[1].roundTrip(), p.latest[2].roundTrip())
 	return shortest - p.floor
 }
+
+// Measured reports whether RoundTrip is known.
+func (p *Path) Measured() bool { return p.probes > 0 }
+
+// Jitter returns how much round trips typically differ.
+func (p *Path) Jitter() time.Duration { return p.jitter }

@@ -39,9 +39,9 @@ type outSegment struct {
 }
 
 type parcel struct {
-	tag     uint64
-	rest    []byte
-	started bool
+	tag        uint64
+	rest, then []byte
+	started    bool
 }
 
 // An OutStream sends parcels of any size, once and in order.
@@ -54,11 +54,23 @@ type OutStream struct {
 	unacked int
 }
 
-// Push queues a parcel, which must not change afterwards. The tag is the caller's name for it.
+// Push queues a parcel, which must not change afterwards. The tag is the caller's name for it, or 0.
 func (s *OutStream) Push(tag uint64, data []byte) {
 	s.queue = append(s.queue, parcel{tag: tag, rest: data})
 	s.unsent += len(data)
 	s.unacked += len(data)
+}
+
+// PushParts queues an untagged parcel in two parts. A large body is not copied, so many streams can share it.
+func (s *OutStream) PushParts(head, body []byte) {
+	if len(body) <= 4*SegmentBytes {
+		s.Push(0, append(head, body...))
+		return
+	}
+	s.Push(0, head)
+	s.queue[len(s.queue)-1].then = body
+	s.unsent += len(body)
+	s.unacked += len(body)
 }
 
 // Withdraw stops a parcel, unless its last segment has already left.
@@ -102,10 +114,12 @@ func (s *OutStream) Next() Segment {
 	next := outSegment{Segment{s.first + int64(len(s.open)), More, p.rest[:n]}, p.tag, false}
 	if n == 0 && p.started {
 		next.Ending = Withdrawn
-	} else if n == len(p.rest) {
+	} else if n == len(p.rest) && p.then == nil {
 		next.Ending = Last
 	}
-	p.rest, p.started = p.rest[n:], true
+	if p.rest, p.started = p.rest[n:], true; len(p.rest) == 0 {
+		p.rest, p.then = p.then, nil
+	}
 	if next.Ending != More {
 		*p, s.queue = parcel{}, s.queue[1:]
 	}
@@ -137,7 +151,7 @@ func (s *OutStream) Acked(seq int64, delivered func(tag uint64)) {
 		done := s.open[0]
 		s.open[0], s.open, s.first = outSegment{}, s.open[1:], s.first+1
 		s.unacked -= len(done.Data)
-		if done.Ending == Last && delivered != nil {
+		if done.Ending == Last && done.tag != 0 && delivered != nil {
 			delivered(done.tag)
 		}
 	}

@@ -19,6 +19,8 @@ type Actor struct {
 	Value unsafe.Pointer
 	// Shown is the sample that the fields which do not blend come from. Its row is not valid.
 	Shown replica.Sample
+	// Confirmed is the last frame that a driven actor was checked against.
+	Confirmed int64
 
 	cast       *Cast
 	projection *bind.Projection
@@ -28,6 +30,15 @@ type Actor struct {
 	discrete   []int32 // the lanes of Shown that do not blend
 	teleports  uint32
 	refs       []uint64
+
+	driven bool
+	// rewritten says that the value may differ from Shown anywhere. released keeps a fade across the next sample.
+	rewritten, released bool
+	movedIn             int64 // the last update in which it joined Moved
+	// reliable overrides its lanes, for the letters after the frame reliableSince.
+	reliable      []int32
+	reliableSince int64
+	fieldsClosed  bool
 
 	// The course holds until a time, unless a sample between beforeFrame and nextFrame makes it stale.
 	course                 pose.Course
@@ -40,7 +51,6 @@ type Actor struct {
 	drawn              []float64
 
 	tie
-	movedIn uint64 // see Stage.Carry
 }
 
 func newActor(e *replica.Entity, cast *Cast) *Actor {
@@ -73,15 +83,22 @@ func (st *Stage) show(a *Actor, i int) (jumped bool, err error) {
 
 func (st *Stage) showSample(a *Actor, s *replica.Sample) (jumped bool, err error) {
 	l, row, was := a.Layout(s), a.Row(s), a.Shown
-	lanes, status := row[l.MotionLanes:len(l.Lanes)], l.Status(row)
-	first := a.projection == nil
+	first, status := a.projection == nil, l.Status(row)
 	reshaped := first || s.Viewer != was.Viewer && a.cast.Binding.For(s.Viewer) != a.projection
-	jumped = reshaped || status.Teleports() != a.teleports
-	a.Shown, a.teleports = *s, status.Teleports()
+	if reshaped || len(a.reliable) != len(l.Reliable) {
+		a.reliable, a.reliableSince = l.ReliableLanes(a.reliable[:0], row), s.Frame
+	}
+	row = st.withReliable(a, l, row)
+	lanes := row[l.MotionLanes:len(l.Lanes)]
+	// A change of hands keeps the pose on screen, if it has the same form.
+	handedOver := a.rewritten && !first && l.PoseLen == a.projection.Layout.PoseLen
+	jumped = reshaped && !handedOver || status.Teleports() != a.teleports && !a.released
+	reshaped = reshaped || a.rewritten
+	a.Shown, a.teleports, a.rewritten, a.released = *s, status.Teleports(), false, false
 
 	sameExtras := s.Extras == was.Extras
 	if !reshaped && !sameExtras {
-		sameExtras = slices.EqualFunc(s.Extras.Blobs, was.Extras.Blobs, bytes.Equal) && slices.Equal(st.resolve(a), a.refs)
+		sameExtras = slices.EqualFunc(s.Extras.Blobs, was.Extras.Blobs, bytes.Equal) && slices.Equal(st.RefsOf(&a.Shown), a.refs)
 	}
 	if !reshaped && sameExtras && s.Viewer == was.Viewer && slices.Equal(lanes, a.discrete) {
 		return jumped, nil
@@ -120,7 +137,7 @@ func (st *Stage) showExtras(a *Actor, was *replica.Extras) error {
 			}
 		}
 	}
-	a.refs = append(a.refs[:0], st.resolve(a)...)
+	a.refs = append(a.refs[:0], st.RefsOf(&a.Shown)...)
 	if p.Layout.MaxRefs > 0 {
 		p.SetRefs(a.Value, a.refs)
 		if !a.referring {
@@ -130,10 +147,10 @@ func (st *Stage) showExtras(a *Actor, was *replica.Extras) error {
 	return nil
 }
 
-// resolve returns the IDs that the shown references stand for now, in scratch space.
-func (st *Stage) resolve(a *Actor) []uint64 {
+// RefsOf returns the IDs that a sample's references stand for now, in scratch space.
+func (st *Stage) RefsOf(s *replica.Sample) []uint64 {
 	st.ids = st.ids[:0]
-	if extras := a.Shown.Extras; extras != nil {
+	if extras := s.Extras; extras != nil {
 		for _, name := range extras.Refs {
 			st.ids = append(st.ids, st.Resolve(name, extras.RefsFrame))
 		}
@@ -143,7 +160,7 @@ func (st *Stage) resolve(a *Actor) []uint64 {
 
 // relink follows the coming and going of an actor's targets.
 func (st *Stage) relink(a *Actor) {
-	if ids := st.resolve(a); !slices.Equal(ids, a.refs) {
+	if ids := st.RefsOf(&a.Shown); !slices.Equal(ids, a.refs) {
 		a.refs = append(a.refs[:0], ids...)
 		a.cast.Values.Changing(a)
 		a.projection.SetRefs(a.Value, a.refs)
@@ -154,10 +171,5 @@ func (st *Stage) relink(a *Actor) {
 // Newest writes the latest sample that has arrived into a zero value, with no smoothing, and returns its tick.
 func (st *Stage) Newest(a *Actor, value unsafe.Pointer) (tick int64, err error) {
 	s := &a.Samples[len(a.Samples)-1]
-	raw := Actor{Value: value, Shown: *s, projection: a.cast.Binding.For(s.Viewer), referring: true}
-	raw.projection.SetRow(value, a.Row(s))
-	if s.Extras != nil {
-		err = st.showExtras(&raw, nil)
-	}
-	return st.cadence.Tick(s.Frame), err
+	return st.cadence.Tick(s.Frame), st.Write(a, s, value)
 }

@@ -29,7 +29,6 @@ type families struct {
 	children  []*Actor
 	waiting   []*Actor // to enter in this Draw, if their parents do
 	crossings []*crossing
-	carries   uint64
 }
 
 func (a *Actor) attachable() bool { return a.Type.Layouts[0].Attachable }
@@ -151,20 +150,11 @@ func (st *Stage) bridge(t float64) {
 	st.crossings = st.crossings[:0]
 }
 
-// Carry adds to Moved the children of what is there already. Call it again after adding to Moved.
-func (st *Stage) Carry() {
-	if len(st.children) == 0 {
-		return
-	}
-	st.carries++
-	for _, c := range st.Casts {
-		for _, a := range c.Moved {
-			a.movedIn = st.carries
-		}
-	}
+// carry adds to Moved the children of what is there already.
+func (st *Stage) carry() {
 	st.children = slices.DeleteFunc(st.children, func(a *Actor) bool {
-		if a.listed = !a.gone && a.parent != nil; a.listed && a.movedIn != st.carries && st.isCarried(a) {
-			a.cast.Moved = append(a.cast.Moved, a)
+		if a.listed = !a.gone && a.parent != nil; a.listed && st.isCarried(a) {
+			st.noteMoved(a)
 		}
 		return !a.listed
 	})
@@ -172,9 +162,9 @@ func (st *Stage) Carry() {
 
 func (st *Stage) isCarried(a *Actor) bool {
 	for range schema.MaxAncestors {
-		if a = a.parent; a == nil || a.movedIn == st.carries {
+		if a = a.parent; a == nil || a.movedIn == st.updates {
 			break
 		}
 	}
-	return a != nil && a.movedIn == st.carries
+	return a != nil && a.movedIn == st.updates
 }

@@ -22,6 +22,7 @@ func (st *Stage) draw(a *Actor, t float64, frame int64) error {
 	if replanned {
 		shown := max(a.Search(frame), 0)
 		correct := a.stale && a.projection != nil
+		rewritten := a.rewritten
 		var err error
 		if jumped, err = st.show(a, shown); err != nil {
 			return err
@@ -31,6 +32,7 @@ func (st *Stage) draw(a *Actor, t float64, frame int64) error {
 		} else if correct {
 			st.correct(a)
 		}
+		jumped = jumped || rewritten
 		st.plan(a, shown, t)
 		a.stale = false
 	}
@@ -38,7 +40,7 @@ func (st *Stage) draw(a *Actor, t float64, frame int64) error {
 	if now := st.poseAt(a, t); jumped || !slices.Equal(now, a.drawn[:len(now)]) {
 		copy(a.drawn, now)
 		a.projection.SetPose(a.Value, now)
-		a.cast.Moved = append(a.cast.Moved, a)
+		st.noteMoved(a)
 	}
 	a.awake = a.stale || a.Left != 0 || a.nextFrame != math.MaxInt64 || t < a.course.End || t < a.fadeEnd
 	return nil

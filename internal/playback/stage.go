@@ -17,6 +17,7 @@ type Values interface {
 	// New returns a zero value, and Zero makes one zero again.
 	New() unsafe.Pointer
 	Zero(a *Actor)
+	Copy(to, from unsafe.Pointer)
 	// Changing and Changed bracket a change to fields that do not blend.
 	Changing(a *Actor)
 	Changed(a *Actor)
@@ -49,9 +50,11 @@ type Stage struct {
 	referring   []*Actor
 	castChanged bool
 	families
+	updates int64
 
 	scratch []float64
 	ids     []uint64
+	row     []int32
 }
 
 // NewStage returns a Stage that listens to a replica. The casts go by the replica's types.
@@ -118,6 +121,8 @@ func (st *Stage) wake(a *Actor) {
 
 // Rest clears what the last Draw did, for a frame in which there is nothing to draw.
 func (st *Stage) Rest() {
+	st.updates++
+	st.castChanged = false
 	for _, c := range st.Casts {
 		clear(c.Despawned)
 		c.Spawned, c.Moved, c.Despawned = c.Spawned[:0], c.Moved[:0], c.Despawned[:0]
@@ -128,7 +133,6 @@ func (st *Stage) Rest() {
 // Draw brings every value to a time, which must not be earlier than the last.
 func (st *Stage) Draw(t float64) error {
 	frame := st.cadence.Frame(int64(math.Floor(t)))
-	st.castChanged = false
 	// Comings and goings are first, so that references resolve within one Draw.
 	for _, a := range st.awake {
 		st.enterOrExit(a, frame)
@@ -139,7 +143,9 @@ func (st *Stage) Draw(t float64) error {
 	}
 	stillAwake := st.awake[:0]
 	for _, a := range st.awake {
-		if a.ID != 0 && !a.gone {
+		if a.driven {
+			a.awake = false
+		} else if a.ID != 0 && !a.gone {
 			if err := st.draw(a, t, frame); err != nil {
 				return fmt.Errorf("the server sent a %s that cannot be decoded: %w", a.Type.Name, err)
 			}
@@ -151,10 +157,12 @@ func (st *Stage) Draw(t float64) error {
 	clear(st.awake[len(stillAwake):])
 	st.awake, st.Time, st.replica.DrawnFrame = stillAwake, t, frame
 	st.bridge(t)
-	st.Carry()
+	st.carry()
 	if st.castChanged {
 		for _, a := range st.referring {
-			st.relink(a)
+			if !a.driven {
+				st.relink(a)
+			}
 		}
 	}
 	return nil
@@ -162,7 +170,9 @@ func (st *Stage) Draw(t float64) error {
 
 func (st *Stage) enterOrExit(a *Actor, frame int64) {
 	switch {
-	case a.Left != 0 && a.Left <= frame:
+	case a.gone:
+		a.awake = false
+	case a.Left != 0 && (a.Left <= frame || a.driven) && !a.awaitsFields():
 		// One that came and went between two draws is never shown.
 		a.gone, a.awake, a.User = true, false, nil
 		if a.ID != 0 {

@@ -80,3 +80,8 @@ func (c *Course) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRate in
 		c.End = c.Start + limit
 	}
 }
+
+// Blends reports whether a client draws the way between two samples of one layout.
+func Blends(l *schema.Layout, smoothing schema.Smoothing, from, to Sample) bool {
+	return smoothing.Mode != schema.Snap && l.Status(from.Row).Teleports() == l.Status(to.Row).Teleports()
+}

@@ -21,6 +21,7 @@ type Entity struct {
 	// Left is the frame of the departure, or 0.
 	Left      int64
 	Destroyed bool
+	Origin    int64 // see wire.Intro
 
 	// User is for whoever draws the entity, and must be set for as long as that needs it found by its slot.
 	User any
@@ -39,7 +40,16 @@ type Sample struct {
 	at      int32 // of its row
 	Viewer  schema.Viewer
 	// OnCourse says that extrapolating the sample before was good enough until the frame before this one.
-	OnCourse bool
+	OnCourse  bool
+	Delegated bool
+}
+
+// Blobs returns the sample's blobs.
+func (s *Sample) Blobs() [][]byte {
+	if s.Extras == nil {
+		return nil
+	}
+	return s.Extras.Blobs
 }
 
 // Extras are the parts of a sample that are not lanes. They never change, and samples share them.

@@ -29,7 +29,8 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 	}
 	e.Type, r.coder.FieldBits = t, t.FieldBits
 	l := t.Layouts[intro.Viewer]
-	s := Sample{Frame: frame, Floor: intro.Floor, Viewer: intro.Viewer}
+	s := Sample{Frame: frame, Floor: intro.Floor, Viewer: intro.Viewer, Delegated: intro.Delegated}
+	e.Origin = max(e.Origin, intro.Origin)
 	r.coder.Whole(l, r.row, r.blobs)
 	if hasExtras(l) {
 		s.Extras = &Extras{Blobs: slices.Clone(r.blobs[:len(l.Blobs)])}
@@ -92,6 +93,9 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s Sample, l *schema.L
 	if from.Failed() || !e.add(s, r.row, r.Horizon(), r.DrawnFrame) {
 		from.Fail()
 		return
+	}
+	if e.Type.Prediction.Includes(s.Viewer) {
+		r.count(s.Frame, -1, 1)
 	}
 	r.Listener.Sampled(e, s.Frame)
 }

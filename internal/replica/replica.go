@@ -6,6 +6,7 @@ import (
 	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -26,11 +27,18 @@ type Replica struct {
 	// Status is that of the newest packet, and LoadedFrame the first frame known to have it Loaded.
 	Status      wire.Status
 	LoadedFrame int64
+	// WholeFrame is the newest of which every record of a predicted entity has arrived.
+	WholeFrame int64
+	// MailAck is the Ack of the client's mail that the last packet held, if any.
+	MailAck []byte
+	// Mail takes each letter as it is complete.
+	Mail *postbox.Box
 
 	cadence   clock.Cadence
 	slots     []*Entity
-	transfers link.InStream
-	maxRecord int
+	streams   []link.InStream
+	maxParcel []int      // by stream
+	tallies   [256]tally // by frame
 	header    wire.Header
 	newest    int64 // frame
 
@@ -43,14 +51,15 @@ type Replica struct {
 }
 
 // New returns an empty Replica.
-func New(types []*schema.Type, cadence clock.Cadence) *Replica {
+func New(s *schema.Schema, cadence clock.Cadence) *Replica {
 	r := &Replica{Intake: wire.NewIntake(cadence), cadence: cadence}
-	for i, described := range types {
+	r.maxParcel, r.Mail = wire.ParcelLimits(s, false), &postbox.Box{MaxBytes: maxMailBytes}
+	r.streams = make([]link.InStream, len(r.maxParcel))
+	for i, described := range s.Entities {
 		t := newType(i, described)
 		r.Types = append(r.Types, t)
 		r.row = make([]int32, max(len(r.row), t.width))
 		for _, l := range t.Layouts {
-			r.maxRecord = max(r.maxRecord, wire.MaxRecordBytes(l))
 			r.blobs = make([][]byte, max(len(r.blobs), len(l.Blobs)))
 		}
 	}
@@ -64,13 +73,9 @@ func (r *Replica) Receive(packet []byte, at time.Time) (wire.Header, bool, error
 		return header, false, err
 	}
 	r.header = header
-	status := r.Extras()
-	if header.Frame >= r.newest {
-		r.newest, r.Status = header.Frame, status
-	}
-	if status.Loaded && r.LoadedFrame == 0 {
-		r.LoadedFrame = header.Frame
-	}
+	var status wire.Status
+	status, r.MailAck = r.Extras(r.MailAck[:0])
+	r.noteStatus(status)
 	if err := r.readSegments(); err != nil {
 		return header, false, err
 	}
@@ -79,7 +84,43 @@ func (r *Replica) Receive(packet []byte, at time.Time) (wire.Header, bool, error
 	if r.Failed() {
 		return header, false, wire.ErrDamaged
 	}
+	r.count(header.Frame, int(status.Predicted), 0)
 	return header, true, nil
+}
+
+// maxMailBytes is far more than a server lets queue up, so only one that is broken reaches it.
+const maxMailBytes = 256 << 20
+
+func (r *Replica) noteStatus(status wire.Status) {
+	if r.header.Frame < r.newest {
+		return
+	}
+	if status.Round != r.Status.Round {
+		r.LoadedFrame = 0
+	}
+	if r.newest, r.Status = r.header.Frame, status; status.Loaded && r.LoadedFrame == 0 {
+		r.LoadedFrame = r.header.Frame
+	}
+}
+
+// NewestFrame returns the latest frame of which a packet has arrived.
+func (r *Replica) NewestFrame() int64 { return r.newest }
+
+// A tally counts one frame's records of predicted entities.
+type tally struct {
+	frame       int64
+	got, wanted int
+}
+
+// count adds to a frame's tally. wanted is -1 if it is not known from here.
+func (r *Replica) count(frame int64, wanted, got int) {
+	t := &r.tallies[frame%int64(len(r.tallies))]
+	if t.frame != frame {
+		*t = tally{frame: frame, wanted: -1}
+	}
+	if t.got, t.wanted = t.got+got, max(t.wanted, wanted); t.wanted >= 0 && t.got >= t.wanted {
+		r.WholeFrame = max(r.WholeFrame, frame)
+	}
 }
 
 func (r *Replica) readSegments() error {
@@ -88,10 +129,20 @@ func (r *Replica) readSegments() error {
 		if !ok {
 			return nil
 		}
-		if stream != wire.TransferStream {
-			return wire.ErrDamaged
+		var err error
+		switch {
+		case stream == wire.Loose:
+			err = r.Mail.Add(stream, r.header.Frame, segment.Data)
+		case stream >= len(r.streams):
+			err = wire.ErrDamaged
+		case stream == wire.TransferStream:
+			err = r.streams[stream].Add(segment, r.maxParcel[stream], r.readTransfer)
+		default:
+			err = r.streams[stream].Add(segment, r.maxParcel[stream], func(letter []byte) error {
+				return r.Mail.Add(stream, 0, letter)
+			})
 		}
-		if err := r.transfers.Add(segment, r.maxRecord, r.readTransfer); err != nil {
+		if err != nil {
 			return err
 		}
 	}

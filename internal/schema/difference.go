@@ -15,6 +15,9 @@ func Difference(server, client *Schema) string {
 		differ("the tick rate", server.TickRate, client.TickRate),
 		listDifference("table", server.Tables, client.Tables, func(t Table) string { return t.Name }, tableDifference),
 		typesDifference("entity type", server.Entities, client.Entities),
+		typesDifference("input type", server.Inputs, client.Inputs),
+		namesDifference("channel", server.Channels, client.Channels),
+		messagesDifference(server.Messages, client.Messages),
 	)
 }
 
@@ -30,7 +33,7 @@ func typesDifference(noun string, server, client []*Type) string {
 		}
 		return cmp.Or(
 			fieldsDifference(s.Fields, c.Fields, 0),
-			differ("being exact for its owner", s.ExactForOwner, c.ExactForOwner),
+			differ("who predicts it", cmp.Or(s.Prediction, "nobody"), cmp.Or(c.Prediction, "nobody")),
 			differ("the smoothing", s.Smoothing.Mode, c.Smoothing.Mode),
 			differ("the longest extrapolation in seconds", s.Smoothing.CoastSeconds, c.Smoothing.CoastSeconds),
 		)
@@ -56,6 +59,8 @@ func fieldDifference(s, c *Field, depth int) string {
 		differ("the audience", cmp.Or(s.Audience, "everyone"), cmp.Or(c.Audience, "everyone")),
 		differ("the audience", s.Audience, c.Audience),
 		differ("spawn", s.Spawn, c.Spawn),
+		differ("reliable", s.Reliable, c.Reliable),
+		differ("press", s.Press, c.Press),
 		namesDifference("enum value", s.Names, c.Names),
 		namesDifference("table", s.Tables, c.Tables),
 		differ("being unsigned", s.Unsigned, c.Unsigned),

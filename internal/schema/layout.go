@@ -28,6 +28,9 @@ type Layout struct {
 	Attachable  bool
 	ParentField int
 
+	// Reliable lists the lanes whose every change is delivered.
+	Reliable []int
+
 	Blobs []Blob
 	// MaxRefs bounds the references that one value can hold, nested ones included.
 	MaxRefs int

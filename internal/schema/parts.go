@@ -25,7 +25,7 @@ type Part struct {
 // The description must be one that this program built, or one that has no Difference from such.
 func (t *Type) Parts(v Viewer) []Part {
 	parts := appendParts(nil, t.Struct(), nil, v, false)
-	if t.ExactForOwner && v&Owner != 0 {
+	if t.Prediction.Includes(v) {
 		for i := range parts {
 			parts[i].Field = parts[i].Field.exact()
 		}
@@ -76,7 +76,12 @@ func (t *Type) Layout(v Viewer) *Layout {
 		case InMotion:
 			l.addMotion(part)
 		case InDiscrete:
-			discrete = append(discrete, part.lanes()...)
+			for _, lane := range part.lanes() {
+				if part.Field.Reliable {
+					l.Reliable = append(l.Reliable, len(discrete))
+				}
+				discrete = append(discrete, lane)
+			}
 		case InRefs:
 			if part.Field.Role == Parent {
 				l.Attachable, l.ParentField = true, part.Path[0]
@@ -88,6 +93,9 @@ func (t *Type) Layout(v Viewer) *Layout {
 		}
 	}
 	l.MotionLanes = len(l.Lanes)
+	for i := range l.Reliable {
+		l.Reliable[i] += l.MotionLanes
+	}
 	l.Lanes = append(l.Lanes, discrete...)
 	l.MaxInitialBytes = initial.MaxBytes()
 	return l

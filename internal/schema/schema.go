@@ -9,10 +9,13 @@ const MaxDepth = 16
 
 // A Schema is everything that a server and its clients must agree on.
 type Schema struct {
-	Name     string  `json:"name"`
-	TickRate int     `json:"tickRate"`
-	Tables   []Table `json:"tables,omitempty"`
-	Entities []*Type `json:"entities,omitempty"`
+	Name     string    `json:"name"`
+	TickRate int       `json:"tickRate"`
+	Tables   []Table   `json:"tables,omitempty"`
+	Entities []*Type   `json:"entities,omitempty"`
+	Inputs   []*Type   `json:"inputs,omitempty"`
+	Messages []Message `json:"messages,omitempty"`
+	Channels []string  `json:"channels,omitempty"`
 }
 
 // A Table lists strings that travel as their index.
@@ -23,10 +26,9 @@ type Table struct {
 
 // A Type describes one struct.
 type Type struct {
-	Name   string  `json:"name"`
-	Fields []Field `json:"fields"`
-	// ExactForOwner sends the owner every float unrounded, because prediction replays from them.
-	ExactForOwner bool `json:"exactForOwner,omitempty"`
+	Name       string     `json:"name"`
+	Fields     []Field    `json:"fields"`
+	Prediction Prediction `json:"prediction,omitempty"`
 	// Smoothing is set for entities. The server needs it too, to know what its clients draw.
 	Smoothing Smoothing `json:"smoothing,omitzero"`
 }
@@ -117,7 +119,9 @@ type Field struct {
 	Name     string   `json:"name,omitempty"`
 	Kind     Kind     `json:"kind"`
 	Audience Audience `json:"audience,omitempty"`
-	Spawn    bool     `json:"spawn,omitempty"` // sent once, with the entity's appearance
+	Spawn    bool     `json:"spawn,omitempty"`    // sent once, with the entity's appearance
+	Reliable bool     `json:"reliable,omitempty"` // every change of it is delivered
+	Press    bool     `json:"press,omitempty"`    // of an input: true for one tick, and run exactly once
 
 	// Min and Max bound a bool, int, choice or time. They are strings in JSON, whose numbers stop at 53 bits.
 	Min      int64    `json:"min,omitempty,string"`

@@ -33,3 +33,11 @@ func (l *Layout) Status(row []int32) Status { return Status(row[len(l.Lanes)]) }
 
 // SetStatus sets the status of a stored row.
 func (l *Layout) SetStatus(row []int32, s Status) { row[len(l.Lanes)] = int32(s) }
+
+// ReliableLanes appends a row's reliable lanes.
+func (l *Layout) ReliableLanes(dst, row []int32) []int32 {
+	for _, lane := range l.Reliable {
+		dst = append(dst, row[lane])
+	}
+	return dst
+}

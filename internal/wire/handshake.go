@@ -12,9 +12,12 @@ type Greeting struct {
 	Protocol int `json:"protocol"`
 	// Schema may be left out of a hello, by a tool that takes the server's.
 	Schema *schema.Schema `json:"schema,omitempty"`
+	// Resume, in a hello, is the secret of the session to carry on.
+	Resume []byte `json:"resume,omitempty"`
 	// The rest is in a welcome only.
-	SendRate    int `json:"sendRate,omitempty"`
-	MaxDatagram int `json:"maxDatagram,omitempty"`
+	ResumeSeconds float64 `json:"resumeSeconds,omitempty"`
+	SendRate      int     `json:"sendRate,omitempty"`
+	MaxDatagram   int     `json:"maxDatagram,omitempty"`
 }
 
 // Marshal returns the Greeting as JSON, stamped with this Version.

@@ -14,22 +14,45 @@ type Intro struct {
 	// Floor is the oldest frame that later records may build on: that of the appearance, or of the last change of
 	// Viewer, since rows from before it have another layout.
 	Floor int64
+	// Delegated says that the client has authority over the entity, under a grant that Floor names.
+	Delegated bool
+	// Origin is the OriginKey of an entity that this client's own step spawned, or 0.
+	Origin int64
+}
+
+const originOrdinals = 64
+
+// OriginKey names the n-th entity of a type that a client's input of a tick spawned. It is 0 if there are too many.
+func OriginKey(tick int64, n int) int64 {
+	if n >= originOrdinals {
+		return 0
+	}
+	return tick*originOrdinals + int64(n)
+}
+
+// OriginTick returns the tick of an OriginKey.
+func OriginTick(key int64) int64 { return key / originOrdinals }
+
+func codeLong(p *entropy.Phrase, v uint64) uint64 {
+	return uint64(p.Natural(uint32(v>>31))&longCount)<<31 | uint64(p.Natural(uint32(v&longCount))&longCount)
 }
 
 // Code codes the Intro of a record in a given frame, for an appearance that began at born.
 func (in *Intro) Code(p *entropy.Phrase, types int, born, frame int64) {
 	in.Type = int(p.Uniform(uint32(in.Type), uint32(types-1)))
-	if !p.Flag(in.Viewer != 0 || in.Floor != born, entropy.Certain/16) {
-		in.Viewer, in.Floor = 0, born
+	if !p.Flag(in.Viewer != 0 || in.Floor != born || in.Delegated || in.Origin != 0, entropy.Certain/16) {
+		*in = Intro{Type: in.Type, Floor: born}
 		return
 	}
 	in.Viewer = schema.Viewer(p.Uniform(uint32(in.Viewer), uint32(schema.Teammate)))
-	age := uint64(frame - in.Floor)
-	age = uint64(p.Natural(uint32(age>>31)))<<31 | uint64(p.Natural(uint32(age&longCount)))
+	age := codeLong(p, uint64(frame-in.Floor))
 	if age > uint64(frame-born) {
 		p.Fail()
 	}
-	in.Floor = frame - int64(age)
+	in.Floor, in.Delegated = frame-int64(age), p.Flag(in.Delegated, entropy.Certain/4)
+	if p.Flag(in.Origin != 0, entropy.Certain/2) {
+		in.Origin = int64(codeLong(p, uint64(in.Origin)))
+	}
 }
 
 // ChanceOfNewRefs goes with the flag that says whether a record holds its references.
@@ -47,10 +70,7 @@ func CodeRefs(p *entropy.Phrase, refs []uint32, most int) []uint32 {
 	return refs
 }
 
-// TransferStream is the stream that carries records too large for a packet.
-const TransferStream = 0
-
-// A Transfer heads such a record.
+// A Transfer heads a record that is too large for a packet.
 type Transfer struct {
 	Slot, Born, Frame int64
 	// Base is the frame of the one sample that the record is a Delta against, or 0 if it is Whole.

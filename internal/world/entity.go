@@ -24,6 +24,7 @@ type Entity struct {
 	ID       uint64
 	Value    unsafe.Pointer
 	Access   Access
+	Origin   Origin
 	Extent   float32
 	Priority float32
 	Dead     bool
@@ -40,10 +41,18 @@ type Entity struct {
 
 // Access is who may see an entity.
 type Access struct {
-	Owner   uint64 // an observer's ID, or 0
-	Zones   []string
-	Team    string
-	Private bool
+	Owner uint64 // an observer's ID, or 0
+	// Authority is the ID of the observer whose version of the entity counts, or 0.
+	Authority uint64
+	Zones     []string
+	Team      string
+	Private   bool
+}
+
+// Origin says whose predicted step spawned an entity, so that the client can match it with its own.
+type Origin struct {
+	By  uint64
+	Key int64
 }
 
 // A Copy is an entity as one kind of viewer receives it. Each has a history of its own, so that not even the age of
@@ -54,8 +63,9 @@ type Copy struct {
 	history.Track
 	Refs []uint64
 
-	stillFor int32 // frames
-	brisk    bool  // its last move was more than rounding
+	reliable []int32 // as last noted
+	stillFor int32   // frames
+	brisk    bool    // its last move was more than rounding
 }
 
 // For returns the Copy that a viewer receives.

@@ -36,8 +36,9 @@ type Kind struct {
 	// Release takes back the Value of an entity that has gone.
 	Release func(*Entity)
 
-	forms  [schema.Teammate + 1]*Form
-	faults faults
+	forms       [schema.Teammate + 1]*Form
+	faults      faults
+	hasReliable bool
 }
 
 // A Form is a Kind as one kind of viewer receives it.
@@ -60,6 +61,7 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 			k.forms[v] = k.forms[i]
 			continue
 		}
+		k.hasReliable = k.hasReliable || len(p.Layout.Reliable) > 0
 		k.forms[v] = &Form{
 			Layout: p.Layout, Projection: p, Chatty: p.Layout.MaxRefs > 0 || settings.Heartbeat > 0,
 			pool: history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
@@ -76,6 +78,9 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 
 // Public returns the Form that strangers receive.
 func (k *Kind) Public() *Form { return k.forms[0] }
+
+// For returns the Form that a viewer receives.
+func (k *Kind) For(v schema.Viewer) *Form { return k.forms[v] }
 
 // faults counts values that could not travel as they were, and logs each kind once.
 type faults struct {

@@ -40,19 +40,22 @@ type World struct {
 	// Settled became dormant in this Epoch. Unfiled counts the Filed entities that have since woken or gone.
 	Settled []*Entity
 	Unfiled int
+	// FieldChanges are those since the last frame, in order.
+	FieldChanges []FieldChange
 	// Stirred are the roots of the trees in which any entity was reviewed in this Epoch.
 	Stirred []*Entity
 
 	attachable []*Kind
 
-	config Config
-	chunks []*[chunkSize]Entity
-	used   int32
-	free   []int32
-	dead   []*Entity
-	serial uint64
-	count  int
-	faults atomic.Int64
+	config     Config
+	chunks     []*[chunkSize]Entity
+	used       int32
+	free       []int32
+	dead       []*Entity
+	serial     uint64
+	count      int
+	faults     atomic.Int64
+	row, lanes []int32
 }
 
 // New returns an empty World.
@@ -240,7 +243,8 @@ func (w *World) EndFrame() {
 	for _, e := range w.Settled {
 		w.Changed[e.Index] = 0
 	}
-	w.Reviewed = w.Reviewed[:0]
+	clear(w.FieldChanges)
+	w.Reviewed, w.FieldChanges = w.Reviewed[:0], w.FieldChanges[:0]
 	w.dead, w.ReviewedGlobals, w.Settled = w.dead[:0], w.ReviewedGlobals[:0], w.Settled[:0]
 	w.Epoch++
 }

@@ -1,0 +1,76 @@
+package afterimage
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/uplink"
+)
+
+// A control is a client's side of a grant.
+type control struct {
+	actor      *playback.Actor
+	floor, seq int64
+}
+
+// Delegated yields the entities that the server has handed to this client. Change their values; Update sends them.
+// If the server corrects one, Update overwrites it.
+func (v *View[T]) Delegated() iter.Seq2[Entity, *T] {
+	return func(yield func(Entity, *T) bool) {
+		for _, c := range v.client.controls {
+			if a := c.actor; a.Type.Index == v.of.index && !a.Gone() && !yield(Entity(a.ID), (*T)(a.Value)) {
+				return
+			}
+		}
+	}
+}
+
+// followGrants takes and gives up control as the newest samples say.
+func (c *Client) followGrants() error {
+	c.controls = slices.DeleteFunc(c.controls, func(ctl *control) bool {
+		a := ctl.actor
+		if a.Left == 0 && !a.Samples[len(a.Samples)-1].Delegated {
+			c.stage.Release(a)
+			return true
+		}
+		return a.Left != 0
+	})
+	for _, a := range c.stage.Awake() {
+		last := len(a.Samples) - 1
+		if last < 0 || !a.Samples[last].Delegated || a.Left != 0 {
+			continue
+		}
+		i := slices.IndexFunc(c.controls, func(ctl *control) bool { return ctl.actor == a })
+		if i < 0 && !a.Driven() {
+			i, c.controls = len(c.controls), append(c.controls, &control{actor: a})
+		}
+		if i >= 0 && c.controls[i].floor != a.Samples[last].Floor {
+			c.controls[i].floor = a.Samples[last].Floor
+			if err := c.stage.Drive(a, last); err != nil {
+				return err
+			}
+			a.Projection().SetRow(a.Value, a.Row(&a.Samples[last]))
+		}
+	}
+	return nil
+}
+
+// sendControls sends each delegated entity, once a tick, until the server's copy is seen to be the same.
+func (c *Client) sendControls() {
+	due := int64(c.present) > c.controlTick
+	c.controlTick = max(c.controlTick, int64(c.present))
+	for _, ctl := range c.controls {
+		a := ctl.actor
+		newest, l := &a.Samples[len(a.Samples)-1], a.Projection().Layout
+		packed, row := uplink.Pack(nil, a.Projection(), a.Value)
+		at := make([]float64, l.PoseLen)
+		l.Pose(row, at)
+		c.stage.Follow(a, at)
+		if a.Confirmed = newest.Frame; due && !bytes.Equal(packed, uplink.PackRow(nil, l, a.Row(newest), newest.Blobs())) {
+			ctl.seq++
+			c.uplink.State(&uplink.State{Name: c.stage.NameOf(a.ID), Floor: ctl.floor, Seq: ctl.seq, Packed: packed})
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package afterimage
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// maxLooseLetters bounds the unreliable messages that wait for one Update.
+const maxLooseLetters = 1024
+
+func (c *Client) post(t *messageType, call uint32, value unsafe.Pointer) error {
+	switch {
+	case c.conn == nil:
+		return errNotStarted
+	case c.err != nil:
+		return c.err
+	case t.config.Sender == FromServer:
+		return errors.New("afterimage: only the server may send " + t.body.Type.Name + "; set Sender in its MessageConfig")
+	}
+	l, err := t.seal(t.body, value, c.maxDatagram)
+	if err != nil {
+		return err
+	}
+	if c.uplink.Unacked(0)+l.Size() > c.config.MaxQueuedBytes || l.Stream == wire.Loose && c.uplink.LooseCount() == maxLooseLetters {
+		return fmt.Errorf("afterimage: %w: %d bytes are waiting", ErrQueueFull, c.uplink.Unacked(0))
+	}
+	l.Call = call
+	for _, id := range l.RefIDs {
+		l.Refs = append(l.Refs, c.stage.NameOf(id))
+	}
+	if head := l.AppendHead(nil); l.Stream == wire.Loose {
+		c.uplink.Loose(append(head, l.Body...))
+	} else {
+		c.uplink.Out[l.Stream].PushParts(head, l.Body)
+	}
+	return nil
+}
+
+// open delivers a letter, once the render time has reached it and all that it waits for is on screen.
+func (c *Client) open(l *postbox.Letter) (done bool, err error) {
+	if float64(c.cadence.Tick(l.Frame)) > c.stage.Time {
+		return false, nil
+	}
+	if l.Stream == wire.FieldStream {
+		return c.stage.ApplyFields(&l.Letter)
+	}
+	t, err := c.schema.typeOf(l)
+	if err != nil {
+		return false, err
+	}
+	refs, ready := c.stage.Await(&l.Letter)
+	if !ready || t.config.Delivery == NewestOnly && !c.replica.Mail.IsNewest(l) {
+		return ready, nil
+	}
+	body, err := t.open(l)
+	if err != nil {
+		return false, err
+	}
+	if t.reply != nil {
+		return true, c.answer(t, l, body, refs)
+	}
+	return true, c.trays[t.index].add(t.body, nil, 0, body, refs)
+}

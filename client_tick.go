@@ -1,0 +1,95 @@
+package afterimage
+
+import (
+	"math"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/predict"
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+const (
+	// An input further back than this when its tick is reached, as after a freeze, is not worth sending.
+	staleInput = 250 * time.Millisecond
+	// With no whole frame for this long, prediction makes do with the newest.
+	wholeFramePatience = 500 * time.Millisecond
+)
+
+// runAhead is the client's half of each tick: it fixes the inputs, sends them, and predicts their result.
+// Its clock runs ahead of the server's, so that they arrive just in time.
+func (c *Client) runAhead(now time.Time) error {
+	if len(c.outboxes) == 0 && len(c.systems) == 0 || c.RoundTrip() == 0 {
+		return nil
+	}
+	t := c.ahead.Advance(now, c.present+c.lead())
+	tick := int64(math.Floor(t))
+	for n := max(c.inputTick+1, tick-int64(c.config.MaxReplay)-1, 1); n <= tick; n++ {
+		for _, o := range c.outboxes {
+			o.sample(n, float64(tick-n) <= c.cadence.Ticks(staleInput))
+		}
+	}
+	c.inputTick = max(c.inputTick, tick)
+	c.inputs.Confirm(c.replica.Status.PressesRun)
+	if c.inputTick-c.sentTick >= c.batch() {
+		c.inputs.Send(c.uplink, c.inputTick, int(c.batch()))
+		c.sentTick = c.inputTick
+	}
+	if len(c.systems) == 0 {
+		return nil
+	}
+
+	frame := c.replica.WholeFrame
+	if newest := c.replica.NewestFrame(); newest-frame > int64(c.cadence.Frames(wholeFramePatience)) {
+		frame = newest
+	}
+	if err := c.predictor.Reconcile(frame); err != nil {
+		return err
+	}
+	c.predictor.Advance(c.inputTick)
+	return c.predictor.Draw(t)
+}
+
+// batch is how many ticks of input go in one packet.
+func (c *Client) batch() int64 {
+	if c.config.InputRate == 0 {
+		return 1
+	}
+	return int64((c.cadence.TickRate + c.config.InputRate - 1) / c.config.InputRate)
+}
+
+// lead is how far the input clock runs ahead of the server's present, in ticks.
+func (c *Client) lead() float64 {
+	trip, margin := c.RoundTrip(), time.Duration(c.replica.Status.InputMarginMillis)*time.Millisecond
+	// The round trip is known to an eighth, and an input waits for the frame after its tick.
+	return c.cadence.Ticks(trip/2+trip/8+c.frameTime+margin) + c.sync.Jitter() + float64(c.batch()-1)
+}
+
+func (c *Client) owns(e Entity) bool {
+	a := c.stage.Find(uint64(e))
+	return a != nil && a.Shown.Viewer == schema.Owner
+}
+
+// game keeps the methods that the predictor calls out of the Client's API.
+type game struct{ *Client }
+
+func (c game) Step(tick int64, pass predict.Pass) {
+	c.step.begin(tick, c.cadence.TickRate, c.Paused())
+	c.step.Replay = pass != predict.First
+	for _, system := range c.systems {
+		system(&c.step)
+	}
+}
+
+func (c game) Save(tick int64) {
+	for _, p := range c.physics {
+		p.Save(tick)
+	}
+}
+
+func (c game) Restore(tick int64) {
+	for _, p := range c.physics {
+		p.Restore(tick)
+	}
+}
+
+func (c game) Awaits(tick int64) bool { return c.inputs.Awaits(tick) }

@@ -1,0 +1,69 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/redial"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// attemptTimeout lets a dial that has vanished into an outage make way for another.
+const attemptTimeout = 4 * time.Second
+
+// resuming wraps a connection so that it joins again by itself, for as long as the server keeps the session.
+func (d Dialer) resuming(conn afterimage.Conn, welcome []byte, url string, client *afterimage.Client) afterimage.Conn {
+	greeting, err := wire.ParseGreeting(welcome, "server")
+	if err != nil || greeting.ResumeSeconds <= 0 {
+		return conn // Start reports a bad welcome
+	}
+	return &redial.Conn{
+		Carrier: conn, Grace: time.Duration(min(greeting.ResumeSeconds, 1e6) * float64(time.Second)), Now: time.Now,
+		Dial: func() redial.Attempt { return d.attempt(url, client.Hello()) },
+	}
+}
+
+type attempt struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+	conn   afterimage.Conn
+	err    error
+}
+
+func (d Dialer) attempt(url string, hello []byte) *attempt {
+	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)
+	a := &attempt{cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(a.done)
+		defer cancel()
+		a.conn, _, a.err = d.Open(ctx, url, hello)
+		if refused, ok := errors.AsType[*RefusedError](a.err); ok && isFinal(refused.Status) {
+			a.err = redial.NewFinal(a.err)
+		}
+	}()
+	return a
+}
+
+func isFinal(status int) bool { return status == http.StatusForbidden || status == http.StatusConflict }
+
+func (a *attempt) Result() (redial.Carrier, error) {
+	select {
+	case <-a.done:
+		if a.err != nil {
+			return nil, a.err
+		}
+		return a.conn, nil
+	default:
+		return nil, nil
+	}
+}
+
+func (a *attempt) Cancel() {
+	a.cancel()
+	if <-a.done; a.err == nil {
+		a.conn.Close()
+	}
+}

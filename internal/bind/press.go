@@ -1,0 +1,49 @@
+package bind
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// Presses are where a struct's `press` fields lie.
+type Presses []uintptr
+
+func pressesOf(t reflect.Type, fields []schema.Field, base uintptr) (found Presses) {
+	for _, f := range fields {
+		member, _ := t.FieldByName(f.Name)
+		if f.Press {
+			found = append(found, base+member.Offset)
+		} else if f.Kind == schema.KindStruct {
+			found = append(found, pressesOf(member.Type, f.Fields, base+member.Offset)...)
+		}
+	}
+	return found
+}
+
+// Any reports whether a value has a press.
+func (p Presses) Any(value unsafe.Pointer) bool {
+	for _, offset := range p {
+		if *(*bool)(unsafe.Add(value, offset)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Clear releases a value's presses.
+func (p Presses) Clear(value unsafe.Pointer) {
+	for _, offset := range p {
+		*(*bool)(unsafe.Add(value, offset)) = false
+	}
+}
+
+// Add gives a value the presses of another.
+func (p Presses) Add(to, from unsafe.Pointer) {
+	for _, offset := range p {
+		if *(*bool)(unsafe.Add(from, offset)) {
+			*(*bool)(unsafe.Add(to, offset)) = true
+		}
+	}
+}

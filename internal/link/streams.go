@@ -1,0 +1,54 @@
+package link
+
+// Streams is a set of reliable streams that share one link, and take turns on it so that none holds up another.
+type Streams struct {
+	Out  []OutStream
+	turn int
+}
+
+// A SegmentID is what a packet's note keeps of a segment.
+type SegmentID struct {
+	Stream int
+	Seq    int64
+}
+
+// Ready reports whether Next has a segment.
+func (s *Streams) Ready() bool {
+	for range s.Out {
+		if s.turn %= len(s.Out); s.Out[s.turn].Ready() {
+			return true
+		}
+		s.turn++
+	}
+	return false
+}
+
+// Next returns a segment of the stream whose turn it is. It must follow a Ready that returned true.
+func (s *Streams) Next() (SegmentID, Segment) {
+	stream := s.turn
+	s.turn++
+	segment := s.Out[stream].Next()
+	return SegmentID{stream, segment.Seq}, segment
+}
+
+// Lost has segments sent again.
+func (s *Streams) Lost(ids []SegmentID) {
+	for _, id := range ids {
+		s.Out[id.Stream].Lost(id.Seq)
+	}
+}
+
+// Acked notes that segments have arrived, and calls delivered, if set, for each tagged parcel that the peer now holds.
+func (s *Streams) Acked(ids []SegmentID, delivered func(tag uint64)) {
+	for _, id := range ids {
+		s.Out[id.Stream].Acked(id.Seq, delivered)
+	}
+}
+
+// Unacked returns the bytes that all streams from the given one on still hold.
+func (s *Streams) Unacked(from int) (bytes int) {
+	for i := from; i < len(s.Out); i++ {
+		bytes += s.Out[i].Unacked()
+	}
+	return bytes
+}

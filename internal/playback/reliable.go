@@ -1,0 +1,74 @@
+package playback
+
+import (
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// Reliable fields take their first values from a sample. After that they change only by letter, so none is skipped.
+
+// withReliable returns a row whose reliable lanes are those that the actor shows, in scratch space if they differ.
+func (st *Stage) withReliable(a *Actor, l *schema.Layout, row []int32) []int32 {
+	if len(a.reliable) != len(l.Reliable) || len(l.Reliable) == 0 {
+		return row
+	}
+	st.row = append(st.row[:0], row...)
+	for i, lane := range l.Reliable {
+		st.row[lane] = a.reliable[i]
+	}
+	return st.row
+}
+
+// ApplyFields takes a letter from the field stream. It returns false if the letter must wait for its entity.
+func (st *Stage) ApplyFields(letter *wire.Letter) (done bool, err error) {
+	if len(letter.Refs) != 1 {
+		return false, wire.ErrDamaged
+	}
+	name := letter.Refs[0]
+	if letter.Type == wire.FieldsClosed {
+		return st.closeFields(name), nil
+	}
+	a, reached := st.Reached(name, 0)
+	if a == nil {
+		return reached, nil
+	}
+	s := wire.Scanner{Rest: letter.Body}
+	p := a.cast.Binding.For(schema.Viewer(s.Number(int64(schema.Teammate))))
+	if letter.Frame <= a.reliableSince {
+		return true, s.Err()
+	}
+	if p != a.projection {
+		return a.Left != 0, s.Err() // its change of viewer is still to be shown
+	}
+	l := p.Layout
+	st.row = append(append(st.row[:0], make([]int32, l.MotionLanes)...), a.discrete...)
+	a.reliable = a.reliable[:0]
+	for _, lane := range l.Reliable {
+		st.row[lane] = s.Lane(l.Lanes[lane])
+		a.reliable = append(a.reliable, st.row[lane])
+	}
+	copy(a.discrete, st.row[l.MotionLanes:])
+	a.cast.Values.Changing(a)
+	p.SetDiscrete(a.Value, st.row)
+	a.cast.Values.Changed(a)
+	return true, s.Err()
+}
+
+func (st *Stage) closeFields(name wire.Name) (done bool) {
+	e := st.replica.Find(name.Slot, name.Born)
+	if e == nil || e.Born != name.Born {
+		_, over := st.Reached(name, 0)
+		return over
+	}
+	if a, _ := e.User.(*Actor); a != nil {
+		a.fieldsClosed = true
+		st.wake(a)
+		return true
+	}
+	return e.Left != 0
+}
+
+// awaitsFields reports whether a departing actor may have changes still to show.
+func (a *Actor) awaitsFields() bool {
+	return len(a.reliable) > 0 && a.Born != 0 && !a.fieldsClosed
+}

@@ -1,0 +1,100 @@
+// Package postbox holds the letters that have arrived until they can be opened, each stream in its own order.
+package postbox
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// letterOverhead is what a waiting letter is taken to cost beyond its bytes.
+const letterOverhead = 128
+
+// A Letter is one that has arrived.
+type Letter struct {
+	wire.Letter
+	Stream int
+	// Order ranks loose letters: the greater, the newer.
+	Order int64
+	size  int
+}
+
+// A Box has a queue for each stream, and one more for loose letters.
+type Box struct {
+	// MaxBytes bounds what waits.
+	MaxBytes int
+
+	queues [][]Letter
+	bytes  int
+	newest map[topic]int64
+}
+
+type topic struct {
+	kind int
+	slot int
+}
+
+// Add takes a letter, whose bytes it keeps.
+func (b *Box) Add(stream int, order int64, data []byte) error {
+	letter, err := wire.ParseLetter(data)
+	if err != nil {
+		return err
+	}
+	size := len(data) + letterOverhead + 16*len(letter.Refs)
+	if b.bytes += size; b.bytes > b.MaxBytes {
+		return fmt.Errorf("over %d bytes of messages are waiting to be read", b.MaxBytes)
+	}
+	for len(b.queues) <= stream+1 {
+		b.queues = append(b.queues, nil)
+	}
+	b.queues[stream+1] = append(b.queues[stream+1], Letter{letter, stream, order, size})
+	return nil
+}
+
+// Empty reports whether no letter waits.
+func (b *Box) Empty() bool { return b.bytes == 0 }
+
+// Open offers the letters to read. One that it is not done with holds up the rest of its stream; loose letters do not
+// wait for each other.
+func (b *Box) Open(read func(*Letter) (done bool, err error)) error {
+	for i := 0; i < len(b.queues) && b.bytes > 0; i++ {
+		queue, kept := b.queues[i], 0
+		for n := range queue {
+			done, err := read(&queue[n])
+			if err != nil {
+				return err
+			}
+			if done {
+				b.bytes -= queue[n].size
+			} else if queue[n].Stream == wire.Loose {
+				queue[kept], kept = queue[n], kept+1
+			} else {
+				kept = copy(queue, queue[n:])
+				break
+			}
+		}
+		clear(queue[kept:])
+		b.queues[i] = queue[:kept]
+	}
+	return nil
+}
+
+// IsNewest reports whether no newer letter of the same type and first reference has been opened, and notes this one.
+func (b *Box) IsNewest(l *Letter) bool {
+	key := topic{l.Type, -1}
+	if len(l.Refs) > 0 && l.Refs[0].Born != 0 {
+		key.slot = l.Refs[0].Slot
+	}
+	if b.newest == nil {
+		b.newest = map[topic]int64{}
+	}
+	if l.Order < b.newest[key] {
+		return false
+	}
+	const maxTopics = 4096
+	if b.newest[key] = l.Order; len(b.newest) > maxTopics {
+		maps.DeleteFunc(b.newest, func(other topic, _ int64) bool { return other != key })
+	}
+	return true
+}

@@ -1,0 +1,167 @@
+// Package predict runs a set of entities ahead of the server, and reconciles them with it.
+//
+// The set moves as one: it is checked against one server tick, and if any member was wrong, all go back to that tick
+// and the inputs since are replayed.
+package predict
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// A Pass says why a tick is being run.
+type Pass uint8
+
+// The passes.
+const (
+	First Pass = iota
+	Replay
+	// Preview runs the tick under way with the input so far, only to draw towards it.
+	Preview
+)
+
+// A Game is what a Predictor runs.
+type Game interface {
+	Step(tick int64, pass Pass)
+	// Save and Restore cover whatever the step keeps outside the members, as of the end of a tick.
+	Save(tick int64)
+	Restore(tick int64)
+	// Awaits reports whether the server has yet to run the press of a tick.
+	Awaits(tick int64) bool
+}
+
+// A Troupe is the members of one type.
+type Troupe struct {
+	Cast    *playback.Cast
+	Type    *replica.Type
+	Members []*Member
+	// Choose, if set, says which of other clients' entities to predict.
+	Choose func(id uint64, value unsafe.Pointer) bool
+
+	spare   []*state
+	spawned int // in the tick being run
+}
+
+// Stats counts corrections, and sums how far they moved the present.
+type Stats struct {
+	Corrections int64
+	Distance    float64
+}
+
+// A Predictor keeps the set.
+type Predictor struct {
+	Troupes []*Troupe // by type; nil for those not predicted
+	Game    Game
+	Stats   Stats
+	// MaxReplay bounds the ticks of one replay. A correction beyond SnapDistance is not smoothed.
+	MaxReplay    int
+	SnapDistance float64
+
+	stage   *playback.Stage
+	cadence clock.Cadence
+	// tick is the last that was run, and confirmed the frame last checked against.
+	tick, confirmed int64
+	running         int64
+	pass            Pass
+	stale           bool // the preview
+	drawnAt         float64
+	scratch         []float64
+}
+
+// Use gives the Predictor its stage, before it has any members.
+func (p *Predictor) Use(stage *playback.Stage, cadence clock.Cadence, types []*replica.Type) {
+	p.stage, p.cadence = stage, cadence
+	for i, t := range p.Troupes {
+		if t != nil {
+			t.Type = types[i]
+		}
+	}
+}
+
+func (p *Predictor) members(yield func(*Member) bool) {
+	for _, t := range p.Troupes {
+		if t == nil {
+			continue
+		}
+		for _, m := range t.Members {
+			if !yield(m) {
+				return
+			}
+		}
+	}
+}
+
+// Advance runs every tick up to the given one.
+func (p *Predictor) Advance(tick int64) {
+	if tick-p.tick > int64(p.MaxReplay) {
+		p.tick = tick - 1 // too far to be worth it; the next correction catches up
+		for m := range p.members {
+			m.forget(func(*state) bool { return true })
+			m.remember(p.tick, p.MaxReplay)
+		}
+		p.Game.Save(p.tick)
+	}
+	for p.tick < tick {
+		p.tick++
+		p.run(p.tick, First)
+	}
+}
+
+func (p *Predictor) run(tick int64, pass Pass) {
+	p.running, p.pass, p.stale = tick, pass, true
+	for _, t := range p.Troupes {
+		if t != nil {
+			t.spawned = 0
+		}
+	}
+	if p.Game.Step(tick, pass); pass == Preview {
+		return
+	}
+	for m := range p.members {
+		if !m.absent {
+			m.remember(tick, p.MaxReplay+1)
+		}
+	}
+	p.Game.Save(tick)
+}
+
+// Spawn returns the member that the running tick spawns, for the caller to fill in, or nil in a Preview.
+func (p *Predictor) Spawn(t *Troupe) (m *Member, isNew bool) {
+	if p.pass == Preview {
+		return nil, false
+	}
+	origin := wire.OriginKey(p.running, t.spawned)
+	t.spawned++
+	if i := slices.IndexFunc(t.Members, func(m *Member) bool { return m.origin == origin && m.absent && m.Left == 0 }); i >= 0 {
+		t.Members[i].absent = false
+		return t.Members[i], false
+	}
+	if origin == 0 {
+		return nil, false
+	}
+	m = t.add(p.stage.Conjure(t.Type))
+	m.origin, m.fresh = origin, true
+	return m, true
+}
+
+func (t *Troupe) add(a *playback.Actor) *Member {
+	m := &Member{Actor: a, troupe: t, Sim: t.Cast.Values.New()}
+	t.Members = append(t.Members, m)
+	return m
+}
+
+// Find returns the member with an ID, or nil.
+func (t *Troupe) Find(id uint64) *Member {
+	if i := slices.IndexFunc(t.Members, func(m *Member) bool { return m.ID == id }); i >= 0 {
+		return t.Members[i]
+	}
+	return nil
+}
+
+// Refresh has the preview run again, because the input has changed.
+func (p *Predictor) Refresh() { p.stale = true }

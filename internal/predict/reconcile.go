@@ -1,0 +1,181 @@
+package predict
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/pose"
+	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// Reconcile checks the set against a frame that has the true state of all its members, if that is news.
+func (p *Predictor) Reconcile(frame int64) error {
+	p.merge()
+	if frame <= p.confirmed {
+		return nil
+	}
+	p.confirmed = frame
+	tick := p.cadence.Tick(frame)
+	changed, err := p.recast(frame, tick)
+	wrong := false
+	for m := range p.members {
+		if s := m.truth(frame); s != nil {
+			m.Confirmed = frame
+			if predicted := m.at(tick); predicted == nil || predicted == m.next {
+				changed = true
+			} else if !predicted.agrees(m.Row(s), s.Blobs(), p.stage.RefsOf(s)) {
+				wrong = true
+			}
+		}
+	}
+	if err != nil || !changed && !wrong {
+		return err
+	}
+	return p.replay(frame, tick, wrong)
+}
+
+// truth returns the member's sample as of a frame, or nil if the server did not have it by then.
+func (m *Member) truth(frame int64) *replica.Sample {
+	if i := m.Search(frame); i >= 0 {
+		return &m.Samples[i]
+	}
+	return nil
+}
+
+// merge gives each predicted spawn the server's entity as soon as that is heard of, before it could be shown twice.
+func (p *Predictor) merge() {
+	for _, a := range p.stage.Awake() {
+		t := p.Troupes[a.Type.Index]
+		if t == nil || a.ID != 0 || a.Origin == 0 {
+			continue
+		}
+		if i := slices.IndexFunc(t.Members, func(m *Member) bool { return m.origin == a.Origin && m.Born == 0 }); i >= 0 {
+			p.stage.Merge(t.Members[i].Actor, a)
+		}
+	}
+}
+
+// recast brings the membership up to a frame, and reports whether that calls for a replay.
+func (p *Predictor) recast(frame, tick int64) (changed bool, err error) {
+	for _, t := range p.Troupes {
+		if t != nil {
+			t.Members = slices.DeleteFunc(t.Members, func(m *Member) bool { return p.drop(m, frame, tick) })
+		}
+	}
+	admit := func(a *playback.Actor) {
+		t := p.Troupes[a.Type.Index]
+		if i := a.Search(frame); t != nil && !a.Driven() && a.Left == 0 && i >= 0 && t.wants(a, &a.Samples[i]) && err == nil {
+			fresh := a.ID == 0
+			err, changed = p.stage.Drive(a, i), true
+			m := t.add(a)
+			m.fresh, m.teleports = fresh, a.Layout(&a.Samples[i]).Status(a.Row(&a.Samples[i])).Teleports()
+		}
+	}
+	for _, a := range p.stage.Awake() {
+		admit(a)
+	}
+	for _, t := range p.Troupes {
+		if t != nil {
+			for _, a := range t.Cast.All {
+				admit(a)
+			}
+		}
+	}
+	return changed, err
+}
+
+func (t *Troupe) wants(a *playback.Actor, s *replica.Sample) bool {
+	switch {
+	case s.Delegated || !t.Type.Prediction.Includes(s.Viewer):
+		return false
+	case s.Viewer == schema.Owner:
+		return true
+	}
+	return a.ID != 0 && t.Choose != nil && t.Choose(a.ID, a.Value)
+}
+
+func (p *Predictor) drop(m *Member, frame, tick int64) bool {
+	s, spawnTick := m.truth(frame), wire.OriginTick(m.origin)
+	switch {
+	case m.Gone() || m.Left != 0:
+	case s == nil && (m.Born != 0 || spawnTick > tick || p.Game.Awaits(spawnTick)):
+		return false
+	case s == nil: // the server has run that tick and spawned nothing
+		p.stage.Dismiss(m.Actor)
+	case m.troupe.wants(m.Actor, s) && s.Viewer == m.Shown.Viewer:
+		m.origin = 0
+		return false
+	default:
+		p.stage.Release(m.Actor)
+	}
+	m.forget(func(*state) bool { return true })
+	return true
+}
+
+// replay goes back to the server's state at a tick, and runs the inputs since.
+func (p *Predictor) replay(frame, tick int64, wrong bool) error {
+	before := p.positions()
+	// With more to replay than is allowed, the oldest inputs are skipped.
+	start := min(max(tick, p.tick-int64(p.MaxReplay)), p.tick)
+	for m := range p.members {
+		if err := p.rewind(m, frame, tick, start); err != nil {
+			return err
+		}
+	}
+	p.Game.Restore(start)
+	for t := start + 1; t <= p.tick; t++ {
+		p.run(t, Replay)
+	}
+	p.stale = true
+
+	var farthest float64
+	for m := range p.members {
+		if m.corrected = true; m.absent && m.Born == 0 {
+			p.stage.Dismiss(m.Actor) // this time it was not spawned
+		} else if was, ok := before[m]; ok && wrong && m.at(p.tick) != nil {
+			distance, _ := pose.Gap(m.Projection().Layout, was, p.poseOf(m, m.at(p.tick), 0))
+			farthest = max(farthest, distance)
+		}
+	}
+	if wrong {
+		p.Stats.Corrections++
+		p.Stats.Distance += farthest
+	}
+	return nil
+}
+
+func (p *Predictor) positions() map[*Member][]float64 {
+	poses := map[*Member][]float64{}
+	for m := range p.members {
+		if s := m.at(p.tick); s != nil {
+			poses[m] = slices.Clone(p.poseOf(m, s, 0))
+		}
+	}
+	return poses
+}
+
+func (p *Predictor) rewind(m *Member, frame, tick, start int64) error {
+	// What was predicted for that tick supplies the fields that never travel.
+	predicted, truth := m.at(tick), m.truth(frame)
+	if m.absent = predicted == nil && truth == nil; predicted != nil {
+		if err := m.restore(m.Sim, predicted); err != nil {
+			return err
+		}
+	}
+	if m.forget(func(*state) bool { return true }); m.next != nil {
+		m.next.tick = -1
+	}
+	if truth != nil {
+		if err := p.stage.Write(m.Actor, truth, m.Sim); err != nil {
+			return err
+		}
+		teleports := m.Layout(truth).Status(m.Row(truth)).Teleports()
+		m.fresh, m.teleports = m.fresh || teleports != m.teleports, teleports
+	}
+	if !m.absent {
+		m.remember(start, p.MaxReplay+1)
+	}
+	return nil
+}

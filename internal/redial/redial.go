@@ -1,0 +1,114 @@
+// Package redial keeps a client's connection alive across failures, by resuming its session on a new one.
+package redial
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// A server sends something at least once a second. After this much silence the path is taken to have changed, as
+	// when a router gives the client a new address, well before a transport would time out.
+	silence    = 3 * time.Second
+	retryAfter = 500 * time.Millisecond
+)
+
+// Carrier is afterimage.Conn.
+type Carrier interface {
+	Send(payload []byte)
+	Receive() (payload []byte, arrived time.Time, err error)
+	Close() error
+}
+
+// Final marks an error after which there is no use in trying again.
+type Final struct{ error }
+
+// NewFinal wraps err.
+func NewFinal(err error) Final { return Final{err} }
+
+func (f Final) Unwrap() error { return f.error }
+
+// An Attempt is a dial under way.
+type Attempt interface {
+	// Result does not block. It returns nil and nil until the dial has ended.
+	Result() (Carrier, error)
+	// Cancel ends the dial, and closes any connection that comes of it.
+	Cancel()
+}
+
+// A Conn is a Carrier that replaces its own.
+type Conn struct {
+	Carrier Carrier
+	// Grace is how long the server keeps the session.
+	Grace time.Duration
+	Now   func() time.Time
+	Dial  func() Attempt
+
+	attempt          Attempt
+	heardAt, triedAt time.Time
+	// broken is why the Carrier failed, and ended why the Conn did.
+	broken, ended error
+	brokenAt      time.Time
+}
+
+// Send drops the payload while there is no connection.
+func (c *Conn) Send(payload []byte) {
+	if c.broken == nil {
+		c.Carrier.Send(payload)
+	}
+}
+
+// Receive also drives the redialling. It returns an error only when the session is lost.
+func (c *Conn) Receive() ([]byte, time.Time, error) {
+	now := c.Now()
+	if c.broken == nil {
+		payload, at, err := c.Carrier.Receive()
+		if payload != nil || c.heardAt.IsZero() {
+			c.heardAt = now
+		}
+		if payload != nil {
+			return payload, at, nil
+		}
+		c.broken, c.brokenAt = err, now
+	}
+	if c.ended == nil {
+		c.mend(now)
+	}
+	return nil, time.Time{}, c.ended
+}
+
+func (c *Conn) mend(now time.Time) {
+	var failure error
+	if c.attempt != nil {
+		var fresh Carrier
+		if fresh, failure = c.attempt.Result(); fresh != nil {
+			// The server closes the old one when it takes the new. Closing it from here first would do no harm.
+			_ = c.Carrier.Close()
+			c.Carrier, c.broken, c.attempt, c.heardAt = fresh, nil, nil, now
+			return
+		} else if failure != nil {
+			c.attempt, c.triedAt = nil, now
+		}
+	}
+	switch {
+	case c.broken != nil && errors.As(failure, new(Final)):
+		c.ended = fmt.Errorf("%w; resuming failed: %w", c.broken, failure)
+	case c.broken != nil && now.Sub(c.brokenAt) >= c.Grace:
+		c.ended = c.broken
+	case c.attempt == nil && c.Grace > 0 && (c.broken != nil || now.Sub(c.heardAt) > silence) && now.Sub(c.triedAt) >= retryAfter:
+		c.attempt = c.Dial()
+	}
+}
+
+// Close ends the connection and any dial.
+func (c *Conn) Close() error {
+	if c.attempt != nil {
+		c.attempt.Cancel()
+		c.attempt = nil
+	}
+	if c.ended == nil {
+		c.ended = errors.New("the connection was closed")
+	}
+	return c.Carrier.Close()
+}

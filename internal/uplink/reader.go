@@ -1,0 +1,128 @@
+package uplink
+
+import (
+	"slices"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// A Handler hears what a client says. Only a letter's bytes outlast the call. An error ends the connection.
+type Handler interface {
+	Session(secret []byte)
+	Input(kind int, in *Input) error
+	Press(number uint8, kind int, in *Input) error
+	State(st *State) error
+	// Letter gives the packet's sequence number, by which loose letters are ordered.
+	Letter(stream int, seq int64, letter []byte) error
+}
+
+// Limits are what a schema allows a client.
+type Limits struct {
+	InputTypes int
+	// ParcelBytes goes by stream. It is 0 for those that a client has no use for.
+	ParcelBytes []int
+}
+
+// A Reader reads one client's packets on the server.
+type Reader struct {
+	// Both are made when the client first sends mail.
+	receiver *link.Receiver
+	streams  []link.InStream
+	heard    bool
+
+	input Input
+}
+
+// Read takes the body of a packet.
+func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err error) {
+	s := wire.Scanner{Rest: body}
+	for len(s.Rest) > 0 && err == nil {
+		switch s.Index(sectionCount) {
+		case sectionSession:
+			if secret := s.Take(SessionBytes); secret != nil {
+				h.Session(secret)
+			}
+		case sectionInputs:
+			err = r.readInputs(&s, limits, h)
+		case sectionPress:
+			number, kind := s.Number(255), s.Index(limits.InputTypes)
+			if r.input.scan(&s, s.Frame()); s.Err() == nil {
+				err = h.Press(uint8(number), kind, &r.input)
+			}
+		case sectionState:
+			st := State{Floor: s.Frame(), Seq: s.Frame(), Name: s.Name(), Packed: s.Bytes(len(body))}
+			if s.Err() == nil {
+				err = h.State(&st)
+			}
+		case sectionNumber:
+			err = r.readMail(&s, at, limits, h)
+		default:
+			s.Fail()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.Err()
+}
+
+func (r *Reader) readInputs(s *wire.Scanner, limits *Limits, h Handler) error {
+	kind, newest := s.Index(limits.InputTypes), s.Frame()
+	for i := range s.Number(MaxInputRun) {
+		if r.input.scan(s, newest-i); s.Err() != nil {
+			break
+		}
+		if err := h.Input(kind, &r.input); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readMail reads the rest of a numbered packet.
+func (r *Reader) readMail(s *wire.Scanner, at time.Time, limits *Limits, h Handler) (err error) {
+	if r.receiver == nil {
+		r.receiver, r.streams = new(link.Receiver), make([]link.InStream, len(limits.ParcelBytes))
+	}
+	seq, ahead := s.Number(r.receiver.Newest()+link.Window), s.Number(link.Window)
+	if r.heard = true; s.Err() != nil || !r.receiver.Wants(seq) {
+		s.Rest = nil
+		return nil
+	}
+	r.receiver.Accept(seq, seq-ahead, at)
+	for len(s.Rest) > 0 && err == nil {
+		switch s.Index(sectionCount) {
+		case sectionSegment:
+			stream := s.Index(len(r.streams))
+			segment := link.Segment{
+				Seq: s.Number(1<<link.SegmentSeqBits - 1), Ending: link.Ending(s.Number(int64(link.Withdrawn))),
+				Data: s.Bytes(link.SegmentBytes),
+			}
+			if s.Err() != nil || limits.ParcelBytes[stream] == 0 {
+				return wire.ErrDamaged
+			}
+			err = r.streams[stream].Add(segment, limits.ParcelBytes[stream], func(letter []byte) error {
+				return h.Letter(stream, seq, letter)
+			})
+		case sectionLoose:
+			if letter := s.Bytes(len(s.Rest)); s.Err() == nil {
+				err = h.Letter(wire.Loose, seq, slices.Clone(letter))
+			}
+		default:
+			s.Fail()
+		}
+	}
+	return err
+}
+
+// Ack describes the mail packets that have arrived, if any have since the last call.
+func (r *Reader) Ack(ack *link.Ack, now time.Time) bool {
+	if !r.heard {
+		return false
+	}
+	r.heard = false
+	r.receiver.Ack(ack, now)
+	return true
+}

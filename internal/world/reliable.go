@@ -1,0 +1,42 @@
+package world
+
+import "slices"
+
+// A FieldChange holds an entity's reliable lanes after a tick in which one of them changed.
+type FieldChange struct {
+	Entity *Entity
+	Form   *Form
+	Lanes  []int32
+}
+
+// NoteFieldChanges runs after every tick, so that it misses no change between frames, nor an entity's last.
+func (w *World) NoteFieldChanges() {
+	for _, k := range w.Kinds {
+		if !k.hasReliable {
+			continue
+		}
+		for _, e := range k.Awake {
+			w.noteFieldChange(e, &e.Public)
+			for _, c := range e.special {
+				if c != nil {
+					w.noteFieldChange(e, c)
+				}
+			}
+		}
+	}
+}
+
+func (w *World) noteFieldChange(e *Entity, c *Copy) {
+	if !c.IsOpen() || len(c.Form.Reliable) == 0 {
+		return
+	}
+	w.row = append(w.row[:0], c.Row(c.Newest())...)
+	if c.reliable == nil {
+		c.reliable = c.Form.ReliableLanes(nil, w.row)
+	}
+	c.Form.Projection.Quantize(e.Value, w.row, nil)
+	if w.lanes = c.Form.ReliableLanes(w.lanes[:0], w.row); !slices.Equal(w.lanes, c.reliable) {
+		c.reliable = slices.Clone(w.lanes)
+		w.FieldChanges = append(w.FieldChanges, FieldChange{e, c.Form, c.reliable})
+	}
+}

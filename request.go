@@ -1,0 +1,166 @@
+package afterimage
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// ErrTimeout is what a request ends with if no reply has come in time. The server may still have acted on it.
+var ErrTimeout = errors.New("afterimage: the request timed out")
+
+const (
+	maxOpenCalls = 1024
+	// maxTouched bounds the entities of one tick that replies wait for.
+	maxTouched = 4096
+)
+
+// A RequestType is the handle of a question Q that a client asks, and the answer A that the server gives.
+type RequestType[Q, A any] struct{ *messageType }
+
+// Requests declares a request type. Any client may ask, unless the config's Sender is FromOwner.
+func Requests[Q, A any](s *Schema, config ...MessageConfig) RequestType[Q, A] {
+	c := only(config)
+	if c.Sender == FromServer {
+		c.Sender = FromAnyone
+	}
+	t := declareMessage[Q](s, c)
+	t.replyType = reflect.TypeFor[A]()
+	return RequestType[Q, A]{t}
+}
+
+// Handle sets what the server does with each request, at the start of a tick. Call reply once, there or in any later
+// tick; the text of an error goes to the client. The client gets the reply together with the new state of the
+// entities that the handler spawned, destroyed or fetched with Get.
+func (t RequestType[Q, A]) Handle(s *Server, handler func(p *Peer, request Q, reply func(A, error))) {
+	t.schema.mustBe(s.schema)
+	s.handled[t.index] = true
+	s.trays[t.index].(*tray[Q]).handle = func(p *Peer, call uint32, request Q) {
+		var letter *feed.Letter
+		replied, handling, from := false, true, len(s.touched)
+		s.openCalls++
+		handler(p, request, func(answer A, err error) {
+			if replied {
+				return
+			}
+			replied = true
+			s.openCalls--
+			if letter = p.reply(t.messageType, call, unsafe.Pointer(&answer), err); !handling {
+				letter.Caused = slices.Clone(s.touched)
+			}
+		})
+		if handling = false; letter != nil {
+			letter.Caused = slices.Clone(s.touched[from:])
+		}
+	}
+}
+
+// touch notes that the game has had an entity in hand, while a reply may have to wait for it.
+func (s *Server) touch(id uint64) {
+	if (s.openCalls > 0 || s.openingMail) && len(s.touched) < maxTouched {
+		s.touched = append(s.touched, id)
+	}
+}
+
+func (p *Peer) reply(t *messageType, call uint32, answer unsafe.Pointer, err error) (l *feed.Letter) {
+	if err == nil {
+		l, err = t.seal(t.reply, answer, p.server.config.MaxDatagram)
+	}
+	if err != nil {
+		l = &feed.Letter{Stream: t.stream()}
+		l.Type, l.Failed, l.Body = wire.FirstMessage+t.index, true, []byte(wire.TrimReason(err.Error()))
+	}
+	if l.Call = call; p.Only().post(l) != nil {
+		p.Kick("too many replies were waiting to be sent")
+	}
+	return l
+}
+
+// refuse answers a request with an error. For a plain message it does nothing.
+func (p *Peer) refuse(t *messageType, call uint32, why string) {
+	if t.reply != nil {
+		p.reply(t, call, nil, errors.New(why))
+	}
+}
+
+// A call is a request that awaits its reply.
+type call struct {
+	id       uint32
+	of       *messageType
+	timeout  time.Duration
+	deadline time.Time // set by the first Update that sees it
+	// finish takes either a body or an error. It fails, and does not call the game, if the body is malformed.
+	finish func(body []byte, refs []uint64, err error) error
+}
+
+// Ask sends a request. Unless Ask returns an error, done is called exactly once, within a later Update: with the
+// answer, the server's error, ErrTimeout, or the error that ended the connection.
+func (t RequestType[Q, A]) Ask(c *Client, request Q, timeout time.Duration, done func(A, error)) error {
+	t.schema.mustBe(c.schema)
+	if len(c.calls) == maxOpenCalls {
+		return fmt.Errorf("afterimage: %w: %d requests await their replies", ErrQueueFull, maxOpenCalls)
+	}
+	c.lastCall++
+	if err := c.post(t.messageType, c.lastCall, unsafe.Pointer(&request)); err != nil {
+		return err
+	}
+	finish := func(body []byte, refs []uint64, err error) error {
+		var answer A
+		if err == nil {
+			if err := t.reply.Unmarshal(unsafe.Pointer(&answer), body, refs); err != nil {
+				return err
+			}
+		}
+		done(answer, err)
+		return nil
+	}
+	c.calls = append(c.calls, &call{id: c.lastCall, of: t.messageType, timeout: timeout, finish: finish})
+	return nil
+}
+
+func (c *Client) answer(t *messageType, l *postbox.Letter, body []byte, refs []uint64) error {
+	i := slices.IndexFunc(c.calls, func(open *call) bool { return open.id == l.Call && open.of == t })
+	if i < 0 {
+		return nil // it has timed out
+	}
+	answered := c.calls[i]
+	c.calls = slices.Delete(c.calls, i, i+1)
+	var refusal error
+	if l.Failed {
+		refusal = errors.New(wire.TrimReason(string(body)))
+	}
+	err := answered.finish(body, refs, refusal)
+	if err != nil {
+		c.calls = append(c.calls, answered) // so that it ends with the connection
+	}
+	return err
+}
+
+// expireCalls ends the requests that have timed out, or all of them once the connection has ended.
+func (c *Client) expireCalls(now time.Time) {
+	var over []*call
+	c.calls = slices.DeleteFunc(c.calls, func(open *call) bool {
+		if open.deadline.IsZero() {
+			open.deadline = now.Add(open.timeout)
+		}
+		if c.err == nil && now.Before(open.deadline) {
+			return false
+		}
+		over = append(over, open)
+		return true
+	})
+	for _, open := range over {
+		err := c.err
+		if err == nil {
+			err = ErrTimeout
+		}
+		_ = open.finish(nil, nil, err) // with no body, nothing can be malformed
+	}
+}

@@ -1,0 +1,135 @@
+package afterimage
+
+import (
+	"fmt"
+
+	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// What one peer's messages may cost a tick. The rest wait for the next.
+const (
+	maxMessagesPerTick     = 2048
+	maxMessageBytesPerTick = 256 << 10
+)
+
+// Recipients says which peers a message goes to.
+type Recipients struct {
+	server       *Server
+	only, except *Peer
+	zone         string
+	viewersOf    Entity
+	kind         recipientsKind
+}
+
+type recipientsKind uint8
+
+const (
+	toAll recipientsKind = iota
+	toOne
+	toZone
+	toViewers
+)
+
+// Only addresses this peer.
+func (p *Peer) Only() Recipients { return Recipients{server: p.server, kind: toOne, only: p} }
+
+// Everyone addresses all peers.
+func (s *Server) Everyone() Recipients { return Recipients{server: s} }
+
+// InZone addresses the peers in a zone.
+func (s *Server) InZone(zone string) Recipients {
+	return Recipients{server: s, kind: toZone, zone: zone}
+}
+
+// ViewersOf addresses the peers that see an entity when state is next sent.
+func (s *Server) ViewersOf(e Entity) Recipients {
+	return Recipients{server: s, kind: toViewers, viewersOf: e}
+}
+
+// Except leaves out one peer, such as the one that a message came from.
+func (r Recipients) Except(p *Peer) Recipients {
+	r.except = p
+	return r
+}
+
+func (r Recipients) post(l *feed.Letter) (err error) {
+	peers := r.server.peers
+	switch {
+	case r.kind == toOne:
+		peers = []*Peer{r.only}
+	case r.kind == toViewers && r.viewersOf == 0:
+		return nil
+	}
+	l.ViewersOf = uint64(r.viewersOf)
+	for _, p := range peers {
+		if p == r.except || p.err != nil || r.kind == toZone && !p.feed.InZone(r.zone) {
+			continue
+		}
+		if p.feed.Queued()+l.Size() <= r.server.config.MaxQueuedBytes {
+			p.feed.Post(l)
+			continue
+		}
+		err = fmt.Errorf("afterimage: %w: a peer has %d bytes waiting", ErrQueueFull, p.feed.Queued())
+		if r.kind != toOne && l.Stream != wire.Loose {
+			p.Kick("too many messages were waiting to be sent")
+		}
+	}
+	return err
+}
+
+func (p listener) Letter(stream int, seq int64, letter []byte) error {
+	return p.mail.Add(stream, seq, letter)
+}
+
+// openMail hands the peer's messages to the game.
+func (p *Peer) openMail() {
+	if p.err != nil || p.mail.Empty() {
+		return
+	}
+	count, bytes := 0, 0
+	err := p.mail.Open(func(l *postbox.Letter) (bool, error) {
+		if count++; count > maxMessagesPerTick || bytes > maxMessageBytesPerTick || p.err != nil {
+			return false, nil
+		}
+		size, err := p.open(l)
+		bytes += size
+		return true, err
+	})
+	if err != nil {
+		p.fail(fmt.Errorf("the client sent a bad message: %w", err))
+	}
+}
+
+func (p *Peer) open(l *postbox.Letter) (size int, err error) {
+	s := p.server
+	t, err := s.schema.typeOf(l)
+	if err != nil {
+		return 0, err
+	}
+	if t.config.Sender == FromServer {
+		return 0, fmt.Errorf("only the server may send %s", t.body.Type.Name)
+	}
+	refs := make([]uint64, len(l.Refs))
+	for i, name := range l.Refs {
+		refs[i] = p.feed.EntityOf(name)
+	}
+	// Ownership can change while a message is under way, so this is no fault of the client's.
+	if t.config.Sender == FromOwner && (len(refs) == 0 || !p.owns(s.world.Find(refs[0]))) {
+		p.refuse(t, l.Call, "only the entity's owner may ask this")
+		return 0, nil
+	}
+	if t.config.Delivery == NewestOnly && !p.mail.IsNewest(l) {
+		return 0, nil
+	}
+	if t.reply != nil && !s.handled[t.index] {
+		p.refuse(t, l.Call, "the server does not handle "+t.body.Type.Name)
+		return 0, nil
+	}
+	body, err := t.open(l)
+	if err != nil {
+		return 0, err
+	}
+	return len(body), s.trays[t.index].add(t.body, p, l.Call, body, refs)
+}

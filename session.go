@@ -1,0 +1,125 @@
+package afterimage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// A session outlives its connections. Sequence numbers, baselines and mail all belong to the session, so to both ends
+// a new connection is no more than the end of an outage.
+
+const sessionOver = "the session has ended; join again"
+
+// An arrival is a connection that waits for the next tick.
+type arrival struct {
+	conn    Conn
+	data    any
+	session string // to resume, if set
+}
+
+// Greet answers a client's Hello with the welcome for its Start. It refuses another protocol version or schema, and
+// names the first difference. Any goroutine may call it.
+func (s *Server) Greet(hello []byte) (welcome []byte, err error) {
+	g, err := wire.ParseGreeting(hello, "client")
+	if err != nil {
+		return nil, err
+	}
+	if g.Schema != nil {
+		if difference := schema.Difference(&s.schema.described, g.Schema); difference != "" {
+			return nil, errors.New("the client's schema differs from the server's: " + difference)
+		}
+	}
+	if g.Resume != nil && s.peerOf(string(g.Resume)) == nil {
+		return nil, errors.New(sessionOver)
+	}
+	return slices.Clone(s.welcome), nil
+}
+
+// Accept takes the connection of a client that was greeted, with the game's data about it. The peer joins in the
+// next tick. Any goroutine may call it.
+func (s *Server) Accept(conn Conn, data any) { s.arrive(arrival{conn: conn, data: data}) }
+
+// Resume is Accept for a client whose hello has a "resume" field, which is session. The connection replaces that
+// peer's old one, and the game sees no leave or join.
+func (s *Server) Resume(conn Conn, session []byte) {
+	s.arrive(arrival{conn: conn, session: string(session)})
+}
+
+func (s *Server) arrive(a arrival) {
+	s.mu.Lock()
+	closed := s.closed
+	if closed == "" {
+		s.arrivals = append(s.arrivals, a)
+	}
+	s.mu.Unlock()
+	if closed != "" {
+		hangUp(a.conn, wire.AppendGoodbye(nil, closed))
+	}
+}
+
+func (s *Server) peerOf(session string) *Peer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sessions[session]
+}
+
+func (s *Server) admit(a arrival) {
+	if a.session == "" {
+		s.joined = append(s.joined, s.newPeer(a))
+		return
+	}
+	p := s.peerOf(a.session)
+	if p == nil {
+		hangUp(a.conn, wire.AppendGoodbye(nil, sessionOver))
+		return
+	}
+	_ = p.conn.Close() // the client has given it up
+	p.conn, p.lost, p.feed.Budget = a.conn, nil, link.Budget{Limit: p.feed.Budget.Limit}
+}
+
+func (p listener) Session(secret []byte) {
+	s := p.server
+	if p.session != "" || s.config.ResumeGrace < 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sessions[string(secret)] == nil {
+		p.session, p.feed.Status.Resumable = string(secret), true
+		s.sessions[p.session] = p.Peer
+	}
+}
+
+func (p *Peer) endSession() {
+	p.server.mu.Lock()
+	defer p.server.mu.Unlock()
+	delete(p.server.sessions, p.session)
+}
+
+// lose notes that the connection has failed. A client that can resume has a while to do so.
+func (p *Peer) lose(err error, now time.Time) {
+	_ = p.conn.Close() // it has failed already
+	p.conn, p.lost, p.lostAt = noConn{}, err, now
+	if p.session == "" {
+		p.end(err, "")
+	}
+}
+
+func (p *Peer) expire(now time.Time) {
+	if grace := p.server.config.ResumeGrace; p.lost != nil && now.Sub(p.lostAt) >= grace {
+		p.end(fmt.Errorf("%w, and the client did not come back within %v", p.lost, grace), "")
+	}
+}
+
+// noConn stands in while a peer is away.
+type noConn struct{}
+
+func (noConn) Send([]byte)                         {}
+func (noConn) Receive() ([]byte, time.Time, error) { return nil, time.Time{}, nil }
+func (noConn) Close() error                        { return nil }
