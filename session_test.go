@@ -28,7 +28,7 @@ func TestLeaveArrivesInTheTickBeforeThePeersEntitiesGo(t *testing.T) {
 		"":                           func(p *player[Unit]) { p.Peer().Kick("") },
 		reasonOf(nettest.ErrDropped): func(p *player[Unit]) { p.Drop() },
 	} {
-		g := newGame[Unit](t, setup{profile: nettest.Average})
+		g := newGame[Unit](t, setup{profile: nettest.Average, server: afterimage.ServerConfig{ResumeGrace: -1}})
 		p, witness := g.join(), g.join()
 		avatar, gift := g.SpawnFor(p.Peer(), Unit{Tag: 1}), g.SpawnFor(p.Peer(), Unit{Tag: 2})
 		events, leaves := logEvents(witness), 0

@@ -14,7 +14,8 @@ func (f *Feed) reserveForStreams(allowance int) int {
 		f.streamCredit = min(f.streamCredit, 0)
 		return 0
 	}
-	f.streamCredit = min(f.streamCredit+(allowance+1)/2, allowance)
+	half := (allowance + 1) / 2
+	f.streamCredit = min(f.streamCredit+half, half)
 	return max(f.streamCredit, 0)
 }
 
