@@ -1,0 +1,45 @@
+package afterimage_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/afterimage/afterimage"
+
+// linked returns every package that one links, with this module's own as "./name".
+func linked(t *testing.T, pkg string) []string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
+	check(t, err)
+	return strings.Fields(strings.ReplaceAll(string(out), module, "."))
+}
+
+func TestPackagesLinkNothingAboveThem(t *testing.T) {
+	running := []string{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics"}
+	sockets := []string{"net", "./transport/udp", "./transport/websocket", "./transport/webtransport"}
+	core := []string{".", "./lockstep", "./internal/link"}
+	standAlone := slices.Concat(running, sockets, core)
+	const quic, prometheus = "github.com/quic-go/quic-go", "github.com/prometheus/client_golang/prometheus"
+
+	for pkg, forbidden := range map[string][]string{
+		"./geom": standAlone, "./bitpack": standAlone, "./fixed": standAlone, "./scene": standAlone,
+		".":               slices.Concat(running, sockets, []string{"./lockstep"}),
+		"./lockstep":      slices.Concat(running, sockets),
+		"./transport/udp": slices.Concat(running, core),
+		"./connect":       {"./host", quic, prometheus},
+		"./host":          {"./connect", prometheus},
+	} {
+		links := linked(t, pkg)
+		if !slices.Contains(links, pkg) {
+			t.Fatalf("go list does not name %s among its own packages", pkg)
+		}
+		for _, other := range forbidden {
+			if slices.Contains(links, other) {
+				t.Errorf("%s links %s", pkg, other)
+			}
+		}
+	}
+}
