@@ -72,6 +72,12 @@ func (f *framer) prefetchAfter(i, end int) {
 	if next := i + feed.PrefetchStages + 1; next < end {
 		prefetch.Value(f.nearby[next])
 	}
+	if i+2 < end {
+		prefetch.Slice(f.nearby[i+2].following)
+		for _, e := range f.nearby[i+1].following {
+			f.server.world.Prefetch(uint64(e))
+		}
+	}
 }
 
 func (f *framer) add(peers []*Peer) {

@@ -146,5 +146,5 @@ func (f *Feed) judge(w *Worker, i int) schedule.Error {
 	if before < floor || before >= s.sent {
 		before = 0
 	}
-	return w.critic.Judge(f.Sights[i].Entity.Kind, s.copy, w.Cadence, w.Frame, s.sent, before)
+	return w.critic.Judge(w.World, f.Indexes[i], s.copy, w.Frame, s.sent, before)
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // PrefetchStages is how many pointers deep Prefetch goes.
-const PrefetchStages = 3
+const PrefetchStages = 4
 
 // Prefetch asks for memory that Send will need. Call it with each stage in turn, with other work in between.
 func (f *Feed) Prefetch(stage int) {
@@ -20,7 +20,7 @@ func (f *Feed) Prefetch(stage int) {
 		prefetch.Slice(f.streams.Out)
 		prefetch.Slice(f.sender.Pending())
 		prefetch.Value(f.sender.Basis())
-	default:
+	case 2:
 		for _, p := range f.sender.Pending() {
 			prefetch.Value(p)
 		}
@@ -30,6 +30,11 @@ func (f *Feed) Prefetch(stage int) {
 				prefetch.Value(&f.slots[slot])
 			}
 		}
+	default:
+		for _, p := range f.sender.Pending() {
+			prefetch.Slice(p.Note.slots)
+		}
+		prefetch.Slice(f.sender.Basis().Note.slots)
 	}
 }
 

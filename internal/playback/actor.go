@@ -49,6 +49,7 @@ type Actor struct {
 	offset             []float64
 	fadeStart, fadeEnd float64
 	drawn              []float64
+	memory             []float64 // of all the poses above
 
 	tie
 }
@@ -57,6 +58,7 @@ func newActor(e *replica.Entity, cast *Cast) *Actor {
 	n := poseLen(e.Type)
 	memory := make([]float64, 4*n)
 	a := &Actor{Entity: e, cast: cast, drawn: memory[:n:n], offset: memory[n : 2*n : 2*n], until: math.Inf(-1)}
+	a.memory = memory
 	a.course.Use(memory[2*n:])
 	return a
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/replica"
 )
 
@@ -142,8 +143,8 @@ func (st *Stage) Draw(t float64) error {
 		st.tidy()
 	}
 	stillAwake := st.awake[:0]
-	for _, a := range st.awake {
-		if a.driven {
+	for i, a := range st.awake {
+		if st.prefetchAfter(i, t); a.driven {
 			a.awake = false
 		} else if a.ID != 0 && !a.gone {
 			if err := st.draw(a, t, frame); err != nil {
@@ -166,6 +167,23 @@ func (st *Stage) Draw(t float64) error {
 		}
 	}
 	return nil
+}
+
+// prefetchAfter has the next few awake actors each fetch one pointer further.
+func (st *Stage) prefetchAfter(i int, t float64) {
+	const lookAhead = 4
+	if i+3*lookAhead >= len(st.awake) {
+		return
+	}
+	prefetch.Value(st.awake[i+3*lookAhead])
+	a := st.awake[i+2*lookAhead]
+	prefetch.Slice(a.memory)
+	prefetch.Value((*byte)(a.Value))
+	prefetch.Value(a.Entity)
+	if a = st.awake[i+lookAhead]; t >= a.until {
+		const undrawn = 4
+		a.Prefetch(undrawn)
+	}
 }
 
 func (st *Stage) enterOrExit(a *Actor, frame int64) {

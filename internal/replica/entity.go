@@ -6,6 +6,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -92,6 +93,16 @@ func (e *Entity) Layout(s *Sample) *schema.Layout { return e.Type.Layouts[s.View
 // Row returns a sample's lanes, valid until the next packet.
 func (e *Entity) Row(s *Sample) []int32 { return e.rows[s.at:][:e.Type.width] }
 
+// Prefetch asks for the newest samples and their rows, and for the place of the next.
+func (e *Entity) Prefetch(samples int) {
+	if len(e.Samples) == 0 {
+		return
+	}
+	from, to := max(len(e.Samples)-samples, 0), min(len(e.Samples)+1, cap(e.Samples))
+	prefetch.Slice(e.Samples[from:to])
+	prefetch.Slice(e.rows[from*e.Type.width : to*e.Type.width])
+}
+
 // Search returns the index of the newest sample that is no later than a frame, or -1.
 func (e *Entity) Search(frame int64) int {
 	i := len(e.Samples) - 1
@@ -122,16 +133,21 @@ func (e *Entity) add(s Sample, row []int32, horizon link.Arrival, drawnFrame int
 	if after >= 0 && e.Samples[after].Frame == s.Frame {
 		return true
 	}
-	// Each element of Samples, up to its capacity, owns one row of rows.
-	e.Samples = e.Samples[:len(e.Samples)+1]
-	last := len(e.Samples) - 1
-	s.at = e.Samples[last].at
-	if after+1 < last {
-		copy(e.Samples[after+2:], e.Samples[after+1:])
+	i, width := after+1, e.Type.width
+	if i < len(e.Samples) {
+		copy(e.rows[(i+1)*width:], e.rows[i*width:])
 	}
-	e.Samples[after+1] = s
-	copy(e.Row(&s), row)
-	return last < maxSamples
+	e.Samples = slices.Insert(e.Samples, i, s)
+	e.renumber(i)
+	copy(e.Row(&e.Samples[i]), row)
+	return len(e.Samples) <= maxSamples
+}
+
+// renumber points samples at their rows, which lie in the same order, so that the newest share a few cache lines.
+func (e *Entity) renumber(from int) {
+	for i := from; i < len(e.Samples); i++ {
+		e.Samples[i].at = int32(i * e.Type.width)
+	}
 }
 
 // makeRoom drops what neither the server can build on nor the screen needs, and grows if that frees too little.
@@ -146,15 +162,10 @@ func (e *Entity) makeRoom(horizon link.Arrival, drawnFrame int64) {
 	if size := len(e.Samples); oldest <= size/4 {
 		grown := max(2*size, 2)
 		e.rows = slices.Grow(e.rows, (grown-size)*e.Type.width)[:grown*e.Type.width]
-		samples := make([]Sample, grown)
-		for i := copy(samples, e.Samples); i < grown; i++ {
-			samples[i].at = int32(i * e.Type.width)
-		}
-		e.Samples = samples[:size]
+		e.Samples = append(make([]Sample, 0, grown), e.Samples...)
 		return
 	}
-	for i := oldest; i < len(e.Samples); i++ {
-		e.Samples[i-oldest], e.Samples[i] = e.Samples[i], Sample{at: e.Samples[i-oldest].at}
-	}
-	e.Samples = e.Samples[:len(e.Samples)-oldest]
+	copy(e.rows, e.rows[oldest*e.Type.width:])
+	e.Samples = slices.Delete(e.Samples, 0, oldest)
+	e.renumber(0)
 }

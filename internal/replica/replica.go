@@ -7,6 +7,7 @@ import (
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -179,6 +180,7 @@ func (r *Replica) readKnown() {
 	}
 	surprises, end := r.readSurprises(part)
 	for slot := part.From; slot < end && !r.Failed(); slot++ {
+		r.prefetchAfter(slot)
 		e, newest := r.known(slot)
 		op := wire.Absent
 		if len(surprises) > 0 && surprises[0].slot == slot {
@@ -194,6 +196,16 @@ func (r *Replica) readKnown() {
 			r.readWhole(&r.Decoder, e, r.header.Frame)
 		case wire.Left, wire.Destroyed:
 			r.depart(e, op)
+		}
+	}
+}
+
+func (r *Replica) prefetchAfter(slot int) {
+	const lookAhead, inFlight = 3, 3
+	if slot+2*lookAhead < len(r.slots) {
+		prefetch.Value(r.slots[slot+2*lookAhead])
+		if e := r.slots[slot+lookAhead]; e != nil {
+			e.Prefetch(codec.MaxBasis + inFlight)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/clock"
@@ -25,11 +26,36 @@ const settleSeconds = 0.5
 // A Critic runs a client's own extrapolation. Each goroutine needs its own.
 type Critic struct {
 	memory []float64
+	// recent holds a few judgements of each entity, since clients that have long seen it hold the same samples.
+	recent []judgement
 }
+
+type judgement struct {
+	question
+	Error
+}
+
+type question struct {
+	copy                *world.Copy
+	frame, sent, before int64
+}
+
+const judgementsEach, maxJudgements = 4, 1 << 16
 
 // Judge compares an entity's present state with what a client draws from its samples at the frames sent and before.
 // before is 0 if there is no such sample.
-func (cr *Critic) Judge(k *world.Kind, c *world.Copy, cadence clock.Cadence, frame, sent, before int64) Error {
+func (cr *Critic) Judge(w *world.World, index int32, c *world.Copy, frame, sent, before int64) Error {
+	if want := min(judgementsEach<<bits.Len(uint(w.Capacity()-1)), maxJudgements); want > len(cr.recent) {
+		cr.recent = make([]judgement, want)
+	}
+	j := &cr.recent[(int(index)*judgementsEach+int(sent%judgementsEach))&(len(cr.recent)-1)]
+	if q := (question{c, frame, sent, before}); j.question != q {
+		*j = judgement{q, cr.judge(w.At(index).Kind, c, w.Config().Cadence, frame, sent, before)}
+	}
+	return j.Error
+}
+
+func (cr *Critic) judge(k *world.Kind, c *world.Copy, cadence clock.Cadence, frame, sent, before int64) Error {
 	l, shown := c.Form.Layout, c.At(sent)
 	if shown == history.Lost {
 		return Error{Exact: true}

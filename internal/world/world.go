@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/prefetch"
 )
 
 // An ID is a serial number above the entity's Index, so IDs are never reused, sort by age, and need no map.
@@ -91,6 +92,13 @@ func (w *World) Find(id uint64) *Entity {
 		}
 	}
 	return nil
+}
+
+// Prefetch asks for the record that Find will read.
+func (w *World) Prefetch(id uint64) {
+	if index := int32(id % MaxEntities); index < w.used && len(w.chunks) > 0 {
+		prefetch.Value(w.At(index))
+	}
 }
 
 // Spawn adds an entity whose value must stay where it is until the Kind's Release.
