@@ -8,6 +8,7 @@ import (
 	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -98,6 +99,7 @@ func (f *framer) send() {
 	for _, f.capturing = range s.world.Kinds {
 		f.crew.Run(len(f.capturing.Awake), captureBatch, f.capture)
 	}
+	s.reach(probe.Captured)
 	s.world.Sweep()
 	s.source.Index.Rebuild()
 	s.past.Record(s.source.Frame)

@@ -138,6 +138,7 @@ func (t MessageType[T]) Send(to Recipients, message T) error {
 	if t.config.Echo {
 		s.trays[t.index].(*tray[T]).echo(message)
 	}
+	tapMessage(to, t.index, message)
 	return to.post(letter)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/rewind"
 	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
@@ -49,6 +50,7 @@ type Server struct {
 
 	source feed.Source
 	frames framer
+	taps   []*probe.Tap
 
 	mu       sync.Mutex
 	arrivals []arrival
@@ -109,6 +111,7 @@ func (s *Server) Post(f func()) {
 
 // Tick reads what has arrived, runs step, which may be nil, and sends the result. Call it TickRate times a second.
 func (s *Server) Tick(now time.Time, step func(*Step)) {
+	s.reach(probe.TickBegan)
 	s.ticking = true
 	s.beginTick()
 	s.openingMail = true
@@ -124,6 +127,7 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 		s.reviewGrants()
 		s.frames.send()
 	}
+	s.reach(probe.TickEnded)
 	closing := s.closing
 	if s.ticking, s.closing = false, nil; closing != nil {
 		closing()
@@ -162,6 +166,7 @@ func (s *Server) runStep(step func(*Step)) {
 	if step != nil {
 		step(&s.step)
 	}
+	s.reach(probe.Stepped)
 	for _, p := range s.left {
 		p.cleanUp()
 	}

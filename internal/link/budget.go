@@ -26,6 +26,9 @@ func (b *Budget) Refill(p *Path, inFlight int, now time.Time, interval time.Dura
 	b.room = b.congestion.window(p, now, interval) - inFlight
 }
 
+// Assume replaces what is known of the path with a rate, for a receiver that is not across a network.
+func (b *Budget) Assume(rate int) { b.congestion.rate = float64(rate) }
+
 // Rate returns the bytes a second now in force.
 func (b *Budget) Rate() int {
 	if b.Limit > 0 {
