@@ -43,7 +43,7 @@ func TestRandomMotionCostsLittleMoreThanBitPacking(t *testing.T) {
 	between(t, "bits within bounds", randomBits(t, func(g *game[bounded]) bounded {
 		return bounded{cube(g.random, 1000), 6.28 * g.random.Float32()}
 	}), 57*0.99, 57*1.05)
-	between(t, "bits in a cube of 2^16 steps that the schema does not declare", randomBits(t, func(g *game[unbounded]) unbounded {
+	between(t, "bits in an undeclared cube of 2^16 steps", randomBits(t, func(g *game[unbounded]) unbounded {
 		return unbounded{cube(g.random, 655.36)}
 	}), 48*0.99, 48*1.05)
 }

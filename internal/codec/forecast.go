@@ -191,15 +191,15 @@ func measureFull(t *trend, x *[MaxBasis]int64) {
 
 func (s *windowShape) measure(t *trend, x *[MaxBasis]int64) {
 	var rough, bend, sum, moment int64
-	for i := range s.count {
-		if i+2 < s.count {
-			rough += recency[i] * abs(x[i]-2*x[i+1]+x[i+2])
+	past := x[:s.count]
+	for i, v := range past {
+		sum, moment = sum+v, moment+v*int64(len(past)-1-2*i)
+		if i >= 2 {
+			rough += recency[i-2] * abs(past[i-2]-2*past[i-1]+v)
 		}
-		if i+2*s.lag < s.count {
-			bend += abs(x[i] - 2*x[i+s.lag] + x[i+2*s.lag])
-		}
-		sum += x[i]
-		moment += x[i] * int64(s.count-1-2*i)
+	}
+	for i := 2 * s.lag; i < len(past); i++ {
+		bend += abs(past[i-2*s.lag] - 2*past[i-s.lag] + past[i])
 	}
 	t.rough, t.bend = rough*s.perRough>>16, bend*s.perBend>>16
 	t.curve = (x[2*s.lag] - 2*x[s.lag]) * s.perCurve >> 16

@@ -102,7 +102,7 @@ func (a *Axis) mayHalt(spread int64) bool { return spread > 4*one && a.halted }
 
 // isHopeless reports whether a forecast says less than the lane's bounds do.
 func isHopeless(spread int64, lane *schema.Lane) bool {
-	return spread>>oneShift > int64(spanOf(*lane)/5)
+	return spread>>oneShift*5 > int64(spanOf(*lane))
 }
 
 // nearestStep returns, of the steps that wrap to the same value, the one nearest to the guess.

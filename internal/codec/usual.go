@@ -29,8 +29,10 @@ func Usual(l *schema.Layout, row, base []int32, o *Outlook, ticks int64) (entrop
 		_, spare := strideOf(m)
 		var s surprise
 		var still int
-		for lane := m.Lane; lane < m.Lane+m.Lanes; lane++ {
-			a, step := &o.Axes[lane], row[lane]-base[lane]
+		axes := o.Axes[m.Lane:][:m.Lanes]
+		is, was, lane := row[m.Lane:][:len(axes)], base[m.Lane:][:len(axes)], &l.Lanes[m.Lane] // all have its bounds
+		for n := range axes {
+			a, step := &axes[n], is[n]-was[n]
 			if !a.moving {
 				if still++; step != 0 {
 					return entropy.Word{}, false
@@ -39,12 +41,12 @@ func Usual(l *schema.Layout, row, base []int32, o *Outlook, ticks int64) (entrop
 			}
 			guess, spread := a.forecast(&ahead)
 			widened := s.widen(spread)
-			if a.mayHalt(spread) || isHopeless(widened, &l.Lanes[lane]) {
+			if a.mayHalt(spread) || isHopeless(widened, lane) {
 				return entropy.Word{}, false
 			}
 			nearest := nearestStep(step, guess, spare)
-			d = d.Near(nearest, guess, widened)
 			s.note(nearest<<oneShift-guess, spread)
+			d = d.Near(nearest, guess, widened)
 		}
 		for range still {
 			d = d.Flag(false, o.wakeChance(s))

@@ -44,7 +44,7 @@ func (e *Encoder) narrow(offset, span uint64) {
 	if carry != 0 {
 		carryInto(e.buf[:e.pos])
 	}
-	binary.BigEndian.PutUint64(e.buf[e.pos:], low)
+	binary.BigEndian.PutUint64(e.buf[e.pos:e.pos+8:e.pos+8], low)
 	shift := settledBits(span)
 	e.pos += int(shift >> 3)
 	e.low, e.span = low<<shift, span<<shift
@@ -60,21 +60,33 @@ func carryInto(settled []byte) {
 	}
 }
 
-// Words appends phrases. It is narrow in a loop, with the state in registers, as a server spends much of its time here.
+// Words appends phrases.
 func (e *Encoder) Words(words []Word) {
-	low, span, pos, buf := e.low, e.span, e.pos, e.buf
-	for _, w := range words {
-		unit := span >> 32
-		sum, carry := bits.Add64(low, unit*uint64(w.Low), 0)
-		if carry != 0 {
-			carryInto(buf[:pos])
+	for len(words) > 0 {
+		if words = words[e.wordsUntilCarry(words):]; len(words) > 0 {
+			unit := e.span >> 32
+			e.narrow(unit*uint64(words[0].Low), unit*uint64(words[0].Size))
+			words = words[1:]
 		}
-		binary.BigEndian.PutUint64(buf[pos:], sum)
+	}
+}
+
+// wordsUntilCarry is narrow in a loop, with the state in registers, as a server spends much of its time here.
+func (e *Encoder) wordsUntilCarry(words []Word) (taken int) {
+	low, span, pos, buf := e.low, e.span, uint(e.pos), e.buf
+	for ; uint(taken) < uint(len(words)); taken++ {
+		unit, w := span>>32, words[taken]
+		sum := low + unit*uint64(w.Low)
+		if sum < low {
+			break
+		}
+		binary.BigEndian.PutUint64(buf[pos:pos+8:pos+8], sum)
 		span = unit * uint64(w.Size)
 		shift := settledBits(span)
-		low, span, pos = sum<<shift, span<<shift, pos+int(shift>>3)
+		low, span, pos = sum<<shift, span<<shift, pos+shift>>3
 	}
-	e.low, e.span, e.pos = low, span, pos
+	e.low, e.span, e.pos = low, span, int(pos)
+	return taken
 }
 
 // Bits appends the low n bits of v, for n up to 24.

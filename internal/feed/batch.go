@@ -7,75 +7,87 @@ import (
 	"github.com/afterimage/afterimage/internal/entropy"
 )
 
-// A batch holds the shared records for one age of basis, by entity Index. Each is valid in a frame in which its entity
-// has changed. Most are one word, and the parts lie apart so that what every client reads stays in the cache.
+// A batch holds a frame's shared records for one age of basis, by entity Index. Most are one word, and the parts lie
+// apart so that what every client reads stays in the cache.
 type batch struct {
-	labels []label
-	first  []entropy.Word
-	rest   [][maxSharedWords - 1]entropy.Word
+	labels   []label
+	first    []entropy.Word
+	oddities []oddity
 }
 
-const maxSharedWords = 3
-
-// A label is a shared record's cost, and what is unusual about it.
+// A label is a record's cost, above a bit that says to look at its oddity. It is 0 for an entity with no news.
+// The bits between leave room to add four labels' flags side by side.
 type label uint16
 
 const (
-	costBits = 10
-	// extraWord counts the words after the first.
-	extraWord label = 1 << costBits
-	onCourse  label = 4 << costBits
-	missing   label = 8 << costBits
+	isOdd   label = 1
+	perCost label = 16
 )
 
-func (l label) cost() int       { return int(l % extraWord) }
-func (l label) extraWords() int { return int(l % onCourse / extraWord) }
+func (l label) cost() int { return int(l / perCost) }
 
-func (b *batch) resize(n int) {
+type oddity struct {
+	rest     [2]entropy.Word
+	words    uint8 // in all; 0 if there is no record to share
+	onCourse bool
+}
+
+func (b *batch) reset(n int) {
 	b.labels, b.first = slices.Grow(b.labels[:0], n)[:n], slices.Grow(b.first[:0], n)[:n]
-	b.rest = slices.Grow(b.rest[:0], n)[:n]
+	b.oddities = slices.Grow(b.oddities[:0], n)[:n]
+	clear(b.labels)
 }
 
 // put stores an entity's record, or that it has none.
-func (b *batch) put(index int32, words []entropy.Word, isOnCourse bool) {
-	if len(words) == 0 || len(words) > maxSharedWords {
-		b.labels[index] = missing
+func (b *batch) put(index int32, words []entropy.Word, onCourse bool) {
+	o := &b.oddities[index]
+	if len(words) == 0 || len(words) > 1+len(o.rest) {
+		b.labels[index], o.words = isOdd, 0
 		return
 	}
-	b.labels[index] = label(entropy.Cost(words)) + extraWord*label(len(words)-1) + onCourse*label(bit(isOnCourse))
-	if b.first[index] = words[0]; len(words) > 1 {
-		copy(b.rest[index][:], words[1:])
+	b.labels[index], b.first[index] = label(entropy.Cost(words))*perCost, words[0]
+	if len(words) > 1 || onCourse {
+		b.labels[index] |= isOdd
+		o.words, o.onCourse = 1+uint8(copy(o.rest[:], words[1:])), onCourse
 	}
 }
 
-// offer plans to share the records of those of a group's candidates that have one, and returns their cost.
-func (b *batch) offer(p *plan, indexes []int32, candidates uint64) (cost int) {
+// offer plans to share the records of a group's slots, but for some that it must pass over, and returns their cost.
+// Those must include any entrant, whose news is not among the changed.
+func (b *batch) offer(p *plan, indexes []int32, passOver uint64) (cost int) {
 	if len(b.labels) == 0 {
 		return 0
 	}
-	cost, unusual := sumLabels(b.labels, indexes[:bits.Len64(candidates)], candidates)
-	p.shared = candidates
-	for slot := range members(0, unusual) {
-		l := b.labels[indexes[slot]]
-		p.shared &^= bit(l == missing) << slot
-		p.odd |= bit(l&onCourse != 0) << slot
-		p.long |= bit(l.extraWords() > 0) << slot
+	cost, odd := sumLabels(b.labels, indexes)
+	for slot := range members(0, passOver) {
+		cost -= b.labels[indexes[slot]].cost()
+	}
+	p.shared = p.changed &^ passOver
+	for slot := range members(0, odd&p.shared) {
+		if o := &b.oddities[indexes[slot]]; o.words == 0 {
+			p.shared &^= 1 << slot
+		} else {
+			p.odd |= bit(o.onCourse) << slot
+			p.long |= bit(o.words > 1) << slot
+		}
 	}
 	return cost
 }
 
-// sumLabels and gatherWords go over every slot and mask those outside the set. That beats finding each set bit,
-// which on some processors waits for the last load.
-//
-//go:noinline
-func sumLabels(labels []label, indexes []int32, set uint64) (cost int, unusual uint64) {
-	for _, index := range indexes {
-		l := uint64(labels[index]) & -(set & 1)
-		cost += int(l % uint64(extraWord))
-		unusual = unusual>>1 | (uint64(extraWord-1)-l)&(1<<63)
-		set >>= 1
+// sumLabels runs for every client, entity in view and frame, so it takes four at a time.
+func sumLabels(labels []label, indexes []int32) (cost int, odd uint64) {
+	var sum uint64
+	n := len(indexes)
+	for ; n >= 4; n -= 4 {
+		at := (*[4]int32)(indexes[n-4 : n])
+		a, b, c, d := uint64(labels[at[0]]), uint64(labels[at[1]]), uint64(labels[at[2]]), uint64(labels[at[3]])
+		sum, odd = sum+(a+b+c+d)/uint64(perCost), odd<<4|(a+2*b+4*(c+2*d))%uint64(perCost)
 	}
-	return cost, unusual >> (64 - len(indexes))
+	for ; n > 0; n-- {
+		l := labels[indexes[n-1]]
+		sum, odd = sum+uint64(l/perCost), odd<<1|uint64(l&isOdd)
+	}
+	return int(sum), odd
 }
 
 // appendShort appends the one-word records of a set of a group's slots.
@@ -89,6 +101,9 @@ func (b *batch) appendShort(words []entropy.Word, indexes []int32, set uint64) [
 	return words[:len(words)+gatherWords(room, b.first, indexes[from:bits.Len64(set)], set>>from)]
 }
 
+// gatherWords copies every slot's word, and keeps those in the set. That beats finding each set bit, which on some
+// processors waits for the last load.
+//
 //go:noinline
 func gatherWords(room *[64]entropy.Word, words []entropy.Word, indexes []int32, set uint64) (n int) {
 	for _, index := range indexes {
@@ -99,5 +114,6 @@ func gatherWords(room *[64]entropy.Word, words []entropy.Word, indexes []int32, 
 }
 
 func (b *batch) appendLong(words []entropy.Word, index int32) []entropy.Word {
-	return append(append(words, b.first[index]), b.rest[index][:b.labels[index].extraWords()]...)
+	o := &b.oddities[index]
+	return append(append(words, b.first[index]), o.rest[:o.words-1]...)
 }

@@ -31,9 +31,9 @@ func (f *Feed) choose(w *Worker) {
 	for n, changed := range w.glance.Changed {
 		g, p := &f.groups[n], &w.plans[n]
 		if p.changed = changed; f.cohort.wanted {
-			candidates := changed & g.cohort &^ g.care
-			w.demand[age] += bits.OnesCount64(candidates)
-			w.sharedCost += w.sharing.offer(p, f.Indexes[n*64:], candidates)
+			passOver := changed&^g.cohort | g.care // an entrant is in care
+			w.demand[age] += bits.OnesCount64(changed &^ passOver)
+			w.sharedCost += w.sharing.offer(p, f.Indexes[n*64:min(n*64+64, len(f.Indexes))], passOver)
 		}
 		for slot := range members(n, changed&^p.shared) {
 			prefetch.Value(&f.slots[slot])

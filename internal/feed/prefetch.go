@@ -40,14 +40,10 @@ func (f *Feed) Prefetch(stage int) {
 
 // Prefetch asks for what capturing an entity and coding it ahead will need.
 func (w *Worker) Prefetch(e *world.Entity) {
+	prefetch.Value((*byte)(e.Value))
 	if w.World.Changed[e.Index] == 0 || len(w.shared.ages) == 0 {
 		e.Public.Prefetch(0)
 		return
 	}
 	e.Public.Prefetch(w.shared.ages[0] + codec.MaxBasis - 1)
-	if lists := &w.shared.outlooks[e.Kind.Index]; int(e.Rank) < len(lists[0]) {
-		for _, age := range w.shared.ages {
-			prefetch.Slice(lists[uint64(w.Frame-int64(age))%outlookDepth][e.Rank].Axes)
-		}
-	}
 }

@@ -113,8 +113,8 @@ func (w *Worker) gatherBasis(c *world.Copy, newest int64, frames uint64, onCours
 	b.Offered, b.Usable, b.OnCourse, b.Outlook = bits.OnesCount64(frames), 0, onCourse, nil
 	b.Tick, b.Previous = w.Cadence.Tick(w.Frame), w.Cadence.Tick(w.Frame-1)
 	if frames&(frames+1) == 0 && len(c.Form.Blobs) == 0 && c.Run(newest, b.Rows[:b.Offered]) {
-		for i := range b.Ticks {
-			b.Ticks[i] = w.Cadence.Tick(newest - int64(i))
+		for i, cadence := 0, w.Cadence; i < b.Offered; i++ {
+			b.Ticks[i] = cadence.Tick(newest - int64(i))
 		}
 		b.Usable = b.Offered
 		return b.Usable > 0

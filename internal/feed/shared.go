@@ -2,6 +2,7 @@ package feed
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/history"
@@ -12,18 +13,28 @@ import (
 const (
 	// maxSharedAge is the oldest basis, in frames, for which records are coded ahead.
 	maxSharedAge = 32
-	// outlookDepth is for how many frames a survey is kept.
-	outlookDepth = 4
+	// maxOutlookDepth is for how many frames a survey is kept, if the ages differ by as much.
+	maxOutlookDepth = 4
 )
 
 // shared holds the records that are coded ahead of the packets. A cohort's basis for an entity differs from other
 // cohorts' only in age. So while an entity is being captured, and its history is in the cache, it is coded once for
 // each age that many clients had in the last frame.
 type shared struct {
-	ages     []int
-	batches  [maxSharedAge + 1]batch   // by age; empty for other ages
-	outlooks [][outlookDepth][]outlook // by Kind, frame and Rank
-	usual    []bool                    // by Kind: see codec.HasUsual
+	ages    []int
+	batches [maxSharedAge + 1]batch // by age; empty for other ages
+	kinds   []outlooks              // by Kind
+}
+
+// outlooks holds the surveys of one Kind, by Rank and frame.
+type outlooks struct {
+	all   []outlook
+	depth int  // a power of two
+	usual bool // see codec.HasUsual
+}
+
+func (o *outlooks) at(rank int32, frame int64) *outlook {
+	return &o.all[int(rank)*o.depth+int(frame)&(o.depth-1)]
 }
 
 // An outlook is the survey of a cohort's basis that ends at a frame.
@@ -48,9 +59,9 @@ func (s *Source) Plan(workers []*Worker) {
 	sh.ages = sh.ages[:0]
 	for age, slots := range demand {
 		// A record coded ahead costs about a third of one coded on demand.
-		if sh.batches[age].resize(0); 3*slots > moving {
+		if sh.batches[age].reset(0); 3*slots > moving {
 			sh.ages = append(sh.ages, age)
-			sh.batches[age].resize(s.World.Capacity())
+			sh.batches[age].reset(s.World.Capacity())
 		}
 	}
 	if len(sh.ages) > 0 {
@@ -59,24 +70,18 @@ func (s *Source) Plan(workers []*Worker) {
 }
 
 func (sh *shared) makeOutlooks(kinds []*world.Kind) {
-	if sh.outlooks == nil {
-		sh.outlooks = make([][outlookDepth][]outlook, len(kinds))
-		for _, k := range kinds {
-			sh.usual = append(sh.usual, codec.HasUsual(k.Public().Layout))
-		}
-	}
+	sh.kinds = slices.Grow(sh.kinds, len(kinds)-len(sh.kinds))[:len(kinds)]
+	depth := min(1<<bits.Len(uint(sh.ages[len(sh.ages)-1]-sh.ages[0])), maxOutlookDepth)
 	for _, k := range kinds {
-		lanes, count := k.Public().MotionLanes, len(k.All)
-		if lanes == 0 || count <= len(sh.outlooks[k.Index][0]) {
+		o, lanes := &sh.kinds[k.Index], k.Public().MotionLanes
+		if lanes == 0 || depth <= o.depth && len(k.All)*o.depth <= len(o.all) {
 			continue
 		}
-		count += count / 8
-		for depth := range outlookDepth {
-			list, axes := make([]outlook, count), make([]codec.Axis, count*lanes)
-			for i := range list {
-				list[i].Axes = axes[i*lanes:][:lanes]
-			}
-			sh.outlooks[k.Index][depth] = list
+		o.depth, o.usual = max(o.depth, depth), codec.HasUsual(k.Public().Layout)
+		o.all = make([]outlook, (len(k.All)+len(k.All)/8)*o.depth)
+		axes := make([]codec.Axis, len(o.all)*lanes)
+		for i := range o.all {
+			o.all[i].Axes = axes[i*lanes:][:lanes]
 		}
 	}
 }
@@ -111,7 +116,8 @@ func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) {
 		}
 		return
 	}
-	o := &w.shared.outlooks[e.Kind.Index][uint64(frame)%outlookDepth][e.Rank]
+	kind := &w.shared.kinds[e.Kind.Index]
+	o := kind.at(e.Rank, frame)
 	if o.id != e.ID || o.frame != frame {
 		newest, frames := c.Pushes(frame, codec.MaxBasis)
 		if !w.gatherBasis(c, newest, frames, false) {
@@ -120,7 +126,7 @@ func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) {
 		w.coder.Survey(&o.Outlook, c.Form.Layout, b)
 		o.id, o.frame, o.newest = e.ID, frame, newest
 	}
-	if base := c.At(frame); base != history.Lost && w.shared.usual[e.Kind.Index] {
+	if base := c.At(frame); base != history.Lost && kind.usual {
 		ticks := w.Cadence.Tick(w.Frame) - w.Cadence.Tick(o.newest)
 		if word, ok := codec.Usual(c.Form.Layout, c.Row(c.Newest()), c.Row(base), &o.Outlook, ticks); ok {
 			w.words = append(w.words, word)
