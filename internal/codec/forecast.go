@@ -118,7 +118,8 @@ func (w *window) fromStream() {
 			unrest += (2*abs(x[1]) + speed) * 7 >> 7
 		}
 		slope := (t.slope+x[1])*toLine>>oneShift - x[1]
-		w.into[a].set(t.at*toLine*damping>>(2*oneShift), slope*damping>>oneShift, curve, 3*one/16, unrest*doubt>>oneShift)
+		at := t.at * toLine * damping >> (2 * oneShift)
+		w.into[a].set(at, slope*damping>>oneShift, curve, 3*one/16, unrest*doubt>>oneShift)
 	}
 }
 
@@ -182,7 +183,8 @@ var (
 func measureFull(t *trend, x *[MaxBasis]int64) {
 	const n, perRough = MaxBasis, 1 << 16 / (16 + 12 + 9 + 7 + 5 + 4)
 	d1, d2, d3, d4, d5, d6, d7 := x[1], x[2]-x[1], x[3]-x[2], x[4]-x[3], x[5]-x[4], x[6]-x[5], x[7]-x[6]
-	t.rough = (16*abs(d2-d1) + 12*abs(d3-d2) + 9*abs(d4-d3) + 7*abs(d5-d4) + 5*abs(d6-d5) + 4*abs(d7-d6)) * perRough >> 16
+	rough := 16*abs(d2-d1) + 12*abs(d3-d2) + 9*abs(d4-d3) + 7*abs(d5-d4) + 5*abs(d6-d5) + 4*abs(d7-d6)
+	t.rough = rough * perRough >> 16
 	curve := x[6] - 2*x[3]
 	t.bend, t.curve = (abs(curve)+abs(x[1]-2*x[4]+x[7]))>>1, curve*(1<<16/9)>>16
 	t.slope = (5*(x[1]-x[6]) + 3*(x[2]-x[5]) - d4 - 7*x[7]) * (6 << 16 / (n * (n*n - 1))) >> 16

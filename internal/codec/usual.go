@@ -19,7 +19,8 @@ func HasUsual(l *schema.Layout) bool {
 // of a server's work. base is the newest sample of a basis that is all usable and not OnCourse, and ticks is its age.
 // Usual returns the one word that Delta would write, or false.
 func Usual(l *schema.Layout, row, base []int32, o *Outlook, ticks int64) (entropy.Word, bool) {
-	if status := l.Status(row); status != l.Status(base) || status.Resting() || o.sparse || discreteChanged(l, row, base) {
+	status := l.Status(row)
+	if status != l.Status(base) || status.Resting() || o.sparse || discreteChanged(l, row, base) {
 		return entropy.Word{}, false
 	}
 	d := entropy.NewDraft().Flag(false, chanceUnusual).Flag(false, chanceUnusual/2)

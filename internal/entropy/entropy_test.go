@@ -80,7 +80,7 @@ func TestPhrasesFlagsAndCountsRoundTrip(t *testing.T) {
 			same = d.Flag(&odds) == (flags>>i&1 != 0) && same
 		}
 		if !same || d.Failed() || len(packet) > most {
-			t.Fatalf("seed %d: same %v, failed %v, %d bytes where Len said %d", seed, same, d.Failed(), len(packet), most)
+			t.Fatalf("seed %d: same %v, failed %v, %d bytes of at most %d", seed, same, d.Failed(), len(packet), most)
 		}
 	}
 }

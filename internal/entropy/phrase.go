@@ -114,7 +114,9 @@ func (p *Phrase) Flag(set bool, chance uint32) bool {
 func (p *Phrase) Symbol(s int, bounds []uint16) int {
 	p.open()
 	if p.from != nil {
-		for s = 0; p.size*uint64(bounds[s+1])>>chanceBits <= p.point; s++ {
+		s = 0
+		for p.size*uint64(bounds[s+1])>>chanceBits <= p.point {
+			s++
 		}
 	}
 	p.keep(p.size*uint64(bounds[s])>>chanceBits, p.size*uint64(bounds[s+1])>>chanceBits)

@@ -61,7 +61,7 @@ func (f *Feed) Acked(n *note) {
 // confirm notes that the client has a record of a slot outside the cohort.
 func (f *Feed) confirm(slot int, frame int64) {
 	s := &f.slots[slot]
-	if s.flags&leaving != 0 && frame >= f.details[slot].awaited {
+	if s.flags&leaving != 0 && int32(frame)-f.details[slot].awaited >= 0 {
 		f.release(slot)
 		return
 	}

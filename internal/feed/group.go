@@ -31,7 +31,8 @@ func (f *Feed) groupOf(slot int) (g *group, bit uint64) { return &f.groups[slot/
 // members yields the slots in one set of the n-th group.
 func members(n int, set uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for ; set != 0 && yield(n*64+bits.TrailingZeros64(set)); set &= set - 1 {
+		for set != 0 && yield(n*64+bits.TrailingZeros64(set)) {
+			set &= set - 1
 		}
 	}
 }
@@ -79,7 +80,8 @@ func (f *Feed) force(slot int) {
 func (f *Feed) reviewCare(slot int) {
 	g, bit := f.groupOf(slot)
 	s := &f.slots[slot]
-	pending := s.flags&(forced|pinned|special) != 0 || s.owed > 0 || s.waited > 0 || s.copy != nil && s.copy.Changed > s.sent
+	pending := s.flags&(forced|pinned|special) != 0 || s.owed > 0 || s.waited > 0 ||
+		s.copy != nil && s.copy.Changed > s.sent
 	if g.care &^= bit; pending {
 		g.care |= bit
 	}

@@ -40,8 +40,8 @@ const (
 type details struct {
 	id          uint64
 	born, floor int64 // see wire.Intro
-	// awaited is the frame of the version that is pinned, or of the departure.
-	awaited int64
+	// awaited is the low half of the frame of the version that is pinned, or of the departure.
+	awaited int32
 	hurried int64 // the last frame in which a letter waited for it
 	// teleports is the entity's count when it appeared. The client's starts from zero.
 	teleports uint32
@@ -113,7 +113,7 @@ func (f *Feed) reserve(w *Worker, slots int) {
 	likely := min(w.largestView, 2*slots)
 	room := min(likely+likely/8+32, wire.MaxSlots)
 	f.slots, f.details, f.Sights = withRoom(f.slots, room), withRoom(f.details, room), withRoom(f.Sights, room)
-	f.free, f.Indexes, f.groups = withRoom(f.free, room), withRoom(f.Indexes, room), withRoom(f.groups, room/64+1)
+	f.free, f.Indexes, f.groups = withRoom(f.free, room/2), withRoom(f.Indexes, room), withRoom(f.groups, room/64+1)
 }
 
 func withRoom[T any](s []T, room int) []T {
@@ -155,7 +155,7 @@ func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
 	} else {
 		f.departing[f.details[i].id] = false
 	}
-	f.details[i].awaited, f.details[i].refs = frame, nil
+	f.details[i].awaited, f.details[i].refs = int32(frame), nil
 }
 
 // release frees a slot. Packets still under way forget it, so that their fate cannot touch its next entity.

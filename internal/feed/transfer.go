@@ -32,7 +32,7 @@ func (f *Feed) transfer(w *Worker, i int) {
 	f.streams.Out[wire.TransferStream].Push(transferTag(i, w.Frame), append(head.Append(nil), e.Finish()...))
 	s.markSent(w.Frame)
 	s.flags |= pinned
-	d.awaited = w.Frame
+	d.awaited = int32(w.Frame)
 }
 
 func transferTag(slot int, frame int64) uint64 { return uint64(frame)*wire.MaxSlots + uint64(slot) }
@@ -40,7 +40,8 @@ func transferTag(slot int, frame int64) uint64 { return uint64(frame)*wire.MaxSl
 // withdraw stops a slot's transfer, whose content the client may no longer see.
 func (f *Feed) withdraw(i int) {
 	if s := &f.slots[i]; s.flags&pinned != 0 {
-		f.streams.Out[wire.TransferStream].Withdraw(transferTag(i, f.details[i].awaited))
+		pinnedFrame := f.lastFrame - int64(int32(f.lastFrame)-f.details[i].awaited)
+		f.streams.Out[wire.TransferStream].Withdraw(transferTag(i, pinnedFrame))
 		s.flags &^= pinned
 	}
 }
@@ -49,7 +50,7 @@ func (f *Feed) withdraw(i int) {
 func (f *Feed) onTransferred(tag uint64) {
 	i, frame := int(tag%wire.MaxSlots), int64(tag/wire.MaxSlots)
 	if d := &f.details[i]; d.born != 0 && d.born <= frame {
-		if d.awaited == frame {
+		if d.awaited == int32(frame) {
 			f.slots[i].flags &^= pinned
 		}
 		f.leaveCohort(i)

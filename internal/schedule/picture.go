@@ -82,7 +82,8 @@ func (cr *Critic) judge(k *world.Kind, c *world.Copy, cadence clock.Cadence, fra
 	var e Error
 	e.Distance, e.Radians = pose.Gap(l, drawn, truth)
 	settled := l.Status(is).Resting() && float64(frame-c.Changed) >= settleSeconds*float64(cadence.SendRate)
-	e.Exact = settled || differsExactly(l, was, is) || !slices.EqualFunc(c.Blobs(shown), c.Blobs(c.Newest()), bytes.Equal)
+	e.Exact = settled || differsExactly(l, was, is) ||
+		!slices.EqualFunc(c.Blobs(shown), c.Blobs(c.Newest()), bytes.Equal)
 	return e
 }
 
