@@ -2,6 +2,7 @@ package afterimage
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"unsafe"
 
@@ -20,36 +21,40 @@ type grant struct {
 	// since is the first frame that can tell the client of it.
 	since, floor, seq int64
 	agreed            []byte
+	// proposal is the newest update of this tick. Only that is judged, so sending faster gains nothing.
+	proposal []byte
 	// judge applies an update if the game accepts it.
-	judge func(p *bind.Projection, packed []byte) error
+	judge func(packed []byte) error
 }
 
 // Delegate hands an entity's state to a peer, until [Server.Reclaim] or the peer leaves. The client then changes it
-// through [View.Delegated]. Each update goes to judge, before the step: return false to reject it, or change proposed
-// to correct it. The client is told of either, and of any change that the server makes itself.
-// The error is for a type too large for one datagram.
+// through [View.Delegated]. Before each step, the newest update, if any, goes to judge: return false to reject it, or
+// change proposed to correct it. The client is told of either, and of any change that the server makes itself. It can
+// propose every field that it receives, but for references. A nil judge accepts everything.
+// It fails for a type too large for one datagram, and if the entity or the peer is gone.
 func (t *Table[T]) Delegate(e Entity, p *Peer, judge func(current, proposed *T) bool) error {
 	s, found := t.server, t.server.find(e)
-	if found == nil || found.Kind != t.kind || p.err != nil {
-		return nil
+	if found == nil || found.Kind != t.kind || p == nil || p.err != nil {
+		return fmt.Errorf("afterimage: cannot delegate: the %s or the peer is gone", t.kind.Type.Name)
 	}
 	for v := range schema.Teammate + 1 {
-		if size, most := uplink.MaxStateBytes(t.kind.For(v).Layout), s.config.MaxDatagram-wire.LooseMargin; size > most {
-			return fmt.Errorf("afterimage: %s can take %d bytes, and a delegated entity at most %d; lower a len, or split it",
+		size, most := uplink.MaxStateBytes(t.kind.For(v).Layout), s.config.MaxDatagram-wire.LooseMargin
+		if size > most {
+			return fmt.Errorf("afterimage: %s can take %d bytes, and a delegated entity at most %d; lower a len",
 				t.kind.Type.Name, size, most)
 		}
 	}
 	s.Reclaim(e)
 	g := &grant{peer: p, entity: found}
-	g.judge = func(projection *bind.Projection, packed []byte) error {
+	g.judge = func(packed []byte) error {
 		current, _ := t.Get(e)
 		proposed := *current
-		err := uplink.Unpack(packed, projection, unsafe.Pointer(&proposed))
+		err := uplink.Unpack(packed, g.projection(), unsafe.Pointer(&proposed))
 		if err != nil {
 			return err
 		}
 		// Packed again, because rounding a rotation twice need not give the same lanes.
-		if g.agreed, _ = uplink.Pack(nil, projection, unsafe.Pointer(&proposed)); judge(current, &proposed) {
+		if g.agreed = g.pack(unsafe.Pointer(&proposed)); judge == nil || judge(current, &proposed) {
 			*current = proposed
 		}
 		return nil
@@ -77,7 +82,7 @@ func (s *Server) Authority(e Entity) *Peer {
 }
 
 func (s *Server) renew(g *grant) {
-	g.since, g.seq, g.agreed = s.source.Frame+1, 0, g.pack()
+	g.since, g.seq, g.agreed = s.source.Frame+1, 0, g.pack(g.entity.Value)
 	g.peer.feed.Regrant(g.entity.ID)
 }
 
@@ -85,33 +90,50 @@ func (g *grant) projection() *bind.Projection {
 	return g.entity.Kind.For(g.peer.feed.ViewerOf(g.entity)).Projection
 }
 
-func (g *grant) pack() []byte {
-	packed, _ := uplink.Pack(nil, g.projection(), g.entity.Value)
+func (g *grant) pack(value unsafe.Pointer) []byte {
+	packed, _ := uplink.Pack(nil, g.projection(), value)
+	for _, id := range g.projection().AppendRefs(nil, value) {
+		packed = binary.AppendUvarint(packed, id)
+	}
 	return packed
 }
+
+// overruled reports whether the server holds something other than what the client last knew or sent.
+func (g *grant) overruled() bool { return !bytes.Equal(g.pack(g.entity.Value), g.agreed) }
 
 // reviewGrants runs before each frame. Whatever the server holds that the client did not send is a correction.
 func (s *Server) reviewGrants() {
 	for id, g := range s.grants {
 		if g.entity.Dead || g.peer.err != nil {
 			s.Reclaim(Entity(id))
-		} else if !bytes.Equal(g.pack(), g.agreed) {
+		} else if g.overruled() {
 			s.renew(g)
 		}
 	}
 }
 
-func (p listener) State(st *uplink.State) error {
-	s := p.server
-	g := s.grants[p.feed.EntityOf(st.Name)]
-	if g == nil || g.peer != p.Peer || g.entity.Dead || st.Seq <= g.seq && st.Floor == g.floor ||
+func (p listener) State(st *uplink.State) {
+	g := p.server.grants[p.feed.EntityOf(st.Name)]
+	if g == nil || g.peer != p.Peer || st.Seq <= g.seq && st.Floor == g.floor ||
 		st.Floor < g.since || st.Floor != p.feed.FloorOf(st.Slot) {
-		return nil
+		return
 	}
-	if !bytes.Equal(g.pack(), g.agreed) {
-		s.renew(g) // the server has changed it since the last frame, and that wins
-		return nil
+	if g.proposal == nil {
+		p.proposing = append(p.proposing, g)
 	}
-	g.floor, g.seq = st.Floor, st.Seq
-	return g.judge(g.projection(), st.Packed)
+	g.floor, g.seq, g.proposal = st.Floor, st.Seq, append([]byte{}, st.Packed...)
+}
+
+func (p *Peer) judgeProposals() {
+	for _, g := range p.proposing {
+		// A change by the server since the last frame wins.
+		if p.err == nil && p.server.grants[g.entity.ID] == g && !g.entity.Dead && !g.overruled() {
+			if err := g.judge(g.proposal); err != nil {
+				p.fail(fmt.Errorf("the client sent a bad %s: %w", g.entity.Kind.Type.Name, err))
+			}
+		}
+		g.proposal = nil
+	}
+	clear(p.proposing)
+	p.proposing = p.proposing[:0]
 }

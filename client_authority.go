@@ -39,7 +39,7 @@ func (c *Client) followGrants() error {
 	})
 	for _, a := range c.stage.Awake() {
 		last := len(a.Samples) - 1
-		if last < 0 || !a.Samples[last].Delegated || a.Left != 0 {
+		if last < 0 || !a.Samples[last].Delegated || a.Left != 0 || !a.Driven() && c.stage.AwaitsParent(a, last) {
 			continue
 		}
 		i := slices.IndexFunc(c.controls, func(ctl *control) bool { return ctl.actor == a })
@@ -68,7 +68,8 @@ func (c *Client) sendControls() {
 		at := make([]float64, l.PoseLen)
 		l.Pose(row, at)
 		c.stage.Follow(a, at)
-		if a.Confirmed = newest.Frame; due && !bytes.Equal(packed, uplink.PackRow(nil, l, a.Row(newest), newest.Blobs())) {
+		a.Confirmed = newest.Frame
+		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, a.Row(newest), newest.Blobs())) {
 			ctl.seq++
 			c.uplink.State(&uplink.State{Name: c.stage.NameOf(a.ID), Floor: ctl.floor, Seq: ctl.seq, Packed: packed})
 		}

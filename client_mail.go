@@ -1,7 +1,6 @@
 package afterimage
 
 import (
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -19,14 +18,17 @@ func (c *Client) post(t *messageType, call uint32, value unsafe.Pointer) error {
 	case c.err != nil:
 		return c.err
 	case t.config.Sender == FromServer:
-		return errors.New("afterimage: only the server may send " + t.body.Type.Name + "; set Sender in its MessageConfig")
+		return fmt.Errorf("afterimage: only the server may send %s; set Sender in its MessageConfig", t.body.Type.Name)
 	}
 	l, err := t.seal(t.body, value, c.maxDatagram)
 	if err != nil {
 		return err
 	}
-	if c.uplink.Unacked(0)+l.Size() > c.config.MaxQueuedBytes || l.Stream == wire.Loose && c.uplink.LooseCount() == maxLooseLetters {
-		return fmt.Errorf("afterimage: %w: %d bytes are waiting", ErrQueueFull, c.uplink.Unacked(0))
+	if l.Stream == wire.Loose && c.uplink.LooseCount() == maxLooseLetters {
+		return fmt.Errorf("afterimage: %w: %d unreliable messages await the next Update", ErrQueueFull, maxLooseLetters)
+	}
+	if held := c.uplink.Held(0); l.Stream != wire.Loose && held+l.Size() > c.config.MaxQueuedBytes {
+		return fmt.Errorf("afterimage: %w: %d bytes are waiting", ErrQueueFull, held)
 	}
 	l.Call = call
 	for _, id := range l.RefIDs {

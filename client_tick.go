@@ -29,7 +29,7 @@ func (c *Client) runAhead(now time.Time) error {
 		}
 	}
 	c.inputTick = max(c.inputTick, tick)
-	c.inputs.Confirm(c.replica.Status.PressesRun)
+	c.inputs.Confirm(c.replica.Status.PressesRun, c.replica.NewestFrame())
 	if c.inputTick-c.sentTick >= c.batch() {
 		c.inputs.Send(c.uplink, c.inputTick, int(c.batch()))
 		c.sentTick = c.inputTick
@@ -92,4 +92,4 @@ func (c game) Restore(tick int64) {
 	}
 }
 
-func (c game) Awaits(tick int64) bool { return c.inputs.Awaits(tick) }
+func (c game) Awaits(tick, frame int64) bool { return c.inputs.Awaits(tick, frame) }

@@ -15,7 +15,7 @@ import (
 
 // find returns an entity that the game is about to change.
 func (s *Server) find(e Entity) *world.Entity {
-	s.touch(uint64(e))
+	s.touched.add(uint64(e))
 	return s.world.Find(uint64(e))
 }
 

@@ -119,7 +119,8 @@ func (t *entityType) compile(s *Schema) (err error) {
 	if err := t.config.check(); err != nil {
 		return fmt.Errorf("the config of %v: %w", t.goType, err)
 	}
-	if t.binding, err = s.bind(t.goType, predictions[t.config.Prediction]); err != nil {
+	options := bind.Options{Prediction: predictions[t.config.Prediction]}
+	if t.binding, err = s.bind(t.goType, options); err != nil {
 		return err
 	}
 	t.binding.Type.Smoothing = schema.Smoothing{

@@ -36,11 +36,11 @@ func Inputs[T any](s *Schema) InputType[T] {
 }
 
 func (t *inputType) compile(s *Schema) (err error) {
-	if t.binding, err = s.bind(t.goType, ""); err != nil {
+	if t.binding, err = s.bind(t.goType, bind.Options{Use: bind.ForInput}); err != nil {
 		return err
 	}
 	if t.binding.MaxBytes() > uplink.MaxInputBytes || t.binding.MaxRefs() > uplink.MaxInputRefs {
-		return fmt.Errorf("the input %v can take over %d bytes or %d references; lower a len, or send it as a message",
+		return fmt.Errorf("the input %v can take over %d bytes or %d references; lower a len, or make it a message",
 			t.goType, uplink.MaxInputBytes, uplink.MaxInputRefs)
 	}
 	s.described.Inputs = append(s.described.Inputs, t.binding.Type)

@@ -43,14 +43,15 @@ func (t *messageType) seal(b *bind.Binding, value unsafe.Pointer, maxDatagram in
 		return nil, fault.err
 	}
 	if size := len(l.Body) + len(l.RefIDs)*wire.MaxNameBytes; size > t.described.MaxBytes {
-		return nil, fmt.Errorf("afterimage: %w: this %s takes %d bytes, over its MaxBytes", ErrTooLarge, b.Type.Name, size)
+		return nil, fmt.Errorf("afterimage: %w: this %s takes %d bytes, and its MaxBytes is %d",
+			ErrTooLarge, b.Type.Name, size, t.described.MaxBytes)
 	}
 	if small, ok := squeeze.Deflate(l.Body); ok {
 		l.Body, l.Deflated = small, true
 	}
-	if most := maxDatagram - wire.LooseMargin; l.Stream == wire.Loose && l.Size() > most {
+	if most := maxDatagram - wire.LooseMargin; l.Stream == wire.Loose && l.WireSize() > most {
 		return nil, fmt.Errorf("afterimage: %w: this %s takes %d bytes, and an unreliable message at most %d",
-			ErrTooLarge, b.Type.Name, l.Size(), most)
+			ErrTooLarge, b.Type.Name, l.WireSize(), most)
 	}
 	return l, nil
 }

@@ -21,11 +21,8 @@ var (
 	ErrQueueFull = errors.New("the queue of messages is full")
 )
 
-const (
-	defaultMessageBytes = 4 << 20
-	// messageFraming is allowed on top of a message's limit, for its lengths and small fields.
-	messageFraming = 1 << 10
-)
+// defaultMessageBytes holds a payload of 4 MiB, with its length and some small fields.
+const defaultMessageBytes = 4<<20 + 1<<10
 
 // Delivery says how a message travels.
 type Delivery uint8
@@ -96,7 +93,7 @@ func (t *messageType) compile(s *Schema) (err error) {
 	if c.Delivery > NewestOnly || c.Sender > FromAnyone || c.MaxBytes < 0 {
 		return fmt.Errorf("the config of %v has an unknown Delivery or Sender, or a negative MaxBytes", t.goType)
 	}
-	if t.body, err = s.bind(t.goType, ""); err != nil {
+	if t.body, err = s.bind(t.goType, bind.Options{Use: bind.ForMessage}); err != nil {
 		return err
 	}
 	if c.Sender == FromOwner && t.body.MaxRefs() == 0 {
@@ -113,12 +110,12 @@ func (t *messageType) compile(s *Schema) (err error) {
 		if c.Delivery != Reliable || c.Echo {
 			return fmt.Errorf("%v is a request, so it must be Reliable and have no Echo", t.goType)
 		}
-		if t.reply, err = s.bind(t.replyType, ""); err != nil {
+		if t.reply, err = s.bind(t.replyType, bind.Options{Use: bind.ForMessage}); err != nil {
 			return err
 		}
 		t.described.Reply, largest = t.reply.Type, max(largest, packedBound(t.reply))
 	}
-	t.described.MaxBytes = min(largest, cmp.Or(c.MaxBytes, defaultMessageBytes)+messageFraming)
+	t.described.MaxBytes = min(largest, cmp.Or(c.MaxBytes, defaultMessageBytes))
 	s.described.Messages = append(s.described.Messages, t.described)
 	return nil
 }

@@ -71,6 +71,10 @@ type Peer struct {
 	queue  input.Queue
 	inputs []takenInput
 	late   bool
+	// inflated is the bytes of compressed mail that later ticks have yet to make up for.
+	inflated int
+	// proposing lists the grants that have an update for this tick.
+	proposing []*grant
 	// inputTick is the tick that this tick's input was meant for, and spawned what it has spawned so far.
 	inputTick int64
 	spawned   []*world.Kind
@@ -78,10 +82,10 @@ type Peer struct {
 
 func (s *Server) newPeer(a arrival) *Peer {
 	s.lastPeerID++
-	p := &Peer{server: s, conn: a.conn, data: a.data, feed: feed.New(len(s.schema.described.Channels)), joinedTick: s.step.Tick}
+	p := &Peer{server: s, conn: a.conn, data: a.data, joinedTick: s.step.Tick}
+	p.feed = feed.New(len(s.schema.described.Channels))
 	p.feed.ID, p.feed.Hysteresis = s.lastPeerID, s.config.Hysteresis
 	p.feed.Patience = s.source.Cadence.Frames(hysteresisPatience)
-	p.mail.MaxBytes = s.config.MaxQueuedBytes
 	p.SetViewRadius(s.config.ViewRadius)
 	p.SetTolerance(s.config.Tolerance)
 	p.SetBudget(s.config.Budget)
@@ -159,6 +163,10 @@ func (p *Peer) receive(now time.Time) {
 		}
 	}
 	p.expire(now)
+	if p.feed.QueuedFields() > p.server.config.MaxQueuedBytes {
+		p.Kick("too many changes of reliable fields were waiting to be sent")
+	}
+	p.judgeProposals()
 	if len(p.server.schema.inputs) > 0 {
 		p.takeInputs()
 	}

@@ -18,37 +18,36 @@ type takenInput struct {
 // listener keeps the methods that the uplink calls out of the Peer's API.
 type listener struct{ *Peer }
 
-func (p listener) Input(kind int, in *uplink.Input) error {
+func (p listener) Input(kind int, in *uplink.Input) {
 	if next := p.server.step.Tick; p.queue.Wants(kind, in.Tick, next) {
 		p.late = p.queue.Add(kind, p.entry(in), next) || p.late
 	}
-	return nil
 }
 
-func (p listener) Press(number uint8, kind int, in *uplink.Input) error {
+func (p listener) Press(number uint8, kind int, in *uplink.Input) {
 	if p.queue.WantsPress(number) {
 		p.queue.AddPress(kind, p.entry(in), p.server.step.Tick)
 	}
-	return nil
 }
 
 func (p *Peer) entry(in *uplink.Input) *input.Entry {
 	e := &p.server.entry
-	e.Tick, e.View, e.Packed, e.Refs = in.Tick, max(in.View, p.oldestView()), in.Packed, e.Refs[:0]
+	e.Tick, e.View, e.Packed, e.Refs = in.Tick, in.View, in.Packed, e.Refs[:0]
 	for _, name := range in.Refs {
 		e.Refs = append(e.Refs, p.feed.EntityOf(name))
 	}
 	return e
 }
 
-// oldestView is the oldest time that an honest client, on this link, had on screen for an input that arrives now.
+// oldestView is the oldest time that an honest client, on this link, had on screen for an input that runs now.
+// Going by when it runs leaves nothing to gain from sending early, or from queueing presses.
 func (p *Peer) oldestView() float64 {
 	s, path := p.server, p.feed.Path()
 	cadence := s.source.Cadence
 	// The render delay at its longest, a tick for the input to be sampled and one for it to be read.
 	const frames, ticks = 3.1, 2
-	delay := cadence.Ticks(path.RoundTrip+3*path.Jitter()+s.config.RewindSlack) + frames*float64(cadence.LongestGap()) + ticks
-	return float64(s.step.Tick) - delay
+	link := cadence.Ticks(path.RoundTrip+3*path.Jitter()+s.config.RewindSlack) + p.queue.Margin
+	return float64(s.step.Tick) - link - frames*float64(cadence.LongestGap()) - ticks
 }
 
 // takeInputs settles the peer's inputs for the tick.
@@ -77,11 +76,12 @@ func (p *Peer) takeInputs() {
 			t.binding.Presses.Clear(taken.value)
 			taken.view += float64(tick - e.Tick)
 		}
-		taken.view = min(taken.view, float64(tick))
+		taken.view = min(max(taken.view, p.oldestView()), float64(tick))
 	}
 	cadence := s.source.Cadence
 	p.queue.Steer(cadence, tick, p.late, p.feed.Path().RoundTrip)
 	const marginStep = 4 // milliseconds; finer news is not worth its bytes
 	p.late, p.feed.Status.PressesRun = false, p.queue.Run
-	p.feed.Status.InputMarginMillis = uint8(cadence.Duration(p.queue.Margin).Milliseconds()+marginStep-1) / marginStep * marginStep
+	margin := uint8(cadence.Duration(p.queue.Margin).Milliseconds())
+	p.feed.Status.InputMarginMillis = (margin + marginStep - 1) / marginStep * marginStep
 }

@@ -16,11 +16,7 @@ import (
 // ErrTimeout is what a request ends with if no reply has come in time. The server may still have acted on it.
 var ErrTimeout = errors.New("afterimage: the request timed out")
 
-const (
-	maxOpenCalls = 1024
-	// maxTouched bounds the entities of one tick that replies wait for.
-	maxTouched = 4096
-)
+const maxOpenCalls = 1024
 
 // A RequestType is the handle of a question Q that a client asks, and the answer A that the server gives.
 type RequestType[Q, A any] struct{ *messageType }
@@ -37,36 +33,48 @@ func Requests[Q, A any](s *Schema, config ...MessageConfig) RequestType[Q, A] {
 }
 
 // Handle sets what the server does with each request, at the start of a tick. Call reply once, there or in any later
-// tick; the text of an error goes to the client. The client gets the reply together with the new state of the
-// entities that the handler spawned, destroyed or fetched with Get.
+// tick; the text of an error goes to the client. The client gets the reply once it shows the new state of the
+// entities that the handler spawned, destroyed or fetched with Get: for a later reply, those of its tick so far.
 func (t RequestType[Q, A]) Handle(s *Server, handler func(p *Peer, request Q, reply func(A, error))) {
 	t.schema.mustBe(s.schema)
 	s.handled[t.index] = true
 	s.trays[t.index].(*tray[Q]).handle = func(p *Peer, call uint32, request Q) {
 		var letter *feed.Letter
-		replied, handling, from := false, true, len(s.touched)
-		s.openCalls++
+		replied, handling, from := false, true, s.touched.count
 		handler(p, request, func(answer A, err error) {
 			if replied {
 				return
 			}
 			replied = true
-			s.openCalls--
 			if letter = p.reply(t.messageType, call, unsafe.Pointer(&answer), err); !handling {
-				letter.Caused = slices.Clone(s.touched)
+				letter.Caused = s.touched.since(s.touched.beforeTick)
 			}
 		})
 		if handling = false; letter != nil {
-			letter.Caused = slices.Clone(s.touched[from:])
+			letter.Caused = s.touched.since(from)
 		}
 	}
 }
 
-// touch notes that the game has had an entity in hand, while a reply may have to wait for it.
-func (s *Server) touch(id uint64) {
-	if (s.openCalls > 0 || s.openingMail) && len(s.touched) < maxTouched {
-		s.touched = append(s.touched, id)
+// touches remembers the last entities that the game has had in hand, since a reply may have to wait for them.
+type touches struct {
+	ring              [256]uint64
+	count, beforeTick uint64
+}
+
+func (t *touches) add(id uint64) {
+	t.ring[t.count%uint64(len(t.ring))] = id
+	t.count++
+}
+
+// since lists, latest first and once each, those added after the count was from.
+func (t *touches) since(from uint64) (ids []uint64) {
+	for back := range min(t.count-from, uint64(len(t.ring))) {
+		if id := t.ring[(t.count-1-back)%uint64(len(t.ring))]; !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
 	}
+	return ids
 }
 
 func (p *Peer) reply(t *messageType, call uint32, answer unsafe.Pointer, err error) (l *feed.Letter) {

@@ -73,8 +73,8 @@ func (s *Schema) compile() error {
 	return s.err
 }
 
-func (s *Schema) bind(t reflect.Type, prediction schema.Prediction) (*bind.Binding, error) {
-	options := bind.Options{Ref: reflect.TypeFor[Entity](), Tables: s.described.Tables, Prediction: prediction}
+func (s *Schema) bind(t reflect.Type, options bind.Options) (*bind.Binding, error) {
+	options.Ref, options.Tables = reflect.TypeFor[Entity](), s.described.Tables
 	return bind.Compile(t, options)
 }
 

@@ -36,10 +36,7 @@ type Server struct {
 	entry   input.Entry // scratch space
 	trays   []anyTray
 	handled []bool
-	// touched lists the entities that the game has had in hand in this tick, while it owes a reply.
-	touched     []uint64
-	openCalls   int
-	openingMail bool
+	touched touches
 
 	// A Close from within a tick waits in closing until the tick has ended.
 	ticking bool
@@ -80,7 +77,8 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 		Cadence: cadence, HistoryFrames: int(cadence.Frames(config.history())), Flat: config.Flat, Log: config.Logger,
 	})
 	srv := &Server{
-		schema: s, config: config, welcome: welcome, world: w, grants: map[uint64]*grant{}, sessions: map[string]*Peer{},
+		schema: s, config: config, welcome: welcome, world: w,
+		grants: map[uint64]*grant{}, sessions: map[string]*Peer{},
 		limits: uplink.Limits{InputTypes: len(s.inputs), ParcelBytes: wire.ParcelLimits(&s.described, true)},
 		trays:  s.newTrays(), handled: make([]bool, len(s.messages)),
 	}
@@ -114,11 +112,9 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 	s.reach(probe.TickBegan)
 	s.ticking = true
 	s.beginTick()
-	s.openingMail = true
 	for _, p := range s.peers {
 		p.receive(now)
 	}
-	s.openingMail = false
 	s.runStep(step)
 	s.world.NoteFieldChanges()
 	cadence := s.source.Cadence
@@ -136,7 +132,7 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 
 func (s *Server) beginTick() {
 	s.step.begin(s.step.Tick+1, s.TickRate(), s.paused)
-	s.touched = s.touched[:0]
+	s.touched.beforeTick = s.touched.count
 	for _, t := range s.trays {
 		t.turn()
 	}

@@ -10,8 +10,9 @@ import (
 
 // What one peer's messages may cost a tick. The rest wait for the next.
 const (
-	maxMessagesPerTick     = 2048
-	maxMessageBytesPerTick = 256 << 10
+	maxMessagesPerTick = 2048 // on each channel
+	// maxInflatedPerTick is an average. It keeps a trickle of well-compressed letters from costing gigabytes.
+	maxInflatedPerTick = 256 << 10
 )
 
 // Recipients says which peers a message goes to.
@@ -83,33 +84,37 @@ func (p listener) Letter(stream int, seq int64, letter []byte) error {
 	return p.mail.Add(stream, seq, letter)
 }
 
+func (p listener) WantsMail() bool { return p.mail.Bytes() < p.server.config.MaxQueuedBytes }
+
 // openMail hands the peer's messages to the game.
 func (p *Peer) openMail() {
+	p.inflated = max(p.inflated-maxInflatedPerTick, 0)
 	if p.err != nil || p.mail.Empty() {
 		return
 	}
-	count, bytes := 0, 0
+	stream, count := wire.Loose, 0
 	err := p.mail.Open(func(l *postbox.Letter) (bool, error) {
-		if count++; count > maxMessagesPerTick || bytes > maxMessageBytesPerTick || p.err != nil {
+		if l.Stream != stream {
+			stream, count = l.Stream, 0
+		}
+		if count++; count > maxMessagesPerTick || l.Deflated && p.inflated > maxInflatedPerTick || p.err != nil {
 			return false, nil
 		}
-		size, err := p.open(l)
-		bytes += size
-		return true, err
+		return true, p.open(l)
 	})
 	if err != nil {
 		p.fail(fmt.Errorf("the client sent a bad message: %w", err))
 	}
 }
 
-func (p *Peer) open(l *postbox.Letter) (size int, err error) {
+func (p *Peer) open(l *postbox.Letter) error {
 	s := p.server
 	t, err := s.schema.typeOf(l)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if t.config.Sender == FromServer {
-		return 0, fmt.Errorf("only the server may send %s", t.body.Type.Name)
+		return fmt.Errorf("only the server may send %s", t.body.Type.Name)
 	}
 	refs := make([]uint64, len(l.Refs))
 	for i, name := range l.Refs {
@@ -118,18 +123,21 @@ func (p *Peer) open(l *postbox.Letter) (size int, err error) {
 	// Ownership can change while a message is under way, so this is no fault of the client's.
 	if t.config.Sender == FromOwner && (len(refs) == 0 || !p.owns(s.world.Find(refs[0]))) {
 		p.refuse(t, l.Call, "only the entity's owner may ask this")
-		return 0, nil
+		return nil
 	}
 	if t.config.Delivery == NewestOnly && !p.mail.IsNewest(l) {
-		return 0, nil
+		return nil
 	}
 	if t.reply != nil && !s.handled[t.index] {
 		p.refuse(t, l.Call, "the server does not handle "+t.body.Type.Name)
-		return 0, nil
+		return nil
 	}
 	body, err := t.open(l)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return len(body), s.trays[t.index].add(t.body, p, l.Call, body, refs)
+	if l.Deflated {
+		p.inflated += len(body)
+	}
+	return s.trays[t.index].add(t.body, p, l.Call, body, refs)
 }

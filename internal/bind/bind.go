@@ -20,7 +20,18 @@ type Options struct {
 	Ref        reflect.Type // the type of an entity reference, of kind uint64
 	Tables     []schema.Table
 	Prediction schema.Prediction
+	Use        Use
 }
+
+// Use says what a type is declared as.
+type Use uint8
+
+// The uses.
+const (
+	ForEntity Use = iota
+	ForInput
+	ForMessage
+)
 
 // Faults hears of values that could not travel as they were. It may be nil.
 type Faults interface {
@@ -72,7 +83,7 @@ func describe(t reflect.Type, o Options) (*schema.Type, error) {
 		return nil, err
 	}
 	description := &schema.Type{Name: typeName(t), Fields: fields, Prediction: o.Prediction}
-	if err := check(description); err != nil {
+	if err := check(description, o.Use); err != nil {
 		return nil, err
 	}
 	// The owner's exact floats can be larger than the rounded ones that check measured.

@@ -9,6 +9,8 @@ import (
 
 // A checker holds a description to the rules that span several fields.
 type checker struct {
+	use Use
+
 	position, velocity, orientation, parent *schema.Field
 }
 
@@ -17,8 +19,8 @@ type surroundings struct {
 	inBlob, repeated, hidden, spawn bool
 }
 
-func check(t *schema.Type) error {
-	var c checker
+func check(t *schema.Type, use Use) error {
+	c := checker{use: use}
 	if err := c.field(t.Struct(), surroundings{}); err != nil {
 		return err
 	}
@@ -37,11 +39,8 @@ func (c *checker) field(f *schema.Field, around surroundings) error {
 	if around.spawn && f.Kind == schema.KindRef {
 		return errors.New("a reference changes as its target comes and goes; remove spawn, or move the reference out")
 	}
-	if f.Press && (f.Kind != schema.KindBool || around.repeated) {
-		return errors.New("a press is a bool outside any container; remove press, or move it to one")
-	}
-	if f.Reliable && (f.Lanes() == nil || f.Flattens() || f.IsFloat() && !f.Snap || around.inBlob || around.spawn) {
-		return errors.New("a reliable field is a bool, an integer, an enum or a float with snap; send the rest as a message")
+	if err := c.delivery(f, around); err != nil {
+		return err
 	}
 	if err := c.role(f, around); err != nil {
 		return err
@@ -58,6 +57,20 @@ func (c *checker) field(f *schema.Field, around surroundings) error {
 		}
 	}
 	return checkSize(f.Size())
+}
+
+func (c *checker) delivery(f *schema.Field, around surroundings) error {
+	switch {
+	case f.Press && c.use != ForInput:
+		return errors.New("only an input has presses; remove press")
+	case f.Press && (f.Kind != schema.KindBool || around.repeated):
+		return errors.New("a press is a bool outside any container; remove press, or move it to one")
+	case f.Reliable && c.use != ForEntity:
+		return errors.New("only an entity has reliable fields; use press in an input, or Delivery for a message")
+	case f.Reliable && (f.Lanes() == nil || f.Flattens() || f.IsFloat() && !f.Snap || around.inBlob || around.spawn):
+		return errors.New("a reliable field is a bool, an integer, an enum or a float with snap; use a message instead")
+	}
+	return nil
 }
 
 func (c *checker) role(f *schema.Field, around surroundings) error {

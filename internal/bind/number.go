@@ -232,3 +232,6 @@ func timeOf(nanos int64) time.Time {
 func IsTooLong(problem string) bool {
 	return problem == problemText[tooLong] || problem == problemText[keyTooLong]
 }
+
+// IsNotFinite reports whether a fault's problem is a NaN or an infinity.
+func IsNotFinite(problem string) bool { return problem == problemText[notFinite] }

@@ -109,6 +109,7 @@ type Feed struct {
 	posted      []*Letter
 	postedBytes int
 	loose       [][]byte
+	looseLead   int // bytes by which loose letters are ahead of segments
 	mailAck     []byte
 	predicted   []int // slots
 	regranted   []uint64

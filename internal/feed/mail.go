@@ -19,11 +19,21 @@ type Letter struct {
 	NewestOnly bool
 }
 
-// Size is about what the letter adds to a client's queue.
-func (l *Letter) Size() int { return len(l.Body) + wire.MaxHeadBytes(len(l.RefIDs)) }
+// WireSize bounds the letter's bytes, but for those that name what it caused.
+func (l *Letter) WireSize() int { return len(l.Body) + wire.MaxHeadBytes(len(l.RefIDs)) }
+
+// Size is about what the letter adds to a queue.
+func (l *Letter) Size() int { return l.WireSize() + link.ParcelOverhead }
 
 func (l *Letter) replaces(old *Letter) bool {
-	return l.NewestOnly && l.Type == old.Type && slices.Equal(l.RefIDs[:min(len(l.RefIDs), 1)], old.RefIDs[:min(len(old.RefIDs), 1)])
+	return l.Type == old.Type && l.subject() == old.subject()
+}
+
+func (l *Letter) subject() uint64 {
+	if len(l.RefIDs) == 0 {
+		return 0
+	}
+	return l.RefIDs[0]
 }
 
 // Post queues a letter.
@@ -40,7 +50,10 @@ func (f *Feed) Post(l *Letter) {
 }
 
 // Queued returns the bytes of mail that the client is not known to have.
-func (f *Feed) Queued() int { return f.postedBytes + f.streams.Unacked(wire.FieldStream) }
+func (f *Feed) Queued() int { return f.postedBytes + f.streams.Held(wire.FieldStream) }
+
+// QueuedFields returns the part of Queued that is changes of reliable fields.
+func (f *Feed) QueuedFields() int { return f.streams.Out[wire.FieldStream].Held() }
 
 // AcknowledgeMail has the next packet carry an Ack of the client's own mail.
 func (f *Feed) AcknowledgeMail(ack *link.Ack) { f.mailAck = ack.Append(f.mailAck[:0]) }
@@ -59,7 +72,10 @@ func (f *Feed) address(w *Worker) {
 			letter.Refs = append(letter.Refs, f.mention(w, id))
 		}
 		for _, id := range l.Caused {
-			if name := f.need(w, id); name.Born != 0 && len(letter.Needs) < wire.MaxNeeds {
+			if len(letter.Needs) == wire.MaxNeeds {
+				break
+			}
+			if name := f.need(w, id); name.Born != 0 {
 				letter.Needs = append(letter.Needs, name)
 			}
 		}
@@ -123,31 +139,4 @@ func (f *Feed) EntityOf(name wire.Name) uint64 {
 		return f.details[name.Slot].id
 	}
 	return 0
-}
-
-// tellFields sends each change of a reliable field since the last frame, for the entities that were in view by then.
-func (f *Feed) tellFields(w *Worker) {
-	for _, change := range w.World.FieldChanges {
-		// An entity that was destroyed keeps its slot until follow has run.
-		slot, seen := w.glance.SlotOf(change.Entity)
-		if change.Entity.Dead {
-			slot = slices.IndexFunc(f.details, func(d details) bool { return d.id == change.Entity.ID })
-			seen = slot >= 0
-		}
-		if seen && f.slots[slot].copy != nil && f.slots[slot].copy.Form == change.Form && !slices.Contains(w.glance.Regraded, slot) {
-			f.tellOfSlot(w, wire.FieldsChanged, slot, wire.AppendLanes([]byte{byte(f.slots[slot].viewer)}, change.Lanes))
-		}
-	}
-	for _, d := range w.glance.Left {
-		if s := &f.slots[d.Slot]; s.flags&announced != 0 && len(s.copy.Form.Reliable) > 0 {
-			f.tellOfSlot(w, wire.FieldsClosed, d.Slot, nil)
-		}
-	}
-}
-
-func (f *Feed) tellOfSlot(w *Worker, kind, slot int, body []byte) {
-	if f.slots[slot].flags&announced != 0 {
-		name := wire.Name{Slot: slot, Born: f.details[slot].born}
-		f.dispatch(wire.FieldStream, &wire.Letter{Type: kind, Frame: w.Frame, Refs: []wire.Name{name}, Body: body})
-	}
 }

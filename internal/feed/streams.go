@@ -22,18 +22,28 @@ func (f *Feed) reserveForStreams(allowance int) int {
 // writeSegments fills a packet up to limit with about want bytes of mail and transfers, and returns how many it took.
 func (f *Feed) writeSegments(w *Worker, n *note, limit, want int) (taken int) {
 	const looseCost = wire.MaxSegmentCost - link.SegmentBytes
-	out, start := &w.writer, w.writer.Len()
-	for len(f.loose) > 0 && out.Len()-start < want && out.Len()+len(f.loose[0])+looseCost <= limit {
-		out.Loose(f.loose[0])
-		f.loose = f.loose[1:]
-	}
-	for out.Len()-start < want && out.Len()+wire.MaxSegmentCost <= limit && f.streams.Ready() {
-		id, segment := f.streams.Next()
-		out.Segment(id.Stream, segment)
-		n.segments, n.matters = append(n.segments, id), true
+	out, start, last := &w.writer, w.writer.Len(), 0
+	for ; out.Len()-start < want; last = out.Len() - start - taken {
+		taken = out.Len() - start
+		// While both wait, loose letters and segments get equal bytes.
+		if len(f.loose) > 0 && (f.looseLead <= 0 || !f.streams.Ready()) {
+			if out.Len()+len(f.loose[0])+looseCost > limit {
+				break
+			}
+			out.Loose(f.loose[0])
+			f.looseLead, f.loose = min(f.looseLead, 0)+len(f.loose[0]), f.loose[1:]
+		} else if f.streams.Ready() && out.Len()+wire.MaxSegmentCost <= limit {
+			id, segment := f.streams.Next()
+			out.Segment(id.Stream, segment)
+			f.looseLead = max(f.looseLead-len(segment.Data), -link.SegmentBytes)
+			n.segments, n.matters = append(n.segments, id), true
+		} else {
+			break
+		}
 	}
 	taken = out.Len() - start
 	out.EndSegments()
-	f.streamCredit = max(f.streamCredit-taken, -link.SegmentBytes)
+	// Only the piece that overdrew the credit counts against later frames. The rest was room that entities left.
+	f.streamCredit = max(f.streamCredit-taken, min(f.streamCredit, -link.SegmentBytes, -last))
 	return taken
 }

@@ -13,6 +13,7 @@ const repeats = 6
 type Recorder struct {
 	recent  [][uplink.MaxInputRun]uplink.Input // by type and tick
 	presses []pendingPress
+	ran     []ranPress
 	count   uint8
 	run     []*uplink.Input
 }
@@ -22,6 +23,9 @@ type pendingPress struct {
 	kind   int
 	uplink.Input
 }
+
+// A ranPress is the press of a tick, which the server had run by a frame.
+type ranPress struct{ tick, frame int64 }
 
 // NewRecorder returns a Recorder for a number of input types.
 func NewRecorder(types int) *Recorder {
@@ -43,14 +47,19 @@ func (r *Recorder) Record(kind int, in *uplink.Input, pressed bool) {
 	}
 }
 
-// Confirm drops the presses that the server has run.
-func (r *Recorder) Confirm(run uint8) {
-	r.presses = slices.DeleteFunc(r.presses, func(p pendingPress) bool { return int8(p.number-run) <= 0 })
+// Confirm takes the count of presses that the server had run by a frame.
+func (r *Recorder) Confirm(run uint8, frame int64) {
+	for len(r.presses) > 0 && int8(r.presses[0].number-run) <= 0 {
+		r.ran = append(r.ran, ranPress{r.presses[0].Tick, frame})
+		r.presses = slices.Delete(r.presses, 0, 1)
+	}
+	r.ran = slices.Delete(r.ran, 0, max(len(r.ran)-MaxPresses, 0))
 }
 
-// Awaits reports whether a press of a given tick has yet to run.
-func (r *Recorder) Awaits(tick int64) bool {
-	return slices.ContainsFunc(r.presses, func(p pendingPress) bool { return p.Tick == tick })
+// Awaits reports whether the press of a tick may not have run by a frame.
+func (r *Recorder) Awaits(tick, frame int64) bool {
+	return slices.ContainsFunc(r.presses, func(p pendingPress) bool { return p.Tick == tick }) ||
+		slices.ContainsFunc(r.ran, func(p ranPress) bool { return p.tick == tick && p.frame > frame })
 }
 
 // Send adds the presses that have not run, and the inputs up to a tick. fresh says how many of them are new.

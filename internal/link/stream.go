@@ -9,6 +9,8 @@ import (
 const (
 	// SegmentBytes is small, so that segments fit around other data and a slim budget can afford one.
 	SegmentBytes = 255
+	// ParcelOverhead is the memory that a waiting parcel takes beyond its bytes.
+	ParcelOverhead = 64
 	// streamWindow is how many segments a stream may run ahead of its oldest unacknowledged one.
 	streamWindow = 1024
 	// SegmentSeqBits are enough for a sequence number on the wire, even in a packet that comes very late.
@@ -93,6 +95,9 @@ func (s *OutStream) Unsent() int { return s.unsent }
 
 // Unacked returns the bytes that the stream still holds.
 func (s *OutStream) Unacked() int { return s.unacked }
+
+// Held returns Unacked, and what it costs to keep the parcels that have not begun.
+func (s *OutStream) Held() int { return s.unacked + ParcelOverhead*len(s.queue) }
 
 // Ready reports whether Next has a segment.
 func (s *OutStream) Ready() bool {

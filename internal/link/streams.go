@@ -45,10 +45,10 @@ func (s *Streams) Acked(ids []SegmentID, delivered func(tag uint64)) {
 	}
 }
 
-// Unacked returns the bytes that all streams from the given one on still hold.
-func (s *Streams) Unacked(from int) (bytes int) {
+// Held returns the memory that all streams from the given one on still hold.
+func (s *Streams) Held(from int) (bytes int) {
 	for i := from; i < len(s.Out); i++ {
-		bytes += s.Out[i].Unacked()
+		bytes += s.Out[i].Held()
 	}
 	return bytes
 }

@@ -38,6 +38,7 @@ type Actor struct {
 	// reliable overrides its lanes, for the letters after the frame reliableSince.
 	reliable      []int32
 	reliableSince int64
+	fieldsFrame   int64 // of the last letter
 	fieldsClosed  bool
 
 	// The course holds until a time, unless a sample between beforeFrame and nextFrame makes it stale.
@@ -70,7 +71,7 @@ func (a *Actor) Refs() []uint64 { return a.refs }
 // jumped, so that what was drawn before no longer counts.
 func (st *Stage) show(a *Actor, i int) (jumped bool, err error) {
 	first := i
-	for a.projection != nil && first > 0 && a.Samples[first-1].Frame > a.Shown.Frame {
+	for a.projection != nil && !a.rewritten && first > 0 && a.Samples[first-1].Frame > a.Shown.Frame {
 		first--
 	}
 	for ; first <= i && err == nil; first++ {
@@ -100,7 +101,8 @@ func (st *Stage) showSample(a *Actor, s *replica.Sample) (jumped bool, err error
 
 	sameExtras := s.Extras == was.Extras
 	if !reshaped && !sameExtras {
-		sameExtras = slices.EqualFunc(s.Extras.Blobs, was.Extras.Blobs, bytes.Equal) && slices.Equal(st.RefsOf(&a.Shown), a.refs)
+		sameExtras = slices.EqualFunc(s.Extras.Blobs, was.Extras.Blobs, bytes.Equal) &&
+			slices.Equal(st.RefsOf(&a.Shown), a.refs)
 	}
 	if !reshaped && sameExtras && s.Viewer == was.Viewer && slices.Equal(lanes, a.discrete) {
 		return jumped, nil

@@ -34,6 +34,16 @@ func (a *Actor) Drawn() []float64 { return a.drawn[:a.projection.Layout.PoseLen]
 // Awake returns the actors that have news or are moving, those not yet on screen included.
 func (st *Stage) Awake() []*Actor { return st.awake }
 
+// AwaitsParent reports whether an actor's i-th sample names a parent that has yet to come on screen.
+func (st *Stage) AwaitsParent(a *Actor, i int) bool {
+	extras := a.Samples[i].Extras
+	if !a.attachable() || len(extras.Refs) == 0 || extras.Refs[0] == 0 {
+		return false
+	}
+	parent := st.replica.Find(int(extras.Refs[0]-1), extras.RefsFrame)
+	return st.Resolve(extras.Refs[0], extras.RefsFrame) == 0 && (parent == nil || parent.Left == 0)
+}
+
 // Drive takes an actor off the timeline, and shows its i-th sample, but for the pose of one already on screen.
 func (st *Stage) Drive(a *Actor, i int) error {
 	if a.ID == 0 {
@@ -132,8 +142,22 @@ func (st *Stage) Overwrite(a *Actor, row []int32, blobs, shown [][]byte, refs []
 			return err
 		}
 	}
-	p.SetRefs(a.Value, refs)
+	if p.SetRefs(a.Value, refs); a.attachable() {
+		st.reseat(a, st.Find(refs[0]))
+	}
 	return nil
+}
+
+// reseat gives a driven actor another parent, and leaves it where it is drawn in the world.
+func (st *Stage) reseat(a, parent *Actor) {
+	if place := a.World(); parent != a.parent && st.adopt(a, parent) && a.movedIn != 0 {
+		l := a.projection.Layout
+		place.Within(parent.World()).Write(l, func(motion int, components [4]float64) {
+			m := &l.Motions[motion]
+			copy(a.drawn[m.Pose:], components[:m.Dims])
+		})
+		a.projection.SetPose(a.Value, a.drawn)
+	}
 }
 
 // Write sets the fields of a value that travel to one of an actor's samples.
@@ -176,7 +200,7 @@ func (st *Stage) Reached(name wire.Name, frame int64) (a *Actor, reached bool) {
 // Await returns the IDs of a letter's references, once all that it names has been reached.
 func (st *Stage) Await(l *wire.Letter) (refs []uint64, ready bool) {
 	for _, name := range l.Needs {
-		if _, reached := st.Reached(name, l.Frame); !reached {
+		if a, reached := st.Reached(name, l.Frame); !reached || a != nil && a.fieldsLag(l.Frame) {
 			return nil, false
 		}
 	}

@@ -90,6 +90,10 @@ func (st *Stage) tieTo(a *Actor, s *replica.Sample) bool {
 			return false
 		}
 	}
+	return st.adopt(a, parent)
+}
+
+func (st *Stage) adopt(a, parent *Actor) bool {
 	was := a.parent
 	if a.parent = parent; a.depth() > schema.MaxAncestors {
 		a.parent = was

@@ -1,6 +1,8 @@
 package playback
 
 import (
+	"slices"
+
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -38,20 +40,33 @@ func (st *Stage) ApplyFields(letter *wire.Letter) (done bool, err error) {
 		return true, s.Err()
 	}
 	if p != a.projection {
-		return a.Left != 0, s.Err() // its change of viewer is still to be shown
+		// The change of viewer is still to be shown, unless another has overtaken it.
+		return a.Left != 0 || a.Samples[len(a.Samples)-1].Floor > letter.Frame, s.Err()
 	}
 	l := p.Layout
 	st.row = append(append(st.row[:0], make([]int32, l.MotionLanes)...), a.discrete...)
-	a.reliable = a.reliable[:0]
+	a.reliable, a.fieldsFrame = a.reliable[:0], letter.Frame
 	for _, lane := range l.Reliable {
 		st.row[lane] = s.Lane(l.Lanes[lane])
 		a.reliable = append(a.reliable, st.row[lane])
 	}
-	copy(a.discrete, st.row[l.MotionLanes:])
-	a.cast.Values.Changing(a)
-	p.SetDiscrete(a.Value, st.row)
-	a.cast.Values.Changed(a)
+	if lanes := st.row[l.MotionLanes:]; s.Err() == nil && !slices.Equal(lanes, a.discrete) {
+		copy(a.discrete, lanes)
+		a.cast.Values.Changing(a)
+		p.SetDiscrete(a.Value, st.row)
+		a.cast.Values.Changed(a)
+	}
 	return true, s.Err()
+}
+
+// fieldsLag reports whether a change of reliable fields up to a frame, which the actor has reached, is still to come.
+func (a *Actor) fieldsLag(frame int64) bool {
+	i := a.Search(max(a.Shown.Frame, a.Confirmed))
+	if i < 0 || len(a.reliable) == 0 || max(a.fieldsFrame, a.reliableSince) >= frame || a.fieldsClosed {
+		return false
+	}
+	s := &a.Samples[i]
+	return !slices.Equal(a.reliable, a.Layout(s).ReliableLanes(nil, a.Row(s)))
 }
 
 func (st *Stage) closeFields(name wire.Name) (done bool) {

@@ -96,7 +96,7 @@ func (st *Stage) Idle() bool { return len(st.awake) == 0 }
 func (st *Stage) Sampled(e *replica.Entity, frame int64) {
 	a, _ := e.User.(*Actor)
 	if a == nil {
-		if e.Left != 0 && float64(st.cadence.Tick(e.Left)) <= st.Time {
+		if e.Retired || e.Left != 0 && float64(st.cadence.Tick(e.Left)) <= st.Time {
 			return
 		}
 		a = newActor(e, st.Casts[e.Type.Index])
@@ -192,7 +192,7 @@ func (st *Stage) enterOrExit(a *Actor, frame int64) {
 		a.awake = false
 	case a.Left != 0 && (a.Left <= frame || a.driven) && !a.awaitsFields():
 		// One that came and went between two draws is never shown.
-		a.gone, a.awake, a.User = true, false, nil
+		a.gone, a.awake, a.User, a.Retired = true, false, nil, true
 		if a.ID != 0 {
 			delete(st.byID, a.ID)
 			a.cast.Despawned, st.castChanged = append(a.cast.Despawned, a), true

@@ -22,7 +22,7 @@ type Letter struct {
 
 // A Box has a queue for each stream, and one more for loose letters.
 type Box struct {
-	// MaxBytes bounds what waits.
+	// MaxBytes, if set, bounds what waits.
 	MaxBytes int
 
 	queues [][]Letter
@@ -42,7 +42,7 @@ func (b *Box) Add(stream int, order int64, data []byte) error {
 		return err
 	}
 	size := len(data) + letterOverhead + 16*len(letter.Refs)
-	if b.bytes += size; b.bytes > b.MaxBytes {
+	if b.bytes += size; b.MaxBytes > 0 && b.bytes > b.MaxBytes {
 		return fmt.Errorf("over %d bytes of messages are waiting to be read", b.MaxBytes)
 	}
 	for len(b.queues) <= stream+1 {
@@ -54,6 +54,9 @@ func (b *Box) Add(stream int, order int64, data []byte) error {
 
 // Empty reports whether no letter waits.
 func (b *Box) Empty() bool { return b.bytes == 0 }
+
+// Bytes returns about how much memory the waiting letters take.
+func (b *Box) Bytes() int { return b.bytes }
 
 // Open offers the letters to read. One that it is not done with holds up the rest of its stream; loose letters do not
 // wait for each other.

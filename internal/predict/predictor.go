@@ -31,8 +31,8 @@ type Game interface {
 	// Save and Restore cover whatever the step keeps outside the members, as of the end of a tick.
 	Save(tick int64)
 	Restore(tick int64)
-	// Awaits reports whether the server has yet to run the press of a tick.
-	Awaits(tick int64) bool
+	// Awaits reports whether the server may not have run the press of a tick by a frame.
+	Awaits(tick, frame int64) bool
 }
 
 // A Troupe is the members of one type.
@@ -132,17 +132,15 @@ func (p *Predictor) run(tick int64, pass Pass) {
 
 // Spawn returns the member that the running tick spawns, for the caller to fill in, or nil in a Preview.
 func (p *Predictor) Spawn(t *Troupe) (m *Member, isNew bool) {
-	if p.pass == Preview {
+	origin := wire.OriginKey(p.running, t.spawned)
+	if p.pass == Preview || origin == 0 {
 		return nil, false
 	}
-	origin := wire.OriginKey(p.running, t.spawned)
 	t.spawned++
-	if i := slices.IndexFunc(t.Members, func(m *Member) bool { return m.origin == origin && m.absent && m.Left == 0 }); i >= 0 {
+	spawnedBefore := func(m *Member) bool { return m.origin == origin && m.absent && m.Left == 0 }
+	if i := slices.IndexFunc(t.Members, spawnedBefore); i >= 0 {
 		t.Members[i].absent = false
 		return t.Members[i], false
-	}
-	if origin == 0 {
-		return nil, false
 	}
 	m = t.add(p.stage.Conjure(t.Type))
 	m.origin, m.fresh = origin, true

@@ -13,7 +13,7 @@ import (
 // Reconcile checks the set against a frame that has the true state of all its members, if that is news.
 func (p *Predictor) Reconcile(frame int64) error {
 	p.merge()
-	if frame <= p.confirmed {
+	if frame <= p.confirmed || !p.canPlace(frame) {
 		return nil
 	}
 	p.confirmed = frame
@@ -36,6 +36,16 @@ func (p *Predictor) Reconcile(frame int64) error {
 	return p.replay(frame, tick, wrong)
 }
 
+// canPlace reports whether every member's parent in a frame is on screen. Until then its position means nothing.
+func (p *Predictor) canPlace(frame int64) bool {
+	for m := range p.members {
+		if i := m.Search(frame); i >= 0 && m.Active() && p.stage.AwaitsParent(m.Actor, i) {
+			return false
+		}
+	}
+	return true
+}
+
 // truth returns the member's sample as of a frame, or nil if the server did not have it by then.
 func (m *Member) truth(frame int64) *replica.Sample {
 	if i := m.Search(frame); i >= 0 {
@@ -51,7 +61,8 @@ func (p *Predictor) merge() {
 		if t == nil || a.ID != 0 || a.Origin == 0 {
 			continue
 		}
-		if i := slices.IndexFunc(t.Members, func(m *Member) bool { return m.origin == a.Origin && m.Born == 0 }); i >= 0 {
+		foretold := func(m *Member) bool { return m.origin == a.Origin && m.Born == 0 && m.Left == 0 }
+		if i := slices.IndexFunc(t.Members, foretold); i >= 0 {
 			p.stage.Merge(t.Members[i].Actor, a)
 		}
 	}
@@ -66,7 +77,10 @@ func (p *Predictor) recast(frame, tick int64) (changed bool, err error) {
 	}
 	admit := func(a *playback.Actor) {
 		t := p.Troupes[a.Type.Index]
-		if i := a.Search(frame); t != nil && !a.Driven() && a.Left == 0 && i >= 0 && t.wants(a, &a.Samples[i]) && err == nil {
+		if t == nil || a.Driven() || a.Left != 0 || err != nil {
+			return
+		}
+		if i := a.Search(frame); i >= 0 && t.wants(a, &a.Samples[i]) && !p.stage.AwaitsParent(a, i) {
 			fresh := a.ID == 0
 			err, changed = p.stage.Drive(a, i), true
 			m := t.add(a)
@@ -100,7 +114,7 @@ func (p *Predictor) drop(m *Member, frame, tick int64) bool {
 	s, spawnTick := m.truth(frame), wire.OriginTick(m.origin)
 	switch {
 	case m.Gone() || m.Left != 0:
-	case s == nil && (m.Born != 0 || spawnTick > tick || p.Game.Awaits(spawnTick)):
+	case s == nil && (m.Born != 0 || spawnTick > tick || p.Game.Awaits(spawnTick, frame)):
 		return false
 	case s == nil: // the server has run that tick and spawned nothing
 		p.stage.Dismiss(m.Actor)
@@ -172,7 +186,8 @@ func (p *Predictor) rewind(m *Member, frame, tick, start int64) error {
 			return err
 		}
 		teleports := m.Layout(truth).Status(m.Row(truth)).Teleports()
-		m.fresh, m.teleports = m.fresh || teleports != m.teleports, teleports
+		jumped := (teleports-m.teleports)%schema.Reattachment != 0 // a change of parent alone is smoothed
+		m.fresh, m.teleports = m.fresh || jumped, teleports
 	}
 	if !m.absent {
 		m.remember(start, p.MaxReplay+1)

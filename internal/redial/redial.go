@@ -96,7 +96,8 @@ func (c *Conn) mend(now time.Time) {
 		c.ended = fmt.Errorf("%w; resuming failed: %w", c.broken, failure)
 	case c.broken != nil && now.Sub(c.brokenAt) >= c.Grace:
 		c.ended = c.broken
-	case c.attempt == nil && c.Grace > 0 && (c.broken != nil || now.Sub(c.heardAt) > silence) && now.Sub(c.triedAt) >= retryAfter:
+	case c.attempt != nil || c.Grace <= 0 || now.Sub(c.triedAt) < retryAfter:
+	case c.broken != nil || now.Sub(c.heardAt) > silence:
 		c.attempt = c.Dial()
 	}
 }

@@ -26,6 +26,8 @@ type Entity struct {
 
 	// User is for whoever draws the entity, and must be set for as long as that needs it found by its slot.
 	User any
+	// Retired is set once it has left the screen, which a predicted entity does ahead of the render time.
+	Retired bool
 
 	rows        []int32
 	leftArrival link.Arrival

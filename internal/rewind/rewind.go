@@ -140,14 +140,21 @@ func (p *Past) Search(k *world.Kind, t float64, region interest.Region, yield fu
 }
 
 func (p *Past) touched(e *world.Entity, t float64, region *interest.Region) bool {
-	row, at := p.sample(e, t)
-	if row == nil {
-		return false
+	place := pose.Origin
+	for holder := e; holder != nil; holder = holder.Parent() {
+		row, at := p.sample(holder, t)
+		if row == nil {
+			return false
+		}
+		l := holder.Public.Form.Layout
+		place = pose.ReadFrame(l, func(motion int) (components [4]float64) {
+			copy(components[:l.Motions[motion].Dims], at[l.Motions[motion].Pose:])
+			return components
+		}).Mul(place)
 	}
-	var xyz [3]float64
-	position := &e.Public.Form.Motions[e.Public.Form.Position]
-	if copy(xyz[:], at[position.Pose:][:position.Dims]); p.world.Config().Flat {
-		xyz[1] = 0
+	centre := place.Transform().Pos
+	if p.world.Config().Flat {
+		centre.Y = 0
 	}
-	return region.Touches(geom.Vec3{X: float32(xyz[0]), Y: float32(xyz[1]), Z: float32(xyz[2])}, e.Extent)
+	return region.Touches(centre, e.Extent)
 }

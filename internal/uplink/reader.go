@@ -11,9 +11,11 @@ import (
 // A Handler hears what a client says. Only a letter's bytes outlast the call. An error ends the connection.
 type Handler interface {
 	Session(secret []byte)
-	Input(kind int, in *Input) error
-	Press(number uint8, kind int, in *Input) error
-	State(st *State) error
+	Input(kind int, in *Input)
+	Press(number uint8, kind int, in *Input)
+	State(st *State)
+	// WantsMail is false while too much of it waits. Packets of mail then count as lost, which slows the client.
+	WantsMail() bool
 	// Letter gives the packet's sequence number, by which loose letters are ordered.
 	Letter(stream int, seq int64, letter []byte) error
 }
@@ -45,16 +47,16 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 				h.Session(secret)
 			}
 		case sectionInputs:
-			err = r.readInputs(&s, limits, h)
+			r.readInputs(&s, limits, h)
 		case sectionPress:
 			number, kind := s.Number(255), s.Index(limits.InputTypes)
 			if r.input.scan(&s, s.Frame()); s.Err() == nil {
-				err = h.Press(uint8(number), kind, &r.input)
+				h.Press(uint8(number), kind, &r.input)
 			}
 		case sectionState:
 			st := State{Floor: s.Frame(), Seq: s.Frame(), Name: s.Name(), Packed: s.Bytes(len(body))}
 			if s.Err() == nil {
-				err = h.State(&st)
+				h.State(&st)
 			}
 		case sectionNumber:
 			err = r.readMail(&s, at, limits, h)
@@ -68,17 +70,14 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 	return s.Err()
 }
 
-func (r *Reader) readInputs(s *wire.Scanner, limits *Limits, h Handler) error {
+func (r *Reader) readInputs(s *wire.Scanner, limits *Limits, h Handler) {
 	kind, newest := s.Index(limits.InputTypes), s.Frame()
 	for i := range s.Number(MaxInputRun) {
 		if r.input.scan(s, newest-i); s.Err() != nil {
 			break
 		}
-		if err := h.Input(kind, &r.input); err != nil {
-			return err
-		}
+		h.Input(kind, &r.input)
 	}
-	return nil
 }
 
 // readMail reads the rest of a numbered packet.
@@ -87,7 +86,7 @@ func (r *Reader) readMail(s *wire.Scanner, at time.Time, limits *Limits, h Handl
 		r.receiver, r.streams = new(link.Receiver), make([]link.InStream, len(limits.ParcelBytes))
 	}
 	seq, ahead := s.Number(r.receiver.Newest()+link.Window), s.Number(link.Window)
-	if r.heard = true; s.Err() != nil || !r.receiver.Wants(seq) {
+	if r.heard = true; s.Err() != nil || !r.receiver.Wants(seq) || !h.WantsMail() {
 		s.Rest = nil
 		return nil
 	}

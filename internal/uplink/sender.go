@@ -34,6 +34,8 @@ type Sender struct {
 	loose     [][]byte
 	lastMail  time.Time
 	probe     []byte
+
+	segmentsFirst bool
 }
 
 // NewSender returns a Sender with the given number of streams.
@@ -117,7 +119,7 @@ func (s *Sender) End(now time.Time) {
 	if len(s.packet) > s.ackBytes {
 		s.flush()
 	}
-	if s.Unacked(0) > 0 || len(s.loose) > 0 {
+	if s.Held(0) > 0 || len(s.loose) > 0 {
 		s.sendMail(now)
 	}
 	if s.mustAck {
@@ -129,19 +131,19 @@ func (s *Sender) sendMail(now time.Time) {
 	s.budget.Refill(&s.sender.Path, s.sender.InFlight(), now, s.tick, s.wantsMore)
 	loose := s.loose
 	for (len(loose) > 0 || s.Ready()) && s.budget.Allowance() > 0 && s.sender.Room() > 1 {
+		// Loose letters and segments take turns to go first, so that neither can starve the other.
 		p := s.number(now)
+		if s.segmentsFirst = !s.segmentsFirst; s.segmentsFirst {
+			s.addSegments(p)
+		}
 		for ; len(loose) > 0 && len(s.packet)+len(loose[0])+3 <= s.maxDatagram; loose = loose[1:] {
 			s.packet = wire.AppendBytes(append(s.packet, sectionLoose), loose[0])
 		}
-		for len(s.packet)+link.SegmentBytes+12 <= s.maxDatagram && s.Ready() {
-			id, segment := s.Next()
-			s.section = s.start(sectionSegment, int64(id.Stream), segment.Seq%(1<<link.SegmentSeqBits), int64(segment.Ending))
-			s.packet, p.Note = wire.AppendBytes(append(s.packet, s.section...), segment.Data), append(p.Note, id)
-		}
+		s.addSegments(p)
 		s.sendNumbered(p, now)
 	}
 	clear(s.loose)
-	s.loose, s.wantsMore = s.loose[:0], s.Ready()
+	s.loose, s.wantsMore = s.loose[:0], s.Ready() || len(loose) > 0
 
 	if now.Sub(s.lastMail) < probeInterval {
 		return
@@ -156,6 +158,16 @@ func (s *Sender) sendMail(now time.Time) {
 	p := s.number(now)
 	s.probe = append(s.probe[:0], s.packet[s.ackBytes:]...)
 	s.sendNumbered(p, now)
+}
+
+func (s *Sender) addSegments(p *link.Packet[[]link.SegmentID]) {
+	const framing = 12
+	for len(s.packet)+link.SegmentBytes+framing <= s.maxDatagram && s.Ready() {
+		id, segment := s.Next()
+		seq := segment.Seq % (1 << link.SegmentSeqBits)
+		s.section = s.start(sectionSegment, int64(id.Stream), seq, int64(segment.Ending))
+		s.packet, p.Note = wire.AppendBytes(append(s.packet, s.section...), segment.Data), append(p.Note, id)
+	}
 }
 
 func (s *Sender) number(now time.Time) *link.Packet[[]link.SegmentID] {

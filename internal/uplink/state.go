@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"errors"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/bind"
@@ -43,7 +44,12 @@ func Unpack(packed []byte, p *bind.Projection, value unsafe.Pointer) error {
 	for i, lane := range p.Layout.Lanes {
 		row[i] = s.Lane(lane)
 	}
+	// A NaN passes any test of the form "too far", so it must not reach the game.
+	var unfit unfit
 	p.SetRow(value, row)
+	if p.Quantize(value, row, &unfit); unfit {
+		return errors.New("a number is not finite")
+	}
 	for i, blob := range p.Layout.Blobs {
 		if err := p.SetBlob(value, i, s.Bytes(blob.MaxBytes)); err != nil {
 			return err
@@ -52,3 +58,7 @@ func Unpack(packed []byte, p *bind.Projection, value unsafe.Pointer) error {
 	p.SetRefs(value, refs)
 	return s.Err()
 }
+
+type unfit bool
+
+func (u *unfit) Fault(_ int, problem string) { *u = *u || unfit(bind.IsNotFinite(problem)) }

@@ -47,6 +47,7 @@ type Form struct {
 	Projection *bind.Projection
 	// Chatty forms can have news for a client though their Copy has not changed.
 	Chatty bool
+	Kind   *Kind
 	pool   *history.Pool
 	zero   []int32
 }
@@ -62,7 +63,7 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 			continue
 		}
 		k.hasReliable = k.hasReliable || len(p.Layout.Reliable) > 0
-		k.forms[v] = &Form{
+		k.forms[v] = &Form{Kind: k,
 			Layout: p.Layout, Projection: p, Chatty: p.Layout.MaxRefs > 0 || settings.Heartbeat > 0,
 			pool: history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
 			zero: append(p.ZeroRow(), int32(schema.NewStatus(0, true))),

@@ -40,3 +40,6 @@ func (w *World) noteFieldChange(e *Entity, c *Copy) {
 		w.FieldChanges = append(w.FieldChanges, FieldChange{e, c.Form, c.reliable})
 	}
 }
+
+// HasReliable reports whether any viewer of the Kind receives a reliable field.
+func (k *Kind) HasReliable() bool { return k.hasReliable }
