@@ -10,6 +10,16 @@ require (
 )
 
 require (
+	github.com/coder/websocket v1.8.15 // indirect
+	github.com/dunglas/httpsfv v1.1.1 // indirect
+	github.com/prometheus/client_golang v1.25.0 // indirect
+	github.com/quic-go/qpack v0.6.0 // indirect
+	github.com/quic-go/quic-go v0.66.0 // indirect
+	github.com/quic-go/webtransport-go v0.14.0 // indirect
+	golang.org/x/net v0.65.0 // indirect
+)
+
+require (
 	github.com/alecthomas/kong v1.17.0
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/term v0.49.0

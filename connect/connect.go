@@ -4,21 +4,24 @@ package connect
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/pipe"
-	"github.com/afterimage/afterimage/transport/udp"
+	"github.com/afterimage/afterimage/transport"
 )
 
 // Dialer holds the settings for joining. The zero value works, and one Dialer may dial many times at once.
 type Dialer struct {
 	// Header goes with the join request. It carries the credentials that the server's Authenticate reads.
 	Header http.Header
-	// HTTPClient makes the join request. The default gives up after 30 s and follows no redirects.
+	// HTTPClient makes the join request and opens WebSockets.
+	// The default gives up after 30 s and follows no redirects.
 	HTTPClient *http.Client
+	// Transport is the only one to use. The default is UDP, or WebTransport under js/wasm, and WebSocket if that fails
+	// or has no answer within a second.
+	Transport transport.Kind
 	// Config is for the client that Dial makes.
 	Config afterimage.ClientConfig
 }
@@ -44,17 +47,31 @@ func (d Dialer) Dial(ctx context.Context, url string, schema *afterimage.Schema)
 // Open is Dial without the client, for tools and other protocols: it trades a JSON hello for the server's welcome and
 // a connection, which the caller must close.
 func (d Dialer) Open(ctx context.Context, url string, hello []byte) (conn afterimage.Conn, welcome []byte, err error) {
-	reply, err := d.post(ctx, url, hello)
+	conn, welcome, err = d.open(ctx, url, hello)
 	if err != nil {
 		return nil, nil, fmt.Errorf("connect: %w", err)
 	}
-	if reply.UDP == nil {
-		return nil, nil, errors.New("connect: the server's reply offers no UDP token")
+	return conn, welcome, nil
+}
+
+func (d Dialer) open(ctx context.Context, url string, hello []byte) (conn afterimage.Conn, welcome []byte, err error) {
+	if d.Transport != "" && d.Transport != datagrams && d.Transport != transport.WebSocket {
+		return nil, nil, fmt.Errorf("this client has %s and %s, not %q", datagrams, transport.WebSocket, d.Transport)
 	}
-	if conn, err = udp.Dial(ctx, reply.UDP.Token); err != nil {
-		return nil, nil, fmt.Errorf("connect: %w", err)
+	request, err := d.newRequest(ctx, url, hello)
+	if err != nil {
+		return nil, nil, err
 	}
-	return conn, reply.Welcome, nil
+	reply, err := d.post(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	ways, err := d.ways(request.URL, reply)
+	if err != nil {
+		return nil, nil, err
+	}
+	conn, err = race(ctx, ways)
+	return conn, reply.Welcome, err
 }
 
 // Server is what Local joins, usually an *afterimage.Server.

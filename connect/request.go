@@ -2,6 +2,7 @@ package connect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,7 +16,8 @@ import (
 
 // RefusedError is a join route's no.
 type RefusedError struct {
-	// Status is the HTTP status: 403 from Authenticate, 409 for another schema or version, 503 when full or stopping.
+	// Status is the HTTP status: 403 from Authenticate, 409 for another schema or version, 429 for too much from one
+	// address, 503 when full or stopping.
 	Status int
 	// Reason is fit to show to the player.
 	Reason string
@@ -29,16 +31,10 @@ var defaultHTTPClient = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-func (d Dialer) post(ctx context.Context, serverURL string, hello []byte) (*join.Reply, error) {
-	request, err := d.newRequest(ctx, serverURL, hello)
-	if err != nil {
-		return nil, err
-	}
-	client := d.HTTPClient
-	if client == nil {
-		client = defaultHTTPClient
-	}
-	response, err := client.Do(request)
+func (d Dialer) httpClient() *http.Client { return cmp.Or(d.HTTPClient, defaultHTTPClient) }
+
+func (d Dialer) post(request *http.Request) (*join.Reply, error) {
+	response, err := d.httpClient().Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func TestOddRepliesAreExplained(t *testing.T) {
 		{404, "no such page", "404 Not Found"},
 		{307, "", "307 Temporary Redirect"},
 		{200, "<html>", "not from a join route"},
-		{200, `{"welcome":{}}`, "no UDP token"},
+		{200, `{"welcome":{}}`, "neither udp nor websocket"},
 		{200, `{"welcome":{},"udp":{"token":"AAAA"}}`, "3 bytes"},
 		{200, strings.Repeat(" ", 2<<20), "exceeds"},
 	} {

@@ -58,19 +58,21 @@ func TestAdvertisedAddress(t *testing.T) {
 
 func TestOnlyAnUnusedReservationExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newSeats(2)
-		used, _ := s.reserve("used")
-		unused, _ := s.reserve("unused")
-		data, _ := s.claim(used)
-		if _, ok := s.reserve(nil); ok || data != "used" {
-			t.Errorf("claimed %v; a third seat: %v", data, ok)
+		s := newSeats(2, 2)
+		reserve := func() *seat {
+			reserved, _ := s.reserve(netip.Addr{}, "", nil)
+			return reserved
+		}
+		used, unused := reserve(), reserve()
+		if s.claim(used.clientID) != used || s.find(unused.token) != unused || reserve() != nil {
+			t.Error("two seats should be held, and no third")
 		}
 		time.Sleep(2 * holdTime)
-		_, late := s.claim(unused)
-		_, first := s.reserve(nil)
-		_, second := s.reserve(nil)
-		if late || !first || second {
-			t.Errorf("late claim: %v; one seat free: %v; two: %v", late, first, second)
+		if s.find(unused.token) != nil || s.claim(unused.clientID) != nil {
+			t.Error("an expired token still has its seat")
+		}
+		if first, second := reserve(), reserve(); first == nil || second != nil {
+			t.Errorf("one seat should be free; got %v and %v", first, second)
 		}
 	})
 }

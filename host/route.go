@@ -3,107 +3,152 @@ package host
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"mime"
-	"net"
 	"net/http"
 	"net/netip"
+	"strings"
+	"time"
 
 	"github.com/afterimage/afterimage/internal/join"
 )
 
-// ServeHTTP is the join route. It answers a client's hello with the server's welcome and a token, or with a reason.
+// exchangeTimeout limits reading a join request's body, and writing the reply.
+const exchangeTimeout = 30 * time.Second
+
+// ServeHTTP is the join route. It answers a client's hello with the server's welcome and a token, or with a reason,
+// and it is where WebSockets open. At a path that ends in "/health" it is the health route instead.
 func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	r.Body = http.MaxBytesReader(w, r.Body, join.MaxBody)
-	status, message := h.answer(r)
-	body, err := join.Marshal(message)
-	if err != nil {
-		http.Error(w, "the server's welcome is not JSON", http.StatusInternalServerError)
+	deadline, controller := time.Now().Add(exchangeTimeout), http.NewResponseController(w)
+	_, _ = controller.SetReadDeadline(deadline), controller.SetWriteDeadline(deadline) // an upgrade lifts them
+	if strings.HasSuffix(r.URL.Path, healthPath) {
+		h.serveHealth(w)
 		return
 	}
-	if status == http.StatusMethodNotAllowed {
-		w.Header().Set("Allow", http.MethodPost)
+	from := h.config.identify(r)
+	if err := h.route(w, r, from); err != nil {
+		refused := &refusal{http.StatusInternalServerError, err.Error()}
+		if errors.As(err, &refused) {
+			h.config.Logger.Debug("join refused", "from", from.addr, "status", refused.status, "reason", err)
+		} else {
+			h.config.Logger.Error("join failed", "from", from.addr, "error", err)
+		}
+		writeJSON(w, refused.status, join.Refusal{Reason: refused.reason})
 	}
-	w.Header().Set("Content-Type", join.ContentType)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // if the client has gone, its reservation expires
 }
 
-func (h *Host) answer(r *http.Request) (status int, message any) {
-	// A web page cannot post JSON to another origin unasked, so demanding it keeps pages away from a local server.
-	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+func (h *Host) route(w http.ResponseWriter, r *http.Request, from caller) error {
+	if !h.config.allowsOrigin(r, from) {
+		return refusef(http.StatusForbidden, "pages from %.100q may not join: see Config.Origins", r.Header.Get("Origin"))
+	}
+	h.config.allowCrossOrigin(w.Header(), r)
 	switch {
+	case r.Method == http.MethodOptions:
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	case !from.secure && !from.local() && !h.config.AllowPlaintext:
+		return refusef(http.StatusForbidden, "other computers must join by https, unless AllowPlaintext is set")
+	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
+		return h.serveWebSocket(w, r, from)
 	case r.Method != http.MethodPost:
-		return refuse(http.StatusMethodNotAllowed, "this is the join route of an Afterimage server; it takes POST")
-	case r.TLS == nil && !h.config.AllowPlaintext && !isLoopback(r.RemoteAddr):
-		return refuse(http.StatusForbidden, "other computers must join by https, unless AllowPlaintext is set")
-	case mediaType != join.ContentType:
-		return refuse(http.StatusUnsupportedMediaType, "the Content-Type must be "+join.ContentType)
+		w.Header().Set("Allow", "POST, OPTIONS")
+		return refusef(http.StatusMethodNotAllowed, "this is the join route of an Afterimage server; it takes POST")
+	default:
+		return h.serveJoin(w, r, from)
+	}
+}
+
+// allowCrossOrigin adds the CORS headers for a page that may join. Cookies are for the sites that are listed by name.
+func (c *Config) allowCrossOrigin(header http.Header, r *http.Request) {
+	header.Add("Vary", "Origin")
+	origin := r.Header.Get("Origin")
+	if origin == "" {
+		return
+	}
+	header.Set("Access-Control-Allow-Origin", origin)
+	if c.names(origin) {
+		header.Set("Access-Control-Allow-Credentials", "true")
+	}
+	if r.Method == http.MethodOptions {
+		header.Set("Access-Control-Allow-Methods", http.MethodPost)
+		header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+		header.Set("Access-Control-Max-Age", "600")
+	}
+}
+
+// serveJoin checks what is cheap first, so that a refusal costs little.
+func (h *Host) serveJoin(w http.ResponseWriter, r *http.Request, from caller) error {
+	if h.stopping() {
+		return refusef(http.StatusServiceUnavailable, "%v", errShutdown)
+	}
+	if err := h.joins.allow(from.addr); err != nil {
+		return err
+	}
+	settle, err := h.handshakes.take(from.addr)
+	if err != nil {
+		return err
+	}
+	defer settle()
+	hello, err := readHello(w, r)
+	if err != nil {
+		return err
+	}
+	reply, err := h.admit(r, from, hello)
+	if err != nil {
+		return err
+	}
+	writeJSON(w, http.StatusOK, reply)
+	return nil
+}
+
+func readHello(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	// A web page cannot post JSON to another origin unasked, so demanding it keeps pages away from a local server.
+	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != join.ContentType {
+		return nil, refusef(http.StatusUnsupportedMediaType, "the Content-Type must be %s", join.ContentType)
 	}
 	var request join.Request
 	var tooLarge *http.MaxBytesError
-	switch err := json.NewDecoder(r.Body).Decode(&request); {
+	switch err := json.NewDecoder(http.MaxBytesReader(w, r.Body, join.MaxBody)).Decode(&request); {
 	case errors.As(err, &tooLarge):
-		return refuse(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request exceeds %d bytes", tooLarge.Limit))
+		return nil, refusef(http.StatusRequestEntityTooLarge, "the request exceeds %d bytes", tooLarge.Limit)
 	case err != nil:
-		return refuse(http.StatusBadRequest, "the request is not a JSON object: "+err.Error())
+		return nil, refusef(http.StatusBadRequest, "the request is not a JSON object: %v", err)
 	case request.Hello == nil:
-		return refuse(http.StatusBadRequest, `the request has no "hello"`)
+		return nil, refusef(http.StatusBadRequest, `the request has no "hello"`)
 	}
-	return h.admit(r, request.Hello)
+	return request.Hello, nil
 }
 
 // admit authenticates before it greets, because a greeting's error describes the schema.
-func (h *Host) admit(r *http.Request, hello []byte) (status int, message any) {
-	data, err := h.authenticate(r)
+func (h *Host) admit(r *http.Request, from caller, hello []byte) (*join.Reply, error) {
+	data, err := h.authenticate(r, from)
 	if err != nil {
-		return refuse(http.StatusForbidden, err.Error())
+		return nil, refusef(http.StatusForbidden, "%v", err)
 	}
 	welcome, err := h.server.Greet(hello)
 	if err != nil {
-		return refuse(http.StatusConflict, err.Error())
+		return nil, refusef(http.StatusConflict, "%v", err)
 	}
-	if h.open.Err() != nil {
-		return refuse(http.StatusServiceUnavailable, shutdownReason)
-	}
-	if session := sessionOf(hello); session != nil {
-		data = resumption(session)
-	}
-	clientID, ok := h.seats.reserve(data)
-	if !ok {
-		return refuse(http.StatusServiceUnavailable, fmt.Sprintf("the server is full (limit %d)", h.udp.MaxClients()))
-	}
-	token, err := h.udp.Token(clientID, h.config.advertised(h.udp.Addr(), r)...)
+	reserved, err := h.seats.reserve(from.addr, r.Header.Get("Origin"), data)
 	if err != nil {
-		h.seats.cancel(clientID)
-		return refuse(http.StatusInternalServerError, "the server needs PublicAddrs: "+err.Error())
+		return nil, err
 	}
-	return http.StatusOK, join.Reply{Welcome: welcome, UDP: &join.UDP{Token: token}}
+	reply, err := h.offer(r, reserved)
+	if err != nil {
+		h.seats.cancel(reserved)
+		return nil, err
+	}
+	reply.Welcome = welcome
+	h.config.Logger.Debug("token issued", "client", reserved.clientID, "from", from.addr)
+	return reply, nil
 }
 
-func (h *Host) authenticate(r *http.Request) (data any, err error) {
+func (h *Host) authenticate(r *http.Request, from caller) (data any, err error) {
 	if h.config.Authenticate == nil {
 		return nil, nil
 	}
+	if from.proxied {
+		r = r.Clone(r.Context())
+		r.RemoteAddr = netip.AddrPortFrom(from.addr, 0).String()
+	}
 	return h.config.Authenticate(r)
 }
-
-// advertised returns the UDP addresses to put in the token that answers r.
-func (c *Config) advertised(bound netip.AddrPort, r *http.Request) []netip.AddrPort {
-	if len(c.PublicAddrs) > 0 {
-		return c.PublicAddrs
-	}
-	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && bound.Addr().IsUnspecified() {
-		bound = netip.AddrPortFrom(local.AddrPort().Addr(), bound.Port())
-	}
-	return []netip.AddrPort{bound}
-}
-
-func isLoopback(remoteAddr string) bool {
-	addr, err := netip.ParseAddrPort(remoteAddr)
-	return err == nil && addr.Addr().IsLoopback()
-}
-
-func refuse(status int, reason string) (int, any) { return status, join.Refusal{Reason: reason} }

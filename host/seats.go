@@ -1,6 +1,8 @@
 package host
 
 import (
+	"crypto/rand"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -12,66 +14,73 @@ import (
 const holdTime = udp.TokenLifetime + time.Second
 
 // seats counts clients from the moment they are given a token, so that a token never leads to a full server.
-// It also keeps Authenticate's data until the client connects.
+// A seat is claimed once, by whichever transport comes first.
 type seats struct {
-	mu       sync.Mutex
-	free     int
-	lastID   uint64
-	reserved map[uint64]reservation
+	quota *quota
+
+	mu      sync.Mutex
+	lastID  uint64
+	byID    map[uint64]*seat // those that are not claimed yet
+	byToken map[string]*seat
 }
 
-type reservation struct {
-	data   any
-	expiry *time.Timer
+type seat struct {
+	clientID uint64 // claims it over UDP
+	token    string // claims it over WebTransport or WebSocket
+	origin   string // of the page that asked for it
+	data     any    // from Authenticate
+	expiry   *time.Timer
+	vacate   func()
 }
 
-func newSeats(count int) *seats {
-	return &seats{free: count, reserved: map[uint64]reservation{}}
+func newSeats(limit, limitEach int) *seats {
+	return &seats{
+		quota: newQuota("clients", "full", limit, limitEach), byID: map[uint64]*seat{}, byToken: map[string]*seat{},
+	}
 }
 
-// reserve holds a seat for holdTime, under a new client id.
-func (s *seats) reserve(data any) (clientID uint64, ok bool) {
+// reserve holds a seat for holdTime.
+func (s *seats) reserve(from netip.Addr, origin string, data any) (*seat, error) {
+	vacate, err := s.quota.take(from)
+	if err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.free == 0 {
-		return 0, false
-	}
-	s.free--
 	s.lastID++
-	id := s.lastID
-	s.reserved[id] = reservation{data, time.AfterFunc(holdTime, func() { s.cancel(id) })}
-	return id, true
+	reserved := &seat{clientID: s.lastID, token: rand.Text(), origin: origin, data: data, vacate: vacate}
+	reserved.expiry = time.AfterFunc(holdTime, func() { s.cancel(reserved) })
+	s.byID[reserved.clientID], s.byToken[reserved.token] = reserved, reserved
+	return reserved, nil
 }
 
-// claim ends a reservation and leaves its seat taken.
-func (s *seats) claim(clientID uint64) (data any, ok bool) {
+// find returns the unclaimed seat for a token, or nil.
+func (s *seats) find(token string) *seat {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r, ok := s.reserved[clientID]
-	if ok {
-		r.expiry.Stop()
-		delete(s.reserved, clientID)
-	}
-	return r.data, ok
+	return s.byToken[token]
 }
 
-func (s *seats) cancel(clientID uint64) {
-	if _, ok := s.claim(clientID); ok {
-		s.vacate()
-	}
-}
-
-func (s *seats) vacate() {
+// claim ends a reservation and leaves its seat taken. It returns nil if there is none.
+func (s *seats) claim(clientID uint64) *seat {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.free++
+	reserved := s.byID[clientID]
+	if reserved != nil {
+		reserved.expiry.Stop()
+		delete(s.byID, clientID)
+		delete(s.byToken, reserved.token)
+	}
+	return reserved
 }
 
-// heldBy ties a claimed seat to a connection: closing it frees the seat.
-func (s *seats) heldBy(conn afterimage.Conn) afterimage.Conn {
-	return &seatedConn{conn, sync.OnceFunc(s.vacate)}
+func (s *seats) cancel(reserved *seat) {
+	if s.claim(reserved.clientID) != nil {
+		reserved.vacate()
+	}
 }
 
+// seatedConn frees its seat when it is closed.
 type seatedConn struct {
 	afterimage.Conn
 	vacate func()

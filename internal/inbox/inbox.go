@@ -8,6 +8,12 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
+// How many payloads wait for the game at each end of a network connection.
+const (
+	ServerBacklog = 64
+	ClientBacklog = 256
+)
+
 // Inbox is a bounded queue that drops its oldest payload when full. Buffers are made on demand and then reused, so
 // its memory follows the deepest backlog so far. Any goroutine may Put and End; one at a time may Take.
 type Inbox struct {
@@ -56,6 +62,15 @@ func (b *Inbox) Take() (payload []byte, arrived time.Time, err error) {
 	next := b.pop()
 	b.lent = next.payload
 	return next.payload, next.arrived, nil
+}
+
+// DropBefore forgets the payloads that arrived before a time.
+func (b *Inbox) DropBefore(limit time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.ended == nil && b.count > 0 && b.ring[b.first].arrived.Before(limit) {
+		b.spare = append(b.spare, b.pop().payload)
+	}
 }
 
 // End refuses further payloads. The first cause is kept.

@@ -3,7 +3,9 @@ package join
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -16,6 +18,10 @@ const (
 	MaxBody = 1<<20 + 1<<14
 	// MaxAnswer bounds a token that is presented over WebTransport or WebSocket, and the server's answer to it.
 	MaxAnswer = 256
+	// HandshakeTimeout is how long such a connection may stay open without presenting a token.
+	HandshakeTimeout = 5 * time.Second
+	// DefaultTimeout is the silence that ends a connection, unless the server says otherwise.
+	DefaultTimeout = 5 * time.Second
 	// HeadStart is how long a client gives datagrams before it also tries WebSocket.
 	HeadStart = time.Second
 )
@@ -35,6 +41,14 @@ type Reply struct {
 	UDP          *UDP          `json:"udp,omitempty"`
 	WebTransport *WebTransport `json:"webtransport,omitempty"`
 	WebSocket    *WebSocket    `json:"websocket,omitempty"`
+}
+
+// Timeout returns TimeoutMs, or the default if that makes no sense.
+func (r *Reply) Timeout() time.Duration {
+	if r.TimeoutMs <= 0 || r.TimeoutMs > time.Hour.Milliseconds() {
+		return DefaultTimeout
+	}
+	return time.Duration(r.TimeoutMs) * time.Millisecond
 }
 
 // UDP is the way in for native clients.
@@ -58,6 +72,23 @@ type WebSocket struct {
 // Refusal is the body of every other reply.
 type Refusal struct {
 	Reason string `json:"error"`
+}
+
+// Answer returns what to tell a client that presented a token: nothing, or the reason for refusing it.
+func Answer(refusal error) []byte {
+	if refusal == nil {
+		return nil
+	}
+	reason := cmp.Or(refusal.Error(), "refused")
+	return bytes.ToValidUTF8([]byte(reason[:min(len(reason), MaxAnswer)]), nil)
+}
+
+// ReadAnswer is the reverse of Answer.
+func ReadAnswer(answer []byte) error {
+	if len(answer) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the server refused: %s", answer[:min(len(answer), MaxAnswer)])
 }
 
 // Marshal is json.Marshal without the escaping of HTML, which could swell a hello or welcome past MaxBody.

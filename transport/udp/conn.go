@@ -18,8 +18,6 @@ import (
 const (
 	pulseInterval    = 250 * time.Millisecond
 	disconnectCopies = 5
-	serverBacklog    = 64 // payloads that wait for Receive
-	clientBacklog    = 256
 )
 
 // Conn is either end of a connection, and an afterimage.Conn. It sends keep-alives and detects timeouts in the
@@ -58,7 +56,7 @@ func (c *Conn) RemoteAddr() netip.AddrPort { return canonical(c.remote) }
 func (c *Conn) Send(payload []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ended || len(payload) == 0 || len(payload) > transport.MaxPayload {
+	if c.ended || !transport.Carries(payload) {
 		return
 	}
 	if c.unconfirmed.Load() {

@@ -25,6 +25,12 @@ var errExpired = errors.New("the connect token expired")
 //
 // A token is good for one call, since a second would encrypt with the same key and nonces. Dial therefore wipes it.
 func Dial(ctx context.Context, token []byte) (*Conn, error) {
+	return DialWhen(ctx, token, func() error { return nil })
+}
+
+// DialWhen is Dial for a client that races several transports. It calls proceed when a server has answered but has
+// not yet given it a slot, and gives up on that server if proceed fails.
+func DialWhen(ctx context.Context, token []byte, proceed func() error) (*Conn, error) {
 	parsed, err := netcode.ParseToken(token)
 	if err != nil {
 		return nil, fmt.Errorf("udp: invalid or used connect token: %w", err)
@@ -36,7 +42,7 @@ func Dial(ctx context.Context, token []byte) (*Conn, error) {
 
 	c := &Conn{ // shared by all attempts, so that its sequence never restarts
 		timeout: time.Duration(parsed.TimeoutSeconds) * time.Second,
-		inbox:   inbox.New(clientBacklog),
+		inbox:   inbox.New(inbox.ClientBacklog),
 		opener:  netcode.NewCipher(&parsed.ServerKey, parsed.Protocol),
 		sealer:  netcode.NewCipher(&parsed.ClientKey, parsed.Protocol),
 
@@ -44,7 +50,7 @@ func Dial(ctx context.Context, token []byte) (*Conn, error) {
 	}
 	var failures []error
 	for _, server := range parsed.Servers {
-		if err = c.dial(ctx, server, parsed.Request()); err == nil {
+		if err = c.dial(ctx, server, parsed.Request(), proceed); err == nil {
 			return c, nil
 		}
 		failures = append(failures, fmt.Errorf("udp: connecting to %v: %w", server, err))
@@ -55,7 +61,7 @@ func Dial(ctx context.Context, token []byte) (*Conn, error) {
 	return nil, errors.Join(failures...)
 }
 
-func (c *Conn) dial(ctx context.Context, server netip.AddrPort, request []byte) error {
+func (c *Conn) dial(ctx context.Context, server netip.AddrPort, request []byte, proceed func() error) error {
 	socket, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(server))
 	if err != nil {
 		return err
@@ -63,7 +69,7 @@ func (c *Conn) dial(ctx context.Context, server netip.AddrPort, request []byte) 
 	growBuffers(socket, clientBufferBytes)
 	c.remote, c.write = server, newWriter(socket, netip.AddrPort{})
 	c.release = func() { socket.Close() }
-	if err := errors.Join(c.handshake(ctx, socket, request), socket.SetReadDeadline(time.Time{})); err != nil {
+	if err := errors.Join(c.handshake(ctx, socket, request, proceed), socket.SetReadDeadline(time.Time{})); err != nil {
 		socket.Close()
 		return err
 	}
@@ -73,7 +79,7 @@ func (c *Conn) dial(ctx context.Context, server netip.AddrPort, request []byte) 
 }
 
 // handshake repeats the request until it is challenged, then the response until a keep-alive says that it is in.
-func (c *Conn) handshake(ctx context.Context, socket *net.UDPConn, request []byte) error {
+func (c *Conn) handshake(ctx context.Context, socket *net.UDPConn, request []byte, proceed func() error) error {
 	var challenge []byte
 	var resend time.Time
 	buffer := make([]byte, readSize)
@@ -95,6 +101,9 @@ func (c *Conn) handshake(ctx context.Context, socket *net.UDPConn, request []byt
 		case kind == netcode.Denied:
 			return ErrFull
 		case kind == netcode.Challenge && challenge == nil:
+			if err := proceed(); err != nil {
+				return err
+			}
 			challenge, progress, resend = append(challenge, body...), time.Now(), now
 		case kind == netcode.KeepAlive && challenge != nil:
 			return nil

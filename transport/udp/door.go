@@ -106,7 +106,7 @@ func (d *door) ticketFor(claim *netcode.Claim, from netip.AddrPort) *ticket {
 		clientID: claim.ClientID,
 		remote:   from,
 		timeout:  time.Duration(claim.TimeoutSeconds) * time.Second,
-		inbox:    inbox.New(serverBacklog),
+		inbox:    inbox.New(inbox.ServerBacklog),
 		opener:   netcode.NewCipher(&claim.ClientKey, ProtocolID),
 		sealer:   netcode.NewCipher(&claim.ServerKey, ProtocolID),
 		write:    newWriter(d.listener.socket, from),

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/netcode"
@@ -53,6 +54,7 @@ type Listener struct {
 	started  time.Time
 	accepted chan *Conn
 	stopped  chan struct{} // closed when the socket is no longer read
+	guest    atomic.Pointer[guest]
 
 	mu        sync.Mutex
 	closed    bool
@@ -98,6 +100,9 @@ func (l *Listener) Addr() netip.AddrPort { return l.addr }
 // MaxClients returns the number of slots.
 func (l *Listener) MaxClients() int { return l.config.MaxClients }
 
+// Timeout returns the silence that ends a connection.
+func (l *Listener) Timeout() time.Duration { return l.config.Timeout }
+
 // Accept waits for the next client. It fails with [transport.ErrClosed] once the Listener is closed.
 func (l *Listener) Accept(ctx context.Context) (*Conn, error) {
 	select {
@@ -142,9 +147,12 @@ func (l *Listener) listen() {
 		l.mu.Lock()
 		conn := l.byAddr[from]
 		l.mu.Unlock()
-		if conn != nil {
+		switch guest := l.guest.Load(); {
+		case conn != nil:
 			conn.deliver(buffer[:n])
-		} else {
+		case guest != nil && looksLikeQUIC(buffer[:n]):
+			guest.deliver(buffer[:n], from)
+		default:
 			door.knock(buffer[:n], from)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -132,7 +133,7 @@ func TestHandshakeSurvivesLossAndRepeatsArriveOnce(t *testing.T) {
 func TestFrozenGameStaysConnectedAndKeepsTheNewest(t *testing.T) {
 	t.Parallel()
 	client, server := pair(t, listen(t, "127.0.0.1:0", Config{Timeout: time.Second}), 1)
-	const sent = clientBacklog + 44
+	const sent = inbox.ClientBacklog + 44
 	for i := range sent {
 		server.Send([]byte{byte(i)})
 		time.Sleep(100 * time.Microsecond)
@@ -140,7 +141,7 @@ func TestFrozenGameStaysConnectedAndKeepsTheNewest(t *testing.T) {
 	time.Sleep(1800 * time.Millisecond)
 	client.Send([]byte("awake"))
 	expect(t, server, "awake", nil)
-	for i := sent - clientBacklog; i < sent; i++ {
+	for i := sent - inbox.ClientBacklog; i < sent; i++ {
 		expect(t, client, string([]byte{byte(i)}), nil)
 	}
 }

@@ -1,0 +1,28 @@
+package connect
+
+import (
+	"context"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/browser"
+	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/transport"
+)
+
+// datagrams is the transport that this system prefers to WebSocket.
+const datagrams = transport.WebTransport
+
+func datagramWay(reply *join.Reply) way {
+	if reply.WebTransport == nil {
+		return nil
+	}
+	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
+		return browser.DialWebTransport(ctx, reply.WebTransport, reply.Token, proceed)
+	}
+}
+
+func (Dialer) webSocketWay(url string, reply *join.Reply) way {
+	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
+		return browser.DialWebSocket(ctx, url, reply.Token, reply.Timeout(), proceed)
+	}
+}

@@ -1,0 +1,32 @@
+//go:build !js
+
+package connect
+
+import (
+	"context"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/transport"
+	"github.com/afterimage/afterimage/transport/udp"
+	"github.com/afterimage/afterimage/transport/websocket"
+)
+
+// datagrams is the transport that this system prefers to WebSocket.
+const datagrams = transport.UDP
+
+func datagramWay(reply *join.Reply) way {
+	if reply.UDP == nil {
+		return nil
+	}
+	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
+		return udp.DialWhen(ctx, reply.UDP.Token, proceed)
+	}
+}
+
+func (d Dialer) webSocketWay(url string, reply *join.Reply) way {
+	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
+		dialer := websocket.Dialer{HTTPClient: d.httpClient(), Timeout: reply.Timeout(), Proceed: proceed}
+		return dialer.Dial(ctx, url, reply.Token)
+	}
+}

@@ -1,0 +1,132 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+)
+
+// maxRatedAddrs bounds the addresses whose joins are counted in a minute. Others meet only the other limits.
+const maxRatedAddrs = 1 << 16
+
+// household returns what limits by address count: an IPv4 address, or an IPv6 /64 since one customer has all of that.
+// It is zero for an address that is unknown or on loopback, to which they do not apply.
+func household(addr netip.Addr) netip.Addr {
+	switch addr = addr.Unmap(); {
+	case addr.IsLoopback():
+		return netip.Addr{}
+	case addr.Is6():
+		return netip.PrefixFrom(addr, 64).Masked().Addr()
+	default:
+		return addr
+	}
+}
+
+// quota bounds how many of something are held at once, in all and by one household.
+type quota struct {
+	things, exhausted string // for refusals
+	limit, limitEach  int
+
+	mu     sync.Mutex
+	total  int
+	held   map[netip.Addr]int
+	unused chan struct{} // closed while total is zero
+}
+
+func newQuota(things, exhausted string, limit, limitEach int) *quota {
+	q := &quota{things: things, exhausted: exhausted, limit: limit, limitEach: limitEach}
+	q.held, q.unused = map[netip.Addr]int{}, make(chan struct{})
+	close(q.unused)
+	return q
+}
+
+// take returns a refusal, or a function that gives back what was taken and may be called again.
+func (q *quota) take(from netip.Addr) (release func(), err error) {
+	from = household(from)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case from.IsValid() && q.held[from] >= q.limitEach:
+		return nil, refusef(http.StatusTooManyRequests, "too many %s from your address (limit %d)", q.things, q.limitEach)
+	case q.total >= q.limit:
+		return nil, refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
+	case q.total == 0:
+		q.unused = make(chan struct{})
+	}
+	q.total++
+	q.held[from]++
+	return sync.OnceFunc(func() { q.release(from) }), nil
+}
+
+func (q *quota) release(from netip.Addr) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.held[from]--; q.held[from] == 0 {
+		delete(q.held, from)
+	}
+	if q.total--; q.total == 0 {
+		close(q.unused)
+	}
+}
+
+func (q *quota) used() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.total
+}
+
+func (q *quota) waitUntilUnused(ctx context.Context) error {
+	q.mu.Lock()
+	unused := q.unused
+	q.mu.Unlock()
+	select {
+	case <-unused:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// joinRate counts each household's joins, and starts afresh every minute.
+type joinRate struct {
+	limit int
+
+	mu     sync.Mutex
+	until  time.Time
+	counts map[netip.Addr]int
+}
+
+func (j *joinRate) allow(from netip.Addr) error {
+	if from = household(from); !from.IsValid() {
+		return nil
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	now := time.Now()
+	if !now.Before(j.until) {
+		j.until, j.counts = now.Add(time.Minute), map[netip.Addr]int{}
+	}
+	switch count := j.counts[from]; {
+	case count >= j.limit:
+		return refusef(http.StatusTooManyRequests, "too many joins from your address (limit %d a minute); try again in %v",
+			j.limit, j.until.Sub(now).Truncate(time.Second)+time.Second)
+	case count > 0 || len(j.counts) < maxRatedAddrs:
+		j.counts[from]++
+	}
+	return nil
+}
+
+// refusal is a reason to show a client, with its HTTP status.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (r *refusal) Error() string { return r.reason }
+
+func refusef(status int, format string, args ...any) error {
+	return &refusal{status, fmt.Sprintf(format, args...)}
+}
