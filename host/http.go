@@ -66,7 +66,7 @@ type health struct {
 func (h *Host) serveHealth(w http.ResponseWriter) {
 	status, report := http.StatusServiceUnavailable, health{Clients: h.Clients(), MaxClients: h.udp.MaxClients()}
 	switch lastTick := h.lastTick.Load(); {
-	case h.stopping():
+	case h.Draining() || h.open.Err() != nil:
 		report.Status = "draining"
 	case lastTick != nil && time.Since(*lastTick) > stalledAfter:
 		report.Status = "stalled"
@@ -75,8 +75,6 @@ func (h *Host) serveHealth(w http.ResponseWriter) {
 	}
 	writeJSON(w, status, report)
 }
-
-func (h *Host) stopping() bool { return h.Draining() || h.open.Err() != nil }
 
 func writeJSON(w http.ResponseWriter, status int, message any) {
 	body, err := join.Marshal(message)

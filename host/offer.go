@@ -16,9 +16,6 @@ import (
 
 // offer lists the ways to a seat.
 func (h *Host) offer(r *http.Request, reserved *seat) (*join.Reply, error) {
-	if h.stopping() { // again, now that Drain would wait for this seat
-		return nil, refusef(http.StatusServiceUnavailable, "%v", errShutdown)
-	}
 	reply := &join.Reply{Token: reserved.token, TimeoutMs: h.udp.Timeout().Milliseconds()}
 	if h.config.offers(transport.UDP) {
 		token, err := h.udp.Token(reserved.clientID, h.config.advertised(h.udp.Addr(), r)...)

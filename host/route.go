@@ -77,9 +77,6 @@ func (c *Config) allowCrossOrigin(header http.Header, r *http.Request) {
 
 // serveJoin checks what is cheap first, so that a refusal costs little.
 func (h *Host) serveJoin(w http.ResponseWriter, r *http.Request, from caller) error {
-	if h.stopping() {
-		return refusef(http.StatusServiceUnavailable, "%v", errShutdown)
-	}
 	if err := h.joins.allow(from.addr); err != nil {
 		return err
 	}
@@ -128,7 +125,10 @@ func (h *Host) admit(r *http.Request, from caller, hello []byte) (*join.Reply, e
 	if err != nil {
 		return nil, refusef(http.StatusConflict, "%v", err)
 	}
-	reserved, err := h.seats.reserve(from.addr, r.Header.Get("Origin"), data)
+	if session := sessionOf(hello); session != nil {
+		data = resumption(session)
+	}
+	reserved, err := h.reserve(from, r.Header.Get("Origin"), data)
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +140,19 @@ func (h *Host) admit(r *http.Request, from caller, hello []byte) (*join.Reply, e
 	reply.Welcome = welcome
 	h.config.Logger.Debug("token issued", "client", reserved.clientID, "from", from.addr)
 	return reply, nil
+}
+
+// reserve looks for a drain only once it holds the seat, which a drain that begins later waits for.
+// Players whom a drain lets finish may still resume.
+func (h *Host) reserve(from caller, origin string, data any) (*seat, error) {
+	reserved, err := h.seats.reserve(from.addr, origin, data)
+	if _, resuming := data.(resumption); h.open.Err() == nil && (resuming || !h.Draining()) {
+		return reserved, err
+	}
+	if err == nil {
+		h.seats.cancel(reserved)
+	}
+	return nil, refusef(http.StatusServiceUnavailable, "%v", errShutdown)
 }
 
 func (h *Host) authenticate(r *http.Request, from caller) (data any, err error) {

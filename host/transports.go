@@ -96,5 +96,5 @@ func (h *Host) redeem(token, origin string) (*seat, error) {
 
 func (h *Host) handOver(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
 	h.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
-	h.server.Accept(&seatedConn{conn, claimed.vacate}, claimed.data)
+	h.hand(&seatedConn{conn, claimed.vacate}, claimed.data)
 }
