@@ -37,25 +37,33 @@ const (
 	Anywhere
 )
 
-// clearance combines everything but distance. The first line that applies decides.
 func (o *Observer) clearance(e *world.Entity) Clearance {
-	if e.Dead {
-		return Denied
-	}
-	if shown, overridden := o.overrides[e.ID]; overridden && !shown {
-		return Denied
-	} else if overridden || e.Access.Owner == o.ID {
-		return Anywhere
-	}
-	if e.Access.Private || len(e.Access.Zones) > 0 && !slices.ContainsFunc(e.Access.Zones, o.InZone) {
-		return Denied
+	c, _ := o.ruling(e)
+	return c
+}
+
+// ruling combines everything but distance. The first line that applies decides.
+func (o *Observer) ruling(e *world.Entity) (Clearance, Reason) {
+	switch shown, overridden := o.overrides[e.ID]; {
+	case e.Dead:
+		return Denied, Destroyed
+	case overridden && !shown:
+		return Denied, Hidden
+	case overridden:
+		return Anywhere, Shown
+	case e.Access.Owner == o.ID:
+		return Anywhere, Owned
+	case e.Access.Private:
+		return Denied, Private
+	case len(e.Access.Zones) > 0 && !slices.ContainsFunc(e.Access.Zones, o.InZone):
+		return Denied, OtherZone
 	}
 	for _, rule := range e.Kind.Rules {
 		if !o.verdicts[rule].Allows(e.Index) {
-			return Denied
+			return Denied, RuledOut
 		}
 	}
-	return InRange
+	return InRange, Near
 }
 
 // ViewerOf returns the observer's relation to an entity.

@@ -1,0 +1,69 @@
+package inspect
+
+import (
+	"fmt"
+
+	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// An answer says why a client sees an entity, or does not.
+type answer struct {
+	Type    string `json:"type"`
+	Seen    bool   `json:"seen"`
+	Because string `json:"because"`
+}
+
+var plainReasons = map[interest.Reason]string{
+	interest.Shown:    "Peer.Show shows it to this client.",
+	interest.Owned:    "The client owns it.",
+	interest.Global:   "It is always visible, or has no position.",
+	interest.Riding:   "It is attached to an entity that the client sees.",
+	interest.Carrying: "It carries an entity that the client sees from anywhere.",
+
+	interest.Hidden:      "Peer.Hide hides it from this client.",
+	interest.Private:     "It is private, and the client does not own it.",
+	interest.RuledOut:    "A Rule on its type refuses it to the client's group.",
+	interest.NoViewpoint: "The client has no viewpoint. Give it an entity with a position, or call Follow or LookFrom.",
+	interest.JustLeft:    "It has just left the view, and hysteresis keeps it out until it comes further in, or stays.",
+	interest.Unborn:      "It was spawned after state was last sent.",
+}
+
+func explain(w *world.World, f *feed.Feed, id uint64) *answer {
+	e := w.Find(id)
+	if e == nil {
+		return &answer{Because: "There is no such entity. It may have been destroyed."}
+	}
+	slot, inView := f.SlotOf(e)
+	admitted := f.Explain(w, e).Reason.Admits()
+	a := &answer{Type: e.Kind.Type.Name, Seen: inView && f.Delivered(slot), Because: because(w, f, e)}
+	switch {
+	case inView && !admitted:
+		a.Because += " But that is new: it leaves the view when state is next sent."
+	case !inView && admitted:
+		a.Because += " But it has not been sent yet: that is new, or its last departure is not acknowledged."
+	case inView && !a.Seen:
+		a.Because += " But the client has not acknowledged it yet. Look at its round trip, loss and budget."
+	}
+	return a
+}
+
+func because(w *world.World, f *feed.Feed, e *world.Entity) string {
+	switch x := f.Explain(w, e); x.Reason {
+	case interest.Near:
+		if x.Reach >= world.Everywhere/2 {
+			return "The client's view has no limit."
+		}
+		return fmt.Sprintf("It is %.1f away, within the reach of %.1f.", x.Distance, x.Reach)
+	case interest.TooFar:
+		return fmt.Sprintf("It is %.1f away, beyond the reach of %.1f.", x.Distance, x.Reach)
+	case interest.OtherZone:
+		return fmt.Sprintf("They share no zone: it is in %q, and the client in %q.", e.Access.Zones, x.Zones)
+	case interest.ParentUnseen:
+		parent := e.Parent()
+		return fmt.Sprintf("Its parent, %s %d, is not seen. %s", parent.Kind.Type.Name, parent.ID, because(w, f, parent))
+	default:
+		return plainReasons[x.Reason]
+	}
+}
