@@ -46,4 +46,15 @@ func (w *Worker) Prefetch(e *world.Entity) {
 		return
 	}
 	e.Public.Prefetch(w.shared.ages[0] + codec.MaxBasis - 1)
+	if kind := &w.shared.kinds[e.Kind.Index]; len(kind.all) > 0 {
+		kind.prefetch(e.Rank)
+	}
+}
+
+func (o *outlooks) prefetch(rank int32) {
+	first, lanes := int(rank)*o.depth, len(o.axes)/len(o.all)
+	if first < len(o.all) {
+		prefetch.Slice(o.all[first:][:o.depth])
+		prefetch.Slice(o.axes[first*lanes:][:o.depth*lanes])
+	}
 }

@@ -29,8 +29,9 @@ type shared struct {
 // outlooks holds the surveys of one Kind, by Rank and frame.
 type outlooks struct {
 	all   []outlook
-	depth int  // a power of two
-	usual bool // see codec.HasUsual
+	axes  []codec.Axis // of all
+	depth int          // a power of two
+	usual bool         // see codec.HasUsual
 }
 
 func (o *outlooks) at(rank int32, frame int64) *outlook {
@@ -79,9 +80,9 @@ func (sh *shared) makeOutlooks(kinds []*world.Kind) {
 		}
 		o.depth, o.usual = max(o.depth, depth), codec.HasUsual(k.Public().Layout)
 		o.all = make([]outlook, (len(k.All)+len(k.All)/8)*o.depth)
-		axes := make([]codec.Axis, len(o.all)*lanes)
+		o.axes = make([]codec.Axis, len(o.all)*lanes)
 		for i := range o.all {
-			o.all[i].Axes = axes[i*lanes:][:lanes]
+			o.all[i].Axes = o.axes[i*lanes:][:lanes]
 		}
 	}
 }
