@@ -28,7 +28,7 @@ func TestPackagesLinkNothingAboveThem(t *testing.T) {
 		"./geom": standAlone, "./bitpack": standAlone, "./fixed": standAlone, "./scene": standAlone,
 		".":               slices.Concat(running, sockets, []string{"./lockstep"}),
 		"./lockstep":      slices.Concat(running, sockets),
-		"./transport/udp": slices.Concat(running, core),
+		"./transport/udp": running,
 		"./connect":       {"./host", quic, prometheus},
 		"./host":          {"./connect", prometheus},
 	} {
