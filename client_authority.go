@@ -39,7 +39,7 @@ func (c *Client) followGrants() error {
 	})
 	for _, a := range c.stage.Awake() {
 		last := len(a.Samples) - 1
-		if last < 0 || !a.Samples[last].Delegated || a.Left != 0 || !a.Driven() && c.stage.AwaitsParent(a, last) {
+		if last < 0 || !a.Samples[last].Delegated || a.Left != 0 || !a.Driven() && !c.stage.CanDrive(a, last) {
 			continue
 		}
 		i := slices.IndexFunc(c.controls, func(ctl *control) bool { return ctl.actor == a })
@@ -51,7 +51,7 @@ func (c *Client) followGrants() error {
 			if err := c.stage.Drive(a, last); err != nil {
 				return err
 			}
-			a.Projection().SetRow(a.Value, a.Row(&a.Samples[last]))
+			c.stage.Jump(a, last)
 		}
 	}
 	return nil
@@ -68,6 +68,7 @@ func (c *Client) sendControls() {
 		at := make([]float64, l.PoseLen)
 		l.Pose(row, at)
 		c.stage.Follow(a, at)
+		c.stage.FollowRefs(a)
 		a.Confirmed = newest.Frame
 		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, a.Row(newest), newest.Blobs())) {
 			ctl.seq++

@@ -119,8 +119,8 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 	s.world.NoteFieldChanges()
 	cadence := s.source.Cadence
 	if frame := cadence.Frame(s.step.Tick); frame > s.source.Frame {
+		s.reviewGrants() // while this is still the next frame
 		s.source.Frame, s.source.Now = frame, now
-		s.reviewGrants()
 		s.frames.send()
 	}
 	s.reach(probe.TickEnded)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -80,7 +79,8 @@ func (s *Server) admit(a arrival) {
 		return
 	}
 	_ = p.conn.Close() // the client has given it up
-	p.conn, p.lost, p.feed.Budget = a.conn, nil, link.Budget{Limit: p.feed.Budget.Limit}
+	p.conn, p.lost = a.conn, nil
+	p.feed.Budget.Restart()
 }
 
 func (p listener) Session(secret []byte) {

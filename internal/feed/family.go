@@ -38,7 +38,7 @@ func (f *Feed) tendChildren(w *Worker, parent *world.Entity) {
 	for _, child := range parent.Children() {
 		if slot, seen := w.glance.SlotOf(child); seen && !parentSeen {
 			f.Evict(&w.glance, slot)
-			f.depart(slot, false, w.Frame)
+			f.depart(w, slot, false)
 		} else if !seen && parentSeen {
 			if sight, ok := f.Admits(child); ok {
 				f.enter(w, sight)

@@ -29,10 +29,12 @@ func (f *Feed) tellFields(w *Worker) {
 			f.tellLanes(w, slot, byte(sight.Viewer), c.Form.ReliableLanes(nil, c.Row(c.Newest())))
 		}
 	}
-	for _, d := range w.glance.Left {
-		if s := &f.slots[d.Slot]; s.flags&announced != 0 && s.copy.Form.Kind.HasReliable() {
-			f.tellOfSlot(w, wire.FieldsClosed, d.Slot, nil)
-		}
+}
+
+// closeFields tells the client that a departing entity has no more changes to come.
+func (f *Feed) closeFields(w *Worker, slot int) {
+	if f.slots[slot].copy.Form.Kind.HasReliable() {
+		f.tellOfSlot(w, wire.FieldsClosed, slot, nil)
 	}
 }
 

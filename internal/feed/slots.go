@@ -40,9 +40,9 @@ const (
 type details struct {
 	id          uint64
 	born, floor int64 // see wire.Intro
+	hurried     int64 // the last frame in which a letter waited for it
 	// awaited is the low half of the frame of the version that is pinned, or of the departure.
 	awaited int32
-	hurried int64 // the last frame in which a letter waited for it
 	// teleports is the entity's count when it appeared. The client's starts from zero.
 	teleports uint32
 	refs      *refs
@@ -55,7 +55,7 @@ func (f *Feed) follow(w *Worker) {
 	f.applyRegrants(w)
 	f.tellFields(w)
 	for _, d := range g.Left {
-		f.depart(d.Slot, d.Destroyed, w.Frame)
+		f.depart(w, d.Slot, d.Destroyed)
 	}
 	for _, i := range g.Regraded {
 		f.withdraw(i)
@@ -111,7 +111,7 @@ func (f *Feed) show(i int, sight interest.Sight) {
 func (f *Feed) reserve(w *Worker, slots int) {
 	w.largestView = max(w.largestView, slots)
 	likely := min(w.largestView, 2*slots)
-	room := min(likely+likely/8+32, wire.MaxSlots)
+	room := min(max(likely, slots+slots/8)+32, wire.MaxSlots)
 	f.slots, f.details, f.Sights = withRoom(f.slots, room), withRoom(f.details, room), withRoom(f.Sights, room)
 	f.free, f.Indexes, f.groups = withRoom(f.free, room/2), withRoom(f.Indexes, room), withRoom(f.groups, room/64+1)
 }
@@ -139,7 +139,8 @@ func (f *Feed) takeSlot() (int, bool) {
 	return len(f.slots) - 1, true
 }
 
-func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
+func (f *Feed) depart(w *Worker, i int, wasDestroyed bool) {
+	f.closeFields(w, i)
 	f.withdraw(i)
 	f.leaveCohort(i)
 	f.force(i)
@@ -155,7 +156,7 @@ func (f *Feed) depart(i int, wasDestroyed bool, frame int64) {
 	} else {
 		f.departing[f.details[i].id] = false
 	}
-	f.details[i].awaited, f.details[i].refs = int32(frame), nil
+	f.details[i].awaited, f.details[i].refs = int32(w.Frame), nil
 }
 
 // release frees a slot. Packets still under way forget it, so that their fate cannot touch its next entity.

@@ -29,6 +29,9 @@ func (b *Budget) Refill(p *Path, inFlight int, now time.Time, interval time.Dura
 // Assume replaces what is known of the path with a rate, for a receiver that is not across a network.
 func (b *Budget) Assume(rate int) { b.congestion.rate = float64(rate) }
 
+// Restart forgets what was learned of the path, but not what has been spent.
+func (b *Budget) Restart() { b.congestion = congestion{} }
+
 // Rate returns the bytes a second now in force.
 func (b *Budget) Rate() int {
 	if b.Limit > 0 {

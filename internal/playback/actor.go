@@ -26,6 +26,7 @@ type Actor struct {
 	projection *bind.Projection
 	awake      bool
 	gone       bool
+	leaving    bool // in its cast's departures
 	referring  bool
 	discrete   []int32 // the lanes of Shown that do not blend
 	teleports  uint32
@@ -162,9 +163,24 @@ func (st *Stage) RefsOf(s *replica.Sample) []uint64 {
 	return st.ids
 }
 
+// onScreen returns references with those emptied whose targets have gone, in scratch space.
+func (st *Stage) onScreen(refs []uint64) []uint64 {
+	st.ids = append(st.ids[:0], refs...)
+	for i, id := range st.ids {
+		if st.byID[id] == nil {
+			st.ids[i] = 0
+		}
+	}
+	return st.ids
+}
+
 // relink follows the coming and going of an actor's targets.
 func (st *Stage) relink(a *Actor) {
-	if ids := st.RefsOf(&a.Shown); !slices.Equal(ids, a.refs) {
+	ids := st.RefsOf(&a.Shown)
+	if a.driven && !a.Shown.Delegated {
+		ids = st.onScreen(a.refs) // prediction chooses its targets
+	}
+	if !slices.Equal(ids, a.refs) {
 		a.refs = append(a.refs[:0], ids...)
 		a.cast.Values.Changing(a)
 		a.projection.SetRefs(a.Value, a.refs)

@@ -44,6 +44,11 @@ func (st *Stage) AwaitsParent(a *Actor, i int) bool {
 	return st.Resolve(extras.Refs[0], extras.RefsFrame) == 0 && (parent == nil || parent.Left == 0)
 }
 
+// CanDrive reports whether an actor can be shown as of its i-th sample.
+func (st *Stage) CanDrive(a *Actor, i int) bool {
+	return !a.MustWait() && !st.AwaitsParent(a, i) && (a.ID != 0 || a.Samples[i].Frame >= a.fieldsFrame)
+}
+
 // Drive takes an actor off the timeline, and shows its i-th sample, but for the pose of one already on screen.
 func (st *Stage) Drive(a *Actor, i int) error {
 	if a.ID == 0 {
@@ -63,6 +68,11 @@ func (st *Stage) Drive(a *Actor, i int) error {
 	return err
 }
 
+// Jump sets a driven actor's numbers, pose included, to its i-th sample.
+func (st *Stage) Jump(a *Actor, i int) {
+	a.projection.SetRow(a.Value, st.withReliable(a, a.projection.Layout, a.Row(&a.Samples[i])))
+}
+
 // Conjure puts a driven actor on screen that the server has not told of.
 func (st *Stage) Conjure(t *replica.Type) *Actor {
 	a := newActor(&replica.Entity{Type: t}, st.Casts[t.Index])
@@ -75,7 +85,8 @@ func (st *Stage) Conjure(t *replica.Type) *Actor {
 func (st *Stage) Merge(conjured, arrived *Actor) {
 	conjured.Entity, arrived.User = arrived.Entity, conjured
 	arrived.Entity, arrived.gone = &replica.Entity{Type: conjured.Type, Left: 1}, true
-	conjured.Shown.Extras = nil
+	conjured.Shown.Extras, conjured.fieldsClosed = nil, arrived.fieldsClosed
+	st.Departed(conjured.Entity) // which it may have done already
 }
 
 // Dismiss takes a driven actor off the screen.
@@ -107,6 +118,14 @@ func (st *Stage) Place(a *Actor, at []float64) {
 	}
 }
 
+// FollowRefs gives a delegated actor the references of its newest sample, which change as targets come into view.
+func (st *Stage) FollowRefs(a *Actor) {
+	if newest := &a.Samples[len(a.Samples)-1]; a.referring && newest.Floor == a.Shown.Floor {
+		a.Shown.Extras = newest.Extras
+		st.relink(a)
+	}
+}
+
 // Follow notes the pose that the game has itself given a driven actor.
 func (st *Stage) Follow(a *Actor, at []float64) {
 	if !slices.Equal(at, a.Drawn()) {
@@ -124,7 +143,7 @@ func (st *Stage) noteMoved(a *Actor) {
 // Overwrite sets the fields of a driven actor that do not blend. shown holds the blobs that it was last given.
 func (st *Stage) Overwrite(a *Actor, row []int32, blobs, shown [][]byte, refs []uint64) error {
 	p, row := a.projection, st.withReliable(a, a.projection.Layout, row)
-	lanes := row[p.Layout.MotionLanes:len(p.Layout.Lanes)]
+	lanes, refs := row[p.Layout.MotionLanes:len(p.Layout.Lanes)], st.onScreen(refs)
 	if slices.Equal(lanes, a.discrete) && slices.EqualFunc(blobs, shown, bytes.Equal) && slices.Equal(refs, a.refs) {
 		return nil
 	}

@@ -32,7 +32,7 @@ func (st *Stage) ApplyFields(letter *wire.Letter) (done bool, err error) {
 	}
 	a, reached := st.Reached(name, 0)
 	if a == nil {
-		return reached, nil
+		return reached || st.overtaken(name, letter.Frame), nil
 	}
 	s := wire.Scanner{Rest: letter.Body}
 	p := a.cast.Binding.For(schema.Viewer(s.Number(int64(schema.Teammate))))
@@ -59,6 +59,21 @@ func (st *Stage) ApplyFields(letter *wire.Letter) (done bool, err error) {
 	return true, s.Err()
 }
 
+// overtaken reports whether an actor that is held off the screen will start from a sample that has a frame's fields.
+// Its letter must not hold up the stream, on which whatever it waits for may wait in turn.
+func (st *Stage) overtaken(name wire.Name, frame int64) bool {
+	e := st.replica.Find(name.Slot, name.Born)
+	if e == nil || e.Born != name.Born || e.User == nil {
+		return false
+	}
+	i := e.Search(st.replica.DrawnFrame)
+	if i < 0 || e.Samples[i].Frame < frame {
+		return false
+	}
+	e.User.(*Actor).fieldsFrame = frame
+	return true
+}
+
 // fieldsLag reports whether a change of reliable fields up to a frame, which the actor has reached, is still to come.
 func (a *Actor) fieldsLag(frame int64) bool {
 	i := a.Search(max(a.Shown.Frame, a.Confirmed))
@@ -80,7 +95,8 @@ func (st *Stage) closeFields(name wire.Name) (done bool) {
 		st.wake(a)
 		return true
 	}
-	return e.Left != 0
+	e.Retired = e.Left != 0 // or a late sample could start an actor that waits for this letter
+	return e.Retired
 }
 
 // awaitsFields reports whether a departing actor may have changes still to show.

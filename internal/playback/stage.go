@@ -34,6 +34,8 @@ type Cast struct {
 	// All is in order of appearance.
 	All                       []*Actor
 	Spawned, Moved, Despawned []*Actor
+
+	departures
 }
 
 // A Stage draws entities. Only those with something to do cost anything in a Draw.
@@ -42,11 +44,12 @@ type Stage struct {
 	// Time is that of the last Draw, in ticks.
 	Time float64
 
-	replica *replica.Replica
-	cadence clock.Cadence
-	byID    map[uint64]*Actor
-	lastID  uint64
-	awake   []*Actor
+	replica  *replica.Replica
+	cadence  clock.Cadence
+	byID     map[uint64]*Actor
+	lastID   uint64
+	awake    []*Actor
+	entering []*Actor // in this Draw
 	// referring are the actors that hold references, which can change when any other comes or goes.
 	referring   []*Actor
 	castChanged bool
@@ -101,6 +104,7 @@ func (st *Stage) Sampled(e *replica.Entity, frame int64) {
 		}
 		a = newActor(e, st.Casts[e.Type.Index])
 		e.User = a
+		a.cast.note(a)
 	}
 	// A sample beyond the one that the actor is heading for changes nothing yet.
 	a.stale = a.stale || frame < a.nextFrame && frame >= a.beforeFrame
@@ -110,6 +114,7 @@ func (st *Stage) Sampled(e *replica.Entity, frame int64) {
 // Departed implements replica.Listener.
 func (st *Stage) Departed(e *replica.Entity) {
 	if a, _ := e.User.(*Actor); a != nil {
+		a.cast.note(a)
 		st.wake(a)
 	}
 }
@@ -138,6 +143,7 @@ func (st *Stage) Draw(t float64) error {
 	for _, a := range st.awake {
 		st.enterOrExit(a, frame)
 	}
+	st.admit()
 	st.enterChildren(frame)
 	if st.castChanged {
 		st.tidy()
@@ -161,9 +167,7 @@ func (st *Stage) Draw(t float64) error {
 	st.carry()
 	if st.castChanged {
 		for _, a := range st.referring {
-			if !a.driven {
-				st.relink(a)
-			}
+			st.relink(a)
 		}
 	}
 	return nil
@@ -197,12 +201,27 @@ func (st *Stage) enterOrExit(a *Actor, frame int64) {
 			delete(st.byID, a.ID)
 			a.cast.Despawned, st.castChanged = append(a.cast.Despawned, a), true
 		}
-	case a.ID != 0 || a.Samples[0].Frame > frame:
-	case a.attachable():
-		st.waiting = append(st.waiting, a)
-	default:
-		st.enter(a)
+	case a.ID == 0 && a.Samples[0].Frame <= frame:
+		st.entering = append(st.entering, a)
 	}
+}
+
+// admit follows the exits of a Draw.
+func (st *Stage) admit() {
+	for _, c := range st.Casts {
+		c.dropGone()
+	}
+	for _, a := range st.entering {
+		switch {
+		case a.MustWait():
+		case a.attachable():
+			st.waiting = append(st.waiting, a)
+		default:
+			st.enter(a)
+		}
+	}
+	clear(st.entering)
+	st.entering = st.entering[:0]
 }
 
 func (st *Stage) enter(a *Actor) {

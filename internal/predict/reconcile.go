@@ -80,7 +80,7 @@ func (p *Predictor) recast(frame, tick int64) (changed bool, err error) {
 		if t == nil || a.Driven() || a.Left != 0 || err != nil {
 			return
 		}
-		if i := a.Search(frame); i >= 0 && t.wants(a, &a.Samples[i]) && !p.stage.AwaitsParent(a, i) {
+		if i := a.Search(frame); i >= 0 && t.wants(a, &a.Samples[i]) && p.stage.CanDrive(a, i) {
 			fresh := a.ID == 0
 			err, changed = p.stage.Drive(a, i), true
 			m := t.add(a)

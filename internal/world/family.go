@@ -190,19 +190,27 @@ func (w *World) carry() {
 	for _, k := range w.attachable {
 		for _, e := range k.Awake {
 			if !e.Dead && (e.Parent() != nil || e.reattached()) {
-				w.mark(e, e.capturedPlace().Position())
+				if w.mark(e, e.capturedPlace().Position()); e.Parent() == nil {
+					w.stir(e) // its parent may have hidden it from those who see it from anywhere
+				}
 				// A child can be moved while it sleeps, so it is never filed among those that stay put.
 				e.Dormant, e.family.reattached = e.Dormant && e.Parent() == nil, false
 			}
 		}
 	}
 	for _, index := range w.Reviewed {
-		if root := w.At(index).Root(); len(root.Children()) > 0 && root.family.stirredIn != w.Epoch {
-			root.family.stirredIn, w.Stirred = w.Epoch, append(w.Stirred, root)
+		if root := w.At(index).Root(); len(root.Children()) > 0 {
+			w.stir(root)
 		}
 	}
 	// The order of reviews could tell a client of entities that it may not see.
 	slices.SortFunc(w.Stirred, func(a, b *Entity) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+func (w *World) stir(root *Entity) {
+	if root.family.stirredIn != w.Epoch {
+		root.family.stirredIn, w.Stirred = w.Epoch, append(w.Stirred, root)
+	}
 }
 
 func (e *Entity) capturedPlace() pose.Frame {

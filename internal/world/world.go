@@ -43,7 +43,7 @@ type World struct {
 	Unfiled int
 	// FieldChanges are those since the last frame, in order.
 	FieldChanges []FieldChange
-	// Stirred are the roots of the trees in which any entity was reviewed in this Epoch.
+	// Stirred are the roots of the trees in which any entity was reviewed in this Epoch, and those just detached.
 	Stirred []*Entity
 
 	attachable []*Kind
