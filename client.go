@@ -37,16 +37,19 @@ type ClientConfig struct {
 	SnapDistance float32
 	// MaxQueuedBytes bounds the messages that wait to be sent. It defaults to 16 MiB.
 	MaxQueuedBytes int
+	// MaxStateBytes bounds the memory that a server's entities and their recent states may take. It defaults to 1 GiB.
+	MaxStateBytes int64
 }
 
 func (c *ClientConfig) complete() error {
 	c.MaxReplay, c.SnapDistance = cmp.Or(c.MaxReplay, 128), cmp.Or(c.SnapDistance, 3)
 	c.MaxQueuedBytes = cmp.Or(c.MaxQueuedBytes, defaultQueuedBytes)
+	c.MaxStateBytes = cmp.Or(c.MaxStateBytes, replica.DefaultMaxBytes)
 	switch {
 	case c.Delay < 0 || c.Delay > 0 && c.Present:
 		return errors.New("give a positive Delay, or Present, or neither")
-	case c.InputRate < 0 || c.MaxReplay < 0 || c.MaxQueuedBytes < 0 || !isAmount(c.SnapDistance):
-		return errors.New("the InputRate, MaxReplay, SnapDistance and MaxQueuedBytes must not be negative")
+	case c.InputRate < 0 || c.MaxReplay < 0 || c.MaxQueuedBytes < 0 || c.MaxStateBytes < 0 || !isAmount(c.SnapDistance):
+		return errors.New("the InputRate, MaxReplay, SnapDistance, MaxQueuedBytes and MaxStateBytes must not be negative")
 	}
 	return nil
 }
@@ -92,6 +95,7 @@ type Client struct {
 	trays    []anyTray
 	calls    []*call
 	lastCall uint32
+	inflated int // bytes of mail, in this update
 }
 
 // NewClient returns a client that is not connected yet. Most games call connect.Dial instead.
@@ -127,6 +131,7 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 func (c *Client) use(sendRate int) {
 	c.cadence = clock.Cadence{TickRate: c.schema.described.TickRate, SendRate: sendRate}
 	c.replica = replica.New(&c.schema.described, c.cadence)
+	c.replica.MaxBytes = c.config.MaxStateBytes
 	c.stage = playback.NewStage(c.replica, c.cadence, c.casts)
 	c.sync, c.render = clock.NewSync(c.cadence), clock.Slew{Cadence: c.cadence}
 	c.ahead = c.render

@@ -44,7 +44,7 @@ func (c *Client) post(t *messageType, call uint32, value unsafe.Pointer) error {
 
 // open delivers a letter, once the render time has reached it and all that it waits for is on screen.
 func (c *Client) open(l *postbox.Letter) (done bool, err error) {
-	if float64(c.cadence.Tick(l.Frame)) > c.stage.Time {
+	if float64(c.cadence.Tick(l.Frame)) > c.stage.Time || l.Deflated && c.inflated >= maxWorkPerUpdate {
 		return false, nil
 	}
 	if l.Stream == wire.FieldStream {
@@ -62,7 +62,7 @@ func (c *Client) open(l *postbox.Letter) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if t.reply != nil {
+	if c.inflated += len(body); t.reply != nil {
 		return true, c.answer(t, l, body, refs)
 	}
 	return true, c.trays[t.index].add(t.body, nil, 0, body, refs)

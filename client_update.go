@@ -7,8 +7,12 @@ import (
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
-// maxPacketsPerUpdate bounds the work that a server can cause in one frame.
-const maxPacketsPerUpdate = 2 * link.Window
+// What a server can make one frame do. The rest waits for the next.
+const (
+	maxPacketsPerUpdate = 2 * link.Window
+	// maxWorkPerUpdate is in bytes: once for decoding state, and once for inflating messages.
+	maxWorkPerUpdate = 64 << 20
+)
 
 // Update reads what has arrived, sends what is due, and moves every View to the render time for now. Call it once a
 // frame. An error means that the connection has ended; it is a [*DisconnectError] if the server gave a reason.
@@ -49,7 +53,8 @@ func (c *Client) update(now time.Time) error {
 }
 
 func (c *Client) receive() (heard bool, err error) {
-	for range maxPacketsPerUpdate {
+	c.replica.Work, c.inflated = 0, 0
+	for n := 0; n < maxPacketsPerUpdate && c.replica.Work < maxWorkPerUpdate; n++ {
 		packet, arrived, err := c.conn.Receive()
 		if packet == nil {
 			return heard, err

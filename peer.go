@@ -3,6 +3,7 @@ package afterimage
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -20,6 +21,8 @@ import (
 const (
 	// maxPacketsPerTick bounds the work that one client can cause.
 	maxPacketsPerTick = 64
+	// A client that reaches it in every tick for floodTime, and for floodTicks at least, is sent away.
+	floodTime, floodTicks = 5 * time.Second, 100
 	// A goodbye is never acknowledged, so it is sent several times.
 	goodbyeCopies      = 5
 	hysteresisPatience = 2 * time.Second
@@ -71,6 +74,8 @@ type Peer struct {
 	queue  input.Queue
 	inputs []takenInput
 	late   bool
+	// flooding counts the ticks on end in which the client has reached maxPacketsPerTick.
+	flooding int
 	// inflated is the bytes of compressed mail that later ticks have yet to make up for.
 	inflated int
 	// proposing lists the grants that have an update for this tick.
@@ -149,19 +154,26 @@ func (p *Peer) Stats() PeerStats {
 	return PeerStats{path.RoundTrip, path.Loss, p.feed.Budget.Rate(), p.feed.BytesSent, p.feed.InView(), p.lost != nil}
 }
 
-func (p *Peer) receive(now time.Time) {
+func (p *Peer) readPackets(now time.Time) {
 	for n := 0; n < maxPacketsPerTick && p.err == nil; n++ {
 		packet, arrived, err := p.conn.Receive()
 		if packet == nil {
-			if err != nil {
+			if p.flooding = 0; err != nil {
 				p.lose(err, now)
 			}
-			break
+			return
 		}
 		if err := p.read(packet, arrived); err != nil {
 			p.fail(err)
 		}
 	}
+	if p.flooding++; p.flooding >= floodTicks && p.server.source.Cadence.Duration(float64(p.flooding)) >= floodTime {
+		p.Kick(fmt.Sprintf("the client kept sending %d or more packets a tick", maxPacketsPerTick))
+	}
+}
+
+func (p *Peer) receive(now time.Time) {
+	p.readPackets(now)
 	p.expire(now)
 	if p.feed.QueuedFields() > p.server.config.MaxQueuedBytes {
 		p.Kick("too many changes of reliable fields were waiting to be sent")
@@ -174,6 +186,9 @@ func (p *Peer) receive(now time.Time) {
 }
 
 func (p *Peer) read(packet []byte, arrived time.Time) error {
+	if len(packet) > maxDatagram {
+		return fmt.Errorf("the client sent a datagram of %d bytes, over the limit of %d", len(packet), maxDatagram)
+	}
 	body, err := wire.ParseReport(packet, &p.ack)
 	if err != nil {
 		return err

@@ -66,7 +66,11 @@ func (s *Schema) compile() error {
 		for _, t := range s.messages {
 			errs = append(errs, t.compile(s))
 		}
-		if err := errors.Join(errs...); err != nil {
+		err := errors.Join(errs...)
+		if err == nil {
+			err = schema.Validate(&s.described) // so that no tool or other client refuses what this one accepts
+		}
+		if err != nil {
 			s.err = fmt.Errorf("afterimage: schema %q: %w", s.described.Name, err)
 		}
 	})

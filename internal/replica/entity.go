@@ -30,6 +30,7 @@ type Entity struct {
 	Retired bool
 
 	rows        []int32
+	weight      int64 // see Meter
 	leftArrival link.Arrival
 	earlier     *Entity // in the same slot
 }

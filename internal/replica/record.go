@@ -90,7 +90,7 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s Sample, l *schema.L
 		r.coder.End()
 	}
 	s.arrival = r.header.Arrival
-	if from.Failed() || !e.add(s, r.row, r.Horizon(), r.DrawnFrame) {
+	if from.Failed() || !r.store(e, s) {
 		from.Fail()
 		return
 	}
@@ -98,6 +98,21 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s Sample, l *schema.L
 		r.count(s.Frame, -1, 1)
 	}
 	r.Listener.Sampled(e, s.Frame)
+}
+
+// store reports false if the server has gone over a limit.
+func (r *Replica) store(e *Entity, s Sample) bool {
+	var newest *Extras
+	if last := len(e.Samples) - 1; last >= 0 {
+		newest = e.Samples[last].Extras
+	}
+	full := len(e.Samples) == cap(e.Samples)
+	ok := e.add(s, r.row, r.Horizon(), r.DrawnFrame)
+	if r.Work += recordWork; full || s.Extras != newest {
+		r.Work += s.Extras.beyond(newest)
+		r.weigh(e)
+	}
+	return ok && !r.exceeded()
 }
 
 // readTransfer decodes a record that came in pieces. Its sample counts as arriving with the packet that completed it.

@@ -21,6 +21,7 @@ type Listener interface {
 // A Replica is a client's copy of what it may see.
 type Replica struct {
 	*wire.Intake
+	Meter
 	Types    []*Type
 	Listener Listener
 	// DrawnFrame is the frame on screen. The samples around it are kept.
@@ -53,7 +54,7 @@ type Replica struct {
 
 // New returns an empty Replica.
 func New(s *schema.Schema, cadence clock.Cadence) *Replica {
-	r := &Replica{Intake: wire.NewIntake(cadence), cadence: cadence}
+	r := &Replica{Intake: wire.NewIntake(cadence), cadence: cadence, Meter: Meter{MaxBytes: DefaultMaxBytes}}
 	r.maxParcel, r.Mail = wire.ParcelLimits(s, false), &postbox.Box{MaxBytes: maxMailBytes}
 	r.streams = make([]link.InStream, len(r.maxParcel))
 	for i, described := range s.Entities {
@@ -73,16 +74,20 @@ func (r *Replica) Receive(packet []byte, at time.Time) (wire.Header, bool, error
 	if !ok {
 		return header, false, err
 	}
-	r.header = header
+	r.header, r.workBefore = header, r.Work
 	var status wire.Status
 	status, r.MailAck = r.Extras(r.MailAck[:0])
 	r.noteStatus(status)
-	if err := r.readSegments(); err != nil {
-		return header, false, err
+	if err = r.readSegments(); err == nil {
+		r.readArrivals()
+		r.readKnown()
 	}
-	r.readArrivals()
-	r.readKnown()
-	if r.Failed() {
+	switch {
+	case r.exceeded():
+		return header, false, r.err()
+	case err != nil:
+		return header, false, err
+	case r.Failed():
 		return header, false, wire.ErrDamaged
 	}
 	r.count(header.Frame, int(status.Predicted), 0)
@@ -285,10 +290,13 @@ func (r *Replica) appearance(slot int, born int64) *Entity {
 	}
 	e := &Entity{Slot: slot, Born: born, earlier: latest}
 	r.slots[slot] = e
-	for at, depth := e, 0; at.earlier != nil; at, depth = at.earlier, depth+1 {
+	r.weigh(e)
+	for at, depth := e, 0; at.earlier != nil; {
 		if old := at.earlier; old.leftArrival <= r.Horizon() && old.User == nil || depth == maxAppearances {
-			at.earlier = nil
-			break
+			r.forget(old)
+			at.earlier, old.earlier = old.earlier, nil // an earlier one may still be on screen
+		} else {
+			at, depth = old, depth+1
 		}
 	}
 	return e

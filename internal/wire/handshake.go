@@ -7,6 +7,9 @@ import (
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
+// MaxGreetingBytes bounds a hello or a welcome, and with it a schema.
+const MaxGreetingBytes = 1 << 20
+
 // A Greeting is a client's hello or a server's welcome.
 type Greeting struct {
 	Protocol int `json:"protocol"`
@@ -23,7 +26,12 @@ type Greeting struct {
 // Marshal returns the Greeting as JSON, stamped with this Version.
 func (g Greeting) Marshal() ([]byte, error) {
 	g.Protocol = Version
-	return json.Marshal(g)
+	data, err := json.Marshal(g)
+	if len(data) > MaxGreetingBytes {
+		return nil, fmt.Errorf("the schema takes %d bytes as JSON, over the limit of %d; shorten its tables of strings",
+			len(data), MaxGreetingBytes)
+	}
+	return data, err
 }
 
 // ParseGreeting reads what the peer, "client" or "server", sent. It checks the version before anything else, as
@@ -31,6 +39,9 @@ func (g Greeting) Marshal() ([]byte, error) {
 func ParseGreeting(data []byte, peer string) (Greeting, error) {
 	var stamp struct{ Protocol int }
 	var g Greeting
+	if len(data) > MaxGreetingBytes {
+		return g, fmt.Errorf("the %s's greeting takes %d bytes, over the limit of %d", peer, len(data), MaxGreetingBytes)
+	}
 	err := json.Unmarshal(data, &stamp)
 	if err == nil && stamp.Protocol != Version {
 		other := map[string]string{"client": "server", "server": "client"}[peer]
