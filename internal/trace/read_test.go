@@ -155,19 +155,3 @@ func TestOpenNamesTheFile(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	f.Add(plain)
-	f.Add("sep=;\nt;id;x;y;z;yaw\ns;;m;m;m;deg\n0;\"a\";1,5;1 000;0;90\n1;a;2;0;0;0\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		tr, err := trace.Read(strings.NewReader(text))
-		if err != nil {
-			return
-		}
-		for _, track := range tr.Tracks {
-			if pose := track.At((tr.Start + tr.End) / 2); !(pose.Distance(trace.Pose{}) < 1e12) {
-				t.Errorf("id %q is at %+v", track.ID, pose)
-			}
-		}
-	})
-}

@@ -1,0 +1,26 @@
+package afterimage
+
+import (
+	"reflect"
+
+	"github.com/afterimage/afterimage/internal/input"
+	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/uplink"
+)
+
+func (t *entityType) retag(twin reflect.Type) { t.goType = twin }
+
+func init() {
+	probe.Retag = func(handle any, twin reflect.Type) { handle.(interface{ retag(reflect.Type) }).retag(twin) }
+	probe.SkipTicks = func(server any, tick int64) {
+		s := server.(*Server)
+		s.step.Tick, s.source.Frame = tick, s.source.Cadence.Frame(tick)
+	}
+	probe.SkipCounters = func(peer, client any, n int64) {
+		p, c := peer.(*Peer), client.(*Client)
+		p.feed.SkipTo(n)
+		c.replica.SkipTo(n)
+		uplink.SkipTo(c.uplink, &p.reader, n)
+		input.SkipTo(c.inputs, &p.queue, uint8(n))
+	}
+}
