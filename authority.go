@@ -30,7 +30,7 @@ type grant struct {
 // Delegate hands an entity's state to a peer, until [Server.Reclaim] or the peer leaves. The client then changes it
 // through [View.Delegated]. Before each step, the newest update, if any, goes to judge: return false to reject it, or
 // change proposed to correct it. The client is told of either, and of any change that the server makes itself. It can
-// propose every field that it receives, but for references. A nil judge accepts everything.
+// propose every field that it receives, but for references and reliable ones. A nil judge accepts everything.
 // It fails for a type too large for one datagram, and if the entity or the peer is gone.
 func (t *Table[T]) Delegate(e Entity, p *Peer, judge func(current, proposed *T) bool) error {
 	s, found := t.server, t.server.find(e)

@@ -82,13 +82,16 @@ func (o *Outbox[T]) sample(tick int64, send bool) {
 	if !o.used || !send {
 		return
 	}
+	if !o.latched {
+		o.view = c.RenderTime()
+	}
 	in := &o.scratch
 	in.Tick, in.View, in.Packed, in.Refs = tick, o.view, append(in.Packed[:0], o.packed...), in.Refs[:0]
 	for _, id := range o.refs {
 		in.Refs = append(in.Refs, c.stage.NameOf(id))
 	}
 	c.inputs.Record(o.of.index, in, pressed)
-	if o.view++; pressed {
+	if pressed {
 		o.fresh, o.latched = o.next, false
 		o.hold()
 	}

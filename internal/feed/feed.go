@@ -151,7 +151,7 @@ func (f *Feed) Send(w *Worker, to Sink) {
 	}
 	f.choose(w)
 	f.countPredicted(w)
-	f.fit(w, allowance-f.reserveForStreams(allowance))
+	f.fit(w, allowance-f.reserveForStreams(allowance, interval))
 	f.write(w, to, allowance)
 	f.endFrame(w)
 }

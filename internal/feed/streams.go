@@ -1,6 +1,8 @@
 package feed
 
 import (
+	"time"
+
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -9,13 +11,14 @@ func (f *Feed) hasMail() bool { return len(f.loose) > 0 || f.streams.Ready() }
 
 // reserveForStreams returns the part of an allowance that entities must leave. While both have more to send than
 // there is room for, each gets half.
-func (f *Feed) reserveForStreams(allowance int) int {
+func (f *Feed) reserveForStreams(allowance int, interval time.Duration) int {
 	if !f.hasMail() {
 		f.streamCredit = min(f.streamCredit, 0)
 		return 0
 	}
-	half := (allowance + 1) / 2
-	f.streamCredit = min(f.streamCredit+half, half)
+	// The credit goes by the rate, since the allowance is nothing while a large piece is being paid off.
+	earned := int(float64(f.Budget.Rate())*interval.Seconds()+2) / 2
+	f.streamCredit = min(f.streamCredit+earned, (allowance+1)/2)
 	return max(f.streamCredit, 0)
 }
 

@@ -39,7 +39,9 @@ func (f *Feed) prepare(w *Worker, allowance int) cursor {
 			f.transfer(w, int(p.slot))
 		}
 	}
-	w.picks, at.streamBytes = kept, min(max(allowance-bytesOf(at.stateCost), f.streamCredit), allowance)
+	if w.picks, at.streamBytes = kept, max(f.streamCredit, 0); !f.wantsMore {
+		at.streamBytes = max(allowance-bytesOf(at.stateCost), at.streamBytes)
+	}
 	f.planKnown(w, &at)
 	return at
 }

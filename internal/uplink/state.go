@@ -2,6 +2,7 @@ package uplink
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/bind"
@@ -38,11 +39,14 @@ func Pack(dst []byte, p *bind.Projection, value unsafe.Pointer) (packed []byte, 
 	return PackRow(dst, p.Layout, row, blobs), row
 }
 
-// Unpack undoes Pack. The value's references stay as they are, for a client has no say in them.
+// Unpack undoes Pack. The value's references and reliable fields stay as they are, for a client has no say in them.
 func Unpack(packed []byte, p *bind.Projection, value unsafe.Pointer) error {
 	s, row, refs := wire.Scanner{Rest: packed}, p.ZeroRow(), p.AppendRefs(nil, value)
+	p.Quantize(value, row, nil)
 	for i, lane := range p.Layout.Lanes {
-		row[i] = s.Lane(lane)
+		if sent := s.Lane(lane); !slices.Contains(p.Layout.Reliable, i) {
+			row[i] = sent
+		}
 	}
 	// A NaN passes any test of the form "too far", so it must not reach the game.
 	var unfit unfit
