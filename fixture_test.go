@@ -54,6 +54,7 @@ type setup struct {
 	entity   afterimage.EntityConfig
 	profile  nettest.Profile
 	seed     uint64
+	declare  func(*afterimage.Schema) // adds more types
 }
 
 // A game is a server on a virtual network, with a type T under test and crates.
@@ -74,6 +75,9 @@ func newGame[T any](t *testing.T, s setup) *game[T] {
 	g := &game[T]{t: t, schema: afterimage.NewSchema("test", cmp.Or(s.tickRate, 20))}
 	g.schema.Strings("models", "scout", "tank")
 	g.kind, g.crateKind = afterimage.Entities[T](g.schema, s.entity), afterimage.Entities[Crate](g.schema)
+	if s.declare != nil {
+		s.declare(g.schema)
+	}
 	var err error
 	g.Server, err = afterimage.NewServer(g.schema, s.server)
 	check(t, err)
