@@ -1,0 +1,137 @@
+package record
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+const (
+	// bytesPerFrame is about what one window of packets holds.
+	bytesPerFrame = 400 << 10
+	// maxSettleFrames is enough for the largest world that a file holds.
+	maxSettleFrames = 1000
+)
+
+// A theatre is a private server with one client, on a perfect link and in a time of their own. Playing through them
+// gives a recording the very interpolation and events of a live game, with no second implementation of either.
+type theatre struct {
+	server *afterimage.Server
+	client *afterimage.Client
+	peer   *afterimage.Peer
+	tick   int64
+
+	source  *feed.Source
+	feed    *feed.Feed
+	replica *replica.Replica
+	now     time.Time
+	ack     link.Ack
+	report  []byte
+	heard   bool
+	err     error
+}
+
+func newTheatre(schema *afterimage.Schema, sendRate int) (t *theatre, err error) {
+	t = &theatre{now: time.Unix(0, 0)}
+	config := afterimage.ServerConfig{
+		Workers: 1, ResumeGrace: -1, MaxQueuedBytes: 128 << 20, Logger: slog.New(slog.DiscardHandler),
+	}
+	// Only a server tells a schema's tick rate, which the send rate must not exceed.
+	if t.server, err = afterimage.NewServer(schema, config); err != nil {
+		return nil, err
+	}
+	config.SendRate = min(sendRate, t.server.TickRate())
+	if t.server, err = afterimage.NewServer(schema, config); err != nil {
+		return nil, err
+	}
+	if err := t.join(schema); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *theatre) join(schema *afterimage.Schema) (err error) {
+	if t.client, err = afterimage.NewClient(schema, afterimage.ClientConfig{}); err != nil {
+		return err
+	}
+	welcome, err := t.server.Greet(t.client.Hello())
+	if err != nil {
+		return err
+	}
+	if err := t.client.Start(silence{}, welcome); err != nil {
+		return err
+	}
+	t.source = probe.Source(t.server)
+	t.replica, _ = probe.Client(t.client)
+	t.server.Accept(t, nil)
+	t.step()
+	for t.peer = range t.server.Peers() {
+		t.feed, _ = probe.Peer(t.peer)
+	}
+	return t.err
+}
+
+// frame sends the world as it is now.
+func (t *theatre) frame() error {
+	for frame := t.source.Frame; t.source.Frame == frame; {
+		t.feed.Budget.Assume(bytesPerFrame * t.source.Cadence.SendRate)
+		t.step()
+	}
+	return cmp.Or(t.err, t.peer.Err())
+}
+
+func (t *theatre) step() {
+	t.tick++
+	t.now = t.now.Add(t.source.Cadence.Duration(1))
+	t.server.Tick(t.now, nil)
+}
+
+// settle sends frames until the client has the whole world.
+func (t *theatre) settle() error {
+	for range maxSettleFrames {
+		if err := t.frame(); err != nil || t.feed.Settled() {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *theatre) dropMessages() {
+	_ = t.replica.Mail.Open(func(l *postbox.Letter) (bool, error) { return l.Type >= wire.FirstMessage, nil })
+}
+
+func (t *theatre) show(tick float64) error { return probe.Show(t.client, tick) }
+
+// Send implements the server's end of the link, and decodes at once.
+func (t *theatre) Send(packet []byte) {
+	if t.heard = true; t.err == nil {
+		_, _, t.err = t.replica.Receive(packet, t.source.Now)
+	}
+}
+
+// Receive acknowledges what was sent.
+func (t *theatre) Receive() ([]byte, time.Time, error) {
+	if !t.heard {
+		return nil, time.Time{}, nil
+	}
+	t.replica.Ack(&t.ack, t.source.Now)
+	t.report, t.heard = wire.AppendReport(t.report[:0], &t.ack), false
+	return t.report, t.source.Now.Add(time.Millisecond), nil
+}
+
+func (t *theatre) Close() error { return nil }
+
+// silence is the client's connection, so that whatever the game sends goes nowhere.
+type silence struct{}
+
+func (silence) Send([]byte)                         {}
+func (silence) Receive() ([]byte, time.Time, error) { return nil, time.Time{}, nil }
+func (silence) Close() error                        { return nil }
