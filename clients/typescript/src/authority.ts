@@ -1,0 +1,66 @@
+import { packState, type Uplink } from "./link/uplink.js";
+import type { Actor } from "./playback/actor.js";
+import type { Driver } from "./playback/driver.js";
+import { adopt } from "./playback/pose.js";
+import { same } from "./util.js";
+
+interface Grant {
+  /** Names the grant. Every correction starts a new one. */
+  floor: number;
+  seq: number;
+}
+
+/** The client's side of the entities that the server has handed to it. */
+export class Authority {
+  readonly grants = new Map<Actor, Grant>();
+  private sentTick = 0;
+
+  constructor(
+    private readonly driver: Driver,
+    private readonly uplink: Uplink,
+  ) {}
+
+  /** Takes and gives up control as the newest samples say. */
+  follow(): void {
+    for (const actor of this.grants.keys()) {
+      if (!actor.of.left && actor.of.newest.intro.delegated) continue;
+      this.grants.delete(actor);
+      if (!actor.of.left) this.driver.release(actor);
+    }
+    for (const actor of this.driver.stage.roster.awake) this.take(actor);
+  }
+
+  /** Sends what the game has changed, once a tick. */
+  send(tick: number): void {
+    for (const [actor, grant] of this.grants) this.sendOne(actor, grant, tick > this.sentTick);
+    this.sentTick = Math.max(this.sentTick, tick);
+  }
+
+  private take(actor: Actor): void {
+    if (actor.gone || actor.of.left || !actor.of.born) return;
+    const { newest } = actor.of;
+    if (!newest.intro.delegated) return;
+    if (!this.grants.has(actor) && (actor.driven || !this.driver.canDrive(actor, newest))) return;
+    const grant = this.grants.get(actor) ?? { floor: 0, seq: 0 };
+    this.grants.set(actor, grant);
+    if (grant.floor === newest.intro.floor) return;
+    grant.floor = newest.intro.floor;
+    this.driver.drive(actor, newest);
+    actor.layout.setRow(actor.value, actor.of.row(newest));
+    actor.layout.setDiscrete(actor.value, actor.row);
+  }
+
+  /** An entity is sent until the server's copy is seen to be the same. */
+  private sendOne(actor: Actor, grant: Grant, due: boolean): void {
+    const { of, layout } = actor;
+    const { row, blobs } = layout.capture(actor.value);
+    const pose = new Float64Array(layout.poseLength);
+    layout.readPose(row, 0, pose);
+    if (adopt(layout, actor.drawn, pose)) this.driver.stage.roster.noteMoved(actor);
+    actor.confirmed = of.newest.frame;
+    if (!due) return;
+    const packed = packState(row, blobs);
+    if (same(packed, packState(of.row(of.newest), of.newest.extras.blobs))) return;
+    this.uplink.state(of, grant.floor, ++grant.seq, packed);
+  }
+}

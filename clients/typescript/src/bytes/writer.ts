@@ -1,0 +1,59 @@
+/** Writes what a Reader reads. */
+export class Writer {
+  private data = new Uint8Array(64);
+  private at = 0; // in bits
+
+  /** In bytes. */
+  get length(): number {
+    return Math.ceil(this.at / 8);
+  }
+
+  /** Writes up to 32 bits of a value that fits them. */
+  bits(value: number, count: number): this {
+    this.reserve(5);
+    for (let done = 0; done < count; ) {
+      const skip = this.at & 7;
+      const take = Math.min(8 - skip, count - done);
+      this.data[this.at >>> 3] |= (value >>> done) << skip;
+      done += take;
+      this.at += take;
+    }
+    return this;
+  }
+
+  align(): void {
+    this.at += -this.at & 7;
+  }
+
+  raw(bytes: Uint8Array): this {
+    this.align();
+    this.reserve(bytes.length);
+    this.data.set(bytes, this.at / 8);
+    this.at += 8 * bytes.length;
+    return this;
+  }
+
+  varints(...values: number[]): this {
+    for (let value of values) {
+      for (; value >= 0x80; value = Math.floor(value / 0x80)) this.bits((value % 0x80) + 0x80, 8);
+      this.bits(value, 8);
+    }
+    return this;
+  }
+
+  /** Writes a length and the bytes. */
+  bytes(bytes: Uint8Array): this {
+    return this.varints(bytes.length).raw(bytes);
+  }
+
+  finish(): Uint8Array {
+    return this.data.slice(0, this.length);
+  }
+
+  private reserve(bytes: number): void {
+    if (this.length + bytes <= this.data.length) return;
+    const grown = new Uint8Array(2 * this.length + bytes);
+    grown.set(this.data.subarray(0, this.length));
+    this.data = grown;
+  }
+}

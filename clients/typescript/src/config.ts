@@ -1,0 +1,29 @@
+/** Tunes a client. Times are in milliseconds. */
+export interface ClientConfig {
+  /** Fixes how far behind the server's present the world is drawn. By default it adapts. */
+  delay?: number;
+  /** Draws the world at the server's present, by extrapolating, in place of any delay. */
+  present?: boolean;
+  /** Batches inputs into this many packets a second. It defaults to one a tick. */
+  inputRate?: number;
+  /** Bounds the ticks that prediction runs again after a correction. It defaults to 128. */
+  maxReplay?: number;
+  /** The correction from which a predicted entity jumps, and does not glide. It defaults to 3. */
+  snapDistance?: number;
+  /** Bounds the messages that wait to be sent, and those that wait for a hidden page. It defaults to 16 MiB. */
+  maxQueuedBytes?: number;
+  /** The clock. It defaults to performance.now, and update must be given the same time. */
+  now?: () => number;
+}
+
+export type Settings = Required<ClientConfig>;
+
+export function complete(config: ClientConfig): Settings {
+  const { delay = 0, present = false, inputRate = 0, now = () => performance.now() } = config;
+  const { maxReplay = 128, snapDistance = 3, maxQueuedBytes = 16 << 20 } = config;
+  for (const [name, amount] of Object.entries({ delay, inputRate, snapDistance, maxQueuedBytes })) {
+    if (!(amount >= 0)) throw new RangeError(`${name} must be a number, and not negative`);
+  }
+  if (!Number.isInteger(maxReplay) || maxReplay < 1) throw new RangeError("maxReplay must be a whole number above 0");
+  return { delay, present, inputRate, maxReplay, snapDistance, maxQueuedBytes, now };
+}

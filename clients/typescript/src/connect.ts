@@ -1,0 +1,43 @@
+import { Client, hello } from "./client.js";
+import { type ClientConfig, complete } from "./config.js";
+import type { Conn } from "./conn.js";
+import type { AnyGame, Game } from "./game.js";
+import { checkWelcome } from "./schema/schema.js";
+import { type DialOptions, dial, routeOf } from "./transport/dial.js";
+import { Redial } from "./transport/redial.js";
+
+const JOIN_TIMEOUT_MS = 30_000;
+
+export interface ConnectOptions extends DialOptions, ClientConfig {
+  /** Limits only the joining. The default gives up after 30 s. */
+  signal?: AbortSignal;
+  /** Returns the Conn to use in place of each one that is opened, as for a simulated link. */
+  wrap?: (conn: Conn) => Conn;
+}
+
+/**
+ * Joins the server at a URL such as "http://localhost:7777". If the connection fails later, the client dials again by
+ * itself and resumes. If the server says no, the error is a RefusedError.
+ */
+export async function connect<G extends Game = AnyGame>(
+  url: string | URL,
+  options: ConnectOptions = {},
+): Promise<Client<G>> {
+  const { signal = AbortSignal.timeout(JOIN_TIMEOUT_MS), wrap = (conn) => conn } = options;
+  const [route, settings] = [routeOf(url), complete(options)];
+  const { conn, welcome } = await dial(route, hello(), options, signal);
+  try {
+    const graceMs = 1000 * (checkWelcome(welcome).resumeSeconds ?? 0);
+    const resume = async (attempt: AbortSignal): Promise<Conn> =>
+      wrap((await dial(route, client.hello(), options, attempt)).conn);
+    const client: Client<G> = new Client(
+      graceMs > 0 ? new Redial(wrap(conn), graceMs, resume) : wrap(conn),
+      welcome,
+      settings,
+    );
+    return client;
+  } catch (thrown) {
+    conn.close();
+    throw thrown;
+  }
+}

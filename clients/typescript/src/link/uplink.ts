@@ -1,0 +1,109 @@
+import { Writer } from "../bytes/writer.js";
+import { clamp, EMPTY, toUtf8 } from "../util.js";
+import { MAX_REASON_BYTES, type Name, writeName, writeNames } from "./letter.js";
+
+const REPORT = 0;
+const GOODBYE = 1;
+
+export const Section = { session: 0, inputs: 1, press: 2, state: 3, mail: 4, segment: 5, loose: 6 };
+
+/** One packed input for one tick. */
+export interface Input {
+  tick: number;
+  /** The server time that was on screen. */
+  view: number;
+  packed: Uint8Array;
+  refs: Name[];
+}
+
+function writeInput(to: Writer, { tick, view, packed, refs }: Input): Uint8Array {
+  return writeNames(to.varints(clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1)).bytes(packed), refs).finish();
+}
+
+/** Returns an entity's state as the server reads it. */
+export function packState(row: Int32Array, blobs: readonly Uint8Array[]): Uint8Array {
+  const to = new Writer();
+  for (const lane of row) to.varints(((lane << 1) ^ (lane >> 31)) >>> 0);
+  for (const blob of blobs) to.bytes(blob);
+  return to.finish();
+}
+
+/** Writes a client's packets. In each update, call begin, add what there is, and then end. */
+export class Uplink {
+  bytesSent = 0;
+  private head: Uint8Array = EMPTY;
+  private packet = new Writer();
+  private mustAck = false;
+
+  constructor(
+    private readonly maxDatagram: number,
+    private readonly send: (packet: Uint8Array) => void,
+  ) {}
+
+  /** The bytes that the packet under way has left. */
+  get room(): number {
+    return this.maxDatagram - this.packet.length;
+  }
+
+  /** Every packet carries the ack. If it is news, one is sent even with nothing else to say. */
+  begin(ack: Uint8Array, news: boolean): void {
+    this.head = Uint8Array.of(REPORT, ...ack);
+    this.packet = new Writer().raw(this.head);
+    this.mustAck = news;
+  }
+
+  add(section: Uint8Array): void {
+    if (section.length > this.room) this.flush();
+    this.packet.raw(section);
+  }
+
+  /** Sends the sections so far, if there are any. */
+  flush(): void {
+    if (this.packet.length > this.head.length) this.transmit();
+  }
+
+  end(): void {
+    this.flush();
+    if (this.mustAck) this.transmit();
+  }
+
+  session(secret: Uint8Array): void {
+    this.add(Uint8Array.of(Section.session, ...secret));
+  }
+
+  /** Adds the inputs of consecutive ticks, newest first, as many as fit a packet. */
+  inputs(kind: number, run: Input[]): void {
+    const section = new Writer().varints(Section.inputs, kind, run[0].tick);
+    const all = run.map((input) => writeInput(new Writer(), input));
+    let room = this.maxDatagram - this.head.length - section.length - 1;
+    const fitting = all.filter(({ length }) => {
+      room -= length;
+      return room >= 0;
+    });
+    this.add(fitting.reduce((to, input) => to.raw(input), section.varints(fitting.length)).finish());
+  }
+
+  press(number: number, kind: number, input: Input): void {
+    this.add(writeInput(new Writer().varints(Section.press, number % 256, kind, input.tick), input));
+  }
+
+  state(name: Name, floor: number, seq: number, packed: Uint8Array): void {
+    this.add(
+      writeName(new Writer().varints(Section.state, floor, seq), name)
+        .bytes(packed)
+        .finish(),
+    );
+  }
+
+  /** Returns a client's last packet. */
+  static goodbye(reason: string): Uint8Array {
+    return Uint8Array.of(GOODBYE, ...toUtf8(reason, MAX_REASON_BYTES));
+  }
+
+  private transmit(): void {
+    this.bytesSent += this.packet.length;
+    this.send(this.packet.finish());
+    this.packet = new Writer().raw(this.head);
+    this.mustAck = false;
+  }
+}

@@ -1,0 +1,71 @@
+import type { Holder } from "../schema/form.js";
+import type { EntityKind } from "../schema/kind.js";
+import { retain } from "../util.js";
+import type { Actor } from "./actor.js";
+
+interface Change {
+  actor: Actor;
+  old: Holder;
+  new: Holder;
+}
+
+/** The entities of one type that are on screen, and what the last update did to them. */
+export class Cast {
+  /** In order of appearance. */
+  readonly all: Actor[] = [];
+  readonly spawned: Actor[] = [];
+  readonly moved: Actor[] = [];
+  readonly despawned: Actor[] = [];
+  changes: Change[] = [];
+  /** Those that have left the view and are still on screen, and the earliest of their departures. */
+  private readonly leaving = new Set<Actor>();
+  private oldestLeft = Infinity;
+
+  constructor(readonly kind: EntityKind) {}
+
+  /** Notes a change to an actor's fields that do not blend. */
+  change(actor: Actor, apply: () => void): void {
+    const old = this.kind.form.copy(actor.value, false);
+    apply();
+    this.changes.push({ actor, old, new: this.kind.form.copy(actor.value, false) });
+  }
+
+  forget(): void {
+    for (const list of [this.spawned, this.moved, this.despawned, this.changes]) list.length = 0;
+  }
+
+  /** Reduces what happened while the game was not looking to its net effect, which is bounded by what is in view. */
+  condense(update: number): void {
+    retain(this.spawned, (actor) => !actor.gone);
+    retain(this.moved, (actor) => !actor.gone);
+    retain(this.despawned, (actor) => actor.enteredIn !== update);
+    const net = new Map<Actor, Change>();
+    for (const change of this.changes) {
+      const { actor } = change;
+      if (actor.enteredIn !== update) net.set(actor, { ...change, old: (net.get(actor) ?? change).old });
+    }
+    this.changes = [...net.values()];
+  }
+
+  noteDeparture(actor: Actor): void {
+    if (!actor.of.left || actor.of.destroyed) return;
+    this.leaving.add(actor);
+    this.oldestLeft = Math.min(this.oldestLeft, actor.of.left);
+  }
+
+  dropDeparted(): void {
+    this.oldestLeft = Infinity;
+    for (const actor of this.leaving) {
+      if (actor.gone) this.leaving.delete(actor);
+      else this.oldestLeft = Math.min(this.oldestLeft, actor.of.left);
+    }
+  }
+
+  /**
+   * Nothing tells which old actor a new one is the return of. So that the two are never on screen together, an actor
+   * waits for all of its type that left the view before it was born.
+   */
+  holdsBack(actor: Actor): boolean {
+    return actor.id === 0 && this.oldestLeft < actor.of.born;
+  }
+}

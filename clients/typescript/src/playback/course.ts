@@ -1,0 +1,85 @@
+import type { Appearance, Sample } from "../replica/appearance.js";
+import type { EntityKind } from "../schema/kind.js";
+import type { Layout } from "../schema/layout.js";
+import { between, move, type Pose } from "./pose.js";
+
+/** A velocity taken from two samples is trusted for this many times the gap between them, and at least a moment. */
+const COAST_GAPS = 8;
+const MIN_COAST_SECONDS = 0.25;
+
+/** Motion at a steady rate, from one time to another and still after that. */
+export class Course {
+  end = 0;
+  private start = 0;
+
+  constructor(
+    private readonly origin: Pose,
+    private readonly rate: Pose,
+  ) {}
+
+  at(layout: Layout, out: Pose, time: number): void {
+    move(layout, out, this.origin, this.rate, Math.max(Math.min(time, this.end) - this.start, 0));
+  }
+
+  /** Stays at a sample. */
+  hold(of: Appearance, sample: Sample): void {
+    const { layout } = sample.intro;
+    this.start = sample.tick;
+    this.end = sample.tick;
+    layout.readPose(of.rows, sample.at, this.origin);
+    for (let i = 0; i < layout.poseLength; i++) this.rate[i] = 0;
+  }
+
+  /** Leaves the course at a time, and heads straight for a later sample. */
+  steer(of: Appearance, time: number, to: Sample): void {
+    const { layout } = to.intro;
+    if (time > this.start) this.at(layout, this.origin, time);
+    this.start = time;
+    this.end = to.tick;
+    layout.readPose(of.rows, to.at, this.rate);
+    between(layout, this.rate, this.origin, this.rate, 1 / (this.end - this.start));
+  }
+
+  /** Carries on from a sample: positions and rotations keep their velocity for a while, and other values hold. */
+  coast(of: Appearance, kind: EntityKind, tickRate: number, before: Sample | undefined, sample: Sample): void {
+    this.hold(of, sample);
+    if (kind.smoothing !== "extrapolate" || of.rests(sample)) return;
+    const { layout } = sample.intro;
+    const { position, velocity } = layout;
+    const limit = kind.coastSeconds * tickRate;
+    if (before && of.jumps(before) === of.jumps(sample)) {
+      const gap = sample.tick - before.tick;
+      layout.readPose(of.rows, before.at, this.rate);
+      between(layout, this.rate, this.rate, this.origin, 1 / gap);
+      for (const motion of layout.motions) {
+        const { form, pose } = motion;
+        if (!form.isAngle && !form.isRotation && motion !== position) this.rate.fill(0, pose, pose + form.dims);
+      }
+      this.end += Math.min(limit, Math.max(COAST_GAPS * gap, MIN_COAST_SECONDS * tickRate));
+    }
+    if (position && velocity) {
+      const dims = Math.min(position.form.dims, velocity.form.dims);
+      for (let d = 0; d < dims; d++) this.rate[position.pose + d] = this.origin[velocity.pose + d] / tickRate;
+      this.end = this.start + limit;
+    }
+  }
+}
+
+/** Hides a correction behind an offset that shrinks to nothing over a time. */
+export class Fade {
+  start = 0;
+  end = 0;
+
+  constructor(readonly offset: Pose) {}
+
+  /** Starts from one pose where another is due. */
+  begin(layout: Layout, due: Pose, drawn: Pose, start: number, end: number): void {
+    between(layout, this.offset, due, drawn);
+    this.start = start;
+    this.end = end;
+  }
+
+  apply(layout: Layout, pose: Pose, time: number): void {
+    if (time < this.end) move(layout, pose, pose, this.offset, (this.end - time) / (this.end - this.start));
+  }
+}

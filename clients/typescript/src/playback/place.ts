@@ -1,0 +1,63 @@
+import { wrapAngle } from "../schema/floats.js";
+import type { Layout, Motion } from "../schema/layout.js";
+import { type Pose, premultiply } from "./pose.js";
+
+type Quat = Float64Array;
+
+function product(a: Quat, b: Quat): Quat {
+  const out = new Float64Array(4);
+  premultiply(out, b, 0, a[0], a[1], a[2], a[3]);
+  return out;
+}
+
+const conjugate = (q: Quat): Quat => q.map((v, i) => (i < 3 ? -v : v));
+
+const rotate = (q: Quat, v: Quat): Quat => product(product(q, v), conjugate(q));
+
+/** An angle turns about y in space, and z in the plane. */
+const upAxis = (position: Motion | undefined): number => (position?.form.dims === 2 ? 2 : 1);
+
+/** A position and an orientation, within a parent or in the world. The default is the world's own. */
+export class Place {
+  constructor(
+    readonly pos: Quat = new Float64Array(4),
+    readonly rot: Quat = Float64Array.of(0, 0, 0, 1),
+  ) {}
+
+  static of({ position, orientation }: Layout, pose: Pose): Place {
+    const place = new Place();
+    if (position) place.pos.set(pose.subarray(position.pose, position.pose + position.form.dims));
+    if (orientation?.form.isAngle) {
+      place.rot[upAxis(position)] = Math.sin(pose[orientation.pose] / 2);
+      place.rot[3] = Math.cos(pose[orientation.pose] / 2);
+    } else if (orientation) {
+      const q = pose.subarray(orientation.pose, orientation.pose + 4);
+      const length = Math.hypot(...q);
+      if (length > 0) place.rot.set(q.map((v) => v / length));
+    }
+    return place;
+  }
+
+  /** Undoes of. An angle keeps only the turn about its axis. */
+  write({ position, orientation }: Layout, pose: Pose): void {
+    if (position) pose.set(this.pos.subarray(0, position.form.dims), position.pose);
+    if (orientation?.form.isAngle) {
+      pose[orientation.pose] = wrapAngle(2 * Math.atan2(this.rot[upAxis(position)], this.rot[3]));
+    } else if (orientation) {
+      pose.set(this.rot, orientation.pose);
+    }
+  }
+
+  /** Returns the place of something that is at local within this one. */
+  carry(local: Place): Place {
+    const pos = rotate(this.rot, local.pos).map((v, i) => v + this.pos[i]);
+    return new Place(pos, product(this.rot, local.rot));
+  }
+
+  /** Returns this place as seen from another. */
+  within(parent: Place): Place {
+    const back = conjugate(parent.rot);
+    const shift = this.pos.map((v, i) => v - parent.pos[i]);
+    return new Place(rotate(back, shift), product(back, this.rot));
+  }
+}

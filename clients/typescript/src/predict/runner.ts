@@ -1,0 +1,89 @@
+import { Slew } from "../clock.js";
+import type { Settings } from "../config.js";
+import type { Uplink } from "../link/uplink.js";
+import type { Driver } from "../playback/driver.js";
+import type { Replica } from "../replica/replica.js";
+import type { Schema } from "../schema/schema.js";
+import { clamp } from "../util.js";
+import { Company } from "./company.js";
+import { InputLine } from "./inputs.js";
+import { Predictor } from "./predictor.js";
+import { Recorder } from "./recorder.js";
+
+/** An input further back than this when its tick is reached, as after a freeze, is not worth sending. */
+const STALE_INPUT_MS = 250;
+/** With no whole frame for this long, prediction makes do with the newest. */
+const WHOLE_FRAME_PATIENCE_MS = 500;
+const LONGEST_FRAME_MS = 100;
+
+/**
+ * The client's half of each tick: it fixes the inputs, sends them, and predicts their result. Its clock runs ahead of
+ * the server's, so that they arrive just in time.
+ */
+export class Runner {
+  readonly lines: InputLine[];
+  readonly predictor: Predictor;
+  predicting = true;
+  private readonly recorder = new Recorder();
+  private readonly clock: Slew;
+  /** How many ticks of input go in one packet. */
+  private readonly batch: number;
+  private inputTick = 0;
+  private sentTick = 0;
+  private frameTime = 0;
+
+  constructor(
+    schema: Schema,
+    private readonly replica: Replica,
+    private readonly driver: Driver,
+    private readonly uplink: Uplink,
+    private readonly settings: Settings,
+  ) {
+    const { recorder } = this;
+    const { stage } = driver;
+    this.clock = new Slew(stage.cadence);
+    this.batch = settings.inputRate ? Math.ceil(schema.tickRate / settings.inputRate) : 1;
+    this.predictor = new Predictor(
+      new Company(driver, (tick, frame) => recorder.awaits(tick, frame)),
+      driver,
+      settings,
+    );
+    const changed = (): void => {
+      this.predictor.stale = true;
+    };
+    const context = { schema, stage, recorder, maxReplay: settings.maxReplay, changed };
+    this.lines = (schema.inputs ?? []).map((type, index) => new InputLine(index, type, context));
+  }
+
+  /** The present and the jitter are in ticks; now, and the time since the last update, in milliseconds. */
+  run(now: number, elapsed: number, present: number, jitter: number): void {
+    const { replica, predictor } = this;
+    const { cadence } = this.driver.stage;
+    const { roundTrip, inputMargin } = replica.status;
+    this.frameTime += (clamp(elapsed, 0, LONGEST_FRAME_MS) - this.frameTime) / 8;
+    if (roundTrip === 0) return;
+    // The round trip is known to an eighth, and an input waits for the frame after its tick.
+    const lead = cadence.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + jitter + this.batch - 1;
+    const time = this.clock.advance(now, present + lead);
+    this.sendInputs(Math.floor(time));
+    if (!this.predicting || predictor.systems.length === 0) {
+      predictor.stop();
+      return;
+    }
+    const impatient = replica.newestFrame - replica.wholeFrame > cadence.frames(WHOLE_FRAME_PATIENCE_MS);
+    predictor.play(impatient ? replica.newestFrame : replica.wholeFrame, this.inputTick, time);
+  }
+
+  private sendInputs(tick: number): void {
+    const { recorder, replica } = this;
+    const stale = this.driver.stage.cadence.ticks(STALE_INPUT_MS);
+    for (let n = Math.max(this.inputTick + 1, tick - this.settings.maxReplay - 1); n <= tick; n++) {
+      for (const line of this.lines) line.sample(n, tick - n <= stale);
+    }
+    this.inputTick = Math.max(this.inputTick, tick);
+    recorder.confirm(replica.status.pressesRun, replica.newestFrame);
+    if (this.inputTick - this.sentTick < this.batch) return;
+    recorder.send(this.uplink, this.batch);
+    this.sentTick = this.inputTick;
+  }
+}

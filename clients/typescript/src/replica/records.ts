@@ -1,0 +1,141 @@
+import type { Cadence } from "../clock.js";
+import { readBlob } from "../coding/blob.js";
+import { MotionReader } from "../coding/motions.js";
+import type { Phrase } from "../coding/phrase.js";
+import { Window } from "../coding/window.js";
+import { damaged } from "../errors.js";
+import { MAX_SLOTS } from "../link/letter.js";
+import { type Lane, maxBytes } from "../schema/form.js";
+import { type EntityKind, MAX_BASIS } from "../schema/kind.js";
+import { type Layout, STRANGER, TEAMMATE } from "../schema/layout.js";
+import { divide, EMPTY } from "../util.js";
+import { type Appearance, type Extras, type Intro, NO_EXTRAS } from "./appearance.js";
+
+/** The oldest that a sample in a basis may be, in frames before the newest. */
+const BASIS_FRAMES = 63;
+
+/** Decodes records. Each leaves its state in row, intro and extras, until the next. */
+export class RecordReader {
+  readonly row: Int32Array;
+  intro!: Intro;
+  extras = NO_EXTRAS;
+  private readonly window = new Window();
+  private readonly motions = new MotionReader(this.window);
+
+  constructor(
+    private readonly kinds: EntityKind[],
+    private readonly cadence: Cadence,
+  ) {
+    this.row = new Int32Array(kinds.reduce((widest, kind) => Math.max(widest, kind.width), 0));
+  }
+
+  whole(phrase: Phrase, of: Appearance, frame: number): void {
+    this.intro = this.readIntro(phrase, of, frame);
+    const { layout } = this.intro;
+    const { lanes } = layout;
+    this.row[lanes.length] = (phrase.optional() << 1) | Number(phrase.flag(16384));
+    for (let i = 0; i < lanes.length; i++) this.row[i] = readPlain(phrase, lanes[i]);
+    const blobs = layout.blobs.map(({ form }) => readBlob(phrase, EMPTY, maxBytes(form.size)));
+    const initial = layout.maxInitialBytes > 0 ? readBlob(phrase, EMPTY, layout.maxInitialBytes) : EMPTY;
+    this.extras = blobs.length > 0 || initial !== EMPTY ? { ...NO_EXTRAS, blobs, initial } : NO_EXTRAS;
+    this.finish(phrase, layout, frame);
+  }
+
+  /** Builds on the sample at an index, and on those before it that had come by an arrival. */
+  delta(phrase: Phrase, of: Appearance, index: number, known: number, frame: number, onCourse: boolean): void {
+    const { row, window } = this;
+    const base = of.samples[index];
+    if (base.frame >= frame) damaged("a record is older than its base");
+    const { layout } = base.intro;
+    const status = layout.lanes.length;
+    for (let i = 0; i <= status; i++) row[i] = of.rows[base.at + i];
+    this.gather(of, index, known);
+
+    const streaming = !(row[status] & 1) && !onCourse;
+    const eventful = phrase.flag(streaming ? 819 : 8192);
+    let jumps = 0;
+    if (eventful) {
+      window.count -= phrase.optional();
+      if (window.count < 1) damaged("a record has no base");
+      jumps = phrase.optional();
+      readDiscretes(phrase, layout, row);
+    }
+    let resting = true;
+    if (layout.motionLanes > 0) {
+      resting = phrase.flag(streaming && !eventful ? 409 : 8192);
+      window.narrow(status, onCourse);
+      // One that has come to rest did not move in the last frame.
+      this.motions.read(phrase, layout, row, this.cadence.tick(resting ? frame - 1 : frame) - base.tick, jumps !== 0);
+    }
+    row[status] = (((row[status] >>> 1) + jumps) << 1) | Number(resting);
+    this.intro = base.intro;
+    this.extras = layout.blobs.length > 0 ? readChangedBlobs(phrase, layout, base.extras) : base.extras;
+    this.finish(phrase, layout, frame);
+  }
+
+  private readIntro(phrase: Phrase, of: Appearance, frame: number): Intro {
+    const kind = this.kinds.length > 0 && this.kinds[phrase.uniform(this.kinds.length - 1)];
+    if (!kind || (of.kind ?? kind) !== kind) damaged("a record is of the wrong type");
+    of.kind = kind;
+    if (!phrase.flag(2048))
+      return { viewer: STRANGER, layout: kind.layouts[STRANGER], floor: of.born, delegated: false };
+    const wide = (): number => phrase.natural() * 2 ** 31 + phrase.natural();
+    const viewer = phrase.uniform(TEAMMATE);
+    const intro = { viewer, layout: kind.layouts[viewer], floor: frame - wide(), delegated: phrase.flag(8192) };
+    if (intro.floor < of.born) damaged("a record's floor is before its entity");
+    if (phrase.flag(16384)) of.origin = Math.max(of.origin, wide());
+    return intro;
+  }
+
+  private gather(of: Appearance, index: number, known: number): void {
+    const { window } = this;
+    const base = of.samples[index];
+    const oldest = Math.max(base.intro.floor, base.frame - BASIS_FRAMES);
+    let count = 0;
+    for (let i = index; i >= 0 && count < MAX_BASIS; i = of.knownBefore(i, known)) {
+      const sample = of.samples[i];
+      if (sample.frame < oldest) break;
+      window.starts[count] = sample.at;
+      window.ages[count++] = base.tick - sample.tick;
+    }
+    window.rows = of.rows;
+    window.count = count;
+  }
+
+  /** Reads the references that end a record. */
+  private finish(phrase: Phrase, layout: Layout, frame: number): void {
+    phrase.end();
+    if (layout.maxRefs > 0 && phrase.flag(2048)) {
+      const refs = Array.from({ length: phrase.natural(layout.maxRefs) }, () => phrase.natural(MAX_SLOTS));
+      this.extras = { ...this.extras, refs, refsFrame: frame };
+    }
+    phrase.end();
+  }
+}
+
+function readPlain(phrase: Phrase, lane: Lane): number {
+  if (lane.span >= 2 ** 32 - 2 && phrase.flag(24576)) return lane.check(phrase.signed());
+  return lane.min + phrase.uniform(lane.span);
+}
+
+function readDiscretes(phrase: Phrase, { lanes, motionLanes }: Layout, row: Int32Array): void {
+  // About one lane is expected to change, however many there are.
+  const chance = Math.max(divide(32768, lanes.length - motionLanes + 1), 128);
+  for (let i = motionLanes; i < lanes.length; i++) {
+    const lane = lanes[i];
+    if (!phrase.flag(chance)) continue;
+    if (lane.span === 1) row[i] = lane.min + lane.max - row[i];
+    else if (lane.span > 255 && phrase.flag(16384)) row[i] = lane.check((row[i] + phrase.signed()) | 0);
+    else row[i] = readPlain(phrase, lane);
+  }
+}
+
+function readChangedBlobs(phrase: Phrase, layout: Layout, base: Extras): Extras {
+  let blobs: Uint8Array[] | undefined;
+  for (let i = 0; i < layout.blobs.length; i++) {
+    if (!phrase.flag(4096)) continue;
+    blobs ??= [...base.blobs];
+    blobs[i] = readBlob(phrase, blobs[i], maxBytes(layout.blobs[i].form.size));
+  }
+  return blobs ? { ...base, blobs } : base;
+}

@@ -1,0 +1,214 @@
+import { Reader } from "../bytes/reader.js";
+import type { Cadence } from "../clock.js";
+import { Phrase } from "../coding/phrase.js";
+import { RangeDecoder } from "../coding/range.js";
+import { damaged } from "../errors.js";
+import { MAX_FRAME, MAX_NEEDS, MAX_REASON_BYTES, MAX_SLOTS, maxHeadBytes } from "../link/letter.js";
+import { FIELD_STREAM, FIRST_CHANNEL, InStream, LOOSE, TRANSFER_STREAM } from "../link/streams.js";
+import { EntityKind } from "../schema/kind.js";
+import type { Schema } from "../schema/schema.js";
+import type { Appearance } from "./appearance.js";
+import { FIRST_MODEL, Flag, Intake, Odds, type Packet } from "./intake.js";
+import { Postbox } from "./postbox.js";
+import { RecordReader } from "./records.js";
+import { isExpected, Slots } from "./slots.js";
+
+/** What a packet holds for one slot. */
+type Op = "absent" | "delta" | "onCourse" | "whole" | "left" | "destroyed" | "end";
+
+/** The ops from likely to unlikely, for a slot that is unexpected, expected or arriving. */
+const OP_ORDERS: Op[][] = [
+  ["onCourse", "delta", "left", "whole", "destroyed", "end", "absent"],
+  ["absent", "onCourse", "left", "whole", "destroyed", "end", "delta"],
+  ["whole", "left", "destroyed", "absent", "delta", "onCourse", "end"],
+];
+const ARRIVING = 2;
+
+function readOp({ from, odds }: Packet, situation: number): Op {
+  let rank = 0;
+  while (rank < 6 && !from.flag(odds, Odds.ops + 6 * situation + rank)) rank++;
+  return OP_ORDERS[situation][rank];
+}
+
+/** Hears of each sample and departure as it is decoded. */
+export interface Listener {
+  sampled(of: Appearance, frame: number): void;
+  departed(of: Appearance): void;
+}
+
+/** A client's copy of what it may see, decoded from the server's packets. */
+export class Replica {
+  readonly kinds: EntityKind[];
+  readonly intake: Intake;
+  readonly slots = new Slots();
+  readonly mail = new Postbox();
+  listener: Listener | undefined;
+  /** The frame on screen. The samples around it are kept. */
+  drawnFrame = 0;
+  /** The latest frame of which a packet has arrived, and its status. */
+  newestFrame = 0;
+  status = FIRST_MODEL.status;
+  /** The first frame that is known to be loaded, or 0. */
+  loadedFrame = 0;
+  /** The newest frame of which every record of a predicted entity has arrived. */
+  wholeFrame = 0;
+  private readonly records: RecordReader;
+  private readonly streams: InStream[];
+  private readonly tallies = Array.from({ length: 256 }, () => ({ frame: 0, got: 0, wanted: Infinity }));
+  private arrival = 0;
+
+  constructor(
+    schema: Schema,
+    private readonly cadence: Cadence,
+  ) {
+    this.kinds = (schema.entities ?? []).map((type, index) => new EntityKind(index, type, schema));
+    this.intake = new Intake(cadence);
+    this.records = new RecordReader(this.kinds, cadence);
+    this.streams = parcelLimits(schema, this.kinds).map(
+      (limit, stream) =>
+        new InStream(limit, (parcel) =>
+          stream === TRANSFER_STREAM ? this.readTransfer(parcel) : this.mail.add(stream, 0, parcel),
+        ),
+    );
+  }
+
+  /** Decodes a packet, and returns nothing for one that is ignored. Once it throws, the replica is of no more use. */
+  receive(data: Uint8Array, at: number): Packet | undefined {
+    const packet = this.intake.open(data, at);
+    if (!packet) return undefined;
+    this.arrival = packet.arrival;
+    this.noteStatus(packet);
+    const phrase = new Phrase(packet.from);
+    while (packet.from.flag(packet.odds, Odds.segment)) this.readSegment(packet);
+    while (packet.from.flag(packet.odds, Odds.arrival)) this.readArrival(packet, phrase);
+    if (packet.from.flag(packet.odds, Odds.known)) this.readKnown(packet, phrase);
+    this.tally(packet.frame, 0, packet.status.predicted);
+    return packet;
+  }
+
+  private noteStatus({ frame, status }: Packet): void {
+    if (frame < this.newestFrame) return;
+    if (status.round !== this.status.round) this.loadedFrame = 0;
+    if (status.flags & Flag.loaded) this.loadedFrame ||= frame;
+    this.newestFrame = frame;
+    this.status = status;
+  }
+
+  /** Counts a frame's records of predicted entities. */
+  private tally(frame: number, got: number, wanted?: number): void {
+    const tally = this.tallies[frame % this.tallies.length];
+    if (tally.frame !== frame) Object.assign(tally, { frame, got: 0, wanted: Infinity });
+    tally.got += got;
+    if (wanted !== undefined) tally.wanted = tally.wanted === Infinity ? wanted : Math.max(tally.wanted, wanted);
+    if (tally.got >= tally.wanted) this.wholeFrame = Math.max(this.wholeFrame, frame);
+  }
+
+  private readSegment({ from, odds, frame }: Packet): void {
+    const stream = from.count(odds, Odds.id) - 1;
+    if (stream === LOOSE) {
+      this.mail.add(LOOSE, frame, from.bytes(from.bits(11)));
+      return;
+    }
+    const number = from.bits(20);
+    const form = from.bits(10);
+    if (stream >= this.streams.length || form >> 8 > 2) damaged("a segment is malformed");
+    this.streams[stream].add({ number, ending: form >> 8, data: from.bytes(form & 0xff) });
+  }
+
+  private readArrival(packet: Packet, phrase: Phrase): void {
+    const slot = packet.from.count(packet.odds, Odds.slot);
+    const born = packet.frame - packet.from.long(packet.odds, Odds.age);
+    const of = slot < MAX_SLOTS && born > 0 && this.slots.named(slot, born, this.intake.horizon);
+    const op = readOp(packet, ARRIVING);
+    if (!of || OP_ORDERS[ARRIVING].indexOf(op) > 2) damaged("an arrival is malformed");
+    this.apply(op, of, packet, phrase);
+  }
+
+  /** The surprises come first and then the records, so a slot that does as expected costs nothing to name. */
+  private readKnown(packet: Packet, phrase: Phrase): void {
+    const { from, odds, known } = packet;
+    const byRhythm = from.flag(odds, Odds.rhythm);
+    const first = from.flag(odds, Odds.resumes) ? from.bits(16) : 0;
+    const surprises: { slot: number; op: Op }[] = [];
+    let end = this.slots.length;
+    for (let next = first; from.flag(odds, next === first ? Odds.firstSurprise : Odds.laterSurprise); ) {
+      const slot = next + from.count(odds, Odds.skip);
+      const of = this.slots.known(slot, known) ?? damaged("it names an empty slot");
+      const op = readOp(packet, Number(isExpected(of, packet, byRhythm)));
+      if (op === "end") {
+        end = slot;
+        break;
+      }
+      surprises.push({ slot, op });
+      next = slot + 1;
+    }
+    for (let slot = first, next = 0; slot < end; slot++) {
+      const of = this.slots.known(slot, known);
+      if (!of) continue;
+      if (next < surprises.length && surprises[next].slot === slot)
+        this.apply(surprises[next++].op, of, packet, phrase);
+      else if (isExpected(of, packet, byRhythm)) this.apply("delta", of, packet, phrase);
+    }
+  }
+
+  private apply(op: Op, of: Appearance, { frame, known }: Packet, phrase: Phrase): void {
+    if (op === "delta" || op === "onCourse") {
+      this.records.delta(phrase, of, of.knownBefore(of.samples.length, known), known, frame, op === "onCourse");
+      this.store(of, frame, op === "onCourse");
+    } else if (op === "whole") {
+      this.records.whole(phrase, of, frame);
+      this.store(of, frame, false);
+    } else if (op !== "absent") {
+      of.leftArrival ||= this.arrival;
+      of.left = Math.min(of.left || frame, frame);
+      of.destroyed = op === "destroyed";
+      this.listener?.departed(of);
+    }
+  }
+
+  private store(of: Appearance, frame: number, onCourse: boolean): void {
+    const { intro, row, extras } = this.records;
+    const sample = of.add(frame, intro, row, this.intake.horizon, this.drawnFrame);
+    if (sample) {
+      sample.tick = this.cadence.tick(frame);
+      sample.arrival = this.arrival;
+      sample.onCourse = onCourse;
+      sample.extras = extras;
+    }
+    if (of.kind?.isPredictedBy(intro.viewer)) this.tally(frame, 1);
+    this.listener?.sampled(of, frame);
+  }
+
+  /** Decodes a record that came in pieces. */
+  private readTransfer(parcel: Uint8Array): void {
+    const from = new Reader(parcel);
+    const [slot, born, frame, base] = [MAX_SLOTS - 1, MAX_FRAME, MAX_FRAME, MAX_FRAME].map((most) => from.varint(most));
+    if (born === 0 || born > frame) damaged("a transfer is malformed");
+    const of = this.slots.named(slot, born, this.intake.horizon);
+    if (!of || of.left) return;
+    const phrase = new Phrase(new RangeDecoder(from.rest()));
+    const index = of.search(base);
+    if (base === 0) this.records.whole(phrase, of, frame);
+    else if (of.samples[index]?.frame === base) this.records.delta(phrase, of, index, 0, frame, false);
+    else if (of.samples.length > 0 && of.newest.intro.floor > base)
+      return; // a change of viewer has made it obsolete
+    else damaged("a transfer's base is missing");
+    this.store(of, frame, false);
+  }
+}
+
+/** Returns the largest parcel of each stream. */
+function parcelLimits(schema: Schema, kinds: EntityKind[]): number[] {
+  const limits: number[] = new Array(FIRST_CHANNEL + (schema.channels?.length ?? 0)).fill(0);
+  const allow = (stream: number, bytes: number): void => {
+    limits[stream] = Math.max(limits[stream], bytes);
+  };
+  for (const layout of kinds.flatMap((kind) => kind.layouts)) {
+    allow(TRANSFER_STREAM, layout.maxRecordBytes);
+    allow(FIELD_STREAM, maxHeadBytes(1) + 1 + 5 * layout.reliable.length);
+  }
+  for (const { channel, maxBytes } of schema.messages ?? []) {
+    allow(FIRST_CHANNEL + channel, Math.max(maxBytes, MAX_REASON_BYTES) + maxHeadBytes(MAX_NEEDS));
+  }
+  return limits;
+}

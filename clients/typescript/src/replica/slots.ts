@@ -1,0 +1,66 @@
+import { damaged } from "../errors.js";
+import { WINDOW } from "../link/receiver.js";
+import { Appearance } from "./appearance.js";
+import type { Packet } from "./intake.js";
+
+/** The longest gap between updates that counts as a rhythm. */
+const MAX_BEAT = 31;
+
+/** The appearances in each slot: the latest, and behind it those that a late packet or the screen may still need. */
+export class Slots {
+  private readonly latest: (Appearance | undefined)[] = [];
+
+  get length(): number {
+    return this.latest.length;
+  }
+
+  /** Returns the appearance that had a slot in a frame, as far as is known. */
+  find(slot: number, frame: number): Appearance | undefined {
+    let found = this.latest[slot];
+    while (found && found.born > frame) found = found.earlier;
+    return found;
+  }
+
+  /** Returns the appearance that the server took the client to have, as of an arrival. */
+  known(slot: number, arrival: number): Appearance | undefined {
+    for (let each = this.latest[slot]; each && !(each.left && each.leftArrival <= arrival); each = each.earlier) {
+      if (each.knownBefore(each.samples.length, arrival) >= 0) return each;
+    }
+    return undefined;
+  }
+
+  /** Finds or begins an appearance. It returns nothing for one that is long over. */
+  named(slot: number, born: number, horizon: number): Appearance | undefined {
+    while (this.latest.length <= slot) this.latest.push(undefined);
+    const latest = this.latest[slot];
+    if (latest && born <= latest.born) {
+      const found = this.find(slot, born);
+      return found?.born === born ? found : undefined;
+    }
+    if (latest && !latest.left) damaged("a slot was given out twice");
+    const fresh = new Appearance(slot, born, latest);
+    this.latest[slot] = fresh;
+    for (let at = fresh, depth = 0; at.earlier; at = at.earlier, depth++) {
+      if ((at.earlier.leftArrival <= horizon && !at.earlier.actor) || depth === WINDOW) {
+        at.earlier = undefined;
+        break;
+      }
+    }
+    return fresh;
+  }
+}
+
+/** Makes the server's guess at whether a known appearance has a delta in a packet. */
+export function isExpected(of: Appearance, { known, frame, basisFrame }: Packet, byRhythm: boolean): boolean {
+  const { samples } = of;
+  const first = of.knownBefore(samples.length, known);
+  const newest = samples[first].frame;
+  if (!byRhythm) return newest >= basisFrame;
+  const second = of.knownBefore(first, known);
+  if (second < 0) return false;
+  const gap = newest - samples[second].frame;
+  if (gap > MAX_BEAT || basisFrame - newest >= gap) return false;
+  if (gap === 1) return true;
+  const third = of.knownBefore(second, known);
+  return third >= 0 && samples[second].frame - samples[third].frame === gap && (frame - newest) % gap === 0;
+}

@@ -1,0 +1,276 @@
+import type { Reader } from "../bytes/reader.js";
+import type { Writer } from "../bytes/writer.js";
+import { damaged } from "../errors.js";
+import { bitLength, EMPTY, same, toText, toUtf8 } from "../util.js";
+import { type Fault, Form, type Holder, NO_SIZE, type Size, sum } from "./form.js";
+import type { Field } from "./schema.js";
+
+export interface Member {
+  name: string;
+  field: Field;
+  form: Form;
+}
+
+export class StructForm extends Form<Holder> {
+  constructor(readonly members: Member[]) {
+    super();
+    this.size = sum(members.map(({ form }) => form.size));
+  }
+
+  zero(): Holder {
+    const value: Holder = {};
+    for (const { name, form } of this.members) value[name] = form.zero();
+    return value;
+  }
+
+  read(from: Reader): Holder {
+    const value: Holder = {};
+    if (this.size.variable) from.align();
+    for (const { name, form } of this.members) value[name] = form.read(from);
+    if (this.size.variable) from.align();
+    return value;
+  }
+
+  /** A member that is missing is zero. */
+  write(to: Writer, value: Holder, fault?: Fault): void {
+    if (this.size.variable) to.align();
+    for (const { name, form } of this.members) {
+      form.write(to, value[name] ?? form.zero(), fault && ((problem) => fault(`${name} ${problem}`)));
+    }
+    if (this.size.variable) to.align();
+  }
+
+  /** Keeps the game's own properties, and fills in members that are missing. */
+  override copy(value: Holder, deep: boolean): Holder {
+    const copy = { ...value };
+    for (const { name, form } of this.members) copy[name] = form.copy(value[name] ?? form.zero(), deep);
+    return copy;
+  }
+
+  override mapRefs(value: Holder, replace: (entity: number) => number): Holder {
+    let result = value;
+    for (const { name, form } of this.members) {
+      if (form.size.refs === 0) continue;
+      const was = value[name] ?? form.zero();
+      const is = form.mapRefs(was, replace);
+      if (is !== was) result = { ...result, [name]: is };
+    }
+    return result;
+  }
+}
+
+function times(size: Size, n: number): Size {
+  return { ...size, minBits: size.minBits * n, maxBits: size.maxBits * n, refs: size.refs * n, lanes: size.lanes * n };
+}
+
+function mapEach(elem: Form, list: unknown[], replace: (entity: number) => number): unknown[] {
+  const mapped = list.map((item) => elem.mapRefs(item, replace));
+  return same(mapped, list) ? list : mapped;
+}
+
+export class ArrayForm extends Form<unknown[]> {
+  /** Whether its elements are placed one by one, and not as a blob. */
+  readonly flattens: boolean;
+
+  constructor(
+    readonly elem: Form,
+    readonly length: number,
+  ) {
+    super();
+    this.size = times(elem.size, length);
+    this.flattens = !this.size.variable && this.size.lanes <= 16;
+  }
+
+  zero(): unknown[] {
+    return Array.from({ length: this.length }, () => this.elem.zero());
+  }
+
+  read(from: Reader): unknown[] {
+    if (this.size.variable) from.align();
+    return Array.from({ length: this.length }, () => this.elem.read(from));
+  }
+
+  write(to: Writer, value: unknown[], fault?: Fault): void {
+    if (value.length > this.length) fault?.(`is longer than ${this.length}`);
+    if (this.size.variable) to.align();
+    for (const item of this.filled(value)) this.elem.write(to, item, fault);
+  }
+
+  override copy(value: unknown[], deep: boolean): unknown[] {
+    return deep || this.flattens ? this.filled(value).map((item) => this.elem.copy(item, deep)) : value;
+  }
+
+  override mapRefs(value: unknown[], replace: (entity: number) => number): unknown[] {
+    return mapEach(this.elem, this.filled(value), replace);
+  }
+
+  private filled(value: unknown[]): unknown[] {
+    return value.length === this.length ? value : this.zero().map((zero, i) => value[i] ?? zero);
+  }
+}
+
+/** A form that starts with a count of its elements. */
+abstract class CountedForm<T> extends Form<T> {
+  private readonly countBits: number;
+
+  constructor(
+    protected readonly limit: number,
+    private readonly each: Size,
+  ) {
+    super();
+    this.countBits = 8 * Math.ceil(bitLength(limit) / 8);
+    const maxBits = this.countBits + 8 * Math.ceil((each.maxBits * limit) / 8);
+    this.size = { minBits: this.countBits, maxBits, refs: each.refs * limit, lanes: 0, variable: true };
+  }
+
+  /** Refuses a count that the rest could not fill, before anything is allocated for it. */
+  protected readCount(from: Reader): number {
+    from.align();
+    const count = from.bits(this.countBits);
+    return count > this.limit || count * this.each.minBits > from.bitsLeft ? damaged("a length is too great") : count;
+  }
+
+  protected writeCount(to: Writer, count: number, fault?: Fault): number {
+    if (count > this.limit) fault?.(`is longer than ${this.limit}`);
+    to.align();
+    to.bits(Math.min(count, this.limit), this.countBits);
+    return Math.min(count, this.limit);
+  }
+}
+
+const BYTE: Size = { ...NO_SIZE, minBits: 8, maxBits: 8 };
+
+export class BytesForm extends CountedForm<Uint8Array> {
+  constructor(limit: number) {
+    super(limit, BYTE);
+  }
+
+  zero(): Uint8Array {
+    return EMPTY;
+  }
+
+  read(from: Reader): Uint8Array {
+    return new Uint8Array(from.take(this.readCount(from)));
+  }
+
+  write(to: Writer, value: Uint8Array, fault?: Fault): void {
+    to.raw(value.subarray(0, this.writeCount(to, value.length, fault)));
+  }
+
+  override copy(value: Uint8Array, deep: boolean): Uint8Array {
+    return deep ? new Uint8Array(value) : value;
+  }
+}
+
+export class StringForm extends CountedForm<string> {
+  constructor(limit: number) {
+    super(limit, BYTE);
+  }
+
+  zero(): string {
+    return "";
+  }
+
+  read(from: Reader): string {
+    return toText(from.take(this.readCount(from)));
+  }
+
+  write(to: Writer, value: string, fault?: Fault): void {
+    if (fault && toUtf8(value).length > this.limit) fault(`is longer than ${this.limit} bytes`);
+    const bytes = toUtf8(value, this.limit);
+    this.writeCount(to, bytes.length);
+    to.raw(bytes);
+  }
+}
+
+export class SliceForm extends CountedForm<unknown[]> {
+  constructor(
+    private readonly elem: Form,
+    limit: number,
+  ) {
+    super(limit, elem.size);
+  }
+
+  zero(): unknown[] {
+    return [];
+  }
+
+  read(from: Reader): unknown[] {
+    const list = Array.from({ length: this.readCount(from) }, () => this.elem.read(from));
+    from.align();
+    return list;
+  }
+
+  write(to: Writer, value: unknown[], fault?: Fault): void {
+    const count = this.writeCount(to, value.length, fault);
+    for (let i = 0; i < count; i++) this.elem.write(to, value[i], fault);
+    to.align();
+  }
+
+  override copy(value: unknown[], deep: boolean): unknown[] {
+    return deep ? value.map((item) => this.elem.copy(item, true)) : value;
+  }
+
+  override mapRefs(value: unknown[], replace: (entity: number) => number): unknown[] {
+    return mapEach(this.elem, value.length > this.limit ? value.slice(0, this.limit) : value, replace);
+  }
+}
+
+type Entries = Map<unknown, unknown>;
+
+/** Strings sort by their UTF-8, which is not the order of JavaScript's UTF-16. */
+function compareKeys(a: unknown, b: unknown): number {
+  if (typeof a !== "string") return (a as number) < (b as number) ? -1 : 1;
+  const [x, y] = [toUtf8(a), toUtf8(b as string)];
+  const at = x.findIndex((byte, i) => byte !== y[i]);
+  return at < 0 ? x.length - y.length : x[at] - (y[at] ?? -1);
+}
+
+export class MapForm extends CountedForm<Entries> {
+  constructor(
+    private readonly key: Form,
+    private readonly elem: Form,
+    limit: number,
+  ) {
+    super(limit, sum([key.size, elem.size]));
+  }
+
+  zero(): Entries {
+    return new Map();
+  }
+
+  read(from: Reader): Entries {
+    const map = this.zero();
+    for (let count = this.readCount(from); count > 0; count--) {
+      map.set(this.key.read(from), this.elem.read(from));
+      if (this.key.size.variable) from.align();
+    }
+    from.align();
+    return map;
+  }
+
+  write(to: Writer, value: Entries, fault?: Fault): void {
+    this.writeCount(to, value.size, fault);
+    for (const key of this.keysOf(value)) {
+      this.key.write(to, key, fault);
+      this.elem.write(to, value.get(key), fault);
+      if (this.key.size.variable) to.align();
+    }
+    to.align();
+  }
+
+  override copy(value: Entries, deep: boolean): Entries {
+    return deep ? new Map([...value].map(([key, item]) => [key, this.elem.copy(item, true)])) : value;
+  }
+
+  override mapRefs(value: Entries, replace: (entity: number) => number): Entries {
+    const keys = this.keysOf(value);
+    const items = keys.map((key) => value.get(key));
+    const mapped = mapEach(this.elem, items, replace);
+    return mapped === items ? value : new Map(keys.map((key, i) => [key, mapped[i]]));
+  }
+
+  private keysOf(value: Entries): unknown[] {
+    return [...value.keys()].sort(compareKeys).slice(0, this.limit);
+  }
+}

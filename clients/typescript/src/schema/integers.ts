@@ -1,0 +1,120 @@
+import { clamp } from "../util.js";
+import { type Fault, Lane, NumberForm, WHOLE } from "./form.js";
+
+const SAFE = BigInt(Number.MAX_SAFE_INTEGER);
+const ZERO_TIME = -(1n << 63n);
+
+function lanesOf(min: bigint, max: bigint): Lane[] {
+  if (min >= WHOLE.min && max <= WHOLE.max) return [new Lane(Number(min), Number(max))];
+  if (min >= 0 && max < 2 ** 32) return [WHOLE];
+  return [max >= 2 ** 63 ? WHOLE : new Lane(Number(min >> 32n), Number(max >> 32n)), WHOLE];
+}
+
+/** Returns the form of an integer: one of numbers, unless its range needs bigints. */
+export function integerForm(min: bigint, max: bigint): NumberForm {
+  const lanes = lanesOf(min, max);
+  return lanes.length === 1 ? new NarrowForm(lanes, Number(min), Number(max)) : new WideForm(min, max);
+}
+
+class NarrowForm extends NumberForm<number> {
+  constructor(
+    lanes: Lane[],
+    private readonly min: number,
+    private readonly max: number,
+  ) {
+    super(lanes);
+  }
+
+  zero(): number {
+    return 0;
+  }
+
+  quantize(value: number, row: Int32Array, at: number, fault?: Fault): void {
+    const kept = clamp(Math.trunc(Number(value)) || 0, this.min, this.max);
+    if (kept !== value) fault?.(`is not a whole number from ${this.min} to ${this.max}`);
+    row[at] = kept;
+  }
+
+  valueAt(row: Int32Array, at: number): number {
+    return this.min < 0 ? row[at] : clamp(row[at] >>> 0, this.min, this.max);
+  }
+}
+
+class WideForm extends NumberForm<number | bigint | null> {
+  private readonly fitsNumber: boolean;
+
+  constructor(
+    private readonly min: bigint,
+    private readonly max: bigint,
+  ) {
+    super(lanesOf(min, max));
+    this.fitsNumber = min >= -SAFE && max <= SAFE;
+  }
+
+  zero(): number | bigint | null {
+    return this.fitsNumber ? 0 : 0n;
+  }
+
+  quantize(value: number | bigint | null, row: Int32Array, at: number, fault?: Fault): void {
+    const whole = typeof value === "bigint" ? value : BigInt(Number.isFinite(value) ? Math.trunc(Number(value)) : 0);
+    const kept = this.clamp(whole);
+    if (kept !== whole || (whole !== value && !Number.isInteger(value))) {
+      fault?.(`is not a whole number from ${this.min} to ${this.max}`);
+    }
+    row[at] = Number(BigInt.asIntN(32, kept >> 32n));
+    row[at + 1] = Number(BigInt.asIntN(32, kept));
+  }
+
+  valueAt(row: Int32Array, at: number): number | bigint | null {
+    const high = this.min < 0 ? row[at] : row[at] >>> 0;
+    const value = this.clamp((BigInt(high) << 32n) + BigInt(row[at + 1] >>> 0));
+    return this.fitsNumber ? Number(value) : value;
+  }
+
+  private clamp(value: bigint): bigint {
+    return value < this.min ? this.min : value > this.max ? this.max : value;
+  }
+}
+
+export class TimeForm extends WideForm {
+  constructor() {
+    super(ZERO_TIME, -ZERO_TIME - 1n);
+  }
+
+  override zero(): null {
+    return null;
+  }
+
+  override quantize(value: number | bigint | null, row: Int32Array, at: number, fault?: Fault): void {
+    super.quantize(value ?? ZERO_TIME, row, at, fault);
+  }
+
+  override valueAt(row: Int32Array, at: number): number | bigint | null {
+    const nanos = super.valueAt(row, at);
+    return nanos === ZERO_TIME ? null : nanos;
+  }
+}
+
+/** A value that travels as its index in a list: a string of a table, or a bool. */
+export class ChoiceForm<T> extends NumberForm<T> {
+  private readonly indexes = new Map<T, number>();
+
+  constructor(private readonly choices: T[]) {
+    super([new Lane(0, choices.length - 1)]);
+    for (let i = choices.length - 1; i >= 0; i--) this.indexes.set(choices[i], i);
+  }
+
+  zero(): T {
+    return this.choices[0];
+  }
+
+  quantize(value: T, row: Int32Array, at: number, fault?: Fault): void {
+    const index = this.indexes.get(typeof this.choices[0] === "boolean" ? (Boolean(value) as T) : value);
+    if (index === undefined) fault?.("is not in its enum or table");
+    row[at] = index ?? 0;
+  }
+
+  valueAt(row: Int32Array, at: number): T {
+    return this.choices[row[at]];
+  }
+}

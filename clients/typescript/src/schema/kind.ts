@@ -1,0 +1,60 @@
+import { compileType } from "./compile.js";
+import type { StructForm } from "./containers.js";
+import { FloatForm } from "./floats.js";
+import { Layout, OWNER, type Part, partsOf, STRANGER, TEAMMATE } from "./layout.js";
+import type { Schema, Type } from "./schema.js";
+
+/** How a client fills the time between an entity's updates. */
+export type Smoothing = "extrapolate" | "interpolate" | "snap";
+
+export const SMOOTHINGS: readonly Smoothing[] = ["extrapolate", "interpolate", "snap"];
+
+/** The most samples that a forecast looks at. */
+export const MAX_BASIS = 8;
+
+/** A record of up to this size always travels in a packet; a larger one may build on an older sample. */
+const INLINE_BYTES = 200;
+const TRANSFER_BASIS = 66;
+
+/** An entity type, compiled. */
+export class EntityKind {
+  readonly name: string;
+  readonly form: StructForm;
+  /** By viewer. Viewers who receive the same share one. */
+  readonly layouts: Layout[] = [];
+  /** The length of its widest row, status included, and of its longest pose. */
+  readonly width: number;
+  readonly poseLength: number;
+  /** How many known samples the server may still build on. */
+  readonly keep: number;
+  readonly coastSeconds: number;
+  smoothing: Smoothing;
+
+  constructor(
+    readonly index: number,
+    private readonly type: Type,
+    schema: Schema,
+  ) {
+    this.name = type.name;
+    this.form = compileType(type, schema);
+    this.smoothing = SMOOTHINGS[type.smoothing?.mode ?? 0];
+    this.coastSeconds = type.smoothing?.coastSeconds ?? 0;
+    for (const viewer of [STRANGER, OWNER, TEAMMATE]) {
+      const parts = partsOf(this.isPredictedBy(viewer) ? compileType(type, schema, true) : this.form, viewer);
+      this.layouts.push(this.layouts.find((layout) => describe(layout.parts) === describe(parts)) ?? new Layout(parts));
+    }
+    this.width = Math.max(...this.layouts.map((layout) => layout.lanes.length + 1));
+    this.poseLength = Math.max(...this.layouts.map((layout) => layout.poseLength));
+    this.keep = this.layouts.some((layout) => layout.maxRecordBytes > INLINE_BYTES) ? TRANSFER_BASIS : MAX_BASIS;
+  }
+
+  isPredictedBy(viewer: number): boolean {
+    return this.type.prediction === "all" || (this.type.prediction === "owner" && viewer === OWNER);
+  }
+}
+
+function describe(parts: Part[]): string {
+  return JSON.stringify(
+    parts.map(({ path, key, form }) => [path, key, form.size, form instanceof FloatForm && form.isExact]),
+  );
+}

@@ -1,0 +1,136 @@
+// The JSON of a welcome, as docs/protocol.md describes it.
+
+export interface Scale {
+  step: number;
+  origin: number;
+  low: number;
+  high: number;
+  min: number;
+  max: number;
+}
+
+export type Kind =
+  | "bool"
+  | "int"
+  | "choice"
+  | "time"
+  | "float"
+  | "angle"
+  | "rotation"
+  | "ref"
+  | "string"
+  | "bytes"
+  | "array"
+  | "slice"
+  | "map"
+  | "struct";
+
+export interface Field {
+  name?: string;
+  kind: Kind;
+  audience?: "owner" | "others" | "team" | "server";
+  role?: "position" | "velocity" | "orientation" | "parent";
+  spawn?: boolean;
+  reliable?: boolean;
+  press?: boolean;
+  snap?: boolean;
+  min?: string;
+  max?: string;
+  unsigned?: boolean;
+  names?: string[];
+  tables?: string[];
+  dims?: number;
+  precision?: number;
+  scale?: Scale;
+  bits?: number;
+  len?: number;
+  key?: Field;
+  elem?: Field;
+  fields?: Field[];
+}
+
+export interface Type {
+  name: string;
+  fields: Field[] | null;
+  prediction?: "owner" | "all";
+  smoothing?: { mode: number; coastSeconds: number };
+}
+
+export interface Message {
+  body: Type;
+  reply?: Type;
+  delivery: "reliable" | "unreliable" | "newest";
+  sender: "server" | "owner" | "anyone";
+  channel: number;
+  maxBytes: number;
+}
+
+/** A game's types, as its server describes them. */
+export interface Schema {
+  name: string;
+  tickRate: number;
+  tables?: { name: string; entries: string[] | null }[];
+  entities?: Type[];
+  inputs?: Type[];
+  messages?: Message[];
+  channels?: string[];
+}
+
+export interface Welcome {
+  protocol: number;
+  schema: Schema;
+  sendRate: number;
+  maxDatagram: number;
+  resumeSeconds?: number;
+}
+
+export const VERSION = 1;
+export const MAX_PACKED_BYTES = 16 << 20;
+export const MAX_REFS = 1 << 16;
+
+/** Throws unless something that a welcome must hold to is so. */
+export function demand(condition: unknown, what: string): asserts condition {
+  if (!condition) throw new Error(`the server's welcome is not valid: ${what}`);
+}
+
+export function isWhole(n: unknown, least: number, most: number): n is number {
+  return Number.isInteger(n) && (n as number) >= least && (n as number) <= most;
+}
+
+/** Checks a list that may be missing. */
+export function listOf<T>(list: T[] | null | undefined, what: string, of = "object"): T[] {
+  if (list == null) return [];
+  demand(Array.isArray(list) && list.every((item) => item !== null && typeof item === of), `${what} are malformed`);
+  return list;
+}
+
+/** Checks all of a welcome but its fields, which are checked as they are compiled. */
+export function checkWelcome(given: unknown): Welcome {
+  const welcome = given as Welcome;
+  demand(typeof welcome?.protocol === "number", "it names no protocol version");
+  if (welcome.protocol !== VERSION) {
+    throw new Error(
+      `the server speaks protocol version ${welcome.protocol} and the client version ${VERSION}; update the older one`,
+    );
+  }
+  const { schema } = welcome;
+  demand(schema, "it holds no schema");
+  demand(isWhole(schema.tickRate, 1, 128), "the tick rate is not from 1 to 128");
+  demand(isWhole(welcome.sendRate, 1, schema.tickRate), "the send rate does not fit the tick rate");
+  demand(isWhole(welcome.maxDatagram, 512, 1200), "the datagram size is not from 512 to 1200");
+  demand(Number.isFinite(welcome.resumeSeconds ?? 0), "the time to resume is not a number");
+  for (const table of listOf(schema.tables, "the tables")) listOf(table.entries, "a table's entries", "string");
+  listOf(schema.inputs, "the inputs");
+  for (const { name, smoothing } of listOf(schema.entities, "the entities")) {
+    const valid = !smoothing || (isWhole(smoothing.mode, 0, 2) && Number.isFinite(smoothing.coastSeconds));
+    demand(valid, `${name} has an unknown smoothing`);
+  }
+  const channels = listOf(schema.channels, "the channels", "string").length;
+  for (const { body, delivery, channel, maxBytes } of listOf(schema.messages, "the messages")) {
+    demand(body, "a message has no body");
+    demand(["reliable", "unreliable", "newest"].includes(delivery), `${body.name} has an unknown delivery`);
+    demand(isWhole(channel, 0, channels - 1), `${body.name} has an unknown channel`);
+    demand(isWhole(maxBytes, 0, 2 * MAX_PACKED_BYTES), `${body.name} has no usable size limit`);
+  }
+  return welcome;
+}

@@ -1,0 +1,152 @@
+import { asError, RefusedError } from "../errors.js";
+import type { Carrier } from "./carrier.js";
+import { WebSocketCarrier, type WebSocketClass } from "./websocket.js";
+import { WebTransportCarrier, type WebTransportClass } from "./webtransport.js";
+
+/** How long each transport has to itself before the next is tried too. */
+const HEAD_START_MS = 1000;
+const DEFAULT_TIMEOUT_MS = 5000;
+const MAX_REPLY_BYTES = (1 << 20) + (1 << 14);
+
+export type Transport = "webtransport" | "websocket";
+
+/** How to reach a server. */
+export interface DialOptions {
+  /** Go with the join request, and carry what the server's Authenticate reads. */
+  headers?: Record<string, string>;
+  credentials?: "omit" | "same-origin" | "include";
+  /** Which to try, in order. The default is WebTransport and then WebSocket. */
+  transports?: Transport[];
+  /** These replace the global ones. */
+  fetch?: typeof fetch;
+  WebSocket?: WebSocketClass;
+  WebTransport?: WebTransportClass;
+}
+
+interface Reply {
+  welcome: unknown;
+  token: string;
+  timeoutMs?: number;
+  webtransport?: { url: string; certificateHashes?: string[] };
+  websocket?: { url: string };
+  error?: string;
+}
+
+/** @internal Returns a server's join route. In a page, the URL may be relative. */
+export function routeOf(url: string | URL): URL {
+  try {
+    const route = new URL(url, globalThis.location?.href);
+    route.pathname = route.pathname.replace(/\/*$/, "/join");
+    route.hash = "";
+    if (/^https?:$/.test(route.protocol)) return route;
+  } catch {
+    // The same advice serves.
+  }
+  throw new TypeError(`${url} is not a server's URL, such as http://localhost:7777`);
+}
+
+/** @internal Trades a hello for the server's welcome and a connection. */
+export async function dial(
+  route: URL,
+  hello: object,
+  options: DialOptions,
+  signal: AbortSignal,
+): Promise<{ conn: Carrier; welcome: unknown }> {
+  const reply = await join(route, hello, options, signal);
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  aborted.catch(() => {}); // it may come long after
+  const tried: Carrier[] = [];
+  let conn: Carrier | undefined;
+  try {
+    const first = await firstToOpen(waysIn(route, reply, options), tried, aborted);
+    const refusal = await Promise.race([first.present(reply.token), aborted]);
+    if (refusal) throw new Error(`the server refused: ${refusal}`);
+    conn = first;
+    return { conn, welcome: reply.welcome };
+  } finally {
+    for (const carrier of tried) if (carrier !== conn) carrier.close();
+  }
+}
+
+async function join(route: URL, hello: object, options: DialOptions, signal: AbortSignal): Promise<Reply> {
+  const response = await (options.fetch ?? fetch)(route, {
+    method: "POST",
+    headers: { ...options.headers, "Content-Type": "application/json" },
+    body: JSON.stringify({ hello }),
+    credentials: options.credentials,
+    redirect: "error", // a redirect could take the credentials, or bring the token, over plain HTTP
+    signal,
+  });
+  const text = await readText(response);
+  let reply: Reply | undefined;
+  try {
+    reply = JSON.parse(text);
+  } catch {
+    // A proxy's page, which is quoted below.
+  }
+  const quoted = JSON.stringify(text.trim().slice(0, 100));
+  if (response.status !== 200) {
+    throw new RefusedError(response.status, reply?.error || `HTTP ${response.status}, with the text ${quoted}`);
+  }
+  if (!reply?.welcome) throw new Error(`the reply is not from a join route: ${quoted}`);
+  return reply;
+}
+
+async function readText({ body }: Response): Promise<string> {
+  if (!body) return "";
+  const [reader, decoder] = [body.getReader(), new TextDecoder()];
+  let text = "";
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    text += decoder.decode(next.value, { stream: true });
+    if (text.length <= MAX_REPLY_BYTES) continue;
+    await reader.cancel();
+    throw new Error(`the server's reply exceeds ${MAX_REPLY_BYTES} bytes`);
+  }
+  return text;
+}
+
+/** Lists the transports that both ends have. */
+function waysIn(route: URL, { webtransport, websocket, timeoutMs }: Reply, options: DialOptions): (() => Carrier)[] {
+  const { WebTransport = globalThis.WebTransport, WebSocket = globalThis.WebSocket } = options;
+  const ways: Partial<Record<Transport, () => Carrier>> = {};
+  if (webtransport && WebTransport) {
+    ways.webtransport = () =>
+      new WebTransportCarrier(WebTransport, webtransport.url, webtransport.certificateHashes ?? []);
+  }
+  if (websocket && WebSocket) {
+    const url = new URL(websocket.url, route).href.replace(/^http/, "ws");
+    ways.websocket = () => new WebSocketCarrier(WebSocket, url, timeoutMs || DEFAULT_TIMEOUT_MS);
+  }
+  const usable = (options.transports ?? ["webtransport", "websocket"]).flatMap((name) => ways[name] ?? []);
+  if (usable.length > 0) return usable;
+  throw new Error(
+    websocket && !WebSocket
+      ? "there is no WebSocket here; pass a class as the WebSocket option, or run Node with --experimental-websocket"
+      : "the server offers no transport that this client may use",
+  );
+}
+
+/** Opening spends nothing, so the transports can race. Each starts when the last has failed or had its head start. */
+async function firstToOpen(ways: (() => Carrier)[], tried: Carrier[], aborted: Promise<never>): Promise<Carrier> {
+  const open = async (way: () => Carrier): Promise<Carrier> => {
+    const carrier = way();
+    tried.push(carrier);
+    await carrier.opened;
+    return carrier;
+  };
+  const attempts: Promise<Carrier>[] = [];
+  for (const way of ways) {
+    attempts.push(open(way));
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const late = new Promise<undefined>((resolve) => {
+      timer = setTimeout(() => resolve(undefined), HEAD_START_MS);
+    });
+    const early = Promise.any(attempts).catch(() => undefined);
+    const winner = await Promise.race([early, late, aborted]).finally(() => clearTimeout(timer));
+    if (winner) return winner;
+  }
+  const last = Promise.any(attempts).catch(({ errors }: AggregateError) => {
+    throw new Error(`no transport could connect: ${errors.map((thrown) => asError(thrown).message).join("; ")}`);
+  });
+  return Promise.race([last, aborted]);
+}

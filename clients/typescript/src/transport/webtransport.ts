@@ -1,0 +1,82 @@
+import { asError } from "../errors.js";
+import { toText, toUtf8 } from "../util.js";
+import { Carrier } from "./carrier.js";
+
+const MAX_PENDING_WRITES = 16;
+const MAX_DATAGRAM_AGE_MS = 100;
+/** Closing discards what has not left yet, such as a goodbye. */
+const LINGER_MS = 100;
+const MAX_ANSWER_BYTES = 256;
+
+/** What the client needs of a WebTransport class. */
+export type WebTransportClass = new (
+  url: string,
+  options: { serverCertificateHashes?: { algorithm: string; value: Uint8Array<ArrayBuffer> }[] },
+) => object;
+
+/** Newer browsers make a writable on request, and older ones have just the one. */
+type Datagrams = WebTransportDatagramDuplexStream & { createWritable?(): WritableStream };
+
+export class WebTransportCarrier extends Carrier {
+  readonly transport = "webtransport";
+  readonly opened: Promise<void>;
+  private readonly session: WebTransport;
+  private writer: WritableStreamDefaultWriter | undefined;
+  private pendingWrites = 0;
+
+  constructor(Transport: WebTransportClass, url: string, certificateHashes: string[]) {
+    super();
+    const serverCertificateHashes = certificateHashes.map((hash) => ({
+      algorithm: "sha-256",
+      value: Uint8Array.from(atob(hash), (character) => character.charCodeAt(0)),
+    }));
+    this.session = new Transport(url, certificateHashes.length > 0 ? { serverCertificateHashes } : {}) as WebTransport;
+    this.session.closed.then(
+      () => this.end(new Error("the WebTransport session closed")),
+      (thrown) => this.end(asError(thrown)),
+    );
+    this.opened = this.session.ready.then(() => {
+      const datagrams: Datagrams = this.session.datagrams;
+      datagrams.outgoingMaxAge = MAX_DATAGRAM_AGE_MS;
+      this.writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
+      this.read(datagrams.readable.getReader()).catch((thrown) => this.end(asError(thrown)));
+    });
+  }
+
+  async present(token: string): Promise<string> {
+    const stream = await this.session.createBidirectionalStream();
+    const writer = stream.writable.getWriter();
+    await writer.write(toUtf8(token));
+    writer.close().catch(() => {}); // the answer, or its absence, tells what happened
+    const reader = stream.readable.getReader();
+    const answer: number[] = [];
+    while (answer.length < MAX_ANSWER_BYTES) {
+      const { value, done } = await reader.read();
+      if (done) break;
+      answer.push(...value.subarray(0, MAX_ANSWER_BYTES - answer.length));
+    }
+    return toText(Uint8Array.from(answer));
+  }
+
+  send(payload: Uint8Array): void {
+    if (!this.writer || this.pendingWrites === MAX_PENDING_WRITES) return;
+    const settled = (): number => this.pendingWrites--;
+    this.pendingWrites++;
+    this.writer.write(payload).then(settled, settled);
+  }
+
+  close(): void {
+    this.writer = undefined;
+    setTimeout(() => {
+      try {
+        this.session.close();
+      } catch {
+        // Some browsers object to closing what has failed.
+      }
+    }, LINGER_MS);
+  }
+
+  private async read(reader: ReadableStreamDefaultReader<Uint8Array>): Promise<void> {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) this.receive(next.value);
+  }
+}

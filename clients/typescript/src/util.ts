@@ -1,0 +1,50 @@
+export const clamp = (v: number, low: number, high: number): number => Math.min(Math.max(v, low), high);
+
+/** A remainder that is never negative. */
+export const mod = (v: number, n: number): number => ((v % n) + n) % n;
+
+/** Division that rounds towards zero. */
+export const divide = (a: number, b: number): number => Math.trunc(a / b);
+
+/** The bit length of a whole number below 2^53. */
+export function bitLength(n: number): number {
+  return n < 2 ** 32 ? 32 - Math.clz32(n) : 64 - Math.clz32(n / 2 ** 32);
+}
+
+/** Powers of two, for shifts beyond the 32 bits that JavaScript's operators have. */
+export const POWERS = Float64Array.from({ length: 53 }, (_, n) => Number(1n << BigInt(n)));
+
+export const unzig = (n: number): number => (n % 2 ? -(n + 1) / 2 : n / 2);
+
+export function same<T>(a: ArrayLike<T>, b: ArrayLike<T>): boolean {
+  if (a === b) return true;
+  if (a.length !== b.length) return false;
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
+  return true;
+}
+
+export function sameBlobs(a: readonly Uint8Array[], b: readonly Uint8Array[]): boolean {
+  return a.length === b.length && a.every((blob, i) => same(blob, b[i]));
+}
+
+/** Filters a list in place. */
+export function retain<T>(list: T[], keep: (item: T) => boolean): void {
+  let kept = 0;
+  for (const item of list) if (keep(item)) list[kept++] = item;
+  list.length = kept;
+}
+
+export const EMPTY = new Uint8Array(0);
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+export const toText = (bytes: Uint8Array): string => decoder.decode(bytes);
+
+/** Returns text as UTF-8, cut between characters if it takes more than the limit. */
+export function toUtf8(text: string, limit = Infinity): Uint8Array {
+  const bytes = encoder.encode(text);
+  let end = Math.min(bytes.length, limit);
+  while (end < bytes.length && (bytes[end] & 0xc0) === 0x80) end--;
+  return bytes.subarray(0, end);
+}
