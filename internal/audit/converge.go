@@ -13,7 +13,9 @@ import (
 // Quiet reports whether the server has nothing left to tell the client, and the client nothing left to move.
 // Like Differences, it must not run at the same time as either.
 func (a *Audit) Quiet() bool {
-	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && a.stage.Idle() && a.replica.Mail.Empty()
+	// A predicted entity moves without being awake.
+	moving := slices.ContainsFunc(a.stage.Casts, func(c *playback.Cast) bool { return len(c.Moved) > 0 })
+	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && a.stage.Idle() && !moving && a.replica.Mail.Empty()
 }
 
 // Differences compares the values on the client's screen with those on the server that it may see.

@@ -205,7 +205,10 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 		o.consider(w, e, g)
 	}
 	for _, e := range w.Stirred {
-		o.consider(w, e, g)
+		// One that is merely in range is left to the search, or a hidden child could cut short its hysteresis.
+		if o.clearance(e) == Anywhere || o.carriesOwn(e) {
+			o.consider(w, e, g)
+		}
 	}
 }
 
