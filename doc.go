@@ -16,13 +16,25 @@
 // A [Client] holds a [View] for each type. [Client.Update] moves them all to one render time, a little behind the
 // server, at any frame rate.
 //
+// # Playing
+//
+// [Inputs] declares what a player sends each tick, through an [Outbox] to the server's [Inbox]. [Predict] runs the
+// server's step function on the client, so that its own entities respond at once. [Table.At] and [Table.NearAt] rewind
+// the world to what a shooter saw. [Table.Delegate] lets a client move an entity itself.
+//
+// # Messages
+//
+// [Messages] declares an event, and [Requests] a question with a reply. [Server.SetPaused] and [Server.NewRound] stop
+// and replace the world.
+//
 // # Connecting
 //
 // This package opens no socket and reads no clock. The host and connect packages do that for a real game, and
-// nettest does it for a test, in virtual time.
+// nettest does it for a test, in virtual time. With either, a client whose connection fails resumes by itself.
 //
 // # Goroutines
 //
-// Use a Server, and all that belongs to it, from one goroutine; others may call [Server.Post], [Server.Greet] and
-// [Server.Accept]. Use a Client from one goroutine too. The library calls the game's functions only on those.
+// Use a Server, and all that belongs to it, from one goroutine; others may call [Server.Post], [Server.Greet],
+// [Server.Accept] and [Server.Resume]. Use a Client from one goroutine too. The library calls the game's functions
+// only on those.
 package afterimage
