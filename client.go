@@ -49,7 +49,7 @@ func (c *ClientConfig) complete() error {
 	case c.Delay < 0 || c.Delay > 0 && c.Present:
 		return errors.New("give a positive Delay, or Present, or neither")
 	case c.InputRate < 0 || c.MaxReplay < 0 || c.MaxQueuedBytes < 0 || c.MaxStateBytes < 0 || !isAmount(c.SnapDistance):
-		return errors.New("the InputRate, MaxReplay, SnapDistance, MaxQueuedBytes and MaxStateBytes must not be negative")
+		return errors.New("the InputRate, MaxReplay, SnapDistance, MaxQueuedBytes or MaxStateBytes is negative")
 	}
 	return nil
 }
@@ -160,7 +160,8 @@ func (c *Client) Start(conn Conn, welcome []byte) error {
 		return fmt.Errorf("the server's send rate, %d, does not fit its tick rate", g.SendRate)
 	}
 	if g.MaxDatagram < minDatagram || g.MaxDatagram > maxDatagram {
-		return fmt.Errorf("the server's datagram size, %d, is not from %d to %d", g.MaxDatagram, minDatagram, maxDatagram)
+		return fmt.Errorf("the server's datagram size, %d, is not from %d to %d",
+			g.MaxDatagram, minDatagram, maxDatagram)
 	}
 	if g.ResumeSeconds > 0 {
 		c.session = make([]byte, uplink.SessionBytes)

@@ -46,7 +46,8 @@ type ServerConfig struct {
 
 	// RewindWindow is how far back lag compensation can look. It defaults to 1 s.
 	RewindWindow time.Duration
-	// RewindSlack is how much older than its measured delay explains a client's view time may be. It defaults to 100 ms.
+	// RewindSlack is how much older than its measured delay explains a client's view time may be.
+	// It defaults to 100 ms.
 	RewindSlack time.Duration
 	// ResumeGrace is how long a peer whose connection has failed stays in the game, so that it can resume.
 	// It defaults to 15 s; a negative value turns resuming off.
@@ -113,10 +114,11 @@ func (c *ServerConfig) complete(tickRate int) error {
 	c.Hysteresis = max(cmp.Or(c.Hysteresis, 0.05), 0)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.RewindWindow, c.RewindSlack = cmp.Or(c.RewindWindow, time.Second), cmp.Or(c.RewindSlack, 100*time.Millisecond)
-	c.ResumeGrace, c.MaxQueuedBytes = cmp.Or(c.ResumeGrace, 15*time.Second), cmp.Or(c.MaxQueuedBytes, defaultQueuedBytes)
+	c.ResumeGrace = cmp.Or(c.ResumeGrace, 15*time.Second)
+	c.MaxQueuedBytes = cmp.Or(c.MaxQueuedBytes, defaultQueuedBytes)
 	switch {
 	case c.RewindWindow < 0 || c.RewindWindow > time.Minute || c.RewindSlack < 0 || c.MaxQueuedBytes < 0:
-		return errors.New("the RewindWindow must be from 0 to a minute, and RewindSlack and MaxQueuedBytes not negative")
+		return errors.New("the RewindWindow must be up to a minute, and RewindSlack and MaxQueuedBytes not negative")
 	case c.SendRate < 1 || c.SendRate > tickRate:
 		return fmt.Errorf("the SendRate is %d; choose one from 1 to the tick rate, %d", c.SendRate, tickRate)
 	case c.MaxDatagram < minDatagram || c.MaxDatagram > maxDatagram:

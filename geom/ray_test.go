@@ -33,7 +33,8 @@ func solids(a, b geom.Vec3, size, angle float32) map[string]solid {
 		"sphere": {func(r geom.Ray) (float32, bool) { return r.Sphere(a, size) }, ballGap},
 		"circle": {func(r geom.Ray) (float32, bool) { return flatRay(r).Circle(flat(a), size) }, ballGap},
 		"box":    {func(r geom.Ray) (float32, bool) { return r.Box(tilted, half) }, boxGap(tilted)},
-		"rect":   {func(r geom.Ray) (float32, bool) { return flatRay(r).Rect(flat(a), flat(half), angle) }, boxGap(turned)},
+		"rect": {func(r geom.Ray) (float32, bool) { return flatRay(r).Rect(flat(a), flat(half), angle) },
+			boxGap(turned)},
 		"capsule": {func(r geom.Ray) (float32, bool) { return r.Capsule(a, b, size) }, func(p geom.Vec3) float32 {
 			along := p.Sub(a).Dot(b.Sub(a)) / b.Sub(a).Dot(b.Sub(a))
 			return p.Distance(a.Lerp(b, min(max(along, 0), 1))) - size
@@ -77,7 +78,7 @@ func TestRaysAlongAxesFromAfarAndWithNoDirection(t *testing.T) {
 	for name, c := range map[string]struct{ got, want float32 }{
 		"down a capsule":     {result(geom.Ray{Dir: x}.Capsule(x.Scale(9), x.Scale(5), 1)), 4},
 		"capsule of a point": {result(geom.Ray{Dir: x}.Capsule(x.Scale(5), x.Scale(5), 1)), 4},
-		"along a face":       {result(geom.Ray2{Dir: flat(x)}.Rect(geom.Vec2{X: 5, Y: 1}, geom.Vec2{X: 1, Y: 1}, 0)), 4},
+		"along a face":       {result(geom.Ray2{Dir: flat(x)}.Rect(geom.Vec2{X: 5}, flat(x), 0)), 4},
 		"far and small":      {result(geom.Ray{Dir: x}.Sphere(x.Scale(4096), 0.25)), 4095.75},
 		"far and just wide":  {result(geom.Ray{Dir: x}.Sphere(geom.Vec3{X: 4096, Y: 0.26}, 0.25)), miss},
 		"still, inside":      {result(geom.Ray{}.Sphere(origin, 1)), 0},

@@ -54,7 +54,8 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 		return nil, err
 	}
 	conn := &redial.Conn{
-		Carrier: p.connect(), Grace: time.Duration(greeting.ResumeSeconds * float64(time.Second)), Now: n.Now, Dial: p.redial,
+		Carrier: p.connect(), Grace: time.Duration(greeting.ResumeSeconds * float64(time.Second)),
+		Now: n.Now, Dial: p.redial,
 	}
 	if err := client.Start(conn, welcome); err != nil {
 		return nil, err

@@ -24,7 +24,8 @@ func (f *Feed) FloorOf(slot int) int64 { return f.details[slot].floor }
 // intro returns what opens a slot's Whole record.
 func (f *Feed) intro(slot int) wire.Intro {
 	e, viewer := f.Sights[slot].Entity, f.Sights[slot].Viewer
-	in := wire.Intro{Type: e.Kind.Index, Viewer: viewer, Floor: f.details[slot].floor, Delegated: e.Access.Authority == f.ID}
+	in := wire.Intro{Type: e.Kind.Index, Viewer: viewer, Floor: f.details[slot].floor}
+	in.Delegated = e.Access.Authority == f.ID
 	if e.Origin.By == f.ID {
 		in.Origin = e.Origin.Key
 	}

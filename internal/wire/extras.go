@@ -34,7 +34,9 @@ func (s *Status) fields() [len(statusBits)]uint32 {
 }
 
 func statusOf(f [len(statusBits)]uint32) Status {
-	return Status{uint16(f[0]), uint8(f[1]), uint8(f[2]), uint16(f[3]), uint8(f[4]), f[5]&1 != 0, f[5]&2 != 0, f[5]&4 != 0}
+	return Status{
+		uint16(f[0]), uint8(f[1]), uint8(f[2]), uint16(f[3]), uint8(f[4]), f[5]&1 != 0, f[5]&2 != 0, f[5]&4 != 0,
+	}
 }
 
 // Extras writes the fields of the status that are news, and an Ack of the client's mail, which may be empty.
