@@ -100,6 +100,8 @@ func (f *Feed) chooseWithCare(w *Worker, i int, factor int32) wire.Op {
 		return wire.Absent
 	case heartbeat > 0 && schedule.OnBeat(w.Frame, i, heartbeat):
 		return wire.Whole
+	case urgent && s.waited == 0 && s.sent < w.Frame-1 && f.isPredicted(i):
+		return wire.OnCourse // it goes in every frame while it has news, so it had none until now
 	case urgent:
 		return wire.Delta
 	case newRefs || s.copy.Changed > s.sent:
