@@ -47,6 +47,7 @@ type Conn struct {
 
 	attempt          Attempt
 	heardAt, triedAt time.Time
+	polledAt         time.Time
 	// broken is why the Carrier failed, and ended why the Conn did.
 	broken, ended error
 	brokenAt      time.Time
@@ -64,9 +65,11 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 	now := c.Now()
 	if c.broken == nil {
 		payload, at, err := c.Carrier.Receive()
-		if payload != nil || c.heardAt.IsZero() {
+		// A page that was frozen may be polled before it has read what arrived meanwhile. That is not silence.
+		if payload != nil || now.Sub(c.polledAt) > silence/2 {
 			c.heardAt = now
 		}
+		c.polledAt = now
 		if payload != nil {
 			return payload, at, nil
 		}
