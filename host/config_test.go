@@ -3,13 +3,17 @@ package host
 import (
 	"context"
 	"crypto/tls"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/afterimage/afterimage/transport"
 )
 
 // These tests open no socket.
@@ -73,6 +77,55 @@ func TestOnlyAnUnusedReservationExpires(t *testing.T) {
 		}
 		if first, second := reserve(), reserve(); first == nil || second != nil {
 			t.Errorf("one seat should be free; got %v and %v", first, second)
+		}
+	})
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	for want, config := range map[string]Config{
+		"Prefix":          {Prefix: "/a/{b}"},
+		"Origins":         {Origins: []string{"play.example.com"}},
+		"Transports":      {Transports: []transport.Kind{"tcp"}},
+		"TrustedProxies":  {TrustedProxies: make([]netip.Prefix, 1)},
+		"WebSocketURL":    {WebSocketURL: "/join"},
+		"WebTransportURL": {WebTransportURL: "http://example.com"},
+		"WebTransportTLS": {WebTransportTLS: &tls.Config{}},
+		"MaxHandshakes":   {MaxHandshakes: -1},
+		"Handler":         {OwnHTTP: true, Handler: http.NotFoundHandler()},
+	} {
+		if err := config.check(net.IPv6loopback); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestAnOpenServerWithoutAuthenticateWarns(t *testing.T) {
+	for i, c := range []struct {
+		ip     net.IP
+		config Config
+		warns  bool
+	}{
+		{net.IPv6loopback, Config{}, false},
+		{nil, Config{}, true},
+		{nil, Config{Authenticate: func(*http.Request) (any, error) { return nil, nil }}, false},
+		{net.IPv6loopback, Config{TrustedProxies: []netip.Prefix{netip.MustParsePrefix("::1/128")}}, true},
+	} {
+		var log strings.Builder
+		c.config.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		if c.config.warnIfUnguarded(c.ip); strings.Contains(log.String(), "WARN") != c.warns {
+			t.Errorf("case %d logged %q", i, &log)
+		}
+	}
+}
+
+func TestJoinsAreCountedAfreshEveryMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		joins, from := joinRate{limit: 1}, netip.MustParseAddr("192.0.2.1")
+		for range 2 {
+			if first, second := joins.allow(from), joins.allow(from); first != nil || second == nil {
+				t.Errorf("got %v, then %v", first, second)
+			}
+			time.Sleep(time.Minute)
 		}
 	})
 }

@@ -65,6 +65,9 @@ func (p *Passes) Authenticate(r *http.Request) (player any, err error) {
 	if err != nil || json.Unmarshal(fields, &genuine) != nil || genuine.Server != p.server {
 		return nil, errors.New("the pass is for another server")
 	}
+	if resuming, _ := r.Context().Value(resumingKey{}).(bool); resuming {
+		return genuine.Player, nil // with the old pass; the session's secret is what admits it
+	}
 	if err := p.spend(genuine); err != nil {
 		return nil, err
 	}

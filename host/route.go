@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"mime"
@@ -117,7 +118,8 @@ func readHello(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 
 // admit authenticates before it greets, because a greeting's error describes the schema.
 func (h *Host) admit(r *http.Request, from caller, hello []byte) (*join.Reply, error) {
-	data, err := h.authenticate(r, from)
+	session := sessionOf(hello)
+	data, err := h.authenticate(r, from, session != nil)
 	if err != nil {
 		return nil, refusef(http.StatusForbidden, "%v", err)
 	}
@@ -125,7 +127,7 @@ func (h *Host) admit(r *http.Request, from caller, hello []byte) (*join.Reply, e
 	if err != nil {
 		return nil, refusef(http.StatusConflict, "%v", err)
 	}
-	if session := sessionOf(hello); session != nil {
+	if session != nil {
 		data = resumption(session)
 	}
 	reserved, err := h.reserve(from, r.Header.Get("Origin"), data)
@@ -155,12 +157,15 @@ func (h *Host) reserve(from caller, origin string, data any) (*seat, error) {
 	return nil, refusef(http.StatusServiceUnavailable, "%v", errShutdown)
 }
 
-func (h *Host) authenticate(r *http.Request, from caller) (data any, err error) {
+// resumingKey finds, in the context of the request that Authenticate is given, whether it can only resume a session.
+type resumingKey struct{}
+
+func (h *Host) authenticate(r *http.Request, from caller, resuming bool) (data any, err error) {
 	if h.config.Authenticate == nil {
 		return nil, nil
 	}
+	r = r.WithContext(context.WithValue(r.Context(), resumingKey{}, resuming))
 	if from.proxied {
-		r = r.Clone(r.Context())
 		r.RemoteAddr = netip.AddrPortFrom(from.addr, 0).String()
 	}
 	return h.config.Authenticate(r)

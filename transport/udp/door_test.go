@@ -174,3 +174,18 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		t.Error("made a token for no address")
 	}
 }
+
+func TestAnUnverifiedAddressNeverGetsMoreThanItSent(t *testing.T) {
+	l, c := listen(t, "", Config{}), newCaller(t)
+	token := c.token(l, 1)
+	guess := netcode.NewCipher(&token.ClientKey, ProtocolID).Seal(nil, netcode.Response, 0, make([]byte, 308))
+	for range 3 {
+		c.send(l, token.Request())
+		_ = c.socket.SetReadDeadline(time.Now().Add(patience))
+		if size := must(c.socket.Read(make([]byte, readSize))); size >= len(token.Request()) {
+			t.Errorf("the answer to a request has %d bytes", size)
+		}
+	}
+	time.Sleep(2 * pulseInterval) // nothing is sent unasked
+	c.expectIgnored(l, guess, token.Request()[:100], nil)
+}
