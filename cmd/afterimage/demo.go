@@ -3,61 +3,38 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/crowd"
-	"github.com/afterimage/afterimage/internal/yardstick"
+	"github.com/afterimage/afterimage/internal/demo"
 )
-
-const demoWalkers, demoBots = 1000, 4
 
 type demoCommand struct {
 	Duration time.Duration `help:"Stop after this long, such as 5s. By default it runs until Ctrl-C."`
+	Walkers  int           `default:"2000" help:"Size of the crowd."`
+	Port     uint16        `help:"Port of the page, on loopback. By default any that is free."`
 }
 
 func (d *demoCommand) Validate() error {
-	if d.Duration < 0 {
+	switch {
+	case d.Duration < 0:
 		return fmt.Errorf("--duration cannot be negative, as %v is", d.Duration)
+	case d.Walkers < 1 || d.Walkers > demo.MaxWalkers:
+		return fmt.Errorf("--walkers must be from 1 to %d, not %d", demo.MaxWalkers, d.Walkers)
 	}
 	return nil
 }
 
 func (d *demoCommand) Run(ctx context.Context, c console) error {
-	ticks := math.MaxInt32
-	if d.Duration > 0 {
-		ticks = int(min(math.Ceil(d.Duration.Seconds()*crowd.DefaultRate), math.MaxInt32))
-	}
-	fmt.Fprintf(c.out, "%d walkers and %d bots, over encrypted UDP on loopback. Ctrl-C stops.\n\n", demoWalkers, demoBots)
-	fmt.Fprintln(c.out, "  time  in view  kB/s per bot  B per entity-tick  error p99   delay  server tick  mismatches")
-	var latest *yardstick.Result
-	watch := func(p yardstick.Progress) {
-		if p.Tick%crowd.DefaultRate == 0 && p.Tick <= p.Ticks {
-			latest = p.SoFar()
-			c.showLive(latest)
-		}
-	}
-	result, err := yardstick.Bench(ctx, yardstick.BenchOptions{
-		Options: yardstick.Options{
-			Net: "perfect", Rate: crowd.DefaultRate, Seed: 1, Transport: "udp", Smoothing: "extrapolate", Watch: watch,
+	return demo.Run(ctx, demo.Config{
+		Walkers: d.Walkers, Port: int(d.Port), Duration: d.Duration,
+		Ready: func(url string) {
+			fmt.Fprintf(c.out, "Play at %s\n\n", url)
+			fmt.Fprintf(c.out, "%d walkers, and %d bots over encrypted UDP. Ctrl-C stops.\n\n", d.Walkers, demo.Bots)
+			fmt.Fprintln(c.out, "  time  people  in view  kB/s per bot  20-byte scheme  server tick  missed ticks")
 		},
-		Scheme: "afterimage", Entities: demoWalkers, Clients: demoBots, Workers: 1, Ticks: ticks,
+		Report: func(f demo.Figures) {
+			fmt.Fprintf(c.out, "%4d s %7d %8d %13.2f %15.2f %9.2f ms %13d\n",
+				f.Seconds, f.People, f.InView, float64(f.Ours)/1000, float64(f.Plain)/1000, f.TickMillis, f.MissedTicks)
+		},
 	})
-	fmt.Fprintln(c.out)
-	switch {
-	case err == nil:
-		return c.report(result, false)
-	case ctx.Err() == nil:
-		return err
-	case latest != nil:
-		return latest.Err()
-	}
-	return nil
-}
-
-// showLive prints the figures since the start.
-func (c console) showLive(r *yardstick.Result) {
-	fmt.Fprintf(c.out, "%4d s %8.0f %13.2f %18.2f %7.1f cm %4.0f ms %9.2f ms %11d\n",
-		r.Ticks/crowd.DefaultRate, r.MeanVisible, r.PayloadBytesPerClientS/1000, r.BytesPerEntityTick,
-		100*r.ErrorP99M, r.DelayMs, r.CPUMsPerTick, r.Mismatches)
 }

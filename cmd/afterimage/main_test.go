@@ -136,6 +136,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"bench --workers many":                "--workers",
 		"bench --scheme plain20 --budget 100": "has no",
 		"demo --duration -1s":                 "negative",
+		"demo --walkers 0":                    "--walkers",
 		"replay":                              "<file>",
 	} {
 		_, stderr := command(t, exitUsage, strings.Fields(args)...)
@@ -162,8 +163,8 @@ func TestMismatchesFailTheCommand(t *testing.T) {
 
 func TestDemoEndsByItself(t *testing.T) {
 	t.Parallel()
-	out, _ := command(t, 0, "demo", "--duration", "1s")
-	contains(t, out, "   1 s ", "20 ticks", "missed ticks")
+	out, _ := command(t, 0, "demo", "--duration", "1s", "--walkers", "100")
+	contains(t, out, "Play at http://127.0.0.1:", "   1 s ", "missed ticks")
 }
 
 // An interrupter presses Ctrl-C when the first live figures appear.
@@ -181,7 +182,8 @@ func TestDemoEndsCleanlyOnInterrupt(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var stderr strings.Builder
-	if status := run(ctx, []string{"demo"}, console{interrupter(stop), &stderr}); status != 0 || stderr.Len() > 0 {
+	args := []string{"demo", "--walkers", "100"}
+	if status := run(ctx, args, console{interrupter(stop), &stderr}); status != 0 || stderr.Len() > 0 {
 		t.Errorf("status %d: %s", status, &stderr)
 	}
 }

@@ -63,7 +63,7 @@ func NewAtRate(n int, seed uint64, rate int) *Crowd {
 		w := &c.Walkers[i]
 		w.X = c.rand.next() * c.Side
 		w.Z = c.rand.next() * c.Side
-		w.Y = terrain(w.X, w.Z)
+		w.Y = Terrain(w.X, w.Z)
 		w.Yaw = c.rand.next() * tau
 		w.Health = 100
 		c.pickWaypoint(w)
@@ -105,7 +105,7 @@ func (c *Crowd) step(w *Walker) {
 	sin, cos := math.Sincos(w.Yaw)
 	w.X = max(0, min(c.Side, w.X+stride*cos))
 	w.Z = max(0, min(c.Side, w.Z+stride*sin))
-	w.Y = terrain(w.X, w.Z)
+	w.Y = Terrain(w.X, w.Z)
 	w.Moved = true
 	w.walkedTicks++
 }
@@ -127,7 +127,8 @@ func (c *Crowd) pickWaypoint(w *Walker) {
 	w.walkedTicks = 0
 }
 
-func terrain(x, z float64) float64 { return 5 + 3*math.Sin(x/40)*math.Cos(z/50) }
+// Terrain returns the height of the ground.
+func Terrain(x, z float64) float64 { return 5 + 3*math.Sin(x/40)*math.Cos(z/50) }
 
 func angleDiff(a, b float64) float64 { return a - b - tau*math.Floor((a-b)/tau+0.5) }
 

@@ -1,0 +1,109 @@
+import type { Client } from "afterimage";
+import { byId, say } from "../shared/page.ts";
+import { Camera } from "./camera.ts";
+import { Cast, colourOf, ownColour, showNames } from "./cast.ts";
+import { Controls } from "./controls.ts";
+import { drawViewRadius, Effects } from "./effects.ts";
+import { type Choices, readChoices, showMeter, showRanking } from "./panel.ts";
+import { type Demo, type Field, fullPush, move, onGround, type Player, shotRange, type Vec3 } from "./rules.ts";
+import { Scene } from "./scene.ts";
+import { Truth } from "./truth.ts";
+
+const transportNames: Record<string, string> = { webtransport: "WebTransport", websocket: "WebSocket" };
+
+/** Joins the client, the player's hands and the picture. */
+export class Game {
+  readonly #camera = new Camera();
+  readonly #effects = new Effects();
+  readonly #truth = new Truth();
+  readonly #controls: Controls;
+  readonly #scene: Scene;
+  readonly #cast: Cast;
+  #choices: Choices = readChoices();
+  #target: Vec3 = onGround(0, 0);
+
+  constructor(
+    readonly client: Client<Demo>,
+    readonly field: Field,
+  ) {
+    const canvas = byId("world", HTMLCanvasElement);
+    this.#scene = new Scene(canvas, field.Side);
+    this.#cast = new Cast(this.#scene);
+    this.#controls = new Controls(canvas, this.#camera);
+    client.predict(client.view("Player"), client.outbox("Stick"), (step, _, player, stick) =>
+      move(player, stick, field.Side, step.dt),
+    );
+    addEventListener("input", () => this.#choose());
+    this.#choose();
+  }
+
+  #choose(): void {
+    const { client } = this;
+    this.#choices = readChoices();
+    client.view("Walker").smoothing = client.view("Player").smoothing = this.#choices.smoothing;
+    client.predicting = this.#choices.prediction;
+    client.tell("Settings", this.#choices.settings);
+  }
+
+  get #own(): Player | undefined {
+    return this.client.view("Player").own()[0]?.[1];
+  }
+
+  drawnPlayers(): Player[] {
+    return Array.from(this.client.view("Player").all(), ([, player]) => player);
+  }
+
+  /** Sends the player's input, and takes in the server's news. */
+  update(): void {
+    const { client } = this;
+    if (this.#own) this.#steer(this.#own);
+    client.update();
+    for (const meter of client.heard("Meter")) showMeter(meter);
+    for (const { By, From, To, Hit } of client.heard("Shot")) {
+      const shooter = client.view("Player").get(By);
+      const tint = shooter === this.#own ? ownColour : colourOf(shooter);
+      if (shooter !== this.#own || !client.predicting) this.#effects.beam(From, To, tint);
+      if (Hit) this.#effects.burst(To, tint);
+    }
+  }
+
+  #steer({ Pos }: Player): void {
+    const { x, z } = this.#controls.push();
+    this.#target = this.#camera.pointAt(this.#controls.pointer.x, this.#controls.pointer.y);
+    const Yaw = Math.atan2(this.#target.z - Pos.z, this.#target.x - Pos.x);
+    const Fire = this.#controls.fires(performance.now());
+    this.client.outbox("Stick").set({ X: Math.round(fullPush * x), Z: Math.round(fullPush * z), Yaw, Fire });
+    if (Fire && this.client.predicting) {
+      // Only the server knows whether it hits, so the beam goes to the pointer, and the sparks come later.
+      const reach = Math.min(Math.hypot(this.#target.x - Pos.x, this.#target.z - Pos.z), shotRange);
+      this.#effects.beam(Pos, onGround(Pos.x + reach * Math.cos(Yaw), Pos.z + reach * Math.sin(Yaw)), ownColour);
+    }
+  }
+
+  draw(seconds: number): void {
+    const [scene, own, players] = [this.#scene, this.#own, this.drawnPlayers()];
+    if (!own) return;
+    this.#controls.turn(seconds);
+    this.#camera.follow(own.Pos, scene.canvas.clientWidth / scene.canvas.clientHeight);
+    for (const [, walker] of this.client.view("Walker").all()) this.#cast.addWalker(walker, seconds);
+    for (const player of players) this.#cast.addPlayer(player, player === own ? ownColour : colourOf(player), seconds);
+    scene.rings.add(this.#target, { scale: 0.6, glow: 0.7 });
+    this.#effects.draw(scene, seconds);
+    if (this.#choices.truth) this.#truth.draw(scene, own.Pos);
+    if (this.#choices.radius) drawViewRadius(scene, own.Pos, this.field.ViewRadius);
+    scene.draw(this.#camera);
+    showNames(
+      players.filter((player) => player !== own),
+      this.#camera,
+    );
+  }
+
+  showFigures(): void {
+    const { client } = this;
+    const { roundTrip, delay, corrections } = client.stats();
+    say("transport", transportNames[client.transport ?? ""] ?? "Reconnecting…");
+    say("seen", `${client.view("Walker").size} of ${this.field.Walkers.toLocaleString("en")} in view`);
+    say("timing", `Round trip ${roundTrip} ms · delay ${delay.toFixed(0)} ms · ${corrections} corrections`);
+    showRanking(this.drawnPlayers(), this.#own);
+  }
+}

@@ -1,0 +1,68 @@
+import { drawChart } from "../shared/chart.ts";
+import { byId, make, say } from "../shared/page.ts";
+import type { Meter, Player, Settings } from "./rules.ts";
+
+const chartPoints = 50;
+const rankedPlayers = 8;
+const smoothings = ["snap", "interpolate", "extrapolate"] as const;
+
+const input = (id: string) => byId(id, HTMLInputElement);
+const kilobytes = (bytes: number) => `${(bytes / 1000).toFixed(bytes < 10_000 ? 2 : 1)} kB/s`;
+
+export interface Choices {
+  /** What the server acts on. */
+  settings: Settings;
+  smoothing: (typeof smoothings)[number];
+  prediction: boolean;
+  truth: boolean;
+  radius: boolean;
+}
+
+/** Reads a slider, and writes its value beside it. */
+function slider(id: string, show: (value: number) => string): number {
+  const { valueAsNumber, nextElementSibling } = input(id);
+  nextElementSibling?.replaceChildren(show(valueAsNumber));
+  return valueAsNumber;
+}
+
+export function readChoices(): Choices {
+  const unlimited = Number(input("budget").max);
+  const smoothing = new FormData(byId("panel", HTMLFormElement)).get("smoothing");
+  return {
+    settings: {
+      Name: input("name").value.slice(0, input("name").maxLength),
+      LatencyMs: slider("latency", (ms) => `+${ms} ms`),
+      JitterMs: slider("jitter", (ms) => `±${ms} ms`),
+      LossPercent: slider("loss", (percent) => `${percent}%`),
+      Budget: slider("budget", (bytes) => (bytes === unlimited ? "no limit" : kilobytes(bytes))) % unlimited,
+      ToleranceCm: slider("tolerance", (cm) => (cm ? `${cm} cm` : "exact")),
+      SkipLagCompensation: !input("compensation").checked,
+    },
+    smoothing: smoothings.find((name) => name === smoothing) ?? "extrapolate",
+    prediction: input("prediction").checked,
+    truth: input("truth").checked,
+    radius: input("radius").checked,
+  };
+}
+
+let meters: Meter[] = [];
+
+export function showMeter(meter: Meter): void {
+  meters = [...meters.slice(1 - chartPoints), { ...meter }];
+  const recent = meters.slice(-3);
+  const mean = (key: keyof Meter) => recent.reduce((sum, m) => sum + m[key], 0) / recent.length;
+  say("ours", kilobytes(mean("Ours")));
+  say("plain", kilobytes(mean("Plain")));
+  say("ratio", `1 : ${(mean("Plain") / Math.max(mean("Ours"), 1)).toFixed(0)}`);
+  const series = [
+    { colour: "#ffa67a", values: meters.map((m) => m.Plain / 1000) },
+    { colour: "#5eead4", values: meters.map((m) => m.Ours / 1000) },
+  ];
+  drawChart(byId("chart", HTMLCanvasElement), series, chartPoints, "kB/s");
+}
+
+export function showRanking(players: Player[], own: Player | undefined): void {
+  const ranked = players.toSorted((a, b) => b.Score - a.Score).filter((p, i) => i < rankedPlayers || p === own);
+  const rowOf = (p: Player) => make("li", p === own ? "own" : "", make("span", "", p.Name), String(p.Score));
+  byId("ranking", HTMLElement).replaceChildren(...ranked.map(rowOf));
+}
