@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/transport"
+	"github.com/afterimage/afterimage/transport/udp"
 )
 
 // These tests open no socket.
@@ -128,4 +129,15 @@ func TestJoinsAreCountedAfreshEveryMinute(t *testing.T) {
 			time.Sleep(time.Minute)
 		}
 	})
+}
+
+func TestHealthFailsWhenTicksStop(t *testing.T) {
+	h := &Host{seats: newSeats(1, 1), udp: new(udp.Listener), open: t.Context()}
+	for want, ago := range map[string]time.Duration{`"ok"`: -time.Hour, `"stalled"`: 2 * stalledAfter} {
+		w := httptest.NewRecorder()
+		h.lastTick.Store(new(time.Now().Add(-ago)))
+		if h.serveHealth(w); !strings.Contains(w.Body.String(), want) || (w.Code == http.StatusOK) != (ago < 0) {
+			t.Errorf("got %d %s, want %s", w.Code, w.Body, want)
+		}
+	}
 }

@@ -25,7 +25,10 @@ var localProxy = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 func admitByAddr(r *http.Request) (any, error) { return r.RemoteAddr, nil }
 
 func get(url string) string {
-	response := must((&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(url))
+	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(url)
+	if err != nil {
+		return err.Error()
+	}
 	defer response.Body.Close()
 	return fmt.Sprint(response.StatusCode, " ", string(must(io.ReadAll(response.Body))))
 }
@@ -107,8 +110,7 @@ func TestDrainLetsPlayersFinish(t *testing.T) {
 			return
 		}
 		if ticks++; ticks == 5 {
-			stopping := connect.RefusedError{Status: http.StatusServiceUnavailable, Reason: "the server is shutting down"}
-			expectRefusal(t, h.URL(), "{}", stopping)
+			expectRefusal(t, h.URL(), "{}", connect.RefusedError{Status: 503, Reason: "the server is shutting down"})
 			mentions(t, get(h.URL()+"/health"), `503 {"status":"draining","clients":1`)
 			open(t, connect.Dialer{}, h.URL(), `{"resume":"AAAA"}`)
 			joined.conn.Close()
@@ -203,7 +205,8 @@ func TestAMatchmakersPassWorksOnceOnOneServerForAMinute(t *testing.T) {
 		key := []byte(strings.Repeat("k", 32))
 		matchmaker, server := must(host.NewPasses(key, "eu-1")), must(host.NewPasses(key, "eu-1"))
 		try := func(pass string) string {
-			return fmt.Sprint(server.Authenticate(&http.Request{Header: http.Header{"Authorization": {"Bearer " + pass}}}))
+			header := http.Header{"Authorization": {"Bearer " + pass}}
+			return fmt.Sprint(server.Authenticate(&http.Request{Header: header}))
 		}
 		good, slow := matchmaker.Issue("player 7"), matchmaker.Issue("player 8")
 		mentions(t, try(good), "player 7<nil>")
@@ -227,7 +230,7 @@ func TestASpentPassStillResumes(t *testing.T) {
 	_, _, err := dialer.Open(t.Context(), h.URL(), []byte("{}"))
 	mentions(t, err, "has been used")
 	resumed := open(t, dialer, h.URL(), `{"resume":"AAAA"}`)
-	expect(t, resumed, "", transport.ErrDisconnected) // this server has no sessions, and it is not taken for a new player
+	expect(t, resumed, "", transport.ErrDisconnected) // with no session to resume, it is not a new player
 }
 
 func FuzzJoinRoute(f *testing.F) {
@@ -245,7 +248,7 @@ func FuzzJoinRoute(f *testing.F) {
 	}))
 	defer h.Close()
 	f.Fuzz(func(t *testing.T, body, origin, forwardedFor, pass string) {
-		r, w := httptest.NewRequest("POST", "/join", strings.NewReader(body)), httptest.NewRecorder()
+		r, w := httptest.NewRequest(http.MethodPost, "/join", strings.NewReader(body)), httptest.NewRecorder()
 		r.RemoteAddr = "127.0.0.1:1"
 		r.Header = http.Header{
 			"Content-Type": {"application/json"}, "Origin": {origin}, "X-Forwarded-For": {forwardedFor},

@@ -50,7 +50,8 @@ func (q *quota) take(from netip.Addr) (release func(), err error) {
 	defer q.mu.Unlock()
 	switch {
 	case from.IsValid() && q.held[from] >= q.limitEach:
-		return nil, refusef(http.StatusTooManyRequests, "too many %s from your address (limit %d)", q.things, q.limitEach)
+		return nil, refusef(http.StatusTooManyRequests,
+			"too many %s from your address (limit %d)", q.things, q.limitEach)
 	case q.total >= q.limit:
 		return nil, refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
 	case q.total == 0:
@@ -111,7 +112,8 @@ func (j *joinRate) allow(from netip.Addr) error {
 	}
 	switch count := j.counts[from]; {
 	case count >= j.limit:
-		return refusef(http.StatusTooManyRequests, "too many joins from your address (limit %d a minute); try again in %v",
+		return refusef(http.StatusTooManyRequests,
+			"too many joins from your address (limit %d a minute); try again in %v",
 			j.limit, j.until.Sub(now).Truncate(time.Second)+time.Second)
 	case count > 0 || len(j.counts) < maxRatedAddrs:
 		j.counts[from]++

@@ -39,7 +39,8 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *Host) route(w http.ResponseWriter, r *http.Request, from caller) error {
 	if !h.config.allowsOrigin(r, from) {
-		return refusef(http.StatusForbidden, "pages from %.100q may not join: see Config.Origins", r.Header.Get("Origin"))
+		return refusef(http.StatusForbidden,
+			"pages from %.100q may not join: see Config.Origins", r.Header.Get("Origin"))
 	}
 	h.config.allowCrossOrigin(w.Header(), r)
 	switch {

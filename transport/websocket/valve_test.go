@@ -47,7 +47,7 @@ func TestASlowPathIsUsedButHoldsNoLongQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		queued := (&path{perPayload: tick * 3 / 2, roundTrip: 50 * time.Millisecond}).play(t.Context())
 		median, worst := queued[len(queued)/2], queued[len(queued)-1]
-		t.Logf("%d of a possible 1200 payloads, queued for %v at the median and %v at worst", len(queued), median, worst)
+		t.Logf("%d of a possible 1200, queued for %v at the median and %v at worst", len(queued), median, worst)
 		if len(queued) < 1000 || median > 300*time.Millisecond || worst > 600*time.Millisecond {
 			t.Fail()
 		}

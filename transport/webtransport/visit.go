@@ -79,7 +79,8 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		v.deadline.Stop()
 		v.settle()
-		seat(pump.Start(context.Background(), &wire{session, v.conn, v.conn.QlogTrace().(*backlog)}, inbox.ServerBacklog))
+		open := &wire{session, v.conn, v.conn.QlogTrace().(*backlog)}
+		seat(pump.Start(context.Background(), open, inbox.ServerBacklog))
 	}
 	_, _ = stream.Write(join.Answer(err)) // a refused client has until the deadline to read why
 	stream.Close()
