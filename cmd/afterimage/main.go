@@ -21,7 +21,9 @@ const (
 type commands struct {
 	Demo   demoCommand   `cmd:"" help:"Serve a game to play in a browser, with bots and live figures."`
 	Replay replayCommand `cmd:"" help:"Replicate a recorded trace, and report its bytes, error and delay."`
+	Export exportCommand `cmd:"" help:"Turn a recorded match into a trace for replay."`
 	Bench  benchCommand  `cmd:"" help:"Replicate a crowd to many clients, and report the server's cost too."`
+	Bots   botsCommand   `cmd:"" help:"Load a server with bots, and report what players would experience."`
 	Soak   soakCommand   `cmd:"" help:"Play random games over faulty networks, and check the eight guarantees."`
 }
 
