@@ -112,7 +112,8 @@ func shipAt(tick int64) Ship {
 func ledgerAt(tick int64, ship afterimage.Entity) Ledger {
 	item := Item{fmt.Sprint("é", tick), int16(tick - 5), ship}
 	l := Ledger{
-		Open: tick%2 == 1, Big: math.MinInt64 + tick, Huge: math.MaxUint64 - uint64(tick), Wide: math.MaxUint32 - uint32(tick),
+		Open: tick%2 == 1, Big: math.MinInt64 + tick, Huge: math.MaxUint64 - uint64(tick),
+		Wide: math.MaxUint32 - uint32(tick),
 		Mode: uint8(tick % 3), Colour: "blue", Sound: "boom", When: time.Unix(1e9+tick, 5).UTC(),
 		Exact: 0.1 * float32(tick), Double: -math.Pi * float64(tick), Ranged: 1.5, Heading: -math.Pi / 2,
 		Spin: geom.Quat{X: 0.5, Y: -0.5, Z: 0.5, W: 0.5}, Flat: geom.Vec2{X: 1e-9, Y: 3e9},

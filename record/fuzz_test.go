@@ -7,6 +7,8 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/afterimage/afterimage/internal/tape"
@@ -28,7 +30,8 @@ func blocksOf(t testing.TB, file []byte) (blocks []plainBlock) {
 		length := le.Uint32(rest[1:])
 		body, err := io.ReadAll(flate.NewReader(bytes.NewReader(rest[21:][:length])))
 		check(t, err)
-		blocks, rest = append(blocks, plainBlock{rest[0], le.Uint64(rest[5:]), le.Uint64(rest[13:]), body}), rest[25+length:]
+		blocks = append(blocks, plainBlock{rest[0], le.Uint64(rest[5:]), le.Uint64(rest[13:]), body})
+		rest = rest[25+length:]
 	}
 	return blocks
 }
@@ -53,6 +56,23 @@ func TestTheFormatIsAsDocumented(t *testing.T) {
 	expectAll(t, p, 1, 15)
 }
 
+func TestForgedFramesAreRefusedOrPlayed(t *testing.T) {
+	sound, random := blocksOf(t, recorded(t, 13)), rand.New(rand.NewPCG(1, 1))
+	refused, rounds := 0, 100
+	for range rounds {
+		blocks := slices.Clone(sound)
+		b := &blocks[2+random.IntN(2)]
+		b.body = slices.Clone(b.body)
+		b.body[random.IntN(len(b.body))] = byte(random.Uint32())
+		if !exercise(t, fileOf(blocks...)) {
+			refused++
+		}
+	}
+	if refused == 0 || refused == rounds {
+		t.Errorf("%d of %d were refused", refused, rounds)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	file := recorded(f, 26)
 	blocks := blocksOf(f, file)
@@ -71,14 +91,14 @@ func FuzzRead(f *testing.F) {
 }
 
 // exercise plays and exports a file. Errors are fine; a panic or a hang is not.
-func exercise(t *testing.T, file []byte) {
+func exercise(t *testing.T, file []byte) (played bool) {
 	r, err := read(file)
 	if err != nil {
-		return
+		return false
 	}
 	if p, err := r.Play(game, record.Viewer{Player: "ann"}); err == nil {
 		_ = p.Update(tickTime * 3 / 2)
-		if p.Update(math.MaxInt64) == nil && !p.Done() {
+		if played = p.Update(math.MaxInt64) == nil; played && !p.Done() {
 			t.Error("the player has not reached the end")
 		}
 		p.Seek(timeOf(rate))
@@ -89,4 +109,5 @@ func exercise(t *testing.T, file []byte) {
 	if export, err := opened.NewExport(nil); err == nil {
 		_ = export.Write(t.Context(), trace.NewWriter(io.Discard, export.Rotation))
 	}
+	return played
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"syscall"
 )
 
 const (
@@ -164,7 +165,9 @@ func (w *Writer) snapshot() error {
 
 func (w *Writer) sync() error {
 	if file, ok := w.blocks.to.(interface{ Sync() error }); ok {
-		return file.Sync()
+		if err := file.Sync(); !errors.Is(err, syscall.EINVAL) { // which a pipe answers
+			return err
+		}
 	}
 	return nil
 }
