@@ -97,7 +97,8 @@ func (p *Peer) openMail() {
 		if l.Stream != stream {
 			stream, count = l.Stream, 0
 		}
-		if count++; count > maxMessagesPerTick || l.Deflated && p.inflated > maxInflatedPerTick || p.err != nil {
+		kicked := p.err != nil // by a handler
+		if count++; count > maxMessagesPerTick || l.Deflated && p.inflated > maxInflatedPerTick || kicked {
 			return false, nil
 		}
 		return true, p.open(l)

@@ -35,14 +35,15 @@ func (f *Feed) writeSegments(w *Worker, n *note, limit, want int) (taken int) {
 			}
 			out.Loose(f.loose[0])
 			f.looseLead, f.loose = min(f.looseLead, 0)+len(f.loose[0]), f.loose[1:]
-		} else if f.streams.Ready() && out.Len()+wire.MaxSegmentCost <= limit {
-			id, segment := f.streams.Next()
-			out.Segment(id.Stream, segment)
-			f.looseLead = max(f.looseLead-len(segment.Data), -link.SegmentBytes)
-			n.segments, n.matters = append(n.segments, id), true
-		} else {
+			continue
+		}
+		if !f.streams.Ready() || out.Len()+wire.MaxSegmentCost > limit {
 			break
 		}
+		id, segment := f.streams.Next()
+		out.Segment(id.Stream, segment)
+		f.looseLead = max(f.looseLead-len(segment.Data), -link.SegmentBytes)
+		n.segments, n.matters = append(n.segments, id), true
 	}
 	taken = out.Len() - start
 	out.EndSegments()

@@ -70,12 +70,13 @@ func (b *Box) Open(read func(*Letter) (done bool, err error)) error {
 			}
 			if done {
 				b.bytes -= queue[n].size
-			} else if queue[n].Stream == wire.Loose {
-				queue[kept], kept = queue[n], kept+1
-			} else {
+				continue
+			}
+			if queue[n].Stream != wire.Loose {
 				kept = copy(queue, queue[n:])
 				break
 			}
+			queue[kept], kept = queue[n], kept+1
 		}
 		clear(queue[kept:])
 		b.queues[i] = queue[:kept]

@@ -88,7 +88,7 @@ func (r *Reader) readMail(s *wire.Scanner, at time.Time, limits *Limits, h Handl
 	seq, ahead := s.Number(r.receiver.Newest()+link.Window), s.Number(link.Window)
 	if r.heard = true; s.Err() != nil || !r.receiver.Wants(seq) || !h.WantsMail() {
 		s.Rest = nil
-		return nil
+		return s.Err()
 	}
 	r.receiver.Accept(seq, seq-ahead, at)
 	for len(s.Rest) > 0 && err == nil {

@@ -23,8 +23,10 @@ const (
 const (
 	// SessionBytes is the length of a session's secret.
 	SessionBytes = 16
-	// MaxInputBytes bounds one packed input, and MaxInputRefs its references.
-	MaxInputBytes, MaxInputRefs = 128, 8
+	// MaxInputBytes bounds one packed input.
+	MaxInputBytes = 128
+	// MaxInputRefs bounds its references.
+	MaxInputRefs = 8
 	// MaxInputRun bounds the inputs in one section.
 	MaxInputRun = 64
 	// viewSteps is the resolution of a view time, in steps to the tick.

@@ -65,7 +65,8 @@ func (s *Sender) flush() {
 }
 
 func (s *Sender) start(kind byte, numbers ...int64) []byte {
-	section := append(s.section[:0], kind)
+	section := s.section[:0]
+	section = append(section, kind)
 	for _, n := range numbers {
 		section = binary.AppendUvarint(section, uint64(n))
 	}
