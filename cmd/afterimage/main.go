@@ -25,6 +25,7 @@ type commands struct {
 	Bench  benchCommand  `cmd:"" help:"Replicate a crowd to many clients, and report the server's cost too."`
 	Bots   botsCommand   `cmd:"" help:"Load a server with bots, and report what players would experience."`
 	Soak   soakCommand   `cmd:"" help:"Play random games over faulty networks, and check the eight guarantees."`
+	Gen    genCommand    `cmd:"" help:"Generate code from a running server."`
 }
 
 // A console is where a command writes: figures to out, all else to err.

@@ -1,0 +1,115 @@
+// Command server runs the specimen game for the TypeScript client's tests, until its input ends.
+//
+// With -listen it is a real host on loopback, and prints its URL. Otherwise it serves one client in virtual time: it
+// prints the welcome, and then runs one tick for each line that it reads.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/specimen"
+)
+
+func main() {
+	var config afterimage.ServerConfig
+	listen, seed := flag.Bool("listen", false, "open real sockets"), flag.Uint64("seed", 1, "of the game's chances")
+	flag.Func("config", "an afterimage.ServerConfig, as JSON", func(text string) error {
+		return json.Unmarshal([]byte(text), &config)
+	})
+	flag.Parse()
+	game, err := specimen.New(*seed, config)
+	if err == nil && *listen {
+		err = serve(game)
+	} else if err == nil {
+		err = simulate(game)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		log.Fatal(err)
+	}
+}
+
+func serve(game *specimen.Game) error {
+	h, err := host.Listen(game.Server, host.Config{Addr: "127.0.0.1:0", Authenticate: func(r *http.Request) (any, error) {
+		if r.Header.Get("Authorization") == "stale" {
+			return nil, errors.New("please sign in again")
+		}
+		return "player", nil
+	}})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%q\n", h.URL())
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		defer stop()
+		_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the test has gone
+	}()
+	return h.Run(ctx, game.Step)
+}
+
+type datagram struct {
+	Millis float64
+	Data   []byte
+}
+
+// A line is a Conn whose datagrams go by the standard streams.
+type line struct {
+	in  []datagram
+	out [][]byte
+}
+
+func instant(millis float64) time.Time {
+	return time.Unix(1e9, 0).Add(time.Duration(millis * float64(time.Millisecond)))
+}
+
+func (l *line) Send(payload []byte) { l.out = append(l.out, slices.Clone(payload)) }
+
+func (l *line) Receive() ([]byte, time.Time, error) {
+	if len(l.in) == 0 {
+		return nil, time.Time{}, nil
+	}
+	next := l.in[0]
+	l.in = l.in[1:]
+	return next.Data, instant(next.Millis), nil
+}
+
+func (*line) Close() error { return nil }
+
+func simulate(game *specimen.Game) error {
+	welcome, err := game.Server.Greet([]byte(`{"protocol":1}`))
+	if err != nil {
+		return err
+	}
+	conn, in, out := &line{}, json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	game.Server.Accept(conn, nil)
+	for err = out.Encode(json.RawMessage(welcome)); err == nil; conn.out = nil {
+		var tick struct {
+			Millis    float64
+			Datagrams []datagram
+			Truth     bool
+		}
+		if err := in.Decode(&tick); err != nil {
+			return err
+		}
+		conn.in = append(conn.in, tick.Datagrams...)
+		game.Server.Tick(instant(tick.Millis), game.Step)
+		reply := map[string]any{"datagrams": conn.out}
+		if tick.Truth {
+			reply["truth"] = game.Truth()
+		}
+		err = out.Encode(reply)
+	}
+	return err
+}
