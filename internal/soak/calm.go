@@ -40,9 +40,6 @@ func (g *game) calm() {
 			g.fail(broken, "%s, after %v of calm", detail, calmLimit)
 		}
 	}
-	for range g.server.TickRate() / 4 {
-		g.advance() // a correction that is within rounding may still be fading
-	}
 	// This compares quantized values, so it is exact where the model allows for rounding.
 	g.must(Convergence, g.settleUnwatched())
 }
