@@ -36,7 +36,7 @@ func (t *Table[T]) Spawn(value T) Entity {
 	place := t.take()
 	*place = value
 	id := t.server.world.Spawn(t.kind, unsafe.Pointer(place)).ID
-	t.server.touch(id)
+	t.server.touched.add(id)
 	return Entity(id)
 }
 
