@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/afterimage/afterimage/internal/soak"
 )
@@ -25,7 +26,7 @@ func (s *soakCommand) Run(ctx context.Context, c console) error {
 	var tally soak.Tally
 	played, failed := 0, 0
 	for played < s.Seeds && ctx.Err() == nil {
-		if err := soak.Run(s.Seed+uint64(played), &tally); err != nil {
+		if err := c.play(s.Seed+uint64(played), &tally); err != nil {
 			failed++
 			fmt.Fprintln(c.out, err)
 		}
@@ -33,10 +34,19 @@ func (s *soakCommand) Run(ctx context.Context, c console) error {
 			fmt.Fprintf(c.err, "%d of %d seeds, %d failed\n", played, s.Seeds, failed)
 		}
 	}
-	fmt.Fprintf(c.out, "%d of %d seeds passed: %d ticks, %d packets, %d samples, %d spawns, %d messages, %d presses, %d resumes\n",
-		played-failed, played, tally.Ticks, tally.Packets, tally.Samples, tally.Spawns, tally.Messages, tally.Presses, tally.Resumes)
+	fmt.Fprintf(c.out, "%d of %d seeds passed: %v\n", played-failed, played, tally)
 	if failed > 0 {
 		return fmt.Errorf("%d of %d seeds failed", failed, played)
 	}
 	return ctx.Err()
+}
+
+// play names a seed that hangs, since that one never gets to report itself.
+func (c console) play(seed uint64, tally *soak.Tally) error {
+	const patience = 30 * time.Second
+	watchdog := time.AfterFunc(patience, func() {
+		fmt.Fprintf(c.err, "seed %d has run for %v\nreplay it with: afterimage soak --seed %[1]d\n", seed, patience)
+	})
+	defer watchdog.Stop()
+	return soak.Run(seed, tally)
 }

@@ -65,7 +65,7 @@ func FuzzLockstep(f *testing.F) {
 				}
 			}
 		}
-		if len(down)+len(up) == 0 && !(clients[1].Live() && clients[2].Live()) {
+		if len(down)+len(up) == 0 && (!clients[1].Live() || !clients[2].Live()) {
 			t.Fatal("in a clean match, a late player did not catch up")
 		}
 	})

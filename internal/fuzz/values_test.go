@@ -60,7 +60,8 @@ const (
 // FuzzDocuments covers the parsers that take their input whole. Its first argument chooses one.
 func FuzzDocuments(f *testing.F) {
 	tables := []schema.Table{{Name: "words", Entries: []string{"a", "b"}}}
-	b := must(bind.Compile(reflect.TypeFor[Everything](), bind.Options{Ref: reflect.TypeFor[afterimage.Entity](), Tables: tables}))
+	options := bind.Options{Ref: reflect.TypeFor[afterimage.Entity](), Tables: tables}
+	b := must(bind.Compile(reflect.TypeFor[Everything](), options))
 	packed, _ := b.Marshal(nil, nil, unsafe.Pointer(&everything), nil)
 	server, pads := newServer(), lockstep.NewSchema[Pad]("fuzz", tickRate)
 	relay := must(lockstep.NewRelay(pads, lockstep.RelayConfig{Seats: 2}))

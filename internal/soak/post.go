@@ -35,7 +35,8 @@ type post struct {
 
 func declarePost(s *afterimage.Schema) (p post) {
 	for i, config := range [letterKinds]afterimage.MessageConfig{
-		news: {}, chat: {Channel: "chat"}, rumour: {Delivery: afterimage.Unreliable}, latest: {Delivery: afterimage.NewestOnly},
+		news: {}, chat: {Channel: "chat"},
+		rumour: {Delivery: afterimage.Unreliable}, latest: {Delivery: afterimage.NewestOnly},
 	} {
 		config.Sender = afterimage.FromAnyone
 		p.letters[i] = afterimage.Messages[letter](s, config)

@@ -82,11 +82,13 @@ type kind struct {
 }
 
 func drawKind(d dice, s *afterimage.Schema) *kind {
+	const byOwner = afterimage.PredictedByOwner
 	k := &kind{config: afterimage.EntityConfig{
 		Smoothing:  afterimage.Smoothing(d.IntN(3)),
-		Prediction: pick(d, 0, 0, 0, afterimage.PredictedByOwner, afterimage.PredictedByOwner, afterimage.PredictedByAll),
+		Prediction: pick(d, 0, 0, 0, byOwner, byOwner, afterimage.PredictedByAll),
 		ViewRadius: pick[float32](d, 0, 0, 0, 20), AlwaysVisible: d.oneIn(8), Private: d.oneIn(12),
-		Interval: pick(d, 0, 0, 0, 200*ms), Heartbeat: pick(d, 0, 0, 0, 0, 4*time.Second), Priority: pick[float32](d, 0, 0.2, 5),
+		Interval: pick(d, 0, 0, 0, 200*ms), Heartbeat: pick(d, 0, 0, 0, 0, 4*time.Second),
+		Priority: pick[float32](d, 0, 0.2, 5),
 	}}
 	var twin []reflect.StructField
 	for f := range reflect.TypeFor[state]().Fields() {

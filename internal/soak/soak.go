@@ -38,6 +38,11 @@ func (f *Failure) Error() string {
 // A Tally counts what was played and checked.
 type Tally struct{ Ticks, Packets, Samples, Spawns, Messages, Presses, Resumes int64 }
 
+func (t Tally) String() string {
+	return fmt.Sprintf("%d ticks, %d packets, %d samples, %d spawns, %d messages, %d presses, %d resumes",
+		t.Ticks, t.Packets, t.Samples, t.Spawns, t.Messages, t.Presses, t.Resumes)
+}
+
 // Run plays one seed and adds it to a tally. The error is a *Failure.
 func Run(seed uint64, tally *Tally) (err error) {
 	g := newGame(seed, tally)
