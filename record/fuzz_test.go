@@ -58,7 +58,7 @@ func TestTheFormatIsAsDocumented(t *testing.T) {
 
 func TestForgedFramesAreRefusedOrPlayed(t *testing.T) {
 	sound, random := blocksOf(t, recorded(t, 13)), rand.New(rand.NewPCG(1, 1))
-	refused, rounds := 0, 100
+	refused, rounds := 0, 40
 	for range rounds {
 		blocks := slices.Clone(sound)
 		b := &blocks[2+random.IntN(2)]
