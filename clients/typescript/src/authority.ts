@@ -2,6 +2,8 @@ import { packState, type Uplink } from "./link/uplink.js";
 import type { Actor } from "./playback/actor.js";
 import type { Driver } from "./playback/driver.js";
 import { adopt } from "./playback/pose.js";
+import { relink } from "./playback/show.js";
+import type { Appearance } from "./replica/appearance.js";
 import { same } from "./util.js";
 
 interface Grant {
@@ -16,6 +18,7 @@ export class Authority {
   private sentTick = 0;
 
   constructor(
+    private readonly delegated: Set<Appearance>,
     private readonly driver: Driver,
     private readonly uplink: Uplink,
   ) {}
@@ -27,7 +30,10 @@ export class Authority {
       this.grants.delete(actor);
       if (!actor.of.left) this.driver.release(actor);
     }
-    for (const actor of this.driver.stage.roster.awake) this.take(actor);
+    for (const of of this.delegated) {
+      if (of.left || !of.actor || !of.newest.intro.delegated) this.delegated.delete(of);
+      else this.take(of.actor);
+    }
   }
 
   /** Sends what the game has changed, once a tick. */
@@ -37,9 +43,7 @@ export class Authority {
   }
 
   private take(actor: Actor): void {
-    if (actor.gone || actor.of.left || !actor.of.born) return;
     const { newest } = actor.of;
-    if (!newest.intro.delegated) return;
     if (!this.grants.has(actor) && (actor.driven || !this.driver.canDrive(actor, newest))) return;
     const grant = this.grants.get(actor) ?? { floor: 0, seq: 0 };
     this.grants.set(actor, grant);
@@ -58,6 +62,11 @@ export class Authority {
     layout.readPose(row, 0, pose);
     if (adopt(layout, actor.drawn, pose)) this.driver.stage.roster.noteMoved(actor);
     actor.confirmed = of.newest.frame;
+    // References are not the client's to choose, and they change as their targets come into view.
+    if (layout.maxRefs > 0 && of.newest.intro.floor === grant.floor) {
+      actor.extras = of.newest.extras;
+      relink(this.driver.stage.roster, actor);
+    }
     if (!due) return;
     const packed = packState(row, blobs);
     if (same(packed, packState(of.row(of.newest), of.newest.extras.blobs))) return;

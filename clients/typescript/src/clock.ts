@@ -10,7 +10,7 @@ export class Cadence {
 
   /** The tick on which a frame is sent. */
   tick(frame: number): number {
-    return Math.ceil((frame * this.tickRate) / this.sendRate);
+    return this.tickRate === this.sendRate ? frame : Math.ceil((frame * this.tickRate) / this.sendRate);
   }
 
   /** The last frame sent by a time. */

@@ -12,6 +12,8 @@ export interface ClientConfig {
   snapDistance?: number;
   /** Bounds the messages that wait to be sent, and those that wait for a hidden page. It defaults to 16 MiB. */
   maxQueuedBytes?: number;
+  /** Bounds the memory that the server's entities and their recent states may take. It defaults to 1 GiB. */
+  maxStateBytes?: number;
   /** The clock. It defaults to performance.now, and update must be given the same time. */
   now?: () => number;
 }
@@ -20,10 +22,10 @@ export type Settings = Required<ClientConfig>;
 
 export function complete(config: ClientConfig): Settings {
   const { delay = 0, present = false, inputRate = 0, now = () => performance.now() } = config;
-  const { maxReplay = 128, snapDistance = 3, maxQueuedBytes = 16 << 20 } = config;
-  for (const [name, amount] of Object.entries({ delay, inputRate, snapDistance, maxQueuedBytes })) {
+  const { maxReplay = 128, snapDistance = 3, maxQueuedBytes = 16 << 20, maxStateBytes = 1 << 30 } = config;
+  for (const [name, amount] of Object.entries({ delay, inputRate, snapDistance, maxQueuedBytes, maxStateBytes })) {
     if (!(amount >= 0)) throw new RangeError(`${name} must be a number, and not negative`);
   }
   if (!Number.isInteger(maxReplay) || maxReplay < 1) throw new RangeError("maxReplay must be a whole number above 0");
-  return { delay, present, inputRate, maxReplay, snapDistance, maxQueuedBytes, now };
+  return { delay, present, inputRate, maxReplay, snapDistance, maxQueuedBytes, maxStateBytes, now };
 }

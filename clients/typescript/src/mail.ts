@@ -15,6 +15,8 @@ import { toText } from "./util.js";
 const LOOSE_MARGIN = 256;
 const MAX_LOOSE_LETTERS = 1024;
 const MAX_OPEN_CALLS = 1024;
+/** Deflated letters beyond this wait for the next update. */
+const MAX_INFLATED_BYTES = 64 << 20;
 
 export class MessageKind {
   readonly name: string;
@@ -50,6 +52,7 @@ export class Mail {
   private lastCall = 0;
   /** What has been heard while the game was not looking. */
   private unreadBytes = 0;
+  private inflatedBytes = 0;
 
   constructor(
     private readonly welcome: Welcome,
@@ -99,7 +102,7 @@ export class Mail {
 
   /** Clears what the game has seen. */
   turn(): void {
-    this.unreadBytes = 0;
+    this.unreadBytes = this.inflatedBytes = 0;
     for (const kind of this.kinds) if (kind.heard.length > 0) kind.heard = [];
   }
 
@@ -109,9 +112,10 @@ export class Mail {
     if (kind?.stream !== letter.stream) damaged("a letter is of the wrong type");
     if (unseen && kind.stream === LOOSE) return true;
     const refs = this.roster.await(letter);
-    if (!refs) return false;
+    if (!refs || (letter.deflated && this.inflatedBytes >= MAX_INFLATED_BYTES)) return false;
     if (kind.described.delivery === "newest" && !box.isNewest(letter)) return true;
     const body = letter.deflated ? inflate(letter.body, kind.described.maxBytes) : letter.body;
+    if (letter.deflated) this.inflatedBytes += body.length;
     if (kind.reply) {
       const call = this.calls.get(letter.call);
       if (call?.kind !== kind) return true; // it has timed out

@@ -55,14 +55,14 @@ export class Session {
     this.cadence = new Cadence(schema.tickRate, welcome.sendRate);
     this.sync = new Sync(this.cadence);
     this.render = new Slew(this.cadence);
-    this.replica = new Replica(schema, this.cadence);
+    this.replica = new Replica(schema, this.cadence, settings.maxStateBytes);
     this.stage = new Stage(this.replica, this.cadence);
     this.uplink = new Uplink(welcome.maxDatagram, (packet) => conn.send(packet));
     this.postman = new Postman(FIRST_CHANNEL + (schema.channels?.length ?? 0), this.uplink, this.cadence);
     this.mail = new Mail(welcome, this.stage.roster, this.postman, settings.maxQueuedBytes);
     const driver = new Driver(this.stage);
     this.runner = new Runner(schema, this.replica, driver, this.uplink, settings);
-    this.authority = new Authority(driver, this.uplink);
+    this.authority = new Authority(this.replica.delegated, driver, this.uplink);
     this.secret = (welcome.resumeSeconds ?? 0) > 0 ? crypto.getRandomValues(new Uint8Array(16)) : undefined;
     this.servedAt = this.updatedAt = settings.now();
     conn.listen(

@@ -110,7 +110,8 @@ export class Forecast {
     let speed = 0;
     for (let a = 0; a < this.count; a++) {
       const axis = this.axes[a];
-      measure(axis, n);
+      if (n === MAX_BASIS) measureFull(axis);
+      else measure(axis, n);
       rough += axis.rough;
       bend += axis.bend;
       speed += abs(axis.x[1]);
@@ -168,6 +169,18 @@ export class Forecast {
     }
     return true;
   }
+}
+
+/** Is measure written out for a full window, which nearly all are. */
+function measureFull(axis: Axis): void {
+  const { x } = axis;
+  const { perRough, perMoment } = SHAPES[MAX_BASIS];
+  const recent = 16 * abs(x[2] - 2 * x[1]) + 12 * abs(x[1] - 2 * x[2] + x[3]) + 9 * abs(x[2] - 2 * x[3] + x[4]);
+  const early = 7 * abs(x[3] - 2 * x[4] + x[5]) + 5 * abs(x[4] - 2 * x[5] + x[6]) + 4 * abs(x[5] - 2 * x[6] + x[7]);
+  axis.rough = floor(((recent + early) * perRough) / 65536);
+  axis.bend = floor((abs(x[6] - 2 * x[3]) + abs(x[1] - 2 * x[4] + x[7])) / 2);
+  axis.tilt = floor(((5 * (x[1] - x[6]) + 3 * (x[2] - x[5]) + x[3] - x[4] - 7 * x[7]) * perMoment) / 65536);
+  axis.level = floor((x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]) / 8) + floor((axis.tilt * 7) / 2);
 }
 
 /** Sums up one axis of a steady window: its noise, its acceleration, and a least-squares line. */

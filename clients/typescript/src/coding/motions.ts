@@ -54,7 +54,7 @@ export class MotionReader {
     const { window, forecast } = this;
     const stride = form.isExact && !form.isSingle ? 2 : 1;
     const spareBits = form.isAngle && !form.isExact ? 32 - form.lanes[0].bits : 0;
-    const [lane] = form.lanes;
+    const lane = form.lanes[0];
     // Both are sets of dimensions, as bits.
     let moving = 0;
     let halted = 0;
@@ -97,7 +97,7 @@ export class MotionReader {
     for (let i = 1, newer = rows[starts[0] + lane]; i < count; i++) {
       const older = rows[starts[i] + lane];
       const step = wrap(older - newer, spareBits);
-      x[i] = x[i - 1] + 256 * clamp(step, -MAX_STEP, MAX_STEP);
+      x[i] = x[i - 1] + 256 * Math.min(Math.max(step, -MAX_STEP), MAX_STEP);
       moved |= step;
       newer = older;
     }

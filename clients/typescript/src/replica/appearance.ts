@@ -29,7 +29,6 @@ export interface Intro {
 export class Sample {
   frame = 0;
   tick = 0;
-  arrival = 0;
   /** Whether extrapolating the sample before was good enough until the frame before this one. */
   onCourse = false;
   extras = NO_EXTRAS;
@@ -43,6 +42,9 @@ export class Sample {
 
 /** More than any window of packets can hold of one entity. */
 const MAX_SAMPLES = 4 * WINDOW;
+const APPEARANCE_BYTES = 2048;
+const SAMPLE_BYTES = 96;
+const ENTRY = 3;
 const NO_ROWS = new Int32Array(0);
 
 /** One stay of a server's entity in view. */
@@ -61,6 +63,10 @@ export class Appearance {
   actor: Actor | undefined;
   /** Set once it has left the screen, which a predicted entity does ahead of the render time. */
   retired = false;
+  /** Its bytes, when they were last counted. */
+  weight = 0;
+  /** Each sample's frame, arrival and row again, side by side, so that a search does not visit every sample. */
+  private readonly index: number[] = [];
   private readonly spare: Sample[] = [];
 
   constructor(
@@ -91,38 +97,66 @@ export class Appearance {
     return (this.rows[sample.at + sample.intro.layout.lanes.length] & 1) === 1;
   }
 
+  frameAt(i: number): number {
+    return this.index[ENTRY * i];
+  }
+
+  rowAt(i: number): number {
+    return this.index[ENTRY * i + 2];
+  }
+
   /** Returns the index of the newest sample that is no later than a frame, or -1. */
   search(frame: number): number {
     let i = this.samples.length - 1;
-    while (i >= 0 && this.samples[i].frame > frame) i--;
+    while (i >= 0 && this.frameAt(i) > frame) i--;
     return i;
   }
 
   /** Returns the index of the newest sample below an index that had come by an arrival, or -1. */
   knownBefore(index: number, arrival: number): number {
     let i = index - 1;
-    while (i >= 0 && this.samples[i].arrival > arrival) i--;
+    while (i >= 0 && this.index[ENTRY * i + 1] > arrival) i--;
     return i;
   }
 
+  /** About how much memory it takes, with whatever draws it. */
+  bytes(): number {
+    let bytes = APPEARANCE_BYTES + SAMPLE_BYTES * (this.samples.length + this.spare.length) + this.rows.byteLength;
+    let before = NO_EXTRAS;
+    for (const { extras } of this.samples) {
+      if (extras === before) continue;
+      if (extras.initial !== before.initial) bytes += extras.initial.length;
+      if (extras.refs !== before.refs) bytes += 8 * extras.refs.length;
+      for (const [i, blob] of extras.blobs.entries())
+        bytes += blob === before.blobs[i] ? 8 : SAMPLE_BYTES + blob.length;
+      before = extras;
+    }
+    return bytes;
+  }
+
   /** Stores a row, and returns its sample for the caller to complete, unless the frame has one already. */
-  add(frame: number, intro: Intro, row: Int32Array, horizon: number, drawnFrame: number): Sample | undefined {
+  add(frame: number, arrival: number, intro: Intro, row: Int32Array): Sample | undefined {
     const { samples } = this;
-    if (this.spare.length === 0) this.makeRoom(intro, horizon, drawnFrame);
     const after = this.search(frame);
-    if (after >= 0 && samples[after].frame === frame) return undefined;
+    if (after >= 0 && this.frameAt(after) === frame) return undefined;
     if (samples.length >= MAX_SAMPLES) damaged("an entity has too many samples");
     const sample = this.spare.pop() as Sample;
     sample.frame = frame;
     sample.intro = intro;
     for (let i = intro.layout.lanes.length; i >= 0; i--) this.rows[sample.at + i] = row[i];
-    if (after + 1 === samples.length) samples.push(sample);
-    else samples.splice(after + 1, 0, sample);
+    if (after + 1 === samples.length) {
+      samples.push(sample);
+      this.index.push(frame, arrival, sample.at);
+    } else {
+      samples.splice(after + 1, 0, sample);
+      this.index.splice(ENTRY * (after + 1), 0, frame, arrival, sample.at);
+    }
     return sample;
   }
 
-  /** Drops what neither the server can build on nor the screen needs, and grows if that frees too little. */
-  private makeRoom(intro: Intro, horizon: number, drawnFrame: number): void {
+  /** Precedes add. It drops what neither the server nor the screen needs, and grows if that frees too little. */
+  makeRoom(intro: Intro, horizon: number, drawnFrame: number): void {
+    if (this.spare.length > 0) return;
     const { keep, width } = this.kind as EntityKind;
     const size = this.samples.length;
     let oldest = size;
@@ -130,7 +164,8 @@ export class Appearance {
     // A server whose frames lie far ahead of the screen must not pin the rest.
     oldest = Math.min(oldest, Math.max(this.search(drawnFrame) - 1, size - MAX_SAMPLES / 2, 0));
     if (oldest > size / 4) {
-      for (const sample of this.samples.splice(0, oldest)) {
+      this.index.splice(0, ENTRY * oldest);
+      for (const sample of this.samples.splice(0, oldest).reverse()) {
         sample.extras = NO_EXTRAS;
         this.spare.push(sample);
       }

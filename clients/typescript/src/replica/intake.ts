@@ -83,7 +83,8 @@ export class Intake extends Receiver {
     const start = this.modelOf(basis);
     const odds = start.odds.slice();
     const ahead = from.count(odds, Odds.seq) + 1;
-    const frame = start.frame + ahead + unzig(from.long(odds, Odds.frame));
+    // Flooring changes no value, but it lets an engine keep every frame as an integer, where it would box a double.
+    const frame = Math.floor(start.frame + ahead + unzig(from.long(odds, Odds.frame)));
     if (ahead > WINDOW || frame < Math.max(start.frame, 1) || frame > MAX_FRAME) damaged("its header is out of range");
     if (!this.wants(basis + ahead)) return undefined;
 

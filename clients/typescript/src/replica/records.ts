@@ -93,10 +93,10 @@ export class RecordReader {
     const oldest = Math.max(base.intro.floor, base.frame - BASIS_FRAMES);
     let count = 0;
     for (let i = index; i >= 0 && count < MAX_BASIS; i = of.knownBefore(i, known)) {
-      const sample = of.samples[i];
-      if (sample.frame < oldest) break;
-      window.starts[count] = sample.at;
-      window.ages[count++] = base.tick - sample.tick;
+      const frame = of.frameAt(i);
+      if (frame < oldest) break;
+      window.starts[count] = of.rowAt(i);
+      window.ages[count++] = base.tick - this.cadence.tick(frame);
     }
     window.rows = of.rows;
     window.count = count;

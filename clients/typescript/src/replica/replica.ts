@@ -7,7 +7,7 @@ import { MAX_FRAME, MAX_NEEDS, MAX_REASON_BYTES, MAX_SLOTS, maxHeadBytes } from 
 import { FIELD_STREAM, FIRST_CHANNEL, InStream, LOOSE, TRANSFER_STREAM } from "../link/streams.js";
 import { EntityKind } from "../schema/kind.js";
 import type { Schema } from "../schema/schema.js";
-import type { Appearance } from "./appearance.js";
+import { type Appearance, NO_EXTRAS } from "./appearance.js";
 import { FIRST_MODEL, Flag, Intake, Odds, type Packet } from "./intake.js";
 import { Postbox } from "./postbox.js";
 import { RecordReader } from "./records.js";
@@ -40,8 +40,10 @@ export interface Listener {
 export class Replica {
   readonly kinds: EntityKind[];
   readonly intake: Intake;
-  readonly slots = new Slots();
+  readonly slots: Slots;
   readonly mail = new Postbox();
+  /** The appearances that have had a delegated sample. Whoever follows them removes those that are over. */
+  readonly delegated = new Set<Appearance>();
   listener: Listener | undefined;
   /** The frame on screen. The samples around it are kept. */
   drawnFrame = 0;
@@ -60,7 +62,9 @@ export class Replica {
   constructor(
     schema: Schema,
     private readonly cadence: Cadence,
+    maxBytes: number,
   ) {
+    this.slots = new Slots(maxBytes);
     this.kinds = (schema.entities ?? []).map((type, index) => new EntityKind(index, type, schema));
     this.intake = new Intake(cadence);
     this.records = new RecordReader(this.kinds, cadence);
@@ -117,7 +121,7 @@ export class Replica {
 
   private readArrival(packet: Packet, phrase: Phrase): void {
     const slot = packet.from.count(packet.odds, Odds.slot);
-    const born = packet.frame - packet.from.long(packet.odds, Odds.age);
+    const born = Math.floor(packet.frame - packet.from.long(packet.odds, Odds.age));
     const of = slot < MAX_SLOTS && born > 0 && this.slots.named(slot, born, this.intake.horizon);
     const op = readOp(packet, ARRIVING);
     if (!of || OP_ORDERS[ARRIVING].indexOf(op) > 2) damaged("an arrival is malformed");
@@ -168,13 +172,17 @@ export class Replica {
 
   private store(of: Appearance, frame: number, onCourse: boolean): void {
     const { intro, row, extras } = this.records;
-    const sample = of.add(frame, intro, row, this.intake.horizon, this.drawnFrame);
+    const { rows } = of;
+    const sameExtras = extras === NO_EXTRAS || (of.samples.length > 0 && of.newest.extras === extras);
+    of.makeRoom(intro, this.intake.horizon, this.drawnFrame);
+    const sample = of.add(frame, this.arrival, intro, row);
     if (sample) {
       sample.tick = this.cadence.tick(frame);
-      sample.arrival = this.arrival;
       sample.onCourse = onCourse;
       sample.extras = extras;
     }
+    if (!sameExtras || of.rows !== rows) this.slots.weigh(of);
+    if (intro.delegated) this.delegated.add(of);
     if (of.kind?.isPredictedBy(intro.viewer)) this.tally(frame, 1);
     this.listener?.sampled(of, frame);
   }

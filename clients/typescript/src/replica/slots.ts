@@ -9,6 +9,9 @@ const MAX_BEAT = 31;
 /** The appearances in each slot: the latest, and behind it those that a late packet or the screen may still need. */
 export class Slots {
   private readonly latest: (Appearance | undefined)[] = [];
+  private held = 0;
+
+  constructor(private readonly maxBytes: number) {}
 
   get length(): number {
     return this.latest.length;
@@ -40,27 +43,39 @@ export class Slots {
     if (latest && !latest.left) damaged("a slot was given out twice");
     const fresh = new Appearance(slot, born, latest);
     this.latest[slot] = fresh;
-    for (let at = fresh, depth = 0; at.earlier; at = at.earlier, depth++) {
-      if ((at.earlier.leftArrival <= horizon && !at.earlier.actor) || depth === WINDOW) {
-        at.earlier = undefined;
-        break;
+    for (let at = fresh, depth = 0; at.earlier; ) {
+      const old: Appearance = at.earlier;
+      if ((old.leftArrival <= horizon && !old.actor) || depth === WINDOW) {
+        [at.earlier, old.earlier] = [old.earlier, undefined]; // an earlier one may still be on screen
+        this.held -= old.weight;
+      } else {
+        [at, depth] = [old, depth + 1];
       }
     }
+    this.weigh(fresh);
     return fresh;
+  }
+
+  /** Counts an appearance anew. A few bytes on the wire can stand for megabytes of zeros. */
+  weigh(of: Appearance): void {
+    const weight = of.bytes();
+    this.held += weight - of.weight;
+    of.weight = weight;
+    if (this.held > this.maxBytes)
+      throw new Error(`the server's entities take over ${this.maxBytes} bytes; see maxStateBytes`);
   }
 }
 
 /** Makes the server's guess at whether a known appearance has a delta in a packet. */
 export function isExpected(of: Appearance, { known, frame, basisFrame }: Packet, byRhythm: boolean): boolean {
-  const { samples } = of;
-  const first = of.knownBefore(samples.length, known);
-  const newest = samples[first].frame;
+  const first = of.knownBefore(of.samples.length, known);
+  const newest = of.frameAt(first);
   if (!byRhythm) return newest >= basisFrame;
   const second = of.knownBefore(first, known);
   if (second < 0) return false;
-  const gap = newest - samples[second].frame;
+  const gap = newest - of.frameAt(second);
   if (gap > MAX_BEAT || basisFrame - newest >= gap) return false;
   if (gap === 1) return true;
   const third = of.knownBefore(second, known);
-  return third >= 0 && samples[second].frame - samples[third].frame === gap && (frame - newest) % gap === 0;
+  return third >= 0 && of.frameAt(second) - of.frameAt(third) === gap && (frame - newest) % gap === 0;
 }

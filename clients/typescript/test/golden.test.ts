@@ -1,0 +1,92 @@
+import { createHash } from "node:crypto";
+import { expect, test } from "vitest";
+import { Cadence } from "../src/clock.js";
+import { FIRST_MESSAGE, NO_NAME, writeLetter } from "../src/link/letter.js";
+import { Postman } from "../src/link/postman.js";
+import { packState, Uplink } from "../src/link/uplink.js";
+import { Replica } from "../src/replica/replica.js";
+import { compileType, pack, unpack } from "../src/schema/compile.js";
+import type { Type } from "../src/schema/schema.js";
+import { toUtf8 } from "../src/util.js";
+import { golden } from "./golden.js";
+import { bytesOf, Player } from "./match.js";
+import { describeValue, expectWorld } from "./truth.js";
+
+const { schema, sendRate } = golden.welcome;
+const cadence = new Cadence(schema.tickRate, sendRate);
+
+const hex = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");
+const base64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
+const list = (items: Iterable<unknown>): string => `[${[...items].join(" ")}]`;
+
+test("each of the server's packets decodes, and is acknowledged, as in Go", () => {
+  const replica = new Replica(schema, cadence, Infinity);
+  let lines = "";
+  const write = (...words: unknown[]): boolean => {
+    lines += `${words.join(" ")}\n`;
+    return true;
+  };
+  replica.listener = {
+    sampled(of, frame) {
+      const { intro, extras, onCourse, at } = of.samples[of.search(frame)];
+      const head = [of.slot, of.born, frame, of.kind?.index, intro.viewer, intro.floor, onCourse, intro.delegated];
+      const row = of.rows.subarray(at, at + intro.layout.lanes.length + 1);
+      write("sample", ...head, list(row), list(extras.blobs.map(hex)), hex(extras.initial), list(extras.refs));
+    },
+    departed: (of) => write("departure", of.slot, of.born, of.left, of.destroyed),
+  };
+  for (const { ms, data, ack, digest } of golden.down) {
+    lines = "";
+    replica.receive(bytesOf(data), ms);
+    replica.mail.open(({ stream, type, frame, deflated, refs, body }) =>
+      write(
+        "letter",
+        stream,
+        type,
+        frame,
+        deflated,
+        list(refs.map((name) => `{${name.slot} ${name.born}}`)),
+        hex(body),
+      ),
+    );
+    expect(createHash("sha256").update(lines).digest("hex").slice(0, 8), `at ${ms} ms:\n${lines}`).toBe(digest);
+    expect(base64(replica.intake.ack(ms))).toBe(ack);
+  }
+});
+
+test("the packets add up to the server's world", () => {
+  const player = new Player(golden.welcome);
+  for (const { ms, data } of golden.down) {
+    player.receive({ at: ms, data: bytesOf(data) });
+    player.update(ms);
+  }
+  for (let i = 0; i < 30; i++) player.update(player.now + 50);
+  expectWorld(player.client, golden.truth);
+});
+
+test("a value of every kind unpacks and packs as in Go", () => {
+  const type = schema.messages?.[0].body as Type;
+  const form = compileType(type, schema);
+  const parcel = unpack(form, bytesOf(golden.packed));
+  expect(describeValue(type, parcel)).toEqual(golden.parcel);
+  expect(base64(pack(form, parcel))).toBe(golden.packed);
+});
+
+test("each section of a client's packets is written as in Go", () => {
+  const packets: Uint8Array[] = [];
+  const uplink = new Uplink(512, (packet) => packets.push(packet));
+  const postman = new Postman(4, uplink, cadence);
+  const name = { slot: 300, born: 9 };
+  const pressed = { tick: 1000, view: 995.3, packed: Uint8Array.of(1, 2), refs: [name, NO_NAME] };
+  const packed = bytesOf(golden.packed);
+  uplink.begin(Uint8Array.of(44, 1, 7, 1, 5), true);
+  uplink.session(toUtf8("sixteen bytes ok"));
+  uplink.press(255, 1, pressed);
+  uplink.inputs(1, [pressed, { tick: 999, view: 1000, packed: Uint8Array.of(3), refs: [] }]);
+  uplink.state(name, 12, 130, packState(Int32Array.of(-1, 1 << 30), [toUtf8("blob")]));
+  postman.streams[3].push(writeLetter(FIRST_MESSAGE + 1, 200, [name], Buffer.concat([packed, packed, packed])));
+  postman.loose.push(writeLetter(FIRST_MESSAGE + 1, 200, [name], Uint8Array.of(42)));
+  postman.send(0);
+  uplink.end();
+  expect([...packets, Uplink.goodbye("adiós")].map(base64)).toEqual(golden.up);
+});

@@ -1,0 +1,13 @@
+import { readFileSync } from "node:fs";
+import type { Welcome } from "../src/schema/schema.js";
+import type { Truth } from "./truth.js";
+
+/** See internal/specimen/golden_test.go, which checks the same file and can record it again. */
+export const golden: {
+  welcome: Welcome;
+  down: { ms: number; data: string; ack: string; digest: string }[];
+  truth: Truth;
+  up: string[];
+  packed: string;
+  parcel: unknown;
+} = JSON.parse(readFileSync("../../internal/specimen/testdata/golden.json", "utf8"));

@@ -1,0 +1,35 @@
+import { execFileSync, spawn } from "node:child_process";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+/** Scripts run in the package's folder. */
+const BINARY = resolve("node_modules/.cache/specimen-server");
+
+export function buildServer(): void {
+  execFileSync("go", ["build", "-o", BINARY, "./test/server"], { stdio: "inherit" });
+}
+
+/** The Go program in test/server, which trades lines of JSON. */
+export class ServerProcess {
+  private readonly child;
+  private readonly lines;
+
+  constructor(...args: string[]) {
+    this.child = spawn(BINARY, args, { stdio: ["pipe", "pipe", "inherit"] });
+    this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
+  }
+
+  write(message: unknown): void {
+    this.child.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  async read<T>(): Promise<T> {
+    const { value, done } = await this.lines.next();
+    if (done) throw new Error("the server has exited");
+    return JSON.parse(value);
+  }
+
+  stop(): void {
+    this.child.stdin.end();
+  }
+}

@@ -1,0 +1,3 @@
+import { buildServer } from "./server.js";
+
+export default buildServer;

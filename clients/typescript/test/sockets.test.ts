@@ -1,0 +1,124 @@
+// Against a real Go host on loopback. Tests in a browser cover WebTransport itself.
+
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { gzipSync } from "node:zlib";
+import { buildSync } from "esbuild";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { WebSocket } from "ws";
+import { type Client, type ConnectOptions, connect, RefusedError } from "../src/index.js";
+import { ServerProcess } from "./server.js";
+import type { Game } from "./testdata/game.js";
+
+let server: ServerProcess;
+let url: string;
+
+beforeAll(async () => {
+  server = new ServerProcess("-listen");
+  url = await server.read();
+});
+
+afterAll(() => server.stop());
+
+async function play(options: ConnectOptions = {}): Promise<Client<Game>> {
+  const client = await connect<Game>(url, { WebSocket, ...options });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+async function until(client: Client<Game>, done: () => unknown): Promise<void> {
+  for (client.update(); !done(); client.update()) await new Promise((wake) => setTimeout(wake, 10));
+}
+
+/** Asks for a sum, so that when it returns the server has all that was sent before. */
+async function roundTrip(client: Client<Game>): Promise<number> {
+  let total = 0;
+  void client.ask("Sum", { A: 40, B: 2 }, 60_000).then(({ Value }) => {
+    total = Value;
+  });
+  await until(client, () => total);
+  return total;
+}
+
+test("a session resumes on a new connection, with its entities and mail", async () => {
+  const sockets: WebSocket[] = [];
+  class Tracked extends WebSocket {
+    constructor(address: string) {
+      super(address);
+      sockets.push(this);
+    }
+  }
+  const client = await play({ WebSocket: Tracked });
+  await until(client, () => client.loaded);
+  await roundTrip(client);
+  const [[ship]] = client.view("Ship").own();
+  sockets[0].terminate();
+  expect(await roundTrip(client)).toBe(42);
+  expect(sockets.length).toBeGreaterThan(1);
+  expect(client.view("Ship").own()[0][0]).toBe(ship);
+});
+
+test("a WebTransport that never opens is given a second, and is then closed", async () => {
+  const given: unknown[] = [];
+  const close = vi.fn();
+  class Silent {
+    ready = new Promise(() => {});
+    closed = this.ready;
+    close = close;
+    constructor(_: string, options: unknown) {
+      given.push(options);
+    }
+  }
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  onTestFinished(() => timers.mockRestore());
+  const client = await play({ WebTransport: Silent });
+  expect(client.transport).toBe("websocket");
+  expect(timers).toHaveBeenCalledWith(expect.anything(), 1000);
+  expect(given).toMatchObject([
+    { serverCertificateHashes: expect.arrayContaining([{ algorithm: "sha-256", value: expect.any(Uint8Array) }]) },
+  ]);
+  await until(client, () => client.loaded && close.mock.calls.length > 0);
+});
+
+test("a failure to join names its cause", async () => {
+  await expect(play({ headers: { Authorization: "stale" } })).rejects.toEqual(
+    new RefusedError(403, "please sign in again"),
+  );
+  await expect(connect(`${url}/elsewhere`)).rejects.toThrow("HTTP 404");
+  await expect(connect("localhost")).rejects.toThrow("not a server's URL");
+  await expect(play({ transports: [] })).rejects.toThrow("no transport that this client may use");
+  await expect(play({ signal: AbortSignal.abort() })).rejects.toThrow("aborted");
+});
+
+// The aim is 30 kB, which it misses. This keeps the figure in docs/typescript.md true; lower it as the bundle shrinks.
+test("the bundle stays under 36 kB gzipped", () => {
+  const { outputFiles } = buildSync({
+    entryPoints: ["src/index.ts"],
+    bundle: true,
+    minify: true,
+    format: "esm",
+    write: false,
+  });
+  expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(36_000);
+});
+
+test("the package installs in an empty project, where its typings hold and the manual's client runs", () => {
+  const project = mkdtempSync(join(tmpdir(), "afterimage-"));
+  onTestFinished(() => rmSync(project, { recursive: true }));
+  const run = (cwd: string, command: string, ...args: string[]): string =>
+    execFileSync(command, args, { cwd, encoding: "utf8", timeout: 100_000 });
+  const tarball = run(".", "npm", "pack", "--silent", "--pack-destination", project).trim();
+  writeFileSync(join(project, "package.json"), '{"type": "module"}');
+  run(project, "npm", "install", "--offline", "--no-audit", "--no-fund", `./${tarball}`);
+
+  writeFileSync(join(project, "game.ts"), readFileSync("test/testdata/game.ts"));
+  run(project, resolve("node_modules/.bin/tsc"), "--strict", "--noEmit", "--module", "nodenext", "game.ts");
+
+  const [, manual] = readFileSync("../../docs/typescript.md", "utf8").match(/```js\n(.*?)\n```/s) ?? [];
+  expect(manual.split("\n").length).toBeLessThanOrEqual(25);
+  writeFileSync(join(project, "client.js"), manual);
+  const flags = "WebSocket" in globalThis ? [] : ["--experimental-websocket", "--no-warnings"];
+  expect(run(project, process.execPath, ...flags, "client.js", url)).toMatch(/appeared at.*arrived over websocket/s);
+});
