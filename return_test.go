@@ -72,3 +72,17 @@ func TestDelegatedEntityFollowsItsTargetInAndOutOfView(t *testing.T) {
 		equal(t, "friend", p.find(e).Friend, p.nameOf(friend))
 	}
 }
+
+func TestHiddenChildDoesNotEndItsParentsHysteresis(t *testing.T) {
+	g := newGame[Rider](t, setup{server: afterimage.ServerConfig{ViewRadius: 100}})
+	p, mount := g.join(), g.Spawn(Rider{})
+	for _, x := range []float32{99, 101, 99} {
+		g.edit(mount).Pos.X = x
+		g.run(200 * ms)
+	}
+	spy := g.Spawn(Rider{Mount: mount})
+	g.SetPrivate(spy, true)
+	g.SetAlwaysVisible(spy, true)
+	g.run(500 * ms)
+	equal(t, "entities on screen", p.Len(), 0)
+}

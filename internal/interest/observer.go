@@ -191,24 +191,28 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 	if o.changed {
 		globals = w.Globals
 		for _, id := range o.Owned(w) {
-			o.consider(w, w.Find(id), g)
+			o.considerFromAfar(w, w.Find(id), g)
 		}
 		for id := range o.overrides {
 			if e := w.Find(id); e != nil {
-				o.consider(w, e, g)
+				o.considerFromAfar(w, e, g)
 			} else {
 				delete(o.overrides, id)
 			}
 		}
 	}
 	for _, e := range globals {
-		o.consider(w, e, g)
+		o.considerFromAfar(w, e, g)
 	}
 	for _, e := range w.Stirred {
-		// One that is merely in range is left to the search, or a hidden child could cut short its hysteresis.
-		if o.clearance(e) == Anywhere || o.carriesOwn(e) {
-			o.consider(w, e, g)
-		}
+		o.considerFromAfar(w, e, g)
+	}
+}
+
+// considerFromAfar leaves a root that is merely in range to the search, or a hidden child could end its hysteresis.
+func (o *Observer) considerFromAfar(w *world.World, e *world.Entity, g *Glance) {
+	if root := e.Root(); root.Global() || o.clearance(root) == Anywhere || o.carriesOwn(root) {
+		o.consider(w, root, g)
 	}
 }
 
