@@ -2,6 +2,7 @@ package afterimage_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,12 +109,11 @@ func (c *endless) Receive() ([]byte, time.Time, error) {
 // emptyReport is a valid packet that acknowledges nothing.
 var emptyReport = make([]byte, 5)
 
-func (g *game[T]) accept(conn afterimage.Conn) (peer *afterimage.Peer) {
+func (g *game[T]) accept(conn afterimage.Conn) *afterimage.Peer {
 	g.Accept(conn, nil)
 	g.tick()
-	for peer = range g.Peers() {
-	}
-	return peer
+	peers := slices.Collect(g.Peers())
+	return peers[len(peers)-1]
 }
 
 func TestFloodIsReadAtAFixedRateAndThenEnded(t *testing.T) {

@@ -97,8 +97,7 @@ func (p *Peer) openMail() {
 		if l.Stream != stream {
 			stream, count = l.Stream, 0
 		}
-		kicked := p.err != nil // by a handler
-		if count++; count > maxMessagesPerTick || l.Deflated && p.inflated > maxInflatedPerTick || kicked {
+		if count++; count > maxMessagesPerTick || !p.mayOpen(l) {
 			return false, nil
 		}
 		return true, p.open(l)
@@ -106,6 +105,11 @@ func (p *Peer) openMail() {
 	if err != nil {
 		p.fail(fmt.Errorf("the client sent a bad message: %w", err))
 	}
+}
+
+// mayOpen is false once a handler has kicked the peer, or the letter would cost more inflating than a tick allows.
+func (p *Peer) mayOpen(l *postbox.Letter) bool {
+	return p.err == nil && (!l.Deflated || p.inflated <= maxInflatedPerTick)
 }
 
 func (p *Peer) open(l *postbox.Letter) error {
