@@ -6,7 +6,7 @@ BIOME := tools/node_modules/.bin/biome
 .PHONY: test lint format
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
-test: lint portable
+test: lint portable browser typescript
 	go vet ./...
 	go test -race ./...
 	go test ./...
@@ -21,6 +21,20 @@ portable:
 	else GOAMD64=v3 go test $(GOLDEN); fi
 	GOOS=js GOARCH=wasm go test -exec "$$(go env GOROOT)/lib/wasm/go_js_wasm_exec" $(GOLDEN)
 
+# The pages of the demo and the inspector are committed as bundles, so that Go alone builds everything.
+.PHONY: pages browser
+pages: web/node_modules
+	node web/build.mjs
+
+browser: web/node_modules
+	web/node_modules/.bin/tsc -p web
+	node web/build.mjs --check
+	node --test web/test/browser.test.mjs
+
+web/node_modules: web/package.json web/package-lock.json
+	npm ci --prefix web --no-audit --no-fund
+	touch $@
+
 lint: $(BIOME)
 	$(GOLANGCI) run --allow-parallel-runners ./...
 	$(BIOME) ci --error-on-warnings .
@@ -31,6 +45,17 @@ format: $(BIOME)
 
 $(BIOME): tools/package.json tools/package-lock.json
 	npm ci --prefix tools --no-audit --no-fund
+	touch $@
+
+# The TypeScript client. Biome lints it with the rest; its tests build a Go server to play against.
+CLIENT := clients/typescript
+.PHONY: typescript
+typescript: $(CLIENT)/node_modules
+	npm run --prefix $(CLIENT) check
+	npm test --prefix $(CLIENT)
+
+$(CLIENT)/node_modules: $(CLIENT)/package.json $(CLIENT)/package-lock.json
+	npm ci --prefix $(CLIENT) --no-audit --no-fund
 	touch $@
 
 # Rewrites the figures in docs/benchmarks.md. TRACES is a folder of recordings; SECTIONS picks some, as in "crowd cpu".

@@ -38,11 +38,7 @@ type Options struct {
 }
 
 // Progress tells how far a run has come. Tick passes Ticks while the clients settle.
-type Progress struct {
-	Tick, Ticks int64
-	// SoFar returns the figures up to now. It is valid during the call to Watch.
-	SoFar func() *Result
-}
+type Progress struct{ Tick, Ticks int64 }
 
 // BenchOptions describe a run on the crowd.
 type BenchOptions struct {

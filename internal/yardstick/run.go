@@ -134,11 +134,12 @@ func (r *run) serve(now time.Time) (done bool, err error) {
 	r.mu.Lock()
 	r.tick, r.tickedAt = r.tick+1, now
 	r.mu.Unlock()
-	if r.tick == r.first {
+	switch r.tick {
+	case r.first:
 		if err := r.beginMeasuring(); err != nil {
 			return false, err
 		}
-	} else if r.tick == r.last+1 {
+	case r.last + 1:
 		r.books.closing = r.totals() // at the same point of a tick as the opening, so that as much has been decoded
 	}
 
@@ -160,7 +161,7 @@ func (r *run) serve(now time.Time) (done bool, err error) {
 		r.stopProfile()
 	}
 	if r.Watch != nil {
-		r.Watch(Progress{r.tick, r.last, func() *Result { return r.result(false) }})
+		r.Watch(Progress{r.tick, r.last})
 	}
 	return r.settled(), nil
 }

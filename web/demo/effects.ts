@@ -3,7 +3,8 @@ import { type Colour, rgb } from "./mesh.ts";
 import { terrain, type Vec3 } from "./rules.ts";
 import type { Scene } from "./scene.ts";
 
-const gunHeight = 1.35;
+const gunHeight = 1.45;
+const muzzle = { angle: 0.33, distance: 1.25 };
 const maxEffects = 400;
 
 interface Effect {
@@ -30,7 +31,9 @@ export class Effects {
   }
 
   beam(from: Vec3, to: Vec3, tint: Colour): void {
-    const ends = [raised(from, gunHeight), raised(to, gunHeight)] as const;
+    const yaw = Math.atan2(to.z - from.z, to.x - from.x) + muzzle.angle;
+    const start = along(from, { x: Math.cos(yaw), y: 0, z: Math.sin(yaw) }, muzzle.distance);
+    const ends = [raised(start, gunHeight), raised(to, gunHeight)] as const;
     this.#add(0.3, (scene, _, left) => {
       addBeam(scene, ...ends, 0.03 + 0.04 * left, [1, 1, 1], left);
       addBeam(scene, ...ends, 0.05 + 0.16 * left, tint, 0.7 * left);

@@ -103,7 +103,7 @@ export class Game {
     const { roundTrip, delay, corrections } = client.stats();
     say("transport", transportNames[client.transport ?? ""] ?? "Reconnecting…");
     say("seen", `${client.view("Walker").size} of ${this.field.Walkers.toLocaleString("en")} in view`);
-    say("timing", `Round trip ${roundTrip} ms · delay ${delay.toFixed(0)} ms · ${corrections} corrections`);
+    say("timing", `Round trip ${roundTrip} ms · delay ${delay.toFixed(0)} ms · corrections ${corrections}`);
     showRanking(this.drawnPlayers(), this.#own);
   }
 }

@@ -42,7 +42,7 @@ void main() {
     world.xz -= sun.xz / sun.y * max(world.y - place.y, 0.0);
     world.y = terrain(world.xz) + 0.05;
   }
-  surface = vec4(colour.rgb * mix(vec3(1), paint.rgb, colour.a), paint.a);
+  surface = pass == OVERLAY ? paint : vec4(colour.rgb * mix(vec3(1), paint.rgb, colour.a), paint.a);
   gl_Position = camera * vec4(world, 1);
 }`;
 

@@ -4,7 +4,7 @@ import { rgb } from "./mesh.ts";
 import { onGround, type Vec3 } from "./rules.ts";
 import type { Scene } from "./scene.ts";
 
-const tint = rgb(0xff3fa4);
+const tint = rgb(0xf4fbff);
 
 /** Where the walkers near the player are on the server now. It is fetched beside the game's connection. */
 export class Truth {
@@ -29,7 +29,7 @@ export class Truth {
     if (!this.#asking) void this.#ask(near);
     for (let i = 0; i < this.#poses.length; i += 3) {
       const [x = 0, z = 0, yaw = 0] = this.#poses.subarray(i, i + 3);
-      scene.ghosts.add(onGround(x, z), { yaw, scale: figureScale, tint, glow: 0.42 });
+      scene.ghosts.add(onGround(x, z), { yaw, scale: figureScale, tint, glow: 0.6 });
     }
   }
 }

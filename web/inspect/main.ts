@@ -46,6 +46,7 @@ async function refresh(): Promise<void> {
   const response = await fetch(`?${new URLSearchParams({ part: "reading", ...asked })}`);
   if (!response.ok) throw new Error(await response.text());
   const reading: Reading = await response.json();
+  if (reading.bill?.seconds === 0) recent = []; // its sums have started afresh
   recent = [...recent.slice(-rateReadings), { reading, client: asked.client }];
   if (!reading.clients?.some((client) => client.id === selection.client)) {
     selection.client = reading.clients?.at(-1)?.id ?? "";

@@ -1,0 +1,117 @@
+import assert from "node:assert/strict";
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { after, before, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Harness, playersOn, set, until } from "./harness.mjs";
+
+const demo = new Harness();
+before(() => demo.start());
+after(() => demo.stop());
+
+// With both on offer, a slow machine could lose WebTransport its race.
+const only = (transport) => (reply) => delete reply[transport === "websocket" ? "webtransport" : "websocket"];
+
+const named = async (players, name) => (await players()).find((player) => player.name === name);
+const apart = (a, b) => Math.hypot(a.x - b.x, a.z - b.z);
+const shows = (page, selector, pattern) =>
+  until(`${selector} shows ${pattern}`, async () => pattern.test(await page.textContent(selector)));
+
+/** Holds a key until every onlooker has seen the player move, then waits until all agree on where it stopped. */
+async function walkBefore(page, name, onlookers) {
+  const everyone = [() => playersOn(page), ...onlookers];
+  const places = () => Promise.all(everyone.map((players) => named(players, name)));
+  await until(`all see ${name}`, async () => (await places()).every(Boolean));
+  const [from] = await places();
+  const key = from.x > 50 ? "KeyS" : "KeyW"; // towards the far side of the field
+  await page.keyboard.down(key);
+  await until(`all see ${name} move`, async () => (await places()).every((at) => at && apart(at, from) > 2));
+  await page.keyboard.up(key);
+  await until(`all agree where ${name} is`, async () =>
+    (await places()).every((at, _, [own]) => apart(at, own) < 0.02),
+  );
+}
+
+test("a page on WebTransport, a page that fell back to WebSocket and a Go client see each other move", async (t) => {
+  const silent = createSocket("udp4").bind(0, "127.0.0.1");
+  await once(silent, "listening");
+  t.after(() => silent.close());
+  const tried = once(silent, "message");
+
+  const ann = await demo.join(t, "Ann", only("webtransport"));
+  const bob = await demo.join(t, "Bob", (reply) => {
+    reply.webtransport.url = `https://127.0.0.1:${silent.address().port}/`;
+  });
+  await tried;
+  await shows(ann, "#transport", /^WebTransport$/);
+  await shows(bob, "#transport", /^WebSocket$/);
+
+  const gopher = demo.witness();
+  await walkBefore(ann, "Ann", [() => playersOn(bob), gopher]);
+  await walkBefore(bob, "Bob", [() => playersOn(ann), gopher]);
+  for (const page of [ann, bob]) {
+    const place = () => named(() => playersOn(page), "Gopher");
+    const from = await place();
+    await until("the Go client is seen to move", async () => apart(await place(), from) > 2);
+  }
+});
+
+test("tabs that are frozen for longer than the timeout recover when woken", async (t) => {
+  const frozenMs = 7000;
+  const tabs = [await demo.join(t, "Cy", only("webtransport")), await demo.join(t, "Di", only("websocket"))];
+  const wakers = await Promise.all(tabs.map(freeze));
+  await sleep(frozenMs);
+  for (const stillMs of await Promise.all(wakers.map((wake) => wake()))) {
+    assert.ok(stillMs >= frozenMs - 100, `the tab's timers stopped for only ${stillMs} ms`);
+  }
+  await walkBefore(tabs[0], "Cy", [() => playersOn(tabs[1])]);
+  await walkBefore(tabs[1], "Di", [() => playersOn(tabs[0])]);
+});
+
+/** Stops a tab's scripts. The function that it returns wakes them, and tells how long a timer stood still. */
+async function freeze(page) {
+  const pulse = await page.evaluateHandle(() => {
+    const pulse = { last: Date.now(), longestGap: 0 };
+    setInterval(() => {
+      pulse.longestGap = Math.max(pulse.longestGap, Date.now() - pulse.last);
+      pulse.last = Date.now();
+    }, 20);
+    return pulse;
+  });
+  const devtools = await page.context().newCDPSession(page);
+  // Chromium will not freeze a tab that is being driven, so the debugger halts it.
+  await devtools.send("Debugger.enable");
+  await Promise.all([once(devtools, "Debugger.paused"), devtools.send("Debugger.pause")]);
+  return async () => {
+    await devtools.send("Debugger.disable");
+    return pulse.evaluate(({ last, longestGap }) => Math.max(longestGap, Date.now() - last));
+  };
+}
+
+test("the panel acts on the connection, and a name stays text in the game and the inspector", async (t) => {
+  const name = "<img src=x>";
+  const page = await demo.join(t, name);
+  await shows(page, "#ranking", /<img src=x>/);
+  await shows(page, "#plain", /\d kB\/s/);
+
+  await set(page, "#truth", true);
+  await set(page, "#radius", true);
+  await page.waitForResponse((response) => response.url().includes("/truth") && response.ok());
+  await set(page, "#truth", false);
+  await set(page, "[value=snap]", true);
+  for (const predicts of [false, true]) {
+    await set(page, "#prediction", predicts);
+    await walkBefore(page, name, []);
+  }
+
+  await set(page, "#budget", "4000");
+  await set(page, "#latency", "600"); // the figure on the page may lag the true one by an eighth
+  await shows(page, "#timing", /Round trip ([4-9]\d\d|\d{4,}) ms/);
+  const inspector = await demo.open(t);
+  await inspector.goto(`${demo.url}/inspect`);
+  await shows(inspector, "#clients .selected", /<img src=x>.*4\.0 kB\/s/);
+  await shows(inspector, "#bytes", /Walker.*Pos/);
+  await inspector.locator("#legend li", { hasText: "Field" }).dispatchEvent("pointerdown");
+  await shows(inspector, "#answer", /Sees this Field\. It is always visible/);
+  for (const tab of [page, inspector]) assert.equal(await tab.locator("img").count(), 0);
+});

@@ -1,0 +1,114 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+/** Only a test that fails waits this long. */
+const patienceMs = 120_000;
+
+/** Polls until the condition gives something truthy, and returns that. */
+export async function until(what, condition) {
+  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(50)) {
+    const result = await condition();
+    if (result) return result;
+  }
+  throw new Error(`gave up waiting until ${what}`);
+}
+
+function findChromium() {
+  const name = process.env.CHROMIUM ?? "chromium";
+  const found = [...process.env.PATH.split(delimiter).map((folder) => join(folder, name)), name].find(existsSync);
+  if (!found) throw new Error(`${name} is not on the PATH: install Chromium, or set CHROMIUM`);
+  return found;
+}
+
+/** A demo with a small crowd, and a browser. */
+export class Harness {
+  url;
+  #folder = mkdtempSync(join(tmpdir(), "afterimage-"));
+  #programs = [];
+  #browser;
+
+  async start() {
+    const cwd = join(import.meta.dirname, "../..");
+    execFileSync("go", ["build", "-o", this.#folder, "./cmd/afterimage", "./web/test/witness"], { cwd });
+    const lines = this.#run("afterimage", "demo", "--walkers", "100", "--duration", "20m");
+    const [first] = await once(lines, "line", { signal: AbortSignal.timeout(patienceMs) });
+    this.url = first.match(/http:\S+/)[0];
+    const args = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-accelerated-2d-canvas"];
+    this.#browser = await chromium.launch({ executablePath: findChromium(), args });
+  }
+
+  async stop() {
+    await this.#browser?.close();
+    for (const program of this.#programs) program.kill();
+    rmSync(this.#folder, { recursive: true });
+  }
+
+  #run(name, ...args) {
+    const program = spawn(join(this.#folder, name), args, { stdio: ["ignore", "pipe", "inherit"] });
+    this.#programs.push(program);
+    return createInterface(program.stdout);
+  }
+
+  /** Starts a Go client, and returns a function that gives the players that it draws. */
+  witness() {
+    let latest = "[]";
+    this.#run("witness", this.url).on("line", (line) => {
+      latest = line;
+    });
+    return () => JSON.parse(latest).map(({ Name, Pos }) => ({ name: Name, x: Pos.X, z: Pos.Z }));
+  }
+
+  /** Opens a tab that closes with the test. Any error on the page fails the test. */
+  async open(t) {
+    const page = await this.#browser.newPage({ viewport: { width: 480, height: 320 } });
+    const errors = [];
+    page.setDefaultTimeout(patienceMs);
+    page.on("pageerror", (error) => errors.push(error));
+    t.after(async () => {
+      await page.close();
+      if (errors.length > 0) throw errors[0];
+    });
+    return page;
+  }
+
+  /** Joins the game. `edit` may change each reply of the join route. */
+  async join(t, name, edit = () => {}) {
+    const page = await this.open(t);
+    await page.route("**/join", async (route) => {
+      const response = await route.fetch();
+      const json = await response.json();
+      if (response.ok()) edit(json);
+      await route.fulfill({ response, json });
+    });
+    await page.addInitScript(() => {
+      globalThis.requestAnimationFrame = (frame) => setTimeout(frame, 1000); // software WebGL would take every core
+    });
+    await page.goto(this.url);
+    await set(page, "#name", name);
+    await until(`${name} is in the game`, async () => (await playersOn(page)).some((p) => p.name === name));
+    return page;
+  }
+}
+
+/** Changes a control as a user would, without waiting for frames, which are slow with no graphics card. */
+export function set(page, selector, value) {
+  const change = (input, to) => {
+    input[typeof to === "boolean" ? "checked" : "value"] = to;
+    input.dispatchEvent(new Event("input", { bubbles: true }));
+  };
+  return page.locator(selector).evaluate(change, value);
+}
+
+/** The players as a page draws them. */
+export const playersOn = (page) =>
+  page.evaluate(() => {
+    const notice = document.getElementById("notice").textContent;
+    if (notice.includes("stopped")) throw new Error(notice);
+    return globalThis.game?.drawnPlayers().map(({ Name, Pos }) => ({ name: Name, x: Pos.x, z: Pos.z })) ?? [];
+  });
