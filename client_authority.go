@@ -29,6 +29,9 @@ func (v *View[T]) Delegated() iter.Seq2[Entity, *T] {
 
 // followGrants takes and gives up control as the newest samples say.
 func (c *Client) followGrants() error {
+	if !c.replica.Delegations {
+		return nil // most games have none, and looking touches every moving entity
+	}
 	c.controls = slices.DeleteFunc(c.controls, func(ctl *control) bool {
 		a := ctl.actor
 		if a.Left == 0 && !a.Samples[len(a.Samples)-1].Delegated {

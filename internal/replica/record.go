@@ -30,7 +30,7 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 	e.Type, r.coder.FieldBits = t, t.FieldBits
 	l := t.Layouts[intro.Viewer]
 	s := Sample{Frame: frame, Floor: intro.Floor, Viewer: intro.Viewer, Delegated: intro.Delegated}
-	e.Origin = max(e.Origin, intro.Origin)
+	e.Origin, r.Delegations = max(e.Origin, intro.Origin), r.Delegations || intro.Delegated
 	r.coder.Whole(l, r.row, r.blobs)
 	if hasExtras(l) {
 		s.Extras = &Extras{Blobs: slices.Clone(r.blobs[:len(l.Blobs)])}

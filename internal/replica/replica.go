@@ -31,6 +31,8 @@ type Replica struct {
 	LoadedFrame int64
 	// WholeFrame is the newest of which every record of a predicted entity has arrived.
 	WholeFrame int64
+	// Delegations is set once any entity has been delegated to this client.
+	Delegations bool
 	// MailAck is the Ack of the client's mail that the last packet held, if any.
 	MailAck []byte
 	// Mail takes each letter as it is complete.
