@@ -45,6 +45,8 @@ func (f *Feed) tryCohort(slot int) {
 	}
 	if newest, frames := s.copy.Pushes(f.cohort.frame, codec.MaxBasis); newest == f.cohort.frame && frames == unbroken {
 		g.cohort, g.recent = g.cohort|bit, g.recent&^bit
+		// A frame that came as a transfer is in no packet's note, but the client's expectations count it.
+		g.acked, g.ackedBefore = g.acked|bit, g.ackedBefore|bit
 	}
 }
 

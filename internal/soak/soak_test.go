@@ -19,6 +19,20 @@ func TestQuickSeedsKeepEveryGuarantee(t *testing.T) {
 	}
 }
 
+// These found faults that need a rare coincidence. They hold only while seeds draw the same games.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	t.Parallel()
+	for fault, seed := range map[string]uint64{
+		"a slot forgot an appearance that was still on screen":       61,
+		"resuming forgave an overdrawn budget":                       267,
+		"a slot fell into step right after a transfer, and misheard": 3800,
+	} {
+		if err := soak.Run(seed, new(soak.Tally)); err != nil {
+			t.Errorf("%s: %v", fault, err)
+		}
+	}
+}
+
 func TestASeedReplaysExactly(t *testing.T) {
 	t.Parallel()
 	var first, second soak.Tally
