@@ -15,7 +15,19 @@ import (
 func (a *Audit) Quiet() bool {
 	// A predicted entity moves without being awake.
 	moving := slices.ContainsFunc(a.stage.Casts, func(c *playback.Cast) bool { return len(c.Moved) > 0 })
-	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && a.stage.Idle() && !moving && a.replica.Mail.Empty()
+	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && !moving && a.replica.Mail.Empty() &&
+		(a.stage.Idle() || !slices.ContainsFunc(a.stage.Awake(), a.hasNews))
+}
+
+// hasNews is false for an actor that is awake only for a heartbeat. Among many, there may always be one such.
+func (a *Audit) hasNews(actor *playback.Actor) bool {
+	if actor.ID == 0 || actor.Left != 0 || actor.Born == 0 || actor.Born != a.feed.Appearance(actor.Slot) {
+		return true
+	}
+	sight, shown, newest := a.feed.Sights[actor.Slot], &actor.Shown, &actor.Samples[len(actor.Samples)-1]
+	return sight.Entity == nil || sight.Entity.Kind.Heartbeat == 0 || newest.Floor > shown.Frame ||
+		sight.Entity.For(sight.Viewer).Changed > shown.Frame ||
+		shown.Extras != nil && !slices.Equal(a.stage.RefsOf(newest), actor.Refs())
 }
 
 // Differences compares the values on the client's screen with those on the server that it may see.
