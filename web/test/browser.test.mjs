@@ -78,12 +78,12 @@ async function freeze(page) {
     }, 20);
     return pulse;
   });
-  const devtools = await page.context().newCDPSession(page);
-  // Chromium will not freeze a tab that is being driven, so the debugger halts it.
-  await devtools.send("Debugger.enable");
-  await Promise.all([once(devtools, "Debugger.paused"), devtools.send("Debugger.pause")]);
+  // Chromium will not freeze a tab that is being driven, but a dialog halts its scripts until it is dismissed.
+  const opened = page.waitForEvent("dialog");
+  const halted = page.evaluate(() => alert("frozen"));
+  const dialog = await opened;
   return async () => {
-    await devtools.send("Debugger.disable");
+    await Promise.all([dialog.dismiss(), halted]);
     return pulse.evaluate(({ last, longestGap }) => Math.max(longestGap, Date.now() - last));
   };
 }
