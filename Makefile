@@ -29,7 +29,7 @@ pages: web/node_modules
 browser: web/node_modules
 	web/node_modules/.bin/tsc -p web
 	node web/build.mjs --check
-	node --test web/test/browser.test.mjs
+	node --test --test-timeout=300000 web/test/browser.test.mjs
 
 web/node_modules: web/package.json web/package-lock.json
 	npm ci --prefix web --no-audit --no-fund
