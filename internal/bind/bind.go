@@ -21,6 +21,8 @@ type Options struct {
 	Tables     []schema.Table
 	Prediction schema.Prediction
 	Use        Use
+	// Open sends every field to everyone, whenever it changes. It is for another server of the same game.
+	Open bool
 }
 
 // Use says what a type is declared as.

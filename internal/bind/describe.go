@@ -98,6 +98,9 @@ func (d *describer) field(member reflect.StructField, text string) (f schema.Fie
 		}
 		f.Audience = audience
 	}
+	if d.Open {
+		f.Audience, f.Spawn = schema.ToEveryone, false
+	}
 	if len(options) > 0 {
 		return f, fmt.Errorf("%s does not apply to %v here; remove it, or move it to a field that it fits",
 			options.unused(), member.Type)

@@ -24,6 +24,8 @@ type Source struct {
 	MaxDatagram int
 	// RoundRobin ranks by waiting time alone, as a baseline to measure priorities against.
 	RoundRobin bool
+	// Identify is set in a region. It gives an entity's identity for one observer.
+	Identify func(observer, entity uint64) uint64
 
 	Frame int64
 	Now   time.Time

@@ -161,6 +161,9 @@ func (f *Feed) codeWhole(w *Worker, i int) []entropy.Word {
 	w.coder.Write(w.words)
 	intro := f.intro(i)
 	intro.Code(&w.coder.Phrase, len(w.World.Kinds), d.born, w.Frame)
+	if w.Identify != nil {
+		wire.CodeIdentity(&w.coder.Phrase, w.Identify(f.ID, d.id))
+	}
 	w.coder.Whole(l, w.row, w.blobs)
 	if l.MaxInitialBytes > 0 {
 		w.packed = c.Form.Projection.AppendInitial(w.packed[:0], sight.Entity.Value)

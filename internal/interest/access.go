@@ -106,6 +106,12 @@ func (o *Observer) ClearOverride(id uint64) {
 	}
 }
 
+// Zones returns the observer's zones, which the caller must leave alone.
+func (o *Observer) Zones() []string { return o.zones }
+
+// Overrides returns what Override was told, which the caller must leave alone.
+func (o *Observer) Overrides() map[uint64]bool { return o.overrides }
+
 // Obey makes the observer follow a set of verdicts for a rule. It must have one for every rule of every Kind.
 func (o *Observer) Obey(rule int, v *Verdicts) {
 	for len(o.verdicts) <= rule {

@@ -163,7 +163,7 @@ func (o *Observer) review(w *world.World, g *Glance, slot int) bool {
 	if clearance == InRange && o.Hysteresis > 0 {
 		o.shunned = append(o.shunned, shunned{id: e.ID})
 	}
-	g.Left = append(g.Left, Departure{slot, e.Dead, e})
+	g.Left = append(g.Left, Departure{slot, e.Dead && !e.Elsewhere, e})
 	g.marks[e.Index].slot = noSlot
 	*s, o.Indexes[slot] = Sight{}, world.NoEntity
 	return false
@@ -196,7 +196,7 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 		for id := range o.overrides {
 			if e := w.Find(id); e != nil {
 				o.considerFromAfar(w, e, g)
-			} else {
+			} else if !w.IsRegion() {
 				delete(o.overrides, id)
 			}
 		}

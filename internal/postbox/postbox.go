@@ -4,6 +4,7 @@ package postbox
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -54,6 +55,11 @@ func (b *Box) Add(stream int, order int64, data []byte) error {
 
 // Empty reports whether no letter waits.
 func (b *Box) Empty() bool { return b.bytes == 0 }
+
+// HoldsFrom reports whether a letter waits on a stream, or on any after it.
+func (b *Box) HoldsFrom(stream int) bool {
+	return slices.ContainsFunc(b.queues[min(stream+1, len(b.queues)):], func(q []Letter) bool { return len(q) > 0 })
+}
 
 // Bytes returns about how much memory the waiting letters take.
 func (b *Box) Bytes() int { return b.bytes }

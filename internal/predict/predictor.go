@@ -73,9 +73,15 @@ type Predictor struct {
 	scratch         []float64
 }
 
-// Use gives the Predictor its stage, before it has any members.
+// Use gives the Predictor its stage, and is called again when that has changed servers.
 func (p *Predictor) Use(stage *playback.Stage, cadence clock.Cadence, types []*replica.Type) {
-	p.stage, p.cadence = stage, cadence
+	p.stage, p.cadence, p.confirmed = stage, cadence, 0
+	for m := range p.members {
+		if len(m.Samples) > 0 {
+			first := &m.Samples[0]
+			m.teleports = m.Layout(first).Status(m.Row(first)).Teleports()
+		}
+	}
 	for i, t := range p.Troupes {
 		if t != nil {
 			t.Type = types[i]

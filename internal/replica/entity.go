@@ -22,7 +22,8 @@ type Entity struct {
 	// Left is the frame of the departure, or 0.
 	Left      int64
 	Destroyed bool
-	Origin    int64 // see wire.Intro
+	Origin    int64  // see wire.Intro
+	Identity  uint64 // only in a region
 
 	// User is for whoever draws the entity, and must be set for as long as that needs it found by its slot.
 	User any

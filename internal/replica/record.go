@@ -22,6 +22,9 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 	var intro wire.Intro
 	r.coder.Read(from)
 	intro.Code(&r.coder.Phrase, len(r.Types), e.Born, frame)
+	if r.Notice != nil {
+		e.Identity = wire.CodeIdentity(&r.coder.Phrase, 0)
+	}
 	t := r.Types[intro.Type]
 	if from.Failed() || e.Type != nil && e.Type != t {
 		from.Fail()

@@ -37,6 +37,8 @@ type Replica struct {
 	MailAck []byte
 	// Mail takes each letter as it is complete.
 	Mail *postbox.Box
+	// Notice is the latest. It is nil unless the server holds a region.
+	Notice *wire.Notice
 
 	cadence   clock.Cadence
 	slots     []*Entity
@@ -145,6 +147,8 @@ func (r *Replica) readSegments() error {
 			err = wire.ErrDamaged
 		case stream == wire.TransferStream:
 			err = r.streams[stream].Add(segment, r.maxParcel[stream], r.readTransfer)
+		case r.Notice != nil && stream == len(r.streams)-1:
+			err = r.streams[stream].Add(segment, r.maxParcel[stream], r.readNotice)
 		default:
 			err = r.streams[stream].Add(segment, r.maxParcel[stream], func(letter []byte) error {
 				return r.Mail.Add(stream, 0, letter)

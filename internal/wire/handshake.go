@@ -21,6 +21,8 @@ type Greeting struct {
 	ResumeSeconds float64 `json:"resumeSeconds,omitempty"`
 	SendRate      int     `json:"sendRate,omitempty"`
 	MaxDatagram   int     `json:"maxDatagram,omitempty"`
+	// Region says that the server holds one region of a larger world. See Notice.
+	Region bool `json:"region,omitempty"`
 }
 
 // Marshal returns the Greeting as JSON, stamped with this Version.

@@ -32,6 +32,8 @@ type Entity struct {
 	Asleep, Dormant bool
 	// Filed is the spatial index's note that it holds the entity among those that never move.
 	Filed bool
+	// Mirrored marks a copy of an entity that another region keeps, and Elsewhere a Dead one that lives on in another.
+	Mirrored, Elsewhere bool
 
 	special     [schema.Teammate]*Copy // for the other viewers, if they receive something else
 	family      *family                // nil until it has had a parent or a child

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/history"
@@ -33,7 +34,10 @@ type Kind struct {
 	Rules []int
 	// All is in no useful order. Awake is in the order of spawning and waking, and may hold dead and sleeping ones.
 	All, Awake []*Entity
-	// Release takes back the Value of an entity that has gone.
+	// Mirrored counts those of All that are.
+	Mirrored int
+	// Take gives out a zero Value, and Release takes back that of an entity that has gone.
+	Take    func() unsafe.Pointer
 	Release func(*Entity)
 
 	forms       [schema.Teammate + 1]*Form

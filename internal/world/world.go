@@ -54,6 +54,7 @@ type World struct {
 	free       []int32
 	dead       []*Entity
 	serial     uint64
+	byID       map[uint64]*Entity // only in a region
 	count      int
 	faults     atomic.Int64
 	row, lanes []int32
@@ -86,6 +87,9 @@ func (w *World) At(index int32) *Entity {
 
 // Find returns the live entity with an ID, or nil.
 func (w *World) Find(id uint64) *Entity {
+	if w.IsRegion() {
+		return w.byID[id]
+	}
 	if index := int32(id % MaxEntities); index != NoEntity && index < w.used {
 		if e := w.At(index); e.ID == id && !e.Dead {
 			return e
@@ -103,15 +107,23 @@ func (w *World) Prefetch(id uint64) {
 
 // Spawn adds an entity whose value must stay where it is until the Kind's Release.
 func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
-	index := w.takeIndex()
-	w.serial++
+	index, id := w.takeIndex(), w.NewID()
+	if !w.IsRegion() {
+		id = id<<indexBits | uint64(index)
+	}
+	return w.spawn(k, value, index, id)
+}
+
+func (w *World) spawn(k *Kind, value unsafe.Pointer, index int32, id uint64) *Entity {
 	w.count++
 	e := w.At(index)
 	*e = Entity{
-		Index: index, ID: w.serial<<indexBits | uint64(index), Kind: k, Value: value,
+		Index: index, ID: id, Kind: k, Value: value,
 		Interval: k.Interval, Priority: k.Priority, Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
 	}
-	w.Markers[index], w.Changed[index] = Marker{}, 0
+	if w.Markers[index], w.Changed[index] = (Marker{}), 0; w.IsRegion() {
+		w.byID[id] = e
+	}
 	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
 	w.SetGlobal(e, k.AlwaysVisible)
 	if k.Public().Attachable {
@@ -144,7 +156,10 @@ func (w *World) Destroy(e *Entity) {
 	last := e.Kind.All[len(e.Kind.All)-1]
 	e.Kind.All[e.Rank], last.Rank = last, e.Rank
 	e.Kind.All = e.Kind.All[:len(e.Kind.All)-1]
-	e.Dead = true
+	if e.Dead = true; e.Mirrored {
+		e.Kind.Mirrored--
+	}
+	delete(w.byID, e.ID)
 	w.Review(e)
 	w.dead = append(w.dead, e)
 	w.count--
