@@ -28,6 +28,6 @@ require (
 
 require (
 	github.com/alecthomas/kong v1.17.0
-	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0
 )

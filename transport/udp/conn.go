@@ -102,7 +102,7 @@ func (c *Conn) pulse() {
 }
 
 // deliver takes a packet from the other end's address.
-func (c *Conn) deliver(packet []byte) {
+func (c *Conn) deliver(packet []byte, arrived time.Time) {
 	if netcode.KindOf(packet) < netcode.KeepAlive {
 		return // left over from the handshake
 	}
@@ -114,7 +114,7 @@ func (c *Conn) deliver(packet []byte) {
 	c.unconfirmed.Store(false)
 	switch kind {
 	case netcode.Payload:
-		c.inbox.Put(body, time.Now())
+		c.inbox.Put(body, arrived)
 	case netcode.Disconnect:
 		c.end(transport.ErrDisconnected, 0)
 	}

@@ -127,7 +127,7 @@ func (c *Conn) listen(socket *net.UDPConn) {
 	for {
 		n, err := socket.Read(buffer)
 		if err == nil {
-			c.deliver(buffer[:n])
+			c.deliver(buffer[:n], time.Now())
 		} else if errors.Is(err, net.ErrClosed) {
 			return
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -135,27 +134,19 @@ func (l *Listener) Close() error {
 func (l *Listener) listen() {
 	defer close(l.stopped)
 	door := newDoor(l)
-	buffer := make([]byte, readSize)
-	for {
-		n, from, err := l.socket.ReadFromUDPAddrPort(buffer)
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil {
-			continue // about one datagram, not the socket
-		}
+	readBatches(l.socket, func(packet []byte, from netip.AddrPort, arrived time.Time) {
 		l.mu.Lock()
 		conn := l.byAddr[from]
 		l.mu.Unlock()
 		switch guest := l.guest.Load(); {
 		case conn != nil:
-			conn.deliver(buffer[:n])
-		case guest != nil && looksLikeQUIC(buffer[:n]):
-			guest.deliver(buffer[:n], from)
+			conn.deliver(packet, arrived)
+		case guest != nil && looksLikeQUIC(packet):
+			guest.deliver(packet, from)
 		default:
-			door.knock(buffer[:n], from)
+			door.knock(packet, from)
 		}
-	}
+	})
 }
 
 // vacancy stays true until the next seat, since only the goroutine that reads the socket fills slots.

@@ -17,11 +17,8 @@ func newWriter(socket *net.UDPConn, to netip.AddrPort) func([]byte) {
 		return portableWriter(socket, to)
 	}
 	var pending []byte
-	send := func(fd uintptr) { _, _ = syscall.Write(int(fd), pending) }
-	if to.IsValid() {
-		address := sockaddr(to)
-		send = func(fd uintptr) { _ = syscall.Sendto(int(fd), pending, 0, address) }
-	}
+	address := sockaddr(to)
+	send := func(fd uintptr) { _ = syscall.Sendto(int(fd), pending, 0, address) }
 	return func(packet []byte) {
 		pending = packet
 		_ = raw.Control(send)
@@ -29,6 +26,9 @@ func newWriter(socket *net.UDPConn, to netip.AddrPort) func([]byte) {
 }
 
 func sockaddr(to netip.AddrPort) syscall.Sockaddr {
+	if !to.IsValid() {
+		return nil
+	}
 	if to.Addr().Is4() {
 		return &syscall.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}
 	}
