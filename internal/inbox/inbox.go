@@ -3,6 +3,7 @@ package inbox
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/afterimage/afterimage/transport"
@@ -17,6 +18,7 @@ const (
 // Inbox is a bounded queue that drops its oldest payload when full. Buffers are made on demand and then reused, so
 // its memory follows the deepest backlog so far. Any goroutine may Put and End; one at a time may Take.
 type Inbox struct {
+	news         atomic.Bool // false only if Take has nothing to tell, which spares most polls the lock
 	mu           sync.Mutex
 	ring         []letter
 	first, count int
@@ -47,10 +49,14 @@ func (b *Inbox) Put(payload []byte, arrived time.Time) {
 	}
 	b.ring[(b.first+b.count)%len(b.ring)] = letter{append(b.buffer(), payload...), arrived}
 	b.count++
+	b.news.Store(true)
 }
 
 // Take returns the oldest payload, valid until the next Take. With none left it returns nil and End's error, if any.
 func (b *Inbox) Take() (payload []byte, arrived time.Time, err error) {
+	if !b.news.Load() {
+		return nil, time.Time{}, nil
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.lent != nil {
@@ -79,13 +85,17 @@ func (b *Inbox) End(cause error) {
 	defer b.mu.Unlock()
 	if b.ended == nil {
 		b.ended = cause
+		b.news.Store(true)
 	}
 }
 
 func (b *Inbox) pop() letter {
 	oldest := b.ring[b.first]
 	b.first = (b.first + 1) % len(b.ring)
-	b.count--
+	if b.count--; b.count == 0 {
+		b.first = 0 // a queue that is kept short stays in one cache line
+		b.news.Store(b.ended != nil)
+	}
 	return oldest
 }
 
