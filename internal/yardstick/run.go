@@ -147,11 +147,11 @@ func (r *run) serve(now time.Time) (done bool, err error) {
 	r.meter.start()
 	r.scheme.Tick(now, r.step)
 	r.meter.stop()
+	r.eachMailbox(func(m *mailbox) { m.dispatch(float64(r.Budget) / float64(r.Rate)) })
 	census, err := r.scheme.survey()
 	if err != nil {
 		return false, err
 	}
-	r.eachMailbox(func(m *mailbox) { m.dispatch(float64(r.Budget) / float64(r.Rate)) })
 
 	if r.tick >= r.first && r.tick <= r.last {
 		r.books.enter(census, r.totals())

@@ -105,6 +105,8 @@ type ourViewer[T model[T]] struct {
 	view  *afterimage.View[T]
 	audit *audit.Audit
 	kind  *replica.Type
+	// named holds, by the client's ids, which count up, the numbers found so far plus one.
+	named []int32
 }
 
 func (o *ours[T]) newViewer(number int, open opener) (viewer, error) {
@@ -123,18 +125,30 @@ func (o *ours[T]) newViewer(number int, open opener) (viewer, error) {
 	kind := decoder.Types[0]
 	kind.FieldBits = make([]float64, len(kind.Fields))
 	o.audits[number] = audit.New(o.Server, client)
-	return &ourViewer[T]{client, o.roster, o.kind.View(client), o.audits[number], kind}, nil
+	return &ourViewer[T]{client, o.roster, o.kind.View(client), o.audits[number], kind, nil}, nil
 }
 
 func (v *ourViewer[T]) drawn() iter.Seq2[int, trace.Pose] {
 	return func(yield func(int, trace.Pose) bool) {
 		for e, value := range v.view.All() {
-			entity, known := v.numbers[afterimage.Entity(v.audit.ServerID(uint64(e)))]
-			if known && !yield(entity, (*value).pose()) {
+			if entity := v.numberOf(e); entity >= 0 && !yield(entity, (*value).pose()) {
 				return
 			}
 		}
 	}
+}
+
+// numberOf returns the scene's number for one of the client's entities, or -1.
+func (v *ourViewer[T]) numberOf(e afterimage.Entity) int {
+	for len(v.named) <= int(e) {
+		v.named = append(v.named, 0)
+	}
+	if v.named[e] == 0 {
+		if number, known := v.numbers[afterimage.Entity(v.audit.ServerID(uint64(e)))]; known {
+			v.named[e] = int32(number) + 1
+		}
+	}
+	return int(v.named[e]) - 1
 }
 
 func (v *ourViewer[T]) fieldBits() (names []string, bits []float64) {

@@ -37,6 +37,9 @@ func radiansBetween(p, q trace.Pose, rotation trace.Rotation) float64 {
 	if rotation == trace.Quaternion {
 		return float64(p.Quat.Angle(q.Quat))
 	}
+	if turn := math.Abs(p.Yaw - q.Yaw); turn <= math.Pi {
+		return turn // Remainder is slow
+	}
 	return math.Abs(math.Remainder(p.Yaw-q.Yaw, 2*math.Pi))
 }
 
