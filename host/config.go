@@ -18,7 +18,8 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-// Config holds a Host's settings. The zero value admits anyone on this computer, at localhost:7777, by every transport.
+// Config holds the settings of a Host or Rooms.
+// The zero value admits anyone on this computer, at localhost:7777, by every transport.
 type Config struct {
 	// Addr is bound twice: by TCP for the join route and WebSocket, and by UDP for native clients and WebTransport.
 	// Port 0 picks free ports; see [Host.URL]. An address with no host, such as ":7777", means every interface.
@@ -67,12 +68,15 @@ type Config struct {
 	// MaxClients bounds the clients that are connected or hold a token, up to 65,536. The default is 4,096.
 	MaxClients int
 	// MaxClientsPerAddr bounds those from one IPv4 address or IPv6 /64, except loopback. The default is 64.
+	// Such an address may have twice as many TCP connections and 128 more, unless it is a trusted proxy's.
 	MaxClientsPerAddr int
 	// MaxJoinsPerMinute bounds the join requests from such an address, refused ones too. The default is 240.
 	MaxJoinsPerMinute int
 	// MaxHandshakes bounds the join requests being served and the connections that have yet to present a token.
 	// One address may have MaxClientsPerAddr of them. The default is 1,024.
 	MaxHandshakes int
+	// MaxRooms bounds the rooms of [ListenRooms] that are open at once. The default is 1,024.
+	MaxRooms int
 	// Timeout is the silence that ends a connection, up to an hour, rounded up to seconds. The default is 5 s.
 	Timeout time.Duration
 	// DrainTimeout is how long [Host.Run] lets players finish after its context ends. The default is not at all.
@@ -90,6 +94,7 @@ func (c Config) withDefaults() Config {
 	c.MaxClientsPerAddr = cmp.Or(c.MaxClientsPerAddr, 64)
 	c.MaxJoinsPerMinute = cmp.Or(c.MaxJoinsPerMinute, 240)
 	c.MaxHandshakes = cmp.Or(c.MaxHandshakes, 1024)
+	c.MaxRooms = cmp.Or(c.MaxRooms, 1024)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c
 }
@@ -110,8 +115,9 @@ func (c *Config) check(ip net.IP) error {
 	case !ip.IsLoopback() && c.TLS == nil && !c.OwnHTTP && !c.AllowPlaintext && len(c.TrustedProxies) == 0:
 		return fmt.Errorf("%q is open to the network and the join route hands out keys: set Config.TLS, "+
 			"Config.TrustedProxies if a proxy ends TLS, or Config.AllowPlaintext if the network is trusted", c.Addr)
-	case min(c.MaxClientsPerAddr, c.MaxJoinsPerMinute, c.MaxHandshakes) < 0 || c.DrainTimeout < 0:
-		return errors.New("MaxClientsPerAddr, MaxJoinsPerMinute, MaxHandshakes and DrainTimeout cannot be negative")
+	case min(c.MaxClientsPerAddr, c.MaxJoinsPerMinute, c.MaxHandshakes, c.MaxRooms) < 0 || c.DrainTimeout < 0:
+		return errors.New(
+			"MaxClientsPerAddr, MaxJoinsPerMinute, MaxHandshakes, MaxRooms and DrainTimeout cannot be negative")
 	case c.Prefix != "" && (c.Prefix != path.Join("/", c.Prefix) || c.Prefix != (&url.URL{Path: c.Prefix}).String()):
 		return fmt.Errorf("Config.Prefix is %q, not a plain path such as /arena", c.Prefix)
 	case c.WebTransportURL != "" && !isURL(c.WebTransportURL, "https"):

@@ -65,7 +65,7 @@ func TestOnlyAnUnusedReservationExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSeats(2, 2)
 		reserve := func() *seat {
-			reserved, _ := s.reserve(netip.Addr{}, "", nil)
+			reserved, _ := s.reserve(netip.Addr{}, "", nil, place{leave: func() {}})
 			return reserved
 		}
 		used, unused := reserve(), reserve()
@@ -132,7 +132,8 @@ func TestJoinsAreCountedAfreshEveryMinute(t *testing.T) {
 }
 
 func TestHealthFailsWhenTicksStop(t *testing.T) {
-	h := &Host{seats: newSeats(1, 1), udp: new(udp.Listener), open: t.Context()}
+	h := &Host{front: &front{seats: newSeats(1, 1), udp: new(udp.Listener), open: t.Context()}}
+	h.tenant = h
 	for want, ago := range map[string]time.Duration{`"ok"`: -time.Hour, `"stalled"`: 2 * stalledAfter} {
 		w := httptest.NewRecorder()
 		h.lastTick.Store(new(time.Now().Add(-ago)))

@@ -15,7 +15,7 @@ import (
 
 const (
 	healthPath = "/health"
-	// stalledAfter is how long Run may go without a tick before the health route fails.
+	// stalledAfter is how long a server may go without a tick before the health route reports it.
 	stalledAfter = 5 * time.Second
 
 	headerTimeout  = 10 * time.Second
@@ -24,51 +24,58 @@ const (
 	spareSockets = 4096
 )
 
-func (h *Host) serveHTTP(addr *net.TCPAddr) error {
+func (f *front) serveHTTP(addr *net.TCPAddr) error {
 	listener, err := net.Listen("tcp", addr.String())
 	if err != nil {
 		return err
 	}
-	h.url = h.config.url(listener.Addr().(*net.TCPAddr))
-	listener = netutil.LimitListener(listener, h.udp.MaxClients()+h.config.MaxHandshakes+spareSockets)
-	if h.config.TLS != nil {
-		listener = tls.NewListener(listener, h.config.TLS)
+	f.url = f.config.url(listener.Addr().(*net.TCPAddr))
+	listener = f.config.limitByAddress(listener)
+	listener = netutil.LimitListener(listener, f.udp.MaxClients()+f.config.MaxHandshakes+spareSockets)
+	if f.config.TLS != nil {
+		listener = tls.NewListener(listener, f.config.TLS)
 	}
-	h.web = &http.Server{ // with no limit on a whole exchange, as the game's handlers may stream
-		Handler:           h.routes(),
+	f.web = &http.Server{ // with no limit on a whole exchange, as the game's handlers may stream
+		Handler:           f.routes(),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       headerTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(h.config.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(f.config.Logger.Handler(), slog.LevelWarn),
 	}
-	h.admitting.Go(func() {
-		h.shut(fmt.Errorf("host: the join route failed: %w", h.web.Serve(listener))) // ignored if shut already
+	f.admitting.Go(func() {
+		f.shut(fmt.Errorf("host: the join route failed: %w", f.web.Serve(listener))) // ignored if shut already
 	})
 	return nil
 }
 
-func (h *Host) routes() http.Handler {
-	prefix, mux := h.config.Prefix, http.NewServeMux()
-	mux.Handle(prefix+join.Path, h)
-	mux.Handle(prefix+healthPath, h)
-	if h.config.Handler != nil {
-		mux.Handle(prefix+"/", http.StripPrefix(prefix, h.config.Handler))
+func (f *front) routes() http.Handler {
+	prefix, mux := f.config.Prefix, http.NewServeMux()
+	mux.Handle(prefix+join.Path, f)
+	mux.Handle(prefix+healthPath, f)
+	if f.config.Handler != nil {
+		mux.Handle(prefix+"/", http.StripPrefix(prefix, f.config.Handler))
 	}
 	return mux
 }
 
 type health struct {
-	Status     string `json:"status"`
-	Clients    int    `json:"clients"`
-	MaxClients int    `json:"maxClients"`
+	Status       string `json:"status"`
+	Clients      int    `json:"clients"`
+	MaxClients   int    `json:"maxClients"`
+	Rooms        *int   `json:"rooms,omitempty"`
+	StalledRooms int    `json:"stalledRooms,omitempty"`
 }
 
-func (h *Host) serveHealth(w http.ResponseWriter) {
-	status, report := http.StatusServiceUnavailable, health{Clients: h.Clients(), MaxClients: h.udp.MaxClients()}
-	switch lastTick := h.lastTick.Load(); {
-	case h.Draining() || h.open.Err() != nil:
+func isStalled(lastTick *time.Time) bool {
+	return lastTick != nil && time.Since(*lastTick) > stalledAfter
+}
+
+func (f *front) serveHealth(w http.ResponseWriter) {
+	status, report := http.StatusServiceUnavailable, health{Clients: f.Clients(), MaxClients: f.udp.MaxClients()}
+	switch stalled := f.tenant.examine(&report); {
+	case f.Draining() || f.open.Err() != nil:
 		report.Status = "draining"
-	case lastTick != nil && time.Since(*lastTick) > stalledAfter:
+	case stalled:
 		report.Status = "stalled"
 	default:
 		status, report.Status = http.StatusOK, "ok"

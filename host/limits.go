@@ -2,11 +2,12 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/netip"
 	"sync"
 	"time"
+
+	"github.com/afterimage/afterimage/internal/lobby"
 )
 
 // maxRatedAddrs bounds the addresses whose joins are counted in a minute. Others meet only the other limits.
@@ -48,18 +49,33 @@ func (q *quota) take(from netip.Addr) (release func(), err error) {
 	from = household(from)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	switch {
-	case from.IsValid() && q.held[from] >= q.limitEach:
-		return nil, refusef(http.StatusTooManyRequests,
-			"too many %s from your address (limit %d)", q.things, q.limitEach)
-	case q.total >= q.limit:
-		return nil, refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
-	case q.total == 0:
+	if err := q.refusal(from); err != nil {
+		return nil, err
+	}
+	if q.total == 0 {
 		q.unused = make(chan struct{})
 	}
 	q.total++
 	q.held[from]++
 	return sync.OnceFunc(func() { q.release(from) }), nil
+}
+
+// check returns the refusal that take would give now.
+func (q *quota) check(from netip.Addr) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.refusal(household(from))
+}
+
+func (q *quota) refusal(from netip.Addr) error {
+	switch {
+	case from.IsValid() && q.held[from] >= q.limitEach:
+		return lobby.Refusef(http.StatusTooManyRequests,
+			"too many %s from your address (limit %d)", q.things, q.limitEach)
+	case q.total >= q.limit:
+		return lobby.Refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
+	}
+	return nil
 }
 
 func (q *quota) release(from netip.Addr) {
@@ -112,23 +128,11 @@ func (j *joinRate) allow(from netip.Addr) error {
 	}
 	switch count := j.counts[from]; {
 	case count >= j.limit:
-		return refusef(http.StatusTooManyRequests,
+		return lobby.Refusef(http.StatusTooManyRequests,
 			"too many joins from your address (limit %d a minute); try again in %v",
 			j.limit, j.until.Sub(now).Truncate(time.Second)+time.Second)
 	case count > 0 || len(j.counts) < maxRatedAddrs:
 		j.counts[from]++
 	}
 	return nil
-}
-
-// refusal is a reason to show a client, with its HTTP status.
-type refusal struct {
-	status int
-	reason string
-}
-
-func (r *refusal) Error() string { return r.reason }
-
-func refusef(status int, format string, args ...any) error {
-	return &refusal{status, fmt.Sprintf(format, args...)}
 }

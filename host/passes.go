@@ -35,6 +35,7 @@ type pass struct {
 	ID      string    `json:"id"`
 	Server  string    `json:"server"`
 	Player  string    `json:"player"`
+	Room    string    `json:"room,omitempty"`
 	Expires time.Time `json:"expires"`
 }
 
@@ -48,8 +49,11 @@ func NewPasses(key []byte, server string) (*Passes, error) {
 
 // Issue returns a pass that is good for one join request within a minute, in the header "Authorization: Bearer PASS".
 // player is any text. The client can read it, but not change it.
-func (p *Passes) Issue(player string) string {
-	fields, _ := json.Marshal(pass{rand.Text(), p.server, player, time.Now().Add(passLifetime)}) // cannot fail
+func (p *Passes) Issue(player string) string { return p.IssueForRoom(player, "") }
+
+// IssueForRoom is Issue for a pass that admits to one room only. An empty name means any room.
+func (p *Passes) IssueForRoom(player, room string) string {
+	fields, _ := json.Marshal(pass{rand.Text(), p.server, player, room, time.Now().Add(passLifetime)}) // cannot fail
 	body := base64.RawURLEncoding.EncodeToString(fields)
 	return body + "." + p.sign(body)
 }
@@ -64,6 +68,9 @@ func (p *Passes) Authenticate(r *http.Request) (player any, err error) {
 	fields, err := base64.RawURLEncoding.DecodeString(body)
 	if err != nil || json.Unmarshal(fields, &genuine) != nil || genuine.Server != p.server {
 		return nil, errors.New("the pass is for another server")
+	}
+	if genuine.Room != "" && genuine.Room != r.URL.Query().Get(roomKey) {
+		return nil, errors.New("the pass is for another room")
 	}
 	if resuming, _ := r.Context().Value(resumingKey{}).(bool); resuming {
 		return genuine.Player, nil // with the old pass; the session's secret is what admits it

@@ -4,15 +4,11 @@ import (
 	"encoding/json"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/lobby"
 )
 
 // A resumption stands in a seat's reservation for the data of a client that already has a peer.
 type resumption []byte
-
-// A resumer is a Server whose sessions outlive their connections.
-type resumer interface {
-	Resume(conn afterimage.Conn, session []byte)
-}
 
 // sessionOf returns the session that a hello asks to resume, or nil.
 func sessionOf(hello []byte) []byte {
@@ -23,13 +19,13 @@ func sessionOf(hello []byte) []byte {
 	return fields.Resume
 }
 
-// hand gives the server a connection.
-func (h *Host) hand(conn afterimage.Conn, data any) {
+// hand gives a door a connection.
+func hand(door lobby.Door, conn afterimage.Conn, data any) {
 	session, resuming := data.(resumption)
 	if !resuming {
-		h.server.Accept(conn, data)
-	} else if server, ok := h.server.(resumer); ok {
-		server.Resume(conn, session)
+		door.Accept(conn, data)
+	} else if resumer, ok := door.(lobby.Resumer); ok {
+		resumer.Resume(conn, session)
 	} else {
 		conn.Close()
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/lobby"
 	"github.com/afterimage/afterimage/transport/udp"
 )
 
@@ -22,6 +23,7 @@ type seats struct {
 	lastID  uint64
 	byID    map[uint64]*seat // those that are not claimed yet
 	byToken map[string]*seat
+	origins map[string]int // how many of them each site was given
 }
 
 type seat struct {
@@ -29,6 +31,7 @@ type seat struct {
 	token    string // claims it over WebTransport or WebSocket
 	origin   string // of the page that asked for it
 	data     any    // from Authenticate
+	door     lobby.Door
 	expiry   *time.Timer
 	vacate   func()
 }
@@ -36,19 +39,26 @@ type seat struct {
 func newSeats(limit, limitEach int) *seats {
 	return &seats{
 		quota: newQuota("clients", "full", limit, limitEach), byID: map[uint64]*seat{}, byToken: map[string]*seat{},
+		origins: map[string]int{},
 	}
 }
 
 // reserve holds a seat for holdTime.
-func (s *seats) reserve(from netip.Addr, origin string, data any) (*seat, error) {
-	vacate, err := s.quota.take(from)
+func (s *seats) reserve(from netip.Addr, origin string, data any, to place) (*seat, error) {
+	release, err := s.quota.take(from)
 	if err != nil {
+		to.leave()
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastID++
-	reserved := &seat{clientID: s.lastID, token: rand.Text(), origin: origin, data: data, vacate: vacate}
+	reserved := &seat{clientID: s.lastID, token: rand.Text(), origin: origin, data: data, door: to.door}
+	reserved.vacate = sync.OnceFunc(func() {
+		release()
+		to.leave()
+	})
+	s.origins[origin]++
 	reserved.expiry = time.AfterFunc(holdTime, func() { s.cancel(reserved) })
 	s.byID[reserved.clientID], s.byToken[reserved.token] = reserved, reserved
 	return reserved, nil
@@ -61,6 +71,13 @@ func (s *seats) find(token string) *seat {
 	return s.byToken[token]
 }
 
+// expects reports whether a page from origin holds a token.
+func (s *seats) expects(origin string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.origins[origin] > 0
+}
+
 // claim ends a reservation and leaves its seat taken. It returns nil if there is none.
 func (s *seats) claim(clientID uint64) *seat {
 	s.mu.Lock()
@@ -70,6 +87,9 @@ func (s *seats) claim(clientID uint64) *seat {
 		reserved.expiry.Stop()
 		delete(s.byID, clientID)
 		delete(s.byToken, reserved.token)
+		if s.origins[reserved.origin]--; s.origins[reserved.origin] == 0 {
+			delete(s.origins, reserved.origin)
+		}
 	}
 	return reserved
 }

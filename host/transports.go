@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/lobby"
 	"github.com/afterimage/afterimage/transport"
 	"github.com/afterimage/afterimage/transport/websocket"
 	"github.com/afterimage/afterimage/transport/webtransport"
@@ -13,65 +14,65 @@ import (
 
 var errBadToken = errors.New("the token is expired, used, or for another server or site")
 
-func (h *Host) acceptUDP() {
+func (f *front) acceptUDP() {
 	for {
-		conn, err := h.udp.Accept(h.open)
+		conn, err := f.udp.Accept(f.open)
 		if err != nil {
 			return
 		}
-		if claimed := h.seats.claim(conn.ClientID()); claimed != nil {
-			h.handOver(conn, claimed, transport.UDP)
+		if claimed := f.seats.claim(conn.ClientID()); claimed != nil {
+			f.handOver(conn, claimed, transport.UDP)
 		} else {
 			conn.Close()
 		}
 	}
 }
 
-func (h *Host) serveWebTransport() (err error) {
+func (f *front) serveWebTransport() (err error) {
 	var socket net.PacketConn
-	if h.config.WebTransportAddr == "" {
-		socket = h.udp.ShareWithQUIC()
-	} else if socket, err = net.ListenPacket("udp", h.config.WebTransportAddr); err != nil {
+	if f.config.WebTransportAddr == "" {
+		socket = f.udp.ShareWithQUIC()
+	} else if socket, err = net.ListenPacket("udp", f.config.WebTransportAddr); err != nil {
 		return err
 	}
-	h.webTransportAddr = unmapped(socket.LocalAddr().(*net.UDPAddr).AddrPort())
-	h.webTransport, err = webtransport.Serve(socket, webtransport.Config{
-		Admit:   h.admitBy(transport.WebTransport, func() {}),
-		Knock:   h.handshakes.take,
-		TLS:     h.config.WebTransportTLS,
-		Timeout: h.udp.Timeout(),
+	f.webTransportAddr = unmapped(socket.LocalAddr().(*net.UDPAddr).AddrPort())
+	f.webTransport, err = webtransport.Serve(socket, webtransport.Config{
+		Admit:   f.admitBy(transport.WebTransport, func() {}),
+		Knock:   f.handshakes.take,
+		TLS:     f.config.WebTransportTLS,
+		Timeout: f.udp.Timeout(),
 	})
 	return err
 }
 
 // serveWebSocket returns when the connection has ended. A refusal means that nothing has been written yet.
-func (h *Host) serveWebSocket(w http.ResponseWriter, r *http.Request, from caller) error {
-	if !h.config.offers(transport.WebSocket) {
-		return refusef(http.StatusNotFound, "the server does not offer WebSocket")
+func (f *front) serveWebSocket(w http.ResponseWriter, r *http.Request, from caller) error {
+	if !f.config.offers(transport.WebSocket) {
+		return lobby.Refusef(http.StatusNotFound, "the server does not offer WebSocket")
 	}
-	settle, err := h.handshakes.take(from.addr)
+	settle, err := f.handshakes.take(from.addr)
 	if err != nil {
 		return err
 	}
 	defer settle()
-	admit := h.admitBy(transport.WebSocket, settle)
-	if err := websocket.Serve(h.webConns.life, w, r, h.udp.Timeout(), admit); err != nil {
-		h.config.Logger.Debug("handshake failed", "from", from.addr, "error", err)
+	admit := f.admitBy(transport.WebSocket, settle)
+	if err := websocket.Serve(f.webConns.life, w, r, f.udp.Timeout(), admit); err != nil {
+		f.config.Logger.Debug("handshake failed", "from", from.addr, "error", err)
 	}
 	return nil
 }
 
 // admitBy returns the judge of tokens for a transport. It calls admitted for each one that it accepts.
-func (h *Host) admitBy(kind transport.Kind, admitted func()) transport.Admit {
+func (f *front) admitBy(kind transport.Kind, admitted func()) transport.Admit {
 	return func(token, origin string) (func(afterimage.Conn), error) {
-		claimed, err := h.redeem(token, origin)
+		claimed, err := f.redeem(token, origin)
 		if err != nil {
-			h.config.Logger.Debug("token refused", "transport", kind, "origin", origin, "reason", err)
+			f.config.Logger.Debug("token refused", "transport", kind, "origin", origin, "reason", err)
 			return nil, err
 		}
 		admitted()
 		return func(conn afterimage.Conn) {
-			if !h.webConns.add(conn, func() { h.handOver(conn, claimed, kind) }) {
+			if !f.webConns.add(conn, func() { f.handOver(conn, claimed, kind) }) {
 				conn.Close()
 				claimed.vacate()
 			}
@@ -80,21 +81,21 @@ func (h *Host) admitBy(kind transport.Kind, admitted func()) transport.Admit {
 }
 
 // redeem spends a token. A page may use only what its own site was given, unless that site is listed.
-func (h *Host) redeem(token, origin string) (*seat, error) {
-	if h.open.Err() != nil {
+func (f *front) redeem(token, origin string) (*seat, error) {
+	if f.open.Err() != nil {
 		return nil, errShutdown
 	}
-	reserved := h.seats.find(token)
-	if reserved == nil || origin != "" && origin != reserved.origin && !h.config.lists(origin) {
+	reserved := f.seats.find(token)
+	if reserved == nil || origin != "" && origin != reserved.origin && !f.config.lists(origin) {
 		return nil, errBadToken
 	}
-	if h.seats.claim(reserved.clientID) == nil {
+	if f.seats.claim(reserved.clientID) == nil {
 		return nil, errBadToken
 	}
 	return reserved, nil
 }
 
-func (h *Host) handOver(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
-	h.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
-	h.hand(&seatedConn{conn, claimed.vacate}, claimed.data)
+func (f *front) handOver(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
+	f.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
+	hand(claimed.door, &seatedConn{conn, claimed.vacate}, claimed.data)
 }
