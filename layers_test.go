@@ -18,7 +18,7 @@ func linked(t *testing.T, pkg string) []string {
 }
 
 func TestPackagesLinkNothingAboveThem(t *testing.T) {
-	running := []string{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics"}
+	running := []string{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./cluster"}
 	sockets := []string{"net", "./transport/udp", "./transport/websocket", "./transport/webtransport"}
 	core := []string{".", "./lockstep", "./internal/link"}
 	standAlone := slices.Concat(running, sockets, core)
@@ -41,5 +41,28 @@ func TestPackagesLinkNothingAboveThem(t *testing.T) {
 				t.Errorf("%s links %s", pkg, other)
 			}
 		}
+	}
+}
+
+func TestOnlyClusterLinksNATS(t *testing.T) {
+	isNATS := func(pkg string) bool { return strings.HasPrefix(pkg, "github.com/nats-io/") }
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Name}} {{.ImportPath}} {{join .Deps \" \"}}",
+		"./...").Output()
+	check(t, err)
+	clusterDoes := false
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, ".")) {
+		fields := strings.Fields(line)
+		name, pkg, links := fields[0], fields[1], fields[2:]
+		switch {
+		case !slices.ContainsFunc(links, isNATS):
+		case pkg == "./cluster":
+			clusterDoes = true
+		case name == "main" && slices.Contains(links, "./cluster"), strings.HasPrefix(pkg, "./internal/"):
+		default:
+			t.Errorf("%s links NATS", pkg)
+		}
+	}
+	if !clusterDoes {
+		t.Error("go list does not show that cluster links NATS")
 	}
 }

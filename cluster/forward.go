@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"runtime/debug"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/pump"
+)
+
+var (
+	errSilent   = errors.New("the room's server is not answering")
+	errTooLarge = lobby.Refusef(http.StatusRequestEntityTooLarge,
+		"the join is too large to pass between servers: raise max_payload in NATS")
+)
+
+func (m *Member) joinSubject(server string) string { return m.prefix + ".join." + server }
+
+// forward asks another server, by NATS request and reply.
+func (m *Member) forward(ctx context.Context, server string, j *joining) (result outcome, err error) {
+	request, err := join.Marshal(j)
+	if err != nil {
+		return result, err
+	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go m.supervise(ctx, server, giveUp)
+	reply, err := m.conn.RequestWithContext(ctx, m.joinSubject(server), request)
+	switch {
+	case err == nil:
+		err = json.Unmarshal(reply.Data, &result)
+		return result, err
+	case errors.Is(err, nats.ErrMaxPayload):
+		return result, errTooLarge
+	case errors.Is(err, nats.ErrNoResponders) || errors.Is(context.Cause(ctx), errSilent):
+		return result, errSilent
+	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
+		return result, lobby.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
+	default:
+		return result, m.cutOff(err)
+	}
+}
+
+// supervise gives up on a request whose answer will not come, because either end has lost touch with the fleet.
+func (m *Member) supervise(ctx context.Context, server string, giveUp context.CancelCauseFunc) {
+	reconnects := m.conn.Stats().Reconnects
+	for pump.Sleep(ctx, m.config.beat()); ctx.Err() == nil; pump.Sleep(ctx, m.config.beat()) {
+		if !m.conn.IsConnected() || m.conn.Stats().Reconnects != reconnects {
+			giveUp(nats.ErrDisconnected)
+		} else if alive, err := m.alive(ctx, server); err == nil && !alive {
+			giveUp(errSilent)
+		}
+	}
+}
+
+func (m *Member) serveForwarded(msg *nats.Msg) {
+	result, err := m.answerForwarded(msg.Data)
+	if err != nil && !errors.As(err, &result.Refusal) {
+		m.log.Error("a forwarded join failed", "error", err)
+		result.Refusal = &lobby.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
+	}
+	if err := respond(msg, result); errors.Is(err, nats.ErrMaxPayload) {
+		_ = respond(msg, outcome{Refusal: errTooLarge.(*lobby.Refusal)})
+	} // after any other failure, the asker gives up and the token expires
+}
+
+func respond(msg *nats.Msg, result outcome) error {
+	reply, err := join.Marshal(result)
+	if err != nil {
+		reply, _ = join.Marshal(outcome{Refusal: &lobby.Refusal{
+			Status: http.StatusInternalServerError, Reason: "the server's welcome is not JSON",
+		}})
+	}
+	return msg.Respond(reply)
+}
+
+func (m *Member) answerForwarded(request []byte) (result outcome, err error) {
+	defer func() { // as net/http does for a join that comes directly
+		if fault := recover(); fault != nil {
+			m.log.Error("a forwarded join panicked", "panic", fault, "stack", string(debug.Stack()))
+			err = lobby.Refusef(http.StatusInternalServerError, "the join failed because of a fault in the server")
+		}
+	}()
+	j := &joining{member: m, forwarded: true}
+	if err := json.Unmarshal(request, j); err != nil {
+		return result, err
+	}
+	done, err := m.desk.Receive(&j.Request)
+	if err != nil {
+		return result, err
+	}
+	defer done()
+	ctx, cancel := context.WithTimeout(m.life, joinTimeout)
+	defer cancel()
+	if err := m.waitUntilStarted(ctx); err != nil {
+		return result, err
+	}
+	return m.answer(ctx, j)
+}

@@ -1,0 +1,134 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/afterimage/afterimage/internal/pump"
+)
+
+// A server is alive for as long as its key is set. The key has no time to live, which would also run out while NATS is
+// down. The other servers remove it instead (see roster), and its owner finds that out when it next renews.
+
+const serverKeys = "server."
+
+// A Server is a member of a fleet, as the others see it.
+type Server struct {
+	ID  string `json:"id"`
+	URL string `json:"url"`
+	// Clients are connected or hold a token.
+	Clients    int  `json:"clients"`
+	MaxClients int  `json:"maxClients"`
+	Rooms      int  `json:"rooms"`
+	Draining   bool `json:"draining"`
+}
+
+// A report is the value of a server's key.
+type report struct {
+	Server
+	TakesRooms bool          `json:"takesRooms"`
+	Lease      time.Duration `json:"leaseNs"`
+}
+
+// A lease is this server's own.
+type lease struct {
+	revision uint64 // of the last renewal that is known to have worked
+	// amnesia is when NATS was last found to have lost the fleet's records.
+	amnesia atomic.Pointer[time.Time]
+}
+
+func (m *Member) report() report {
+	r := report{TakesRooms: m.desk.Vacancy() == nil, Lease: m.config.Lease}
+	r.ID, r.URL, r.Draining = m.id, m.desk.URL(), m.Draining()
+	r.Clients, r.MaxClients, r.Rooms = m.desk.Load()
+	return r
+}
+
+func (m *Member) keepLease() {
+	for failing := false; ; {
+		if pump.Sleep(m.life, m.config.beat()); m.life.Err() != nil {
+			return
+		}
+		echoed := m.roster.lists(m.id, m.lease.revision)
+		err := m.renew(m.life)
+		switch {
+		case err != nil && !failing && m.life.Err() == nil:
+			m.log.Warn("cannot renew the lease in NATS; rooms play on, but no others can be reached", "error", err)
+		case err == nil && failing:
+			m.log.Info("the lease is renewed again")
+		}
+		if failing = err != nil; !failing {
+			m.claims.untidy.ring()
+			if !echoed {
+				m.roster.watchAnew()
+			}
+		}
+	}
+}
+
+func (m *Member) renew(ctx context.Context) error {
+	value, _ := json.Marshal(m.report()) // cannot fail
+	attempt, cancel := context.WithTimeout(ctx, m.config.Lease/2)
+	defer cancel()
+	revision, err := m.store.write(attempt, serverKeys+m.id, value, m.lease.revision)
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		if _, err := m.store.ensure(ctx); err != nil {
+			return err
+		}
+	} else if errors.Is(err, errConflict) {
+		revision, err = m.register(ctx, value)
+	}
+	if err == nil {
+		m.lease.revision = revision
+	}
+	return err
+}
+
+// register follows a renewal that was applied but not acknowledged, an expulsion, or a loss of data in NATS.
+func (m *Member) register(ctx context.Context, value []byte) (revision uint64, err error) {
+	found, err := m.store.read(ctx, serverKeys+m.id)
+	if err != nil {
+		return 0, err
+	}
+	if found.revision < m.lease.revision {
+		m.lease.amnesia.Store(new(time.Now()))
+	}
+	if found.value == nil {
+		m.log.Warn("the fleet had given this server up; it joins again, without the rooms that others have taken")
+	}
+	if revision, err = m.store.write(ctx, serverKeys+m.id, value, found.revision); err == nil {
+		// Any of the three may hide an earlier expulsion. From here on nobody takes this server's rooms for free.
+		m.claims.doubt()
+	}
+	return revision, err
+}
+
+// recovering reports whether other servers may have yet to claim their rooms again.
+func (m *Member) recovering() bool {
+	since := m.lease.amnesia.Load()
+	return since != nil && time.Since(*since) < m.config.Lease
+}
+
+// alive reports whether a server is in the fleet. Only NATS itself, not the roster, can say no.
+func (m *Member) alive(ctx context.Context, id string) (bool, error) {
+	if m.roster.lists(id, 0) {
+		return true, nil
+	}
+	found, err := m.store.read(ctx, serverKeys+id)
+	return found.value != nil, err
+}
+
+// leave does what it can in the time. The others see to the rest once the lease has run out.
+func (m *Member) leave() {
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	m.claims.tidy(ctx)
+	if found, err := m.store.read(ctx, serverKeys+m.id); err == nil && found.value != nil {
+		_ = m.store.remove(ctx, serverKeys+m.id, found.revision)
+	}
+}

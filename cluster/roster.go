@@ -1,0 +1,176 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/afterimage/afterimage/internal/pump"
+)
+
+// A roster follows the servers' keys, and removes those that have not been renewed for their lease.
+//
+// It holds another's silence against it only over a time in which this server's own renewals kept coming back from
+// NATS. So neither an outage nor a pause of this process looks like a death, and no two clocks are compared.
+type roster struct {
+	member *Member
+	listed chan struct{} // closed once the first list is in
+	echoed bell
+
+	mu        sync.Mutex
+	byID      map[string]*listing
+	stopWatch context.CancelFunc // nil until a watch is under way
+	lastEcho  time.Time
+	// fairFrom is when the others have had every chance to renew.
+	fairFrom   time.Time
+	reconnects uint64
+}
+
+type listing struct {
+	report
+	revision uint64
+	heard    time.Time
+	// placed counts the rooms that were sent to the server since its report.
+	placed int
+}
+
+func newRoster(m *Member) *roster {
+	return &roster{member: m, listed: make(chan struct{}), echoed: newBell()}
+}
+
+func (r *roster) keepWatching() {
+	for life := r.member.life; life.Err() == nil; pump.Sleep(life, reconnectWait) {
+		ctx, stop := context.WithCancel(life)
+		fresh := map[string]*listing{}
+		_ = r.member.store.watch(ctx, serverKeys+"*", func(update jetstream.KeyValueEntry) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if r.stopWatch = stop; update != nil {
+				r.note(fresh, update)
+				return
+			}
+			if r.byID == nil {
+				close(r.listed)
+			}
+			r.byID = fresh
+		}) // keepLease reports outages
+		stop()
+	}
+}
+
+// watchAnew is for a watch that has gone quiet, as after a restart of NATS. It would take many seconds to notice.
+func (r *roster) watchAnew() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopWatch != nil {
+		r.stopWatch()
+	}
+}
+
+func (r *roster) waitUntilListed(ctx context.Context) error {
+	select {
+	case <-r.listed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *roster) note(list map[string]*listing, update jetstream.KeyValueEntry) {
+	id, now := strings.TrimPrefix(update.Key(), serverKeys), time.Now()
+	l := &listing{revision: update.Revision(), heard: now}
+	if update.Operation() != jetstream.KeyValuePut || json.Unmarshal(update.Value(), &l.report) != nil {
+		delete(list, id)
+		return
+	}
+	if l.ID, list[id] = id, l; id != r.member.id {
+		return
+	}
+	lease, reconnects := r.member.config.Lease, r.member.conn.Stats().Reconnects
+	if !r.lastEcho.IsZero() && now.Sub(r.lastEcho) > lease/2 || reconnects != r.reconnects {
+		r.fairFrom = now.Add(lease) // the others may take longer to come back
+	}
+	r.lastEcho, r.reconnects = now, reconnects
+	r.echoed.ring()
+}
+
+func (r *roster) keepExpelling() {
+	m := r.member
+	for r.echoed.wait(m.life) {
+		for _, l := range r.overdue() {
+			// This fails if the server has renewed after all, or another has come first.
+			if m.store.remove(m.life, serverKeys+l.ID, l.revision) == nil {
+				m.log.Warn("a server's lease has run out", "lost", l.ID, "url", l.URL)
+				m.claims.orphaned.Store(true)
+			}
+		}
+	}
+}
+
+func (r *roster) overdue() (overdue []listing) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, l := range r.byID {
+		if l.ID != r.member.id && min(r.lastEcho.Sub(l.heard), r.lastEcho.Sub(r.fairFrom)) > l.Lease {
+			overdue = append(overdue, *l)
+		}
+	}
+	return overdue
+}
+
+// lists reports whether the roster has a server, at a revision or later.
+func (r *roster) lists(id string, revision uint64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l := r.byID[id]
+	return l != nil && l.revision >= revision
+}
+
+func (r *roster) servers() (servers []Server) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(r.byID)) {
+		servers = append(servers, r.byID[id].Server)
+	}
+	return servers
+}
+
+// place picks the least loaded server that takes rooms and is not among those to avoid. It returns "" if there is none.
+func (r *roster) place(avoid []string) (id string) {
+	own := &listing{report: r.member.report(), heard: time.Now()}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var candidates []*listing
+	if own.TakesRooms {
+		candidates = append(candidates, own)
+	}
+	for _, l := range r.byID {
+		if l.ID != own.ID && l.TakesRooms && !slices.Contains(avoid, l.ID) {
+			candidates = append(candidates, l)
+		}
+	}
+	if len(candidates) == 0 {
+		return ""
+	}
+	best := slices.MinFunc(candidates, func(a, b *listing) int {
+		return cmp.Compare(a.load(r.lastEcho), b.load(r.lastEcho))
+	})
+	best.placed++
+	return best.ID
+}
+
+// load counts a room as one client more. A server that is late with its renewal comes after all the others.
+func (l *listing) load(now time.Time) float64 {
+	load := float64(l.Clients+l.Rooms+2*l.placed) / float64(max(l.MaxClients, 1))
+	if now.Sub(l.heard) > l.Lease/2 {
+		load += 2
+	}
+	return load
+}

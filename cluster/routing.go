@@ -1,0 +1,135 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/lobby"
+)
+
+const (
+	// joinTimeout limits a join over all the servers that it visits, and maxHops their number.
+	joinTimeout = 15 * time.Second
+	maxHops     = 16
+)
+
+// A router decides where a join goes. It runs on the server that the client asked, and then on each one that it names,
+// with the room that it names. Calls overlap. Its error should be from lobby.Refusef.
+type router func(context.Context, *joining) (route, error)
+
+// A route leads to another server, or else to a door, or else to the room of the join's name on this server.
+type route struct {
+	server, room string
+	door         lobby.Door
+	// release, if set, is called once the join has been answered here.
+	release func()
+}
+
+// A joining is a join on its way through the fleet.
+type joining struct {
+	lobby.Request
+	// Visited are the servers that the join has been sent to.
+	Visited []string `json:"visited"`
+
+	// forwarded is set if a router has named this server and room, and not the client.
+	forwarded bool
+
+	member        *Member
+	authenticated bool
+	data          any
+	refusal       error
+}
+
+// authenticate runs the game's Authenticate, at most once on each visit to a server. A router needs to call it only
+// to see the data: no join is seated without it.
+func (j *joining) authenticate(ctx context.Context) (data any, err error) {
+	if !j.authenticated {
+		j.data, j.refusal = j.member.desk.Authenticate(ctx, &j.Request)
+		j.authenticated = true
+	}
+	return j.data, j.refusal
+}
+
+// An outcome is one server's answer to a join: a reply, a refusal, or where to ask next.
+type outcome struct {
+	Reply   *join.Reply    `json:"reply,omitempty"`
+	Refusal *lobby.Refusal `json:"refusal,omitempty"`
+	Server  string         `json:"server,omitempty"`
+	Room    string         `json:"room,omitempty"`
+}
+
+// serveJoin follows a client's join from server to server. They do not pass it on themselves, so it cannot circle.
+func (m *Member) serveJoin(ctx context.Context, request *lobby.Request) (*join.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
+	defer cancel()
+	if err := m.waitUntilStarted(ctx); err != nil {
+		return nil, err
+	}
+	j, next := &joining{Request: *request, member: m}, m.id
+	var silent []string
+	for range maxHops {
+		result, err := m.ask(ctx, next, j)
+		switch {
+		case errors.Is(err, errSilent):
+			silent, next, j.Room, j.forwarded = append(silent, next), m.id, request.Room, false
+			continue
+		case err != nil:
+			return nil, err
+		case result.Refusal != nil:
+			return nil, result.Refusal
+		case result.Reply != nil:
+			return result.Reply, nil
+		case slices.Contains(silent, result.Server):
+			return nil, lobby.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
+		}
+		next, j.Room, j.Visited, j.forwarded = result.Server, result.Room, append(j.Visited, result.Server), true
+	}
+	return nil, lobby.Refusef(http.StatusServiceUnavailable, "no server would take the join; try again shortly")
+}
+
+func (m *Member) waitUntilStarted(ctx context.Context) error {
+	select {
+	case <-m.started:
+		return nil
+	case <-ctx.Done():
+	case <-m.life.Done():
+	}
+	return lobby.Refusef(http.StatusServiceUnavailable, "the server has not joined its fleet")
+}
+
+func (m *Member) ask(ctx context.Context, server string, j *joining) (outcome, error) {
+	if server == m.id {
+		return m.answer(ctx, j)
+	}
+	return m.forward(ctx, server, j)
+}
+
+func (m *Member) answer(ctx context.Context, j *joining) (result outcome, err error) {
+	to, err := m.router(ctx, j)
+	if to.release != nil {
+		defer to.release()
+	}
+	if err != nil || to.server != "" {
+		return outcome{Server: to.server, Room: to.room}, err
+	}
+	data, err := j.authenticate(ctx)
+	switch {
+	case err != nil:
+	case to.door != nil:
+		result.Reply, err = m.desk.Seat(&j.Request, data, to.door)
+	default:
+		result.Reply, err = m.desk.Enter(ctx, &j.Request, data)
+	}
+	return result, err
+}
+
+// cutOff is the refusal for a join that needs NATS while NATS does not answer.
+func (m *Member) cutOff(cause error) error {
+	m.log.Debug("a join needs NATS", "error", cause)
+	return lobby.Refusef(http.StatusServiceUnavailable,
+		"this server is cut off from its fleet, and admits only to its own running rooms; try again shortly")
+}
