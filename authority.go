@@ -34,7 +34,7 @@ type grant struct {
 // It fails for a type too large for one datagram, and if the entity or the peer is gone.
 func (t *Table[T]) Delegate(e Entity, p *Peer, judge func(current, proposed *T) bool) error {
 	s, found := t.server, t.server.find(e)
-	if found == nil || found.Kind != t.kind || p == nil || p.err != nil {
+	if found == nil || found.Kind != t.kind || p == nil || p.Err() != nil {
 		return fmt.Errorf("afterimage: cannot delegate: the %s or the peer is gone", t.kind.Type.Name)
 	}
 	for v := range schema.Teammate + 1 {
@@ -104,7 +104,7 @@ func (g *grant) overruled() bool { return !bytes.Equal(g.pack(g.entity.Value), g
 // reviewGrants runs before each frame. Whatever the server holds that the client did not send is a correction.
 func (s *Server) reviewGrants() {
 	for id, g := range s.grants {
-		if g.entity.Dead || g.peer.err != nil {
+		if g.entity.Dead || g.entity.Mirrored || g.peer.Err() != nil {
 			s.Reclaim(Entity(id))
 		} else if g.overruled() {
 			s.renew(g)
@@ -114,7 +114,7 @@ func (s *Server) reviewGrants() {
 
 func (p listener) State(st *uplink.State) {
 	g := p.server.grants[p.feed.EntityOf(st.Name)]
-	if g == nil || g.peer != p.Peer || st.Seq <= g.seq && st.Floor == g.floor ||
+	if g == nil || g.peer != p.Peer || p.moved || g.entity.Mirrored || st.Seq <= g.seq && st.Floor == g.floor ||
 		st.Floor < g.since || st.Floor != p.feed.FloorOf(st.Slot) {
 		return
 	}

@@ -2,7 +2,6 @@ package afterimage
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
@@ -10,12 +9,11 @@ import (
 
 	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/playback"
 	"github.com/afterimage/afterimage/internal/predict"
+	"github.com/afterimage/afterimage/internal/redial"
 	"github.com/afterimage/afterimage/internal/replica"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -58,25 +56,20 @@ func (c *ClientConfig) complete() error {
 type Client struct {
 	schema *Schema
 	config ClientConfig
-	hello  []byte
 	casts  []*playback.Cast
 
-	conn    Conn
+	*leg
+	travel  *travel // nil unless the world has several servers
 	err     error
 	cadence clock.Cadence
-	replica *replica.Replica
 	stage   *playback.Stage
-	sync    *clock.Sync
 	render  clock.Slew
 	present float64
 
 	lastUpdate time.Time
 	frameTime  time.Duration
 
-	session     []byte
-	uplink      *uplink.Sender
 	maxDatagram int
-	ack         link.Ack
 	received    int64
 
 	// ahead is the input clock. Inputs are fixed up to inputTick, and sent up to sentTick.
@@ -110,7 +103,7 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
 	}
-	c := &Client{schema: s, config: config, hello: hello, trays: s.newTrays(), inputs: input.NewRecorder(len(s.inputs))}
+	c := &Client{schema: s, config: config, trays: s.newTrays(), inputs: input.NewRecorder(len(s.inputs))}
 	c.step.client = c
 	for _, t := range s.entities {
 		cast := &playback.Cast{Binding: t.binding}
@@ -125,15 +118,15 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 		MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance),
 	}
 	c.use(s.described.TickRate)
+	c.hello = hello
 	return c, nil
 }
 
 func (c *Client) use(sendRate int) {
 	c.cadence = clock.Cadence{TickRate: c.schema.described.TickRate, SendRate: sendRate}
-	c.replica = replica.New(&c.schema.described, c.cadence)
-	c.replica.MaxBytes = c.config.MaxStateBytes
+	c.leg = c.newLeg()
 	c.stage = playback.NewStage(c.replica, c.cadence, c.casts)
-	c.sync, c.render = clock.NewSync(c.cadence), clock.Slew{Cadence: c.cadence}
+	c.render = clock.Slew{Cadence: c.cadence}
 	c.ahead = c.render
 	c.predictor.Use(c.stage, c.cadence, c.replica.Types)
 }
@@ -163,18 +156,13 @@ func (c *Client) Start(conn Conn, welcome []byte) error {
 		return fmt.Errorf("the server's datagram size, %d, is not from %d to %d",
 			g.MaxDatagram, minDatagram, maxDatagram)
 	}
-	if g.ResumeSeconds > 0 {
-		c.session = make([]byte, uplink.SessionBytes)
-		rand.Read(c.session)
-		if c.hello, err = (wire.Greeting{Schema: &c.schema.described, Resume: c.session}).Marshal(); err != nil {
-			return fmt.Errorf("afterimage: %w", err)
-		}
-	}
-	c.conn, c.maxDatagram = conn, g.MaxDatagram
-	c.uplink = uplink.NewSender(wire.FirstChannel+len(g.Schema.Channels), g.MaxDatagram, g.Schema.TickRate)
-	c.uplink.Send = conn.Send
 	c.use(g.SendRate)
-	return nil
+	g.Schema, c.maxDatagram = &c.schema.described, g.MaxDatagram
+	if resuming, ok := conn.(*redial.Conn); ok && g.Region && resuming.Roam != nil {
+		c.travel = &travel{welcome: g, roamer: &redial.Roamer{Dial: resuming.Roam, Grace: resuming.Grace, Now: resuming.Now}}
+		resuming.Dial = c.redial(c.travel.roamer, "")
+	}
+	return c.start(conn, &g)
 }
 
 // Close tells the server that the client is leaving, and disconnects.
@@ -187,10 +175,14 @@ func (c *Client) Close() error {
 }
 
 func (c *Client) end(err error, told string) {
-	if c.err == nil {
-		c.err = err
-		hangUp(c.conn, wire.AppendLeave(nil, told))
+	if c.err != nil {
+		return
 	}
+	goodbye := wire.AppendLeave(nil, told)
+	if c.err = err; c.travel != nil {
+		c.travel.end(goodbye)
+	}
+	hangUp(c.conn, goodbye)
 }
 
 // RenderTime returns the server time that the Views show, in ticks. It never runs backwards.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -27,10 +28,22 @@ func (c *Client) post(t *messageType, call uint32, value unsafe.Pointer) error {
 	if l.Stream == wire.Loose && c.uplink.LooseCount() == maxLooseLetters {
 		return fmt.Errorf("afterimage: %w: %d unreliable messages await the next Update", ErrQueueFull, maxLooseLetters)
 	}
-	if held := c.uplink.Held(0); l.Stream != wire.Loose && held+l.Size() > c.config.MaxQueuedBytes {
-		return fmt.Errorf("afterimage: %w: %d bytes are waiting", ErrQueueFull, held)
+	holding, waiting := c.travel != nil && c.travel.holding, c.uplink.Held(0)
+	if holding {
+		waiting += c.travel.heldBytes
 	}
-	l.Call = call
+	if (l.Stream != wire.Loose || holding) && waiting+l.Size() > c.config.MaxQueuedBytes {
+		return fmt.Errorf("afterimage: %w: %d bytes are waiting", ErrQueueFull, waiting)
+	}
+	if l.Call = call; holding {
+		c.travel.held, c.travel.heldBytes = append(c.travel.held, l), c.travel.heldBytes+l.Size()
+	} else {
+		c.dispatch(l)
+	}
+	return nil
+}
+
+func (c *Client) dispatch(l *feed.Letter) {
 	for _, id := range l.RefIDs {
 		l.Refs = append(l.Refs, c.stage.NameOf(id))
 	}
@@ -39,7 +52,6 @@ func (c *Client) post(t *messageType, call uint32, value unsafe.Pointer) error {
 	} else {
 		c.uplink.Out[l.Stream].PushParts(head, l.Body)
 	}
-	return nil
 }
 
 // open delivers a letter, once the render time has reached it and all that it waits for is on screen.

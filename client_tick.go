@@ -32,7 +32,9 @@ func (c *Client) runAhead(now time.Time) error {
 	c.inputs.Confirm(c.replica.Status.PressesRun, c.replica.NewestFrame())
 	if c.inputTick-c.sentTick >= c.batch() {
 		c.inputs.Send(c.uplink, c.inputTick, int(c.batch()))
-		c.sentTick = c.inputTick
+		if c.sentTick = c.inputTick; c.travel.crossing() {
+			c.sendInputsAhead()
+		}
 	}
 	if len(c.systems) == 0 {
 		return nil
@@ -41,6 +43,9 @@ func (c *Client) runAhead(now time.Time) error {
 	frame := c.replica.WholeFrame
 	if newest := c.replica.NewestFrame(); newest-frame > int64(c.cadence.Frames(wholeFramePatience)) {
 		frame = newest
+	}
+	if c.travel.crossing() {
+		frame = 0 // this server may by now have only a mirror of the truth
 	}
 	if err := c.predictor.Reconcile(frame); err != nil {
 		return err

@@ -1,18 +1,6 @@
 package afterimage
 
-import (
-	"time"
-
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/wire"
-)
-
-// What a server can make one frame do. The rest waits for the next.
-const (
-	maxPacketsPerUpdate = 2 * link.Window
-	// maxWorkPerUpdate is in bytes: once for decoding state, and once for inflating messages.
-	maxWorkPerUpdate = 64 << 20
-)
+import "time"
 
 // Update reads what has arrived, sends what is due, and moves every View to the render time for now. Call it once a
 // frame. An error means that the connection has ended; it is a [*DisconnectError] if the server gave a reason.
@@ -20,7 +8,9 @@ func (c *Client) Update(now time.Time) error {
 	if c.conn == nil {
 		return errNotStarted
 	}
-	c.stage.Rest()
+	if c.stage.Rest(); c.travel != nil {
+		c.travel.interrupted = false
+	}
 	for _, t := range c.trays {
 		t.turn()
 	}
@@ -34,47 +24,27 @@ func (c *Client) Update(now time.Time) error {
 }
 
 func (c *Client) update(now time.Time) error {
-	heard, err := c.receive()
+	c.inflated = 0
+	if err := c.receive(&c.received); err != nil {
+		return err
+	}
+	err := c.ended
+	if c.travel != nil {
+		err = c.roam(now)
+	}
 	if err != nil {
 		return err
 	}
-	c.replica.Ack(&c.ack, now)
-	c.uplink.Begin(&c.ack, heard)
-	if heard && c.session != nil && !c.replica.Status.Resumable {
-		c.uplink.Session(c.session)
-	}
-	if c.sync.Ready() {
+	if c.beginReport(now); c.sync.Ready() {
 		err = c.play(now)
 	}
-	if err == nil && c.err == nil {
-		c.uplink.End(now)
+	if err != nil || c.err != nil {
+		return err
 	}
-	return err
-}
-
-func (c *Client) receive() (heard bool, err error) {
-	c.replica.Work, c.inflated = 0, 0
-	for n := 0; n < maxPacketsPerUpdate && c.replica.Work < maxWorkPerUpdate; n++ {
-		packet, arrived, err := c.conn.Receive()
-		if packet == nil {
-			return heard, err
-		}
-		c.received += int64(len(packet))
-		header, ok, err := c.replica.Receive(packet, arrived)
-		if err != nil {
-			return heard, err
-		}
-		if heard = true; ok && header.Fresh {
-			c.sync.Observe(header.Frame, arrived)
-		}
-		if ok && len(c.replica.MailAck) > 0 {
-			if _, valid := c.ack.Parse(c.replica.MailAck); !valid {
-				return heard, wire.ErrDamaged
-			}
-			c.uplink.Acknowledge(&c.ack, arrived)
-		}
+	if c.uplink.End(now); c.travel != nil {
+		c.travel.endReports(now)
 	}
-	return heard, nil
+	return nil
 }
 
 // play runs the two clocks: inputs and prediction ahead of the server, then drawing and mail behind it.

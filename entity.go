@@ -1,7 +1,6 @@
 package afterimage
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -11,12 +10,15 @@ import (
 	"github.com/afterimage/afterimage/internal/world"
 )
 
-// The methods in this file do nothing for an entity that is gone.
+// The methods in this file do nothing for an entity that is gone, or that another server keeps.
 
 // find returns an entity that the game is about to change.
 func (s *Server) find(e Entity) *world.Entity {
 	s.touched.add(uint64(e))
-	return s.world.Find(uint64(e))
+	if found := s.world.Find(uint64(e)); found != nil && !found.Mirrored {
+		return found
+	}
+	return nil
 }
 
 // Exists reports whether an entity is alive.
@@ -51,7 +53,7 @@ func (s *Server) SetOwner(e Entity, p *Peer) {
 		return
 	}
 	s.setAccess(e, func(a *world.Access) {
-		if a.Owner = 0; p != nil {
+		if a.Owner = 0; p != nil && !p.moved {
 			a.Owner = p.feed.ID
 			p.feed.Own(s.world, uint64(e))
 		}
@@ -64,13 +66,7 @@ func (s *Server) Owner(e Entity) *Peer {
 	if found == nil {
 		return nil
 	}
-	byID := func(p *Peer, id uint64) int { return cmp.Compare(p.feed.ID, id) }
-	for _, peers := range [...][]*Peer{s.peers, s.left} {
-		if i, ok := slices.BinarySearchFunc(peers, found.Access.Owner, byID); ok {
-			return peers[i]
-		}
-	}
-	return nil
+	return s.peersByID[found.Access.Owner]
 }
 
 // SetZones replaces the zones that an entity is in. One in no zone can be seen by all; any other only by peers that

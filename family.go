@@ -18,7 +18,7 @@ func (s *Server) Attach(child, parent Entity) error {
 	if found == nil {
 		return errors.New("afterimage: cannot attach: the child does not exist")
 	}
-	if err := s.world.Attach(found, s.find(parent)); err != nil {
+	if err := s.world.Attach(found, s.world.Find(uint64(parent))); err != nil {
 		return fmt.Errorf("afterimage: cannot attach: %w", err)
 	}
 	return nil
@@ -34,7 +34,7 @@ func (s *Server) Detach(child Entity) {
 // Children yields the entities attached directly to one, oldest link first. The loop may detach and destroy them.
 func (s *Server) Children(parent Entity) iter.Seq[Entity] {
 	return func(yield func(Entity) bool) {
-		found := s.find(parent)
+		found := s.world.Find(uint64(parent))
 		if found == nil {
 			return
 		}
@@ -48,7 +48,9 @@ func (s *Server) Children(parent Entity) iter.Seq[Entity] {
 
 // World returns an entity's position and orientation in the world, through all its ancestors.
 // For an entity that is gone, it returns the origin.
-func (s *Server) World(e Entity) geom.Transform { return s.world.Place(s.find(e)).Transform() }
+func (s *Server) World(e Entity) geom.Transform {
+	return s.world.Place(s.world.Find(uint64(e))).Transform()
+}
 
 // World returns an entity's position and orientation in the world, as drawn. Its fields hold them within its parent.
 // For an entity that is not in view, it returns the origin.

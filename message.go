@@ -135,8 +135,10 @@ func (t MessageType[T]) Send(to Recipients, message T) error {
 	if t.config.Echo {
 		s.trays[t.index].(*tray[T]).echo(message)
 	}
-	tapMessage(to, t.index, message)
-	return to.post(letter)
+	if to.kind != toKeeper {
+		tapMessage(to, t.index, message)
+	}
+	return to.send(letter)
 }
 
 // Received yields the messages that the server got in this tick, with their senders. An echo has none.

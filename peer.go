@@ -83,14 +83,30 @@ type Peer struct {
 	// inputTick is the tick that this tick's input was meant for, and spawned what it has spawned so far.
 	inputTick int64
 	spawned   []*world.Kind
+
+	journey
 }
 
-func (s *Server) newPeer(a arrival) *Peer {
+func (s *Server) newPeerID() uint64 {
+	if s.world.IsRegion() {
+		return s.world.NewID()
+	}
 	s.lastPeerID++
-	p := &Peer{server: s, conn: a.conn, data: a.data, joinedTick: s.step.Tick}
-	p.feed = feed.New(len(s.schema.described.Channels))
-	p.feed.ID, p.feed.Hysteresis = s.lastPeerID, s.config.Hysteresis
-	p.feed.Patience = s.source.Cadence.Frames(hysteresisPatience)
+	return s.lastPeerID
+}
+
+func (s *Server) newFeed(id uint64) *feed.Feed {
+	f := feed.New(len(s.schema.described.Channels))
+	f.ID, f.Hysteresis, f.Patience = id, s.config.Hysteresis, s.source.Cadence.Frames(hysteresisPatience)
+	if s.world.IsRegion() {
+		f.AddNoticeStream()
+	}
+	return f
+}
+
+func (s *Server) newPeer(a arrival, id uint64) *Peer {
+	p := &Peer{server: s, conn: a.conn, data: a.data, feed: s.newFeed(id), joinedTick: s.step.Tick}
+	s.peersByID[id] = p
 	p.SetViewRadius(s.config.ViewRadius)
 	p.SetTolerance(s.config.Tolerance)
 	p.SetBudget(s.config.Budget)
@@ -104,10 +120,20 @@ func (s *Server) newPeer(a arrival) *Peer {
 func (p *Peer) Data() any { return p.data }
 
 // Err returns why the peer left, or nil. It is a [*DisconnectError] if either end meant to disconnect.
-func (p *Peer) Err() error { return p.err }
+// A peer that has moved to another server of the same world has left this one too.
+func (p *Peer) Err() error {
+	if p.moved {
+		return errMoved
+	}
+	return p.err
+}
 
 // Kick disconnects the peer and tells it why, in up to 255 bytes. It leaves in the next tick.
-func (p *Peer) Kick(reason string) { p.end(&DisconnectError{reason}, reason) }
+func (p *Peer) Kick(reason string) {
+	if !p.moved {
+		p.end(&DisconnectError{reason}, reason)
+	}
+}
 
 func (p *Peer) end(err error, told string) {
 	if p.err != nil {
@@ -168,7 +194,8 @@ func (p *Peer) readPackets(now time.Time) {
 		}
 	}
 	if p.flooding++; p.flooding >= floodTicks && p.server.source.Cadence.Duration(float64(p.flooding)) >= floodTime {
-		p.Kick(fmt.Sprintf("the client kept sending %d or more packets a tick", maxPacketsPerTick))
+		reason := fmt.Sprintf("the client kept sending %d or more packets a tick", maxPacketsPerTick)
+		p.end(&DisconnectError{reason}, reason)
 	}
 }
 
@@ -200,7 +227,7 @@ func (p *Peer) read(packet []byte, arrived time.Time) error {
 }
 
 func (p *Peer) send(w *feed.Worker) {
-	if p.err != nil {
+	if p.err != nil || p.unseated {
 		return
 	}
 	if p.reader.Ack(&p.ack, w.Now) {
@@ -215,6 +242,11 @@ func (p *Peer) cleanUp() {
 	for e := range p.Owned() {
 		p.server.Destroy(e)
 	}
+	delete(p.server.peersByID, p.feed.ID)
+	p.leaveRules()
+}
+
+func (p *Peer) leaveRules() {
 	for _, r := range p.server.rules {
 		r.dismiss(p)
 	}

@@ -12,10 +12,7 @@ func (t *entityType) retag(twin reflect.Type) { t.goType = twin }
 
 func init() {
 	probe.Retag = func(handle any, twin reflect.Type) { handle.(interface{ retag(reflect.Type) }).retag(twin) }
-	probe.SkipTicks = func(server any, tick int64) {
-		s := server.(*Server)
-		s.step.Tick, s.source.Frame = tick, s.source.Cadence.Frame(tick)
-	}
+	probe.SkipTicks = func(server any, tick int64) { region{Server: server.(*Server)}.SkipTo(tick) }
 	probe.SkipCounters = func(peer, client any, n int64) {
 		p, c := peer.(*Peer), client.(*Client)
 		p.feed.SkipTo(n)

@@ -31,6 +31,9 @@ type group[G comparable] struct {
 type anyRule interface {
 	admit(*Peer)
 	dismiss(*Peer)
+	// groupOf returns a pointer to a peer's group, and join has read fill in another to put it in.
+	groupOf(*Peer) any
+	join(p *Peer, read func(group any) error) error
 	evaluate()
 }
 
@@ -51,7 +54,7 @@ func NewRule[T any, G, K comparable](t *Table[T], trait func(*T) K, sees func(gr
 		}
 		was, now := traits[e.Index], noted{e.ID, trait(valueOf[T](e))}
 		traits[e.Index] = now
-		return now != was
+		return now != was || !e.Public.IsOpen() // a mirrored entity can come back
 	}
 	r.allows = func(name G, e *world.Entity) bool { return sees(name, traits[e.Index].trait) }
 
@@ -67,7 +70,7 @@ func NewRule[T any, G, K comparable](t *Table[T], trait func(*T) K, sees func(gr
 
 // Assign puts a peer in a group.
 func (r *Rule[G]) Assign(p *Peer, name G) {
-	if g := r.byPeer[p]; p.err != nil || g != nil && g.name == name {
+	if g := r.byPeer[p]; p.Err() != nil || g != nil && g.name == name {
 		return
 	}
 	r.dismiss(p)
@@ -99,6 +102,21 @@ func (r *Rule[G]) group(name G) *group[G] {
 func (r *Rule[G]) admit(p *Peer) {
 	var zero G
 	r.Assign(p, zero)
+}
+
+func (r *Rule[G]) groupOf(p *Peer) any {
+	if g := r.byPeer[p]; g != nil {
+		return new(g.name)
+	}
+	return new(G)
+}
+
+func (r *Rule[G]) join(p *Peer, read func(group any) error) error {
+	var name G
+	err := read(&name)
+	r.dismiss(p)
+	r.Assign(p, name)
+	return err
 }
 
 func (r *Rule[G]) dismiss(p *Peer) {

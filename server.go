@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/input"
@@ -43,7 +44,11 @@ type Server struct {
 	closing func()
 
 	peers, joined, left []*Peer
+	peersByID           map[uint64]*Peer
 	lastPeerID          uint64
+	// In a region, departed are the players whose clients have yet to move, and forward takes mail for other regions.
+	departed []*Peer
+	forward  func(border.Parcel)
 
 	source feed.Source
 	frames framer
@@ -54,6 +59,8 @@ type Server struct {
 	posted   []func()
 	sessions map[string]*Peer
 	closed   string // the reason, once closed
+	// abandoned is closed for a region, whose players must not be told that the game is over.
+	abandoned bool
 }
 
 // NewServer returns a server with an empty world. Run it with the host package, or call Tick yourself.
@@ -65,9 +72,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 	if err := config.complete(rate); err != nil {
 		return nil, fmt.Errorf("afterimage: server config: %w", err)
 	}
-	greeting := wire.Greeting{Schema: &s.described, SendRate: config.SendRate, MaxDatagram: config.MaxDatagram}
-	greeting.ResumeSeconds = max(config.ResumeGrace, 0).Seconds()
-	welcome, err := greeting.Marshal()
+	welcome, err := config.welcome(s, false)
 	if err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
 	}
@@ -78,7 +83,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 	})
 	srv := &Server{
 		schema: s, config: config, welcome: welcome, world: w,
-		grants: map[uint64]*grant{}, sessions: map[string]*Peer{},
+		grants: map[uint64]*grant{}, sessions: map[string]*Peer{}, peersByID: map[uint64]*Peer{},
 		limits: uplink.Limits{InputTypes: len(s.inputs), ParcelBytes: wire.ParcelLimits(&s.described, true)},
 		trays:  s.newTrays(), handled: make([]bool, len(s.messages)),
 	}
@@ -115,18 +120,23 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 	for _, p := range s.peers {
 		p.receive(now)
 	}
+	s.hearDeparted(now)
 	s.runStep(step)
 	s.world.NoteFieldChanges()
-	cadence := s.source.Cadence
-	if frame := cadence.Frame(s.step.Tick); frame > s.source.Frame {
-		s.reviewGrants() // while this is still the next frame
-		s.source.Frame, s.source.Now = frame, now
-		s.frames.send()
-	}
+	s.sendFrame(now)
 	s.reach(probe.TickEnded)
 	closing := s.closing
 	if s.ticking, s.closing = false, nil; closing != nil {
 		closing()
+	}
+}
+
+// sendFrame does nothing in a tick that has no frame.
+func (s *Server) sendFrame(now time.Time) {
+	if frame := s.source.Cadence.Frame(s.step.Tick); frame > s.source.Frame {
+		s.reviewGrants() // while this is still the next frame
+		s.source.Frame, s.source.Now = frame, now
+		s.frames.send()
 	}
 }
 
@@ -211,8 +221,10 @@ func (s *Server) SetPaused(paused bool) { s.paused = paused }
 // Loaded again until it has what it can see of the new one.
 func (s *Server) NewRound() {
 	for _, k := range s.world.Kinds {
-		for len(k.All) > 0 {
-			s.world.Destroy(k.All[len(k.All)-1])
+		for _, e := range slices.Backward(k.All) {
+			if !e.Mirrored {
+				s.world.Destroy(e)
+			}
 		}
 	}
 	for _, p := range s.peers {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/schedule"
+	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -135,6 +136,13 @@ func (c *ServerConfig) complete(tickRate int) error {
 		return errors.New("each Slowdown needs a positive threshold and a Factor from 1 to 1000")
 	}
 	return errors.Join(c.Tolerance.check(), checkBudget(c.Budget))
+}
+
+func (c *ServerConfig) welcome(s *Schema, region bool) ([]byte, error) {
+	return wire.Greeting{
+		Schema: &s.described, SendRate: c.SendRate, MaxDatagram: c.MaxDatagram,
+		ResumeSeconds: max(c.ResumeGrace, 0).Seconds(), Region: region,
+	}.Marshal()
 }
 
 func (s Slowdown) isInvalid() bool {

@@ -3,6 +3,7 @@ package afterimage
 import (
 	"fmt"
 
+	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/wire"
@@ -20,8 +21,9 @@ type Recipients struct {
 	server       *Server
 	only, except *Peer
 	zone         string
-	viewersOf    Entity
+	entity       Entity
 	kind         recipientsKind
+	joinedBy     int64 // a tick, if set
 }
 
 type recipientsKind uint8
@@ -31,12 +33,13 @@ const (
 	toOne
 	toZone
 	toViewers
+	toKeeper
 )
 
 // Only addresses this peer.
 func (p *Peer) Only() Recipients { return Recipients{server: p.server, kind: toOne, only: p} }
 
-// Everyone addresses all peers.
+// Everyone addresses all of this server's peers.
 func (s *Server) Everyone() Recipients { return Recipients{server: s} }
 
 // InZone addresses the peers in a zone.
@@ -44,9 +47,16 @@ func (s *Server) InZone(zone string) Recipients {
 	return Recipients{server: s, kind: toZone, zone: zone}
 }
 
-// ViewersOf addresses the peers that see an entity when state is next sent.
+// ViewersOf addresses the peers that see an entity when state is next sent. In a world of several servers, those on
+// the others get it too, at most once.
 func (s *Server) ViewersOf(e Entity) Recipients {
-	return Recipients{server: s, kind: toViewers, viewersOf: e}
+	return Recipients{server: s, kind: toViewers, entity: e}
+}
+
+// KeeperOf addresses the server that keeps an entity, which is this one unless it is [Server.Mirrored]. That server
+// receives the message in a later tick, with no peer as its sender. Between servers it arrives at most once.
+func (s *Server) KeeperOf(e Entity) Recipients {
+	return Recipients{server: s, kind: toKeeper, entity: e}
 }
 
 // Except leaves out one peer, such as the one that a message came from.
@@ -55,17 +65,35 @@ func (r Recipients) Except(p *Peer) Recipients {
 	return r
 }
 
+// send is post for a letter that starts here, and so may be for other servers too.
+func (r Recipients) send(l *feed.Letter) error {
+	s := r.server
+	parcel := border.Parcel{Entity: uint64(r.entity), Tick: s.step.Tick, Letter: l.Letter, Refs: l.RefIDs}
+	switch parcel.ToKeeper = r.kind == toKeeper; {
+	case parcel.ToKeeper && !s.Mirrored(r.entity):
+		local := parcel
+		s.Post(func() { s.deliverToKeeper(local) })
+	case r.entity != 0 && s.forward != nil:
+		s.forward(parcel)
+	}
+	if parcel.ToKeeper {
+		return nil
+	}
+	return r.post(l)
+}
+
 func (r Recipients) post(l *feed.Letter) (err error) {
 	peers := r.server.peers
 	switch {
 	case r.kind == toOne:
 		peers = []*Peer{r.only}
-	case r.kind == toViewers && r.viewersOf == 0:
+	case r.kind == toViewers && r.entity == 0:
 		return nil
 	}
-	l.ViewersOf = uint64(r.viewersOf)
+	l.ViewersOf = uint64(r.entity)
 	for _, p := range peers {
-		if p == r.except || p.err != nil || r.kind == toZone && !p.feed.InZone(r.zone) {
+		if p == r.except || p.Err() != nil || r.kind == toZone && !p.feed.InZone(r.zone) ||
+			r.joinedBy != 0 && p.joinedTick > r.joinedBy {
 			continue
 		}
 		if p.feed.Queued()+l.Size() <= r.server.config.MaxQueuedBytes {
@@ -81,6 +109,9 @@ func (r Recipients) post(l *feed.Letter) (err error) {
 }
 
 func (p listener) Letter(stream int, seq int64, letter []byte) error {
+	if stream == wire.FirstChannel+len(p.server.schema.described.Channels) {
+		return p.hearReady(letter)
+	}
 	return p.mail.Add(stream, seq, letter)
 }
 

@@ -52,12 +52,14 @@ func (s *Server) Resume(conn Conn, session []byte) {
 
 func (s *Server) arrive(a arrival) {
 	s.mu.Lock()
-	closed := s.closed
-	if closed == "" {
+	closed, abandoned := s.closed, s.abandoned
+	if closed == "" && !abandoned {
 		s.arrivals = append(s.arrivals, a)
 	}
 	s.mu.Unlock()
-	if closed != "" {
+	if abandoned {
+		_ = a.conn.Close()
+	} else if closed != "" {
 		hangUp(a.conn, wire.AppendGoodbye(nil, closed))
 	}
 }
@@ -70,7 +72,7 @@ func (s *Server) peerOf(session string) *Peer {
 
 func (s *Server) admit(a arrival) {
 	if a.session == "" {
-		s.joined = append(s.joined, s.newPeer(a))
+		s.joined = append(s.joined, s.newPeer(a, s.newPeerID()))
 		return
 	}
 	p := s.peerOf(a.session)
@@ -106,7 +108,7 @@ func (p *Peer) endSession() {
 func (p *Peer) lose(err error, now time.Time) {
 	_ = p.conn.Close() // it has failed already
 	p.conn, p.lost, p.lostAt = noConn{}, err, now
-	if p.session == "" {
+	if p.session == "" && !p.admitted || p.moved {
 		p.end(err, "")
 	}
 }

@@ -89,9 +89,12 @@ func (s Scope[T]) All() iter.Seq2[Entity, *T] {
 	}
 }
 
-// Get returns one entity, as All would. On the server it may be changed.
+// Get returns one entity, as All would. On the server it may be changed, unless it is [Server.Mirrored].
 func (s Scope[T]) Get(e Entity) (*T, bool) {
-	if s.table != nil {
+	if s.table != nil && s.table.server.Mirrored(e) {
+		value, ok := s.table.Peek(e)
+		return &value, ok
+	} else if s.table != nil {
 		return s.table.Get(e)
 	}
 	if a, troupe := s.view.find(e), s.view.troupe(); a != nil && a.Driven() && troupe != nil {

@@ -2,6 +2,7 @@ package afterimage
 
 import (
 	"iter"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -21,6 +22,7 @@ type Table[T any] struct {
 
 func newTable[T any](s *Server, kind *world.Kind) any {
 	t := &Table[T]{server: s, kind: kind}
+	kind.Take = func() unsafe.Pointer { return unsafe.Pointer(t.take()) }
 	kind.Release = func(e *world.Entity) {
 		var zero T
 		*valueOf[T](e) = zero
@@ -65,11 +67,13 @@ func (t *Table[T]) Single() *T {
 		var zero T
 		t.Spawn(zero)
 	}
-	value, _ := t.Get(Entity(t.kind.All[0].ID))
+	first := slices.IndexFunc(t.kind.All, func(e *world.Entity) bool { return !e.Mirrored })
+	value, _ := t.Get(Entity(t.kind.All[first].ID))
 	return value
 }
 
-// Get returns an entity's value for changing, and wakes it. It fails for an entity that is gone or of another type.
+// Get returns an entity's value for changing, and wakes it. It fails for an entity that is gone, of another type,
+// or [Server.Mirrored].
 func (t *Table[T]) Get(e Entity) (*T, bool) {
 	found := t.server.find(e)
 	if found == nil || found.Kind != t.kind {
@@ -105,7 +109,7 @@ func (t *Table[T]) Sleeping() iter.Seq[Entity] {
 	return func(yield func(Entity) bool) {
 		var asleep []Entity
 		for _, e := range t.kind.All {
-			if e.Asleep {
+			if e.Asleep && !e.Mirrored {
 				asleep = append(asleep, Entity(e.ID))
 			}
 		}
@@ -118,7 +122,7 @@ func (t *Table[T]) Sleeping() iter.Seq[Entity] {
 }
 
 // Len counts the entities, sleeping ones too.
-func (t *Table[T]) Len() int { return len(t.kind.All) }
+func (t *Table[T]) Len() int { return len(t.kind.All) - t.kind.Mirrored }
 
 // SetInterval replaces [EntityConfig.Interval] for all entities of the type, present and future.
 func (t *Table[T]) SetInterval(interval time.Duration) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	neturl "net/url"
 	"time"
 
 	"github.com/afterimage/afterimage"
@@ -23,7 +24,25 @@ func (d Dialer) resuming(conn afterimage.Conn, welcome []byte, url string, clien
 	return &redial.Conn{
 		Carrier: conn, Grace: time.Duration(min(greeting.ResumeSeconds, 1e6) * float64(time.Second)), Now: time.Now,
 		Dial: func() redial.Attempt { return d.attempt(url, client.Hello()) },
+		Roam: func(server, room string, hello []byte) redial.Attempt {
+			return d.attempt(roomAt(url, server, room), hello)
+		},
 	}
+}
+
+// roomAt returns the URL of a room at another server, with the query of the first. Credentials that were given over TLS
+// never go without it.
+func roomAt(first, server, room string) string {
+	at, _ := neturl.Parse(first) // it has been dialled
+	query := at.Query()
+	if other, err := neturl.Parse(server); err == nil && other.Host != "" && (other.Scheme == "https" || at.Scheme == "http") {
+		at = other
+	}
+	if room != "" {
+		query.Set("room", room)
+	}
+	at.RawQuery = query.Encode()
+	return at.String()
 }
 
 type attempt struct {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/uplink"
+	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // repeats is how many packets carry each input.
@@ -62,18 +63,61 @@ func (r *Recorder) Awaits(tick, frame int64) bool {
 		slices.ContainsFunc(r.ran, func(p ranPress) bool { return p.tick == tick && p.frame > frame })
 }
 
+// Restart gives up the presses that are under way, for a server that has run a given count.
+func (r *Recorder) Restart(run uint8) { r.presses, r.count = nil, run }
+
+// Rename translates every reference, for another server.
+func (r *Recorder) Rename(rename func(wire.Name) wire.Name) {
+	for i := range r.presses {
+		r.presses[i].Input = *renamed(&r.presses[i].Input, rename)
+	}
+	for kind := range r.recent {
+		for i := range r.recent[kind] {
+			r.recent[kind][i] = *renamed(&r.recent[kind][i], rename)
+		}
+	}
+}
+
+// renamed returns nil if the input names an entity and there is no rename.
+func renamed(in *uplink.Input, rename func(wire.Name) wire.Name) *uplink.Input {
+	if !slices.ContainsFunc(in.Refs, func(n wire.Name) bool { return n.Born != 0 }) {
+		return in
+	} else if rename == nil {
+		return nil
+	}
+	out := *in
+	out.Refs = make([]wire.Name, len(in.Refs))
+	for i, name := range in.Refs {
+		out.Refs[i] = rename(name)
+	}
+	return &out
+}
+
 // Send adds the presses that have not run, and the inputs up to a tick. fresh says how many of them are new.
 func (r *Recorder) Send(to *uplink.Sender, tick int64, fresh int) {
+	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return in })
+}
+
+// SendRenamed is Send to a server with other names. With no rename, it stops at the first input that needs one.
+func (r *Recorder) SendRenamed(to *uplink.Sender, tick int64, fresh int, rename func(wire.Name) wire.Name) {
+	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return renamed(in, rename) })
+}
+
+func (r *Recorder) send(to *uplink.Sender, tick int64, fresh int, adapt func(*uplink.Input) *uplink.Input) {
 	const pressesPerPacket = 16
 	for i := range r.presses[:min(len(r.presses), pressesPerPacket)] {
 		p := &r.presses[i]
-		to.Press(p.number, p.kind, &p.Input)
+		in := adapt(&p.Input)
+		if in == nil {
+			break
+		}
+		to.Press(p.number, p.kind, in)
 	}
 	for kind := range r.recent {
 		r.run = r.run[:0]
 		for t := tick; t > 0 && len(r.run) < min(repeats*fresh, uplink.MaxInputRun); t-- {
-			in := &r.recent[kind][t%uplink.MaxInputRun]
-			if in.Tick != t {
+			in := adapt(&r.recent[kind][t%uplink.MaxInputRun])
+			if in == nil || in.Tick != t {
 				break
 			}
 			r.run = append(r.run, in)

@@ -44,7 +44,10 @@ type Conn struct {
 	Grace time.Duration
 	Now   func() time.Time
 	Dial  func() Attempt
+	// Roam, if set, is the Dial of a Roamer, for a client whose server turns out to hold one region of a world.
+	Roam func(server, room string, hello []byte) Attempt
 
+	standby          bool
 	attempt          Attempt
 	heardAt, triedAt time.Time
 	polledAt         time.Time
@@ -71,15 +74,21 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 		}
 		c.polledAt = now
 		if payload != nil {
+			c.standby = false
 			return payload, at, nil
 		}
 		c.broken, c.brokenAt = err, now
 	}
-	if c.ended == nil {
+	if c.standby {
+		c.ended = c.broken
+	} else if c.ended == nil {
 		c.mend(now)
 	}
 	return nil, time.Time{}, c.ended
 }
+
+// Broken reports whether the connection has failed, and has not been replaced.
+func (c *Conn) Broken() bool { return c.broken != nil }
 
 func (c *Conn) mend(now time.Time) {
 	var failure error

@@ -55,7 +55,9 @@ func newBot(g *game, conn afterimage.Conn, random *rand.Rand, t *tally, began ti
 		uplink: uplink.NewSender(wire.FirstChannel+len(g.Schema.Channels), g.MaxDatagram, g.cadence.TickRate),
 		inputs: input.NewRecorder(len(g.Schema.Inputs)), gestures: make([]gesture, len(g.Schema.Inputs)),
 	}
-	b.replica.Listener = b
+	if b.replica.Listener = b; g.Region {
+		b.replica.ExpectRegion() // a bot never agrees to cross, so it stays with its first server
+	}
 	b.uplink.Send = func(packet []byte) {
 		b.counts.sent += int64(len(packet))
 		conn.Send(packet)

@@ -24,6 +24,8 @@ type Notice struct {
 	Toward string `json:"toward,omitempty"`
 	// Crossing, if set, asks the client to get ready to move there.
 	Crossing int64 `json:"crossing,omitempty"`
+	// Stalled says that the region has lost its lease, and may be running elsewhere.
+	Stalled bool `json:"stalled,omitempty"`
 	// Left says that the player has moved there, and that the client has all of this region's messages.
 	Left bool `json:"left,omitempty"`
 }

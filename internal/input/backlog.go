@@ -1,0 +1,39 @@
+package input
+
+// A Backlog is what a Queue hands to its successor on another server. Presses that have not run are left out, since
+// the client repeats them.
+type Backlog struct {
+	// Lines has each type's last input, and then those for later ticks.
+	Lines  [][]Entry
+	Run    uint8
+	Margin float64
+}
+
+// Backlog returns the queue's state after a tick. It shares memory with the queue.
+func (q *Queue) Backlog(tick int64) Backlog {
+	b := Backlog{Lines: make([][]Entry, len(q.lines)), Run: q.Run, Margin: q.Margin}
+	for kind, l := range q.lines {
+		if l == nil {
+			continue
+		}
+		b.Lines[kind] = append(b.Lines[kind], l.last)
+		for i := range l.ahead {
+			if l.ahead[i].Tick > tick {
+				b.Lines[kind] = append(b.Lines[kind], l.ahead[i])
+			}
+		}
+	}
+	return b
+}
+
+// TakeOver fills an empty queue, with next as the tick about to run.
+func (q *Queue) TakeOver(b *Backlog, next int64) {
+	q.Run, q.received, q.Margin = b.Run, b.Run, b.Margin
+	for kind, entries := range b.Lines {
+		for i := range entries {
+			if q.Wants(kind, entries[i].Tick, next) {
+				q.Add(kind, &entries[i], next)
+			}
+		}
+	}
+}
