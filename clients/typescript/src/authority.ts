@@ -4,7 +4,7 @@ import type { Driver } from "./playback/driver.js";
 import { adopt } from "./playback/pose.js";
 import { relink } from "./playback/show.js";
 import type { Appearance } from "./replica/appearance.js";
-import { same } from "./util.js";
+import { newPose, same } from "./util.js";
 
 interface Grant {
   /** Names the grant. Every correction starts a new one. */
@@ -58,7 +58,7 @@ export class Authority {
   private sendOne(actor: Actor, grant: Grant, due: boolean): void {
     const { of, layout } = actor;
     const { row, blobs } = layout.capture(actor.value);
-    const pose = new Float64Array(layout.poseLength);
+    const pose = newPose(layout.poseLength);
     layout.readPose(row, 0, pose);
     if (adopt(layout, actor.drawn, pose)) this.driver.stage.roster.noteMoved(actor);
     actor.confirmed = of.newest.frame;

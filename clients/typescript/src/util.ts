@@ -48,3 +48,9 @@ export function toUtf8(text: string, limit = Infinity): Uint8Array {
   while (end < bytes.length && (bytes[end] & 0xc0) === 0x80) end--;
   return bytes.subarray(0, end);
 }
+
+/** A layout's motions, in the game's units. A typed array this short would take three times the memory. */
+export type Pose = number[];
+
+/** It is first filled with a fraction, so that an engine stores all poses alike, as doubles. */
+export const newPose = (length: number): Pose => Array.from({ length }, () => 0.5).fill(0);

@@ -28,9 +28,11 @@ test("each of the server's packets decodes, and is acknowledged, as in Go", () =
   };
   replica.listener = {
     sampled(of, frame) {
-      const { intro, extras, onCourse, at } = of.samples[of.search(frame)];
-      const head = [of.slot, of.born, frame, of.kind?.index, intro.viewer, intro.floor, onCourse, intro.delegated];
-      const row = of.rows.subarray(at, at + intro.layout.lanes.length + 1);
+      const index = of.search(frame);
+      const { intro, extras, onCourse } = of.samples[index];
+      const floor = intro.floor || of.born;
+      const head = [of.slot, of.born, frame, of.kind?.index, intro.viewer, floor, onCourse, intro.delegated];
+      const row = [...of.row(of.samples[index]), of.status(index)];
       write("sample", ...head, list(row), list(extras.blobs.map(hex)), hex(extras.initial), list(extras.refs));
     },
     departed: (of) => write("departure", of.slot, of.born, of.left, of.destroyed),

@@ -1,11 +1,11 @@
-import { type Appearance, type Extras, type Intro, NO_EXTRAS } from "../replica/appearance.js";
+import { type Appearance, type Extras, NO_EXTRAS } from "../replica/appearance.js";
 import type { Holder } from "../schema/form.js";
-import type { EntityKind } from "../schema/kind.js";
+import type { EntityKind, Intro } from "../schema/kind.js";
 import { type Layout, OWNER } from "../schema/layout.js";
+import { newPose, type Pose } from "../util.js";
 import type { Cast } from "./cast.js";
 import { Course, Fade } from "./course.js";
 import { Place } from "./place.js";
-import type { Pose } from "./pose.js";
 
 export const MAX_ANCESTORS = 16;
 /** What a change of parent adds to the count of jumps. */
@@ -61,7 +61,7 @@ export class Actor {
   readonly drawn: Pose;
 
   /** A parent that has gone still serves, where it was last drawn, until the child's own news comes. */
-  parent: Actor | undefined;
+  parent: Actor | undefined = undefined;
 
   constructor(
     public of: Appearance,
@@ -72,7 +72,7 @@ export class Actor {
     this.entry = [0, this.value];
     this.intro = { viewer: OWNER, layout: this.kind.layouts[OWNER], floor: 0, delegated: false };
     this.row = new Int32Array(this.kind.width);
-    const pose = (): Pose => new Float64Array(this.kind.poseLength);
+    const pose = (): Pose => newPose(this.kind.poseLength);
     this.course = new Course(pose(), pose());
     this.fade = new Fade(pose());
     this.drawn = pose();
@@ -95,7 +95,7 @@ export class Actor {
 
   /** Its place within its parent, as its value has it. */
   local(): Place {
-    const pose = new Float64Array(this.kind.poseLength);
+    const pose = newPose(this.kind.poseLength);
     for (const motion of this.layout.motions) motion.form.spread(motion.get(this.value), pose, motion.pose);
     return Place.of(this.layout, pose);
   }

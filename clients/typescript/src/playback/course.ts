@@ -1,7 +1,8 @@
 import type { Appearance, Sample } from "../replica/appearance.js";
 import type { EntityKind } from "../schema/kind.js";
 import type { Layout } from "../schema/layout.js";
-import { between, move, type Pose } from "./pose.js";
+import type { Pose } from "../util.js";
+import { between, move } from "./pose.js";
 
 /** A velocity taken from two samples is trusted for this many times the gap between them, and at least a moment. */
 const COAST_GAPS = 8;
@@ -21,35 +22,35 @@ export class Course {
     move(layout, out, this.origin, this.rate, Math.max(Math.min(time, this.end) - this.start, 0));
   }
 
-  /** Stays at a sample. */
-  hold(of: Appearance, sample: Sample): void {
-    const { layout } = sample.intro;
-    this.start = sample.tick;
-    this.end = sample.tick;
-    layout.readPose(of.rows, sample.at, this.origin);
-    for (let i = 0; i < layout.poseLength; i++) this.rate[i] = 0;
+  /** Stays at the sample at an index. */
+  hold(of: Appearance, index: number): void {
+    const { rate } = this;
+    this.start = this.end = of.samples[index].tick;
+    of.readPose(index, this.origin);
+    for (let i = 0; i < rate.length; i++) rate[i] = 0;
   }
 
-  /** Leaves the course at a time, and heads straight for a later sample. */
-  steer(of: Appearance, time: number, to: Sample): void {
-    const { layout } = to.intro;
-    if (time > this.start) this.at(layout, this.origin, time);
+  /** Leaves the course at a time, and heads straight for the later sample at an index. */
+  steer(of: Appearance, time: number, index: number): void {
+    const { intro, tick } = of.samples[index];
+    if (time > this.start) this.at(intro.layout, this.origin, time);
     this.start = time;
-    this.end = to.tick;
-    layout.readPose(of.rows, to.at, this.rate);
-    between(layout, this.rate, this.origin, this.rate, 1 / (this.end - this.start));
+    this.end = tick;
+    of.readPose(index, this.rate);
+    between(intro.layout, this.rate, this.origin, this.rate, 1 / (tick - time));
   }
 
   /** Carries on from a sample: positions and rotations keep their velocity for a while, and other values hold. */
-  coast(of: Appearance, kind: EntityKind, tickRate: number, before: Sample | undefined, sample: Sample): void {
-    this.hold(of, sample);
-    if (kind.smoothing !== "extrapolate" || of.rests(sample)) return;
+  coast(of: Appearance, kind: EntityKind, tickRate: number, before: Sample | undefined, index: number): void {
+    this.hold(of, index);
+    if (kind.smoothing !== "extrapolate" || of.status(index) & 1) return;
+    const sample = of.samples[index];
     const { layout } = sample.intro;
     const { position, velocity } = layout;
     const limit = kind.coastSeconds * tickRate;
-    if (before && of.jumps(before) === of.jumps(sample)) {
+    if (before && of.jumpsAt(index - 1) === of.jumpsAt(index)) {
       const gap = sample.tick - before.tick;
-      layout.readPose(of.rows, before.at, this.rate);
+      of.readPose(index - 1, this.rate);
       between(layout, this.rate, this.rate, this.origin, 1 / gap);
       for (const motion of layout.motions) {
         const { form, pose } = motion;

@@ -1,9 +1,9 @@
 import { Appearance, type Sample } from "../replica/appearance.js";
 import type { Captured } from "../schema/layout.js";
-import { same, sameBlobs } from "../util.js";
+import { type Pose, same, sameBlobs } from "../util.js";
 import { Actor } from "./actor.js";
 import type { Cast } from "./cast.js";
-import { adopt, type Pose } from "./pose.js";
+import { adopt } from "./pose.js";
 import { show, takeLanes } from "./show.js";
 import type { Stage } from "./stage.js";
 
@@ -22,11 +22,12 @@ export class Driver {
   /** Shows a sample, but for the pose of an actor that is on screen already. */
   drive(actor: Actor, sample: Sample): void {
     const { roster, families } = this.stage;
+    const index = actor.of.search(sample.frame);
     if (actor.id === 0) roster.enter(actor);
     actor.driven = actor.rewritten = true;
     if (actor.attachable) families.tie(actor, sample);
-    if (show(roster, actor, sample)) {
-      actor.layout.readPose(actor.of.rows, sample.at, actor.drawn);
+    if (show(roster, actor, index)) {
+      actor.of.readPose(index, actor.drawn);
       roster.noteMoved(actor);
     } else {
       actor.layout.setPose(actor.value, actor.drawn);

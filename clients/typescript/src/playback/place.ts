@@ -1,11 +1,12 @@
 import { wrapAngle } from "../schema/floats.js";
 import type { Layout, Motion } from "../schema/layout.js";
-import { type Pose, premultiply } from "./pose.js";
+import { newPose, type Pose } from "../util.js";
+import { premultiply } from "./pose.js";
 
-type Quat = Float64Array;
+type Quat = Pose;
 
 function product(a: Quat, b: Quat): Quat {
-  const out = new Float64Array(4);
+  const out = newPose(4);
   premultiply(out, b, 0, a[0], a[1], a[2], a[3]);
   return out;
 }
@@ -20,31 +21,31 @@ const upAxis = (position: Motion | undefined): number => (position?.form.dims ==
 /** A position and an orientation, within a parent or in the world. The default is the world's own. */
 export class Place {
   constructor(
-    readonly pos: Quat = new Float64Array(4),
-    readonly rot: Quat = Float64Array.of(0, 0, 0, 1),
+    readonly pos: Quat = newPose(4),
+    readonly rot: Quat = newPose(4).fill(1, 3),
   ) {}
 
   static of({ position, orientation }: Layout, pose: Pose): Place {
     const place = new Place();
-    if (position) place.pos.set(pose.subarray(position.pose, position.pose + position.form.dims));
+    if (position) for (let d = 0; d < position.form.dims; d++) place.pos[d] = pose[position.pose + d];
     if (orientation?.form.isAngle) {
       place.rot[upAxis(position)] = Math.sin(pose[orientation.pose] / 2);
       place.rot[3] = Math.cos(pose[orientation.pose] / 2);
     } else if (orientation) {
-      const q = pose.subarray(orientation.pose, orientation.pose + 4);
+      const q = pose.slice(orientation.pose, orientation.pose + 4);
       const length = Math.hypot(...q);
-      if (length > 0) place.rot.set(q.map((v) => v / length));
+      if (length > 0) for (let i = 0; i < 4; i++) place.rot[i] = q[i] / length;
     }
     return place;
   }
 
   /** Undoes of. An angle keeps only the turn about its axis. */
   write({ position, orientation }: Layout, pose: Pose): void {
-    if (position) pose.set(this.pos.subarray(0, position.form.dims), position.pose);
+    if (position) for (let d = 0; d < position.form.dims; d++) pose[position.pose + d] = this.pos[d];
     if (orientation?.form.isAngle) {
       pose[orientation.pose] = wrapAngle(2 * Math.atan2(this.rot[upAxis(position)], this.rot[3]));
     } else if (orientation) {
-      pose.set(this.rot, orientation.pose);
+      for (let i = 0; i < 4; i++) pose[orientation.pose + i] = this.rot[i];
     }
   }
 

@@ -1,8 +1,8 @@
 import type { Cadence } from "../clock.js";
 import type { Sample } from "../replica/appearance.js";
-import { clamp } from "../util.js";
+import { clamp, newPose, type Pose } from "../util.js";
 import type { Actor } from "./actor.js";
-import { between, exceeds, type Pose } from "./pose.js";
+import { between, exceeds } from "./pose.js";
 
 /** A correction fades over the gap between the samples that caused it, within these bounds. */
 export const MIN_FADE_MS = 100;
@@ -17,8 +17,8 @@ export class Planner {
     private readonly cadence: Cadence,
     poseLength: number,
   ) {
-    this.pose = new Float64Array(poseLength);
-    this.error = new Float64Array(poseLength);
+    this.pose = newPose(poseLength);
+    this.error = newPose(poseLength);
   }
 
   /** Returns the pose on an actor's course, before any fade. It is valid until the next call. */
@@ -49,16 +49,16 @@ export class Planner {
     const blends =
       actor.kind.smoothing !== "snap" &&
       sample.intro.layout === next.intro.layout &&
-      of.jumps(sample) === of.jumps(next);
+      of.jumpsAt(index) === of.jumpsAt(index + 1);
     if (blends && !next.onCourse) {
-      course.hold(of, sample);
-      course.steer(of, sample.tick, next);
+      course.hold(of, index);
+      course.steer(of, sample.tick, index + 1);
       return;
     }
     this.coast(actor, index);
     const turn = this.cadence.tick(next.frame - 1);
     if (blends && time < turn) actor.until = turn;
-    else if (blends) course.steer(of, turn, next);
+    else if (blends) course.steer(of, turn, index + 1);
   }
 
   /** Hides the difference between what was drawn at a time and what would have been, had the news come in time. */
@@ -66,7 +66,7 @@ export class Planner {
     const { of, layout } = actor;
     const index = of.search(this.cadence.frame(then));
     if (index < 0 || actor.kind.smoothing === "snap") return;
-    if (of.samples[index].intro.layout !== layout || of.jumps(of.samples[index]) !== actor.jumps) return;
+    if (of.samples[index].intro.layout !== layout || of.jumpsAt(index) !== actor.jumps) return;
     this.plan(actor, index, then);
     between(layout, this.error, this.due(actor, then), actor.drawn);
     if (!exceeds(layout, this.error, 1e-9)) return;
@@ -82,6 +82,6 @@ export class Planner {
     let before: Sample | undefined;
     if (index > 0 && of.samples[index - 1].frame >= sample.intro.floor) before = of.samples[index - 1];
     actor.beforeFrame = before ? before.frame : 0;
-    actor.course.coast(of, actor.kind, this.cadence.tickRate, before, sample);
+    actor.course.coast(of, actor.kind, this.cadence.tickRate, before, index);
   }
 }

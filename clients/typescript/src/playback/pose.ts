@@ -3,8 +3,7 @@
 
 import { wrapAngle } from "../schema/floats.js";
 import type { Layout } from "../schema/layout.js";
-
-export type Pose = Float64Array;
+import { newPose, type Pose } from "../util.js";
 
 /** Sets shift, which may be either pose, to the shortest way from one to the other, times a scale. */
 export function between(layout: Layout, shift: Pose, from: Pose, to: Pose, scale = 1): void {
@@ -57,7 +56,7 @@ export function premultiply(out: Pose, q: Pose, at: number, x: number, y: number
   out[at + 3] = w * qw - x * qx - y * qy - z * qz;
 }
 
-const difference = new Float64Array(4);
+const difference = newPose(4);
 
 function turnBetween(shift: Pose, from: Pose, to: Pose, at: number, scale: number): void {
   const d = difference;

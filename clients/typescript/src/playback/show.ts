@@ -17,14 +17,16 @@ export function showUpTo(roster: Roster, actor: Actor, index: number): boolean {
   while (!actor.blank && !actor.rewritten && first > 0 && samples[first - 1].frame > actor.shownFrame) first--;
   let jumped = false;
   for (let i = first; i <= index; i++) {
-    if (samples[i].frame > actor.shownFrame && show(roster, actor, samples[i])) jumped = true;
+    if (samples[i].frame > actor.shownFrame && show(roster, actor, i)) jumped = true;
   }
   return jumped;
 }
 
 /** Reports whether the actor jumped, so that what was drawn before no longer counts. */
-export function show(roster: Roster, actor: Actor, sample: Sample): boolean {
+export function show(roster: Roster, actor: Actor, index: number): boolean {
   const { of, blank, intro: was, extras: wasExtras } = actor;
+  const sample = of.samples[index];
+  const jumps = of.jumpsAt(index);
   const { intro, extras } = sample;
   const { layout } = intro;
   const reshaped = blank || layout !== was.layout;
@@ -34,15 +36,15 @@ export function show(roster: Roster, actor: Actor, sample: Sample): boolean {
   }
   // A change of hands keeps the pose on screen, if it has the same form.
   const handedOver = actor.rewritten && !blank && layout.poseLength === was.layout.poseLength;
-  const jumped = (reshaped && !handedOver) || (of.jumps(sample) !== actor.jumps && !actor.released);
+  const jumped = (reshaped && !handedOver) || (jumps !== actor.jumps && !actor.released);
   const anew = reshaped || actor.rewritten;
   actor.blank = actor.rewritten = actor.released = false;
   actor.shownFrame = sample.frame;
-  actor.jumps = of.jumps(sample);
+  actor.jumps = jumps;
   actor.intro = intro;
   actor.extras = extras;
 
-  const newLanes = takeLanes(actor, of.rows, sample.at);
+  const newLanes = takeLanes(actor, of.rows, index * of.width);
   const newExtras =
     extras !== wasExtras && !(sameBlobs(extras.blobs, wasExtras.blobs) && same(roster.refsOf(extras), actor.refs));
   if (anew || newLanes || newExtras || intro.viewer !== was.viewer) {

@@ -1,10 +1,10 @@
 import type { Actor } from "../playback/actor.js";
 import { Fade } from "../playback/course.js";
-import { between, distance, exceeds, move, type Pose } from "../playback/pose.js";
+import { between, distance, exceeds, move } from "../playback/pose.js";
 import type { Sample } from "../replica/appearance.js";
 import type { Holder } from "../schema/form.js";
 import type { Captured } from "../schema/layout.js";
-import { clamp, retain } from "../util.js";
+import { clamp, newPose, type Pose, retain } from "../util.js";
 
 /** In ticks. It hides a change of input part-way through a tick. */
 const PREVIEW_FADE = 1.5;
@@ -37,7 +37,7 @@ export class Member {
     public fresh: boolean,
   ) {
     this.sim = actor.kind.form.zero();
-    this.fade = new Fade(new Float64Array(actor.kind.poseLength));
+    this.fade = new Fade(newPose(actor.kind.poseLength));
   }
 
   /** Whether it exists at the tick being run. */
@@ -71,7 +71,7 @@ export class Member {
   }
 
   poseOf({ row }: State): Pose {
-    const pose = new Float64Array(this.actor.kind.poseLength);
+    const pose = newPose(this.actor.kind.poseLength);
     this.actor.layout.readPose(row, 0, pose);
     return pose;
   }

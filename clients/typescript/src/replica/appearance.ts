@@ -1,9 +1,8 @@
 import { damaged } from "../errors.js";
 import { WINDOW } from "../link/receiver.js";
 import type { Actor } from "../playback/actor.js";
-import type { EntityKind } from "../schema/kind.js";
-import type { Layout } from "../schema/layout.js";
-import { EMPTY } from "../util.js";
+import type { EntityKind, Intro } from "../schema/kind.js";
+import { EMPTY, type Pose } from "../util.js";
 
 /** The parts of a sample that are not lanes. They never change, and samples share them. */
 export interface Extras {
@@ -16,43 +15,34 @@ export interface Extras {
 
 export const NO_EXTRAS: Extras = { blobs: [], initial: EMPTY, refs: [], refsFrame: 0 };
 
-/** What the last whole record said, which the deltas after it share. */
-export interface Intro {
-  readonly viewer: number;
-  readonly layout: Layout;
-  /** The oldest frame that records may build on. It also names a grant of authority. */
-  readonly floor: number;
-  readonly delegated: boolean;
-}
-
-/** An entity's state in one frame. Samples are reused, so one is valid only until the next packet. */
-export class Sample {
-  frame = 0;
-  tick = 0;
+/**
+ * An entity's state in one frame, but for its row. Most entities in a packet share one, which keeps a large world in
+ * the processor's cache.
+ */
+export interface Sample {
+  readonly frame: number;
+  readonly tick: number;
+  readonly arrival: number;
   /** Whether extrapolating the sample before was good enough until the frame before this one. */
-  onCourse = false;
-  extras = NO_EXTRAS;
-
-  constructor(
-    public intro: Intro,
-    /** Where its row starts in its appearance's rows. */
-    readonly at: number,
-  ) {}
+  readonly onCourse: boolean;
+  readonly intro: Intro;
+  readonly extras: Extras;
 }
 
 /** More than any window of packets can hold of one entity. */
 const MAX_SAMPLES = 4 * WINDOW;
 const APPEARANCE_BYTES = 2048;
 const SAMPLE_BYTES = 96;
-const ENTRY = 3;
 const NO_ROWS = new Int32Array(0);
 
 /** One stay of a server's entity in view. */
 export class Appearance {
   /** In frame order. It is empty, and there is no kind, if only the departure has arrived. */
   readonly samples: Sample[] = [];
-  kind: EntityKind | undefined;
+  /** The samples' rows, in the same order and a width apart. */
   rows = NO_ROWS;
+  width = 0;
+  kind: EntityKind | undefined = undefined;
   /** The frame of the departure, or 0. */
   left = 0;
   leftArrival = 0;
@@ -60,14 +50,11 @@ export class Appearance {
   /** The key of the predicted spawn that this confirms, or 0. */
   origin = 0;
   /** Whatever draws it. While that is set, it can be found by its slot. */
-  actor: Actor | undefined;
+  actor: Actor | undefined = undefined;
   /** Set once it has left the screen, which a predicted entity does ahead of the render time. */
   retired = false;
   /** Its bytes, when they were last counted. */
   weight = 0;
-  /** Each sample's frame, arrival and row again, side by side, so that a search does not visit every sample. */
-  private readonly index: number[] = [];
-  private readonly spare: Sample[] = [];
 
   constructor(
     readonly slot: number,
@@ -81,47 +68,52 @@ export class Appearance {
 
   /** A sample's lanes, without the status. */
   row(sample: Sample): Int32Array {
-    return this.rows.subarray(sample.at, sample.at + sample.intro.layout.lanes.length);
+    const at = this.search(sample.frame) * this.width;
+    return this.rows.subarray(at, at + sample.intro.layout.lanes.length);
   }
 
   reliableLanes(sample: Sample): number[] {
-    return sample.intro.layout.reliable.map((lane) => this.rows[sample.at + lane]);
+    const row = this.row(sample);
+    return sample.intro.layout.reliable.map((lane) => row[lane]);
   }
 
-  /** This differs between two samples if the entity jumped between them. */
+  /** The last lane of the sample at an index. Its low bit is set at rest, and the others count jumps. */
+  status(index: number): number {
+    return this.rows[index * this.width + this.samples[index].intro.layout.lanes.length];
+  }
+
+  /** This differs between the samples at two indexes if the entity jumped between them. */
+  jumpsAt(index: number): number {
+    return this.status(index) >>> 1;
+  }
+
   jumps(sample: Sample): number {
-    return this.rows[sample.at + sample.intro.layout.lanes.length] >>> 1;
+    return this.jumpsAt(this.search(sample.frame));
   }
 
-  rests(sample: Sample): boolean {
-    return (this.rows[sample.at + sample.intro.layout.lanes.length] & 1) === 1;
-  }
-
-  frameAt(i: number): number {
-    return this.index[ENTRY * i];
-  }
-
-  rowAt(i: number): number {
-    return this.index[ENTRY * i + 2];
+  readPose(index: number, pose: Pose): void {
+    this.samples[index].intro.layout.readPose(this.rows, index * this.width, pose);
   }
 
   /** Returns the index of the newest sample that is no later than a frame, or -1. */
   search(frame: number): number {
-    let i = this.samples.length - 1;
-    while (i >= 0 && this.frameAt(i) > frame) i--;
+    const { samples } = this;
+    let i = samples.length - 1;
+    while (i >= 0 && samples[i].frame > frame) i--;
     return i;
   }
 
   /** Returns the index of the newest sample below an index that had come by an arrival, or -1. */
   knownBefore(index: number, arrival: number): number {
+    const { samples } = this;
     let i = index - 1;
-    while (i >= 0 && this.index[ENTRY * i + 1] > arrival) i--;
+    while (i >= 0 && samples[i].arrival > arrival) i--;
     return i;
   }
 
   /** About how much memory it takes, with whatever draws it. */
   bytes(): number {
-    let bytes = APPEARANCE_BYTES + SAMPLE_BYTES * (this.samples.length + this.spare.length) + this.rows.byteLength;
+    let bytes = APPEARANCE_BYTES + (SAMPLE_BYTES / (this.width || 1) + 4) * this.rows.length;
     let before = NO_EXTRAS;
     for (const { extras } of this.samples) {
       if (extras === before) continue;
@@ -134,47 +126,40 @@ export class Appearance {
     return bytes;
   }
 
-  /** Stores a row, and returns its sample for the caller to complete, unless the frame has one already. */
-  add(frame: number, arrival: number, intro: Intro, row: Int32Array): Sample | undefined {
-    const { samples } = this;
-    const after = this.search(frame);
-    if (after >= 0 && this.frameAt(after) === frame) return undefined;
-    if (samples.length >= MAX_SAMPLES) damaged("an entity has too many samples");
-    const sample = this.spare.pop() as Sample;
-    sample.frame = frame;
-    sample.intro = intro;
-    for (let i = intro.layout.lanes.length; i >= 0; i--) this.rows[sample.at + i] = row[i];
-    if (after + 1 === samples.length) {
+  /** Stores a sample and its row, unless the frame has one already. */
+  add(sample: Sample, row: Int32Array): void {
+    const { samples, rows, width } = this;
+    const size = samples.length;
+    const index = this.search(sample.frame) + 1;
+    if (index > 0 && samples[index - 1].frame === sample.frame) return;
+    if (size >= MAX_SAMPLES) damaged("an entity has too many samples");
+    const at = index * width;
+    if (index === size) {
       samples.push(sample);
-      this.index.push(frame, arrival, sample.at);
     } else {
-      samples.splice(after + 1, 0, sample);
-      this.index.splice(ENTRY * (after + 1), 0, frame, arrival, sample.at);
+      samples.splice(index, 0, sample);
+      rows.copyWithin(at + width, at, size * width);
     }
-    return sample;
+    for (let i = 0; i < width; i++) rows[at + i] = row[i];
   }
 
   /** Precedes add. It drops what neither the server nor the screen needs, and grows if that frees too little. */
-  makeRoom(intro: Intro, horizon: number, drawnFrame: number): void {
-    if (this.spare.length > 0) return;
+  makeRoom(horizon: number, drawnFrame: number): void {
+    const { rows, samples } = this;
+    const size = samples.length;
+    if (size * this.width < rows.length) return;
     const { keep, width } = this.kind as EntityKind;
-    const size = this.samples.length;
     let oldest = size;
     for (let n = 0; n < keep && oldest > 0; n++) oldest = Math.max(this.knownBefore(oldest, horizon), 0);
     // A server whose frames lie far ahead of the screen must not pin the rest.
     oldest = Math.min(oldest, Math.max(this.search(drawnFrame) - 1, size - MAX_SAMPLES / 2, 0));
     if (oldest > size / 4) {
-      this.index.splice(0, ENTRY * oldest);
-      for (const sample of this.samples.splice(0, oldest).reverse()) {
-        sample.extras = NO_EXTRAS;
-        this.spare.push(sample);
-      }
-      return;
+      samples.splice(0, oldest);
+      rows.copyWithin(0, oldest * width);
+    } else {
+      this.width = width;
+      this.rows = new Int32Array(Math.max(2 * size, 2) * width);
+      this.rows.set(rows);
     }
-    const grown = Math.max(2 * size, 2);
-    const rows = new Int32Array(grown * width);
-    rows.set(this.rows);
-    this.rows = rows;
-    for (let i = grown - 1; i >= size; i--) this.spare.push(new Sample(intro, i * width));
   }
 }

@@ -6,13 +6,16 @@ import { Window } from "../coding/window.js";
 import { damaged } from "../errors.js";
 import { MAX_SLOTS } from "../link/letter.js";
 import { type Lane, maxBytes } from "../schema/form.js";
-import { type EntityKind, MAX_BASIS } from "../schema/kind.js";
-import { type Layout, STRANGER, TEAMMATE } from "../schema/layout.js";
+import { type EntityKind, type Intro, MAX_BASIS } from "../schema/kind.js";
+import { type Layout, TEAMMATE } from "../schema/layout.js";
 import { divide, EMPTY } from "../util.js";
-import { type Appearance, type Extras, type Intro, NO_EXTRAS } from "./appearance.js";
+import { type Appearance, type Extras, NO_EXTRAS } from "./appearance.js";
 
 /** The oldest that a sample in a basis may be, in frames before the newest. */
 const BASIS_FRAMES = 63;
+
+/** Those that hold only a few empty references, by their number. Entities that share these can share samples. */
+const BLANK_EXTRAS = Array.from({ length: 8 }, (_, n): Extras => ({ ...NO_EXTRAS, refs: new Array(n).fill(0) }));
 
 /** Decodes records. Each leaves its state in row, intro and extras, until the next. */
 export class RecordReader {
@@ -48,7 +51,7 @@ export class RecordReader {
     if (base.frame >= frame) damaged("a record is older than its base");
     const { layout } = base.intro;
     const status = layout.lanes.length;
-    for (let i = 0; i <= status; i++) row[i] = of.rows[base.at + i];
+    for (let i = 0; i <= status; i++) row[i] = of.rows[index * of.width + i];
     this.gather(of, index, known);
 
     const streaming = !(row[status] & 1) && !onCourse;
@@ -77,8 +80,7 @@ export class RecordReader {
     const kind = this.kinds.length > 0 && this.kinds[phrase.uniform(this.kinds.length - 1)];
     if (!kind || (of.kind ?? kind) !== kind) damaged("a record is of the wrong type");
     of.kind = kind;
-    if (!phrase.flag(2048))
-      return { viewer: STRANGER, layout: kind.layouts[STRANGER], floor: of.born, delegated: false };
+    if (!phrase.flag(2048)) return kind.plainIntro;
     const wide = (): number => phrase.natural() * 2 ** 31 + phrase.natural();
     const viewer = phrase.uniform(TEAMMATE);
     const intro = { viewer, layout: kind.layouts[viewer], floor: frame - wide(), delegated: phrase.flag(8192) };
@@ -93,10 +95,10 @@ export class RecordReader {
     const oldest = Math.max(base.intro.floor, base.frame - BASIS_FRAMES);
     let count = 0;
     for (let i = index; i >= 0 && count < MAX_BASIS; i = of.knownBefore(i, known)) {
-      const frame = of.frameAt(i);
+      const { frame, tick } = of.samples[i];
       if (frame < oldest) break;
-      window.starts[count] = of.rowAt(i);
-      window.ages[count++] = base.tick - this.cadence.tick(frame);
+      window.starts[count] = i * of.width;
+      window.ages[count++] = base.tick - tick;
     }
     window.rows = of.rows;
     window.count = count;
@@ -107,7 +109,8 @@ export class RecordReader {
     phrase.end();
     if (layout.maxRefs > 0 && phrase.flag(2048)) {
       const refs = Array.from({ length: phrase.natural(layout.maxRefs) }, () => phrase.natural(MAX_SLOTS));
-      this.extras = { ...this.extras, refs, refsFrame: frame };
+      const blank = this.extras.blobs.length + this.extras.initial.length === 0 && !refs.some(Boolean);
+      this.extras = (blank && BLANK_EXTRAS[refs.length]) || { ...this.extras, refs, refsFrame: frame };
     }
     phrase.end();
   }

@@ -7,7 +7,7 @@ import { MAX_FRAME, MAX_NEEDS, MAX_REASON_BYTES, MAX_SLOTS, maxHeadBytes } from 
 import { FIELD_STREAM, FIRST_CHANNEL, InStream, LOOSE, TRANSFER_STREAM } from "../link/streams.js";
 import { EntityKind } from "../schema/kind.js";
 import type { Schema } from "../schema/schema.js";
-import { type Appearance, NO_EXTRAS } from "./appearance.js";
+import { type Appearance, NO_EXTRAS, type Sample } from "./appearance.js";
 import { FIRST_MODEL, Flag, Intake, Odds, type Packet } from "./intake.js";
 import { Postbox } from "./postbox.js";
 import { RecordReader } from "./records.js";
@@ -57,6 +57,8 @@ export class Replica {
   private readonly records: RecordReader;
   private readonly streams: InStream[];
   private readonly tallies = Array.from({ length: 256 }, () => ({ frame: 0, got: 0, wanted: Infinity }));
+  /** The latest of each kind, off course and on it, for the next record to share. */
+  private readonly lastSamples: (Sample | undefined)[];
   private arrival = 0;
 
   constructor(
@@ -66,6 +68,7 @@ export class Replica {
   ) {
     this.slots = new Slots(maxBytes);
     this.kinds = (schema.entities ?? []).map((type, index) => new EntityKind(index, type, schema));
+    this.lastSamples = new Array(2 * this.kinds.length);
     this.intake = new Intake(cadence);
     this.records = new RecordReader(this.kinds, cadence);
     this.streams = parcelLimits(schema, this.kinds).map(
@@ -173,17 +176,19 @@ export class Replica {
   private store(of: Appearance, frame: number, onCourse: boolean): void {
     const { intro, row, extras } = this.records;
     const { rows } = of;
+    const kind = of.kind as EntityKind;
     const sameExtras = extras === NO_EXTRAS || (of.samples.length > 0 && of.newest.extras === extras);
-    of.makeRoom(intro, this.intake.horizon, this.drawnFrame);
-    const sample = of.add(frame, this.arrival, intro, row);
-    if (sample) {
-      sample.tick = this.cadence.tick(frame);
-      sample.onCourse = onCourse;
-      sample.extras = extras;
+    const { arrival, lastSamples } = this;
+    const sort = 2 * kind.index + (onCourse ? 1 : 0);
+    let sample = lastSamples[sort];
+    if (sample?.arrival !== arrival || sample.frame !== frame || sample.intro !== intro || sample.extras !== extras) {
+      sample = lastSamples[sort] = { frame, tick: this.cadence.tick(frame), arrival, onCourse, intro, extras };
     }
+    of.makeRoom(this.intake.horizon, this.drawnFrame);
+    of.add(sample, row);
     if (!sameExtras || of.rows !== rows) this.slots.weigh(of);
     if (intro.delegated) this.delegated.add(of);
-    if (of.kind?.isPredictedBy(intro.viewer)) this.tally(frame, 1);
+    if (kind.isPredictedBy(intro.viewer)) this.tally(frame, 1);
     this.listener?.sampled(of, frame);
   }
 

@@ -69,13 +69,13 @@ export class Slots {
 /** Makes the server's guess at whether a known appearance has a delta in a packet. */
 export function isExpected(of: Appearance, { known, frame, basisFrame }: Packet, byRhythm: boolean): boolean {
   const first = of.knownBefore(of.samples.length, known);
-  const newest = of.frameAt(first);
+  const newest = of.samples[first].frame;
   if (!byRhythm) return newest >= basisFrame;
   const second = of.knownBefore(first, known);
   if (second < 0) return false;
-  const gap = newest - of.frameAt(second);
+  const gap = newest - of.samples[second].frame;
   if (gap > MAX_BEAT || basisFrame - newest >= gap) return false;
   if (gap === 1) return true;
   const third = of.knownBefore(second, known);
-  return third >= 0 && of.frameAt(second) - of.frameAt(third) === gap && (frame - newest) % gap === 0;
+  return third >= 0 && of.samples[second].frame - of.samples[third].frame === gap && (frame - newest) % gap === 0;
 }

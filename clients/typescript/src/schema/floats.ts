@@ -1,4 +1,4 @@
-import { clamp, POWERS } from "../util.js";
+import { clamp, newPose, POWERS, type Pose } from "../util.js";
 import { type Fault, Lane, NumberForm, WHOLE } from "./form.js";
 import type { Field, Scale } from "./schema.js";
 
@@ -10,7 +10,7 @@ const TURN = 2 * Math.PI;
 const BELOW_PI = Math.fround(3.1415925);
 
 const bits = new DataView(new ArrayBuffer(8));
-const components = new Float64Array(4);
+const components = newPose(4);
 
 /** Halves go away from zero. */
 const round = (v: number): number => (v < 0 ? -Math.round(-v) : Math.round(v));
@@ -62,7 +62,7 @@ export class FloatForm extends NumberForm<Floats> {
   }
 
   /** Spreads a value's components into out. */
-  spread(value: Floats, out: Float64Array, to: number): void {
+  spread(value: Floats, out: Pose, to: number): void {
     if (typeof value !== "object") {
       out.fill(value, to, to + this.dims);
       return;
@@ -74,7 +74,7 @@ export class FloatForm extends NumberForm<Floats> {
   }
 
   /** Undoes spread, rounding as Go does when it stores the field. */
-  gather(from: Float64Array, at: number, into?: Floats): Floats {
+  gather(from: Pose, at: number, into?: Floats): Floats {
     if (this.dims === 1) {
       if (!this.isAngle || this.isExact) return this.narrow(from[at]);
       const angle = wrapAngle(from[at]);
@@ -100,7 +100,7 @@ export class FloatForm extends NumberForm<Floats> {
     return this.gather(components, 0, into);
   }
 
-  dequantize(row: Int32Array, at: number, out: Float64Array, to: number): void {
+  dequantize(row: Int32Array, at: number, out: Pose, to: number): void {
     if (this.isExact) {
       for (let i = 0; i < this.dims; i++) out[to + i] = this.isSingle ? single(row[at + i]) : double(row, at + 2 * i);
     } else if (this.isRotation) {
@@ -148,7 +148,7 @@ export class FloatForm extends NumberForm<Floats> {
   }
 
   /** Stores the index of a quaternion's largest component, and the other three. */
-  private fold(q: Float64Array, row: Int32Array, at: number): void {
+  private fold(q: Pose, row: Int32Array, at: number): void {
     let largest = 3;
     for (let i = 0; i < 3; i++) if (Math.abs(q[i]) > Math.abs(q[largest])) largest = i;
     const [a, b, c] = q.filter((_, i) => i !== largest).map((v) => v / (q[largest] || 1));
@@ -156,7 +156,7 @@ export class FloatForm extends NumberForm<Floats> {
     row.set([largest, round(a * scale), round(b * scale), round(c * scale)], at);
   }
 
-  private unfold(row: Int32Array, at: number, q: Float64Array, to: number): void {
+  private unfold(row: Int32Array, at: number, q: Pose, to: number): void {
     const largest = row[at] & 3;
     let squared = 0;
     for (let i = 1; i < 4; i++) squared += row[at + i] * this.step * (row[at + i] * this.step);

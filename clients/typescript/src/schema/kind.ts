@@ -16,6 +16,15 @@ export const MAX_BASIS = 8;
 const INLINE_BYTES = 200;
 const TRANSFER_BASIS = 66;
 
+/** What the last whole record said, which the deltas after it share. */
+export interface Intro {
+  readonly viewer: number;
+  readonly layout: Layout;
+  /** The oldest frame that records may build on, or 0 for all. It also names a grant of authority. */
+  readonly floor: number;
+  readonly delegated: boolean;
+}
+
 /** An entity type, compiled. */
 export class EntityKind {
   readonly name: string;
@@ -28,6 +37,8 @@ export class EntityKind {
   /** How many known samples the server may still build on. */
   readonly keep: number;
   readonly coastSeconds: number;
+  /** What a whole record says of an entity that has always been a stranger's. */
+  readonly plainIntro: Intro;
   smoothing: Smoothing;
 
   constructor(
@@ -43,6 +54,7 @@ export class EntityKind {
       const parts = partsOf(this.isPredictedBy(viewer) ? compileType(type, schema, true) : this.form, viewer);
       this.layouts.push(this.layouts.find((layout) => describe(layout.parts) === describe(parts)) ?? new Layout(parts));
     }
+    this.plainIntro = { viewer: STRANGER, layout: this.layouts[STRANGER], floor: 0, delegated: false };
     this.width = Math.max(...this.layouts.map((layout) => layout.lanes.length + 1));
     this.poseLength = Math.max(...this.layouts.map((layout) => layout.poseLength));
     this.keep = this.layouts.some((layout) => layout.maxRecordBytes > INLINE_BYTES) ? TRANSFER_BASIS : MAX_BASIS;

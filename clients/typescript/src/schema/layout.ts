@@ -1,4 +1,5 @@
 import { Reader } from "../bytes/reader.js";
+import type { Pose } from "../util.js";
 import { dealer, pack, refsOf, unpack } from "./compile.js";
 import { ArrayForm, StructForm } from "./containers.js";
 import { FloatForm } from "./floats.js";
@@ -124,14 +125,14 @@ export class Layout {
     return blobs.reduce((total, bytes) => total + 32 + 2 * bytes, 74 + 10 * this.lanes.length + 4 * this.maxRefs);
   }
 
-  readPose(row: Int32Array, at: number, pose: Float64Array): void {
+  readPose(row: Int32Array, at: number, pose: Pose): void {
     for (const { form, lane, pose: to } of this.motions) {
       form.dequantize(row, at + lane, pose, to);
       if (form.isRotation && form.isExact) normalize(pose, to);
     }
   }
 
-  setPose(value: Holder, pose: Float64Array): void {
+  setPose(value: Holder, pose: Pose): void {
     for (const motion of this.motions) {
       const { form, key } = motion;
       const holder = motion.holder(value);
@@ -201,7 +202,7 @@ export interface Captured {
 }
 
 /** A quaternion that is unit to float32 precision keeps its bits, and zero becomes the identity. */
-function normalize(pose: Float64Array, at: number): void {
+function normalize(pose: Pose, at: number): void {
   const length = Math.hypot(pose[at], pose[at + 1], pose[at + 2], pose[at + 3]);
   if (length === 0) pose[at + 3] = 1;
   else if (Math.abs(length * length - 1) >= 1e-6) for (let i = at; i < at + 4; i++) pose[i] /= length;
