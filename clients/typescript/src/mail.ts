@@ -81,7 +81,8 @@ export class Mail {
         ? postman.loose.length === MAX_LOOSE_LETTERS
         : postman.held + letter.length > this.maxQueuedBytes;
     if (full) throw new Error("the queue of messages is full");
-    (stream === LOOSE ? postman.loose : postman.streams[stream]).push(letter);
+    if (stream === LOOSE) postman.loose.push(letter);
+    else postman.streams[stream].push(letter);
   }
 
   ask(kind: MessageKind, request: Holder, deadline: number): Promise<Holder> {

@@ -84,12 +84,12 @@ export class View<T> {
 
   /** The changes to fields that do not blend, each entity's in order. */
   changed(): Entry<Change<T>>[] {
-    return this.cast.changes.map((change) => [change.actor.id, { old: change.old as T, new: change.new as T }]);
+    return this.cast.changes.map(({ actor, before, after }) => [actor.id, { old: before, new: after } as Change<T>]);
   }
 
   /** Those that have just gone. One that comes back into view is a new Entity. */
   despawned(): Entry<Despawn<T>>[] {
-    return this.cast.despawned.map(({ id, value, of }) => [id, { value: value as T, destroyed: of.destroyed }]);
+    return this.cast.despawned.map(({ id, value, of }) => [id, { value, destroyed: of.destroyed } as Despawn<T>]);
   }
 
   get(entity: Entity): T | undefined {

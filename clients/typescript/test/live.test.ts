@@ -1,7 +1,7 @@
 // Against a real Go server, in virtual time.
 
+import { DisconnectError, type View } from "afterimage";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { DisconnectError, type View } from "../src/index.js";
 import { CLEAN, LOSSY, Match, predictFlight } from "./match.js";
 import type { Parcel, Ship } from "./testdata/game.js";
 import { expectWorld } from "./truth.js";

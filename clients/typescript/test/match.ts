@@ -1,4 +1,4 @@
-import { Client, type ClientConfig, type Step } from "../src/index.js";
+import { Client, type ClientConfig, type Step } from "afterimage";
 import { ServerProcess } from "./server.js";
 import type { Game, Ship, Stick } from "./testdata/game.js";
 import type { Truth } from "./truth.js";

@@ -1,3 +1,7 @@
+import { execFileSync } from "node:child_process";
 import { buildServer } from "./server.js";
 
-export default buildServer;
+export default function setup(): void {
+  execFileSync(process.execPath, ["build/bundle.mjs"], { stdio: "inherit" });
+  buildServer();
+}

@@ -5,10 +5,9 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
-import { buildSync } from "esbuild";
+import { type Client, type ConnectOptions, connect, RefusedError } from "afterimage";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
-import { type Client, type ConnectOptions, connect, RefusedError } from "../src/index.js";
 import { ServerProcess } from "./server.js";
 import type { Game } from "./testdata/game.js";
 
@@ -92,19 +91,7 @@ test("a failure to join names its cause", async () => {
   await expect(play({ signal: AbortSignal.abort() })).rejects.toThrow("aborted");
 });
 
-// The aim is 30 kB, which it misses. This keeps the figure in docs/typescript.md true; lower it as the bundle shrinks.
-test("the bundle stays under 36 kB gzipped", () => {
-  const { outputFiles } = buildSync({
-    entryPoints: ["src/index.ts"],
-    bundle: true,
-    minify: true,
-    format: "esm",
-    write: false,
-  });
-  expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(36_000);
-});
-
-test("the package installs in an empty project, where its typings hold and the manual's client runs", () => {
+test("the package installs in an empty project, is at most 30 kB gzipped, has sound typings and runs the manual", () => {
   const project = mkdtempSync(join(tmpdir(), "afterimage-"));
   onTestFinished(() => rmSync(project, { recursive: true }));
   const run = (cwd: string, command: string, ...args: string[]): string =>
@@ -112,6 +99,9 @@ test("the package installs in an empty project, where its typings hold and the m
   const tarball = run(".", "npm", "pack", "--silent", "--pack-destination", project).trim();
   writeFileSync(join(project, "package.json"), '{"type": "module"}');
   run(project, "npm", "install", "--offline", "--no-audit", "--no-fund", `./${tarball}`);
+
+  const shipped = readFileSync(join(project, "node_modules/afterimage/dist/index.js"));
+  expect(gzipSync(shipped).length).toBeLessThanOrEqual(30_000);
 
   writeFileSync(join(project, "game.ts"), readFileSync("test/testdata/game.ts"));
   run(project, resolve("node_modules/.bin/tsc"), "--strict", "--noEmit", "--module", "nodenext", "game.ts");

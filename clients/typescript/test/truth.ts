@@ -1,7 +1,7 @@
 // Puts a client's values in the form of Game.Truth in internal/specimen.
 
+import type { Client } from "afterimage";
 import { expect } from "vitest";
-import type { Client } from "../src/index.js";
 import type { Field, Type } from "../src/schema/schema.js";
 import type { Game } from "./testdata/game.js";
 

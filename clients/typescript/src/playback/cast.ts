@@ -5,8 +5,8 @@ import type { Actor } from "./actor.js";
 
 interface Change {
   actor: Actor;
-  old: Holder;
-  new: Holder;
+  before: Holder;
+  after: Holder;
 }
 
 /** The entities of one type that are on screen, and what the last update did to them. */
@@ -25,9 +25,9 @@ export class Cast {
 
   /** Notes a change to an actor's fields that do not blend. */
   change(actor: Actor, apply: () => void): void {
-    const old = this.kind.form.copy(actor.value, false);
+    const before = this.kind.form.copy(actor.value, false);
     apply();
-    this.changes.push({ actor, old, new: this.kind.form.copy(actor.value, false) });
+    this.changes.push({ actor, before, after: this.kind.form.copy(actor.value, false) });
   }
 
   forget(): void {
@@ -42,7 +42,7 @@ export class Cast {
     const net = new Map<Actor, Change>();
     for (const change of this.changes) {
       const { actor } = change;
-      if (actor.enteredIn !== update) net.set(actor, { ...change, old: (net.get(actor) ?? change).old });
+      if (actor.enteredIn !== update) net.set(actor, { ...change, before: (net.get(actor) ?? change).before });
     }
     this.changes = [...net.values()];
   }

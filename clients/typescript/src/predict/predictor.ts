@@ -1,3 +1,4 @@
+import type { Settings } from "../config.js";
 import { REATTACHMENT } from "../playback/actor.js";
 import type { Cast } from "../playback/cast.js";
 import type { Driver } from "../playback/driver.js";
@@ -43,7 +44,7 @@ export class Predictor {
   constructor(
     readonly company: Company,
     private readonly driver: Driver,
-    private readonly limits: { maxReplay: number; snapDistance: number },
+    private readonly limits: Settings,
   ) {}
 
   /** Checks the set against a frame that has the true state of all its members, runs it up to a tick, and draws it. */

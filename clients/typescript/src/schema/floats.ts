@@ -2,7 +2,7 @@ import { clamp, newPose, POWERS, type Pose } from "../util.js";
 import { type Fault, Lane, NumberForm, WHOLE } from "./form.js";
 import type { Field, Scale } from "./schema.js";
 
-/** A float, or a vector with as many of these members as it has dimensions. */
+/** @external A float, or a vector with as many of these members as it has dimensions. */
 export type Floats = number | { x: number; y: number; z?: number; w?: number };
 
 const TURN = 2 * Math.PI;
@@ -54,7 +54,8 @@ export class FloatForm extends NumberForm<Floats> {
   }
 
   zero(): Floats {
-    return [0, { x: 0, y: 0 }, { x: 0, y: 0, z: 0 }, { x: 0, y: 0, z: 0, w: 0 }][this.dims - 1];
+    const zeros: Floats[] = [0, { x: 0, y: 0 }, { x: 0, y: 0, z: 0 }, { x: 0, y: 0, z: 0, w: 0 }];
+    return zeros[this.dims - 1];
   }
 
   override copy(value: Floats): Floats {

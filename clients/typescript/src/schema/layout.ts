@@ -11,6 +11,8 @@ export const STRANGER = 0;
 export const OWNER = 1;
 export const TEAMMATE = 2;
 
+type ValueOf<F> = F extends Form<infer T> ? T : never;
+
 type Key = string | number;
 
 /** A piece of a type that travels as a unit, and where it lies in a value and in a row. */
@@ -33,8 +35,8 @@ export class Part<F extends Form = Form> {
     return holder;
   }
 
-  get(value: Holder): ReturnType<F["zero"]> {
-    return this.holder(value)[this.key] as ReturnType<F["zero"]>;
+  get(value: Holder): ValueOf<F> {
+    return this.holder(value)[this.key] as ValueOf<F>;
   }
 
   set(value: Holder, to: unknown): void {

@@ -76,6 +76,7 @@ export interface Schema {
   channels?: string[];
 }
 
+/** @external */
 export interface Welcome {
   protocol: number;
   schema: Schema;

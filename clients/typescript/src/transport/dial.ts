@@ -23,6 +23,7 @@ export interface DialOptions {
   WebTransport?: WebTransportClass;
 }
 
+/** @external The JSON of the join route. */
 interface Reply {
   welcome: unknown;
   token: string;

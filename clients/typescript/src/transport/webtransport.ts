@@ -8,13 +8,15 @@ const MAX_DATAGRAM_AGE_MS = 100;
 const LINGER_MS = 100;
 const MAX_ANSWER_BYTES = 256;
 
-/** What the client needs of a WebTransport class. */
-export type WebTransportClass = new (
-  url: string,
-  options: { serverCertificateHashes?: { algorithm: string; value: Uint8Array<ArrayBuffer> }[] },
-) => object;
+interface CertificateHash {
+  algorithm: string;
+  value: Uint8Array<ArrayBuffer>;
+}
 
-/** Newer browsers make a writable on request, and older ones have just the one. */
+/** What the client needs of a WebTransport class. */
+export type WebTransportClass = new (url: string, options: { serverCertificateHashes?: CertificateHash[] }) => object;
+
+/** @external Newer browsers make a writable on request, and older ones have just the one. */
 type Datagrams = WebTransportDatagramDuplexStream & { createWritable?(): WritableStream };
 
 export class WebTransportCarrier extends Carrier {
@@ -26,10 +28,12 @@ export class WebTransportCarrier extends Carrier {
 
   constructor(Transport: WebTransportClass, url: string, certificateHashes: string[]) {
     super();
-    const serverCertificateHashes = certificateHashes.map((hash) => ({
-      algorithm: "sha-256",
-      value: Uint8Array.from(atob(hash), (character) => character.charCodeAt(0)),
-    }));
+    const serverCertificateHashes = certificateHashes.map(
+      (hash): CertificateHash => ({
+        algorithm: "sha-256",
+        value: Uint8Array.from(atob(hash), (character) => character.charCodeAt(0)),
+      }),
+    );
     this.session = new Transport(url, certificateHashes.length > 0 ? { serverCertificateHashes } : {}) as WebTransport;
     this.session.closed.then(
       () => this.end(new Error("the WebTransport session closed")),
