@@ -47,13 +47,14 @@ func (f *framer) start(s *Server) {
 		awake := f.capturing.Awake[:to]
 		for i := from; i < to; i++ {
 			if i+2*lookAhead < to {
-				prefetch.Value(awake[i+2*lookAhead])
+				awake[i+2*lookAhead].PrefetchHot()
 				f.workers[worker].Prefetch(awake[i+lookAhead])
 			}
 			e := awake[i]
 			f.cameras[worker].Capture(s.world, e, s.source.Frame)
 			f.workers[worker].CodeAhead(e)
 		}
+		f.workers[worker].FinishAhead()
 	}
 	f.sendSome = func(worker, from, to int) {
 		for i := from; i < to; i++ {
@@ -67,7 +68,7 @@ func (f *framer) start(s *Server) {
 func (f *framer) prefetchAfter(i, end int) {
 	for stage := range feed.PrefetchStages {
 		if next := i + feed.PrefetchStages - stage; next < end {
-			f.nearby[next].feed.Prefetch(stage)
+			f.nearby[next].feed.Prefetch(stage, f.server.source.Frame)
 		}
 	}
 	if next := i + feed.PrefetchStages + 1; next < end {

@@ -3,10 +3,12 @@ package feed
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schedule"
+	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -25,20 +27,26 @@ func (f *Feed) choose(w *Worker) {
 	paced := factor > 1 || len(w.Policy.Tiers) > 0 || f.Tolerance.Set()
 	f.cohort.wanted = !paced && f.Path().Loss < repeatOnceAtLoss
 	age := min(w.Frame-f.cohort.frame, maxSharedAge)
+	place := slices.Index(w.shared.ages, int(age))
 
-	w.picks, w.sharedCost, w.sharing = w.picks[:0], 0, &w.shared.batches[age]
+	w.picks, w.sharedCost = w.picks[:0], 0
+	w.line.reset(len(f.slots))
 	w.plans = append(w.plans[:0], make([]plan, len(f.groups))...)
 	for n, changed := range w.glance.Changed {
+		w.plans[n].changed = changed
+	}
+	for n := range f.groups {
 		g, p := &f.groups[n], &w.plans[n]
-		if p.changed = changed; f.cohort.wanted {
-			passOver := changed&^g.cohort | g.care // an entrant is in care
-			w.demand[age] += bits.OnesCount64(changed &^ passOver)
-			w.sharedCost += w.sharing.offer(p, f.Indexes[n*64:min(n*64+64, len(f.Indexes))], passOver)
+		if f.cohort.wanted {
+			passOver := p.changed&^g.cohort | g.care // an entrant is in care
+			w.demand[age] += bits.OnesCount64(p.changed &^ passOver)
+			if indexes := f.Indexes[n*64 : min(n*64+64, len(f.Indexes))]; place >= 0 {
+				w.sharedCost += w.line.offer(p, w.shared.records[place:], len(w.shared.ages), n, indexes, passOver)
+			}
 		}
-		for slot := range members(n, changed&^p.shared) {
+		for slot := range members(n, p.changed&^p.shared) {
 			prefetch.Value(&f.slots[slot])
-			prefetch.Value(&w.World.At(f.Indexes[slot]).Public)
-			w.cache.prefetch(f.Indexes[slot])
+			w.World.At(f.Indexes[slot]).PrefetchHot()
 		}
 	}
 	for n := range f.groups {
@@ -71,7 +79,9 @@ func (f *Feed) pick(w *Worker, slot int, op wire.Op) {
 	g, bit := f.groupOf(slot)
 	g.care |= bit
 	f.slots[slot].wait()
-	w.picks = append(w.picks, pick{slot: int32(slot), op: op})
+	if w.picks = append(w.picks, pick{slot: int32(slot), op: op}); len(w.picks) > wide.Size {
+		w.cache.prefetch(f.Indexes[slot]) // see codeTogether
+	}
 }
 
 func (s *slot) wait() {

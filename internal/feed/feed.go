@@ -3,6 +3,7 @@
 package feed
 
 import (
+	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/clock"
@@ -40,6 +41,7 @@ type Worker struct {
 	critic      schedule.Critic
 	coder       codec.Coder
 	basis       codec.Basis
+	squad       *squad
 	writer      wire.Writer
 	cache       cache
 	largestView int
@@ -49,11 +51,10 @@ type Worker struct {
 	demand [maxSharedAge + 1]int
 
 	// The rest is about the client in hand.
-	sharing    *batch
+	line       line
 	sharedCost int
 	plans      []plan  // by group
 	pickOf     []int32 // by slot
-	lined      []entropy.Word
 	picks      []pick
 	ranked     []rank
 	words      []entropy.Word // of this client's own records
@@ -65,7 +66,7 @@ type Worker struct {
 
 // NewWorker returns a Worker for a Source.
 func NewWorker(source *Source) *Worker {
-	return &Worker{Source: source, words: make([]entropy.Word, 0, 256)}
+	return &Worker{Source: source, squad: newSquad(source), words: make([]entropy.Word, 0, 256)}
 }
 
 // A Sink takes a client's datagrams.
@@ -141,6 +142,9 @@ func (f *Feed) Send(w *Worker, to Sink) {
 	w.cache.begin(w.Frame, w.World.Capacity())
 	w.words = w.words[:0]
 	f.applyAck(w)
+	if place := slices.Index(w.shared.ages, int(w.Frame-f.cohort.frame)); place >= 0 && f.cohort.wanted {
+		fetchRecords(w.shared.records[place:], len(w.shared.ages), f.Indexes)
+	}
 	f.follow(w)
 	f.address(w)
 	f.forcePredicted()

@@ -10,8 +10,8 @@ import (
 type plan struct {
 	// shared slots take a record that was coded ahead, and picked slots have a pick. odd picks are not a plain Delta.
 	shared, picked, odd uint64
-	// long slots have a shared record of several words.
-	changed, long uint64
+	// passedOver slots may have a record in the line, which they cannot take.
+	changed, passedOver uint64
 	// The two guesses at which slots have a Delta.
 	streams, onBeat uint64
 	written         uint64
@@ -118,7 +118,7 @@ func between(n, from, to int) uint64 {
 func (f *Feed) recordOf(w *Worker, slot int) (op wire.Op, cost int) {
 	switch p, bit := &w.plans[slot/64], uint64(1)<<(slot%64); {
 	case p.shared&bit != 0:
-		return w.sharedOp(slot), w.sharing.labels[f.Indexes[slot]].cost()
+		return w.sharedOp(slot), w.line.between(slot, slot+1).cost()
 	case p.picked&bit != 0:
 		pick := &w.picks[w.pickOf[slot]]
 		return pick.op, int(pick.cost)
@@ -134,29 +134,30 @@ func (w *Worker) sharedOp(slot int) wire.Op {
 	return wire.Delta
 }
 
-// writeRecords lines up the words of the slots [from, to), so that the coder takes them in one loop.
+// writeRecords writes the slots [from, to): runs of the line, and the picks in between.
 func (f *Feed) writeRecords(w *Worker, n *note, from, to int) {
-	words := w.lined[:0]
+	// Where no slot takes a shared record, the line may be another client's.
+	run, anyShared := from, false
+	endRun := func(slot int) {
+		if anyShared {
+			w.writer.Words(w.line.wordsOf(run, slot))
+		}
+		run = slot + 1
+	}
 	for g := from / 64; g*64 < to; g++ {
-		p, indexes := &w.plans[g], f.Indexes[g*64:]
-		set := (p.shared | p.picked) & between(g, from, to)
+		p, inside := &w.plans[g], between(g, from, to)
+		set := (p.shared | p.picked) & inside
 		n.slots[g] |= set
 		p.written |= set
-		n.matters = n.matters || set != 0
-		for slot := range members(g, set&(p.picked|p.long)) {
-			bit := uint64(1) << (slot % 64)
-			words = w.sharing.appendShort(words, indexes, set&(bit-1))
-			if set &^= bit | (bit - 1); p.shared&bit != 0 {
-				words = w.sharing.appendLong(words, f.Indexes[slot])
-			} else {
-				words = append(words, w.picks[w.pickOf[slot]].words...)
+		n.matters, anyShared = n.matters || set != 0, anyShared || p.shared != 0
+		for slot := range members(g, (p.picked|p.passedOver)&inside) {
+			if endRun(slot); p.picked>>(slot%64)&1 != 0 {
+				w.writer.Words(w.picks[w.pickOf[slot]].words)
 				f.commit(w, slot)
 			}
 		}
-		words = w.sharing.appendShort(words, indexes, set)
 	}
-	w.writer.Words(words)
-	w.lined = words
+	endRun(to)
 }
 
 // endFrame notes what the frame's packets held. A shared record that the budget cut off leaves its slot due.

@@ -1,16 +1,18 @@
 package feed
 
 import (
+	"math/bits"
+
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
 // PrefetchStages is how many pointers deep Prefetch goes.
-const PrefetchStages = 4
+const PrefetchStages = 5
 
 // Prefetch asks for memory that Send will need. Call it with each stage in turn, with other work in between.
-func (f *Feed) Prefetch(stage int) {
+func (f *Feed) Prefetch(stage int, frame int64) {
 	switch stage {
 	case 0:
 		prefetch.Value(f)
@@ -30,12 +32,37 @@ func (f *Feed) Prefetch(stage int) {
 				prefetch.Value(&f.slots[slot])
 			}
 		}
-	default:
+	case 3:
 		for _, p := range f.sender.Pending() {
 			prefetch.Slice(p.Note.slots)
 		}
 		prefetch.Slice(f.sender.Basis().Note.slots)
+		for n := range f.groups {
+			g := &f.groups[n]
+			for slot := range members(n, g.recent|g.care) {
+				if c := f.slots[slot].copy; c != nil {
+					c.PrefetchHot()
+				}
+			}
+		}
+	default:
+		for n := range f.groups {
+			g := &f.groups[n]
+			for slot := range members(n, g.recent|g.care) {
+				if s := &f.slots[slot]; s.copy != nil && s.copy.Changed == frame {
+					s.copy.Prefetch(s.depth(frame))
+				}
+			}
+		}
 	}
+}
+
+// depth guesses how many versions before the newest a slot's next record will read.
+func (s *slot) depth(frame int64) int {
+	if s.acked.Newest == 0 {
+		return 0
+	}
+	return int(min(frame-s.acked.Newest, codec.MaxBasis)) + min(bits.OnesCount64(s.acked.Frames), codec.MaxBasis-1)
 }
 
 // Prefetch asks for what capturing an entity and coding it ahead will need.
@@ -45,8 +72,8 @@ func (w *Worker) Prefetch(e *world.Entity) {
 		e.Public.Prefetch(0)
 		return
 	}
-	e.Public.Prefetch(w.shared.ages[0] + codec.MaxBasis - 1)
-	if kind := &w.shared.kinds[e.Kind.Index]; len(kind.all) > 0 {
+	e.Public.Prefetch(w.shared.ages[len(w.shared.ages)-1] + codec.MaxBasis - 1)
+	if kind := &w.shared.kinds[e.Kind.Index]; len(kind.all) > 0 && !w.squad.takes(e.Public.Form) {
 		kind.prefetch(e.Rank)
 	}
 }

@@ -61,10 +61,13 @@ func keyOf(index int32, s *slot, op wire.Op, basis wire.Acked, age int64) cacheK
 // history, so that all of it comes at once.
 func (f *Feed) codeFromCache(w *Worker, p *pick) {
 	s, index := &f.slots[p.slot], f.Indexes[p.slot]
-	if s.copy == nil {
+	if p.coded || s.copy == nil {
 		return
 	}
 	basis := f.basisOf(int(p.slot))
+	if basis.Frames == 0 {
+		return
+	}
 	age := w.Frame - basis.Newest
 	if s.flags&(special|bulky) == 0 && age <= math.MaxInt32 {
 		entry, hit := w.cache.find(index, keyOf(index, s, p.op, basis, age))

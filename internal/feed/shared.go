@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
@@ -21,9 +22,15 @@ const (
 // cohorts' only in age. So while an entity is being captured, and its history is in the cache, it is coded once for
 // each age that many clients had in the last frame.
 type shared struct {
-	ages    []int
-	batches [maxSharedAge + 1]batch // by age; empty for other ages
-	kinds   []outlooks              // by Kind
+	ages []int
+	// records goes by entity Index and then by age, so that neighbours share cache lines whatever their round trips.
+	// Only awake entities have any words there.
+	records []sharedRecord
+	kinds   []outlooks // by Kind
+}
+
+func (sh *shared) recordsOf(index int32) []sharedRecord {
+	return sh.records[int(index)*len(sh.ages):][:len(sh.ages)]
 }
 
 // outlooks holds the surveys of one Kind, by Rank and frame.
@@ -31,7 +38,6 @@ type outlooks struct {
 	all   []outlook
 	axes  []codec.Axis // of all
 	depth int          // a power of two
-	usual bool         // see codec.HasUsual
 }
 
 func (o *outlooks) at(rank int32, frame int64) *outlook {
@@ -57,14 +63,18 @@ func (s *Source) Plan(workers []*Worker) {
 		w.moving, w.demand = 0, [maxSharedAge + 1]int{}
 	}
 	sh := &s.shared
+	had := len(sh.ages)
 	sh.ages = sh.ages[:0]
 	for age, slots := range demand {
 		// A record coded ahead costs about a third of one coded on demand.
-		if sh.batches[age].reset(0); 3*slots > moving {
+		if 3*slots > moving {
 			sh.ages = append(sh.ages, age)
-			sh.batches[age].reset(s.World.Capacity())
 		}
 	}
+	if len(sh.ages) != had {
+		sh.records = sh.records[:0]
+	}
+	sh.records = append(sh.records, make([]sharedRecord, s.World.Capacity()*len(sh.ages)-len(sh.records))...)
 	if len(sh.ages) > 0 {
 		sh.makeOutlooks(s.World.Kinds)
 	}
@@ -78,7 +88,7 @@ func (sh *shared) makeOutlooks(kinds []*world.Kind) {
 		if lanes == 0 || depth <= o.depth && len(k.All)*o.depth <= len(o.all) {
 			continue
 		}
-		o.depth, o.usual = max(o.depth, depth), codec.HasUsual(k.Public().Layout)
+		o.depth = max(o.depth, depth)
 		o.all = make([]outlook, (len(k.All)+len(k.All)/8)*o.depth)
 		o.axes = make([]codec.Axis, len(o.all)*lanes)
 		for i := range o.all {
@@ -87,55 +97,63 @@ func (sh *shared) makeOutlooks(kinds []*world.Kind) {
 	}
 }
 
-// CodeAhead follows the capture of an entity.
+// CodeAhead follows the capture of an entity. Its records may not be there until FinishAhead.
 func (w *Worker) CodeAhead(e *world.Entity) {
+	records, c := w.shared.recordsOf(e.Index), &e.Public
 	if w.World.Changed[e.Index] == 0 || e.Dead {
+		for i := range records {
+			records[i].label = 0
+		}
 		return
 	}
 	w.moving++
-	c := &e.Public
+	afterGap, rhythmic := false, false
+	if c.UnderWay() < 2 {
+		_, frames := c.Pushes(w.Frame, 3)
+		gap := bits.TrailingZeros64(frames>>1) + 1
+		afterGap, rhythmic = gap > 1, gap > 1 && gap <= wire.MaxBeat && frames>>(2*gap)&1 != 0
+	}
 	// An entity whose news keeps a rhythm is left to each feed, which can expect it.
-	_, frames := c.Pushes(w.Frame, 3)
-	gap := bits.TrailingZeros64(frames>>1) + 1
-	rhythmic := gap > 1 && gap <= wire.MaxBeat && frames>>(2*gap)&1 != 0
-	shareable := c.Changed == w.Frame && !rhythmic && e.Interval <= 1 &&
+	shareable := c.Changed == w.Frame && !rhythmic && e.Interval <= 1 && !e.Dormant &&
 		!c.Form.Chatty && c.Form.MotionLanes > 0 && len(c.Form.Blobs) == 0
-	for _, age := range w.shared.ages {
-		if w.words = w.words[:0]; shareable {
-			w.codeAhead(e, w.Frame-int64(age), gap > 1)
+	for i, age := range w.shared.ages {
+		if !shareable {
+			records[i].set(nil, false)
+		} else if !w.enlistAhead(e, i) {
+			records[i].set(w.codeAhead(e, w.Frame-int64(age), afterGap), afterGap)
 		}
-		w.shared.batches[age].put(e.Index, w.words, gap > 1)
 	}
 }
 
-// codeAhead leaves in w.words an entity's record for the cohorts at a frame, if it has the history.
-func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) {
+// codeAhead returns an entity's record for the cohorts at a frame, if it has the history.
+func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) []entropy.Word {
 	c, b := &e.Public, &w.basis
-	if afterGap {
+	if w.words = w.words[:0]; afterGap {
 		if newest, frames := c.Pushes(frame, codec.MaxBasis); w.gatherBasis(c, newest, frames, true) {
 			w.words = w.appendRecord(w.words, c)
 		}
-		return
+		return w.words
 	}
 	kind := &w.shared.kinds[e.Kind.Index]
 	o := kind.at(e.Rank, frame)
 	if o.id != e.ID || o.frame != frame {
 		newest, frames := c.Pushes(frame, codec.MaxBasis)
 		if !w.gatherBasis(c, newest, frames, false) {
-			return
+			return nil
 		}
 		w.coder.Survey(&o.Outlook, c.Form.Layout, b)
 		o.id, o.frame, o.newest = e.ID, frame, newest
 	}
-	if base := c.At(frame); base != history.Lost && kind.usual {
+	if base := c.At(frame); base != history.Lost && c.Form.Usual {
 		ticks := w.Cadence.Tick(w.Frame) - w.Cadence.Tick(o.newest)
 		if word, ok := codec.Usual(c.Form.Layout, c.Row(c.Newest()), c.Row(base), &o.Outlook, ticks); ok {
 			w.words = append(w.words, word)
-			return
+			return w.words
 		}
 	}
 	if w.gatherBasis(c, o.newest, 1, false) {
 		b.Outlook = &o.Outlook
 		w.words = w.appendRecord(w.words, c)
 	}
+	return w.words
 }

@@ -60,6 +60,9 @@ func (t *Track) Push(frame int64, row []int32, blobs [][]byte) {
 	copy(t.Blobs(t.Newest()), blobs)
 }
 
+// Len returns how many versions the track holds.
+func (t *Track) Len() int { return int(t.count) }
+
 // Newest returns the current version.
 func (t *Track) Newest() Version { return Version(t.head) }
 
@@ -103,6 +106,12 @@ func (t *Track) Run(frame int64, rows [][]int32) bool {
 		}
 	}
 	return true
+}
+
+// Ring returns the stored rows, which lie width apart and wrap around, and where the newest begins and the one so many
+// versions before it. At least two lanes of the ring come before each.
+func (t *Track) Ring(versions int) (ring []int32, width, newest, older int) {
+	return t.ring, int(t.width), int(t.head*t.width) + sinceLanes, int(int32(t.back(int32(versions)))*t.width) + sinceLanes
 }
 
 // search looks before the unbroken run. It gallops, because what is wanted is mostly just behind it.

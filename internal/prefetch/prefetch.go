@@ -13,3 +13,6 @@ func Slice[T any](s []T) {
 		lines(unsafe.Pointer(&s[0]), uintptr(len(s))*unsafe.Sizeof(s[0]))
 	}
 }
+
+// Bytes fetches so many bytes from p on.
+func Bytes(p unsafe.Pointer, n uintptr) { lines(p, n) }

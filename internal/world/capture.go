@@ -2,6 +2,7 @@ package world
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"github.com/afterimage/afterimage/geom"
@@ -74,10 +75,16 @@ func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64
 	switch {
 	case first:
 		c.Open(form.pool, frame, row, cam.blobs)
-		c.Form, c.Changed = form, frame
+		c.Form, c.Changed, c.underWay = form, frame, 0
 	case !resting || blobsChanged || !slices.Equal(row[form.MotionLanes:], last[form.MotionLanes:]):
+		if resting || c.Changed != frame-1 || form.Status(row) != form.Status(last) {
+			c.underWay = 0
+		}
 		c.Push(frame, row, cam.blobs) // a pause short of rest is news too, or clients would extrapolate
 		c.Changed = frame
+	}
+	if !resting && c.underWay < math.MaxInt16 {
+		c.underWay++
 	}
 	return resting
 }

@@ -7,38 +7,46 @@ import (
 
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/history"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
 // Everywhere is a reach without limit whose square still fits a float32.
 const Everywhere = 1e18
 
-// An Entity is the server's record of one of the game's values.
+// An Entity is the server's record of one of the game's values. What every frame reads comes first, and its size is
+// a whole number of cache lines.
 type Entity struct {
-	Index    int32 // reused after the entity has gone
-	Interval int32 // least frames between updates
-	Public   Copy  // what a stranger receives
-
-	Kind     *Kind
-	Rank     int32 // its place in Kind.All
-	ID       uint64
-	Value    unsafe.Pointer
-	Access   Access
-	Origin   Origin
-	Extent   float32
-	Priority float32
-	Dead     bool
+	Index     int32 // reused after the entity has gone
+	Interval  int32 // least frames between updates
+	ID        uint64
+	Kind      *Kind
+	Value     unsafe.Pointer
+	family    *family // nil until it has had a parent or a child
+	teleports uint32
+	Extent    float32
+	Dead      bool
 	// Asleep hides the entity from the game's loops. It is captured until its rest is on record, and then is Dormant.
 	Asleep, Dormant bool
 	// Filed is the spatial index's note that it holds the entity among those that never move.
 	Filed bool
 	// Mirrored marks a copy of an entity that another region keeps, and Elsewhere a Dead one that lives on in another.
 	Mirrored, Elsewhere bool
+	Rank                int32 // its place in Kind.All
+	globalIndex         int32 // plus one
 
-	special     [schema.Teammate]*Copy // for the other viewers, if they receive something else
-	family      *family                // nil until it has had a parent or a child
-	teleports   uint32
-	globalIndex int32 // plus one
+	Access Access
+	Public Copy // what a stranger receives
+
+	Priority float32
+	Origin   Origin
+	special  [schema.Teammate]*Copy // for the other viewers, if they receive something else
+	_        [8]byte
+}
+
+// PrefetchHot asks for what every frame reads of an entity.
+func (e *Entity) PrefetchHot() {
+	prefetch.Bytes(unsafe.Pointer(e), unsafe.Offsetof(e.Public)+hotBytes)
 }
 
 // Access is who may see an entity.
@@ -62,13 +70,23 @@ type Origin struct {
 type Copy struct {
 	Changed int64 // the last frame that had news
 	Form    *Form
+	// underWay counts the newest versions that came on consecutive frames, with no rest or teleport among them.
+	underWay int16
+	stillFor int8 // frames
+	brisk    bool // its last move was more than rounding
 	history.Track
 	Refs []uint64
 
 	reliable []int32 // as last noted
-	stillFor int32   // frames
-	brisk    bool    // its last move was more than rounding
 }
+
+const hotBytes = 64
+
+// PrefetchHot asks for what coding a record reads of a Copy.
+func (c *Copy) PrefetchHot() { prefetch.Bytes(unsafe.Pointer(c), hotBytes) }
+
+// UnderWay returns how many of the newest versions came on consecutive frames, with no rest or teleport among them.
+func (c *Copy) UnderWay() int { return min(int(c.underWay), c.Len()) }
 
 // For returns the Copy that a viewer receives.
 func (e *Entity) For(v schema.Viewer) *Copy {

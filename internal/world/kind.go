@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/bind"
+	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/schema"
 )
@@ -51,9 +52,11 @@ type Form struct {
 	Projection *bind.Projection
 	// Chatty forms can have news for a client though their Copy has not changed.
 	Chatty bool
-	Kind   *Kind
-	pool   *history.Pool
-	zero   []int32
+	// Usual is codec.HasUsual.
+	Usual bool
+	Kind  *Kind
+	pool  *history.Pool
+	zero  []int32
 }
 
 // AddKind adds the next entity type.
@@ -69,8 +72,9 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 		k.hasReliable = k.hasReliable || len(p.Layout.Reliable) > 0
 		k.forms[v] = &Form{Kind: k,
 			Layout: p.Layout, Projection: p, Chatty: p.Layout.MaxRefs > 0 || settings.Heartbeat > 0,
-			pool: history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
-			zero: append(p.ZeroRow(), int32(schema.NewStatus(0, true))),
+			Usual: codec.HasUsual(p.Layout),
+			pool:  history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
+			zero:  append(p.ZeroRow(), int32(schema.NewStatus(0, true))),
 		}
 	}
 	k.Placed, k.HasTeam = k.forms[0].Position >= 0, k.forms[schema.Teammate] != k.forms[0]
