@@ -1,13 +1,21 @@
 // Writes the client as it is shipped: one minified module, and its source map.
 
-import { mkdir, rm, writeFile } from "node:fs/promises";
-import { build } from "esbuild";
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { build, transform } from "esbuild";
 import { minify } from "terser";
 import { mangling } from "./mangle.mjs";
 
+// Code that is alike compresses better side by side, so the layers go in one after another.
+const LAYERS = ["util", "errors", "bytes", "coding", "schema", "link", "replica", "playback", "predict"];
+const files = (await readdir("src", { recursive: true })).filter((file) => file.endsWith(".ts")).sort();
+const imports = LAYERS.flatMap((layer) => files.filter((file) => file.startsWith(layer))).map(
+  (file) => `import ${JSON.stringify(`./${file}`)};`,
+);
+
 const { outputFiles } = await build({
   ...mangling(),
-  entryPoints: ["src/index.ts"],
+  stdin: { contents: `${imports.join("")} export * from "./index.ts";`, resolveDir: "src" },
+  ignoreAnnotations: true,
   outdir: "dist",
   bundle: true,
   format: "esm",
@@ -17,10 +25,15 @@ const { outputFiles } = await build({
   write: false,
 });
 
-const { code, map } = await minify(outputFiles[0].text, {
+// Bundling made variables of the constants, which an engine then loads and checks on every use.
+const bundle = outputFiles[0].text.replace(/^var /gm, "const ");
+await transform(bundle, { logOverride: { "assign-to-constant": "error" } });
+
+const { code, map } = await minify(bundle, {
   module: true,
   ecma: 2022,
-  compress: { passes: 2 },
+  // No getter here has an effect.
+  compress: { passes: 3, pure_getters: true, lhs_constants: false },
   sourceMap: { content: "inline", url: "index.js.map", includeSources: true },
 });
 

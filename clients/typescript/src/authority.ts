@@ -1,5 +1,5 @@
 import { packState, type Uplink } from "./link/uplink.js";
-import type { Actor } from "./playback/actor.js";
+import { type Actor, actorOf } from "./playback/actor.js";
 import type { Driver } from "./playback/driver.js";
 import { adopt } from "./playback/pose.js";
 import { relink } from "./playback/show.js";
@@ -31,8 +31,9 @@ export class Authority {
       if (!actor.of.left) this.driver.release(actor);
     }
     for (const of of this.delegated) {
-      if (of.left || !of.actor || !of.newest.intro.delegated) this.delegated.delete(of);
-      else this.take(of.actor);
+      const actor = actorOf(of);
+      if (of.left || !actor || !of.newest.intro.delegated) this.delegated.delete(of);
+      else this.take(actor);
     }
   }
 

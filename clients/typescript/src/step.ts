@@ -57,7 +57,7 @@ export function stepOf<G extends Game>(session: Session, tick: number, replay: b
 }
 
 /** @internal */
-export function scopeOf<T>(session: Session, cast: Cast): Scope<T> {
+export function scopeOf<T>(session: Session, cast: Cast<Actor>): Scope<T> {
   const { predictor } = session.runner;
   const { members } = predictor.company;
   const valueIn = (actor: Actor | undefined): T | undefined => {

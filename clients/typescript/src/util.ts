@@ -6,13 +6,20 @@ export const mod = (v: number, n: number): number => ((v % n) + n) % n;
 /** Division that rounds towards zero. */
 export const divide = (a: number, b: number): number => Math.trunc(a / b);
 
+export const listBy = <T>(length: number, make: (index: number) => T): T[] => Array.from({ length }, (_, i) => make(i));
+
+export const total = (list: number[]): number => list.reduce((a, b) => a + b, 0);
+
+/** The largest in a list, and at least 0. */
+export const greatest = (list: number[]): number => list.reduce((a, b) => Math.max(a, b), 0);
+
 /** The bit length of a whole number below 2^53. */
 export function bitLength(n: number): number {
   return n < 2 ** 32 ? 32 - Math.clz32(n) : 64 - Math.clz32(n / 2 ** 32);
 }
 
 /** Powers of two, for shifts beyond the 32 bits that JavaScript's operators have. */
-export const POWERS = Float64Array.from({ length: 53 }, (_, n) => Number(1n << BigInt(n)));
+export const POWERS = Float64Array.from(listBy(53, (n) => Number(1n << BigInt(n))));
 
 export const unzig = (n: number): number => (n % 2 ? -(n + 1) / 2 : n / 2);
 
@@ -53,4 +60,4 @@ export function toUtf8(text: string, limit = Infinity): Uint8Array {
 export type Pose = number[];
 
 /** It is first filled with a fraction, so that an engine stores all poses alike, as doubles. */
-export const newPose = (length: number): Pose => Array.from({ length }, () => 0.5).fill(0);
+export const newPose = (length: number): Pose => listBy(length, () => 0.5).fill(0);

@@ -27,11 +27,11 @@ export interface Despawn<T> {
  */
 export class View<T> {
   /** @internal */
-  readonly cast: Cast;
+  readonly cast: Cast<Actor>;
   readonly #session: Session;
 
   /** @internal */
-  constructor(session: Session, cast: Cast) {
+  constructor(session: Session, cast: Cast<Actor>) {
     this.#session = session;
     this.cast = cast;
   }

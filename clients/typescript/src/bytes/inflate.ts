@@ -1,7 +1,9 @@
+import { listBy } from "../util.js";
 // Raw deflate (RFC 1951). DecompressionStream would do, but a packet cannot wait for a promise.
 
 import { damaged } from "../errors.js";
 import { Reader } from "./reader.js";
+import { Writer } from "./writer.js";
 
 const END_OF_BLOCK = 256;
 const LONGEST_CODE = 15;
@@ -11,7 +13,7 @@ const LENGTH_CODE_ORDER = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2
 type Code = number[][];
 
 function codeOf(lengths: number[]): Code {
-  const code: Code = Array.from({ length: LONGEST_CODE + 1 }, () => []);
+  const code: Code = listBy(LONGEST_CODE + 1, () => []);
   for (const [symbol, length] of lengths.entries()) code[length].push(symbol);
   return code;
 }
@@ -55,53 +57,43 @@ function readAmount(from: Reader, symbol: number, perOctave: number): number {
   return extra < 1 ? symbol : ((perOctave + (symbol % perOctave)) << extra) + from.bits(extra);
 }
 
-class Output {
-  data = new Uint8Array(256);
-  length = 0;
-
-  constructor(private readonly limit: number) {}
-
-  push(byte: number): void {
-    if (this.length === this.limit) damaged(`compressed data inflates past the limit of ${this.limit} bytes`);
-    if (this.length === this.data.length) {
-      const grown = new Uint8Array(Math.min(2 * this.length, this.limit));
-      grown.set(this.data);
-      this.data = grown;
-    }
-    this.data[this.length++] = byte;
-  }
+function demandRoom(out: Writer, bytes: number, limit: number): void {
+  if (out.length + bytes > limit) damaged(`compressed data inflates past the limit of ${limit} bytes`);
 }
 
-function readBlock(from: Reader, [literals, distances]: Code[], out: Output): void {
+function readBlock(from: Reader, [literals, distances]: Code[], out: Writer, limit: number): void {
   for (let symbol = readSymbol(from, literals); symbol !== END_OF_BLOCK; symbol = readSymbol(from, literals)) {
     if (symbol < END_OF_BLOCK) {
-      out.push(symbol);
+      demandRoom(out, 1, limit);
+      out.bits(symbol, 8);
       continue;
     }
     const length = symbol === 285 ? 258 : 3 + readAmount(from, symbol - 257, 4);
     const distance = 1 + readAmount(from, readSymbol(from, distances), 2);
     if (symbol > 285 || distance > Math.min(out.length, 32768)) damaged("compressed data copies what is not there");
-    for (let i = 0; i < length; i++) out.push(out.data[out.length - distance]);
+    demandRoom(out, length, limit);
+    out.repeat(distance, length);
   }
 }
 
-function readStored(from: Reader, out: Output): void {
+function readStored(from: Reader, out: Writer, limit: number): void {
   from.align();
   const length = from.bits(16);
   if (from.bits(16) !== 0xffff - length) damaged("a stored block has two lengths");
-  for (const byte of from.take(length)) out.push(byte);
+  demandRoom(out, length, limit);
+  out.raw(from.take(length));
 }
 
 /** Inflates data, and throws as soon as the result passes the limit. */
 export function inflate(data: Uint8Array, limit: number): Uint8Array {
   const from = new Reader(data);
-  const out = new Output(limit);
+  const out = new Writer();
   for (let last = 0; !last; ) {
     last = from.bits(1);
     const kind = from.bits(2);
-    if (kind === 0) readStored(from, out);
+    if (kind === 0) readStored(from, out, limit);
     else if (kind === 3) damaged("compressed data has an unknown kind of block");
-    else readBlock(from, kind === 1 ? FIXED_CODES : readCodes(from), out);
+    else readBlock(from, kind === 1 ? FIXED_CODES : readCodes(from), out, limit);
   }
-  return out.data.subarray(0, out.length);
+  return out.finish();
 }

@@ -33,6 +33,11 @@ export class Writer {
     return this;
   }
 
+  /** Writes again the bytes from some way back, which may run on into their own copies. */
+  repeat(distance: number, count: number): void {
+    for (let i = 0; i < count; i++) this.bits(this.data[this.length - distance], 8);
+  }
+
   varints(...values: number[]): this {
     for (let value of values) {
       for (; value >= 0x80; value = Math.floor(value / 0x80)) this.bits((value % 0x80) + 0x80, 8);
@@ -52,8 +57,10 @@ export class Writer {
 
   private reserve(bytes: number): void {
     if (this.length + bytes <= this.data.length) return;
-    const grown = new Uint8Array(2 * this.length + bytes);
-    grown.set(this.data.subarray(0, this.length));
+    const grown = new Uint8Array(2 * this.data.length + bytes);
+    grown.set(this.data);
     this.data = grown;
   }
 }
+
+export const startWith = (...varints: number[]): Writer => new Writer().varints(...varints);

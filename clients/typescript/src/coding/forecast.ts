@@ -2,7 +2,7 @@
 // and has the name that docs/protocol.md gives it.
 
 import { MAX_BASIS } from "../schema/kind.js";
-import { clamp, divide } from "../util.js";
+import { clamp, divide, listBy, total } from "../util.js";
 import type { Window } from "./window.js";
 
 const { abs, floor, max, min } = Math;
@@ -12,10 +12,10 @@ const MAX_INT32 = 2 ** 31 - 1;
 const RECENCY = [16, 12, 9, 7, 5, 4];
 
 /** The weights for a steady window of each length. Those named per… are reciprocals, out of 65,536. */
-const SHAPES = Array.from({ length: MAX_BASIS + 1 }, (_, n) => {
+const SHAPES = listBy(MAX_BASIS + 1, (n) => {
   const lag = n <= 4 ? 1 : n <= 7 ? 2 : 3;
-  const per = (total: number): number => divide(65536, max(total, 1));
-  const perRough = per(RECENCY.slice(0, max(n - 2, 0)).reduce((a, b) => a + b, 0));
+  const per = (whole: number): number => divide(65536, max(whole, 1));
+  const perRough = per(total(RECENCY.slice(0, max(n - 2, 0))));
   const perMoment = divide(6 * 65536, max(n * (n * n - 1), 1));
   return { lag, perRough, perBend: per(n - 2 * lag), perCurve: per(lag * lag), perCount: per(n), perMoment };
 });
@@ -110,8 +110,7 @@ export class Forecast {
     let speed = 0;
     for (let a = 0; a < this.count; a++) {
       const axis = this.axes[a];
-      if (n === MAX_BASIS) measureFull(axis);
-      else measure(axis, n);
+      measure(axis, n);
       rough += axis.rough;
       bend += axis.bend;
       speed += abs(axis.x[1]);
@@ -148,21 +147,11 @@ export class Forecast {
   private fromNoise(rough: number): boolean {
     const n = this.window.count;
     const scatters = this.axes.slice(0, this.count).map((axis) => {
-      const past = axis.x.subarray(0, n);
-      const mean = divide(
-        past.reduce((total, x) => total + x, 0),
-        n,
-      );
-      return {
-        axis,
-        mean,
-        deviation: divide(
-          past.reduce((total, x) => total + abs(x - mean), 0),
-          n,
-        ),
-      };
+      const past = listBy(n, (i) => axis.x[i]);
+      const mean = divide(total(past), n);
+      return { axis, mean, deviation: divide(total(past.map((x) => abs(x - mean))), n) };
     });
-    const pooled = scatters.reduce((total, { deviation }) => total + deviation, 0);
+    const pooled = total(scatters.map(({ deviation }) => deviation));
     if (2 * rough < 3 * pooled) return false;
     for (const { axis, mean, deviation } of scatters) {
       this.set(axis, mean, 0, 0, floor(((deviation + divide(pooled, this.count)) * 5) / 8), 0);
@@ -171,34 +160,22 @@ export class Forecast {
   }
 }
 
-/** Is measure written out for a full window, which nearly all are. */
-function measureFull(axis: Axis): void {
-  const { x } = axis;
-  const { perRough, perMoment } = SHAPES[MAX_BASIS];
-  const recent = 16 * abs(x[2] - 2 * x[1]) + 12 * abs(x[1] - 2 * x[2] + x[3]) + 9 * abs(x[2] - 2 * x[3] + x[4]);
-  const early = 7 * abs(x[3] - 2 * x[4] + x[5]) + 5 * abs(x[4] - 2 * x[5] + x[6]) + 4 * abs(x[5] - 2 * x[6] + x[7]);
-  axis.rough = floor(((recent + early) * perRough) / 65536);
-  axis.bend = floor((abs(x[6] - 2 * x[3]) + abs(x[1] - 2 * x[4] + x[7])) / 2);
-  axis.tilt = floor(((5 * (x[1] - x[6]) + 3 * (x[2] - x[5]) + x[3] - x[4] - 7 * x[7]) * perMoment) / 65536);
-  axis.level = floor((x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]) / 8) + floor((axis.tilt * 7) / 2);
-}
-
 /** Sums up one axis of a steady window: its noise, its acceleration, and a least-squares line. */
 function measure(axis: Axis, n: number): void {
   const { x } = axis;
   const { lag, perRough, perBend, perCount, perMoment } = SHAPES[n];
   let rough = 0;
   let bend = 0;
-  let total = 0;
+  let sum = 0;
   let moment = 0;
-  for (let i = 0; i < n; i++) {
-    if (i + 2 < n) rough += RECENCY[i] * abs(x[i] - 2 * x[i + 1] + x[i + 2]);
-    if (i + 2 * lag < n) bend += abs(x[i] - 2 * x[i + lag] + x[i + 2 * lag]);
-    total += x[i];
+  for (let i = 0; i + 2 < n; i++) rough += RECENCY[i] * abs(x[i] - 2 * x[i + 1] + x[i + 2]);
+  for (let i = 0; i + 2 * lag < n; i++) bend += abs(x[i] - 2 * x[i + lag] + x[i + 2 * lag]);
+  for (let i = 1; i < n; i++) {
+    sum += x[i];
     moment += x[i] * (n - 1 - 2 * i);
   }
   axis.rough = floor((rough * perRough) / 65536);
   axis.bend = floor((bend * perBend) / 65536);
   axis.tilt = floor((moment * perMoment) / 65536);
-  axis.level = floor((total * perCount) / 65536) + floor((axis.tilt * (n - 1)) / 2);
+  axis.level = floor((sum * perCount) / 65536) + floor((axis.tilt * (n - 1)) / 2);
 }

@@ -94,10 +94,11 @@ export class MotionReader {
   private gather(x: Float64Array, lane: number, spareBits: number): boolean {
     const { rows, starts, count } = this.window;
     let moved = 0;
-    for (let i = 1, newer = rows[starts[0] + lane]; i < count; i++) {
+    for (let i = 1, steps = 0, newer = rows[starts[0] + lane]; i < count; i++) {
       const older = rows[starts[i] + lane];
       const step = wrap(older - newer, spareBits);
-      x[i] = x[i - 1] + 256 * Math.min(Math.max(step, -MAX_STEP), MAX_STEP);
+      steps += clamp(step, -MAX_STEP, MAX_STEP);
+      x[i] = 256 * steps;
       moved |= step;
       newer = older;
     }

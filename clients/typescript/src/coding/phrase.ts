@@ -81,7 +81,7 @@ export class Phrase {
     this.open();
     const unit = this.size / CERTAIN; // exact, as is its product with any bound
     let symbol = 0;
-    while (Math.floor(unit * table[symbol + 1]) <= this.point) symbol++;
+    while (unit * table[symbol + 1] < this.point + 1) symbol++;
     this.keep(Math.floor(unit * table[symbol]), Math.floor(unit * table[symbol + 1]));
     return symbol;
   }

@@ -4,9 +4,6 @@ import { POWERS } from "../util.js";
 const WINDOW_BYTES = 6;
 const LONG_COUNT = 2 ** 31 - 1;
 
-/** A count's model takes this many odds: eight for its length, and two for the digit after its leading one. */
-export const TALLY = 10;
-
 /** Reads one packet. Flags and counts take their odds from a model, at an index, and teach them the outcome. */
 export class RangeDecoder {
   code = 0;
@@ -43,6 +40,7 @@ export class RangeDecoder {
     return set;
   }
 
+  /** Its model takes ten odds: eight for its length, and two for the digit after its leading one. */
   count(odds: Uint16Array, at: number): number {
     let length = 0;
     while (length < 32 && this.flag(odds, at + Math.min(length, 7))) length++;

@@ -1,6 +1,6 @@
 // The fixed distributions. They use only operations that IEEE 754 defines exactly, so that every platform agrees.
 
-import { POWERS } from "../util.js";
+import { listBy, POWERS, total } from "../util.js";
 
 export const CERTAIN = 32768;
 
@@ -16,12 +16,11 @@ export const leastMissOf = (symbol: number): number =>
   symbol < NEAR_SYMBOLS ? (symbol + 1) >> 1 : POWERS[extraBitsOf(symbol)];
 
 function tableOf(count: number, weigh: (symbol: number) => number): Uint16Array {
-  const weights = Array.from({ length: count }, (_, symbol) => weigh(symbol));
-  const total = weights.reduce((a, b) => a + b);
+  const weights = listBy(count, weigh);
+  const sum = total(weights);
   const table = new Uint16Array(count + 1);
   table[count] = CERTAIN;
-  for (let s = count - 1; s > 0; s--)
-    table[s] = table[s + 1] - 1 - Math.floor((weights[s] / total) * (CERTAIN - count));
+  for (let s = count - 1; s > 0; s--) table[s] = table[s + 1] - 1 - Math.floor((weights[s] / sum) * (CERTAIN - count));
   return table;
 }
 
@@ -43,4 +42,4 @@ function bellOf(width: number, offset: number): Uint16Array {
 
 export const LENGTHS = tableOf(33, (length) => 1 / (length + 2));
 
-export const BELLS = Array.from({ length: WIDTHS * OFFSETS }, (_, i) => bellOf(Math.floor(i / OFFSETS), i % OFFSETS));
+export const BELLS = listBy(WIDTHS * OFFSETS, (i) => bellOf(Math.floor(i / OFFSETS), i % OFFSETS));

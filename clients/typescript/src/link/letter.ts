@@ -1,5 +1,6 @@
 import { Reader } from "../bytes/reader.js";
-import { Writer } from "../bytes/writer.js";
+import { startWith, type Writer } from "../bytes/writer.js";
+import { listBy } from "../util.js";
 
 export const MAX_SLOTS = 1 << 16;
 export const MAX_FRAME = 2 ** 45;
@@ -34,7 +35,7 @@ export interface Letter {
 export const maxHeadBytes = (names: number): number => 24 + names * MAX_NAME_BYTES;
 
 function readNames(from: Reader, most: number): Name[] {
-  return Array.from({ length: from.varint(Math.min(most, from.bitsLeft / 8)) }, () => {
+  return listBy(from.varint(Math.min(most, from.bitsLeft / 8)), () => {
     const born = from.varint(MAX_FRAME);
     return { slot: born && from.varint(MAX_SLOTS - 1), born };
   });
@@ -65,7 +66,7 @@ export function writeNames(to: Writer, names: readonly Name[]): Writer {
 
 /** Returns a client's letter, which has no frame and no needs, and is never deflated. */
 export function writeLetter(type: number, call: number, refs: Name[], body: Uint8Array): Uint8Array {
-  return writeNames(new Writer().varints(4 * type, 0, call), refs)
+  return writeNames(startWith(4 * type, 0, call), refs)
     .varints(0)
     .raw(body)
     .finish();

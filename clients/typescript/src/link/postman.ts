@@ -1,7 +1,7 @@
 import { Reader } from "../bytes/reader.js";
-import { Writer } from "../bytes/writer.js";
+import { startWith, type Writer } from "../bytes/writer.js";
 import type { Cadence } from "../clock.js";
-import { EMPTY, mod } from "../util.js";
+import { listBy, mod, total } from "../util.js";
 import { WINDOW } from "./receiver.js";
 import { type OutSegment, OutStream, SEGMENT_BYTES, SEGMENT_NUMBERS } from "./streams.js";
 import { Section, type Uplink } from "./uplink.js";
@@ -25,7 +25,7 @@ export class Postman {
   private basis = 0;
   private turn = 0;
   private lastSentAt = -Infinity;
-  private probe: Uint8Array = EMPTY;
+  private probe = startWith();
   private allowance = 0;
   private refilledAt = -Infinity;
   private inFlight = 0;
@@ -38,11 +38,11 @@ export class Postman {
     private readonly uplink: Uplink,
     private readonly cadence: Cadence,
   ) {
-    this.streams = Array.from({ length: streams }, (_, index) => new OutStream(index));
+    this.streams = listBy(streams, (index) => new OutStream(index));
   }
 
   get held(): number {
-    return this.streams.reduce((total, stream) => total + stream.held, 0);
+    return total(this.streams.map((stream) => stream.held));
   }
 
   private get last(): number {
@@ -86,9 +86,9 @@ export class Postman {
     this.lastSentAt = now;
   }
 
-  private number(): Uint8Array {
+  private number(): Writer {
     this.pending.push([]);
-    return new Writer().varints(Section.mail, this.last, this.pending.length).finish();
+    return startWith(Section.mail, this.last, this.pending.length);
   }
 
   private fill(sent: OutSegment[]): void {
@@ -96,7 +96,7 @@ export class Postman {
     // Loose letters and segments take turns to go first, so that neither can starve the other.
     if (this.last % 2) this.addSegments(sent);
     for (; loose.length > 0 && loose[0].length + 3 <= uplink.room; loose.shift()) {
-      uplink.add(new Writer().varints(Section.loose).bytes(loose[0]).finish());
+      uplink.add(startWith(Section.loose).bytes(loose[0]));
     }
     this.addSegments(sent);
   }
@@ -105,13 +105,8 @@ export class Postman {
     const { uplink } = this;
     while (uplink.room >= SEGMENT_COST && this.ready()) {
       const segment = this.streams[this.turn++].next();
-      const head = [Section.segment, segment.stream.index, segment.number % SEGMENT_NUMBERS, segment.ending];
-      uplink.add(
-        new Writer()
-          .varints(...head)
-          .bytes(segment.data)
-          .finish(),
-      );
+      const { stream, number, ending, data } = segment;
+      uplink.add(startWith(Section.segment, stream.index, number % SEGMENT_NUMBERS, ending).bytes(data));
       sent.push(segment);
       this.inFlight += cost(segment);
     }

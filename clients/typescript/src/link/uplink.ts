@@ -1,11 +1,19 @@
-import { Writer } from "../bytes/writer.js";
+import { startWith, Writer } from "../bytes/writer.js";
 import { clamp, EMPTY, toUtf8 } from "../util.js";
 import { MAX_REASON_BYTES, type Name, writeName, writeNames } from "./letter.js";
 
 const REPORT = 0;
 const GOODBYE = 1;
 
-export const Section = { session: 0, inputs: 1, press: 2, state: 3, mail: 4, segment: 5, loose: 6 };
+export enum Section {
+  session,
+  inputs,
+  press,
+  state,
+  mail,
+  segment,
+  loose,
+}
 
 /** One packed input for one tick. */
 export interface Input {
@@ -16,8 +24,8 @@ export interface Input {
   refs: Name[];
 }
 
-function writeInput(to: Writer, { tick, view, packed, refs }: Input): Uint8Array {
-  return writeNames(to.varints(clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1)).bytes(packed), refs).finish();
+function writeInput(to: Writer, { tick, view, packed, refs }: Input): Writer {
+  return writeNames(to.varints(clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1)).bytes(packed), refs);
 }
 
 /** Returns an entity's state as the server reads it. */
@@ -52,9 +60,9 @@ export class Uplink {
     this.mustAck = news;
   }
 
-  add(section: Uint8Array): void {
+  add(section: Writer): void {
     if (section.length > this.room) this.flush();
-    this.packet.raw(section);
+    this.packet.raw(section.finish());
   }
 
   /** Sends the sections so far, if there are any. */
@@ -68,31 +76,26 @@ export class Uplink {
   }
 
   session(secret: Uint8Array): void {
-    this.add(Uint8Array.of(Section.session, ...secret));
+    this.add(startWith(Section.session).raw(secret));
   }
 
   /** Adds the inputs of consecutive ticks, newest first, as many as fit a packet. */
   inputs(kind: number, run: Input[]): void {
-    const section = new Writer().varints(Section.inputs, kind, run[0].tick);
-    const all = run.map((input) => writeInput(new Writer(), input));
+    const section = startWith(Section.inputs, kind, run[0].tick);
     let room = this.maxDatagram - this.head.length - section.length - 1;
-    const fitting = all.filter(({ length }) => {
-      room -= length;
+    const fitting = run.filter((input) => {
+      room -= writeInput(startWith(), input).length;
       return room >= 0;
     });
-    this.add(fitting.reduce((to, input) => to.raw(input), section.varints(fitting.length)).finish());
+    this.add(fitting.reduce(writeInput, section.varints(fitting.length)));
   }
 
   press(number: number, kind: number, input: Input): void {
-    this.add(writeInput(new Writer().varints(Section.press, number % 256, kind, input.tick), input));
+    this.add(writeInput(startWith(Section.press, number % 256, kind, input.tick), input));
   }
 
   state(name: Name, floor: number, seq: number, packed: Uint8Array): void {
-    this.add(
-      writeName(new Writer().varints(Section.state, floor, seq), name)
-        .bytes(packed)
-        .finish(),
-    );
+    this.add(writeName(startWith(Section.state, floor, seq), name).bytes(packed));
   }
 
   /** Returns a client's last packet. */

@@ -65,17 +65,17 @@ export class Actor {
 
   constructor(
     public of: Appearance,
-    readonly cast: Cast,
+    readonly cast: Cast<Actor>,
   ) {
     this.kind = cast.kind;
     this.value = this.kind.form.zero();
     this.entry = [0, this.value];
     this.intro = { viewer: OWNER, layout: this.kind.layouts[OWNER], floor: 0, delegated: false };
     this.row = new Int32Array(this.kind.width);
-    const pose = (): Pose => newPose(this.kind.poseLength);
-    this.course = new Course(pose(), pose());
-    this.fade = new Fade(pose());
-    this.drawn = pose();
+    const { poseLength } = this.kind;
+    this.course = new Course(newPose(poseLength), newPose(poseLength));
+    this.fade = new Fade(newPose(poseLength));
+    this.drawn = newPose(poseLength);
   }
 
   get layout(): Layout {
@@ -101,10 +101,21 @@ export class Actor {
   }
 }
 
-/** Returns an actor's place in the world, or the world's own for none. */
-export function worldOf(actor: Actor | undefined): Place {
+export const actorOf = (of: Appearance | undefined): Actor | undefined => of?.drawer as Actor | undefined;
+
+/** An actor's parent, and its place within that. */
+export interface Tie {
+  parent: Actor | undefined;
+  local: Place;
+}
+
+/** Returns an actor's place in the world, or the world's own for none. Some actors may be given other ties. */
+export function worldOf(actor: Actor | undefined, instead?: Map<Actor, Tie>): Place {
   let place = new Place();
-  for (let at = actor, depth = 0; at && depth <= MAX_ANCESTORS; at = at.parent, depth++)
-    place = at.local().carry(place);
+  for (let at = actor, depth = 0; at && depth <= MAX_ANCESTORS; depth++) {
+    const tie = instead?.get(at);
+    place = (tie?.local ?? at.local()).carry(place);
+    at = (tie ?? at).parent;
+  }
   return place;
 }

@@ -1,22 +1,31 @@
+import type { Appearance } from "../replica/appearance.js";
 import type { Holder } from "../schema/form.js";
 import type { EntityKind } from "../schema/kind.js";
 import { retain } from "../util.js";
-import type { Actor } from "./actor.js";
 
-interface Change {
+/** What a cast needs of its actors. */
+interface Player {
+  readonly id: number;
+  readonly of: Appearance;
+  readonly value: Holder;
+  readonly gone: boolean;
+  readonly enteredIn: number;
+}
+
+interface Change<Actor> {
   actor: Actor;
   before: Holder;
   after: Holder;
 }
 
 /** The entities of one type that are on screen, and what the last update did to them. */
-export class Cast {
+export class Cast<Actor extends Player> {
   /** In order of appearance. */
   readonly all: Actor[] = [];
   readonly spawned: Actor[] = [];
   readonly moved: Actor[] = [];
   readonly despawned: Actor[] = [];
-  changes: Change[] = [];
+  changes: Change<Actor>[] = [];
   /** Those that have left the view and are still on screen, and the earliest of their departures. */
   private readonly leaving = new Set<Actor>();
   private oldestLeft = Infinity;
@@ -39,7 +48,7 @@ export class Cast {
     retain(this.spawned, (actor) => !actor.gone);
     retain(this.moved, (actor) => !actor.gone);
     retain(this.despawned, (actor) => actor.enteredIn !== update);
-    const net = new Map<Actor, Change>();
+    const net = new Map<Actor, Change<Actor>>();
     for (const change of this.changes) {
       const { actor } = change;
       if (actor.enteredIn !== update) net.set(actor, { ...change, before: (net.get(actor) ?? change).before });

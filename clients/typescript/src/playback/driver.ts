@@ -35,7 +35,7 @@ export class Driver {
   }
 
   /** Puts an actor on screen that the server has not told of. */
-  conjure(cast: Cast): Actor {
+  conjure(cast: Cast<Actor>): Actor {
     const actor = new Actor(new Appearance(0, 0), cast);
     actor.driven = true;
     actor.blank = false;
@@ -46,7 +46,7 @@ export class Driver {
   /** Has a conjured actor stand for the entity of another, which is not on screen yet. */
   merge(conjured: Actor, arrived: Actor): void {
     conjured.of = arrived.of;
-    conjured.of.actor = conjured;
+    conjured.of.drawer = conjured;
     conjured.fieldsClosed = arrived.fieldsClosed;
     arrived.gone = true;
     this.stage.departed(conjured.of); // which it may have done already

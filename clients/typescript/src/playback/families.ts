@@ -1,20 +1,14 @@
 import type { Sample } from "../replica/appearance.js";
 import { retain } from "../util.js";
-import { type Actor, MAX_ANCESTORS, REATTACHMENT, worldOf } from "./actor.js";
+import { type Actor, MAX_ANCESTORS, REATTACHMENT, type Tie, worldOf } from "./actor.js";
 import { Place } from "./place.js";
 import type { Planner } from "./planner.js";
 import type { Roster } from "./roster.js";
 
-/** Where an actor that changes parent would have been without the change. */
-interface Crossing {
-  parent: Actor | undefined;
-  local: Place;
-}
-
 /** Keeps actors tied to their parents. */
 export class Families {
   private readonly children = new Set<Actor>();
-  private readonly crossings = new Map<Actor, Crossing>();
+  private readonly crossings = new Map<Actor, Tie>();
 
   constructor(
     private readonly roster: Roster,
@@ -26,7 +20,7 @@ export class Families {
     for (let pass = 0, before = 0; pass <= MAX_ANCESTORS && waiting.length !== before; pass++) {
       before = waiting.length;
       retain(waiting, (actor) => {
-        if (this.tie(actor, actor.of.samples[actor.of.search(frame)])) this.roster.enter(actor);
+        if (this.tie(actor, actor.of.at(frame) as Sample)) this.roster.enter(actor);
         return actor.id === 0;
       });
     }
@@ -70,7 +64,7 @@ export class Families {
   /** Hides each change of parent as a correction: the actor starts from where it would have been in the world. */
   bridge(time: number, fadeEnd: number): void {
     if (this.crossings.size === 0) return;
-    const starts = [...this.crossings.keys()].map((actor) => ({ actor, world: this.formerWorld(actor) }));
+    const starts = [...this.crossings.keys()].map((actor) => ({ actor, world: worldOf(actor, this.crossings) }));
     for (const { actor, world } of starts.sort((a, b) => a.actor.depth - b.actor.depth)) {
       const due = actor.drawn.slice();
       world.within(worldOf(actor.parent)).write(actor.layout, actor.drawn);
@@ -98,15 +92,5 @@ export class Families {
     if (actor.depth > MAX_ANCESTORS) actor.parent = was;
     if (actor.parent) this.children.add(actor);
     return actor.parent === parent;
-  }
-
-  private formerWorld(actor: Actor): Place {
-    let place = new Place();
-    for (let at: Actor | undefined = actor, depth = 0; at && depth <= MAX_ANCESTORS; depth++) {
-      const tie: Crossing = this.crossings.get(at) ?? { parent: at.parent, local: at.local() };
-      place = tie.local.carry(place);
-      at = tie.parent;
-    }
-    return place;
   }
 }

@@ -3,7 +3,7 @@ import { NO_NAME } from "../link/letter.js";
 import type { Appearance, Extras } from "../replica/appearance.js";
 import type { Slots } from "../replica/slots.js";
 import { same } from "../util.js";
-import type { Actor } from "./actor.js";
+import { type Actor, actorOf } from "./actor.js";
 
 /** Who is on screen, under this client's names and the server's. */
 export class Roster {
@@ -43,7 +43,7 @@ export class Roster {
   /** One that came and went between two draws is never shown. */
   exit(actor: Actor): void {
     actor.gone = true;
-    actor.of.actor = undefined;
+    actor.of.drawer = undefined;
     actor.of.retired = true;
     if (!this.byId.delete(actor.id)) return;
     actor.cast.despawned.push(actor);
@@ -59,7 +59,7 @@ export class Roster {
   /** Returns the id of the actor on screen that had a slot in a frame, or 0. A reference is the slot plus one. */
   resolve(ref: number, frame: number): number {
     const of = ref ? this.slots.find(ref - 1, frame) : undefined;
-    return of?.actor && (!of.left || of.left > frame) ? of.actor.id : 0;
+    return of && (!of.left || of.left > frame) ? (actorOf(of)?.id ?? 0) : 0;
   }
 
   refsOf({ refs, refsFrame }: Extras): number[] {
@@ -84,7 +84,7 @@ export class Roster {
   reached(name: Name, frame: number): Actor | "over" | undefined {
     const of = this.named(name);
     if (!of) return !name.born || (this.slots.find(name.slot, Infinity)?.born ?? 0) > name.born ? "over" : undefined;
-    const { actor } = of;
+    const actor = actorOf(of);
     if (!actor) return of.left ? "over" : undefined;
     return actor.id && Math.max(actor.shownFrame, actor.driven ? actor.confirmed : 0) >= frame ? actor : undefined;
   }
@@ -103,7 +103,7 @@ export class Roster {
 /** Reports whether a change of reliable fields up to a frame, which the actor has reached, is still to come. */
 function fieldsLag(actor: Actor, frame: number): boolean {
   const { of, reliable } = actor;
-  const sample = of.samples[of.search(Math.max(actor.shownFrame, actor.confirmed))];
+  const sample = of.at(Math.max(actor.shownFrame, actor.confirmed));
   if (!sample || reliable.length === 0 || actor.fieldsClosed) return false;
   return Math.max(actor.fieldsFrame, actor.reliableSince) < frame && !same(reliable, of.reliableLanes(sample));
 }

@@ -7,7 +7,7 @@ import type { Appearance, Extras, Sample } from "../replica/appearance.js";
 import type { Holder } from "../schema/form.js";
 import { type Layout, TEAMMATE } from "../schema/layout.js";
 import { same, sameBlobs, unzig } from "../util.js";
-import type { Actor } from "./actor.js";
+import { type Actor, actorOf } from "./actor.js";
 import type { Roster } from "./roster.js";
 
 /** Steps through every sample up to an index, and reports whether the actor jumped. */
@@ -107,7 +107,7 @@ export function showFields(roster: Roster, letter: Letter, drawnFrame: number): 
   const [name] = letter.refs;
   if (letter.type === FIELDS_CLOSED) return closeFields(roster, name);
   const actor = roster.reached(name, 0);
-  if (!actor) return isOvertaken(roster.named(name), letter.frame, drawnFrame);
+  if (!actor) return isOvertaken(actorOf(roster.named(name)), letter.frame, drawnFrame);
   if (actor === "over" || letter.frame <= actor.reliableSince) return true;
   const { of, layout } = actor;
   const from = new Reader(letter.body);
@@ -125,20 +125,21 @@ export function showFields(roster: Roster, letter: Letter, drawnFrame: number): 
  * Reports whether an actor that is held off the screen will start from a sample that has a frame's fields. Its letter
  * must not hold up the stream, on which whatever it waits for may wait in turn.
  */
-function isOvertaken(of: Appearance | undefined, frame: number, drawnFrame: number): boolean {
-  if (!of?.actor || (of.samples[of.search(drawnFrame)]?.frame ?? 0) < frame) return false;
-  of.actor.fieldsFrame = frame;
+function isOvertaken(actor: Actor | undefined, frame: number, drawnFrame: number): boolean {
+  if (!actor || (actor.of.at(drawnFrame)?.frame ?? 0) < frame) return false;
+  actor.fieldsFrame = frame;
   return true;
 }
 
 function closeFields(roster: Roster, name: Name): boolean {
   const of = roster.named(name);
   if (!of) return roster.reached(name, 0) === "over";
-  if (!of.actor) {
+  const actor = actorOf(of);
+  if (!actor) {
     of.retired = of.left !== 0; // or a late sample could start an actor that waits for this letter
     return of.retired;
   }
-  of.actor.fieldsClosed = true;
-  roster.wake(of.actor);
+  actor.fieldsClosed = true;
+  roster.wake(actor);
   return true;
 }

@@ -1,8 +1,8 @@
 import type { Cadence } from "../clock.js";
 import type { Appearance } from "../replica/appearance.js";
 import type { Listener, Replica } from "../replica/replica.js";
-import { retain } from "../util.js";
-import { Actor } from "./actor.js";
+import { greatest, retain } from "../util.js";
+import { Actor, actorOf } from "./actor.js";
 import { Cast } from "./cast.js";
 import { Families } from "./families.js";
 import { MIN_FADE_MS, Planner } from "./planner.js";
@@ -12,7 +12,7 @@ import { relink, showUpTo } from "./show.js";
 
 /** Draws a replica at one render time into the game's values. */
 export class Stage implements Listener {
-  readonly casts: Cast[];
+  readonly casts: Cast<Actor>[];
   readonly roster: Roster;
   readonly planner: Planner;
   readonly families: Families;
@@ -23,7 +23,7 @@ export class Stage implements Listener {
     private readonly replica: Replica,
     readonly cadence: Cadence,
   ) {
-    const poseLength = replica.kinds.reduce((longest, kind) => Math.max(longest, kind.poseLength), 0);
+    const poseLength = greatest(replica.kinds.map((kind) => kind.poseLength));
     this.casts = replica.kinds.map((kind) => new Cast(kind));
     this.roster = new Roster(replica.slots);
     this.planner = new Planner(cadence, poseLength);
@@ -32,18 +32,19 @@ export class Stage implements Listener {
   }
 
   sampled(of: Appearance, frame: number): void {
-    if (!of.actor) {
+    let actor = actorOf(of);
+    if (!actor) {
       if (!of.kind || of.retired || (of.left && this.cadence.tick(of.left) <= this.time)) return;
-      of.actor = new Actor(of, this.casts[of.kind.index]);
-      of.actor.cast.noteDeparture(of.actor);
+      of.drawer = actor = new Actor(of, this.casts[of.kind.index]);
+      actor.cast.noteDeparture(actor);
     }
-    const { actor } = of;
     // A sample beyond the one that the actor is heading for changes nothing yet.
     if (frame < actor.nextFrame && frame >= actor.beforeFrame) actor.stale = true;
     this.roster.wake(actor);
   }
 
-  departed({ actor }: Appearance): void {
+  departed(of: Appearance): void {
+    const actor = actorOf(of);
     if (!actor) return;
     actor.cast.noteDeparture(actor);
     this.roster.wake(actor);

@@ -17,7 +17,7 @@ export type Choose = (entity: number, value: Holder) => boolean;
 export class Company {
   readonly members: Member[] = [];
   /** The types that are predicted. */
-  readonly casts = new Map<Cast, Choose | undefined>();
+  readonly casts = new Map<Cast<Actor>, Choose | undefined>();
 
   constructor(
     private readonly driver: Driver,
@@ -26,7 +26,7 @@ export class Company {
   ) {}
 
   /** Returns the member that stands for a predicted spawn, which a replay finds there already. */
-  spawn(cast: Cast, origin: number, value: Holder): Member {
+  spawn(cast: Cast<Actor>, origin: number, value: Holder): Member {
     let member = this.members.find((m) => m.actor.cast === cast && m.origin === origin && m.absent && !m.actor.of.left);
     if (!member) {
       member = new Member(this.driver.conjure(cast), true);
@@ -70,7 +70,7 @@ export class Company {
 
   private admit(actor: Actor, frame: number): void {
     if (actor.driven || actor.gone || actor.of.left || !this.casts.has(actor.cast)) return;
-    const sample = actor.of.samples[actor.of.search(frame)];
+    const sample = actor.of.at(frame);
     if (!sample || !this.wants(actor, sample) || !this.driver.canDrive(actor, sample)) return;
     const member = new Member(actor, actor.id === 0);
     member.jumps = actor.of.jumps(sample);
@@ -86,7 +86,7 @@ export class Company {
   private keeps(member: Member, frame: number, tick: number): boolean {
     const { actor } = member;
     if (actor.gone || actor.of.left) return false;
-    const truth = member.truth(frame);
+    const truth = member.actor.of.at(frame);
     if (!truth) {
       const spawnTick = Math.floor(member.origin / SPAWNS_PER_TICK);
       if (actor.of.born || spawnTick > tick || this.awaitsPress(spawnTick, frame)) return true;

@@ -88,7 +88,9 @@ export class InputLine {
     const packed = pack(this.form, value);
     const refs = refsOf(this.form, value);
     if (same(packed, this.packed) && same(refs, this.refs)) return;
-    [this.packed, this.refs, this.held] = [packed, refs, unpackWith(this.form, packed, refs)];
+    this.packed = packed;
+    this.refs = refs;
+    this.held = unpackWith(this.form, packed, refs);
     this.context.changed();
   }
 }

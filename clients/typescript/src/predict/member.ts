@@ -1,7 +1,6 @@
 import type { Actor } from "../playback/actor.js";
 import { Fade } from "../playback/course.js";
 import { between, distance, exceeds, move } from "../playback/pose.js";
-import type { Sample } from "../replica/appearance.js";
 import type { Holder } from "../schema/form.js";
 import type { Captured } from "../schema/layout.js";
 import { clamp, newPose, type Pose, retain } from "../util.js";
@@ -43,11 +42,6 @@ export class Member {
   /** Whether it exists at the tick being run. */
   get active(): boolean {
     return !this.absent && !this.actor.gone && !this.actor.of.left;
-  }
-
-  /** Returns its sample as of a frame, if the server had it by then. */
-  truth(frame: number): Sample | undefined {
-    return this.actor.of.samples[this.actor.of.search(frame)];
   }
 
   at(tick: number): State | undefined {

@@ -1,11 +1,11 @@
 import type { Settings } from "../config.js";
-import { REATTACHMENT } from "../playback/actor.js";
+import { type Actor, REATTACHMENT } from "../playback/actor.js";
 import type { Cast } from "../playback/cast.js";
 import type { Driver } from "../playback/driver.js";
 import { distance } from "../playback/pose.js";
 import { writeSample } from "../playback/show.js";
 import type { Holder } from "../schema/form.js";
-import { same, sameBlobs } from "../util.js";
+import { greatest, same, sameBlobs } from "../util.js";
 import { type Company, SPAWNS_PER_TICK } from "./company.js";
 import type { Member } from "./member.js";
 
@@ -20,7 +20,11 @@ export interface Physics {
 }
 
 /** Why a tick is being run. A preview runs the tick under way with the input so far, only to draw towards it. */
-type Pass = "first" | "replay" | "preview";
+enum Pass {
+  first,
+  replay,
+  preview,
+}
 
 /**
  * Runs a set of entities ahead of the server. The set moves as one: it is checked against one server tick, and if any
@@ -39,7 +43,7 @@ export class Predictor {
   private drawnAt = 0;
   /** The tick that may spawn now, or 0, and how many of each type it has. */
   private spawning = 0;
-  private readonly spawned = new Map<Cast, number>();
+  private readonly spawned = new Map<Cast<Actor>, number>();
 
   constructor(
     readonly company: Company,
@@ -53,7 +57,7 @@ export class Predictor {
     this.company.merge();
     if (frame > this.confirmedFrame && this.canPlace(frame)) this.reconcile(frame);
     if (tick - this.tick > this.limits.maxReplay) this.skipTo(tick - 1);
-    while (this.tick < tick) this.run(++this.tick, "first");
+    while (this.tick < tick) this.run(++this.tick, Pass.first);
     this.draw(time);
   }
 
@@ -63,7 +67,7 @@ export class Predictor {
   }
 
   /** Returns the id of an entity that the running tick spawns, or 0 if that is left to the server. */
-  spawn(cast: Cast, value: Holder): number {
+  spawn(cast: Cast<Actor>, value: Holder): number {
     const rank = this.spawned.get(cast) ?? 0;
     if (!this.spawning || rank === SPAWNS_PER_TICK || !this.company.casts.has(cast)) return 0;
     this.spawned.set(cast, rank + 1);
@@ -73,7 +77,7 @@ export class Predictor {
   /** Until its parent is on screen, a member's position means nothing. */
   private canPlace(frame: number): boolean {
     return !this.company.members.some((member) => {
-      const truth = member.truth(frame);
+      const truth = member.actor.of.at(frame);
       return truth && member.active && this.driver.stage.families.awaitsParent(member.actor, truth);
     });
   }
@@ -85,7 +89,7 @@ export class Predictor {
     let changed = this.company.recast(frame, tick);
     let wrong = false;
     for (const member of this.company.members) {
-      const truth = member.truth(frame);
+      const truth = member.actor.of.at(frame);
       if (!truth) continue;
       member.actor.confirmed = frame;
       const predicted = member.at(tick);
@@ -107,7 +111,7 @@ export class Predictor {
       return was && is ? distance(member.actor.layout, member.poseOf(was), member.poseOf(is)) : 0;
     });
     this.corrections++;
-    this.correctedDistance += moves.reduce((a, b) => Math.max(a, b));
+    this.correctedDistance += greatest(moves);
   }
 
   /** With more to replay than is allowed, the oldest inputs are skipped. */
@@ -115,7 +119,7 @@ export class Predictor {
     const start = Math.min(Math.max(tick, this.tick - this.limits.maxReplay), this.tick);
     for (const member of this.company.members) this.rewind(member, frame, tick, start);
     for (const physics of this.physics) physics.restore(start);
-    for (let t = start + 1; t <= this.tick; t++) this.run(t, "replay");
+    for (let t = start + 1; t <= this.tick; t++) this.run(t, Pass.replay);
     this.stale = true;
     for (const member of this.company.members) {
       member.corrected = true;
@@ -126,7 +130,7 @@ export class Predictor {
   private rewind(member: Member, frame: number, tick: number, start: number): void {
     const { of } = member.actor;
     const predicted = member.at(tick);
-    const truth = member.truth(frame);
+    const truth = member.actor.of.at(frame);
     member.absent = !predicted && !truth;
     // What was predicted for that tick supplies the properties that never travel.
     if (predicted) member.sim = member.copyOf(predicted.value);
@@ -148,11 +152,11 @@ export class Predictor {
 
   private run(tick: number, pass: Pass): void {
     this.stale = true;
-    this.spawning = pass === "preview" ? 0 : tick;
+    this.spawning = pass === Pass.preview ? 0 : tick;
     this.spawned.clear();
-    for (const system of this.systems) system(tick, pass !== "first");
+    for (const system of this.systems) system(tick, pass !== Pass.first);
     this.spawning = 0;
-    if (pass === "preview") return;
+    if (pass === Pass.preview) return;
     for (const member of this.company.members) if (!member.absent) member.remember(tick, this.limits.maxReplay + 1);
     for (const physics of this.physics) physics.save(tick);
   }
@@ -161,7 +165,7 @@ export class Predictor {
   private preview(): void {
     const kept = this.company.members.map((member) => ({ member, sim: member.sim }));
     for (const { member, sim } of kept) member.sim = member.copyOf(sim);
-    this.run(this.tick + 1, "preview");
+    this.run(this.tick + 1, Pass.preview);
     for (const { member, sim } of kept) {
       member.next = member.capture(this.tick + 1);
       member.sim = sim;

@@ -1,6 +1,5 @@
 import { damaged } from "../errors.js";
 import { WINDOW } from "../link/receiver.js";
-import type { Actor } from "../playback/actor.js";
 import type { EntityKind, Intro } from "../schema/kind.js";
 import { EMPTY, type Pose } from "../util.js";
 
@@ -50,7 +49,7 @@ export class Appearance {
   /** The key of the predicted spawn that this confirms, or 0. */
   origin = 0;
   /** Whatever draws it. While that is set, it can be found by its slot. */
-  actor: Actor | undefined = undefined;
+  drawer: object | undefined = undefined;
   /** Set once it has left the screen, which a predicted entity does ahead of the render time. */
   retired = false;
   /** Its bytes, when they were last counted. */
@@ -93,6 +92,11 @@ export class Appearance {
 
   readPose(index: number, pose: Pose): void {
     this.samples[index].intro.layout.readPose(this.rows, index * this.width, pose);
+  }
+
+  /** Returns the newest sample that is no later than a frame. */
+  at(frame: number): Sample | undefined {
+    return this.samples[this.search(frame)];
   }
 
   /** Returns the index of the newest sample that is no later than a frame, or -1. */

@@ -1,34 +1,39 @@
 import type { Cadence } from "../clock.js";
-import { RangeDecoder, TALLY } from "../coding/range.js";
+import { RangeDecoder } from "../coding/range.js";
 import { DisconnectError, damaged } from "../errors.js";
 import { MAX_FRAME } from "../link/letter.js";
 import { MEMORY, Receiver, WINDOW } from "../link/receiver.js";
 import { mod, toText, unzig } from "../util.js";
 
-/** Where each flag's odds, and each count's, lie in a model. */
-export const Odds = {
-  extras: 0,
-  segment: 1,
-  arrival: 2,
-  resumes: 3,
-  known: 4,
-  rhythm: 5,
-  firstSurprise: 6,
-  laterSurprise: 7,
-  ops: 8,
-  seq: 26,
-  frame: 26 + TALLY,
-  slot: 26 + 2 * TALLY,
-  age: 26 + 3 * TALLY,
-  id: 26 + 4 * TALLY,
-  skip: 26 + 5 * TALLY,
-};
+/** Where each flag's odds, and each count's ten, lie in a model. */
+export enum Odds {
+  extras = 0,
+  segment = 1,
+  arrival = 2,
+  resumes = 3,
+  known = 4,
+  rhythm = 5,
+  firstSurprise = 6,
+  laterSurprise = 7,
+  ops = 8,
+  seq = 26,
+  frame = 36,
+  slot = 46,
+  age = 56,
+  id = 66,
+  skip = 76,
+  length = 86,
+}
 
 const STATUS_BITS = { roundTrip: 16, inputMargin: 8, pressesRun: 8, predicted: 16, round: 8, flags: 3 };
 
 export type Status = Readonly<typeof STATUS_BITS>;
 
-export const Flag = { loaded: 1, paused: 2, resumable: 4 };
+export enum Flag {
+  loaded = 1,
+  paused = 2,
+  resumable = 4,
+}
 
 /** The state that a packet is coded with. Each starts from the one that its basis ended with. */
 interface Model {
@@ -38,7 +43,7 @@ interface Model {
 }
 
 export const FIRST_MODEL: Model = {
-  odds: new Uint16Array(Odds.skip + TALLY).fill(32768).fill(4096, 0, Odds.known).fill(61440, Odds.known, Odds.rhythm),
+  odds: new Uint16Array(Odds.length).fill(32768).fill(4096, 0, Odds.known).fill(61440, Odds.known, Odds.rhythm),
   frame: 0,
   status: { roundTrip: 0, inputMargin: 0, pressesRun: 0, predicted: 0, round: 0, flags: 0 },
 };

@@ -18,7 +18,8 @@ export interface Arrived extends Letter {
 
 /** Holds the letters that have arrived until they can be opened, each stream in its own order. */
 export class Postbox {
-  private readonly queues = new Map<number, Arrived[]>();
+  /** By stream, from the loose letters on. */
+  private readonly queues: Arrived[][] = [];
   private readonly newest = new Map<string, number>();
   private bytes = 0;
 
@@ -27,17 +28,17 @@ export class Postbox {
     const size = data.length + LETTER_OVERHEAD + 32 * (letter.refs.length + letter.needs.length);
     this.bytes += size;
     if (this.bytes > MAX_BYTES) throw new Error(`over ${MAX_BYTES} bytes of messages are waiting to be read`);
-    if (!this.queues.has(stream)) this.queues.set(stream, []);
-    this.queues.get(stream)?.push({ ...letter, stream, order, size });
+    this.queues[stream - LOOSE] ??= [];
+    this.queues[stream - LOOSE].push({ ...letter, stream, order, size });
   }
 
   /** Offers each letter. One that is not taken holds up its stream; loose letters do not wait for each other. */
   open(take: (letter: Arrived) => boolean): void {
     if (this.bytes === 0) return;
-    for (const [stream, queue] of [...this.queues].sort(([a], [b]) => a - b)) {
+    for (const queue of this.queues.filter(Boolean)) {
       let held = false;
       retain(queue, (letter) => {
-        held = (held && stream !== LOOSE) || !take(letter);
+        held = (held && letter.stream !== LOOSE) || !take(letter);
         if (!held) this.bytes -= letter.size;
         return held;
       });

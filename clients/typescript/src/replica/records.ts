@@ -8,14 +8,14 @@ import { MAX_SLOTS } from "../link/letter.js";
 import { type Lane, maxBytes } from "../schema/form.js";
 import { type EntityKind, type Intro, MAX_BASIS } from "../schema/kind.js";
 import { type Layout, TEAMMATE } from "../schema/layout.js";
-import { divide, EMPTY } from "../util.js";
+import { divide, EMPTY, greatest, listBy } from "../util.js";
 import { type Appearance, type Extras, NO_EXTRAS } from "./appearance.js";
 
 /** The oldest that a sample in a basis may be, in frames before the newest. */
 const BASIS_FRAMES = 63;
 
 /** Those that hold only a few empty references, by their number. Entities that share these can share samples. */
-const BLANK_EXTRAS = Array.from({ length: 8 }, (_, n): Extras => ({ ...NO_EXTRAS, refs: new Array(n).fill(0) }));
+const BLANK_EXTRAS = listBy(8, (n): Extras => ({ ...NO_EXTRAS, refs: new Array(n).fill(0) }));
 
 /** Decodes records. Each leaves its state in row, intro and extras, until the next. */
 export class RecordReader {
@@ -29,7 +29,7 @@ export class RecordReader {
     private readonly kinds: EntityKind[],
     private readonly cadence: Cadence,
   ) {
-    this.row = new Int32Array(kinds.reduce((widest, kind) => Math.max(widest, kind.width), 0));
+    this.row = new Int32Array(greatest(kinds.map((kind) => kind.width)));
   }
 
   whole(phrase: Phrase, of: Appearance, frame: number): void {
@@ -108,7 +108,7 @@ export class RecordReader {
   private finish(phrase: Phrase, layout: Layout, frame: number): void {
     phrase.end();
     if (layout.maxRefs > 0 && phrase.flag(2048)) {
-      const refs = Array.from({ length: phrase.natural(layout.maxRefs) }, () => phrase.natural(MAX_SLOTS));
+      const refs = listBy(phrase.natural(layout.maxRefs), () => phrase.natural(MAX_SLOTS));
       const blank = this.extras.blobs.length + this.extras.initial.length === 0 && !refs.some(Boolean);
       this.extras = (blank && BLANK_EXTRAS[refs.length]) || { ...this.extras, refs, refsFrame: frame };
     }

@@ -14,15 +14,24 @@ import { RecordReader } from "./records.js";
 import { isExpected, Slots } from "./slots.js";
 
 /** What a packet holds for one slot. */
-type Op = "absent" | "delta" | "onCourse" | "whole" | "left" | "destroyed" | "end";
+enum Op {
+  absent,
+  delta,
+  onCourse,
+  whole,
+  left,
+  destroyed,
+  end,
+}
 
 /** The ops from likely to unlikely, for a slot that is unexpected, expected or arriving. */
 const OP_ORDERS: Op[][] = [
-  ["onCourse", "delta", "left", "whole", "destroyed", "end", "absent"],
-  ["absent", "onCourse", "left", "whole", "destroyed", "end", "delta"],
-  ["whole", "left", "destroyed", "absent", "delta", "onCourse", "end"],
+  [Op.onCourse, Op.delta, Op.left, Op.whole, Op.destroyed, Op.end, Op.absent],
+  [Op.absent, Op.onCourse, Op.left, Op.whole, Op.destroyed, Op.end, Op.delta],
+  [Op.whole, Op.left, Op.destroyed, Op.absent, Op.delta, Op.onCourse, Op.end],
 ];
 const ARRIVING = 2;
+const TALLIES = 256;
 
 function readOp({ from, odds }: Packet, situation: number): Op {
   let rank = 0;
@@ -56,7 +65,7 @@ export class Replica {
   wholeFrame = 0;
   private readonly records: RecordReader;
   private readonly streams: InStream[];
-  private readonly tallies = Array.from({ length: 256 }, () => ({ frame: 0, got: 0, wanted: Infinity }));
+  private readonly tallies: { frame: number; got: number; wanted: number }[] = [];
   /** The latest of each kind, off course and on it, for the next record to share. */
   private readonly lastSamples: (Sample | undefined)[];
   private arrival = 0;
@@ -101,13 +110,14 @@ export class Replica {
     this.status = status;
   }
 
-  /** Counts a frame's records of predicted entities. */
-  private tally(frame: number, got: number, wanted?: number): void {
-    const tally = this.tallies[frame % this.tallies.length];
-    if (tally.frame !== frame) Object.assign(tally, { frame, got: 0, wanted: Infinity });
+  /** Counts a frame's records of predicted entities. How many are wanted is -1 until a packet says. */
+  private tally(frame: number, got: number, wanted = -1): void {
+    const at = frame % TALLIES;
+    if (this.tallies[at]?.frame !== frame) this.tallies[at] = { frame, got: 0, wanted: -1 };
+    const tally = this.tallies[at];
     tally.got += got;
-    if (wanted !== undefined) tally.wanted = tally.wanted === Infinity ? wanted : Math.max(tally.wanted, wanted);
-    if (tally.got >= tally.wanted) this.wholeFrame = Math.max(this.wholeFrame, frame);
+    tally.wanted = Math.max(tally.wanted, wanted);
+    if (tally.wanted >= 0 && tally.got >= tally.wanted) this.wholeFrame = Math.max(this.wholeFrame, frame);
   }
 
   private readSegment({ from, odds, frame }: Packet): void {
@@ -142,7 +152,7 @@ export class Replica {
       const slot = next + from.count(odds, Odds.skip);
       const of = this.slots.known(slot, known) ?? damaged("it names an empty slot");
       const op = readOp(packet, Number(isExpected(of, packet, byRhythm)));
-      if (op === "end") {
+      if (op === Op.end) {
         end = slot;
         break;
       }
@@ -154,21 +164,21 @@ export class Replica {
       if (!of) continue;
       if (next < surprises.length && surprises[next].slot === slot)
         this.apply(surprises[next++].op, of, packet, phrase);
-      else if (isExpected(of, packet, byRhythm)) this.apply("delta", of, packet, phrase);
+      else if (isExpected(of, packet, byRhythm)) this.apply(Op.delta, of, packet, phrase);
     }
   }
 
   private apply(op: Op, of: Appearance, { frame, known }: Packet, phrase: Phrase): void {
-    if (op === "delta" || op === "onCourse") {
-      this.records.delta(phrase, of, of.knownBefore(of.samples.length, known), known, frame, op === "onCourse");
-      this.store(of, frame, op === "onCourse");
-    } else if (op === "whole") {
+    if (op === Op.delta || op === Op.onCourse) {
+      this.records.delta(phrase, of, of.knownBefore(of.samples.length, known), known, frame, op === Op.onCourse);
+      this.store(of, frame, op === Op.onCourse);
+    } else if (op === Op.whole) {
       this.records.whole(phrase, of, frame);
       this.store(of, frame, false);
-    } else if (op !== "absent") {
+    } else if (op !== Op.absent) {
       of.leftArrival ||= this.arrival;
       of.left = Math.min(of.left || frame, frame);
-      of.destroyed = op === "destroyed";
+      of.destroyed = op === Op.destroyed;
       this.listener?.departed(of);
     }
   }

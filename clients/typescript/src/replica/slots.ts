@@ -45,11 +45,13 @@ export class Slots {
     this.latest[slot] = fresh;
     for (let at = fresh, depth = 0; at.earlier; ) {
       const old: Appearance = at.earlier;
-      if ((old.leftArrival <= horizon && !old.actor) || depth === WINDOW) {
-        [at.earlier, old.earlier] = [old.earlier, undefined]; // an earlier one may still be on screen
+      if ((old.leftArrival <= horizon && !old.drawer) || depth === WINDOW) {
+        at.earlier = old.earlier; // which may still be on screen
+        old.earlier = undefined;
         this.held -= old.weight;
       } else {
-        [at, depth] = [old, depth + 1];
+        at = old;
+        depth++;
       }
     }
     this.weigh(fresh);

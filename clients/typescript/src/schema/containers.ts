@@ -1,7 +1,7 @@
 import type { Reader } from "../bytes/reader.js";
 import type { Writer } from "../bytes/writer.js";
 import { damaged } from "../errors.js";
-import { bitLength, EMPTY, same, toText, toUtf8 } from "../util.js";
+import { bitLength, EMPTY, listBy, same, toText, toUtf8 } from "../util.js";
 import { type Fault, Form, type Holder, NO_SIZE, type Size, sum } from "./form.js";
 import type { Field } from "./schema.js";
 
@@ -82,12 +82,12 @@ export class ArrayForm extends Form<unknown[]> {
   }
 
   zero(): unknown[] {
-    return Array.from({ length: this.length }, () => this.elem.zero());
+    return listBy(this.length, () => this.elem.zero());
   }
 
   read(from: Reader): unknown[] {
     if (this.size.variable) from.align();
-    return Array.from({ length: this.length }, () => this.elem.read(from));
+    return listBy(this.length, () => this.elem.read(from));
   }
 
   write(to: Writer, value: unknown[], fault?: Fault): void {
@@ -196,7 +196,7 @@ export class SliceForm extends CountedForm<unknown[]> {
   }
 
   read(from: Reader): unknown[] {
-    const list = Array.from({ length: this.readCount(from) }, () => this.elem.read(from));
+    const list = listBy(this.readCount(from), () => this.elem.read(from));
     from.align();
     return list;
   }

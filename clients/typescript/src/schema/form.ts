@@ -1,7 +1,7 @@
 import type { Reader } from "../bytes/reader.js";
 import type { Writer } from "../bytes/writer.js";
 import { damaged } from "../errors.js";
-import { bitLength } from "../util.js";
+import { bitLength, total } from "../util.js";
 
 /** A struct, or an array seen as one: whatever holds values by key. */
 export type Holder = Record<string | number, unknown>;
@@ -99,7 +99,7 @@ const scratch = new Int32Array(8);
 export abstract class NumberForm<T = unknown> extends Form<T> {
   constructor(readonly lanes: Lane[]) {
     super();
-    const bits = lanes.reduce((total, lane) => total + lane.bits, 0);
+    const bits = total(lanes.map((lane) => lane.bits));
     this.size = { ...NO_SIZE, minBits: bits, maxBits: bits, lanes: lanes.length };
   }
 

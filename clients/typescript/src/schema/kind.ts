@@ -1,3 +1,4 @@
+import { greatest } from "../util.js";
 import { compileType } from "./compile.js";
 import type { StructForm } from "./containers.js";
 import { FloatForm } from "./floats.js";
@@ -55,8 +56,8 @@ export class EntityKind {
       this.layouts.push(this.layouts.find((layout) => describe(layout.parts) === describe(parts)) ?? new Layout(parts));
     }
     this.plainIntro = { viewer: STRANGER, layout: this.layouts[STRANGER], floor: 0, delegated: false };
-    this.width = Math.max(...this.layouts.map((layout) => layout.lanes.length + 1));
-    this.poseLength = Math.max(...this.layouts.map((layout) => layout.poseLength));
+    this.width = greatest(this.layouts.map((layout) => layout.lanes.length + 1));
+    this.poseLength = greatest(this.layouts.map((layout) => layout.poseLength));
     this.keep = this.layouts.some((layout) => layout.maxRecordBytes > INLINE_BYTES) ? TRANSFER_BASIS : MAX_BASIS;
   }
 

@@ -19,7 +19,8 @@ export abstract class Carrier implements Conn {
   abstract close(): void;
 
   listen(onPacket: (payload: Uint8Array) => void, onEnd: (error: Error) => void): void {
-    [this.onPacket, this.onEnd] = [onPacket, onEnd];
+    this.onPacket = onPacket;
+    this.onEnd = onEnd;
     for (const payload of this.waiting.splice(0)) onPacket(payload);
     if (this.error) onEnd(this.error);
   }

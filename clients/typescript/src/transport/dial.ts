@@ -1,5 +1,7 @@
 import { asError, RefusedError } from "../errors.js";
+import { toText } from "../util.js";
 import type { Carrier } from "./carrier.js";
+import { readUpTo } from "./stream.js";
 import { WebSocketCarrier, type WebSocketClass } from "./websocket.js";
 import { WebTransportCarrier, type WebTransportClass } from "./webtransport.js";
 
@@ -78,7 +80,9 @@ async function join(route: URL, hello: object, options: DialOptions, signal: Abo
     redirect: "error", // a redirect could take the credentials, or bring the token, over plain HTTP
     signal,
   });
-  const text = await readText(response);
+  const bytes = await readUpTo(response.body, MAX_REPLY_BYTES);
+  if (bytes.length > MAX_REPLY_BYTES) throw new Error(`the server's reply exceeds ${MAX_REPLY_BYTES} bytes`);
+  const text = toText(bytes);
   let reply: Reply | undefined;
   try {
     reply = JSON.parse(text);
@@ -91,19 +95,6 @@ async function join(route: URL, hello: object, options: DialOptions, signal: Abo
   }
   if (!reply?.welcome) throw new Error(`the reply is not from a join route: ${quoted}`);
   return reply;
-}
-
-async function readText({ body }: Response): Promise<string> {
-  if (!body) return "";
-  const [reader, decoder] = [body.getReader(), new TextDecoder()];
-  let text = "";
-  for (let next = await reader.read(); !next.done; next = await reader.read()) {
-    text += decoder.decode(next.value, { stream: true });
-    if (text.length <= MAX_REPLY_BYTES) continue;
-    await reader.cancel();
-    throw new Error(`the server's reply exceeds ${MAX_REPLY_BYTES} bytes`);
-  }
-  return text;
 }
 
 /** Lists the transports that both ends have. */

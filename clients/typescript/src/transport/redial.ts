@@ -1,5 +1,5 @@
 import type { Conn } from "../conn.js";
-import { asError, RefusedError } from "../errors.js";
+import { RefusedError } from "../errors.js";
 
 const PULSE_MS = 500;
 /**
@@ -15,8 +15,8 @@ const ATTEMPT_MS = 4000;
  * so that a frozen page loses none.
  */
 export class Redial implements Conn {
-  private onPacket: (payload: Uint8Array) => void = () => {};
-  private onEnd: (error: Error) => void = () => {};
+  private onPacket!: (payload: Uint8Array) => void;
+  private onEnd!: (error: Error) => void;
   private timer: ReturnType<typeof setInterval> | undefined;
   private attempt: AbortController | undefined;
   private attemptMs = 0;
@@ -36,7 +36,8 @@ export class Redial implements Conn {
   }
 
   listen(onPacket: (payload: Uint8Array) => void, onEnd: (error: Error) => void): void {
-    [this.onPacket, this.onEnd] = [onPacket, onEnd];
+    this.onPacket = onPacket;
+    this.onEnd = onEnd;
     this.timer = setInterval(() => this.pulse(), PULSE_MS);
     this.use(this.conn);
   }
@@ -53,7 +54,9 @@ export class Redial implements Conn {
   }
 
   private use(conn: Conn): void {
-    [this.conn, this.broken, this.brokenMs, this.silentMs] = [conn, undefined, 0, 0];
+    this.conn = conn;
+    this.broken = undefined;
+    this.brokenMs = this.silentMs = 0;
     conn.listen(
       (payload) => {
         if (conn !== this.conn) return;
@@ -89,7 +92,7 @@ export class Redial implements Conn {
     } catch (thrown) {
       const isFinal = thrown instanceof RefusedError && (thrown.status === 403 || thrown.status === 409);
       if (isFinal && this.broken) {
-        this.onEnd(new Error(`${this.broken.message}; resuming failed: ${asError(thrown).message}`, { cause: thrown }));
+        this.onEnd(new Error(`${this.broken.message}; resuming failed: ${thrown.message}`, { cause: thrown }));
       }
     } finally {
       this.attempt = undefined;

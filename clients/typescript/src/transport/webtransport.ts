@@ -1,6 +1,7 @@
 import { asError } from "../errors.js";
 import { toText, toUtf8 } from "../util.js";
 import { Carrier } from "./carrier.js";
+import { drain, readUpTo } from "./stream.js";
 
 const MAX_PENDING_WRITES = 16;
 const MAX_DATAGRAM_AGE_MS = 100;
@@ -35,15 +36,13 @@ export class WebTransportCarrier extends Carrier {
       }),
     );
     this.session = new Transport(url, certificateHashes.length > 0 ? { serverCertificateHashes } : {}) as WebTransport;
-    this.session.closed.then(
-      () => this.end(new Error("the WebTransport session closed")),
-      (thrown) => this.end(asError(thrown)),
-    );
+    const fail = (thrown: unknown): void => this.end(asError(thrown));
+    this.session.closed.then(() => this.end(new Error("the WebTransport session closed")), fail);
     this.opened = this.session.ready.then(() => {
       const datagrams: Datagrams = this.session.datagrams;
       datagrams.outgoingMaxAge = MAX_DATAGRAM_AGE_MS;
       this.writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
-      this.read(datagrams.readable.getReader()).catch((thrown) => this.end(asError(thrown)));
+      drain(datagrams.readable, (payload) => this.receive(payload)).catch(fail);
     });
   }
 
@@ -52,14 +51,7 @@ export class WebTransportCarrier extends Carrier {
     const writer = stream.writable.getWriter();
     await writer.write(toUtf8(token));
     writer.close().catch(() => {}); // the answer, or its absence, tells what happened
-    const reader = stream.readable.getReader();
-    const answer: number[] = [];
-    while (answer.length < MAX_ANSWER_BYTES) {
-      const { value, done } = await reader.read();
-      if (done) break;
-      answer.push(...value.subarray(0, MAX_ANSWER_BYTES - answer.length));
-    }
-    return toText(Uint8Array.from(answer));
+    return toText((await readUpTo(stream.readable, MAX_ANSWER_BYTES)).subarray(0, MAX_ANSWER_BYTES));
   }
 
   send(payload: Uint8Array): void {
@@ -78,9 +70,5 @@ export class WebTransportCarrier extends Carrier {
         // Some browsers object to closing what has failed.
       }
     }, LINGER_MS);
-  }
-
-  private async read(reader: ReadableStreamDefaultReader<Uint8Array>): Promise<void> {
-    for (let next = await reader.read(); !next.done; next = await reader.read()) this.receive(next.value);
   }
 }
