@@ -40,7 +40,7 @@ func (d Dialer) Dial(ctx context.Context, url, token string) (afterimage.Conn, e
 		_ = socket.CloseNow()
 		return nil, fmt.Errorf("websocket: %w", err)
 	}
-	return start(context.Background(), socket, d.Timeout, inbox.ClientBacklog), nil
+	return start(context.Background(), socket, d.Timeout, inbox.ClientBacklog, func(int) {}), nil
 }
 
 func (d Dialer) present(ctx context.Context, socket *websocket.Conn, token string) error {

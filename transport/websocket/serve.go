@@ -24,7 +24,10 @@ import (
 func Serve(
 	ctx context.Context, w http.ResponseWriter, r *http.Request, timeout time.Duration, admit transport.Admit,
 ) error {
-	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	brakes := newBrakes(ctx)
+	socket, err := websocket.Accept(brakedWriter{w, brakes}, r, &websocket.AcceptOptions{
+		InsecureSkipVerify: true, OnPingReceived: brakes.onPing, OnPongReceived: brakes.onPong,
+	})
 	if err != nil {
 		return fmt.Errorf("websocket: %w", err)
 	}
@@ -40,7 +43,7 @@ func Serve(
 	if err != nil {
 		return fmt.Errorf("websocket: %w", err)
 	}
-	conn := start(ctx, socket, timeout, inbox.ServerBacklog)
+	conn := start(ctx, socket, timeout, inbox.ServerBacklog, brakes.framing.refund)
 	seat(conn)
 	<-conn.Done()
 	return nil

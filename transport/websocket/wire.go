@@ -23,6 +23,8 @@ type wire struct {
 	valve   valve
 	message bytes.Buffer
 	hangUp  context.CancelCauseFunc
+	// delivered is told the size of each message that was read.
+	delivered func(bytes int)
 
 	// Silence is counted in pulses, not read off the clock, so that a process which was suspended reads what waits
 	// in its socket before it gives up on anyone.
@@ -30,9 +32,11 @@ type wire struct {
 	spoke        atomic.Bool // a payload has gone out since the last ping
 }
 
-func start(ctx context.Context, socket *websocket.Conn, timeout time.Duration, backlog int) *pump.Conn {
+func start(
+	ctx context.Context, socket *websocket.Conn, timeout time.Duration, backlog int, delivered func(bytes int),
+) *pump.Conn {
 	socket.SetReadLimit(transport.MaxPayload)
-	w := &wire{socket: socket}
+	w := &wire{socket: socket, delivered: delivered}
 	ctx, w.hangUp = context.WithCancelCause(ctx)
 	go w.valve.regulate(ctx, w.ping)
 	go w.watch(ctx, cmp.Or(timeout, join.DefaultTimeout))
@@ -48,6 +52,7 @@ func (w *wire) Read(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", transport.ErrDisconnected, err)
 	}
+	w.delivered(w.message.Len())
 	return w.message.Bytes(), nil
 }
 
