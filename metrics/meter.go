@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"errors"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -15,6 +16,7 @@ import (
 
 // A meter updates the metrics, on the tick's goroutine. It visits the peers only once a second.
 type meter struct {
+	*series
 	server *afterimage.Server
 	world  *world.World
 
@@ -23,52 +25,50 @@ type meter struct {
 	faults         int64
 	lastSent       map[*afterimage.Peer]int64
 
-	tickTime, sendTime                    prometheus.Histogram
-	roundTrip, loss, inView, download     prometheus.Histogram
-	overruns, joins, sentBytes, badValues prometheus.Counter
-	disconnects, failures                 prometheus.Counter
-	connected, away, queued               prometheus.Gauge
-	entities                              []prometheus.Gauge   // by type
-	messages                              []prometheus.Counter // by type
+	entities []prometheus.Gauge   // by type
+	messages []prometheus.Counter // by type
+
+	mu     sync.Mutex
+	shares map[prometheus.Gauge]int // what the server has added to each; nil once it is withdrawn
 }
 
-func newMeter(c *Collector, server *afterimage.Server) *meter {
-	times := prometheus.ExponentialBuckets(0.000125, 2, 12)
+func newMeter(s *series, server *afterimage.Server) *meter {
 	m := &meter{
-		server: server, world: probe.Source(server).World, lastSent: map[*afterimage.Peer]int64{},
-
-		tickTime:  c.histogram("tick_seconds", "Time that a tick took, with the game's step.", times...),
-		sendTime:  c.histogram("send_seconds", "The part of a tick after the game's step.", times...),
-		overruns:  c.counter("tick_overruns_total", "Ticks that took longer than a tick lasts."),
-		joins:     c.counter("joins_total", "Peers that have joined."),
-		sentBytes: c.counter("sent_bytes_total", "Payload sent to peers."),
-		badValues: c.counter("faults_total", "Values that were clamped, cut or held back."),
-		queued:    c.gauges("queued_bytes", "Messages that peers are not known to have yet.").WithLabelValues(),
-
-		roundTrip: c.histogram("peer_round_trip_seconds", "Each peer's round trip, sampled every second.",
-			0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1),
-		loss: c.histogram("peer_loss_ratio", "Each peer's share of packets lost, sampled every second.",
-			0.001, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5),
-		inView: c.histogram("peer_entities_in_view", "The entities that each peer sees, sampled every second.",
-			prometheus.ExponentialBuckets(4, 4, 7)...),
-		download: c.histogram("peer_sent_bytes_per_second", "Payload sent to each peer in each second.",
-			prometheus.ExponentialBuckets(256, 4, 7)...),
+		series: s, server: server, world: probe.Source(server).World,
+		lastSent: map[*afterimage.Peer]int64{}, shares: map[prometheus.Gauge]int{},
 	}
-	peers := c.gauges("peers", "Peers in the game. Those that are away may yet resume.", "state")
-	m.connected, m.away = peers.WithLabelValues("connected"), peers.WithLabelValues("away")
-	leaves := c.counters("leaves_total", "Peers that have left, on purpose of either end or by a failure.", "cause")
-	m.disconnects, m.failures = leaves.WithLabelValues("disconnect"), leaves.WithLabelValues("failure")
-
 	types := probe.TypesOf(server)
-	entities := c.gauges("entities", "Entities in the world.", "type")
 	for _, t := range types.Entities {
-		m.entities = append(m.entities, entities.WithLabelValues(t.Type.Name))
+		m.entities = append(m.entities, s.entitiesByType.WithLabelValues(t.Type.Name))
 	}
-	messages := c.counters("messages_sent_total", "Messages that the game has sent, however many peers got each.", "type")
 	for _, t := range types.Messages {
-		m.messages = append(m.messages, messages.WithLabelValues(t.Type.Name))
+		m.messages = append(m.messages, s.messagesByType.WithLabelValues(t.Type.Name))
 	}
+	m.share(map[prometheus.Gauge]int{s.servers: 1})
 	return m
+}
+
+// share sets the server's part of some gauges.
+func (m *meter) share(values map[prometheus.Gauge]int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.shares == nil {
+		return
+	}
+	for gauge, value := range values {
+		gauge.Add(float64(value - m.shares[gauge]))
+		m.shares[gauge] = value
+	}
+}
+
+// withdraw may be called from any goroutine.
+func (m *meter) withdraw() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for gauge, value := range m.shares {
+		gauge.Sub(float64(value))
+	}
+	m.shares = nil
 }
 
 func (m *meter) sent(message int, _ unsafe.Pointer, _ any) { m.messages[message].Inc() }
@@ -144,17 +144,12 @@ func (m *meter) sample() {
 			m.download.Observe(bytes)
 		}
 	}
-	m.connected.Set(float64(connected))
-	m.away.Set(float64(away))
-	m.queued.Set(float64(queued))
 
-	counts := map[prometheus.Gauge]int{} // types from different packages can share a name
+	counts := map[prometheus.Gauge]int{m.connected: connected, m.away: away, m.queued: queued}
 	for i, kind := range m.world.Kinds {
-		counts[m.entities[i]] += len(kind.All)
+		counts[m.entities[i]] += len(kind.All) // types from different packages can share a name
 	}
-	for gauge, count := range counts {
-		gauge.Set(float64(count))
-	}
+	m.share(counts)
 	faults := m.server.Faults()
 	m.badValues.Add(float64(faults - m.faults))
 	m.faults = faults

@@ -17,20 +17,39 @@ import (
 
 const namespace = "afterimage"
 
-// A Collector is a prometheus.Collector for one server. The tick keeps its figures up to date, so a scrape, from any
-// goroutine, neither waits for the tick nor holds it up.
+// A Collector is a prometheus.Collector for one server, or for the sum of many. The tick keeps its figures up to
+// date, so a scrape, from any goroutine, neither waits for the tick nor holds it up.
 type Collector struct {
-	all   []prometheus.Collector
-	close func()
+	all    []prometheus.Collector
+	series series
+	stops  []func()
 }
 
-// NewCollector starts to measure a server from its next tick. Any goroutine may call it. To tell several servers
-// apart, register each through prometheus.WrapRegistererWith.
-func NewCollector(server *afterimage.Server) *Collector {
+// NewCollector starts to measure servers from their next tick. Any goroutine may call it. To tell several servers
+// apart, give each a Collector and register it through prometheus.WrapRegistererWith.
+func NewCollector(servers ...*afterimage.Server) *Collector {
 	c := &Collector{}
-	m := newMeter(c, server)
-	c.close = sync.OnceFunc(probe.Attach(server, &probe.Tap{At: m.at, Sent: m.sent}))
+	c.series = newSeries(c)
+	for _, server := range servers {
+		_, detach := c.attach(server)
+		c.stops = append(c.stops, detach)
+	}
 	return c
+}
+
+// Add measures one more server, such as a room's, until remove is called. That takes its share out of the gauges, and
+// suits host.Room.Closed. Any goroutine may call either.
+func (c *Collector) Add(server *afterimage.Server) (remove func()) {
+	m, detach := c.attach(server)
+	return func() {
+		detach()
+		m.withdraw()
+	}
+}
+
+func (c *Collector) attach(server *afterimage.Server) (m *meter, detach func()) {
+	m = newMeter(&c.series, server)
+	return m, sync.OnceFunc(probe.Attach(server, &probe.Tap{At: m.at, Sent: m.sent}))
 }
 
 // Describe implements prometheus.Collector.
@@ -47,8 +66,12 @@ func (c *Collector) Collect(to chan<- prometheus.Metric) {
 	}
 }
 
-// Close stops measuring. The last figures can still be scraped.
-func (c *Collector) Close() { c.close() }
+// Close stops measuring the servers that NewCollector was given. The last figures can still be scraped.
+func (c *Collector) Close() {
+	for _, stop := range c.stops {
+		stop()
+	}
+}
 
 func keep[M prometheus.Collector](c *Collector, metric M) M {
 	c.all = append(c.all, metric)
@@ -56,7 +79,8 @@ func keep[M prometheus.Collector](c *Collector, metric M) M {
 }
 
 func (c *Collector) counters(name, help string, labels ...string) *prometheus.CounterVec {
-	return keep(c, prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}, labels))
+	opts := prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}
+	return keep(c, prometheus.NewCounterVec(opts, labels))
 }
 
 func (c *Collector) gauges(name, help string, labels ...string) *prometheus.GaugeVec {

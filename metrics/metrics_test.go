@@ -152,3 +152,18 @@ func TestScrapingWhileTheServerTicks(t *testing.T) {
 	h.check(h.Run(time.Second))
 	h.expect(map[string]float64{"tick_seconds": ticks})
 }
+
+func TestRoomsAddUpAndLeaveTheGaugesWhenRemoved(t *testing.T) {
+	first, second := newHarbour(t), newHarbour(t)
+	remove := first.collector.Add(second.server)
+	first.join(1)
+	second.join(2)
+	first.check(first.Run(2100 * time.Millisecond))
+	first.check(second.Run(2100 * time.Millisecond))
+	first.expect(map[string]float64{"servers": 2, "peers connected": 3, "entities Ship": 3, "joins_total": 3})
+
+	remove()
+	remove()
+	first.check(second.Run(2 * time.Second))
+	first.expect(map[string]float64{"servers": 1, "peers connected": 1, "entities Ship": 1, "joins_total": 3})
+}
