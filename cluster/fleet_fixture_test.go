@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/cluster"
 	"github.com/afterimage/afterimage/connect"
@@ -29,7 +32,14 @@ var (
 	signs    = afterimage.Entities[sign](signGame)
 )
 
-const shortLease = time.Second
+// joinBody is the body of a join request.
+func joinBody(game *afterimage.Schema) string {
+	client, _ := afterimage.NewClient(game, afterimage.ClientConfig{})
+	return `{"hello":` + string(client.Hello()) + `}`
+}
+
+// shortLease is for tests of leases. The others have one that no slow machine lets lapse.
+const shortLease, longLease = time.Second, time.Minute
 
 func openSignRoom(server, name string) (host.Room, error) {
 	if name == "forbidden" {
@@ -52,21 +62,24 @@ func openSignRoom(server, name string) (host.Room, error) {
 type testFleet struct {
 	t      *testing.T
 	nats   *natsd.Server
+	dir    string // of NATS
 	config cluster.Config
 
 	mu     sync.Mutex
 	opened map[string]int // by room
 }
 
-func newTestFleet(t *testing.T) *testFleet {
+func newTestFleet(t *testing.T, lease time.Duration) *testFleet {
 	t.Helper()
 	t.Parallel()
-	nats, err := natsd.Start(t.TempDir(), 0)
+	dir := t.TempDir()
+	broker, err := natsd.Start(dir, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(nats.Stop)
-	return &testFleet{t: t, nats: nats, config: cluster.Config{NATS: nats.URL(), Lease: shortLease}, opened: map[string]int{}}
+	t.Cleanup(broker.Stop)
+	config := cluster.Config{NATS: broker.URL(), Lease: lease}
+	return &testFleet{t: t, nats: broker, dir: dir, config: config, opened: map[string]int{}}
 }
 
 // add starts a member, whose signs bear a name.
@@ -102,6 +115,22 @@ func (f *testFleet) openings(room string) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.opened[room]
+}
+
+// keys lists those of the fleet's bucket, as an operator would.
+func (f *testFleet) keys() []string {
+	conn, err := nats.Connect(f.config.NATS)
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	js, _ := jetstream.New(conn)
+	bucket, err := js.KeyValue(f.t.Context(), "afterimage-default")
+	if err != nil {
+		return nil
+	}
+	keys, _ := bucket.Keys(f.t.Context())
+	return keys
 }
 
 func waitUntil(t testing.TB, what string, holds func() bool) {

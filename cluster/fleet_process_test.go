@@ -3,24 +3,32 @@
 package cluster_test
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/procs"
 )
 
 func TestAKilledServersRoomOpensElsewhere(t *testing.T) {
-	f := newTestFleet(t)
+	f := newTestFleet(t, shortLease)
 	doomed := procs.Start(t, "signs", f.nats.URL(), "doomed")
 	visit(t, doomed.Await("url "), "red").wantSign("red", "doomed")
+	visit(t, doomed.Await("url "), "forgotten")
 	survivor := f.add("survivor", host.Config{})
 	visit(t, survivor.URL(), "red").wantSign("red", "doomed")
 	doomed.Kill()
+	killed := time.Now()
 	visitSoon(t, survivor.URL(), "red").wantSign("red", "survivor")
+	t.Logf("the room was back after %v, with a lease of %v", time.Since(killed), shortLease)
+	waitUntil(t, "the dead server's keys are gone", func() bool {
+		return slices.Equal(f.keys(), []string{"room.=red", "server." + survivor.ID()})
+	})
 }
 
 func TestAServerPausedPastItsLeaseGivesUpOnlyWhatOthersTook(t *testing.T) {
-	f := newTestFleet(t)
+	f := newTestFleet(t, shortLease)
 	sleeper := procs.Start(t, "signs", f.nats.URL(), "sleeper")
 	url := sleeper.Await("url ")
 	taken, kept := visit(t, url, "taken"), visit(t, url, "kept")
@@ -29,8 +37,8 @@ func TestAServerPausedPastItsLeaseGivesUpOnlyWhatOthersTook(t *testing.T) {
 	other := f.add("other", host.Config{})
 
 	sleeper.Pause()
-	waitUntil(t, "the sleeper is given up", func() bool { return len(other.Servers()) == 1 })
-	successor := visit(t, other.URL(), "taken")
+	successor := visit(t, other.URL(), "taken") // which waits for the lease to run out
+	waitUntil(t, "the sleeper's keys are gone", func() bool { return len(f.keys()) == 2 })
 	successor.wantSign("taken", "other")
 	sleeper.Continue()
 
@@ -38,7 +46,8 @@ func TestAServerPausedPastItsLeaseGivesUpOnlyWhatOthersTook(t *testing.T) {
 	visitSoon(t, url, "taken").wantSign("taken", "other")
 	successor.wantSign("taken", "other")
 	kept.wantSign("kept", "sleeper")
-	waitUntil(t, "the sleeper is back", func() bool { return len(other.Servers()) == 2 })
+	waitUntil(t, "the sleeper is back, with its room", func() bool { return len(f.keys()) == 4 })
+	visitSoon(t, other.URL(), "kept").wantSign("kept", "sleeper")
 	if err := sleeper.Quit(); err != nil {
 		t.Error(err)
 	}

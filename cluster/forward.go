@@ -16,8 +16,10 @@ import (
 
 var (
 	errSilent   = errors.New("the room's server is not answering")
-	errTooLarge = lobby.Refusef(http.StatusRequestEntityTooLarge,
-		"the join is too large to pass between servers: raise max_payload in NATS")
+	errTooLarge = &lobby.Refusal{
+		Status: http.StatusRequestEntityTooLarge,
+		Reason: "the join is too large to pass between servers: raise max_payload in NATS",
+	}
 )
 
 func (m *Member) joinSubject(server string) string { return m.prefix + ".join." + server }
@@ -66,7 +68,7 @@ func (m *Member) serveForwarded(msg *nats.Msg) {
 		result.Refusal = &lobby.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
 	}
 	if err := respond(msg, result); errors.Is(err, nats.ErrMaxPayload) {
-		_ = respond(msg, outcome{Refusal: errTooLarge.(*lobby.Refusal)})
+		_ = respond(msg, outcome{Refusal: errTooLarge})
 	} // after any other failure, the asker gives up and the token expires
 }
 

@@ -7,15 +7,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/afterimage/afterimage/internal/pump"
 )
 
 // A server is alive for as long as its key is set. The key has no time to live, which would also run out while NATS is
 // down. The other servers remove it instead (see roster), and its owner finds that out when it next renews.
 
-const serverKeys = "server."
+const (
+	serverKeys = "server."
+	retryWait  = 500 * time.Millisecond
+)
 
 // A Server is a member of a fleet, as the others see it.
 type Server struct {
@@ -38,6 +40,8 @@ type report struct {
 // A lease is this server's own.
 type lease struct {
 	revision uint64 // of the last renewal that is known to have worked
+	// reconnects is how many the connection had made before that renewal.
+	reconnects atomic.Uint64
 	// amnesia is when NATS was last found to have lost the fleet's records.
 	amnesia atomic.Pointer[time.Time]
 }
@@ -50,8 +54,16 @@ func (m *Member) report() report {
 }
 
 func (m *Member) keepLease() {
+	reconnected := m.conn.StatusChanged(nats.CONNECTED)
 	for failing := false; ; {
-		if pump.Sleep(m.life, m.config.beat()); m.life.Err() != nil {
+		wait := m.config.beat()
+		if failing {
+			wait = min(wait, retryWait)
+		}
+		select {
+		case <-time.After(wait):
+		case <-reconnected:
+		case <-m.life.Done():
 			return
 		}
 		echoed := m.roster.lists(m.id, m.lease.revision)
@@ -72,6 +84,10 @@ func (m *Member) keepLease() {
 }
 
 func (m *Member) renew(ctx context.Context) error {
+	reconnects := m.conn.Stats().Reconnects
+	if !m.conn.IsConnected() {
+		return nats.ErrDisconnected
+	}
 	value, _ := json.Marshal(m.report()) // cannot fail
 	attempt, cancel := context.WithTimeout(ctx, m.config.Lease/2)
 	defer cancel()
@@ -85,6 +101,7 @@ func (m *Member) renew(ctx context.Context) error {
 	}
 	if err == nil {
 		m.lease.revision = revision
+		m.lease.reconnects.Store(reconnects)
 	}
 	return err
 }
@@ -108,8 +125,12 @@ func (m *Member) register(ctx context.Context, value []byte) (revision uint64, e
 	return revision, err
 }
 
-// recovering reports whether other servers may have yet to claim their rooms again.
+// recovering reports whether other servers may have yet to claim their rooms again. Until the lease has been
+// renewed over a new connection, there is no telling.
 func (m *Member) recovering() bool {
+	if m.lease.reconnects.Load() != m.conn.Stats().Reconnects {
+		return true
+	}
 	since := m.lease.amnesia.Load()
 	return since != nil && time.Since(*since) < m.config.Lease
 }

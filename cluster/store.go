@@ -35,7 +35,8 @@ type entry struct {
 }
 
 func openStore(ctx context.Context, js jetstream.JetStream, name string, replicas int) (s *store, err error) {
-	s = &store{js: js, config: jetstream.KeyValueConfig{Bucket: name, Replicas: replicas, LimitMarkerTTL: markerLifetime}}
+	config := jetstream.KeyValueConfig{Bucket: name, Replicas: replicas, LimitMarkerTTL: markerLifetime}
+	s = &store{js: js, config: config}
 	s.bucket, err = s.ensure(ctx)
 	return s, err
 }

@@ -142,3 +142,22 @@ func TestHealthFailsWhenTicksStop(t *testing.T) {
 		}
 	}
 }
+
+func TestHealthFailsOnlyWhenEveryRoomHasStalled(t *testing.T) {
+	rs := newRooms(nil)
+	rs.front = &front{tenant: rs, seats: newSeats(1, 1), udp: new(udp.Listener), open: t.Context()}
+	expect := func(status int, want string) {
+		w := httptest.NewRecorder()
+		if rs.serveHealth(w); w.Code != status || !strings.Contains(w.Body.String(), want) {
+			t.Errorf("got %d %s, want %d %s", w.Code, w.Body, status, want)
+		}
+	}
+	expect(http.StatusOK, `"rooms":0}`)
+	for name, ago := range map[string]time.Duration{"running": -time.Hour, "stuck": 2 * stalledAfter} {
+		rs.byName[name] = newRoom(rs, name)
+		rs.byName[name].lastTick.Store(new(time.Now().Add(-ago)))
+	}
+	expect(http.StatusOK, `"rooms":2,"stalledRooms":1}`)
+	delete(rs.byName, "running")
+	expect(http.StatusServiceUnavailable, `"stalled"`)
+}

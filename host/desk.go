@@ -35,7 +35,8 @@ func (f *front) publish(publicURL string) (err error) {
 		return errors.New("with OwnHTTP, or on every interface, the server cannot tell its own URL: set Config.URL")
 	}
 	publicURL = cmp.Or(publicURL, f.url)
-	if f.public, err = url.Parse(publicURL); err != nil || !isURL(publicURL, "http", "https") || f.public.RawQuery != "" {
+	f.public, err = url.Parse(publicURL)
+	if err != nil || !isURL(publicURL, "http", "https") || f.public.RawQuery != "" {
 		return fmt.Errorf("Config.URL is %q, not an http or https URL without a query", publicURL)
 	}
 	_, err = f.offer(f.asAsked(nil), &seat{}) // no seat has the id 0, so this token is good for nothing

@@ -79,7 +79,8 @@ func (r *room) guard(game func()) {
 	returned := false
 	defer func() {
 		if fault := recover(); !returned {
-			r.rooms.config.Logger.Error("a room panicked", "room", r.name, "panic", fault, "stack", string(debug.Stack()))
+			r.rooms.config.Logger.Error("a room panicked",
+				"room", r.name, "panic", fault, "stack", string(debug.Stack()))
 			r.end(errRoomFailed)
 		}
 	}()

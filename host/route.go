@@ -55,7 +55,8 @@ func (f *front) route(w http.ResponseWriter, r *http.Request, from caller) error
 		return f.serveWebSocket(w, r, from)
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", "POST, OPTIONS")
-		return lobby.Refusef(http.StatusMethodNotAllowed, "this is the join route of an Afterimage server; it takes POST")
+		return lobby.Refusef(http.StatusMethodNotAllowed,
+			"this is the join route of an Afterimage server; it takes POST")
 	default:
 		return f.serveJoin(w, r, from)
 	}

@@ -1,0 +1,128 @@
+package cluster_test
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/afterimage/afterimage/cluster"
+	"github.com/afterimage/afterimage/host"
+)
+
+// A cable is one member's way to NATS, which a test can cut.
+type cable struct {
+	mu    sync.Mutex
+	cut   bool
+	conns []io.Closer
+}
+
+func (c *cable) Dial(network, address string) (net.Conn, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cut {
+		return nil, errors.New("the cable is cut")
+	}
+	conn, err := net.Dial(network, address)
+	if err == nil {
+		c.conns = append(c.conns, conn)
+	}
+	return conn, err
+}
+
+func (c *cable) setCut(cut bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, conn := range c.conns {
+		conn.Close()
+	}
+	c.cut, c.conns = cut, nil
+}
+
+func (f *testFleet) restartNATS() {
+	f.t.Helper()
+	if err := f.nats.Restart(); err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func TestRoomsPlayOnWithoutNATSAndAreNotDuplicatedAfterwards(t *testing.T) {
+	f := newTestFleet(t, 2*shortLease)
+	entry := f.add("entry", host.Config{})
+	visit(t, entry.URL(), "blue")
+	slow := &cable{}
+	f.config.Options = []nats.Option{nats.SetCustomDialer(slow)}
+	holder := f.add("holder", host.Config{})
+	player, resumer := visit(t, holder.URL(), "red"), visit(t, holder.URL(), "red")
+	player.wantSign("red", "holder")
+	resumer.wantSign("red", "holder")
+	waitUntil(t, "the holder is known", func() bool { return len(entry.Servers()) == 2 })
+
+	f.nats.Stop()
+	slow.setCut(true)
+	for began := time.Now(); time.Since(began) < f.config.Lease*5/4; {
+		player.wantSign("red", "holder")
+	}
+	visit(t, holder.URL(), "red").wantSign("red", "holder")
+	if err := resume(t, holder.URL(), "red", resumer); err != nil {
+		t.Error(err)
+	}
+	const cutOff = "cut off from its fleet"
+	wantRefusal(t, refusalAt(t, entry.URL(), "red"), http.StatusServiceUnavailable, cutOff)
+	wantRefusal(t, refusalAt(t, holder.URL(), "new"), http.StatusServiceUnavailable, cutOff)
+	wantRefusal(t, resume(t, entry.URL(), "red", player), http.StatusServiceUnavailable, cutOff)
+
+	// The entry is back first, renews its own lease, and finds the holder's long out of date.
+	f.restartNATS()
+	for i, room := range []string{"second", "third"} {
+		visitSoon(t, entry.URL(), room)
+		waitUntil(t, "the entry has renewed", func() bool {
+			return slices.ContainsFunc(entry.Servers(), func(s cluster.Server) bool { return s.Rooms == i+2 })
+		})
+	}
+	wantRefusal(t, refusalAt(t, entry.URL(), "red"), http.StatusServiceUnavailable, "not answering")
+	slow.setCut(false)
+	visitSoon(t, entry.URL(), "red").wantSign("red", "holder")
+	if player.wantSign("red", "holder"); f.openings("red") != 1 {
+		t.Errorf("the room opened %d times", f.openings("red"))
+	}
+}
+
+func TestRoomsAreClaimedAgainWhenNATSLosesItsData(t *testing.T) {
+	f := newTestFleet(t, 2*shortLease)
+	members := f.start(2, host.Config{})
+	player := visit(t, members[0].URL(), "red")
+	f.nats.Stop()
+	if err := os.RemoveAll(f.dir); err != nil {
+		t.Fatal(err)
+	}
+	f.restartNATS()
+	visitSoon(t, members[1].URL(), "red").wantSign("red", "a")
+	visitSoon(t, members[1].URL(), "new")
+	if player.wantSign("red", "a"); f.openings("red") != 1 {
+		t.Errorf("the room opened %d times", f.openings("red"))
+	}
+}
+
+func TestAServerThatAloneIsCutOffLosesItsRoomOnceItIsBack(t *testing.T) {
+	f := newTestFleet(t, shortLease)
+	other := f.add("other", host.Config{})
+	link := &cable{}
+	f.config.Options = []nats.Option{nats.SetCustomDialer(link)}
+	island := f.add("island", host.Config{})
+	stranded := visit(t, island.URL(), "red")
+	stranded.wantSign("red", "island")
+	link.setCut(true)
+	visitSoon(t, other.URL(), "red").wantSign("red", "other")
+	stranded.wantSign("red", "island")
+	link.setCut(false)
+	stranded.wantEnd("the room has moved")
+	visitSoon(t, island.URL(), "red").wantSign("red", "other")
+}
