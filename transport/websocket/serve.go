@@ -25,9 +25,7 @@ func Serve(
 	ctx context.Context, w http.ResponseWriter, r *http.Request, timeout time.Duration, admit transport.Admit,
 ) error {
 	brakes := newBrakes(ctx)
-	socket, err := websocket.Accept(brakedWriter{w, brakes}, r, &websocket.AcceptOptions{
-		InsecureSkipVerify: true, OnPingReceived: brakes.onPing, OnPongReceived: brakes.onPong,
-	})
+	socket, err := websocket.Accept(brakedWriter{w, brakes}, r, acceptOptions(brakes))
 	if err != nil {
 		return fmt.Errorf("websocket: %w", err)
 	}
