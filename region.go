@@ -35,7 +35,7 @@ func enterRegion(server any, prefix uint64, forward func(border.Parcel)) (_ bord
 		if err != nil {
 			return nil, fmt.Errorf("with the fields of every audience: %w", err)
 		}
-		r.types = append(r.types, border.Type{Go: t.goType, Projection: open.For(0)})
+		r.types = append(r.types, border.NewType(t.goType, open))
 	}
 	s.world.BecomeRegion(prefix)
 	s.limits.ParcelBytes, s.forward = append(s.limits.ParcelBytes, maxReadyBytes), forward

@@ -4,6 +4,7 @@ package border
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
@@ -12,6 +13,7 @@ import (
 	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/redial"
 	"github.com/afterimage/afterimage/internal/schedule"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -40,8 +42,22 @@ type Server interface {
 
 // A Type is an entity type with all its fields, whatever their audience.
 type Type struct {
-	Go reflect.Type
+	Name string
+	Go   reflect.Type
 	*bind.Projection
+	// Local are the indexes of the struct's fields that the Projection leaves out.
+	Local []int
+}
+
+// NewType takes a binding that was compiled with Open.
+func NewType(t reflect.Type, open *bind.Binding) Type {
+	made := Type{Name: open.Type.Name, Go: t, Projection: open.For(0)}
+	for field := range t.Fields() {
+		if !slices.ContainsFunc(open.Type.Fields, func(f schema.Field) bool { return f.Name == field.Name }) {
+			made.Local = append(made.Local, field.Index[0])
+		}
+	}
+	return made
 }
 
 // A Guest is an *afterimage.Peer in a region.

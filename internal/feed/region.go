@@ -13,6 +13,9 @@ func (f *Feed) AddNoticeStream() { f.streams.Out = append(f.streams.Out, link.Ou
 // Notify queues a notice.
 func (f *Feed) Notify(n *wire.Notice) { f.streams.Out[len(f.streams.Out)-1].Push(0, n.Marshal()) }
 
+// NoticesWait reports whether the client has yet to acknowledge more than a few notices.
+func (f *Feed) NoticesWait() bool { return f.streams.Held(len(f.streams.Out)-1) > wire.MaxNoticeBytes }
+
 // MailDelivered reports whether the client has every reliable message and notice.
 func (f *Feed) MailDelivered() bool {
 	return f.postedBytes == 0 && f.streams.Held(wire.FirstChannel) == 0

@@ -1,6 +1,10 @@
 package world
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
 
 // An ID that must hold on other servers cannot contain an Index. It is a count, below a prefix that no other World of
 // the same game has had.
@@ -44,4 +48,19 @@ func (w *World) SetMirrored(e *Entity, mirrored bool) {
 func (w *World) Withdraw(e *Entity) {
 	e.Elsewhere = true
 	w.Destroy(e)
+}
+
+// ParentOf is Entity.Parent between frames, when only the game's own fields are up to date.
+func (w *World) ParentOf(e *Entity) *Entity { return w.named(e) }
+
+// RootOf is Entity.Root in the same way.
+func (w *World) RootOf(e *Entity) *Entity {
+	for range schema.MaxAncestors {
+		parent := w.named(e)
+		if parent == nil {
+			break
+		}
+		e = parent
+	}
+	return e
 }

@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/atlas"
+	"github.com/afterimage/afterimage/internal/region"
+)
+
+// A Region is one box of a [World], for as long as this server holds it. Use it only where its server may be used.
+type Region struct {
+	server  *afterimage.Server
+	inner   *region.Region
+	borders *atlas.Map
+	index   int
+	epoch   int64
+	fresh   bool
+}
+
+// Server returns the region's own. Its tables hold what the region keeps, and mirrors of what is near. Its Joined and
+// Left are the players that enter and leave the whole game here.
+func (r *Region) Server() *afterimage.Server { return r.server }
+
+// Index returns the region's number. See [Borders].
+func (r *Region) Index() int { return r.index }
+
+// Epoch is higher each time that any server takes a region. Store it with what the region writes to a database, and
+// have that refuse a lower one, so that a server which was paused cannot undo its successor's work.
+func (r *Region) Epoch() int64 { return r.epoch }
+
+// Fresh reports whether the region has never been stored. Any other is filled from its checkpoint once it is open.
+func (r *Region) Fresh() bool { return r.fresh }
+
+// Bounds returns two corners of the region. Those of the outer regions are infinite.
+func (r *Region) Bounds() (low, high geom.Vec3) {
+	box := r.borders.Box(r.index)
+	return vectorOf(box.Min), vectorOf(box.Max)
+}
+
+// Contains reports whether a point is in the region.
+func (r *Region) Contains(point geom.Vec3) bool { return r.borders.Find(pointOf(point)) == r.index }
+
+// Arrived yields the players that have come from another region, or from a checkpoint, since the last step.
+func (r *Region) Arrived() iter.Seq[*afterimage.Peer] { return slices.Values(r.inner.Traffic.Arrived) }
+
+// Departed yields the players that have gone to another region since the last step.
+func (r *Region) Departed() iter.Seq[*afterimage.Peer] {
+	return slices.Values(r.inner.Traffic.Departed)
+}
+
+// Entered is Arrived for entities. Their pointers, interfaces, functions and channels are nil, for the game to rebuild.
+func (r *Region) Entered() iter.Seq[afterimage.Entity] { return slices.Values(r.inner.Traffic.Entered) }
+
+// Exited is Departed for entities.
+func (r *Region) Exited() iter.Seq[afterimage.Entity] { return slices.Values(r.inner.Traffic.Exited) }

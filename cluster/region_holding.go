@@ -1,0 +1,247 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/ledger"
+	"github.com/afterimage/afterimage/internal/region"
+)
+
+const (
+	// maxCatchUp is how far a region may fall behind the others. It skips the ticks that were due earlier.
+	maxCatchUp = 250 * time.Millisecond
+	// joinCheckpoint is how soon a checkpoint follows a player's joining or leaving, which a crash would undo.
+	joinCheckpoint = 250 * time.Millisecond
+)
+
+// A holding runs one region on this server, from its claim to its end.
+type holding struct {
+	*World
+	index  int
+	holder *ledger.Holder
+	log    *slog.Logger
+
+	wanted  context.Context
+	release context.CancelFunc
+	// opened is set while the region takes players.
+	opened  atomic.Pointer[region.Region]
+	players atomic.Int64
+	frames  int
+}
+
+// region returns nil for a nil holding too.
+func (h *holding) region() *region.Region {
+	if h == nil {
+		return nil
+	}
+	return h.opened.Load()
+}
+
+// hold runs a region that was just claimed. It calls ended with the fault, if any.
+func (w *World) hold(index int, holder *ledger.Holder, ended func(fault error)) {
+	h := &holding{World: w, index: index, holder: holder, log: w.member.log.With("region", index, "epoch", holder.Epoch())}
+	h.wanted, h.release = context.WithCancel(w.member.life)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held[index] = h
+	w.running.Go(func() {
+		defer h.release()
+		err := h.run()
+		switch {
+		case errors.Is(err, ledger.ErrDeposed):
+			h.log.Warn("a region ends here", "reason", err)
+			err = nil
+		case err != nil:
+			h.log.Error("a region has failed, and will be restored from its checkpoint", "error", err)
+		}
+		ended(err)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.held, index)
+	})
+}
+
+func (h *holding) run() error {
+	leased, lose := context.WithCancelCause(h.member.life)
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer lose(nil)
+	tasks.Go(func() { lose(h.holder.Run(leased)) })
+
+	err := h.play(leased, &tasks)
+	h.holder.Release()
+	select {
+	case <-leased.Done():
+	case <-time.After(h.member.config.Lease):
+		h.log.Warn("the region could not be stored as it ended, and will be restored from its last checkpoint")
+	}
+	if cause := context.Cause(leased); errors.Is(cause, ledger.ErrDeposed) {
+		return cause
+	}
+	return err
+}
+
+// play restores the region and runs its ticks. A panic ends this region alone.
+func (h *holding) play(leased context.Context, tasks *sync.WaitGroup) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+		}
+	}()
+	history, err := h.holder.History(leased)
+	if err != nil {
+		return fmt.Errorf("reading its records: %w", err)
+	}
+	tick := h.charter.tickAt(time.Now())
+	public, step, err := h.restore(history, tick)
+	if err != nil {
+		return err
+	}
+	r := public.inner
+	defer r.Close()
+	mirrors, err := h.listenForMirrors(r)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = mirrors.Unsubscribe() }()
+	tasks.Go(func() {
+		if h.holder.Follow(leased, history, func(e ledger.Entry) { r.Arrive(e.From, e.Seq, e.Data) }) != nil {
+			h.release()
+		}
+	})
+	// A region that has handed anything over must never count as fresh again.
+	if err := h.checkpoint(r); err != nil {
+		return err
+	}
+	h.opened.Store(r)
+	defer h.opened.Store(nil)
+	h.log.Info("a region runs here", "fresh", public.fresh)
+	if err := h.runTicks(leased, r, step, tick); err != nil {
+		return err
+	}
+	return h.checkpoint(r)
+}
+
+func (h *holding) restore(history *ledger.History, tick int64) (r *Region, step func(*afterimage.Step), err error) {
+	r = &Region{borders: &h.charter.Borders, index: h.index, epoch: h.holder.Epoch(), fresh: history.Checkpoint == nil}
+	if r.server, err = afterimage.NewServer(h.schema, h.config.Server); err != nil {
+		return nil, nil, err
+	}
+	r.inner, err = region.New(r.server, region.Config{
+		Map: h.charter.Borders, Key: h.charter.Key, PlayerData: reflect.TypeOf(h.config.PlayerData),
+		ViewRadius: float64(h.config.Server.ViewRadius), Margin: float64(h.config.Margin),
+		Index: h.index, Epoch: r.epoch, Patience: time.Second / time.Duration(4*h.charter.TickRate), Log: h.log,
+	}, realm{h}, tick)
+	if err != nil {
+		return nil, nil, err
+	}
+	if step, err = h.open(r); err != nil {
+		return nil, nil, fmt.Errorf("opening it: %w", err)
+	}
+	var since []region.Handover
+	for _, e := range history.Handovers {
+		since = append(since, region.Handover(e))
+	}
+	return r, step, r.inner.Restore(history.Checkpoint, since, time.Now())
+}
+
+func (h *holding) checkpoint(r *region.Region) error {
+	seal, marks, err := r.Checkpoint()
+	if err != nil {
+		return fmt.Errorf("taking a checkpoint: %w", err)
+	}
+	h.holder.Checkpoint(seal, marks)
+	return nil
+}
+
+// runTicks goes on after the given tick, until the region is released or lost.
+func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*afterimage.Step), tick int64) error {
+	timer, stored := time.NewTimer(0), time.Now()
+	defer timer.Stop()
+	for ; ; tick++ {
+		timer.Reset(time.Until(h.charter.due(tick + 1)))
+		select {
+		case <-timer.C:
+		case <-h.wanted.Done():
+			return nil
+		case <-leased.Done():
+			return context.Cause(leased)
+		}
+		now := time.Now()
+		if oldest := h.charter.tickAt(now.Add(-maxCatchUp)); oldest > tick {
+			tick = oldest
+			r.SkipTo(tick)
+		}
+		if h.noteLease(r.Stalled()) {
+			r.Idle(now)
+			continue
+		}
+		err := r.Tick(now, step)
+		age := now.Sub(stored)
+		if due := age >= h.config.CheckpointInterval || r.PlayersChanged() && age >= joinCheckpoint; due && err == nil &&
+			!h.holder.Storing() {
+			stored, err = now, h.checkpoint(r)
+		}
+		if h.players.Store(int64(r.Players())); err != nil {
+			return err
+		}
+	}
+}
+
+// noteLease reports whether the region must stand still.
+func (h *holding) noteLease(wasStalled bool) (stalled bool) {
+	switch stalled = !h.holder.Valid(); {
+	case stalled && !wasStalled:
+		h.log.Warn("the region's lease has run out; it is paused until NATS answers")
+	case wasStalled && !stalled:
+		h.log.Info("the region plays on")
+	}
+	return stalled
+}
+
+// Builds that differ never hear each other's mirrors.
+func (h *holding) mirrorSubject(from, to any) string {
+	return fmt.Sprint(h.member.prefix, ".mirror.", h.build, ".", from, ".", to)
+}
+
+func (h *holding) listenForMirrors(r *region.Region) (*nats.Subscription, error) {
+	joiner := ledger.Joiner{}
+	return h.member.conn.Subscribe(h.mirrorSubject("*", h.index), func(msg *nats.Msg) {
+		if frame, whole := joiner.Add(msg.Subject, msg.Header, msg.Data); whole {
+			r.Hear(frame)
+		}
+	})
+}
+
+// realm is the rest of the world, as a region sees it.
+type realm struct{ *holding }
+
+func (r realm) Mirror(to int, frame []byte) {
+	r.frames++
+	name := fmt.Sprint(r.holder.Epoch(), ".", r.frames)
+	for msg := range ledger.Split(r.member.conn, r.mirrorSubject(r.index, to), name, frame) {
+		if r.member.conn.PublishMsg(msg) != nil {
+			return // the other region will ask for a fresh start
+		}
+	}
+}
+
+func (r realm) Hand(to int, seal func() []byte) { r.holder.Hand(to, seal) }
+
+func (r realm) Reachable(index int) bool {
+	lease, prompt := r.board.Lease(index)
+	return prompt && lease.Build == r.build && r.holder.Prompt() && r.member.conn.IsConnected()
+}
+
+func (r realm) Servers() []string { return *r.servers.Load() }

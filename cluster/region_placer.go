@@ -1,0 +1,148 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/ledger"
+	"github.com/afterimage/afterimage/internal/pump"
+)
+
+const (
+	placeEvery = 100 * time.Millisecond
+	// firstRefusal is how long the server whose turn it is has to claim a region, before any other may.
+	firstRefusal = time.Second
+	// faultWait keeps a region that fails as it opens from doing so without a pause.
+	faultWait = 2 * time.Second
+	// namedServers is how many a client is told of, to look for its region at.
+	namedServers = 6
+)
+
+// A placer spreads the regions evenly over the servers. Each server runs one. They need not agree, since the ledger
+// lets only one claim succeed.
+type placer struct {
+	*World
+	vacantSince map[int]time.Time
+	// unevenSince is when this server was last found to have no more than its share, or gave up a region.
+	unevenSince time.Time
+	failedAt    sync.Map // by region
+}
+
+func newPlacer(w *World) *placer {
+	return &placer{World: w, vacantSince: map[int]time.Time{}, unevenSince: time.Now()}
+}
+
+func (p *placer) run(ctx context.Context) {
+	for ; ctx.Err() == nil; pump.Sleep(ctx, placeEvery) {
+		counts := p.count()
+		if !p.fillVacancies(ctx, counts) {
+			p.giveUpSurplus(counts)
+		}
+	}
+}
+
+// count returns how many regions each server that takes them has, and notes the servers' URLs.
+func (p *placer) count() map[string]int {
+	m, counts := p.member, map[string]int{}
+	urls, others := []string{m.desk.URL()}, m.Servers()
+	// Each server names those that follow it, so that the players of one that fails spread out.
+	next, _ := slices.BinarySearchFunc(others, m.id, func(s Server, id string) int { return cmp.Compare(s.ID, id) })
+	for _, s := range slices.Concat(others[next:], others[:next]) {
+		if s.ID != m.id && !s.Draining {
+			if counts[s.ID] = 0; len(urls) < namedServers {
+				urls = append(urls, s.URL)
+			}
+		}
+	}
+	if p.servers.Store(&urls); !m.Draining() {
+		counts[m.id] = 0
+	}
+	for index := range p.charter.Borders.Len() {
+		lease, _ := p.board.Lease(index)
+		if _, takes := counts[lease.Server]; takes && !lease.Released {
+			counts[lease.Server]++
+		}
+	}
+	return counts
+}
+
+// fillVacancies reports whether there were any.
+func (p *placer) fillVacancies(ctx context.Context, counts map[string]int) bool {
+	for index := range p.charter.Borders.Len() {
+		if p.holding(index) != nil || !p.board.Vacant(ctx, index) {
+			delete(p.vacantSince, index)
+			continue
+		}
+		if p.vacantSince[index].IsZero() {
+			p.vacantSince[index] = time.Now()
+		}
+		last, _ := p.board.Lease(index)
+		heir := emptiest(counts, last.Server)
+		_, takes := counts[p.member.id]
+		if heir != "" {
+			counts[heir]++
+		}
+		if takes && (heir == p.member.id || time.Since(p.vacantSince[index]) > firstRefusal) {
+			p.claim(ctx, index)
+		}
+	}
+	return len(p.vacantSince) > 0
+}
+
+// emptiest passes over a region's last holder, unless that is the only server.
+func emptiest(counts map[string]int, last string) (id string) {
+	for _, other := range slices.Sorted(maps.Keys(counts)) {
+		if id == "" || id == last || other != last && counts[other] < counts[id] {
+			id = other
+		}
+	}
+	return id
+}
+
+func (p *placer) claim(ctx context.Context, index int) {
+	if at, failed := p.failedAt.Load(index); failed && time.Since(at.(time.Time)) < faultWait {
+		return
+	}
+	m := p.member
+	ctx, cancel := context.WithTimeout(ctx, m.config.Lease)
+	defer cancel()
+	holder, err := p.board.Claim(ctx, index, ledger.Lease{Server: m.id, Build: p.build, Length: m.config.Lease})
+	if err != nil {
+		m.log.Debug("a region could not be claimed", "region", index, "error", err)
+		return
+	}
+	p.hold(index, holder, func(fault error) {
+		if fault != nil {
+			p.failedAt.Store(index, time.Now())
+		}
+	})
+}
+
+// giveUpSurplus releases the region with the fewest players. Moving it interrupts them, so for one that has any, the
+// server that would take it must first have lasted longer than a dead one stays listed.
+func (p *placer) giveUpSurplus(counts map[string]int) {
+	own, takes := counts[p.member.id]
+	heir := emptiest(counts, p.member.id)
+	if heir == "" || heir == p.member.id || takes && own < counts[heir]+2 {
+		p.unevenSince = time.Now()
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var least *holding
+	for _, h := range p.held {
+		if h.wanted.Err() != nil {
+			return
+		} else if least == nil || h.players.Load() < least.players.Load() {
+			least = h
+		}
+	}
+	if least != nil && (!takes || least.players.Load() == 0 || time.Since(p.unevenSince) > 2*p.member.config.Lease) {
+		least.release()
+		p.unevenSince = time.Now()
+	}
+}

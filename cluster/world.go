@@ -1,0 +1,212 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/atlas"
+	"github.com/afterimage/afterimage/internal/ledger"
+	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/region"
+)
+
+// A World is one server's share in a world that is too large for one. Its regions come and go as servers do.
+type World struct {
+	member  *Member
+	schema  *afterimage.Schema
+	open    func(*Region) (func(*afterimage.Step), error)
+	config  WorldConfig
+	charter charter
+	// build differs between servers whose clients could not move from one to the other.
+	build string
+
+	board   *ledger.Board
+	servers atomic.Pointer[[]string]
+
+	mu      sync.Mutex
+	held    map[int]*holding
+	running sync.WaitGroup
+}
+
+// A charter is what the first server of a world stores, and all later ones go by.
+type charter struct {
+	Key region.Key `json:"key"`
+	// Start is when tick 0 was due. Every region runs the same tick at the same time.
+	Start    time.Time `json:"start"`
+	TickRate int       `json:"tickRate"`
+	Borders  atlas.Map `json:"borders"`
+}
+
+// ListenWorld joins a fleet that runs one world, and starts to admit clients. Follow it with Run.
+//
+// open is called each time that this server takes a region, and returns its step. It should add the same rules in the
+// same order everywhere, and fill the region if that is [Region.Fresh]. Each region runs on its own goroutine.
+func ListenWorld(
+	schema *afterimage.Schema, open func(*Region) (step func(*afterimage.Step), err error),
+	world WorldConfig, hosting host.Config, config Config,
+) (*World, error) {
+	w := &World{schema: schema, open: open, config: world, held: map[int]*holding{}}
+	err := w.prepare()
+	if err != nil {
+		return nil, fmt.Errorf("cluster: %w", err)
+	}
+	if w.member, err = newMember(hosting, config); err != nil {
+		return nil, err
+	}
+	if err := w.connect(); err != nil {
+		w.member.Close()
+		return nil, fmt.Errorf("cluster: %w", err)
+	}
+	if err := w.member.start(w.route, nil, hosting); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *World) prepare() error {
+	if w.open == nil {
+		return errors.New("ListenWorld needs a function that opens regions")
+	}
+	if err := w.config.complete(); err != nil {
+		return err
+	}
+	server, err := afterimage.NewServer(w.schema, w.config.Server)
+	if err != nil {
+		return err
+	}
+	defer server.Close("", nil)
+	welcome, err := region.Describe(server)
+	if err != nil {
+		return err
+	}
+	w.build = fmt.Sprintf("%.8x", sha256.Sum256(welcome))
+	w.charter = charter{Start: time.Now().Round(0), TickRate: server.TickRate(), Borders: w.config.Borders.atlas()}
+	rand.Read(w.charter.Key[:])
+	return nil
+}
+
+func (w *World) connect() error {
+	m := w.member
+	var records *ledger.Ledger
+	var stored charter
+	err := m.persist("opening the stream "+m.prefix+"-world", func(ctx context.Context) (err error) {
+		if records, err = ledger.Open(ctx, m.js, m.prefix, m.config.Replicas); err != nil {
+			return err
+		}
+		stored = w.charter
+		for axis := range stored.Borders {
+			stored.Borders[axis] = slices.Clone(stored.Borders[axis])
+		}
+		return records.Charter(ctx, &stored)
+	})
+	sameBorders := slices.EqualFunc(stored.Borders[:], w.charter.Borders[:], slices.Equal)
+	switch {
+	case err != nil:
+		return err
+	case !sameBorders || stored.TickRate != w.charter.TickRate:
+		return fmt.Errorf("the world %q was made with the borders %v and %d ticks a second, which cannot change; "+
+			"keep those, or start another under a new Config.Name", m.config.Name, stored.Borders, stored.TickRate)
+	}
+	w.charter = stored
+	w.board, err = records.Follow(stored.Borders.Len())
+	return err
+}
+
+// Member returns the server's place in its fleet, with its URL and its load.
+func (w *World) Member() *Member { return w.member }
+
+// Run takes this server's share of the regions and runs them, until ctx ends. It then stores each, leaves it to
+// another server, and closes the Member. Players follow their regions.
+func (w *World) Run(ctx context.Context) error {
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	placing, failed := context.WithCancel(ctx)
+	defer failed()
+	go func() {
+		defer stop()
+		newPlacer(w).run(placing)
+		w.releaseAll()
+	}()
+	err := w.member.Run(serving)
+	failed()
+	<-serving.Done()
+	return err
+}
+
+func (w *World) holding(index int) *holding {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.held[index]
+}
+
+func (w *World) releaseAll() {
+	w.mu.Lock()
+	for _, h := range w.held {
+		h.release()
+	}
+	w.mu.Unlock()
+	w.running.Wait()
+}
+
+// route sends a join to the server that holds its region.
+func (w *World) route(ctx context.Context, j *joining) (route, error) {
+	index, named := region.OfRoom(j.Room, w.charter.Borders.Len())
+	if !named || !j.Resuming() && !j.forwarded {
+		var err error
+		if index, err = w.entrance(ctx, j); err != nil {
+			return route{}, err
+		}
+	}
+	if running := w.holding(index).region(); running != nil {
+		// A stalled region keeps its own players, but others may have a live one to go to.
+		if !running.Stalled() || j.Resuming() && !region.IsTicket(j.Session) {
+			return route{door: running}, nil
+		}
+	} else if lease, prompt := w.board.Lease(index); prompt && lease.Server != w.member.id {
+		return route{server: lease.Server, room: region.Room(index)}, nil
+	}
+	return route{}, lobby.Refusef(http.StatusServiceUnavailable,
+		"that part of the world is between servers, or cut off from them; try again shortly")
+}
+
+// entrance returns the region in which a new player joins.
+func (w *World) entrance(ctx context.Context, j *joining) (int, error) {
+	if w.config.Entrance != nil {
+		data, err := j.authenticate(ctx)
+		if err != nil {
+			return 0, err
+		}
+		return w.charter.Borders.Find(pointOf(w.config.Entrance(data))), nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for index := range w.held {
+		return index, nil
+	}
+	for index := range w.charter.Borders.Len() {
+		if _, prompt := w.board.Lease(index); prompt {
+			return index, nil
+		}
+	}
+	return 0, nil
+}
+
+// tickAt returns the last tick that was due by a time.
+func (c *charter) tickAt(t time.Time) int64 {
+	elapsed, rate := max(t.Sub(c.Start), 0), int64(c.TickRate)
+	return int64(elapsed/time.Second)*rate + int64(elapsed%time.Second)*rate/int64(time.Second)
+}
+
+func (c *charter) due(tick int64) time.Time {
+	rate := int64(c.TickRate)
+	return c.Start.Add(time.Duration(tick/rate)*time.Second + time.Duration(tick%rate)*time.Second/time.Duration(rate))
+}

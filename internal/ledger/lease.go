@@ -1,0 +1,140 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// renewals is how many times a lease is renewed within its length.
+const renewals = 8
+
+// A Lease says who holds a region.
+type Lease struct {
+	Server string `json:"server"`
+	// Build differs between servers that cannot exchange entities or players.
+	Build  string        `json:"build"`
+	Epoch  int64         `json:"epoch"`
+	Length time.Duration `json:"lengthNs"`
+	// Released is set when the holder has stopped, so that the next need not wait.
+	Released bool `json:"released,omitempty"`
+	// Marks has the last handover from each region that the stored checkpoint includes.
+	Marks map[int]uint64 `json:"marks,omitempty"`
+}
+
+// A Board follows every region's lease. It compares no clocks: a lease has run out once this process has seen the same
+// renewal for that long.
+type Board struct {
+	ledger *Ledger
+
+	mu    sync.Mutex
+	notes []note
+}
+
+type note struct {
+	Lease
+	seq   uint64
+	since time.Time
+	// live is set if the renewal was heard as it was made, and read is when NATS last said that it is the newest.
+	live bool
+	read time.Time
+	// doubted is the first of an unbroken run of such reads.
+	doubted time.Time
+}
+
+// Follow starts a Board. It lasts as long as the connection.
+func (l *Ledger) Follow(regions int) (*Board, error) {
+	b := &Board{ledger: l, notes: make([]note, regions)}
+	_, err := l.js.Conn().Subscribe(l.echoes+leaseOf("*"), func(msg *nats.Msg) {
+		seq, err := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
+		if region, ok := regionOf(msg.Subject, l.echoes); ok && err == nil && region < regions {
+			b.note(region, seq, msg.Data, true)
+		}
+	})
+	return b, err
+}
+
+// regionOf returns the region that wrote to a subject.
+func regionOf(subject, prefix string) (int, bool) {
+	number, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
+	region, err := strconv.Atoi(number)
+	return region, err == nil && region >= 0
+}
+
+func (b *Board) note(region int, seq uint64, data []byte, live bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n, now := &b.notes[region], time.Now()
+	if seq > n.seq {
+		fresh := note{seq: seq, since: now, live: live}
+		if json.Unmarshal(data, &fresh.Lease) != nil {
+			return
+		}
+		*n = fresh
+	}
+	if !live && seq == n.seq {
+		if n.read = now; n.doubted.IsZero() {
+			n.doubted = now
+		}
+	}
+}
+
+// Lease returns the last that is known of a region, and whether its holder has been heard from just now.
+func (b *Board) Lease(region int) (lease Lease, prompt bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n := &b.notes[region]
+	return n.Lease, n.prompt()
+}
+
+func (n *note) prompt() bool {
+	return n.live && !n.Released && time.Since(n.since) < 3*n.Length/renewals
+}
+
+// Vacant reports whether a region is free to claim. It asks NATS unless the holder is prompt, so call it regularly.
+func (b *Board) Vacant(ctx context.Context, region int) bool {
+	if _, prompt := b.Lease(region); prompt {
+		return false
+	}
+	found, err := b.ledger.last(ctx, leaseOf(region))
+	if err == nil {
+		b.note(region, found.Sequence, found.Data, false)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n := &b.notes[region]
+	if err != nil {
+		n.doubted = time.Time{}
+		return false
+	}
+	// After an outage the holder gets time to renew, or the region would go back to its checkpoint for nothing.
+	return n.seq == found.Sequence &&
+		(n.seq == 0 || n.Released || n.read.Sub(n.since) > n.Length && n.read.Sub(n.doubted) > n.Length/2)
+}
+
+var errTaken = errors.New("another server has the region")
+
+// Claim takes a region that is Vacant. It fills in the lease's Epoch.
+func (b *Board) Claim(ctx context.Context, region int, lease Lease) (*Holder, error) {
+	l := b.ledger
+	newest, err := l.last(ctx, everythingOf(region))
+	if err != nil {
+		return nil, err
+	}
+	// Any renewal from here on comes after newest, and makes the claim fail.
+	if !b.Vacant(ctx, region) {
+		return nil, errTaken
+	}
+	if lease.Epoch, err = l.newEpoch(ctx); err != nil {
+		return nil, err
+	}
+	h := newHolder(b, region, lease, newest.Sequence)
+	return h, h.renew(ctx)
+}

@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/nats-io/nats.go"
+)
+
+// partHeader has an entry's name, the number of the part from 0, and the number of parts.
+const partHeader = "Afterimage-Part"
+
+// Split yields an entry as messages that NATS takes. No two entries on a subject may have the same name.
+func Split(conn *nats.Conn, subject, name string, entry []byte) iter.Seq[*nats.Msg] {
+	const least = 1 << 10
+	size := max(int(conn.MaxPayload())/2, least)
+	return func(yield func(*nats.Msg) bool) {
+		count := max((len(entry)+size-1)/size, 1)
+		for i := range count {
+			msg := nats.NewMsg(subject)
+			msg.Data = entry[i*size : min((i+1)*size, len(entry))]
+			if msg.Header.Set(partHeader, fmt.Sprint(name, " ", i, " ", count)); !yield(msg) {
+				return
+			}
+		}
+	}
+}
+
+// A Joiner undoes Split for each subject. It drops an entry that lacks a part.
+type Joiner map[string]*partial
+
+type partial struct {
+	name  string
+	parts int
+	data  []byte
+}
+
+// Add returns the entry that a message completes, if it does.
+func (j Joiner) Add(subject string, header nats.Header, data []byte) (entry []byte, whole bool) {
+	var name string
+	var part, count int
+	if _, err := fmt.Sscan(header.Get(partHeader), &name, &part, &count); err != nil {
+		return nil, false
+	}
+	p := j[subject]
+	if delete(j, subject); part == 0 {
+		p = &partial{name: name}
+	} else if p == nil || p.name != name || p.parts != part {
+		return nil, false
+	}
+	if p.data, p.parts = append(p.data, data...), part+1; p.parts < count {
+		j[subject] = p
+		return nil, false
+	}
+	return p.data, true
+}

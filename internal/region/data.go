@@ -1,0 +1,55 @@
+package region
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/afterimage/afterimage/internal/stow"
+)
+
+// A player's data is stored as nothing at all for nil, or as one of these bytes and then the value.
+const (
+	textData = iota
+	ownData
+)
+
+func (ps *players) writeData(data any) ([]byte, error) {
+	if data == nil || !ps.canCarry(data) { // such a player has been sent away
+		return nil, nil
+	}
+	form, value := byte(ownData), reflect.ValueOf(data)
+	if _, isText := data.(string); isText {
+		form = textData
+	}
+	if value.Kind() != reflect.Pointer {
+		pointer := reflect.New(value.Type())
+		pointer.Elem().Set(value)
+		value = pointer
+	} else if value.IsNil() {
+		return []byte{form}, nil
+	}
+	stowed, err := stow.Marshal(value.Interface())
+	return append([]byte{form}, stowed...), err
+}
+
+func (ps *players) readData(stored []byte) (any, error) {
+	if len(stored) == 0 {
+		return nil, nil
+	}
+	t := ps.config.PlayerData
+	if stored[0] == textData {
+		t = reflect.TypeFor[string]()
+	}
+	switch {
+	case t == nil:
+		return nil, errors.New("the world has no PlayerData")
+	case len(stored) == 1:
+		return reflect.Zero(t).Interface(), nil
+	case t.Kind() == reflect.Pointer:
+		data := reflect.New(t.Elem()).Interface()
+		return data, stow.Unmarshal(stored[1:], data)
+	}
+	data := reflect.New(t)
+	err := stow.Unmarshal(stored[1:], data.Interface())
+	return data.Elem().Interface(), err
+}
