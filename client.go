@@ -158,11 +158,14 @@ func (c *Client) Start(conn Conn, welcome []byte) error {
 	}
 	c.use(g.SendRate)
 	g.Schema, c.maxDatagram = &c.schema.described, g.MaxDatagram
+	if err := c.start(conn, &g); err != nil {
+		return err
+	}
 	if resuming, ok := conn.(*redial.Conn); ok && g.Region && resuming.Roam != nil {
 		c.travel = &travel{welcome: g, roamer: &redial.Roamer{Dial: resuming.Roam, Grace: resuming.Grace, Now: resuming.Now}}
-		resuming.Dial = c.redial(c.travel.roamer, "")
+		c.travel.resumeAnywhere(c.leg, resuming)
 	}
-	return c.start(conn, &g)
+	return nil
 }
 
 // Close tells the server that the client is leaving, and disconnects.

@@ -1,9 +1,7 @@
 package afterimage
 
 import (
-	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,8 +14,6 @@ import (
 
 // A region speaks several times a second. After this much silence, the client looks for it on other servers.
 const regionSilence = time.Second
-
-var errRegionSilent = errors.New("the server has gone silent")
 
 // travel takes a client from server to server, in a world of several. Besides its leg, it holds a connection to each
 // region that may take the player over: the one ahead, and its own if that seems to have failed. A server that sends
@@ -45,6 +41,8 @@ type detour struct {
 	*leg // nil until the search has found the room
 	// agreed is set if this very connection was there when the client agreed to cross.
 	agreed bool
+	// awaitedSince is when its server last spoke, or had no reason to.
+	awaitedSince time.Time
 }
 
 type deaf struct{}
@@ -81,7 +79,7 @@ func (c *Client) roam(now time.Time) error {
 		}
 	}
 	if c.ended != nil && silence > t.roamer.Grace {
-		return fmt.Errorf("%w, and no other server took over within %v", cmp.Or(c.ended, errRegionSilent), t.roamer.Grace)
+		return fmt.Errorf("%w, and no other server took over within %v", c.ended, t.roamer.Grace)
 	}
 	c.prepareCrossing()
 	return nil
@@ -132,9 +130,9 @@ func (c *Client) follow(d *detour, now time.Time) error {
 		if carrier == nil {
 			return nil
 		}
-		l := c.newLeg()
-		l.replica.Listener, d.leg = deaf{}, l
-		if err := l.start(t.roamer.Standby(carrier, l.redial(t.roamer, d.Room)), &t.welcome); err != nil {
+		d.leg, d.awaitedSince = c.newLeg(), now
+		d.replica.Listener = deaf{}
+		if err := d.start(carrier, &t.welcome); err != nil {
 			return err
 		}
 	}
@@ -142,23 +140,26 @@ func (c *Client) follow(d *detour, now time.Time) error {
 	if err := d.receive(&c.received); err != nil {
 		return err
 	}
-	// One that was live and has failed may be restored elsewhere, and is looked for at once.
-	if d.ended != nil || d.live() && d.conn.(*redial.Conn).Broken() {
+	if d.heard || !d.live() && !notice.Left && !t.troubled {
+		d.awaitedSince = now
+	}
+	if d.ended != nil || now.Sub(d.awaitedSince) > 2*regionSilence {
 		d.close()
 		return nil
 	}
-	d.beginReport(now)
+	// The secret is kept back until the move, for until the server has one, it takes any new connection as a new start.
+	d.beginReport(now, false)
 	return nil
 }
 
-// redial returns how to resume the leg's session, at any server that it has heard of.
-func (l *leg) redial(roamer *redial.Roamer, room string) func() redial.Attempt {
+// resumeAnywhere has a leg's session resumed by way of any server that it has heard of.
+func (t *travel) resumeAnywhere(l *leg, conn *redial.Conn) {
 	tries := 0
-	return func() redial.Attempt {
-		notice := l.replica.Notice
+	conn.Dial = func() redial.Attempt {
 		tries++
-		return roamer.Reach(notice.Servers, tries-1, cmp.Or(notice.Room, room), l.hello)
+		return t.roamer.Reach(l.replica.Notice.Servers, tries-1, l.replica.Notice.Room, l.hello)
 	}
+	l.conn, l.uplink.Send = conn, conn.Send
 }
 
 // mayMoveTo waits until nothing on screen would have to go, and the last server's messages have all been shown.
@@ -189,6 +190,7 @@ func (c *Client) moveTo(d *detour) {
 	}
 	_ = c.conn.Close() // with no goodbye, which would end the player
 	c.leg, t.detours, t.readyFor, t.troubled = d.leg, nil, 0, false
+	t.resumeAnywhere(c.leg, &redial.Conn{Carrier: c.conn, Grace: t.roamer.Grace, Now: t.roamer.Now})
 	c.stage.Succeed(c.replica)
 	c.predictor.Use(c.stage, c.cadence, c.replica.Types)
 	c.holdMail(false)

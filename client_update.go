@@ -35,7 +35,7 @@ func (c *Client) update(now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if c.beginReport(now); c.sync.Ready() {
+	if c.beginReport(now, true); c.sync.Ready() {
 		err = c.play(now)
 	}
 	if err != nil || c.err != nil {

@@ -87,10 +87,10 @@ func (l *leg) receive(bytes *int64) error {
 }
 
 // beginReport starts the packets of an update.
-func (l *leg) beginReport(now time.Time) {
+func (l *leg) beginReport(now time.Time, withSecret bool) {
 	l.replica.Ack(&l.ack, now)
 	l.uplink.Begin(&l.ack, l.heard)
-	if l.heard && l.secret != nil && !l.replica.Status.Resumable {
+	if withSecret && l.heard && l.secret != nil && !l.replica.Status.Resumable {
 		l.uplink.Session(l.secret)
 	}
 }

@@ -33,7 +33,7 @@ const (
 // A Manifest is all of a load but its entities.
 type Manifest struct {
 	Tick     int64
-	Players  []*border.Player
+	Players  []border.Player
 	Entities int
 	// Marks, in a checkpoint, has the last handover from each region that it includes.
 	Marks map[int]uint64

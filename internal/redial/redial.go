@@ -47,7 +47,6 @@ type Conn struct {
 	// Roam, if set, is the Dial of a Roamer, for a client whose server turns out to hold one region of a world.
 	Roam func(server, room string, hello []byte) Attempt
 
-	standby          bool
 	attempt          Attempt
 	heardAt, triedAt time.Time
 	polledAt         time.Time
@@ -74,14 +73,11 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 		}
 		c.polledAt = now
 		if payload != nil {
-			c.standby = false
 			return payload, at, nil
 		}
 		c.broken, c.brokenAt = err, now
 	}
-	if c.standby {
-		c.ended = c.broken
-	} else if c.ended == nil {
+	if c.ended == nil {
 		c.mend(now)
 	}
 	return nil, time.Time{}, c.ended

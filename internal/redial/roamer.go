@@ -18,11 +18,6 @@ func (r *Roamer) Reach(servers []string, n int, room string, hello []byte) Attem
 	return r.Dial("", room, hello)
 }
 
-// Standby wraps a connection on which the server may say nothing for long. It has no session to resume until then.
-func (r *Roamer) Standby(carrier Carrier, dial func() Attempt) *Conn {
-	return &Conn{Carrier: carrier, Grace: r.Grace, Now: r.Now, Dial: dial, standby: true}
-}
-
 // A Search dials server after server until one connects it to a room.
 type Search struct {
 	Room string

@@ -83,7 +83,7 @@ func (h holdings) add(load *cargo.Load) {
 		h.items[item.ID] = item
 	}
 	for _, p := range load.Players {
-		h.players[p.ID] = p
+		h.players[p.ID] = &p
 	}
 }
 
@@ -111,7 +111,7 @@ func (h holdings) load() *cargo.Load {
 	}
 	for _, id := range slices.Sorted(maps.Keys(h.players)) {
 		h.players[id].Inputs = input.Backlog{} // they are stale, and packed for a schema that may have changed
-		load.Players = append(load.Players, h.players[id])
+		load.Players = append(load.Players, *h.players[id])
 	}
 	return load
 }

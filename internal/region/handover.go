@@ -33,7 +33,7 @@ func (r *Region) consignment(to int) *consignment {
 func (r *Region) considerLeaving(e *world.Entity, at atlas.Point, beyond float64) {
 	to := r.config.Index
 	switch parent := r.world.ParentOf(e); {
-	case r.players.byID[e.Access.Owner] != nil:
+	case r.isOwned(e):
 	case parent == nil && beyond > r.slack():
 		to = r.config.Map.Find(at)
 	case parent != nil && parent.Mirrored:
@@ -50,6 +50,11 @@ func (r *Region) considerLeaving(e *world.Entity, at atlas.Point, beyond float64
 	c.entities = append(c.entities, e)
 }
 
+// isOwned includes the entities of a player who is leaving the game, which end with the step.
+func (r *Region) isOwned(e *world.Entity) bool {
+	return e.Access.Owner != 0 && r.server.Owner(afterimage.Entity(e.ID)) != nil
+}
+
 // handOver ends this region's authority over what is leaving. The other's begins only once the load is stored.
 func (r *Region) handOver() error {
 	defer clear(r.leaving)
@@ -57,8 +62,7 @@ func (r *Region) handOver() error {
 		c := r.leaving[to]
 		for i := 0; i < len(c.entities); i++ {
 			for _, child := range c.entities[i].Children() {
-				follows := !child.Mirrored && r.players.byID[child.Access.Owner] == nil
-				if follows && r.world.ParentOf(child) == c.entities[i] {
+				if !child.Mirrored && !r.isOwned(child) && r.world.ParentOf(child) == c.entities[i] {
 					c.entities = append(c.entities, child)
 				}
 			}
@@ -89,7 +93,7 @@ func (r *Region) pack(players []*player, entities []*world.Entity, marks map[int
 		if err != nil {
 			return nil, err
 		}
-		manifest.Players = append(manifest.Players, described)
+		manifest.Players = append(manifest.Players, *described)
 	}
 	r.packer.Begin(&manifest)
 	item := new(cargo.Item)
@@ -172,7 +176,7 @@ func (r *Region) unload(load *cargo.Load, now time.Time) error {
 		place(waiting[item.ID])
 	}
 	for _, p := range load.Players {
-		errs = append(errs, r.players.admit(p, now))
+		errs = append(errs, r.players.admit(&p, now))
 	}
 	return errors.Join(errs...)
 }
