@@ -26,7 +26,7 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-// The world is three strips. A beacon in each moves steadily, so that a player can tell when its picture stalls.
+// The world is three strips. A beacon in each counts the ticks, so that a player can tell when its picture stalls.
 type (
 	hopper struct {
 		Pos    geom.Vec3 `net:"position,step=0.01"`
@@ -260,15 +260,14 @@ type testRunner struct {
 	own           runner
 	spawns        int
 	interruptions int
-	// shown is the newest beacon's tick, and longestStall the longest time for which that has not risen.
-	shown        float64
-	shownAt      time.Time
+	// longestStall is the longest time for which any beacon has not moved on.
+	movedAt      map[afterimage.Entity]time.Time
 	longestStall time.Duration
 }
 
 func (w *testWorld) join(server *procs.Process) *testRunner {
 	w.t.Helper()
-	p := &testRunner{t: w.t}
+	p := &testRunner{t: w.t, movedAt: map[afterimage.Entity]time.Time{}}
 	w.until("a player has joined", func() bool {
 		p.Client, _ = connect.Dialer{HTTPClient: &http.Client{Transport: slowHTTP{}}}.Dial(w.t.Context(), server.Await("url "), strip)
 		return p.Client != nil
@@ -298,13 +297,11 @@ func (p *testRunner) until(what string, done func() bool) {
 		if p.Interrupted() {
 			p.interruptions++
 		}
-		for _, b := range beacons.View(p.Client).All() {
-			if b.Tick > p.shown {
-				p.shown, p.shownAt = b.Tick, now
+		for e := range beacons.View(p.Client).Moved() {
+			if was, seen := p.movedAt[e]; seen {
+				p.longestStall = max(p.longestStall, now.Sub(was))
 			}
-		}
-		if !p.shownAt.IsZero() {
-			p.longestStall = max(p.longestStall, now.Sub(p.shownAt))
+			p.movedAt[e] = now
 		}
 	}
 }

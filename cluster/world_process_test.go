@@ -56,10 +56,11 @@ func TestAPlayerRunsThroughThreeServersWithNoRespawn(t *testing.T) {
 	p := w.join(w.servers[0])
 	p.until("the round trip is known", func() bool { return p.RoundTrip() >= 90*time.Millisecond })
 	p.longestStall = 0
+	clear(p.movedAt)
 	for _, region := range []int{2, 0} {
 		p.runTo(region)
 	}
-	if p.spawns != 1 || *timed && p.interruptions > 0 {
+	if p.spawns != 1 || *timed && (p.interruptions > 0 || len(p.movedAt) != strips) {
 		t.Errorf("%d spawns and %d interruptions", p.spawns, p.interruptions)
 	}
 	t.Log(p.Stats().Corrections, "corrections")

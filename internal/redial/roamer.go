@@ -1,6 +1,9 @@
 package redial
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Roamer reaches the rooms of a world that has several servers.
 type Roamer struct {
@@ -18,14 +21,17 @@ func (r *Roamer) Reach(servers []string, n int, room string, hello []byte) Attem
 	return r.Dial("", room, hello)
 }
 
+// A server that has hung answers nothing, so after this long a Search tries the next one as well.
+const hungAfter, maxAttempts = 1500 * time.Millisecond, 3
+
 // A Search dials server after server until one connects it to a room.
 type Search struct {
 	Room string
 
-	roamer  *Roamer
-	attempt Attempt
-	tries   int
-	triedAt time.Time
+	roamer   *Roamer
+	attempts []Attempt
+	tries    int
+	nextAt   time.Time
 }
 
 // Search starts with the first server, unless that is suspect.
@@ -40,24 +46,27 @@ func (r *Roamer) Search(room string, firstIsSuspect bool) *Search {
 // Poll does not block. It returns a connection once, and if called again, looks for another.
 func (s *Search) Poll(servers []string, hello func() []byte) Carrier {
 	now := s.roamer.Now()
-	if s.attempt == nil && now.Sub(s.triedAt) >= retryAfter/2 {
-		s.attempt = s.roamer.Reach(servers, s.tries, s.Room, hello())
-		s.tries++
+	if len(s.attempts) < maxAttempts && !now.Before(s.nextAt) {
+		s.attempts = append(s.attempts, s.roamer.Reach(servers, s.tries, s.Room, hello()))
+		s.tries, s.nextAt = s.tries+1, now.Add(hungAfter)
 	}
-	if s.attempt == nil {
-		return nil
+	for i, attempt := range s.attempts {
+		carrier, err := attempt.Result()
+		if carrier == nil && err == nil {
+			continue
+		}
+		if s.attempts, s.nextAt = slices.Delete(s.attempts, i, i+1), now.Add(retryAfter/2); carrier != nil {
+			s.Cancel()
+		}
+		return carrier
 	}
-	carrier, err := s.attempt.Result()
-	if carrier != nil || err != nil {
-		s.attempt, s.triedAt = nil, now
-	}
-	return carrier
+	return nil
 }
 
-// Cancel ends any dial.
+// Cancel ends every dial.
 func (s *Search) Cancel() {
-	if s.attempt != nil {
-		s.attempt.Cancel()
-		s.attempt = nil
+	for _, attempt := range s.attempts {
+		attempt.Cancel()
 	}
+	s.attempts = nil
 }
