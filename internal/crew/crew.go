@@ -2,6 +2,8 @@
 package crew
 
 import (
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -14,6 +16,8 @@ type Crew struct {
 
 	job   func(worker, from, to int)
 	batch int
+	// fault is the first panic of another goroutine, which would otherwise end the process.
+	fault atomic.Pointer[string]
 }
 
 // A share is one worker's stretch of the loop. Neighbouring items tend to need the same data, so a worker keeps to
@@ -29,14 +33,15 @@ func New(workers int) *Crew {
 	c := &Crew{shares: make([]share, workers)}
 	for worker := range workers {
 		c.starts = append(c.starts, func() {
+			defer c.finish()
 			c.work(worker)
-			c.done.Done()
 		})
 	}
 	return c
 }
 
 // Run calls job for all of [0, n), in batches, and returns when it is done. A loop of one batch stays on the caller.
+// If job panics on any worker, Run panics, once all of them have stopped.
 func (c *Crew) Run(n, batch int, job func(worker, from, to int)) {
 	workers := min(len(c.shares), (n+batch-1)/batch)
 	if workers <= 1 {
@@ -52,8 +57,22 @@ func (c *Crew) Run(n, batch int, job func(worker, from, to int)) {
 	for _, start := range c.starts[1:workers] {
 		go start()
 	}
+	defer c.wait()
 	c.work(0)
+}
+
+func (c *Crew) finish() {
+	if fault := recover(); fault != nil {
+		c.fault.CompareAndSwap(nil, new(fmt.Sprintf("%v\n\non a worker, %s", fault, debug.Stack())))
+	}
+	c.done.Done()
+}
+
+func (c *Crew) wait() {
 	c.done.Wait()
+	if fault := c.fault.Swap(nil); fault != nil {
+		panic(*fault)
+	}
 }
 
 func (c *Crew) work(worker int) {

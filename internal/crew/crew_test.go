@@ -1,6 +1,8 @@
 package crew
 
 import (
+	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 )
@@ -25,5 +27,29 @@ func TestRunCoversEachItemOnceAndKeepsAWorkerToOneJob(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAPanicOnAnyWorkerReachesTheCallerAfterTheOthersStop(t *testing.T) {
+	for faulty := range 2 {
+		var finished atomic.Bool
+		begun, failing := make(chan bool), make(chan bool)
+		func() {
+			defer func() {
+				if fault := fmt.Sprint(recover()); !strings.Contains(fault, "broken") || !finished.Load() {
+					t.Errorf("worker %d: got %q; the other has finished: %v", faulty, fault, finished.Load())
+				}
+			}()
+			New(2).Run(2, 1, func(worker, _, _ int) {
+				if worker == faulty {
+					<-begun
+					close(failing)
+					panic("broken")
+				}
+				close(begun)
+				<-failing
+				finished.Store(true)
+			})
+		}()
 	}
 }
