@@ -3,6 +3,7 @@ package afterimage
 import (
 	"cmp"
 	"slices"
+	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/crew"
 	"github.com/afterimage/afterimage/internal/feed"
@@ -43,41 +44,63 @@ func (f *framer) start(s *Server) {
 		f.workers = append(f.workers, feed.NewWorker(&s.source))
 	}
 	f.capture = func(worker, from, to int) {
-		const lookAhead = 4
-		awake := f.capturing.Awake[:to]
-		for i := from; i < to; i++ {
-			if i+2*lookAhead < to {
-				awake[i+2*lookAhead].PrefetchHot()
-				f.workers[worker].Prefetch(awake[i+lookAhead])
+		w, awake := f.workers[worker], f.capturing.Awake[from:to]
+		// Entities go in blocks: one is captured while the next has its history fetched, and a third its records.
+		const size = 8
+		block := func(i int) []*world.Entity { return awake[min(max(i, 0), len(awake)):min(max(i+size, 0), len(awake))] }
+		for i := -2 * size; i < len(awake); i += size {
+			for _, e := range block(i + size) {
+				w.Prefetch(e)
 			}
-			e := awake[i]
-			f.cameras[worker].Capture(s.world, e, s.source.Frame)
-			f.workers[worker].CodeAhead(e)
+			for _, e := range block(i + 2*size) {
+				w.Later.Add(e.Hot())
+			}
+			w.Later.Begin()
+			for n, e := range block(i) {
+				w.Later.Continue(size - n)
+				f.cameras[worker].Capture(s.world, e, s.source.Frame)
+				w.CodeAhead(e)
+			}
+			w.Later.Continue(1)
 		}
-		f.workers[worker].FinishAhead()
+		w.FinishAhead()
 	}
 	f.sendSome = func(worker, from, to int) {
-		for i := from; i < to; i++ {
-			f.prefetchAfter(i, to)
-			f.nearby[i].send(f.workers[worker])
+		w, peers := f.workers[worker], f.nearby[from:to]
+		for i := -feed.PrefetchStages - 1; i < len(peers); i++ {
+			if f.prefetchAfter(w, peers, i); i < 0 || peers[i].err != nil {
+				w.Prepare()
+			} else {
+				peers[i].send(w)
+			}
 		}
 	}
 }
 
-// prefetchAfter has the next few peers of a batch each fetch one stage further.
-func (f *framer) prefetchAfter(i, end int) {
-	for stage := range feed.PrefetchStages {
-		if next := i + feed.PrefetchStages - stage; next < end {
-			f.nearby[next].feed.Prefetch(stage, f.server.source.Frame)
+// prefetchAfter has each of the next few peers fetch one pointer further.
+func (f *framer) prefetchAfter(w *feed.Worker, peers []*Peer, i int) {
+	after := func(n int) *Peer {
+		if i+n < 0 || i+n >= len(peers) {
+			return nil
 		}
+		return peers[i+n]
 	}
-	if next := i + feed.PrefetchStages + 1; next < end {
-		prefetch.Value(f.nearby[next])
+	if p := after(feed.PrefetchStages + 1); p != nil {
+		w.Later.Add(prefetch.Start(p, unsafe.Offsetof(p.place)))
 	}
-	if i+2 < end {
-		prefetch.Slice(f.nearby[i+2].following)
-		for _, e := range f.nearby[i+1].following {
-			f.server.world.Prefetch(uint64(e))
+	if p := after(feed.PrefetchStages); p != nil {
+		w.Expect(p.feed)
+	} else {
+		w.Expect(nil)
+	}
+	if p := after(3); p != nil {
+		w.Later.Add(prefetch.Elements(p.following))
+		w.Later.Add(prefetch.Of(&p.reader))
+		w.Later.Add(prefetch.Behind(p.conn))
+	}
+	if p := after(2); p != nil {
+		for _, e := range p.following {
+			f.server.world.Prefetch(&w.Later, uint64(e))
 		}
 	}
 }

@@ -54,16 +54,40 @@ const (
 	opTime
 )
 
+// A shortCut names one of the commonest kinds of number, whose sound values Quantize takes without a call.
+type shortCut uint8
+
+const (
+	noShortCut    shortCut = iota
+	steppedVector          // of two or three float32s
+	steppedAngle
+	oneByte
+)
+
+func shortCutOf(n *number) shortCut {
+	stepped := n.op == opFloats && n.motion.Grain == schema.Stepped && n.shape.precision == 32
+	switch {
+	case stepped && n.motion.Shape == schema.Linear && (n.shape.dims == 2 || n.shape.dims == 3):
+		return steppedVector
+	case stepped && n.motion.Shape == schema.Angle:
+		return steppedAngle
+	case n.op == opUint8:
+		return oneByte
+	}
+	return noShortCut
+}
+
 // maxLanes is the most that one number takes: four float64s.
 const maxLanes = 8
 
 // A number moves one integer, float, vector, rotation, choice or time between memory and its lanes.
 type number struct {
-	op     opcode
-	offset uintptr // from the start of the struct
-	field  int     // top-level, for faults
-	lane   int     // its first in the row
-	lanes  []schema.Lane
+	op       opcode
+	shortCut shortCut
+	offset   uintptr // from the start of the struct
+	field    int     // top-level, for faults
+	lane     int     // its first in the row
+	lanes    []schema.Lane
 
 	// Integers are compared as int64s. For uint64s, flip is the sign bit, and min and max are flipped by it.
 	min, max, flip int64
@@ -99,6 +123,7 @@ func newNumber(f *schema.Field, at location, tables []schema.Table) number {
 		}
 		n.min, n.max = f.Min^n.flip, f.Max^n.flip
 	}
+	n.shortCut = shortCutOf(&n)
 	return n
 }
 

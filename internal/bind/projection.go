@@ -2,9 +2,11 @@ package bind
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"unsafe"
 
+	"github.com/afterimage/afterimage/internal/quantize"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
@@ -67,6 +69,28 @@ func (p *Projection) ZeroRow() []int32 {
 func (p *Projection) Quantize(value unsafe.Pointer, row []int32, f Faults) {
 	for i := range p.numbers {
 		n := &p.numbers[i]
+		at := unsafe.Add(value, n.offset)
+		switch n.shortCut {
+		case steppedVector:
+			scale, offsets := &n.scale, &n.shape.offsets
+			x, okX := scale.LaneWithin(float64(*(*float32)(unsafe.Add(at, offsets[0]))))
+			y, okY := scale.LaneWithin(float64(*(*float32)(unsafe.Add(at, offsets[1]))))
+			z, okZ := scale.LaneWithin(float64(*(*float32)(unsafe.Add(at, offsets[(n.shape.dims-1)&3]))))
+			if okX && okY && okZ {
+				row[n.lane], row[n.lane+1], row[n.lane+n.shape.dims-1] = x, y, z
+				continue
+			}
+		case steppedAngle:
+			if v := float64(*(*float32)(at)); math.Abs(v) <= quantize.ModestAngle {
+				row[n.lane] = quantize.AngleWithin(v, n.motion.Step, n.motion.Bits)
+				continue
+			}
+		case oneByte:
+			if v := int64(*(*uint8)(at)); v >= n.min && v <= n.max {
+				row[n.lane] = int32(v)
+				continue
+			}
+		}
 		if problem := n.load(value, row[n.lane:]); problem != none {
 			report(f, n.field, problem)
 		}

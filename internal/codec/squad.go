@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"unsafe"
+
 	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/schema"
@@ -75,17 +77,35 @@ func (s *Squad) Add(l *schema.Layout, t *history.Track, age, count int, ticksPer
 	for lane := 0; lane < l.MotionLanes; lane += 4 {
 		q, first := &s.quads[lane/4], s.firstLane(lane)
 		q[0][m] = [4]int32(ring[present+first:])
-		for i, at := 1, base+first; i <= count && i <= MaxBasis; i++ {
-			q[i][m] = [4]int32(ring[at:])
-			if at -= width; at < 0 {
-				at += len(ring)
-			}
-		}
+		q.fill(m, count, ring, base+first, width)
 	}
 	if row, base := ring[present:], ring[base:]; discreteChanged(l, row, base) {
 		s.startEventful(int(m), row, base)
 	} else {
 		s.phrases.Start(int(m), uneventful)
+	}
+}
+
+// fill copies a member's basis from a ring of rows, going backwards.
+func (q *quad) fill(member uint, count int, ring []int32, at, width int) {
+	if oldest := at - (MaxBasis-1)*width; count == MaxBasis && oldest >= 0 { // most are, and checks would double the cost
+		rows := unsafe.Pointer(&ring[oldest : at+4][0])
+		row := func(n int) *[4]int32 { return (*[4]int32)(unsafe.Add(rows, 4*n*width)) }
+		q[1][member] = *row(7)
+		q[2][member] = *row(6)
+		q[3][member] = *row(5)
+		q[4][member] = *row(4)
+		q[5][member] = *row(3)
+		q[6][member] = *row(2)
+		q[7][member] = *row(1)
+		q[8][member] = *row(0)
+		return
+	}
+	for i := 1; i <= count; i++ {
+		q[i][member] = [4]int32(ring[at:])
+		if at -= width; at < 0 {
+			at += len(ring)
+		}
 	}
 }
 
@@ -101,11 +121,9 @@ func (s *Squad) startEventful(member int, row, base []int32) {
 	s.phrases.TakeBack(member, &c.Phrase)
 }
 
-// EndsAfter reports whether a forecast from the given frames, as Track.Pushes has them, goes by the newest count alone.
-func EndsAfter(frames uint64, count int) bool {
-	older := frames >> count
-	return older == 0 || count > 2 && older&0b111 == 0 // see window.frame
-}
+// EndsAtGap reports whether a forecast looks no further than count samples one frame apart, if the next comes after a
+// gap of so many frames. See window.frame.
+func EndsAtGap(count, gap int) bool { return count > 2 && gap > 3 }
 
 // Code works out the members' records.
 func (s *Squad) Code() {
@@ -121,6 +139,12 @@ func (s *Squad) Record(member int, words []entropy.Word) ([]entropy.Word, bool) 
 		return words, false
 	}
 	return s.phrases.End(member, words), true
+}
+
+// Word is a short cut for Record, if the record is one word.
+func (s *Squad) Word(member int) (entropy.Word, bool) {
+	word, ok := s.phrases.Word(member)
+	return word, ok && s.live>>uint(member%wide.Size)&1 != 0
 }
 
 func (s *Squad) vector(m *schema.Motion) {

@@ -46,7 +46,7 @@ func carryInto(settled []byte) {
 // Words appends phrases.
 func (e *Encoder) Words(words []Word) {
 	for len(words) > 0 {
-		if words = words[e.wordsUntilCarry(words):]; len(words) > 0 {
+		if words = words[wordsUntilCarry(e, words):]; len(words) > 0 {
 			unit := e.span >> 32
 			e.narrow(unit*uint64(words[0].Low), unit*uint64(words[0].Size))
 			words = words[1:]
@@ -54,8 +54,8 @@ func (e *Encoder) Words(words []Word) {
 	}
 }
 
-// wordsUntilCarry is narrow in a loop, with the state in registers, as a server spends much of its time here.
-func (e *Encoder) wordsUntilCarry(words []Word) (taken int) {
+// portablyUntilCarry is narrow in a loop, with the state in registers, as a server spends much of its time here.
+func portablyUntilCarry(e *Encoder, words []Word) (taken int) {
 	low, span, pos, buf := e.low, e.span, uint(e.pos), e.buf
 	for ; uint(taken) < uint(len(words)); taken++ {
 		unit, w := span>>32, words[taken]
@@ -119,8 +119,9 @@ func (e *Encoder) Finish() []byte {
 // Count appends n.
 func (e *Encoder) Count(t *Tally, n uint32) {
 	length := bits.Len32(n)
-	for i := 0; i <= length && i < 32; i++ {
-		e.Flag(&t.longer[min(i, len(t.longer)-1)], i < length)
+	e.unary(t, length)
+	if length < 32 {
+		e.Flag(&t.longer[min(length, len(t.longer)-1)], false)
 	}
 	digits := max(length-1, 0)
 	if digits > 0 && digits <= len(t.second) {
@@ -132,4 +133,18 @@ func (e *Encoder) Count(t *Tally, n uint32) {
 		digits -= take
 		e.Bits(n>>digits, uint(take))
 	}
+}
+
+// unary is so many Flags that are set. Those leave low alone, so they need only a few instructions each.
+func (e *Encoder) unary(t *Tally, flags int) {
+	span := e.span
+	for i := range flags {
+		odds := &t.longer[min(i, len(t.longer)-1)]
+		span = (span >> 16) * uint64(*odds)
+		if odds.raise(); span < 1<<(windowBits-8) {
+			e.narrow(0, span)
+			span = e.span
+		}
+	}
+	e.span = span
 }

@@ -141,3 +141,17 @@ func TestDraftWritesWhatAPhraseWould(t *testing.T) {
 		t.Fatalf("only %d drafts succeeded", drafted)
 	}
 }
+
+func TestWordsGiveTheSameBytesOnAnyProcessor(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 0))
+	for range 200 {
+		words := write(randomSymbols(r))
+		var usual, portable Encoder
+		usual.Reset(4 * len(words))
+		portable.Reset(4 * len(words))
+		taken := wordsUntilCarry(&usual, words)
+		if want := portablyUntilCarry(&portable, words); taken != want || !slices.Equal(usual.Finish(), portable.Finish()) {
+			t.Fatalf("took %d words of %v, want %d and the same bytes", taken, words, want)
+		}
+	}
+}

@@ -200,12 +200,17 @@ const CostUnit = 8
 func Cost(words []Word) int {
 	cost := 0
 	for _, w := range words {
-		// The chord under log2 between powers of two errs on the safe side.
-		size := w.Size - w.Size>>8
-		zeros := bits.LeadingZeros32(size)
-		cost += CostUnit*(1+zeros) - int(size<<zeros>>28&7)
+		cost += w.Cost()
 	}
 	return cost
+}
+
+// Cost is that of one word.
+func (w Word) Cost() int {
+	// The chord under log2 between powers of two errs on the safe side.
+	size := w.Size - w.Size>>8
+	zeros := bits.LeadingZeros32(size)
+	return CostUnit*(1+zeros) - int(size<<(zeros&31)>>28&7)
 }
 
 var lengthBounds = func() []uint16 {

@@ -60,3 +60,8 @@ func (p *Phrases) End(member int, words []Word) []Word {
 	}
 	return append(words, Word{uint32(p.low[member]), uint32(p.size[member])})
 }
+
+// Word returns a member's finished phrase if that is one word, as most are.
+func (p *Phrases) Word(member int) (Word, bool) {
+	return Word{uint32(p.low[member]), uint32(p.size[member])}, len(p.words[member]) == 0
+}

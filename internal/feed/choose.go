@@ -32,22 +32,22 @@ func (f *Feed) choose(w *Worker) {
 	w.picks, w.sharedCost = w.picks[:0], 0
 	w.line.reset(len(f.slots))
 	w.plans = append(w.plans[:0], make([]plan, len(f.groups))...)
-	for n, changed := range w.glance.Changed {
-		w.plans[n].changed = changed
-	}
 	for n := range f.groups {
-		g, p := &f.groups[n], &w.plans[n]
+		g, p, indexes := &f.groups[n], &w.plans[n], f.Indexes[n*64:min(n*64+64, len(f.Indexes))]
+		if place >= 0 && f.cohort.wanted {
+			w.sharedCost += w.line.offer(p, w.shared.records[place:], len(w.shared.ages), n, indexes, g.cohort&^g.care)
+		} else {
+			p.changed = gatherBits(w.World.Changed, indexes)
+		}
 		if f.cohort.wanted {
-			passOver := p.changed&^g.cohort | g.care // an entrant is in care
-			w.demand[age] += bits.OnesCount64(p.changed &^ passOver)
-			if indexes := f.Indexes[n*64 : min(n*64+64, len(f.Indexes))]; place >= 0 {
-				w.sharedCost += w.line.offer(p, w.shared.records[place:], len(w.shared.ages), n, indexes, passOver)
-			}
+			w.demand[age] += bits.OnesCount64(p.changed & g.cohort &^ g.care)
 		}
 		for slot := range members(n, p.changed&^p.shared) {
-			prefetch.Value(&f.slots[slot])
-			w.World.At(f.Indexes[slot]).PrefetchHot()
+			w.Soon.Add(prefetch.Of(&f.slots[slot]))
+			w.Soon.Add(prefetch.Of(&w.World.At(f.Indexes[slot]).Interval))
+			w.Soon.Add(prefetch.Of(&w.World.At(f.Indexes[slot]).Public.Changed))
 		}
+		w.Soon.Begin()
 	}
 	for n := range f.groups {
 		for slot := range members(n, (w.plans[n].changed|f.groups[n].care)&^w.plans[n].shared) {
@@ -55,6 +55,19 @@ func (f *Feed) choose(w *Worker) {
 			f.consider(w, slot, paced, factor)
 		}
 	}
+}
+
+// gatherBits takes four at a time, since it can run for every client, entity in view and frame.
+func gatherBits(bits []uint8, indexes []int32) (set uint64) {
+	n := len(indexes)
+	for ; n >= 4; n -= 4 {
+		at := (*[4]int32)(indexes[n-4 : n])
+		set = set<<4 | uint64(bits[at[0]]+2*bits[at[1]]+4*(bits[at[2]]+2*bits[at[3]]))
+	}
+	for ; n > 0; n-- {
+		set = set<<1 | uint64(bits[indexes[n-1]])
+	}
+	return set
 }
 
 func (f *Feed) consider(w *Worker, slot int, paced bool, factor int32) {

@@ -3,7 +3,6 @@
 package feed
 
 import (
-	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/clock"
@@ -11,6 +10,7 @@ import (
 	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schedule"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
@@ -37,6 +37,9 @@ type Source struct {
 // A Worker is the scratch space and the record cache of one goroutine. What it holds never alters a packet.
 type Worker struct {
 	*Source
+	// Soon is for memory that the work in hand needs, and Later for that of the feeds or entities after it.
+	Soon, Later prefetch.List
+
 	glance      interest.Glance
 	critic      schedule.Critic
 	coder       codec.Coder
@@ -45,10 +48,14 @@ type Worker struct {
 	writer      wire.Writer
 	cache       cache
 	largestView int
+	upcoming    upcoming
 
 	// What the next frame's Plan goes by: entities that changed, and slots that could share, by the age of their basis.
 	moving int
 	demand [maxSharedAge + 1]int
+
+	// settled entities had news in the last frame, and will not be captured in the next.
+	settled []int32
 
 	// The rest is about the client in hand.
 	line       line
@@ -91,9 +98,7 @@ type Feed struct {
 	byRhythm  bool
 	free      []int32
 	inView    int
-	// departing holds the entities whose leaving the view is not acknowledged, and whether each has come back since.
-	// It must wait for that, or the client could draw it twice.
-	departing map[uint64]bool
+	departing departures
 	// loading counts the entities of the first frame that the client does not have yet.
 	loading    int
 	firstFrame int64
@@ -124,7 +129,7 @@ type Feed struct {
 
 // New returns the feed of a client that has nothing yet.
 func New(channels int) *Feed {
-	f := &Feed{departing: make(map[uint64]bool, 24)}
+	f := new(Feed)
 	f.streams.Out = make([]link.OutStream, wire.FirstChannel+channels)
 	f.transferred = f.onTransferred
 	f.sender.Start(note{model: wire.NewModel()})
@@ -141,11 +146,12 @@ func (f *Feed) InView() int { return f.inView }
 func (f *Feed) Send(w *Worker, to Sink) {
 	w.cache.begin(w.Frame, w.World.Capacity())
 	w.words = w.words[:0]
+	f.peek(w)
+	w.lookAhead()
 	f.applyAck(w)
-	if place := slices.Index(w.shared.ages, int(w.Frame-f.cohort.frame)); place >= 0 && f.cohort.wanted {
-		fetchRecords(w.shared.records[place:], len(w.shared.ages), f.Indexes)
-	}
+	f.prefetchShared(w)
 	f.follow(w)
+	w.Later.Continue(4)
 	f.address(w)
 	f.forcePredicted()
 
@@ -156,8 +162,11 @@ func (f *Feed) Send(w *Worker, to Sink) {
 		allowance = 0
 	}
 	f.choose(w)
+	w.Later.Continue(3)
 	f.countPredicted(w)
 	f.fit(w, allowance-f.reserveForStreams(allowance, interval))
+	w.Later.Continue(2)
 	f.write(w, to, allowance)
+	w.Later.Continue(1)
 	f.endFrame(w)
 }

@@ -31,7 +31,7 @@ func (f *Feed) groupOf(slot int) (g *group, bit uint64) { return &f.groups[slot/
 // members yields the slots in one set of the n-th group.
 func members(n int, set uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for set != 0 && yield(n*64+bits.TrailingZeros64(set)) {
+		for set != 0 && yield(n*64+bits.TrailingZeros64(set)&63) {
 			set &= set - 1
 		}
 	}

@@ -85,13 +85,23 @@ func (f *Feed) writeKnown(w *Worker, n *note, at *cursor, limit int) {
 // writeSurprises returns the slot at which the packet is full.
 func (f *Feed) writeSurprises(w *Worker, at *cursor, limit int) (end int) {
 	out := &w.writer
-	mayFill := out.Len()+bytesOf(at.stateCost)+at.surprises*wire.MaxSurpriseBytes > limit
-	recordsCost := 0
+	mayFill, recordsCost := false, 0
 	for n := at.From / 64; n < len(f.groups); n++ {
-		p := &w.plans[n]
-		surprises, expected := p.surprises(at.ByRhythm), p.expected(at.ByRhythm)
-		for slot := range members(n, (surprises|(p.shared|p.picked)*bit(mayFill))&between(n, at.From, wire.MaxSlots)) {
-			op, cost := f.recordOf(w, slot)
+		p, inside := &w.plans[n], between(n, at.From, wire.MaxSlots)
+		surprises, expected := p.surprises(at.ByRhythm)&inside, p.expected(at.ByRhythm)
+		if !mayFill && out.Len()+bytesOf(at.stateCost)+bits.OnesCount64(surprises)*wire.MaxSurpriseBytes <= limit {
+			for slot := range members(n, surprises) {
+				out.Surprise(slot)
+				out.Op(wire.Situation(expected>>(slot%64)&1), w.opOf(slot))
+			}
+			continue
+		}
+		for slot := at.From; !mayFill && slot < n*64; slot++ {
+			recordsCost += w.costOf(slot)
+		}
+		mayFill = true
+		for slot := range members(n, surprises|(p.shared|p.picked)&inside) {
+			cost := w.costOf(slot)
 			situation := wire.Situation(expected >> (slot % 64) & 1)
 			if recordsCost += cost; out.Len()+bytesOf(recordsCost) > limit {
 				out.Surprise(slot)
@@ -101,7 +111,7 @@ func (f *Feed) writeSurprises(w *Worker, at *cursor, limit int) (end int) {
 			}
 			if surprises>>(slot%64)&1 != 0 {
 				out.Surprise(slot)
-				out.Op(situation, op)
+				out.Op(situation, w.opOf(slot))
 			}
 		}
 	}
@@ -115,15 +125,24 @@ func between(n, from, to int) uint64 {
 	return below(to) &^ below(from)
 }
 
-func (f *Feed) recordOf(w *Worker, slot int) (op wire.Op, cost int) {
+func (w *Worker) opOf(slot int) wire.Op {
+	switch p, bit := &w.plans[slot/64], uint64(1)<<(slot%64); {
+	case p.picked&bit != 0:
+		return w.picks[w.pickOf[slot]].op
+	case p.shared&bit != 0:
+		return w.sharedOp(slot)
+	}
+	return wire.Absent
+}
+
+func (w *Worker) costOf(slot int) int {
 	switch p, bit := &w.plans[slot/64], uint64(1)<<(slot%64); {
 	case p.shared&bit != 0:
-		return w.sharedOp(slot), w.line.between(slot, slot+1).cost()
+		return w.line.between(slot, slot+1).cost()
 	case p.picked&bit != 0:
-		pick := &w.picks[w.pickOf[slot]]
-		return pick.op, int(pick.cost)
+		return int(w.picks[w.pickOf[slot]].cost)
 	}
-	return wire.Absent, 0
+	return 0
 }
 
 // sharedOp returns the op of a slot that takes a shared record.

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/entropy"
@@ -13,27 +12,32 @@ type sharedRecord struct {
 	label label
 }
 
-// A label is a record's count of words and its cost, in fields so wide that a view's labels can be added up, and a
-// bit which says that the entity has news but no plain Delta.
+// A label is a record's count of words and its cost, in fields so wide that a view's labels can be added up. Above
+// them, two bits say that the entity has news, and that this is no plain Delta. It is 0 for an entity with no news.
 type label uint64
 
 const (
 	perCost label = 1 << 32
-	isOdd   label = 1 << 63
+	isOdd   label = 1 << 62
+	isNews  label = 1 << 63
 )
 
 func (l label) words() int { return int(uint32(l)) }
-func (l label) cost() int  { return int(l &^ isOdd / perCost) }
+func (l label) cost() int  { return int(l % isOdd / perCost) }
 
 func (r *sharedRecord) set(words []entropy.Word, onCourse bool) {
 	if len(words) == 0 || len(words) > len(r.words) {
-		r.label = isOdd
+		r.label = isNews | isOdd
 		return
 	}
 	for i, word := range words {
 		r.words[i] = word
 	}
-	r.label = label(len(words)) + label(entropy.Cost(words))*perCost + label(bit(onCourse))*isOdd
+	r.label = isNews + label(len(words)) + label(entropy.Cost(words))*perCost + label(bit(onCourse))*isOdd
+}
+
+func (r *sharedRecord) setWord(word entropy.Word) {
+	r.words[0], r.label = word, isNews+1+label(word.Cost())*perCost
 }
 
 // A line holds the shared records of all of one client's slots, end to end, so that the coder can take long runs.
@@ -56,16 +60,15 @@ func (l *line) wordsOf(from, to int) []entropy.Word {
 	return l.words[l.before[from].words():l.before[to].words()]
 }
 
-// offer lines up the n-th group, and plans to share its records, but for some that it must pass over. Those must
-// include any entrant, whose news is not among the changed. It returns the cost of the rest.
-func (l *line) offer(p *plan, records []sharedRecord, stride, n int, indexes []int32, passOver uint64) (cost int) {
+// offer lines up the n-th group, plans to share the records of those of its slots that may, and returns their cost.
+func (l *line) offer(p *plan, records []sharedRecord, stride, n int, indexes []int32, mayShare uint64) (cost int) {
 	first := n * 64
-	odd := lineUp(l.words, l.before[first:][:len(indexes)+1], records, stride, indexes)
+	changed, odd := lineUp(l.words, l.before[first:][:len(indexes)+1], records, stride, indexes)
+	p.changed, p.shared, p.passedOver = changed, changed&mayShare, changed&^mayShare
 	cost = l.between(first, first+len(indexes)).cost()
-	for slot := range members(n, passOver) {
+	for slot := range members(n, p.passedOver) {
 		cost -= l.between(slot, slot+1).cost()
 	}
-	p.shared, p.passedOver = p.changed&^passOver, passOver
 	for slot := range members(n, odd&p.shared) {
 		p.shared &^= bit(l.between(slot, slot+1).words() == 0) << (slot % 64)
 	}
@@ -74,15 +77,17 @@ func (l *line) offer(p *plan, records []sharedRecord, stride, n int, indexes []i
 }
 
 // lineUpPortably copies each record whole and then steps over as many words as it has, because no branch on that could
-// be predicted. before[0] is given. It returns a bit for each record that is odd.
-func lineUpPortably(words []entropy.Word, before []label, records []sharedRecord, stride int, indexes []int32) uint64 {
-	sum, after, odd := before[0], before[1:][:len(indexes)], uint64(0)
+// be predicted. before[0] is given.
+func lineUpPortably(words []entropy.Word, before []label, records []sharedRecord, stride int, indexes []int32) (
+	news, odd uint64,
+) {
+	sum, after := before[0], before[1:][:len(indexes)]
 	for i, index := range indexes {
 		r := &records[int(index)*stride]
 		to := (*[3]entropy.Word)(words[sum.words():])
 		to[0], to[1], to[2] = r.words[0], r.words[1], r.words[2]
-		sum, odd = sum+r.label, odd<<1|uint64(r.label>>63)
+		sum, news, odd = sum+r.label, news>>1|uint64(r.label&isNews), odd>>1|uint64(r.label&isOdd)<<1
 		after[i] = sum
 	}
-	return bits.Reverse64(odd) >> (64 - len(indexes))
+	return news >> (64 - len(indexes)), odd >> (64 - len(indexes))
 }

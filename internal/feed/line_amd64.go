@@ -6,9 +6,4 @@ import "github.com/afterimage/afterimage/internal/entropy"
 // It checks no bounds, and needs at least one index.
 //
 //go:noescape
-func lineUp(words []entropy.Word, before []label, records []sharedRecord, stride int, indexes []int32) uint64
-
-// fetchRecords prefetches what lineUp will read.
-//
-//go:noescape
-func fetchRecords(records []sharedRecord, stride int, indexes []int32)
+func lineUp(words []entropy.Word, before []label, records []sharedRecord, stride int, indexes []int32) (news, odd uint64)

@@ -3,5 +3,3 @@
 package feed
 
 var lineUp = lineUpPortably
-
-func fetchRecords([]sharedRecord, int, []int32) {}

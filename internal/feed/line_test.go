@@ -17,26 +17,32 @@ func TestLineUpPutsRecordsEndToEnd(t *testing.T) {
 		for n := range words {
 			words[n] = entropy.Word{Low: r.Uint32(), Size: 1 + r.Uint32N(1<<31)}
 		}
-		records[i].set(words, r.IntN(4) == 0)
+		if r.IntN(4) > 0 {
+			records[i].set(words, r.IntN(4) == 0)
+		}
 	}
 	for slots := 1; slots <= 64; slots++ {
 		var indexes []int32
 		var want []entropy.Word
-		var wantOdd uint64
+		var wantNews, wantOdd uint64
 		var wantCost int
 		for slot := range slots {
 			indexes = append(indexes, r.Int32N(entities))
 			record := &records[indexes[slot]*stride]
 			want, wantCost = append(want, record.words[:record.label.words()]...), wantCost+record.label.cost()
+			wantNews |= bit(record.label != 0) << slot
 			wantOdd |= bit(record.label&isOdd != 0) << slot
 		}
-		for _, way := range []func([]entropy.Word, []label, []sharedRecord, int, []int32) uint64{lineUp, lineUpPortably} {
+		for _, way := range [...]lineUpFunc{lineUp, lineUpPortably} {
 			var l line
 			l.reset(slots)
-			odd := way(l.words, l.before, records, stride, indexes)
-			if got := l.wordsOf(0, slots); !slices.Equal(got, want) || odd != wantOdd || l.between(0, slots).cost() != wantCost {
-				t.Fatalf("%d slots: got %v and %b, want %v and %b", slots, got, odd, want, wantOdd)
+			news, odd := way(l.words, l.before, records, stride, indexes)
+			got, cost := l.wordsOf(0, slots), l.between(0, slots).cost()
+			if !slices.Equal(got, want) || cost != wantCost || news != wantNews || odd != wantOdd {
+				t.Fatalf("got %v %d %b %b, want %v %d %b %b", got, cost, news, odd, want, wantCost, wantNews, wantOdd)
 			}
 		}
 	}
 }
+
+type lineUpFunc func([]entropy.Word, []label, []sharedRecord, int, []int32) (news, odd uint64)

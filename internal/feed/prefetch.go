@@ -2,58 +2,130 @@ package feed
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
-// PrefetchStages is how many pointers deep Prefetch goes.
+// PrefetchStages is how many pointers deep a feed is fetched ahead of its Send.
 const PrefetchStages = 5
 
-// Prefetch asks for memory that Send will need. Call it with each stage in turn, with other work in between.
-func (f *Feed) Prefetch(stage int, frame int64) {
-	switch stage {
-	case 0:
-		prefetch.Value(f)
-	case 1:
-		prefetch.Slice(f.groups)
-		f.Observer.Prefetch()
-		prefetch.Slice(f.streams.Out)
-		prefetch.Slice(f.sender.Pending())
-		prefetch.Value(f.sender.Basis())
-	case 2:
+// Expect names the feed that this worker will send PrefetchStages feeds after its next, or nil. It must be called
+// before every Send, and no other goroutine may touch that feed meanwhile.
+func (w *Worker) Expect(f *Feed) {
+	w.upcoming.newest++
+	w.upcoming.at(0).feed = f
+}
+
+// upcoming is a ring of the feeds that are being fetched.
+type upcoming struct {
+	ring   [8]expected
+	newest uint
+}
+
+type expected struct {
+	feed *Feed
+	// busy[:count] are the first of the slots that its Send will probably look at. More would not stay in the cache.
+	busy  [wide.Size]uint16
+	count int
+}
+
+func (u *upcoming) at(stage uint) *expected { return &u.ring[(u.newest-stage)%uint(len(u.ring))] }
+
+func (e *expected) listBusy() {
+	e.count = 0
+	for n := range e.feed.groups {
+		g := &e.feed.groups[n]
+		for slot := range members(n, g.recent|g.care|(g.strayed[0]|g.strayed[1])&^g.cohort) {
+			if e.count == len(e.busy) {
+				return
+			}
+			e.busy[e.count] = uint16(slot)
+			e.count++
+		}
+	}
+}
+
+// Prepare stands in for a Send, while the first feeds are on their way.
+func (w *Worker) Prepare() {
+	w.lookAhead()
+	w.Later.Continue(1)
+}
+
+// lookAhead takes each of the upcoming feeds one pointer further.
+func (w *Worker) lookAhead() {
+	l := &w.Later
+	if f := w.upcoming.at(0).feed; f != nil {
+		l.Add(prefetch.Of(f))
+	}
+	if f := w.upcoming.at(1).feed; f != nil {
+		l.Add(prefetch.Elements(f.groups))
+		l.Add(prefetch.Elements(f.sender.Pending()))
+	}
+	if e := w.upcoming.at(2); e.feed != nil {
+		f := e.feed
+		e.listBusy()
 		for _, p := range f.sender.Pending() {
-			prefetch.Value(p)
+			l.Add(prefetch.Of(p))
 		}
-		for n := range f.groups {
-			g := &f.groups[n]
-			for slot := range members(n, g.recent|g.care) {
-				prefetch.Value(&f.slots[slot])
-			}
+		l.Add(prefetch.Of(f.sender.Basis()))
+		for _, slot := range e.busy[:e.count] {
+			l.Add(prefetch.Of(&f.slots[slot]))
 		}
-	case 3:
+	}
+	if e := w.upcoming.at(3); e.feed != nil {
+		f := e.feed
+		f.Observer.Prefetch(l)
 		for _, p := range f.sender.Pending() {
-			prefetch.Slice(p.Note.slots)
+			l.Add(prefetch.Elements(p.Note.slots))
 		}
-		prefetch.Slice(f.sender.Basis().Note.slots)
-		for n := range f.groups {
-			g := &f.groups[n]
-			for slot := range members(n, g.recent|g.care) {
-				if c := f.slots[slot].copy; c != nil {
-					c.PrefetchHot()
-				}
+		l.Add(prefetch.Elements(f.sender.Basis().Note.slots))
+		l.Add(prefetch.Elements(f.free[max(len(f.free)-1, 0):]))
+		for _, slot := range e.busy[:e.count] {
+			s := &f.slots[slot]
+			if s.copy != nil {
+				l.Add(s.copy.Hot())
+			}
+			if s.copy == nil || s.acked.Newest == 0 {
+				l.Add(prefetch.Of(&f.details[slot]))
+				l.Add(prefetch.Of(&f.Sights[slot]))
 			}
 		}
-	default:
-		for n := range f.groups {
-			g := &f.groups[n]
-			for slot := range members(n, g.recent|g.care) {
-				if s := &f.slots[slot]; s.copy != nil && s.copy.Changed == frame {
-					s.copy.Prefetch(s.depth(frame))
-				}
+	}
+	if e := w.upcoming.at(4); e.feed != nil {
+		f := e.feed
+		l.Add(prefetch.Elements(f.streams.Out))
+		for _, slot := range e.busy[:e.count] {
+			if s := &f.slots[slot]; s.copy != nil && s.copy.Changed == w.Frame {
+				s.copy.Prefetch(l, s.depth(w.Frame))
 			}
 		}
+		f.PrefetchMarkers(w.World)
+	}
+	l.Begin()
+}
+
+// peek asks for the entities that are about to enter or leave, and for their slots.
+func (f *Feed) peek(w *Worker) {
+	l := &w.Later
+	f.Peek(w.Index, &w.glance, func(e *world.Entity, slot int) {
+		if l.Add(e.Hot()); slot < 0 && len(f.free) > 0 {
+			slot = int(f.free[len(f.free)-1])
+		}
+		if slot >= 0 {
+			l.Add(prefetch.Of(&f.slots[slot]))
+			l.Add(prefetch.Of(&f.details[slot]))
+			l.Add(prefetch.Of(&f.Sights[slot]))
+		}
+	})
+}
+
+func (f *Feed) prefetchShared(w *Worker) {
+	if place := slices.Index(w.shared.ages, int(w.Frame-f.cohort.frame)); place >= 0 && f.cohort.wanted {
+		prefetch.Each(w.shared.records[place:], len(w.shared.ages), f.Indexes)
 	}
 }
 
@@ -65,23 +137,18 @@ func (s *slot) depth(frame int64) int {
 	return int(min(frame-s.acked.Newest, codec.MaxBasis)) + min(bits.OnesCount64(s.acked.Frames), codec.MaxBasis-1)
 }
 
-// Prefetch asks for what capturing an entity and coding it ahead will need.
+// Prefetch lists in Later what capturing an entity and coding it ahead will need.
 func (w *Worker) Prefetch(e *world.Entity) {
-	prefetch.Value((*byte)(e.Value))
-	if w.World.Changed[e.Index] == 0 || len(w.shared.ages) == 0 {
-		e.Public.Prefetch(0)
+	l, ages := &w.Later, w.shared.ages
+	l.Add(prefetch.Of((*byte)(e.Value)))
+	if w.World.Changed[e.Index] == 0 || len(ages) == 0 {
+		e.Public.Prefetch(l, 0)
 		return
 	}
-	e.Public.Prefetch(w.shared.ages[len(w.shared.ages)-1] + codec.MaxBasis - 1)
-	if kind := &w.shared.kinds[e.Kind.Index]; len(kind.all) > 0 && !w.squad.takes(e.Public.Form) {
-		kind.prefetch(e.Rank)
-	}
-}
-
-func (o *outlooks) prefetch(rank int32) {
-	first, lanes := int(rank)*o.depth, len(o.axes)/len(o.all)
-	if first < len(o.all) {
-		prefetch.Slice(o.all[first:][:o.depth])
-		prefetch.Slice(o.axes[first*lanes:][:o.depth*lanes])
+	e.Public.Prefetch(l, ages[len(ages)-1]+codec.MaxBasis-2)
+	if o := &w.shared.kinds[e.Kind.Index]; int(e.Rank)*o.depth < len(o.all) {
+		first, lanes := int(e.Rank)*o.depth, e.Kind.Public().MotionLanes
+		l.Add(prefetch.Elements(o.all[first:][:o.depth]))
+		l.Add(prefetch.Elements(o.axes[first*lanes:][:o.depth*lanes]))
 	}
 }

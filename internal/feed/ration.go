@@ -22,7 +22,11 @@ func (f *Feed) fit(w *Worker, allowance int) {
 	f.codeTogether(w)
 	for i := range w.picks {
 		f.codeFromCache(w, &w.picks[i])
+		if i%64 == 63 {
+			w.Soon.Fetch()
+		}
 	}
+	w.Soon.Fetch()
 	room := costPerByte*allowance - w.sharedCost
 	for i := 0; i < len(w.picks) && room >= 0; i++ {
 		room -= f.code(w, &w.picks[i])

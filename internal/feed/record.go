@@ -76,7 +76,7 @@ func (f *Feed) codeFromCache(w *Worker, p *pick) {
 			return
 		}
 	}
-	s.copy.Prefetch(int(min(age, codec.MaxBasis)) + codec.MaxBasis)
+	s.copy.Prefetch(&w.Soon, int(min(age, codec.MaxBasis))+codec.MaxBasis)
 }
 
 func (f *Feed) codeDelta(w *Worker, p *pick) bool {

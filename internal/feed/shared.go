@@ -7,6 +7,7 @@ import (
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/history"
+	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -22,9 +23,9 @@ const (
 // cohorts' only in age. So while an entity is being captured, and its history is in the cache, it is coded once for
 // each age that many clients had in the last frame.
 type shared struct {
-	ages []int
+	ages   []int
+	squads bool
 	// records goes by entity Index and then by age, so that neighbours share cache lines whatever their round trips.
-	// Only awake entities have any words there.
 	records []sharedRecord
 	kinds   []outlooks // by Kind
 }
@@ -33,7 +34,7 @@ func (sh *shared) recordsOf(index int32) []sharedRecord {
 	return sh.records[int(index)*len(sh.ages):][:len(sh.ages)]
 }
 
-// outlooks holds the surveys of one Kind, by Rank and frame.
+// outlooks holds the surveys of one Kind that has no squads, by Rank and frame.
 type outlooks struct {
 	all   []outlook
 	axes  []codec.Axis // of all
@@ -56,6 +57,10 @@ func (s *Source) Plan(workers []*Worker) {
 	var moving int
 	var demand [maxSharedAge + 1]int
 	for _, w := range workers {
+		for _, index := range w.settled {
+			clear(s.shared.recordsOf(index))
+		}
+		w.settled = w.settled[:0]
 		moving += w.moving
 		for age, slots := range w.demand {
 			demand[age] += slots
@@ -63,6 +68,7 @@ func (s *Source) Plan(workers []*Worker) {
 		w.moving, w.demand = 0, [maxSharedAge + 1]int{}
 	}
 	sh := &s.shared
+	sh.squads = wide.Supported && s.Cadence.TickRate%s.Cadence.SendRate == 0
 	had := len(sh.ages)
 	sh.ages = sh.ages[:0]
 	for age, slots := range demand {
@@ -76,16 +82,17 @@ func (s *Source) Plan(workers []*Worker) {
 	}
 	sh.records = append(sh.records, make([]sharedRecord, s.World.Capacity()*len(sh.ages)-len(sh.records))...)
 	if len(sh.ages) > 0 {
-		sh.makeOutlooks(s.World.Kinds)
+		s.makeOutlooks()
 	}
 }
 
-func (sh *shared) makeOutlooks(kinds []*world.Kind) {
+func (s *Source) makeOutlooks() {
+	sh, kinds := &s.shared, s.World.Kinds
 	sh.kinds = slices.Grow(sh.kinds, len(kinds)-len(sh.kinds))[:len(kinds)]
 	depth := min(1<<bits.Len(uint(sh.ages[len(sh.ages)-1]-sh.ages[0])), maxOutlookDepth)
 	for _, k := range kinds {
 		o, lanes := &sh.kinds[k.Index], k.Public().MotionLanes
-		if lanes == 0 || depth <= o.depth && len(k.All)*o.depth <= len(o.all) {
+		if lanes == 0 || s.hasSquads(k.Public()) || depth <= o.depth && len(k.All)*o.depth <= len(o.all) {
 			continue
 		}
 		o.depth = max(o.depth, depth)
@@ -106,7 +113,9 @@ func (w *Worker) CodeAhead(e *world.Entity) {
 		}
 		return
 	}
-	w.moving++
+	if w.moving++; e.Dormant {
+		w.settled = append(w.settled, e.Index)
+	}
 	afterGap, rhythmic := false, false
 	if c.UnderWay() < 2 {
 		_, frames := c.Pushes(w.Frame, 3)
@@ -114,7 +123,7 @@ func (w *Worker) CodeAhead(e *world.Entity) {
 		afterGap, rhythmic = gap > 1, gap > 1 && gap <= wire.MaxBeat && frames>>(2*gap)&1 != 0
 	}
 	// An entity whose news keeps a rhythm is left to each feed, which can expect it.
-	shareable := c.Changed == w.Frame && !rhythmic && e.Interval <= 1 && !e.Dormant &&
+	shareable := c.Changed == w.Frame && !rhythmic && e.Interval <= 1 &&
 		!c.Form.Chatty && c.Form.MotionLanes > 0 && len(c.Form.Blobs) == 0
 	for i, age := range w.shared.ages {
 		if !shareable {
@@ -128,8 +137,8 @@ func (w *Worker) CodeAhead(e *world.Entity) {
 // codeAhead returns an entity's record for the cohorts at a frame, if it has the history.
 func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) []entropy.Word {
 	c, b := &e.Public, &w.basis
-	if w.words = w.words[:0]; afterGap {
-		if newest, frames := c.Pushes(frame, codec.MaxBasis); w.gatherBasis(c, newest, frames, true) {
+	if w.words = w.words[:0]; afterGap || w.hasSquads(c.Form) {
+		if newest, frames := c.Pushes(frame, codec.MaxBasis); w.gatherBasis(c, newest, frames, afterGap) {
 			w.words = w.appendRecord(w.words, c)
 		}
 		return w.words

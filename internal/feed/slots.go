@@ -79,8 +79,7 @@ func (f *Feed) follow(w *Worker) {
 }
 
 func (f *Feed) enter(w *Worker, sight interest.Sight) {
-	if _, stillLeaving := f.departing[sight.Entity.ID]; stillLeaving {
-		f.departing[sight.Entity.ID] = true
+	if f.departing.noteReturn(sight.Entity.ID) {
 		return
 	}
 	i, ok := f.takeSlot()
@@ -154,7 +153,7 @@ func (f *Feed) depart(w *Worker, i int, wasDestroyed bool) {
 	if wasDestroyed {
 		s.flags |= destroyed
 	} else {
-		f.departing[f.details[i].id] = false
+		f.departing.add(f.details[i].id)
 	}
 	f.details[i].awaited, f.details[i].refs = int32(w.Frame), nil
 }
@@ -164,10 +163,9 @@ func (f *Feed) release(i int) {
 	if !f.isKnown(i) {
 		f.noteLoaded(i)
 	}
-	if f.departing[f.details[i].id] {
+	if f.departing.remove(f.details[i].id) {
 		f.LookAgain()
 	}
-	delete(f.departing, f.details[i].id)
 	g, bit := f.groupOf(i)
 	g.known, g.recent, g.care = g.known&^bit, g.recent&^bit, g.care&^bit
 	f.slots[i], f.details[i] = slot{}, details{}
@@ -190,7 +188,7 @@ func (f *Feed) unknownInView() (count int) {
 }
 
 func (f *Feed) noteLoaded(i int) {
-	if f.details[i].born <= f.firstFrame {
+	if f.loading != 0 && f.details[i].born <= f.firstFrame {
 		f.loading--
 	}
 }

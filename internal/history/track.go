@@ -9,14 +9,14 @@ const sinceLanes = 2
 // A Track holds the versions of one row, and of its blobs. A version is stored only when something changed, so an
 // entity at rest keeps its past for as long as it rests.
 type Track struct {
-	ring   []int32
-	blobs  [][]byte
 	newest int64
 	// run counts the versions before the newest that came on consecutive frames.
 	run         int32
 	head, count int32
 	size, width int32 // versions in the ring, a power of two, and lanes to each
+	ring        []int32
 	pool        *Pool
+	blobs       [][]byte
 }
 
 // A Version names a stored state until the next Push.
@@ -57,7 +57,9 @@ func (t *Track) Push(frame int64, row []int32, blobs [][]byte) {
 	stored := t.ring[t.head*t.width:][:t.width]
 	stored[0], stored[1] = int32(frame), int32(frame>>32)
 	copy(stored[sinceLanes:], row)
-	copy(t.Blobs(t.Newest()), blobs)
+	if len(blobs) > 0 {
+		copy(t.Blobs(t.Newest()), blobs)
+	}
 }
 
 // Len returns how many versions the track holds.
@@ -133,12 +135,12 @@ func (t *Track) search(frame int64) Version {
 }
 
 // Prefetch asks for the newest version, some before it, and the place of the next.
-func (t *Track) Prefetch(before int) {
+func (t *Track) Prefetch(l *prefetch.List, before int) {
 	from, to := t.head-min(int32(before), t.count), min(t.head+2, t.size)
 	if from < 0 {
-		prefetch.Slice(t.ring[(from+t.size)*t.width:])
+		l.Add(prefetch.Elements(t.ring[(from+t.size)*t.width:]))
 	}
-	prefetch.Slice(t.ring[max(from, 0)*t.width : to*t.width])
+	l.Add(prefetch.Elements(t.ring[max(from, 0)*t.width : to*t.width]))
 }
 
 // Row returns a version's lanes.

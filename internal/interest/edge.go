@@ -3,9 +3,12 @@ package interest
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -20,56 +23,18 @@ const (
 	rounding = 1e-5
 )
 
-// A traffic bounds how the world has moved, so that observers know where nothing can have entered or left.
-type traffic struct {
-	margin float32
-	// drift adds up the longest stride of each frame.
-	drift   float64
-	stride2 float32
-	// disturbances are the places where something in this frame did more than stride: it jumped, grew or was reviewed.
-	disturbances []world.Marker
-	last         []world.Marker // by entity
-}
-
-func (t *traffic) begin(w *world.World) {
-	t.last = slices.Grow(t.last, w.Capacity()-len(t.last))[:w.Capacity()]
-	t.stride2, t.disturbances = 0, slices.Grow(t.disturbances[:0], maxDisturbances)
-	for _, index := range w.Reviewed {
-		t.disturb(&w.Markers[index])
-	}
-}
-
-func (t *traffic) track(index int32, m *world.Marker) {
-	last, longest := &t.last[index], t.margin*strideShare
-	step2 := distance2(last.Pos, m.Pos)
-	if step2 > longest*longest || last.Reach != m.Reach || last.ObserverShare != m.ObserverShare {
-		t.disturb(last)
-		t.disturb(m)
-	} else if step2 > t.stride2 {
-		t.stride2 = step2
-	}
-	*last = *m
-}
-
-func (t *traffic) disturb(m *world.Marker) {
-	if len(t.disturbances) < maxDisturbances {
-		t.disturbances = append(t.disturbances, *m)
-	}
-}
-
-func (t *traffic) end() { t.drift += math.Sqrt(float64(t.stride2)) }
-
 // An edge lists all that can enter or leave a view until the observer and the traffic have used up the margin.
 type edge struct {
-	watched []watched
+	indexes []int32
+	// bounds holds the square of each one's reach, negated if it is out of view.
+	bounds []float32
+	slots  []int32
 	// As they were when the list was made.
 	from   geom.Vec3
 	radius float32
 	drift  float64
 	valid  bool
 }
-
-type watched struct{ index, slot int32 }
 
 // calm reports whether only strides can have changed the view in this frame.
 func (o *Observer) calm(t *traffic) bool {
@@ -94,43 +59,82 @@ func (o *Observer) edgeHolds(t *traffic) bool {
 // chart makes the edge anew. It fails if too much lies there to be worth listing.
 func (o *Observer) chart(x *Index, g *Glance) bool {
 	e, markers := &o.edge, x.world.Markers
-	*e = edge{slices.Grow(e.watched[:0], cap(o.Indexes)/2), o.Points[0], o.Radius, x.traffic.drift, true}
+	room := cap(o.Indexes) / 2
+	e.indexes, e.bounds = slices.Grow(e.indexes[:0], room), slices.Grow(e.bounds[:0], room)
+	e.slots, e.from, e.radius, e.drift, e.valid = slices.Grow(e.slots[:0], room), o.Points[0], o.Radius, x.traffic.drift, true
 	g.begin(x.world)
 	g.mark(o.Indexes)
 	for slot, index := range o.Indexes {
 		m := &markers[index]
 		if near := o.reach(m)*(1-rounding) - x.traffic.margin; near < 0 || distance2(e.from, m.Pos) > near*near {
-			e.watch(index, int32(slot))
+			e.watch(index, int32(slot), o.reach2(m))
 		}
 	}
 	o.search(x, x.traffic.margin, g, func(index int32) {
 		g.marks[index].look = g.look
 		if m := &markers[index]; distance2(e.from, m.Pos) > o.reach2(m) || o.clearance(x.world.At(index)) != Denied {
-			e.watch(index, noSlot)
+			e.watch(index, noSlot, -o.reach2(m))
 		}
 	})
 	return e.valid
 }
 
-func (e *edge) watch(index, slot int32) {
-	if e.valid = len(e.watched) < cap(e.watched); e.valid {
-		e.watched = append(e.watched, watched{index, slot})
+func (e *edge) watch(index, slot int32, bound float32) {
+	if e.valid = len(e.indexes) < cap(e.indexes); e.valid {
+		e.indexes, e.slots, e.bounds = append(e.indexes, index), append(e.slots, slot), append(e.bounds, bound)
 	}
+}
+
+// move notes that the i-th has entered a slot, or left it.
+func (e *edge) move(i, slot int32) {
+	e.slots[i], e.bounds[i] = slot, float32(math.Copysign(float64(e.bounds[i]), float64(slot)))
 }
 
 // admit notes the slot of an entrant. One that is not among a few candidates has the edge made anew.
 func (e *edge) admit(candidates []int32, index, slot int32) {
 	const few = 32
 	for i := 0; e.valid && i < min(len(candidates), few); i++ {
-		if it := &e.watched[candidates[i]]; it.index == index {
-			it.slot = slot
+		if e.indexes[candidates[i]] == index {
+			e.move(candidates[i], slot)
 			return
 		}
 	}
 	e.valid = false
 }
 
-// glimpse finds what a full look would, from the edge alone.
+// scan lists what is on the other side of the edge than its slot says.
+func (o *Observer) scan(w *world.World, g *Glance) {
+	g.crossed = g.crossed[:0]
+	e := &o.edge
+	for first := 0; first < len(e.indexes); first += 64 {
+		indexes := e.indexes[first:min(first+64, len(e.indexes))]
+		suspects := ^uint64(0) >> (64 - len(indexes))
+		if wide.Supported {
+			suspects &= nearCrossing(&w.Markers[0], unsafe.Sizeof(w.Markers[0]), indexes, &e.bounds[first], &o.Points[0])
+		}
+		for ; suspects != 0; suspects &= suspects - 1 {
+			i := first + bits.TrailingZeros64(suspects)
+			m := &w.Markers[e.indexes[i]]
+			if bit(distance2(o.Points[0], m.Pos) <= o.reach2(m)) == bit(math.Signbit(float64(e.bounds[i]))) {
+				g.crossed = append(g.crossed, int32(i))
+			}
+		}
+	}
+}
+
+// Peek may come just before Look. It yields the entities that will probably enter or leave, with their slots or -1,
+// so that their memory can be fetched while there is other work to do.
+func (o *Observer) Peek(x *Index, g *Glance, crossing func(e *world.Entity, slot int)) {
+	if g.peeked = o.calm(&x.traffic) && o.edgeHolds(&x.traffic); !g.peeked {
+		return
+	}
+	o.scan(x.world, g)
+	for _, i := range g.crossed {
+		crossing(x.world.At(o.edge.indexes[i]), int(o.edge.slots[i]))
+	}
+}
+
+// glimpse follows scan. It finds what a full look would, from the edge alone.
 func (o *Observer) glimpse(w *world.World, g *Glance) {
 	g.begin(w)
 	if g.inside = g.inside[:0]; w.HasFamilies() {
@@ -138,24 +142,17 @@ func (o *Observer) glimpse(w *world.World, g *Glance) {
 	} else {
 		g.unmarked = o
 	}
-	g.gatherChanged(w.Changed, o.Indexes)
-	markers, from := w.Markers, o.Points[0]
-	for i, it := range o.edge.watched {
-		m := &markers[it.index]
-		if bit(distance2(from, m.Pos) <= o.reach2(m)) == bit(it.slot != noSlot) {
-			continue
-		}
-		if it.slot == noSlot {
-			g.inside = append(g.inside, int32(i))
-		} else if !o.review(w, g, int(it.slot)) {
-			o.edge.watched[i].slot = noSlot
-			g.Changed[it.slot/64] &^= 1 << (it.slot % 64)
+	for _, i := range g.crossed {
+		if slot := o.edge.slots[i]; slot == noSlot {
+			g.inside = append(g.inside, i)
+		} else if !o.review(w, g, int(slot)) {
+			o.edge.move(i, noSlot)
 		}
 	}
 	slices.SortFunc(g.Left, func(a, b Departure) int { return cmp.Compare(a.Slot, b.Slot) })
 	o.considerUnplaced(w, g)
 	o.shun(w, g)
 	for _, i := range g.inside {
-		o.consider(w, w.At(o.edge.watched[i].index), g)
+		o.consider(w, w.At(o.edge.indexes[i]), g)
 	}
 }

@@ -17,7 +17,6 @@ func (o *Observer) Admits(child *world.Entity) (Sight, bool) {
 // Evict takes an entity out of its slot, after Look.
 func (o *Observer) Evict(g *Glance, slot int) {
 	g.marks[o.Indexes[slot]].slot = noSlot
-	g.Changed[slot/64] &^= 1 << (slot % 64)
 	o.Sights[slot], o.Indexes[slot] = Sight{}, world.NoEntity
 	o.edge.valid = false
 }

@@ -1,8 +1,6 @@
 package interest
 
 import (
-	"slices"
-
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -26,8 +24,6 @@ type Glance struct {
 	Regraded []int
 	// Entering is nearest first. Ties go by age, so the order reveals nothing of entities that are hidden.
 	Entering []Entrant
-	// Changed has a bit for each slot that stayed in view and whose entity has news.
-	Changed []uint64
 	// Afresh says that the observer was changed, so that anything may have become visible.
 	Afresh bool
 
@@ -36,7 +32,10 @@ type Glance struct {
 	look  uint32
 	// unmarked is the observer, if its look had no need to mark what is in view.
 	unmarked *Observer
-	inside   []int32 // places in its edge of what is in range and not in view
+	// peeked says that crossed, which holds places in the edge, is ready for the next Look.
+	peeked  bool
+	crossed []int32
+	inside  []int32 // places in its edge of what is in range and not in view
 }
 
 type mark struct {
@@ -68,24 +67,4 @@ func (g *Glance) SlotOf(e *world.Entity) (int, bool) {
 	}
 	m := g.marks[e.Index]
 	return int(m.slot), m.look == g.look && m.slot != noSlot
-}
-
-func (g *Glance) gatherChanged(changed []uint8, indexes []int32) {
-	g.Changed = g.Changed[:0]
-	for group := range slices.Chunk(indexes, 64) {
-		g.Changed = append(g.Changed, gatherBits(changed, group))
-	}
-}
-
-// gatherBits runs for every client, entity in view and frame, so it takes four at a time.
-func gatherBits(bits []uint8, indexes []int32) (set uint64) {
-	n := len(indexes)
-	for ; n >= 4; n -= 4 {
-		at := (*[4]int32)(indexes[n-4 : n])
-		set = set<<4 | uint64(bits[at[0]]+2*bits[at[1]]+4*(bits[at[2]]+2*bits[at[3]]))
-	}
-	for ; n > 0; n-- {
-		set = set<<1 | uint64(bits[indexes[n-1]])
-	}
-	return set
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -64,7 +65,9 @@ func (x *Index) Rebuild() {
 	for _, k := range w.Kinds {
 		if k.Placed {
 			common := x.layerOf("", k)
-			for _, e := range k.Awake {
+			for i, e := range k.Awake {
+				const lookAhead = 16
+				prefetch.Value(&k.Awake[min(i+lookAhead, len(k.Awake)-1)].Access.Zones)
 				x.add(e, common, false)
 			}
 		}
@@ -100,7 +103,7 @@ func (x *Index) add(e *world.Entity, common *layer, filed bool) {
 		return
 	}
 	m := &x.world.Markers[e.Index]
-	x.traffic.track(e.Index, m)
+	x.traffic.track(e, m)
 	addTo := func(l *layer) {
 		x.home[e.Index] = l.grid(filed)
 		l.grid(filed).add(m.Pos, e.Index, e.Extent)

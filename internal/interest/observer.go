@@ -64,11 +64,16 @@ func (o *Observer) Place(g *Glance, slot int, s Sight) {
 func (o *Observer) Look(x *Index, g *Glance) {
 	o.changed, o.looked = o.changed || !o.looked, true
 	g.Afresh = o.changed
-	if o.calm(&x.traffic) && (o.edgeHolds(&x.traffic) || o.chart(x, g)) {
+	switch {
+	case g.peeked && !o.changed:
 		o.glimpse(x.world, g)
-	} else {
+	case o.calm(&x.traffic) && (o.edgeHolds(&x.traffic) || o.chart(x, g)):
+		o.scan(x.world, g)
+		o.glimpse(x.world, g)
+	default:
 		o.lookEverywhere(x, g)
 	}
+	g.peeked = false
 	slices.SortFunc(g.Entering, func(a, b Entrant) int {
 		return cmp.Or(cmp.Compare(a.distance2, b.distance2), cmp.Compare(a.Entity.ID, b.Entity.ID))
 	})
@@ -85,11 +90,16 @@ func (o *Observer) lookEverywhere(x *Index, g *Glance) {
 }
 
 // Prefetch asks for the memory that a usual Look needs.
-func (o *Observer) Prefetch() {
-	prefetch.Slice(o.Points)
-	prefetch.Slice(o.Indexes)
-	prefetch.Slice(o.edge.watched)
+func (o *Observer) Prefetch(l *prefetch.List) {
+	l.Add(prefetch.Elements(o.Points))
+	l.Add(prefetch.Elements(o.Indexes))
+	l.Add(prefetch.Elements(o.edge.indexes))
+	l.Add(prefetch.Elements(o.edge.bounds))
+	l.Add(prefetch.Elements(o.edge.slots))
 }
+
+// PrefetchMarkers follows Prefetch, once that has had its time.
+func (o *Observer) PrefetchMarkers(w *world.World) { prefetch.Each(w.Markers, 1, o.edge.indexes) }
 
 // Distance2 returns an entity's squared distance from the nearest viewpoint, or 0 if there is none to measure.
 func (o *Observer) Distance2(w *world.World, e *world.Entity) float32 {
@@ -136,12 +146,11 @@ func (o *Observer) recheck(w *world.World, g *Glance) {
 		from = o.Points[0]
 	}
 	g.mark(o.Indexes)
-	g.gatherChanged(w.Changed, o.Indexes)
 	markers := w.Markers
 	for slot, index := range o.Indexes {
 		m := &markers[index]
-		if bit(distance2(from, m.Pos) > o.reach2(m))|m.Reviewed|always != 0 && !o.review(w, g, slot) {
-			g.Changed[slot/64] &^= 1 << (slot % 64)
+		if bit(distance2(from, m.Pos) > o.reach2(m))|m.Reviewed|always != 0 {
+			o.review(w, g, slot)
 		}
 	}
 }

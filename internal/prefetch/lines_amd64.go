@@ -4,3 +4,12 @@ import "unsafe"
 
 //go:noescape
 func lines(p unsafe.Pointer, bytes uintptr)
+
+//go:noescape
+func each(p unsafe.Pointer, stride uintptr, indexes *int32, n int)
+
+//go:noescape
+func ends(spans *Span, n int)
+
+//go:noescape
+func middles(spans *Span, n int)

@@ -6,3 +6,7 @@ import "unsafe"
 
 // Fetching early changes only speed, so elsewhere it is left out.
 func lines(unsafe.Pointer, uintptr) {}
+
+func each(unsafe.Pointer, uintptr, *int32, int) {}
+func ends(*Span, int)                           {}
+func middles(*Span, int)                        {}

@@ -14,5 +14,9 @@ func Slice[T any](s []T) {
 	}
 }
 
-// Bytes fetches so many bytes from p on.
-func Bytes(p unsafe.Pointer, n uintptr) { lines(p, n) }
+// Each fetches the line in which s[index*stride] begins, for each index. One out of range does no harm.
+func Each[T any](s []T, stride int, indexes []int32) {
+	if len(s) > 0 && len(indexes) > 0 {
+		each(unsafe.Pointer(&s[0]), uintptr(stride)*unsafe.Sizeof(s[0]), &indexes[0], len(indexes))
+	}
+}

@@ -9,11 +9,19 @@ func AngleStep(bits int) float64 { return turn / float64(int64(1)<<bits) }
 
 // Angle returns the lane nearest to a finite angle, wrapped into -2^(bits-1)..2^(bits-1)-1.
 func Angle(radians float64, bits int) int32 {
-	if math.Abs(radians) > 1e6 {
+	if math.Abs(radians) > ModestAngle {
 		radians = math.Remainder(radians, turn)
 	}
-	spare := 64 - bits
-	return int32(round(radians/AngleStep(bits)) << spare >> spare)
+	return AngleWithin(radians, AngleStep(bits), bits)
+}
+
+// ModestAngle is the largest that needs no reducing.
+const ModestAngle = 1e6
+
+// AngleWithin is a short cut for Angle, given its AngleStep, up to a ModestAngle.
+func AngleWithin(radians, step float64, bits int) int32 {
+	spare := (64 - bits) & 63
+	return int32(round(radians/step) << spare >> spare)
 }
 
 // Wrap returns the same angle within [-π, π).

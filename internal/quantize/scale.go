@@ -88,6 +88,12 @@ func (s *Scale) Lane(v float64) (lane int32, ok bool) {
 	return int32(round(steps)), true
 }
 
+// LaneWithin is a short cut for Lane, if v is finite and needs no clamping.
+func (s *Scale) LaneWithin(v float64) (lane int32, ok bool) {
+	steps := (v - s.Origin) / s.Step
+	return int32(round(steps)), steps > float64(s.Min) && steps < float64(s.Max)
+}
+
 // Value returns the float that lane stands for.
 func (s *Scale) Value(lane int32) float64 { return Stepped(lane, s.Step, s.Origin) }
 

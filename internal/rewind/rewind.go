@@ -6,7 +6,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/pose"
@@ -19,7 +18,6 @@ type Past struct {
 	index  *interest.Index
 	frame  int64
 	frames []frame // a ring
-	last   []place // by entity Index
 	memory []float64
 }
 
@@ -29,38 +27,16 @@ type frame struct {
 	jumpers  []uint64
 }
 
-type place struct {
-	id        uint64
-	pos       geom.Vec3
-	teleports uint32
-}
-
 // New returns a Past that goes back a number of frames.
 func New(w *world.World, index *interest.Index, frames int) *Past {
 	return &Past{world: w, index: index, frames: make([]frame, frames+1)}
 }
 
-// Record follows the capture of each frame.
+// Record follows the indexing of each frame.
 func (p *Past) Record(number int64) {
-	w, f := p.world, &p.frames[number%int64(len(p.frames))]
-	p.frame, p.last = number, slices.Grow(p.last, w.Capacity()-len(p.last))[:w.Capacity()]
-	f.farthest, f.jumpers = 0, f.jumpers[:0]
-	for _, k := range w.Kinds {
-		for _, e := range k.Awake {
-			if !k.Placed || e.Dead {
-				continue
-			}
-			was, now := p.last[e.Index], place{e.ID, w.Markers[e.Index].Pos, e.Teleports()}
-			if p.last[e.Index] = now; was.id != e.ID {
-				continue
-			}
-			if was.teleports != now.teleports {
-				f.jumpers = append(f.jumpers, e.ID)
-			} else if d := now.pos.Distance(was.pos); d > f.farthest {
-				f.farthest = d
-			}
-		}
-	}
+	jumpers, farthest := p.index.Moves()
+	f := &p.frames[number%int64(len(p.frames))]
+	p.frame, f.farthest, f.jumpers = number, farthest, append(f.jumpers[:0], jumpers...)
 }
 
 // Clamp returns the nearest time, in ticks, that the Past can answer for.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/quantize"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
@@ -27,7 +28,7 @@ func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
 	}
 	resting := cam.capture(w, e, &e.Public, e.Kind.forms[0], frame)
 	changed := e.Public.Changed == frame
-	for i := range e.special {
+	for i := 0; e.Kind.hasSpecial && i < len(e.special); i++ {
 		viewer := schema.Viewer(i + 1)
 		wanted := viewer == schema.Owner && e.Access.Owner != 0 || viewer == schema.Teammate && e.Access.Team != ""
 		if e.special[i] == nil && wanted && e.Kind.forms[viewer] != e.Kind.forms[0] {
@@ -38,7 +39,9 @@ func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
 			changed = changed || e.special[i].Changed == frame
 		}
 	}
-	e.Dormant = e.Asleep && resting
+	if e.Dormant = e.Asleep && resting; e.Dormant && !w.anySettled.Load() {
+		w.anySettled.Store(true)
+	}
 	if w.Changed[e.Index] = 0; changed {
 		w.Changed[e.Index] = 1
 	}
@@ -46,14 +49,14 @@ func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
 
 func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64) (resting bool) {
 	first, last := !c.IsOpen(), form.zero
-	var lastBlobs [][]byte
 	if !first {
-		last, lastBlobs = c.Row(c.Newest()), c.Blobs(c.Newest())
+		last = c.Row(c.Newest())
 	}
 	cam.row = append(cam.row[:0], last...)
 	row := cam.row
 	form.Projection.Quantize(e.Value, row, &e.Kind.faults)
-	blobsChanged := cam.captureBlobs(e, form, lastBlobs)
+	cam.blobs = cam.blobs[:0]
+	blobsChanged := len(form.Blobs) > 0 && cam.captureBlobs(e, c, form)
 	if form.MaxRefs > 0 {
 		c.Refs = form.Projection.AppendRefs(c.Refs[:0], e.Value)
 	}
@@ -110,12 +113,11 @@ func (c *Copy) rests(steps uint32, wasResting bool) bool {
 }
 
 // captureBlobs fills cam.blobs, sharing each blob that is as it was.
-func (cam *Camera) captureBlobs(e *Entity, form *Form, last [][]byte) (changed bool) {
-	cam.blobs = cam.blobs[:0]
+func (cam *Camera) captureBlobs(e *Entity, c *Copy, form *Form) (changed bool) {
 	for i := range form.Blobs {
 		var blob []byte
-		if last != nil {
-			blob = last[i]
+		if c.IsOpen() {
+			blob = c.Blobs(c.Newest())[i]
 		}
 		cam.packed = form.Projection.AppendBlob(cam.packed[:0], i, e.Value, blob, &e.Kind.faults)
 		if !bytes.Equal(cam.packed, blob) {
@@ -130,19 +132,25 @@ func (cam *Camera) captureBlobs(e *Entity, form *Form, last [][]byte) (changed b
 func (e *Entity) place(w *World, form *Form, row []int32, first bool) {
 	var at [3]float64
 	position := &form.Motions[form.Position]
-	position.Read(row, at[:])
+	if lanes := row[position.Lane:]; position.Grain == schema.Stepped && position.Dims == 3 {
+		step, origin := position.Step, position.Origin
+		at[0], at[1] = quantize.Stepped(lanes[0], step, origin), quantize.Stepped(lanes[1], step, origin)
+		at[2] = quantize.Stepped(lanes[2], step, origin)
+	} else {
+		position.Read(row, at[:])
+	}
 	if speed := form.Projection.TeleportSpeed; speed > 0 && !first && !e.reattached() {
 		var was [3]float64
 		position.Read(e.Public.Row(e.Public.Newest()), was[:])
 		cadence := w.config.Cadence
-		if vec(at).Distance(vec(was)) > float32(speed*float64(cadence.LongestGap())/float64(cadence.TickRate)) {
+		if vec(&at).Distance(vec(&was)) > float32(speed*float64(cadence.LongestGap())/float64(cadence.TickRate)) {
 			e.teleports++
 		}
 	}
-	w.mark(e, at)
+	w.mark(e, &at)
 }
 
-func (w *World) mark(e *Entity, at [3]float64) {
+func (w *World) mark(e *Entity, at *[3]float64) {
 	if w.config.Flat {
 		at[1] = 0
 	}
@@ -150,7 +158,7 @@ func (w *World) mark(e *Entity, at [3]float64) {
 }
 
 // vec keeps coordinates where squared distances cannot overflow.
-func vec(at [3]float64) geom.Vec3 {
+func vec(at *[3]float64) geom.Vec3 {
 	const far = Everywhere / 8
 	bounded := func(v float64) float32 {
 		if v > far {

@@ -14,8 +14,7 @@ import (
 // Everywhere is a reach without limit whose square still fits a float32.
 const Everywhere = 1e18
 
-// An Entity is the server's record of one of the game's values. What every frame reads comes first, and its size is
-// a whole number of cache lines.
+// An Entity is the server's record of one of the game's values. What every frame reads comes first.
 type Entity struct {
 	Index     int32 // reused after the entity has gone
 	Interval  int32 // least frames between updates
@@ -41,13 +40,10 @@ type Entity struct {
 	Priority float32
 	Origin   Origin
 	special  [schema.Teammate]*Copy // for the other viewers, if they receive something else
-	_        [8]byte
 }
 
-// PrefetchHot asks for what every frame reads of an entity.
-func (e *Entity) PrefetchHot() {
-	prefetch.Bytes(unsafe.Pointer(e), unsafe.Offsetof(e.Public)+hotBytes)
-}
+// Hot returns the part of an entity that every frame reads.
+func (e *Entity) Hot() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Public)+hotBytes) }
 
 // Access is who may see an entity.
 type Access struct {
@@ -80,10 +76,10 @@ type Copy struct {
 	reliable []int32 // as last noted
 }
 
-const hotBytes = 64
+const hotBytes = 88 // up to the blobs
 
-// PrefetchHot asks for what coding a record reads of a Copy.
-func (c *Copy) PrefetchHot() { prefetch.Bytes(unsafe.Pointer(c), hotBytes) }
+// Hot returns the part of a Copy that coding a record reads.
+func (c *Copy) Hot() prefetch.Span { return prefetch.Start(c, hotBytes) }
 
 // UnderWay returns how many of the newest versions came on consecutive frames, with no rest or teleport among them.
 func (c *Copy) UnderWay() int { return min(int(c.underWay), c.Len()) }

@@ -190,7 +190,8 @@ func (w *World) carry() {
 	for _, k := range w.attachable {
 		for _, e := range k.Awake {
 			if !e.Dead && (e.Parent() != nil || e.reattached()) {
-				if w.mark(e, e.capturedPlace().Position()); e.Parent() == nil {
+				at := e.capturedPlace().Position()
+				if w.mark(e, &at); e.Parent() == nil {
 					w.stir(e) // its parent may have hidden it from those who see it from anywhere
 				}
 				// A child can be moved while it sleeps, so it is never filed among those that stay put.

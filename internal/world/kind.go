@@ -44,6 +44,7 @@ type Kind struct {
 	forms       [schema.Teammate + 1]*Form
 	faults      faults
 	hasReliable bool
+	hasSpecial  bool // some viewer receives another Form
 }
 
 // A Form is a Kind as one kind of viewer receives it.
@@ -78,6 +79,7 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 		}
 	}
 	k.Placed, k.HasTeam = k.forms[0].Position >= 0, k.forms[schema.Teammate] != k.forms[0]
+	k.hasSpecial = k.HasTeam || k.forms[schema.Owner] != k.forms[0]
 	w.Kinds = append(w.Kinds, k)
 	if k.Public().Attachable {
 		w.attachable = append(w.attachable, k)

@@ -57,6 +57,7 @@ type World struct {
 	byID       map[uint64]*Entity // only in a region
 	count      int
 	faults     atomic.Int64
+	anySettled atomic.Bool // in this frame
 	row, lanes []int32
 }
 
@@ -99,9 +100,9 @@ func (w *World) Find(id uint64) *Entity {
 }
 
 // Prefetch asks for the record that Find will read.
-func (w *World) Prefetch(id uint64) {
+func (w *World) Prefetch(l *prefetch.List, id uint64) {
 	if index := int32(id % MaxEntities); index < w.used && len(w.chunks) > 0 {
-		prefetch.Value(w.At(index))
+		l.Add(prefetch.Start(w.At(index), unsafe.Offsetof(Entity{}.Access)))
 	}
 }
 
@@ -237,6 +238,9 @@ func (w *World) Sweep() {
 		if e := w.At(index); e.Global() {
 			w.ReviewedGlobals = append(w.ReviewedGlobals, e)
 		}
+	}
+	if !w.anySettled.Swap(false) && len(w.dead) == 0 {
+		return
 	}
 	for _, k := range w.Kinds {
 		k.Awake = slices.DeleteFunc(k.Awake, func(e *Entity) bool {

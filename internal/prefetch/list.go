@@ -1,0 +1,74 @@
+package prefetch
+
+import "unsafe"
+
+// A Span is a stretch of memory. It keeps nothing alive, since fetching from any address is harmless.
+type Span struct{ at, bytes uintptr }
+
+// Start returns the span of a value's first bytes.
+func Start[T any](p *T, bytes uintptr) Span { return Span{uintptr(unsafe.Pointer(p)), bytes} }
+
+// Of returns the span of a value.
+func Of[T any](p *T) Span { return Start(p, unsafe.Sizeof(*p)) }
+
+// Elements returns the span of a slice's elements.
+func Elements[T any](s []T) Span {
+	return Start(unsafe.SliceData(s), uintptr(len(s))*unsafe.Sizeof(s[0]))
+}
+
+// Behind returns the span of the start of the value that an interface holds.
+func Behind[I any](held I) Span { return Span{(*[2]uintptr)(unsafe.Pointer(&held))[1], lineBytes} }
+
+const (
+	lineBytes = 64
+	listSize  = 256
+)
+
+// A List fetches scattered spans together. The processor stalls on a fetch until it has translated the address, which
+// for a page that it has not seen lately takes as long as a miss. Back to back, those waits overlap.
+// A List that overflows forgets some spans.
+type List struct {
+	all, long     [listSize]Span
+	count, longs  uint8
+	longsFinished uint8
+}
+
+// Add lists a span.
+func (l *List) Add(s Span) {
+	l.all[l.count], l.long[l.longs] = s, s
+	l.count, l.longs = l.count+oneIf(s.bytes > 0), l.longs+oneIf(s.bytes > lineBytes)
+}
+
+func oneIf(condition bool) uint8 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// Begin fetches both ends of the spans that were added since the last Begin.
+func (l *List) Begin() {
+	if l.count > 0 {
+		ends(&l.all[0], int(l.count))
+	}
+	l.count = 0
+}
+
+// Continue fetches the rest of one in so many of the unfinished spans. A processor has only so many lines under way,
+// so it pays to do other work in between.
+func (l *List) Continue(parts int) {
+	if left := l.longs - l.longsFinished; left > 0 {
+		n := (uint32(left) + uint32(parts) - 1) / uint32(parts)
+		middles(&l.long[l.longsFinished], min(int(n), listSize-int(l.longsFinished)))
+		l.longsFinished += uint8(n)
+	}
+	if l.longsFinished == l.longs {
+		l.longs, l.longsFinished = 0, 0
+	}
+}
+
+// Fetch is Begin and all the rest.
+func (l *List) Fetch() {
+	l.Begin()
+	l.Continue(1)
+}
