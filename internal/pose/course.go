@@ -3,6 +3,7 @@ package pose
 import (
 	"math"
 
+	"github.com/afterimage/afterimage/internal/quantize"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
@@ -15,35 +16,79 @@ type Sample struct {
 // A Course is motion at a steady rate, from one time to another and still after that.
 type Course struct {
 	Start, End float64
-	origin     []float64
-	rate       []float64
+	memory     []float64
 }
 
 // Use gives the course its memory: two poses' worth.
-func (c *Course) Use(memory []float64) {
-	c.origin, c.rate = memory[:len(memory)/2], memory[len(memory)/2:]
+func (c *Course) Use(memory []float64) { c.memory = memory }
+
+func (c *Course) parts() (origin, rate []float64) {
+	half := len(c.memory) >> 1
+	return c.memory[:half], c.memory[half:]
 }
+
+func (c *Course) elapsed(t float64) float64 { return max(min(t, c.End)-c.Start, 0) }
 
 // At sets out to the pose at a time.
 func (c *Course) At(l *schema.Layout, out []float64, t float64) {
-	Move(l, out, c.origin, c.rate, max(min(t, c.End)-c.Start, 0))
+	origin, rate := c.parts()
+	Move(l, out, origin, rate, c.elapsed(t))
+}
+
+// Set makes the course the same as another, in its own memory.
+func (c *Course) Set(l *schema.Layout, other *Course) {
+	c.Start, c.End = other.Start, other.End
+	origin, rate := c.parts()
+	otherOrigin, otherRate := other.parts()
+	copy(origin, otherOrigin[:l.PoseLen])
+	copy(rate, otherRate[:l.PoseLen])
 }
 
 // Hold stays at a sample.
 func (c *Course) Hold(l *schema.Layout, s Sample) {
 	c.Start, c.End = float64(s.Tick), float64(s.Tick)
-	l.Pose(s.Row, c.origin)
-	clear(c.rate)
+	origin, rate := c.parts()
+	l.Pose(s.Row, origin)
+	clear(rate)
+}
+
+// Join goes straight from one sample to a later one.
+func (c *Course) Join(l *schema.Layout, from, to Sample) {
+	c.Start, c.End = float64(from.Tick), float64(to.Tick)
+	origin, rate := c.parts()
+	scale := 1 / (c.End - c.Start)
+	for i := range l.Motions {
+		m := &l.Motions[i]
+		if m.Grain != schema.Stepped || m.Shape == schema.Rotation {
+			m.Read(from.Row, origin[m.Pose:])
+			m.Read(to.Row, rate[m.Pose:])
+			between(m, rate, origin, rate, scale)
+			continue
+		}
+		// The same, written out for the usual kinds.
+		if m.Shape == schema.Angle {
+			was := quantize.Stepped(from.Row[m.Lane], m.Step, m.Origin)
+			origin[m.Pose], rate[m.Pose] = was, arc(was, quantize.Stepped(to.Row[m.Lane], m.Step, m.Origin))*scale
+			continue
+		}
+		starts, step, zero := origin[m.Pose:m.Pose+m.Dims], m.Step, m.Origin
+		rates, was, is := rate[m.Pose:][:len(starts)], from.Row[m.Lane:][:len(starts)], to.Row[m.Lane:][:len(starts)]
+		for d := range starts {
+			start := quantize.Stepped(was[d], step, zero)
+			starts[d], rates[d] = start, (quantize.Stepped(is[d], step, zero)-start)*scale
+		}
+	}
 }
 
 // Steer leaves the course at a time, and heads straight for a later sample.
 func (c *Course) Steer(l *schema.Layout, t float64, to Sample) {
+	origin, rate := c.parts()
 	if t > c.Start {
-		c.At(l, c.origin, t)
+		c.At(l, origin, t)
 	}
 	c.Start, c.End = t, float64(to.Tick)
-	l.Pose(to.Row, c.rate)
-	Between(l, c.rate, c.origin, c.rate, 1/(c.End-c.Start))
+	l.Pose(to.Row, rate)
+	Between(l, rate, origin, rate, 1/(c.End-c.Start))
 }
 
 // A velocity taken from two samples is trusted for this many times the gap between them, and at least a moment.
@@ -60,14 +105,15 @@ func (c *Course) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRate in
 	if smoothing.Mode != schema.Extrapolate || status.Resting() {
 		return
 	}
+	origin, rate := c.parts()
 	limit := smoothing.CoastSeconds * float64(tickRate)
 	if before.Row != nil && l.Status(before.Row).Teleports() == status.Teleports() {
 		gap := float64(s.Tick - before.Tick)
-		l.Pose(before.Row, c.rate)
-		Between(l, c.rate, c.rate, c.origin, 1/gap)
+		l.Pose(before.Row, rate)
+		Between(l, rate, rate, origin, 1/gap)
 		for i := range l.Motions {
 			if m := &l.Motions[i]; m.Shape == schema.Linear && i != l.Position {
-				clear(c.rate[m.Pose:][:m.Dims])
+				clear(rate[m.Pose:][:m.Dims])
 			}
 		}
 		c.End += min(limit, math.Max(coastGaps*gap, minCoastSecond*float64(tickRate)))
@@ -75,7 +121,7 @@ func (c *Course) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRate in
 	if l.Velocity >= 0 && l.Position >= 0 {
 		position, velocity := &l.Motions[l.Position], &l.Motions[l.Velocity]
 		for d := range position.Dims {
-			c.rate[position.Pose+d] = c.origin[velocity.Pose+d] / float64(tickRate)
+			rate[position.Pose+d] = origin[velocity.Pose+d] / float64(tickRate)
 		}
 		c.End = c.Start + limit
 	}

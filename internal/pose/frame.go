@@ -37,6 +37,23 @@ func ReadFrame(l *schema.Layout, read func(motion int) [4]float64) Frame {
 	return f
 }
 
+// FrameOf returns the Frame within a pose.
+func FrameOf(l *schema.Layout, pose []float64) Frame {
+	return ReadFrame(l, func(motion int) (components [4]float64) {
+		m := &l.Motions[motion]
+		copy(components[:m.Dims], pose[m.Pose:])
+		return components
+	})
+}
+
+// Into undoes FrameOf, as Write does ReadFrame.
+func (f Frame) Into(l *schema.Layout, pose []float64) {
+	f.Write(l, func(motion int, components [4]float64) {
+		m := &l.Motions[motion]
+		copy(pose[m.Pose:], components[:m.Dims])
+	})
+}
+
 // Write undoes ReadFrame, for a layout with a position. An angle keeps only the turn about its axis.
 func (f Frame) Write(l *schema.Layout, write func(motion int, components [4]float64)) {
 	write(l.Position, f.pos)

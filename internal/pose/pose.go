@@ -7,6 +7,7 @@ package pose
 
 import (
 	"math"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/schema"
 )
@@ -14,17 +15,20 @@ import (
 // Between sets shift to scale times the shortest way from one pose to another.
 func Between(l *schema.Layout, shift, from, to []float64, scale float64) {
 	for i := range l.Motions {
-		m := &l.Motions[i]
-		switch at := m.Pose; m.Shape {
-		case schema.Linear:
-			for ; at < m.Pose+m.Dims; at++ {
-				shift[at] = (to[at] - from[at]) * scale
-			}
-		case schema.Angle:
-			shift[at] = arc(from[at], to[at]) * scale
-		case schema.Rotation:
-			*(*quat)(shift[at:]) = turnBetween((*quat)(from[at:]), (*quat)(to[at:]), scale)
+		between(&l.Motions[i], shift, from, to, scale)
+	}
+}
+
+func between(m *schema.Motion, shift, from, to []float64, scale float64) {
+	switch at := m.Pose; m.Shape {
+	case schema.Linear:
+		for ; at < m.Pose+m.Dims; at++ {
+			shift[at] = (to[at] - from[at]) * scale
 		}
+	case schema.Angle:
+		shift[at] = arc(from[at], to[at]) * scale
+	case schema.Rotation:
+		*(*quat)(shift[at:]) = turnBetween((*quat)(from[at:]), (*quat)(to[at:]), scale)
 	}
 }
 
@@ -39,6 +43,19 @@ func Move(l *schema.Layout, out, from, shift []float64, amount float64) {
 		for at := m.Pose; at < m.Pose+m.Dims; at++ {
 			out[at] = from[at] + shift[at]*amount
 		}
+	}
+}
+
+// Rotates reports whether a layout has a quaternion.
+func Rotates(l *schema.Layout) bool {
+	return slices.ContainsFunc(l.Motions, func(m schema.Motion) bool { return m.Shape == schema.Rotation })
+}
+
+// Slide is Move for all of out, which holds no quaternion.
+func Slide(out, from, shift []float64, amount float64) {
+	from, shift = from[:len(out)], shift[:len(out)]
+	for i := range out {
+		out[i] = from[i] + shift[i]*amount
 	}
 }
 

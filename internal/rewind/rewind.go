@@ -82,8 +82,7 @@ func (p *Past) sample(e *world.Entity, t float64) (row []int32, at []float64) {
 	course.Use(p.memory[l.PoseLen:])
 	smoothing := e.Kind.Type.Smoothing
 	if to.Row != nil && pose.Blends(l, smoothing, from, to) {
-		course.Hold(l, from)
-		course.Steer(l, float64(from.Tick), to)
+		course.Join(l, from, to)
 	} else {
 		course.Coast(l, smoothing, cadence.TickRate, get(before-1), from)
 	}
@@ -122,11 +121,7 @@ func (p *Past) touched(e *world.Entity, t float64, region *interest.Region) bool
 		if row == nil {
 			return false
 		}
-		l := holder.Public.Form.Layout
-		place = pose.ReadFrame(l, func(motion int) (components [4]float64) {
-			copy(components[:l.Motions[motion].Dims], at[l.Motions[motion].Pose:])
-			return components
-		}).Mul(place)
+		place = pose.FrameOf(holder.Public.Form.Layout, at).Mul(place)
 	}
 	centre := place.Transform().Pos
 	if p.world.Config().Flat {
