@@ -27,11 +27,12 @@ func (d Draft) Flag(set bool, chance uint32) Draft {
 // Near is Phrase.Near.
 func (d Draft) Near(v, guess, spread int64) Draft {
 	width, dropped := widthOf(spread)
-	b, centre, mirror := aim(guess, width, dropped)
+	shape, centre, mirror := aim(guess, width, dropped)
 	symbol := nearSymbol((v>>dropped - centre) ^ mirror - mirror)
 	if symbol >= nearSymbols || dropped > digitBits {
 		return Draft{}
 	}
+	b := &bells[shape]
 	d = d.keep(uint64(b[symbol]), uint64(b[symbol+1]), chanceBits)
 	digit := uint64(v) & (1<<dropped - 1)
 	return d.keep(digit, digit+1, dropped)

@@ -74,11 +74,11 @@ func widthOf(spread int64) (width, dropped uint) {
 
 // aim centres a guess on its bucket of 2^dropped values. mirror is -1 if misses must be negated for the guess to err
 // upwards, and otherwise 0.
-func aim(guess int64, width, dropped uint) (b *bell, centre, mirror int64) {
+func aim(guess int64, width, dropped uint) (shape uint, centre, mirror int64) {
 	guess = (guess + One/2) >> dropped
 	offset := guess&(One-1) - One/2
 	mirror = offset >> 63
-	return &bells[width*offsets+uint(offset^mirror)/(One/2/offsets)], guess >> fractionBits, mirror
+	return width*offsets + uint(offset^mirror)/(One/2/offsets), guess >> fractionBits, mirror
 }
 
 // nearSymbol returns the symbol of a miss, or at least nearSymbols if it has none of its own.
@@ -88,13 +88,13 @@ func nearSymbol(miss int64) uint64 { return uint64(-miss<<1 ^ -miss>>63) }
 // v must be within 2^33 of the guess.
 func (p *Phrase) Near(v, guess, spread int64) int64 {
 	width, dropped := widthOf(spread)
-	b, centre, mirror := aim(guess, width, dropped)
+	shape, centre, mirror := aim(guess, width, dropped)
 	miss := (v>>dropped - centre) ^ mirror - mirror
 	symbol := int(nearSymbol(miss))
 	if symbol >= nearSymbols {
 		symbol = nearSymbols + 2*(bits.Len64(uint64(max(miss, -miss)))-1-nearBits) + 1 - symbol&1
 	}
-	symbol = p.Symbol(symbol, b[:])
+	symbol = p.Symbol(symbol, bells[shape][:])
 	size, extraBits := missOf(symbol)
 	if extraBits > 0 {
 		size |= int64(p.Bits(uint32(max(miss, -miss)), extraBits))
