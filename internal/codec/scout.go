@@ -53,10 +53,7 @@ func (s *Scout) Add(l *schema.Layout, rows []int32, gaps int64) (member int) {
 	squad.live |= 1 << m
 	width := len(rows) / MaxBasis
 	for lane := 0; lane < l.MotionLanes; lane += 4 {
-		q, at := &squad.quads[lane/4], squad.firstLane(lane)
-		for i := MaxBasis; i > 0; i, at = i-1, at+width {
-			q[i][m] = [4]int32(rows[at : at+4])
-		}
+		squad.quads[lane/4].fill(m, MaxBasis, rows, len(rows)-width+squad.firstLane(lane), width)
 	}
 	return int(m)
 }

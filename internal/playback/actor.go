@@ -11,12 +11,17 @@ import (
 	"github.com/afterimage/afterimage/internal/replica"
 )
 
-// An Actor is an entity being drawn.
+// An Actor is an entity being drawn. It is small, as a game reads thousands of them in a frame.
 type Actor struct {
 	*replica.Entity
 	// ID is this client's own name for it, and 0 until it is on screen.
 	ID    uint64
 	Value unsafe.Pointer
+	*role
+}
+
+// A role is the rest of an Actor.
+type role struct {
 	// Shown is the sample that the fields which do not blend come from. Its row is not valid.
 	Shown replica.Sample
 	// Confirmed is the last frame that a driven actor was checked against.
@@ -25,6 +30,7 @@ type Actor struct {
 	cast       *Cast
 	projection *bind.Projection
 	awake      bool
+	gliding    bool
 	gone       bool
 	leaving    bool // in its cast's departures
 	referring  bool
@@ -59,8 +65,8 @@ type Actor struct {
 func newActor(e *replica.Entity, cast *Cast) *Actor {
 	n := poseLen(e.Type)
 	memory := make([]float64, 4*n)
-	a := &Actor{Entity: e, cast: cast, drawn: memory[:n:n], offset: memory[n : 2*n : 2*n], until: math.Inf(-1)}
-	a.memory = memory
+	a := &Actor{Entity: e, role: &role{cast: cast, until: math.Inf(-1)}}
+	a.memory, a.drawn, a.offset = memory, memory[:n:n], memory[n:2*n:2*n]
 	a.course.Use(memory[2*n:])
 	return a
 }

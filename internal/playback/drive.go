@@ -31,7 +31,7 @@ func (a *Actor) Projection() *bind.Projection { return a.projection }
 // Drawn returns the pose on screen.
 func (a *Actor) Drawn() []float64 { return a.drawn[:a.projection.Layout.PoseLen] }
 
-// Awake returns the actors that have news or are moving, those not yet on screen included.
+// Awake returns the actors that have news or are moving, those not yet on screen included. None of them glides.
 func (st *Stage) Awake() []*Actor { return st.awake }
 
 // AwaitsParent reports whether an actor's i-th sample names a parent that has yet to come on screen.
@@ -54,6 +54,7 @@ func (st *Stage) Drive(a *Actor, i int) error {
 	if a.ID == 0 {
 		st.enter(a)
 	}
+	st.wakeIfGliding(a)
 	a.driven, a.rewritten = true, true
 	if a.attachable() {
 		st.tieTo(a, &a.Samples[i])
@@ -134,8 +135,11 @@ func (st *Stage) Follow(a *Actor, at []float64) {
 	}
 }
 
+// hasMoved reports whether an actor is in Moved. One that glides is asked about only in a Draw.
+func (st *Stage) hasMoved(a *Actor) bool { return a.gliding || a.movedIn == st.updates }
+
 func (st *Stage) noteMoved(a *Actor) {
-	if a.movedIn != st.updates {
+	if !st.hasMoved(a) {
 		a.movedIn, a.cast.Moved = st.updates, append(a.cast.Moved, a)
 	}
 }
@@ -170,18 +174,14 @@ func (st *Stage) Overwrite(a *Actor, row []int32, blobs, shown [][]byte, refs []
 // reseat gives a driven actor another parent, and leaves it where it is drawn in the world.
 func (st *Stage) reseat(a, parent *Actor) {
 	if place := a.World(); parent != a.parent && st.adopt(a, parent) && a.movedIn != 0 {
-		l := a.projection.Layout
-		place.Within(parent.World()).Write(l, func(motion int, components [4]float64) {
-			m := &l.Motions[motion]
-			copy(a.drawn[m.Pose:], components[:m.Dims])
-		})
+		place.Within(parent.World()).Into(a.projection.Layout, a.drawn)
 		a.projection.SetPose(a.Value, a.drawn)
 	}
 }
 
 // Write sets the fields of a value that travel to one of an actor's samples.
 func (st *Stage) Write(a *Actor, s *replica.Sample, value unsafe.Pointer) error {
-	raw := Actor{Value: value, Shown: *s, projection: a.cast.Binding.For(s.Viewer), referring: true}
+	raw := Actor{Value: value, role: &role{Shown: *s, projection: a.cast.Binding.For(s.Viewer), referring: true}}
 	if raw.projection.SetRow(value, a.Row(s)); s.Extras == nil {
 		return nil
 	}
@@ -213,6 +213,7 @@ func (st *Stage) Reached(name wire.Name, frame int64) (a *Actor, reached bool) {
 	case a.driven:
 		return a, max(a.Shown.Frame, a.Confirmed) >= frame
 	}
+	st.wakeIfGliding(a)
 	return a, a.Shown.Frame >= frame
 }
 

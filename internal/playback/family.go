@@ -117,13 +117,7 @@ func (st *Stage) retie(a *Actor, t float64, frame int64) bool {
 		return false
 	}
 	if cuts%schema.Reattachment == 0 && a.Type.Smoothing.Mode != schema.Snap {
-		l, now := a.projection.Layout, st.poseAt(a, t)
-		local := pose.ReadFrame(l, func(motion int) (components [4]float64) {
-			m := &l.Motions[motion]
-			copy(components[:m.Dims], now[m.Pose:])
-			return components
-		})
-		a.former = &crossing{actor: a, parent: was, local: local}
+		a.former = &crossing{actor: a, parent: was, local: pose.FrameOf(a.projection.Layout, st.poseAt(a, t))}
 		st.crossings = append(st.crossings, a.former)
 	}
 	return true
@@ -140,10 +134,7 @@ func (st *Stage) bridge(t float64) {
 		a, l := c.actor, c.actor.projection.Layout
 		start := st.scratch[:l.PoseLen]
 		copy(start, a.drawn)
-		c.world.Within(a.parent.World()).Write(l, func(motion int, components [4]float64) {
-			m := &l.Motions[motion]
-			copy(start[m.Pose:], components[:m.Dims])
-		})
+		c.world.Within(a.parent.World()).Into(l, start)
 		pose.Between(l, a.offset, a.drawn, start, 1)
 		a.fadeStart, a.fadeEnd, a.former = t, t+st.cadence.Ticks(minFade), nil
 		copy(a.drawn, start)
@@ -166,9 +157,9 @@ func (st *Stage) carry() {
 
 func (st *Stage) isCarried(a *Actor) bool {
 	for range schema.MaxAncestors {
-		if a = a.parent; a == nil || a.movedIn == st.updates {
+		if a = a.parent; a == nil || st.hasMoved(a) {
 			break
 		}
 	}
-	return a != nil && a.movedIn == st.updates
+	return a != nil && st.hasMoved(a)
 }

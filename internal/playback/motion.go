@@ -43,6 +43,7 @@ func (st *Stage) draw(a *Actor, t float64, frame int64) error {
 		st.noteMoved(a)
 	}
 	a.awake = a.stale || a.Left != 0 || a.nextFrame != math.MaxInt64 || t < a.course.End || t < a.fadeEnd
+	st.takeOff(a, t)
 	return nil
 }
 
@@ -61,7 +62,7 @@ func (st *Stage) poseAt(a *Actor, t float64) []float64 {
 func (st *Stage) correct(a *Actor) {
 	l, then := a.projection.Layout, st.Time
 	shown := a.Search(st.cadence.Frame(int64(math.Floor(then))))
-	if shown < 0 || a.Type.Smoothing.Mode == schema.Snap || !a.continues(&a.Samples[shown], &a.Shown) {
+	if shown < 0 || a.Type.Smoothing.Mode == schema.Snap || !a.leadsToShown(&a.Samples[shown]) {
 		return
 	}
 	st.plan(a, shown, then)
@@ -81,14 +82,13 @@ func (st *Stage) correct(a *Actor) {
 	a.fadeStart, a.fadeEnd = then, then+fade
 }
 
-// continues reports whether two samples lie on one path, with no teleport or change of layout between them.
-func (a *Actor) continues(from, to *replica.Sample) bool {
-	teleports := a.teleports
-	if to != &a.Shown {
-		teleports = a.Layout(to).Status(a.Row(to)).Teleports()
-	}
-	sameLayout := from.Viewer == to.Viewer || a.cast.Binding.For(from.Viewer) == a.cast.Binding.For(to.Viewer)
-	return sameLayout && a.Layout(from).Status(a.Row(from)).Teleports() == teleports
+// leadsToShown reports whether no teleport or change of layout lies between a sample and the one shown.
+func (a *Actor) leadsToShown(s *replica.Sample) bool {
+	return a.sameLayout(s, &a.Shown) && a.Layout(s).Status(a.Row(s)).Teleports() == a.teleports
+}
+
+func (a *Actor) sameLayout(s, other *replica.Sample) bool {
+	return s.Viewer == other.Viewer || a.cast.Binding.For(s.Viewer) == a.cast.Binding.For(other.Viewer)
 }
 
 // plan sets the course for a time at which the i-th sample is the latest.
@@ -101,15 +101,13 @@ func (st *Stage) plan(a *Actor, i int, t float64) {
 		return
 	}
 	next := &a.Samples[i+1]
-	to := st.sample(a, next)
+	from, to := st.sample(a, s), st.sample(a, next)
 	a.until, a.nextFrame = float64(to.Tick), next.Frame
 	switch turn := float64(st.cadence.Tick(next.Frame - 1)); {
-	case a.Type.Smoothing.Mode == schema.Snap || !a.continues(s, next):
+	case !a.sameLayout(s, next) || !pose.Blends(l, a.Type.Smoothing, from, to):
 		st.coast(a, i)
 	case !next.OnCourse:
-		from := st.sample(a, s)
-		a.course.Hold(l, from)
-		a.course.Steer(l, float64(from.Tick), to)
+		a.course.Join(l, from, to)
 	case t < turn:
 		st.coast(a, i)
 		a.until = turn

@@ -54,6 +54,7 @@ type Stage struct {
 	referring   []*Actor
 	castChanged bool
 	families
+	flight
 	updates int64
 
 	scratch []float64
@@ -66,6 +67,9 @@ func NewStage(r *replica.Replica, cadence clock.Cadence, casts []*Cast) *Stage {
 	st := &Stage{Casts: casts, replica: r, cadence: cadence, byID: map[uint64]*Actor{}}
 	for _, t := range r.Types {
 		st.scratch = make([]float64, max(len(st.scratch), 2*poseLen(t)))
+		if n := poseLen(t); n <= maxGlidingPose {
+			st.courseLen = max(st.courseLen, 2*n)
+		}
 	}
 	r.Listener = st
 	return st
@@ -93,7 +97,7 @@ func (st *Stage) Resolve(name uint32, frame int64) uint64 {
 }
 
 // Idle reports whether drawing later would change nothing.
-func (st *Stage) Idle() bool { return len(st.awake) == 0 }
+func (st *Stage) Idle() bool { return len(st.awake) == 0 && st.gliding == 0 }
 
 // Sampled implements replica.Listener.
 func (st *Stage) Sampled(e *replica.Entity, frame int64) {
@@ -105,10 +109,12 @@ func (st *Stage) Sampled(e *replica.Entity, frame int64) {
 		a = newActor(e, st.Casts[e.Type.Index])
 		e.User = a
 		a.cast.note(a)
+	} else if st.extend(a, e, frame) {
+		return
 	}
+	st.wake(a)
 	// A sample beyond the one that the actor is heading for changes nothing yet.
 	a.stale = a.stale || frame < a.nextFrame && frame >= a.beforeFrame
-	st.wake(a)
 }
 
 // Departed implements replica.Listener.
@@ -119,7 +125,16 @@ func (st *Stage) Departed(e *replica.Entity) {
 	}
 }
 
+func (st *Stage) wakeIfGliding(a *Actor) {
+	if a.gliding {
+		st.wake(a)
+	}
+}
+
 func (st *Stage) wake(a *Actor) {
+	if a.gliding {
+		st.land(a)
+	}
 	if !a.awake {
 		a.awake, st.awake = true, append(st.awake, a)
 	}
@@ -139,7 +154,8 @@ func (st *Stage) Rest() {
 // Draw brings every value to a time, which must not be earlier than the last.
 func (st *Stage) Draw(t float64) error {
 	frame := st.cadence.Frame(int64(math.Floor(t)))
-	// Comings and goings are first, so that references resolve within one Draw.
+	st.glide(t, frame)
+	// Comings and goings are next, so that references resolve within one Draw.
 	for _, a := range st.awake {
 		st.enterOrExit(a, frame)
 	}
@@ -163,6 +179,7 @@ func (st *Stage) Draw(t float64) error {
 	}
 	clear(st.awake[len(stillAwake):])
 	st.awake, st.Time, st.replica.DrawnFrame = stillAwake, t, frame
+	st.lastDraw = st.updates
 	st.bridge(t)
 	st.carry()
 	if st.castChanged {
@@ -179,14 +196,14 @@ func (st *Stage) prefetchAfter(i int, t float64) {
 	if i+3*lookAhead >= len(st.awake) {
 		return
 	}
-	prefetch.Value(st.awake[i+3*lookAhead])
 	a := st.awake[i+2*lookAhead]
+	prefetch.Value(st.awake[i+3*lookAhead].role)
 	prefetch.Slice(a.memory)
 	prefetch.Value((*byte)(a.Value))
 	prefetch.Value(a.Entity)
 	if a = st.awake[i+lookAhead]; t >= a.until {
 		const undrawn = 4
-		a.Prefetch(undrawn)
+		a.Prefetch(undrawn, undrawn)
 	}
 }
 

@@ -15,22 +15,27 @@ import (
 type Entity struct {
 	// Samples is in frame order. It is empty if only the departure has arrived.
 	Samples []Sample
+	rows    []int32
 	Type    *Type
-
-	Slot int
-	Born int64
-	// Left is the frame of the departure, or 0.
-	Left      int64
-	Destroyed bool
-	Origin    int64  // see wire.Intro
-	Identity  uint64 // only in a region
-
+	// streak counts the newest samples that are of one motion, in consecutive frames, and arrived in order.
+	streak int
 	// User is for whoever draws the entity, and must be set for as long as that needs it found by its slot.
 	User any
+
+	Slot int
+	// Left is the frame of the departure, or 0.
+	Left int64
+
+	// A packet that only moves the entity reads nothing below.
+
+	Destroyed bool
 	// Retired is set once it has left the screen, which a predicted entity does ahead of the render time.
 	Retired bool
 
-	rows        []int32
+	Born     int64
+	Origin   int64  // see wire.Intro
+	Identity uint64 // only in a region
+
 	weight      int64 // see Meter
 	leftArrival link.Arrival
 	earlier     *Entity // in the same slot
@@ -42,11 +47,13 @@ type Sample struct {
 	Extras  *Extras // nil if the type has none
 	arrival link.Arrival
 	Floor   int64
-	at      int32 // of its row
+	index   uint16 // in Samples, and so of its row
 	Viewer  schema.Viewer
 	// OnCourse says that extrapolating the sample before was good enough until the frame before this one.
 	OnCourse  bool
 	Delegated bool
+	// Plain says that it is not OnCourse, and that only its motions differ from those of the sample before.
+	Plain bool
 }
 
 // Blobs returns the sample's blobs.
@@ -75,6 +82,7 @@ type Type struct {
 	FieldBits []float64
 
 	width int // of its widest row
+	usual [schema.Teammate + 1]bool
 	// keep is how many acknowledged samples the server may still build on.
 	keep int
 }
@@ -83,7 +91,7 @@ func newType(index int, described *schema.Type) *Type {
 	t := &Type{Type: described, Index: index, keep: codec.MaxBasis}
 	for v := range t.Layouts {
 		l := described.Layout(schema.Viewer(v))
-		t.Layouts[v], t.width = l, max(t.width, l.Width())
+		t.Layouts[v], t.width, t.usual[v] = l, max(t.width, l.Width()), codec.HasUsual(l)
 		if wire.MaxRecordBytes(l) > wire.InlineBytes {
 			t.keep = wire.TransferLag + 2
 		}
@@ -95,16 +103,22 @@ func newType(index int, described *schema.Type) *Type {
 func (e *Entity) Layout(s *Sample) *schema.Layout { return e.Type.Layouts[s.Viewer] }
 
 // Row returns a sample's lanes, valid until the next packet.
-func (e *Entity) Row(s *Sample) []int32 { return e.rows[s.at:][:e.Type.width] }
+func (e *Entity) Row(s *Sample) []int32 { return e.rowAt(int(s.index)) }
 
-// Prefetch asks for the newest samples and their rows, and for the place of the next.
-func (e *Entity) Prefetch(samples int) {
-	if len(e.Samples) == 0 {
-		return
+// NewestRows returns the rows of the last n samples, end to end, valid until the next packet.
+func (e *Entity) NewestRows(n int) []int32 {
+	return e.rows[(len(e.Samples)-n)*e.Type.width : len(e.Samples)*e.Type.width]
+}
+
+func (e *Entity) rowAt(i int) []int32 { return e.rows[i*e.Type.width:][:e.Type.width] }
+
+// Prefetch asks for so many of the newest samples and rows, and for the place of the next.
+func (e *Entity) Prefetch(samples, rows int) {
+	if n := len(e.Samples); n > 0 {
+		to := min(n+1, cap(e.Samples))
+		prefetch.Slice(e.Samples[max(n-samples, 0):to])
+		prefetch.Slice(e.rows[max(n-rows, 0)*e.Type.width : to*e.Type.width])
 	}
-	from, to := max(len(e.Samples)-samples, 0), min(len(e.Samples)+1, cap(e.Samples))
-	prefetch.Slice(e.Samples[from:to])
-	prefetch.Slice(e.rows[from*e.Type.width : to*e.Type.width])
 }
 
 // Search returns the index of the newest sample that is no later than a frame, or -1.
@@ -125,32 +139,52 @@ func (e *Entity) knownBefore(i int, by link.Arrival) int {
 	return i
 }
 
+// isSteady reports whether the i-th sample ends a full basis that lies within the streak.
+func (e *Entity) isSteady(i int) bool {
+	s := &e.Samples[i]
+	return e.streak >= len(e.Samples)-1-i+codec.MaxBasis && s.Frame-s.Floor >= codec.MaxBasis-1
+}
+
 // maxSamples is more than any window of packets can hold of one entity.
 const maxSamples = 4 * link.Window
 
-// add stores a sample, and reports false if a server has made the entity hold too many.
-func (e *Entity) add(s Sample, row []int32, horizon link.Arrival, drawnFrame int64) bool {
-	if len(e.Samples) == cap(e.Samples) {
-		e.makeRoom(horizon, drawnFrame)
+// add stores a sample, for which there must be room.
+func (e *Entity) add(s *Sample, row []int32) {
+	i := e.Search(s.Frame) + 1
+	if i > 0 && e.Samples[i-1].Frame == s.Frame {
+		return
 	}
-	after := e.Search(s.Frame)
-	if after >= 0 && e.Samples[after].Frame == s.Frame {
-		return true
+	l := e.Layout(s)
+	status, follows := l.Status(row), false
+	if s.index, s.Plain = uint16(i), false; i > 0 {
+		before, was := &e.Samples[i-1], e.rowAt(i-1)
+		alike := s.Viewer == before.Viewer && s.Floor == before.Floor && status == l.Status(was)
+		follows = alike && s.Frame == before.Frame+1
+		s.Plain = alike && !s.OnCourse && s.Extras == before.Extras &&
+			slices.Equal(row[l.MotionLanes:len(l.Lanes)], was[l.MotionLanes:len(l.Lanes)])
 	}
-	i, width := after+1, e.Type.width
 	if i < len(e.Samples) {
-		copy(e.rows[(i+1)*width:], e.rows[i*width:])
+		copy(e.rows[(i+1)*e.Type.width:], e.rows[i*e.Type.width:])
+		e.Samples[i].Plain = false
+		e.Samples = slices.Insert(e.Samples, i, *s)
+		e.renumber(i)
+	} else {
+		switch e.Samples = append(e.Samples, *s); {
+		case status.Resting():
+			e.streak = 0
+		case follows:
+			e.streak++
+		default:
+			e.streak = 1
+		}
 	}
-	e.Samples = slices.Insert(e.Samples, i, s)
-	e.renumber(i)
-	copy(e.Row(&e.Samples[i]), row)
-	return len(e.Samples) <= maxSamples
+	copy(e.rowAt(i), row)
 }
 
 // renumber points samples at their rows, which lie in the same order, so that the newest share a few cache lines.
 func (e *Entity) renumber(from int) {
 	for i := from; i < len(e.Samples); i++ {
-		e.Samples[i].at = int32(i * e.Type.width)
+		e.Samples[i].index = uint16(i)
 	}
 }
 
@@ -171,5 +205,6 @@ func (e *Entity) makeRoom(horizon link.Arrival, drawnFrame int64) {
 	}
 	copy(e.rows, e.rows[oldest*e.Type.width:])
 	e.Samples = slices.Delete(e.Samples, 0, oldest)
+	e.streak = min(e.streak, len(e.Samples))
 	e.renumber(0)
 }

@@ -41,12 +41,19 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 			r.coder.Blob(&s.Extras.Initial, nil, l.MaxInitialBytes)
 		}
 	}
-	r.finish(from, e, s, l)
+	r.finish(from, e, &s, l)
 }
 
 // gatherBasis lists the samples that the server predicts from, starting with the newest that it knew of.
 func (r *Replica) gatherBasis(e *Entity, i int) {
 	b := &r.basis
+	if e.isSteady(i) { // the same, without fetching the older samples
+		for age := range codec.MaxBasis {
+			b.Rows[age], b.Ticks[age] = e.rowAt(i-age), r.cadence.Tick(e.Samples[i].Frame-int64(age))
+		}
+		b.Offered = codec.MaxBasis
+		return
+	}
 	oldest := max(e.Samples[i].Floor, e.Samples[i].Frame-63)
 	for b.Offered = 0; i >= 0 && b.Offered < codec.MaxBasis; i = e.knownBefore(i, r.header.Known) {
 		s := &e.Samples[i]
@@ -58,12 +65,12 @@ func (r *Replica) gatherBasis(e *Entity, i int) {
 	}
 }
 
-func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base Sample, frame int64, onCourse bool) {
+func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base *Sample, frame int64, onCourse bool) {
 	if base.Frame >= frame {
 		from.Fail()
 		return
 	}
-	b, l := &r.basis, e.Layout(&base)
+	b, l := &r.basis, e.Layout(base)
 	b.Tick, b.Previous, b.OnCourse = r.cadence.Tick(frame), r.cadence.Tick(frame-1), onCourse
 	if base.Extras != nil {
 		b.Blobs = base.Extras.Blobs
@@ -72,17 +79,17 @@ func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base Sample, frame
 	r.coder.FieldBits = e.Type.FieldBits
 	r.coder.Delta(l, r.row, r.blobs, b)
 
-	s := base
+	s := *base
 	s.Frame, s.OnCourse = frame, onCourse
 	if blobs := r.blobs[:len(l.Blobs)]; len(blobs) > 0 && !slices.EqualFunc(blobs, b.Blobs, bytes.Equal) {
 		changed := *base.Extras
 		changed.Blobs, s.Extras = slices.Clone(blobs), &changed
 	}
-	r.finish(from, e, s, l)
+	r.finish(from, e, &s, l)
 }
 
 // finish reads the references that end a record, and stores its sample.
-func (r *Replica) finish(from *entropy.Decoder, e *Entity, s Sample, l *schema.Layout) {
+func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, l *schema.Layout) {
 	r.coder.End()
 	if l.MaxRefs > 0 {
 		if r.coder.Flag(false, wire.ChanceOfNewRefs) {
@@ -104,18 +111,21 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s Sample, l *schema.L
 }
 
 // store reports false if the server has gone over a limit.
-func (r *Replica) store(e *Entity, s Sample) bool {
+func (r *Replica) store(e *Entity, s *Sample) bool {
 	var newest *Extras
 	if last := len(e.Samples) - 1; last >= 0 {
 		newest = e.Samples[last].Extras
 	}
 	full := len(e.Samples) == cap(e.Samples)
-	ok := e.add(s, r.row, r.Horizon(), r.DrawnFrame)
+	if full {
+		e.makeRoom(r.Horizon(), r.DrawnFrame)
+	}
+	e.add(s, r.row)
 	if r.Work += recordWork; full || s.Extras != newest {
 		r.Work += s.Extras.beyond(newest)
 		r.weigh(e)
 	}
-	return ok && !r.exceeded()
+	return len(e.Samples) <= maxSamples && !r.exceeded()
 }
 
 // readTransfer decodes a record that came in pieces. Its sample counts as arriving with the packet that completed it.
@@ -135,7 +145,7 @@ func (r *Replica) readTransfer(parcel []byte) error {
 		r.readWhole(&from, e, head.Frame)
 	} else if i := e.Search(head.Base); i >= 0 && e.Samples[i].Frame == head.Base {
 		r.basis.Offered, r.basis.Rows[0], r.basis.Ticks[0] = 1, e.Row(&e.Samples[i]), r.cadence.Tick(head.Base)
-		r.readDelta(&from, e, e.Samples[i], head.Frame, false)
+		r.readDelta(&from, e, &e.Samples[i], head.Frame, false)
 	} else if len(e.Samples) == 0 || e.Samples[len(e.Samples)-1].Floor <= head.Base {
 		return wire.ErrDamaged // unless a change of viewer has made it obsolete, the base is still here
 	}

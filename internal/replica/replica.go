@@ -7,7 +7,6 @@ import (
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/postbox"
-	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -40,15 +39,18 @@ type Replica struct {
 	// Notice is the latest. It is nil unless the server holds a region.
 	Notice *wire.Notice
 
-	cadence   clock.Cadence
-	slots     []*Entity
-	streams   []link.InStream
-	maxParcel []int      // by stream
-	tallies   [256]tally // by frame
-	header    wire.Header
-	newest    int64 // frame
+	cadence    clock.Cadence
+	evenFrames bool // frames are equally many ticks apart
+	slots      []*Entity
+	streams    []link.InStream
+	maxParcel  []int      // by stream
+	tallies    [256]tally // by frame
+	header     wire.Header
+	newest     int64 // frame
 
 	surprises []surprise
+	turns     []turn
+	scout     codec.Scout
 	coder     codec.Coder
 	basis     codec.Basis
 	row       []int32
@@ -59,6 +61,7 @@ type Replica struct {
 // New returns an empty Replica.
 func New(s *schema.Schema, cadence clock.Cadence) *Replica {
 	r := &Replica{Intake: wire.NewIntake(cadence), cadence: cadence, Meter: Meter{MaxBytes: DefaultMaxBytes}}
+	r.evenFrames = cadence.TickRate%cadence.SendRate == 0
 	r.maxParcel, r.Mail = wire.ParcelLimits(s, false), &postbox.Box{MaxBytes: maxMailBytes}
 	r.streams = make([]link.InStream, len(r.maxParcel))
 	for i, described := range s.Entities {
@@ -176,103 +179,6 @@ func (r *Replica) readArrivals() {
 			r.Fail()
 		}
 	}
-}
-
-// A surprise is a known slot that does not do as expected.
-type surprise struct {
-	slot int
-	op   wire.Op
-}
-
-func (r *Replica) readKnown() {
-	part, ok := r.Known()
-	if !ok {
-		return
-	}
-	surprises, end := r.readSurprises(part)
-	for slot := part.From; slot < end && !r.Failed(); slot++ {
-		r.prefetchAfter(slot)
-		e, newest := r.known(slot)
-		op := wire.Absent
-		if len(surprises) > 0 && surprises[0].slot == slot {
-			op, surprises = surprises[0].op, surprises[1:]
-		} else if e != nil && r.expects(e, newest, part) {
-			op = wire.Delta
-		}
-		switch op {
-		case wire.Delta, wire.OnCourse:
-			r.gatherBasis(e, newest)
-			r.readDelta(&r.Decoder, e, e.Samples[newest], r.header.Frame, op == wire.OnCourse)
-		case wire.Whole:
-			r.readWhole(&r.Decoder, e, r.header.Frame)
-		case wire.Left, wire.Destroyed:
-			r.depart(e, op)
-		}
-	}
-}
-
-func (r *Replica) prefetchAfter(slot int) {
-	const lookAhead, inFlight = 3, 3
-	if slot+2*lookAhead < len(r.slots) {
-		prefetch.Value(r.slots[slot+2*lookAhead])
-		if e := r.slots[slot+lookAhead]; e != nil {
-			e.Prefetch(codec.MaxBasis + inFlight)
-		}
-	}
-}
-
-// readSurprises also returns the slot at which the packet's part ends.
-func (r *Replica) readSurprises(part wire.Known) (surprises []surprise, end int) {
-	r.surprises = r.surprises[:0]
-	for {
-		slot, ok := r.Surprise()
-		if !ok {
-			return r.surprises, len(r.slots)
-		}
-		e, newest := r.known(slot)
-		if e == nil {
-			r.Fail()
-			return nil, 0
-		}
-		situation := wire.Unexpected
-		if r.expects(e, newest, part) {
-			situation = wire.Expected
-		}
-		op := r.Op(situation)
-		if op == wire.End {
-			return r.surprises, slot
-		}
-		r.surprises = append(r.surprises, surprise{slot, op})
-	}
-}
-
-// expects makes the server's guess at whether an entity has a Delta in this packet.
-func (r *Replica) expects(e *Entity, newest int, part wire.Known) bool {
-	h := &r.header
-	acked := wire.Acked{Newest: e.Samples[newest].Frame, Frames: 1}
-	if !part.ByRhythm {
-		return acked.Streams(h.BasisFrame)
-	}
-	for i, n := e.knownBefore(newest, h.Known), 0; i >= 0 && n < 2; i, n = e.knownBefore(i, h.Known), n+1 {
-		acked.Add(e.Samples[i].Frame)
-	}
-	return acked.OnBeat(h.BasisFrame, h.Frame)
-}
-
-// known returns the entity that the server took the client to have in a slot, and the index of its newest sample.
-func (r *Replica) known(slot int) (*Entity, int) {
-	if slot >= len(r.slots) {
-		return nil, 0
-	}
-	for e := r.slots[slot]; e != nil; e = e.earlier {
-		if e.Left != 0 && e.leftArrival <= r.header.Known {
-			break
-		}
-		if newest := e.knownBefore(len(e.Samples), r.header.Known); newest >= 0 {
-			return e, newest
-		}
-	}
-	return nil, 0
 }
 
 // maxAppearances bounds a slot's chain. Each link needs a round trip, and is dropped soon after.
