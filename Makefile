@@ -67,3 +67,13 @@ bench: bench/colyseus/node_modules
 bench/colyseus/node_modules: bench/colyseus/package.json bench/colyseus/package-lock.json
 	npm ci --prefix bench/colyseus --no-audit --no-fund
 	touch $@
+
+# The command for each system, with no cgo, and the TypeScript client's package.
+SYSTEMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
+.PHONY: dist $(SYSTEMS:%=dist/afterimage-%)
+dist: $(SYSTEMS:%=dist/afterimage-%) $(CLIENT)/node_modules
+	cd $(CLIENT) && npm pack --pack-destination "$(CURDIR)/dist"
+
+$(SYSTEMS:%=dist/afterimage-%): dist/afterimage-%:
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		go build -trimpath -ldflags='-s -w' -o $@$(if $(findstring windows,$*),.exe) ./cmd/afterimage
