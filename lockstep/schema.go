@@ -44,7 +44,7 @@ func (t *terms) compile(name string, tickRate int, input reflect.Type) (err erro
 		return err
 	}
 	// The suffix tells a client that replicates state why it is refused.
-	t.described = schema.Schema{Name: name + " (lockstep)", TickRate: tickRate, Entities: []*schema.Type{t.binding.Type}}
+	t.described = schema.Schema{Name: name + " (lockstep)", TickRate: tickRate, Inputs: []*schema.Type{t.binding.Type}}
 	t.cadence = clock.Cadence{TickRate: tickRate, SendRate: tickRate}
 	t.greeting, err = wire.Greeting{Schema: &t.described}.Marshal()
 	return err
