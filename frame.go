@@ -3,7 +3,6 @@ package afterimage
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/crew"
 	"github.com/afterimage/afterimage/internal/feed"
@@ -68,7 +67,7 @@ func (f *framer) start(s *Server) {
 	f.sendSome = func(worker, from, to int) {
 		w, peers := f.workers[worker], f.nearby[from:to]
 		for i := -feed.PrefetchStages - 1; i < len(peers); i++ {
-			if f.prefetchAfter(w, peers, i); i < 0 || peers[i].err != nil {
+			if f.prefetchAfter(w, peers, i); i < 0 {
 				w.Prepare()
 			} else {
 				peers[i].send(w)
@@ -86,7 +85,7 @@ func (f *framer) prefetchAfter(w *feed.Worker, peers []*Peer, i int) {
 		return peers[i+n]
 	}
 	if p := after(feed.PrefetchStages + 1); p != nil {
-		w.Later.Add(prefetch.Start(p, unsafe.Offsetof(p.place)))
+		w.Later.Add(prefetch.Of(p))
 	}
 	if p := after(feed.PrefetchStages); p != nil {
 		w.Expect(p.feed)
@@ -95,7 +94,6 @@ func (f *framer) prefetchAfter(w *feed.Worker, peers []*Peer, i int) {
 	}
 	if p := after(3); p != nil {
 		w.Later.Add(prefetch.Elements(p.following))
-		w.Later.Add(prefetch.Of(&p.reader))
 		w.Later.Add(prefetch.Behind(p.conn))
 	}
 	if p := after(2); p != nil {

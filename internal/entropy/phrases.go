@@ -7,9 +7,10 @@ import "github.com/afterimage/afterimage/internal/wide"
 type Phrases struct {
 	low, size wide.Column // of the open words
 	// set holds the members that a routine is to work on, and then those that it has left.
-	set    wide.Set
-	words  [wide.Size][]Word
-	single Phrase
+	set      wide.Set
+	words    [wide.Size][]Word
+	single   Phrase
+	fewWords [wide.Size][4]Word // is where words lie, until one needs more
 }
 
 // Start begins a member's phrase with the symbols of a Draft, which must be one word.
@@ -19,6 +20,9 @@ func (p *Phrases) Start(member int, d Draft) {
 
 // Lend lets a Phrase go on with a member's phrase, until TakeBack.
 func (p *Phrases) Lend(member int, to *Phrase) {
+	if p.words[member] == nil {
+		p.words[member] = p.fewWords[member][:0]
+	}
 	*to = Phrase{low: uint64(p.low[member]), size: uint64(p.size[member]), words: p.words[member]}
 }
 

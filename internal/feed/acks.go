@@ -13,7 +13,8 @@ type note struct {
 	slots    []uint64 // by group: those that had a record
 	segments []link.SegmentID
 	// matters is set if the packet's loss would need mending.
-	matters bool
+	matters  bool
+	fewSlots [7]uint64 // is where slots lie, in a view of usual size
 }
 
 func (n *note) forget(slot int) {

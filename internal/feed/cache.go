@@ -46,8 +46,8 @@ func (c *cache) begin(frame int64, entities int) {
 	}
 }
 
-func (c *cache) prefetch(index int32) {
-	prefetch.Slice(c.entries[uint32(index)*cacheWays&uint32(len(c.entries)-1):][:cacheWays])
+func (c *cache) of(index int32) prefetch.Span {
+	return prefetch.Elements(c.entries[uint32(index)*cacheWays&uint32(len(c.entries)-1):][:cacheWays])
 }
 
 // find returns the entry for a key, and whether it holds the key's record.

@@ -6,9 +6,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/entropy"
-	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schedule"
-	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -42,12 +40,7 @@ func (f *Feed) choose(w *Worker) {
 		if f.cohort.wanted {
 			w.demand[age] += bits.OnesCount64(p.changed & g.cohort &^ g.care)
 		}
-		for slot := range members(n, p.changed&^p.shared) {
-			w.Soon.Add(prefetch.Of(&f.slots[slot]))
-			w.Soon.Add(prefetch.Of(&w.World.At(f.Indexes[slot]).Interval))
-			w.Soon.Add(prefetch.Of(&w.World.At(f.Indexes[slot]).Public.Changed))
-		}
-		w.Soon.Begin()
+		f.prefetchUnshared(w, n, p.changed&^p.shared)
 	}
 	for n := range f.groups {
 		for slot := range members(n, (w.plans[n].changed|f.groups[n].care)&^w.plans[n].shared) {
@@ -92,9 +85,7 @@ func (f *Feed) pick(w *Worker, slot int, op wire.Op) {
 	g, bit := f.groupOf(slot)
 	g.care |= bit
 	f.slots[slot].wait()
-	if w.picks = append(w.picks, pick{slot: int32(slot), op: op}); len(w.picks) > wide.Size {
-		w.cache.prefetch(f.Indexes[slot]) // see codeTogether
-	}
+	w.picks = append(w.picks, pick{slot: int32(slot), op: op})
 }
 
 func (s *slot) wait() {

@@ -56,6 +56,8 @@ type Worker struct {
 
 	// settled entities had news in the last frame, and will not be captured in the next.
 	settled []int32
+	// orders are placed in this frame, while any worker may read lastOrders.
+	orders, lastOrders []order
 
 	// The rest is about the client in hand.
 	line       line
@@ -94,6 +96,7 @@ type Feed struct {
 	details   []details
 	groups    []group
 	cohort    cohort
+	receipt   receipt
 	lastFrame int64
 	byRhythm  bool
 	free      []int32
@@ -103,11 +106,12 @@ type Feed struct {
 	loading    int
 	firstFrame int64
 
-	sender  link.Sender[note]
-	ack     link.Ack
-	ackSeq  int64
-	ackedAt time.Time
-	arrived []*note // those that the Ack in hand acknowledges
+	sender     link.Sender[note]
+	ack        link.Ack
+	ackSeq     int64
+	ackedAt    time.Time
+	arrived    []*note // those that the Ack in hand acknowledges
+	fewArrived [4]*note
 
 	streams link.Streams
 	// streamCredit is the streams' share of the budget, in bytes, while entities also want it.
@@ -131,6 +135,7 @@ type Feed struct {
 func New(channels int) *Feed {
 	f := new(Feed)
 	f.streams.Out = make([]link.OutStream, wire.FirstChannel+channels)
+	f.arrived = f.fewArrived[:0]
 	f.transferred = f.onTransferred
 	f.sender.Start(note{model: wire.NewModel()})
 	return f
@@ -151,7 +156,7 @@ func (f *Feed) Send(w *Worker, to Sink) {
 	f.applyAck(w)
 	f.prefetchShared(w)
 	f.follow(w)
-	w.Later.Continue(4)
+	w.Later.Continue(3)
 	f.address(w)
 	f.forcePredicted()
 
@@ -162,11 +167,11 @@ func (f *Feed) Send(w *Worker, to Sink) {
 		allowance = 0
 	}
 	f.choose(w)
-	w.Later.Continue(3)
+	w.Later.Continue(2)
 	f.countPredicted(w)
 	f.fit(w, allowance-f.reserveForStreams(allowance, interval))
-	w.Later.Continue(2)
-	f.write(w, to, allowance)
 	w.Later.Continue(1)
+	f.write(w, to, allowance)
+	f.placeOrders(w)
 	f.endFrame(w)
 }

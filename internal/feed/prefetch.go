@@ -6,7 +6,6 @@ import (
 
 	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/prefetch"
-	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -29,7 +28,7 @@ type upcoming struct {
 type expected struct {
 	feed *Feed
 	// busy[:count] are the first of the slots that its Send will probably look at. More would not stay in the cache.
-	busy  [wide.Size]uint16
+	busy  [maxOrders]uint16
 	count int
 }
 
@@ -68,6 +67,7 @@ func (w *Worker) lookAhead() {
 	if e := w.upcoming.at(2); e.feed != nil {
 		f := e.feed
 		e.listBusy()
+		f.Observer.Prefetch(l)
 		for _, p := range f.sender.Pending() {
 			l.Add(prefetch.Of(p))
 		}
@@ -78,16 +78,13 @@ func (w *Worker) lookAhead() {
 	}
 	if e := w.upcoming.at(3); e.feed != nil {
 		f := e.feed
-		f.Observer.Prefetch(l)
-		for _, p := range f.sender.Pending() {
-			l.Add(prefetch.Elements(p.Note.slots))
-		}
-		l.Add(prefetch.Elements(f.sender.Basis().Note.slots))
+		l.Add(prefetch.Elements(f.ordered(w)))
 		l.Add(prefetch.Elements(f.free[max(len(f.free)-1, 0):]))
 		for _, slot := range e.busy[:e.count] {
 			s := &f.slots[slot]
 			if s.copy != nil {
 				l.Add(s.copy.Hot())
+				l.Add(prefetch.Start(w.World.At(f.Indexes[slot]), 1))
 			}
 			if s.copy == nil || s.acked.Newest == 0 {
 				l.Add(prefetch.Of(&f.details[slot]))
@@ -99,9 +96,12 @@ func (w *Worker) lookAhead() {
 		f := e.feed
 		l.Add(prefetch.Elements(f.streams.Out))
 		for _, slot := range e.busy[:e.count] {
-			if s := &f.slots[slot]; s.copy != nil && s.copy.Changed == w.Frame {
-				s.copy.Prefetch(l, s.depth(w.Frame))
+			if s := &f.slots[slot]; s.acked.Newest == 0 && s.copy != nil && s.copy.Changed == w.Frame {
+				s.copy.Prefetch(l, 0)
 			}
+		}
+		for _, o := range f.ordered(w) {
+			l.Add(prefetch.Of(&w.shared.wares[o.place].record))
 		}
 		f.PrefetchMarkers(w.World)
 	}
@@ -123,18 +123,25 @@ func (f *Feed) peek(w *Worker) {
 	})
 }
 
+// prefetchUnshared asks for what considering some of the n-th group will need, unless lookAhead has had room for it.
+func (f *Feed) prefetchUnshared(w *Worker, n int, set uint64) {
+	if f.cohort.wanted && bits.OnesCount64(set) < maxOrders/4 {
+		return
+	}
+	for slot := range members(n, set) {
+		e := w.World.At(f.Indexes[slot])
+		w.Soon.Add(prefetch.Of(&f.slots[slot]))
+		w.Soon.Add(prefetch.Start(e, 1))
+		w.Soon.Add(e.HotPublic())
+		w.Soon.Add(w.cache.of(f.Indexes[slot]))
+	}
+	w.Soon.Fetch()
+}
+
 func (f *Feed) prefetchShared(w *Worker) {
 	if place := slices.Index(w.shared.ages, int(w.Frame-f.cohort.frame)); place >= 0 && f.cohort.wanted {
 		prefetch.Each(w.shared.records[place:], len(w.shared.ages), f.Indexes)
 	}
-}
-
-// depth guesses how many versions before the newest a slot's next record will read.
-func (s *slot) depth(frame int64) int {
-	if s.acked.Newest == 0 {
-		return 0
-	}
-	return int(min(frame-s.acked.Newest, codec.MaxBasis)) + min(bits.OnesCount64(s.acked.Frames), codec.MaxBasis-1)
 }
 
 // Prefetch lists in Later what capturing an entity and coding it ahead will need.
@@ -145,6 +152,7 @@ func (w *Worker) Prefetch(e *world.Entity) {
 		e.Public.Prefetch(l, 0)
 		return
 	}
+	l.Add(prefetch.Elements(w.shared.waresOf(e.Index)))
 	e.Public.Prefetch(l, ages[len(ages)-1]+codec.MaxBasis-2)
 	if o := &w.shared.kinds[e.Kind.Index]; int(e.Rank)*o.depth < len(o.all) {
 		first, lanes := int(e.Rank)*o.depth, e.Kind.Public().MotionLanes

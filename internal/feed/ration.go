@@ -19,7 +19,7 @@ func bytesOf(cost int) int { return (cost + costPerByte - 1) / costPerByte }
 
 // fit codes the picks. If all that is due is more than the allowance, it keeps the most urgent.
 func (f *Feed) fit(w *Worker, allowance int) {
-	f.codeTogether(w)
+	f.collectOrders(w)
 	for i := range w.picks {
 		f.codeFromCache(w, &w.picks[i])
 		if i%64 == 63 {

@@ -28,6 +28,7 @@ type shared struct {
 	// records goes by entity Index and then by age, so that neighbours share cache lines whatever their round trips.
 	records []sharedRecord
 	kinds   []outlooks // by Kind
+	shop
 }
 
 func (sh *shared) recordsOf(index int32) []sharedRecord {
@@ -69,6 +70,7 @@ func (s *Source) Plan(workers []*Worker) {
 	}
 	sh := &s.shared
 	sh.squads = wide.Supported && s.Cadence.TickRate%s.Cadence.SendRate == 0
+	sh.open(workers, s.Frame, s.World.Capacity())
 	had := len(sh.ages)
 	sh.ages = sh.ages[:0]
 	for age, slots := range demand {
@@ -116,6 +118,7 @@ func (w *Worker) CodeAhead(e *world.Entity) {
 	if w.moving++; e.Dormant {
 		w.settled = append(w.settled, e.Index)
 	}
+	w.fillOrders(e)
 	afterGap, rhythmic := false, false
 	if c.UnderWay() < 2 {
 		_, frames := c.Pushes(w.Frame, 3)
@@ -128,7 +131,7 @@ func (w *Worker) CodeAhead(e *world.Entity) {
 	for i, age := range w.shared.ages {
 		if !shareable {
 			records[i].set(nil, false)
-		} else if !w.enlistAhead(e, i) {
+		} else if !w.hasSquads(c.Form) || !w.enlistForAge(c, age, &records[i]) {
 			records[i].set(w.codeAhead(e, w.Frame-int64(age), afterGap), afterGap)
 		}
 	}
@@ -138,10 +141,8 @@ func (w *Worker) CodeAhead(e *world.Entity) {
 func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) []entropy.Word {
 	c, b := &e.Public, &w.basis
 	if w.words = w.words[:0]; afterGap || w.hasSquads(c.Form) {
-		if newest, frames := c.Pushes(frame, codec.MaxBasis); w.gatherBasis(c, newest, frames, afterGap) {
-			w.words = w.appendRecord(w.words, c)
-		}
-		return w.words
+		newest, frames := c.Pushes(frame, codec.MaxBasis)
+		return w.codeAgainst(c, wire.Acked{Newest: newest, Frames: frames}, afterGap)
 	}
 	kind := &w.shared.kinds[e.Kind.Index]
 	o := kind.at(e.Rank, frame)
@@ -162,6 +163,14 @@ func (w *Worker) codeAhead(e *world.Entity, frame int64, afterGap bool) []entrop
 	}
 	if w.gatherBasis(c, o.newest, 1, false) {
 		b.Outlook = &o.Outlook
+		w.words = w.appendRecord(w.words, c)
+	}
+	return w.words
+}
+
+// codeAgainst returns a record in scratch space, or none if the history has lost the basis.
+func (w *Worker) codeAgainst(c *world.Copy, basis wire.Acked, onCourse bool) []entropy.Word {
+	if w.words = w.words[:0]; w.gatherBasis(c, basis.Newest, basis.Frames, onCourse) {
 		w.words = w.appendRecord(w.words, c)
 	}
 	return w.words

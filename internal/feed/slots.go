@@ -91,6 +91,8 @@ func (f *Feed) enter(w *Worker, sight interest.Sight) {
 	f.show(i, sight)
 	f.details[i] = details{id: sight.Entity.ID, born: w.Frame, floor: w.Frame, teleports: sight.Entity.Teleports()}
 	f.inView++
+	f.slots[i].copy.Prefetch(&w.Later, 0)
+	w.Later.Begin()
 }
 
 func (f *Feed) show(i int, sight interest.Sight) {

@@ -100,6 +100,9 @@ func (f *Feed) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := f.sender.Basis(), f.sender.Begin(w.Now)
 	n := &p.Note
 	n.model, n.segments, n.matters = basis.Note.model, n.segments[:0], false
+	if n.slots == nil {
+		n.slots = n.fewSlots[:0]
+	}
 	n.slots = withRoom(n.slots, cap(f.groups))[:len(f.groups)]
 	clear(n.slots)
 

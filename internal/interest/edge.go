@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -63,6 +64,7 @@ func (o *Observer) chart(x *Index, g *Glance) bool {
 	e.indexes, e.bounds = slices.Grow(e.indexes[:0], room), slices.Grow(e.bounds[:0], room)
 	e.slots, e.from, e.radius, e.drift, e.valid = slices.Grow(e.slots[:0], room), o.Points[0], o.Radius, x.traffic.drift, true
 	g.begin(x.world)
+	prefetch.Each(markers, 1, o.Indexes)
 	g.mark(o.Indexes)
 	for slot, index := range o.Indexes {
 		m := &markers[index]

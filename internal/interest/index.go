@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -67,7 +66,7 @@ func (x *Index) Rebuild() {
 			common := x.layerOf("", k)
 			for i, e := range k.Awake {
 				const lookAhead = 16
-				prefetch.Value(&k.Awake[min(i+lookAhead, len(k.Awake)-1)].Access.Zones)
+				k.Awake[min(i+lookAhead, len(k.Awake)-1)].Head().Fetch()
 				x.add(e, common, false)
 			}
 		}

@@ -10,7 +10,8 @@ type Packet[N any] struct {
 	bytes  int
 	lost   bool
 	// repeated packets give no round trip, as it is unknown which copy arrived.
-	repeated bool
+	repeated  bool
+	nextSpare *Packet[N]
 }
 
 // Fates hears what became of packets. One reported lost may still be acknowledged later.
@@ -25,14 +26,17 @@ type Sender[N any] struct {
 
 	basis   *Packet[N]
 	pending []*Packet[N]
-	spare   []*Packet[N]
+	spare   *Packet[N] // a list
 	last    int64
 	// inFlight is the bytes that are neither acknowledged nor thought lost.
 	inFlight int
+	acked    int64 // the basis's Seq, without a cache miss
 }
 
 // Start readies the sender. The note stands for packet 0, the first basis.
-func (s *Sender[N]) Start(note N) { s.basis = &Packet[N]{Note: note} }
+func (s *Sender[N]) Start(note N) {
+	s.basis = &Packet[N]{Note: note}
+}
 
 // Basis returns the newest acknowledged packet.
 func (s *Sender[N]) Basis() *Packet[N] { return s.basis }
@@ -51,11 +55,11 @@ func (p *Packet[N]) Lost() bool { return p.lost }
 
 // Begin numbers a new packet. Its note is left from an old one, so that slices can be reused.
 func (s *Sender[N]) Begin(now time.Time) *Packet[N] {
-	if len(s.spare) == 0 {
-		s.spare = append(s.spare, new(Packet[N]))
+	if s.spare == nil {
+		s.spare = new(Packet[N])
 	}
-	p := s.spare[len(s.spare)-1]
-	s.spare = s.spare[:len(s.spare)-1]
+	p := s.spare
+	s.spare = p.nextSpare
 	if s.last == s.basis.Seq {
 		s.Path.waitingSince = now
 	}
@@ -77,7 +81,7 @@ func (s *Sender[N]) Repeat() { s.pending[len(s.pending)-1].repeated = true }
 // Expand returns the sequence number that an Ack names, or false if it is no news.
 func (s *Sender[N]) Expand(a *Ack) (int64, bool) {
 	seq := s.last - int64(uint16(s.last)-a.Newest)
-	return seq, seq > s.basis.Seq
+	return seq, seq > s.acked
 }
 
 // Apply settles every packet that the Ack speaks of.
@@ -114,10 +118,11 @@ func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates Fates[N]) {
 		if !a.has(behind) && behind < lateLimit {
 			open = append(open, p)
 		} else if p != newest {
-			s.spare = append(s.spare, p)
+			p.nextSpare, s.spare = s.spare, p
 		}
 	}
-	s.pending, s.spare, s.basis = open, append(s.spare, s.basis), newest
+	s.basis.nextSpare, s.spare = s.spare, s.basis
+	s.pending, s.basis, s.acked = open, newest, seq
 }
 
 func (s *Sender[N]) settle(p *Packet[N], acked bool) {

@@ -3,7 +3,7 @@ package link
 // The methods in this file are for simulations, which start both ends of an unused link near a wrap of its counters.
 
 // SkipTo has packet seq stand for the start, in place of packet 0.
-func (s *Sender[N]) SkipTo(seq int64) { s.basis.Seq, s.last = seq, seq }
+func (s *Sender[N]) SkipTo(seq int64) { s.acked = seq; s.basis.Seq, s.last = seq, seq }
 
 // SkipTo matches the Sender's.
 func (r *Receiver) SkipTo(seq int64) { r.seen[seq%Memory].seq, r.newest, r.confirmed = seq, seq, seq }

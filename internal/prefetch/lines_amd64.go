@@ -2,8 +2,7 @@ package prefetch
 
 import "unsafe"
 
-//go:noescape
-func lines(p unsafe.Pointer, bytes uintptr)
+func lines(p, bytes uintptr)
 
 //go:noescape
 func each(p unsafe.Pointer, stride uintptr, indexes *int32, n int)

@@ -1,6 +1,6 @@
 #include "textflag.h"
 
-// func lines(p unsafe.Pointer, bytes uintptr)
+// func lines(p, bytes uintptr)
 TEXT ·lines(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ bytes+8(FP), BX

@@ -19,6 +19,12 @@ func Elements[T any](s []T) Span {
 // Behind returns the span of the start of the value that an interface holds.
 func Behind[I any](held I) Span { return Span{(*[2]uintptr)(unsafe.Pointer(&held))[1], lineBytes} }
 
+// Fetch asks for one span alone.
+func (s Span) Fetch() { lines(s.at, s.bytes) }
+
+// From leaves out a span's first bytes.
+func (s Span) From(offset uintptr) Span { return Span{s.at + offset, s.bytes - offset} }
+
 const (
 	lineBytes = 64
 	listSize  = 256

@@ -5,12 +5,12 @@ package prefetch
 import "unsafe"
 
 // Value fetches what p points to.
-func Value[T any](p *T) { lines(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
+func Value[T any](p *T) { Of(p).Fetch() }
 
 // Slice fetches a slice's elements.
 func Slice[T any](s []T) {
 	if len(s) > 0 {
-		lines(unsafe.Pointer(&s[0]), uintptr(len(s))*unsafe.Sizeof(s[0]))
+		Elements(s).Fetch()
 	}
 }
 

@@ -45,6 +45,12 @@ type Entity struct {
 // Hot returns the part of an entity that every frame reads.
 func (e *Entity) Hot() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Public)+hotBytes) }
 
+// Head returns the part of an entity that says who may see it.
+func (e *Entity) Head() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Public)) }
+
+// HotPublic is Public.Hot, without the load that would check e for nil.
+func (e *Entity) HotPublic() prefetch.Span { return e.Hot().From(unsafe.Offsetof(e.Public)) }
+
 // Access is who may see an entity.
 type Access struct {
 	Owner uint64 // an observer's ID, or 0

@@ -102,7 +102,7 @@ func (w *World) Find(id uint64) *Entity {
 // Prefetch asks for the record that Find will read.
 func (w *World) Prefetch(l *prefetch.List, id uint64) {
 	if index := int32(id % MaxEntities); index < w.used && len(w.chunks) > 0 {
-		l.Add(prefetch.Start(w.At(index), unsafe.Offsetof(Entity{}.Access)))
+		l.Add(w.At(index).Head())
 	}
 }
 
