@@ -18,6 +18,7 @@ type Region struct {
 	index   int
 	epoch   int64
 	fresh   bool
+	closers []func()
 }
 
 // Server returns the region's own. Its tables hold what the region keeps, and mirrors of what is near. Its Joined and
@@ -33,6 +34,19 @@ func (r *Region) Epoch() int64 { return r.epoch }
 
 // Fresh reports whether the region has never been stored. Any other is filled from its checkpoint once it is open.
 func (r *Region) Fresh() bool { return r.fresh }
+
+// OnClose has f run on the region's goroutine when this server stops holding it, for whatever reason. Use it to close
+// a recording, or to take the region's server out of a metrics collector. The last one given runs first.
+func (r *Region) OnClose(f func()) { r.closers = append(r.closers, f) }
+
+func (r *Region) close() {
+	if r.inner != nil {
+		r.inner.Close()
+	}
+	for _, f := range slices.Backward(r.closers) {
+		f()
+	}
+}
 
 // Bounds returns two corners of the region. Those of the outer regions are infinite.
 func (r *Region) Bounds() (low, high geom.Vec3) {

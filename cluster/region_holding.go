@@ -50,7 +50,8 @@ func (h *holding) region() *region.Region {
 
 // hold runs a region that was just claimed. It calls ended with the fault, if any.
 func (w *World) hold(index int, holder *ledger.Holder, ended func(fault error)) {
-	h := &holding{World: w, index: index, holder: holder, log: w.member.log.With("region", index, "epoch", holder.Epoch())}
+	log := w.member.log.With("region", index, "epoch", holder.Epoch())
+	h := &holding{World: w, index: index, holder: holder, log: log}
 	h.wanted, h.release = context.WithCancel(w.member.life)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -104,12 +105,15 @@ func (h *holding) play(leased context.Context, tasks *sync.WaitGroup) (err error
 		return fmt.Errorf("reading its records: %w", err)
 	}
 	tick := h.charter.tickAt(time.Now())
-	public, step, err := h.restore(history, tick)
+	public := &Region{
+		borders: &h.charter.Borders, index: h.index, epoch: h.holder.Epoch(), fresh: history.Checkpoint == nil,
+	}
+	defer public.close()
+	step, err := h.restore(public, history, tick)
 	if err != nil {
 		return err
 	}
 	r := public.inner
-	defer r.Close()
 	mirrors, err := h.listenForMirrors(r)
 	if err != nil {
 		return err
@@ -133,10 +137,9 @@ func (h *holding) play(leased context.Context, tasks *sync.WaitGroup) (err error
 	return h.checkpoint(r)
 }
 
-func (h *holding) restore(history *ledger.History, tick int64) (r *Region, step func(*afterimage.Step), err error) {
-	r = &Region{borders: &h.charter.Borders, index: h.index, epoch: h.holder.Epoch(), fresh: history.Checkpoint == nil}
+func (h *holding) restore(r *Region, history *ledger.History, tick int64) (step func(*afterimage.Step), err error) {
 	if r.server, err = afterimage.NewServer(h.schema, h.config.Server); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	r.inner, err = region.New(r.server, region.Config{
 		Map: h.charter.Borders, Key: h.charter.Key, PlayerData: reflect.TypeOf(h.config.PlayerData),
@@ -144,16 +147,16 @@ func (h *holding) restore(history *ledger.History, tick int64) (r *Region, step 
 		Index: h.index, Epoch: r.epoch, Patience: time.Second / time.Duration(4*h.charter.TickRate), Log: h.log,
 	}, realm{h}, tick)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if step, err = h.open(r); err != nil {
-		return nil, nil, fmt.Errorf("opening it: %w", err)
+		return nil, fmt.Errorf("opening it: %w", err)
 	}
 	var since []region.Handover
 	for _, e := range history.Handovers {
 		since = append(since, region.Handover(e))
 	}
-	return r, step, r.inner.Restore(history.Checkpoint, since, time.Now())
+	return step, r.inner.Restore(history.Checkpoint, since, time.Now())
 }
 
 func (h *holding) checkpoint(r *region.Region) error {
@@ -189,8 +192,8 @@ func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*
 		}
 		err := r.Tick(now, step)
 		age := now.Sub(stored)
-		if due := age >= h.config.CheckpointInterval || r.PlayersChanged() && age >= joinCheckpoint; due && err == nil &&
-			!h.holder.Storing() {
+		due := age >= h.config.CheckpointInterval || r.PlayersChanged() && age >= joinCheckpoint
+		if due && err == nil && !h.holder.Storing() {
 			stored, err = now, h.checkpoint(r)
 		}
 		if h.players.Store(int64(r.Players())); err != nil {

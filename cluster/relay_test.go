@@ -32,9 +32,11 @@ func (r relay) run(server netip.AddrPort) {
 				return
 			}
 			backs[client] = back
-			go delayFrom(back, func(_ netip.AddrPort, reply []byte) { r.front.WriteToUDPAddrPort(reply, client) })
+			go delayFrom(back, func(_ netip.AddrPort, reply []byte) {
+				_, _ = r.front.WriteToUDPAddrPort(reply, client) // a datagram may be lost
+			})
 		}
-		backs[client].Write(datagram)
+		_, _ = backs[client].Write(datagram)
 	})
 }
 

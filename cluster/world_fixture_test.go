@@ -236,7 +236,9 @@ func (w *testWorld) census(want int) (hops map[int]int) {
 			hops = map[int]int{}
 			for _, entry := range entries {
 				var number, count int
-				fmt.Sscanf(entry, "%d:%d", &number, &count)
+				if _, err := fmt.Sscanf(entry, "%d:%d", &number, &count); err != nil {
+					w.t.Fatalf("the census has %q: %v", entry, err)
+				}
 				if _, twice := hops[number]; twice {
 					w.t.Fatalf("hopper %d is in two regions in tick %s", number, tick)
 				}
