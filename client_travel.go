@@ -15,6 +15,9 @@ import (
 // A region speaks several times a second. After this much silence, the client looks for it on other servers.
 const regionSilence = time.Second
 
+// replyPatience is how long a crossing waits for replies, which the next server could not give.
+const replyPatience = time.Second
+
 // travel takes a client from server to server, in a world of several. Besides its leg, it holds a connection to each
 // region that may take the player over: the one ahead, and its own if that seems to have failed. A server that sends
 // on one of those has the player, and the client moves to it once it has the whole picture.
@@ -28,6 +31,8 @@ type travel struct {
 	troubled bool
 	// readyFor is the crossing that the client has agreed to.
 	readyFor int64
+	// askedAt is the last time at which it had no crossing to agree to.
+	askedAt time.Time
 	// While holding, messages wait to see which server they are for.
 	holding     bool
 	held        []*feed.Letter
@@ -81,7 +86,7 @@ func (c *Client) roam(now time.Time) error {
 	if c.ended != nil && silence > t.roamer.Grace {
 		return fmt.Errorf("%w, and no other server took over within %v", c.ended, t.roamer.Grace)
 	}
-	c.prepareCrossing()
+	c.prepareCrossing(now)
 	return nil
 }
 
@@ -145,10 +150,10 @@ func (c *Client) follow(d *detour, now time.Time) error {
 	}
 	if d.ended != nil || now.Sub(d.awaitedSince) > 2*regionSilence {
 		d.close()
-		return nil
+	} else {
+		// The secret is kept back until the move. Until the server has one, it takes any new connection as a new start.
+		d.beginReport(now, false)
 	}
-	// The secret is kept back until the move, for until the server has one, it takes any new connection as a new start.
-	d.beginReport(now, false)
 	return nil
 }
 
@@ -193,7 +198,18 @@ func (c *Client) moveTo(d *detour) {
 	t.resumeAnywhere(c.leg, &redial.Conn{Carrier: c.conn, Grace: t.roamer.Grace, Now: t.roamer.Now})
 	c.stage.Succeed(c.replica)
 	c.predictor.Use(c.stage, c.cadence, c.replica.Types)
+	c.endGrants()
 	c.holdMail(false)
+}
+
+// endGrants gives up what the last server delegated. One that has failed never takes it back.
+func (c *Client) endGrants() {
+	for _, ctl := range c.controls {
+		if ctl.actor.Left == 0 {
+			c.stage.Release(ctl.actor)
+		}
+	}
+	c.controls = nil
 }
 
 // namesOn translates the leg's names for entities into another's.
@@ -211,17 +227,27 @@ func (c *Client) namesOn(other *leg) func(wire.Name) wire.Name {
 }
 
 // prepareCrossing agrees to a crossing once the next server is connected and this one has all the client's messages.
-func (c *Client) prepareCrossing() {
+func (c *Client) prepareCrossing(now time.Time) {
 	t, notice := c.travel, c.replica.Notice
 	ahead := t.detourTo(notice.Toward)
 	if t.readyFor != notice.Crossing {
 		t.readyFor = 0
 	}
 	asked := notice.Crossing != 0 && ahead != nil && ahead.leg != nil
-	if c.holdMail(asked || t.readyFor != 0 || t.troubled); asked && t.readyFor == 0 && c.uplink.Held(0) == 0 {
+	if c.holdMail(asked || t.readyFor != 0 || t.troubled); !asked {
+		t.askedAt = now
+		return
+	}
+	if t.readyFor == 0 && c.uplink.Held(0) == 0 && (!c.awaitsReply() || now.Sub(t.askedAt) > replyPatience) {
 		t.readyFor, ahead.agreed = notice.Crossing, true
 		c.uplink.Out[len(c.uplink.Out)-1].Push(0, binary.AppendUvarint(nil, uint64(t.readyFor)))
 	}
+}
+
+// awaitsReply leaves out the requests that are held back. Those are the newest, and the calls are in order.
+func (c *Client) awaitsReply() bool {
+	return len(c.calls) > 0 &&
+		!slices.ContainsFunc(c.travel.held, func(l *feed.Letter) bool { return l.Call == c.calls[0].id })
 }
 
 func (c *Client) holdMail(hold bool) {

@@ -43,7 +43,7 @@ func (g guest) Describe() (*border.Player, error) {
 	player := &border.Player{
 		ID: f.ID, Owned: slices.Clone(f.Owned(p.server.world)), Fixed: p.fixed, Aimed: p.aimed, Radius: f.Radius,
 		Zones: f.Zones(), Overrides: f.Overrides(), Relevance: f.Relevance(), Tolerance: f.Tolerance,
-		Budget: f.Budget.Limit, Inputs: p.queue.Backlog(p.server.step.Tick),
+		Budget: f.Budget.Limit, Points: slices.Clone(f.Points), Inputs: p.queue.Backlog(p.server.step.Tick),
 	}
 	for _, e := range p.following {
 		player.Following = append(player.Following, uint64(e))
@@ -60,7 +60,7 @@ func (g guest) Describe() (*border.Player, error) {
 func (g guest) configure(player *border.Player) {
 	p, f, w := g.p, g.p.feed, g.p.server.world
 	p.following, p.fixed, p.aimed = nil, player.Fixed, player.Aimed
-	f.Radius, f.Tolerance, f.Budget.Limit = player.Radius, player.Tolerance, player.Budget
+	f.Points, f.Radius, f.Tolerance, f.Budget.Limit = player.Points, player.Radius, player.Tolerance, player.Budget
 	f.SetZones(player.Zones)
 	for _, id := range player.Following {
 		p.following = append(p.following, Entity(id))

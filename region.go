@@ -10,6 +10,7 @@ import (
 	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/probe"
 )
 
 func init() { border.Enter = enterRegion }
@@ -61,6 +62,7 @@ func (r region) SkipTo(tick int64) {
 }
 
 func (r region) Idle(now time.Time) {
+	r.reach(probe.TickBegan)
 	r.step.begin(r.step.Tick+1, r.TickRate(), true)
 	r.mu.Lock()
 	arrivals := r.arrivals
@@ -75,7 +77,9 @@ func (r region) Idle(now time.Time) {
 		p.readPackets(now)
 	}
 	r.hearDeparted(now)
+	r.reach(probe.Stepped)
 	r.sendFrame(now)
+	r.reach(probe.TickEnded)
 }
 
 func (r region) Admit(player *border.Player, data any, now time.Time) border.Guest {
@@ -103,6 +107,10 @@ func (r region) Abandon() {
 }
 
 func (r region) Deliver(parcel border.Parcel) {
+	if index := parcel.Message(); index < 0 || index >= len(r.schema.messages) {
+		r.config.Logger.Error("afterimage: another server sent a message of no known type", "type", index)
+		return
+	}
 	if parcel.ToKeeper {
 		r.Post(func() { r.deliverToKeeper(parcel) })
 		return

@@ -87,6 +87,8 @@ type Player struct {
 	Following []uint64
 	Fixed     []geom.Vec3
 	Aimed     bool
+	// Points are where it last saw from, which holds once all that it followed is gone.
+	Points    []geom.Vec3
 	Radius    float32
 	Zones     []string
 	Overrides map[uint64]bool

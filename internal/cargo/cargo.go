@@ -152,9 +152,10 @@ func Read(data []byte, types []border.Type) (*Load, error) {
 	case !ok || len(rest) == 0 || rest[0] == 0:
 		return nil, errors.New("it is not a checkpoint or a handover")
 	case rest[0] > Version:
-		return nil, fmt.Errorf("it has format version %d, and this server reads up to %d; update the server", rest[0], Version)
+		return nil, fmt.Errorf("it has format version %d, and this server reads up to %d; update the server",
+			rest[0], Version)
 	}
-	plain, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(rest[1:])), maxBytes))
+	plain, err := inflate(rest[1:])
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
@@ -170,6 +171,17 @@ func Read(data []byte, types []border.Type) (*Load, error) {
 		load.Items = append(load.Items, item)
 	}
 	return load, nil
+}
+
+var inflaters = sync.Pool{New: func() any { return flate.NewReader(bytes.NewReader(nil)) }}
+
+func inflate(data []byte) ([]byte, error) {
+	inflater := inflaters.Get().(io.Reader)
+	defer inflaters.Put(inflater)
+	if err := inflater.(flate.Resetter).Reset(bytes.NewReader(data), nil); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(inflater, maxBytes))
 }
 
 func readItem(r *stow.Reader, types []border.Type) (*Item, error) {

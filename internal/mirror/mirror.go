@@ -28,16 +28,19 @@ type Header struct {
 	From int
 	// Epoch is that of the sender's lease.
 	Epoch int64
-	// Seq counts the frames since a fresh start, which is 0.
+	// Seq counts the frames. It runs on through a fresh start, or the loss of one could pass unnoticed.
 	Seq, Tick int64
-	// WantsRestart asks for a fresh start in the other direction.
-	WantsRestart bool
+	// Fresh marks a fresh start, and WantsRestart asks for one in the other direction.
+	Fresh, WantsRestart bool
 }
 
 func (h *Header) append(dst []byte) []byte {
-	from := int64(h.From) << 1
+	from := int64(h.From) << 2
+	if h.Fresh {
+		from |= 2
+	}
 	if h.WantsRestart {
-		from++
+		from |= 1
 	}
 	for _, n := range [...]int64{from, h.Epoch, h.Seq, h.Tick} {
 		dst = binary.AppendUvarint(dst, uint64(n))
@@ -55,8 +58,8 @@ type Frame struct {
 // Parse reads all of a frame that needs no earlier one.
 func Parse(data []byte, regions int) (*Frame, error) {
 	s := wire.Scanner{Rest: data}
-	from := s.Index(2 * regions)
-	f := &Frame{Header: Header{from >> 1, s.Frame(), s.Frame(), s.Frame(), from&1 != 0}}
+	from := s.Index(4 * regions)
+	f := &Frame{Header: Header{from >> 2, s.Frame(), s.Frame(), s.Frame(), from&2 != 0, from&1 != 0}}
 	parcels := s.Bytes(len(data))
 	if f.body = s.Rest; s.Err() != nil || stow.Unmarshal(parcels, &f.Parcels) != nil {
 		return nil, ErrDamaged
@@ -126,7 +129,8 @@ func (c *coder) code(t *Twin, next *state, tick int64) {
 		c.Whole(l, next.row, next.blobs)
 	} else {
 		c.basis = codec.Basis{
-			Rows: t.past, Ticks: t.ticks, Blobs: t.blobs, Offered: t.count, Usable: t.count, Tick: tick, Previous: tick - 1,
+			Rows: t.past, Ticks: t.ticks, Blobs: t.blobs, Offered: t.count, Usable: t.count,
+			Tick: tick, Previous: tick - 1,
 		}
 		c.Delta(l, next.row, next.blobs, &c.basis)
 	}
@@ -163,7 +167,8 @@ func (t *Twin) remember(l *schema.Layout, row []int32, tick int64) {
 		t.count = 0
 	}
 	last := min(t.count, codec.MaxBasis-1)
-	t.row = append(t.past[last][:0], row...)
+	t.row = t.past[last][:0]
+	t.row = append(t.row, row...)
 	copy(t.past[1:last+1], t.past[:last])
 	copy(t.ticks[1:last+1], t.ticks[:last])
 	t.past[0], t.ticks[0], t.count = t.row, tick, last+1

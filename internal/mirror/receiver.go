@@ -44,7 +44,7 @@ func (r *Receiver) Outdates(f *Frame) bool { return f.Epoch < r.last.Epoch }
 // Read tells the listener a frame's news, unless that is of no use.
 func (r *Receiver) Read(f *Frame, to Listener) error {
 	var before []*Twin
-	if f.Seq == 0 {
+	if f.Fresh {
 		before, r.twins = r.twins, nil
 	} else if r.lost || f.Epoch != r.last.Epoch || f.Seq != r.last.Seq+1 {
 		r.lost = true
@@ -129,9 +129,6 @@ func (t *Twin) Write(typ *border.Type, value unsafe.Pointer) (err error) {
 	if typ.SetRefs(value, t.refs); len(t.local) == 0 {
 		return err
 	}
-	local, fields := stow.NewReader(t.local), reflect.NewAt(typ.Go, value).Elem()
-	for _, i := range typ.Local {
-		err = errors.Join(err, local.Get(stow.Field(fields, i)))
-	}
-	return err
+	// They go by name, since builds that differ only in these fields mirror to each other.
+	return errors.Join(err, stow.NewReader(t.local).GetFields(reflect.NewAt(typ.Go, value).Elem(), typ.Local))
 }

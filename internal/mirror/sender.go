@@ -25,6 +25,7 @@ type Sender struct {
 	known int
 	byID  map[uint64]*Twin
 	seq   int64
+	fresh bool
 
 	next    state
 	packed  []byte
@@ -35,17 +36,17 @@ type Sender struct {
 
 // NewSender returns a Sender at a fresh start.
 func NewSender(types []border.Type) *Sender {
-	return &Sender{coder: coder{types: types}, byID: map[uint64]*Twin{}}
+	return &Sender{coder: coder{types: types}, byID: map[uint64]*Twin{}, fresh: true}
 }
 
 // Restart forgets what the receiver has. Offer the dormant entities too before the next frame.
 func (s *Sender) Restart() {
 	clear(s.byID)
-	s.twins, s.known, s.seq = nil, 0, 0
+	s.twins, s.known, s.fresh = nil, 0, true
 }
 
 // Fresh reports whether the next frame is a fresh start.
-func (s *Sender) Fresh() bool { return s.seq == 0 }
+func (s *Sender) Fresh() bool { return s.fresh }
 
 // Idle reports whether there is nothing to tell.
 func (s *Sender) Idle() bool { return len(s.twins) == 0 && len(s.Parcels) == 0 }
@@ -60,7 +61,7 @@ func (s *Sender) Offer(e *world.Entity, epoch uint32, tick int64) {
 	t.entity, t.epoch, t.offeredIn = e, epoch, tick
 }
 
-// Frame returns the news of a tick. It fills in the header's Seq.
+// Frame returns the news of a tick. It fills in the header's Seq and Fresh.
 func (s *Sender) Frame(h Header) []byte {
 	s.Write(s.words[:0])
 	kept := s.twins[:0]
@@ -87,7 +88,8 @@ func (s *Sender) Frame(h Header) []byte {
 	s.encoder.Reset(entropy.Cost(s.words)/entropy.CostUnit/8 + spare)
 	s.encoder.Words(s.words)
 	parcels, _ := stow.Marshal(&s.Parcels) // they have no depth
-	h.Seq, s.seq, s.Parcels = s.seq, s.seq+1, nil
+	h.Seq, h.Fresh = s.seq, s.fresh
+	s.seq, s.fresh, s.Parcels = s.seq+1, false, nil
 	return append(wire.AppendBytes(h.append(nil), parcels), s.encoder.Finish()...)
 }
 
@@ -150,10 +152,7 @@ func (s *Sender) capture(t *Twin) {
 	// A rule may decide by any field.
 	if len(e.Kind.Rules) > 0 && len(typ.Local) > 0 {
 		s.stower.Reset()
-		value := reflect.NewAt(typ.Go, e.Value).Elem()
-		for _, i := range typ.Local {
-			s.stower.Put(stow.Field(value, i))
-		}
+		s.stower.PutFields(reflect.NewAt(typ.Go, e.Value).Elem(), typ.Local)
 		next.local = s.stower.Bytes
 	}
 }

@@ -22,14 +22,22 @@ type hearer struct {
 	from int
 }
 
+// An orphan is known by its ID, since a fresh start replaces its twin.
+type orphan struct {
+	from int
+	id   uint64
+}
+
 func (h hearer) Changed(t *mirror.Twin) {
 	e, kind, typ := h.world.Find(t.ID), h.world.Kinds[t.Kind], &h.types[t.Kind]
-	delete(h.orphans, t)
+	delete(h.orphans, orphan{h.from, t.ID})
 	if e != nil && (!e.Mirrored || e.Kind != kind || t.Facts.Epoch < h.passport(e).epoch) {
 		return // it has been handed over since
 	}
 	if parent := t.Parent(typ); parent != 0 && h.world.Find(parent) == nil {
-		h.orphans[t] = h.from
+		if h.orphans[orphan{h.from, t.ID}] = t; e != nil {
+			t.Facts.Apply(h.world, e) // who may see it must not wait
+		}
 		return
 	}
 	var err error
@@ -50,53 +58,53 @@ func (h hearer) Changed(t *mirror.Twin) {
 	if p.keeper == h.from && p.epoch == t.Facts.Epoch && p.fading == 0 && p.teleports != t.Teleports(typ) {
 		e.Teleport()
 	}
-	p.epoch, p.keeper, p.fading, p.teleports = t.Facts.Epoch, h.from, 0, t.Teleports(typ)
+	*p = passport{id: e.ID, epoch: t.Facts.Epoch, keeper: h.from, teleports: t.Teleports(typ), twin: t}
 }
 
 func (h hearer) Ended(t *mirror.Twin, fate mirror.Fate) {
-	delete(h.orphans, t)
+	delete(h.orphans, orphan{h.from, t.ID})
 	switch e := h.world.Find(t.ID); {
 	case e == nil || !e.Mirrored || h.passport(e).keeper != h.from || h.passport(e).epoch > t.Facts.Epoch:
 	case fate == mirror.Destroyed:
 		h.world.Destroy(e)
 	case fate == mirror.HandedOver:
-		h.startFading(e, handoverTime)
+		h.startFading(e, h.ticksIn(handoverTime))
 	default:
-		h.startFading(e, 0)
+		h.startFading(e, 1)
 	}
 }
 
 func (m *mirrors) adoptOrphans() {
 	for pass, before := 0, 0; pass < schema.MaxAncestors && len(m.orphans) != before; pass++ {
 		before = len(m.orphans)
-		byID := func(a, b *mirror.Twin) int { return cmp.Compare(a.ID, b.ID) }
-		for _, t := range slices.SortedFunc(maps.Keys(m.orphans), byID) {
-			hearer{m, m.orphans[t]}.Changed(t)
+		byID := func(a, b orphan) int { return cmp.Or(cmp.Compare(a.id, b.id), a.from-b.from) }
+		for _, o := range slices.SortedFunc(maps.Keys(m.orphans), byID) {
+			hearer{m, o.from}.Changed(m.orphans[o])
 		}
 	}
 }
 
 // relinquish makes a mirror of an entity that has been handed over.
 func (m *mirrors) relinquish(e *world.Entity, to int) {
-	wait := handoverTime
+	wait := m.ticksIn(handoverTime)
 	if at, reach := m.locate(e); m.box.Beyond(at) > reach || !e.Kind.Placed {
-		wait = 0
+		// Nobody here can see it. But the mirrors have yet to say why it ends, and its followers to learn where it is.
+		wait = m.inner.Source().Cadence.LongestGap() + 1
 	}
 	m.world.SetMirrored(e, true)
 	m.passport(e).keeper = to
 	m.startFading(e, wait)
 }
 
-func (m *mirrors) startFading(e *world.Entity, after time.Duration) {
-	if !slices.Contains(m.fading, e.ID) {
-		m.fading = append(m.fading, e.ID)
-	}
-	m.passport(e).fading = int(m.ticksIn(after))
+func (m *mirrors) startFading(e *world.Entity, ticks int64) {
+	p := m.passport(e)
+	p.fading, p.twin, m.fading = int(ticks), nil, append(m.fading, e.ID)
 }
 
 // fade spares what belongs to a player whose client has yet to move on.
 func (m *mirrors) fade() {
-	m.fading = slices.DeleteFunc(m.fading, func(id uint64) bool {
+	slices.Sort(m.fading)
+	m.fading = slices.DeleteFunc(slices.Compact(m.fading), func(id uint64) bool {
 		e := m.world.Find(id)
 		switch {
 		case e == nil || m.passport(e).fading == 0:
@@ -104,8 +112,19 @@ func (m *mirrors) fade() {
 		case m.passport(e).fading > 1:
 			m.passport(e).fading--
 		case !m.players.isDeparting(e.Access.Owner):
-			m.world.Withdraw(e)
+			m.withdraw(e)
 		}
 		return false
 	})
+}
+
+// withdraw takes along the mirrored children. Left here they would be detached, and seen without their parent.
+func (m *mirrors) withdraw(e *world.Entity) {
+	for _, child := range slices.Clone(e.Children()) {
+		if p := m.passport(child); p.twin != nil && m.world.ParentOf(child) == e {
+			m.orphans[orphan{p.keeper, child.ID}] = p.twin
+			m.withdraw(child)
+		}
+	}
+	m.world.Withdraw(e)
 }

@@ -65,6 +65,7 @@ func TestACrossingPlayerNoticesNothing(t *testing.T) {
 }
 
 func TestMessagesAndPressesArriveOnceAndInOrderAcrossBorders(t *testing.T) {
+	t.Parallel()
 	for _, network := range []string{"perfect", "clean", "bad", "awful"} {
 		t.Run(network, func(t *testing.T) {
 			s := newSim(t, network, atlas.Map{{-4, 4}})
@@ -166,6 +167,7 @@ func TestAPlayerFollowsATeleportToAFarRegion(t *testing.T) {
 }
 
 func TestLeavingInTheMiddleOfACrossingLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
 	for frames := range 40 {
 		s := newSim(t, "clean", halves)
 		p, left := s.join("Ann", geom.Vec3{X: -1}), 0
@@ -200,7 +202,7 @@ func TestAnEntityCrossesWithAllItsData(t *testing.T) {
 	rider := rocks.Table(server).Spawn(rock{Number: 2, Parent: cart, Pos: geom.Vec3{Y: 1}})
 	server.Sleep(rider)
 	west, east := s.join("West", geom.Vec3{X: -20}), s.join("East", geom.Vec3{X: 20})
-	s.step = func(n *node, step *afterimage.Step) {
+	s.step = func(n *node, _ *afterimage.Step) {
 		if r, ok := rocks.Table(n.server).Get(cart); ok && s.tick%2 == 0 {
 			r.Hits++
 		}

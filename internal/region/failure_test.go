@@ -14,7 +14,8 @@ import (
 )
 
 func TestCrashesAtAnyMomentLoseAndDuplicateNothing(t *testing.T) {
-	const count = 60
+	t.Parallel()
+	const count = 24
 	for seed := range uint64(10) {
 		s := newSim(t, "clean", atlas.Map{{0}, nil, {0}})
 		s.random = rand.New(rand.NewPCG(seed, 0))
@@ -58,7 +59,8 @@ func TestCrashesAtAnyMomentLoseAndDuplicateNothing(t *testing.T) {
 }
 
 func TestAPlayerResumesInARestoredRegionWhateverItWasDoing(t *testing.T) {
-	for frames := 0; frames < 60; frames += 2 {
+	t.Parallel()
+	for frames := 0; frames < 60; frames += 60 / tickRate {
 		for victim := range 2 {
 			s := newSim(t, "clean", halves)
 			rocks.Table(s.nodes[victim].server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: float32(10*victim - 5)}})

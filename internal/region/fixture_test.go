@@ -72,6 +72,7 @@ var (
 	purses  = afterimage.Entities[purse](game, afterimage.EntityConfig{Private: true})
 	sticks  = afterimage.Inputs[stick](game)
 	notes   = afterimage.Messages[note](game, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
+	riddles = afterimage.Requests[note, note](game)
 )
 
 func fly(step *afterimage.Step, e afterimage.Entity, s *ship, in stick) {
@@ -114,6 +115,10 @@ type sim struct {
 	// mirrorLoss is the share of frames that are dropped.
 	mirrorLoss float64
 	mayLog     bool
+	logged     int
+	// cut, if set, says which way frames are all dropped.
+	cut      func(from, to int) bool
+	sendRate int
 }
 
 type node struct {
@@ -123,7 +128,9 @@ type node struct {
 	server         *afterimage.Server
 	rule           *afterimage.Rule[bool]
 	idle           bool
-	conns          []*netsim.Conn
+	// A slow node's writes wait, and one that is cutOff can hand nothing over.
+	slow, cutOff bool
+	conns        []*netsim.Conn
 
 	// unstored are the writes that a crash would lose.
 	unstored      []func()
@@ -132,8 +139,12 @@ type node struct {
 }
 
 func newSim(t *testing.T, network string, borders atlas.Map) *sim {
+	return newSimSending(t, network, borders, tickRate)
+}
+
+func newSimSending(t *testing.T, network string, borders atlas.Map, sendRate int) *sim {
 	s := &sim{t: t, borders: borders, random: rand.New(rand.NewPCG(1, 2)), now: time.Unix(1e9, 0), tick: 1 << 33}
-	s.timeouts = map[int64][]*netsim.Conn{}
+	s.timeouts, s.sendRate = map[int64][]*netsim.Conn{}, sendRate
 	var err error
 	s.network, err = netsim.Named(network)
 	check(t, err)
@@ -148,7 +159,7 @@ func newSim(t *testing.T, network string, borders atlas.Map) *sim {
 type failOnError struct{ *sim }
 
 func (f failOnError) Write(line []byte) (int, error) {
-	if !f.mayLog {
+	if f.logged++; !f.mayLog {
 		f.t.Errorf("logged: %s", line)
 	}
 	return len(line), nil
@@ -157,12 +168,14 @@ func (f failOnError) Write(line []byte) (int, error) {
 func (n *node) start() {
 	log := slog.New(slog.NewTextHandler(failOnError{n.sim}, nil))
 	var err error
-	n.server, err = afterimage.NewServer(game, afterimage.ServerConfig{ViewRadius: viewRadius, Workers: 1, Logger: log})
+	n.server, err = afterimage.NewServer(game, afterimage.ServerConfig{
+		ViewRadius: viewRadius, SendRate: n.sendRate, Workers: 1, Logger: log,
+	})
 	check(n.t, err)
 	n.epoch++
 	n.Region, err = region.New(n.server, region.Config{
-		Map: n.borders, Key: region.Key{7}, PlayerData: reflect.TypeFor[*account](), ViewRadius: viewRadius, Margin: 10,
-		Index: n.index, Epoch: n.epoch, Log: log,
+		Map: n.borders, Key: region.Key{7}, PlayerData: reflect.TypeFor[*account](), ViewRadius: viewRadius,
+		Margin: 10, Index: n.index, Epoch: n.epoch, Log: log,
 	}, n, n.tick)
 	check(n.t, err)
 	n.rule = afterimage.NewRule(rocks.Table(n.server), func(r *rock) bool { return r.stealthy },
@@ -204,12 +217,12 @@ func (n *node) Hand(to int, seal func() []byte) {
 }
 
 func (n *node) Mirror(to int, frame []byte) {
-	if n.nodes[to].Region != nil && n.random.Float64() >= n.mirrorLoss {
+	if n.nodes[to].Region != nil && n.random.Float64() >= n.mirrorLoss && (n.cut == nil || !n.cut(n.index, to)) {
 		n.nodes[to].Hear(frame)
 	}
 }
 
-func (n *node) Reachable(int) bool { return true }
+func (n *node) Reachable(int) bool { return !n.cutOff }
 func (n *node) Servers() []string  { return []string{"http://here"} }
 
 func (n *node) play(step *afterimage.Step) {
@@ -256,7 +269,7 @@ func (s *sim) runTick() {
 		conn.Break(errors.New("timed out"))
 	}
 	for _, n := range s.nodes {
-		if n.Region != nil && !n.idle {
+		if n.Region != nil && !n.idle && !n.slow {
 			n.store()
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/atlas"
+	"github.com/afterimage/afterimage/internal/border"
+	"github.com/afterimage/afterimage/internal/mirror"
+	"github.com/afterimage/afterimage/internal/wire"
 )
 
 func TestSecretsHoldOnBothSidesOfABorder(t *testing.T) {
@@ -135,7 +138,13 @@ func TestMirrorsTellDestructionFromDistance(t *testing.T) {
 
 // The crowd mills about the corner of four regions, while frames are lost and regions skip ticks.
 func TestClientsConvergeAfterMirrorsWereLostAndTicksSkipped(t *testing.T) {
-	s := newSim(t, "average", atlas.Map{{0}, nil, {0}})
+	t.Run("every tick is sent", func(t *testing.T) { converge(t, tickRate) })
+	t.Run("every fourth", func(t *testing.T) { converge(t, tickRate/4) })
+}
+
+func converge(t *testing.T, sendRate int) {
+	t.Parallel()
+	s := newSimSending(t, "average", atlas.Map{{0}, nil, {0}}, sendRate)
 	somewhere := func(size float32) geom.Vec3 {
 		return geom.Vec3{X: size * (s.random.Float32() - 0.5), Z: size * (s.random.Float32() - 0.5)}
 	}
@@ -194,5 +203,103 @@ func TestClientsConvergeAfterMirrorsWereLostAndTicksSkipped(t *testing.T) {
 		if shown := rocks.View(p.Client).Len(); shown != inView || shown < 20 {
 			t.Errorf("%s shows %d rocks, of which %d exist", p.account.name, shown, inView)
 		}
+	}
+}
+
+func TestWhatJumpsToAFarRegionAppearsThereOnce(t *testing.T) {
+	s := newSim(t, "clean", halves)
+	west := s.nodes[0].server
+	p := s.join("Ann", geom.Vec3{X: 500})
+	s.run(3 * time.Second)
+	s.nodes[0].slow = true
+	s.step = func(n *node, _ *afterimage.Step) {
+		if n.server == west {
+			rocks.Table(west).Spawn(rock{Number: int32(s.tick % 100), Pos: geom.Vec3{X: 500}})
+		}
+	}
+	s.run(500 * time.Millisecond)
+	s.step, s.nodes[0].slow = nil, false
+	s.run(time.Second)
+	if len(p.spawned) != 10 || len(p.despawned) > 0 {
+		t.Errorf("spawned %v, despawned %v", p.spawned, p.despawned)
+	}
+}
+
+// riding has a player of the first of three regions own a rock that rides on one of the second's. The third sees both.
+func riding(t *testing.T) (s *sim, cart, rider afterimage.Entity) {
+	s = newSim(t, "clean", atlas.Map{{0, 10}})
+	cart = rocks.Table(s.nodes[1].server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: 5}})
+	p := s.join("Ann", geom.Vec3{X: -20})
+	s.cut = func(from, to int) bool { return from == 1 && to == 2 }
+	s.run(time.Second)
+	_, peer := p.where()
+	rider = rocks.Table(s.nodes[0].server).SpawnFor(peer, rock{Number: 2, Parent: cart})
+	s.run(time.Second)
+	return s, cart, rider
+}
+
+func TestAChildThatWaitedForItsParentIsNotRevived(t *testing.T) {
+	s, cart, rider := riding(t)
+	s.cut = func(_, to int) bool { return to == 2 }
+	s.run(200 * time.Millisecond)
+	s.cut = func(from, to int) bool { return from == 1 && to == 2 }
+	s.run(time.Second)
+	s.nodes[0].server.Destroy(rider)
+	s.run(time.Second)
+	s.cut = nil
+	s.run(time.Second)
+	if east := s.nodes[2].server; !east.Exists(cart) || east.Exists(rider) {
+		t.Errorf("the cart exists: %v; the rider exists: %v", east.Exists(cart), east.Exists(rider))
+	}
+}
+
+func TestAMirroredChildGoesAndComesBackWithItsParent(t *testing.T) {
+	s, cart, rider := riding(t)
+	s.cut = nil
+	s.run(time.Second)
+	east := s.nodes[2].server
+	s.cut = func(from, to int) bool { return from == 1 && to == 0 }
+	r, _ := rocks.Table(s.nodes[1].server).Get(cart)
+	r.Pos.X = -500
+	s.nodes[1].cutOff = true
+	if s.run(time.Second); east.Exists(cart) || east.Exists(rider) {
+		t.Errorf("the cart exists: %v; the rider exists: %v", east.Exists(cart), east.Exists(rider))
+	}
+	r.Pos.X = 5
+	s.run(time.Second)
+	if seen, _ := rocks.Table(east).Peek(rider); seen.Parent != cart {
+		t.Errorf("the rider is %+v", seen)
+	}
+}
+
+func TestALostFreshStartIsNoticed(t *testing.T) {
+	sender, receiver := mirror.NewSender(nil), mirror.NewReceiver(nil)
+	pass := func() {
+		frame, err := mirror.Parse(sender.Frame(mirror.Header{Epoch: 1}), 1)
+		check(t, err)
+		check(t, receiver.Read(frame, nil))
+	}
+	pass()
+	sender.Restart()
+	sender.Frame(mirror.Header{Epoch: 1})
+	if pass(); !receiver.Lost() {
+		t.Error("the frame after it was read as if it followed the first")
+	}
+}
+
+func TestAMessageOfNoKnownTypeFromAnotherRegionIsDropped(t *testing.T) {
+	s := newSim(t, "perfect", halves)
+	s.mayLog = true
+	e := rocks.Table(s.nodes[0].server).Spawn(rock{Pos: geom.Vec3{X: -5}})
+	sender := mirror.NewSender(nil)
+	for _, kind := range []int{0, 99} {
+		for _, toKeeper := range []bool{true, false} {
+			sender.Parcels = append(sender.Parcels,
+				border.Parcel{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Letter{Type: kind}})
+		}
+	}
+	s.nodes[0].Hear(sender.Frame(mirror.Header{From: 1, Epoch: 2}))
+	if s.run(200 * time.Millisecond); s.logged != 4 {
+		t.Errorf("%d errors were logged", s.logged)
 	}
 }

@@ -27,8 +27,8 @@ type mirrors struct {
 	links  []*link
 	byEnd  map[int]*link
 	fading []uint64
-	// orphans are twins whose parent has yet to be mirrored, with their keepers.
-	orphans map[*mirror.Twin]int
+	// orphans are twins whose parent is not here.
+	orphans map[orphan]*mirror.Twin
 
 	heard   chan struct{}
 	timer   *time.Timer
@@ -46,7 +46,7 @@ type link struct {
 }
 
 func (m *mirrors) start(r *Region) {
-	m.Region, m.byEnd, m.orphans = r, map[int]*link{}, map[*mirror.Twin]int{}
+	m.Region, m.byEnd, m.orphans = r, map[int]*link{}, map[orphan]*mirror.Twin{}
 	m.heard, m.inbox = make(chan struct{}, 1), map[int][]*mirror.Frame{}
 	// Neighbours must hear that this region has started afresh, even if it has nothing for them.
 	for other := range r.config.Map.Near(r.box, r.config.ViewRadius+r.config.Margin) {
@@ -114,8 +114,9 @@ func (r *Region) forward(parcel border.Parcel) {
 func (m *mirrors) send() {
 	for _, l := range m.links {
 		if !l.sender.Idle() || l.sender.Fresh() || l.receiver.Lost() || m.tick-l.sentIn >= m.ticksIn(time.Second) {
-			header := mirror.Header{From: m.config.Index, Epoch: m.config.Epoch, Tick: m.tick, WantsRestart: l.receiver.Lost()}
-			m.realm.Mirror(l.region, l.sender.Frame(header))
+			m.realm.Mirror(l.region, l.sender.Frame(mirror.Header{
+				From: m.config.Index, Epoch: m.config.Epoch, Tick: m.tick, WantsRestart: l.receiver.Lost(),
+			}))
 			l.sentIn = m.tick
 		}
 	}
@@ -131,8 +132,8 @@ func (r *Region) Hear(data []byte) {
 	}
 	m.inboxMu.Lock()
 	defer m.inboxMu.Unlock()
-	waiting := append(m.inbox[frame.From], frame)
-	m.inbox[frame.From] = waiting[max(len(waiting)-maxWaitingFrames, 0):]
+	waiting := m.inbox[frame.From]
+	m.inbox[frame.From] = append(waiting[max(len(waiting)+1-maxWaitingFrames, 0):], frame)
 	select {
 	case m.heard <- struct{}{}:
 	default:

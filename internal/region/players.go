@@ -35,6 +35,9 @@ type players struct {
 	byID              map[uint64]*player // of those present
 	// changed is set when one joins or leaves the game.
 	changed bool
+	// destroyed are the entities that have been since the tick prunedIn.
+	destroyed map[uint64]bool
+	prunedIn  int64
 	door
 }
 
@@ -47,10 +50,12 @@ type player struct {
 	crossings     int64
 	notice, told  wire.Notice
 	departedAfter int64 // a tick
+	burials       []burial
 }
 
 func (ps *players) start(r *Region) {
 	ps.Region, ps.byID, ps.parked = r, map[uint64]*player{}, map[uint64]afterimage.Conn{}
+	ps.watchForDestruction()
 }
 
 func (ps *players) add(g border.Guest) *player {

@@ -17,6 +17,7 @@ import (
 	"github.com/afterimage/afterimage/internal/atlas"
 	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cargo"
+	"github.com/afterimage/afterimage/internal/mirror"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -92,6 +93,7 @@ type passport struct {
 	keeper    int
 	fading    int
 	teleports uint32
+	twin      *mirror.Twin // nil while no region tells of it
 }
 
 // New makes a region of a server that has had no entities, and will first run the tick after the given one.
@@ -147,6 +149,7 @@ func (r *Region) Tick(now time.Time, step func(*afterimage.Step)) (err error) {
 			step(s)
 		}
 		r.Traffic = Traffic{}
+		r.players.pruneOverrides()
 		r.players.steer()
 		r.survey()
 		r.mirrors.send()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"sync"
 	"time"
 )
 
@@ -13,16 +14,13 @@ var errDamaged = errors.New("the data is damaged")
 
 // A Reader reads what one Writer wrote, in the same order.
 type Reader struct {
-	rest   []byte
-	err    error
-	names  []string
-	fields map[reflect.Type]map[string]int
+	rest  []byte
+	err   error
+	names []string
 }
 
 // NewReader returns a Reader at the start of data.
-func NewReader(data []byte) *Reader {
-	return &Reader{rest: data, fields: map[reflect.Type]map[string]int{}}
-}
+func NewReader(data []byte) *Reader { return &Reader{rest: data} }
 
 // More reports whether another value follows.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
@@ -31,6 +29,15 @@ func (r *Reader) More() bool { return len(r.rest) > 0 }
 // zero. A number may have changed its type, if it still fits. After an error the Reader is of no more use.
 func (r *Reader) Get(v reflect.Value) error {
 	v.SetZero()
+	r.get(v, 0)
+	return r.err
+}
+
+// GetFields undoes PutFields.
+func (r *Reader) GetFields(v reflect.Value, indexes []int) error {
+	for _, i := range indexes {
+		Field(v, i).SetZero()
+	}
 	r.get(v, 0)
 	return r.err
 }
@@ -186,7 +193,7 @@ func (r *Reader) getMap(v reflect.Value, count, depth int) {
 func (r *Reader) getStruct(v reflect.Value, depth int) {
 	var indexes map[string]int
 	if r.expect(v, v.Kind() == reflect.Struct && !isTime(v.Type()), "a struct") {
-		indexes = r.indexesOf(v.Type())
+		indexes = indexesOf(v.Type())
 	}
 	for name, ok := r.name(); ok; name, ok = r.name() {
 		var field reflect.Value
@@ -199,14 +206,19 @@ func (r *Reader) getStruct(v reflect.Value, depth int) {
 	}
 }
 
-func (r *Reader) indexesOf(t reflect.Type) map[string]int {
-	if r.fields[t] == nil {
-		r.fields[t] = map[string]int{}
-		for field := range t.Fields() {
-			r.fields[t][field.Name] = field.Index[0]
-		}
+// fieldIndexes keeps what indexesOf has returned. Most Readers read one small value.
+var fieldIndexes sync.Map
+
+func indexesOf(t reflect.Type) map[string]int {
+	if known, ok := fieldIndexes.Load(t); ok {
+		return known.(map[string]int)
 	}
-	return r.fields[t]
+	indexes := map[string]int{}
+	for field := range t.Fields() {
+		indexes[field.Name] = field.Index[0]
+	}
+	fieldIndexes.Store(t, indexes)
+	return indexes
 }
 
 func (r *Reader) name() (name string, ok bool) {

@@ -135,3 +135,14 @@ func FuzzUnmarshal(f *testing.F) {
 		}
 	})
 }
+
+func TestSomeFieldsGoByNameAndLeaveTheOthersAlone(t *testing.T) {
+	from := struct{ added, stealthy, left bool }{false, true, true}
+	to := struct{ stealthy, stale, left bool }{false, true, false}
+	var w stow.Writer
+	w.PutFields(reflect.ValueOf(&from).Elem(), []int{0, 1})
+	err := stow.NewReader(w.Bytes).GetFields(reflect.ValueOf(&to).Elem(), []int{0, 1})
+	if err != nil || !to.stealthy || to.stale || to.left {
+		t.Errorf("got %+v, %v", to, err)
+	}
+}

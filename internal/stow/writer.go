@@ -29,6 +29,16 @@ func (w *Writer) Reset() {
 // Put appends an addressable value.
 func (w *Writer) Put(v reflect.Value) { w.put(v, 0) }
 
+// PutFields appends a struct with only some of its fields.
+func (w *Writer) PutFields(v reflect.Value, indexes []int) {
+	w.Bytes = append(w.Bytes, tagStruct)
+	names := w.namesOf(v.Type())
+	for _, i := range indexes {
+		w.putField(v, i, names[i], 0)
+	}
+	w.Bytes = append(w.Bytes, 0)
+}
+
 func (w *Writer) tag(tag byte, number uint64) {
 	w.Bytes = binary.AppendUvarint(append(w.Bytes, tag), number)
 }
@@ -119,12 +129,16 @@ func (w *Writer) putMap(v reflect.Value, depth int) {
 func (w *Writer) putStruct(v reflect.Value, depth int) {
 	w.Bytes = append(w.Bytes, tagStruct)
 	for i, name := range w.namesOf(v.Type()) {
-		if name != "_" && !isBlank(v.Field(i)) {
-			w.putName(name)
-			w.put(Field(v, i), depth+1)
-		}
+		w.putField(v, i, name, depth)
 	}
 	w.Bytes = append(w.Bytes, 0)
+}
+
+func (w *Writer) putField(v reflect.Value, i int, name string, depth int) {
+	if name != "_" && !isBlank(v.Field(i)) {
+		w.putName(name)
+		w.put(Field(v, i), depth+1)
+	}
 }
 
 func (w *Writer) namesOf(t reflect.Type) []string {
