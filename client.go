@@ -213,7 +213,7 @@ type ClientStats struct {
 	// Loss is the recent share of packets lost on the way from the server.
 	Loss          float64
 	BytesReceived int64
-	// Corrections counts the predictions that were wrong, and CorrectedDistance sums how far they moved the present.
+	// Corrections counts the predictions that were wrong in any field, and CorrectedDistance sums how far they moved the present.
 	Corrections       int64
 	CorrectedDistance float64
 }

@@ -40,6 +40,9 @@ var predictions = [...]schema.Prediction{schema.PredictedByNone, schema.Predicte
 
 // EntityConfig tunes one entity type. The zero value works.
 type EntityConfig struct {
+	// Name is the type's in TypeScript, recordings and checkpoints. It defaults to the struct's, and must be unique.
+	Name string
+
 	// Smoothing defaults to Extrapolate.
 	Smoothing Smoothing
 	// MaxExtrapolation is how long an entity may keep moving with no news. It defaults to 3 s. A velocity that was
@@ -72,11 +75,15 @@ func (c *EntityConfig) check() error {
 		return errors.New("the Prediction must be NotPredicted, PredictedByOwner or PredictedByAll")
 	case c.MaxExtrapolation < 0 || c.Interval < 0 || c.Heartbeat < 0:
 		return errors.New("a duration is negative")
+	case isUnitless(c.MaxExtrapolation) || isUnitless(c.Interval) || isUnitless(c.Heartbeat):
+		return errors.New("a duration is under a microsecond; multiply it by a unit, such as time.Millisecond")
 	case !isAmount(c.ViewRadius) || !isAmount(c.Priority):
 		return errors.New("the ViewRadius and Priority must be finite and not negative")
 	}
 	return nil
 }
+
+func isUnitless(d time.Duration) bool { return d > 0 && d < time.Microsecond }
 
 // isAmount is false for what is negative, huge or not a number.
 func isAmount[F float32 | float64](v F) bool { return v >= 0 && v < world.Everywhere }
@@ -119,7 +126,7 @@ func (t *entityType) compile(s *Schema) (err error) {
 	if err := t.config.check(); err != nil {
 		return fmt.Errorf("the config of %v: %w", t.goType, err)
 	}
-	options := bind.Options{Prediction: predictions[t.config.Prediction]}
+	options := bind.Options{Name: t.config.Name, Prediction: predictions[t.config.Prediction]}
 	if t.binding, err = s.bind(t.goType, options); err != nil {
 		return err
 	}
@@ -133,7 +140,7 @@ func (t *entityType) compile(s *Schema) (err error) {
 
 // Table returns the type's entities on a server.
 func (t EntityType[T]) Table(s *Server) *Table[T] {
-	t.schema.mustBe(s.schema)
+	t.schema.mustServe(s)
 	return s.tables[t.index].(*Table[T])
 }
 

@@ -10,6 +10,12 @@ import (
 	"github.com/afterimage/afterimage/internal/uplink"
 )
 
+// InputConfig tunes one input type. The zero value works.
+type InputConfig struct {
+	// Name is as in [EntityConfig].
+	Name string
+}
+
 // An InputType is the handle of a struct that clients send once a tick.
 type InputType[T any] struct{ *inputType }
 
@@ -17,6 +23,7 @@ type inputType struct {
 	schema  *Schema
 	index   int
 	goType  reflect.Type
+	config  InputConfig
 	binding *bind.Binding
 
 	newValue  func() unsafe.Pointer
@@ -24,11 +31,11 @@ type inputType struct {
 }
 
 // Inputs declares T as an input type. It takes the same tags as an entity. A bool tagged `net:"press"` is an event,
-// such as a shot: it runs on the server exactly once, even if it is late.
-func Inputs[T any](s *Schema) InputType[T] {
+// such as a shot: it runs on the server exactly once, even if it is late. It takes one config at most.
+func Inputs[T any](s *Schema, config ...InputConfig) InputType[T] {
 	s.mustBeOpen()
 	t := &inputType{
-		schema: s, index: len(s.inputs), goType: reflect.TypeFor[T](),
+		schema: s, index: len(s.inputs), goType: reflect.TypeFor[T](), config: only(config),
 		newValue: func() unsafe.Pointer { return unsafe.Pointer(new(T)) }, newOutbox: newOutbox[T],
 	}
 	s.inputs = append(s.inputs, t)
@@ -36,7 +43,7 @@ func Inputs[T any](s *Schema) InputType[T] {
 }
 
 func (t *inputType) compile(s *Schema) (err error) {
-	if t.binding, err = s.bind(t.goType, bind.Options{Use: bind.ForInput}); err != nil {
+	if t.binding, err = s.bind(t.goType, bind.Options{Name: t.config.Name, Use: bind.ForInput}); err != nil {
 		return err
 	}
 	if t.binding.MaxBytes() > uplink.MaxInputBytes || t.binding.MaxRefs() > uplink.MaxInputRefs {
@@ -50,7 +57,8 @@ func (t *inputType) compile(s *Schema) (err error) {
 // An Input is what one peer gave for one tick.
 type Input[T any] struct {
 	Value T
-	// Guessed is set if the peer's input has not arrived. Value then repeats the last, with no presses.
+	// Guessed is set if the peer's input has not arrived. Value then repeats the last, with no presses, or is zero
+	// until the client's first [Outbox.Set].
 	Guessed bool
 	// ViewTime is the server time that the player had on screen, in ticks. Pass it to [Table.At] and [Table.NearAt].
 	ViewTime float64

@@ -48,8 +48,10 @@ const (
 	FromAnyone
 )
 
-// MessageConfig tunes one message or request type. The zero value is a reliable message from the server.
+// MessageConfig tunes one message type. The zero value is a reliable message from the server.
 type MessageConfig struct {
+	// Name is as in [EntityConfig]. Messages and requests share their names.
+	Name     string
 	Delivery Delivery
 	Sender   Sender
 	// Channel names the order that a reliable message keeps. Channels do not hold each other up.
@@ -93,7 +95,7 @@ func (t *messageType) compile(s *Schema) (err error) {
 	if c.Delivery > NewestOnly || c.Sender > FromAnyone || c.MaxBytes < 0 {
 		return fmt.Errorf("the config of %v has an unknown Delivery or Sender, or a negative MaxBytes", t.goType)
 	}
-	if t.body, err = s.bind(t.goType, bind.Options{Use: bind.ForMessage}); err != nil {
+	if t.body, err = s.bind(t.goType, bind.Options{Name: c.Name, Use: bind.ForMessage}); err != nil {
 		return err
 	}
 	if c.Sender == FromOwner && t.body.MaxRefs() == 0 {
@@ -107,9 +109,6 @@ func (t *messageType) compile(s *Schema) (err error) {
 		Channel:  s.described.ChannelIndex(c.Channel),
 	}
 	if t.replyType != nil {
-		if c.Delivery != Reliable || c.Echo {
-			return fmt.Errorf("%v is a request, so it must be Reliable and have no Echo", t.goType)
-		}
 		if t.reply, err = s.bind(t.replyType, bind.Options{Use: bind.ForMessage}); err != nil {
 			return err
 		}
@@ -127,7 +126,7 @@ func packedBound(b *bind.Binding) int { return b.MaxBytes() + b.MaxRefs()*wire.M
 // reliable message. Both are an ErrQueueFull.
 func (t MessageType[T]) Send(to Recipients, message T) error {
 	s := to.server
-	t.schema.mustBe(s.schema)
+	t.schema.mustServe(s)
 	letter, err := t.seal(t.body, unsafe.Pointer(&message), s.config.MaxDatagram)
 	if err != nil {
 		return err
@@ -143,7 +142,7 @@ func (t MessageType[T]) Send(to Recipients, message T) error {
 
 // Received yields the messages that the server got in this tick, with their senders. An echo has none.
 func (t MessageType[T]) Received(s *Server) iter.Seq2[*Peer, T] {
-	t.schema.mustBe(s.schema)
+	t.schema.mustServe(s)
 	return func(yield func(*Peer, T) bool) {
 		for _, r := range s.trays[t.index].(*tray[T]).received {
 			if !yield(r.from, r.message) {

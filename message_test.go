@@ -3,6 +3,7 @@ package afterimage_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -35,7 +36,8 @@ var (
 func newPost(t *testing.T, s setup, configs ...afterimage.MessageConfig) *post {
 	g := &post{got: make([][]Note, len(configs))}
 	s.declare = func(schema *afterimage.Schema) {
-		for _, config := range configs {
+		for i, config := range configs {
+			config.Name = fmt.Sprint("Note", i)
 			g.notes = append(g.notes, afterimage.Messages[Note](schema, config))
 		}
 	}
@@ -133,6 +135,7 @@ func TestRecipientsAndEchoes(t *testing.T) {
 	a.Peer().Hide(e)
 	for n, to := range []afterimage.Recipients{
 		g.Everyone(), a.Peer().Only(), g.Everyone().Except(b.Peer()), g.InZone("red"), g.ViewersOf(e),
+		g.Everyone().Except(a.Peer()).Except(c.Peer()),
 	} {
 		check(t, g.notes[0].Send(to, Note{N: int32(n)}))
 	}
@@ -140,7 +143,7 @@ func TestRecipientsAndEchoes(t *testing.T) {
 	check(t, g.notes[1].Tell(a.Client, Note{N: 9}))
 	g.run(second)
 	equal(t, "heard", [][]int32{numbers(a.got[0]), numbers(b.got[0]), numbers(c.got[0])},
-		[][]int32{{0, 1, 2}, {0, 3, 4}, {0, 2, 4}})
+		[][]int32{{0, 1, 2}, {0, 3, 4, 5}, {0, 2, 4}})
 	equal(t, "echoed", [][]int32{numbers(g.got[1]), numbers(a.got[1]), numbers(b.got[1]), numbers(c.got[1])},
 		[][]int32{{8, 9}, {9}, nil, {8}})
 }

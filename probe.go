@@ -10,6 +10,10 @@ import (
 func init() {
 	probe.Source = func(server any) *feed.Source { return &server.(*Server).source }
 	probe.Peer = func(peer any) (*feed.Feed, any) { return peer.(*Peer).feed, peer.(*Peer).conn }
+	probe.MailWaits = func(peer, client any) bool {
+		c := client.(*Client)
+		return c.uplink.Held(0) > 0 || c.uplink.LooseCount() > 0 || !peer.(*Peer).mail.Empty()
+	}
 	probe.Client = func(client any) (*replica.Replica, *playback.Stage) {
 		return client.(*Client).replica, client.(*Client).stage
 	}

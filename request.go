@@ -1,6 +1,7 @@
 package afterimage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -16,18 +17,27 @@ import (
 // ErrTimeout is what a request ends with if no reply has come in time. The server may still have acted on it.
 var ErrTimeout = errors.New("afterimage: the request timed out")
 
-const maxOpenCalls = 1024
+const maxOpenCalls, defaultTimeout = 1024, 10 * time.Second
 
 // A RequestType is the handle of a question Q that a client asks, and the answer A that the server gives.
 type RequestType[Q, A any] struct{ *messageType }
 
-// Requests declares a request type. Any client may ask, unless the config's Sender is FromOwner.
-func Requests[Q, A any](s *Schema, config ...MessageConfig) RequestType[Q, A] {
-	c := only(config)
-	if c.Sender == FromServer {
-		c.Sender = FromAnyone
+// RequestConfig tunes one request type. With the zero value, any client may ask.
+type RequestConfig struct {
+	// OwnerOnly refuses all but the owner of the entity in the request's first Entity field.
+	OwnerOnly bool
+	// These are as in [MessageConfig].
+	Name, Channel string
+	MaxBytes      int
+}
+
+// Requests declares a request type. It takes one config at most.
+func Requests[Q, A any](s *Schema, config ...RequestConfig) RequestType[Q, A] {
+	c, sender := only(config), FromAnyone
+	if c.OwnerOnly {
+		sender = FromOwner
 	}
-	t := declareMessage[Q](s, c)
+	t := declareMessage[Q](s, MessageConfig{Name: c.Name, Sender: sender, Channel: c.Channel, MaxBytes: c.MaxBytes})
 	t.replyType = reflect.TypeFor[A]()
 	return RequestType[Q, A]{t}
 }
@@ -36,7 +46,7 @@ func Requests[Q, A any](s *Schema, config ...MessageConfig) RequestType[Q, A] {
 // tick; the text of an error goes to the client. The client gets the reply once it shows the new state of the
 // entities that the handler spawned, destroyed or fetched with Get: for a later reply, those of its tick so far.
 func (t RequestType[Q, A]) Handle(s *Server, handler func(p *Peer, request Q, reply func(A, error))) {
-	t.schema.mustBe(s.schema)
+	t.schema.mustServe(s)
 	s.handled[t.index] = true
 	s.trays[t.index].(*tray[Q]).handle = func(p *Peer, call uint32, request Q) {
 		var letter *feed.Letter
@@ -109,7 +119,8 @@ type call struct {
 }
 
 // Ask sends a request. Unless Ask returns an error, done is called exactly once, within a later Update: with the
-// answer, the server's error, ErrTimeout, or the error that ended the connection.
+// answer, the server's error, ErrTimeout, or the error that ended the connection. A timeout of 0 is 10 s, and done may
+// be nil.
 func (t RequestType[Q, A]) Ask(c *Client, request Q, timeout time.Duration, done func(A, error)) error {
 	t.schema.mustBe(c.schema)
 	if len(c.calls) == maxOpenCalls {
@@ -126,9 +137,12 @@ func (t RequestType[Q, A]) Ask(c *Client, request Q, timeout time.Duration, done
 				return err
 			}
 		}
-		done(answer, err)
+		if done != nil {
+			done(answer, err)
+		}
 		return nil
 	}
+	timeout = cmp.Or(timeout, defaultTimeout)
 	c.calls = append(c.calls, &call{id: c.lastCall, of: t.messageType, timeout: timeout, finish: finish})
 	return nil
 }

@@ -145,3 +145,29 @@ func TestClientThatTakesNoFieldChangesIsDisconnected(t *testing.T) {
 	g.run(10 * second)
 	mentions(t, p.Peer().Err(), "reliable fields")
 }
+
+func TestAStepSeesAPeerJoinBeforeItsFirstRequest(t *testing.T) {
+	g, buy := newShop(t, setup{})
+	joined, handled := false, false
+	g.network.Step = func(*afterimage.Step) {
+		for range g.Joined() {
+			joined = true
+		}
+	}
+	buy.Handle(g.Server, func(*afterimage.Peer, Note, func(Note, error)) { handled = joined })
+	check(t, buy.Ask(g.connect(afterimage.ClientConfig{}).Client, Note{}, 0, nil))
+	g.run(11 * second)
+	equal(t, "handled after the join", handled, true)
+}
+
+func TestSettlingWaitsForRequests(t *testing.T) {
+	for seed := range uint64(10) {
+		g, buy := newShop(t, setup{profile: nettest.Bad, seed: seed})
+		p, answered := g.join(), false
+		buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) { reply(q, nil) })
+		g.settle()
+		check(t, buy.Ask(p.Client, Note{}, 0, func(_ Note, err error) { answered = err == nil }))
+		g.settle()
+		equal(t, "answered", answered, true)
+	}
+}

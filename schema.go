@@ -1,6 +1,7 @@
 package afterimage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -68,13 +69,32 @@ func (s *Schema) compile() error {
 		}
 		err := errors.Join(errs...)
 		if err == nil {
-			err = schema.Validate(&s.described) // so that no tool or other client refuses what this one accepts
+			// No tool or other client may refuse what this one accepts.
+			err = cmp.Or(schema.Validate(&s.described), s.checkNames())
 		}
 		if err != nil {
 			s.err = fmt.Errorf("afterimage: schema %q: %w", s.described.Name, err)
 		}
 	})
 	return s.err
+}
+
+// checkNames holds each kind of type to names of its own, by which other languages and stored data find them.
+func (s *Schema) checkNames() error {
+	var bodies []*schema.Type
+	for _, m := range s.described.Messages {
+		bodies = append(bodies, m.Body)
+	}
+	for _, types := range [...][]*schema.Type{s.described.Entities, s.described.Inputs, bodies} {
+		taken := map[string]bool{}
+		for _, t := range types {
+			if taken[t.Name] {
+				return fmt.Errorf("two types are named %s; give one another Name in its config", t.Name)
+			}
+			taken[t.Name] = true
+		}
+	}
+	return nil
 }
 
 func (s *Schema) bind(t reflect.Type, options bind.Options) (*bind.Binding, error) {
@@ -86,6 +106,13 @@ func (s *Schema) mustBe(other *Schema) {
 	if s != other {
 		panic(fmt.Sprintf("afterimage: this type was declared in schema %q, not in the one in use", s.described.Name))
 	}
+}
+
+func (s *Schema) mustServe(server *Server) {
+	if server == nil {
+		panic("afterimage: there is no server here; in a step that a client predicts, use In(step), or check Step.Server")
+	}
+	s.mustBe(server.schema)
 }
 
 func (s *Schema) newTrays() (trays []anyTray) {

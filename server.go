@@ -1,6 +1,7 @@
 package afterimage
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -69,7 +70,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 		return nil, err
 	}
 	rate := s.described.TickRate
-	if err := config.complete(rate); err != nil {
+	if err := errors.Join(config.complete(rate), config.suit(s)); err != nil {
 		return nil, fmt.Errorf("afterimage: server config: %w", err)
 	}
 	welcome, err := config.welcome(s, false)

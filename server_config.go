@@ -12,6 +12,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/schedule"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -136,6 +137,23 @@ func (c *ServerConfig) complete(tickRate int) error {
 		return errors.New("each Slowdown needs a positive threshold and a Factor from 1 to 1000")
 	}
 	return errors.Join(c.Tolerance.check(), checkBudget(c.Budget))
+}
+
+// suit refuses, or warns of, settings that would silently show players more than was meant.
+func (c *ServerConfig) suit(s *Schema) error {
+	for _, t := range s.entities {
+		l := t.binding.For(0).Layout
+		isVector := func(m schema.Motion) bool { return m.Shape == schema.Linear && m.Dims > 1 }
+		switch {
+		case c.Flat && l.Position >= 0 && l.Motions[l.Position].Dims == 2:
+			return fmt.Errorf("%v has a 2D position, whose Y is no height; leave Flat unset", t.goType)
+		case c.ViewRadius > 0 && l.Position < 0 && slices.ContainsFunc(l.Motions, isVector) &&
+			!t.config.AlwaysVisible && !t.config.Private:
+			c.Logger.Warn("afterimage: a type has a vector but no position tag, so it is seen from anywhere; "+
+				"if that is meant, set AlwaysVisible", "type", t.binding.Type.Name)
+		}
+	}
+	return nil
 }
 
 func (c *ServerConfig) welcome(s *Schema, region bool) ([]byte, error) {

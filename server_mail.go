@@ -2,6 +2,7 @@ package afterimage
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/feed"
@@ -18,12 +19,13 @@ const (
 
 // Recipients says which peers a message goes to.
 type Recipients struct {
-	server       *Server
-	only, except *Peer
-	zone         string
-	entity       Entity
-	kind         recipientsKind
-	joinedBy     int64 // a tick, if set
+	server   *Server
+	only     *Peer
+	except   []*Peer
+	zone     string
+	entity   Entity
+	kind     recipientsKind
+	joinedBy int64 // a tick, if set
 }
 
 type recipientsKind uint8
@@ -59,9 +61,9 @@ func (s *Server) KeeperOf(e Entity) Recipients {
 	return Recipients{server: s, kind: toKeeper, entity: e}
 }
 
-// Except leaves out one peer, such as the one that a message came from.
-func (r Recipients) Except(p *Peer) Recipients {
-	r.except = p
+// Except leaves out some peers, such as the one that a message came from.
+func (r Recipients) Except(peers ...*Peer) Recipients {
+	r.except = slices.Concat(r.except, peers)
 	return r
 }
 
@@ -92,7 +94,7 @@ func (r Recipients) post(l *feed.Letter) (err error) {
 	}
 	l.ViewersOf = uint64(r.entity)
 	for _, p := range peers {
-		if p == r.except || p.Err() != nil || r.kind == toZone && !p.feed.InZone(r.zone) ||
+		if slices.Contains(r.except, p) || p.Err() != nil || r.kind == toZone && !p.feed.InZone(r.zone) ||
 			r.joinedBy != 0 && p.joinedTick > r.joinedBy {
 			continue
 		}
@@ -120,7 +122,8 @@ func (p listener) WantsMail() bool { return p.mail.Bytes() < p.server.config.Max
 // openMail hands the peer's messages to the game.
 func (p *Peer) openMail() {
 	p.inflated = max(p.inflated-maxInflatedPerTick, 0)
-	if p.err != nil || p.mail.Empty() {
+	// A step sees a peer join before anything hears from it.
+	if p.err != nil || p.mail.Empty() || p.joinedTick == p.server.step.Tick {
 		return
 	}
 	stream, count := wire.Loose, 0

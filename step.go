@@ -158,7 +158,8 @@ func (v *View[T]) predicted() *predict.Troupe {
 }
 
 // Predict has the client run step for each entity of a view that it owns, with the input from an outbox, so that they
-// respond at once. The server should run the same function. Several calls run in the order in which they were made.
+// respond at once. The server should run the same function. Call it once for each step function, not in every frame:
+// they all run, in the order of the calls.
 func Predict[T, I any](view *View[T], from *Outbox[I], step func(s *Step, e Entity, value *T, input I)) {
 	c := view.client
 	view.predicted()

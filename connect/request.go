@@ -75,7 +75,8 @@ func readReply(response *http.Response) (*join.Reply, error) {
 	if response.StatusCode != http.StatusOK {
 		var refusal join.Refusal
 		if json.Unmarshal(body, &refusal) != nil || refusal.Reason == "" {
-			refusal.Reason = fmt.Sprintf("HTTP %s, with the text %.100q", response.Status, bytes.TrimSpace(body))
+			refusal.Reason = fmt.Sprintf("HTTP %s from %s, with the text %.100q",
+				response.Status, pathOf(response), bytes.TrimSpace(body))
 		}
 		return nil, &RefusedError{Status: response.StatusCode, Reason: refusal.Reason}
 	}
@@ -84,4 +85,11 @@ func readReply(response *http.Response) (*join.Reply, error) {
 		return nil, fmt.Errorf("the reply is not from a join route: %w", err)
 	}
 	return &reply, nil
+}
+
+func pathOf(response *http.Response) string {
+	if response.Request == nil {
+		return "the join route"
+	}
+	return response.Request.URL.Path
 }

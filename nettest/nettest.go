@@ -135,7 +135,7 @@ func (n *Network) Settle() error {
 
 func (n *Network) quiet() bool {
 	for _, p := range n.players {
-		if p.connected() && !p.audit.Quiet() {
+		if p.connected() && (!p.audit.Quiet() || probe.MailWaits(p.peer, p.Client)) {
 			return false
 		}
 	}

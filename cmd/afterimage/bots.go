@@ -6,9 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/afterimage/afterimage/connect"
@@ -16,33 +13,22 @@ import (
 )
 
 type botsCommand struct {
-	URL      string        `arg:"" help:"A server of your own, such as http://localhost:7777."`
+	target
 	Bots     int           `short:"n" default:"100" help:"How many play at once."`
 	Duration time.Duration `default:"30s" help:"How long the run lasts."`
 	Ramp     time.Duration `placeholder:"TIME" help:"Spread the first joins over this. Default: a tenth of the run."`
 	Churn    time.Duration `placeholder:"TIME" help:"Have each bot rejoin as a new player about this often."`
-	Header   []string      `sep:"none" placeholder:"'NAME: VALUE'" help:"A header for joining, such as credentials."`
 	Seed     uint64        `default:"1" help:"Seed of the inputs and the churn."`
 	JSON     bool          `help:"Print JSON in place of a table."`
 }
 
 func (b *botsCommand) config() (swarm.Config, error) {
-	dialer := connect.Dialer{Header: http.Header{}}
+	_, header, err := b.parse()
 	config := swarm.Config{
 		Bots: b.Bots, Duration: b.Duration, Ramp: cmp.Or(b.Ramp, b.Duration/10), Stay: b.Churn, Seed: b.Seed,
-		Open: swarm.Dialing(dialer, b.URL),
+		Open: swarm.Dialing(connect.Dialer{Header: header}, b.URL),
 	}
-	if u, err := url.Parse(b.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return config, fmt.Errorf("%q is not a server's URL, such as http://localhost:7777", b.URL)
-	}
-	for _, line := range b.Header {
-		name, value, ok := strings.Cut(line, ":")
-		if !ok || name == "" {
-			return config, errors.New("--header needs a name, a colon and a value")
-		}
-		dialer.Header.Add(name, strings.TrimSpace(value))
-	}
-	return config, config.Check()
+	return config, cmp.Or(err, config.Check())
 }
 
 func (b *botsCommand) Validate() error {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -22,10 +21,7 @@ type genCommand struct {
 	TS genTSCommand `cmd:"" name:"ts" help:"Print typings of a running server's game, for the TypeScript client."`
 }
 
-type genTSCommand struct {
-	URL    string            `arg:"" help:"The server, such as http://localhost:7777."`
-	Header map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"Send a header with the join request."`
-}
+type genTSCommand struct{ target }
 
 func (g *genTSCommand) Run(ctx context.Context, c console) error {
 	s, err := g.fetchSchema(ctx)
@@ -38,18 +34,16 @@ func (g *genTSCommand) Run(ctx context.Context, c console) error {
 
 // fetchSchema leaves the reply's token unused, so that the game sees nobody join.
 func (g *genTSCommand) fetchSchema(ctx context.Context) (*schema.Schema, error) {
-	base, err := url.Parse(g.URL)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, fmt.Errorf("%q is not a server's URL, such as http://localhost:7777", g.URL)
+	base, header, err := g.parse()
+	if err != nil {
+		return nil, err
 	}
 	body := bytes.NewReader(fmt.Appendf(nil, `{"hello":{"protocol":%d}}`, wire.Version))
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(join.Path).String(), body)
 	if err != nil {
 		return nil, err
 	}
-	for name, value := range g.Header {
-		request.Header.Set(name, value)
-	}
+	request.Header = header
 	request.Header.Set("Content-Type", join.ContentType)
 	client := http.Client{Timeout: 30 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error {
 		return http.ErrUseLastResponse

@@ -37,7 +37,7 @@ func TestGenTSPrintsAServersTypings(t *testing.T) {
 	}
 
 	var out, problems strings.Builder
-	status := run(t.Context(), []string{"gen", "ts", h.URL(), "--header", "Cookie=a=b; c=d"}, console{&out, &problems})
+	status := run(t.Context(), []string{"gen", "ts", h.URL(), "--header", "Cookie: a=b; c=d"}, console{&out, &problems})
 	if status != 0 || out.String() != string(want) {
 		t.Fatalf("status %d, %s; %s should be:\n%s", status, &problems, specimenTypings, &out)
 	}

@@ -1,4 +1,4 @@
-// Command afterimage shows what replication costs: on a built-in crowd, or on a recording of your own game.
+// Command afterimage has the demo, the benchmarks, load bots, the soak, and the tools for recordings and typings.
 package main
 
 import (
@@ -40,7 +40,7 @@ func main() {
 func run(ctx context.Context, args []string, c console) (status int) {
 	helped := false
 	parser := kong.Must(&commands{},
-		kong.Name("afterimage"), kong.Description("Measure what replicating a game's world costs."),
+		kong.Name("afterimage"), kong.Description("Tools for games that replicate their world with Afterimage."),
 		kong.Writers(c.out, c.err), kong.Exit(func(int) { helped = true }), kong.WithHyphenPrefixedParameters(true),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(c))
 	if len(args) == 0 {

@@ -6,7 +6,6 @@ package bind
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -17,6 +16,8 @@ import (
 
 // Options is what a type's tags cannot say.
 type Options struct {
+	// Name, if set, replaces that of the Go type.
+	Name       string
 	Ref        reflect.Type // the type of an entity reference, of kind uint64
 	Tables     []schema.Table
 	Prediction schema.Prediction
@@ -76,15 +77,18 @@ func Compile(t reflect.Type, o Options) (*Binding, error) {
 }
 
 func describe(t reflect.Type, o Options) (*schema.Type, error) {
+	if t.Kind() == reflect.Pointer {
+		return nil, fmt.Errorf("%v is a pointer; declare the struct itself, without the *", t)
+	}
 	if t.Kind() != reflect.Struct || t.ConvertibleTo(timeType) {
-		return nil, errors.New("only a struct of fields can be declared; wrap it in one")
+		return nil, fmt.Errorf("only a struct of fields can be declared; wrap the %v in one", t)
 	}
 	d := describer{Options: o, open: []reflect.Type{t}}
 	fields, err := d.fields(t)
 	if err != nil {
 		return nil, err
 	}
-	description := &schema.Type{Name: typeName(t), Fields: fields, Prediction: o.Prediction}
+	description := &schema.Type{Name: cmp.Or(o.Name, typeName(t)), Fields: fields, Prediction: o.Prediction}
 	if err := check(description, o.Use); err != nil {
 		return nil, err
 	}

@@ -51,8 +51,8 @@ var (
 	sticks = afterimage.Inputs[Stick](game)
 	notes  = afterimage.Messages[Note](game, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
 	asides = afterimage.Messages[Note](game,
-		afterimage.MessageConfig{Sender: afterimage.FromOwner, Delivery: afterimage.NewestOnly})
-	echoes = afterimage.Requests[Note, Note](game, afterimage.MessageConfig{Channel: "echo"})
+		afterimage.MessageConfig{Name: "Aside", Sender: afterimage.FromOwner, Delivery: afterimage.NewestOnly})
+	echoes = afterimage.Requests[Note, Note](game, afterimage.RequestConfig{Name: "Echo", Channel: "echo"})
 )
 
 func must[T any](value T, err error) T {

@@ -13,6 +13,8 @@ var (
 	Source func(server any) *feed.Source
 	// Peer takes an *afterimage.Peer.
 	Peer func(peer any) (f *feed.Feed, conn any)
+	// MailWaits reports whether the game has yet to be given something that a client has sent its peer.
+	MailWaits func(peer, client any) bool
 	// Client takes an *afterimage.Client that has been started.
 	Client func(client any) (*replica.Replica, *playback.Stage)
 )

@@ -52,7 +52,7 @@ func (g *game) open() {
 	tickRate, frameRate := pick(d, 10, 20, 20, 30, 60), pick(d, 15, 30, 50)
 	g.schema = afterimage.NewSchema("soak", tickRate).Strings("colours", "blue", "red")
 	for range 1 + d.IntN(3) {
-		g.kinds = append(g.kinds, drawKind(d, g.schema))
+		g.kinds = append(g.kinds, drawKind(d, g.schema, len(g.kinds)))
 	}
 	g.controls, g.post = declareControls(g.schema), declarePost(g.schema)
 	g.config = drawServerConfig(d, tickRate)

@@ -38,7 +38,7 @@ func declarePost(s *afterimage.Schema) (p post) {
 		news: {}, chat: {Channel: "chat"},
 		rumour: {Delivery: afterimage.Unreliable}, latest: {Delivery: afterimage.NewestOnly},
 	} {
-		config.Sender = afterimage.FromAnyone
+		config.Name, config.Sender = fmt.Sprint("letter", i), afterimage.FromAnyone
 		p.letters[i] = afterimage.Messages[letter](s, config)
 	}
 	p.questions = afterimage.Requests[letter, letter](s)

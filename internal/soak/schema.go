@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"fmt"
 	"math"
 	"reflect"
 	"time"
@@ -81,10 +82,10 @@ type kind struct {
 	ghosts *afterimage.Rule[bool]
 }
 
-func drawKind(d dice, s *afterimage.Schema) *kind {
+func drawKind(d dice, s *afterimage.Schema, number int) *kind {
 	const byOwner = afterimage.PredictedByOwner
 	k := &kind{config: afterimage.EntityConfig{
-		Smoothing:  afterimage.Smoothing(d.IntN(3)),
+		Name: fmt.Sprint("state", number), Smoothing: afterimage.Smoothing(d.IntN(3)),
 		Prediction: pick(d, 0, 0, 0, byOwner, byOwner, afterimage.PredictedByAll),
 		ViewRadius: pick[float32](d, 0, 0, 0, 20), AlwaysVisible: d.oneIn(8), Private: d.oneIn(12),
 		Interval: pick(d, 0, 0, 0, 200*ms), Heartbeat: pick(d, 0, 0, 0, 0, 4*time.Second),

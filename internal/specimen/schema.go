@@ -133,7 +133,7 @@ var (
 	sticks  = afterimage.Inputs[Stick](Schema)
 	parcels = afterimage.Messages[Parcel](Schema, anyone)
 	orders  = afterimage.Messages[Order](Schema, anyone)
-	sums    = afterimage.Requests[Sum, Total](Schema, afterimage.MessageConfig{Channel: "sums"})
+	sums    = afterimage.Requests[Sum, Total](Schema, afterimage.RequestConfig{Channel: "sums"})
 	pings   = afterimage.Messages[Ping](Schema,
 		afterimage.MessageConfig{Sender: afterimage.FromAnyone, Delivery: afterimage.Unreliable})
 )
