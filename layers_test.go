@@ -19,18 +19,18 @@ func linked(t *testing.T, pkg string) []string {
 
 func TestPackagesLinkNothingAboveThem(t *testing.T) {
 	running := []string{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./cluster"}
-	sockets := []string{"net", "./transport/udp", "./transport/websocket", "./transport/webtransport"}
+	sockets := []string{"net", "./internal/transport/udp", "./internal/transport/websocket", "./internal/transport/webtransport"}
 	core := []string{".", "./lockstep", "./internal/link"}
 	standAlone := slices.Concat(running, sockets, core)
 	const quic, prometheus = "github.com/quic-go/quic-go", "github.com/prometheus/client_golang/prometheus"
 
 	for pkg, forbidden := range map[string][]string{
 		"./geom": standAlone, "./bitpack": standAlone, "./fixed": standAlone, "./scene": standAlone,
-		".":               slices.Concat(running, sockets, []string{"./lockstep"}),
-		"./lockstep":      slices.Concat(running, sockets),
-		"./transport/udp": running,
-		"./connect":       {"./host", quic, prometheus},
-		"./host":          {"./connect", prometheus},
+		".":                        slices.Concat(running, sockets, []string{"./lockstep"}),
+		"./lockstep":               slices.Concat(running, sockets),
+		"./internal/transport/udp": running,
+		"./connect":                {"./host", quic, prometheus},
+		"./host":                   {"./connect", prometheus},
 	} {
 		links := linked(t, pkg)
 		if !slices.Contains(links, pkg) {

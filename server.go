@@ -15,13 +15,17 @@ import (
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/rewind"
+	"github.com/afterimage/afterimage/internal/sealed"
 	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
+type hostable = sealed.Seal
+
 // A Server holds the true world and sends each peer its part.
 type Server struct {
+	hostable
 	schema  *Schema
 	config  ServerConfig
 	welcome []byte

@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/pipe"
+	"github.com/afterimage/afterimage/internal/sealed"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -74,8 +75,9 @@ func (d Dialer) open(ctx context.Context, url string, hello []byte) (conn afteri
 	return conn, reply.Welcome, err
 }
 
-// Server is what Local joins, usually an *afterimage.Server.
+// Server is what Local joins: an *afterimage.Server, or a struct that embeds one.
 type Server interface {
+	sealed.Interface
 	Greet(hello []byte) (welcome []byte, err error)
 	Accept(conn afterimage.Conn, data any)
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
+	"github.com/afterimage/afterimage/internal/transport/websocket"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/udp"
-	"github.com/afterimage/afterimage/transport/websocket"
 )
 
 // datagrams is the transport that this system prefers to WebSocket.

@@ -13,8 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/udp"
 )
 
 // These tests open no socket.

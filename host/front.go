@@ -14,9 +14,9 @@ import (
 
 	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/transport/udp"
+	"github.com/afterimage/afterimage/internal/transport/webtransport"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/udp"
-	"github.com/afterimage/afterimage/transport/webtransport"
 )
 
 var errShutdown = errors.New("the server is shutting down")

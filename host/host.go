@@ -15,11 +15,13 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/sealed"
 )
 
-// Server is what a Host or a Room runs, usually an *afterimage.Server or a *lockstep.Relay.
-// Greet and Accept are called from any goroutine.
+// Server is what a Host runs: an *afterimage.Server, a *lockstep.Relay, or a struct that embeds one of them to wrap
+// its methods. Greet and Accept are called from any goroutine.
 type Server interface {
+	sealed.Interface
 	TickRate() int
 	Greet(hello []byte) (welcome []byte, err error)
 	Accept(conn afterimage.Conn, data any)

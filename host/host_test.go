@@ -15,6 +15,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/sealed"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -26,7 +27,10 @@ type peer struct {
 }
 
 // fakeServer welcomes with the hello, and leaves accepted peers for the test to take.
-type fakeServer struct{ joined chan peer }
+type fakeServer struct {
+	sealed.Seal
+	joined chan peer
+}
 
 func (fakeServer) TickRate() int                                 { return 100 }
 func (s fakeServer) Accept(conn afterimage.Conn, data any)       { s.joined <- peer{conn, data} }
@@ -47,7 +51,7 @@ func (s fakeServer) Close(reason string, _ func(*afterimage.Step)) {
 
 func listen(t *testing.T, config host.Config) (*host.Host, fakeServer) {
 	t.Helper()
-	server := fakeServer{make(chan peer, 10)}
+	server := fakeServer{joined: make(chan peer, 10)}
 	config.Addr = "127.0.0.1:0"
 	h, err := host.Listen(server, config)
 	if err != nil {

@@ -20,9 +20,9 @@ import (
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/lockstep"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/udp"
 )
 
 type Sign struct {

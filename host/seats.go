@@ -8,7 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/lobby"
-	"github.com/afterimage/afterimage/transport/udp"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 // holdTime outlasts the token a little, for a handshake that ends at the last moment.

@@ -7,9 +7,10 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/websocket"
+	"github.com/afterimage/afterimage/internal/transport/webtransport"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/websocket"
-	"github.com/afterimage/afterimage/transport/webtransport"
 )
 
 var errBadToken = errors.New("the token is expired, used, or for another server or site")
@@ -63,7 +64,7 @@ func (f *front) serveWebSocket(w http.ResponseWriter, r *http.Request, from call
 }
 
 // admitBy returns the judge of tokens for a transport. It calls admitted for each one that it accepts.
-func (f *front) admitBy(kind transport.Kind, admitted func()) transport.Admit {
+func (f *front) admitBy(kind transport.Kind, admitted func()) carry.Admit {
 	return func(token, origin string) (func(afterimage.Conn), error) {
 		claimed, err := f.redeem(token, origin)
 		if err != nil {

@@ -19,9 +19,9 @@ import (
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
+	"github.com/afterimage/afterimage/internal/transport/websocket"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/udp"
-	"github.com/afterimage/afterimage/transport/websocket"
 )
 
 func must[T any](value T, err error) T {

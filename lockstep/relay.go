@@ -10,11 +10,15 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/beat"
+	"github.com/afterimage/afterimage/internal/sealed"
 )
+
+type hostable = sealed.Seal
 
 // A Relay runs one match: it keeps the time, decides each tick's inputs, compares checksums and passes snapshots on.
 // It is a host.Server.
 type Relay struct {
+	hostable
 	terms    *terms
 	config   RelayConfig
 	up, down beat.Format

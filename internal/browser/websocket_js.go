@@ -10,6 +10,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -55,7 +56,7 @@ func DialWebSocket(
 }
 
 func (s *socket) Send(payload []byte) {
-	if transport.Carries(payload) && !s.ended && s.object.Get("bufferedAmount").Int() <= maxBuffered {
+	if carry.Fits(payload) && !s.ended && s.object.Get("bufferedAmount").Int() <= maxBuffered {
 		s.object.Call("send", toJS(payload))
 	}
 }
@@ -109,7 +110,7 @@ func (s *socket) deliver(event js.Value) {
 		s.step(join.ReadAnswer([]byte(data.String())))
 		return
 	}
-	if payload := fromJS(s.buffer[:], uint8Array.New(data)); transport.Carries(payload) {
+	if payload := fromJS(s.buffer[:], uint8Array.New(data)); carry.Fits(payload) {
 		s.inbox.Put(payload, time.Now())
 	}
 }

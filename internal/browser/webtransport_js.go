@@ -9,6 +9,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -84,7 +85,7 @@ func present(ctx context.Context, object js.Value, token string, proceed func() 
 }
 
 func (s *session) Send(payload []byte) {
-	if s.ended || s.writes >= maxWrites || !transport.Carries(payload) {
+	if s.ended || s.writes >= maxWrites || !carry.Fits(payload) {
 		return
 	}
 	s.writes++
@@ -112,7 +113,7 @@ func (s *session) read(reader js.Value) {
 			s.end(transport.ErrDisconnected) // a page cannot tell this from a timeout
 			return
 		}
-		if payload := fromJS(buffer, next.Get("value")); transport.Carries(payload) {
+		if payload := fromJS(buffer, next.Get("value")); carry.Fits(payload) {
 			s.inbox.Put(payload, time.Now())
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -56,7 +57,7 @@ func Start(ctx context.Context, wire Wire, backlog int) *Conn {
 
 // Send copies a payload of 1 to transport.MaxPayload bytes, and drops any other.
 func (c *Conn) Send(payload []byte) {
-	if !transport.Carries(payload) {
+	if !carry.Fits(payload) {
 		return
 	}
 	now := time.Now()
@@ -100,7 +101,7 @@ func (c *Conn) read(ctx context.Context) {
 				c.in.End(err)
 				return
 			}
-			if transport.Carries(payload) {
+			if carry.Fits(payload) {
 				c.in.Put(payload, time.Now())
 			}
 		}

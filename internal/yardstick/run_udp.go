@@ -12,6 +12,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/sealed"
 )
 
 const (
@@ -69,6 +70,7 @@ func (r *run) drawInRealTime(ctx context.Context) error {
 
 // hosted is a run as a host.Server.
 type hosted struct {
+	sealed.Seal
 	run      *run
 	host     *host.Host
 	stop     context.CancelCauseFunc

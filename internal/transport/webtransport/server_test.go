@@ -19,8 +19,8 @@ import (
 	raw "github.com/quic-go/webtransport-go"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/transport/webtransport"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/webtransport"
 )
 
 func must[T any](value T, err error) T {

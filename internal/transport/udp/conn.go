@@ -12,6 +12,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/netcode"
+	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -56,7 +57,7 @@ func (c *Conn) RemoteAddr() netip.AddrPort { return canonical(c.remote) }
 func (c *Conn) Send(payload []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ended || !transport.Carries(payload) {
+	if c.ended || !carry.Fits(payload) {
 		return
 	}
 	if c.unconfirmed.Load() {

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/transport/websocket"
 	"github.com/afterimage/afterimage/transport"
-	"github.com/afterimage/afterimage/transport/websocket"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

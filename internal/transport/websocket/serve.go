@@ -15,14 +15,14 @@ import (
 
 	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/join"
-	"github.com/afterimage/afterimage/transport"
+	"github.com/afterimage/afterimage/internal/transport/carry"
 )
 
 // Serve upgrades a request, reads the client's token and passes it to admit, which must also judge the origin. It
 // returns when the connection has ended: by Close, by a silence of timeout (zero means 5 s), or because ctx ended.
 // Its error tells why the client was not admitted.
 func Serve(
-	ctx context.Context, w http.ResponseWriter, r *http.Request, timeout time.Duration, admit transport.Admit,
+	ctx context.Context, w http.ResponseWriter, r *http.Request, timeout time.Duration, admit carry.Admit,
 ) error {
 	brakes := newBrakes(ctx)
 	socket, err := websocket.Accept(brakedWriter{w, brakes}, r, acceptOptions(brakes))

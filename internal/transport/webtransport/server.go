@@ -22,7 +22,7 @@ import (
 	"github.com/quic-go/webtransport-go"
 
 	"github.com/afterimage/afterimage/internal/join"
-	"github.com/afterimage/afterimage/transport"
+	"github.com/afterimage/afterimage/internal/transport/carry"
 )
 
 const (
@@ -35,7 +35,7 @@ const (
 // Config holds a Server's settings. Only Admit is required.
 type Config struct {
 	// Admit judges each client's token and origin.
-	Admit transport.Admit
+	Admit carry.Admit
 	// Knock may refuse a connection before its handshake. Otherwise done is called once, when the client has presented
 	// a token or gone. The address is zero unless it is proven, as it must be while 16 handshakes are under way.
 	Knock func(from netip.Addr) (done func(), err error)
