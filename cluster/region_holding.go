@@ -206,7 +206,7 @@ func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*
 func (h *holding) noteLease(wasStalled bool) (stalled bool) {
 	switch stalled = !h.holder.Valid(); {
 	case stalled && !wasStalled:
-		h.log.Warn("the region's lease has run out; it is paused until NATS answers")
+		h.log.Warn("the region's lease has run out; it is paused until NATS answers", "cause", h.holder.Trouble())
 	case wasStalled && !stalled:
 		h.log.Info("the region plays on")
 	}

@@ -44,6 +44,7 @@ type Holder struct {
 	queue     []task
 	renewedAt time.Time // when the last renewal that worked was first sent
 	storing   bool      // a checkpoint
+	trouble   error
 }
 
 type task func(context.Context) error
@@ -74,6 +75,19 @@ func (h *Holder) Prompt() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return len(h.queue) < maxQueued && time.Since(h.renewedAt) < 2*h.lease.Length/renewals
+}
+
+// Trouble returns why the write under way has not got through, or nil.
+func (h *Holder) Trouble() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.trouble
+}
+
+func (h *Holder) setTrouble(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.trouble = err
 }
 
 func (h *Holder) enqueue(t task) {
@@ -209,12 +223,14 @@ func (h *Holder) write(ctx context.Context, msg *nats.Msg) error {
 	h.writes++
 	name := fmt.Sprint(h.lease.Epoch, ".", h.writes)
 	msg.Header.Set(writeHeader, name)
+	defer h.setTrouble(nil)
 	for ctx.Err() == nil {
 		seq, err := h.ledger.publish(ctx, msg, everythingOf(h.region), h.newest)
 		if err == nil {
 			h.newest = seq
 			return nil
 		}
+		h.setTrouble(err)
 		switch found, err := h.ledger.last(ctx, everythingOf(h.region)); {
 		case err == nil && found.Header.Get(writeHeader) == name:
 			h.newest = found.Sequence

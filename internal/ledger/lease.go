@@ -86,6 +86,13 @@ func (b *Board) note(region int, seq uint64, data []byte, live bool) {
 	}
 }
 
+// forget is for a renewal that NATS has lost, as it may in a power cut. None that is left could replace it.
+func (b *Board) forget(region int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.notes[region] = note{}
+}
+
 // Lease returns the last that is known of a region, and whether its holder has been heard from just now.
 func (b *Board) Lease(region int) (lease Lease, prompt bool) {
 	b.mu.Lock()
@@ -103,8 +110,14 @@ func (b *Board) Vacant(ctx context.Context, region int) bool {
 	if _, prompt := b.Lease(region); prompt {
 		return false
 	}
+	b.mu.Lock()
+	known := b.notes[region].seq
+	b.mu.Unlock()
 	found, err := b.ledger.last(ctx, leaseOf(region))
 	if err == nil {
+		if found.Sequence < known {
+			b.forget(region)
+		}
 		b.note(region, found.Sequence, found.Data, false)
 	}
 	b.mu.Lock()

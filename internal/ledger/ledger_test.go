@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -44,6 +45,37 @@ func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 	if string(history.Checkpoint) != large("stored") || !slices.Equal(got, []string{"out", "in"}) {
 		t.Errorf("the checkpoint is %.9q, and the handovers %q", history.Checkpoint, got)
 	}
+}
+
+func TestRegionsCanBeClaimedAgainAfterNATSHasLostItsLastWrites(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, 1), t.Context()
+	b := s.board()
+	old := s.claim(b, 0, 50*time.Millisecond)
+	check(t, b.ledger.js.DeleteStream(ctx, "test-world"))
+	s.board()
+	if err := old.Run(ctx); !errors.Is(err, ErrDeposed) {
+		t.Errorf("the holder ended with %v", err)
+	}
+	s.claim(b, 0, time.Hour)
+}
+
+func TestAHolderThatCannotWriteSaysWhy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	h := s.claim(s.board(), 0, time.Hour)
+	config := h.ledger.stream.CachedInfo().Config
+	config.MaxMsgSize = 1 << 10
+	_, err := h.ledger.js.UpdateStream(t.Context(), config)
+	check(t, err)
+	h.Hand(1, sealed(large("cargo")))
+	flushed := make(chan error, 1)
+	go func() { flushed <- flush(t.Context(), h) }()
+	until(t, "it names the cause", func() bool { return strings.Contains(fmt.Sprint(h.Trouble()), "message size") })
+
+	config.MaxMsgSize = -1
+	_, err = h.ledger.js.UpdateStream(t.Context(), config)
+	check(t, errors.Join(err, <-flushed, h.Trouble()))
 }
 
 func TestTheStreamKeepsOnlyWhatARestoreCouldNeed(t *testing.T) {
