@@ -228,3 +228,68 @@ func TestARecordingOfARegionShowsWhatComesAndGoes(t *testing.T) {
 		t.Errorf("the rock was at %v", seen)
 	}
 }
+
+func TestAMirrorCanBeRewound(t *testing.T) {
+	s := newSim(t, "perfect", halves)
+	e := rocks.Table(s.nodes[1].server).Spawn(rock{Pos: geom.Vec3{X: 5}, velocity: geom.Vec3{Z: tickRate}})
+	s.run(time.Second)
+	then := float64(s.tick - 3)
+	truth, _ := rocks.Table(s.nodes[1].server).At(then, e)
+	var found []float32
+	for _, r := range rocks.Table(s.nodes[0].server).NearAt(then, truth.Pos, 1.5) {
+		found = append(found, truth.Pos.Z-r.Pos.Z)
+	}
+	// Regions tick in turn here, so a mirror may be a tick late.
+	if len(found) != 1 || found[0] < -0.01 || found[0] > 1.01 || truth.Pos.Z < 16 {
+		t.Errorf("the rock was at %v, and its mirror lagged by %v", truth.Pos, found)
+	}
+}
+
+func TestADormantLandmarkIsSeenFromAnyRegionThroughRestarts(t *testing.T) {
+	s := newSim(t, "clean", atlas.Map{{100, 200, 300}})
+	near, far := s.nodes[0], s.nodes[3]
+	landmark := func(number int32) {
+		e := rocks.Table(far.server).Spawn(rock{Number: number, Pos: geom.Vec3{X: 1000}})
+		far.server.SetAlwaysVisible(e, true)
+		far.server.Sleep(e)
+	}
+	landmark(1)
+	far.takeCheckpoint()
+	landmark(2)
+	p := s.join("Ann", geom.Vec3{})
+	s.run(time.Second)
+	near.takeCheckpoint()
+	for _, step := range []struct {
+		restarted *node
+		want      int
+	}{{near, 2}, {far, 1}} {
+		s.run(time.Second)
+		step.restarted.crash()
+		step.restarted.start()
+		if s.run(4 * time.Second); rocks.View(p.Client).Len() != step.want {
+			t.Errorf("after region %d restarted, %d are seen", step.restarted.index, rocks.View(p.Client).Len())
+		}
+	}
+}
+
+func TestAPlayerPassesThroughAPausedRegionAndItsNewRound(t *testing.T) {
+	s := newSim(t, "clean", halves)
+	east, p := s.nodes[1], s.join("Ann", geom.Vec3{X: -1})
+	rocks.Table(s.nodes[0].server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: -5}})
+	east.server.SetPaused(true)
+	p.stick.X = 8
+	if s.run(3 * time.Second); !p.Paused() {
+		t.Error("the player is not paused")
+	}
+	east.server.SetPaused(false)
+	east.server.NewRound()
+	_, peer := p.where()
+	ships.Table(east.server).SpawnFor(peer, ship{Name: "again", Pos: geom.Vec3{X: 3}})
+	p.stick.X = -8
+	s.run(3 * time.Second)
+	n, _ := p.where()
+	if n == east || p.Paused() || !p.Loaded() || ships.View(p.Client).Len() != 1 || p.spawned[1] != 1 {
+		t.Errorf("in region %d: paused %v, loaded %v, %d ships, and spawns %v",
+			n.index, p.Paused(), p.Loaded(), ships.View(p.Client).Len(), p.spawned)
+	}
+}
