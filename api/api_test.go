@@ -86,7 +86,7 @@ func declarations(t *testing.T) (lines []string) {
 	return lines
 }
 
-// describe gives an interface one line, since even a new method breaks those who implement it.
+// describe gives an interface one line, since even a new method breaks those who implement it, unless it is sealed.
 func describe(object types.Object) []string {
 	if !object.Exported() {
 		return nil
@@ -114,7 +114,11 @@ func describe(object types.Object) []string {
 			}
 		}
 	}
-	for method := range types.NewMethodSet(types.NewPointer(object.Type())).Methods() {
+	var receiver types.Type = types.NewPointer(object.Type())
+	if strings.Contains(lines[0], "/internal/sealed.") {
+		lines[0], receiver = head+"sealed interface", object.Type()
+	}
+	for method := range types.NewMethodSet(receiver).Methods() {
 		if m := method.Obj(); m.Exported() {
 			lines = append(lines, "method "+name+"."+m.Name()+strings.TrimPrefix(spell(m.Type()), "func"))
 		}
