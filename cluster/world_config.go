@@ -37,7 +37,8 @@ type Borders struct{ X, Y, Z []float32 }
 func (b Borders) atlas() atlas.Map { return atlas.Map{b.X, b.Y, b.Z} }
 
 func (c *WorldConfig) complete() error {
-	c.Margin, c.CheckpointInterval = cmp.Or(c.Margin, c.Server.ViewRadius/4), cmp.Or(c.CheckpointInterval, 2*time.Second)
+	c.Margin = cmp.Or(c.Margin, c.Server.ViewRadius/4)
+	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, 2*time.Second)
 	borders := c.Borders.atlas()
 	switch {
 	case c.Server.ViewRadius == 0:
@@ -45,7 +46,8 @@ func (c *WorldConfig) complete() error {
 	case c.Server.Flat && len(c.Borders.Y) > 0:
 		return errors.New("a Flat world cannot have Borders along Y")
 	case !(c.Margin > 0 && c.Margin < 1e18) || c.CheckpointInterval < 0:
-		return fmt.Errorf("the Margin, %v, and the CheckpointInterval, %v, must be positive", c.Margin, c.CheckpointInterval)
+		return fmt.Errorf("the Margin, %v, and the CheckpointInterval, %v, must be positive",
+			c.Margin, c.CheckpointInterval)
 	}
 	return borders.Check()
 }

@@ -271,7 +271,8 @@ func (w *testWorld) join(server *procs.Process) *testRunner {
 	w.t.Helper()
 	p := &testRunner{t: w.t, movedAt: map[afterimage.Entity]time.Time{}}
 	w.until("a player has joined", func() bool {
-		p.Client, _ = connect.Dialer{HTTPClient: &http.Client{Transport: slowHTTP{}}}.Dial(w.t.Context(), server.Await("url "), strip)
+		dialer := connect.Dialer{HTTPClient: &http.Client{Transport: slowHTTP{}}}
+		p.Client, _ = dialer.Dial(w.t.Context(), server.Await("url "), strip)
 		return p.Client != nil
 	})
 	w.t.Cleanup(func() { p.Close() })

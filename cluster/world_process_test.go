@@ -45,7 +45,8 @@ func TestTenThousandCrossingsLoseAndDuplicateNothingThoughNATSRestarts(t *testin
 	for _, n := range counted {
 		total += n
 	}
-	if distinct := len(slices.Compact(slices.Sorted(slices.Values(hops)))); distinct != len(hops) || total != len(hops) {
+	distinct := len(slices.Compact(slices.Sorted(slices.Values(hops))))
+	if distinct != len(hops) || total != len(hops) {
 		t.Errorf("%d arrivals were printed, %d of them distinct, and the hoppers count %d", len(hops), distinct, total)
 	}
 	t.Log(total, "crossings")

@@ -65,7 +65,9 @@ func (h *Holder) History(ctx context.Context) (*History, error) {
 	history := &History{incoming: l.cursor(handovers("*", h.region))}
 	var checkpointSeq uint64
 	handed := map[int]uint64{}
-	err := l.cursor(checkpointOf(h.region)).read(ctx, func(e Entry) { history.Checkpoint, checkpointSeq = e.Data, e.Seq })
+	err := l.cursor(checkpointOf(h.region)).read(ctx, func(e Entry) {
+		history.Checkpoint, checkpointSeq = e.Data, e.Seq
+	})
 	if err == nil {
 		err = l.cursor(handovers(h.region, "*")).read(ctx, func(e Entry) {
 			if handed[e.To] = e.Seq; e.Seq > checkpointSeq {

@@ -24,7 +24,9 @@ func TestACrossingPlayerNoticesNothing(t *testing.T) {
 	for i, n := range s.nodes {
 		side := float32(2*i - 1)
 		rocks.Table(n.server).Spawn(rock{Number: int32(i), Pos: geom.Vec3{X: 9 * side}})
-		rocks.Table(n.server).Spawn(rock{Number: int32(2 + i), Pos: geom.Vec3{X: 5 * side, Z: -15}, velocity: geom.Vec3{Z: 1}})
+		rocks.Table(n.server).Spawn(rock{
+			Number: int32(2 + i), Pos: geom.Vec3{X: 5 * side, Z: -15}, velocity: geom.Vec3{Z: 1},
+		})
 	}
 	p, crossings := s.join("Ann", geom.Vec3{X: -12}), 0
 	countArrivals(s, &crossings)
@@ -184,7 +186,8 @@ func TestLeavingInTheMiddleOfACrossingLeavesNothingBehind(t *testing.T) {
 		for _, n := range s.nodes {
 			check(t, n.Tick(s.now, func(step *afterimage.Step) {
 				for e := range ships.In(step).All() {
-					t.Errorf("after %d frames, region %d has a ship; mirrored: %v", frames, n.index, n.server.Mirrored(e))
+					t.Errorf("after %d frames, region %d has a ship; mirrored: %v",
+						frames, n.index, n.server.Mirrored(e))
 				}
 			}))
 		}
@@ -198,7 +201,9 @@ func TestAnEntityCrossesWithAllItsData(t *testing.T) {
 	s := newSim(t, "clean", halves)
 	server := s.nodes[0].server
 	route := map[string][]float64{"home": {1.25, math.Pi}}
-	cart := rocks.Table(server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: -3}, velocity: geom.Vec3{X: 2}, Loot: 9, route: route})
+	cart := rocks.Table(server).Spawn(rock{
+		Number: 1, Pos: geom.Vec3{X: -3}, velocity: geom.Vec3{X: 2}, Loot: 9, route: route,
+	})
 	rider := rocks.Table(server).Spawn(rock{Number: 2, Parent: cart, Pos: geom.Vec3{Y: 1}})
 	server.Sleep(rider)
 	west, east := s.join("West", geom.Vec3{X: -20}), s.join("East", geom.Vec3{X: 20})

@@ -90,7 +90,8 @@ func TestAPlayerResumesInARestoredRegionWhateverItWasDoing(t *testing.T) {
 					truth = value
 				}
 			}
-			if truth != p.ship() || truth.Pos.Z < 7 || truth.Shots != was.Shots+1 || p.ownSpawns != 2 || p.spawned[1] != 1 {
+			if truth != p.ship() || truth.Pos.Z < 7 || truth.Shots != was.Shots+1 ||
+				p.ownSpawns != 2 || p.spawned[1] != 1 {
 				t.Errorf("region %d, after %d frames: the ship is %+v, shown as %+v; %d own spawns, and %v",
 					victim, frames, truth, p.ship(), p.ownSpawns, p.spawned)
 			}
@@ -163,7 +164,8 @@ func TestAClientGivesUpOnAWorldThatHasLostItsPlayer(t *testing.T) {
 func TestAForgedTicketIsRefused(t *testing.T) {
 	hello, err := wire.Greeting{Resume: make([]byte, 24)}.Marshal()
 	check(t, err)
-	if _, err := newSim(t, "clean", halves).nodes[0].Greet(hello); err == nil || !strings.Contains(err.Error(), "ticket") {
+	_, err = newSim(t, "clean", halves).nodes[0].Greet(hello)
+	if err == nil || !strings.Contains(err.Error(), "ticket") {
 		t.Errorf("got %v", err)
 	}
 }

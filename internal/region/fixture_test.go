@@ -72,7 +72,7 @@ var (
 	purses  = afterimage.Entities[purse](game, afterimage.EntityConfig{Private: true})
 	sticks  = afterimage.Inputs[stick](game)
 	notes   = afterimage.Messages[note](game, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
-	riddles = afterimage.Requests[note, note](game)
+	riddles = afterimage.Requests[note, note](game, afterimage.RequestConfig{Name: "riddle"})
 )
 
 func fly(step *afterimage.Step, e afterimage.Entity, s *ship, in stick) {
