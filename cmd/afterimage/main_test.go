@@ -137,6 +137,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"bench --scheme plain20 --budget 100": "has no",
 		"demo --duration -1s":                 "negative",
 		"demo --walkers 0":                    "--walkers",
+		"demo --servers 9":                    "--servers must",
+		"demo --nats nats://127.0.0.1:1":      "add --servers",
 		"replay":                              "<file>",
 	} {
 		_, stderr := command(t, exitUsage, strings.Fields(args)...)

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/crowd"
 )
@@ -16,7 +18,28 @@ const (
 	botRange    = 25 // metres from the middle of the field, and to a target
 	botPush     = 70 // of 127
 	shotsPerMin = 15
+
+	botHeader = "Demo-Bot"
+	botData   = "bot" // of a peer that the demo itself plays
 )
+
+func authenticate(r *http.Request) (any, error) {
+	if r.Header.Get(botHeader) != "" {
+		return botData, nil
+	}
+	return nil, nil
+}
+
+func playBot(ctx context.Context, url string) error {
+	client, err := connect.Dialer{Header: http.Header{botHeader: {"yes"}}}.Dial(ctx, url, Schema)
+	switch {
+	case err == nil:
+		return (&bot{client: client}).run(ctx)
+	case ctx.Err() == nil:
+		return fmt.Errorf("a bot could not join: %w", err)
+	}
+	return nil
+}
 
 // A bot strolls round the middle of the field and shoots now and then. It knows only what its client is sent.
 type bot struct {

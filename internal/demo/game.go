@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/crowd"
-	"github.com/afterimage/afterimage/internal/netsim"
 )
 
 const (
@@ -23,108 +20,118 @@ const (
 	degreesPerMetre = 50
 )
 
-// A game is the world and its rules. It belongs to the tick's goroutine.
+var serverConfig = afterimage.ServerConfig{ViewRadius: crowd.ViewRadius, Flat: true}
+
+// A game runs the rules on a lone server, or on one region's. All that must outlast a crossing or a crash is in the
+// entities. It belongs to the tick's goroutine.
 type game struct {
 	server  *afterimage.Server
 	walkers *afterimage.Table[Walker]
 	players *afterimage.Table[Player]
-	side    float32
+	field   Field
 
-	crowd    *crowd.Crowd
-	entities []afterimage.Entity // by walker
-	falls    map[afterimage.Entity]fall
-	seats    map[*afterimage.Peer]*seat
-	joins    int
+	// mover is lent the bodies of the walkers that are here and on their feet, for one step at a time.
+	mover    *crowd.Crowd
+	moving   []*Walker
 	baseline *baseline
+	botsSent payload // since the last census
 }
 
-// A fall holds a walker where it was hit.
-type fall struct {
-	as    crowd.Walker
-	until int64
+func fieldOf(walkers *crowd.Crowd) Field {
+	return Field{Side: float32(walkers.Side), ViewRadius: crowd.ViewRadius, Walkers: uint16(len(walkers.Walkers))}
 }
 
-// A seat is what the game keeps for each peer.
-type seat struct {
-	avatar   afterimage.Entity
-	guest    string // the name until the player gives one
-	settings Settings
-	tally    tally
-}
-
-// isBot is the data of a peer that the demo itself plays.
-type isBot struct{}
-
-func newGame(walkers int) (*game, error) {
-	server, err := afterimage.NewServer(Schema, afterimage.ServerConfig{ViewRadius: crowd.ViewRadius, Flat: true})
-	if err != nil {
-		return nil, err
-	}
-	g := &game{
-		server: server, walkers: Walkers.Table(server), players: Players.Table(server), crowd: crowd.New(walkers, 1),
-		falls: map[afterimage.Entity]fall{}, seats: map[*afterimage.Peer]*seat{},
-	}
-	g.side = float32(g.crowd.Side)
-	*fields.Table(server).Single() = Field{Side: g.side, ViewRadius: crowd.ViewRadius, Walkers: uint16(walkers)}
-	for i := range walkers {
-		g.entities = append(g.entities, g.walkers.Spawn(Walker{Look: uint8(i)}))
-	}
-	g.baseline, err = newBaseline(g.crowd)
+func newGame(server *afterimage.Server, field Field) (g *game, err error) {
+	g = &game{server: server, walkers: Walkers.Table(server), players: Players.Table(server), field: field}
+	g.mover = crowd.New(0, uint64(field.Region))
+	g.mover.Side = float64(field.Side)
+	g.baseline, err = newBaseline(int(field.Walkers))
 	return g, err
 }
 
-func (g *game) step(step *afterimage.Step) {
-	for peer := range g.server.Joined() {
-		g.seat(peer)
+// populate spawns those of a crowd that stand in this game's part of the field.
+func (g *game) populate(walkers *crowd.Crowd, contains func(geom.Vec3) bool) {
+	for i, body := range walkers.Walkers {
+		walker := Walker{Look: uint8(i), body: body}
+		if walker.followBody(); contains(walker.Pos) {
+			g.walkers.Spawn(walker)
+		}
 	}
+}
+
+func (w *Walker) followBody() {
+	b := &w.body
+	w.Pos, w.Yaw, w.Gait = geom.Vec3{X: float32(b.X), Y: float32(b.Y), Z: float32(b.Z)}, float32(b.Yaw), uint8(b.Anim)
+}
+
+func (g *game) step(step *afterimage.Step) {
+	field := fields.Table(g.server).Single()
+	g.field.joins = field.joins
+	for peer := range g.server.Joined() {
+		g.seat(step, peer)
+	}
+	*field = g.field
 	for peer, chosen := range Choices.Received(g.server) {
 		g.apply(peer, chosen)
 	}
-	for peer := range g.server.Left() {
-		delete(g.seats, peer)
+	for _, hit := range hits.Received(g.server) {
+		if walker, ok := g.walkers.Get(hit.Walker); ok {
+			walker.Gait, walker.fallenUntil = fallen, step.Tick+fallTicks
+		}
 	}
 	g.walk(step.Tick)
-	for peer, s := range g.seated {
-		g.play(step, peer, s)
+	for peer := range g.seated {
+		g.play(step, peer)
 	}
-	g.measure(step.Tick)
+	g.measure(step)
 }
 
-func (g *game) seated(yield func(*afterimage.Peer, *seat) bool) {
+// avatar returns a nil player for a peer that was turned away.
+func (g *game) avatar(peer *afterimage.Peer) (afterimage.Entity, *Player) {
+	for e := range peer.Owned() {
+		if player, ok := g.players.Get(e); ok {
+			return e, player
+		}
+	}
+	return 0, nil
+}
+
+func (g *game) seated(yield func(*afterimage.Peer, *Player) bool) {
 	for peer := range g.server.Peers() {
-		if s := g.seats[peer]; s != nil && !yield(peer, s) {
+		if _, player := g.avatar(peer); player != nil && !yield(peer, player) {
 			return
 		}
 	}
 }
 
 // seat puts players round the middle of the field, so that they meet.
-func (g *game) seat(peer *afterimage.Peer) {
-	if len(g.seats) == maxPlayers {
+func (g *game) seat(step *afterimage.Step, peer *afterimage.Peer) {
+	present := 0
+	for range Players.In(step).All() { // in any region, since they are always visible
+		present++
+	}
+	if present >= maxPlayers {
 		peer.Kick("the demo is full")
 		return
 	}
-	g.joins++
-	bot := playsItself(peer)
-	s := &seat{guest: fmt.Sprint("Guest ", g.joins)}
+	g.field.joins++
+	bot, guest := peer.Data() == botData, "Guest"
 	if bot {
-		s.guest = fmt.Sprint("Bot ", g.joins)
+		guest = "Bot"
 	}
+	guest = fmt.Sprint(guest, " ", g.field.joins)
 	const goldenAngle, ring = 2.4, 4
-	sin, cos := math.Sincos(goldenAngle * float64(g.joins))
-	pos := onGround(g.side/2+float32(ring*cos), g.side/2+float32(ring*sin))
-	s.avatar, g.seats[peer] = g.players.SpawnFor(peer, Player{Pos: pos, Name: s.guest, Bot: bot}), s
+	sin, cos := math.Sincos(goldenAngle * float64(g.field.joins))
+	pos := onGround(g.field.Side/2+float32(ring*cos), g.field.Side/2+float32(ring*sin))
+	g.players.SpawnFor(peer, Player{Pos: pos, Name: guest, Bot: bot, guest: guest})
 }
 
 func (g *game) apply(peer *afterimage.Peer, chosen Settings) {
-	s := g.seats[peer]
-	if s == nil {
+	_, player := g.avatar(peer)
+	if player == nil {
 		return
 	}
-	s.settings = chosen
-	if player, ok := g.players.Get(s.avatar); ok {
-		player.Name = cmp.Or(strings.TrimSpace(chosen.Name), s.guest)
-	}
+	player.settings, player.Name = chosen, cmp.Or(strings.TrimSpace(chosen.Name), player.guest)
 	metres := float32(chosen.ToleranceCm) / 100
 	peer.SetTolerance(afterimage.Tolerance{Distance: metres, Degrees: degreesPerMetre * metres})
 	if peer.SetBudget(0); chosen.Budget > 0 {
@@ -132,41 +139,35 @@ func (g *game) apply(peer *afterimage.Peer, chosen Settings) {
 	}
 }
 
-func (s Settings) network() netsim.Profile {
-	return netsim.Profile{
-		RoundTrip: time.Duration(s.LatencyMs) * time.Millisecond, Jitter: time.Duration(s.JitterMs) * time.Millisecond,
-		Loss: float64(s.LossPercent) / 100,
-	}
-}
-
 func (g *game) walk(tick int64) {
-	g.crowd.Step()
-	for i, e := range g.entities {
-		w := &g.crowd.Walkers[i]
-		walker, _ := g.walkers.Get(e)
-		if walker.Gait = uint8(w.Anim); tick < g.falls[e].until {
-			*w, walker.Gait = g.falls[e].as, fallen
+	g.moving, g.mover.Walkers = g.moving[:0], g.mover.Walkers[:0]
+	for _, walker := range g.walkers.All() {
+		if walker.Server = g.field.Server; tick >= walker.fallenUntil {
+			g.moving, g.mover.Walkers = append(g.moving, walker), append(g.mover.Walkers, walker.body)
 		}
-		walker.Pos, walker.Yaw = geom.Vec3{X: float32(w.X), Y: float32(w.Y), Z: float32(w.Z)}, float32(w.Yaw)
+	}
+	g.mover.Step()
+	for i, walker := range g.moving {
+		walker.body = g.mover.Walkers[i]
+		walker.followBody()
 	}
 }
 
-func (g *game) play(step *afterimage.Step, peer *afterimage.Peer, s *seat) {
+func (g *game) play(step *afterimage.Step, peer *afterimage.Peer) {
 	in := Sticks.In(step).From(peer)
-	shape(peer, s.settings.network())
-	player, _ := g.players.Get(s.avatar)
-	if move(player, in.Value, g.side, step.Dt); !in.Value.Fire {
+	avatar, player := g.avatar(peer)
+	player.Server = g.field.Server
+	if move(player, in.Value, g.field.Side, step.Dt); !in.Value.Fire {
 		return
 	}
-	if s.settings.SkipLagCompensation {
+	if player.settings.SkipLagCompensation {
 		in.ViewTime = float64(step.Tick)
 	}
 	shot, victim := g.aim(player, in.ViewTime)
-	if shot.By = s.avatar; shot.Hit {
+	if shot.By = avatar; shot.Hit && hits.Send(g.server.KeeperOf(victim), Hit{victim}) == nil {
 		player.Score++
-		g.falls[victim] = fall{g.crowd.Walkers[slices.Index(g.entities, victim)], step.Tick + fallTicks}
 	}
-	_ = shots.Send(g.server.ViewersOf(s.avatar), shot) // a beam that is not seen is no loss
+	_ = shots.Send(g.server.ViewersOf(avatar), shot) // a beam that is not seen is no loss
 }
 
 // aim finds the first standing walker in front of a player, as the world was at a time.
@@ -185,8 +186,7 @@ func (g *game) aim(player *Player, viewTime float64) (shot Shot, victim afterima
 }
 
 func (g *game) nameOf(peer *afterimage.Peer) string {
-	if s := g.seats[peer]; s != nil {
-		player, _ := g.players.Peek(s.avatar)
+	if _, player := g.avatar(peer); player != nil {
 		return player.Name
 	}
 	return ""

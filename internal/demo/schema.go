@@ -14,6 +14,12 @@ type Walker struct {
 	Yaw  float32   `net:"angle,bits=9"`
 	Gait uint8     `net:"max=3"` // a crowd.Anim, or fallen
 	Look uint8     `net:"spawn"`
+	// Server is the number of the one that keeps it, or 0 if there is only one.
+	Server uint8 `net:"max=8"`
+
+	// Unexported fields never reach a client, but go with the entity to another server.
+	body        crowd.Walker
+	fallenUntil int64 // a tick
 }
 
 const fallen = uint8(crowd.Run + 1)
@@ -25,12 +31,24 @@ type Player struct {
 	Name  string    `net:"len=48"`
 	Score uint16
 	Bot   bool `net:"spawn"`
+	// Server is as a Walker's. The owner, who could not predict it, has it from the Field.
+	Server uint8 `net:"others,max=8"`
+
+	guest    string // the name until the player gives one
+	settings Settings
+	tally    tally
 }
 
-// A Field is the square, from the origin, in which everyone walks.
+// A Field is the square, from the origin, in which everyone walks. Each region has its own, which tells its players
+// where they are.
 type Field struct {
 	Side, ViewRadius float32
 	Walkers          uint16
+	// Borders are where the field is cut along X.
+	Borders        []float32 `net:"len=7"`
+	Region, Server uint8
+
+	joins int
 }
 
 // A Stick is a player's input. X and Z are a direction in the world.
@@ -43,9 +61,6 @@ type Stick struct {
 // Settings are what a player has chosen. The tags bound what a page can ask for.
 type Settings struct {
 	Name                string `net:"len=48"`
-	LatencyMs           uint16 `net:"max=600"` // added to the round trip
-	JitterMs            uint8  `net:"max=100"`
-	LossPercent         uint8  `net:"max=50"`
 	Budget              uint16 // bytes a second, or 0 for none
 	ToleranceCm         uint8  `net:"max=100"`
 	SkipLagCompensation bool
@@ -57,6 +72,9 @@ type Shot struct {
 	From, To geom.Vec3 `net:"step=0.05"`
 	Hit      bool
 }
+
+// A Hit asks the server that keeps a walker to fell it.
+type Hit struct{ Walker afterimage.Entity }
 
 // A Meter tells a player its payload in bytes a second, and what the 20-byte scheme would have sent for the same view.
 type Meter struct{ Ours, Plain uint32 }
@@ -72,6 +90,7 @@ var (
 	Sticks  = afterimage.Inputs[Stick](Schema)
 	Choices = afterimage.Messages[Settings](Schema, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
 	shots   = afterimage.Messages[Shot](Schema, afterimage.MessageConfig{Delivery: afterimage.Unreliable})
+	hits    = afterimage.Messages[Hit](Schema)
 	meters  = afterimage.Messages[Meter](Schema)
 )
 

@@ -4,15 +4,18 @@ import type { Look } from "./gl.ts";
 import { type Colour, rgb } from "./mesh.ts";
 import { fallen, type Player, type Vec3, type Walker } from "./rules.ts";
 import type { Scene } from "./scene.ts";
+import { serverColour } from "./servers.ts";
 
 /** Figures are a little larger than life, to read from afar. */
 export const figureScale = 1.2;
-export const ownColour = rgb(0x14d9c4);
 
 const shirts = [0xf0645a, 0xf7b23b, 0xfff1d6, 0x3f8fe0, 0x9a6fdc, 0xf58fb0, 0xd8455f, 0xf2843f].map(rgb);
-const [botColour, guestColour] = [rgb(0x6c7cff), rgb(0xffd21f)];
+const [ownColour, botColour, guestColour] = [rgb(0x14d9c4), rgb(0x6c7cff), rgb(0xffd21f)];
 
-export const colourOf = (player: Player | undefined): Colour => (player?.Bot === false ? guestColour : botColour);
+export const colourOf = (player: Player | undefined): Colour =>
+  serverColour(player?.Server ?? 0) ?? (player?.Bot === false ? guestColour : botColour);
+
+export const ownColourOn = (server: number): Colour => serverColour(server) ?? ownColour;
 
 /** A figure's animation. It follows the positions as drawn, so it shows whatever smoothing does to them. */
 class Motion {
@@ -53,7 +56,8 @@ export class Cast {
 
   addWalker(walker: Walker, seconds: number): void {
     const look = this.#animate(walker, walker.Gait === fallen, seconds);
-    this.scene.walkers.add(walker.Pos, { ...look, tint: shirts[walker.Look % shirts.length] });
+    const tint = serverColour(walker.Server) ?? shirts[walker.Look % shirts.length];
+    this.scene.walkers.add(walker.Pos, { ...look, tint });
   }
 
   addPlayer(player: Player, tint: Colour, seconds: number): void {

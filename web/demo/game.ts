@@ -1,15 +1,19 @@
 import type { Client } from "afterimage";
 import { byId, say } from "../shared/page.ts";
 import { Camera } from "./camera.ts";
-import { Cast, colourOf, ownColour, showNames } from "./cast.ts";
+import { Cast, colourOf, ownColourOn, showNames } from "./cast.ts";
 import { Controls } from "./controls.ts";
 import { drawViewRadius, Effects } from "./effects.ts";
+import type { Line } from "./line.ts";
 import { type Choices, readChoices, showMeter, showRanking } from "./panel.ts";
 import { type Demo, type Field, fullPush, move, onGround, type Player, shotRange, type Vec3 } from "./rules.ts";
 import { Scene } from "./scene.ts";
+import { Journey } from "./servers.ts";
 import { Truth } from "./truth.ts";
 
 const transportNames: Record<string, string> = { webtransport: "WebTransport", websocket: "WebSocket" };
+/** Walking straight on crosses a border, and the borders run off into the distance. */
+const slantToBorders = 1.05;
 
 /** Joins the client, the player's hands and the picture. */
 export class Game {
@@ -19,15 +23,21 @@ export class Game {
   readonly #controls: Controls;
   readonly #scene: Scene;
   readonly #cast: Cast;
+  readonly #journey: Journey;
+  #field: Field;
   #choices: Choices = readChoices();
   #target: Vec3 = onGround(0, 0);
 
   constructor(
     readonly client: Client<Demo>,
-    readonly field: Field,
+    readonly line: Line,
+    field: Field,
   ) {
+    this.#field = { ...field };
+    this.#journey = new Journey(field);
+    if (field.Borders.length > 0) this.#camera.heading = slantToBorders;
     const canvas = byId("world", HTMLCanvasElement);
-    this.#scene = new Scene(canvas, field.Side);
+    this.#scene = new Scene(canvas, field.Side, field.Borders);
     this.#cast = new Cast(this.#scene);
     this.#controls = new Controls(canvas, this.#camera);
     client.predict(client.view("Player"), client.outbox("Stick"), (step, _, player, stick) =>
@@ -41,6 +51,7 @@ export class Game {
     const { client } = this;
     this.#choices = readChoices();
     client.view("Walker").smoothing = client.view("Player").smoothing = this.#choices.smoothing;
+    this.line.network = this.#choices.network;
     client.predicting = this.#choices.prediction;
     client.tell("Settings", this.#choices.settings);
   }
@@ -58,6 +69,9 @@ export class Game {
     const { client } = this;
     if (this.#own) this.#steer(this.#own);
     client.update();
+    this.#field = { ...(client.view("Field").single() ?? this.#field) };
+    this.#journey.follow(this.#field);
+    const ownColour = ownColourOn(this.#field.Server);
     for (const meter of client.heard("Meter")) showMeter(meter);
     for (const { By, From, To, Hit } of client.heard("Shot")) {
       const shooter = client.view("Player").get(By);
@@ -76,21 +90,23 @@ export class Game {
     if (Fire && this.client.predicting) {
       // Only the server knows whether it hits, so the beam goes to the pointer, and the sparks come later.
       const reach = Math.min(Math.hypot(this.#target.x - Pos.x, this.#target.z - Pos.z), shotRange);
-      this.#effects.beam(Pos, onGround(Pos.x + reach * Math.cos(Yaw), Pos.z + reach * Math.sin(Yaw)), ownColour);
+      const to = onGround(Pos.x + reach * Math.cos(Yaw), Pos.z + reach * Math.sin(Yaw));
+      this.#effects.beam(Pos, to, ownColourOn(this.#field.Server));
     }
   }
 
   draw(seconds: number): void {
     const [scene, own, players] = [this.#scene, this.#own, this.drawnPlayers()];
     if (!own) return;
+    const ownColour = ownColourOn(this.#field.Server);
     this.#controls.turn(seconds);
     this.#camera.follow(own.Pos, scene.canvas.clientWidth / scene.canvas.clientHeight);
     for (const [, walker] of this.client.view("Walker").all()) this.#cast.addWalker(walker, seconds);
     for (const player of players) this.#cast.addPlayer(player, player === own ? ownColour : colourOf(player), seconds);
     scene.rings.add(this.#target, { scale: 0.6, glow: 0.7 });
     this.#effects.draw(scene, seconds);
-    if (this.#choices.truth) this.#truth.draw(scene, own.Pos);
-    if (this.#choices.radius) drawViewRadius(scene, own.Pos, this.field.ViewRadius);
+    if (this.#choices.truth) this.#truth.draw(scene, this.#journey.path, own.Pos);
+    if (this.#choices.radius) drawViewRadius(scene, own.Pos, this.#field.ViewRadius);
     scene.draw(this.#camera);
     showNames(
       players.filter((player) => player !== own),
@@ -100,9 +116,10 @@ export class Game {
 
   showFigures(): void {
     const { client } = this;
-    const { roundTrip, delay, corrections } = client.stats();
+    const { roundTrip, delay, corrections, bytesReceived } = client.stats();
+    this.#journey.show(bytesReceived);
     say("transport", transportNames[client.transport ?? ""] ?? "Reconnecting…");
-    say("seen", `${client.view("Walker").size} of ${this.field.Walkers.toLocaleString("en")} in view`);
+    say("seen", `${client.view("Walker").size} of ${this.#field.Walkers.toLocaleString("en")} in view`);
     say("timing", `Round trip ${roundTrip} ms · delay ${delay.toFixed(0)} ms · corrections ${corrections}`);
     showRanking(this.drawnPlayers(), this.#own);
   }

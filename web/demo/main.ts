@@ -1,21 +1,36 @@
 import "./style.css";
-import { connect } from "afterimage";
+import { type Client, connect, RefusedError } from "afterimage";
 import { messageOf, say, sleep } from "../shared/page.ts";
 import { Game } from "./game.ts";
+import { Line } from "./line.ts";
 import { readChoices } from "./panel.ts";
 import type { Demo } from "./rules.ts";
 
 const figuresMs = 250;
 const tickMs = 50;
+const [retryMs, maxTries] = [500, 60];
 const longestFrameSeconds = 0.1;
 
+/** A world of several servers refuses joins while it recovers from the loss of one. */
+async function dial(line: Line): Promise<Client<Demo>> {
+  for (let tries = 1; ; tries++, await sleep(retryMs)) {
+    try {
+      return await connect<Demo>(location.origin, { wrap: (conn) => line.wrap(conn) });
+    } catch (error) {
+      if (!(error instanceof RefusedError) || error.status !== 503 || tries === maxTries) throw error;
+      say("notice", `Joining: ${error.reason}…`);
+    }
+  }
+}
+
 async function join(): Promise<Game> {
-  const client = await connect<Demo>(location.origin);
+  const line = new Line(readChoices().network);
+  const client = await dial(line);
   addEventListener("pagehide", () => client.close());
   for (; ; await sleep(tickMs)) {
     client.update();
     const field = client.view("Field").single();
-    if (field) return new Game(client, field);
+    if (field) return new Game(client, line, field);
   }
 }
 
@@ -42,7 +57,6 @@ async function repeat(action: () => unknown, pause: () => Promise<unknown>): Pro
 }
 
 try {
-  readChoices();
   const game = await join();
   Object.assign(globalThis, { game }); // for the console, and the tests
   say("notice", "");

@@ -1,5 +1,6 @@
 import { drawChart } from "../shared/chart.ts";
 import { byId, make, say } from "../shared/page.ts";
+import type { Network } from "./line.ts";
 import type { Meter, Player, Settings } from "./rules.ts";
 
 const chartPoints = 50;
@@ -12,6 +13,7 @@ const kilobytes = (bytes: number) => `${(bytes / 1000).toFixed(bytes < 10_000 ? 
 export interface Choices {
   /** What the server acts on. */
   settings: Settings;
+  network: Network;
   smoothing: (typeof smoothings)[number];
   prediction: boolean;
   truth: boolean;
@@ -31,12 +33,14 @@ export function readChoices(): Choices {
   return {
     settings: {
       Name: input("name").value.slice(0, input("name").maxLength),
-      LatencyMs: slider("latency", (ms) => `+${ms} ms`),
-      JitterMs: slider("jitter", (ms) => `±${ms} ms`),
-      LossPercent: slider("loss", (percent) => `${percent}%`),
       Budget: slider("budget", (bytes) => (bytes === unlimited ? "no limit" : kilobytes(bytes))) % unlimited,
       ToleranceCm: slider("tolerance", (cm) => (cm ? `${cm} cm` : "exact")),
       SkipLagCompensation: !input("compensation").checked,
+    },
+    network: {
+      latencyMs: slider("latency", (ms) => `+${ms} ms`),
+      jitterMs: slider("jitter", (ms) => `±${ms} ms`),
+      lossPercent: slider("loss", (percent) => `${percent}%`),
     },
     smoothing: smoothings.find((name) => name === smoothing) ?? "extrapolate",
     prediction: input("prediction").checked,

@@ -17,6 +17,7 @@ export interface Walker {
   Yaw: number;
   Gait: number;
   Look: number;
+  Server: number;
 }
 
 export interface Player {
@@ -25,12 +26,16 @@ export interface Player {
   Name: string;
   Score: number;
   Bot: boolean;
+  Server: number;
 }
 
 export interface Field {
   Side: number;
   ViewRadius: number;
   Walkers: number;
+  Borders: number[];
+  Region: number;
+  Server: number;
 }
 
 export interface Stick {
@@ -42,9 +47,6 @@ export interface Stick {
 
 export interface Settings {
   Name: string;
-  LatencyMs: number;
-  JitterMs: number;
-  LossPercent: number;
   Budget: number;
   ToleranceCm: number;
   SkipLagCompensation: boolean;

@@ -4,7 +4,7 @@ import { Landscape } from "./landscape.ts";
 import * as models from "./models.ts";
 import { meshFragment, meshVertex, skyFragment, skyVertex } from "./shaders.ts";
 
-const passes = { lit: 0, shadow: 1, overlay: 2 };
+const passes = { lit: 0, shadow: 1, overlay: 2, ground: 3 };
 const maxPixels = 4e6;
 
 /** Draws a frame from whatever has been added to its batches since the last. */
@@ -25,11 +25,16 @@ export class Scene {
   constructor(
     readonly canvas: HTMLCanvasElement,
     side: number,
+    borders: number[],
   ) {
     const gl = canvas.getContext("webgl2", { alpha: false, stencil: true });
     if (!gl) throw new Error("this browser has no WebGL 2");
     this.#gl = gl;
     this.#meshes = compile(gl, meshVertex, meshFragment);
+    gl.useProgram(this.#meshes);
+    gl.uniform1i(gl.getUniformLocation(this.#meshes, "borderCount"), borders.length);
+    gl.uniform1f(gl.getUniformLocation(this.#meshes, "side"), side);
+    if (borders.length > 0) gl.uniform1fv(gl.getUniformLocation(this.#meshes, "borders"), borders);
     this.#sky = compile(gl, skyVertex, skyFragment);
     this.#landscape = new Landscape(gl, side);
     this.walkers = new Batch(gl, models.walker());
@@ -53,7 +58,7 @@ export class Scene {
     gl.useProgram(this.#meshes);
     gl.uniformMatrix4fv(gl.getUniformLocation(this.#meshes, "camera"), false, camera.matrix());
     gl.uniform3f(gl.getUniformLocation(this.#meshes, "eye"), camera.eye.x, camera.eye.y, camera.eye.z);
-    this.#pass("lit", land.ground);
+    this.#pass("ground", land.ground);
     this.#pass("shadow", standing);
     this.#pass("lit", [...standing, ...land.trimmings, this.sparks]);
 
@@ -79,7 +84,7 @@ export class Scene {
   #pass(name: keyof typeof passes, batches: Batch[]): void {
     const gl = this.#gl;
     gl.uniform1i(gl.getUniformLocation(this.#meshes, "pass"), passes[name]);
-    if (name !== "lit") {
+    if (name === "shadow" || name === "overlay") {
       gl.enable(gl.BLEND);
       gl.enable(gl.STENCIL_TEST);
       gl.stencilFunc(gl.NOTEQUAL, passes[name], 0xff);

@@ -5,7 +5,7 @@ precision highp float;
 precision highp int;
 uniform vec3 eye;
 uniform int pass;
-const int LIT = 0, SHADOW = 1, OVERLAY = 2;
+const int LIT = 0, SHADOW = 1, OVERLAY = 2, GROUND = 3;
 const vec3 sun = normalize(vec3(0.72, 0.46, -0.52));
 
 vec3 haze(vec3 ray) {
@@ -50,6 +50,17 @@ export const meshFragment = `${common}
 in vec3 world;
 in vec4 surface;
 out vec4 pixel;
+uniform float borders[7];
+uniform int borderCount;
+uniform float side;
+
+// How much chalk lies here: a line that stays a pixel or two wide in the distance, in a faint band.
+float chalk() {
+  float apart = 1e6, blur = fwidth(world.x);
+  for (int i = 0; i < borderCount; i++) apart = min(apart, abs(world.x - borders[i]));
+  float line = 1.0 - smoothstep(-blur, blur, apart - max(0.16, 0.6 * blur));
+  return max(line, 0.3 * (1.0 - smoothstep(0.0, 1.6, apart))) * step(0.0, world.z) * step(world.z, side);
+}
 
 void main() {
   vec3 ray = world - eye;
@@ -66,7 +77,9 @@ void main() {
     light += vec3(0.72, 0.56, 0.3) * max(dot(normal, sun), 0.0);
     light += 0.2 * max(dot(normal, normalize(-ray * vec3(1, 0, 1))), 0.0);
     vec3 air = mix(haze(ray), vec3(0.66, 0.74, 0.9), smoothstep(8.0, 70.0, world.y));
-    pixel = vec4(mix(surface.rgb * mix(light, vec3(1.1), surface.a), air, fog), 1);
+    vec3 lit = surface.rgb * mix(light, vec3(1.1), surface.a);
+    if (pass == GROUND) lit = mix(lit, vec3(1.05), chalk());
+    pixel = vec4(mix(lit, air, fog), 1);
   }
 }`;
 

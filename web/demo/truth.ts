@@ -12,10 +12,10 @@ export class Truth {
   #poses = new Float32Array();
   #asking = false;
 
-  async #ask({ x, z }: Vec3): Promise<void> {
+  async #ask(path: string, { x, z }: Vec3): Promise<void> {
     this.#asking = true;
     try {
-      const response = await fetch(`truth?x=${Math.round(x)}&z=${Math.round(z)}`);
+      const response = await fetch(`${path}truth?x=${Math.round(x)}&z=${Math.round(z)}`);
       if (!response.ok) throw new Error(await response.text());
       this.#poses = new Float32Array(await response.arrayBuffer());
     } catch {
@@ -25,8 +25,8 @@ export class Truth {
     this.#asking = false;
   }
 
-  draw(scene: Scene, near: Vec3): void {
-    if (!this.#asking) void this.#ask(near);
+  draw(scene: Scene, path: string, near: Vec3): void {
+    if (!this.#asking) void this.#ask(path, near);
     for (let i = 0; i < this.#poses.length; i += 3) {
       const [x = 0, z = 0, yaw = 0] = this.#poses.subarray(i, i + 3);
       scene.ghosts.add(onGround(x, z), { yaw, scale: figureScale, tint, glow: 0.6 });

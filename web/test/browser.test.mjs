@@ -114,4 +114,23 @@ test("the panel acts on the connection, and a name stays text in the game and th
   await inspector.locator("#legend li", { hasText: "Field" }).dispatchEvent("pointerdown");
   await shows(inspector, "#answer", /Sees this Field\. It is always visible/);
   for (const tab of [page, inspector]) assert.equal(await tab.locator("img").count(), 0);
+
+  await set(page, "#loss", "30");
+  await set(page, "#jitter", "100");
+  const arrived = await page.evaluate(sendThroughLine, 1000);
+  assert.ok(arrived.length > 600 && arrived.length < 800, `${arrived.length} of 1,000 arrived`);
+  assert.ok(
+    arrived.some((number, i) => number < arrived[i - 1]),
+    "jitter reordered nothing",
+  );
 });
+
+/** Runs in the page. It returns the numbers that came through, in their order. */
+function sendThroughLine(count) {
+  return new Promise((resolve) => {
+    const arrived = [];
+    const conn = globalThis.game.line.wrap({ send: (number) => arrived.push(number), close: () => resolve(arrived) });
+    for (let number = 0; number < count; number++) conn.send(number);
+    conn.close();
+  });
+}

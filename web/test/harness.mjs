@@ -36,11 +36,16 @@ export class Harness {
   async start() {
     const cwd = join(import.meta.dirname, "../..");
     execFileSync("go", ["build", "-o", this.#folder, "./cmd/afterimage", "./web/test/witness"], { cwd });
-    const lines = this.#run("afterimage", "demo", "--walkers", "100", "--duration", "20m");
-    const [first] = await once(lines, "line", { signal: AbortSignal.timeout(patienceMs) });
-    this.url = first.match(/http:\S+/)[0];
+    this.url = await this.serve();
     const args = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-accelerated-2d-canvas"];
     this.#browser = await chromium.launch({ executablePath: findChromium(), args });
+  }
+
+  /** Starts a demo, and returns its URL. */
+  async serve(...flags) {
+    const lines = this.#run("afterimage", "demo", "--walkers", "100", "--duration", "20m", ...flags);
+    const [first] = await once(lines, "line", { signal: AbortSignal.timeout(patienceMs) });
+    return first.match(/http:\S+/)[0];
   }
 
   async stop() {
@@ -78,7 +83,7 @@ export class Harness {
   }
 
   /** Joins the game. `edit` may change each reply of the join route. */
-  async join(t, name, edit = () => {}) {
+  async join(t, name, edit = () => {}, url = this.url) {
     const page = await this.open(t);
     await page.route("**/join", async (route) => {
       const response = await route.fetch();
@@ -89,7 +94,7 @@ export class Harness {
     await page.addInitScript(() => {
       globalThis.requestAnimationFrame = (frame) => setTimeout(frame, 1000); // software WebGL would take every core
     });
-    await page.goto(this.url);
+    await page.goto(url);
     await set(page, "#name", name);
     await until(`${name} is in the game`, async () => (await playersOn(page)).some((p) => p.name === name));
     return page;
