@@ -74,22 +74,33 @@ func (s *Squad) Add(l *schema.Layout, t *history.Track, age, count int, ticksPer
 	s.last[m], s.gaps[m] = int64(count-1), min(gaps*one, maxAhead)
 
 	ring, width, present, base := t.Ring(age)
-	for lane := 0; lane < l.MotionLanes; lane += 4 {
-		q, first := &s.quads[lane/4], s.firstLane(lane)
-		q[0][m] = [4]int32(ring[present+first:])
+	for lane, end := 0, l.MotionLanes; lane < end; lane += 4 {
+		q, first := &s.quads[lane>>2], s.firstLane(lane)
+		q[0][m] = *quadAt(ring, present+first)
 		q.fill(m, count, ring, base+first, width)
 	}
-	if row, base := ring[present:], ring[base:]; discreteChanged(l, row, base) {
-		s.startEventful(int(m), row, base)
+	var changes int32
+	for lane := l.MotionLanes; lane < len(l.Lanes); lane++ {
+		changes |= ring[present+lane] ^ ring[base+lane]
+	}
+	if changes != 0 {
+		s.startEventful(int(m), ring[present:], ring[base:])
 	} else {
 		s.phrases.Start(int(m), uneventful)
 	}
 }
 
+// quadAt is cheaper than slicing.
+func quadAt(lanes []int32, at int) *[4]int32 {
+	_ = lanes[at+3]
+	return (*[4]int32)(unsafe.Pointer(&lanes[at]))
+}
+
 // fill copies a member's basis from a ring of rows, going backwards.
 func (q *quad) fill(member uint, count int, ring []int32, at, width int) {
 	if oldest := at - (MaxBasis-1)*width; count == MaxBasis && oldest >= 0 { // most are, and checks would double the cost
-		rows := unsafe.Pointer(&ring[oldest : at+4][0])
+		rows, member := unsafe.Pointer(&ring[oldest]), member%wide.Size
+		_ = ring[at+3]
 		row := func(n int) *[4]int32 { return (*[4]int32)(unsafe.Add(rows, 4*n*width)) }
 		q[1][member] = *row(7)
 		q[2][member] = *row(6)
@@ -102,7 +113,7 @@ func (q *quad) fill(member uint, count int, ring []int32, at, width int) {
 		return
 	}
 	for i := 1; i <= count; i++ {
-		q[i][member] = [4]int32(ring[at:])
+		q[i][member] = *quadAt(ring, at)
 		if at -= width; at < 0 {
 			at += len(ring)
 		}

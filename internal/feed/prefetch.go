@@ -81,14 +81,16 @@ func (w *Worker) lookAhead() {
 		l.Add(prefetch.Elements(f.ordered(w)))
 		l.Add(prefetch.Elements(f.free[max(len(f.free)-1, 0):]))
 		for _, slot := range e.busy[:e.count] {
-			s := &f.slots[slot]
-			if s.copy != nil {
-				l.Add(s.copy.Hot())
-				l.Add(prefetch.Start(w.World.At(f.Indexes[slot]), 1))
-			}
+			s, entity := &f.slots[slot], w.World.At(f.Indexes[slot])
 			if s.copy == nil || s.acked.Newest == 0 {
 				l.Add(prefetch.Of(&f.details[slot]))
+			}
+			if s.copy != nil && s.acked.Newest == 0 {
 				l.Add(prefetch.Of(&f.Sights[slot]))
+				l.Add(prefetch.Of(entity))
+			} else if s.copy != nil {
+				l.Add(prefetch.Start(entity, 1))
+				l.Add(s.copy.Hot())
 			}
 		}
 	}
@@ -103,7 +105,6 @@ func (w *Worker) lookAhead() {
 		for _, o := range f.ordered(w) {
 			l.Add(prefetch.Of(&w.shared.wares[o.place].record))
 		}
-		f.PrefetchMarkers(w.World)
 	}
 	l.Begin()
 }
@@ -112,7 +113,7 @@ func (w *Worker) lookAhead() {
 func (f *Feed) peek(w *Worker) {
 	l := &w.Later
 	f.Peek(w.Index, &w.glance, func(e *world.Entity, slot int) {
-		if l.Add(e.Hot()); slot < 0 && len(f.free) > 0 {
+		if prefetch.Value(e); slot < 0 && len(f.free) > 0 {
 			slot = int(f.free[len(f.free)-1])
 		}
 		if slot >= 0 {

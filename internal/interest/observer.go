@@ -98,9 +98,6 @@ func (o *Observer) Prefetch(l *prefetch.List) {
 	l.Add(prefetch.Elements(o.edge.slots))
 }
 
-// PrefetchMarkers follows Prefetch, once that has had its time.
-func (o *Observer) PrefetchMarkers(w *world.World) { prefetch.Each(w.Markers, 1, o.edge.indexes) }
-
 // Distance2 returns an entity's squared distance from the nearest viewpoint, or 0 if there is none to measure.
 func (o *Observer) Distance2(w *world.World, e *world.Entity) float32 {
 	if !e.Kind.Placed || len(o.Points) == 0 {
