@@ -56,7 +56,9 @@ func (f *framer) start(s *Server) {
 			}
 			w.Later.Begin()
 			for n, e := range block(i) {
-				w.Later.Continue(size - n)
+				if n%(size/2) == 0 {
+					w.Later.Continue(2 - n/(size/2))
+				}
 				f.cameras[worker].Capture(s.world, e, s.source.Frame)
 				w.CodeAhead(e)
 			}

@@ -67,17 +67,15 @@ func (p *Projection) ZeroRow() []int32 {
 
 // Quantize updates row from the value. A value that is not finite, or not in its table, leaves its lanes alone.
 func (p *Projection) Quantize(value unsafe.Pointer, row []int32, f Faults) {
-	for i := range p.numbers {
-		n := &p.numbers[i]
+	for numbers := p.numbers; len(numbers) > 0; numbers = numbers[1:] {
+		n := &numbers[0]
 		at := unsafe.Add(value, n.offset)
 		switch n.shortCut {
 		case steppedVector:
-			scale, offsets := &n.scale, &n.shape.offsets
-			x, okX := scale.LaneWithin(float64(*(*float32)(unsafe.Add(at, offsets[0]))))
-			y, okY := scale.LaneWithin(float64(*(*float32)(unsafe.Add(at, offsets[1]))))
-			z, okZ := scale.LaneWithin(float64(*(*float32)(unsafe.Add(at, offsets[(n.shape.dims-1)&3]))))
-			if okX && okY && okZ {
-				row[n.lane], row[n.lane+1], row[n.lane+n.shape.dims-1] = x, y, z
+			last := (n.shape.dims - 1) & 3
+			read := func(i int) float32 { return *(*float32)(unsafe.Add(at, n.shape.offsets[i])) }
+			if x, y, z, ok := n.scale.LanesWithin(read(0), read(1), read(last)); ok {
+				row[n.lane], row[n.lane+1], row[n.lane+last] = x, y, z
 				continue
 			}
 		case steppedAngle:

@@ -6,20 +6,21 @@ import "slices"
 // It must wait for that, or the client could draw it twice.
 type departures struct {
 	// There are seldom more than a few, and a map would cost several cache misses for each that enters or leaves.
-	few  [8]uint64 // or 0
-	back [8]bool
-	more map[uint64]bool
+	few      [8]uint64 // or 0
+	back     [8]bool
+	overflow int // len(more)
+	more     map[uint64]bool
 }
+
+func newDepartures() departures { return departures{more: make(map[uint64]bool, 16)} }
 
 func (d *departures) add(id uint64) {
 	if i := slices.Index(d.few[:], 0); i >= 0 {
 		d.few[i], d.back[i] = id, false
 		return
 	}
-	if d.more == nil {
-		d.more = map[uint64]bool{}
-	}
 	d.more[id] = false
+	d.overflow = len(d.more)
 }
 
 // noteReturn reports whether an entity is among the departures.
@@ -28,8 +29,10 @@ func (d *departures) noteReturn(id uint64) (held bool) {
 		d.back[i] = true
 		return true
 	}
-	if _, held = d.more[id]; held {
-		d.more[id] = true
+	if d.overflow > 0 {
+		if _, held = d.more[id]; held {
+			d.more[id] = true
+		}
 	}
 	return held
 }
@@ -40,7 +43,10 @@ func (d *departures) remove(id uint64) (back bool) {
 		d.few[i] = 0
 		return d.back[i]
 	}
-	back = d.more[id]
-	delete(d.more, id)
+	if d.overflow > 0 {
+		back = d.more[id]
+		delete(d.more, id)
+		d.overflow = len(d.more)
+	}
 	return back
 }

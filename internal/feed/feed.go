@@ -133,7 +133,7 @@ type Feed struct {
 
 // New returns the feed of a client that has nothing yet.
 func New(channels int) *Feed {
-	f := new(Feed)
+	f := &Feed{departing: newDepartures()}
 	f.streams.Out = make([]link.OutStream, wire.FirstChannel+channels)
 	f.arrived = f.fewArrived[:0]
 	f.transferred = f.onTransferred

@@ -73,7 +73,7 @@ func (w *Worker) lookAhead() {
 		}
 		l.Add(prefetch.Of(f.sender.Basis()))
 		for _, slot := range e.busy[:e.count] {
-			l.Add(prefetch.Of(&f.slots[slot]))
+			l.AddShort(prefetch.Of(&f.slots[slot]))
 		}
 	}
 	if e := w.upcoming.at(3); e.feed != nil {
@@ -83,13 +83,13 @@ func (w *Worker) lookAhead() {
 		for _, slot := range e.busy[:e.count] {
 			s, entity := &f.slots[slot], w.World.At(f.Indexes[slot])
 			if s.copy == nil || s.acked.Newest == 0 {
-				l.Add(prefetch.Of(&f.details[slot]))
+				l.AddShort(prefetch.Of(&f.details[slot]))
 			}
 			if s.copy != nil && s.acked.Newest == 0 {
-				l.Add(prefetch.Of(&f.Sights[slot]))
+				l.AddShort(prefetch.Of(&f.Sights[slot]))
 				l.Add(prefetch.Of(entity))
 			} else if s.copy != nil {
-				l.Add(prefetch.Start(entity, 1))
+				l.AddShort(prefetch.Start(entity, 1))
 				l.Add(s.copy.Hot())
 			}
 		}
@@ -103,7 +103,7 @@ func (w *Worker) lookAhead() {
 			}
 		}
 		for _, o := range f.ordered(w) {
-			l.Add(prefetch.Of(&w.shared.wares[o.place].record))
+			l.AddShort(prefetch.Of(&w.shared.wares[o.place].record))
 		}
 	}
 	l.Begin()
@@ -117,9 +117,9 @@ func (f *Feed) peek(w *Worker) {
 			slot = int(f.free[len(f.free)-1])
 		}
 		if slot >= 0 {
-			l.Add(prefetch.Of(&f.slots[slot]))
-			l.Add(prefetch.Of(&f.details[slot]))
-			l.Add(prefetch.Of(&f.Sights[slot]))
+			l.AddShort(prefetch.Of(&f.slots[slot]))
+			l.AddShort(prefetch.Of(&f.details[slot]))
+			l.AddShort(prefetch.Of(&f.Sights[slot]))
 		}
 	})
 }
@@ -131,8 +131,8 @@ func (f *Feed) prefetchUnshared(w *Worker, n int, set uint64) {
 	}
 	for slot := range members(n, set) {
 		e := w.World.At(f.Indexes[slot])
-		w.Soon.Add(prefetch.Of(&f.slots[slot]))
-		w.Soon.Add(prefetch.Start(e, 1))
+		w.Soon.AddShort(prefetch.Of(&f.slots[slot]))
+		w.Soon.AddShort(prefetch.Start(e, 1))
 		w.Soon.Add(e.HotPublic())
 		w.Soon.Add(w.cache.of(f.Indexes[slot]))
 	}
@@ -148,7 +148,7 @@ func (f *Feed) prefetchShared(w *Worker) {
 // Prefetch lists in Later what capturing an entity and coding it ahead will need.
 func (w *Worker) Prefetch(e *world.Entity) {
 	l, ages := &w.Later, w.shared.ages
-	l.Add(prefetch.Of((*byte)(e.Value)))
+	l.AddShort(prefetch.Of((*byte)(e.Value)))
 	if w.World.Changed[e.Index] == 0 || len(ages) == 0 {
 		e.Public.Prefetch(l, 0)
 		return

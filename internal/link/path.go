@@ -37,17 +37,15 @@ type tally struct {
 
 type probe struct {
 	sentAt, ackedAt time.Time
+	roundTrip       time.Duration
 	delivered       int // before this probe's Ack
 }
 
-func (p probe) roundTrip() time.Duration { return max(p.ackedAt.Sub(p.sentAt), 0) }
-
 func (p *Path) measure(sentAt, ackedAt time.Time) {
-	next := probe{sentAt, ackedAt, p.delivered}
-	trip := next.roundTrip()
+	trip := max(ackedAt.Sub(sentAt), 0)
 	if p.probes == 0 {
 		p.RoundTrip, p.floor, p.nextFloor, p.floorSince = trip, trip, trip, ackedAt
-	} else if fall := p.latest[0].roundTrip() - trip; fall >= 0 && !p.draining() {
+	} else if fall := p.latest[0].roundTrip - trip; fall >= 0 && !p.draining() {
 		p.jitter += (fall - p.jitter) / time.Duration(min(p.probes+1, jitterProbes))
 	}
 	p.RoundTrip += (trip - p.RoundTrip) / 8
@@ -55,13 +53,12 @@ func (p *Path) measure(sentAt, ackedAt time.Time) {
 		p.floor, p.nextFloor, p.floorSince = p.nextFloor, trip, ackedAt
 	}
 	p.floor, p.nextFloor = min(p.floor, trip), min(p.nextFloor, trip)
-	copy(p.latest[1:], p.latest[:])
-	p.latest[0] = next
+	p.latest[2], p.latest[1], p.latest[0] = p.latest[1], p.latest[0], probe{sentAt, ackedAt, trip, p.delivered}
 	p.probes++
 }
 
 // slow reports whether the latest round trip shows a queue.
-func (p *Path) slow() bool { return p.latest[0].roundTrip() > p.floor+p.queueLimit() }
+func (p *Path) slow() bool { return p.latest[0].roundTrip > p.floor+p.queueLimit() }
 
 // draining reports whether a fall in the round trip would be a queue emptying. That takes knowing the usual jitter.
 func (p *Path) draining() bool { return p.probes > jitterProbes && p.slow() }
@@ -100,7 +97,7 @@ func (p *Path) queueing() time.Duration {
 	if p.probes < len(p.latest) {
 		return 0
 	}
-	shortest := min(p.latest[0].roundTrip(), p.latest[1].roundTrip(), p.latest[2].roundTrip())
+	shortest := min(p.latest[0].roundTrip, p.latest[1].roundTrip, p.latest[2].roundTrip)
 	return shortest - p.floor
 }
 

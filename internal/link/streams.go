@@ -15,7 +15,10 @@ type SegmentID struct {
 // Ready reports whether Next has a segment.
 func (s *Streams) Ready() bool {
 	for range s.Out {
-		if s.turn %= len(s.Out); s.Out[s.turn].Ready() {
+		if s.turn >= len(s.Out) {
+			s.turn = 0
+		}
+		if s.Out[s.turn].Ready() {
 			return true
 		}
 		s.turn++

@@ -45,6 +45,12 @@ func (l *List) Add(s Span) {
 	l.count, l.longs = l.count+oneIf(s.bytes > 0), l.longs+oneIf(s.bytes > lineBytes)
 }
 
+// AddShort is a cheaper Add, for a span that is not empty and at most a cache line long.
+func (l *List) AddShort(s Span) {
+	l.all[l.count] = s
+	l.count++
+}
+
 func oneIf(condition bool) uint8 {
 	if condition {
 		return 1

@@ -88,10 +88,14 @@ func (s *Scale) Lane(v float64) (lane int32, ok bool) {
 	return int32(round(steps)), true
 }
 
-// LaneWithin is a short cut for Lane, if v is finite and needs no clamping.
-func (s *Scale) LaneWithin(v float64) (lane int32, ok bool) {
-	steps := (v - s.Origin) / s.Step
-	return int32(round(steps)), steps > float64(s.Min) && steps < float64(s.Max)
+// LanesWithin is a short cut for Lane, if three values are finite and need no clamping.
+func (s *Scale) LanesWithin(x, y, z float32) (_, _, _ int32, ok bool) {
+	origin, step, least, most := s.Origin, s.Step, float64(s.Min), float64(s.Max)
+	a, b, c := (float64(x)-origin)/step, (float64(y)-origin)/step, (float64(z)-origin)/step
+	if a > least && b > least && c > least && a < most && b < most && c < most {
+		return int32(round(a)), int32(round(b)), int32(round(c)), true
+	}
+	return 0, 0, 0, false
 }
 
 // Value returns the float that lane stands for.
