@@ -4,6 +4,7 @@ import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { build, transform } from "esbuild";
 import { minify } from "terser";
 import { mangling } from "./mangle.mjs";
+import { LETTERS } from "./shorten.mjs";
 
 // Code that is alike compresses better side by side, so the layers go in one after another.
 const LAYERS = ["util", "errors", "bytes", "coding", "schema", "link", "replica", "playback", "predict"];
@@ -29,12 +30,26 @@ const { outputFiles } = await build({
 const bundle = outputFiles[0].text.replace(/^var /gm, "const ");
 await transform(bundle, { logOverride: { "assign-to-constant": "error" } });
 
-const { code, map } = await minify(bundle, {
+// Two common letters compress better than one rare one.
+const variableName = (n) =>
+  n < 0 ? "" : LETTERS[n % LETTERS.length] + variableName(Math.floor(n / LETTERS.length) - 1);
+
+const compressed = await minify(bundle, {
   module: true,
   ecma: 2022,
-  // No getter here has an effect.
-  compress: { passes: 3, pure_getters: true, lhs_constants: false },
-  sourceMap: { content: "inline", url: "index.js.map", includeSources: true },
+  // No getter here has an effect, and no built-in is replaced.
+  compress: { passes: 3, pure_getters: true, lhs_constants: false, inline: 1, unsafe: true },
+  mangle: false,
+  sourceMap: { content: "inline", includeSources: true },
+});
+
+// In a pass of its own, no name is spent on a variable that compressing has removed.
+const { code, map } = await minify(compressed.code, {
+  module: true,
+  ecma: 2022,
+  compress: false,
+  mangle: { nth_identifier: { get: variableName } },
+  sourceMap: { content: compressed.map, url: "index.js.map", includeSources: true },
 });
 
 await rm("dist", { recursive: true, force: true });

@@ -3,8 +3,9 @@
 
 import { casesOf, Kind, SymbolFlags, walk } from "./compiler.mjs";
 
-/** Vectors have x, y, z and w. No external name is a letter and a digit. */
-const LETTERS = "tesinrhaolcdumfpgbvkjqABCDEFGHIJKLMNOPQRSTUVWXYZ";
+/** The commonest first. Vectors have x, y, z and w. */
+export const LETTERS = "etisnrhaolcdumfpgbvkjq";
+/** No external name is a letter and a digit. */
 const shortName = (i) => LETTERS[i % LETTERS.length] + (Math.floor(i / LETTERS.length) || "");
 
 const OWNERS = [Kind.ClassDeclaration, Kind.InterfaceDeclaration, Kind.TypeLiteral, Kind.ObjectLiteralExpression];

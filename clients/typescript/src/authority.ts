@@ -3,7 +3,6 @@ import { type Actor, actorOf } from "./playback/actor.js";
 import type { Driver } from "./playback/driver.js";
 import { adopt } from "./playback/pose.js";
 import { relink } from "./playback/show.js";
-import type { Appearance } from "./replica/appearance.js";
 import { newPose, same } from "./util.js";
 
 interface Grant {
@@ -17,29 +16,26 @@ export class Authority {
   readonly grants = new Map<Actor, Grant>();
   private sentTick = 0;
 
-  constructor(
-    private readonly delegated: Set<Appearance>,
-    private readonly driver: Driver,
-    private readonly uplink: Uplink,
-  ) {}
+  constructor(private readonly driver: Driver) {}
 
-  /** Takes and gives up control as the newest samples say. */
-  follow(): void {
+  /** Takes and gives up control as the newest samples say. A move to another server ends every grant. */
+  follow(moved?: boolean): void {
     for (const actor of this.grants.keys()) {
-      if (!actor.of.left && actor.of.newest.intro.delegated) continue;
+      if (!moved && !actor.of.left && actor.of.newest.intro.delegated) continue;
       this.grants.delete(actor);
       if (!actor.of.left) this.driver.release(actor);
     }
-    for (const of of this.delegated) {
+    const { delegated } = this.driver.stage.replica;
+    for (const of of delegated) {
       const actor = actorOf(of);
-      if (of.left || !actor || !of.newest.intro.delegated) this.delegated.delete(of);
+      if (of.left || !actor || !of.newest.intro.delegated) delegated.delete(of);
       else this.take(actor);
     }
   }
 
   /** Sends what the game has changed, once a tick. */
-  send(tick: number): void {
-    for (const [actor, grant] of this.grants) this.sendOne(actor, grant, tick > this.sentTick);
+  send(to: Uplink, tick: number): void {
+    for (const [actor, grant] of this.grants) this.sendOne(to, actor, grant, tick > this.sentTick);
     this.sentTick = Math.max(this.sentTick, tick);
   }
 
@@ -56,7 +52,7 @@ export class Authority {
   }
 
   /** An entity is sent until the server's copy is seen to be the same. */
-  private sendOne(actor: Actor, grant: Grant, due: boolean): void {
+  private sendOne(to: Uplink, actor: Actor, grant: Grant, due: boolean): void {
     const { of, layout } = actor;
     const { row, blobs } = layout.capture(actor.value);
     const pose = newPose(layout.poseLength);
@@ -71,6 +67,6 @@ export class Authority {
     if (!due) return;
     const packed = packState(row, blobs);
     if (same(packed, packState(of.row(of.newest), of.newest.extras.blobs))) return;
-    this.uplink.state(of, grant.floor, ++grant.seq, packed);
+    to.state(of, grant.floor, ++grant.seq, packed);
   }
 }

@@ -5,10 +5,9 @@ import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { MessageKind } from "./mail.js";
 import { Outbox } from "./outbox.js";
 import type { Physics } from "./predict/predictor.js";
-import { Flag } from "./replica/intake.js";
 import type { Holder } from "./schema/form.js";
-import { checkWelcome, type Schema, VERSION } from "./schema/schema.js";
-import { Session } from "./session.js";
+import { checkWelcome, type Hello, type Schema } from "./schema/schema.js";
+import { type Reach, Session } from "./session.js";
 import { owns, type Step, scopeOf, stepOf } from "./step.js";
 import { View } from "./view.js";
 
@@ -27,15 +26,6 @@ export interface Stats {
   correctedDistance: number;
 }
 
-/** What a client says to be let in, as JSON for Server.Greet. */
-export interface Hello {
-  protocol: number;
-  resume?: string;
-}
-
-/** Returns a new client's hello. It holds no schema, since the client takes the server's. */
-export const hello = (): Hello => ({ protocol: VERSION });
-
 type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T : never;
 
 /** Receives a server's world and draws it into its views. */
@@ -45,10 +35,13 @@ export class Client<G extends Game = AnyGame> {
   readonly #views: View<unknown>[];
 
   /** Starts on a connection, given the parsed welcome that Server.Greet returned. Most games call connect instead. */
-  constructor(conn: Conn, welcome: unknown, config: ClientConfig = {}) {
+  constructor(conn: Conn, welcome: unknown, config?: ClientConfig);
+  /** @internal */
+  constructor(conn: Conn, welcome: unknown, config: ClientConfig, reach: Reach);
+  constructor(conn: Conn, welcome: unknown, config: ClientConfig = {}, reach?: Reach) {
     const checked = checkWelcome(welcome);
     this.schema = checked.schema;
-    this.#session = new Session(conn, checked, complete(config));
+    this.#session = new Session(conn, checked, complete(config), reach);
     this.#views = this.#session.stage.casts.map((cast) => new View(this.#session, cast));
   }
 
@@ -61,7 +54,7 @@ export class Client<G extends Game = AnyGame> {
   }
 
   view<K extends keyof G["entities"]>(name: K): View<G["entities"][K]> {
-    return this.#views[named(this.#session.replica.kinds, name, "entity type").index] as View<G["entities"][K]>;
+    return this.#views[named(this.#session.kinds, name, "entity type").index] as View<G["entities"][K]>;
   }
 
   outbox<K extends keyof G["inputs"]>(name: K): Outbox<G["inputs"][K]> {
@@ -154,28 +147,37 @@ export class Client<G extends Game = AnyGame> {
 
   /** Whether everything that the client could see when it joined, or when the round began, is on screen. */
   get loaded(): boolean {
-    const { loadedFrame, drawnFrame } = this.#session.replica;
+    const { loadedFrame, drawnFrame } = this.#session.leg.replica;
     return loadedFrame !== 0 && drawnFrame >= loadedFrame;
   }
 
   get paused(): boolean {
-    return (this.#session.replica.status.flags & Flag.paused) !== 0;
+    return this.#session.leg.replica.paused;
+  }
+
+  /**
+   * Whether the last update carried on after the failure of a server, in a world of several. The world may have gone
+   * back to a checkpoint, and reliable messages and presses, to and from this client, may be lost.
+   */
+  get interrupted(): boolean {
+    return this.#session.interrupted;
   }
 
   /** What carries the packets now, such as "webtransport" or "websocket". */
   get transport(): string | undefined {
-    return this.#session.conn.transport;
+    return this.#session.leg.conn.transport;
   }
 
   stats(): Stats {
-    const { replica, present, cadence, bytesReceived, uplink, runner } = this.#session;
+    const { present, cadence, bytesReceived, bytesSent, runner } = this.#session;
+    const { replica } = this.#session.leg;
     const { corrections, correctedDistance } = runner.predictor;
     return {
       roundTrip: replica.status.roundTrip,
       delay: (1000 * (present - this.renderTime)) / cadence.tickRate,
       loss: replica.intake.loss,
       bytesReceived,
-      bytesSent: uplink.bytesSent,
+      bytesSent,
       corrections,
       correctedDistance,
     };
@@ -183,8 +185,7 @@ export class Client<G extends Game = AnyGame> {
 
   /** The hello that asks to resume this client's session on a new connection. */
   hello(): Hello {
-    const { secret } = this.#session;
-    return secret ? { ...hello(), resume: btoa(String.fromCharCode(...secret)) } : hello();
+    return this.#session.leg.hello();
   }
 
   /** Tells the server that the client is leaving, and disconnects. */

@@ -77,10 +77,6 @@ export class Sync {
 
   constructor(private readonly cadence: Cadence) {}
 
-  get ready(): boolean {
-    return this.arrivals.length > 0;
-  }
-
   /** How much later than usual a slow frame arrives, in ticks. */
   get jitter(): number {
     return this.late - this.typical;

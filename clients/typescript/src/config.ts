@@ -1,3 +1,5 @@
+import { isWhole } from "./schema/schema.js";
+
 /** Tunes a client. Times are in milliseconds. */
 export interface ClientConfig {
   /** Fixes how far behind the server's present the world is drawn. By default it adapts. */
@@ -20,12 +22,26 @@ export interface ClientConfig {
 
 export type Settings = Required<ClientConfig>;
 
+const DEFAULTS: Settings = {
+  delay: 0,
+  present: false,
+  inputRate: 0,
+  maxReplay: 128,
+  snapDistance: 3,
+  maxQueuedBytes: 16 << 20,
+  maxStateBytes: 1 << 30,
+  now: () => performance.now(),
+};
+
 export function complete(config: ClientConfig): Settings {
-  const { delay = 0, present = false, inputRate = 0, now = () => performance.now() } = config;
-  const { maxReplay = 128, snapDistance = 3, maxQueuedBytes = 16 << 20, maxStateBytes = 1 << 30 } = config;
-  for (const [name, amount] of Object.entries({ delay, inputRate, snapDistance, maxQueuedBytes, maxStateBytes })) {
-    if (!(amount >= 0)) throw new RangeError(`${name} must be a number, and not negative`);
+  const settings = { ...DEFAULTS };
+  for (const [name, usual] of Object.entries(DEFAULTS)) {
+    const value = config[name as keyof Settings] ?? usual;
+    if (typeof usual === "number" && !((value as number) >= 0)) {
+      throw new RangeError(`${name} must be a number, and not negative`);
+    }
+    (settings as Record<string, unknown>)[name] = value;
   }
-  if (!Number.isInteger(maxReplay) || maxReplay < 1) throw new RangeError("maxReplay must be a whole number above 0");
-  return { delay, present, inputRate, maxReplay, snapDistance, maxQueuedBytes, maxStateBytes, now };
+  if (!isWhole(settings.maxReplay, 1, Infinity)) throw new RangeError("maxReplay must be a whole number above 0");
+  return settings;
 }

@@ -1,10 +1,10 @@
-import { Client, hello } from "./client.js";
+import { Client } from "./client.js";
 import { type ClientConfig, complete } from "./config.js";
 import type { Conn } from "./conn.js";
 import type { AnyGame, Game } from "./game.js";
-import { checkWelcome } from "./schema/schema.js";
-import { type DialOptions, dial, routeOf } from "./transport/dial.js";
-import { Redial } from "./transport/redial.js";
+import { hello } from "./schema/schema.js";
+import type { Reach } from "./session.js";
+import { type DialOptions, dial, roomAt, routeOf } from "./transport/dial.js";
 
 const JOIN_TIMEOUT_MS = 30_000;
 
@@ -26,16 +26,10 @@ export async function connect<G extends Game = AnyGame>(
   const { signal = AbortSignal.timeout(JOIN_TIMEOUT_MS), wrap = (conn) => conn } = options;
   const [route, settings] = [routeOf(url), complete(options)];
   const { conn, welcome } = await dial(route, hello(), options, signal);
+  const reach: Reach = async (greeting, attempt, server, room) =>
+    wrap((await dial(roomAt(route, server, room), greeting, options, attempt)).conn);
   try {
-    const graceMs = 1000 * (checkWelcome(welcome).resumeSeconds ?? 0);
-    const resume = async (attempt: AbortSignal): Promise<Conn> =>
-      wrap((await dial(route, client.hello(), options, attempt)).conn);
-    const client: Client<G> = new Client(
-      graceMs > 0 ? new Redial(wrap(conn), graceMs, resume) : wrap(conn),
-      welcome,
-      settings,
-    );
-    return client;
+    return new Client(wrap(conn), welcome, settings, reach);
   } catch (thrown) {
     conn.close();
     throw thrown;

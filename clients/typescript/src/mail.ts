@@ -1,14 +1,13 @@
 import { inflate } from "./bytes/inflate.js";
 import { damaged } from "./errors.js";
-import { FIRST_MESSAGE, MAX_NAME_BYTES, writeLetter } from "./link/letter.js";
-import type { Postman } from "./link/postman.js";
+import { FIRST_MESSAGE, MAX_NAME_BYTES, type Name, NO_NAME, writeLetter } from "./link/letter.js";
 import { FIRST_CHANNEL, LOOSE } from "./link/streams.js";
-import type { Roster } from "./playback/roster.js";
 import { type Arrived, LETTER_OVERHEAD, type Postbox } from "./replica/postbox.js";
 import { compileType, pack, refsOf, unpackWith } from "./schema/compile.js";
 import type { StructForm } from "./schema/containers.js";
 import type { Holder } from "./schema/form.js";
-import type { Message, Schema, Welcome } from "./schema/schema.js";
+import type { Message, Schema } from "./schema/schema.js";
+import type { Session } from "./session.js";
 import { toText } from "./util.js";
 
 /** The part of a datagram that a loose letter cannot use. */
@@ -25,6 +24,8 @@ export class MessageKind {
   readonly stream: number;
   /** What the last update received. */
   heard: Holder[] = [];
+  /** What the next update will hear of the client's own. */
+  readonly echoes: Holder[] = [];
 
   constructor(
     readonly index: number,
@@ -50,39 +51,63 @@ export class Mail {
   readonly kinds: MessageKind[];
   private readonly calls = new Map<number, Call>();
   private lastCall = 0;
+  private lastSentCall = 0;
   /** What has been heard while the game was not looking. */
   private unreadBytes = 0;
   private inflatedBytes = 0;
+  /** While holding, letters wait to see which server they are for. */
+  private holding = false;
+  private readonly held: (() => void)[] = [];
+  private heldBytes = 0;
 
-  constructor(
-    private readonly welcome: Welcome,
-    private readonly roster: Roster,
-    private readonly postman: Postman,
-    private readonly maxQueuedBytes: number,
-  ) {
-    this.kinds = (welcome.schema.messages ?? []).map((message, i) => new MessageKind(i, message, welcome.schema));
+  constructor(private readonly session: Session) {
+    const { schema } = session.welcome;
+    this.kinds = (schema.messages ?? []).map((message, i) => new MessageKind(i, message, schema));
+  }
+
+  /** Whether a request that has been sent is still open. Those held back are the newest. */
+  get awaitsReply(): boolean {
+    return [...this.calls.keys()][0] <= this.lastSentCall;
   }
 
   post(kind: MessageKind, value: Holder, call = 0): void {
     const { name, described, stream } = kind;
-    const { postman } = this;
+    const { session } = this;
+    const { postman } = session.leg;
     if (described.sender === "server") throw new Error(`only the server may send ${name}`);
     const body = pack(kind.body, value, (problem) => {
       throw new RangeError(`in ${name}, ${problem}`);
     });
-    const refs = refsOf(kind.body, value).map((id) => this.roster.nameOf(id));
-    const letter = writeLetter(FIRST_MESSAGE + kind.index, call, refs, body);
-    const tooLoose = stream === LOOSE && letter.length > this.welcome.maxDatagram - LOOSE_MARGIN;
+    const ids = refsOf(kind.body, value);
+    const refs = ids.map((id) => this.session.stage.roster.nameOf(id));
+    const write = (names: Name[]): Uint8Array => writeLetter(FIRST_MESSAGE + kind.index, call, names, body);
+    const { length } = write(refs);
+    const tooLoose = stream === LOOSE && length > session.welcome.maxDatagram - LOOSE_MARGIN;
     if (tooLoose || body.length + refs.length * MAX_NAME_BYTES > described.maxBytes) {
-      throw new RangeError(`this ${name} takes ${letter.length} bytes, over ${tooLoose ? "a datagram" : "its limit"}`);
+      throw new RangeError(`this ${name} takes ${length} bytes, over ${tooLoose ? "a datagram" : "its limit"}`);
     }
     const full =
-      stream === LOOSE
-        ? postman.loose.length === MAX_LOOSE_LETTERS
-        : postman.held + letter.length > this.maxQueuedBytes;
+      stream === LOOSE && !this.holding
+        ? postman.loose.length >= MAX_LOOSE_LETTERS
+        : postman.held + this.heldBytes + length > session.settings.maxQueuedBytes;
     if (full) throw new Error("the queue of messages is full");
-    if (stream === LOOSE) postman.loose.push(letter);
-    else postman.streams[stream].push(letter);
+    this.heldBytes += length + LETTER_OVERHEAD;
+    this.held.push(() => {
+      const { replica, postman } = session.leg;
+      const letter = write(refs.map((name) => replica.translate(name) ?? NO_NAME));
+      if (stream === LOOSE) postman.loose.push(letter);
+      else postman.streams[stream].push(letter);
+    });
+    this.hold(this.holding);
+    if (described.echo) kind.echoes.push(unpackWith(kind.body, body, ids));
+  }
+
+  hold(holding: boolean): void {
+    this.holding = holding;
+    if (holding) return;
+    for (const send of this.held.splice(0)) send();
+    this.heldBytes = 0;
+    this.lastSentCall = this.lastCall;
   }
 
   ask(kind: MessageKind, request: Holder, deadline: number): Promise<Holder> {
@@ -101,10 +126,10 @@ export class Mail {
     }
   }
 
-  /** Clears what the game has seen. */
+  /** Clears what the game has seen, and brings in the echoes. */
   turn(): void {
     this.unreadBytes = this.inflatedBytes = 0;
-    for (const kind of this.kinds) if (kind.heard.length > 0) kind.heard = [];
+    for (const kind of this.kinds) kind.heard = kind.echoes.splice(0);
   }
 
   /** Delivers a letter, unless something that it names is not on screen yet. Unseen, only reliable ones are kept. */
@@ -112,7 +137,7 @@ export class Mail {
     const kind = this.kinds[letter.type - FIRST_MESSAGE];
     if (kind?.stream !== letter.stream) damaged("a letter is of the wrong type");
     if (unseen && kind.stream === LOOSE) return true;
-    const refs = this.roster.await(letter);
+    const refs = this.session.stage.roster.await(letter);
     if (!refs || (letter.deflated && this.inflatedBytes >= MAX_INFLATED_BYTES)) return false;
     if (kind.described.delivery === "newest" && !box.isNewest(letter)) return true;
     const body = letter.deflated ? inflate(letter.body, kind.described.maxBytes) : letter.body;
@@ -125,8 +150,9 @@ export class Mail {
       return this.calls.delete(letter.call);
     }
     if (unseen) this.unreadBytes += body.length + LETTER_OVERHEAD;
-    if (this.unreadBytes > this.maxQueuedBytes) {
-      throw new Error(`over ${this.maxQueuedBytes} bytes of messages came while the game was not updating`);
+    const { maxQueuedBytes } = this.session.settings;
+    if (this.unreadBytes > maxQueuedBytes) {
+      throw new Error(`over ${maxQueuedBytes} bytes of messages came while the game was not updating`);
     }
     kind.heard.push(unpackWith(kind.body, body, refs));
     return true;

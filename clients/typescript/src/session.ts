@@ -1,100 +1,136 @@
 import { Authority } from "./authority.js";
-import { type Arrival, Cadence, Slew, Sync } from "./clock.js";
+import { Cadence, Slew } from "./clock.js";
 import type { Settings } from "./config.js";
 import type { Conn } from "./conn.js";
 import { asError, DisconnectError } from "./errors.js";
-import { Postman } from "./link/postman.js";
-import { FIELD_STREAM, FIRST_CHANNEL } from "./link/streams.js";
-import { Uplink } from "./link/uplink.js";
+import { Leg } from "./leg.js";
+import { FIELD_STREAM } from "./link/streams.js";
+import { goodbye } from "./link/uplink.js";
 import { Mail } from "./mail.js";
 import { Driver } from "./playback/driver.js";
 import { showFields } from "./playback/show.js";
 import { Stage } from "./playback/stage.js";
 import { Runner } from "./predict/runner.js";
-import { Flag } from "./replica/intake.js";
-import { Replica } from "./replica/replica.js";
-import type { Welcome } from "./schema/schema.js";
+import { type EntityKind, kindsOf } from "./schema/kind.js";
+import type { Hello, Welcome } from "./schema/schema.js";
+import type { Redial } from "./transport/redial.js";
+import { Travel } from "./travel.js";
 
 // A hidden page gets no frames and few timers, but it still gets packets, so those keep the session going. They are
 // acknowledged when the game has not done so lately; after longer they are drawn too, so that nothing piles up.
 const ACK_AFTER_MS = 100;
 const AWAY_AFTER_MS = 1000;
 
+/** Opens a connection to a room at a server. Both default to those that the game gave. */
+export type Reach = (hello: Hello, signal: AbortSignal, server?: string, room?: string) => Promise<Conn>;
+
 /** All of a client but its public face: what it does for each packet, and in each update. */
 export class Session {
   readonly cadence: Cadence;
-  readonly replica: Replica;
+  readonly kinds: EntityKind[];
+  /** How long a server keeps a session that has no connection. */
+  readonly graceMs: number;
   readonly stage: Stage;
-  readonly uplink: Uplink;
   readonly runner: Runner;
   readonly authority: Authority;
   readonly mail: Mail;
-  /** With which to resume. */
-  readonly secret: Uint8Array | undefined;
+  readonly travel = new Travel(this);
+  leg: Leg;
   /** Why it has ended. */
   error: Error | undefined;
+  interrupted = false;
   bytesReceived = 0;
+  bytesSent = 0;
   /** The server's time, in ticks. */
   present = 0;
-  private readonly postman: Postman;
-  private readonly sync: Sync;
   private readonly render: Slew;
-  private readonly arrivals: Arrival[] = [];
-  private heard = false;
+  private readonly pulse: ReturnType<typeof setInterval> | undefined;
   private servedAt: number;
   private updatedAt: number;
   /** Whether things have been drawn that the game has yet to hear of. */
   private away = false;
 
   constructor(
-    readonly conn: Conn,
-    welcome: Welcome,
+    conn: Conn,
+    readonly welcome: Welcome,
     readonly settings: Settings,
+    readonly reach: Reach | undefined,
   ) {
     const { schema } = welcome;
     this.cadence = new Cadence(schema.tickRate, welcome.sendRate);
-    this.sync = new Sync(this.cadence);
+    this.kinds = kindsOf(schema);
+    this.graceMs = 1000 * (welcome.resumeSeconds ?? 0);
     this.render = new Slew(this.cadence);
-    this.replica = new Replica(schema, this.cadence, settings.maxStateBytes);
-    this.stage = new Stage(this.replica, this.cadence);
-    this.uplink = new Uplink(welcome.maxDatagram, (packet) => conn.send(packet));
-    this.postman = new Postman(FIRST_CHANNEL + (schema.channels?.length ?? 0), this.uplink, this.cadence);
-    this.mail = new Mail(welcome, this.stage.roster, this.postman, settings.maxQueuedBytes);
+    this.leg = new Leg(this, conn, undefined, 0);
+    this.stage = new Stage(this.leg.replica, this.cadence);
+    this.mail = new Mail(this);
     const driver = new Driver(this.stage);
-    this.runner = new Runner(schema, this.replica, driver, this.uplink, settings);
-    this.authority = new Authority(this.replica.delegated, driver, this.uplink);
-    this.secret = (welcome.resumeSeconds ?? 0) > 0 ? crypto.getRandomValues(new Uint8Array(16)) : undefined;
+    this.runner = new Runner(schema, driver, settings);
+    this.authority = new Authority(driver);
     this.servedAt = this.updatedAt = settings.now();
-    conn.listen(
-      (payload) => this.guard(() => this.receive(payload)),
-      (error) => this.end(error),
-    );
+    // A hidden page whose server has died gets no packets either.
+    if (welcome.region && reach) this.pulse = setInterval(() => this.attend(), ACK_AFTER_MS);
+    this.leg.listen();
   }
 
   update(now: number): void {
-    if (!this.away) this.turn();
+    this.turn();
     const elapsed = now - this.updatedAt;
     this.updatedAt = now;
     this.guard(() =>
       this.serve(now, () => {
-        this.runner.run(now, elapsed, this.present, this.sync.jitter);
+        this.runner.run(this.leg, this.travel.agreed, now, elapsed, this.present);
         this.authority.follow();
-        this.authority.send(Math.floor(this.present));
-        this.draw(now);
+        this.authority.send(this.leg.uplink, Math.floor(this.present));
       }),
     );
     this.away = false;
     if (this.error) throw this.error;
   }
 
+  /** Does some work between updates, and then whatever the game has left undone for too long. */
+  attend(work?: (now: number) => void): void {
+    this.guard(() => {
+      const now = this.settings.now();
+      work?.(now);
+      if (now - this.servedAt < ACK_AFTER_MS) return;
+      if (now - this.updatedAt < AWAY_AFTER_MS) return this.serve(now);
+      this.turn();
+      this.away = true;
+      this.serve(now, () => {
+        this.runner.predictor.stop();
+        this.authority.follow();
+      });
+    });
+  }
+
+  /** Carries on with another server. */
+  moveTo(leg: Leg, interrupted: boolean): void {
+    this.leg = leg;
+    (leg.redial as Redial).resumes = true;
+    this.interrupted ||= interrupted;
+    if (interrupted) this.runner.recorder.restart(leg.replica.status.pressesRun);
+    this.stage.succeed(leg.replica);
+    this.authority.follow(true);
+    this.runner.predictor.succeed();
+    this.mail.hold(false);
+  }
+
   end(error: Error): void {
     if (this.error) return;
     this.error = error;
+    clearInterval(this.pulse);
     this.mail.expire(0, error);
-    // Nothing acknowledges a goodbye, so it is said more than once.
-    const goodbye = Uplink.goodbye(error instanceof DisconnectError ? error.reason : error.message);
-    for (let i = 0; i < 3; i++) this.conn.send(goodbye);
-    this.conn.close();
+    const packet = goodbye(error instanceof DisconnectError ? error.reason : error.message);
+    for (const leg of this.legs) {
+      // Nothing acknowledges a goodbye, so it is said more than once.
+      for (let i = 0; i < 3; i++) leg.conn.send(packet);
+      leg.close(error);
+    }
+  }
+
+  get legs(): Leg[] {
+    return [this.leg, ...this.travel.detours];
   }
 
   /** Whatever fails leaves the state half changed, so it ends the session. */
@@ -106,51 +142,34 @@ export class Session {
     }
   }
 
-  private receive(payload: Uint8Array): void {
-    const now = this.settings.now();
-    this.bytesReceived += payload.length;
-    this.heard = true;
-    const packet = this.replica.receive(payload, now);
-    if (packet?.fresh) this.arrivals.push({ frame: packet.frame, at: now });
-    if (packet?.mailAck) this.postman.acknowledge(packet.mailAck);
-    if (now - this.servedAt < ACK_AFTER_MS) return;
-    this.serve(now, () => {
-      if (now - this.updatedAt < AWAY_AFTER_MS) return;
-      if (!this.away) this.turn();
-      this.away = true;
-      this.runner.predictor.stop();
-      this.authority.follow();
-      this.draw(now);
-    });
-  }
-
-  /** Sends one update's packets, with whatever play adds to them. */
-  private serve(now: number, play: () => void): void {
-    const { replica, uplink } = this;
-    uplink.begin(replica.intake.ack(now), this.heard);
-    if (this.heard && this.secret && !(replica.status.flags & Flag.resumable)) uplink.session(this.secret);
-    this.heard = false;
+  /** Sends one update's packets. Given a play, which may add to them, it also draws. */
+  private serve(now: number, play?: () => void): void {
+    this.travel.roam(now - this.servedAt, Boolean(play));
     this.servedAt = now;
-    this.sync.observe(this.arrivals.splice(0));
-    if (this.sync.ready) {
-      this.present = this.sync.present(now, replica.status.roundTrip);
+    const { leg, legs } = this;
+    for (const each of legs) each.beginReport(now);
+    if (play && leg.replica.newestFrame) {
+      this.present = leg.sync.present(now, leg.replica.status.roundTrip);
       play();
+      this.draw(now);
     }
-    if (this.error) return; // a step has closed the client
-    this.postman.send(now);
-    uplink.end();
+    for (const each of legs) each.endReport(now);
     this.mail.expire(now);
   }
 
+  /** Clears what the game has seen. */
   private turn(): void {
+    if (this.away) return;
+    this.interrupted = false;
     this.stage.turn();
     this.mail.turn();
   }
 
   private draw(now: number): void {
-    const { replica, stage, cadence } = this;
+    const { stage, cadence } = this;
+    const { replica, sync } = this.leg;
     const { present, delay } = this.settings;
-    let target = this.sync.covered(now, replica.intake.loss);
+    let target = sync.covered(now, replica.intake.loss);
     if (present || delay > 0) target = this.present - (present ? 0 : cadence.ticks(delay));
     stage.draw(Math.max(this.render.advance(now, target), 0));
     replica.mail.open((letter) => {

@@ -1,7 +1,6 @@
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { Actor } from "./playback/actor.js";
 import type { Cast } from "./playback/cast.js";
-import { Flag } from "./replica/intake.js";
 import type { Holder } from "./schema/form.js";
 import { OWNER } from "./schema/layout.js";
 import type { Session } from "./session.js";
@@ -41,8 +40,8 @@ export function owns({ stage }: Session, entity: Entity): boolean {
 
 /** @internal */
 export function stepOf<G extends Game>(session: Session, tick: number, replay: boolean): Step<G> {
-  const { replica, runner, stage, cadence } = session;
-  const paused = (replica.status.flags & Flag.paused) !== 0;
+  const { leg, kinds, runner, stage, cadence } = session;
+  const { paused } = leg.replica;
   return {
     tick,
     dt: paused ? 0 : Math.fround(1 / cadence.tickRate),
@@ -52,7 +51,7 @@ export function stepOf<G extends Game>(session: Session, tick: number, replay: b
       const line = named(runner.lines, name, "input");
       return (owns(session, entity) ? line.at(tick) : line.form.zero()) as G["inputs"][typeof name];
     },
-    entities: (name) => scopeOf(session, stage.casts[named(replica.kinds, name, "entity type").index]),
+    entities: (name) => scopeOf(session, stage.casts[named(kinds, name, "entity type").index]),
   };
 }
 

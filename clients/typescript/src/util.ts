@@ -41,6 +41,15 @@ export function retain<T>(list: T[], keep: (item: T) => boolean): void {
   list.length = kept;
 }
 
+/** Returns what some work does, or nothing if that throws. */
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 export const EMPTY = new Uint8Array(0);
 
 const encoder = new TextEncoder();

@@ -3,9 +3,10 @@ import { expect, test } from "vitest";
 import { Cadence } from "../src/clock.js";
 import { FIRST_MESSAGE, NO_NAME, writeLetter } from "../src/link/letter.js";
 import { Postman } from "../src/link/postman.js";
-import { packState, Uplink } from "../src/link/uplink.js";
+import { goodbye, packState, Uplink } from "../src/link/uplink.js";
 import { Replica } from "../src/replica/replica.js";
 import { compileType, pack, unpack } from "../src/schema/compile.js";
+import { kindsOf } from "../src/schema/kind.js";
 import type { Type } from "../src/schema/schema.js";
 import { toUtf8 } from "../src/util.js";
 import { golden } from "./golden.js";
@@ -20,7 +21,7 @@ const base64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base6
 const list = (items: Iterable<unknown>): string => `[${[...items].join(" ")}]`;
 
 test("each of the server's packets decodes, and is acknowledged, as in Go", () => {
-  const replica = new Replica(schema, cadence, Infinity);
+  const replica = new Replica(golden.welcome, kindsOf(schema), cadence, Infinity);
   let lines = "";
   const write = (...words: unknown[]): boolean => {
     lines += `${words.join(" ")}\n`;
@@ -83,12 +84,12 @@ test("each section of a client's packets is written as in Go", () => {
   const packed = bytesOf(golden.packed);
   uplink.begin(Uint8Array.of(44, 1, 7, 1, 5), true);
   uplink.session(toUtf8("sixteen bytes ok"));
-  uplink.press(255, 1, pressed);
+  uplink.press({ ...pressed, number: 255, kind: 1 });
   uplink.inputs(1, [pressed, { tick: 999, view: 1000, packed: Uint8Array.of(3), refs: [] }]);
   uplink.state(name, 12, 130, packState(Int32Array.of(-1, 1 << 30), [toUtf8("blob")]));
   postman.streams[3].push(writeLetter(FIRST_MESSAGE + 1, 200, [name], Buffer.concat([packed, packed, packed])));
   postman.loose.push(writeLetter(FIRST_MESSAGE + 1, 200, [name], Uint8Array.of(42)));
   postman.send(0);
-  uplink.end();
-  expect([...packets, Uplink.goodbye("adiós")].map(base64)).toEqual(golden.up);
+  uplink.flush(true);
+  expect([...packets, goodbye("adiós")].map(base64)).toEqual(golden.up);
 });

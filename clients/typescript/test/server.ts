@@ -29,6 +29,14 @@ export class ServerProcess {
     return JSON.parse(value);
   }
 
+  get pid(): number | undefined {
+    return this.child.pid;
+  }
+
+  kill(): void {
+    this.child.kill("SIGKILL");
+  }
+
   stop(): void {
     this.child.stdin.end();
   }

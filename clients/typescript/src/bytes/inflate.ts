@@ -1,7 +1,7 @@
-import { listBy } from "../util.js";
 // Raw deflate (RFC 1951). DecompressionStream would do, but a packet cannot wait for a promise.
 
 import { damaged } from "../errors.js";
+import { listBy } from "../util.js";
 import { Reader } from "./reader.js";
 import { Writer } from "./writer.js";
 
@@ -57,30 +57,29 @@ function readAmount(from: Reader, symbol: number, perOctave: number): number {
   return extra < 1 ? symbol : ((perOctave + (symbol % perOctave)) << extra) + from.bits(extra);
 }
 
-function demandRoom(out: Writer, bytes: number, limit: number): void {
-  if (out.length + bytes > limit) damaged(`compressed data inflates past the limit of ${limit} bytes`);
+/** What one symbol or stored block adds is too little to need a check beforehand. */
+function checkSize(out: Writer, limit: number): void {
+  if (out.length > limit) damaged(`compressed data inflates past the limit of ${limit} bytes`);
 }
 
 function readBlock(from: Reader, [literals, distances]: Code[], out: Writer, limit: number): void {
   for (let symbol = readSymbol(from, literals); symbol !== END_OF_BLOCK; symbol = readSymbol(from, literals)) {
+    checkSize(out, limit);
     if (symbol < END_OF_BLOCK) {
-      demandRoom(out, 1, limit);
       out.bits(symbol, 8);
       continue;
     }
     const length = symbol === 285 ? 258 : 3 + readAmount(from, symbol - 257, 4);
     const distance = 1 + readAmount(from, readSymbol(from, distances), 2);
     if (symbol > 285 || distance > Math.min(out.length, 32768)) damaged("compressed data copies what is not there");
-    demandRoom(out, length, limit);
     out.repeat(distance, length);
   }
 }
 
-function readStored(from: Reader, out: Writer, limit: number): void {
+function readStored(from: Reader, out: Writer): void {
   from.align();
   const length = from.bits(16);
   if (from.bits(16) !== 0xffff - length) damaged("a stored block has two lengths");
-  demandRoom(out, length, limit);
   out.raw(from.take(length));
 }
 
@@ -91,9 +90,10 @@ export function inflate(data: Uint8Array, limit: number): Uint8Array {
   for (let last = 0; !last; ) {
     last = from.bits(1);
     const kind = from.bits(2);
-    if (kind === 0) readStored(from, out, limit);
+    if (kind === 0) readStored(from, out);
     else if (kind === 3) damaged("compressed data has an unknown kind of block");
     else readBlock(from, kind === 1 ? FIXED_CODES : readCodes(from), out, limit);
+    checkSize(out, limit);
   }
   return out.finish();
 }

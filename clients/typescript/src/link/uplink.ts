@@ -24,6 +24,11 @@ export interface Input {
   refs: Name[];
 }
 
+export interface Press extends Input {
+  number: number;
+  kind: number;
+}
+
 function writeInput(to: Writer, { tick, view, packed, refs }: Input): Writer {
   return writeNames(to.varints(clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1)).bytes(packed), refs);
 }
@@ -36,9 +41,11 @@ export function packState(row: Int32Array, blobs: readonly Uint8Array[]): Uint8A
   return to.finish();
 }
 
-/** Writes a client's packets. In each update, call begin, add what there is, and then end. */
+/** Returns a client's last packet. */
+export const goodbye = (reason: string): Uint8Array => Uint8Array.of(GOODBYE, ...toUtf8(reason, MAX_REASON_BYTES));
+
+/** Writes a client's packets. In each update, call begin, add what there is, and then flush. */
 export class Uplink {
-  bytesSent = 0;
   private head: Uint8Array = EMPTY;
   private packet = new Writer();
   private mustAck = false;
@@ -65,14 +72,12 @@ export class Uplink {
     this.packet.raw(section.finish());
   }
 
-  /** Sends the sections so far, if there are any. */
-  flush(): void {
-    if (this.packet.length > this.head.length) this.transmit();
-  }
-
-  end(): void {
-    this.flush();
-    if (this.mustAck) this.transmit();
+  /** Sends the sections so far, if there are any, or else, as an update's last, the ack if that is still due. */
+  flush(last?: boolean): void {
+    if (this.packet.length === this.head.length && !(last && this.mustAck)) return;
+    this.send(this.packet.finish());
+    this.packet = new Writer().raw(this.head);
+    this.mustAck = false;
   }
 
   session(secret: Uint8Array): void {
@@ -90,23 +95,11 @@ export class Uplink {
     this.add(fitting.reduce(writeInput, section.varints(fitting.length)));
   }
 
-  press(number: number, kind: number, input: Input): void {
-    this.add(writeInput(startWith(Section.press, number % 256, kind, input.tick), input));
+  press(press: Press): void {
+    this.add(writeInput(startWith(Section.press, press.number % 256, press.kind, press.tick), press));
   }
 
   state(name: Name, floor: number, seq: number, packed: Uint8Array): void {
     this.add(writeName(startWith(Section.state, floor, seq), name).bytes(packed));
-  }
-
-  /** Returns a client's last packet. */
-  static goodbye(reason: string): Uint8Array {
-    return Uint8Array.of(GOODBYE, ...toUtf8(reason, MAX_REASON_BYTES));
-  }
-
-  private transmit(): void {
-    this.bytesSent += this.packet.length;
-    this.send(this.packet.finish());
-    this.packet = new Writer().raw(this.head);
-    this.mustAck = false;
   }
 }

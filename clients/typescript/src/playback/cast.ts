@@ -57,7 +57,7 @@ export class Cast<Actor extends Player> {
   }
 
   noteDeparture(actor: Actor): void {
-    if (!actor.of.left || actor.of.destroyed) return;
+    if (actor.of.destroyed) return;
     this.leaving.add(actor);
     this.oldestLeft = Math.min(this.oldestLeft, actor.of.left);
   }
@@ -65,7 +65,7 @@ export class Cast<Actor extends Player> {
   dropDeparted(): void {
     this.oldestLeft = Infinity;
     for (const actor of this.leaving) {
-      if (actor.gone) this.leaving.delete(actor);
+      if (actor.gone || !actor.of.left) this.leaving.delete(actor);
       else this.oldestLeft = Math.min(this.oldestLeft, actor.of.left);
     }
   }

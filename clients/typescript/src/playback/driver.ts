@@ -36,7 +36,7 @@ export class Driver {
 
   /** Puts an actor on screen that the server has not told of. */
   conjure(cast: Cast<Actor>): Actor {
-    const actor = new Actor(new Appearance(0, 0), cast);
+    const actor = new Actor(new Appearance(0, 0, undefined), cast);
     actor.driven = true;
     actor.blank = false;
     this.stage.roster.enter(actor);

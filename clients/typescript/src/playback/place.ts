@@ -1,5 +1,5 @@
 import { wrapAngle } from "../schema/floats.js";
-import type { Layout, Motion } from "../schema/layout.js";
+import { type Layout, type Motion, normalize } from "../schema/layout.js";
 import { newPose, type Pose } from "../util.js";
 import { premultiply } from "./pose.js";
 
@@ -32,9 +32,8 @@ export class Place {
       place.rot[upAxis(position)] = Math.sin(pose[orientation.pose] / 2);
       place.rot[3] = Math.cos(pose[orientation.pose] / 2);
     } else if (orientation) {
-      const q = pose.slice(orientation.pose, orientation.pose + 4);
-      const length = Math.hypot(...q);
-      if (length > 0) for (let i = 0; i < 4; i++) place.rot[i] = q[i] / length;
+      for (let i = 0; i < 4; i++) place.rot[i] = pose[orientation.pose + i];
+      normalize(place.rot, 0);
     }
     return place;
   }

@@ -1,6 +1,6 @@
 import type { Letter, Name } from "../link/letter.js";
 import { NO_NAME } from "../link/letter.js";
-import type { Appearance, Extras } from "../replica/appearance.js";
+import type { Extras } from "../replica/appearance.js";
 import type { Slots } from "../replica/slots.js";
 import { same } from "../util.js";
 import { type Actor, actorOf } from "./actor.js";
@@ -18,7 +18,7 @@ export class Roster {
   private readonly byId = new Map<number, Actor>();
   private lastId = 0;
 
-  constructor(readonly slots: Slots) {}
+  constructor(public slots: Slots) {}
 
   find(id: number): Actor | undefined {
     return this.byId.get(id);
@@ -75,14 +75,9 @@ export class Roster {
     return this.find(id)?.of ?? NO_NAME;
   }
 
-  named({ slot, born }: Name): Appearance | undefined {
-    const of = this.slots.find(slot, born);
-    return of?.born === born ? of : undefined;
-  }
-
   /** Returns an appearance's actor once it is on screen as of a frame, "over" once it has ended, or else nothing. */
   reached(name: Name, frame: number): Actor | "over" | undefined {
-    const of = this.named(name);
+    const of = this.slots.exact(name);
     if (!of) return !name.born || (this.slots.find(name.slot, Infinity)?.born ?? 0) > name.born ? "over" : undefined;
     const actor = actorOf(of);
     if (!actor) return of.left ? "over" : undefined;

@@ -107,7 +107,7 @@ export function showFields(roster: Roster, letter: Letter, drawnFrame: number): 
   const [name] = letter.refs;
   if (letter.type === FIELDS_CLOSED) return closeFields(roster, name);
   const actor = roster.reached(name, 0);
-  if (!actor) return isOvertaken(actorOf(roster.named(name)), letter.frame, drawnFrame);
+  if (!actor) return isOvertaken(actorOf(roster.slots.exact(name)), letter.frame, drawnFrame);
   if (actor === "over" || letter.frame <= actor.reliableSince) return true;
   const { of, layout } = actor;
   const from = new Reader(letter.body);
@@ -132,7 +132,7 @@ function isOvertaken(actor: Actor | undefined, frame: number, drawnFrame: number
 }
 
 function closeFields(roster: Roster, name: Name): boolean {
-  const of = roster.named(name);
+  const of = roster.slots.exact(name);
   if (!of) return roster.reached(name, 0) === "over";
   const actor = actorOf(of);
   if (!actor) {

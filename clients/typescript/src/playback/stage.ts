@@ -20,7 +20,7 @@ export class Stage implements Listener {
   time = 0;
 
   constructor(
-    private readonly replica: Replica,
+    public replica: Replica,
     readonly cadence: Cadence,
   ) {
     const poseLength = greatest(replica.kinds.map((kind) => kind.poseLength));
@@ -36,18 +36,56 @@ export class Stage implements Listener {
     if (!actor) {
       if (!of.kind || of.retired || (of.left && this.cadence.tick(of.left) <= this.time)) return;
       of.drawer = actor = new Actor(of, this.casts[of.kind.index]);
-      actor.cast.noteDeparture(actor);
     }
     // A sample beyond the one that the actor is heading for changes nothing yet.
     if (frame < actor.nextFrame && frame >= actor.beforeFrame) actor.stale = true;
+    if (of.left) actor.cast.noteDeparture(actor);
     this.roster.wake(actor);
   }
 
   departed(of: Appearance): void {
-    const actor = actorOf(of);
-    if (!actor) return;
-    actor.cast.noteDeparture(actor);
-    this.roster.wake(actor);
+    if (of.drawer) this.sampled(of, -1);
+  }
+
+  /** Draws another server's replica from now on. An actor whose entity is there too carries on, and the rest leave. */
+  succeed(replica: Replica): void {
+    const { roster } = this;
+    const { drawnFrame } = this.replica;
+    this.replica = replica;
+    replica.listener = this;
+    roster.slots = replica.slots;
+    for (const actor of roster.awake) actor.gone ||= actor.id === 0;
+    // A predicted spawn stays, for the next server to confirm or not.
+    const onScreen = this.casts.flatMap((cast) => cast.all).filter((actor) => actor.of.born);
+    const unclaimed = new Map(onScreen.map((actor) => [actor.of.identity, actor]));
+    for (const actor of onScreen) actor.of.left = 1;
+    for (const of of replica.slots.all()) {
+      const actor = unclaimed.get(of.identity);
+      if (actor && actor.kind === of.kind && !(of.left && of.left <= drawnFrame)) {
+        unclaimed.delete(of.identity);
+        actor.of = of;
+        of.drawer = actor;
+      }
+      this.sampled(of, 0);
+    }
+    for (const actor of onScreen) {
+      if (actor.of.left !== 1) this.carryOn(actor, drawnFrame);
+      else roster.exit(actor);
+    }
+  }
+
+  /** Makes the samples of an actor's new appearance follow from what is on screen. */
+  private carryOn(actor: Actor, frame: number): void {
+    const { of } = actor;
+    const sample = of.at(frame) ?? of.samples[0];
+    actor.jumps = of.jumps(sample);
+    actor.reliable = of.reliableLanes(sample);
+    actor.reliableSince = sample.frame;
+    actor.shownFrame = sample.frame - 1;
+    actor.fieldsFrame = actor.confirmed = 0;
+    actor.fieldsClosed = false;
+    actor.stale = true;
+    if (actor.attachable && !actor.driven) this.families.tie(actor, sample);
   }
 
   /** Clears what the game has seen of the last update. */

@@ -6,6 +6,7 @@ import type { Holder } from "../schema/form.js";
 import { OWNER } from "../schema/layout.js";
 import { retain } from "../util.js";
 import { Member } from "./member.js";
+import type { Recorder } from "./recorder.js";
 
 /** A predicted spawn's key is its tick times this, plus its rank among the tick's spawns of its type. */
 export const SPAWNS_PER_TICK = 64;
@@ -21,8 +22,7 @@ export class Company {
 
   constructor(
     private readonly driver: Driver,
-    /** Reports whether the server may not have run the press of a tick by a frame. */
-    private readonly awaitsPress: (tick: number, frame: number) => boolean,
+    private readonly recorder: Recorder,
   ) {}
 
   /** Returns the member that stands for a predicted spawn, which a replay finds there already. */
@@ -86,10 +86,10 @@ export class Company {
   private keeps(member: Member, frame: number, tick: number): boolean {
     const { actor } = member;
     if (actor.gone || actor.of.left) return false;
-    const truth = member.actor.of.at(frame);
+    const truth = actor.of.at(frame);
     if (!truth) {
       const spawnTick = Math.floor(member.origin / SPAWNS_PER_TICK);
-      if (actor.of.born || spawnTick > tick || this.awaitsPress(spawnTick, frame)) return true;
+      if (actor.of.born || spawnTick > tick || this.recorder.awaits(spawnTick, frame)) return true;
       this.driver.dismiss(actor); // the server has run that tick and spawned nothing
       return false;
     }

@@ -56,7 +56,7 @@ export class Member {
   capture(tick: number): State {
     const { layout } = this.actor;
     layout.round(this.sim);
-    return { tick, value: this.copyOf(this.sim), ...layout.capture(this.sim) };
+    return { ...layout.capture(this.sim), tick, value: this.copyOf(this.sim) };
   }
 
   remember(tick: number, most: number): void {

@@ -61,6 +61,12 @@ export class Predictor {
     this.draw(time);
   }
 
+  /** Follows the stage to another server, which counts frames and jumps afresh. */
+  succeed(): void {
+    this.confirmedFrame = 0;
+    for (const member of this.company.members) if (member.actor.of.newest) member.jumps = member.actor.of.jumpsAt(0);
+  }
+
   stop(): void {
     this.company.disband();
     this.tick = 0;
@@ -130,7 +136,7 @@ export class Predictor {
   private rewind(member: Member, frame: number, tick: number, start: number): void {
     const { of } = member.actor;
     const predicted = member.at(tick);
-    const truth = member.actor.of.at(frame);
+    const truth = of.at(frame);
     member.absent = !predicted && !truth;
     // What was predicted for that tick supplies the properties that never travel.
     if (predicted) member.sim = member.copyOf(predicted.value);

@@ -1,4 +1,5 @@
-import type { Input, Uplink } from "../link/uplink.js";
+import type { Leg } from "../leg.js";
+import type { Input, Press } from "../link/uplink.js";
 
 /** How many packets carry each input. */
 const REPEATS = 6;
@@ -10,7 +11,7 @@ const PRESSES_PER_PACKET = 16;
 export class Recorder {
   /** By type: those of consecutive ticks, newest first. */
   private readonly recent = new Map<number, Input[]>();
-  private readonly presses: { number: number; kind: number; input: Input }[] = [];
+  private readonly presses: Press[] = [];
   /** The latest presses that have run, each with a frame by which it had. */
   private readonly ran: { tick: number; frame: number }[] = [];
   private count = 0;
@@ -22,24 +23,43 @@ export class Recorder {
   record(kind: number, input: Input, pressed: boolean): void {
     const run = this.recent.get(kind) ?? [];
     this.recent.set(kind, run[0]?.tick === input.tick - 1 ? [input, ...run.slice(0, MAX_RUN - 1)] : [input]);
-    if (pressed) this.presses.push({ number: ++this.count, kind, input });
+    if (pressed) this.presses.push({ ...input, number: ++this.count, kind });
   }
 
   /** Takes the count, modulo 256, of the presses that the server had run by a frame. */
   confirm(run: number, frame: number): void {
     for (; this.presses.length > 0 && (run - this.presses[0].number) << 24 >= 0; this.presses.shift()) {
-      if (this.ran.push({ tick: this.presses[0].input.tick, frame }) > MAX_PRESSES) this.ran.shift();
+      if (this.ran.push({ tick: this.presses[0].tick, frame }) > MAX_PRESSES) this.ran.shift();
     }
   }
 
   /** Reports whether the press of a tick may not have run by a frame. */
   awaits(tick: number, frame: number): boolean {
-    return this.presses.some((p) => p.input.tick === tick) || this.ran.some((p) => p.tick === tick && p.frame > frame);
+    return this.presses.some((p) => p.tick === tick) || this.ran.some((p) => p.tick === tick && p.frame > frame);
+  }
+
+  /** Gives up the presses that are under way, for a server that has run a given count. */
+  restart(run: number): void {
+    this.presses.length = 0;
+    this.count = run;
   }
 
   /** Adds the presses that have not run, and the latest inputs, of which some are fresh. */
-  send(to: Uplink, fresh: number): void {
-    for (const { number, kind, input } of this.presses.slice(0, PRESSES_PER_PACKET)) to.press(number, kind, input);
-    for (const [kind, run] of this.recent) to.inputs(kind, run.slice(0, REPEATS * fresh));
+  send({ uplink, replica }: Leg, fresh: number): void {
+    // An input waits until the server has named its entities, and so do those after it.
+    const translate = <T extends Input>(inputs: T[]): T[] => {
+      const named: T[] = [];
+      for (const input of inputs) {
+        const refs = input.refs.map((name) => replica.translate(name));
+        if (!refs.every(Boolean)) break;
+        named.push({ ...input, refs });
+      }
+      return named;
+    };
+    for (const press of translate(this.presses.slice(0, PRESSES_PER_PACKET))) uplink.press(press);
+    for (const [kind, recent] of this.recent) {
+      const run = translate(recent.slice(0, REPEATS * fresh));
+      if (run.length > 0) uplink.inputs(kind, run);
+    }
   }
 }

@@ -1,8 +1,7 @@
 import { Slew } from "../clock.js";
 import type { Settings } from "../config.js";
-import type { Uplink } from "../link/uplink.js";
+import type { Leg } from "../leg.js";
 import type { Driver } from "../playback/driver.js";
-import type { Replica } from "../replica/replica.js";
 import type { Schema } from "../schema/schema.js";
 import { clamp } from "../util.js";
 import { Company } from "./company.js";
@@ -24,7 +23,7 @@ export class Runner {
   readonly lines: InputLine[];
   readonly predictor: Predictor;
   predicting = true;
-  private readonly recorder = new Recorder();
+  readonly recorder = new Recorder();
   private readonly clock: Slew;
   /** How many ticks of input go in one packet. */
   private readonly batch: number;
@@ -34,20 +33,14 @@ export class Runner {
 
   constructor(
     schema: Schema,
-    private readonly replica: Replica,
     private readonly driver: Driver,
-    private readonly uplink: Uplink,
     private readonly settings: Settings,
   ) {
     const { recorder } = this;
     const { stage } = driver;
     this.clock = new Slew(stage.cadence);
     this.batch = settings.inputRate ? Math.ceil(schema.tickRate / settings.inputRate) : 1;
-    this.predictor = new Predictor(
-      new Company(driver, (tick, frame) => recorder.awaits(tick, frame)),
-      driver,
-      settings,
-    );
+    this.predictor = new Predictor(new Company(driver, recorder), driver, settings);
     const changed = (): void => {
       this.predictor.stale = true;
     };
@@ -55,27 +48,34 @@ export class Runner {
     this.lines = (schema.inputs ?? []).map((type, index) => new InputLine(index, type, context));
   }
 
-  /** The present and the jitter are in ticks; now, and the time since the last update, in milliseconds. */
-  run(now: number, elapsed: number, present: number, jitter: number): void {
-    const { replica, predictor } = this;
+  /**
+   * During a crossing there is also a leg ahead. The present is in ticks; now, and the time since the last update, are
+   * in milliseconds.
+   */
+  run(leg: Leg, ahead: Leg | undefined, now: number, elapsed: number, present: number): void {
+    const { predictor } = this;
+    const { replica, sync } = leg;
     const { cadence } = this.driver.stage;
     const { roundTrip, inputMargin } = replica.status;
     this.frameTime += (clamp(elapsed, 0, LONGEST_FRAME_MS) - this.frameTime) / 8;
     if (roundTrip === 0) return;
     // The round trip is known to an eighth, and an input waits for the frame after its tick.
-    const lead = cadence.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + jitter + this.batch - 1;
+    const lead = cadence.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + sync.jitter + this.batch - 1;
     const time = this.clock.advance(now, present + lead);
-    this.sendInputs(Math.floor(time));
+    this.sendInputs(leg, ahead, Math.floor(time));
     if (!this.predicting || predictor.systems.length === 0) {
       predictor.stop();
       return;
     }
     const impatient = replica.newestFrame - replica.wholeFrame > cadence.frames(WHOLE_FRAME_PATIENCE_MS);
-    predictor.play(impatient ? replica.newestFrame : replica.wholeFrame, this.inputTick, time);
+    const frame = impatient ? replica.newestFrame : replica.wholeFrame;
+    // A server that the player may have left has only a mirror of the truth.
+    predictor.play(ahead ? 0 : frame, this.inputTick, time);
   }
 
-  private sendInputs(tick: number): void {
-    const { recorder, replica } = this;
+  private sendInputs(leg: Leg, ahead: Leg | undefined, tick: number): void {
+    const { recorder } = this;
+    const { replica } = leg;
     const stale = this.driver.stage.cadence.ticks(STALE_INPUT_MS);
     for (let n = Math.max(this.inputTick + 1, tick - this.settings.maxReplay - 1); n <= tick; n++) {
       for (const line of this.lines) line.sample(n, tick - n <= stale);
@@ -83,7 +83,8 @@ export class Runner {
     this.inputTick = Math.max(this.inputTick, tick);
     recorder.confirm(replica.status.pressesRun, replica.newestFrame);
     if (this.inputTick - this.sentTick < this.batch) return;
-    recorder.send(this.uplink, this.batch);
+    recorder.send(leg, this.batch);
+    if (ahead && !ahead.ended) recorder.send(ahead, this.batch);
     this.sentTick = this.inputTick;
   }
 }

@@ -48,6 +48,8 @@ export class Appearance {
   destroyed = false;
   /** The key of the predicted spawn that this confirms, or 0. */
   origin = 0;
+  /** In a world of several servers, what the entity is known by on all of them. */
+  identity: number | undefined = undefined;
   /** Whatever draws it. While that is set, it can be found by its slot. */
   drawer: object | undefined = undefined;
   /** Set once it has left the screen, which a predicted entity does ahead of the render time. */
@@ -58,7 +60,7 @@ export class Appearance {
   constructor(
     readonly slot: number,
     readonly born: number,
-    public earlier?: Appearance,
+    public earlier: Appearance | undefined,
   ) {}
 
   get newest(): Sample {

@@ -57,7 +57,7 @@ export interface Packet extends Model {
   known: number;
   /** Whether it is the first of its frame to arrive. */
   fresh: boolean;
-  mailAck?: Uint8Array;
+  mailAck: Uint8Array | undefined;
 }
 
 const BASIS_CODES = 2047;

@@ -1,5 +1,5 @@
 import { type Letter, readLetter } from "../link/letter.js";
-import { LOOSE } from "../link/streams.js";
+import { FIRST_CHANNEL, LOOSE } from "../link/streams.js";
 import { retain } from "../util.js";
 
 /** Far more than a server lets queue up, so only one that is broken reaches it. */
@@ -22,6 +22,11 @@ export class Postbox {
   private readonly queues: Arrived[][] = [];
   private readonly newest = new Map<string, number>();
   private bytes = 0;
+
+  /** Whether a reliable message is waiting. */
+  get holdsMessages(): boolean {
+    return this.queues.slice(FIRST_CHANNEL - LOOSE).some((queue) => queue.length > 0);
+  }
 
   add(stream: number, order: number, data: Uint8Array): void {
     const letter = readLetter(data);

@@ -28,12 +28,14 @@ export class RecordReader {
   constructor(
     private readonly kinds: EntityKind[],
     private readonly cadence: Cadence,
+    private readonly identified: boolean | undefined,
   ) {
     this.row = new Int32Array(greatest(kinds.map((kind) => kind.width)));
   }
 
   whole(phrase: Phrase, of: Appearance, frame: number): void {
     this.intro = this.readIntro(phrase, of, frame);
+    if (this.identified) of.identity = phrase.bits(24) * 2 ** 24 + phrase.bits(24);
     const { layout } = this.intro;
     const { lanes } = layout;
     this.row[lanes.length] = (phrase.optional() << 1) | Number(phrase.flag(16384));

@@ -3,12 +3,13 @@ import type { Cadence } from "../clock.js";
 import { Phrase } from "../coding/phrase.js";
 import { RangeDecoder } from "../coding/range.js";
 import { damaged } from "../errors.js";
-import { MAX_FRAME, MAX_NEEDS, MAX_REASON_BYTES, MAX_SLOTS, maxHeadBytes } from "../link/letter.js";
+import { MAX_FRAME, MAX_NEEDS, MAX_REASON_BYTES, MAX_SLOTS, maxHeadBytes, type Name, NO_NAME } from "../link/letter.js";
 import { FIELD_STREAM, FIRST_CHANNEL, InStream, LOOSE, TRANSFER_STREAM } from "../link/streams.js";
-import { EntityKind } from "../schema/kind.js";
-import type { Schema } from "../schema/schema.js";
+import type { EntityKind } from "../schema/kind.js";
+import type { Schema, Welcome } from "../schema/schema.js";
 import { type Appearance, NO_EXTRAS, type Sample } from "./appearance.js";
 import { FIRST_MODEL, Flag, Intake, Odds, type Packet } from "./intake.js";
+import { MAX_NOTICE_BYTES, type Notice, readNotice } from "./notice.js";
 import { Postbox } from "./postbox.js";
 import { RecordReader } from "./records.js";
 import { isExpected, Slots } from "./slots.js";
@@ -47,12 +48,14 @@ export interface Listener {
 
 /** A client's copy of what it may see, decoded from the server's packets. */
 export class Replica {
-  readonly kinds: EntityKind[];
   readonly intake: Intake;
   readonly slots: Slots;
   readonly mail = new Postbox();
   /** The appearances that have had a delegated sample. Whoever follows them removes those that are over. */
   readonly delegated = new Set<Appearance>();
+  readonly streams: InStream[];
+  /** The last that a region has sent. */
+  notice: Notice | undefined;
   listener: Listener | undefined;
   /** The frame on screen. The samples around it are kept. */
   drawnFrame = 0;
@@ -64,28 +67,43 @@ export class Replica {
   /** The newest frame of which every record of a predicted entity has arrived. */
   wholeFrame = 0;
   private readonly records: RecordReader;
-  private readonly streams: InStream[];
   private readonly tallies: { frame: number; got: number; wanted: number }[] = [];
   /** The latest of each kind, off course and on it, for the next record to share. */
   private readonly lastSamples: (Sample | undefined)[];
   private arrival = 0;
 
   constructor(
-    schema: Schema,
+    { schema, region }: Welcome,
+    readonly kinds: EntityKind[],
     private readonly cadence: Cadence,
     maxBytes: number,
   ) {
     this.slots = new Slots(maxBytes);
-    this.kinds = (schema.entities ?? []).map((type, index) => new EntityKind(index, type, schema));
-    this.lastSamples = new Array(2 * this.kinds.length);
+    this.lastSamples = new Array(2 * kinds.length);
     this.intake = new Intake(cadence);
-    this.records = new RecordReader(this.kinds, cadence);
-    this.streams = parcelLimits(schema, this.kinds).map(
+    this.records = new RecordReader(kinds, cadence, region);
+    this.streams = parcelLimits(schema, kinds).map(
       (limit, stream) =>
         new InStream(limit, (parcel) =>
           stream === TRANSFER_STREAM ? this.readTransfer(parcel) : this.mail.add(stream, 0, parcel),
         ),
     );
+    const takeNotice = (parcel: Uint8Array): void => {
+      this.notice = readNotice(parcel);
+    };
+    if (region) this.streams.push(new InStream(MAX_NOTICE_BYTES, takeNotice));
+  }
+
+  get paused(): boolean {
+    return (this.status.flags & Flag.paused) !== 0;
+  }
+
+  /** Returns this server's name for an entity that any has named, or nothing if it is too early to say. */
+  translate(name: Name): Name | undefined {
+    const { identity } = name as Appearance;
+    if (identity === undefined || this.slots.exact(name) === name) return name;
+    const found = this.slots.all().find((of) => of.identity === identity && !of.left);
+    return found ?? (this.loadedFrame ? NO_NAME : undefined);
   }
 
   /** Decodes a packet, and returns nothing for one that is ignored. Once it throws, the replica is of no more use. */

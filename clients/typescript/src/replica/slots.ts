@@ -1,4 +1,5 @@
 import { damaged } from "../errors.js";
+import type { Name } from "../link/letter.js";
 import { WINDOW } from "../link/receiver.js";
 import { Appearance } from "./appearance.js";
 import type { Packet } from "./intake.js";
@@ -17,11 +18,23 @@ export class Slots {
     return this.latest.length;
   }
 
+  /** Those that have a sample and are still held. */
+  all(): Appearance[] {
+    const all: Appearance[] = [];
+    for (let of of this.latest) for (; of; of = of.earlier) if (of.samples.length > 0) all.push(of);
+    return all;
+  }
+
   /** Returns the appearance that had a slot in a frame, as far as is known. */
   find(slot: number, frame: number): Appearance | undefined {
     let found = this.latest[slot];
     while (found && found.born > frame) found = found.earlier;
     return found;
+  }
+
+  exact({ slot, born }: Name): Appearance | undefined {
+    const found = this.find(slot, born);
+    return found?.born === born ? found : undefined;
   }
 
   /** Returns the appearance that the server took the client to have, as of an arrival. */
@@ -36,10 +49,7 @@ export class Slots {
   named(slot: number, born: number, horizon: number): Appearance | undefined {
     while (this.latest.length <= slot) this.latest.push(undefined);
     const latest = this.latest[slot];
-    if (latest && born <= latest.born) {
-      const found = this.find(slot, born);
-      return found?.born === born ? found : undefined;
-    }
+    if (latest && born <= latest.born) return this.exact({ slot, born });
     if (latest && !latest.left) damaged("a slot was given out twice");
     const fresh = new Appearance(slot, born, latest);
     this.latest[slot] = fresh;

@@ -109,13 +109,15 @@ export class ArrayForm extends Form<unknown[]> {
   }
 }
 
+const BYTE: Size = { ...NO_SIZE, minBits: 8, maxBits: 8 };
+
 /** A form that starts with a count of its elements. */
 abstract class CountedForm<T> extends Form<T> {
   private readonly countBits: number;
 
   constructor(
     protected readonly limit: number,
-    private readonly each: Size,
+    private readonly each = BYTE,
   ) {
     super();
     this.countBits = 8 * Math.ceil(bitLength(limit) / 8);
@@ -138,13 +140,7 @@ abstract class CountedForm<T> extends Form<T> {
   }
 }
 
-const BYTE: Size = { ...NO_SIZE, minBits: 8, maxBits: 8 };
-
 export class BytesForm extends CountedForm<Uint8Array> {
-  constructor(limit: number) {
-    super(limit, BYTE);
-  }
-
   zero(): Uint8Array {
     return EMPTY;
   }
@@ -163,10 +159,6 @@ export class BytesForm extends CountedForm<Uint8Array> {
 }
 
 export class StringForm extends CountedForm<string> {
-  constructor(limit: number) {
-    super(limit, BYTE);
-  }
-
   zero(): string {
     return "";
   }

@@ -22,9 +22,6 @@ export const NO_SIZE: Size = { minBits: 0, maxBits: 0, refs: 0, lanes: 0, variab
 
 export const maxBytes = (size: Size): number => Math.ceil(size.maxBits / 8);
 
-/** Adds the padding that ends a variable value. */
-export const closed = (size: Size): Size => (size.variable ? { ...size, maxBits: 8 * maxBytes(size) } : size);
-
 export function sum(sizes: Size[]): Size {
   const add = (a: Size, b: Size): Size => ({
     minBits: a.minBits + b.minBits,
@@ -33,7 +30,9 @@ export function sum(sizes: Size[]): Size {
     lanes: a.lanes + b.lanes,
     variable: a.variable || b.variable,
   });
-  return closed(sizes.reduce(add, NO_SIZE));
+  const size = sizes.reduce(add, NO_SIZE);
+  // A variable value ends in padding.
+  return size.variable ? { ...size, maxBits: 8 * maxBytes(size) } : size;
 }
 
 /** A Form moves the values of one field between JavaScript and their packed bytes. */

@@ -4,25 +4,19 @@ import { type Fault, Lane, NumberForm, WHOLE } from "./form.js";
 const SAFE = BigInt(Number.MAX_SAFE_INTEGER);
 const ZERO_TIME = -(1n << 63n);
 
-function lanesOf(min: bigint, max: bigint): Lane[] {
-  if (min >= WHOLE.min && max <= WHOLE.max) return [new Lane(Number(min), Number(max))];
-  if (min >= 0 && max < 2 ** 32) return [WHOLE];
-  return [max >= 2 ** 63 ? WHOLE : new Lane(Number(min >> 32n), Number(max >> 32n)), WHOLE];
-}
-
 /** Returns the form of an integer: one of numbers, unless its range needs bigints. */
 export function integerForm(min: bigint, max: bigint): NumberForm {
-  const lanes = lanesOf(min, max);
-  return lanes.length === 1 ? new NarrowForm(lanes, Number(min), Number(max)) : new WideForm(min, max);
+  const signed = min >= WHOLE.min && max <= WHOLE.max;
+  if (!signed && (min < 0 || max >= 2 ** 32)) return new WideForm(min, max);
+  return new NarrowForm(Number(min), Number(max));
 }
 
 class NarrowForm extends NumberForm<number> {
   constructor(
-    lanes: Lane[],
     private readonly min: number,
     private readonly max: number,
   ) {
-    super(lanes);
+    super([max > WHOLE.max ? WHOLE : new Lane(min, max)]);
   }
 
   zero(): number {
@@ -47,7 +41,7 @@ class WideForm extends NumberForm<number | bigint | null> {
     private readonly min: bigint,
     private readonly max: bigint,
   ) {
-    super(lanesOf(min, max));
+    super([max >= 2 ** 63 ? WHOLE : new Lane(Number(min >> 32n), Number(max >> 32n)), WHOLE]);
     this.fitsNumber = min >= -SAFE && max <= SAFE;
   }
 
@@ -97,11 +91,8 @@ export class TimeForm extends WideForm {
 
 /** A value that travels as its index in a list: a string of a table, or a bool. */
 export class ChoiceForm<T> extends NumberForm<T> {
-  private readonly indexes = new Map<T, number>();
-
   constructor(private readonly choices: T[]) {
     super([new Lane(0, choices.length - 1)]);
-    for (let i = choices.length - 1; i >= 0; i--) this.indexes.set(choices[i], i);
   }
 
   zero(): T {
@@ -109,9 +100,9 @@ export class ChoiceForm<T> extends NumberForm<T> {
   }
 
   quantize(value: T, row: Int32Array, at: number, fault?: Fault): void {
-    const index = this.indexes.get(typeof this.choices[0] === "boolean" ? (Boolean(value) as T) : value);
-    if (index === undefined) fault?.("is not in its enum or table");
-    row[at] = index ?? 0;
+    const index = this.choices.indexOf(typeof this.choices[0] === "boolean" ? (Boolean(value) as T) : value);
+    if (index < 0) fault?.("is not in its enum or table");
+    row[at] = Math.max(index, 0);
   }
 
   valueAt(row: Int32Array, at: number): T {

@@ -66,6 +66,10 @@ export class EntityKind {
   }
 }
 
+export function kindsOf(schema: Schema): EntityKind[] {
+  return (schema.entities ?? []).map((type, index) => new EntityKind(index, type, schema));
+}
+
 function describe(parts: Part[]): string {
   return JSON.stringify(
     parts.map(({ path, key, form }) => [path, key, form.size, form instanceof FloatForm && form.isExact]),

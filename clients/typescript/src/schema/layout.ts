@@ -204,7 +204,7 @@ export interface Captured {
 }
 
 /** A quaternion that is unit to float32 precision keeps its bits, and zero becomes the identity. */
-function normalize(pose: Pose, at: number): void {
+export function normalize(pose: Pose, at: number): void {
   const length = Math.hypot(pose[at], pose[at + 1], pose[at + 2], pose[at + 3]);
   if (length === 0) pose[at + 3] = 1;
   else if (Math.abs(length * length - 1) >= 1e-6) for (let i = at; i < at + 4; i++) pose[i] /= length;

@@ -63,6 +63,7 @@ export interface Message {
   sender: "server" | "owner" | "anyone";
   channel: number;
   maxBytes: number;
+  echo?: boolean;
 }
 
 /** A game's types, as its server describes them. */
@@ -83,11 +84,21 @@ export interface Welcome {
   sendRate: number;
   maxDatagram: number;
   resumeSeconds?: number;
+  region?: boolean;
+}
+
+/** What a client says to be let in, as JSON for Server.Greet. */
+export interface Hello {
+  protocol: number;
+  resume?: string;
 }
 
 export const VERSION = 1;
 export const MAX_PACKED_BYTES = 16 << 20;
 export const MAX_REFS = 1 << 16;
+
+/** Returns a new client's hello. It holds no schema, since the client takes the server's. */
+export const hello = (): Hello => ({ protocol: VERSION });
 
 /** Throws unless something that a welcome must hold to is so. */
 export function demand(condition: unknown, what: string): asserts condition {

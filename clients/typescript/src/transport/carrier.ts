@@ -7,8 +7,8 @@ const MAX_WAITING = 256;
 export abstract class Carrier implements Conn {
   abstract readonly transport: string;
   /** Settles once the token can be presented. */
-  abstract readonly opened: Promise<void>;
-  private waiting: Uint8Array[] = [];
+  abstract readonly opened: Promise<unknown>;
+  private readonly waiting: Uint8Array[] = [];
   private error: Error | undefined;
   private onPacket: ((payload: Uint8Array) => void) | undefined;
   private onEnd: ((error: Error) => void) | undefined;

@@ -1,5 +1,5 @@
 import { asError, RefusedError } from "../errors.js";
-import { toText } from "../util.js";
+import { attempt, toText } from "../util.js";
 import type { Carrier } from "./carrier.js";
 import { readUpTo } from "./stream.js";
 import { WebSocketCarrier, type WebSocketClass } from "./websocket.js";
@@ -37,15 +37,21 @@ interface Reply {
 
 /** @internal Returns a server's join route. In a page, the URL may be relative. */
 export function routeOf(url: string | URL): URL {
-  try {
-    const route = new URL(url, globalThis.location?.href);
-    route.pathname = route.pathname.replace(/\/*$/, "/join");
-    route.hash = "";
-    if (/^https?:$/.test(route.protocol)) return route;
-  } catch {
-    // The same advice serves.
+  const route = attempt(() => new URL(url, globalThis.location?.href));
+  if (!route || !/^https?:$/.test(route.protocol)) {
+    throw new TypeError(`${url} is not a server's URL, such as http://localhost:7777`);
   }
-  throw new TypeError(`${url} is not a server's URL, such as http://localhost:7777`);
+  route.pathname = route.pathname.replace(/\/*$/, "/join");
+  return route;
+}
+
+/** @internal Returns a room's route at another server. Credentials that were given over TLS never go without it. */
+export function roomAt(first: URL, server?: string, room?: string): URL {
+  const other = server ? routeOf(server) : first;
+  const route = new URL(first.protocol === "http:" || other.protocol === "https:" ? other : first);
+  route.search = first.search;
+  if (room) route.searchParams.set("room", room);
+  return route;
 }
 
 /** @internal Trades a hello for the server's welcome and a connection. */
@@ -83,12 +89,7 @@ async function join(route: URL, hello: object, options: DialOptions, signal: Abo
   const bytes = await readUpTo(response.body, MAX_REPLY_BYTES);
   if (bytes.length > MAX_REPLY_BYTES) throw new Error(`the server's reply exceeds ${MAX_REPLY_BYTES} bytes`);
   const text = toText(bytes);
-  let reply: Reply | undefined;
-  try {
-    reply = JSON.parse(text);
-  } catch {
-    // A proxy's page, which is quoted below.
-  }
+  const reply: Reply | undefined = attempt(() => JSON.parse(text)); // it may be a proxy's page
   const quoted = JSON.stringify(text.trim().slice(0, 100));
   if (response.status !== 200) {
     throw new RefusedError(response.status, reply?.error || `HTTP ${response.status}, with the text ${quoted}`);

@@ -7,56 +7,71 @@ const PULSE_MS = 500;
  * transport would time out.
  */
 const SILENCE_MS = 3000;
-/** This lets a dial that has vanished into an outage make way for another. */
-const ATTEMPT_MS = 4000;
+/** A dial can vanish into an outage or a server that has hung, so after this long another starts beside it. */
+const HUNG_AFTER_MS = 1500;
+const MAX_ATTEMPTS = 3;
 
 /**
- * A Conn that replaces its own, by resuming the session for as long as the server keeps it. Time is counted in pulses,
- * so that a frozen page loses none.
+ * A Conn that dials until it has a connection, and then replaces that for as long as the server keeps the session.
+ * Time is counted in pulses, so that a frozen page loses none.
  */
 export class Redial implements Conn {
+  /** Whether to replace a connection that fails. */
+  resumes: boolean;
+  /** Why the connection failed. */
+  broken: Error | undefined;
   private onPacket!: (payload: Uint8Array) => void;
   private onEnd!: (error: Error) => void;
   private timer: ReturnType<typeof setInterval> | undefined;
-  private attempt: AbortController | undefined;
-  private attemptMs = 0;
+  private readonly attempts = new Set<AbortController>();
+  private waitMs = 0;
+  /** Since the last packet, or since the connection failed. */
   private silentMs = 0;
-  /** Why the connection failed. */
-  private broken: Error | undefined;
-  private brokenMs = 0;
 
   constructor(
-    private conn: Conn,
+    public conn: Conn | undefined,
     private readonly graceMs: number,
     private readonly dial: (signal: AbortSignal) => Promise<Conn>,
-  ) {}
+  ) {
+    this.resumes = Boolean(conn);
+  }
 
   get transport(): string | undefined {
-    return this.conn.transport;
+    return this.conn?.transport;
   }
 
   listen(onPacket: (payload: Uint8Array) => void, onEnd: (error: Error) => void): void {
     this.onPacket = onPacket;
     this.onEnd = onEnd;
-    this.timer = setInterval(() => this.pulse(), PULSE_MS);
-    this.use(this.conn);
+    this.timer = setInterval(() => {
+      this.silentMs += PULSE_MS;
+      this.waitMs -= PULSE_MS;
+      if (this.broken && this.silentMs > this.graceMs) onEnd(this.broken);
+      else void this.mend();
+    }, PULSE_MS);
+    if (this.conn) this.use(this.conn);
+    else void this.mend();
   }
 
   send(payload: Uint8Array): void {
-    if (!this.broken) this.conn.send(payload);
+    if (!this.broken) this.conn?.send(payload);
   }
 
   close(): void {
     clearInterval(this.timer);
-    this.timer = undefined;
-    this.attempt?.abort();
-    this.conn.close();
+    this.resumes = false;
+    this.hangUp();
+  }
+
+  private hangUp(): void {
+    for (const attempt of this.attempts) attempt.abort();
+    this.conn?.close();
   }
 
   private use(conn: Conn): void {
     this.conn = conn;
     this.broken = undefined;
-    this.brokenMs = this.silentMs = 0;
+    this.silentMs = 0;
     conn.listen(
       (payload) => {
         if (conn !== this.conn) return;
@@ -64,38 +79,31 @@ export class Redial implements Conn {
         this.onPacket(payload);
       },
       (error) => {
-        if (conn !== this.conn || this.timer === undefined) return;
+        if (conn !== this.conn) return;
         this.broken = error;
-        // A hidden page may wait a minute for its next pulse.
-        if (!this.attempt && this.attemptMs >= PULSE_MS) void this.mend();
+        this.silentMs = 0;
+        void this.mend(); // a hidden page may wait a minute for its next pulse
       },
     );
   }
 
-  private pulse(): void {
-    this.silentMs += PULSE_MS;
-    this.attemptMs += PULSE_MS;
-    if (this.broken) this.brokenMs += PULSE_MS;
-    if (this.broken && this.brokenMs > this.graceMs) this.onEnd(this.broken);
-    else if (this.attempt && this.attemptMs > ATTEMPT_MS) this.attempt.abort();
-    else if (!this.attempt && (this.broken || this.silentMs > SILENCE_MS)) void this.mend();
-  }
-
   private async mend(): Promise<void> {
-    this.attempt = new AbortController();
-    this.attemptMs = 0;
-    try {
-      const [fresh, old] = [await this.dial(this.attempt.signal), this.conn];
-      const closed = this.timer === undefined;
-      if (!closed) this.use(fresh);
-      (closed ? fresh : old).close();
-    } catch (thrown) {
-      const isFinal = thrown instanceof RefusedError && (thrown.status === 403 || thrown.status === 409);
-      if (isFinal && this.broken) {
+    if (this.waitMs > 0 || (this.conn && !(this.resumes && (this.broken || this.silentMs > SILENCE_MS)))) return;
+    const { attempts } = this;
+    const attempt = new AbortController();
+    if (attempts.size >= MAX_ATTEMPTS) [...attempts][0].abort();
+    attempts.add(attempt);
+    this.waitMs = HUNG_AFTER_MS;
+    const fresh = await this.dial(attempt.signal).catch((thrown) => {
+      if (this.broken && thrown instanceof RefusedError && (thrown.status === 403 || thrown.status === 409)) {
         this.onEnd(new Error(`${this.broken.message}; resuming failed: ${thrown.message}`, { cause: thrown }));
       }
-    } finally {
-      this.attempt = undefined;
-    }
+    });
+    attempts.delete(attempt);
+    if (attempt.signal.aborted) return fresh?.close();
+    this.waitMs = PULSE_MS;
+    if (!fresh) return;
+    this.hangUp();
+    this.use(fresh);
   }
 }

@@ -10,9 +10,11 @@ export type WebSocketClass = new (url: string) => object;
 
 export class WebSocketCarrier extends Carrier {
   readonly transport = "websocket";
-  readonly opened: Promise<void>;
+  readonly opened = this.expect();
   private readonly socket: WebSocket;
-  private readonly answer: Promise<string>;
+  /** These settle what is awaited: first the opening, and then the answer. */
+  private resolve!: (answer: string) => void;
+  private reject!: (error: Error) => void;
   private readonly watchdog: ReturnType<typeof setInterval>;
 
   constructor(Socket: WebSocketClass, url: string, timeoutMs: number) {
@@ -20,36 +22,27 @@ export class WebSocketCarrier extends Carrier {
     const socket = new Socket(url) as WebSocket;
     this.socket = socket;
     socket.binaryType = "arraybuffer";
-    const failed = new Promise<never>((_, reject) => {
-      socket.onerror = socket.onclose = () => {
-        const error = new Error("the WebSocket closed");
-        reject(error);
-        this.end(error);
-      };
-    });
-    this.opened = Promise.race([
-      failed,
-      new Promise<void>((resolve) => socket.addEventListener("open", () => resolve())),
-    ]);
+    socket.onopen = () => this.resolve("");
+    socket.onerror = socket.onclose = () => {
+      const error = new Error("the WebSocket closed");
+      this.reject(error);
+      this.end(error);
+    };
     // Silence is counted in pulses, not by the clock, so that a page that wakes reads what waits before it gives up.
     let silentPulses = 0;
     this.watchdog = setInterval(() => {
       if (++silentPulses * PULSE_MS > timeoutMs) this.end(new Error(`the server was silent for ${timeoutMs} ms`));
     }, PULSE_MS);
-    const answered = new Promise<string>((resolve) => {
-      socket.onmessage = ({ data }) => {
-        silentPulses = 0;
-        if (typeof data === "string") resolve(data);
-        else if (data.byteLength > 0) this.receive(new Uint8Array(data));
-      };
-    });
-    this.answer = Promise.race([answered, failed]);
-    this.answer.catch(() => {}); // one that never opens is never asked
+    socket.onmessage = ({ data }) => {
+      silentPulses = 0;
+      if (typeof data === "string") this.resolve(data);
+      else if (data.byteLength > 0) this.receive(new Uint8Array(data));
+    };
   }
 
   present(token: string): Promise<string> {
     this.socket.send(token);
-    return this.answer;
+    return this.expect();
   }
 
   send(payload: Uint8Array): void {
@@ -62,5 +55,12 @@ export class WebSocketCarrier extends Carrier {
   close(): void {
     clearInterval(this.watchdog);
     this.socket.close(1000);
+  }
+
+  private expect(): Promise<string> {
+    return new Promise((resolve, reject) => {
+      this.resolve = resolve;
+      this.reject = reject;
+    });
   }
 }

@@ -1,5 +1,5 @@
 import { asError } from "../errors.js";
-import { toText, toUtf8 } from "../util.js";
+import { attempt, toText, toUtf8 } from "../util.js";
 import { Carrier } from "./carrier.js";
 import { drain, readUpTo } from "./stream.js";
 
@@ -63,12 +63,7 @@ export class WebTransportCarrier extends Carrier {
 
   close(): void {
     this.writer = undefined;
-    setTimeout(() => {
-      try {
-        this.session.close();
-      } catch {
-        // Some browsers object to closing what has failed.
-      }
-    }, LINGER_MS);
+    // Some browsers object to closing what has failed.
+    setTimeout(() => attempt(() => this.session.close()), LINGER_MS);
   }
 }

@@ -1,7 +1,8 @@
 // Command server runs the specimen game for the TypeScript client's tests, until its input ends.
 //
 // With -listen it is a real host on loopback, and prints its URL. Otherwise it serves one client in virtual time: it
-// prints the welcome, and then runs one tick for each line that it reads.
+// prints the welcome, and then runs one tick for each line that it reads. With -lease it is instead one server
+// of the small world in world.go.
 package main
 
 import (
@@ -28,9 +29,13 @@ func main() {
 	flag.Func("config", "an afterimage.ServerConfig, as JSON", func(text string) error {
 		return json.Unmarshal([]byte(text), &config)
 	})
+	lease := flag.Duration("lease", 0, "serve a share of a world, under this lease")
+	nats := flag.String("nats", "", "the URL of the world's NATS; the default embeds one")
 	flag.Parse()
 	game, err := specimen.New(*seed, config)
-	if err == nil && *listen {
+	if *lease > 0 {
+		err = serveWorld(*nats, *lease)
+	} else if err == nil && *listen {
 		err = serve(game)
 	} else if err == nil {
 		err = simulate(game)
@@ -51,12 +56,16 @@ func serve(game *specimen.Game) error {
 		return err
 	}
 	fmt.Printf("%q\n", h.URL())
+	return h.Run(untilInputEnds(), game.Step)
+}
+
+func untilInputEnds() context.Context {
 	ctx, stop := context.WithCancel(context.Background())
 	go func() {
 		defer stop()
 		_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the test has gone
 	}()
-	return h.Run(ctx, game.Step)
+	return ctx
 }
 
 type datagram struct {
