@@ -42,38 +42,43 @@ func (f *framer) start(s *Server) {
 	for range s.config.Workers {
 		f.workers = append(f.workers, feed.NewWorker(&s.source))
 	}
-	f.capture = func(worker, from, to int) {
-		w, awake := f.workers[worker], f.capturing.Awake[from:to]
-		// Entities go in blocks: one is captured while the next has its history fetched, and a third its records.
-		const size = 8
-		block := func(i int) []*world.Entity { return awake[min(max(i, 0), len(awake)):min(max(i+size, 0), len(awake))] }
-		for i := -2 * size; i < len(awake); i += size {
-			for _, e := range block(i + size) {
-				w.Prefetch(e)
-			}
-			for _, e := range block(i + 2*size) {
-				w.Later.Add(e.Hot())
-			}
-			w.Later.Begin()
-			for n, e := range block(i) {
-				if n%(size/2) == 0 {
-					w.Later.Continue(2 - n/(size/2))
-				}
-				f.cameras[worker].Capture(s.world, e, s.source.Frame)
-				w.CodeAhead(e)
-			}
-			w.Later.Continue(1)
-		}
-		w.FinishAhead()
+	f.capture, f.sendSome = f.captureBatch, f.sendBatch
+}
+
+// captureBatch goes in blocks. While one is captured, the next has its history fetched, and a third its entities.
+func (f *framer) captureBatch(worker, from, to int) {
+	const size = 8
+	s, w, awake := f.server, f.workers[worker], f.capturing.Awake[from:to]
+	block := func(i int) []*world.Entity {
+		return awake[min(max(i, 0), len(awake)):min(max(i+size, 0), len(awake))]
 	}
-	f.sendSome = func(worker, from, to int) {
-		w, peers := f.workers[worker], f.nearby[from:to]
-		for i := -feed.PrefetchStages - 1; i < len(peers); i++ {
-			if f.prefetchAfter(w, peers, i); i < 0 {
-				w.Prepare()
-			} else {
-				peers[i].send(w)
+	for i := -2 * size; i < len(awake); i += size {
+		for _, e := range block(i + size) {
+			w.Prefetch(e)
+		}
+		for _, e := range block(i + 2*size) {
+			w.Later.Add(e.Hot())
+		}
+		w.Later.Begin()
+		w.Later.Continue(2)
+		for n, e := range block(i) {
+			if n == size/2 {
+				w.Later.Continue(1)
 			}
+			f.cameras[worker].Capture(s.world, e, s.source.Frame)
+			w.CodeAhead(e)
+		}
+	}
+	w.FinishAhead()
+}
+
+func (f *framer) sendBatch(worker, from, to int) {
+	w, peers := f.workers[worker], f.nearby[from:to]
+	for i := -feed.PrefetchStages - 1; i < len(peers); i++ {
+		if f.prefetchAfter(w, peers, i); i < 0 {
+			w.Prepare()
+		} else {
+			peers[i].send(w)
 		}
 	}
 }

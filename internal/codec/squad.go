@@ -12,6 +12,8 @@ import (
 // A Squad writes what Delta would for many records at once, where wide.Supported, for a layout that HasUsual. It takes
 // entities that are under way: the present and the basis come from one run of frames with no rest or teleport in it.
 // Its steps are those of Survey and Coder.vector, with a set of members wherever those have a branch.
+//
+//nolint:unused // only the assembly reads most columns
 type Squad struct {
 	// By member: the samples in its basis, less one, and how far ahead of them it is, in gaps.
 	last, gaps wide.Column
@@ -39,6 +41,8 @@ type Squad struct {
 type quad [1 + MaxBasis][wide.Size][4]int32
 
 // A squadAxis is one lane of the vector in hand.
+//
+//nolint:unused // only the assembly reads most columns
 type squadAxis struct {
 	step, last, latest            wide.Column // to the present; the past's first and second difference
 	rough, bend, curve, at, slope wide.Column // see trend
@@ -98,7 +102,8 @@ func quadAt(lanes []int32, at int) *[4]int32 {
 
 // fill copies a member's basis from a ring of rows, going backwards.
 func (q *quad) fill(member uint, count int, ring []int32, at, width int) {
-	if oldest := at - (MaxBasis-1)*width; count == MaxBasis && oldest >= 0 { // most are, and checks would double the cost
+	// Most are full and do not wrap. Checking each of their rows would double the cost.
+	if oldest := at - (MaxBasis-1)*width; count == MaxBasis && oldest >= 0 {
 		rows, member := unsafe.Pointer(&ring[oldest]), member%wide.Size
 		_ = ring[at+3]
 		row := func(n int) *[4]int32 { return (*[4]int32)(unsafe.Add(rows, 4*n*width)) }
@@ -201,11 +206,14 @@ var chanceToGoOn = func() (all wide.Column) {
 }()
 
 // A squadTable holds, for the vector routines, what depends on the number of samples, less one, or of moving axes.
+//
+//nolint:unused // only the assembly reads it
 type squadTable struct {
 	lag, perRough, perBend, perCurve, perCount, perMoment [MaxBasis]int64
 	doubt, spread, wakeChance, perAxis                    [MaxBasis]int64
 }
 
+//nolint:unused // only the assembly reads it
 var squadTables = func() (t squadTable) {
 	for i, shape := range windowShapes[1:] {
 		t.lag[i], t.perRough[i], t.perBend[i] = int64(shape.lag), shape.perRough, shape.perBend

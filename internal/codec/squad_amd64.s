@@ -32,7 +32,11 @@ GLOBL quadStarts<>(SB), RODATA|NOPTR, $8
 	VPMAXSQ.Z Z27, newer, k, newer
 
 // ROUGH adds to Z8 the size of a second difference, by its recency.
-#define ROUGH(newer, older, k, weight) VPSUBQ newer, older, Z9; VPABSQ.Z Z9, k, Z9; VPMULLQ weight, Z9, Z9; VPADDQ Z9, Z8, Z8
+#define ROUGH(newer, older, k, weight) \
+	VPSUBQ   newer, older, Z9; \
+	VPABSQ.Z Z9, k, Z9;        \
+	VPMULLQ  weight, Z9, Z9;   \
+	VPADDQ   Z9, Z8, Z8
 
 // BEND sets z to a-2b+c, inside the mask.
 #define BEND(a, b, c, k, z) VPADDQ a, c, Z9; VPSUBQ b, Z9, Z9; VPSUBQ b, Z9, k, z

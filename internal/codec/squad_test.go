@@ -68,7 +68,8 @@ func TestSquadWritesWhatDeltaWould(t *testing.T) {
 				track.Close()
 
 				now := int64(len(rows) - 1)
-				b := Basis{Offered: count, Usable: count, Tick: now * ticksPerFrame, Previous: (now - 1) * ticksPerFrame}
+				b := Basis{Offered: count, Usable: count, Tick: now * ticksPerFrame}
+				b.Previous = b.Tick - ticksPerFrame
 				for i := range count {
 					b.Rows[i], b.Ticks[i] = rows[int(now)-age-i], (now-int64(age+i))*ticksPerFrame
 				}
@@ -85,7 +86,7 @@ func TestSquadWritesWhatDeltaWould(t *testing.T) {
 				}
 			}
 		}
-		if t.Log(taken, all); taken < all/5 {
+		if taken < all/5 {
 			t.Errorf("the squad wrote only %d records of %d", taken, all)
 		}
 	}

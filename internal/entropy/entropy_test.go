@@ -149,8 +149,8 @@ func TestWordsGiveTheSameBytesOnAnyProcessor(t *testing.T) {
 		var usual, portable Encoder
 		usual.Reset(4 * len(words))
 		portable.Reset(4 * len(words))
-		taken := wordsUntilCarry(&usual, words)
-		if want := portablyUntilCarry(&portable, words); taken != want || !slices.Equal(usual.Finish(), portable.Finish()) {
+		taken, want := wordsUntilCarry(&usual, words), portablyUntilCarry(&portable, words)
+		if taken != want || !slices.Equal(usual.Finish(), portable.Finish()) {
 			t.Fatalf("took %d words of %v, want %d and the same bytes", taken, words, want)
 		}
 	}

@@ -6,4 +6,6 @@ import "github.com/afterimage/afterimage/internal/entropy"
 // It checks no bounds, and needs at least one index.
 //
 //go:noescape
-func lineUp(words []entropy.Word, before []label, records []sharedRecord, stride int, indexes []int32) (news, odd uint64)
+func lineUp(words []entropy.Word, before []label, records []sharedRecord, stride int, indexes []int32) (
+	news, odd uint64,
+)

@@ -12,7 +12,6 @@
 	ORQ      AX, R12;      \
 	ORQ      DX, R13
 
-// func lineUp(words []entropy.Word, before []label, records []sharedRecord, stride int, indexes []int32) (news, odd uint64)
 // The frame holds each label's top byte.
 TEXT ·lineUp(SB), NOSPLIT, $64-120
 	MOVQ  words_base+0(FP), DI

@@ -91,6 +91,7 @@ func (f *Feed) placeOrders(w *Worker) {
 			continue
 		}
 		basis := f.ackedOf(int(slot))
+		// It will still have no basis, or will take a shared record.
 		if basis.Newest == 0 && f.details[slot].born > nextBasis || s.mayJoinWith(nextBasis) {
 			continue
 		}
@@ -143,9 +144,11 @@ func (f *Feed) collectOrders(w *Worker) {
 			continue
 		}
 		orders = orders[1:]
+		if p.slot != o.slot || p.op != wire.Delta || f.slots[p.slot].flags&(special|bulky) != 0 {
+			continue
+		}
 		record := &w.shared.wares[o.place].record
-		if l := record.label; p.slot == o.slot && p.op == wire.Delta && l.words() > 0 &&
-			f.slots[p.slot].flags&(special|bulky) == 0 && f.Indexes[p.slot] == o.index && f.basisOf(int(p.slot)) == o.basis {
+		if l := record.label; l.words() > 0 && f.Indexes[p.slot] == o.index && f.basisOf(int(p.slot)) == o.basis {
 			p.words, p.cost, p.coded = record.words[:l.words()], uint16(l.cost()), true
 		}
 	}

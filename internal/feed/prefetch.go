@@ -13,10 +13,11 @@ import (
 const PrefetchStages = 5
 
 // Expect names the feed that this worker will send PrefetchStages feeds after its next, or nil. It must be called
-// before every Send, and no other goroutine may touch that feed meanwhile.
+// once before each Send, and no other goroutine may touch that feed meanwhile.
 func (w *Worker) Expect(f *Feed) {
 	w.upcoming.newest++
-	w.upcoming.at(0).feed = f
+	next := w.upcoming.at(0)
+	next.feed, next.count = f, 0 // it misses a stage if the caller leaves out a Send
 }
 
 // upcoming is a ring of the feeds that are being fetched.
@@ -35,7 +36,6 @@ type expected struct {
 func (u *upcoming) at(stage uint) *expected { return &u.ring[(u.newest-stage)%uint(len(u.ring))] }
 
 func (e *expected) listBusy() {
-	e.count = 0
 	for n := range e.feed.groups {
 		g := &e.feed.groups[n]
 		for slot := range members(n, g.recent|g.care|(g.strayed[0]|g.strayed[1])&^g.cohort) {

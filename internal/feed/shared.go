@@ -24,7 +24,7 @@ const (
 // each age that many clients had in the last frame.
 type shared struct {
 	ages   []int
-	squads bool
+	squads bool // see hasSquads
 	// records goes by entity Index and then by age, so that neighbours share cache lines whatever their round trips.
 	records []sharedRecord
 	kinds   []outlooks // by Kind

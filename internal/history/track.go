@@ -113,7 +113,8 @@ func (t *Track) Run(frame int64, rows [][]int32) bool {
 // Ring returns the stored rows, which lie width apart and wrap around, and where the newest begins and the one so many
 // versions before it. At least two lanes of the ring come before each.
 func (t *Track) Ring(versions int) (ring []int32, width, newest, older int) {
-	return t.ring, int(t.width), int(t.head*t.width) + sinceLanes, int(int32(t.back(int32(versions)))*t.width) + sinceLanes
+	width = int(t.width)
+	return t.ring, width, int(t.head)*width + sinceLanes, int(t.back(int32(versions)))*width + sinceLanes
 }
 
 // search looks before the unbroken run. It gallops, because what is wanted is mostly just behind it.

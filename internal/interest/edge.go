@@ -62,7 +62,8 @@ func (o *Observer) chart(x *Index, g *Glance) bool {
 	e, markers := &o.edge, x.world.Markers
 	room := cap(o.Indexes) / 2
 	e.indexes, e.bounds = slices.Grow(e.indexes[:0], room), slices.Grow(e.bounds[:0], room)
-	e.slots, e.from, e.radius, e.drift, e.valid = slices.Grow(e.slots[:0], room), o.Points[0], o.Radius, x.traffic.drift, true
+	e.slots = slices.Grow(e.slots[:0], room)
+	e.from, e.radius, e.drift, e.valid = o.Points[0], o.Radius, x.traffic.drift, true
 	g.begin(x.world)
 	prefetch.Each(markers, 1, o.Indexes)
 	g.mark(o.Indexes)
@@ -112,7 +113,8 @@ func (o *Observer) scan(w *world.World, g *Glance) {
 		indexes := e.indexes[first:min(first+64, len(e.indexes))]
 		suspects := ^uint64(0) >> (64 - len(indexes))
 		if wide.Supported {
-			suspects &= nearCrossing(&w.Markers[0], unsafe.Sizeof(w.Markers[0]), indexes, &e.bounds[first], &o.Points[0])
+			const size = unsafe.Sizeof(world.Marker{})
+			suspects &= nearCrossing(&w.Markers[0], size, indexes, &e.bounds[first], &o.Points[0])
 		}
 		for ; suspects != 0; suspects &= suspects - 1 {
 			i := first + bits.TrailingZeros64(suspects)

@@ -111,6 +111,7 @@ func (e *Entity) Teleport() { e.teleports++ }
 func (e *Entity) Teleports() uint32 { return e.teleports }
 
 // A Marker is what every observer reads of an entity in every frame, packed apart so that it stays in the cache.
+// Assembly reads Pos as its first bytes.
 type Marker struct {
 	Pos geom.Vec3
 	// The entity is in range within Reach, plus the observer's own radius times ObserverShare.
