@@ -28,7 +28,7 @@ func enterRegion(server any, prefix uint64, forward func(border.Parcel)) (_ bord
 	}
 	r := region{Server: s}
 	for _, t := range s.schema.entities {
-		options := bind.Options{Open: true}
+		options := bind.Options{Name: t.config.Name, Open: true}
 		if t.config.Prediction != NotPredicted {
 			options.Prediction = predictions[PredictedByAll]
 		}

@@ -183,6 +183,7 @@ func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*
 		}
 		now := time.Now()
 		if oldest := h.charter.tickAt(now.Add(-maxCatchUp)); oldest > tick {
+			h.missed.Add(oldest - tick)
 			tick = oldest
 			r.SkipTo(tick)
 		}

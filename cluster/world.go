@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,6 +33,7 @@ type World struct {
 
 	board   *ledger.Board
 	servers atomic.Pointer[[]string]
+	missed  atomic.Int64
 
 	mu      sync.Mutex
 	held    map[int]*holding
@@ -125,8 +127,29 @@ func (w *World) connect() error {
 // Member returns the server's place in its fleet, with its URL and its load.
 func (w *World) Member() *Member { return w.member }
 
+// URL returns where players reach this server.
+func (w *World) URL() string { return w.member.URL() }
+
+// UDPAddr returns the bound UDP address.
+func (w *World) UDPAddr() netip.AddrPort { return w.member.UDPAddr() }
+
+// NATSURL is [Member.NATSURL].
+func (w *World) NATSURL() string { return w.member.NATSURL() }
+
+// Servers is [Member.Servers].
+func (w *World) Servers() []Server { return w.member.Servers() }
+
+// ServeHTTP is the join route, for host.Config.OwnHTTP.
+func (w *World) ServeHTTP(to http.ResponseWriter, r *http.Request) { w.member.ServeHTTP(to, r) }
+
+// MissedTicks counts those that this server's regions have skipped, to keep up. Any goroutine may call it.
+func (w *World) MissedTicks() int64 { return w.missed.Load() }
+
+// Close is for a World that will not Run. One that does run ends as if its server had failed.
+func (w *World) Close() error { return w.member.Close() }
+
 // Run takes this server's share of the regions and runs them, until ctx ends. It then stores each, leaves it to
-// another server, and closes the Member. Players follow their regions.
+// another server, and leaves the fleet. Players follow their regions.
 func (w *World) Run(ctx context.Context) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	placing, failed := context.WithCancel(ctx)

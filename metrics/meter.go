@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"errors"
+	"maps"
 	"sync"
 	"time"
 	"unsafe"
@@ -130,8 +131,10 @@ func (m *meter) countBytes(p *afterimage.Peer, stats afterimage.PeerStats) (byte
 
 func (m *meter) sample() {
 	var connected, away, queued int
+	present := make(map[*afterimage.Peer]bool, len(m.lastSent))
 	for p := range m.server.Peers() {
 		stats := p.Stats()
+		present[p] = true
 		bytes := m.countBytes(p, stats)
 		if queued += feedOf(p).Queued(); stats.Away {
 			away++
@@ -145,9 +148,12 @@ func (m *meter) sample() {
 		}
 	}
 
+	// A peer that has moved to another region is never among those that have left.
+	maps.DeleteFunc(m.lastSent, func(p *afterimage.Peer, _ int64) bool { return !present[p] })
+
 	counts := map[prometheus.Gauge]int{m.connected: connected, m.away: away, m.queued: queued}
 	for i, kind := range m.world.Kinds {
-		counts[m.entities[i]] += len(kind.All) // types from different packages can share a name
+		counts[m.entities[i]] = len(kind.All) - kind.Mirrored
 	}
 	m.share(counts)
 	faults := m.server.Faults()

@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"maps"
 	"strconv"
 	"sync"
 	"unsafe"
@@ -79,6 +80,9 @@ func (c *camera) at(moment probe.Moment) {
 		for p := range c.server.Left() {
 			delete(c.names, numberOf(p))
 		}
+		if c.source.World.IsRegion() && c.source.Frame%int64(c.source.Cadence.SendRate) == 0 {
+			c.forgetDeparted()
+		}
 	case probe.Captured:
 		tick := c.source.Cadence.Tick(c.source.Frame)
 		admitted := c.recorder.admits(tick)
@@ -129,6 +133,15 @@ func (c *camera) copy(e *world.Entity) {
 		}
 	}
 	c.next.add(it, c.types.Entities[it.kind], e.Value)
+}
+
+// forgetDeparted drops the names of the players that are in other regions.
+func (c *camera) forgetDeparted() {
+	present := map[uint64]bool{}
+	for p := range c.server.Peers() {
+		present[numberOf(p)] = true
+	}
+	maps.DeleteFunc(c.names, func(owner uint64, _ string) bool { return !present[owner] })
 }
 
 func (c *camera) nameOf(p *afterimage.Peer) string {

@@ -6,10 +6,8 @@ package region
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -110,11 +108,6 @@ func New(server *afterimage.Server, config Config, realm Realm, tick int64) (*Re
 		return nil, err
 	}
 	r.world, r.types, r.inner.Source().Identify = r.inner.Source().World, r.inner.Types(), config.Key.identify
-	for i, t := range r.types {
-		if slices.ContainsFunc(r.types[:i], func(other border.Type) bool { return other.Name == t.Name }) {
-			return nil, fmt.Errorf("two entity types are named %s, so a checkpoint could not tell them apart", t.Name)
-		}
-	}
 	r.players.start(r)
 	r.mirrors.start(r)
 	r.SkipTo(tick)
@@ -202,7 +195,7 @@ func (r *Region) survey() {
 			entities = k.All
 		}
 		for _, e := range entities {
-			if e.Dead || e.Mirrored {
+			if e.Dead || e.Mirrored || r.wasDeepInside(e) {
 				continue
 			}
 			at, reach := r.locate(e)
@@ -217,9 +210,19 @@ func (r *Region) survey() {
 // locate returns where the root of an entity's tree is, and from how far a region's players may see that.
 func (r *Region) locate(e *world.Entity) (at atlas.Point, reach float64) {
 	root := r.world.RootOf(e)
-	m := &r.world.Markers[root.Index]
-	reach = float64(m.Reach) + float64(m.ObserverShare)*r.config.ViewRadius + r.config.Margin
-	return r.world.Place(root).Position(), reach
+	return r.world.Place(root).Position(), r.reach(root)
+}
+
+func (r *Region) reach(e *world.Entity) float64 {
+	m := &r.world.Markers[e.Index]
+	return float64(m.Reach) + float64(m.ObserverShare)*r.config.ViewRadius + r.config.Margin
+}
+
+// wasDeepInside goes by the last frame, which is far cheaper than locate. A jump from there is seen a frame later.
+func (r *Region) wasDeepInside(e *world.Entity) bool {
+	at := r.world.Markers[e.Index].Pos
+	return e.Captured() && !e.Kind.Public().Attachable &&
+		r.box.Beyond(atlas.Point{float64(at.X), float64(at.Y), float64(at.Z)}) < -r.reach(e)-r.config.Margin
 }
 
 // slack is how far beyond a border a thing goes before it is handed over, so that pacing along it hands over nothing.
