@@ -56,9 +56,7 @@ func (p *Phrases) Near(members wide.Set, v, guess, spread *wide.Column) {
 
 // End appends a member's finished phrase to words.
 func (p *Phrases) End(member int, words []Word) []Word {
-	for _, w := range p.words[member] {
-		words = append(words, w)
-	}
+	words = append(words, p.words[member]...)
 	if p.size[member] == wholeWord {
 		return words
 	}

@@ -30,9 +30,7 @@ func (r *sharedRecord) set(words []entropy.Word, onCourse bool) {
 		r.label = isNews | isOdd
 		return
 	}
-	for i, word := range words {
-		r.words[i] = word
-	}
+	copy(r.words[:], words)
 	r.label = isNews + label(len(words)) + label(entropy.Cost(words))*perCost + label(bit(onCourse))*isOdd
 }
 

@@ -7,8 +7,12 @@ import (
 	"github.com/afterimage/afterimage/internal/world"
 )
 
-// maxOrders is for one feed. With more picks than this, other feeds probably have the same, and share through a cache.
-const maxOrders = 32
+const (
+	// With more picks than this, other feeds probably have the same, and share them through a cache.
+	fewPicks = 32
+	// maxOrders is for one feed. It bounds the memory that a mass join leaves behind.
+	maxOrders = 12
+)
 
 // An order asks the next capture for a Delta against a basis that is not the cohort's, mostly for an entity that has
 // just come into view. The feed guesses that basis; if it guesses wrong, it codes the record on demand after all.
@@ -58,7 +62,7 @@ func (s *shop) open(workers []*Worker, frame int64, entities int) {
 		}
 	}
 	for _, w := range workers {
-		w.lastOrders, w.orders = w.orders, slices.Grow(w.lastOrders[:0], 2*len(w.orders))
+		w.lastOrders, w.orders = w.orders, slices.Grow(w.lastOrders[:0], len(w.orders)*3/2)
 		for i := range w.lastOrders {
 			o := &w.lastOrders[i]
 			o.place = s.shelves[o.index].count
@@ -66,7 +70,7 @@ func (s *shop) open(workers []*Worker, frame int64, entities int) {
 		}
 		total += len(w.lastOrders)
 	}
-	s.wares = slices.Grow(s.wares[:0], 2*total)[:total]
+	s.wares = slices.Grow(s.wares[:0], total*5/4)[:total]
 	for _, w := range workers {
 		for i := range w.lastOrders {
 			o := &w.lastOrders[i]
@@ -84,7 +88,8 @@ func (s *shop) open(workers []*Worker, frame int64, entities int) {
 // placeOrders follows the frame's packets. It expects the same picks again, and acknowledgements one frame further on.
 func (f *Feed) placeOrders(w *Worker) {
 	from, nextBasis := len(w.orders), f.cohort.frame+1
-	for i := 0; f.cohort.wanted && len(w.picks) <= maxOrders && i < len(w.picks); i++ {
+	mayOrder := f.cohort.wanted && len(w.picks) <= fewPicks
+	for i := 0; mayOrder && i < len(w.picks) && len(w.orders)-from < maxOrders; i++ {
 		slot := w.picks[i].slot
 		s := &f.slots[slot]
 		if s.flags != announced || s.copy.Changed != w.Frame || s.copy.UnderWay() == 0 {

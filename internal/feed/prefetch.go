@@ -29,7 +29,7 @@ type upcoming struct {
 type expected struct {
 	feed *Feed
 	// busy[:count] are the first of the slots that its Send will probably look at. More would not stay in the cache.
-	busy  [maxOrders]uint16
+	busy  [fewPicks]uint16
 	count int
 }
 
@@ -67,7 +67,7 @@ func (w *Worker) lookAhead() {
 	if e := w.upcoming.at(2); e.feed != nil {
 		f := e.feed
 		e.listBusy()
-		f.Observer.Prefetch(l)
+		f.Prefetch(l)
 		for _, p := range f.sender.Pending() {
 			l.Add(prefetch.Of(p))
 		}
@@ -126,7 +126,7 @@ func (f *Feed) peek(w *Worker) {
 
 // prefetchUnshared asks for what considering some of the n-th group will need, unless lookAhead has had room for it.
 func (f *Feed) prefetchUnshared(w *Worker, n int, set uint64) {
-	if f.cohort.wanted && bits.OnesCount64(set) < maxOrders/4 {
+	if f.cohort.wanted && bits.OnesCount64(set) < fewPicks/4 {
 		return
 	}
 	for slot := range members(n, set) {
