@@ -1,7 +1,9 @@
 import { constants, deflateRawSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { inflate } from "../src/bytes/inflate.js";
+import { readNotice } from "../src/replica/notice.js";
 import type { Field, Welcome } from "../src/schema/schema.js";
+import { roomAt, routeOf } from "../src/transport/dial.js";
 import { golden } from "./golden.js";
 import { bytesOf, Player, seeded } from "./match.js";
 
@@ -73,6 +75,17 @@ test("a world over maxStateBytes ends the session", () => {
   const player = new Player(golden.welcome, { maxStateBytes: 10_000 });
   for (const { ms, data } of golden.down) player.receive({ at: ms, data: bytesOf(data) });
   expect(() => player.client.update()).toThrow("over 10000 bytes; see maxStateBytes");
+});
+
+test.each(["", "null", "{", '{"crossing":-1}', '{"crossing":"1"}'])("the notice %j is refused", (text) => {
+  expect(() => readNotice(Buffer.from(text))).toThrow("a notice is malformed");
+});
+
+test("a room at another server keeps the game's query, and never takes it from TLS to plain HTTP", () => {
+  const first = routeOf("https://a.test/play?key=1&room=old");
+  expect(roomAt(first, "https://b.test/x?key=2", "new").href).toBe("https://b.test/x/join?key=1&room=new");
+  expect(roomAt(first, "http://b.test", "new").href).toBe("https://a.test/play/join?key=1&room=new");
+  expect(roomAt(first).href).toBe("https://a.test/play/join?key=1&room=old");
 });
 
 test("a game's mistakes are named", () => {

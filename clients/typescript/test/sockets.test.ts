@@ -5,7 +5,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
-import { type Client, type ConnectOptions, connect, RefusedError } from "afterimage";
+import { type Client, type Conn, type ConnectOptions, connect, RefusedError } from "afterimage";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { ServerProcess } from "./server.js";
@@ -21,8 +21,8 @@ beforeAll(async () => {
 
 afterAll(() => server.stop());
 
-async function play(options: ConnectOptions = {}): Promise<Client<Game>> {
-  const client = await connect<Game>(url, { WebSocket, ...options });
+async function play(options: ConnectOptions = {}, at = url): Promise<Client<Game>> {
+  const client = await connect<Game>(at, { WebSocket, ...options });
   onTestFinished(() => client.close());
   return client;
 }
@@ -57,6 +57,27 @@ test("a session resumes on a new connection, with its entities and mail", async 
   expect(await roundTrip(client)).toBe(42);
   expect(sockets.length).toBeGreaterThan(1);
   expect(client.view("Ship").own()[0][0]).toBe(ship);
+});
+
+test("a room's URL joins that room, and resumes there", async () => {
+  const host = new ServerProcess("-rooms");
+  onTestFinished(() => host.stop());
+  const base = await host.read<string>();
+  const conns: Conn[] = [];
+  const wrap = (conn: Conn): Conn => conns[conns.push(conn) - 1];
+  const [red, , blue] = [
+    await play({ wrap }, `${base}?room=red`),
+    await play({}, `${base}/?room=red`),
+    await play({}, `${base}?room=blue`),
+  ];
+  await until(red, () => red.view("Ship").size === 2);
+  await roundTrip(red);
+  conns[0].close();
+  expect(await roundTrip(red)).toBe(42);
+  expect(conns.length).toBeGreaterThan(1);
+  await until(blue, () => blue.loaded && blue.view("Ship").own().length > 0);
+  expect([red.view("Ship").size, blue.view("Ship").size]).toEqual([2, 1]);
+  await expect(play({}, `${base}?room=no/such`)).rejects.toBeInstanceOf(RefusedError);
 });
 
 test("a WebTransport that never opens is given a second, and is then closed", async () => {

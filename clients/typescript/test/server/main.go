@@ -1,8 +1,8 @@
 // Command server runs the specimen game for the TypeScript client's tests, until its input ends.
 //
-// With -listen it is a real host on loopback, and prints its URL. Otherwise it serves one client in virtual time: it
-// prints the welcome, and then runs one tick for each line that it reads. With -lease it is instead one server
-// of the small world in world.go.
+// With -listen or -rooms it is a real host on loopback, and prints its URL. With -lease it is one server of the small
+// world in world.go. Otherwise it serves one client in virtual time: it prints the welcome, and then runs one tick for
+// each line that it reads.
 package main
 
 import (
@@ -31,10 +31,13 @@ func main() {
 	})
 	lease := flag.Duration("lease", 0, "serve a share of a world, under this lease")
 	nats := flag.String("nats", "", "the URL of the world's NATS; the default embeds one")
+	rooms := flag.Bool("rooms", false, "open real sockets, and a game for each room")
 	flag.Parse()
 	game, err := specimen.New(*seed, config)
 	if *lease > 0 {
 		err = serveWorld(*nats, *lease)
+	} else if *rooms {
+		err = serveRooms(*seed, config)
 	} else if err == nil && *listen {
 		err = serve(game)
 	} else if err == nil {
@@ -57,6 +60,21 @@ func serve(game *specimen.Game) error {
 	}
 	fmt.Printf("%q\n", h.URL())
 	return h.Run(untilInputEnds(), game.Step)
+}
+
+func serveRooms(seed uint64, config afterimage.ServerConfig) error {
+	rooms, err := host.ListenRooms(func(string) (host.Room, error) {
+		game, err := specimen.New(seed, config)
+		if err != nil {
+			return host.Room{}, err
+		}
+		return host.Room{Server: game.Server, Step: game.Step}, nil
+	}, host.Config{Addr: "127.0.0.1:0"})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%q\n", rooms.URL())
+	return rooms.Run(untilInputEnds())
 }
 
 func untilInputEnds() context.Context {
