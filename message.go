@@ -107,6 +107,7 @@ func (t *messageType) compile(s *Schema) (err error) {
 		Delivery: [...]schema.Delivery{schema.Reliable, schema.Unreliable, schema.NewestOnly}[c.Delivery],
 		Sender:   [...]schema.Sender{schema.ServerOnly, schema.OwnerOnly, schema.Anyone}[c.Sender],
 		Channel:  s.described.ChannelIndex(c.Channel),
+		Echo:     c.Echo,
 	}
 	if t.replyType != nil {
 		if t.reply, err = s.bind(t.replyType, bind.Options{Use: bind.ForMessage}); err != nil {

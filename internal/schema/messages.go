@@ -49,6 +49,8 @@ type Message struct {
 	// Channel indexes the schema's Channels.
 	Channel  int `json:"channel"`
 	MaxBytes int `json:"maxBytes"`
+	// Echo has the sender receive its own message as well.
+	Echo bool `json:"echo,omitempty"`
 }
 
 // ChannelIndex returns the index of a channel, which it adds if it is new.
@@ -70,6 +72,7 @@ func messagesDifference(server, client []Message) string {
 			differ("the sender", s.Sender, c.Sender),
 			differ("the channel", s.Channel, c.Channel),
 			differ("the size limit", s.MaxBytes, c.MaxBytes),
+			differ("the echo", s.Echo, c.Echo),
 		)
 	})
 }

@@ -21,7 +21,7 @@ interface Note {
 interface Halves {
   entities: { Runner: Runner; Beacon: { Pos: { x: number }; Process: number } };
   inputs: { Lever: { Speed: number; Fire: boolean; Number: number; About: number } };
-  messages: { Note: Note };
+  messages: { Note: Note; Shout: { Text: string } };
   requests: object;
 }
 
@@ -84,6 +84,15 @@ class Pacer {
   }
 }
 
+/** Tries again while no region runs yet. */
+function join(url: string, options?: ConnectOptions): Promise<Client<Halves>> {
+  return connect<Halves>(`${url}?account=7`, { WebSocket, ...options }).catch(async (error) => {
+    if (error.status !== 503) throw error;
+    await pause();
+    return join(url, options);
+  });
+}
+
 /** Starts two servers, of which the first embeds NATS, and joins at the second once each holds a region. */
 async function enterWorld(lease: string, options: ConnectOptions = {}) {
   const first = new ServerProcess("-lease", lease);
@@ -92,14 +101,9 @@ async function enterWorld(lease: string, options: ConnectOptions = {}) {
   const second = new ServerProcess("-lease", lease, "-nats", nats);
   onTestFinished(() => second.kill());
   const [url] = await second.read<string[]>();
-  const join = (): Promise<Client<Halves>> =>
-    connect<Halves>(`${url}?account=7`, { WebSocket, ...options }).catch(async (error) => {
-      if (error.status !== 503) throw error;
-      return pause().then(join);
-    });
-  const scout = new Pacer(await join());
+  const scout = new Pacer(await join(url, options));
   await scout.until(() => scout.holders.size === 2);
-  const pacer = new Pacer(await join());
+  const pacer = new Pacer(await join(url, options));
   scout.client.close();
   await pacer.until(() => pacer.own?.Pos.x && pacer.holders.size === 2 && pacer.client.view("Runner").size === 1);
   return { first, second, pacer };
@@ -134,6 +138,12 @@ test("a player crosses borders with no respawn or correction, and its notes and 
   expect(pacer).toMatchObject({ comings: 0, interruptions: 0 });
   expect(pacer.own).toBe(own);
   expect(client.stats().corrections).toBe(corrections);
+
+  // Each move is followed by a dial back to the region that it left.
+  const dials = routes.length;
+  while (routes.length < dials + 2) await pause();
+  await pacer.settle(1);
+  expect(pacer, "after a move while the page was hidden").toMatchObject({ comings: 0, interruptions: 0 });
   expect(new Set(routes.map((route) => route.searchParams.get("account")))).toEqual(new Set(["7"]));
 });
 
@@ -155,4 +165,17 @@ test("a player whose server is killed carries on at another, and is told of the 
   await pacer.until(() => answered(false, told) && answered(true, pressed));
   expect(pacer.own).toBe(own);
   expect(client.interrupted).toBe(false);
+});
+
+test("the sender of a message with an echo hears it, in the next update alone", async () => {
+  const server = new ServerProcess("-lease", "5s");
+  onTestFinished(() => server.stop());
+  const client = await join((await server.read<string[]>())[0]);
+  onTestFinished(() => client.close());
+  client.tell("Shout", { Text: "hey" });
+  expect(client.heard("Shout")).toEqual([]);
+  client.update();
+  expect(client.heard("Shout")).toEqual([{ Text: "hey" }]);
+  client.update();
+  expect(client.heard("Shout")).toEqual([]);
 });

@@ -30,6 +30,8 @@ type (
 		Number int32
 		About  afterimage.Entity
 	}
+	// A Shout is heard by its sender alone.
+	Shout struct{ Text string }
 	// A Note is sent back by the server that gets it.
 	Note struct {
 		Pressed         bool
@@ -44,6 +46,7 @@ var (
 	runners = afterimage.Entities[Runner](halves, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
 	levers  = afterimage.Inputs[Lever](halves)
 	notes   = afterimage.Messages[Note](halves, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
+	_       = afterimage.Messages[Shout](halves, afterimage.MessageConfig{Sender: afterimage.FromAnyone, Echo: true})
 )
 
 func pace(r *Runner, tick int64, speed int8) {
