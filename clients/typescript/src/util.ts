@@ -1,4 +1,6 @@
-export const clamp = (v: number, low: number, high: number): number => Math.min(Math.max(v, low), high);
+/** Comparisons are quicker than Math.min and Math.max, and serve bigints too. */
+export const clamp = <T extends number | bigint>(v: T, low: T, high: T): T extends number ? number : bigint =>
+  (v < low ? low : v > high ? high : v) as never;
 
 /** A remainder that is never negative. */
 export const mod = (v: number, n: number): number => ((v % n) + n) % n;

@@ -67,7 +67,7 @@ export class Forecast {
 
   private set(axis: Axis, at: number, slope: number, curve: number, least: number, unrest: number): void {
     axis.guess = at + floor((slope * this.gaps + curve * this.accelerated) / 256);
-    axis.spread = min(least, MAX_INT32) + floor((min(unrest, MAX_INT32) * this.growth) / 256);
+    axis.spread = clamp(least, 0, MAX_INT32) + floor((clamp(unrest, 0, MAX_INT32) * this.growth) / 256);
   }
 
   /** Extrapolates as the screen does, and expects to be as wrong as that was before. */
@@ -168,11 +168,14 @@ function measure(axis: Axis, n: number): void {
   let bend = 0;
   let sum = 0;
   let moment = 0;
-  for (let i = 0; i + 2 < n; i++) rough += RECENCY[i] * abs(x[i] - 2 * x[i + 1] + x[i + 2]);
-  for (let i = 0; i + 2 * lag < n; i++) bend += abs(x[i] - 2 * x[i + lag] + x[i + 2 * lag]);
-  for (let i = 1; i < n; i++) {
-    sum += x[i];
-    moment += x[i] * (n - 1 - 2 * i);
+  for (let i = 1, newer = 0, pace = 0; i < n; i++) {
+    const value = x[i];
+    sum += value;
+    moment += value * (n - 1 - 2 * i);
+    if (i > 1) rough += RECENCY[i - 2] * abs(value - newer - pace);
+    if (i >= 2 * lag) bend += abs(x[i - 2 * lag] - 2 * x[i - lag] + value);
+    pace = value - newer;
+    newer = value;
   }
   axis.rough = floor((rough * perRough) / 65536);
   axis.bend = floor((bend * perBend) / 65536);

@@ -40,11 +40,11 @@ export class MotionReader {
 
   private axis(phrase: Phrase, lane: Lane, base: number, guess: number, spread: number, spareBits: number): number {
     const widened = this.expected
-      ? divide(Math.min(spread, 2 ** 34) * (1024 + this.missed), 1024 + this.expected)
+      ? divide(clamp(spread, 0, 2 ** 34) * (1024 + this.missed), 1024 + this.expected)
       : spread;
-    if (Math.floor(widened / 256) > divide(lane.span, 5)) return lane.min + phrase.uniform(lane.span);
+    if (5 * Math.floor(widened / 256) > lane.span) return lane.min + phrase.uniform(lane.span);
     const step = phrase.near(guess, widened);
-    this.missed += Math.min(divide(Math.abs(256 * step - guess) * 256, spread), 65536);
+    this.missed += clamp(divide(Math.abs(256 * step - guess) * 256, spread), 0, 65536);
     this.expected += 256;
     return lane.check(wrap(base + step, spareBits));
   }

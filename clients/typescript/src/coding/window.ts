@@ -32,8 +32,8 @@ export class Window {
       status = this.lane(count, statusLane);
       if (status >> 1 !== newest >> 1) break;
       const gap = this.ages[count] - this.ages[count - 1];
-      shortest = Math.min(shortest, gap);
-      longest = Math.max(longest, gap);
+      if (gap < shortest) shortest = gap;
+      if (gap > longest) longest = gap;
       if (longest > 3 * shortest && !this.sparse) {
         if (count > 2) break;
         this.sparse = true;

@@ -1,7 +1,7 @@
 import type { Appearance, Sample } from "../replica/appearance.js";
 import type { EntityKind } from "../schema/kind.js";
 import type { Layout } from "../schema/layout.js";
-import type { Pose } from "../util.js";
+import { clamp, type Pose } from "../util.js";
 import { between, move } from "./pose.js";
 
 /** A velocity taken from two samples is trusted for this many times the gap between them, and at least a moment. */
@@ -19,7 +19,7 @@ export class Course {
   ) {}
 
   at(layout: Layout, out: Pose, time: number): void {
-    move(layout, out, this.origin, this.rate, Math.max(Math.min(time, this.end) - this.start, 0));
+    move(layout, out, this.origin, this.rate, clamp(time, this.start, this.end) - this.start);
   }
 
   /** Stays at the sample at an index. */

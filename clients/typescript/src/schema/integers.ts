@@ -51,7 +51,7 @@ class WideForm extends NumberForm<number | bigint | null> {
 
   quantize(value: number | bigint | null, row: Int32Array, at: number, fault?: Fault): void {
     const whole = typeof value === "bigint" ? value : BigInt(Number.isFinite(value) ? Math.trunc(Number(value)) : 0);
-    const kept = this.clamp(whole);
+    const kept = clamp(whole, this.min, this.max);
     if (kept !== whole || (whole !== value && !Number.isInteger(value))) {
       fault?.(`is not a whole number from ${this.min} to ${this.max}`);
     }
@@ -61,12 +61,8 @@ class WideForm extends NumberForm<number | bigint | null> {
 
   valueAt(row: Int32Array, at: number): number | bigint | null {
     const high = this.min < 0 ? row[at] : row[at] >>> 0;
-    const value = this.clamp((BigInt(high) << 32n) + BigInt(row[at + 1] >>> 0));
+    const value = clamp((BigInt(high) << 32n) + BigInt(row[at + 1] >>> 0), this.min, this.max);
     return this.fitsNumber ? Number(value) : value;
-  }
-
-  private clamp(value: bigint): bigint {
-    return value < this.min ? this.min : value > this.max ? this.max : value;
   }
 }
 
