@@ -71,6 +71,10 @@ export class Game {
     client.update();
     this.#field = { ...(client.view("Field").single() ?? this.#field) };
     this.#journey.follow(this.#field);
+    if (client.interrupted) {
+      this.#journey.interrupt();
+      this.#choose(); // the settings may be among what was lost
+    }
     const ownColour = ownColourOn(this.#field.Server);
     for (const meter of client.heard("Meter")) showMeter(meter);
     for (const { By, From, To, Hit } of client.heard("Shot")) {

@@ -134,3 +134,41 @@ function sendThroughLine(count) {
     conn.close();
   });
 }
+
+test("a page keeps its scene when it crosses a border, and when its server is killed", async (t) => {
+  const walkers = 40; // on a field so small that all are always in view
+  const world = await demo.serve("--servers", "3", "--walkers", String(walkers));
+  const page = await demo.join(t, "Eve", undefined, world.url);
+  await shows(page, "#seen", new RegExp(`^${walkers} of`));
+  const keeper = async () => (await page.textContent("#server")).match(/Server \d/)[0];
+  const [first, scene] = [await keeper(), await page.evaluateHandle(rememberScene)];
+  const assertKept = async () => {
+    const { own, others } = await scene.evaluate((kept) => kept());
+    // A respawn would keep none. A machine that stalls may lose sight of a walker that is changing servers.
+    assert.ok(own && others > walkers / 2, `kept the player: ${own}; and ${others} walkers`);
+  };
+
+  await page.keyboard.down("KeyW");
+  await shows(page, "#crossings", /^1 crossing$/);
+  await page.keyboard.up("KeyW");
+  const second = await keeper();
+  assert.notEqual(second, first);
+  await assertKept();
+  await shows(page, "#inspector[href='regions/2/inspect']", /Inspector/);
+
+  process.kill(world.processOf(second), "SIGKILL");
+  await until("another server has the player", async () => (await keeper()) !== second);
+  await shows(page, "#interruptions", /^Interrupted/);
+  await set(page, "#name", "Eve again");
+  await shows(page, "#ranking", /Eve again/);
+  await assertKept();
+});
+
+/** Runs in the page. A value is the same object for as long as its entity stays on screen. */
+function rememberScene() {
+  const { client } = globalThis.game;
+  const own = () => client.view("Player").own()[0]?.[1];
+  const others = () => Array.from(client.view("Walker").all(), ([, walker]) => walker);
+  const [player, walkers] = [own(), new Set(others())];
+  return () => ({ own: own() === player, others: others().filter((walker) => walkers.has(walker)).length });
+}

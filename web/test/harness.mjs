@@ -1,5 +1,4 @@
 import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
@@ -36,16 +35,19 @@ export class Harness {
   async start() {
     const cwd = join(import.meta.dirname, "../..");
     execFileSync("go", ["build", "-o", this.#folder, "./cmd/afterimage", "./web/test/witness"], { cwd });
-    this.url = await this.serve();
+    this.url = (await this.serve("--walkers", "100")).url;
     const args = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-accelerated-2d-canvas"];
     this.#browser = await chromium.launch({ executablePath: findChromium(), args });
   }
 
-  /** Starts a demo, and returns its URL. */
+  /** Starts a demo, and returns its URL and a function that gives the process id of one of its servers. */
   async serve(...flags) {
-    const lines = this.#run("afterimage", "demo", "--walkers", "100", "--duration", "20m", ...flags);
-    const [first] = await once(lines, "line", { signal: AbortSignal.timeout(patienceMs) });
-    return first.match(/http:\S+/)[0];
+    let output = "";
+    this.#run("afterimage", "demo", "--duration", "20m", ...flags).on("line", (line) => {
+      output += `${line}\n`;
+    });
+    const [url] = await until("the demo prints its URL", () => output.match(/http:\S+/));
+    return { url, processOf: (server) => Number(output.match(`${server} is process (\\d+)`)[1]) };
   }
 
   async stop() {
