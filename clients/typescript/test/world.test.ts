@@ -101,10 +101,20 @@ async function enterWorld(lease: string, options: ConnectOptions = {}) {
   const second = new ServerProcess("-lease", lease, "-nats", nats);
   onTestFinished(() => second.kill());
   const [url] = await second.read<string[]>();
-  const scout = new Pacer(await join(url, options));
-  await scout.until(() => scout.holders.size === 2);
+  // A region that moves before a new player has its ticket ends that player's session.
+  const scout = async (): Promise<Pacer> => {
+    const pacer = new Pacer(await join(url, options));
+    try {
+      await pacer.until(() => pacer.holders.size === 2);
+      return pacer;
+    } catch (error) {
+      if (!String(error).includes("join again")) throw error;
+      return scout();
+    }
+  };
+  const { client } = await scout();
   const pacer = new Pacer(await join(url, options));
-  scout.client.close();
+  client.close();
   await pacer.until(() => pacer.own?.Pos.x && pacer.holders.size === 2 && pacer.client.view("Runner").size === 1);
   return { first, second, pacer };
 }
@@ -151,10 +161,14 @@ test("a player whose server is killed carries on at another, and is told of the 
   const { first, second, pacer } = await enterWorld("1s");
   const { client, own } = pacer;
   const [[beacon]] = client.view("Beacon").all();
-  Object.assign(pacer, { about: beacon, speed: 1 });
-  await pacer.until(() => pacer.heard.at(-1)?.Process === second.pid);
-  pacer.speed = 0;
-  await pacer.settle(30);
+  const isAtSecond = (): boolean => pacer.heard.at(-1)?.Process === second.pid;
+  pacer.about = beacon;
+  // On a slow machine it can overshoot, so only where it has come to rest counts.
+  for (await pacer.settle(30); !isAtSecond(); await pacer.settle(30)) {
+    pacer.speed = 1;
+    await pacer.until(isAtSecond);
+    pacer.speed = 0;
+  }
   Object.assign(pacer, { interruptions: 0 });
   second.kill();
   await pacer.until(() => pacer.interruptions > 0);
