@@ -34,13 +34,15 @@ func main() {
 	rooms := flag.Bool("rooms", false, "open real sockets, and a game for each room")
 	flag.Parse()
 	game, err := specimen.New(*seed, config)
-	if *lease > 0 {
+	switch {
+	case err != nil:
+	case *lease > 0:
 		err = serveWorld(*nats, *lease)
-	} else if *rooms {
+	case *rooms:
 		err = serveRooms(*seed, config)
-	} else if err == nil && *listen {
+	case *listen:
 		err = serve(game)
-	} else if err == nil {
+	default:
 		err = simulate(game)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
