@@ -191,8 +191,7 @@ func (c *Client) end(err error, told string) {
 // RenderTime returns the server time that the Views show, in ticks. It never runs backwards.
 func (c *Client) RenderTime() float64 { return c.stage.Time }
 
-// RoundTrip returns the time that a packet takes to the server and back, or 0 until that is known.
-func (c *Client) RoundTrip() time.Duration {
+func (c *Client) roundTrip() time.Duration {
 	return time.Duration(c.replica.Status.RoundTripMillis) * time.Millisecond
 }
 
@@ -208,6 +207,8 @@ func (c *Client) Paused() bool { return c.replica.Status.Paused }
 
 // ClientStats describes a client's connection.
 type ClientStats struct {
+	// RoundTrip is the time that a packet takes to the server and back, or 0 until that is known.
+	RoundTrip time.Duration
 	// Delay is how far behind the server's present the world is drawn.
 	Delay time.Duration
 	// Loss is the recent share of packets lost on the way from the server.
@@ -221,7 +222,8 @@ type ClientStats struct {
 // Stats returns the client's figures.
 func (c *Client) Stats() ClientStats {
 	return ClientStats{
-		Delay: c.cadence.Duration(c.present - c.stage.Time), Loss: c.replica.Loss(), BytesReceived: c.received,
+		RoundTrip: c.roundTrip(),
+		Delay:     c.cadence.Duration(c.present - c.stage.Time), Loss: c.replica.Loss(), BytesReceived: c.received,
 		Corrections: c.predictor.Stats.Corrections, CorrectedDistance: c.predictor.Stats.Distance,
 	}
 }

@@ -18,7 +18,7 @@ const (
 // runAhead is the client's half of each tick: it fixes the inputs, sends them, and predicts their result.
 // Its clock runs ahead of the server's, so that they arrive just in time.
 func (c *Client) runAhead(now time.Time) error {
-	if len(c.outboxes) == 0 && len(c.systems) == 0 || c.RoundTrip() == 0 {
+	if len(c.outboxes) == 0 && len(c.systems) == 0 || c.roundTrip() == 0 {
 		return nil
 	}
 	t := c.ahead.Advance(now, c.present+c.lead())
@@ -64,7 +64,7 @@ func (c *Client) batch() int64 {
 
 // lead is how far the input clock runs ahead of the server's present, in ticks.
 func (c *Client) lead() float64 {
-	trip, margin := c.RoundTrip(), time.Duration(c.replica.Status.InputMarginMillis)*time.Millisecond
+	trip, margin := c.roundTrip(), time.Duration(c.replica.Status.InputMarginMillis)*time.Millisecond
 	// The round trip is known to an eighth, and an input waits for the frame after its tick.
 	return c.cadence.Ticks(trip/2+trip/8+c.frameTime+margin) + c.sync.Jitter() + float64(c.batch()-1)
 }

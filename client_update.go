@@ -53,7 +53,7 @@ func (c *Client) play(now time.Time) error {
 		const longestFrame = 100 * time.Millisecond
 		c.frameTime += (min(max(now.Sub(c.lastUpdate), 0), longestFrame) - c.frameTime) / 8
 	}
-	c.lastUpdate, c.present = now, c.sync.Present(now, c.RoundTrip())
+	c.lastUpdate, c.present = now, c.sync.Present(now, c.roundTrip())
 	if err := c.runAhead(now); err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func TestDelayAdaptsToTheNetwork(t *testing.T) {
 		slack := 2*ms + c.profile.Jitter
 		between(t, "delay", delay(), c.low, c.high)
 		between(t, "reported delay", p.Client.Stats().Delay, delay()-slack, delay()+slack)
-		between(t, "round trip", p.Client.RoundTrip(), c.profile.RoundTrip-slack, c.profile.RoundTrip+slack)
+		between(t, "round trip", p.Client.Stats().RoundTrip, c.profile.RoundTrip-slack, c.profile.RoundTrip+slack)
 	}
 }
 

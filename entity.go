@@ -147,7 +147,7 @@ func (s *Server) search(r interest.Region, yield func(Entity) bool) {
 }
 
 func (s *Server) flatten(p geom.Vec3) geom.Vec3 {
-	if s.config.Flat {
+	if s.config.IgnoreHeight {
 		p.Y = 0
 	}
 	return p

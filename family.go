@@ -46,12 +46,12 @@ func (s *Server) Children(parent Entity) iter.Seq[Entity] {
 	}
 }
 
-// World returns an entity's position and orientation in the world, through all its ancestors.
+// Transform returns an entity's position and orientation in the world, through all its ancestors.
 // For an entity that is gone, it returns the origin.
-func (s *Server) World(e Entity) geom.Transform {
+func (s *Server) Transform(e Entity) geom.Transform {
 	return s.world.Place(s.world.Find(uint64(e))).Transform()
 }
 
-// World returns an entity's position and orientation in the world, as drawn. Its fields hold them within its parent.
+// Transform returns an entity's position and orientation in the world, as drawn. Its fields hold them within its parent.
 // For an entity that is not in view, it returns the origin.
-func (v *View[T]) World(e Entity) geom.Transform { return v.find(e).World().Transform() }
+func (v *View[T]) Transform(e Entity) geom.Transform { return v.find(e).World().Transform() }

@@ -54,13 +54,13 @@ func TestPassengersAtRestCostNothingAndNeverSlide(t *testing.T) {
 			moved := 0
 			for e, b := range p.Moved() {
 				if moved++; b.Parent != 0 {
-					near(t, "a passenger", p.World(e).Pos, p.World(b.Parent).Apply(at(3)))
+					near(t, "a passenger", p.Transform(e).Pos, p.Transform(b.Parent).Apply(at(3)))
 				}
 			}
 			equal(t, "entities moved", moved, 1+passengers)
 		}
 		bytes := g.bytesIn(p, 5*second)
-		equal(t, "found where they ride", len(slices.Collect(g.Near(g.World(ship).Apply(at(3)), 0.1))), passengers)
+		equal(t, "found where they ride", len(slices.Collect(g.Near(g.Transform(ship).Apply(at(3)), 0.1))), passengers)
 		p.OnFrame = nil
 		g.settle()
 		g.tick()
@@ -83,9 +83,9 @@ func TestChangingParentsNeverJumps(t *testing.T) {
 			p := g.join()
 			g.run(3 * second)
 			name := p.nameOf(rider)
-			last, longest := p.World(name), float32(0)
+			last, longest := p.Transform(name), float32(0)
 			p.OnFrame = func() {
-				now := p.World(name)
+				now := p.Transform(name)
 				longest, last = max(longest, now.Pos.Distance(last.Pos), 10*now.Rot.Angle(last.Rot)), now
 			}
 			for _, change := range []func(){
@@ -95,9 +95,9 @@ func TestChangingParentsNeverJumps(t *testing.T) {
 				func() { check(t, g.Attach(rider, g.Spawn(Body{Parent: ship, Pos: at(5)}))) },
 				func() { g.Destroy(g.edit(rider).Parent) },
 			} {
-				before := g.World(rider)
+				before := g.Transform(rider)
 				change()
-				near(t, "on the server", g.World(rider).Apply(at(1)), before.Apply(at(1)))
+				near(t, "on the server", g.Transform(rider).Apply(at(1)), before.Apply(at(1)))
 				g.run(second)
 			}
 			g.settle()
@@ -117,7 +117,7 @@ func TestWhatIsPickedUpGlidesIntoPlace(t *testing.T) {
 	g.settle()
 	last := at(44)
 	p.OnFrame = func() {
-		now := p.World(p.nameOf(gem)).Pos
+		now := p.Transform(p.nameOf(gem)).Pos
 		between(t, "a frame's step", now.X-last.X, -0.01, 1.1) // 6 units in 100 ms
 		last = now
 	}
@@ -132,14 +132,14 @@ func TestATeleportWithAChangeOfParentIsStillAJump(t *testing.T) {
 	p := g.join()
 	g.settle()
 	p.OnFrame = func() {
-		if x := p.World(p.nameOf(rider)).Pos.X; x != 0 && x != 50 {
+		if x := p.Transform(p.nameOf(rider)).Pos.X; x != 0 && x != 50 {
 			t.Fatalf("drawn at %v", x)
 		}
 	}
 	g.edit(rider).Parent = seat
 	g.Teleport(rider)
 	g.settle()
-	near(t, "in the seat", p.World(p.nameOf(rider)).Pos, at(50))
+	near(t, "in the seat", p.Transform(p.nameOf(rider)).Pos, at(50))
 }
 
 func TestAFourLevelTreeReachesALateJoinerParentsFirstUnderATinyBudget(t *testing.T) {
@@ -164,7 +164,7 @@ func TestAFourLevelTreeReachesALateJoinerParentsFirstUnderATinyBudget(t *testing
 					if shown[b.Tag] = e; b.Tag > 0 && (b.Parent == 0 || b.Parent != shown[(b.Tag-1)/3]) {
 						t.Fatalf("%d came before its parent", b.Tag)
 					}
-					near(t, "on arrival", p.World(e).Pos, at(float32(count-b.Tag)))
+					near(t, "on arrival", p.Transform(e).Pos, at(float32(count-b.Tag)))
 				}
 				most = max(most, len(shown)-before)
 			}
@@ -249,7 +249,7 @@ func TestAnAngleTurnsChildrenInThePlaneAndInSpace(t *testing.T) {
 		Yaw float32   `net:"angle,orientation"`
 	}
 	g := newGame[Upright](t, setup{})
-	near(t, "a yaw", g.World(g.Spawn(Upright{Yaw: 1})).Apply(at(1)), turn(1).Rotate(at(1)))
+	near(t, "a yaw", g.Transform(g.Spawn(Upright{Yaw: 1})).Apply(at(1)), turn(1).Rotate(at(1)))
 }
 
 func TestParentTagsAreChecked(t *testing.T) {
@@ -292,8 +292,8 @@ func TestShuffledTreesConvergeOnABadNetwork(t *testing.T) {
 			g.settle()
 			for _, e := range bodies {
 				b, name := g.edit(e), p.nameOf(e)
-				if name != 0 && p.World(name).Pos.Distance(g.World(e).Pos) > 0.1 {
-					t.Errorf("drawn at %v, not %v", p.World(name).Pos, g.World(e).Pos)
+				if name != 0 && p.Transform(name).Pos.Distance(g.Transform(e).Pos) > 0.1 {
+					t.Errorf("drawn at %v, not %v", p.Transform(name).Pos, g.Transform(e).Pos)
 				}
 				if b != nil && b.Parent != 0 {
 					equal(t, "a child in view", name != 0, p.nameOf(b.Parent) != 0 && b.Tag == 0)

@@ -157,7 +157,7 @@ func TestEachAudienceGetsItsFieldsAsOwnersAndTeamsChange(t *testing.T) {
 		for i, p := range []*player[Unit]{a, b} {
 			u := p.find(e)
 			equal(t, "fields", [4]int{int(u.Ammo), int(u.Mask), int(u.Plan), int(u.Cheat)}, want[i])
-			equal(t, "owns it", len(maps.Collect(p.Own())) == 1, want[i] == owner)
+			equal(t, "owns it", len(maps.Collect(p.Owned())) == 1, want[i] == owner)
 		}
 	}
 	expect(owner, stranger)

@@ -2,6 +2,7 @@ package afterimage_test
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -9,30 +10,59 @@ import (
 
 const module = "github.com/afterimage/afterimage"
 
-// linked returns every package that one links, with this module's own as "./name".
-func linked(t *testing.T, pkg string) []string {
-	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
-	check(t, err)
-	return strings.Fields(strings.ReplaceAll(string(out), module, "."))
+// layers go from the top down, as in docs/architecture.md. A package is in the first that matches it.
+var layers = [][]string{
+	{"./cmd/*", "./examples/*", "./examples/*/*", "./internal/tools/*", "./web/*/*", "./clients/*/*/*", "./api", "./docs"},
+	{"./cluster", "./internal/cluster/*"},
+	{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./internal/lobby"},
+	{"./transport", "./internal/transport/*"},
+	{".", "./lockstep"},
+	{"./internal/lockstep/*", "./internal/[^q]*"},
+	{"./geom", "./bitpack", "./fixed", "./scene", "./internal/quantize"},
 }
 
-func TestPackagesLinkNothingAboveThem(t *testing.T) {
-	running := []string{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./cluster"}
-	sockets := []string{"net", "./internal/transport/udp", "./internal/transport/websocket", "./internal/transport/webtransport"}
-	core := []string{".", "./lockstep", "./internal/link"}
-	standAlone := slices.Concat(running, sockets, core)
-	const quic, prometheus = "github.com/quic-go/quic-go", "github.com/prometheus/client_golang/prometheus"
+// list runs go list, and writes this module's packages as "./name".
+func list(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
+	check(t, err)
+	return strings.ReplaceAll(string(out), module, ".")
+}
 
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(patterns []string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			matches, _ := path.Match(pattern, pkg)
+			return matches
+		})
+	})
+}
+
+func TestImportsPointDownward(t *testing.T) {
+	for line := range strings.Lines(list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
+		names := strings.Fields(line)
+		if layerOf(names[0]) < 0 {
+			t.Errorf("%s is in no layer", names[0])
+		}
+		for _, imported := range names[1:] {
+			if strings.HasPrefix(imported, ".") && layerOf(imported) < layerOf(names[0]) {
+				t.Errorf("%s imports %s, which is above it", names[0], imported)
+			}
+		}
+	}
+}
+
+func TestAProgramLinksOnlyWhatItUses(t *testing.T) {
+	const quic, prometheus = "github.com/quic-go/quic-go", "github.com/prometheus/client_golang/prometheus"
+	const nats = "github.com/nats-io/nats.go"
 	for pkg, forbidden := range map[string][]string{
-		"./geom": standAlone, "./bitpack": standAlone, "./fixed": standAlone, "./scene": standAlone,
-		".":                        slices.Concat(running, sockets, []string{"./lockstep"}),
-		"./lockstep":               slices.Concat(running, sockets),
-		"./internal/transport/udp": running,
-		"./connect":                {"./host", quic, prometheus},
-		"./host":                   {"./connect", prometheus},
+		".":          {"net", "./lockstep"},
+		"./lockstep": {"net"},
+		"./connect":  {"./host", quic, prometheus, nats},
+		"./host":     {"./connect", prometheus, nats},
+		"./metrics":  {quic, nats},
 	} {
-		links := linked(t, pkg)
+		links := strings.Fields(list(t, "-deps", pkg))
 		if !slices.Contains(links, pkg) {
 			t.Fatalf("go list does not name %s among its own packages", pkg)
 		}
@@ -41,28 +71,5 @@ func TestPackagesLinkNothingAboveThem(t *testing.T) {
 				t.Errorf("%s links %s", pkg, other)
 			}
 		}
-	}
-}
-
-func TestOnlyClusterLinksNATS(t *testing.T) {
-	isNATS := func(pkg string) bool { return strings.HasPrefix(pkg, "github.com/nats-io/") }
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Name}} {{.ImportPath}} {{join .Deps \" \"}}",
-		"./...").Output()
-	check(t, err)
-	clusterDoes := false
-	for line := range strings.Lines(strings.ReplaceAll(string(out), module, ".")) {
-		fields := strings.Fields(line)
-		name, pkg, links := fields[0], fields[1], fields[2:]
-		switch {
-		case !slices.ContainsFunc(links, isNATS):
-		case pkg == "./cluster":
-			clusterDoes = true
-		case name == "main" && slices.Contains(links, "./cluster"), strings.HasPrefix(pkg, "./internal/"):
-		default:
-			t.Errorf("%s links NATS", pkg)
-		}
-	}
-	if !clusterDoes {
-		t.Error("go list does not show that cluster links NATS")
 	}
 }

@@ -27,7 +27,7 @@ func TestANewcomersMistakesAreNamed(t *testing.T) {
 		schema := afterimage.NewSchema("mistakes", 20)
 		declare(schema)
 		_, err := afterimage.NewServer(schema, afterimage.ServerConfig{
-			ViewRadius: 10, Flat: true, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+			ViewRadius: 10, IgnoreHeight: true, Logger: slog.New(slog.NewTextHandler(&log, nil)),
 		})
 		if said := fmt.Sprint(err, &log); !strings.Contains(said, remedy) {
 			t.Errorf("%q does not say %q", said, remedy)

@@ -119,7 +119,7 @@ func TestRefusedSpawnVanishes(t *testing.T) {
 func TestPredictedEntityRidesOnAParent(t *testing.T) {
 	y := newYard(t, setup{profile: nettest.Clean})
 	p, deck := y.enter(afterimage.ClientConfig{}), y.Spawn(Pawn{Pos: at(50)})
-	drawn := func() geom.Vec3 { return p.View.World(p.nameOf(p.pawn)).Pos }
+	drawn := func() geom.Vec3 { return p.View.Transform(p.nameOf(p.pawn)).Pos }
 	longest := longestStep(p.Player, drawn)
 	check(t, y.Attach(p.pawn, deck)) // before the client has the deck
 	y.run(second)
@@ -135,7 +135,7 @@ func TestPredictedEntityRidesOnAParent(t *testing.T) {
 	equal(t, "corrections on board", p.corrections(), boarded)
 	y.Destroy(deck)
 	y.run(second)
-	between(t, "error ashore", drawn().Distance(y.World(p.pawn).Pos), 0, 0.001)
+	between(t, "error ashore", drawn().Distance(y.Transform(p.pawn).Pos), 0, 0.001)
 	between(t, "longest step", longest(), 0.01, 0.06)
 }
 

@@ -84,7 +84,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 
 	cadence := clock.Cadence{TickRate: rate, SendRate: config.SendRate}
 	w := world.New(world.Config{
-		Cadence: cadence, HistoryFrames: int(cadence.Frames(config.history())), Flat: config.Flat, Log: config.Logger,
+		Cadence: cadence, HistoryFrames: int(cadence.Frames(config.history())), IgnoreHeight: config.IgnoreHeight, Log: config.Logger,
 	})
 	srv := &Server{
 		schema: s, config: config, welcome: welcome, world: w,

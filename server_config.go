@@ -29,8 +29,8 @@ const (
 type ServerConfig struct {
 	// ViewRadius is how far a peer sees from its viewpoints. Nothing beyond it is sent. It defaults to no limit.
 	ViewRadius float32
-	// Flat leaves height (Y) out of distances. It is for 3D games.
-	Flat bool
+	// IgnoreHeight leaves height (Y) out of distances. It is for 3D games.
+	IgnoreHeight bool
 	// Hysteresis stops flicker at the edge of the view: an entity that has just left must come back in by this share
 	// of the radius, or stay in for two seconds. It defaults to 0.05; a negative value turns it off.
 	Hysteresis float32
@@ -145,8 +145,8 @@ func (c *ServerConfig) suit(s *Schema) error {
 		l := t.binding.For(0).Layout
 		isVector := func(m schema.Motion) bool { return m.Shape == schema.Linear && m.Dims > 1 }
 		switch {
-		case c.Flat && l.Position >= 0 && l.Motions[l.Position].Dims == 2:
-			return fmt.Errorf("%v has a 2D position, whose Y is no height; leave Flat unset", t.goType)
+		case c.IgnoreHeight && l.Position >= 0 && l.Motions[l.Position].Dims == 2:
+			return fmt.Errorf("%v has a 2D position, whose Y is no height; leave IgnoreHeight unset", t.goType)
 		case c.ViewRadius > 0 && l.Position < 0 && slices.ContainsFunc(l.Motions, isVector) &&
 			!t.config.AlwaysVisible && !t.config.Private:
 			c.Logger.Warn("afterimage: a type has a vector but no position tag, so it is seen from anywhere; "+

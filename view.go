@@ -78,8 +78,8 @@ func (v *View[T]) Despawned() iter.Seq2[Entity, Despawn[T]] {
 	}
 }
 
-// Own yields the entities that this client owns.
-func (v *View[T]) Own() iter.Seq2[Entity, *T] {
+// Owned yields the entities that this client owns.
+func (v *View[T]) Owned() iter.Seq2[Entity, *T] {
 	return func(yield func(Entity, *T) bool) {
 		for _, a := range v.cast.All {
 			if a.Shown.Viewer == schema.Owner && !yield(Entity(a.ID), (*T)(a.Value)) {

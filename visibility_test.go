@@ -54,7 +54,7 @@ func TestDistanceExtentAndViewpointsDecideTheView(t *testing.T) {
 
 func TestTypeRadiusAndFlatDistances(t *testing.T) {
 	s := radius(10)
-	s.server.Flat, s.entity.ViewRadius = true, 100
+	s.server.IgnoreHeight, s.entity.ViewRadius = true, 100
 	g := newGame[Unit](t, s)
 	g.Spawn(Unit{Tag: 1, Pos: geom.Vec3{X: 99, Y: 5000}})
 	g.Spawn(Unit{Tag: 2, Pos: at(101)})
@@ -154,7 +154,7 @@ func TestEntityShownAgainIsOneEntityThoughItsDespawnIsLate(t *testing.T) {
 		p.Peer().Show(e)
 		sees(g, p, 1)
 		equal(t, "events", events.String(), "+1 -1 +1 ")
-		equal(t, "ammo and owned entities", [2]int{int(p.find(e).Ammo), len(maps.Collect(p.Own()))}, [2]int{9, 1})
+		equal(t, "ammo and owned entities", [2]int{int(p.find(e).Ammo), len(maps.Collect(p.Owned()))}, [2]int{9, 1})
 	}
 }
 

@@ -19,7 +19,7 @@ func Example() {
 	w.Bool(true)
 	w.Int(-7, -10, 100)
 	w.Float(3.3, speed)
-	fmt.Println(w.Len(), "bits")
+	fmt.Println(w.BitLen(), "bits")
 	data, _ := w.Finish()
 
 	r := bitpack.NewReader(data)
@@ -73,7 +73,7 @@ func TestValuesRoundTrip(t *testing.T) {
 	}))
 	got := fmt.Sprintln(r.Int(math.MinInt64, math.MaxInt64), r.Float32(), r.Float64(), r.Vec2(symmetric), r.String(6),
 		r.Vec3(quarters), r.Float(bitpack.RangeStep(0.5, 10, 1)), r.Angle(8), r.Quat(9),
-		string(r.Bytes(300)), r.Err(), r.Len())
+		string(r.Bytes(300)), r.Err(), r.BitLen())
 	want := fmt.Sprintln(int64(math.MinInt64), 0.1, 0.1, geom.Vec2{Y: -1}, "héllo",
 		geom.Vec3{X: 1, Y: -2.25, Z: 1e6}, 2.5, math.Pi/2, geom.Quat{W: 1}, "ab", nil, 0)
 	if got != want {

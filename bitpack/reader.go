@@ -19,12 +19,12 @@ func NewReader(data []byte) *Reader { return &Reader{data: data} }
 // Err returns the first error.
 func (r *Reader) Err() error { return r.err }
 
-// Len returns the number of unread bits, the last byte's padding included.
-func (r *Reader) Len() int { return 8*len(r.data) - r.at }
+// BitLen returns the number of unread bits, the last byte's padding included.
+func (r *Reader) BitLen() int { return 8*len(r.data) - r.at }
 
 // Bits reads n bits, from 0 to 64.
 func (r *Reader) Bits(n int) uint64 {
-	if r.err != nil || uint(n) > 64 || n > r.Len() {
+	if r.err != nil || uint(n) > 64 || n > r.BitLen() {
 		r.accept(checkWidth(n))
 		r.accept(ErrShort)
 		return 0
@@ -69,7 +69,7 @@ func (r *Reader) String(maxLen int) string { return string(r.Bytes(maxLen)) }
 func (r *Reader) Bytes(maxLen int) []byte {
 	n := int(r.Int(0, int64(maxLen)))
 	r.Align()
-	if n > r.Len()/8 {
+	if n > r.BitLen()/8 {
 		r.accept(ErrShort)
 	}
 	if r.err != nil || n == 0 {

@@ -36,8 +36,8 @@ func (w *Writer) Finish() ([]byte, error) {
 	return w.buf, w.err
 }
 
-// Len returns the number of bits in the buffer.
-func (w *Writer) Len() int { return 8*len(w.buf) + w.held }
+// BitLen returns the number of bits in the buffer.
+func (w *Writer) BitLen() int { return 8*len(w.buf) + w.held }
 
 // Bits writes v, which must fit, in n bits, from 0 to 64.
 func (w *Writer) Bits(v uint64, n int) {

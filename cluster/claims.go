@@ -12,7 +12,7 @@ import (
 
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/lobby"
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 const (

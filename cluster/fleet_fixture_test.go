@@ -18,7 +18,7 @@ import (
 	"github.com/afterimage/afterimage/cluster"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/natsd"
+	"github.com/afterimage/afterimage/internal/cluster/natsd"
 )
 
 // A sign tells a player where it is: in which room, on which server, and that the room still ticks.

@@ -84,7 +84,7 @@ func TestRoomsPlayOnWithoutNATSAndAreNotDuplicatedAfterwards(t *testing.T) {
 	for i, room := range []string{"second", "third"} {
 		visitSoon(t, entry.URL(), room)
 		waitUntil(t, "the entry has renewed", func() bool {
-			return slices.ContainsFunc(entry.Servers(), func(s cluster.Server) bool { return s.Rooms == i+2 })
+			return slices.ContainsFunc(entry.Servers(), func(s cluster.MemberInfo) bool { return s.Rooms == i+2 })
 		})
 	}
 	wantRefusal(t, refusalAt(t, entry.URL(), "red"), http.StatusServiceUnavailable, "not answering")

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/procs"
+	"github.com/afterimage/afterimage/internal/tools/procs"
 )
 
 func TestAKilledServersRoomOpensElsewhere(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 	"github.com/afterimage/afterimage/cluster"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -78,7 +78,7 @@ func TestNewRoomsGoToTheLeastLoaded(t *testing.T) {
 	for range 12 {
 		visit(t, members[0].URL(), "crowded")
 	}
-	crowded := cluster.Server{ID: members[0].ID(), URL: members[0].URL(), Clients: 12, MaxClients: 4096, Rooms: 1}
+	crowded := cluster.MemberInfo{ID: members[0].ID(), URL: members[0].URL(), Clients: 12, MaxClients: 4096, Rooms: 1}
 	waitUntil(t, "the load is known", func() bool { return slices.Contains(members[1].Servers(), crowded) })
 	for i := range 6 {
 		visit(t, members[1].URL(), fmt.Sprint("room", i))

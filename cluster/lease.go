@@ -19,8 +19,8 @@ const (
 	retryWait  = 500 * time.Millisecond
 )
 
-// A Server is a member of a fleet, as the others see it.
-type Server struct {
+// MemberInfo is a member of a fleet, as the others see it.
+type MemberInfo struct {
 	ID  string `json:"id"`
 	URL string `json:"url"`
 	// Clients are connected or hold a token.
@@ -32,7 +32,7 @@ type Server struct {
 
 // A report is the value of a server's key.
 type report struct {
-	Server
+	MemberInfo
 	TakesRooms bool          `json:"takesRooms"`
 	Lease      time.Duration `json:"leaseNs"`
 }

@@ -3,7 +3,7 @@ package cluster_test
 import (
 	"testing"
 
-	"github.com/afterimage/afterimage/internal/procs"
+	"github.com/afterimage/afterimage/internal/tools/procs"
 )
 
 // roles are what the tests can run in processes of their own. Other files may add to them in an init function.

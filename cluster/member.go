@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/cluster/natsd"
 	"github.com/afterimage/afterimage/internal/lobby"
-	"github.com/afterimage/afterimage/internal/natsd"
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 const (
@@ -173,7 +173,7 @@ func (m *Member) NATSURL() string { return m.config.NATS }
 
 // Servers returns those of the fleet, this one included, by ID and as they last reported. While NATS is down the list
 // stays as it was. Any goroutine may call it.
-func (m *Member) Servers() []Server { return m.roster.servers() }
+func (m *Member) Servers() []MemberInfo { return m.roster.servers() }
 
 // Run is [host.Rooms.Run], and then leaves the fleet.
 func (m *Member) Run(ctx context.Context) error {

@@ -59,7 +59,7 @@ func TestAWorldRefusesSettingsThatCannotWork(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer first.Member().Close()
+	defer first.Close()
 	for cause, change := range map[string]func(*cluster.WorldConfig){
 		"ViewRadius":    func(c *cluster.WorldConfig) { c.Server.ViewRadius = 0 },
 		"rising order":  func(c *cluster.WorldConfig) { c.Borders.Z = []float32{2, 1} },

@@ -6,8 +6,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/atlas"
-	"github.com/afterimage/afterimage/internal/region"
+	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/region"
 )
 
 // A Region is one box of a [World], for as long as this server holds it. Use it only where its server may be used.

@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/ledger"
-	"github.com/afterimage/afterimage/internal/region"
+	"github.com/afterimage/afterimage/internal/cluster/ledger"
+	"github.com/afterimage/afterimage/internal/cluster/region"
 )
 
 const (

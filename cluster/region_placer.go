@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/ledger"
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/cluster/ledger"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 const (
@@ -50,7 +50,7 @@ func (p *placer) count() map[string]int {
 	m, counts := p.member, map[string]int{}
 	urls, others := []string{m.desk.URL()}, m.Servers()
 	// Each server names those that follow it, so that the players of one that fails spread out.
-	next, _ := slices.BinarySearchFunc(others, m.id, func(s Server, id string) int { return cmp.Compare(s.ID, id) })
+	next, _ := slices.BinarySearchFunc(others, m.id, func(s MemberInfo, id string) int { return cmp.Compare(s.ID, id) })
 	for _, s := range slices.Concat(others[next:], others[:next]) {
 		if s.ID != m.id && !s.Draining {
 			if counts[s.ID] = 0; len(urls) < namedServers {

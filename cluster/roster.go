@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 // A roster follows the servers' keys, and removes those that have not been renewed for their lease.
@@ -133,11 +133,11 @@ func (r *roster) lists(id string, revision uint64) bool {
 	return l != nil && l.revision >= revision
 }
 
-func (r *roster) servers() (servers []Server) {
+func (r *roster) servers() (servers []MemberInfo) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, id := range slices.Sorted(maps.Keys(r.byID)) {
-		servers = append(servers, r.byID[id].Server)
+		servers = append(servers, r.byID[id].MemberInfo)
 	}
 	return servers
 }

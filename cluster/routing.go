@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 const (

@@ -15,10 +15,10 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/atlas"
-	"github.com/afterimage/afterimage/internal/ledger"
+	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/ledger"
+	"github.com/afterimage/afterimage/internal/cluster/region"
 	"github.com/afterimage/afterimage/internal/lobby"
-	"github.com/afterimage/afterimage/internal/region"
 )
 
 // A World is one server's share in a world that is too large for one. Its regions come and go as servers do.
@@ -124,9 +124,6 @@ func (w *World) connect() error {
 	return err
 }
 
-// Member returns the server's place in its fleet, with its URL and its load.
-func (w *World) Member() *Member { return w.member }
-
 // URL returns where players reach this server.
 func (w *World) URL() string { return w.member.URL() }
 
@@ -137,7 +134,7 @@ func (w *World) UDPAddr() netip.AddrPort { return w.member.UDPAddr() }
 func (w *World) NATSURL() string { return w.member.NATSURL() }
 
 // Servers is [Member.Servers].
-func (w *World) Servers() []Server { return w.member.Servers() }
+func (w *World) Servers() []MemberInfo { return w.member.Servers() }
 
 // ServeHTTP is the join route, for host.Config.OwnHTTP.
 func (w *World) ServeHTTP(to http.ResponseWriter, r *http.Request) { w.member.ServeHTTP(to, r) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/atlas"
 )
 
 // WorldConfig must be the same on every server of a world.
@@ -43,8 +43,8 @@ func (c *WorldConfig) complete() error {
 	switch {
 	case c.Server.ViewRadius == 0:
 		return errors.New("a world needs WorldConfig.Server.ViewRadius, or every server would need every entity")
-	case c.Server.Flat && len(c.Borders.Y) > 0:
-		return errors.New("a Flat world cannot have Borders along Y")
+	case c.Server.IgnoreHeight && len(c.Borders.Y) > 0:
+		return errors.New("a world with IgnoreHeight cannot have Borders along Y")
 	case !(c.Margin > 0 && c.Margin < 1e18) || c.CheckpointInterval < 0:
 		return fmt.Errorf("the Margin, %v, and the CheckpointInterval, %v, must be positive",
 			c.Margin, c.CheckpointInterval)

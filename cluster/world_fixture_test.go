@@ -21,8 +21,8 @@ import (
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/natsd"
-	"github.com/afterimage/afterimage/internal/procs"
+	"github.com/afterimage/afterimage/internal/cluster/natsd"
+	"github.com/afterimage/afterimage/internal/tools/procs"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -91,8 +91,8 @@ func serveStrips(ctx context.Context, args []string, told <-chan string) error {
 	if err != nil {
 		return err
 	}
-	go slow.run(world.Member().UDPAddr())
-	fmt.Println("url", world.Member().URL())
+	go slow.run(world.UDPAddr())
+	fmt.Println("url", world.URL())
 	return world.Run(ctx)
 }
 
@@ -294,7 +294,7 @@ func (p *testRunner) until(what string, done func() bool) {
 		if err := p.Update(now); err != nil || now.After(deadline) {
 			p.t.Fatalf("gave up waiting until %s: %v", what, err)
 		}
-		for _, own := range runners.View(p.Client).Own() {
+		for _, own := range runners.View(p.Client).Owned() {
 			p.own = *own
 		}
 		for range runners.View(p.Client).Spawned() {

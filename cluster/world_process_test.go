@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/procs"
+	"github.com/afterimage/afterimage/internal/tools/procs"
 )
 
 // Times depend on the machine, so they are logged, and held to their targets only on request.
@@ -55,7 +55,7 @@ func TestTenThousandCrossingsLoseAndDuplicateNothingThoughNATSRestarts(t *testin
 func TestAPlayerRunsThroughThreeServersWithNoRespawn(t *testing.T) {
 	w := newTestWorld(t, 3, 20*time.Second, 0)
 	p := w.join(w.servers[0])
-	p.until("the round trip is known", func() bool { return p.RoundTrip() >= 90*time.Millisecond })
+	p.until("the round trip is known", func() bool { return p.Stats().RoundTrip >= 90*time.Millisecond })
 	p.longestStall = 0
 	clear(p.movedAt)
 	for _, region := range []int{2, 0} {

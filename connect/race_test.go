@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/pipe"
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/pipe"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 // script is a way that hears from the server after one time, and ends its handshake after another.

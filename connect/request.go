@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 // RefusedError is a join route's no.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/browser"
-	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/browser"
+	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
 )
 

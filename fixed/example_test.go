@@ -8,7 +8,7 @@ import (
 
 func Example() {
 	way := fixed.Vec2{X: fixed.Int(3), Y: fixed.Int(4)}
-	fmt.Println(way.Len().Round(), way.Scale(fixed.Ratio(1, 2)).X.Float())
+	fmt.Println(way.Length().Round(), way.Scale(fixed.Ratio(1, 2)).X.Float())
 	// Output: 5 1.5
 }
 

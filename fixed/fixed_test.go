@@ -58,7 +58,7 @@ func TestArithmeticRoundsToTheNearestStepAndSaturates(t *testing.T) {
 		check("Sqrt", x.Sqrt(), nearestRoot(product(max(x, 0), fixed.One)))
 		squares := product(x, x)
 		squares.Add(squares, product(y, y)).Add(squares, product(z, z))
-		check("Len", fixed.Vec3{X: x, Y: y, Z: z}.Len(), nearestRoot(squares))
+		check("Len", fixed.Vec3{X: x, Y: y, Z: z}.Length(), nearestRoot(squares))
 	}
 }
 
@@ -78,7 +78,7 @@ func TestEdgeCasesAreAsDocumented(t *testing.T) {
 		"origin":     {fixed.Atan2(0, 0), 0},
 		"west":       {fixed.Atan2(0, -1), fixed.Pi},
 		"cos 0":      {fixed.Num(0).Cos(), fixed.One},
-		"zero unit":  {fixed.Vec2{}.Normalize().Len(), 0},
+		"zero unit":  {fixed.Vec2{}.Normalize().Length(), 0},
 		"empty span": {new(fixed.Rand).Range(5, -5), 5},
 	} {
 		if c[0] != c[1] {
@@ -120,10 +120,10 @@ func TestTrigonometryAndUnitVectorsAreWithinTheirBound(t *testing.T) {
 func TestVectors(t *testing.T) {
 	const one = fixed.One
 	v, w := fixed.Vec2{X: 3 * one, Y: 4 * one}, fixed.Vec2{X: one, Y: -2 * one}
-	if v.Len() != 5*one || v.Dot(w) != -5*one || v.Cross(w) != -10*one || v.Add(w).Sub(w.Scale(2*one)) != v.Sub(w) {
+	if v.Length() != 5*one || v.Dot(w) != -5*one || v.Cross(w) != -10*one || v.Add(w).Sub(w.Scale(2*one)) != v.Sub(w) {
 		t.Error("plane arithmetic is wrong")
 	}
-	if turned := v.Rotate(fixed.Pi / 2); turned.Sub(fixed.Vec2{X: -4 * one, Y: 3 * one}).Len() > 6 {
+	if turned := v.Rotate(fixed.Pi / 2); turned.Sub(fixed.Vec2{X: -4 * one, Y: 3 * one}).Length() > 6 {
 		t.Errorf("a quarter turn of %v gave %v", v, turned)
 	}
 	a, b := fixed.Vec3{X: one, Y: 2 * one, Z: 3 * one}, fixed.Vec3{X: 4 * one, Y: 5 * one, Z: 6 * one}
@@ -156,7 +156,7 @@ func TestGoldenChecksum(t *testing.T) {
 		x, y := anyNum(r), anyNum(r)
 		v := fixed.Vec2{X: x, Y: y}
 		for _, result := range []fixed.Num{
-			x.Mul(y), x.Div(y), x.Sqrt(), x.Sin(), x.Cos(), fixed.Atan2(y, x), v.Len(), v.Normalize().X, v.Rotate(x).Y,
+			x.Mul(y), x.Div(y), x.Sqrt(), x.Sin(), x.Cos(), fixed.Atan2(y, x), v.Length(), v.Normalize().X, v.Rotate(x).Y,
 			r.Range(x, y), fixed.FromFloat(x.Float()),
 		} {
 			sum = (sum ^ sum>>29 ^ uint64(result)) * 0x100000001b3

@@ -20,8 +20,8 @@ func (v Vec2) Dot(w Vec2) Num { return v.X.Mul(w.X) + v.Y.Mul(w.Y) }
 // Cross is positive if w points to the left of v.
 func (v Vec2) Cross(w Vec2) Num { return v.X.Mul(w.Y) - v.Y.Mul(w.X) }
 
-// Len returns the length, to the nearest step, or Max. The squares within it neither round nor overflow.
-func (v Vec2) Len() Num { return Vec3{v.X, v.Y, 0}.Len() }
+// Length returns the length, to the nearest step, or Max. The squares within it neither round nor overflow.
+func (v Vec2) Length() Num { return Vec3{v.X, v.Y, 0}.Length() }
 
 // Normalize returns v at a length of One, or zero if v is zero.
 func (v Vec2) Normalize() Vec2 {
@@ -55,8 +55,8 @@ func (v Vec3) Cross(w Vec3) Vec3 {
 	return Vec3{v.Y.Mul(w.Z) - v.Z.Mul(w.Y), v.Z.Mul(w.X) - v.X.Mul(w.Z), v.X.Mul(w.Y) - v.Y.Mul(w.X)}
 }
 
-// Len returns the length, to the nearest step, or Max. The squares within it neither round nor overflow.
-func (v Vec3) Len() Num {
+// Length returns the length, to the nearest step, or Max. The squares within it neither round nor overflow.
+func (v Vec3) Length() Num {
 	var high, low, carry uint64
 	for _, x := range [...]Num{v.X, v.Y, v.Z} {
 		squareHigh, squareLow := bits.Mul64(x.size(), x.size())
@@ -76,6 +76,6 @@ func (v Vec3) Normalize() Vec3 {
 		by := Num(1) << -spare
 		v = Vec3{v.X / by, v.Y / by, v.Z / by}
 	}
-	length := v.Len()
+	length := v.Length()
 	return Vec3{v.X.Div(length), v.Y.Div(length), v.Z.Div(length)}
 }

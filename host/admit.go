@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"net/url"
 
-	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 // roomKey names the room in a URL's query.

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/lobby"
 	"github.com/afterimage/afterimage/internal/sealed"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 // Server is what a Host runs: an *afterimage.Server, a *lockstep.Relay, or a struct that embeds one of them to wrap

@@ -12,8 +12,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
 )
 

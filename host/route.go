@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 // exchangeTimeout limits reading a join request's body, and writing the reply.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/internal/transport/websocket"
 	"github.com/afterimage/afterimage/transport"

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 	"github.com/afterimage/afterimage/transport"
 )
 

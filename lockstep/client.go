@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/pipe"
-	"github.com/afterimage/afterimage/internal/rollback"
+	"github.com/afterimage/afterimage/internal/lockstep/rollback"
+	"github.com/afterimage/afterimage/internal/transport/pipe"
 )
 
 // maxWindow bounds each of a client's settings that counts ticks.
@@ -23,11 +23,11 @@ type ClientConfig[I any] struct {
 	// that a long pause has lost. The default gives the zero input.
 	Input func(tick int64) I
 	// InputDelay is the least number of ticks from giving an input to showing its tick. The delay grows by itself
-	// when this and Prediction together do not cover the network's.
+	// when this and MaxPrediction together do not cover the network's.
 	InputDelay int
-	// Prediction is how many ticks the game may run ahead of the decided inputs, on the guess that the others hold
+	// MaxPrediction is how many ticks the game may run ahead of the decided inputs, on the guess that the others hold
 	// theirs. With 0 it never rolls back. A spectator never predicts.
-	Prediction int
+	MaxPrediction int
 	// SelfTest, if set, rolls back this many ticks after every step, and fails Update if a checksum then changes.
 	SelfTest int
 }
@@ -44,9 +44,9 @@ func NewClient[I any](s *Schema[I], game Game[I], config ClientConfig[I]) (*Clie
 	if game == nil {
 		return nil, errors.New("lockstep: the game is nil")
 	}
-	counts := []int{config.InputDelay, config.Prediction, config.SelfTest}
+	counts := []int{config.InputDelay, config.MaxPrediction, config.SelfTest}
 	if slices.Min(counts) < 0 || slices.Max(counts) > maxWindow {
-		return nil, fmt.Errorf("lockstep: client config: InputDelay, Prediction and SelfTest go from 0 to %d", maxWindow)
+		return nil, fmt.Errorf("lockstep: client config: InputDelay, MaxPrediction and SelfTest go from 0 to %d", maxWindow)
 	}
 	var simulation rollback.Game = &unpacker[I]{Game: game, binding: s.binding}
 	if config.SelfTest > 0 {
@@ -54,7 +54,7 @@ func NewClient[I any](s *Schema[I], game Game[I], config ClientConfig[I]) (*Clie
 	}
 	c := &Client{session{
 		terms: &s.terms, up: s.format(), down: s.format(), sample: s.sampler(config.Input), seat: Spectator,
-		pace: newPace(s.cadence), delay: int64(config.InputDelay), window: int64(config.Prediction),
+		pace: newPace(s.cadence), delay: int64(config.InputDelay), window: int64(config.MaxPrediction),
 	}}
 	c.s.timeline = rollback.Timeline{Game: simulation, Guess: c.s.guess, Confirm: c.s.confirm}
 	return c, nil

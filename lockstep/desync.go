@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
 )
 
 // judgeAfter is how long a tick's verdict waits for a player's checksum. A later one is still compared with it.

@@ -79,7 +79,7 @@ func TestSpectatorsHaveNoVote(t *testing.T) {
 // With inputs that always change and a long window, every checksum falls due while a wrong guess is outstanding.
 func TestChecksumDueBeforeAPendingRollbackIsNoDesync(t *testing.T) {
 	m := newMatch(t, nettest.Bad, lockstep.RelayConfig{})
-	restless := config{Prediction: 40, Input: func(tick int64) Pad { return Pad{uint16(tick)} }}
+	restless := config{MaxPrediction: 40, Input: func(tick int64) Pad { return Pad{uint16(tick)} }}
 	a, _ := m.join(0, restless), m.join(1, restless)
 	m.run(20 * time.Second)
 	if rollbacks := a.Client.Stats().Rollbacks; rollbacks < 300 {
@@ -92,7 +92,7 @@ func TestChecksumDueBeforeAPendingRollbackIsNoDesync(t *testing.T) {
 
 func TestSelfTestFindsStateThatIsNotSaved(t *testing.T) {
 	m := newMatch(t, nettest.Perfect, lockstep.RelayConfig{StartWith: 1})
-	a := m.join(0, config{SelfTest: 4, Prediction: 4})
+	a := m.join(0, config{SelfTest: 4, MaxPrediction: 4})
 	m.run(2 * time.Second)
 	if m.agree(a); int64(a.game.replays) < 3*a.Client.Tick() {
 		t.Fatalf("%d ticks were replayed in %d", a.game.replays, a.Client.Tick())

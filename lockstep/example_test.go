@@ -43,7 +43,7 @@ func Example() {
 			}
 			return Pull{force}
 		}
-		client := must(lockstep.NewClient(schema, &ropes[seat], lockstep.ClientConfig[Pull]{Input: pull, Prediction: 8}))
+		client := must(lockstep.NewClient(schema, &ropes[seat], lockstep.ClientConfig[Pull]{Input: pull, MaxPrediction: 8}))
 		must(match.Join(client, nil))
 	}
 	err := match.Run(3 * time.Second)

@@ -86,7 +86,7 @@ func (l *ledger) Checksum() uint64 { return l.sum + uint64(len(l.ballast)) }
 
 type config = lockstep.ClientConfig[Pad]
 
-var rollback = config{InputDelay: 2, Prediction: 8}
+var rollback = config{InputDelay: 2, MaxPrediction: 8}
 
 type match struct {
 	*nettest.Match
@@ -95,7 +95,7 @@ type match struct {
 }
 
 type player struct {
-	*nettest.Member
+	*nettest.MatchPlayer
 	game *ledger
 }
 

@@ -41,7 +41,7 @@ func TestDamagedPacketsEitherWayHarmOnlyTheirOwnConnection(t *testing.T) {
 	random, now, refused := rand.New(rand.NewPCG(1, 2)), m.Now(), 0
 	for round := range marathonTicks / 200 {
 		input := func(tick int64) Pad { return pressed(2, tick) }
-		client := must(lockstep.NewClient(pads, new(ledger), config{Prediction: 4, Input: input}))
+		client := must(lockstep.NewClient(pads, new(ledger), config{MaxPrediction: 4, Input: input}))
 		up, down := netsim.NewLink(netsim.Profile{}, 1), netsim.NewLink(netsim.Profile{}, 2)
 		relayEnd, clientEnd := netsim.Connect(&now, up, down)
 		oneIn := 2 + random.IntN(30)

@@ -53,7 +53,7 @@ func TestLargeVariableAndRoundedInputsAgree(t *testing.T) {
 			next++
 			return Order{slices.Repeat([]uint16{uint16(tick)}, r.IntN(60)), fixed.Vec2{X: fixed.Num(r.Uint64())}, 0.123}
 		}
-		c := lockstep.ClientConfig[Order]{Input: input, Prediction: seat}
+		c := lockstep.ClientConfig[Order]{Input: input, MaxPrediction: seat}
 		client := must(lockstep.NewClient(orders, &games[seat], c))
 		must(m.Join(client, nil)).Down.Intercept(func(payload []byte) (time.Duration, bool) {
 			if len(payload) > 1200 {

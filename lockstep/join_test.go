@@ -92,7 +92,7 @@ func TestMismatchesAndMistakesAreNamed(t *testing.T) {
 	replicator := must(afterimage.NewClient(afterimage.NewSchema("test", rate), afterimage.ClientConfig{}))
 	wantError(t, greet(replicator.Hello()), "(lockstep)")
 	wantError(t, slower.Update(time.Time{}), "has not been started")
-	wantError(t, second(lockstep.NewClient(pads, new(ledger), config{Prediction: -1})), "from 0 to 128")
+	wantError(t, second(lockstep.NewClient(pads, new(ledger), config{MaxPrediction: -1})), "from 0 to 128")
 
 	hello := must(lockstep.NewClient(pads, new(ledger), config{})).Hello()
 	type Pad struct {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/beat"
-	"github.com/afterimage/afterimage/internal/courier"
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/courier"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 func TestFourPeersAgreeOnABadNetworkWhileOneJoinsLateAndOneReconnects(t *testing.T) {
 	const third = marathonTicks * time.Second / rate / 3
 	m := newMatch(t, nettest.Bad, lockstep.RelayConfig{Seats: 4, StartWith: 3})
-	a, b, c := m.join(0, rollback), m.join(1, config{}), m.join(2, config{Prediction: 24})
+	a, b, c := m.join(0, rollback), m.join(1, config{}), m.join(2, config{MaxPrediction: 24})
 	m.run(third)
 	d := m.join(3, rollback)
 	m.run(third)
@@ -97,7 +97,7 @@ func TestStrictLockstepNeverGuessesAndPlaysEvenly(t *testing.T) {
 
 func TestRollbackShowsOwnInputAtOnce(t *testing.T) {
 	m := newMatch(t, nettest.Average, lockstep.RelayConfig{})
-	a, b := m.join(0, config{Prediction: 12}), m.join(1, config{Prediction: 12})
+	a, b := m.join(0, config{MaxPrediction: 12}), m.join(1, config{MaxPrediction: 12})
 	m.run(10 * time.Second)
 	m.agree(a, b)
 	stats := a.Client.Stats()
@@ -111,7 +111,7 @@ func TestRollbackShowsOwnInputAtOnce(t *testing.T) {
 
 func TestNoPlayerKeepsAnAdvantage(t *testing.T) {
 	m := newMatch(t, nettest.Perfect, lockstep.RelayConfig{Seats: 3})
-	eager := config{Prediction: 30}
+	eager := config{MaxPrediction: 30}
 	near, far, fast := m.join(0, eager), m.join(1, eager), m.join(2, eager)
 	fast.SetClockDrift(0.005)
 	if err := far.SetProfile(nettest.Bad); err != nil {

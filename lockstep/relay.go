@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
 	"github.com/afterimage/afterimage/internal/sealed"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
 )
 
 // Seats count from 0. These stand in for one.

@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/beat"
 	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )

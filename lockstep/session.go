@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/beat"
-	"github.com/afterimage/afterimage/internal/rollback"
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/rollback"
 )
 
 const (

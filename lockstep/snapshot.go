@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/rollback"
+	"github.com/afterimage/afterimage/internal/lockstep/rollback"
 	"github.com/afterimage/afterimage/internal/squeeze"
 )
 

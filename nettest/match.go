@@ -20,7 +20,7 @@ type Match struct {
 	profile Profile
 	frame   time.Duration
 	random  *rand.Rand
-	members []*Member
+	members []*MatchPlayer
 
 	start, now time.Time
 	ticks      int64
@@ -43,7 +43,7 @@ func (m *Match) Now() time.Time { return m.now }
 func (m *Match) Run(d time.Duration) error {
 	var faults []error
 	for end := m.now.Add(d); ; {
-		next, who := m.start.Add(time.Duration(m.ticks+1)*time.Second/time.Duration(m.relay.TickRate())), (*Member)(nil)
+		next, who := m.start.Add(time.Duration(m.ticks+1)*time.Second/time.Duration(m.relay.TickRate())), (*MatchPlayer)(nil)
 		for _, p := range m.members {
 			if p.err == nil && p.nextFrame.Before(next) {
 				next, who = p.nextFrame, p
@@ -70,8 +70,8 @@ func (m *Match) tick() (desyncs []error) {
 	return desyncs
 }
 
-// A Member is a player or a spectator in a Match.
-type Member struct {
+// A MatchPlayer is a player or a spectator in a Match.
+type MatchPlayer struct {
 	Client *lockstep.Client
 	// Up carries packets to the relay, and Down from it.
 	Up, Down *Link
@@ -86,7 +86,7 @@ type Member struct {
 }
 
 // Join connects a client that has not been started. Its peer has data as if from Authenticate.
-func (m *Match) Join(client *lockstep.Client, data any) (*Member, error) {
+func (m *Match) Join(client *lockstep.Client, data any) (*MatchPlayer, error) {
 	if err := m.profile.validate(); err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (m *Match) Join(client *lockstep.Client, data any) (*Member, error) {
 		return nil, err
 	}
 	newLink := func() *Link { return &Link{link: netsim.NewLink(netsim.Profile(m.profile), m.random.Uint64())} }
-	p := &Member{Client: client, Up: newLink(), Down: newLink(), match: m}
+	p := &MatchPlayer{Client: client, Up: newLink(), Down: newLink(), match: m}
 	p.nextFrame = m.now.Add(1 + time.Duration(m.random.Int64N(int64(m.frame))))
 	relayEnd, clientEnd := netsim.Connect(&m.now, p.Up.link, p.Down.link)
 	p.conn = memberConn{Conn: clientEnd, since: m.now}
@@ -108,7 +108,7 @@ func (m *Match) Join(client *lockstep.Client, data any) (*Member, error) {
 }
 
 // update runs a frame, and returns an error that no one intended.
-func (p *Member) update() error {
+func (p *MatchPlayer) update() error {
 	p.nextFrame = p.nextFrame.Add(p.match.frame)
 	switch p.err = p.Client.Update(p.conn.local(p.match.now)); {
 	case p.err == nil && p.OnFrame != nil:
@@ -125,21 +125,21 @@ func intended(err error) bool {
 }
 
 // Err returns what the client's last update returned.
-func (p *Member) Err() error { return p.err }
+func (p *MatchPlayer) Err() error { return p.err }
 
 // SetProfile changes the network between this member and the relay, both ways.
-func (p *Member) SetProfile(profile Profile) error {
+func (p *MatchPlayer) SetProfile(profile Profile) error {
 	return errors.Join(p.Up.SetProfile(profile), p.Down.SetProfile(profile))
 }
 
 // Freeze has the client skip its updates for a while, as in a long hitch.
-func (p *Member) Freeze(d time.Duration) { p.nextFrame = p.nextFrame.Add(max(d, 0)) }
+func (p *MatchPlayer) Freeze(d time.Duration) { p.nextFrame = p.nextFrame.Add(max(d, 0)) }
 
 // SetClockDrift makes the client's clock run fast by a share, or slow if that is negative. Call it right after Join.
-func (p *Member) SetClockDrift(share float64) { p.conn.drift = share }
+func (p *MatchPlayer) SetClockDrift(share float64) { p.conn.drift = share }
 
 // Drop breaks the connection with no goodbye, as a timeout would.
-func (p *Member) Drop() { p.conn.Break(ErrDropped) }
+func (p *MatchPlayer) Drop() { p.conn.Break(ErrDropped) }
 
 // A memberConn stamps arrivals by the member's own clock.
 type memberConn struct {

@@ -218,7 +218,7 @@ func read(file []byte) (*record.Recording, error) {
 	return record.Read(bytes.NewReader(file), int64(len(file)))
 }
 
-func play(t testing.TB, file []byte, viewer record.Viewer) (*record.Recording, *record.Player) {
+func play(t testing.TB, file []byte, viewer record.Viewer) (*record.Recording, *record.Playback) {
 	t.Helper()
 	r, err := read(file)
 	check(t, err)
@@ -239,7 +239,7 @@ func only[T any](t testing.TB, view *afterimage.View[T]) (afterimage.Entity, T) 
 }
 
 // expectTick holds the picture to what the game had in a tick. Hidden fields have a test of their own.
-func expectTick(t testing.TB, p *record.Player, tick int64) {
+func expectTick(t testing.TB, p *record.Playback, tick int64) {
 	t.Helper()
 	e, ship := only(t, ships.View(p.Client()))
 	want := shipAt(tick)
@@ -259,7 +259,7 @@ func expectTick(t testing.TB, p *record.Player, tick int64) {
 	}
 }
 
-func expectAll(t testing.TB, p *record.Player, first, last int64) {
+func expectAll(t testing.TB, p *record.Playback, first, last int64) {
 	t.Helper()
 	for tick, step := first, time.Duration(0); tick <= last; tick, step = tick+1, tickTime {
 		check(t, p.Update(step))

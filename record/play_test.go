@@ -66,7 +66,7 @@ func TestMotionBlendsButTeleportsJump(t *testing.T) {
 		}
 	}
 	turret, _ := only(t, turrets.View(p.Client()))
-	if at := turrets.View(p.Client()).World(turret).Pos; at.Distance(geom.Vec3{X: 20, Y: 2, Z: 499}) > 0.01 {
+	if at := turrets.View(p.Client()).Transform(turret).Pos; at.Distance(geom.Vec3{X: 20, Y: 2, Z: 499}) > 0.01 {
 		t.Errorf("the turret is at %v in the world", at)
 	}
 }
@@ -99,7 +99,7 @@ func TestSeekingShowsAnyTickAndReportsTheDifference(t *testing.T) {
 	expectTick(t, p, ticks)
 }
 
-func heard(t *testing.T, p *record.Player) (ticks []int32) {
+func heard(t *testing.T, p *record.Playback) (ticks []int32) {
 	for step := time.Duration(0); !p.Done(); step = tickTime {
 		check(t, p.Update(step))
 		ship, _ := only(t, ships.View(p.Client()))
@@ -137,7 +137,7 @@ func TestHiddenFieldsGoByTheViewer(t *testing.T) {
 		_, p := play(t, file, c.viewer)
 		check(t, p.Update(timeOf(c.tick)))
 		owned := 0
-		for range ships.View(p.Client()).Own() {
+		for range ships.View(p.Client()).Owned() {
 			owned++
 		}
 		_, ship := only(t, ships.View(p.Client()))

@@ -10,7 +10,7 @@ import (
 	"github.com/afterimage/afterimage/internal/tape"
 )
 
-// A Viewer says whose hidden fields and messages a Player shows. Every Viewer sees all entities. The zero Viewer is
+// A Viewer says whose hidden fields and messages a Playback shows. Every Viewer sees all entities. The zero Viewer is
 // a spectator, who gets what a stranger would.
 type Viewer struct {
 	// Player is one of [Recording.Players]. The client owns what that player owned, and gets their own messages.
@@ -19,8 +19,8 @@ type Viewer struct {
 	Team string
 }
 
-// A Player draws a recording into a client. Use it from one goroutine.
-type Player struct {
+// A Playback draws a recording into a client. Use it from one goroutine.
+type Playback struct {
 	file    *tape.File
 	cursor  *tape.Cursor
 	theatre *theatre
@@ -36,8 +36,8 @@ type Player struct {
 // A mark pairs the tick at which a frame was recorded with the one at which the theatre showed it.
 type mark struct{ recorded, shown int64 }
 
-// Play returns a Player at the start. The schema is the game's as it is today: types and fields are matched by name.
-func (r *Recording) Play(schema *afterimage.Schema, viewer Viewer) (*Player, error) {
+// Play returns a Playback at the start. The schema is the game's as it is today: types and fields are matched by name.
+func (r *Recording) Play(schema *afterimage.Schema, viewer Viewer) (*Playback, error) {
 	if viewer.Player != "" && !slices.Contains(r.file.Players, viewer.Player) {
 		return nil, fmt.Errorf("record: the recording has no player %q", viewer.Player)
 	}
@@ -50,34 +50,34 @@ func (r *Recording) Play(schema *afterimage.Schema, viewer Viewer) (*Player, err
 	if !c.matches {
 		return nil, fmt.Errorf("record: the recording is of the game %.60q, and shares no type with this one", r.file.Game)
 	}
-	return &Player{file: r.file, theatre: t, cast: c, seeking: true}, nil
+	return &Playback{file: r.file, theatre: t, cast: c, seeking: true}, nil
 }
 
-// Client returns the client to take Views from and hear messages on. Call [Player.Update] in place of its Update.
-func (p *Player) Client() *afterimage.Client { return p.theatre.client }
+// Client returns the client to take Views from and hear messages on. Call [Playback.Update] in place of its Update.
+func (p *Playback) Client() *afterimage.Client { return p.theatre.client }
 
 // Server returns a server whose Tables hold every recorded field, those for the server alone too, as of the first
 // frame at or after the position. It is for reading.
-func (p *Player) Server() *afterimage.Server { return p.theatre.server }
+func (p *Playback) Server() *afterimage.Server { return p.theatre.server }
 
 // Unmatched lists the recorded types and fields that the schema has no place for, such as "Ship.Fuel".
-func (p *Player) Unmatched() []string { return slices.Clone(p.cast.unmatched) }
+func (p *Playback) Unmatched() []string { return slices.Clone(p.cast.unmatched) }
 
-// Position returns how far into the recording the Player is.
-func (p *Player) Position() time.Duration { return p.position }
+// Position returns how far into the recording the Playback is.
+func (p *Playback) Position() time.Duration { return p.position }
 
 // Done reports whether the end is on screen.
-func (p *Player) Done() bool { return !p.seeking && p.position == p.file.Time(p.file.Last) }
+func (p *Playback) Done() bool { return !p.seeking && p.position == p.file.Time(p.file.Last) }
 
 // Seek moves to a time, forwards or backwards, which the next Update shows. The Views report the difference as spawns,
 // changes and despawns. The messages in between are not heard.
-func (p *Player) Seek(to time.Duration) {
+func (p *Playback) Seek(to time.Duration) {
 	p.position, p.seeking = min(max(to, 0), p.file.Time(p.file.Last)), true
 }
 
 // Update plays on for a time, or to the end, and moves every View there. Call it once a frame: with the frame's
-// length, a multiple of that for another speed, or 0 to pause. After an error the Player is of no more use.
-func (p *Player) Update(elapsed time.Duration) error {
+// length, a multiple of that for another speed, or 0 to pause. After an error the Playback is of no more use.
+func (p *Playback) Update(elapsed time.Duration) error {
 	if p.err == nil {
 		if err := p.update(elapsed); err != nil {
 			p.err = fmt.Errorf("record: %w", err)
@@ -86,7 +86,7 @@ func (p *Player) Update(elapsed time.Duration) error {
 	return p.err
 }
 
-func (p *Player) update(elapsed time.Duration) error {
+func (p *Playback) update(elapsed time.Duration) error {
 	if p.seeking {
 		if err := p.jump(); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (p *Player) update(elapsed time.Duration) error {
 }
 
 // tick returns the position in recorded ticks. A Duration cannot hold most ticks exactly, so it snaps to one nearby.
-func (p *Player) tick() float64 {
+func (p *Playback) tick() float64 {
 	ticks := p.position.Seconds() * float64(p.file.TickRate)
 	if whole := math.Round(ticks); math.Abs(ticks-whole) < 1e-4 {
 		ticks = whole
@@ -111,7 +111,7 @@ func (p *Player) tick() float64 {
 	return min(float64(p.file.First)+ticks, float64(p.file.Last))
 }
 
-func (p *Player) shownAt(tick float64) float64 {
+func (p *Playback) shownAt(tick float64) float64 {
 	switch {
 	case tick == float64(p.ahead.recorded):
 		return float64(p.ahead.shown)
@@ -122,11 +122,11 @@ func (p *Player) shownAt(tick float64) float64 {
 	return float64(p.behind.shown) + share*float64(p.ahead.shown-p.behind.shown)
 }
 
-func (p *Player) isGap(after int64) bool {
+func (p *Playback) isGap(after int64) bool {
 	return slices.ContainsFunc(p.file.Gaps, func(g tape.Span) bool { return g.First == after })
 }
 
-func (p *Player) jump() (err error) {
+func (p *Playback) jump() (err error) {
 	if p.cursor, err = p.file.At(int64(p.tick())); err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (p *Player) jump() (err error) {
 	return err
 }
 
-func (p *Player) advance() error {
+func (p *Playback) advance() error {
 	if err := p.cursor.Next(); err != nil {
 		return err
 	}

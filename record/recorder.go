@@ -1,7 +1,7 @@
 // Package record writes a match to a file, and plays it back through an ordinary client.
 //
 // [Create] records a server. [Open] reads the file, in this release or any later one, and [Recording.Play] gives a
-// [Player], whose client has the same Views and messages as a live one.
+// [Playback], whose client has the same Views and messages as a live one.
 package record
 
 import (

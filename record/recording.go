@@ -12,7 +12,7 @@ import (
 // ErrDamaged is in every error about a file that is cut short or corrupt. Test for it with errors.Is.
 var ErrDamaged = tape.ErrDamaged
 
-// A Recording is a file that is open for playing. Several Players may share it, on any goroutines.
+// A Recording is a file that is open for playing. Several Playbacks may share it, on any goroutines.
 type Recording struct {
 	file   *tape.File
 	closer io.Closer

@@ -7,7 +7,7 @@ import { mangling } from "../clients/typescript/build/mangle.mjs";
 const { outputFiles, metafile } = await build({
   ...mangling(), // as in the package, so that the tests in a browser cover it
   absWorkingDir: import.meta.dirname,
-  entryPoints: { "internal/demo/page/demo.min": "demo/main.ts", "inspect/page/inspect.min": "inspect/main.ts" },
+  entryPoints: { "internal/tools/demo/page/demo.min": "demo/main.ts", "inspect/page/inspect.min": "inspect/main.ts" },
   outdir: "..",
   bundle: true,
   minify: true,

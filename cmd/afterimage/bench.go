@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/afterimage/afterimage/internal/yardstick"
+	"github.com/afterimage/afterimage/internal/tools/yardstick"
 )
 
 type benchCommand struct {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/connect"
-	"github.com/afterimage/afterimage/internal/swarm"
+	"github.com/afterimage/afterimage/internal/tools/swarm"
 )
 
 type botsCommand struct {

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/afterimage/afterimage/internal/yardstick"
+	"github.com/afterimage/afterimage/internal/tools/yardstick"
 )
 
 type commonFlags struct {

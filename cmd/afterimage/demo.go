@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/demo"
+	"github.com/afterimage/afterimage/internal/tools/demo"
 )
 
 const demoColumns = "  time  people  in view  kB/s per bot  20-byte scheme"

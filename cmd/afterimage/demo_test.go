@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/demo"
-	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/tools/demo"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 // TestMain lets the demo start this program again.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/specimen"
+	"github.com/afterimage/afterimage/internal/tools/specimen"
 )
 
 // The client's own tests are type-checked against this file.

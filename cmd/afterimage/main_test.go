@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/afterimage/afterimage/internal/tools/yardstick"
 	"github.com/afterimage/afterimage/internal/trace"
-	"github.com/afterimage/afterimage/internal/yardstick"
 )
 
 const commonKeys = "payload_bytes_per_client_s wire_bytes_per_client_s bytes_per_entity_tick error_p50_m error_p99_m " +

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/afterimage/afterimage/internal/tools/yardstick"
 	"github.com/afterimage/afterimage/internal/trace"
-	"github.com/afterimage/afterimage/internal/yardstick"
 )
 
 type replayCommand struct {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/soak"
+	"github.com/afterimage/afterimage/internal/tools/soak"
 )
 
 type soakCommand struct {

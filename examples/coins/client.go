@@ -13,7 +13,7 @@ func predict(client *afterimage.Client) {
 
 // frame follows each Update. A real game would draw here, and read the keys.
 func frame(client *afterimage.Client) {
-	for own, runner := range runners.View(client).Own() {
+	for own, runner := range runners.View(client).Owned() {
 		for taken := range takings.Heard(client) {
 			if taken.By == own {
 				fmt.Printf("I have %d at %.1f\n", runner.Coins, runner.Pos)

@@ -23,7 +23,7 @@ func TestAPlayerTakesCoinsOnABadNetwork(t *testing.T) {
 	taken := uint16(0)
 	player.OnFrame = func() {
 		frame(player.Client)
-		for _, runner := range runners.View(player.Client).Own() {
+		for _, runner := range runners.View(player.Client).Owned() {
 			taken = runner.Coins
 		}
 	}

@@ -61,7 +61,7 @@ func (s *screen) draw(view *afterimage.View[Walker]) {
 		s.models[e] = s.newModel(&s.body.rig, len(s.body.bones))
 	}
 	for e := range view.Moved() {
-		s.models[e].Place(view.World(e))
+		s.models[e].Place(view.Transform(e))
 	}
 	headStart := 0.0
 	for e := range view.All() {

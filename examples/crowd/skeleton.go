@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/bvh"
+	"github.com/afterimage/afterimage/internal/tools/bvh"
 	"github.com/afterimage/afterimage/scene"
 )
 

@@ -56,7 +56,7 @@ func TestGoldenChecksum(t *testing.T) {
 	games := [2]*recorder{{Duel: newDuel(), tick: ticks}, {Duel: newDuel(), tick: ticks}}
 	for seat, game := range games {
 		input := func(tick int64) Stick { return script[min(tick, ticks)][seat] }
-		config := lockstep.ClientConfig[Stick]{Input: input, Prediction: 8, SelfTest: 2}
+		config := lockstep.ClientConfig[Stick]{Input: input, MaxPrediction: 8, SelfTest: 2}
 		client, err := lockstep.NewClient(schema, game, config)
 		if err == nil {
 			_, err = match.Join(client, nil)

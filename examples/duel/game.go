@@ -78,7 +78,7 @@ func (s *Ship) fly(stick Stick) {
 		s.Vel = s.Vel.Add(ahead.Scale(thrust))
 	}
 	s.Vel = s.Vel.Scale(drag)
-	if s.Pos = s.Pos.Add(s.Vel); s.Pos.Len() > arenaRadius {
+	if s.Pos = s.Pos.Add(s.Vel); s.Pos.Length() > arenaRadius {
 		s.Pos = s.Pos.Normalize().Scale(arenaRadius)
 	}
 	switch {
@@ -91,7 +91,7 @@ func (s *Ship) fly(stick Stick) {
 }
 
 func (s *Shot) hits(ship *Ship) bool {
-	return s.TicksLeft > 0 && s.Pos.Sub(ship.Pos).Len() < shipRadius
+	return s.TicksLeft > 0 && s.Pos.Sub(ship.Pos).Length() < shipRadius
 }
 
 func (d *Duel) respawn(s *Ship) {
@@ -126,7 +126,7 @@ func (d *Duel) bot(seat int) Stick {
 	bearing := fixed.Atan2(toRival.Y, toRival.X)
 	return Stick{
 		Turn:   int8(min(max(bearing/turnSpeed, -1), 1)),
-		Thrust: toRival.Len() > 6*fixed.One,
+		Thrust: toRival.Length() > 6*fixed.One,
 		Fire:   bearing.Abs() < 2*turnSpeed,
 	}
 }

@@ -54,7 +54,7 @@ func newPlayer(config lockstep.ClientConfig[Stick]) (p *player, err error) {
 	return p, err
 }
 
-var rollback = lockstep.ClientConfig[Stick]{InputDelay: 2, Prediction: 20}
+var rollback = lockstep.ClientConfig[Stick]{InputDelay: 2, MaxPrediction: 20}
 
 func (p *player) report(out io.Writer) {
 	stats := p.client.Stats()

@@ -51,7 +51,7 @@ func play() error {
 			return err
 		}
 		draw(view)
-		status.Set("textContent", fmt.Sprintf("Arrow keys steer. Round trip: %d ms", client.RoundTrip().Milliseconds()))
+		status.Set("textContent", fmt.Sprintf("Arrow keys steer. Round trip: %d ms", client.Stats().RoundTrip.Milliseconds()))
 	}
 }
 
@@ -84,7 +84,7 @@ func readKeys() func() Stick {
 // follow steers towards the puck that is farthest away.
 func follow(view *afterimage.View[Puck]) Stick {
 	var way geom.Vec2
-	for _, own := range view.Own() {
+	for _, own := range view.Owned() {
 		for _, other := range view.All() {
 			if to := other.Pos.Sub(own.Pos); to.Length() > way.Length() {
 				way = to
@@ -107,7 +107,7 @@ func draw(view *afterimage.View[Puck]) {
 	for _, puck := range view.All() {
 		paint(puck, "#5aa9e6")
 	}
-	for _, puck := range view.Own() {
+	for _, puck := range view.Owned() {
 		paint(puck, "#ffb454")
 	}
 }

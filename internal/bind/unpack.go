@@ -17,8 +17,8 @@ func (n *node) unpack(base unsafe.Pointer, packed []byte) error {
 	if err := n.read(in, base); err != nil {
 		return err
 	}
-	if in.Len() >= 8 {
-		return fmt.Errorf("%d bytes follow the value", in.Len()/8)
+	if in.BitLen() >= 8 {
+		return fmt.Errorf("%d bytes follow the value", in.BitLen()/8)
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func (n *node) readLength(in *bitpack.Reader, bitsEach int64) (int, error) {
 	switch {
 	case length > int64(n.limit):
 		return 0, fmt.Errorf("a length of %d is over the bound of %d", length, n.limit)
-	case length*bitsEach > int64(in.Len()):
+	case length*bitsEach > int64(in.BitLen()):
 		return 0, bitpack.ErrShort
 	}
 	return int(length), in.Err()

@@ -63,7 +63,7 @@ func newScene(t *testing.T, seed uint64) *scene {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := world.New(world.Config{Cadence: clock.Cadence{TickRate: 20, SendRate: 20}, Flat: true, Log: slog.Default()})
+	w := world.New(world.Config{Cadence: clock.Cadence{TickRate: 20, SendRate: 20}, IgnoreHeight: true, Log: slog.Default()})
 	s := &scene{w, w.AddKind(b, world.Settings{}), NewIndex(w, sceneRadius), rand.New(rand.NewPCG(seed, 0))}
 	s.kind.Release = func(*world.Entity) {}
 	for range 400 {

@@ -9,7 +9,7 @@ import (
 	"net/netip"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 // Listen is host.ListenRooms for a host whose joins go to route. It takes that function's open, which may be nil, and

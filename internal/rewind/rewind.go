@@ -124,7 +124,7 @@ func (p *Past) touched(e *world.Entity, t float64, region *interest.Region) bool
 		place = pose.FrameOf(holder.Public.Form.Layout, at).Mul(place)
 	}
 	centre := place.Transform().Pos
-	if p.world.Config().Flat {
+	if p.world.Config().IgnoreHeight {
 		centre.Y = 0
 	}
 	return region.Touches(centre, e.Extent)

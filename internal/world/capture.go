@@ -151,7 +151,7 @@ func (e *Entity) place(w *World, form *Form, row []int32, first bool) {
 }
 
 func (w *World) mark(e *Entity, at *[3]float64) {
-	if w.config.Flat {
+	if w.config.IgnoreHeight {
 		at[1] = 0
 	}
 	w.Markers[e.Index].Pos = vec(at)

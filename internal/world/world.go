@@ -22,7 +22,7 @@ const (
 type Config struct {
 	Cadence       clock.Cadence
 	HistoryFrames int
-	Flat          bool // leave height out of distances
+	IgnoreHeight  bool // leave height out of distances
 	Log           *slog.Logger
 }
 

@@ -57,7 +57,7 @@ export class Game {
   }
 
   get #own(): Player | undefined {
-    return this.client.view("Player").own()[0]?.[1];
+    return this.client.view("Player").owned()[0]?.[1];
   }
 
   drawnPlayers(): Player[] {

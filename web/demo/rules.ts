@@ -1,4 +1,4 @@
-// The game's types and its one predicted rule. They mirror internal/demo/schema.go.
+// The game's types and its one predicted rule. They mirror internal/tools/demo/schema.go.
 
 import type { Entity, Vec3 } from "afterimage";
 import { clamp } from "../shared/page.ts";

@@ -167,7 +167,7 @@ test("a page keeps its scene when it crosses a border, and when its server is ki
 /** Runs in the page. A value is the same object for as long as its entity stays on screen. */
 function rememberScene() {
   const { client } = globalThis.game;
-  const own = () => client.view("Player").own()[0]?.[1];
+  const own = () => client.view("Player").owned()[0]?.[1];
   const others = () => Array.from(client.view("Walker").all(), ([, walker]) => walker);
   const [player, walkers] = [own(), new Set(others())];
   return () => ({ own: own() === player, others: others().filter((walker) => walkers.has(walker)).length });

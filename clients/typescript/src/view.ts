@@ -63,7 +63,7 @@ export class View<T> {
   }
 
   /** Those that this client owns. */
-  own(): Entry<T>[] {
+  owned(): Entry<T>[] {
     return entries(this.cast.all.filter((actor) => actor.intro.viewer === OWNER));
   }
 
@@ -111,7 +111,7 @@ export class View<T> {
   }
 
   /** An entity's place in the world, as drawn; its fields hold that within its parent. The origin if not in view. */
-  world(entity: Entity): { pos: Vec3; rot: Quat } {
+  transform(entity: Entity): { pos: Vec3; rot: Quat } {
     const { pos, rot } = worldOf(this.#find(entity));
     return { pos: { x: pos[0], y: pos[1], z: pos[2] }, rot: { x: rot[0], y: rot[1], z: rot[2], w: rot[3] } };
   }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Welcome } from "../src/schema/schema.js";
 import type { Truth } from "./truth.js";
 
-/** See internal/specimen/golden_test.go, which checks the same file and can record it again. */
+/** See internal/tools/specimen/golden_test.go, which checks the same file and can record it again. */
 export const golden: {
   welcome: Welcome;
   down: { ms: number; data: string; ack: string; digest: string }[];
@@ -10,4 +10,4 @@ export const golden: {
   up: string[];
   packed: string;
   parcel: unknown;
-} = JSON.parse(readFileSync("../../internal/specimen/testdata/golden.json", "utf8"));
+} = JSON.parse(readFileSync("../../internal/tools/specimen/testdata/golden.json", "utf8"));

@@ -133,12 +133,12 @@ describe("drawing", () => {
     const [[horse, { Pos, Yaw }], [rider, value]] = walkers.all();
     expect(value).toMatchObject({ Parent: horse, Pos: { x: 2, y: 0, z: 0 } });
     expect(walkers.moved().map(([entity]) => entity)).toEqual([horse, rider]);
-    let last = walkers.world(rider).pos;
+    let last = walkers.transform(rider).pos;
     expect(last.x).toBeCloseTo(Pos.x + 2 * Math.cos(Yaw), 4);
     expect(last.z).toBeCloseTo(Pos.z - 2 * Math.sin(Yaw), 4);
 
     match.onFrame = () => {
-      const { pos } = walkers.world(rider);
+      const { pos } = walkers.transform(rider);
       expect(Math.hypot(pos.x - last.x, pos.z - last.z)).toBeLessThan(0.25);
       last = pos;
     };
@@ -154,7 +154,7 @@ describe("prediction", () => {
     predictFlight(match.client);
     match.client.outbox("Stick").set({});
     await match.run(3);
-    const [[entity, ship]] = match.client.view("Ship").own();
+    const [[entity, ship]] = match.client.view("Ship").owned();
     return { match, entity, ship };
   }
 

@@ -52,11 +52,11 @@ test("a session resumes on a new connection, with its entities and mail", async 
   const client = await play({ WebSocket: Tracked });
   await until(client, () => client.loaded);
   await roundTrip(client);
-  const [[ship]] = client.view("Ship").own();
+  const [[ship]] = client.view("Ship").owned();
   sockets[0].terminate();
   expect(await roundTrip(client)).toBe(42);
   expect(sockets.length).toBeGreaterThan(1);
-  expect(client.view("Ship").own()[0][0]).toBe(ship);
+  expect(client.view("Ship").owned()[0][0]).toBe(ship);
 });
 
 test("a room's URL joins that room, and resumes there", async () => {
@@ -75,7 +75,7 @@ test("a room's URL joins that room, and resumes there", async () => {
   conns[0].close();
   expect(await roundTrip(red)).toBe(42);
   expect(conns.length).toBeGreaterThan(1);
-  await until(blue, () => blue.loaded && blue.view("Ship").own().length > 0);
+  await until(blue, () => blue.loaded && blue.view("Ship").owned().length > 0);
   expect([red.view("Ship").size, blue.view("Ship").size]).toEqual([2, 1]);
   await expect(play({}, `${base}?room=no/such`)).rejects.toBeInstanceOf(RefusedError);
 });

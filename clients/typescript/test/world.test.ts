@@ -50,7 +50,7 @@ class Pacer {
   }
 
   get own(): Runner | undefined {
-    return this.client.view("Runner").own()[0]?.[1];
+    return this.client.view("Runner").owned()[0]?.[1];
   }
 
   /** The processes that hold the regions. */
@@ -65,7 +65,7 @@ class Pacer {
 
   /** Waits for the server to have run a number of ticks with the present speed. */
   async settle(ticks: number): Promise<void> {
-    const [[entity, { Tick }]] = this.client.view("Runner").own();
+    const [[entity, { Tick }]] = this.client.view("Runner").owned();
     await this.until(() => (this.client.view("Runner").newest(entity)?.tick ?? 0) > Tick + ticks);
   }
 

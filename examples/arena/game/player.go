@@ -28,7 +28,7 @@ func NewPlayer(client *afterimage.Client) *Player {
 
 // Fighter returns the player's own fighter, or nil while it has none.
 func (p *Player) Fighter() *Fighter {
-	for _, f := range Fighters.View(p.Client).Own() {
+	for _, f := range Fighters.View(p.Client).Owned() {
 		return f
 	}
 	return nil

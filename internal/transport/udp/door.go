@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/inbox"
-	"github.com/afterimage/afterimage/internal/netcode"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/internal/transport/netcode"
 )
 
 // maxTickets bounds the unexpired tokens on record. Beyond it new ones are ignored, as forgetting one is unsafe.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/netcode"
+	"github.com/afterimage/afterimage/internal/transport/netcode"
 	"github.com/afterimage/afterimage/transport"
 )
 

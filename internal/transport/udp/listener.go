@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/netcode"
+	"github.com/afterimage/afterimage/internal/transport/netcode"
 	"github.com/afterimage/afterimage/transport"
 )
 

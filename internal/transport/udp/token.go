@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/netcode"
+	"github.com/afterimage/afterimage/internal/transport/netcode"
 )
 
 const (

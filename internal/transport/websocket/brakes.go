@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 const (

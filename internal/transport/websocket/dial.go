@@ -11,8 +11,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/inbox"
-	"github.com/afterimage/afterimage/internal/join"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 const dialTimeout = 15 * time.Second

@@ -13,9 +13,9 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/afterimage/afterimage/internal/inbox"
-	"github.com/afterimage/afterimage/internal/join"
 	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
 // Serve upgrades a request, reads the client's token and passes it to admit, which must also judge the origin. It

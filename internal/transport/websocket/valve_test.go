@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 const tick = time.Second / 30

@@ -13,9 +13,9 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/webtransport-go"
 
-	"github.com/afterimage/afterimage/internal/inbox"
-	"github.com/afterimage/afterimage/internal/join"
-	"github.com/afterimage/afterimage/internal/pump"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 // busyAt is how many handshakes may be under way before a client must prove its address, at the cost of a round trip.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/connect"
-	"github.com/afterimage/afterimage/internal/demo"
+	"github.com/afterimage/afterimage/internal/tools/demo"
 )
 
 func main() {

@@ -20,7 +20,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/specimen"
+	"github.com/afterimage/afterimage/internal/tools/specimen"
 )
 
 func main() {

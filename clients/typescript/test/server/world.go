@@ -64,7 +64,7 @@ func serveWorld(nats string, lease time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if err := json.NewEncoder(os.Stdout).Encode([]string{world.Member().URL(), world.Member().NATSURL()}); err != nil {
+	if err := json.NewEncoder(os.Stdout).Encode([]string{world.URL(), world.NATSURL()}); err != nil {
 		return err
 	}
 	return world.Run(untilInputEnds())

@@ -1,0 +1,257 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/afterimage/afterimage/internal/transport/pump"
+)
+
+const (
+	// writeHeader names a write, so that one whose answer was lost can be recognised.
+	writeHeader = "Afterimage-Write"
+	// maxQueued is how many writes may wait before a region should hand over no more.
+	maxQueued = 64
+	// tidyEvery is how often handovers that nobody needs are removed.
+	tidyEvery = 5 * time.Second
+)
+
+// ErrDeposed means that another server has claimed the region.
+var ErrDeposed = errors.New("the lease ran out, and another server has taken the region")
+
+// A Holder writes for one region, in order, for as long as it has the lease.
+type Holder struct {
+	board  *Board
+	ledger *Ledger
+	region int
+
+	// These belong to Run.
+	lease         Lease
+	newest        uint64 // of the region's messages
+	writes        int
+	checkpointSeq uint64
+	// handed has the last handover to each region that may still be stored.
+	handed map[int]uint64
+
+	wake      chan struct{}
+	mu        sync.Mutex
+	queue     []task
+	renewedAt time.Time // when the last renewal that worked was first sent
+	storing   bool      // a checkpoint
+	trouble   error
+}
+
+type task func(context.Context) error
+
+var errReleased = errors.New("the region was released")
+
+func newHolder(b *Board, region int, lease Lease, newest uint64) *Holder {
+	return &Holder{
+		board: b, ledger: b.ledger, region: region, lease: lease, newest: newest,
+		handed: map[int]uint64{}, wake: make(chan struct{}, 1),
+	}
+}
+
+// Epoch returns the lease's.
+func (h *Holder) Epoch() int64 { return h.lease.Epoch }
+
+func (h *Holder) sinceRenewal() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return time.Since(h.renewedAt)
+}
+
+// Valid reports whether no other server can have the region now. It allows for clocks that run at different speeds.
+func (h *Holder) Valid() bool { return h.sinceRenewal() < h.lease.Length*(renewals-1)/renewals }
+
+// Prompt reports whether writes are getting through.
+func (h *Holder) Prompt() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.queue) < maxQueued && time.Since(h.renewedAt) < 2*h.lease.Length/renewals
+}
+
+// Trouble returns why the write under way has not got through, or nil.
+func (h *Holder) Trouble() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.trouble
+}
+
+func (h *Holder) setTrouble(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.trouble = err
+}
+
+func (h *Holder) enqueue(t task) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.queue = append(h.queue, t)
+	select {
+	case h.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (h *Holder) dequeue() (t task) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.queue) > 0 {
+		t, h.queue[0], h.queue = h.queue[0], nil, h.queue[1:]
+	}
+	return t
+}
+
+// Hand stores a handover.
+func (h *Holder) Hand(to int, seal func() []byte) {
+	h.enqueue(func(ctx context.Context) error {
+		_, err := h.store(ctx, handovers(h.region, to), seal())
+		h.handed[to] = h.newest
+		return err
+	})
+}
+
+// Storing reports whether the last checkpoint has yet to be stored.
+func (h *Holder) Storing() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.storing
+}
+
+func (h *Holder) setStoring(storing bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.storing = storing
+}
+
+// Checkpoint stores one that includes the handovers from each region up to its mark.
+func (h *Holder) Checkpoint(seal func() []byte, marks map[int]uint64) {
+	h.setStoring(true)
+	h.enqueue(func(ctx context.Context) error {
+		defer h.setStoring(false)
+		first, err := h.store(ctx, checkpointOf(h.region), seal())
+		if err == nil {
+			h.lease.Marks, h.checkpointSeq = marks, h.newest
+			_ = h.ledger.purge(ctx, checkpointOf(h.region), first) // or the next one will
+		}
+		return err
+	})
+}
+
+// Release ends Run once all else is stored, and lets another server have the region at once.
+func (h *Holder) Release() {
+	h.enqueue(func(ctx context.Context) error {
+		h.lease.Released = true
+		return errors.Join(h.renew(ctx), errReleased)
+	})
+}
+
+// Run writes until it is released or deposed, or ctx ends. It waits out any outage.
+func (h *Holder) Run(ctx context.Context) error {
+	idle, tidied := time.NewTimer(0), time.Now()
+	defer idle.Stop()
+	for {
+		err := h.renewIfDue(ctx)
+		if t := h.dequeue(); err == nil && t != nil {
+			err = t(ctx)
+		} else if err == nil {
+			idle.Reset(h.lease.Length/renewals - h.sinceRenewal())
+			select {
+			case <-idle.C:
+			case <-h.wake:
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
+		}
+		switch {
+		case errors.Is(err, errReleased):
+			return nil
+		case err != nil:
+			return err
+		case time.Since(tidied) > tidyEvery:
+			tidied = time.Now()
+			h.tidy(ctx)
+		}
+	}
+}
+
+func (h *Holder) renewIfDue(ctx context.Context) error {
+	if h.sinceRenewal() < h.lease.Length/renewals {
+		return nil
+	}
+	return h.renew(ctx)
+}
+
+func (h *Holder) renew(ctx context.Context) error {
+	data, _ := json.Marshal(h.lease) // it has no field that could fail
+	sent := time.Now()
+	if err := h.write(ctx, h.ledger.replacing(leaseOf(h.region), data)); err != nil {
+		return err
+	}
+	h.board.note(h.region, h.newest, data, true)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.renewedAt = sent
+	return nil
+}
+
+// store returns the sequence number of an entry's first part. The entry counts from its last.
+func (h *Holder) store(ctx context.Context, subject string, entry []byte) (first uint64, err error) {
+	name := fmt.Sprint(h.lease.Epoch, ".", h.writes)
+	for msg := range Split(h.ledger.js.Conn(), h.ledger.records+subject, name, entry) {
+		if err = h.renewIfDue(ctx); err == nil {
+			err = h.write(ctx, msg)
+		}
+		if err != nil {
+			return 0, err
+		} else if first == 0 {
+			first = h.newest
+		}
+	}
+	return first, nil
+}
+
+// write stores a message exactly once, however many answers are lost.
+func (h *Holder) write(ctx context.Context, msg *nats.Msg) error {
+	h.writes++
+	name := fmt.Sprint(h.lease.Epoch, ".", h.writes)
+	msg.Header.Set(writeHeader, name)
+	defer h.setTrouble(nil)
+	for ctx.Err() == nil {
+		seq, err := h.ledger.publish(ctx, msg, everythingOf(h.region), h.newest)
+		if err == nil {
+			h.newest = seq
+			return nil
+		}
+		h.setTrouble(err)
+		switch found, err := h.ledger.last(ctx, everythingOf(h.region)); {
+		case err == nil && found.Header.Get(writeHeader) == name:
+			h.newest = found.Sequence
+			return nil
+		case err == nil && found.Sequence != h.newest:
+			return ErrDeposed
+		}
+		pump.Sleep(ctx, retryWait)
+	}
+	return ctx.Err()
+}
+
+// tidy removes the handovers that the checkpoints of both regions account for.
+func (h *Holder) tidy(ctx context.Context) {
+	for to, last := range h.handed {
+		theirs, _ := h.board.Lease(to)
+		upTo := min(theirs.Marks[h.region], h.checkpointSeq)
+		if h.ledger.purge(ctx, handovers(h.region, to), upTo+1) != nil {
+			return
+		} else if upTo >= last {
+			delete(h.handed, to)
+		}
+	}
+}

@@ -1,0 +1,175 @@
+// Package mirror streams entities from one region to another, with the codec that clients get.
+//
+// The way between servers keeps order and seldom loses, so each frame builds on the one before. After a gap the
+// receiver asks for a fresh start.
+package mirror
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/border"
+	"github.com/afterimage/afterimage/internal/cluster/cargo"
+	"github.com/afterimage/afterimage/internal/codec"
+	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/stow"
+	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// ErrDamaged reports a frame that no region of this build writes.
+var ErrDamaged = errors.New("a mirror frame cannot be decoded")
+
+// A Header starts a frame.
+type Header struct {
+	From int
+	// Epoch is that of the sender's lease.
+	Epoch int64
+	// Seq counts the frames. It runs on through a fresh start, or the loss of one could pass unnoticed.
+	Seq, Tick int64
+	// Fresh marks a fresh start, and WantsRestart asks for one in the other direction.
+	Fresh, WantsRestart bool
+}
+
+func (h *Header) append(dst []byte) []byte {
+	from := int64(h.From) << 2
+	if h.Fresh {
+		from |= 2
+	}
+	if h.WantsRestart {
+		from |= 1
+	}
+	for _, n := range [...]int64{from, h.Epoch, h.Seq, h.Tick} {
+		dst = binary.AppendUvarint(dst, uint64(n))
+	}
+	return dst
+}
+
+// A Frame is one tick's news from one region.
+type Frame struct {
+	Header
+	Parcels []border.Parcel
+	body    []byte
+}
+
+// Parse reads all of a frame that needs no earlier one.
+func Parse(data []byte, regions int) (*Frame, error) {
+	s := wire.Scanner{Rest: data}
+	from := s.Index(4 * regions)
+	f := &Frame{Header: Header{from >> 2, s.Frame(), s.Frame(), s.Frame(), from&2 != 0, from&1 != 0}}
+	parcels := s.Bytes(len(data))
+	if f.body = s.Rest; s.Err() != nil || stow.Unmarshal(parcels, &f.Parcels) != nil {
+		return nil, ErrDamaged
+	}
+	return f, nil
+}
+
+// A Fate is why an entity is no longer mirrored.
+type Fate uint8
+
+// The fates.
+const (
+	stays Fate = iota
+	Destroyed
+	OutOfRange
+	// HandedOver entities may soon be mirrored by their next region.
+	HandedOver
+)
+
+// A Twin is what both ends know of an entity.
+type Twin struct {
+	ID    uint64
+	Kind  int
+	Facts cargo.Facts
+	state
+
+	// past holds rows, newest first, for the codec to forecast from.
+	past  [codec.MaxBasis][]int32
+	ticks [codec.MaxBasis]int64
+	count int
+
+	// These are the sender's.
+	entity    *world.Entity
+	offeredIn int64
+	epoch     uint32
+}
+
+// A state is an entity's value. Its blobs never change, so states share them.
+type state struct {
+	row   []int32
+	blobs [][]byte
+	refs  []uint64
+	// facts are the Twin's, and local are the fields that the schema leaves out. Both are in stow's form.
+	facts, local []byte
+}
+
+const (
+	chanceRare = entropy.Certain / 64
+	chanceEven = entropy.Certain / 2
+	// maxStowed bounds a state's facts, and its local fields.
+	maxStowed = math.MaxInt32 / 4
+	// longestGap is the most ticks that a forecast looks back across.
+	longestGap = 8
+)
+
+// A coder codes twins in either direction.
+type coder struct {
+	codec.Coder
+	types []border.Type
+	basis codec.Basis
+}
+
+// code takes next from the sender, or fills it in for the receiver. Either way the twin then holds it.
+func (c *coder) code(t *Twin, next *state, tick int64) {
+	l := c.types[t.Kind].Layout
+	if t.count == 0 {
+		c.Whole(l, next.row, next.blobs)
+	} else {
+		c.basis = codec.Basis{
+			Rows: t.past, Ticks: t.ticks, Blobs: t.blobs, Offered: t.count, Usable: t.count,
+			Tick: tick, Previous: tick - 1,
+		}
+		c.Delta(l, next.row, next.blobs, &c.basis)
+	}
+	if c.Flag(!t.sameBesides(next), chanceRare) {
+		c.codeRefs(&next.refs, l.MaxRefs)
+		c.Blob(&next.facts, t.facts, maxStowed)
+		c.Blob(&next.local, t.local, maxStowed)
+		t.refs, t.facts, t.local = slices.Clone(next.refs), next.facts, slices.Clone(next.local)
+	}
+	t.blobs = append(t.blobs[:0], next.blobs...)
+	t.remember(l, next.row, tick)
+}
+
+func (s *state) sameBesides(other *state) bool {
+	return slices.Equal(s.refs, other.refs) && slices.Equal(s.facts, other.facts) && slices.Equal(s.local, other.local)
+}
+
+func (c *coder) codeRefs(refs *[]uint64, most int) {
+	count := c.Bounded(len(*refs), most)
+	if c.Reading() {
+		*refs = make([]uint64, count)
+	}
+	for i, id := range *refs {
+		(*refs)[i] = c.codeID(id)
+	}
+}
+
+func (c *coder) codeID(id uint64) uint64 {
+	return uint64(c.Bits(uint32(id>>32), 32))<<32 | uint64(c.Bits(uint32(id), 32))
+}
+
+func (t *Twin) remember(l *schema.Layout, row []int32, tick int64) {
+	if l.Status(row).Resting() || tick-t.ticks[0] > longestGap {
+		t.count = 0
+	}
+	last := min(t.count, codec.MaxBasis-1)
+	t.row = t.past[last][:0]
+	t.row = append(t.row, row...)
+	copy(t.past[1:last+1], t.past[:last])
+	copy(t.ticks[1:last+1], t.ticks[:last])
+	t.past[0], t.ticks[0], t.count = t.row, tick, last+1
+}

@@ -1,0 +1,53 @@
+package rollback
+
+import (
+	"fmt"
+
+	"github.com/afterimage/afterimage/internal/lockstep/beat"
+)
+
+// SelfTest is a Game that follows each step by running the last Depth ticks again, and fails if they end otherwise.
+type SelfTest struct {
+	Game
+	Depth int
+
+	recent []record
+}
+
+// Load also forgets the recent ticks, which no longer lead to the state.
+func (s *SelfTest) Load(state []byte) error {
+	s.recent = s.recent[:0]
+	return s.Game.Load(state)
+}
+
+// Step runs a tick, and then the test.
+func (s *SelfTest) Step(tick int64, frame beat.Frame, replay bool) error {
+	if len(s.recent) == s.Depth {
+		s.recent = shift(s.recent)
+	}
+	var newest *record
+	s.recent, newest = grow(s.recent)
+	newest.before, newest.frame = s.Save(newest.before[:0]), frame
+	if err := s.Game.Step(tick, frame, replay); err != nil {
+		return err
+	}
+	newest.checksum = s.Checksum()
+	return s.repeat(tick - int64(len(s.recent)))
+}
+
+func (s *SelfTest) repeat(from int64) error {
+	if err := Load(s.Game, s.recent[0].before, from); err != nil {
+		return err
+	}
+	for i, r := range s.recent {
+		tick := from + 1 + int64(i)
+		if err := s.Game.Step(tick, r.frame, true); err != nil {
+			return err
+		}
+		if again := s.Checksum(); again != r.checksum {
+			return fmt.Errorf("self-test: tick %d gave checksum %#x, but %#x after a rollback to tick %d; "+
+				"Step depends on something that Save and Load leave out", tick, r.checksum, again, from)
+		}
+	}
+	return nil
+}

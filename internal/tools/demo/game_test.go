@@ -1,0 +1,117 @@
+package demo
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/tools/crowd"
+	"github.com/afterimage/afterimage/nettest"
+)
+
+// A match is the game and one player, in virtual time.
+type match struct {
+	*testing.T
+	network *nettest.Network
+	client  *afterimage.Client
+	meter   Meter // the latest
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func play(t *testing.T, chosen Settings, roundTrip time.Duration) *match {
+	g, err := newLoneGame(300)
+	check(t, err)
+	t.Cleanup(func() { g.server.Close("", g.step) })
+	m := &match{T: t}
+	m.network = nettest.New(Schema, g.server, nettest.Config{Profile: nettest.Profile{RoundTrip: roundTrip}})
+	m.network.Step = g.step
+	player := m.join()
+	m.client, player.OnFrame = player.Client, func() {
+		for meter := range meters.Heard(m.client) {
+			m.meter = meter
+		}
+	}
+	check(t, Choices.Tell(m.client, chosen))
+	m.run(10 * time.Second)
+	return m
+}
+
+func (m *match) join() *nettest.Player {
+	player, err := m.network.Join(nil, afterimage.ClientConfig{})
+	check(m.T, err)
+	return player
+}
+
+func (m *match) run(d time.Duration) { check(m.T, m.network.Run(d)) }
+
+func selfOf(client *afterimage.Client) (self Player) {
+	for _, p := range Players.View(client).Owned() {
+		self = *p
+	}
+	return self
+}
+
+func TestSettingsActOnTheConnection(t *testing.T) {
+	m := play(t, Settings{Name: " Ann "}, 0)
+	plain := m.meter
+	if plain.Ours < 1500 || plain.Plain < 10*plain.Ours || selfOf(m.client).Name != "Ann" {
+		t.Errorf("%+v has %+v", selfOf(m.client), plain)
+	}
+	if meter := play(t, Settings{Budget: 500}, 0).meter; meter.Ours > 750 {
+		t.Errorf("%d bytes a second with a budget, and %d without", meter.Ours, plain.Ours)
+	}
+	if meter := play(t, Settings{ToleranceCm: 50}, 0).meter; meter.Ours > plain.Ours*3/4 {
+		t.Errorf("%d bytes a second with a tolerance, and %d without", meter.Ours, plain.Ours)
+	}
+}
+
+func TestRunnersAreHitOnlyWithLagCompensation(t *testing.T) {
+	const attempts = 10
+	hits := func(skip bool) (count int) {
+		m := play(t, Settings{SkipLagCompensation: skip}, 400*time.Millisecond)
+		for range attempts {
+			target, yaw := m.crossingRunner()
+			Sticks.Outbox(m.client).Set(Stick{Yaw: yaw, Fire: true})
+			m.run(1500 * time.Millisecond)
+			if walker, ok := Walkers.View(m.client).Get(target); ok && walker.Gait == fallen {
+				count++
+			}
+		}
+		return count
+	}
+	if with, without := hits(false), hits(true); with < attempts-2 || without > 2 {
+		t.Errorf("of %d shots, %d hit with lag compensation and %d without", attempts, with, without)
+	}
+}
+
+// crossingRunner picks the nearest runner that moves across the player's line of sight.
+func (m *match) crossingRunner() (target afterimage.Entity, yaw float32) {
+	from, nearest := selfOf(m.client).Pos, float32(shotRange)
+	for e, w := range Walkers.View(m.client).All() {
+		bearing := yawOf(w.Pos.Sub(from))
+		crossing := math.Abs(math.Sin(float64(w.Yaw-bearing))) > 0.7
+		if distance := w.Pos.Distance(from); w.Gait == uint8(crowd.Run) && crossing && distance < nearest {
+			target, yaw, nearest = e, bearing, distance
+		}
+	}
+	return target, yaw
+}
+
+func TestFullDemoTurnsPlayersAway(t *testing.T) {
+	m := play(t, Settings{}, 0)
+	var seated, last *nettest.Player
+	for range maxPlayers {
+		seated, last = last, m.join()
+	}
+	m.run(time.Second)
+	if err := last.Err(); err == nil || err.Error() != "disconnected: the demo is full" || seated.Err() != nil {
+		t.Errorf("the last two to join got %v and %v", seated.Err(), err)
+	}
+}

@@ -1,0 +1,136 @@
+package demo
+
+import (
+	"math"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/tools/crowd"
+	"github.com/afterimage/afterimage/internal/tools/plain20"
+)
+
+// meterTicks is a whole cycle of the 20-byte scheme's slowest tier, twice.
+const meterTicks = 8
+
+// A baseline runs the 20-byte scheme beside the game, on the same walkers and players, and sends nothing.
+type baseline struct {
+	world   crowd.Crowd // of a fixed size, so most of a region's places are spare
+	server  *plain20.Server
+	encoder *plain20.Encoder
+	players map[afterimage.Entity]int // their places in world
+}
+
+func newBaseline(walkers int) (b *baseline, err error) {
+	b = &baseline{players: map[afterimage.Entity]int{}}
+	b.world.Walkers = make([]crowd.Walker, walkers+maxPlayers)
+	if b.server, err = plain20.NewServer(&b.world, false); err != nil {
+		return nil, err
+	}
+	b.encoder = b.server.NewEncoder()
+	return b, nil
+}
+
+// capture takes mirrors too, since players see them. Only positions decide how many bytes the scheme sends.
+func (b *baseline) capture(step *afterimage.Step) {
+	spare := b.world.Walkers
+	place := func(at geom.Vec3) {
+		if len(spare) > 0 {
+			spare[0].X, spare[0].Z, spare = float64(at.X), float64(at.Z), spare[1:]
+		}
+	}
+	clear(b.players)
+	for e, player := range Players.In(step).All() {
+		b.players[e] = min(len(b.players), len(b.world.Walkers)-1)
+		place(player.Pos)
+	}
+	for _, walker := range Walkers.In(step).All() {
+		place(walker.Pos)
+	}
+	for len(spare) > 0 {
+		place(geom.Vec3{X: math.MaxInt32}) // out of everyone's view
+	}
+	b.server.Capture(uint32(step.Tick))
+}
+
+func (b *baseline) bytesFor(player afterimage.Entity) (bytes int64) {
+	b.encoder.Encode(b.players[player], func(datagram []byte) { bytes += int64(len(datagram)) })
+	return bytes
+}
+
+// A tally holds one player's payload since its last Meter.
+type tally struct {
+	payload
+	counted int64 // of its peer's BytesSent
+}
+
+// A payload is the bytes of some ticks, by both schemes.
+type payload struct{ Ticks, Ours, Plain int64 }
+
+func (p *payload) add(q payload) { *p = payload{p.Ticks + q.Ticks, p.Ours + q.Ours, p.Plain + q.Plain} }
+
+func (p *payload) meter() Meter {
+	perSecond := func(bytes int64) uint32 { return uint32(bytes * crowd.DefaultRate / max(p.Ticks, 1)) }
+	return Meter{Ours: perSecond(p.Ours), Plain: perSecond(p.Plain)}
+}
+
+func (g *game) measure(step *afterimage.Step) {
+	g.baseline.capture(step)
+	for peer, player := range g.seated {
+		t, sent := &player.tally, peer.Stats().BytesSent
+		if sent < t.counted { // it has a new peer, in another region
+			t.counted = 0
+		}
+		avatar, _ := g.avatar(peer)
+		tick := payload{1, sent - t.counted, g.baseline.bytesFor(avatar)}
+		if t.counted = sent; player.Bot {
+			g.botsSent.add(tick)
+		}
+		if t.add(tick); t.Ticks == meterTicks {
+			_ = meters.Send(peer.Only(), t.meter()) // a full queue costs a point on a chart
+			t.payload = payload{}
+		}
+	}
+}
+
+// Figures describe the last second of a demo. InView and Meter are means over the bots.
+type Figures struct {
+	Seconds, People, InView int
+	Meter
+
+	// These are for a lone server. MissedTicks is since the start.
+	TickMillis  float64
+	MissedTicks int64
+
+	// These are for several: the players' crossings since the start, and how many walkers each server keeps.
+	Crossings int
+	Walkers   []int
+}
+
+// A census is one game's part in the Figures. InView and Sent are sums over its bots.
+type census struct {
+	Walkers, People, Bots, InView int
+	Sent                          payload
+}
+
+func (g *game) census() census {
+	c := census{Walkers: g.walkers.Len(), Sent: g.botsSent}
+	g.botsSent = payload{}
+	for peer, player := range g.seated {
+		if player.Bot {
+			c.Bots, c.InView = c.Bots+1, c.InView+peer.Stats().InView
+		} else {
+			c.People++
+		}
+	}
+	return c
+}
+
+func figuresOf(parts ...census) (f Figures) {
+	bots, sent := 0, payload{}
+	for _, c := range parts {
+		f.People, f.InView, bots = f.People+c.People, f.InView+c.InView, bots+c.Bots
+		sent.add(c.Sent)
+	}
+	f.InView, f.Meter = f.InView/max(bots, 1), sent.meter()
+	return f
+}

@@ -1,0 +1,128 @@
+package plain20
+
+import (
+	"fmt"
+
+	"github.com/afterimage/afterimage/internal/tools/crowd"
+)
+
+const (
+	radius   = crowd.ViewRadius
+	cellSize = 20 // metres, as in the Colyseus harness
+)
+
+// spot is all that the distance test reads, packed so that the scan stays in cache.
+type spot struct {
+	x, z float32
+	id   uint32
+}
+
+// Server packs each entity once a tick, for every client to share.
+type Server struct {
+	world   *crowd.Crowd
+	tick    uint32
+	records []record
+	spots   []spot
+	grid    *grid // nil if every client tests every entity
+}
+
+// NewServer returns the scheme plain20, or plain20-grid if useGrid is set. Both send the same records.
+func NewServer(world *crowd.Crowd, useGrid bool) (*Server, error) {
+	n := len(world.Walkers)
+	if n > maxEntities {
+		return nil, fmt.Errorf("plain20 has 16-bit ids, so it holds %d entities at most, not %d", maxEntities, n)
+	}
+	s := &Server{world: world, records: make([]record, n), spots: make([]spot, n)}
+	if useGrid {
+		s.grid = newGrid(world.Side, n)
+	}
+	return s, nil
+}
+
+// Capture takes the world's present state as that of the given tick. No encoder may be running.
+func (s *Server) Capture(tick uint32) {
+	s.tick = tick
+	for id := range s.world.Walkers {
+		w := &s.world.Walkers[id]
+		s.records[id].set(id, w)
+		s.spots[id] = spot{float32(w.X), float32(w.Z), uint32(id)}
+	}
+	if s.grid != nil {
+		s.grid.rebuild(s.spots)
+	}
+}
+
+// Encoder builds datagrams. Each worker needs its own, and one serves any number of clients.
+type Encoder struct {
+	server *Server
+	buffer [maxDatagram]byte
+	used   int
+}
+
+// NewEncoder returns an encoder for the server's captured ticks.
+func (s *Server) NewEncoder() *Encoder { return &Encoder{server: s} }
+
+// Encode calls send with each of this tick's datagrams for the client that follows the given walker.
+// A datagram is valid until send returns.
+func (e *Encoder) Encode(follows int, send func(datagram []byte)) {
+	s := e.server
+	le.PutUint32(e.buffer[:], s.tick)
+	e.used = headerSize
+	eye := s.spots[follows]
+	if s.grid == nil {
+		e.scan(s.spots, eye, send)
+	} else {
+		left, right := s.grid.index(eye.x-radius), s.grid.index(eye.x+radius)
+		for row, last := s.grid.index(eye.z-radius), s.grid.index(eye.z+radius); row <= last; row++ {
+			e.scan(s.grid.run(row, left, right), eye, send)
+		}
+	}
+	if e.used > headerSize {
+		send(e.buffer[:e.used])
+	}
+}
+
+func (e *Encoder) scan(spots []spot, eye spot, send func([]byte)) {
+	tick, records := e.server.tick, e.server.records
+	for len(spots) > 0 {
+		at, squared := nextInView(spots, eye)
+		if at == len(spots) {
+			return
+		}
+		id := spots[at].id
+		spots = spots[at+1:]
+		// Adding the id spreads the slower tiers evenly over the ticks.
+		if (tick+id)&(period(squared)-1) != 0 {
+			continue
+		}
+		if e.used+recordSize > maxDatagram {
+			send(e.buffer[:e.used])
+			e.used = headerSize
+		}
+		*(*record)(e.buffer[e.used:]) = records[id]
+		e.used += recordSize
+	}
+}
+
+// nextInView returns the index and squared distance of the first spot in view, or len(spots).
+// The scheme spends its time here, and a loop with no calls in it keeps everything in registers.
+func nextInView(spots []spot, eye spot) (int, float32) {
+	for i := range spots {
+		dx, dz := spots[i].x-eye.x, spots[i].z-eye.z
+		if squared := dx*dx + dz*dz; squared <= radius*radius {
+			return i, squared
+		}
+	}
+	return len(spots), 0
+}
+
+// period returns the number of ticks between updates at a squared distance.
+func period(squared float32) uint32 {
+	switch {
+	case squared <= radius*radius/9.0:
+		return 1
+	case squared <= radius*radius*4/9.0:
+		return 2
+	}
+	return 4
+}

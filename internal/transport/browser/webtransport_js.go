@@ -1,0 +1,125 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"syscall/js"
+	"time"
+
+	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/transport"
+)
+
+const (
+	maxAgeMs      = 100 // of a datagram that waits in the browser to be sent
+	maxWrites     = 16  // pending at once; beyond them payloads are dropped
+	farewellDelay = 100 * time.Millisecond
+)
+
+// session is an afterimage.Conn. A wasm program has one thread, so it needs no lock.
+type session struct {
+	object, writer js.Value
+	inbox          *inbox.Inbox
+	writes         int
+	ended          bool
+}
+
+// DialWebTransport opens a session and, if proceed agrees, presents a token. ctx limits only the handshake.
+func DialWebTransport(
+	ctx context.Context, way *join.WebTransport, token string, proceed func() error,
+) (afterimage.Conn, error) {
+	object, err := construct("WebTransport", way.URL, options(way.CertificateHashes))
+	if err != nil {
+		return nil, fmt.Errorf("webtransport: %w", err)
+	}
+	object.Get("closed").Call("catch", ignore)
+	if err := present(ctx, object, token, proceed); err != nil {
+		object.Call("close")
+		return nil, fmt.Errorf("webtransport: %w", err)
+	}
+	datagrams := object.Get("datagrams")
+	datagrams.Set("outgoingMaxAge", maxAgeMs)
+	datagrams.Set("incomingHighWaterMark", inbox.ClientBacklog)
+	writable := datagrams.Get("writable")
+	if writable.IsUndefined() {
+		writable = datagrams.Call("createWritable") // the newer form of the standard
+	}
+	s := &session{object: object, writer: writable.Call("getWriter"), inbox: inbox.New(inbox.ClientBacklog)}
+	go s.read(datagrams.Get("readable").Call("getReader"))
+	return s, nil
+}
+
+func options(hashes [][]byte) map[string]any {
+	if len(hashes) == 0 {
+		return map[string]any{}
+	}
+	var list []any
+	for _, hash := range hashes {
+		list = append(list, map[string]any{"algorithm": "sha-256", "value": toJS(hash)})
+	}
+	return map[string]any{"serverCertificateHashes": list}
+}
+
+func present(ctx context.Context, object js.Value, token string, proceed func() error) error {
+	if _, err := await(ctx, object.Get("ready")); err != nil {
+		return err
+	}
+	if err := proceed(); err != nil {
+		return err
+	}
+	stream, err := await(ctx, object.Call("createBidirectionalStream"))
+	if err != nil {
+		return err
+	}
+	writer := stream.Get("writable").Call("getWriter")
+	writer.Call("write", toJS([]byte(token))).Call("catch", ignore) // the read below fails too
+	writer.Call("close").Call("catch", ignore)
+	answer, err := await(ctx, js.Global().Get("Response").New(stream.Get("readable")).Call("text"))
+	if err != nil {
+		return err
+	}
+	return join.ReadAnswer([]byte(answer.String()))
+}
+
+func (s *session) Send(payload []byte) {
+	if s.ended || s.writes >= maxWrites || !carry.Fits(payload) {
+		return
+	}
+	s.writes++
+	written := s.writer.Call("write", toJS(payload))
+	go func() {
+		_, _ = await(context.Background(), written) // a failure is loss
+		s.writes--
+	}()
+}
+
+func (s *session) Receive() (payload []byte, arrived time.Time, err error) { return s.inbox.Take() }
+
+// Close waits a little, since the browser discards the datagrams that it has not sent yet.
+func (s *session) Close() error {
+	s.end(transport.ErrClosed)
+	time.AfterFunc(farewellDelay, func() { s.object.Call("close") })
+	return nil
+}
+
+func (s *session) read(reader js.Value) {
+	buffer := make([]byte, transport.MaxPayload+1)
+	for {
+		next, err := await(context.Background(), reader.Call("read"))
+		if err != nil || next.Get("done").Bool() {
+			s.end(transport.ErrDisconnected) // a page cannot tell this from a timeout
+			return
+		}
+		if payload := fromJS(buffer, next.Get("value")); carry.Fits(payload) {
+			s.inbox.Put(payload, time.Now())
+		}
+	}
+}
+
+func (s *session) end(cause error) {
+	s.ended = true
+	s.inbox.End(cause)
+}

@@ -1,0 +1,137 @@
+// Package pump turns a wire whose calls block into a connection whose calls do not. While the wire is backed up,
+// newer payloads push out older ones, so nothing stale waits to be sent.
+package pump
+
+import (
+	"context"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/transport"
+)
+
+const (
+	// freshness is how much older than the newest payload another may be, and still be sent.
+	freshness = 50 * time.Millisecond
+	// Linger is how long Close goes on trying to deliver what was sent.
+	Linger = time.Second
+	// maxReadsPerSecond keeps a flood from taking a processor. The rest waits in, or is dropped by, the wire.
+	maxReadsPerSecond = 4000
+	sendBacklog       = 256
+)
+
+// Wire is an open connection. One goroutine calls Read, and another the rest.
+type Wire interface {
+	// Read waits for a payload, which is valid until the next call. An empty one is ignored.
+	Read(ctx context.Context) ([]byte, error)
+	// Ready waits until a payload would not be stuck behind others, or ctx ends.
+	Ready(ctx context.Context)
+	// Write sends a payload, or drops it. A broken wire is for Read to report.
+	Write(ctx context.Context, payload []byte)
+	// Close releases the wire. Until ctx ends it may wait for what was written to arrive.
+	Close(ctx context.Context)
+}
+
+// Conn is an afterimage.Conn over a Wire.
+type Conn struct {
+	wire    Wire
+	in, out *inbox.Inbox
+	wake    chan struct{}
+	abort   context.CancelFunc
+	done    chan struct{}
+}
+
+// Start pumps until either end closes, or until ctx ends; Receive then reports ctx's cause.
+// The newest backlog payloads wait for Receive.
+func Start(ctx context.Context, wire Wire, backlog int) *Conn {
+	c := &Conn{
+		wire: wire, in: inbox.New(backlog), out: inbox.New(sendBacklog),
+		wake: make(chan struct{}, 1), done: make(chan struct{}),
+	}
+	ctx, c.abort = context.WithCancel(ctx)
+	go c.read(ctx)
+	go c.write(ctx)
+	return c
+}
+
+// Send copies a payload of 1 to transport.MaxPayload bytes, and drops any other.
+func (c *Conn) Send(payload []byte) {
+	if !carry.Fits(payload) {
+		return
+	}
+	now := time.Now()
+	c.out.Put(payload, now)
+	c.out.DropBefore(now.Add(-freshness))
+	c.nudge()
+}
+
+// Receive returns the oldest waiting payload, or nil and, once the connection has ended, the cause.
+func (c *Conn) Receive() (payload []byte, arrived time.Time, err error) { return c.in.Take() }
+
+// Close returns at once, and ends the connection within Linger.
+func (c *Conn) Close() error {
+	c.in.End(transport.ErrClosed)
+	c.out.End(transport.ErrClosed)
+	c.nudge()
+	time.AfterFunc(Linger, c.abort)
+	return nil
+}
+
+// Done is closed once the wire has been released.
+func (c *Conn) Done() <-chan struct{} { return c.done }
+
+func (c *Conn) nudge() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Conn) read(ctx context.Context) {
+	defer c.abort()
+	for {
+		nextSecond := time.Now().Add(time.Second)
+		for range maxReadsPerSecond {
+			payload, err := c.wire.Read(ctx)
+			if err != nil {
+				if ctx.Err() != nil {
+					err = context.Cause(ctx)
+				}
+				c.in.End(err)
+				return
+			}
+			if carry.Fits(payload) {
+				c.in.Put(payload, time.Now())
+			}
+		}
+		Sleep(ctx, time.Until(nextSecond))
+	}
+}
+
+func (c *Conn) write(ctx context.Context) {
+	defer close(c.done)
+	defer c.abort()
+	defer c.wire.Close(ctx)
+	for c.wire.Ready(ctx); ctx.Err() == nil; c.wire.Ready(ctx) {
+		switch payload, _, err := c.out.Take(); {
+		case payload != nil:
+			c.wire.Write(ctx, payload)
+		case err != nil:
+			return
+		default:
+			select {
+			case <-c.wake:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// Sleep waits for a duration, or until ctx ends.
+func Sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+}
