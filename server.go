@@ -21,14 +21,14 @@ import (
 	"github.com/afterimage/afterimage/internal/world"
 )
 
-type hostable = sealed.Seal
+type hostable = sealed.Seal //nolint:unused // it makes a host.Server
 
 // A Server holds the true world and sends each peer its part.
 type Server struct {
-	hostable
-	schema  *Schema
-	config  ServerConfig
-	welcome []byte
+	hostable //nolint:unused // as above
+	schema   *Schema
+	config   ServerConfig
+	welcome  []byte
 
 	world  *world.World
 	tables []any

@@ -35,7 +35,7 @@ var (
 	blockPattern       = regexp.MustCompile("(?s)(?:<!-- from (\\S+) -->\n+)?```(\\w*)\n(.*?)```")
 	declarationPattern = regexp.MustCompile(`(?ms)^(?:type|func|var|const) (?:[^\n]*[{(]\n.*?^[})]+|[^\n]*)$`)
 	// forgiven are the faults of being a fragment.
-	forgiven = regexp.MustCompile(`not used(: \w+)?$|^missing return|^no new variables`)
+	forgiven = regexp.MustCompile(`not used(: \w+)?$|: missing return$|: no new variables`)
 )
 
 type block struct {
@@ -86,7 +86,7 @@ func TestExcerptsAreAsInTheirFiles(t *testing.T) {
 func TestGoCodeCompiles(t *testing.T) {
 	files := token.NewFileSet()
 	config := types.Config{Importer: compiledPackages(t, files), Error: func(err error) {
-		if !forgiven.MatchString(err.(types.Error).Msg) {
+		if !forgiven.MatchString(err.Error()) {
 			t.Error(err)
 		}
 	}}

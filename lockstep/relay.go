@@ -13,12 +13,12 @@ import (
 	"github.com/afterimage/afterimage/internal/sealed"
 )
 
-type hostable = sealed.Seal
+type hostable = sealed.Seal //nolint:unused // it makes a host.Server
 
 // A Relay runs one match: it keeps the time, decides each tick's inputs, compares checksums and passes snapshots on.
 // It is a host.Server.
 type Relay struct {
-	hostable
+	hostable //nolint:unused // as above
 	terms    *terms
 	config   RelayConfig
 	up, down beat.Format

@@ -30,6 +30,7 @@ type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T :
 
 /** Receives a server's world and draws it into its views. */
 export class Client<G extends Game = AnyGame> {
+  /** @internal In the protocol's form, which may change. */
   readonly schema: Schema;
   readonly #session: Session;
   readonly #views: View<unknown>[];

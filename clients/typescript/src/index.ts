@@ -7,7 +7,7 @@ export type { AnyGame, Entity, Game, Quat, Vec2, Vec3 } from "./game.js";
 export type { Outbox } from "./outbox.js";
 export type { Physics } from "./predict/predictor.js";
 export type { Smoothing } from "./schema/kind.js";
-export { type Hello, hello, type Schema } from "./schema/schema.js";
+export { type Hello, hello } from "./schema/schema.js";
 export type { Scope, Step } from "./step.js";
 export type { Transport } from "./transport/dial.js";
 export type { Change, Despawn, Entry, View } from "./view.js";

@@ -81,7 +81,7 @@ func BenchmarkFourRegions(b *testing.B) {
 		for _, value := range walkers.In(step).Simulated() {
 			w := &people.Walkers[value.number]
 			value.Pos, value.Yaw = geom.Vec3{X: float32(w.X), Y: float32(w.Y), Z: float32(w.Z)}, float32(w.Yaw)
-			value.Health, value.Anim = uint8(w.Health), uint8(w.Anim)
+			value.Health, value.Anim = w.Health, uint8(w.Anim)
 		}
 	}
 	tick := func() {
