@@ -15,10 +15,10 @@ var layers = [][]string{
 	{"./cmd/*", "./examples/*", "./examples/*/*", "./internal/tools/*", "./web/*/*", "./clients/*/*/*", "./api", "./docs"},
 	{"./cluster", "./internal/cluster/*"},
 	{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./internal/lobby"},
-	{"./transport", "./internal/transport/*"},
+	{"./internal/transport/*"},
 	{".", "./lockstep"},
 	{"./internal/lockstep/*", "./internal/[^q]*"},
-	{"./geom", "./bitpack", "./fixed", "./scene", "./internal/quantize"},
+	{"./geom", "./bitpack", "./fixed", "./scene", "./transport", "./internal/quantize"},
 }
 
 // list runs go list, and writes this module's packages as "./name".

@@ -14,8 +14,8 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/pipe"
 	"github.com/afterimage/afterimage/internal/tools/swarm"
-	"github.com/afterimage/afterimage/internal/transport/pipe"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 

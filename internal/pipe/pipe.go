@@ -4,7 +4,7 @@ package pipe
 import (
 	"time"
 
-	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/transport"
 )
 
