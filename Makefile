@@ -5,11 +5,14 @@ BIOME := tools/node_modules/.bin/biome
 
 .PHONY: test lint format
 
+# These run on one goroutine, or only start other programs, so the race detector would only slow them.
+UNRACED := /(api|docs|examples/.*|internal/(bind|codec|entropy|playback|cluster/region|tools/(soak|fuzz)))$$
+
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
 # The cluster's tests start many processes, whose leases other packages' tests would starve.
 test: lint portable browser typescript
 	go vet ./...
-	go test -race -short ./...
+	go test -race -short $$(go list ./... | grep -Ev '$(UNRACED)')
 	go test $$(go list ./... | grep -v '/cluster$$')
 	go test ./cluster
 	go test -C bench/report ./...
