@@ -6,7 +6,7 @@ import type { MessageKind } from "./mail.js";
 import { Outbox } from "./outbox.js";
 import type { Physics } from "./predict/predictor.js";
 import type { Holder } from "./schema/form.js";
-import { checkWelcome, type Hello, type Schema } from "./schema/schema.js";
+import { checkWelcome, type Hello } from "./schema/schema.js";
 import { type Reach, Session } from "./session.js";
 import { owns, type Step, scopeOf, stepOf } from "./step.js";
 import { View } from "./view.js";
@@ -30,8 +30,6 @@ type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T :
 
 /** Receives a server's world and draws it into its views. */
 export class Client<G extends Game = AnyGame> {
-  /** @internal In the protocol's form, which may change. */
-  readonly schema: Schema;
   readonly #session: Session;
   readonly #views: View<unknown>[];
 
@@ -41,7 +39,6 @@ export class Client<G extends Game = AnyGame> {
   constructor(conn: Conn, welcome: unknown, config: ClientConfig, reach: Reach);
   constructor(conn: Conn, welcome: unknown, config: ClientConfig = {}, reach?: Reach) {
     const checked = checkWelcome(welcome);
-    this.schema = checked.schema;
     this.#session = new Session(conn, checked, complete(config), reach);
     this.#views = this.#session.stage.casts.map((cast) => new View(this.#session, cast));
   }

@@ -3,6 +3,7 @@
 import type { Client } from "afterimage";
 import { expect } from "vitest";
 import type { Field, Type } from "../src/schema/schema.js";
+import { golden } from "./golden.js";
 import type { Game } from "./testdata/game.js";
 
 type Members = Record<string, unknown>;
@@ -48,7 +49,7 @@ export function expectWorld(client: Client<Game>, truth: Truth): void {
   const [medleys, walkers] = [client.view("Medley"), client.view("Walker")];
   const tagOf = (entity: number): number => (entity ? ((medleys.get(entity) ?? walkers.get(entity))?.Tag ?? -1) : 0);
   const seen = [medleys, walkers].flatMap((view, i) =>
-    view.all().map(([, value]) => describeValue(client.schema.entities?.[i], value, tagOf)),
+    view.all().map(([, value]) => describeValue(golden.welcome.schema.entities?.[i], value, tagOf)),
   );
   const wanted = Object.values(truth).map((value) => viaJSON("Plain" in value ? { ...UNSEEN, ...value } : value));
   expect(wanted.length).toBeGreaterThan(5);
