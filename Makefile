@@ -1,6 +1,6 @@
 # Needs Go, a C compiler for the race detector, and Node.js with npm. The linters are pinned in tools/.
 
-GOLANGCI := go tool -modfile=tools/go.mod golangci-lint
+GOLANGCI ?= go tool -modfile=tools/go.mod golangci-lint
 BIOME := tools/node_modules/.bin/biome
 
 .PHONY: test lint format

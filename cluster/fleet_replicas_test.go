@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +115,8 @@ func TestAFleetOutlivesTheLeaderOfThreeNATSServers(t *testing.T) {
 		t.Errorf("the room opened %d times", f.openings("red"))
 	}
 
+	// The NATS client tries servers in a random order and reports only the last, which must not be the stopped one.
+	f.config.NATS = nodes[slices.IndexFunc(nodes, (*server.Server).Running)].ClientURL()
 	f.config.Options = f.config.Options[1:]
 	_, err := cluster.Listen(func(name string) (host.Room, error) { return openSignRoom("", name) },
 		host.Config{Addr: "127.0.0.1:0"}, f.config)

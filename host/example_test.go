@@ -36,16 +36,18 @@ func ExampleListenRooms() {
 	}
 	defer rooms.Close() // a real server calls Run
 
-	for _, query := range []string{"?room=red", "?room=blue", "?room=red", ""} {
-		client, err := connect.Dial(context.Background(), rooms.URL()+query, game)
+	for _, name := range []string{"red", "blue", "red"} {
+		client, err := connect.Dial(context.Background(), rooms.URL()+"?room="+name, game)
 		if err != nil {
-			fmt.Println(errors.Unwrap(err))
-			continue
+			panic(err)
 		}
 		defer client.Close()
 	}
 	fmt.Println(rooms.Clients(), "clients in", rooms.Names())
+
+	_, err = connect.Dial(context.Background(), rooms.URL(), game)
+	fmt.Println(errors.Unwrap(err))
 	// Output:
-	// the server refused: choose a room
 	// 3 clients in [blue red]
+	// the server refused: choose a room
 }
