@@ -31,8 +31,10 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 					d.Pos.X += float32(math.Sin(float64(s.Tick) / 5))
 				}
 				for range g.Near(at(0), 30) {
+					continue
 				}
 				for range g.InBox(at(-9), geom.Vec3{X: 9, Z: 9}) {
+					continue
 				}
 			}
 			var clients []*afterimage.Client
