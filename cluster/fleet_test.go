@@ -104,9 +104,11 @@ func TestDrainingAndFullServersTakeNoRooms(t *testing.T) {
 		wantRefusal(t, refusalAt(t, m.URL(), "old"), http.StatusServiceUnavailable, "shutting down")
 	}
 	stayer.wantSign("old", "a")
-	if err := resume(t, members[2].URL(), "old", stayer); err != nil {
-		t.Error(err)
-	}
+	// A session can be resumed only once the server has its secret, which goes with the client's first packets.
+	waitUntil(t, "the stayer can resume", func() bool {
+		stayer.read()
+		return resume(t, members[2].URL(), "old", stayer) == nil
+	})
 }
 
 func resume(t *testing.T, url, room string, v visitor) error {
