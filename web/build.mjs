@@ -2,10 +2,8 @@
 
 import { readFile, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
-import { mangling } from "../clients/typescript/build/mangle.mjs";
 
 const { outputFiles, metafile } = await build({
-  ...mangling(), // as in the package, so that the tests in a browser cover it
   absWorkingDir: import.meta.dirname,
   entryPoints: { "internal/tools/demo/page/demo.min": "demo/main.ts", "inspect/page/inspect.min": "inspect/main.ts" },
   outdir: "..",

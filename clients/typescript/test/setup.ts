@@ -2,6 +2,6 @@ import { execFileSync } from "node:child_process";
 import { buildServer } from "./server.js";
 
 export default function setup(): void {
-  execFileSync(process.execPath, ["build/bundle.mjs"], { stdio: "inherit" });
+  execFileSync(process.execPath, ["build.mjs"], { stdio: "inherit" });
   buildServer();
 }

@@ -5,7 +5,7 @@ import { attempt, toText } from "../util.js";
 
 export const MAX_NOTICE_BYTES = 8 << 10;
 
-/** @external Tells a client where it is in a world of several servers, and where it may soon be. */
+/** Tells a client where it is in a world of several servers, and where it may soon be. */
 export interface Notice {
   ticket: string;
   room: string;

@@ -2,7 +2,7 @@ import { clamp, newPose, POWERS, type Pose } from "../util.js";
 import { type Fault, Lane, NumberForm, WHOLE } from "./form.js";
 import type { Field, Scale } from "./schema.js";
 
-/** @external A float, or a vector with as many of these members as it has dimensions. */
+/** A float, or a vector with as many of these members as it has dimensions. */
 export type Floats = number | { x: number; y: number; z?: number; w?: number };
 
 const TURN = 2 * Math.PI;

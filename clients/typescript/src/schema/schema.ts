@@ -77,7 +77,6 @@ export interface Schema {
   channels?: string[];
 }
 
-/** @external */
 export interface Welcome {
   protocol: number;
   schema: Schema;

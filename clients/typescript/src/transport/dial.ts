@@ -25,7 +25,7 @@ export interface DialOptions {
   WebTransport?: WebTransportClass;
 }
 
-/** @external The JSON of the join route. */
+/** The JSON of the join route. */
 interface Reply {
   welcome: unknown;
   token: string;

@@ -17,7 +17,7 @@ interface CertificateHash {
 /** What the client needs of a WebTransport class. */
 export type WebTransportClass = new (url: string, options: { serverCertificateHashes?: CertificateHash[] }) => object;
 
-/** @external Newer browsers make a writable on request, and older ones have just the one. */
+/** Newer browsers make a writable on request, and older ones have just the one. */
 type Datagrams = WebTransportDatagramDuplexStream & { createWritable?(): WritableStream };
 
 export class WebTransportCarrier extends Carrier {
