@@ -54,6 +54,46 @@ func cpuSection(l *lab, p *page) {
 	p.endTable()
 }
 
+// links are the cases of linksSection, each with its target for Colyseus's CPU ÷ ours if it has one.
+var links = []struct {
+	flags  string
+	target float64
+}{
+	{"--net clean", 25},
+	{"--net average", 20},
+	{"--net bad", 15},
+	{"--net mixed", 0},
+	{"--net average --tolerance 0.1", 15},
+	{"--net average --budget 3000", 12},
+	{"--net mixed --tiers", 16.7},
+	{"--net mixed --rich", 12.5},
+}
+
+func linksSection(l *lab, p *page) {
+	p.paragraph(l.hardware())
+	avx2 := *l
+	avx2.env = []string{"GODEBUG=cpu.avx512f=off"}
+	runs := []func() figures{func() figures { return l.colyseus(large, colyseusTicks(large)) }}
+	for _, link := range links {
+		runs = append(runs, l.later(large, timedTicks+link.flags), avx2.later(large, timedTicks+link.flags))
+	}
+	all := interleaved(runs...)
+	colyseus, ours := all[0], all[1:]
+	p.paragraph(fmt.Sprintf("Colyseus takes %.0f ms of CPU per tick.", colyseus.median().CPU))
+	p.table(1, "Flags | CPU per tick, ms | Without AVX-512 | Colyseus ÷ ours | Without AVX-512 | Target, on both | Met")
+	for i, link := range links {
+		with, without := ours[2*i], ours[2*i+1]
+		ratioWith, ratioWithout := colyseus.over(with, cpu), colyseus.over(without, cpu)
+		goal := "none |"
+		if link.target > 0 {
+			goal = fmt.Sprintf("at least %g | %s", link.target, yesNo(min(ratioWith, ratioWithout) >= link.target))
+		}
+		p.row("`%s` | %.1f | %.1f | %.1f | %.1f | %s",
+			link.flags, with.median().CPU, without.median().CPU, ratioWith, ratioWithout, goal)
+	}
+	p.endTable()
+}
+
 func scaleSection(l *lab, p *page) {
 	p.paragraph(l.hardware())
 	// The large crowd runs on both sides of the huge one, which takes too long to repeat.

@@ -18,6 +18,7 @@ import (
 type lab struct {
 	root, traces string
 	shrink       int
+	env          []string // added to the programs' environment
 }
 
 // figures are the part of afterimage's JSON that the page uses.
@@ -45,7 +46,7 @@ type figures struct {
 
 func (l *lab) output(program string, args ...string) []byte {
 	command := exec.Command(program, args...)
-	command.Dir, command.Stderr = l.root, os.Stderr
+	command.Dir, command.Stderr, command.Env = l.root, os.Stderr, append(os.Environ(), l.env...)
 	out, err := command.Output()
 	if err != nil {
 		check(fmt.Errorf("%s: %w\n%s", command, err, out))

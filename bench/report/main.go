@@ -20,6 +20,7 @@ type section struct {
 
 var sections = []section{
 	{"cpu", cpuSection, false},
+	{"links", linksSection, false},
 	{"scale", scaleSection, false},
 	{"load", loadSection, false},
 	{"crowd", crowdSection, false},
@@ -54,6 +55,9 @@ func main() {
 }
 
 func chosen(wanted []string) (picked []section) {
+	if slices.Contains(wanted, "cpu") {
+		wanted = append(wanted, "links") // the figures of the two are quoted together
+	}
 	var names []string
 	for _, s := range sections {
 		if names = append(names, s.name); len(wanted) == 0 || slices.Contains(wanted, s.name) {

@@ -17,6 +17,8 @@ type benchCommand struct {
 	Dormant    int    `placeholder:"N" help:"Add sleeping entities outside every view."`
 	Huddle     bool   `help:"Put all walkers so close that everyone sees everyone."`
 	Random     bool   `help:"Draw fresh random positions each tick, all in view."`
+	Tiers      bool   `help:"Send at 10 Hz beyond 33 m, and at 5 Hz beyond 67 m."`
+	Rich       bool   `help:"Give walkers a quaternion, a name, a reference and an owner's field."`
 	CPUProfile string `name:"cpuprofile" placeholder:"FILE" help:"Profile the measured ticks; the server's are tagged part=server."`
 	commonFlags
 }
@@ -25,7 +27,7 @@ func (b *benchCommand) benchOptions() yardstick.BenchOptions {
 	return yardstick.BenchOptions{
 		Options: b.options(), Scheme: b.Scheme, Entities: b.Entities, Clients: b.Clients, Workers: b.Workers,
 		Warmup: yardstick.Warmup, Ticks: b.Ticks,
-		RoundRobin: b.RoundRobin, Dormant: b.Dormant, Huddle: b.Huddle, Random: b.Random,
+		RoundRobin: b.RoundRobin, Dormant: b.Dormant, Huddle: b.Huddle, Random: b.Random, Tiers: b.Tiers, Rich: b.Rich,
 	}
 }
 

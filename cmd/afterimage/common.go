@@ -14,7 +14,7 @@ import (
 )
 
 type commonFlags struct {
-	Net       string  `default:"clean" placeholder:"NAME" help:"Network: perfect, clean (default), average, bad or awful."`
+	Net       string  `default:"clean" placeholder:"NAME" help:"Network: perfect, clean (default), average, bad or awful; for bench, also mixed."`
 	Rate      int     `default:"20" help:"Ticks a second, from 1 to 128."`
 	Tolerance float64 `placeholder:"METRES" help:"Error accepted on screen. It allows rotations 50° a metre."`
 	Budget    int     `placeholder:"BYTES_PER_SECOND" help:"Most payload for one client."`

@@ -16,7 +16,7 @@ import (
 )
 
 const commonKeys = "payload_bytes_per_client_s wire_bytes_per_client_s bytes_per_entity_tick error_p50_m error_p99_m " +
-	"error_max_m rotation_error_p99_deg missing_fraction delay_ms mismatches longest_wait_s"
+	"error_p999_m error_max_m rotation_error_p99_deg missing_fraction delay_ms mismatches longest_wait_s"
 
 func command(t *testing.T, wantStatus int, args ...string) (stdout, stderr string) {
 	t.Helper()
@@ -135,6 +135,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"bench --ticks 0":                     "--ticks",
 		"bench --workers many":                "--workers",
 		"bench --scheme plain20 --budget 100": "has no",
+		"bench --scheme plain20 --rich":       "has no",
+		"replay trace.csv --net mixed":        "replay has one",
 		"demo --duration -1s":                 "negative",
 		"demo --walkers 0":                    "--walkers",
 		"demo --servers 9":                    "--servers must",

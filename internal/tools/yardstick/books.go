@@ -100,6 +100,7 @@ func (r *run) reportPicture(result *Result) {
 	s := &r.score
 	result.Frames = s.frames
 	result.ErrorP50M, result.ErrorP99M = rounded(s.metres.quantile(0.5)), rounded(s.metres.quantile(0.99))
+	result.ErrorP999M = rounded(s.metres.quantile(0.999))
 	result.ErrorMaxM, result.RotationErrorP99Deg = rounded(s.metres.max), rounded(s.degrees.quantile(0.99))
 	result.MissingFraction = ratio(float64(s.missing), s.visible)
 	result.DelayMs = ratio(s.delayTicks/float64(r.Rate)*1000, s.frames)

@@ -5,6 +5,7 @@
 package yardstick
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -24,7 +25,7 @@ const (
 
 // Options are what every run takes. Errors name them by their flags.
 type Options struct {
-	Net       string  // a netsim profile
+	Net       string  // a netsim profile, or on the crowd "mixed"
 	Rate      int     // ticks a second
 	Tolerance float64 // metres
 	Budget    int     // bytes a second
@@ -52,6 +53,7 @@ type BenchOptions struct {
 	RoundRobin     bool
 	Dormant        int
 	Huddle, Random bool
+	Tiers, Rich    bool
 	// CPUProfile, if set, gets a profile of the measured ticks.
 	CPUProfile io.Writer
 }
@@ -60,10 +62,35 @@ var smoothings = map[string]afterimage.Smoothing{
 	"extrapolate": afterimage.Extrapolate, "interpolate": afterimage.Interpolate, "snap": afterimage.Snap,
 }
 
-// Check reports the first option that makes no sense.
+const mixed = "mixed"
+
+// mixedNets repeats over the clients. It is as long as there are viewers, so that they have the same mix as the rest.
+var mixedNets = [viewers]string{
+	"clean", "average", "clean", "average", "clean", "bad", "clean", "average", "clean", "clean",
+}
+
+var crowdTiers = []afterimage.Tier{
+	{Beyond: 33, Interval: 100 * time.Millisecond}, {Beyond: 67, Interval: 200 * time.Millisecond},
+}
+
+func (o *Options) network(client int) (netsim.Profile, error) {
+	if o.Net == mixed {
+		return netsim.Named(mixedNets[client%len(mixedNets)])
+	}
+	return netsim.Named(o.Net)
+}
+
+// Check reports the first option that makes no sense for a replay.
 func (o *Options) Check() error {
-	if _, err := netsim.Named(o.Net); err != nil {
-		return fmt.Errorf("--net: %w", err)
+	if o.Net == mixed {
+		return errors.New("--net mixed needs many clients, and replay has one: choose clean, average or bad")
+	}
+	return o.checkCommon()
+}
+
+func (o *Options) checkCommon() error {
+	if _, err := o.network(0); err != nil {
+		return fmt.Errorf("--net: %w; bench also takes mixed", err)
 	}
 	_, smooths := smoothings[o.Smoothing]
 	switch {
@@ -101,10 +128,11 @@ func (o *BenchOptions) Check() error {
 	case o.Dormant < 0 || o.Dormant > maxEntities:
 		return fmt.Errorf("--dormant must be from 0 to %d, not %d", maxEntities, o.Dormant)
 	case plain && (o.Tolerance != 0 || o.Budget != 0 || o.RoundRobin || o.Dormant != 0 || o.Present ||
-		o.Smoothing != "extrapolate"):
-		return fmt.Errorf("%s has no --tolerance, --budget, --round-robin, --dormant, --smoothing or --present", o.Scheme)
+		o.Smoothing != "extrapolate" || o.Tiers || o.Rich):
+		return fmt.Errorf("%s has no --tolerance, --budget, --round-robin, --dormant, --smoothing, --present, "+
+			"--tiers or --rich", o.Scheme)
 	}
-	return o.Options.Check()
+	return o.checkCommon()
 }
 
 func (o *Options) serverConfig() afterimage.ServerConfig {

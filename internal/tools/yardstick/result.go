@@ -27,6 +27,7 @@ type Result struct {
 
 	ErrorP50M           float64 `json:"error_p50_m"`
 	ErrorP99M           float64 `json:"error_p99_m"`
+	ErrorP999M          float64 `json:"error_p999_m"`
 	ErrorMaxM           float64 `json:"error_max_m"`
 	RotationErrorP99Deg float64 `json:"rotation_error_p99_deg"`
 	MissingFraction     float64 `json:"missing_fraction"`
@@ -89,6 +90,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 
 	t.section("On screen")
 	t.row("position error", "%.4f m median, %.4f m p99, %.4f m max", r.ErrorP50M, r.ErrorP99M, r.ErrorMaxM)
+	t.row("position error, p99.9", "%.4f m", r.ErrorP999M)
 	t.row("rotation error", "%.2f° p99", r.RotationErrorP99Deg)
 	t.row("missing", "%.3f%%", 100*r.MissingFraction)
 	t.row("delay", "%.0f ms", r.DelayMs)

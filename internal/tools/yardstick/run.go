@@ -72,10 +72,9 @@ func newRun(o *Options, truth scene, p plan) *run {
 	r.meter.workers, r.meter.shared = p.workers, o.Transport == "udp"
 	r.score.drawnIn = make([]int64, truth.size())
 	r.step = r.playUntimed
-	network, _ := netsim.Named(o.Net) // the options have been checked
 	random := rand.New(rand.NewPCG(o.Seed, 0))
 	for number := range p.clients {
-		own := network
+		own, _ := o.network(number) // the options have been checked
 		own.RoundTrip = time.Duration(float64(own.RoundTrip) * (1 + p.spread*(2*random.Float64()-1)))
 		r.seats = append(r.seats, &seat{
 			number: number, phase: time.Duration(1 + random.Int64N(int64(time.Second/frameRate)-1)),

@@ -2,7 +2,9 @@ package yardstick
 
 import (
 	"iter"
+	"math"
 
+	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/trace"
 )
@@ -28,6 +30,7 @@ type state struct {
 	trace.Pose
 	health, anim  uint8
 	alive, jumped bool
+	target        afterimage.Entity
 }
 
 // A model is a struct that a game would declare for the scene's entities.
@@ -49,6 +52,32 @@ func (w walker) pose() trace.Pose { return poseOf(w.Position, w.Yaw) }
 
 func poseOf(p geom.Vec3, yaw float32) trace.Pose {
 	return trace.Pose{X: float64(p.X), Y: float64(p.Y), Z: float64(p.Z), Yaw: float64(yaw)}
+}
+
+// A soldier moves as a walker does, and has the fields that real games add.
+type soldier struct {
+	Position geom.Vec3 `net:"position,step=0.01"`
+	Rotation geom.Quat `net:"bits=10"`
+	Health   uint8     `net:"max=100"`
+	Anim     uint8     `net:"max=2"`
+	Target   afterimage.Entity
+	Name     string `net:"len=16"`
+	Ammo     uint8  `net:"owner"`
+}
+
+func (soldier) of(s state) soldier {
+	return soldier{s.Position(), facing(s.Yaw), s.health, s.anim, s.target, "soldier", s.health}
+}
+
+func (s soldier) pose() trace.Pose {
+	pose := poseOf(s.Position, 0)
+	pose.Quat = s.Rotation
+	return pose
+}
+
+func facing(yaw float64) geom.Quat {
+	sin, cos := math.Sincos(yaw / 2)
+	return geom.Quat{Y: float32(sin), W: float32(cos)}
 }
 
 // A place keeps its centimetres even in map coordinates, far from the origin.

@@ -20,6 +20,7 @@ const (
 // A crowdScene is the benchmark's crowd. Client i follows walker i.
 type crowdScene struct {
 	side   float64
+	turns  trace.Rotation
 	next   func(into []walker)
 	recent [][]walker // by tick, in a ring
 
@@ -27,7 +28,10 @@ type crowdScene struct {
 }
 
 func newCrowdScene(o *BenchOptions, lastTick int64) *crowdScene {
-	s := &crowdScene{side: huddleSide, ahead: secondsAhead * int64(o.Rate), last: lastTick}
+	s := &crowdScene{side: huddleSide, ahead: secondsAhead * int64(o.Rate), last: lastTick, turns: trace.Yaw}
+	if o.Rich {
+		s.turns = trace.Quaternion
+	}
 	switch {
 	case o.Random:
 		s.next = scatter(o.Seed)
@@ -78,13 +82,13 @@ func scatter(seed uint64) func([]walker) {
 }
 
 // sleepers yields n walkers at the crowd's density, beside it and out of everyone's view.
-func (s *crowdScene) sleepers(n int) iter.Seq[walker] {
+func (s *crowdScene) sleepers(n int) iter.Seq[state] {
 	const spacing = 10
 	columns := int(math.Sqrt(float64(n))) + 1
-	return func(yield func(walker) bool) {
+	return func(yield func(state) bool) {
 		for i := range n {
 			x, z := s.side+2*crowd.ViewRadius+float64(i%columns*spacing), i/columns*spacing
-			if !yield(walker{Position: geom.Vec3{X: float32(x), Z: float32(z)}, Health: 100}) {
+			if !yield(state{Pose: trace.Pose{X: x, Z: float64(z)}, health: 100}) {
 				return
 			}
 		}
@@ -92,7 +96,7 @@ func (s *crowdScene) sleepers(n int) iter.Seq[walker] {
 }
 
 func (s *crowdScene) size() int                { return len(s.recent[0]) }
-func (s *crowdScene) rotation() trace.Rotation { return trace.Yaw }
+func (s *crowdScene) rotation() trace.Rotation { return s.turns }
 
 func (s *crowdScene) in(tick int64) []walker { return s.recent[min(tick, s.last)%int64(len(s.recent))] }
 
@@ -119,7 +123,11 @@ func (s *crowdScene) around(tick float64) (before, after []walker, part float32)
 func (s *crowdScene) at(entity int, tick float64) (trace.Pose, bool) {
 	before, after, part := s.around(tick)
 	from, to := &before[entity], &after[entity]
-	return poseOf(from.Position.Lerp(to.Position, part), from.Yaw+part*geom.AngleDiff(to.Yaw, from.Yaw)), true
+	pose := poseOf(from.Position.Lerp(to.Position, part), from.Yaw+part*geom.AngleDiff(to.Yaw, from.Yaw))
+	if s.turns == trace.Quaternion {
+		pose.Quat = facing(pose.Yaw)
+	}
+	return pose, true
 }
 
 func (s *crowdScene) visible(client int, tick float64) iter.Seq[int] {

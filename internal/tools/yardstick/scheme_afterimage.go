@@ -54,7 +54,11 @@ func newOurs[T model[T]](r *run, config afterimage.ServerConfig) (*ours[T], erro
 
 func (o *ours[T]) play() {
 	for entity := range o.ids {
-		o.mirror(entity, o.scene.present(entity))
+		s := o.scene.present(entity)
+		if entity%10 == 1 {
+			s.target = o.ids[entity-1]
+		}
+		o.mirror(entity, s)
 	}
 	for peer := range o.Joined() {
 		client := peer.Data().(int)

@@ -42,16 +42,27 @@ func crowdScheme(r *run, truth *crowdScene, o *BenchOptions) (scheme, error) {
 	if o.Scheme != "afterimage" {
 		return newPlain(truth, o)
 	}
+	if o.Rich {
+		return ourCrowd[soldier](r, truth, o)
+	}
+	return ourCrowd[walker](r, truth, o)
+}
+
+func ourCrowd[T model[T]](r *run, truth *crowdScene, o *BenchOptions) (scheme, error) {
 	config := o.serverConfig()
 	// With no hysteresis it sends the same set of entities as the schemes that it is compared with.
 	config.ViewRadius, config.IgnoreHeight, config.Hysteresis, config.Workers = crowd.ViewRadius, true, -1, o.Workers
-	s, err := newOurs[walker](r, config)
+	if o.Tiers {
+		config.Tiers = crowdTiers
+	}
+	s, err := newOurs[T](r, config)
 	if err != nil {
 		return nil, err
 	}
 	probe.Source(s.Server).RoundRobin = o.RoundRobin
+	var value T
 	for sleeper := range truth.sleepers(o.Dormant) {
-		s.Sleep(s.table.Spawn(sleeper))
+		s.Sleep(s.table.Spawn(value.of(sleeper)))
 	}
 	return s, nil
 }

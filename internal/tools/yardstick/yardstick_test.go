@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,6 +121,40 @@ func TestFiguresRepeatForAnyNumberOfWorkers(t *testing.T) {
 	three := bench(t, o)
 	if one.Cost, three.Cost = nil, nil; !reflect.DeepEqual(one, three) {
 		t.Errorf("one worker gave %+v\nand three %+v", one, three)
+	}
+}
+
+func TestMixedGivesTheViewersTheSameMixAsTheRest(t *testing.T) {
+	o := tinyCrowd()
+	o.Net = mixed
+	r := newRun(&o.Options, newCrowdScene(&o, 1), plan{clients: 100, workers: 1})
+	for _, seats := range [][]*seat{r.viewing(), r.seats} {
+		shares := map[netsim.Profile]int{}
+		for _, s := range seats {
+			shares[s.down.Profile()] += 100 / len(seats)
+		}
+		for name, want := range map[string]int{"clean": 60, "average": 30, "bad": 10} {
+			if network, _ := netsim.Named(name); shares[network] != want {
+				t.Errorf("%d%% of %d clients are on %s, want %d%%", shares[network], len(seats), name, want)
+			}
+		}
+	}
+}
+
+func TestTiersAndTheRichType(t *testing.T) {
+	o := tinyCrowd()
+	o.Net, o.Entities = mixed, 200
+	plain := bench(t, o)
+	within(t, "error p99.9", plain.ErrorP999M, plain.ErrorP99M, plain.ErrorMaxM)
+	o.Tiers = true
+	within(t, "bytes with tiers", bench(t, o).BytesPerEntityTick, 0, 0.9*plain.BytesPerEntityTick)
+	o.Tiers, o.Rich, o.Dormant = false, true, 10
+	rich := bench(t, o)
+	within(t, "rotation error", rich.RotationErrorP99Deg, 0.01, 2)
+	for _, name := range []string{"Rotation", "Name"} {
+		if !slices.ContainsFunc(rich.Fields, func(f Field) bool { return f.Name == name && f.BytesPerEntityTick > 0 }) {
+			t.Errorf("%s was not sent: %v", name, rich.Fields)
+		}
 	}
 }
 
