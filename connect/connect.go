@@ -18,7 +18,7 @@ type Dialer struct {
 	// Header goes with the join request. It carries the credentials that the server's Authenticate reads.
 	Header http.Header
 	// HTTPClient makes the join request and opens WebSockets.
-	// The default gives up after 30 s and follows no redirects.
+	// The default gives up after 30 s, follows no redirects and keeps no idle connections.
 	HTTPClient *http.Client
 	// Transport is the only one to use. The default is UDP, or WebTransport under js/wasm, and WebSocket if that fails
 	// or has no answer within a second.

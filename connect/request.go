@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
@@ -25,13 +24,7 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return "the server refused: " + e.Reason }
 
-// A redirect could take the credentials, or bring the keys, over plain HTTP.
-var defaultHTTPClient = &http.Client{
-	Timeout:       30 * time.Second,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-func (d Dialer) httpClient() *http.Client { return cmp.Or(d.HTTPClient, defaultHTTPClient) }
+func (d Dialer) httpClient() *http.Client { return cmp.Or(d.HTTPClient, join.Client) }
 
 func (d Dialer) post(request *http.Request) (*join.Reply, error) {
 	response, err := d.httpClient().Do(request)

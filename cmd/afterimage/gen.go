@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/transport/join"
@@ -45,10 +44,7 @@ func (g *genTSCommand) fetchSchema(ctx context.Context) (*schema.Schema, error) 
 	}
 	request.Header = header
 	request.Header.Set("Content-Type", join.ContentType)
-	client := http.Client{Timeout: 30 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error {
-		return http.ErrUseLastResponse
-	}}
-	response, err := client.Do(request)
+	response, err := join.Client.Do(request)
 	if err != nil {
 		return nil, err
 	}

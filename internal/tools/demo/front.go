@@ -102,7 +102,7 @@ func (f *front) pass(w http.ResponseWriter, r *http.Request, suits func(news) bo
 	}
 	// The Host header stays, for the inspector to check.
 	rewrite := func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = target.Scheme, target.Host }
-	(&httputil.ReverseProxy{Rewrite: rewrite, ErrorHandler: unavailable}).ServeHTTP(w, r)
+	(&httputil.ReverseProxy{Rewrite: rewrite, Transport: join.Unpooled{}, ErrorHandler: unavailable}).ServeHTTP(w, r)
 }
 
 func unavailable(w http.ResponseWriter, _ *http.Request, _ error) {

@@ -59,7 +59,7 @@ func RunWorld(ctx context.Context, config WorldConfig) (err error) {
 	if err := w.start(ctx, orders{NATS: natsURL, Fleet: fleet, Servers: w.Servers, Walkers: w.Walkers}); err != nil {
 		return err
 	}
-	server := &http.Server{Handler: w.front.routes(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: w.front.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second}
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }() // it ends with Close
 	return w.play(ctx, "http://"+listener.Addr().String())

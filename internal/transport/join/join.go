@@ -1,4 +1,4 @@
-// Package join defines the messages of the join route, which host serves and connect calls.
+// Package join defines the messages of the join route, which host serves and connect calls, and its HTTP client.
 package join
 
 import (

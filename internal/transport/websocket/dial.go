@@ -3,6 +3,7 @@
 package websocket
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -19,7 +20,7 @@ const dialTimeout = 15 * time.Second
 
 // Dialer holds a client's settings. The zero value works.
 type Dialer struct {
-	// HTTPClient makes the request. The default is http.DefaultClient.
+	// HTTPClient makes the request. The default is join.Client.
 	HTTPClient *http.Client
 	// Timeout is the silence that ends the connection. The default is 5 s.
 	Timeout time.Duration
@@ -32,7 +33,8 @@ type Dialer struct {
 func (d Dialer) Dial(ctx context.Context, url, token string) (afterimage.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: d.HTTPClient}) //nolint:bodyclose
+	options := &websocket.DialOptions{HTTPClient: cmp.Or(d.HTTPClient, join.Client)}
+	socket, _, err := websocket.Dial(ctx, url, options) //nolint:bodyclose
 	if err != nil {
 		return nil, fmt.Errorf("websocket: %w", err)
 	}
