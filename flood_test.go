@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"flag"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/wire"
 )
 
 var floodFor = flag.Duration("flood", 0, "have TestPlayGoesOnUnderAFloodOverUDP measure delay, for this long a phase")
@@ -44,7 +46,7 @@ func repeat(ctx context.Context, count *atomic.Int64, f func()) {
 }
 
 func (s *siege) open(ctx context.Context) afterimage.Conn {
-	conn, _, err := connect.Dialer{}.Open(ctx, s.host.URL(), []byte(`{"protocol":1}`))
+	conn, _, err := connect.Dialer{}.Open(ctx, s.host.URL(), fmt.Appendf(nil, `{"protocol":%d}`, wire.Version))
 	if err != nil && ctx.Err() == nil {
 		s.t.Error(err)
 	}

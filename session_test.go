@@ -11,6 +11,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -109,7 +110,7 @@ func TestMismatchesAreRefusedByName(t *testing.T) {
 	check(t, err)
 	mentions(t, client.Update(time.Time{}), "not been started")
 	mentions(t, client.Start(nil, other.connect(afterimage.ClientConfig{}).Client.Hello()), "schema differs")
-	mentions(t, client.Start(nil, []byte(`{"protocol":1}`)), "schema")
+	mentions(t, client.Start(nil, fmt.Appendf(nil, `{"protocol":%d}`, wire.Version)), "schema")
 }
 
 func TestBadSettingsAreRefusedByName(t *testing.T) {

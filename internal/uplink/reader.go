@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/afterimage/afterimage/bitpack"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -35,11 +36,13 @@ type Reader struct {
 	heard    bool
 
 	input Input
+	delta deltaDecoder
 }
 
 // Read takes the body of a packet.
 func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err error) {
-	s := wire.Scanner{Rest: body}
+	// A held input takes no bits, so the packet's length does not bound their number.
+	s, inputsLeft := wire.Scanner{Rest: body}, limits.InputTypes*MaxInputRun
 	for len(s.Rest) > 0 && err == nil {
 		switch s.Index(sectionCount) {
 		case sectionSession:
@@ -47,7 +50,7 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 				h.Session(secret)
 			}
 		case sectionInputs:
-			r.readInputs(&s, limits, h)
+			inputsLeft -= r.readInputs(&s, s.Index(limits.InputTypes), inputsLeft, h)
 		case sectionPress:
 			number, kind := s.Number(255), s.Index(limits.InputTypes)
 			if r.input.scan(&s, s.Frame()); s.Err() == nil {
@@ -70,14 +73,40 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 	return s.Err()
 }
 
-func (r *Reader) readInputs(s *wire.Scanner, limits *Limits, h Handler) {
-	kind, newest := s.Index(limits.InputTypes), s.Frame()
-	for i := range s.Number(MaxInputRun) {
+// readInputs returns how many inputs the section has, which must not pass most.
+func (r *Reader) readInputs(s *wire.Scanner, kind, most int, h Handler) int {
+	newest, form := s.Frame(), s.Index(2*min(most, MaxInputRun))
+	earlier, whole := form>>1, form>>1+1
+	if form&deltaCoded != 0 {
+		whole = 1
+	}
+	for i := range int64(whole) {
 		if r.input.scan(s, newest-i); s.Err() != nil {
-			break
+			return 0
 		}
 		h.Input(kind, &r.input)
 	}
+	if form&deltaCoded != 0 {
+		r.readDeltas(s, kind, earlier, h)
+	}
+	return earlier + 1
+}
+
+// readDeltas reads the inputs of the ticks before the one that was read last.
+func (r *Reader) readDeltas(s *wire.Scanner, kind, count int, h Handler) {
+	bits, in := bitpack.NewReader(s.Rest), &r.input
+	if in.toRecord(&r.delta.record); !r.delta.readSpans(bits) {
+		s.Fail()
+		return
+	}
+	for range count {
+		if !r.delta.next(bits) || in.fromRecord(&r.delta.record, in.Tick-1) != nil {
+			s.Fail()
+			return
+		}
+		h.Input(kind, in)
+	}
+	s.Take(len(s.Rest) - bits.BitLen()/8)
 }
 
 // readMail reads the rest of a numbered packet.

@@ -2,6 +2,7 @@ package uplink
 
 import (
 	"encoding/binary"
+	"sort"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/link"
@@ -27,6 +28,8 @@ type Sender struct {
 	ackBytes    int
 	section     []byte
 	mustAck     bool
+	delta       deltaEncoder
+	deltas      []byte
 
 	sender    link.Sender[[]link.SegmentID]
 	budget    link.Budget
@@ -77,18 +80,33 @@ func (s *Sender) start(kind byte, numbers ...int64) []byte {
 func (s *Sender) Session(secret []byte) { s.add(append(s.start(sectionSession), secret...)) }
 
 // Inputs adds the inputs of one type for consecutive ticks, newest first, as many as fit a packet.
+// Call it at most once for each type in an update.
 func (s *Sender) Inputs(kind int, run []*Input) {
-	section := append(s.start(sectionInputs, int64(kind), run[0].Tick), 0)
-	count := len(section) - 1
-	for _, in := range run[:min(len(run), MaxInputRun)] {
-		longer := in.append(section)
-		if s.ackBytes+len(longer) > s.maxDatagram {
-			break
-		}
-		section = longer
-		section[count]++
+	overflows := func(count int) bool {
+		s.section = s.inputsSection(kind, run[:count])
+		return s.ackBytes+len(s.section) > s.maxDatagram
 	}
-	s.add(section)
+	if count := min(len(run), MaxInputRun); overflows(count) {
+		count = 1 + sort.Search(count-2, func(i int) bool { return overflows(i + 2) })
+		s.section = s.inputsSection(kind, run[:count])
+	}
+	s.add(s.section)
+}
+
+// inputsSection has the newest input whole, and the others as differences unless they are shorter whole too.
+func (s *Sender) inputsSection(kind int, run []*Input) []byte {
+	section := s.start(sectionInputs, int64(kind), run[0].Tick, int64(len(run)-1)<<1)
+	form := len(section) - 1
+	section = run[0].append(section)
+	earlier := len(section)
+	for _, in := range run[1:] {
+		section = in.append(section)
+	}
+	if s.deltas = s.delta.append(s.deltas[:0], run); len(s.deltas) < len(section)-earlier {
+		section[form] |= deltaCoded
+		section = append(section[:earlier], s.deltas...)
+	}
+	return section
 }
 
 // Press adds the input with a given press. Presses are numbered from 1, and the number wraps.

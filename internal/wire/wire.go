@@ -4,7 +4,7 @@ package wire
 import "github.com/afterimage/afterimage/internal/entropy"
 
 // Version changes with anything that a peer could notice in the format or its models.
-const Version = 1
+const Version = 2
 
 // MaxSlots is the most entities that one client can see at once.
 const MaxSlots = 1 << 16

@@ -93,3 +93,16 @@ test("each section of a client's packets is written as in Go", () => {
   uplink.flush(true);
   expect([...packets, goodbye("adiós")].map(base64)).toEqual(golden.up);
 });
+
+test("runs of inputs are coded as in Go", () => {
+  const packets: Uint8Array[] = [];
+  const uplink = new Uplink(512, (packet) => packets.push(packet));
+  for (const { inputs } of golden.runs) {
+    const run = inputs.map((input) => ({ ...input, packed: bytesOf(input.packed), refs: input.refs ?? [] }));
+    uplink.begin(new Uint8Array(4), false);
+    uplink.inputs(0, run);
+    uplink.flush();
+  }
+  expect(packets.length).toBeGreaterThan(0);
+  expect(packets.map(base64)).toEqual(golden.runs.map(({ packet }) => packet));
+});

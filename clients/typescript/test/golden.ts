@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import type { Name } from "../src/link/letter.js";
 import type { Welcome } from "../src/schema/schema.js";
 import type { Truth } from "./truth.js";
 
@@ -10,4 +11,5 @@ export const golden: {
   up: string[];
   packed: string;
   parcel: unknown;
+  runs: { inputs: { tick: number; view: number; packed: string; refs?: Name[] }[]; packet: string }[];
 } = JSON.parse(readFileSync("../../internal/tools/specimen/testdata/golden.json", "utf8"));

@@ -40,6 +40,7 @@ type golden struct {
 	Up     [][]byte `json:"up"`
 	Packed []byte   `json:"packed"`
 	Parcel any      `json:"parcel"`
+	Runs   []run    `json:"runs"`
 }
 
 // A packet comes with the ack that follows it at once, and a digest of the lines that a witness writes for it.
@@ -202,7 +203,7 @@ func record(t *testing.T) {
 	parcel := game.Parcel()
 	parcel.Plain.Data = []byte("a few bytes")
 	g.Packed, g.Parcel = game.Packed(parcel)
-	g.Up = writeUp(t, g)
+	g.Up, g.Runs = writeUp(t, g), writeRuns()
 
 	now := epoch
 	profile := netsim.Profile{RoundTrip: 100 * time.Millisecond, Jitter: 40 * time.Millisecond, Loss: 0.1, Duplicates: 0.03}

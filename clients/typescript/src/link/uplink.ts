@@ -1,5 +1,6 @@
 import { startWith, Writer } from "../bytes/writer.js";
 import { clamp, EMPTY, toUtf8 } from "../util.js";
+import { writeDeltas } from "./delta.js";
 import { MAX_REASON_BYTES, type Name, writeName, writeNames } from "./letter.js";
 
 const REPORT = 0;
@@ -29,8 +30,27 @@ export interface Press extends Input {
   kind: number;
 }
 
-function writeInput(to: Writer, { tick, view, packed, refs }: Input): Writer {
-  return writeNames(to.varints(clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1)).bytes(packed), refs);
+/** Returns how far the view time is behind the tick, in 256ths. */
+const viewAge = ({ tick, view }: Input): number => clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1);
+
+function writeValue(to: Writer, { packed, refs }: Input): Writer {
+  to.varints(2 * packed.length + Math.min(refs.length, 1)).raw(packed);
+  return refs.length > 0 ? writeNames(to, refs) : to;
+}
+
+const writeInput = (to: Writer, input: Input): Writer => writeValue(to.varints(viewAge(input)), input);
+
+/** Gives the view time a fixed width, so that its changes do not shift the value's bits. */
+const toRecord = (input: Input): Uint8Array => writeValue(new Writer().bits(viewAge(input), 32), input).finish();
+
+/** Has the newest input whole, and the others as differences unless they are shorter whole too. */
+function inputsSection(kind: number, run: Input[]): Writer {
+  const [newest, ...earlier] = run;
+  const whole = earlier.reduce(writeInput, new Writer()).finish();
+  const deltas = writeDeltas(run.map(toRecord));
+  const deltaCoded = deltas.length < whole.length;
+  const section = startWith(Section.inputs, kind, newest.tick, 2 * earlier.length + Number(deltaCoded));
+  return writeInput(section, newest).raw(deltaCoded ? deltas : whole);
 }
 
 /** Returns an entity's state as the server reads it. */
@@ -86,13 +106,18 @@ export class Uplink {
 
   /** Adds the inputs of consecutive ticks, newest first, as many as fit a packet. */
   inputs(kind: number, run: Input[]): void {
-    const section = startWith(Section.inputs, kind, run[0].tick);
-    let room = this.maxDatagram - this.head.length - section.length - 1;
-    const fitting = run.filter((input) => {
-      room -= writeInput(startWith(), input).length;
-      return room >= 0;
-    });
-    this.add(fitting.reduce(writeInput, section.varints(fitting.length)));
+    const room = this.maxDatagram - this.head.length;
+    let section = inputsSection(kind, run);
+    if (section.length > room) {
+      let [fits, overflows] = [1, run.length];
+      while (overflows - fits > 1) {
+        const count = (fits + overflows + 1) >> 1;
+        if (inputsSection(kind, run.slice(0, count)).length > room) overflows = count;
+        else fits = count;
+      }
+      section = inputsSection(kind, run.slice(0, fits));
+    }
+    this.add(section);
   }
 
   press(press: Press): void {

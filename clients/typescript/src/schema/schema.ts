@@ -92,7 +92,7 @@ export interface Hello {
   resume?: string;
 }
 
-export const VERSION = 1;
+export const VERSION = 2;
 export const MAX_PACKED_BYTES = 16 << 20;
 export const MAX_REFS = 1 << 16;
 

@@ -21,6 +21,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/tools/specimen"
+	"github.com/afterimage/afterimage/internal/wire"
 )
 
 func main() {
@@ -117,7 +118,7 @@ func (l *line) Receive() ([]byte, time.Time, error) {
 func (*line) Close() error { return nil }
 
 func simulate(game *specimen.Game) error {
-	welcome, err := game.Server.Greet([]byte(`{"protocol":1}`))
+	welcome, err := game.Server.Greet(fmt.Appendf(nil, `{"protocol":%d}`, wire.Version))
 	if err != nil {
 		return err
 	}
