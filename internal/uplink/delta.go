@@ -23,6 +23,8 @@ const (
 // A record is an input, padded with zeros. The spare bytes let any span be read as one word.
 type record [recordBytes + 7]byte
 
+func (r *record) word(at int) uint64 { return binary.LittleEndian.Uint64(r[at:]) }
+
 // A span is adjacent bits of a record, taken as one number. Its differences are Golomb codes of an order.
 type span struct{ start, width, order int }
 
@@ -31,7 +33,7 @@ func (s span) mask() uint32   { return 1<<s.width - 1 }
 func (s span) orderBits() int { return bits.Len(uint(s.width - 1)) }
 
 func (s span) get(r *record) uint32 {
-	return uint32(binary.LittleEndian.Uint64(r[s.start/8:])>>(s.start%8)) & s.mask()
+	return uint32(r.word(s.start/8)>>(s.start%8)) & s.mask()
 }
 
 // difference is zigzagged, and wraps at the span's width.
@@ -42,9 +44,9 @@ func (s span) difference(from, to *record) uint32 {
 
 // add undoes difference.
 func (s span) add(r *record, difference uint32) {
-	was, word := s.get(r), r[s.start/8:]
+	was, at := s.get(r), s.start/8
 	flips := (was ^ (was + (difference>>1 ^ -(difference & 1)))) & s.mask()
-	binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)^uint64(flips)<<(s.start%8))
+	binary.LittleEndian.PutUint64(r[at:], r.word(at)^uint64(flips)<<(s.start%8))
 }
 
 // A deltaEncoder keeps its memory between uses.
@@ -86,10 +88,12 @@ func (e *deltaEncoder) append(dst []byte, run []*Input) []byte {
 // findSpans covers the bits that vary. One number may have steady bits amid them, so it joins spans where that pays.
 func (e *deltaEncoder) findSpans() {
 	var flips record
-	for i := range len(e.records) - 1 {
-		for j := range recordBytes {
-			flips[j] |= e.records[i][j] ^ e.records[i+1][j]
+	for at := 0; at < recordBytes; at += 8 {
+		var word uint64
+		for i := range e.records {
+			word |= e.records[i].word(at) ^ e.records[0].word(at)
 		}
+		binary.LittleEndian.PutUint64(flips[at:], word)
 	}
 	varying := bytes.TrimRight(flips[:], "\x00")
 	varies := func(bit int) bool { return bit < 8*len(varying) && varying[bit/8]>>(bit%8)&1 != 0 }
@@ -138,31 +142,25 @@ type deltaDecoder struct {
 }
 
 // readSpans reports whether they are well formed.
-func (d *deltaDecoder) readSpans(r *bitpack.Reader) bool {
-	count, ok := readGolomb(r, countOrder)
+func (d *deltaDecoder) readSpans(r *golombReader) bool {
 	d.spans = d.spans[:0]
 	end := 0
-	for range count {
-		gap, gapOK := readGolomb(r, placeOrder)
-		extra, widthOK := readGolomb(r, placeOrder)
-		if !gapOK || !widthOK || extra >= maxSpanBits || gap+extra >= uint32(8*recordBytes-end) {
+	for range r.golomb(countOrder) {
+		gap, extra := r.golomb(placeOrder), r.golomb(placeOrder)
+		if r.failed || extra >= maxSpanBits || gap+extra >= uint32(8*recordBytes-end) {
 			return false
 		}
 		s := span{start: end + int(gap), width: int(extra) + 1}
-		s.order = int(r.Bits(s.orderBits()))
+		s.order = int(r.bits(s.orderBits()))
 		d.spans, end = append(d.spans, s), s.end()
 	}
-	return ok && r.Err() == nil
+	return !r.failed
 }
 
 // next applies one record's differences, and reports whether they are well formed.
-func (d *deltaDecoder) next(r *bitpack.Reader) bool {
+func (d *deltaDecoder) next(r *golombReader) bool {
 	for _, s := range d.spans {
-		difference, ok := readGolomb(r, s.order)
-		if !ok {
-			return false
-		}
-		s.add(&d.record, difference)
+		s.add(&d.record, r.golomb(s.order))
 	}
-	return true
+	return !r.failed
 }

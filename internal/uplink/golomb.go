@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/afterimage/afterimage/bitpack"
@@ -18,12 +19,41 @@ func writeGolomb(w *bitpack.Writer, v uint32, order int) {
 	w.Bits(uint64(v-1<<n), n)
 }
 
-// readGolomb reports false for a code that is cut short, or longer than a span's difference can need.
-func readGolomb(r *bitpack.Reader, order int) (v uint32, ok bool) {
-	for n := order; n <= maxSpanBits; n++ {
-		if r.Bool() {
-			return uint32(r.Bits(n)) + 1<<n - 1<<order, r.Err() == nil
+// A golombReader looks ahead, which a bitpack.Reader cannot, so that it counts a code's zeros in one step.
+type golombReader struct {
+	data []byte
+	at   int // in bits
+	// failed is set by a code that is cut short, or longer than a span's difference can need.
+	failed bool
+}
+
+// peek returns at least the next 57 bits, with zeros past the end.
+func (r *golombReader) peek() (word uint64) {
+	rest := r.data[min(r.at/8, len(r.data)):]
+	if len(rest) >= 8 {
+		word = binary.LittleEndian.Uint64(rest)
+	} else {
+		for i, b := range rest {
+			word |= uint64(b) << (8 * i)
 		}
 	}
-	return 0, false
+	return word >> (r.at % 8)
+}
+
+func (r *golombReader) bits(n int) uint32 {
+	v := uint32(r.peek()) & (1<<n - 1)
+	r.at += n
+	r.failed = r.failed || r.at > 8*len(r.data)
+	return v
+}
+
+func (r *golombReader) golomb(order int) uint32 {
+	zeros := bits.TrailingZeros64(r.peek())
+	n := order + zeros
+	if n > maxSpanBits {
+		r.failed = true
+		return 0
+	}
+	r.at += zeros + 1
+	return r.bits(n) + 1<<n - 1<<order
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/bitpack"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -94,7 +93,7 @@ func (r *Reader) readInputs(s *wire.Scanner, kind, most int, h Handler) int {
 
 // readDeltas reads the inputs of the ticks before the one that was read last.
 func (r *Reader) readDeltas(s *wire.Scanner, kind, count int, h Handler) {
-	bits, in := bitpack.NewReader(s.Rest), &r.input
+	bits, in := &golombReader{data: s.Rest}, &r.input
 	if in.toRecord(&r.delta.record); !r.delta.readSpans(bits) {
 		s.Fail()
 		return
@@ -106,7 +105,7 @@ func (r *Reader) readDeltas(s *wire.Scanner, kind, count int, h Handler) {
 		}
 		h.Input(kind, in)
 	}
-	s.Take(len(s.Rest) - bits.BitLen()/8)
+	s.Take((bits.at + 7) / 8)
 }
 
 // readMail reads the rest of a numbered packet.
