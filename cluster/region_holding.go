@@ -16,6 +16,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/cluster/ledger"
 	"github.com/afterimage/afterimage/internal/cluster/region"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 const (
@@ -38,6 +39,7 @@ type holding struct {
 	opened  atomic.Pointer[region.Region]
 	players atomic.Int64
 	frames  int
+	cork    udp.Cork
 }
 
 // region returns nil for a nil holding too.
@@ -191,7 +193,8 @@ func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*
 			r.Idle(now)
 			continue
 		}
-		err := r.Tick(now, step)
+		var err error
+		h.cork.During(func() { err = r.Tick(now, step) })
 		age := now.Sub(stored)
 		due := age >= h.config.CheckpointInterval || r.PlayersChanged() && age >= joinCheckpoint
 		if due && err == nil && !h.holder.Storing() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/lobby"
 	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 const (
@@ -25,6 +26,7 @@ type router func(context.Context, *joining) (route, error)
 type route struct {
 	server, room string
 	door         lobby.Door
+	cork         *udp.Cork // of the door's ticks
 	// release, if set, is called once the join has been answered here.
 	release func()
 }
@@ -120,7 +122,7 @@ func (m *Member) answer(ctx context.Context, j *joining) (result outcome, err er
 	switch {
 	case err != nil:
 	case to.door != nil:
-		result.Reply, err = m.desk.Seat(&j.Request, data, to.door)
+		result.Reply, err = m.desk.Seat(&j.Request, data, to.door, to.cork)
 	default:
 		result.Reply, err = m.desk.Enter(ctx, &j.Request, data)
 	}

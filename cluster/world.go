@@ -186,10 +186,11 @@ func (w *World) route(ctx context.Context, j *joining) (route, error) {
 			return route{}, err
 		}
 	}
-	if running := w.holding(index).region(); running != nil {
+	held := w.holding(index)
+	if running := held.region(); running != nil {
 		// A stalled region keeps its own players, but others may have a live one to go to.
 		if !running.Stalled() || j.Resuming() && !region.IsTicket(j.Session) {
-			return route{door: running}, nil
+			return route{door: running, cork: &held.cork}, nil
 		}
 	} else if lease, prompt := w.board.Lease(index); prompt && lease.Server != w.member.id {
 		return route{server: lease.Server, room: region.Room(index)}, nil

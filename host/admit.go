@@ -8,6 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/lobby"
 	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 // roomKey names the room in a URL's query.
@@ -16,6 +17,7 @@ const roomKey = "room"
 // A place is where a seat leads.
 type place struct {
 	door lobby.Door
+	cork *udp.Cork // of the loop that ticks behind the door, or nil
 	// leave is called once, when the seat is free again or was not to be had.
 	leave func()
 }

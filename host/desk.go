@@ -11,6 +11,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/lobby"
 	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 func init() {
@@ -66,8 +67,8 @@ func (d desk) Authenticate(ctx context.Context, r *lobby.Request) (any, error) {
 	return d.rooms.authenticate(ctx, r)
 }
 
-func (d desk) Seat(r *lobby.Request, data any, door lobby.Door) (*join.Reply, error) {
-	return d.rooms.seat(r, data, place{door, func() {}})
+func (d desk) Seat(r *lobby.Request, data any, door lobby.Door, cork *udp.Cork) (*join.Reply, error) {
+	return d.rooms.seat(r, data, place{door, cork, func() {}})
 }
 
 func (d desk) Enter(ctx context.Context, r *lobby.Request, data any) (*join.Reply, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/afterimage/afterimage/internal/lobby"
 	"github.com/afterimage/afterimage/internal/sealed"
 	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 // Server is what a Host runs: an *afterimage.Server, a *lockstep.Relay, or a struct that embeds one of them to wrap
@@ -34,6 +35,7 @@ type Host struct {
 	*front
 	server   Server
 	pacer    *Pacer
+	cork     udp.Cork
 	lastTick atomic.Pointer[time.Time] // nil unless Run ticks
 }
 
@@ -72,7 +74,7 @@ func (h *Host) tickUntil(ctx context.Context, step func(*afterimage.Step)) {
 	for h.pacer.Wait(ctx) == nil {
 		now := time.Now()
 		h.lastTick.Store(&now)
-		h.server.Tick(now, step)
+		h.cork.During(func() { h.server.Tick(now, step) })
 	}
 }
 
@@ -82,7 +84,7 @@ func (h *Host) admit(ctx context.Context, r *lobby.Request) (*join.Reply, error)
 	if err != nil {
 		return nil, err
 	}
-	return h.seat(r, data, place{h.server, func() {}})
+	return h.seat(r, data, place{h.server, &h.cork, func() {}})
 }
 
 func (h *Host) examine(*health) (stalled bool) { return isStalled(h.lastTick.Load()) }

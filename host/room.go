@@ -12,6 +12,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -35,6 +36,7 @@ type room struct {
 	game        Room
 	refusal     error
 	saidGoodbye bool // the server's Close has returned
+	cork        udp.Cork
 	lastTick    atomic.Pointer[time.Time]
 
 	mu        sync.Mutex
@@ -125,7 +127,7 @@ func (r *room) tick() {
 			r.rooms.missed.Add(total - missed)
 			missed = total
 		}
-		r.game.Server.Tick(now, r.game.Step)
+		r.cork.During(func() { r.game.Server.Tick(now, r.game.Step) })
 		r.endIfEmpty()
 	}
 }

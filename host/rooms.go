@@ -163,7 +163,7 @@ func (rs *Rooms) enter(ctx context.Context, request *lobby.Request, data any) (*
 				r.release()
 				return nil, err
 			}
-			return rs.seat(request, data, place{r, r.release})
+			return rs.seat(request, data, place{r, &r.cork, r.release})
 		case waitFor(ctx, r.closed) != nil:
 			return nil, lobby.Refusef(http.StatusServiceUnavailable, "the room is still closing")
 		}

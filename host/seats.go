@@ -32,6 +32,7 @@ type seat struct {
 	origin   string // of the page that asked for it
 	data     any    // from Authenticate
 	door     lobby.Door
+	cork     *udp.Cork
 	expiry   *time.Timer
 	vacate   func()
 }
@@ -53,7 +54,7 @@ func (s *seats) reserve(from netip.Addr, origin string, data any, to place) (*se
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastID++
-	reserved := &seat{clientID: s.lastID, token: rand.Text(), origin: origin, data: data, door: to.door}
+	reserved := &seat{clientID: s.lastID, token: rand.Text(), origin: origin, data: data, door: to.door, cork: to.cork}
 	reserved.vacate = sync.OnceFunc(func() {
 		release()
 		to.leave()

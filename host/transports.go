@@ -22,6 +22,9 @@ func (f *front) acceptUDP() {
 			return
 		}
 		if claimed := f.seats.claim(conn.ClientID()); claimed != nil {
+			if claimed.cork != nil {
+				conn.SetCork(claimed.cork)
+			}
 			f.handOver(conn, claimed, transport.UDP)
 		} else {
 			conn.Close()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 // Listen is host.ListenRooms for a host whose joins go to route. It takes that function's open, which may be nil, and
@@ -61,7 +62,8 @@ type Desk interface {
 	// Authenticate calls the game's function. It may spend a ticket, so call it once for a request.
 	Authenticate(ctx context.Context, r *Request) (data any, err error)
 	// Seat greets a client at a door, and gives it a token that leads there. The door must close each connection.
-	Seat(r *Request, data any, door Door) (*join.Reply, error)
+	// cork is that of the loop that ticks behind the door, or nil.
+	Seat(r *Request, data any, door Door, cork *udp.Cork) (*join.Reply, error)
 	// Enter is Seat for the request's room, which it opens if need be, unless the request resumes.
 	Enter(ctx context.Context, r *Request, data any) (*join.Reply, error)
 }

@@ -16,10 +16,7 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-const (
-	pulseInterval    = 250 * time.Millisecond
-	disconnectCopies = 5
-)
+const disconnectCopies = 5
 
 // Conn is either end of a connection, and an afterimage.Conn. It sends keep-alives and detects timeouts in the
 // background, so it outlasts a game that freezes. It must be closed.
@@ -29,7 +26,9 @@ type Conn struct {
 	timeout   time.Duration // negative: never
 	keepAlive []byte
 	inbox     *inbox.Inbox
-	opener    *netcode.Cipher // used only by the goroutine that reads the socket
+	opener    *netcode.Cipher // used only by whoever reads the socket
+	poll      func()          // reads the socket; nil if a goroutine does
+	outbox    *outbox         // nil at the client's end
 	release   func()          // frees the socket or the slot
 
 	// Silence is counted in pulses, not read off the clock, so that a process which was suspended reads what waits
@@ -38,13 +37,13 @@ type Conn struct {
 	unconfirmed  atomic.Bool // the client may not know yet that it is connected
 
 	mu       sync.Mutex
-	write    func(packet []byte)
+	write    writer
+	cork     *Cork
 	sealer   *netcode.Cipher
 	sequence uint64
 	packet   [netcode.MaxPacket]byte
 	spoke    bool // a payload has gone out since the last pulse
 	ended    bool
-	timer    *time.Timer
 }
 
 // ClientID returns the id in the client's token. At the client's end it is zero, as the token hides it.
@@ -52,6 +51,14 @@ func (c *Conn) ClientID() uint64 { return c.clientID }
 
 // RemoteAddr returns the address of the other end.
 func (c *Conn) RemoteAddr() netip.AddrPort { return canonical(c.remote) }
+
+// SetCork has the server's end of a connection batch its payloads during the cork's ticks.
+func (c *Conn) SetCork(cork *Cork) {
+	cork.outbox.Store(c.outbox)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cork = cork
+}
 
 // Send encrypts and sends a payload of 1 to [transport.MaxPayload] bytes, and drops any other.
 func (c *Conn) Send(payload []byte) {
@@ -61,15 +68,21 @@ func (c *Conn) Send(payload []byte) {
 		return
 	}
 	if c.unconfirmed.Load() {
-		c.emit(netcode.KeepAlive, c.keepAlive)
+		c.write(c.seal(netcode.KeepAlive, c.keepAlive), c.cork)
 	}
-	c.emit(netcode.Payload, payload)
+	c.write(c.seal(netcode.Payload, payload), c.cork)
 	c.spoke = true
 }
 
 // Receive returns the oldest waiting payload, valid until the next call, and when it arrived. If none waits it returns
 // nil, along with one of package transport's errors once the connection has ended. A long backlog loses its oldest.
-func (c *Conn) Receive() (payload []byte, arrived time.Time, err error) { return c.inbox.Take() }
+func (c *Conn) Receive() (payload []byte, arrived time.Time, err error) {
+	if payload, arrived, err = c.inbox.Take(); payload != nil || err != nil || c.poll == nil {
+		return payload, arrived, err
+	}
+	c.poll()
+	return c.inbox.Take()
+}
 
 // Close tells the other end and releases the connection. Further calls do nothing.
 func (c *Conn) Close() error {
@@ -82,10 +95,13 @@ func (c *Conn) start() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.emit(netcode.KeepAlive, c.keepAlive)
-	c.timer = time.AfterFunc(pulseInterval, c.pulse)
+	pulses.add(c)
 }
 
 func (c *Conn) pulse() {
+	if c.poll != nil {
+		c.poll() // for a game that is frozen
+	}
 	if silence := time.Duration(c.silentPulses.Add(1)) * pulseInterval; c.timeout >= 0 && silence > c.timeout {
 		c.end(transport.ErrTimedOut, 0)
 		return
@@ -99,7 +115,6 @@ func (c *Conn) pulse() {
 		c.emit(netcode.KeepAlive, c.keepAlive)
 	}
 	c.spoke = false
-	c.timer.Reset(pulseInterval)
 }
 
 // deliver takes a packet from the other end's address.
@@ -121,10 +136,12 @@ func (c *Conn) deliver(packet []byte, arrived time.Time) {
 	}
 }
 
-// emit needs c.mu, unless the Conn is not shared yet.
-func (c *Conn) emit(kind netcode.Kind, body []byte) {
-	c.write(c.sealer.Seal(c.packet[:0], kind, c.sequence, body))
+// emit sends at once, after all that waits. Like seal it needs c.mu, unless the Conn is not shared yet.
+func (c *Conn) emit(kind netcode.Kind, body []byte) { c.write(c.seal(kind, body), nil) }
+
+func (c *Conn) seal(kind netcode.Kind, body []byte) []byte {
 	c.sequence++
+	return c.sealer.Seal(c.packet[:0], kind, c.sequence-1, body)
 }
 
 func (c *Conn) end(cause error, goodbyes int) {
@@ -134,7 +151,7 @@ func (c *Conn) end(cause error, goodbyes int) {
 		return
 	}
 	c.ended = true
-	c.timer.Stop()
+	pulses.remove(c)
 	for range goodbyes {
 		c.emit(netcode.Disconnect, nil)
 	}

@@ -73,8 +73,8 @@ func (c *Conn) dial(ctx context.Context, server netip.AddrPort, request []byte, 
 		socket.Close()
 		return err
 	}
+	c.startReading(socket)
 	c.start()
-	go c.listen(socket)
 	return nil
 }
 
@@ -90,7 +90,7 @@ func (c *Conn) handshake(ctx context.Context, socket *net.UDPConn, request []byt
 		}
 		if !now.Before(resend) {
 			if challenge == nil {
-				c.write(request)
+				c.write(request, nil)
 			} else {
 				c.emit(netcode.Response, challenge)
 			}

@@ -109,14 +109,15 @@ func (d *door) ticketFor(claim *netcode.Claim, from netip.AddrPort) *ticket {
 		inbox:    inbox.New(inbox.ServerBacklog),
 		opener:   netcode.NewCipher(&claim.ClientKey, ProtocolID),
 		sealer:   netcode.NewCipher(&claim.ServerKey, ProtocolID),
-		write:    newWriter(d.listener.socket, from),
+		outbox:   &d.listener.outbox,
+		write:    d.listener.outbox.writerTo(from),
 	}}
 	d.tickets[claim.ID] = t
 	return t
 }
 
 func (d *door) reply(conn *Conn, kind netcode.Kind, body []byte) {
-	conn.write(conn.sealer.Seal(conn.packet[:0], kind, d.sequence, body))
+	conn.write(conn.sealer.Seal(conn.packet[:0], kind, d.sequence, body), nil)
 	d.sequence++
 }
 

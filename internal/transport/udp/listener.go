@@ -48,6 +48,7 @@ func (c Config) withDefaults() (Config, error) {
 type Listener struct {
 	config   Config
 	socket   *net.UDPConn
+	outbox   outbox
 	addr     netip.AddrPort
 	runID    [16]byte
 	started  time.Time
@@ -78,6 +79,7 @@ func Listen(addr string, config Config) (*Listener, error) {
 	l := &Listener{
 		config:    config,
 		socket:    socket,
+		outbox:    newOutbox(socket),
 		addr:      canonical(socket.LocalAddr().(*net.UDPAddr).AddrPort()),
 		started:   time.Now(),
 		accepted:  make(chan *Conn, config.MaxClients),

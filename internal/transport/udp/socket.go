@@ -20,11 +20,11 @@ func growBuffers(socket *net.UDPConn, bytes int) {
 	}
 }
 
-// portableWriter returns a function that sends to one address, or with the zero address to a connected socket's peer.
+// portableWriter returns a writer to one address, or with the zero address to a connected socket's peer.
 // Errors are ignored: to a datagram protocol they are loss.
-func portableWriter(socket *net.UDPConn, to netip.AddrPort) func([]byte) {
+func portableWriter(socket *net.UDPConn, to netip.AddrPort) writer {
 	if !to.IsValid() {
-		return func(packet []byte) { _, _ = socket.Write(packet) }
+		return func(packet []byte, _ *Cork) { _, _ = socket.Write(packet) }
 	}
-	return func(packet []byte) { _, _ = socket.WriteToUDPAddrPort(packet, to) }
+	return func(packet []byte, _ *Cork) { _, _ = socket.WriteToUDPAddrPort(packet, to) }
 }

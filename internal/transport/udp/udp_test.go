@@ -207,12 +207,38 @@ func TestManyClientsAtOnce(t *testing.T) {
 	}
 }
 
+// A busy computer may spoil any one try, so this waits for a run of good ones.
+func TestArrivalIsNotWhenTheGameAsks(t *testing.T) {
+	t.Parallel()
+	client, server := pair(t, listen(t, "127.0.0.1:0", Config{Timeout: patience}), 1)
+	for good, start := 0, time.Now(); good < 10; {
+		if time.Since(start) > patience {
+			t.Fatal("payloads do not arrive between being sent and being asked for")
+		}
+		sent := time.Now()
+		server.Send([]byte("x"))
+		time.Sleep(2 * time.Millisecond)
+		asked := time.Now()
+		payload, arrived, _ := client.Receive()
+		if good++; payload == nil {
+			must(next(client))
+		}
+		if arrived.Before(sent) || arrived.After(asked) {
+			good = 0
+		}
+	}
+}
+
 func TestNoAllocationPerDatagram(t *testing.T) {
 	client, server := pair(t, listen(t, "127.0.0.1:0", Config{}), 1)
 	payload := make([]byte, 1000)
+	var cork Cork
+	server.SetCork(&cork)
 	allocations := testing.AllocsPerRun(200, func() {
 		client.Send(payload)
 		server.Send(must(next(server)))
+		must(next(client))
+		cork.During(func() { server.Send(payload) })
 		must(next(client))
 	})
 	if allocations != 0 {
@@ -223,15 +249,19 @@ func TestNoAllocationPerDatagram(t *testing.T) {
 // BenchmarkTick is one tick of 1,000 clients, both ends included: 1,000 bytes down and 40 up for each.
 func BenchmarkTick(b *testing.B) {
 	l := listen(b, "127.0.0.1:0", Config{})
+	var cork Cork
 	var clients, servers [1000]*Conn
 	for i := range clients {
 		clients[i], servers[i] = pair(b, l, uint64(i))
+		servers[i].SetCork(&cork)
 	}
 	payload := make([]byte, 1000)
 	tick := func() {
-		for _, server := range servers {
-			server.Send(payload)
-		}
+		cork.During(func() {
+			for _, server := range servers {
+				server.Send(payload)
+			}
+		})
 		for i, client := range clients {
 			client.Send(must(next(client))[:40])
 			if i%100 == 0 {

@@ -10,8 +10,7 @@ import (
 
 // newWriter is like portableWriter, but goes around package net's write path. That path takes a lock for the socket,
 // which would make a server's workers queue, and it waits when the socket's buffer is full, where we want to drop.
-// Calls to the returned function must not overlap.
-func newWriter(socket *net.UDPConn, to netip.AddrPort) func([]byte) {
+func newWriter(socket *net.UDPConn, to netip.AddrPort) writer {
 	raw, err := socket.SyscallConn()
 	if err != nil || to.Addr().Zone() != "" {
 		return portableWriter(socket, to)
@@ -19,7 +18,7 @@ func newWriter(socket *net.UDPConn, to netip.AddrPort) func([]byte) {
 	var pending []byte
 	address := sockaddr(to)
 	send := func(fd uintptr) { _ = syscall.Sendto(int(fd), pending, 0, address) }
-	return func(packet []byte) {
+	return func(packet []byte, _ *Cork) {
 		pending = packet
 		_ = raw.Control(send)
 	}

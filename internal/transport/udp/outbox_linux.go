@@ -1,0 +1,97 @@
+package udp
+
+import (
+	"net"
+	"net/netip"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// sendBatchSize is small because the system call cannot be preempted, and a larger one would save next to nothing.
+const sendBatchSize = 32
+
+// batchOutbox has a queue for each core, so that a server's workers send side by side.
+type batchOutbox struct {
+	socket syscall.RawConn
+	queues []queue
+}
+
+type queue struct {
+	mu      sync.Mutex
+	waiting atomic.Int32 // written under mu
+	flushes atomic.Uint64
+	batch   batch            // made on first use
+	send    func(fd uintptr) // bound once, to spare an allocation a batch
+	_       [64]byte         // keeps workers off each other's cache lines
+}
+
+func newOutbox(socket *net.UDPConn) outbox {
+	raw, err := socket.SyscallConn()
+	if err != nil || !canBatch() {
+		return plainOutbox{socket}
+	}
+	return &batchOutbox{raw, make([]queue, runtime.GOMAXPROCS(0))}
+}
+
+func (o *batchOutbox) writerTo(to netip.AddrPort) writer {
+	return (&batchWriter{outbox: o, to: newAddress(to)}).write
+}
+
+func (o *batchOutbox) flush() {
+	for i := range o.queues {
+		if q := &o.queues[i]; q.waiting.Load() > 0 {
+			q.mu.Lock()
+			q.flush(o.socket)
+			q.mu.Unlock()
+		}
+	}
+}
+
+func (q *queue) add(packet []byte, to *address) (full bool) {
+	if q.send == nil {
+		q.batch = newBatch(sendBatchSize)
+		q.send = func(fd uintptr) { q.batch.send(fd, int(q.waiting.Load())) }
+	}
+	q.batch.set(int(q.waiting.Load()), packet, to)
+	return q.waiting.Add(1) == sendBatchSize
+}
+
+func (q *queue) flush(socket syscall.RawConn) {
+	_ = socket.Control(q.send) // fails only on a closed socket
+	q.waiting.Store(0)
+	q.flushes.Add(1)
+}
+
+type batchWriter struct {
+	outbox *batchOutbox
+	to     address
+	queue  int    // that took the last packet
+	sentAt uint64 // that queue's count of flushes once the packet has left
+}
+
+func (w *batchWriter) write(packet []byte, cork *Cork) {
+	q := w.lockQueue()
+	defer q.mu.Unlock()
+	w.sentAt = q.flushes.Load() + 1
+	// The cork is read after the packet is counted, so that a release cannot miss it.
+	if full := q.add(packet, &w.to); full || !cork.holds() {
+		q.flush(w.outbox.socket)
+	}
+}
+
+// lockQueue avoids a queue that is in use, unless the last packet still waits there and could be overtaken.
+func (w *batchWriter) lockQueue() *queue {
+	queues := w.outbox.queues
+	if queues[w.queue].flushes.Load() >= w.sentAt {
+		for range queues {
+			if queues[w.queue].mu.TryLock() {
+				return &queues[w.queue]
+			}
+			w.queue = (w.queue + 1) % len(queues)
+		}
+	}
+	queues[w.queue].mu.Lock()
+	return &queues[w.queue]
+}
