@@ -143,7 +143,7 @@ func (s *Server) InBox(corner, opposite geom.Vec3) iter.Seq[Entity] {
 }
 
 func (s *Server) search(r interest.Region, yield func(Entity) bool) {
-	s.source.Index.Search(r, func(e *world.Entity) bool { return yield(Entity(e.ID)) })
+	s.source.Index.Search(nil, r, func(e *world.Entity) bool { return yield(Entity(e.ID)) })
 }
 
 func (s *Server) flatten(p geom.Vec3) geom.Vec3 {

@@ -58,6 +58,43 @@ func TestRewindKeepsToItsWindowAndQueriesThePast(t *testing.T) {
 	}
 }
 
+func TestNearAtFindsWhatAtGives(t *testing.T) {
+	g := newGame[Dot](t, setup{})
+	var all []afterimage.Entity
+	for range 200 {
+		all = append(all, g.Spawn(Dot{Pos: g.somewhere(50)}))
+	}
+	g.network.Step = func(s *afterimage.Step) {
+		for _, e := range all {
+			switch d := g.edit(e); g.random.IntN(40) {
+			case 0:
+				d.Pos = g.somewhere(50)
+				g.Teleport(e)
+			case 1:
+				d.Pos = g.somewhere(50)
+			default:
+				d.Pos = d.Pos.Add(g.somewhere(float32(s.Tick / 10 % 3)))
+			}
+		}
+		for range 10 {
+			time, centre := float64(s.Tick)-20*g.random.Float64(), g.somewhere(50)
+			want := map[afterimage.Entity]Dot{}
+			for _, e := range all {
+				if d, ok := g.At(time, e); ok && d.Pos.Distance(centre) <= 10 {
+					want[e] = d
+				}
+			}
+			yielded := 0
+			for range g.NearAt(time, centre, 10) {
+				yielded++
+			}
+			equal(t, "found", maps.Collect(g.NearAt(time, centre, 10)), want)
+			equal(t, "yielded", yielded, len(want))
+		}
+	}
+	g.run(5 * second)
+}
+
 func TestOldViewTimesGainOnlyTheSlack(t *testing.T) {
 	ages := map[string]float64{}
 	for name, c := range map[string]setup{

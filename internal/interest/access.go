@@ -55,7 +55,7 @@ func (o *Observer) ruling(e *world.Entity) (Clearance, Reason) {
 		return Anywhere, Owned
 	case e.Access.Private:
 		return Denied, Private
-	case len(e.Access.Zones) > 0 && !slices.ContainsFunc(e.Access.Zones, o.InZone):
+	case len(e.Access.Zones) > 0 && !intersect(e.Access.Zones, o.zones):
 		return Denied, OtherZone
 	}
 	for _, rule := range e.Kind.Rules {
@@ -78,9 +78,23 @@ func (o *Observer) ViewerOf(e *world.Entity) schema.Viewer {
 }
 
 // InZone reports whether the observer is in a zone.
-func (o *Observer) InZone(zone string) bool { return slices.Contains(o.zones, zone) }
+func (o *Observer) InZone(zone string) bool {
+	_, found := slices.BinarySearch(o.zones, zone)
+	return found
+}
 
-// SetZones replaces the observer's zones.
+// intersect reports whether two sorted lists have a zone in common.
+func intersect(few, many []string) bool {
+	if len(few) > len(many) {
+		few, many = many, few
+	}
+	return slices.ContainsFunc(few, func(zone string) bool {
+		_, found := slices.BinarySearch(many, zone)
+		return found
+	})
+}
+
+// SetZones replaces the observer's zones. Like an entity's, they must be sorted.
 func (o *Observer) SetZones(zones []string) {
 	if !slices.Equal(o.zones, zones) {
 		o.zones, o.changed = slices.Clone(zones), true
@@ -122,21 +136,29 @@ func (o *Observer) Obey(rule int, v *Verdicts) {
 
 // Own notes that the observer has become an entity's owner.
 func (o *Observer) Own(w *world.World, id uint64) {
-	// Pruning only when full, and not searching for an entity newer than all before, keeps spawning an army linear.
+	if o.changed = true; o.listed[id] {
+		return
+	}
+	if o.listed == nil {
+		o.listed = map[uint64]bool{}
+	}
+	// Pruning only when full, and then leaving as much room again, keeps spawning an army linear.
 	if len(o.owned) == cap(o.owned) {
-		o.Owned(w)
+		kept := o.Owned(w)
+		o.owned = slices.Grow(kept, len(kept))
 	}
-	if id > o.newestOwned || !slices.Contains(o.owned, id) {
-		o.owned = append(o.owned, id)
-	}
-	o.newestOwned, o.changed = max(o.newestOwned, id), true
+	o.owned, o.listed[id] = append(o.owned, id), true
 }
 
 // Owned returns the observer's entities, oldest claim first, in a slice that the next call or Own may change.
 func (o *Observer) Owned(w *world.World) []uint64 {
 	o.owned = slices.DeleteFunc(o.owned, func(id uint64) bool {
 		e := w.Find(id)
-		return e == nil || e.Access.Owner != o.ID
+		lost := e == nil || e.Access.Owner != o.ID
+		if lost {
+			delete(o.listed, id)
+		}
+		return lost
 	})
 	return o.owned
 }

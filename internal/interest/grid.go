@@ -22,9 +22,9 @@ type grid struct {
 	starts         []int32
 	sideBits       uint
 	perCell        float32
-	// upright lays the grid over x and y, for 2D worlds and those with z up.
-	upright bool
-	extent  float32 // the largest of any item
+	across         int // the axis that the grid leaves out
+	filed          bool
+	extent         float32 // the largest of any item
 }
 
 func (g *grid) reset() { g.pending, g.extent = g.pending[:0], 0 }
@@ -44,13 +44,7 @@ func (g *grid) build(radius float32) {
 		return
 	}
 	g.sideBits = uint(bits.Len(uint(n))) / 2
-	size := g.bounds()
-	g.upright = size.Y > size.Z
-	cell := (radius + g.extent) / 5
-	if radius == 0 {
-		cell = max(size.X, size.Y, size.Z) / float32(int(1)<<g.sideBits)
-	}
-	g.perCell = 1 / max(cell, 1e-6)
+	g.lay(radius)
 
 	count := 1 << (2 * g.sideBits)
 	g.starts = slices.Grow(g.starts[:0], count+2)[:count+2]
@@ -71,22 +65,66 @@ func (g *grid) build(radius float32) {
 	}
 }
 
-// bounds measures a sample of the items, which is enough to choose a plane and a cell size.
-func (g *grid) bounds() geom.Vec3 {
-	low, high := g.pending[0].pos, g.pending[0].pos
-	for i := 0; i < len(g.pending); i += 1 + len(g.pending)/64 {
-		p := g.pending[i].pos
-		low = geom.Vec3{X: min(low.X, p.X), Y: min(low.Y, p.Y), Z: min(low.Z, p.Z)}
-		high = geom.Vec3{X: max(high.X, p.X), Y: max(high.Y, p.Y), Z: max(high.Z, p.Z)}
+// lay chooses the cell size and the plane from a sample of the items. Neither goes by the bounds, which one outlier
+// or a distant cluster would decide.
+func (g *grid) lay(radius float32) {
+	const most = 64
+	var samples [3][most]float32
+	n := min(len(g.pending), most)
+	for i := range n {
+		const goldenRatio = 0x9e3779b9 // an even stride could fall in step with rows of tiles
+		p := g.pending[uint64(uint32(i)*goldenRatio)*uint64(len(g.pending))>>32].pos
+		samples[0][i], samples[1][i], samples[2][i] = p.X, p.Y, p.Z
 	}
-	return high.Sub(low)
+	cell := (radius + g.extent) / 5
+	if radius == 0 {
+		scratch := samples
+		cell = width(scratch[0][:n], scratch[1][:n], scratch[2][:n]) / float32(int(1)<<g.sideBits)
+	}
+	g.perCell = 1 / max(cell, 1e-6)
+
+	var cells [3]int // that the sample takes up along each axis
+	for axis := range samples {
+		var taken uint64
+		for _, v := range samples[axis][:n] {
+			taken |= 1 << (g.cell(v) & 63)
+		}
+		cells[axis] = bits.OnesCount64(taken)
+	}
+	g.across = 1
+	for _, axis := range [...]int{2, 0} {
+		if cells[axis] < cells[g.across] {
+			g.across = axis
+		}
+	}
+}
+
+// width estimates how wide a sample would be without its empty stretches, along the axis where it varies most often.
+// It overwrites the sample.
+func width(axes ...[]float32) (estimate float32) {
+	most := 0
+	for _, values := range axes {
+		slices.Sort(values)
+		gaps := slices.Compact(values)
+		for i := range len(gaps) - 1 {
+			gaps[i] = gaps[i+1] - gaps[i]
+		}
+		gaps = gaps[:len(gaps)-1]
+		if slices.Sort(gaps); len(gaps) > most {
+			most, estimate = len(gaps), gaps[len(gaps)/2]*float32(len(gaps))
+		}
+	}
+	return estimate
 }
 
 func (g *grid) plane(p geom.Vec3) (u, v float32) {
-	if g.upright {
+	switch g.across {
+	case 1:
+		return p.X, p.Z
+	case 2:
 		return p.X, p.Y
 	}
-	return p.X, p.Z
+	return p.Y, p.Z
 }
 
 func (g *grid) cell(coordinate float32) int64 {
@@ -101,9 +139,9 @@ func (g *grid) cell(coordinate float32) int64 {
 }
 
 // runs calls visit with runs of items that together hold all within radius of centre, each once.
-func (g *grid) runs(centre geom.Vec3, radius float32, visit func([]item) bool) bool {
+func (g *grid) runs(centre geom.Vec3, radius float32, visit func([]item)) {
 	if len(g.items) == 0 {
-		return true
+		return
 	}
 	u, v := g.plane(centre)
 	radius += 1e-6 * (radius + max(u, -u) + max(v, -v)) // more than rounding can hide
@@ -119,12 +157,9 @@ func (g *grid) runs(centre geom.Vec3, radius float32, visit func([]item) bool) b
 		starts := g.starts[row&(side-1)<<g.sideBits:]
 		from := g.cell(u - half)
 		to := from&(side-1) + min(g.cell(u+half)-from+1, side)
-		if !visit(g.items[starts[from&(side-1)]:starts[min(to, side)]]) {
-			return false
-		}
-		if to > side && !visit(g.items[starts[0]:starts[to-side]]) {
-			return false
+		visit(g.items[starts[from&(side-1)]:starts[min(to, side)]])
+		if to > side {
+			visit(g.items[starts[0]:starts[to-side]])
 		}
 	}
-	return true
 }

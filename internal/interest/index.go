@@ -1,18 +1,24 @@
 package interest
 
 import (
+	"math"
 	"slices"
 
-	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
 // A layer holds the entities of one type in one zone, so that copies of a dungeon that share coordinates cost each
-// other nothing, and each type is searched to its own radius.
+// other nothing, and each type is searched to its own radius. Large extents are kept apart by size, so that they do
+// not widen the search for the rest.
 type layer struct {
-	zone         string
-	kind         *world.Kind
+	layerKey
 	awake, filed grid
+}
+
+type layerKey struct {
+	zone string
+	kind *world.Kind
+	size uint32 // see sizeClass
 }
 
 // An Index finds entities by place, as of the last Rebuild.
@@ -21,8 +27,10 @@ type Index struct {
 	radius  float32 // of a typical observer, or 0
 	traffic traffic
 
-	layers []*layer
-	byZone map[string][]*layer
+	layers   []*layer
+	byKey    map[layerKey]*layer
+	byZone   map[string][]*layer
+	catalogs map[*world.Kind]*catalog
 	// Dormant entities are filed in grids that are seldom rebuilt. Until then they are loose, and indexed as if awake.
 	loose []uint64
 	filed int
@@ -32,7 +40,10 @@ type Index struct {
 
 // NewIndex returns an empty index over a world.
 func NewIndex(w *world.World, typicalRadius float32) *Index {
-	x := &Index{world: w, radius: typicalRadius, byZone: map[string][]*layer{}}
+	x := &Index{
+		world: w, radius: typicalRadius,
+		byKey: map[layerKey]*layer{}, byZone: map[string][]*layer{}, catalogs: map[*world.Kind]*catalog{},
+	}
 	x.traffic.margin = typicalRadius * marginShare
 	return x
 }
@@ -45,6 +56,9 @@ func (x *Index) Rebuild() {
 	x.traffic.begin(w)
 	for _, l := range x.layers {
 		l.awake.reset()
+	}
+	for _, c := range x.catalogs {
+		c.awakeReady = false
 	}
 	for _, e := range w.Settled {
 		x.loose = append(x.loose, e.ID)
@@ -63,7 +77,7 @@ func (x *Index) Rebuild() {
 	})
 	for _, k := range w.Kinds {
 		if k.Placed {
-			common := x.layerOf("", k)
+			common := x.layerOf(layerKey{kind: k})
 			for i, e := range k.Awake {
 				const lookAhead = 16
 				k.Awake[min(i+lookAhead, len(k.Awake)-1)].Head().Fetch()
@@ -71,16 +85,19 @@ func (x *Index) Rebuild() {
 			}
 		}
 	}
-	x.traffic.end()
+	x.traffic.end(w)
 	x.layers = slices.DeleteFunc(x.layers, x.dropIfEmpty)
 	for _, l := range x.layers {
-		l.awake.build(x.radiusOf(l))
+		l.awake.build(x.radiusOf(l.kind))
 	}
 }
 
 func (x *Index) refile() {
 	for _, l := range x.layers {
 		l.filed.reset()
+	}
+	for _, c := range x.catalogs {
+		c.filedReady = false
 	}
 	x.loose, x.filed, x.world.Unfiled = x.loose[:0], 0, 0
 	for _, k := range x.world.Kinds {
@@ -92,11 +109,11 @@ func (x *Index) refile() {
 		}
 	}
 	for _, l := range x.layers {
-		l.filed.build(x.radiusOf(l))
+		l.filed.build(x.radiusOf(l.kind))
 	}
 }
 
-// add puts an entity in the layer of each of its zones. common saves looking up the one for no zone.
+// add puts an entity in the layer of each of its zones. common saves looking up the one for no zone or extent.
 func (x *Index) add(e *world.Entity, common *layer, filed bool) {
 	if !e.Kind.Placed {
 		return
@@ -110,13 +127,21 @@ func (x *Index) add(e *world.Entity, common *layer, filed bool) {
 	switch {
 	case len(e.Access.Zones) > 0:
 		for _, zone := range e.Access.Zones {
-			addTo(x.layerOf(zone, e.Kind))
+			addTo(x.layerOf(layerKey{zone, e.Kind, x.sizeClass(e)}))
 		}
-	case common != nil:
+	case common != nil && (e.Extent == 0 || x.sizeClass(e) == 0):
 		addTo(common)
 	default:
-		addTo(x.layerOf("", e.Kind))
+		addTo(x.layerOf(layerKey{"", e.Kind, x.sizeClass(e)}))
 	}
+}
+
+// sizeClass is 0 for an extent that adds little to the radius. Each other class spans a factor of four.
+func (x *Index) sizeClass(e *world.Entity) uint32 {
+	if e.Extent <= x.radiusOf(e.Kind)/2 {
+		return 0
+	}
+	return 1 + math.Float32bits(e.Extent)>>24
 }
 
 func (l *layer) grid(filed bool) *grid {
@@ -126,14 +151,12 @@ func (l *layer) grid(filed bool) *grid {
 	return &l.awake
 }
 
-func (x *Index) layerOf(zone string, k *world.Kind) *layer {
-	for _, l := range x.byZone[zone] {
-		if l.kind == k {
-			return l
-		}
+func (x *Index) layerOf(key layerKey) *layer {
+	l := x.byKey[key]
+	if l == nil {
+		l = &layer{layerKey: key, filed: grid{filed: true}}
+		x.layers, x.byKey[key], x.byZone[key.zone] = append(x.layers, l), l, append(x.byZone[key.zone], l)
 	}
-	l := &layer{zone: zone, kind: k}
-	x.layers, x.byZone[zone] = append(x.layers, l), append(x.byZone[zone], l)
 	return l
 }
 
@@ -141,6 +164,7 @@ func (x *Index) dropIfEmpty(l *layer) bool {
 	if l.zone == "" || len(l.awake.pending)+len(l.filed.pending) > 0 {
 		return false
 	}
+	delete(x.byKey, l.layerKey)
 	x.byZone[l.zone] = slices.DeleteFunc(x.byZone[l.zone], func(other *layer) bool { return other == l })
 	if len(x.byZone[l.zone]) == 0 {
 		delete(x.byZone, l.zone)
@@ -148,60 +172,9 @@ func (x *Index) dropIfEmpty(l *layer) bool {
 	return true
 }
 
-func (x *Index) radiusOf(l *layer) float32 {
-	if l.kind.Radius > 0 {
-		return l.kind.Radius
+func (x *Index) radiusOf(k *world.Kind) float32 {
+	if k.Radius > 0 {
+		return k.Radius
 	}
 	return x.radius
-}
-
-// A Region is a sphere, or a box if Box is set.
-type Region struct {
-	Centre geom.Vec3
-	Radius float32
-	Box    bool
-	Half   geom.Vec3 // of the box's size
-}
-
-// Box returns the region between two corners.
-func Box(corner, opposite geom.Vec3) Region {
-	half := opposite.Sub(corner).Scale(0.5)
-	return Region{
-		Centre: corner.Add(half), Box: true,
-		Half: geom.Vec3{X: max(half.X, -half.X), Y: max(half.Y, -half.Y), Z: max(half.Z, -half.Z)},
-	}
-}
-
-// Touches reports whether a sphere meets the region.
-func (r *Region) Touches(centre geom.Vec3, radius float32) bool {
-	d := centre.Sub(r.Centre)
-	if r.Box {
-		outside := func(d, half float32) float32 { return max(max(d, -d)-half, 0) }
-		d = geom.Vec3{X: outside(d.X, r.Half.X), Y: outside(d.Y, r.Half.Y), Z: outside(d.Z, r.Half.Z)}
-	}
-	return d.Dot(d) <= (r.Radius+radius)*(r.Radius+radius)
-}
-
-// Search yields each live entity that touches a region, in any zone, until yield returns false.
-func (x *Index) Search(r Region, yield func(*world.Entity) bool) {
-	reach := r.Radius + r.Half.Length()
-	for _, l := range x.layers {
-		for _, filed := range [...]bool{false, true} {
-			g := l.grid(filed)
-			more := g.runs(r.Centre, reach+g.extent, func(items []item) bool {
-				for _, it := range items {
-					if !r.Touches(it.pos, g.extent) || x.home[it.index] != g {
-						continue
-					}
-					if e := x.world.At(it.index); e.Kind == l.kind && e.Captured() && r.Touches(it.pos, e.Extent) && !yield(e) {
-						return false
-					}
-				}
-				return true
-			})
-			if !more {
-				return
-			}
-		}
-	}
 }

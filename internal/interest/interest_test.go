@@ -2,6 +2,7 @@ package interest
 
 import (
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -29,11 +30,10 @@ func TestGridYieldsAllInRangeOnce(t *testing.T) {
 		g.build(size * r.Float32() * float32(r.IntN(2)))
 		from, radius := centre.Add(somewhere(r, size)), 2*size*r.Float32()
 		found := make([]int, len(g.pending))
-		g.runs(from, radius, func(items []item) bool {
+		g.runs(from, radius, func(items []item) {
 			for _, it := range items {
 				found[it.index]++
 			}
-			return true
 		})
 		for i, it := range g.pending {
 			if found[i] > 1 || found[i] == 0 && distance2(from, it.pos) <= radius*radius {
@@ -114,10 +114,11 @@ func (s *scene) look(o *Observer, g *Glance) []int32 {
 	return slices.DeleteFunc(slices.Sorted(slices.Values(o.Indexes)), func(i int32) bool { return i == world.NoEntity })
 }
 
-func (s *scene) bruteForce(from geom.Vec3) (visible []int32) {
+func (s *scene) bruteForce(points ...geom.Vec3) (visible []int32) {
 	for _, e := range s.kind.All {
 		reach := sceneRadius + e.Extent
-		if !e.Access.Private && (e.Global() || distance2(from, s.Markers[e.Index].Pos) <= reach*reach) {
+		inRange := func(from geom.Vec3) bool { return distance2(from, s.Markers[e.Index].Pos) <= reach*reach }
+		if !e.Access.Private && (e.Global() || slices.ContainsFunc(points, inRange)) {
 			visible = append(visible, e.Index)
 		}
 	}
@@ -145,5 +146,55 @@ func TestLookAgreesWithBruteForce(t *testing.T) {
 	}
 	if glimpses < seeds*frames/2 {
 		t.Fatalf("only %d looks went by the edge", glimpses)
+	}
+}
+
+func TestManyViewpointsAgreeWithBruteForce(t *testing.T) {
+	s, g := newScene(t, 1), new(Glance)
+	o := &Observer{ID: 1, Radius: sceneRadius}
+	for frame := range int64(300) {
+		s.step(frame + 1)
+		centre, spread := somewhere(s.random, sceneSize), 60*s.random.Float32()
+		o.Points = append(o.Points[:0], geom.Vec3{X: float32(math.NaN())}, geom.Vec3{Z: float32(math.Inf(1))})
+		for range s.random.IntN(4 * fewPoints) {
+			o.Points = append(o.Points, centre.Add(somewhere(s.random, spread)))
+		}
+		o.Points[0], o.Points[len(o.Points)-1] = centre, o.Points[0]
+		if got, want := s.look(o, g), s.bruteForce(o.Points...); !slices.Equal(got, want) {
+			t.Fatalf("frame %d: sees %v, want %v", frame, got, want)
+		}
+		s.EndFrame()
+	}
+}
+
+func TestSearchAgreesWithBruteForce(t *testing.T) {
+	s := newScene(t, 1)
+	for frame := range int64(600) {
+		e := s.kind.All[s.random.IntN(s.Len())]
+		s.Touch(e)
+		e.Asleep, e.Access.Zones = true, []string{"a", "b", "c"}[s.random.IntN(4):]
+		s.step(frame + 1)
+		s.EndFrame()
+		if frame%3 == 0 {
+			continue // so that the catalogs miss some frames
+		}
+		region := Region{Centre: somewhere(s.random, sceneSize), Radius: 90 * s.random.Float32()}
+		var got, want []int32
+		s.index.Search([]*world.Kind{nil, s.kind}[frame%2], region, func(e *world.Entity) bool {
+			got = append(got, e.Index)
+			return true
+		})
+		for _, e := range s.kind.All {
+			if region.Touches(s.Markers[e.Index].Pos, e.Extent) {
+				want = append(want, e.Index)
+			}
+		}
+		slices.Sort(got)
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Fatalf("frame %d: found %v, want %v", frame, got, want)
+		}
+	}
+	if s.index.filed == 0 {
+		t.Error("nothing was filed")
 	}
 }

@@ -27,15 +27,16 @@ type Observer struct {
 	// Indexes holds the Index of each slot's entity, or world.NoEntity.
 	Indexes []int32
 
-	zones       []string
-	overrides   map[uint64]bool
-	verdicts    []*Verdicts
-	owned       []uint64
-	newestOwned uint64
-	shunned     []shunned
-	edge        edge
-	changed     bool
-	looked      bool
+	zones     []string
+	overrides map[uint64]bool
+	verdicts  []*Verdicts
+	owned     []uint64
+	listed    map[uint64]bool // in owned
+	shunned   []shunned
+	edge      edge
+	changed   bool
+	looked    bool
+	pointTree *Tree
 }
 
 // A Sight is an entity in view.
@@ -64,6 +65,7 @@ func (o *Observer) Place(g *Glance, slot int, s Sight) {
 func (o *Observer) Look(x *Index, g *Glance) {
 	o.changed, o.looked = o.changed || !o.looked, true
 	g.Afresh = o.changed
+	o.sortPoints()
 	switch {
 	case g.peeked && !o.changed:
 		o.glimpse(x.world, g)
@@ -96,29 +98,6 @@ func (o *Observer) Prefetch(l *prefetch.List) {
 	l.Add(prefetch.Elements(o.edge.indexes))
 	l.Add(prefetch.Elements(o.edge.bounds))
 	l.Add(prefetch.Elements(o.edge.slots))
-}
-
-// Distance2 returns an entity's squared distance from the nearest viewpoint, or 0 if there is none to measure.
-func (o *Observer) Distance2(w *world.World, e *world.Entity) float32 {
-	if !e.Kind.Placed || len(o.Points) == 0 {
-		return 0
-	}
-	return o.distance2(&w.Markers[e.Index])
-}
-
-func (o *Observer) distance2(m *world.Marker) float32 {
-	nearest := float32(nowhere)
-	for _, p := range o.Points {
-		if d := distance2(p, m.Pos); d < nearest {
-			nearest = d
-		}
-	}
-	return nearest
-}
-
-func distance2(a, b geom.Vec3) float32 {
-	x, y, z := a.X-b.X, a.Y-b.Y, a.Z-b.Z
-	return x*x + y*y + z*z
 }
 
 func (o *Observer) reach(m *world.Marker) float32 { return m.Reach + m.ObserverShare*o.Radius }
@@ -199,16 +178,18 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 		for _, id := range o.Owned(w) {
 			o.considerFromAfar(w, w.Find(id), g)
 		}
-		for id := range o.overrides {
-			if e := w.Find(id); e != nil {
+		for id, shown := range o.overrides {
+			if e := w.Find(id); e != nil && shown {
 				o.considerFromAfar(w, e, g)
-			} else if !w.IsRegion() {
+			} else if e == nil && !w.IsRegion() {
 				delete(o.overrides, id)
 			}
 		}
 	}
 	for _, e := range globals {
-		o.considerFromAfar(w, e, g)
+		if e.Parent() == nil { // a child is seen only with its root, however global
+			o.considerFromAfar(w, e, g)
+		}
 	}
 	for _, e := range w.Stirred {
 		o.considerFromAfar(w, e, g)
@@ -217,7 +198,8 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 
 // considerFromAfar leaves a root that is merely in range to the search, or a hidden child could end its hysteresis.
 func (o *Observer) considerFromAfar(w *world.World, e *world.Entity, g *Glance) {
-	if root := e.Root(); root.Global() || o.clearance(root) == Anywhere || o.carriesOwn(root) {
+	root := e.Root()
+	if g.marks[root.Index].look != g.look && (root.Global() || o.clearance(root) == Anywhere || o.carriesOwn(root)) {
 		o.consider(w, root, g)
 	}
 }
@@ -251,14 +233,9 @@ func (o *Observer) shun(w *world.World, g *Glance) {
 func (o *Observer) search(x *Index, margin float32, g *Glance, visit func(index int32)) {
 	searchZone := func(zone string) {
 		for _, l := range x.byZone[zone] {
-			radius, points := cmp.Or(l.kind.Radius, o.Radius), o.Points
-			if radius >= world.Everywhere {
-				points = origin
-			}
-			for _, p := range points {
-				g.searchGrid(&l.awake, p, radius+margin, visit)
-				g.searchGrid(&l.filed, p, radius+margin, visit)
-			}
+			radius := cmp.Or(l.kind.Radius, o.Radius) + margin
+			o.searchAround(&l.awake, radius, g, visit)
+			o.searchAround(&l.filed, radius, g, visit)
 		}
 	}
 	searchZone("")
@@ -267,12 +244,10 @@ func (o *Observer) search(x *Index, margin float32, g *Glance, visit func(index 
 	}
 }
 
-var origin = []geom.Vec3{{}}
-
 func (g *Glance) searchGrid(in *grid, from geom.Vec3, radius float32, visit func(index int32)) {
 	radius = (radius + in.extent) * (1 + rounding)
 	marks, look, reach2 := g.marks, g.look, radius*radius
-	in.runs(from, radius, func(items []item) bool {
+	in.runs(from, radius, func(items []item) {
 		for i := range items {
 			it := &items[i]
 			// Neither test is predictable alone, but both seldom pass.
@@ -280,6 +255,5 @@ func (g *Glance) searchGrid(in *grid, from geom.Vec3, radius float32, visit func
 				visit(it.index)
 			}
 		}
-		return true
 	})
 }

@@ -8,8 +8,7 @@ import (
 	"github.com/afterimage/afterimage/internal/world"
 )
 
-// A traffic bounds how the world has moved, so that observers know where nothing can have entered or left, and a
-// search of the present can be widened to cover the past.
+// A traffic bounds how the world has moved, so that observers know where nothing can have entered or left.
 type traffic struct {
 	margin float32
 	// drift adds up the longest stride of each frame.
@@ -17,10 +16,8 @@ type traffic struct {
 	stride2 float32
 	// disturbances are the places where something in this frame did more than stride: it jumped, grew or was reviewed.
 	disturbances []world.Marker
-	// jumpers teleported in this frame, and farthest2 is the longest step of any other entity.
-	jumpers   []uint64
-	farthest2 float32
-	last      []trace // by entity
+	moves        []moves // by Kind
+	last         []trace // by entity
 }
 
 // A trace is an entity as it was when last indexed.
@@ -34,7 +31,10 @@ type trace struct {
 func (t *traffic) begin(w *world.World) {
 	t.last = slices.Grow(t.last, w.Capacity()-len(t.last))[:w.Capacity()]
 	t.stride2, t.disturbances = 0, slices.Grow(t.disturbances[:0], maxDisturbances)
-	t.farthest2, t.jumpers = 0, t.jumpers[:0]
+	t.moves = append(t.moves, make([]moves, len(w.Kinds)-len(t.moves))...)
+	for i := range t.moves {
+		t.moves[i].begin()
+	}
 	for _, index := range w.Reviewed {
 		t.disturb(&w.Markers[index])
 	}
@@ -50,9 +50,9 @@ func (t *traffic) track(e *world.Entity, m *world.Marker) {
 		t.stride2 = step2
 	}
 	if last.id == e.ID && last.teleports != e.Teleports() {
-		t.jumpers = append(t.jumpers, e.ID)
-	} else if last.id == e.ID && step2 > t.farthest2 {
-		t.farthest2 = step2
+		t.moves[e.Kind.Index].teleport(e, last.pos)
+	} else if last.id == e.ID {
+		t.moves[e.Kind.Index].step(e, m, step2)
 	}
 	last.id, last.pos, last.teleports = e.ID, m.Pos, e.Teleports()
 	last.reach, last.observerShare = m.Reach, m.ObserverShare
@@ -64,9 +64,9 @@ func (t *traffic) disturb(m *world.Marker) {
 	}
 }
 
-func (t *traffic) end() { t.drift += math.Sqrt(float64(t.stride2)) }
-
-// Moves returns the entities that teleported in the last frame, until the next, and the longest step of any other.
-func (x *Index) Moves() (jumpers []uint64, farthest float32) {
-	return x.traffic.jumpers, float32(math.Sqrt(float64(x.traffic.farthest2)))
+func (t *traffic) end(w *world.World) {
+	t.drift += math.Sqrt(float64(t.stride2))
+	for i := range t.moves {
+		t.moves[i].end(len(w.Kinds[i].All))
+	}
 }

@@ -17,26 +17,39 @@ type Past struct {
 	world  *world.World
 	index  *interest.Index
 	frame  int64
-	frames []frame // a ring
+	frames [][]moves // a ring, by Kind
 	memory []float64
 }
 
-// A frame says how far things moved in it, so that a search of the present can be widened to cover the past.
-type frame struct {
+// moves keeps what interest.Index.Moves said of a frame.
+type moves struct {
 	farthest float32
-	jumpers  []uint64
+	outliers interest.Tree
 }
 
 // New returns a Past that goes back a number of frames.
 func New(w *world.World, index *interest.Index, frames int) *Past {
-	return &Past{world: w, index: index, frames: make([]frame, frames+1)}
+	return &Past{world: w, index: index, frames: make([][]moves, frames+1)}
 }
 
 // Record follows the indexing of each frame.
 func (p *Past) Record(number int64) {
-	jumpers, farthest := p.index.Moves()
-	f := &p.frames[number%int64(len(p.frames))]
-	p.frame, f.farthest, f.jumpers = number, farthest, append(f.jumpers[:0], jumpers...)
+	p.frame = number
+	all := p.movesIn(number)
+	for i, k := range p.world.Kinds {
+		outliers, farthest := p.index.Moves(k)
+		all[i].farthest = farthest
+		all[i].outliers.Reset()
+		all[i].outliers.Add(outliers...)
+	}
+}
+
+func (p *Past) movesIn(frame int64) []moves {
+	all := &p.frames[frame%int64(len(p.frames))]
+	if *all == nil {
+		*all = make([]moves, len(p.world.Kinds))
+	}
+	return *all
 }
 
 // Clamp returns the nearest time, in ticks, that the Past can answer for.
@@ -92,25 +105,26 @@ func (p *Past) sample(e *world.Entity, t float64) (row []int32, at []float64) {
 
 // Search yields the entities of a Kind that touched a sphere at a time, until yield returns false.
 func (p *Past) Search(k *world.Kind, t float64, region interest.Region, yield func(*world.Entity) bool) {
-	wider, more := region, true
-	var jumpers []uint64
-	for n := max(p.world.Config().Cadence.Frame(int64(p.Clamp(t))), 1); n <= p.frame; n++ {
-		f := &p.frames[n%int64(len(p.frames))]
-		wider.Radius, jumpers = wider.Radius+f.farthest, append(jumpers, f.jumpers...)
+	var few [64]int32
+	wider, outliers := region, few[:0]
+	first := max(p.world.Config().Cadence.Frame(int64(p.Clamp(t))), 1)
+	for n := first; n <= p.frame; n++ {
+		m := &p.movesIn(n)[k.Index]
+		wider.Radius += m.farthest
+		m.outliers.Search(&wider, func(s interest.Sphere) bool {
+			outliers = append(outliers, s.Index)
+			return true
+		})
 	}
-	slices.Sort(jumpers)
-	jumpers = slices.Compact(jumpers)
-	try := func(e *world.Entity) bool {
-		if e != nil && e.Kind == k && p.touched(e, t, &region) {
-			more = yield(e)
-		}
-		return more
-	}
-	p.index.Search(wider, func(e *world.Entity) bool { return slices.Contains(jumpers, e.ID) || try(e) })
-	for _, id := range jumpers {
-		if !more || !try(p.world.Find(id)) {
-			return
-		}
+	slices.Sort(outliers)
+	outliers = slices.Compact(outliers)
+	try := func(e *world.Entity) bool { return e.Kind != k || !p.touched(e, t, &region) || yield(e) }
+	more := p.index.Search(k, wider, func(e *world.Entity) bool {
+		_, later := slices.BinarySearch(outliers, e.Index)
+		return later || try(e)
+	})
+	for i := 0; more && i < len(outliers); i++ {
+		more = try(p.world.At(outliers[i]))
 	}
 }
 
