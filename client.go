@@ -83,6 +83,7 @@ type Client struct {
 	step                Step
 
 	controls    []*control
+	controlOf   map[*playback.Actor]*control
 	controlTick int64
 
 	trays    []anyTray

@@ -34,23 +34,30 @@ func (c *Client) followGrants() error {
 	}
 	c.controls = slices.DeleteFunc(c.controls, func(ctl *control) bool {
 		a := ctl.actor
-		if a.Left == 0 && !a.Samples[len(a.Samples)-1].Delegated {
-			c.stage.Release(a)
-			return true
+		if a.Left == 0 && a.Samples[len(a.Samples)-1].Delegated {
+			return false
 		}
-		return a.Left != 0
+		if a.Left == 0 {
+			c.stage.Release(a)
+		}
+		delete(c.controlOf, a)
+		return true
 	})
+	if c.controlOf == nil {
+		c.controlOf = map[*playback.Actor]*control{}
+	}
 	for _, a := range c.stage.Awake() {
 		last := len(a.Samples) - 1
 		if last < 0 || !a.Samples[last].Delegated || a.Left != 0 || !a.Driven() && !c.stage.CanDrive(a, last) {
 			continue
 		}
-		i := slices.IndexFunc(c.controls, func(ctl *control) bool { return ctl.actor == a })
-		if i < 0 && !a.Driven() {
-			i, c.controls = len(c.controls), append(c.controls, &control{actor: a})
+		ctl := c.controlOf[a]
+		if ctl == nil && !a.Driven() {
+			ctl = &control{actor: a}
+			c.controls, c.controlOf[a] = append(c.controls, ctl), ctl
 		}
-		if i >= 0 && c.controls[i].floor != a.Samples[last].Floor {
-			c.controls[i].floor = a.Samples[last].Floor
+		if ctl != nil && ctl.floor != a.Samples[last].Floor {
+			ctl.floor = a.Samples[last].Floor
 			if err := c.stage.Drive(a, last); err != nil {
 				return err
 			}

@@ -209,7 +209,7 @@ func (c *Client) endGrants() {
 			c.stage.Release(ctl.actor)
 		}
 	}
-	c.controls = nil
+	c.controls, c.controlOf = nil, nil
 }
 
 // namesOn translates the leg's names for entities into another's.

@@ -2,7 +2,6 @@ package afterimage
 
 import (
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
@@ -73,12 +72,6 @@ func (s *Server) Owner(e Entity) *Peer {
 // share a zone with it.
 func (s *Server) SetZones(e Entity, zones ...string) {
 	s.setAccess(e, func(a *world.Access) { a.Zones = zoneSet(zones) })
-}
-
-// zoneSet sorts zones, and leaves out repeats and the empty name.
-func zoneSet(zones []string) []string {
-	set := slices.Compact(slices.Sorted(slices.Values(zones)))
-	return slices.DeleteFunc(set, func(zone string) bool { return zone == "" })
 }
 
 // SetTeam names the zone whose peers receive an entity's team fields. It does not decide who sees the entity.

@@ -354,3 +354,31 @@ func TestHiddenRelativesLeaveNoTraceInPayloads(t *testing.T) {
 	}
 	equal(t, "payloads", record(true), record(false))
 }
+
+func TestChildrenKeepTheirOrderAsSomeLeave(t *testing.T) {
+	g := newGame[Pawn](t, setup{})
+	ship, p := g.Spawn(Pawn{}), g.join()
+	var want []afterimage.Entity
+	for round := range 200 {
+		want = append(want, g.Spawn(Pawn{Deck: ship}), g.Spawn(Pawn{Deck: ship}))
+		i := g.random.IntN(len(want))
+		child := want[i]
+		switch want = slices.Delete(want, i, i+1); round % 3 {
+		case 0:
+			g.Destroy(child)
+		case 1:
+			g.Detach(child)
+		default:
+			g.Detach(child)
+			check(t, g.Attach(child, ship))
+			want = append(want, child)
+		}
+		if round%7 == 0 {
+			g.tick()
+		} else if round%5 == 4 {
+			equal(t, "children", slices.Collect(g.Children(ship)), want)
+		}
+	}
+	g.settle()
+	equal(t, "in view", p.Len(), g.Len())
+}

@@ -148,6 +148,24 @@ func TestRecipientsAndEchoes(t *testing.T) {
 		[][]int32{{8, 9}, {9}, nil, {8}})
 }
 
+func TestZoneRecipientsFollowTheirZones(t *testing.T) {
+	g := newPost(t, setup{}, reliable)
+	a, b, c := g.reader(), g.reader(), g.reader()
+	send := func(n int32, to afterimage.Recipients) { check(t, g.notes[0].Send(to, Note{N: n})) }
+	for _, r := range []*afterimage.Peer{a.Peer(), b.Peer(), c.Peer()} {
+		r.SetZones("red", "blue")
+	}
+	send(1, g.InZone("red").Except(nil, a.Peer()))
+	b.Peer().SetZones("blue")
+	send(2, g.InZone("red"))
+	g.run(second)
+	c.Peer().Kick("")
+	a.Peer().SetZones()
+	send(3, g.InZone("blue"))
+	g.run(second)
+	equal(t, "heard", [][]int32{numbers(a.got[0]), numbers(b.got[0]), numbers(c.got[0])}, [][]int32{{2}, {1, 3}, {1, 2}})
+}
+
 func TestOnlyThoseAllowedMaySend(t *testing.T) {
 	g := newPost(t, setup{}, afterimage.MessageConfig{}, afterimage.MessageConfig{Sender: afterimage.FromOwner})
 	r := g.reader()

@@ -15,7 +15,6 @@ import (
 	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
 )
 
 const (
@@ -74,15 +73,17 @@ type Peer struct {
 	queue  input.Queue
 	inputs []takenInput
 	late   bool
+	// excepted is set while a message that leaves the peer out is being posted.
+	excepted bool
 	// flooding counts the ticks on end in which the client has reached maxPacketsPerTick.
 	flooding int
 	// inflated is the bytes of compressed mail that later ticks have yet to make up for.
 	inflated int
 	// proposing lists the grants that have an update for this tick.
 	proposing []*grant
-	// inputTick is the tick that this tick's input was meant for, and spawned what it has spawned so far.
+	// inputTick is the tick that this tick's input was meant for, and spawned counts, by type, what it has spawned.
 	inputTick int64
-	spawned   []*world.Kind
+	spawned   []int
 
 	journey
 }
@@ -244,6 +245,7 @@ func (p *Peer) cleanUp() {
 	}
 	delete(p.server.peersByID, p.feed.ID)
 	p.leaveRules()
+	p.server.members.remove(p)
 }
 
 func (p *Peer) leaveRules() {

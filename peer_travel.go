@@ -61,7 +61,7 @@ func (g guest) configure(player *border.Player) {
 	p, f, w := g.p, g.p.feed, g.p.server.world
 	p.following, p.fixed, p.aimed = nil, player.Fixed, player.Aimed
 	f.Points, f.Radius, f.Tolerance, f.Budget.Limit = player.Points, player.Radius, player.Tolerance, player.Budget
-	f.SetZones(player.Zones)
+	p.setZones(player.Zones)
 	for _, id := range player.Following {
 		p.following = append(p.following, Entity(id))
 	}
@@ -115,6 +115,7 @@ func (g guest) Depart() {
 	p.moved, s.departed = true, append(s.departed, p)
 	s.peers = slices.DeleteFunc(s.peers, func(other *Peer) bool { return other == p })
 	delete(s.peersByID, p.feed.ID)
+	s.members.remove(p)
 }
 
 // hearReady takes a parcel of the notice stream.

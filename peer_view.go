@@ -55,7 +55,17 @@ func (p *Peer) SetViewRadius(radius float32) {
 }
 
 // SetZones replaces the zones that the peer is in. See [Server.SetZones].
-func (p *Peer) SetZones(zones ...string) { p.feed.SetZones(zoneSet(zones)) }
+func (p *Peer) SetZones(zones ...string) { p.setZones(zoneSet(zones)) }
+
+func (p *Peer) setZones(zones []string) {
+	if slices.Equal(zones, p.feed.Zones()) {
+		return
+	}
+	p.server.members.remove(p)
+	if p.feed.SetZones(zones); p.Err() == nil {
+		p.server.members.add(p)
+	}
+}
 
 // Show has the peer see an entity, whatever the distance, zones and rules.
 func (p *Peer) Show(e Entity) { p.feed.Override(uint64(e), true) }

@@ -15,6 +15,7 @@ type Rule[G comparable] struct {
 	index  int
 
 	groups []*group[G]
+	byName map[G]*group[G]
 	byPeer map[*Peer]*group[G]
 	// read notes an entity's trait and reports whether it is new; allows asks the game about the noted trait.
 	read   func(*world.Entity) bool
@@ -47,7 +48,7 @@ func NewRule[T any, G, K comparable](t *Table[T], trait func(*T) K, sees func(gr
 	}
 	var traits []noted // by entity index
 	s := t.server
-	r := &Rule[G]{server: s, kind: t.kind, index: len(s.rules), byPeer: map[*Peer]*group[G]{}}
+	r := &Rule[G]{server: s, kind: t.kind, index: len(s.rules), byName: map[G]*group[G]{}, byPeer: map[*Peer]*group[G]{}}
 	r.read = func(e *world.Entity) bool {
 		if missing := int(e.Index) + 1 - len(traits); missing > 0 {
 			traits = append(traits, make([]noted, missing)...)
@@ -74,10 +75,10 @@ func (r *Rule[G]) Assign(p *Peer, name G) {
 		return
 	}
 	r.dismiss(p)
-	g := r.group(name)
+	g := r.byName[name]
 	if g == nil {
 		g = &group[G]{name: name, stale: true}
-		r.groups = append(r.groups, g)
+		r.groups, r.byName[name] = append(r.groups, g), g
 	}
 	g.peers++
 	r.byPeer[p] = g
@@ -87,16 +88,9 @@ func (r *Rule[G]) Assign(p *Peer, name G) {
 // Refresh has a group's answers worked out again, because something else that they depend on has changed, such as
 // what its units can see.
 func (r *Rule[G]) Refresh(name G) {
-	if g := r.group(name); g != nil {
+	if g := r.byName[name]; g != nil {
 		g.stale = true
 	}
-}
-
-func (r *Rule[G]) group(name G) *group[G] {
-	if i := slices.IndexFunc(r.groups, func(g *group[G]) bool { return g.name == name }); i >= 0 {
-		return r.groups[i]
-	}
-	return nil
 }
 
 func (r *Rule[G]) admit(p *Peer) {
@@ -127,7 +121,12 @@ func (r *Rule[G]) dismiss(p *Peer) {
 }
 
 func (r *Rule[G]) evaluate() {
-	r.groups = slices.DeleteFunc(r.groups, func(g *group[G]) bool { return g.peers == 0 })
+	r.groups = slices.DeleteFunc(r.groups, func(g *group[G]) bool {
+		if g.peers == 0 {
+			delete(r.byName, g.name)
+		}
+		return g.peers == 0
+	})
 	for _, e := range r.kind.Awake {
 		if e.Dead || !r.read(e) {
 			continue

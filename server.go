@@ -50,6 +50,7 @@ type Server struct {
 
 	peers, joined, left []*Peer
 	peersByID           map[uint64]*Peer
+	members             zoneMembers
 	lastPeerID          uint64
 	// In a region, departed are the players whose clients have yet to move, and forward takes mail for other regions.
 	departed []*Peer
@@ -88,7 +89,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 	})
 	srv := &Server{
 		schema: s, config: config, welcome: welcome, world: w,
-		grants: map[uint64]*grant{}, sessions: map[string]*Peer{}, peersByID: map[uint64]*Peer{},
+		grants: map[uint64]*grant{}, sessions: map[string]*Peer{}, peersByID: map[uint64]*Peer{}, members: zoneMembers{},
 		limits: uplink.Limits{InputTypes: len(s.inputs), ParcelBytes: wire.ParcelLimits(&s.described, true)},
 		trays:  s.newTrays(), handled: make([]bool, len(s.messages)),
 	}

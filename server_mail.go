@@ -2,6 +2,7 @@ package afterimage
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
@@ -85,17 +86,14 @@ func (r Recipients) send(l *feed.Letter) error {
 }
 
 func (r Recipients) post(l *feed.Letter) (err error) {
-	peers := r.server.peers
-	switch {
-	case r.kind == toOne:
-		peers = []*Peer{r.only}
-	case r.kind == toViewers && r.entity == 0:
+	if r.kind == toViewers && r.entity == 0 {
 		return nil
 	}
 	l.ViewersOf = uint64(r.entity)
-	for _, p := range peers {
-		if slices.Contains(r.except, p) || p.Err() != nil || r.kind == toZone && !p.feed.InZone(r.zone) ||
-			r.joinedBy != 0 && p.joinedTick > r.joinedBy {
+	r.markExcepted(true)
+	defer r.markExcepted(false)
+	for p := range r.candidates {
+		if p.excepted || p.Err() != nil || r.joinedBy != 0 && p.joinedTick > r.joinedBy {
 			continue
 		}
 		if p.feed.Queued()+l.Size() <= r.server.config.MaxQueuedBytes {
@@ -108,6 +106,25 @@ func (r Recipients) post(l *feed.Letter) (err error) {
 		}
 	}
 	return err
+}
+
+func (r Recipients) candidates(yield func(*Peer) bool) {
+	switch r.kind {
+	case toOne:
+		yield(r.only)
+	case toZone:
+		maps.Keys(r.server.members[r.zone])(yield)
+	default:
+		slices.Values(r.server.peers)(yield)
+	}
+}
+
+func (r Recipients) markExcepted(excepted bool) {
+	for _, p := range r.except {
+		if p != nil && p.server == r.server { // an echo has no sender, and another server has its own goroutine
+			p.excepted = excepted
+		}
+	}
 }
 
 func (p listener) Letter(stream int, seq int64, letter []byte) error {

@@ -98,7 +98,7 @@ func (s Scope[T]) Get(e Entity) (*T, bool) {
 		return s.table.Get(e)
 	}
 	if a, troupe := s.view.find(e), s.view.troupe(); a != nil && a.Driven() && troupe != nil {
-		if m := troupe.Find(a.ID); m != nil && m.Active() {
+		if m := troupe.Find(a); m != nil && m.Active() {
 			return (*T)(m.Sim), true
 		} else if m != nil {
 			return nil, false
@@ -132,13 +132,11 @@ func (t *Table[T]) spawnBy(by Entity, value T) Entity {
 	p := t.server.Owner(by)
 	e := t.SpawnFor(p, value)
 	if p != nil {
-		n := 0
-		for _, kind := range p.spawned {
-			if kind == t.kind {
-				n++
-			}
+		for len(p.spawned) <= t.kind.Index {
+			p.spawned = append(p.spawned, 0)
 		}
-		p.spawned = append(p.spawned, t.kind)
+		n := p.spawned[t.kind.Index]
+		p.spawned[t.kind.Index]++
 		t.server.find(e).Origin = world.Origin{By: p.feed.ID, Key: wire.OriginKey(p.inputTick, n)}
 	}
 	return e

@@ -204,3 +204,31 @@ func TestQueriesMatchASearchOfEverything(t *testing.T) {
 		equal(t, "in box", slices.Sorted(g.InBox(geom.Vec3{X: 0.5, Z: 10.5}, geom.Vec3{X: -99, Z: 99})), boxed)
 	}
 }
+
+func TestWhatIsAlwaysVisibleStillGoesByZoneAndPrivacy(t *testing.T) {
+	g := newGame[Dot](t, setup{server: shortView.server, entity: afterimage.EntityConfig{AlwaysVisible: true}})
+	p := g.join()
+	p.Peer().SetZones("a")
+	e := g.Spawn(Dot{Pos: at(1000)})
+	for i, c := range []struct {
+		change func()
+		seen   bool
+	}{
+		{func() { g.SetZones(e, "b") }, false},
+		{func() { g.SetZones(e, "b", "a") }, true},
+		{func() { p.Peer().SetZones("c") }, false},
+		{func() { p.Peer().SetZones("c", "b") }, true},
+		{func() { g.SetPrivate(e, true) }, false},
+		{func() { p.Peer().Show(e) }, true},
+		{func() { p.Peer().ResetVisibility(e) }, false},
+		{func() { g.SetOwner(e, p.Peer()) }, true},
+		{func() { g.SetOwner(e, nil) }, false},
+		{func() { g.SetPrivate(e, false) }, true},
+	} {
+		c.change()
+		g.settle()
+		if seen := p.find(e) != nil; seen != c.seen {
+			t.Fatalf("after change %d, seen is %v", i, seen)
+		}
+	}
+}

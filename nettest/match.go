@@ -21,6 +21,7 @@ type Match struct {
 	frame   time.Duration
 	random  *rand.Rand
 	members []*MatchPlayer
+	frames  frameQueue
 
 	start, now time.Time
 	ticks      int64
@@ -43,19 +44,14 @@ func (m *Match) Now() time.Time { return m.now }
 func (m *Match) Run(d time.Duration) error {
 	var faults []error
 	for end := m.now.Add(d); ; {
-		next, who := m.start.Add(time.Duration(m.ticks+1)*time.Second/time.Duration(m.relay.TickRate())), (*MatchPlayer)(nil)
-		for _, p := range m.members {
-			if p.err == nil && p.nextFrame.Before(next) {
-				next, who = p.nextFrame, p
-			}
-		}
+		timer, next := m.frames.next(m.start.Add(time.Duration(m.ticks+1) * time.Second / time.Duration(m.relay.TickRate())))
 		if next.After(end) {
 			m.now = end
 			return errors.Join(faults...)
 		}
-		if m.now = next; who == nil {
+		if m.now = next; timer == nil {
 			faults = append(faults, m.tick()...)
-		} else if err := who.update(); err != nil {
+		} else if err := m.members[timer.number].update(); err != nil {
 			faults = append(faults, err)
 		}
 	}
@@ -82,7 +78,7 @@ type MatchPlayer struct {
 	conn  memberConn
 	err   error
 
-	nextFrame time.Time
+	timer *frameTimer
 }
 
 // Join connects a client that has not been started. Its peer has data as if from Authenticate.
@@ -96,21 +92,24 @@ func (m *Match) Join(client *lockstep.Client, data any) (*MatchPlayer, error) {
 	}
 	newLink := func() *Link { return &Link{link: netsim.NewLink(netsim.Profile(m.profile), m.random.Uint64())} }
 	p := &MatchPlayer{Client: client, Up: newLink(), Down: newLink(), match: m}
-	p.nextFrame = m.now.Add(1 + time.Duration(m.random.Int64N(int64(m.frame))))
+	firstFrame := m.now.Add(1 + time.Duration(m.random.Int64N(int64(m.frame))))
 	relayEnd, clientEnd := netsim.Connect(&m.now, p.Up.link, p.Down.link)
 	p.conn = memberConn{Conn: clientEnd, since: m.now}
 	if err := client.Start(&p.conn, welcome); err != nil {
 		return nil, err
 	}
 	m.relay.Accept(relayEnd, data)
-	m.members = append(m.members, p)
+	m.members, p.timer = append(m.members, p), m.frames.add(firstFrame)
 	return p, nil
 }
 
 // update runs a frame, and returns an error that no one intended.
 func (p *MatchPlayer) update() error {
-	p.nextFrame = p.nextFrame.Add(p.match.frame)
-	switch p.err = p.Client.Update(p.conn.local(p.match.now)); {
+	p.timer.delay(p.match.frame)
+	if p.err = p.Client.Update(p.conn.local(p.match.now)); p.err != nil {
+		p.timer.stop()
+	}
+	switch {
 	case p.err == nil && p.OnFrame != nil:
 		p.OnFrame()
 	case p.err != nil && !intended(p.err):
@@ -133,7 +132,7 @@ func (p *MatchPlayer) SetProfile(profile Profile) error {
 }
 
 // Freeze has the client skip its updates for a while, as in a long hitch.
-func (p *MatchPlayer) Freeze(d time.Duration) { p.nextFrame = p.nextFrame.Add(max(d, 0)) }
+func (p *MatchPlayer) Freeze(d time.Duration) { p.timer.delay(max(d, 0)) }
 
 // SetClockDrift makes the client's clock run fast by a share, or slow if that is negative. Call it right after Join.
 func (p *MatchPlayer) SetClockDrift(share float64) { p.conn.drift = share }

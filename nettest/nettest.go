@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/netsim"
 	"github.com/afterimage/afterimage/internal/probe"
 )
 
@@ -37,6 +38,8 @@ type Network struct {
 	config  Config
 	random  *rand.Rand
 	players []*Player
+	frames  frameQueue
+	joining map[*netsim.Conn]*Player // by the server's end of the connection
 
 	start, now time.Time
 	ticks      int64
@@ -48,7 +51,7 @@ func New(schema *afterimage.Schema, server *afterimage.Server, config Config) *N
 	start := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 	return &Network{
 		schema: schema, server: server, config: config,
-		random: rand.New(rand.NewPCG(config.Seed, 0)), start: start, now: start,
+		random: rand.New(rand.NewPCG(config.Seed, 0)), start: start, now: start, joining: map[*netsim.Conn]*Player{},
 	}
 }
 
@@ -66,18 +69,13 @@ func (n *Network) nextTick() time.Time {
 func (n *Network) Run(d time.Duration) error {
 	end := n.now.Add(d)
 	for {
-		next, who := n.nextTick(), (*Player)(nil)
-		for _, p := range n.players {
-			if p.err == nil && p.nextFrame.Before(next) {
-				next, who = p.nextFrame, p
-			}
-		}
+		timer, next := n.frames.next(n.nextTick())
 		if next.After(end) {
 			n.now = end
 			return n.fault()
 		}
-		if n.now = next; who != nil {
-			who.frame()
+		if n.now = next; timer != nil {
+			n.players[timer.number].frame()
 		} else {
 			n.tick()
 		}
@@ -97,10 +95,9 @@ func (n *Network) tick() {
 func (n *Network) step(step *afterimage.Step) {
 	for peer := range n.server.Joined() {
 		_, conn := probe.Peer(peer)
-		for _, p := range n.players {
-			if conn == any(p.serverEnd) {
-				p.peer = peer
-			}
+		if end, ours := conn.(*netsim.Conn); ours && n.joining[end] != nil {
+			n.joining[end].peer = peer
+			delete(n.joining, end)
 		}
 	}
 	if n.Step != nil {

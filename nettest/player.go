@@ -28,9 +28,9 @@ type Player struct {
 	audit     *audit.Audit
 	err       error
 
-	nextFrame time.Time
-	joinedAt  time.Time
-	drift     float64
+	timer    *frameTimer
+	joinedAt time.Time
+	drift    float64
 }
 
 // Join connects a new client. Its peer joins in the next tick, and has data as if from Authenticate.
@@ -48,7 +48,7 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 	}
 	p := &Player{Client: client, Up: n.newLink(), Down: n.newLink(), network: n, joinedAt: n.now}
 	// Frames fall anywhere between ticks, as they do on a real machine.
-	p.nextFrame = n.now.Add(1 + time.Duration(n.random.Int64N(int64(n.frameTime()))))
+	firstFrame := n.now.Add(1 + time.Duration(n.random.Int64N(int64(n.frameTime()))))
 	greeting, err := wire.ParseGreeting(welcome, "server")
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 	}
 	p.audit = audit.New(n.server, client)
 	n.server.Accept(p.serverEnd, data)
-	n.players = append(n.players, p)
+	n.players, n.joining[p.serverEnd], p.timer = append(n.players, p), p, n.frames.add(firstFrame)
 	return p, nil
 }
 
@@ -75,8 +75,10 @@ func (p *Player) connect() redial.Carrier {
 func (n *Network) frameTime() time.Duration { return time.Second / time.Duration(n.config.FrameRate) }
 
 func (p *Player) frame() {
-	p.nextFrame = p.nextFrame.Add(p.network.frameTime())
-	if p.err = p.Client.Update(p.local(p.network.now)); p.err == nil && p.OnFrame != nil {
+	p.timer.delay(p.network.frameTime())
+	if p.err = p.Client.Update(p.local(p.network.now)); p.err != nil {
+		p.timer.stop()
+	} else if p.OnFrame != nil {
 		p.OnFrame()
 	}
 }
@@ -98,7 +100,7 @@ func (p *Player) SetProfile(profile Profile) error {
 }
 
 // Freeze has the client skip its updates for a while, as in a long hitch.
-func (p *Player) Freeze(d time.Duration) { p.nextFrame = p.nextFrame.Add(max(d, 0)) }
+func (p *Player) Freeze(d time.Duration) { p.timer.delay(max(d, 0)) }
 
 // SetClockDrift makes the client's clock run fast by a share, or slow if that is negative. Call it right after Join.
 func (p *Player) SetClockDrift(share float64) { p.drift = share }

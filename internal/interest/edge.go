@@ -139,7 +139,8 @@ func (o *Observer) Peek(x *Index, g *Glance, crossing func(e *world.Entity, slot
 }
 
 // glimpse follows scan. It finds what a full look would, from the edge alone.
-func (o *Observer) glimpse(w *world.World, g *Glance) {
+func (o *Observer) glimpse(x *Index, g *Glance) {
+	w := x.world
 	g.begin(w)
 	if g.inside = g.inside[:0]; w.HasFamilies() {
 		g.mark(o.Indexes) // a root that is in view may be considered for its child's sake
@@ -154,7 +155,7 @@ func (o *Observer) glimpse(w *world.World, g *Glance) {
 		}
 	}
 	slices.SortFunc(g.Left, func(a, b Departure) int { return cmp.Compare(a.Slot, b.Slot) })
-	o.considerUnplaced(w, g)
+	o.considerUnplaced(x, g)
 	o.shun(w, g)
 	for _, i := range g.inside {
 		o.consider(w, w.At(o.edge.indexes[i]), g)

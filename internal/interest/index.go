@@ -27,6 +27,8 @@ type Index struct {
 	radius  float32 // of a typical observer, or 0
 	traffic traffic
 
+	globals, reviewedGlobals globals
+
 	layers   []*layer
 	byKey    map[layerKey]*layer
 	byZone   map[string][]*layer
@@ -54,6 +56,7 @@ func (x *Index) Rebuild() {
 	x.seen = slices.Grow(x.seen, w.Capacity()-len(x.seen))[:w.Capacity()]
 	x.home = slices.Grow(x.home, w.Capacity()-len(x.home))[:w.Capacity()]
 	x.traffic.begin(w)
+	x.sortGlobals()
 	for _, l := range x.layers {
 		l.awake.reset()
 	}

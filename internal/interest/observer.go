@@ -68,10 +68,10 @@ func (o *Observer) Look(x *Index, g *Glance) {
 	o.sortPoints()
 	switch {
 	case g.peeked && !o.changed:
-		o.glimpse(x.world, g)
+		o.glimpse(x, g)
 	case o.calm(&x.traffic) && (o.edgeHolds(&x.traffic) || o.chart(x, g)):
 		o.scan(x.world, g)
-		o.glimpse(x.world, g)
+		o.glimpse(x, g)
 	default:
 		o.lookEverywhere(x, g)
 	}
@@ -85,7 +85,7 @@ func (o *Observer) lookEverywhere(x *Index, g *Glance) {
 	w := x.world
 	g.begin(w)
 	o.recheck(w, g)
-	o.considerUnplaced(w, g)
+	o.considerUnplaced(x, g)
 	o.shun(w, g)
 	o.search(x, 0, g, func(index int32) { o.consider(w, w.At(index), g) })
 	o.changed, o.edge.valid = false, false
@@ -171,10 +171,10 @@ func (o *Observer) consider(w *world.World, e *world.Entity, g *Glance) {
 }
 
 // considerUnplaced covers what can be seen from anywhere, which changes only with the entity or the observer.
-func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
-	globals := w.ReviewedGlobals
+func (o *Observer) considerUnplaced(x *Index, g *Glance) {
+	w, globals := x.world, &x.reviewedGlobals
 	if o.changed {
-		globals = w.Globals
+		globals = &x.globals
 		for _, id := range o.Owned(w) {
 			o.considerFromAfar(w, w.Find(id), g)
 		}
@@ -186,11 +186,7 @@ func (o *Observer) considerUnplaced(w *world.World, g *Glance) {
 			}
 		}
 	}
-	for _, e := range globals {
-		if e.Parent() == nil { // a child is seen only with its root, however global
-			o.considerFromAfar(w, e, g)
-		}
-	}
+	o.considerGlobals(w, globals, g)
 	for _, e := range w.Stirred {
 		o.considerFromAfar(w, e, g)
 	}

@@ -43,6 +43,7 @@ type Troupe struct {
 	// Choose, if set, says which of other clients' entities to predict.
 	Choose func(id uint64, value unsafe.Pointer) bool
 
+	byActor map[*playback.Actor]*Member
 	spare   []*state
 	spawned int // in the tick being run
 }
@@ -155,17 +156,15 @@ func (p *Predictor) Spawn(t *Troupe) (m *Member, isNew bool) {
 
 func (t *Troupe) add(a *playback.Actor) *Member {
 	m := &Member{Actor: a, troupe: t, Sim: t.Cast.Values.New()}
-	t.Members = append(t.Members, m)
+	if t.byActor == nil {
+		t.byActor = map[*playback.Actor]*Member{}
+	}
+	t.Members, t.byActor[a] = append(t.Members, m), m
 	return m
 }
 
-// Find returns the member with an ID, or nil.
-func (t *Troupe) Find(id uint64) *Member {
-	if i := slices.IndexFunc(t.Members, func(m *Member) bool { return m.ID == id }); i >= 0 {
-		return t.Members[i]
-	}
-	return nil
-}
+// Find returns an actor's member, or nil.
+func (t *Troupe) Find(a *playback.Actor) *Member { return t.byActor[a] }
 
 // Refresh has the preview run again, because the input has changed.
 func (p *Predictor) Refresh() { p.stale = true }

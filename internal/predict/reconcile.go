@@ -125,6 +125,7 @@ func (p *Predictor) drop(m *Member, frame, tick int64) bool {
 		p.stage.Release(m.Actor)
 	}
 	m.forget(func(*state) bool { return true })
+	delete(m.troupe.byActor, m.Actor)
 	return true
 }
 

@@ -14,6 +14,9 @@ import (
 type family struct {
 	parent   *Entity
 	children []*Entity
+	// Detaching leaves a nil in children, so that it need not shift the rest. holes counts them.
+	holes int
+	rank  int // among the parent's children
 	// reattached is set from a change of parent until the end of its capture.
 	reattached bool
 	stirredIn  uint32 // Epoch
@@ -32,7 +35,19 @@ func (e *Entity) Children() []*Entity {
 	if e.family == nil {
 		return nil
 	}
+	e.family.compact()
 	return e.family.children
+}
+
+// compact writes nothing during a frame, since Relate has left no holes.
+func (f *family) compact() {
+	if f.holes == 0 {
+		return
+	}
+	f.children, f.holes = slices.DeleteFunc(f.children, func(child *Entity) bool { return child == nil }), 0
+	for rank, child := range f.children {
+		child.family.rank = rank
+	}
 }
 
 // Root returns the top of the entity's tree, which may be itself. Call it only during a frame.
@@ -133,14 +148,17 @@ func (w *World) link(child, parent *Entity) {
 		return
 	}
 	if was != nil {
-		i := slices.Index(was.family.children, child)
-		was.family.children = slices.Delete(was.family.children, i, i+1)
-	}
-	if parent != nil {
-		parent.family = cmp.Or(parent.family, new(family))
-		parent.family.children = append(parent.family.children, child)
+		was.family.children[child.family.rank] = nil
+		if was.family.holes++; was.family.holes == 1 {
+			w.uncompacted = append(w.uncompacted, was.family)
+		}
 	}
 	child.family = cmp.Or(child.family, new(family))
+	if parent != nil {
+		parent.family = cmp.Or(parent.family, new(family))
+		child.family.rank = len(parent.family.children)
+		parent.family.children = append(parent.family.children, child)
+	}
 	child.family.parent, child.family.reattached = parent, true
 	child.teleports += schema.Reattachment
 	w.Touch(child)
@@ -182,6 +200,11 @@ func (w *World) Relate() {
 			}
 		}
 	}
+	for _, f := range w.uncompacted {
+		f.compact()
+	}
+	clear(w.uncompacted)
+	w.uncompacted = w.uncompacted[:0]
 }
 
 // carry follows the capture. It puts children's Markers in world space, and lists the Stirred.

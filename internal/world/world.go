@@ -46,7 +46,8 @@ type World struct {
 	// Stirred are the roots of the trees in which any entity was reviewed in this Epoch, and those just detached.
 	Stirred []*Entity
 
-	attachable []*Kind
+	attachable  []*Kind
+	uncompacted []*family
 
 	config     Config
 	chunks     []*[chunkSize]Entity
