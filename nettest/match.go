@@ -44,7 +44,8 @@ func (m *Match) Now() time.Time { return m.now }
 func (m *Match) Run(d time.Duration) error {
 	var faults []error
 	for end := m.now.Add(d); ; {
-		timer, next := m.frames.next(m.start.Add(time.Duration(m.ticks+1) * time.Second / time.Duration(m.relay.TickRate())))
+		nextTick := m.start.Add(time.Duration(m.ticks+1) * time.Second / time.Duration(m.relay.TickRate()))
+		timer, next := m.frames.next(nextTick)
 		if next.After(end) {
 			m.now = end
 			return errors.Join(faults...)

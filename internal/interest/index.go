@@ -32,7 +32,8 @@ type Index struct {
 	layers   []*layer
 	byKey    map[layerKey]*layer
 	byZone   map[string][]*layer
-	catalogs map[*world.Kind]*catalog
+	catalogs []catalog // of all types, and then by Kind
+	awake    int       // items in the awake grids
 	// Dormant entities are filed in grids that are seldom rebuilt. Until then they are loose, and indexed as if awake.
 	loose []uint64
 	filed int
@@ -44,7 +45,7 @@ type Index struct {
 func NewIndex(w *world.World, typicalRadius float32) *Index {
 	x := &Index{
 		world: w, radius: typicalRadius,
-		byKey: map[layerKey]*layer{}, byZone: map[string][]*layer{}, catalogs: map[*world.Kind]*catalog{},
+		byKey: map[layerKey]*layer{}, byZone: map[string][]*layer{},
 	}
 	x.traffic.margin = typicalRadius * marginShare
 	return x
@@ -60,8 +61,9 @@ func (x *Index) Rebuild() {
 	for _, l := range x.layers {
 		l.awake.reset()
 	}
-	for _, c := range x.catalogs {
-		c.awakeReady = false
+	x.catalogs = append(x.catalogs, make([]catalog, 1+len(w.Kinds)-len(x.catalogs))...)
+	for i := range x.catalogs {
+		x.catalogs[i].awakeReady, x.catalogs[i].wasted = false, 0
 	}
 	for _, e := range w.Settled {
 		x.loose = append(x.loose, e.ID)
@@ -90,8 +92,10 @@ func (x *Index) Rebuild() {
 	}
 	x.traffic.end(w)
 	x.layers = slices.DeleteFunc(x.layers, x.dropIfEmpty)
+	x.awake = 0
 	for _, l := range x.layers {
 		l.awake.build(x.radiusOf(l.kind))
+		x.awake += len(l.awake.items)
 	}
 }
 
@@ -99,8 +103,8 @@ func (x *Index) refile() {
 	for _, l := range x.layers {
 		l.filed.reset()
 	}
-	for _, c := range x.catalogs {
-		c.filedReady = false
+	for i := range x.catalogs {
+		x.catalogs[i].filedReady = false
 	}
 	x.loose, x.filed, x.world.Unfiled = x.loose[:0], 0, 0
 	for _, k := range x.world.Kinds {

@@ -179,8 +179,12 @@ func TestSearchAgreesWithBruteForce(t *testing.T) {
 			continue // so that the catalogs miss some frames
 		}
 		region := Region{Centre: somewhere(s.random, sceneSize), Radius: 90 * s.random.Float32()}
+		kind := []*world.Kind{nil, s.kind}[frame%2]
+		if frame%5 != 0 {
+			s.index.catalogOf(kind).wasted = math.MaxInt32 // so that it uses the trees
+		}
 		var got, want []int32
-		s.index.Search([]*world.Kind{nil, s.kind}[frame%2], region, func(e *world.Entity) bool {
+		s.index.Search(kind, region, func(e *world.Entity) bool {
 			got = append(got, e.Index)
 			return true
 		})

@@ -33,34 +33,64 @@ func (r *Region) Touches(centre geom.Vec3, radius float32) bool {
 	return reach >= 0 && d.Dot(d) <= reach*reach
 }
 
-// A catalog holds the entities of one type, or of all, for the game's own searches. Those cross all zones and come in
-// any size, which the layers' grids do not suit. It is filled by the first search that needs it.
+// A catalog serves the game's own searches among the entities of one type, or of all. The layers' grids cost nothing
+// more to use, but do not suit many zones or types, or an odd spread. So once searches have wasted about as much in
+// them as trees take to fill, the rest of the frame's use trees.
 type catalog struct {
+	wasted                 int // in items scanned
 	awake, filed           Tree
 	awakeReady, filedReady bool
 }
 
+// What searching a layer costs, and a tree for each search and each entity found, in items scanned.
+const layerCost, searchCost, findCost = 8, 64, 8
+
 // Search yields each live entity of a Kind, or of any if that is nil, that touches a region in any zone. It reports
 // whether yield wanted them all. Only one goroutine may search at a time.
 func (x *Index) Search(k *world.Kind, r Region, yield func(*world.Entity) bool) bool {
-	c := x.catalogOf(k)
-	search := func(t *Tree, filed bool) bool {
-		return t.Search(&r, func(s Sphere) bool {
-			// What is filed may since have woken, or gone and left its Index to another.
-			e := x.world.At(s.Index)
-			current := x.home[s.Index].filed == filed && e.Kind.Placed && e.Captured()
-			return !current || !r.Touches(s.Centre, e.Extent) || yield(e)
-		})
+	if len(x.layers) == 0 {
+		return true
 	}
-	return search(&c.awake, false) && search(&c.filed, true)
+	c := x.catalogOf(k)
+	if c.wasted > 4*x.awake {
+		return x.searchTrees(c, k, &r, yield)
+	}
+	work, more := -searchCost, true
+	reach := r.Radius + r.Half.Length()
+	for _, l := range x.layers {
+		if work += layerCost; k != nil && l.kind != k {
+			continue
+		}
+		for _, g := range [...]*grid{&l.awake, &l.filed} {
+			g.runs(r.Centre, max(reach+g.extent, 0), func(items []item) {
+				work++
+				for i := 0; more && i < len(items); i++ {
+					it := &items[i]
+					if work++; r.Touches(it.pos, g.extent) && x.home[it.index] == g && x.holds(it.index, it.pos, &r) {
+						work, more = work-findCost, yield(x.world.At(it.index))
+					}
+				}
+			})
+		}
+	}
+	c.wasted += max(work, 0)
+	return more
+}
+
+// holds checks what was indexed against the entity as it is now. It may have gone, and left its Index to another.
+func (x *Index) holds(index int32, pos geom.Vec3, r *Region) bool {
+	e := x.world.At(index)
+	return e.Kind.Placed && e.Captured() && r.Touches(pos, e.Extent)
 }
 
 func (x *Index) catalogOf(k *world.Kind) *catalog {
-	c := x.catalogs[k]
-	if c == nil {
-		c = new(catalog)
-		x.catalogs[k] = c
+	if k == nil {
+		return &x.catalogs[0]
 	}
+	return &x.catalogs[1+k.Index]
+}
+
+func (x *Index) searchTrees(c *catalog, k *world.Kind, r *Region, yield func(*world.Entity) bool) bool {
 	if !c.awakeReady {
 		x.fill(&c.awake, k, false)
 	}
@@ -68,7 +98,13 @@ func (x *Index) catalogOf(k *world.Kind) *catalog {
 		x.fill(&c.filed, k, true)
 	}
 	c.awakeReady, c.filedReady = true, true
-	return c
+	search := func(t *Tree, filed bool) bool {
+		return t.Search(r, func(s Sphere) bool {
+			current := x.home[s.Index].filed == filed // what was filed may have woken since
+			return !current || !x.holds(s.Index, s.Centre, r) || yield(x.world.At(s.Index))
+		})
+	}
+	return search(&c.awake, false) && search(&c.filed, true)
 }
 
 func (x *Index) fill(t *Tree, k *world.Kind, filed bool) {

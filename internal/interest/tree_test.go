@@ -28,7 +28,8 @@ var spreads = map[string]func(i int, p geom.Vec3) geom.Vec3{
 func scattered(spread func(int, geom.Vec3) geom.Vec3) (spheres []Sphere) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for i := range int32(4096) {
-		spheres = append(spheres, Sphere{Centre: spread(int(i), geom.Vec3{X: 640 * r.Float32(), Z: 640 * r.Float32()}), Index: i})
+		level := geom.Vec3{X: 640 * r.Float32(), Z: 640 * r.Float32()}
+		spheres = append(spheres, Sphere{Centre: spread(int(i), level), Index: i})
 	}
 	return spheres
 }

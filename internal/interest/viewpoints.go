@@ -61,8 +61,15 @@ func distance2(a, b geom.Vec3) float32 {
 // searchAround visits the unmarked items of a grid that may be within a radius of a viewpoint.
 func (o *Observer) searchAround(in *grid, radius float32, g *Glance, visit func(index int32)) {
 	switch {
-	case radius >= world.Everywhere || o.hasPointTree() && len(in.items) <= len(o.Points):
-		g.searchGrid(in, geom.Vec3{}, 2*world.Everywhere, visit)
+	case radius >= world.Everywhere:
+		g.searchGrid(in, geom.Vec3{}, radius, visit)
+	case o.hasPointTree() && len(in.items) <= len(o.Points):
+		reach := (radius + in.extent) * (1 + rounding)
+		for _, it := range in.items {
+			if g.marks[it.index].look != g.look && o.pointTree.nearest2(0, it.pos, nowhere) <= reach*reach {
+				visit(it.index)
+			}
+		}
 	case o.hasPointTree():
 		// Viewpoints that are close together share a search, or each would go over the same items.
 		o.pointTree.cover(0, (radius+in.extent)/2, func(centre geom.Vec3, spread float32) {
