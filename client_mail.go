@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -43,7 +43,7 @@ func (c *Client) post(t *messageType, call uint32, value unsafe.Pointer) error {
 	return nil
 }
 
-func (c *Client) dispatch(l *feed.Letter) {
+func (c *Client) dispatch(l *snapshot.Letter) {
 	for _, id := range l.RefIDs {
 		l.Refs = append(l.Refs, c.stage.NameOf(id))
 	}

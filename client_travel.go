@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/redial"
 	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -35,7 +35,7 @@ type travel struct {
 	askedAt time.Time
 	// While holding, messages wait to see which server they are for.
 	holding     bool
-	held        []*feed.Letter
+	held        []*snapshot.Letter
 	heldBytes   int
 	interrupted bool
 }
@@ -247,7 +247,7 @@ func (c *Client) prepareCrossing(now time.Time) {
 // awaitsReply leaves out the requests that are held back. Those are the newest, and the calls are in order.
 func (c *Client) awaitsReply() bool {
 	return len(c.calls) > 0 &&
-		!slices.ContainsFunc(c.travel.held, func(l *feed.Letter) bool { return l.Call == c.calls[0].id })
+		!slices.ContainsFunc(c.travel.held, func(l *snapshot.Letter) bool { return l.Call == c.calls[0].id })
 }
 
 func (c *Client) holdMail(hold bool) {

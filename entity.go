@@ -110,7 +110,7 @@ func (s *Server) SetExtent(e Entity, radius float32) {
 // SetInterval replaces [EntityConfig.Interval] for one entity.
 func (s *Server) SetInterval(e Entity, interval time.Duration) {
 	if found := s.find(e); found != nil {
-		found.Interval = s.source.Cadence.Frames(interval)
+		s.world.SetPacing(found, s.source.Cadence.Frames(interval), found.Priority)
 	}
 }
 
@@ -118,7 +118,7 @@ func (s *Server) SetInterval(e Entity, interval time.Duration) {
 func (s *Server) SetPriority(e Entity, priority float32) {
 	mustBeAmount("priority", priority)
 	if found := s.find(e); found != nil {
-		found.Priority = priority
+		s.world.SetPacing(found, found.Interval, priority)
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/crew"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -20,10 +20,10 @@ const (
 
 // A framer turns the world into packets, on all cores: capture, index, then one feed for each peer.
 type framer struct {
-	server  *Server
-	crew    *crew.Crew
-	cameras []camera
-	workers []*feed.Worker
+	server    *Server
+	crew      *crew.Crew
+	capturers []capturer
+	workers   []*snapshot.Worker
 	// nearby lists the peers so that neighbours in the world are neighbours here, and share a worker's records.
 	nearby   []*Peer
 	unsorted bool
@@ -32,81 +32,66 @@ type framer struct {
 	capture, sendSome func(worker, from, to int) // bound once, to spare an allocation a frame
 }
 
-type camera struct {
-	world.Camera
+type capturer struct {
+	world.Capturer
 	_ [64]byte // keeps workers off each other's cache lines
 }
 
 func (f *framer) start(s *Server) {
-	f.server, f.crew, f.cameras = s, crew.New(s.config.Workers), make([]camera, s.config.Workers)
+	f.server, f.crew, f.capturers = s, crew.New(s.config.Workers), make([]capturer, s.config.Workers)
 	for range s.config.Workers {
-		f.workers = append(f.workers, feed.NewWorker(&s.source))
+		f.workers = append(f.workers, snapshot.NewWorker(&s.source))
 	}
 	f.capture, f.sendSome = f.captureBatch, f.sendBatch
 }
 
-// captureBatch goes in blocks. While one is captured, the next has its history fetched, and a third its entities.
+// captureBatch goes in blocks. While one is captured, the next has its state fetched, and a third its entities.
 func (f *framer) captureBatch(worker, from, to int) {
 	const size = 8
 	s, w, awake := f.server, f.workers[worker], f.capturing.Awake[from:to]
+	l := &w.Prefetch
 	block := func(i int) []*world.Entity {
 		return awake[min(max(i, 0), len(awake)):min(max(i+size, 0), len(awake))]
 	}
 	for i := -2 * size; i < len(awake); i += size {
 		for _, e := range block(i + size) {
-			w.Prefetch(e)
+			l.AddShort(prefetch.Of((*byte)(e.Value)))
+			w.PrefetchAhead(e)
 		}
 		for _, e := range block(i + 2*size) {
-			w.Later.Add(e.Hot())
+			l.Add(e.Hot())
 		}
-		w.Later.Begin()
-		w.Later.Continue(2)
-		for n, e := range block(i) {
-			if n == size/2 {
-				w.Later.Continue(1)
-			}
-			f.cameras[worker].Capture(s.world, e, s.source.Frame)
-			w.CodeAhead(e)
+		l.Begin()
+		l.Continue(2)
+		for _, e := range block(i) {
+			f.capturers[worker].Capture(s.world, e, s.source.Frame)
 		}
+		l.Continue(1)
+		w.EncodeAhead(block(i))
 	}
-	w.FinishAhead()
 }
 
+// sendBatch has each of the next few peers fetch one pointer further.
 func (f *framer) sendBatch(worker, from, to int) {
 	w, peers := f.workers[worker], f.nearby[from:to]
-	for i := -feed.PrefetchStages - 1; i < len(peers); i++ {
-		if f.prefetchAfter(w, peers, i); i < 0 {
-			w.Prepare()
-		} else {
-			peers[i].send(w)
+	for i, p := range peers {
+		next := peers[i+1:]
+		if len(next) > 3 {
+			w.Prefetch.Add(prefetch.Of(next[3]))
+			w.Prefetch.Add(prefetch.Of(next[2].feed))
+			w.Prefetch.Add(prefetch.Elements(next[2].following))
 		}
-	}
-}
-
-// prefetchAfter has each of the next few peers fetch one pointer further.
-func (f *framer) prefetchAfter(w *feed.Worker, peers []*Peer, i int) {
-	after := func(n int) *Peer {
-		if i+n < 0 || i+n >= len(peers) {
-			return nil
+		if len(next) > 1 {
+			next[1].feed.PrefetchFirst(w)
+			w.Prefetch.Add(prefetch.Behind(next[1].conn))
 		}
-		return peers[i+n]
-	}
-	if p := after(feed.PrefetchStages + 1); p != nil {
-		w.Later.Add(prefetch.Of(p))
-	}
-	if p := after(feed.PrefetchStages); p != nil {
-		w.Expect(p.feed)
-	} else {
-		w.Expect(nil)
-	}
-	if p := after(3); p != nil {
-		w.Later.Add(prefetch.Elements(p.following))
-		w.Later.Add(prefetch.Behind(p.conn))
-	}
-	if p := after(2); p != nil {
-		for _, e := range p.following {
-			f.server.world.Prefetch(&w.Later, uint64(e))
+		if len(next) > 0 {
+			next[0].feed.PrefetchSecond(w)
+			if len(next[0].following) > 0 {
+				f.server.world.Prefetch(&w.Prefetch, uint64(next[0].following[0]))
+			}
 		}
+		p.send(w)
 	}
 }
 
@@ -124,10 +109,11 @@ func (f *framer) send() {
 	for _, r := range s.rules {
 		r.evaluate()
 	}
-	s.source.Plan(f.workers)
+	s.source.PlanSharing(f.workers)
 	for _, f.capturing = range s.world.Kinds {
 		f.crew.Run(len(f.capturing.Awake), captureBatch, f.capture)
 	}
+	s.source.FinishSharing(f.workers)
 	s.reach(probe.Captured)
 	s.world.Sweep()
 	s.source.Index.Rebuild()

@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./internal/lobby"},
 	{"./internal/transport/*"},
 	{".", "./lockstep"},
-	{"./internal/lockstep/*", "./internal/[^q]*"},
+	{"./internal/lockstep/*", "./internal/protocol/*", "./internal/server/*", "./internal/[^q]*"},
 	{"./geom", "./bitpack", "./fixed", "./scene", "./transport", "./internal/quantize"},
 }
 

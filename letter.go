@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/squeeze"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -35,8 +35,8 @@ func (t *messageType) stream() int {
 }
 
 // seal packs and compresses a message or a reply, once for all its recipients.
-func (t *messageType) seal(b *bind.Binding, value unsafe.Pointer, maxDatagram int) (*feed.Letter, error) {
-	l := &feed.Letter{Stream: t.stream(), NewestOnly: t.config.Delivery == NewestOnly}
+func (t *messageType) seal(b *bind.Binding, value unsafe.Pointer, maxDatagram int) (*snapshot.Letter, error) {
+	l := &snapshot.Letter{Stream: t.stream(), NewestOnly: t.config.Delivery == NewestOnly}
 	fault := firstFault{of: b}
 	l.Type = wire.FirstMessage + t.index
 	if l.Body, l.RefIDs = b.Marshal(nil, nil, value, &fault); fault.err != nil {

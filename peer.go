@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -52,7 +52,7 @@ type Peer struct {
 	server     *Server
 	conn       Conn
 	data       any
-	feed       *feed.Feed
+	feed       *snapshot.Sender
 	joinedTick int64
 	err        error
 
@@ -96,8 +96,8 @@ func (s *Server) newPeerID() uint64 {
 	return s.lastPeerID
 }
 
-func (s *Server) newFeed(id uint64) *feed.Feed {
-	f := feed.New(len(s.schema.described.Channels))
+func (s *Server) newFeed(id uint64) *snapshot.Sender {
+	f := snapshot.NewSender(len(s.schema.described.Channels))
 	f.ID, f.Hysteresis, f.Patience = id, s.config.Hysteresis, s.source.Cadence.Frames(hysteresisPatience)
 	if s.world.IsRegion() {
 		f.AddNoticeStream()
@@ -227,7 +227,7 @@ func (p *Peer) read(packet []byte, arrived time.Time) error {
 	return p.reader.Read(body, arrived, &p.server.limits, listener{p})
 }
 
-func (p *Peer) send(w *feed.Worker) {
+func (p *Peer) send(w *snapshot.Worker) {
 	if p.err != nil || p.unseated {
 		return
 	}

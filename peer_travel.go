@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/redial"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/stow"
 	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
@@ -33,10 +33,10 @@ type journey struct {
 // guest keeps the methods that the cluster package calls out of the Peer's API.
 type guest struct{ p *Peer }
 
-func (g guest) Peer() any        { return g.p }
-func (g guest) Feed() *feed.Feed { return g.p.feed }
-func (g guest) Dismiss()         { g.p.end(errMoved, "") }
-func (g guest) Gone() bool       { return g.p.err != nil }
+func (g guest) Peer() any              { return g.p }
+func (g guest) Feed() *snapshot.Sender { return g.p.feed }
+func (g guest) Dismiss()               { g.p.end(errMoved, "") }
+func (g guest) Gone() bool             { return g.p.err != nil }
 
 func (g guest) Describe() (*border.Player, error) {
 	p, f := g.p, g.p.feed

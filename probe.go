@@ -1,15 +1,15 @@
 package afterimage
 
 import (
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/playback"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
 func init() {
-	probe.Source = func(server any) *feed.Source { return &server.(*Server).source }
-	probe.Peer = func(peer any) (*feed.Feed, any) { return peer.(*Peer).feed, peer.(*Peer).conn }
+	probe.Source = func(server any) *snapshot.Source { return &server.(*Server).source }
+	probe.Peer = func(peer any) (*snapshot.Sender, any) { return peer.(*Peer).feed, peer.(*Peer).conn }
 	probe.MailWaits = func(peer, client any) bool {
 		c := client.(*Client)
 		return c.uplink.Held(0) > 0 || c.uplink.LooseCount() > 0 || !peer.(*Peer).mail.Empty()

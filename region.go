@@ -8,9 +8,9 @@ import (
 
 	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
 func init() { border.Enter = enterRegion }
@@ -51,7 +51,7 @@ func (s *Server) Mirrored(e Entity) bool {
 	return found != nil && found.Mirrored
 }
 
-func (r region) Source() *feed.Source { return &r.source }
+func (r region) Source() *snapshot.Source { return &r.source }
 
 func (r region) Types() []border.Type { return r.types }
 
@@ -116,7 +116,7 @@ func (r region) Deliver(parcel border.Parcel) {
 		return
 	}
 	t := r.schema.messages[parcel.Message()]
-	letter := &feed.Letter{
+	letter := &snapshot.Letter{
 		Letter: parcel.Letter, Stream: t.stream(), RefIDs: parcel.Refs, NewestOnly: t.config.Delivery == NewestOnly,
 	}
 	// Those who have come since may have had it from its sender. Any whose queue is full is sent away.

@@ -9,8 +9,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -49,7 +49,7 @@ func (t RequestType[Q, A]) Handle(s *Server, handler func(p *Peer, request Q, re
 	t.schema.mustServe(s)
 	s.handled[t.index] = true
 	s.trays[t.index].(*tray[Q]).handle = func(p *Peer, call uint32, request Q) {
-		var letter *feed.Letter
+		var letter *snapshot.Letter
 		replied, handling, from := false, true, s.touched.count
 		handler(p, request, func(answer A, err error) {
 			if replied {
@@ -87,12 +87,12 @@ func (t *touches) since(from uint64) (ids []uint64) {
 	return ids
 }
 
-func (p *Peer) reply(t *messageType, call uint32, answer unsafe.Pointer, err error) (l *feed.Letter) {
+func (p *Peer) reply(t *messageType, call uint32, answer unsafe.Pointer, err error) (l *snapshot.Letter) {
 	if err == nil {
 		l, err = t.seal(t.reply, answer, p.server.config.MaxDatagram)
 	}
 	if err != nil {
-		l = &feed.Letter{Stream: t.stream()}
+		l = &snapshot.Letter{Stream: t.stream()}
 		l.Type, l.Failed, l.Body = wire.FirstMessage+t.index, true, []byte(wire.TrimReason(err.Error()))
 	}
 	if l.Call = call; p.Only().post(l) != nil {

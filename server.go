@@ -10,12 +10,12 @@ import (
 
 	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/rewind"
 	"github.com/afterimage/afterimage/internal/sealed"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/uplink"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
@@ -56,7 +56,7 @@ type Server struct {
 	departed []*Peer
 	forward  func(border.Parcel)
 
-	source feed.Source
+	source snapshot.Source
 	frames framer
 	taps   []*probe.Tap
 
@@ -94,7 +94,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 		trays:  s.newTrays(), handled: make([]bool, len(s.messages)),
 	}
 	srv.step.server = srv
-	srv.source = feed.Source{
+	srv.source = snapshot.Source{
 		World: w, Index: interest.NewIndex(w, config.ViewRadius), Policy: config.policy(cadence),
 		Cadence: cadence, MaxDatagram: config.MaxDatagram,
 	}

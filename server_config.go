@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/schedule"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -94,8 +94,8 @@ func (t Tolerance) check() error {
 	return nil
 }
 
-func (t Tolerance) compile() schedule.Tolerance {
-	return schedule.Tolerance{
+func (t Tolerance) compile() snapshot.Tolerance {
+	return snapshot.Tolerance{
 		Distance: float64(t.Distance), Radians: float64(t.Degrees) * math.Pi / 180, GrowsEvery: float64(t.GrowsEvery),
 	}
 }
@@ -167,12 +167,12 @@ func (s Slowdown) isInvalid() bool {
 	return max(s.InView, s.InWorld) <= 0 || s.Factor < 1 || s.Factor > 1000
 }
 
-func (c *ServerConfig) policy(cadence clock.Cadence) (p schedule.Policy) {
+func (c *ServerConfig) policy(cadence clock.Cadence) (p snapshot.Policy) {
 	for _, t := range c.Tiers {
-		p.Tiers = append(p.Tiers, schedule.Tier{Beyond2: t.Beyond * t.Beyond, Interval: cadence.Frames(t.Interval)})
+		p.Tiers = append(p.Tiers, snapshot.Tier{Beyond2: t.Beyond * t.Beyond, Interval: cadence.Frames(t.Interval)})
 	}
 	for _, s := range c.Slowdowns {
-		slowdown := schedule.Slowdown{InView: s.InView, InWorld: s.InWorld, Factor: int32(s.Factor)}
+		slowdown := snapshot.Slowdown{InView: s.InView, InWorld: s.InWorld, Factor: int32(s.Factor)}
 		p.Slowdowns = append(p.Slowdowns, slowdown)
 	}
 	return p

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -69,7 +69,7 @@ func (r Recipients) Except(peers ...*Peer) Recipients {
 }
 
 // send is post for a letter that starts here, and so may be for other servers too.
-func (r Recipients) send(l *feed.Letter) error {
+func (r Recipients) send(l *snapshot.Letter) error {
 	s := r.server
 	parcel := border.Parcel{Entity: uint64(r.entity), Tick: s.step.Tick, Letter: l.Letter, Refs: l.RefIDs}
 	switch parcel.ToKeeper = r.kind == toKeeper; {
@@ -85,7 +85,7 @@ func (r Recipients) send(l *feed.Letter) error {
 	return r.post(l)
 }
 
-func (r Recipients) post(l *feed.Letter) (err error) {
+func (r Recipients) post(l *snapshot.Letter) (err error) {
 	if r.kind == toViewers && r.entity == 0 {
 		return nil
 	}

@@ -128,6 +128,6 @@ func (t *Table[T]) Len() int { return len(t.kind.All) - t.kind.Mirrored }
 func (t *Table[T]) SetInterval(interval time.Duration) {
 	t.kind.Interval = t.server.source.Cadence.Frames(interval)
 	for _, e := range t.kind.All {
-		e.Interval = t.kind.Interval
+		t.server.world.SetPacing(e, t.kind.Interval, e.Priority)
 	}
 }

@@ -3,8 +3,8 @@ package inspect
 import (
 	"fmt"
 
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -30,7 +30,7 @@ var plainReasons = map[interest.Reason]string{
 	interest.Unborn:      "It was spawned after state was last sent.",
 }
 
-func explain(w *world.World, f *feed.Feed, id uint64) *answer {
+func explain(w *world.World, f *snapshot.Sender, id uint64) *answer {
 	e := w.Find(id)
 	if e == nil {
 		return &answer{Because: "There is no such entity. It may have been destroyed."}
@@ -49,7 +49,7 @@ func explain(w *world.World, f *feed.Feed, id uint64) *answer {
 	return a
 }
 
-func because(w *world.World, f *feed.Feed, e *world.Entity) string {
+func because(w *world.World, f *snapshot.Sender, e *world.Entity) string {
 	switch x := f.Explain(w, e); x.Reason {
 	case interest.Near:
 		if x.Reach >= world.Everywhere/2 {

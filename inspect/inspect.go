@@ -17,8 +17,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/errand"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
 //go:embed page
@@ -42,7 +42,7 @@ type Inspector struct {
 	errands *errand.Queue
 
 	// These belong to the tick's goroutine.
-	source *feed.Source
+	source *snapshot.Source
 	watch  stopwatch
 	meters map[*afterimage.Peer]*meter
 }

@@ -2,7 +2,7 @@ package inspect
 
 import (
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/feed"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
 // maxMeters bounds the work that open pages add to a tick.
@@ -10,8 +10,8 @@ const maxMeters = 8
 
 // A meter itemizes every frame that is sent to one client, for as long as a page keeps asking.
 type meter struct {
-	feed        *feed.Feed
-	bill        *feed.Bill
+	feed        *snapshot.Sender
+	bill        *snapshot.Bill
 	lease       int // ticks
 	first, last int64
 	firstBytes  int64
@@ -43,7 +43,7 @@ func (in *Inspector) billOf(p *afterimage.Peer) *bill {
 			return nil
 		}
 		f, frame := feedOf(p), in.source.Frame
-		m = &meter{feed: f, bill: feed.NewBill(in.source), first: frame, last: frame, firstBytes: f.BytesSent}
+		m = &meter{feed: f, bill: snapshot.NewBill(in.source), first: frame, last: frame, firstBytes: f.BytesSent}
 		in.meters[p] = m
 		in.server.Post(func() { in.runMeter(p, m) })
 	}
@@ -61,14 +61,14 @@ func (in *Inspector) runMeter(p *afterimage.Peer, m *meter) {
 	in.server.Post(func() { in.runMeter(p, m) })
 }
 
-func (m *meter) catchUp(source *feed.Source) {
+func (m *meter) catchUp(source *snapshot.Source) {
 	if m.last < source.Frame {
 		m.last = source.Frame
 		m.feed.Itemize(m.bill)
 	}
 }
 
-func (m *meter) sum(source *feed.Source) *bill {
+func (m *meter) sum(source *snapshot.Source) *bill {
 	cadence := source.Cadence
 	b := &bill{
 		Seconds: cadence.Duration(float64(cadence.Tick(m.last) - cadence.Tick(m.first))).Seconds(),

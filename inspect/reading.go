@@ -3,8 +3,8 @@ package inspect
 import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -55,7 +55,7 @@ type client struct {
 	Viewpoints      []point `json:"viewpoints,omitempty"`
 }
 
-func feedOf(p *afterimage.Peer) *feed.Feed {
+func feedOf(p *afterimage.Peer) *snapshot.Sender {
 	f, _ := probe.Peer(p)
 	return f
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -161,7 +161,7 @@ func (m *meter) sample() {
 	m.faults = faults
 }
 
-func feedOf(p *afterimage.Peer) *feed.Feed {
+func feedOf(p *afterimage.Peer) *snapshot.Sender {
 	f, _ := probe.Peer(p)
 	return f
 }

@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -56,7 +56,7 @@ func (s *shot) add(it item, of probe.Type, value unsafe.Pointer) {
 type camera struct {
 	recorder *Recorder
 	server   *afterimage.Server
-	source   *feed.Source
+	source   *snapshot.Source
 	types    probe.Types
 	name     func(*afterimage.Peer) string
 

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -29,8 +29,8 @@ type theatre struct {
 	peer   *afterimage.Peer
 	tick   int64
 
-	source  *feed.Source
-	feed    *feed.Feed
+	source  *snapshot.Source
+	feed    *snapshot.Sender
 	replica *replica.Replica
 	now     time.Time
 	ack     link.Ack

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/playback"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/replica"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
 // memory is how late a sample can be and still be checked. A later one counts as a mismatch.
@@ -22,8 +22,8 @@ const memory = 2 * time.Minute
 // An Audit keeps its own record of what the server held in each frame, apart from the history that packets are built
 // from. The server and the client may run on different goroutines.
 type Audit struct {
-	source  *feed.Source
-	feed    *feed.Feed
+	source  *snapshot.Source
+	feed    *snapshot.Sender
 	replica *replica.Replica
 	stage   *playback.Stage
 	seed    maphash.Seed
@@ -86,7 +86,7 @@ func (a *Audit) Record(peer any) {
 			a.appearances[key] = r
 		}
 		c := sight.Entity.For(sight.Viewer)
-		digest := a.digest(sight.Entity.Kind.Index, sight.Viewer, c.Form.Layout, c.Row(c.Newest()), c.Blobs(c.Newest()))
+		digest := a.digest(sight.Entity.Kind.Index, sight.Viewer, c.Form.Layout, c.Row(c.Newest()), c.Blobs())
 		if r.lastFrame = frame; len(r.versions) == 0 || r.versions[len(r.versions)-1].digest != digest {
 			r.versions = append(r.versions, version{frame, digest})
 		}

@@ -84,7 +84,7 @@ func (a *Audit) differingField(
 			return k.Type.Fields[c.Form.Lanes[i].Field].Name
 		}
 	}
-	for i, blob := range c.Blobs(c.Newest()) {
+	for i, blob := range c.Blobs() {
 		err := p.SetBlob(want, i, blob)
 		if err != nil || !bytes.Equal(p.AppendBlob(nil, i, want, nil, nil), p.AppendBlob(nil, i, actor.Value, nil, nil)) {
 			return k.Type.Fields[c.Form.Blobs[i].Field].Name

@@ -9,11 +9,10 @@ import (
 
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/redial"
-	"github.com/afterimage/afterimage/internal/schedule"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -23,7 +22,7 @@ var Enter func(server any, prefix uint64, forward func(Parcel)) (Server, error)
 
 // A Server is an *afterimage.Server in a region.
 type Server interface {
-	Source() *feed.Source
+	Source() *snapshot.Source
 	// Types goes by the index of a world.Kind.
 	Types() []Type
 	// SkipTo makes tick the last that has run.
@@ -63,7 +62,7 @@ func NewType(t reflect.Type, open *bind.Binding) Type {
 // A Guest is an *afterimage.Peer in a region.
 type Guest interface {
 	Peer() any
-	Feed() *feed.Feed
+	Feed() *snapshot.Sender
 	Describe() (*Player, error)
 	// Seat takes a connection, if the player was admitted and has no session here that its client could resume.
 	Seat(conn redial.Carrier) bool
@@ -96,7 +95,7 @@ type Player struct {
 	Groups [][]byte
 
 	Relevance map[uint64]float32
-	Tolerance schedule.Tolerance
+	Tolerance snapshot.Tolerance
 	Budget    int
 
 	Inputs input.Backlog

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"unsafe"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/prefetch"
-	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/world"
 )
 
@@ -112,7 +113,7 @@ func (o *Observer) scan(w *world.World, g *Glance) {
 	for first := 0; first < len(e.indexes); first += 64 {
 		indexes := e.indexes[first:min(first+64, len(e.indexes))]
 		suspects := ^uint64(0) >> (64 - len(indexes))
-		if wide.Supported {
+		if cpu.X86.HasAVX2 {
 			const size = unsafe.Sizeof(world.Marker{})
 			suspects &= nearCrossing(&w.Markers[0], size, indexes, &e.bounds[first], &o.Points[0])
 		}

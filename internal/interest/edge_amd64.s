@@ -15,7 +15,8 @@ TEXT ·nearCrossing(SB), NOSPLIT, $40-64
 	MOVQ         markers+0(FP), DI
 	MOVQ         size+8(FP), AX
 	SHRL         $2, AX
-	VPBROADCASTD AX, Y9
+	VMOVD AX, X9
+	VPBROADCASTD X9, Y9
 	MOVQ         indexes_base+16(FP), SI
 	MOVQ         indexes_len+24(FP), CX
 	MOVQ         bounds+40(FP), R8
@@ -24,19 +25,23 @@ TEXT ·nearCrossing(SB), NOSPLIT, $40-64
 	VINSERTPS    $0x20, 8(AX), X8, X8
 	VINSERTF128  $1, X8, Y8, Y8
 	MOVL         $0x7fffffff, AX
-	VPBROADCASTD AX, Y10
+	VMOVD AX, X10
+	VPBROADCASTD X10, Y10
 	MOVL         $0x37800000, AX // 2^-16
-	VPBROADCASTD AX, Y11
-	NEGQ         CX
-	MOVQ         $-1, R9
-	SHRQ         CX, R9          // those still to do
+	VMOVD AX, X11
+	VPBROADCASTD X11, Y11
+	MOVQ         $0x0706050403020100, AX
+	VMOVQ        AX, X12
+	VPMOVZXBD    X12, Y12
 	XORL         BX, BX
 
 next:
 	// Those past the end are read as the first Marker.
-	KMOVB       R9, K1
-	VMOVDQU32.Z (SI), K1, Y0
-	VMOVUPS.Z   (R8), K1, Y7
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     Y12, Y1, Y1
+	VPMASKMOVD   (SI), Y1, Y0
+	VMASKMOVPS   (R8), Y1, Y7
 	VPMULLD     Y9, Y0, Y0
 	VMOVDQU     Y0, (SP)
 	PAIR(0, X0, Y0)
@@ -61,14 +66,15 @@ next:
 	VANDPS  Y7, Y10, Y2
 	VMULPS  Y11, Y2, Y2
 	VSUBPS  Y2, Y7, Y7
-	VCMPPS  $5, Y7, Y1, K2 // not less
-	KMOVB   K2, 32(SP)(BX*1)
+	VCMPPS  $5, Y7, Y1, Y1 // not less
+	VMOVMSKPS Y1, AX
+	MOVB    AX, 32(SP)(BX*1)
 
 	ADDQ $32, SI
 	ADDQ $32, R8
 	INCL BX
-	SHRQ $8, R9
-	JNE  next
+	SUBQ $8, CX
+	JGT  next
 
 	VZEROUPPER
 	MOVQ 32(SP), AX

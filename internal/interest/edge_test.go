@@ -6,12 +6,12 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/wide"
 	"github.com/afterimage/afterimage/internal/world"
+	"golang.org/x/sys/cpu"
 )
 
 func TestNearCrossingMissesNoCrossingAndSuspectsLittleElse(t *testing.T) {
-	if !wide.Supported {
+	if !cpu.X86.HasAVX2 {
 		t.Skip("this processor has no vector routines")
 	}
 	r := rand.New(rand.NewPCG(1, 0))

@@ -90,7 +90,7 @@ func (s *scene) step(frame int64) {
 	if i := s.random.IntN(3 * len(events)); i < len(events) {
 		events[i]()
 	}
-	var camera world.Camera
+	var camera world.Capturer
 	for _, e := range s.kind.Awake {
 		if d := (*dot)(e.Value); !e.Asleep {
 			d.Pos = d.Pos.Add(d.velocity)

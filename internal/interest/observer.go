@@ -93,8 +93,6 @@ func (o *Observer) lookEverywhere(x *Index, g *Glance) {
 
 // Prefetch asks for the memory that a usual Look needs.
 func (o *Observer) Prefetch(l *prefetch.List) {
-	l.Add(prefetch.Elements(o.Points))
-	l.Add(prefetch.Elements(o.Indexes))
 	l.Add(prefetch.Elements(o.edge.indexes))
 	l.Add(prefetch.Elements(o.edge.bounds))
 	l.Add(prefetch.Elements(o.edge.slots))

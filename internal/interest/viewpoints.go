@@ -40,6 +40,26 @@ func (o *Observer) Distance2(w *world.World, e *world.Entity) float32 {
 	return o.distance2(&w.Markers[e.Index])
 }
 
+// Distances2 sets Distance2 for a set of 64 slots from the first on, whose entities must be in view.
+func (o *Observer) Distances2(w *world.World, first int, set uint64, to *[64]float32) {
+	indexes := o.Indexes[first:min(first+64, len(o.Indexes))]
+	if len(o.Points) != 1 {
+		for i, index := range indexes {
+			if set>>i&1 != 0 {
+				to[i] = o.Distance2(w, w.At(index))
+			}
+		}
+		return
+	}
+	from, markers := o.Points[0], w.Markers
+	for i, index := range indexes { // all of them, which is quicker than picking
+		m := &markers[index]
+		if to[i&63] = distance2(from, m.Pos); !m.Placed {
+			to[i&63] = 0
+		}
+	}
+}
+
 func (o *Observer) distance2(m *world.Marker) float32 {
 	if o.hasPointTree() {
 		return o.pointTree.nearest2(0, m.Pos, nowhere)

@@ -1,8 +1,6 @@
 package pose
 
 import (
-	"math"
-
 	"github.com/afterimage/afterimage/internal/quantize"
 	"github.com/afterimage/afterimage/internal/schema"
 )
@@ -91,24 +89,23 @@ func (c *Course) Steer(l *schema.Layout, t float64, to Sample) {
 	Between(l, rate, origin, rate, 1/(c.End-c.Start))
 }
 
-// A velocity taken from two samples is trusted for this many times the gap between them, and at least a moment.
-const (
-	coastGaps      = 8
-	minCoastSecond = 0.25
-)
+// A velocity taken from two samples is trusted for this many times the gap between them, and at least for a
+// quarter of a second.
+const coastGaps = 8
 
 // Coast carries on from a sample as the type's smoothing says: positions and rotations keep their velocity for a
 // while, and other values hold. The sample before may be missing.
 func (c *Course) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRate int, before, s Sample) {
 	c.Hold(l, s)
-	status := l.Status(s.Row)
-	if smoothing.Mode != schema.Extrapolate || status.Resting() {
+	if before.Row == nil {
+		before = s
+	}
+	ticks, gap := coasting(l, smoothing, tickRate, before.Row, s.Row, s.Tick-before.Tick)
+	if c.End += ticks; ticks == 0 {
 		return
 	}
 	origin, rate := c.parts()
-	limit := smoothing.CoastSeconds * float64(tickRate)
-	if before.Row != nil && l.Status(before.Row).Teleports() == status.Teleports() {
-		gap := float64(s.Tick - before.Tick)
+	if gap > 0 {
 		l.Pose(before.Row, rate)
 		Between(l, rate, rate, origin, 1/gap)
 		for i := range l.Motions {
@@ -116,15 +113,33 @@ func (c *Course) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRate in
 				clear(rate[m.Pose:][:m.Dims])
 			}
 		}
-		c.End += min(limit, math.Max(coastGaps*gap, minCoastSecond*float64(tickRate)))
 	}
 	if l.Velocity >= 0 && l.Position >= 0 {
 		position, velocity := &l.Motions[l.Position], &l.Motions[l.Velocity]
 		for d := range position.Dims {
 			rate[position.Pose+d] = origin[velocity.Pose+d] / float64(tickRate)
 		}
-		c.End = c.Start + limit
 	}
+}
+
+// coasting returns for how many ticks a row coasts. It also returns gap, the ticks since the earlier row, or 0 if that
+// gives no velocity.
+func coasting(l *schema.Layout, smoothing schema.Smoothing, tickRate int, earlier, row []int32, gap int64) (_, _ float64) {
+	status := l.Status(row)
+	if smoothing.Mode != schema.Extrapolate || status.Resting() {
+		return 0, 0
+	}
+	if gap > 0 && l.Status(earlier).Teleports() != status.Teleports() {
+		gap = 0
+	}
+	limit := smoothing.CoastSeconds * float64(tickRate)
+	if l.Velocity < 0 || l.Position < 0 {
+		// In quarters of a tick, as comparing integers is quicker.
+		if trusted := float64(max(4*coastGaps*gap, int64(tickRate))*min(gap, 1)) / 4; trusted < limit {
+			limit = trusted
+		}
+	}
+	return limit, float64(gap)
 }
 
 // Blends reports whether a client draws the way between two samples of one layout.

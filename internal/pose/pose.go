@@ -59,23 +59,17 @@ func Slide(out, from, shift []float64, amount float64) {
 	}
 }
 
-// Gap returns how far apart two poses are: in position, and in radians over all angles and rotations.
-func Gap(l *schema.Layout, a, b []float64) (distance, angle float64) {
-	for i := range l.Motions {
-		m := &l.Motions[i]
-		switch at := m.Pose; {
-		case i == l.Position:
-			for ; at < m.Pose+m.Dims; at++ {
-				distance += (a[at] - b[at]) * (a[at] - b[at])
-			}
-		case m.Shape == schema.Angle:
-			angle = max(angle, math.Abs(arc(a[at], b[at])))
-		case m.Shape == schema.Rotation:
-			cosine := a[at]*b[at] + a[at+1]*b[at+1] + a[at+2]*b[at+2] + a[at+3]*b[at+3]
-			angle = max(angle, 2*math.Acos(min(math.Abs(cosine), 1)))
-		}
+// Distance returns how far apart the positions of two poses are.
+func Distance(l *schema.Layout, a, b []float64) float64 {
+	if l.Position < 0 {
+		return 0
 	}
-	return math.Sqrt(distance), angle
+	var sum float64
+	m := &l.Motions[l.Position]
+	for at := m.Pose; at < m.Pose+m.Dims; at++ {
+		sum += (a[at] - b[at]) * (a[at] - b[at])
+	}
+	return math.Sqrt(sum)
 }
 
 func arc(from, to float64) float64 {

@@ -103,7 +103,7 @@ func (p *Predictor) smooth(m *Member) {
 	l, should := m.Projection().Layout, p.path(m, p.drawnAt)
 	fresh, corrected := m.fresh, m.corrected
 	m.fresh, m.corrected = false, false
-	if distance, _ := pose.Gap(l, should, m.Drawn()); fresh || distance > p.SnapDistance {
+	if fresh || pose.Distance(l, should, m.Drawn()) > p.SnapDistance {
 		m.fadeEnd = 0
 		return
 	}

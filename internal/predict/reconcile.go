@@ -150,7 +150,7 @@ func (p *Predictor) replay(frame, tick int64, wrong bool) error {
 		if m.corrected = true; m.absent && m.Born == 0 {
 			p.stage.Dismiss(m.Actor) // this time it was not spawned
 		} else if was, ok := before[m]; ok && wrong && m.at(p.tick) != nil {
-			distance, _ := pose.Gap(m.Projection().Layout, was, p.poseOf(m, m.at(p.tick), 0))
+			distance := pose.Distance(m.Projection().Layout, was, p.poseOf(m, m.at(p.tick), 0))
 			farthest = max(farthest, distance)
 		}
 	}

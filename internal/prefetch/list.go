@@ -22,6 +22,9 @@ func Behind[I any](held I) Span { return Span{(*[2]uintptr)(unsafe.Pointer(&held
 // Fetch asks for one span alone.
 func (s Span) Fetch() { lines(s.at, s.bytes) }
 
+// Part returns so many of its bytes, from an offset.
+func (s Span) Part(offset, bytes uintptr) Span { return Span{s.at + offset, bytes} }
+
 // From leaves out a span's first bytes.
 func (s Span) From(offset uintptr) Span { return Span{s.at + offset, s.bytes - offset} }
 

@@ -3,16 +3,16 @@
 package probe
 
 import (
-	"github.com/afterimage/afterimage/internal/feed"
 	"github.com/afterimage/afterimage/internal/playback"
 	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
 var (
 	// Source takes an *afterimage.Server.
-	Source func(server any) *feed.Source
+	Source func(server any) *snapshot.Source
 	// Peer takes an *afterimage.Peer.
-	Peer func(peer any) (f *feed.Feed, conn any)
+	Peer func(peer any) (f *snapshot.Sender, conn any)
 	// MailWaits reports whether the game has yet to be given something that a client has sent its peer.
 	MailWaits func(peer, client any) bool
 	// Client takes an *afterimage.Client that has been started.

@@ -4,9 +4,9 @@ package replica
 import (
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -17,8 +17,6 @@ type Entity struct {
 	Samples []Sample
 	rows    []int32
 	Type    *Type
-	// streak counts the newest samples that are of one motion, in consecutive frames, and arrived in order.
-	streak int
 	// User is for whoever draws the entity, and must be set for as long as that needs it found by its slot.
 	User any
 
@@ -82,7 +80,6 @@ type Type struct {
 	FieldBits []float64
 
 	width int // of its widest row
-	usual [schema.Teammate + 1]bool
 	// keep is how many acknowledged samples the server may still build on.
 	keep int
 }
@@ -91,7 +88,7 @@ func newType(index int, described *schema.Type) *Type {
 	t := &Type{Type: described, Index: index, keep: codec.MaxBasis}
 	for v := range t.Layouts {
 		l := described.Layout(schema.Viewer(v))
-		t.Layouts[v], t.width, t.usual[v] = l, max(t.width, l.Width()), codec.HasUsual(l)
+		t.Layouts[v], t.width = l, max(t.width, l.Width())
 		if wire.MaxRecordBytes(l) > wire.InlineBytes {
 			t.keep = wire.TransferLag + 2
 		}
@@ -139,12 +136,6 @@ func (e *Entity) knownBefore(i int, by link.Arrival) int {
 	return i
 }
 
-// isSteady reports whether the i-th sample ends a full basis that lies within the streak.
-func (e *Entity) isSteady(i int) bool {
-	s := &e.Samples[i]
-	return e.streak >= len(e.Samples)-1-i+codec.MaxBasis && s.Frame-s.Floor >= codec.MaxBasis-1
-}
-
 // maxSamples is more than any window of packets can hold of one entity.
 const maxSamples = 4 * link.Window
 
@@ -155,11 +146,9 @@ func (e *Entity) add(s *Sample, row []int32) {
 		return
 	}
 	l := e.Layout(s)
-	status, follows := l.Status(row), false
 	if s.index, s.Plain = uint16(i), false; i > 0 {
 		before, was := &e.Samples[i-1], e.rowAt(i-1)
-		alike := s.Viewer == before.Viewer && s.Floor == before.Floor && status == l.Status(was)
-		follows = alike && s.Frame == before.Frame+1
+		alike := s.Viewer == before.Viewer && s.Floor == before.Floor && l.Status(row) == l.Status(was)
 		s.Plain = alike && !s.OnCourse && s.Extras == before.Extras &&
 			slices.Equal(row[l.MotionLanes:len(l.Lanes)], was[l.MotionLanes:len(l.Lanes)])
 	}
@@ -169,14 +158,7 @@ func (e *Entity) add(s *Sample, row []int32) {
 		e.Samples = slices.Insert(e.Samples, i, *s)
 		e.renumber(i)
 	} else {
-		switch e.Samples = append(e.Samples, *s); {
-		case status.Resting():
-			e.streak = 0
-		case follows:
-			e.streak++
-		default:
-			e.streak = 1
-		}
+		e.Samples = append(e.Samples, *s)
 	}
 	copy(e.rowAt(i), row)
 }
@@ -205,6 +187,5 @@ func (e *Entity) makeRoom(horizon link.Arrival, drawnFrame int64) {
 	}
 	copy(e.rows, e.rows[oldest*e.Type.width:])
 	e.Samples = slices.Delete(e.Samples, 0, oldest)
-	e.streak = min(e.streak, len(e.Samples))
 	e.renumber(0)
 }

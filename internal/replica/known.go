@@ -1,11 +1,8 @@
 package replica
 
 import (
-	"unsafe"
-
-	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/prefetch"
-	"github.com/afterimage/afterimage/internal/wide"
+	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/wire"
 )
 
@@ -17,96 +14,44 @@ type surprise struct {
 	op   wire.Op
 }
 
-// A turn is what a known slot does in a packet.
-type turn struct {
-	entity *Entity
-	op     wire.Op
-	base   int // the index of its newest sample that the server knew of
-	member int // of the scout, or -1
-}
-
-// readKnown takes the slots in batches, so that their memory is fetched and their forecasts are made together.
 func (r *Replica) readKnown() {
 	part, ok := r.Known()
 	if !ok {
 		return
 	}
 	surprises, end := r.readSurprises(part)
-	r.prefetchEntities(part.From)
-	r.prefetchEntities(part.From + wide.Size)
-	r.prefetchSamples(part.From)
-	for slot := part.From; slot < end && !r.Failed(); {
-		r.turns = r.turns[:0]
-		r.scout.Reset()
-		for stop := min(slot+wide.Size, end); slot < stop; slot++ {
-			e, base := r.known(slot)
-			if len(surprises) > 0 && surprises[0].slot == slot {
-				r.addTurn(e, base, surprises[0].op)
-				surprises = surprises[1:]
-			} else if e != nil && r.expects(e, base, part) {
-				r.addTurn(e, base, wire.Delta)
-			}
-		}
-		r.prefetchSamples(slot)
-		r.prefetchEntities(slot + wide.Size)
-		r.scout.Survey()
-		for i := 0; i < len(r.turns) && !r.Failed(); i++ {
-			r.take(&r.turns[i])
+	for slot := part.From; slot < end && !r.Failed(); slot++ {
+		r.prefetchAfter(slot)
+		e, base := r.known(slot)
+		if len(surprises) > 0 && surprises[0].slot == slot {
+			r.take(e, base, surprises[0].op)
+			surprises = surprises[1:]
+		} else if e != nil && r.expects(e, base, part) {
+			r.take(e, base, wire.Delta)
 		}
 	}
 }
 
-func (r *Replica) addTurn(e *Entity, base int, op wire.Op) {
-	member, s := -1, &e.Samples[base]
-	if t := e.Type; op == wire.Delta && t.usual[s.Viewer] && t.FieldBits == nil && r.evenFrames &&
-		e.isSteady(base) && s.Frame < r.header.Frame {
-		rows := e.rows[(base+1-codec.MaxBasis)*t.width : (base+1)*t.width]
-		member = r.scout.Add(e.Layout(s), rows, r.header.Frame-s.Frame)
-	}
-	r.turns = append(r.turns, turn{e, op, base, member})
-}
-
-func (r *Replica) take(t *turn) {
-	switch e := t.entity; {
-	case t.member >= 0 && r.scout.Read(t.member, &r.Decoder, r.row):
-		s := e.Samples[t.base]
-		s.Frame, s.OnCourse = r.header.Frame, false
-		r.coder.Read(&r.Decoder)
-		r.finish(&r.Decoder, e, &s, e.Layout(&s))
-	case t.op == wire.Delta || t.op == wire.OnCourse:
-		r.gatherBasis(e, t.base)
-		r.readDelta(&r.Decoder, e, &e.Samples[t.base], r.header.Frame, t.op == wire.OnCourse)
-	case t.op == wire.Whole:
+// take reads what a known slot has. base is the index of its newest sample that the server knew of.
+func (r *Replica) take(e *Entity, base int, op wire.Op) {
+	switch op {
+	case wire.Delta, wire.OnCourse, wire.DeltaWithRefs, wire.OnCourseWithRefs:
+		r.gatherBasis(e, base, r.header.Frame, codec.MaxBasis)
+		r.readDelta(&r.Decoder, e, &e.Samples[base], r.header.Frame, op)
+	case wire.Whole:
 		r.readWhole(&r.Decoder, e, r.header.Frame)
-	case t.op == wire.Left || t.op == wire.Destroyed:
-		r.depart(e, t.op)
+	case wire.Left, wire.Destroyed:
+		r.depart(e, op)
 	}
 }
 
-func (r *Replica) batchAt(slot int) []*Entity {
-	return r.slots[min(slot, len(r.slots)):min(slot+wide.Size, len(r.slots))]
-}
-
-func (r *Replica) prefetchEntities(slot int) {
-	for _, e := range r.batchAt(slot) {
-		prefetch.Value((*[unsafe.Offsetof(e.Destroyed)]byte)(unsafe.Pointer(e)))
-	}
-}
-
-func (r *Replica) prefetchSamples(slot int) {
-	const inFlight = 3
-	const needed = codec.MaxBasis + inFlight - 1
-	for _, e := range r.batchAt(slot) {
-		switch {
-		case e == nil:
-		case e.streak == 0:
-			prefetch.Slice(e.Samples[max(len(e.Samples)-1, 0):])
-		case len(e.Samples) == cap(e.Samples):
-			e.Prefetch(len(e.Samples), len(e.Samples))
-		case e.streak < needed:
-			e.Prefetch(needed, needed)
-		default:
-			e.Prefetch(inFlight, needed)
+// prefetchAfter has the next few slots each fetch one pointer further.
+func (r *Replica) prefetchAfter(slot int) {
+	const lookAhead, inFlight = 3, 3
+	if slot+2*lookAhead < len(r.slots) {
+		prefetch.Value(r.slots[slot+2*lookAhead])
+		if e := r.slots[slot+lookAhead]; e != nil {
+			e.Prefetch(codec.MaxBasis+inFlight, codec.MaxBasis+inFlight)
 		}
 	}
 }
@@ -139,9 +84,9 @@ func (r *Replica) readSurprises(part wire.Known) (surprises []surprise, end int)
 // expects makes the server's guess at whether an entity has a Delta in this packet.
 func (r *Replica) expects(e *Entity, newest int, part wire.Known) bool {
 	h := &r.header
-	acked := wire.Acked{Newest: e.Samples[newest].Frame, Frames: 1}
+	acked := wire.Acked{Newest: e.Samples[newest].Frame}
 	if !part.ByRhythm {
-		return acked.Streams(h.BasisFrame)
+		return acked.Newest >= h.BasisFrame
 	}
 	for i, n := e.knownBefore(newest, h.Known), 0; i >= 0 && n < 2; i, n = e.knownBefore(i, h.Known), n+1 {
 		acked.Add(e.Samples[i].Frame)

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/codec"
-	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -41,62 +41,50 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 			r.coder.Blob(&s.Extras.Initial, nil, l.MaxInitialBytes)
 		}
 	}
-	r.finish(from, e, &s, l)
+	r.finish(from, e, &s, l.MaxRefs > 0)
 }
 
-// gatherBasis lists the samples that the server predicts from, starting with the newest that it knew of.
-func (r *Replica) gatherBasis(e *Entity, i int) {
-	b := &r.basis
-	if e.isSteady(i) { // the same, without fetching the older samples
-		for age := range codec.MaxBasis {
-			b.Rows[age], b.Ticks[age] = e.rowAt(i-age), r.cadence.Tick(e.Samples[i].Frame-int64(age))
-		}
-		b.Offered = codec.MaxBasis
-		return
-	}
-	oldest := max(e.Samples[i].Floor, e.Samples[i].Frame-63)
-	for b.Offered = 0; i >= 0 && b.Offered < codec.MaxBasis; i = e.knownBefore(i, r.header.Known) {
-		s := &e.Samples[i]
-		if s.Frame < oldest {
-			break
-		}
-		b.Rows[b.Offered], b.Ticks[b.Offered] = e.Row(s), r.cadence.Tick(s.Frame)
+// gatherBasis lists the samples that the server forecasts a frame from, starting with the i-th.
+func (r *Replica) gatherBasis(e *Entity, i int, frame int64, most int) {
+	b, newer := &r.basis, r.cadence.Tick(frame)
+	b.Lanes, b.FrameGap = e.rows, int32(newer-r.cadence.Tick(frame-1))
+	oldest := max(e.Samples[i].Floor, e.Samples[i].Frame-wire.MaxSpan)
+	for b.Offered = 0; i >= 0 && b.Offered < most && e.Samples[i].Frame >= oldest; i = e.knownBefore(i, r.header.Known) {
+		tick := r.cadence.Tick(e.Samples[i].Frame)
+		b.At[b.Offered], b.Gaps[b.Offered], newer = int32(i*e.Type.width), int32(min(newer-tick, codec.MaxGap)), tick
 		b.Offered++
 	}
 }
 
-func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base *Sample, frame int64, onCourse bool) {
+func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base *Sample, frame int64, op wire.Op) {
 	if base.Frame >= frame {
 		from.Fail()
 		return
 	}
 	b, l := &r.basis, e.Layout(base)
-	b.Tick, b.Previous, b.OnCourse = r.cadence.Tick(frame), r.cadence.Tick(frame-1), onCourse
-	if base.Extras != nil {
-		b.Blobs = base.Extras.Blobs
-	}
+	b.OnCourse, b.Blobs = op == wire.OnCourse || op == wire.OnCourseWithRefs, base.Blobs()
 	r.coder.Read(from)
 	r.coder.FieldBits = e.Type.FieldBits
 	r.coder.Delta(l, r.row, r.blobs, b)
 
 	s := *base
-	s.Frame, s.OnCourse = frame, onCourse
+	s.Frame, s.OnCourse = frame, b.OnCourse
 	if blobs := r.blobs[:len(l.Blobs)]; len(blobs) > 0 && !slices.EqualFunc(blobs, b.Blobs, bytes.Equal) {
 		changed := *base.Extras
 		changed.Blobs, s.Extras = slices.Clone(blobs), &changed
 	}
-	r.finish(from, e, &s, l)
+	r.finish(from, e, &s, op == wire.DeltaWithRefs || op == wire.OnCourseWithRefs)
 }
 
-// finish reads the references that end a record, and stores its sample.
-func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, l *schema.Layout) {
+// finish reads any references that end a record, and stores its sample.
+func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bool) {
 	r.coder.End()
-	if l.MaxRefs > 0 {
-		if r.coder.Flag(false, wire.ChanceOfNewRefs) {
-			changed := *s.Extras
-			changed.Refs, changed.RefsFrame = wire.CodeRefs(&r.coder.Phrase, nil, l.MaxRefs), s.Frame
-			s.Extras = &changed
-		}
+	if most := e.Layout(s).MaxRefs; hasRefs && most == 0 {
+		from.Fail()
+	} else if hasRefs {
+		changed := *s.Extras
+		changed.Refs, changed.RefsFrame = wire.CodeRefs(&r.coder.Phrase, nil, most), s.Frame
+		s.Extras = &changed
 		r.coder.End()
 	}
 	s.arrival = r.header.Arrival
@@ -144,8 +132,8 @@ func (r *Replica) readTransfer(parcel []byte) error {
 	if head.Base == 0 {
 		r.readWhole(&from, e, head.Frame)
 	} else if i := e.Search(head.Base); i >= 0 && e.Samples[i].Frame == head.Base {
-		r.basis.Offered, r.basis.Rows[0], r.basis.Ticks[0] = 1, e.Row(&e.Samples[i]), r.cadence.Tick(head.Base)
-		r.readDelta(&from, e, &e.Samples[i], head.Frame, false)
+		r.gatherBasis(e, i, head.Frame, 1)
+		r.readDelta(&from, e, &e.Samples[i], head.Frame, wire.DeltaOp(false, head.HasRefs != 0))
 	} else if len(e.Samples) == 0 || e.Samples[len(e.Samples)-1].Floor <= head.Base {
 		return wire.ErrDamaged // unless a change of viewer has made it obsolete, the base is still here
 	}

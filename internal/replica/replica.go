@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/codec"
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -39,18 +39,15 @@ type Replica struct {
 	// Notice is the latest. It is nil unless the server holds a region.
 	Notice *wire.Notice
 
-	cadence    clock.Cadence
-	evenFrames bool // frames are equally many ticks apart
-	slots      []*Entity
-	streams    []link.InStream
-	maxParcel  []int      // by stream
-	tallies    [256]tally // by frame
-	header     wire.Header
-	newest     int64 // frame
+	cadence   clock.Cadence
+	slots     []*Entity
+	streams   []link.InStream
+	maxParcel []int      // by stream
+	tallies   [256]tally // by frame
+	header    wire.Header
+	newest    int64 // frame
 
 	surprises []surprise
-	turns     []turn
-	scout     codec.Scout
 	coder     codec.Coder
 	basis     codec.Basis
 	row       []int32
@@ -61,7 +58,6 @@ type Replica struct {
 // New returns an empty Replica.
 func New(s *schema.Schema, cadence clock.Cadence) *Replica {
 	r := &Replica{Intake: wire.NewIntake(cadence), cadence: cadence, Meter: Meter{MaxBytes: DefaultMaxBytes}}
-	r.evenFrames = cadence.TickRate%cadence.SendRate == 0
 	r.maxParcel, r.Mail = wire.ParcelLimits(s, false), &postbox.Box{MaxBytes: maxMailBytes}
 	r.streams = make([]link.InStream, len(r.maxParcel))
 	for i, described := range s.Entities {

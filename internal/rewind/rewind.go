@@ -6,9 +6,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/pose"
+	"github.com/afterimage/afterimage/internal/server/history"
 	"github.com/afterimage/afterimage/internal/world"
 )
 

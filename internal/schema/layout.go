@@ -79,6 +79,9 @@ type Motion struct {
 	Bits         int // of a Stepped Angle or Rotation
 }
 
+// IsFolded reports whether the motion is a rotation stored as its three smallest components.
+func (m *Motion) IsFolded() bool { return m.Shape == Rotation && m.Grain == Stepped }
+
 // A Blob is a value of variable or large size, bit-packed so that equal values have equal bytes.
 type Blob struct {
 	Field    int // index of the type's top-level field

@@ -1,8 +1,8 @@
 package wire
 
 import (
-	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 )
 
 // Status is what the server tells a client about the connection. It is part of the Model, so it is sent exactly

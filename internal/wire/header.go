@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/entropy"
 	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 )
 
 const (
@@ -33,7 +33,7 @@ func (g Goodbye) Error() string { return string(g) }
 
 // Header starts a packet. model is a copy of the basis's, and becomes this packet's.
 func (w *Writer) Header(model *Model, basis, seq, frame int64) {
-	w.Model = model
+	w.Model, w.next = model, 0
 	w.Bits(uint32(basis%basisCodes), basisBits)
 	w.Count(&model.seq, uint32(seq-basis-1))
 	// With one packet to a frame, frames advance as packets do.
@@ -90,6 +90,7 @@ func NewIntake(cadence clock.Cadence) *Intake {
 // comes too late, and a Goodbye as an error.
 func (in *Intake) Open(packet []byte, at time.Time) (Header, bool, error) {
 	in.Reset(packet)
+	in.next = 0
 	code := int64(in.Bits(basisBits))
 	if code == basisCodes {
 		return Header{}, false, Goodbye(TrimReason(string(in.Bytes(nil, int(in.Bits(8))))))

@@ -3,7 +3,7 @@ package wire
 import (
 	"encoding/json"
 
-	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 )
 
 // This file is what a session gains when its server holds one region of a larger world: a name for each entity that

@@ -3,7 +3,7 @@ package wire
 import (
 	"encoding/binary"
 
-	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
@@ -55,9 +55,6 @@ func (in *Intro) Code(p *entropy.Phrase, types int, born, frame int64) {
 	}
 }
 
-// ChanceOfNewRefs goes with the flag that says whether a record holds its references.
-const ChanceOfNewRefs = entropy.Certain / 16
-
 // CodeRefs codes a list of references. Each is its target's slot plus one, or 0 if the client sees no target.
 func CodeRefs(p *entropy.Phrase, refs []uint32, most int) []uint32 {
 	count := p.Bounded(len(refs), most)
@@ -75,6 +72,8 @@ type Transfer struct {
 	Slot, Born, Frame int64
 	// Base is the frame of the one sample that the record is a Delta against, or 0 if it is Whole.
 	Base int64
+	// HasRefs is 1 if a Delta is followed by the references.
+	HasRefs int64
 }
 
 // TransferLag is the most frames by which a Transfer's Base may trail what was sent since. A client keeps that many
@@ -99,7 +98,7 @@ func MaxRecordBytes(l *schema.Layout) int {
 
 // Append appends the Transfer's wire form.
 func (t Transfer) Append(dst []byte) []byte {
-	for _, v := range [...]int64{t.Slot, t.Born, t.Frame, t.Base} {
+	for _, v := range [...]int64{t.Slot, t.Born, t.Frame, t.Base, t.HasRefs} {
 		dst = binary.AppendUvarint(dst, uint64(v))
 	}
 	return dst
@@ -107,7 +106,7 @@ func (t Transfer) Append(dst []byte) []byte {
 
 // Parse reads a Transfer from the front of a parcel and returns the record.
 func (t *Transfer) Parse(parcel []byte) (record []byte, ok bool) {
-	for _, field := range [...]*int64{&t.Slot, &t.Born, &t.Frame, &t.Base} {
+	for _, field := range [...]*int64{&t.Slot, &t.Born, &t.Frame, &t.Base, &t.HasRefs} {
 		v, n := binary.Uvarint(parcel)
 		if n <= 0 || v > maxFrame {
 			return nil, false

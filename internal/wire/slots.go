@@ -1,10 +1,6 @@
 package wire
 
-import (
-	"math/bits"
-
-	"github.com/afterimage/afterimage/internal/entropy"
-)
+import "github.com/afterimage/afterimage/internal/protocol/entropy"
 
 // An Op says what a packet holds for one slot.
 type Op uint8
@@ -18,8 +14,16 @@ const (
 	Left         // out of view
 	Destroyed    // gone from the world
 	End          // the packet is full
+	// The same as Delta and OnCourse, followed by the references.
+	DeltaWithRefs
+	OnCourseWithRefs
 	opCount
 )
+
+// DeltaOp returns the op of a delta record.
+func DeltaOp(onCourse, withRefs bool) Op {
+	return [...]Op{Delta, OnCourse, DeltaWithRefs, OnCourseWithRefs}[bit(onCourse)+2*bit(withRefs)]
+}
 
 // A Situation is what both ends expected of a slot.
 type Situation uint8
@@ -34,9 +38,9 @@ const (
 
 // opOrders lists the ops from likely to unlikely.
 var opOrders = [situations][opCount]Op{
-	Unexpected: {OnCourse, Delta, Left, Whole, Destroyed, End, Absent},
-	Expected:   {Absent, OnCourse, Left, Whole, Destroyed, End, Delta},
-	Arriving:   {Whole, Left, Destroyed, Absent, Delta, OnCourse, End},
+	Unexpected: {OnCourse, Delta, Left, Whole, Destroyed, OnCourseWithRefs, DeltaWithRefs, End, Absent},
+	Expected:   {Absent, OnCourse, Left, Whole, Destroyed, DeltaWithRefs, OnCourseWithRefs, End, Delta},
+	Arriving:   {Whole, Left, Destroyed, Absent, Delta, OnCourse, DeltaWithRefs, OnCourseWithRefs, End},
 }
 
 // Op writes a slot's op.
@@ -62,7 +66,8 @@ func (r *Reader) Op(s Situation) Op {
 // given out name one appearance of an entity.
 func (w *Writer) Arrival(slot int, born int64) {
 	w.Flag(&w.Model.arrival, true)
-	w.Count(&w.Model.slot, uint32(slot))
+	w.Rice(&w.Model.arrivalSkip, uint32(slot-w.next))
+	w.next = slot + 1
 	w.long(&w.Model.age, uint64(w.Model.Frame-born))
 }
 
@@ -74,54 +79,19 @@ func (r *Reader) Arrival() (slot int, born int64, ok bool) {
 	if !r.Flag(&r.Model.arrival) {
 		return 0, 0, false
 	}
-	index, age := r.Count(&r.Model.slot), r.long(&r.Model.age)
-	if index >= MaxSlots || age >= uint64(r.Model.Frame) {
+	slot = r.next + int(r.Rice(&r.Model.arrivalSkip))
+	age := r.long(&r.Model.age)
+	if r.next = slot + 1; slot >= MaxSlots || age >= uint64(r.Model.Frame) {
 		r.Fail()
 	}
-	return int(index), r.Model.Frame - int64(age), !r.Failed()
-}
-
-// Acked is the frames of one slot that the server knows the client to have.
-type Acked struct {
-	Newest int64  // or 0
-	Frames uint64 // bit i stands for frame Newest-i
-}
-
-// Add notes one more frame.
-func (a *Acked) Add(frame int64) {
-	if frame > a.Newest {
-		a.Newest, a.Frames = frame, a.Frames<<uint64(frame-a.Newest)|1
-	} else {
-		a.Frames |= 1 << uint64(a.Newest-frame)
-	}
-}
-
-// MaxBeat is the longest gap between updates that counts as a rhythm.
-const MaxBeat = 31
-
-// Streams is one guess at whether a slot has a Delta in a packet: it had a record in the basis's frame.
-func (a Acked) Streams(basisFrame int64) bool { return a.Newest >= basisFrame }
-
-// Beat returns the gap at which a slot has been updated up to the basis's frame, or 0 if it keeps no rhythm.
-func (a Acked) Beat(basisFrame int64) int64 {
-	gap := bits.TrailingZeros64(a.Frames>>1) + 1
-	if gap > MaxBeat || basisFrame-a.Newest >= int64(gap) || gap > 1 && bits.TrailingZeros64(a.Frames>>(gap+1))+1 != gap {
-		return 0
-	}
-	return int64(gap)
-}
-
-// OnBeat is the other guess: the slot keeps a rhythm, and this frame is its turn.
-func (a Acked) OnBeat(basisFrame, frame int64) bool {
-	beat := a.Beat(basisFrame)
-	return beat == 1 || beat > 1 && (frame-a.Newest)%beat == 0
+	return slot, r.Model.Frame - int64(age), !r.Failed()
 }
 
 // Known describes the part of a packet for the slots that the client is known to have. It lists the surprises, and
 // then the records in slot order, so a slot that does as expected costs nothing to name.
 type Known struct {
 	From int // the first slot
-	// ByRhythm says to expect by OnBeat, and not by Streams.
+	// ByRhythm says to expect a Delta by Acked.OnBeat, and not of the slots that had a record in the basis's frame.
 	ByRhythm bool
 }
 
@@ -151,7 +121,7 @@ func (r *Reader) Known() (k Known, ok bool) {
 }
 
 // MaxSurpriseBytes bounds what naming a slot and its op can cost.
-const MaxSurpriseBytes = (int(1+17+1+opCount-1)*entropy.MaxFlagBits + 16 + 7) / 8
+const MaxSurpriseBytes = (int(opCount)*entropy.MaxFlagBits + 24 + 7) / 8
 
 func (m *Model) surpriseOdds(later bool) *entropy.Odds {
 	if later {
@@ -163,7 +133,7 @@ func (m *Model) surpriseOdds(later bool) *entropy.Odds {
 // Surprise names the next slot that does not do as expected. Its Op follows.
 func (w *Writer) Surprise(slot int) {
 	w.Flag(w.Model.surpriseOdds(w.any), true)
-	w.Count(&w.Model.skip, uint32(slot-w.next))
+	w.Rice(&w.Model.skip, uint32(slot-w.next))
 	w.next, w.any = slot+1, true
 }
 
@@ -175,7 +145,7 @@ func (r *Reader) Surprise() (slot int, ok bool) {
 	if !r.Flag(r.Model.surpriseOdds(r.any)) {
 		return 0, false
 	}
-	slot = r.next + int(min(r.Count(&r.Model.skip), MaxSlots))
+	slot = r.next + int(r.Rice(&r.Model.skip))
 	r.next, r.any = slot+1, true
 	return slot, !r.Failed()
 }

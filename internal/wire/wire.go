@@ -1,7 +1,7 @@
 // Package wire is the packet format, as docs/protocol.md describes it. Each part's writer stands beside its reader.
 package wire
 
-import "github.com/afterimage/afterimage/internal/entropy"
+import "github.com/afterimage/afterimage/internal/protocol/entropy"
 
 // Version changes with anything that a peer could notice in the format or its models.
 const Version = 2
@@ -16,8 +16,8 @@ type Model struct {
 	Status Status
 
 	ops                          [situations][opCount - 1]entropy.Odds
-	seq, frame, slot, age, id    entropy.Tally
-	skip                         entropy.Tally
+	seq, frame, age, id          entropy.Tally
+	arrivalSkip, skip            entropy.Mean
 	extras, segment, arrival     entropy.Odds
 	known, resumes, rhythm       entropy.Odds
 	firstSurprise, laterSurprise entropy.Odds
@@ -28,7 +28,7 @@ func NewModel() Model {
 	const seldom, mostly = entropy.Even / 8, entropy.Even / 8 * 15
 	tally := entropy.NewTally()
 	m := Model{
-		seq: tally, frame: tally, slot: tally, age: tally, id: tally, skip: tally,
+		seq: tally, frame: tally, age: tally, id: tally, arrivalSkip: 8, skip: 32,
 		extras: seldom, segment: seldom, arrival: seldom, known: mostly, resumes: seldom, rhythm: entropy.Even,
 		firstSurprise: entropy.Even, laterSurprise: entropy.Even,
 	}
@@ -44,7 +44,7 @@ func NewModel() Model {
 type Writer struct {
 	entropy.Encoder
 	Model *Model
-	next  int // the slot after the last surprise
+	next  int // the slot after the last arrival, or the last surprise
 	any   bool
 }
 

@@ -14,51 +14,64 @@ import (
 // it is at rest only when this many frames have passed.
 const creepFrames = 4
 
-// A Camera captures entities. Each goroutine needs its own, and no two may capture the same entity.
-type Camera struct {
-	row    []int32
-	blobs  [][]byte
-	packed []byte
+// A Capturer captures entities. Each goroutine needs its own, and no two may capture the same entity.
+type Capturer struct {
+	row []int32
+	// packed holds each blob, and changed the same or nil where it is as it was.
+	packed, changed [][]byte
+	refs            []uint64
+	news            News
 }
 
 // Capture records an entity's state for a frame.
-func (cam *Camera) Capture(w *World, e *Entity, frame int64) {
+func (cr *Capturer) Capture(w *World, e *Entity, frame int64) {
 	if e.Dead {
 		return
 	}
-	resting := cam.capture(w, e, &e.Public, e.Kind.forms[0], frame)
-	changed := e.Public.Changed == frame
+	if cr.news = 0; e.Interval > 1 {
+		cr.news = Slowed
+	}
+	resting := cr.capture(w, e, &e.Public, e.Kind.forms[0], frame)
+	cr.news |= e.Public.news(frame, resting) * everyViewer
 	for i := 0; e.Kind.hasSpecial && i < len(e.special); i++ {
 		viewer := schema.Viewer(i + 1)
 		wanted := viewer == schema.Owner && e.Access.Owner != 0 || viewer == schema.Teammate && e.Access.Team != ""
 		if e.special[i] == nil && wanted && e.Kind.forms[viewer] != e.Kind.forms[0] {
 			e.special[i] = new(Copy)
 		}
-		if e.special[i] != nil {
-			resting = cam.capture(w, e, e.special[i], e.Kind.forms[viewer], frame) && resting
-			changed = changed || e.special[i].Changed == frame
+		if c := e.special[i]; c != nil {
+			rests := cr.capture(w, e, c, e.Kind.forms[viewer], frame)
+			cr.news, resting = cr.news&^((1|Resting)<<viewer)|c.news(frame, rests)<<viewer, resting && rests
 		}
 	}
 	if e.Dormant = e.Asleep && resting; e.Dormant && !w.anySettled.Load() {
 		w.anySettled.Store(true)
 	}
-	if w.Changed[e.Index] = 0; changed {
-		w.Changed[e.Index] = 1
-	}
+	w.News[e.Index], w.Steady[e.Index] = cr.news, e.Public.Steady
 }
 
-func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64) (resting bool) {
+func (c *Copy) news(frame int64, resting bool) (news News) {
+	if c.Changed == frame {
+		news = 1
+	}
+	if resting {
+		news |= Resting
+	}
+	return news
+}
+
+func (cr *Capturer) capture(w *World, e *Entity, c *Copy, form *Form, frame int64) (resting bool) {
 	first, last := !c.IsOpen(), form.zero
 	if !first {
 		last = c.Row(c.Newest())
 	}
-	cam.row = append(cam.row[:0], last...)
-	row := cam.row
+	cr.row = append(cr.row[:0], last...)
+	row := cr.row
 	form.Projection.Quantize(e.Value, row, &e.Kind.faults)
-	cam.blobs = cam.blobs[:0]
-	blobsChanged := len(form.Blobs) > 0 && cam.captureBlobs(e, c, form)
+	cr.changed = cr.changed[:0]
+	blobsChanged := len(form.Blobs) > 0 && cr.captureBlobs(e, c, form)
 	if form.MaxRefs > 0 {
-		c.Refs = form.Projection.AppendRefs(c.Refs[:0], e.Value)
+		cr.captureRefs(e, c, form)
 	}
 
 	var steps uint32
@@ -75,21 +88,44 @@ func (cam *Camera) capture(w *World, e *Entity, c *Copy, form *Form, frame int64
 	}
 	form.SetStatus(row, schema.NewStatus(e.teleports, resting))
 
+	calm := !blobsChanged && slices.Equal(row[form.MotionLanes:], last[form.MotionLanes:])
 	switch {
 	case first:
-		c.Open(form.pool, frame, row, cam.blobs)
-		c.Form, c.Changed, c.underWay = form, frame, 0
-	case !resting || blobsChanged || !slices.Equal(row[form.MotionLanes:], last[form.MotionLanes:]):
-		if resting || c.Changed != frame-1 || form.Status(row) != form.Status(last) {
-			c.underWay = 0
+		c.Open(form.pool, frame, row, cr.changed)
+		c.Form, c.statusSince = form, frame
+	case !resting || !calm: // a pause short of rest is news too, or clients would extrapolate
+		sameStatus, sameFolds := form.Status(row) == form.Status(last), form.sameFolds(row, last)
+		c.Push(frame, row, cr.changed)
+		if c.noteSteadiness(frame, sameStatus, sameFolds, calm); resting {
+			c.Steady = Steadiness{}
 		}
-		c.Push(frame, row, cam.blobs) // a pause short of rest is news too, or clients would extrapolate
-		c.Changed = frame
-	}
-	if !resting && c.underWay < math.MaxInt16 {
-		c.underWay++
 	}
 	return resting
+}
+
+func (c *Copy) noteSteadiness(frame int64, sameStatus, sameFolds, calm bool) {
+	age := func(frames int64) uint8 { return uint8(min(frames, math.MaxUint8)) }
+	was := c.Steady
+	s := Steadiness{Other: age(int64(was.Other) + 1)}
+	if !sameStatus {
+		s.Other, c.statusSince = age(frame-c.statusSince), frame
+	}
+	if s.Moving = age(frame - c.statusSince); sameFolds {
+		s.Held = age(min(int64(was.Held)+1, int64(c.Run())))
+	}
+	if calm {
+		s.Calm = age(int64(was.Calm) + 1)
+	}
+	c.Steady = s
+}
+
+func (f *Form) sameFolds(row, last []int32) bool {
+	for _, lane := range f.folds {
+		if row[lane] != last[lane] {
+			return false
+		}
+	}
+	return true
 }
 
 // hasVelocity tells of a new entity that it is under way, before there is any move to see.
@@ -112,20 +148,28 @@ func (c *Copy) rests(steps uint32, wasResting bool) bool {
 	return wasResting || c.brisk || c.stillFor >= creepFrames
 }
 
-// captureBlobs fills cam.blobs, sharing each blob that is as it was.
-func (cam *Camera) captureBlobs(e *Entity, c *Copy, form *Form) (changed bool) {
+func (cr *Capturer) captureBlobs(e *Entity, c *Copy, form *Form) (changed bool) {
+	for len(cr.packed) < len(form.Blobs) {
+		cr.packed = append(cr.packed, []byte{})
+	}
 	for i := range form.Blobs {
-		var blob []byte
+		var last []byte
 		if c.IsOpen() {
-			blob = c.Blobs(c.Newest())[i]
+			last = c.Blobs()[i]
 		}
-		cam.packed = form.Projection.AppendBlob(cam.packed[:0], i, e.Value, blob, &e.Kind.faults)
-		if !bytes.Equal(cam.packed, blob) {
-			blob, changed = slices.Clone(cam.packed), true
+		cr.packed[i] = form.Projection.AppendBlob(cr.packed[i][:0], i, e.Value, last, &e.Kind.faults)
+		if cr.changed = append(cr.changed, nil); !bytes.Equal(cr.packed[i], last) {
+			cr.changed[i], changed = cr.packed[i], true
 		}
-		cam.blobs = append(cam.blobs, blob)
 	}
 	return changed
+}
+
+func (cr *Capturer) captureRefs(e *Entity, c *Copy, form *Form) {
+	if cr.refs = form.Projection.AppendRefs(cr.refs[:0], e.Value); !slices.Equal(cr.refs, c.Refs) {
+		c.Refs = append(c.Refs[:0], cr.refs...)
+		cr.news |= NewRefs
+	}
 }
 
 // place updates the entity's position, and notices a move too fast to be anything but a teleport.

@@ -6,22 +6,26 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/history"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server/history"
 )
 
 // Everywhere is a reach without limit whose square still fits a float32.
 const Everywhere = 1e18
 
-// An Entity is the server's record of one of the game's values. What every frame reads comes first.
+// An Entity is the server's record of one of the game's values. Its fields go by who reads them, so that each reader
+// needs few cache lines.
 type Entity struct {
+	Public Copy // what a stranger receives
+
 	Index     int32 // reused after the entity has gone
-	Interval  int32 // least frames between updates
+	Interval  int32 // least frames between updates; see SetPacing
 	ID        uint64
 	Kind      *Kind
 	Value     unsafe.Pointer
 	family    *family // nil until it has had a parent or a child
+	Priority  float32
 	teleports uint32
 	Extent    float32
 	Dead      bool
@@ -32,24 +36,21 @@ type Entity struct {
 	// Mirrored marks a copy of an entity that another region keeps, and Elsewhere a Dead one that lives on in another.
 	Mirrored, Elsewhere bool
 	Rank                int32 // its place in Kind.All
-	globalIndex         int32 // plus one
 
-	Access Access
-	Public Copy // what a stranger receives
-
-	Priority float32
-	Origin   Origin
-	special  [schema.Teammate]*Copy // for the other viewers, if they receive something else
+	Access      Access
+	globalIndex int32 // plus one
+	Origin      Origin
+	special     [schema.Teammate]*Copy // for the other viewers, if they receive something else
+	_           [24]byte               // makes it whole cache lines
 }
 
-// Hot returns the part of an entity that every frame reads.
-func (e *Entity) Hot() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Public)+hotBytes) }
+// Hot returns the part of an entity that capturing it reads.
+func (e *Entity) Hot() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Access)) }
 
-// Head returns the part of an entity that says who may see it.
-func (e *Entity) Head() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Public)) }
-
-// HotPublic is Public.Hot, without the load that would check e for nil.
-func (e *Entity) HotPublic() prefetch.Span { return e.Hot().From(unsafe.Offsetof(e.Public)) }
+// Head returns the part that says who may see it.
+func (e *Entity) Head() prefetch.Span {
+	return prefetch.Start(e, unsafe.Offsetof(e.Origin)).From(unsafe.Offsetof(e.Index))
+}
 
 // Access is who may see an entity.
 type Access struct {
@@ -70,25 +71,40 @@ type Origin struct {
 // A Copy is an entity as one kind of viewer receives it. Each has a history of its own, so that not even the age of
 // a usable baseline depends on hidden fields.
 type Copy struct {
-	Changed int64 // the last frame that had news
-	Form    *Form
-	// underWay counts the newest versions that came on consecutive frames, with no rest or teleport among them.
-	underWay int16
+	Steady   Steadiness
 	stillFor int8 // frames
 	brisk    bool // its last move was more than rounding
+	Form     *Form
 	history.Track
-	Refs []uint64
-
-	reliable []int32 // as last noted
+	statusSince int64 // frame
+	Refs        []uint64
+	reliable    *[]int32 // as last noted
 }
 
-const hotBytes = 88 // up to the blobs
+// Steadiness says how far back an entity that is on the move has been as it is now. Each is an age in frames, up to
+// 255. All are 0 for one at rest.
+type Steadiness struct {
+	// Up to Moving it has not rested or teleported, and from there up to Other its status was another.
+	Moving, Other uint8
+	// Up to Held the history has a version for each frame, with rotations folded the same way.
+	Held uint8
+	// Up to Calm nothing has changed but its motions.
+	Calm uint8
+}
 
-// Hot returns the part of a Copy that coding a record reads.
-func (c *Copy) Hot() prefetch.Span { return prefetch.Start(c, hotBytes) }
+// News is what a frame has brought for one entity. Bit v is set if the Copy for Viewer v has changed.
+type News uint8
 
-// UnderWay returns how many of the newest versions came on consecutive frames, with no rest or teleport among them.
-func (c *Copy) UnderWay() int { return min(int(c.underWay), c.Len()) }
+const (
+	// Resting is the same bit for a Copy that is at rest.
+	Resting News = 1 << (schema.Teammate + 1)
+	// NewRefs says that a reference of any Copy has changed, which a client may be unable to see.
+	NewRefs = Resting << (schema.Teammate + 1)
+	// Slowed says that the entity has an Interval.
+	Slowed = NewRefs << 1
+
+	everyViewer = Resting - 1
+)
 
 // For returns the Copy that a viewer receives.
 func (e *Entity) For(v schema.Viewer) *Copy {
@@ -119,6 +135,10 @@ type Marker struct {
 	// Reviewed is 1 if something has changed that decides who may see the entity, or as which Viewer. It is a number
 	// so that loops can use it without branching.
 	Reviewed uint8
+	// These are the Kind's and the Entity's.
+	Placed   bool
+	Interval int32
+	Priority float32
 }
 
 // NoEntity is an Index that no entity has. Its Marker is always in range, and never changed.

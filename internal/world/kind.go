@@ -9,9 +9,9 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/codec"
-	"github.com/afterimage/afterimage/internal/history"
+	"github.com/afterimage/afterimage/internal/pose"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server/history"
 )
 
 // Settings are what a type's entities start with.
@@ -51,10 +51,11 @@ type Kind struct {
 type Form struct {
 	*schema.Layout
 	Projection *bind.Projection
-	// Chatty forms can have news for a client though their Copy has not changed.
-	Chatty bool
-	// Usual is codec.HasUsual.
-	Usual bool
+	Drifter    pose.Drifter
+	// Index is unique among the Forms of a World.
+	Index int
+	// folds are the lanes that say which component of a rotation is left out.
+	folds []int
 	Kind  *Kind
 	pool  *history.Pool
 	zero  []int32
@@ -72,10 +73,15 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 		}
 		k.hasReliable = k.hasReliable || len(p.Layout.Reliable) > 0
 		k.forms[v] = &Form{Kind: k,
-			Layout: p.Layout, Projection: p, Chatty: p.Layout.MaxRefs > 0 || settings.Heartbeat > 0,
-			Usual: codec.HasUsual(p.Layout),
-			pool:  history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
-			zero:  append(p.ZeroRow(), int32(schema.NewStatus(0, true))),
+			Layout: p.Layout, Projection: p, Index: k.Index*len(k.forms) + v,
+			Drifter: pose.NewDrifter(p.Layout, b.Type.Smoothing, w.config.Cadence.TickRate),
+			pool:    history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
+			zero:    append(p.ZeroRow(), int32(schema.NewStatus(0, true))),
+		}
+		for _, m := range p.Layout.Motions {
+			if m.IsFolded() {
+				k.forms[v].folds = append(k.forms[v].folds, m.Lane)
+			}
 		}
 	}
 	k.Placed, k.HasTeam = k.forms[0].Position >= 0, k.forms[schema.Teammate] != k.forms[0]

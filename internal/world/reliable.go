@@ -32,12 +32,12 @@ func (w *World) noteFieldChange(e *Entity, c *Copy) {
 	}
 	w.row = append(w.row[:0], c.Row(c.Newest())...)
 	if c.reliable == nil {
-		c.reliable = c.Form.ReliableLanes(nil, w.row)
+		c.reliable = new(c.Form.ReliableLanes(nil, w.row))
 	}
 	c.Form.Projection.Quantize(e.Value, w.row, nil)
-	if w.lanes = c.Form.ReliableLanes(w.lanes[:0], w.row); !slices.Equal(w.lanes, c.reliable) {
-		c.reliable = slices.Clone(w.lanes)
-		w.FieldChanges = append(w.FieldChanges, FieldChange{e, c.Form, c.reliable})
+	if w.lanes = c.Form.ReliableLanes(w.lanes[:0], w.row); !slices.Equal(w.lanes, *c.reliable) {
+		*c.reliable = slices.Clone(w.lanes)
+		w.FieldChanges = append(w.FieldChanges, FieldChange{e, c.Form, *c.reliable})
 	}
 }
 

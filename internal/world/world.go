@@ -12,9 +12,10 @@ import (
 
 // An ID is a serial number above the entity's Index, so IDs are never reused, sort by age, and need no map.
 const (
-	indexBits = 24
+	// IndexBits is the room for an Index.
+	IndexBits = 24
 	// MaxEntities is how many entities can exist at once.
-	MaxEntities = 1 << indexBits
+	MaxEntities = 1 << IndexBits
 	chunkSize   = 256
 )
 
@@ -29,9 +30,10 @@ type Config struct {
 // A World holds entities. The game changes it between frames; during one, any number of goroutines may read it.
 type World struct {
 	Kinds []*Kind
-	// Markers and Changed go by entity Index. Changed is 1 if any Copy has news in this frame.
+	// Markers, News and Steady go by entity Index.
 	Markers []Marker
-	Changed []uint8
+	News    []News
+	Steady  []Steadiness // of what a stranger receives
 	// Reviewed lists the Index of each entity whose Marker says so.
 	Reviewed []int32
 	// Epoch counts frames, and may wrap.
@@ -66,7 +68,7 @@ type World struct {
 func New(config Config) *World {
 	return &World{
 		config: config, Epoch: 1, used: NoEntity + 1,
-		Markers: []Marker{NoEntity: {Reach: Everywhere}}, Changed: []uint8{NoEntity: 0},
+		Markers: []Marker{NoEntity: {Reach: Everywhere}}, News: []News{NoEntity: 0}, Steady: []Steadiness{NoEntity: {}},
 	}
 }
 
@@ -84,7 +86,9 @@ func (w *World) Faults() int64 { return w.faults.Load() }
 
 // At returns the entity with an Index.
 func (w *World) At(index int32) *Entity {
-	return &w.chunks[uint32(index)/chunkSize][uint32(index)%chunkSize]
+	// Indexing the chunk would read its first byte, to check it for nil, and so cost a cache miss.
+	chunk := unsafe.Pointer(w.chunks[uint32(index)/chunkSize])
+	return (*Entity)(unsafe.Add(chunk, uintptr(uint32(index)%chunkSize)*unsafe.Sizeof(Entity{})))
 }
 
 // Find returns the live entity with an ID, or nil.
@@ -111,7 +115,7 @@ func (w *World) Prefetch(l *prefetch.List, id uint64) {
 func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
 	index, id := w.takeIndex(), w.NewID()
 	if !w.IsRegion() {
-		id = id<<indexBits | uint64(index)
+		id = id<<IndexBits | uint64(index)
 	}
 	return w.spawn(k, value, index, id)
 }
@@ -121,13 +125,14 @@ func (w *World) spawn(k *Kind, value unsafe.Pointer, index int32, id uint64) *En
 	e := w.At(index)
 	*e = Entity{
 		Index: index, ID: id, Kind: k, Value: value,
-		Interval: k.Interval, Priority: k.Priority, Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
+		Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
 	}
-	if w.Markers[index], w.Changed[index] = (Marker{}), 0; w.IsRegion() {
+	if w.Markers[index], w.News[index] = (Marker{Placed: k.Placed}), 0; w.IsRegion() {
 		w.byID[id] = e
 	}
 	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
 	w.SetGlobal(e, k.AlwaysVisible)
+	w.SetPacing(e, k.Interval, k.Priority)
 	if k.Public().Attachable {
 		w.adopt(e)
 	}
@@ -146,7 +151,8 @@ func (w *World) takeIndex() int32 {
 	if int(w.used) >= len(w.chunks)*chunkSize {
 		w.chunks = append(w.chunks, new([chunkSize]Entity))
 	}
-	w.used, w.Markers, w.Changed = w.used+1, append(w.Markers, Marker{}), append(w.Changed, 0)
+	w.used, w.Markers, w.News = w.used+1, append(w.Markers, Marker{}), append(w.News, 0)
+	w.Steady = append(w.Steady, Steadiness{})
 	return w.used - 1
 }
 
@@ -230,6 +236,12 @@ func (w *World) SetExtent(e *Entity, extent float32) {
 	}
 }
 
+// SetPacing sets the least frames between an entity's updates, and its priority.
+func (w *World) SetPacing(e *Entity, interval int32, priority float32) {
+	m := &w.Markers[e.Index]
+	e.Interval, e.Priority, m.Interval, m.Priority = interval, priority, interval, priority
+}
+
 // Sweep follows the capture. It drops the dead and the dormant from each Kind's Awake.
 func (w *World) Sweep() {
 	if w.HasFamilies() {
@@ -269,7 +281,7 @@ func (w *World) EndFrame() {
 		w.Markers[index].Reviewed = 0
 	}
 	for _, e := range w.Settled {
-		w.Changed[e.Index] = 0
+		w.News[e.Index] = Resting * everyViewer
 	}
 	clear(w.FieldChanges)
 	w.Reviewed, w.FieldChanges = w.Reviewed[:0], w.FieldChanges[:0]

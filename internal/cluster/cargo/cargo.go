@@ -83,7 +83,8 @@ func (f *Facts) Apply(w *world.World, e *world.Entity) {
 	if f.Extent != was.Extent {
 		w.SetExtent(e, f.Extent)
 	}
-	e.Priority, e.Interval, e.Origin = f.Priority, f.Interval, f.Origin
+	w.SetPacing(e, f.Interval, f.Priority)
+	e.Origin = f.Origin
 }
 
 // An Entity is one of a load.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/cargo"
-	"github.com/afterimage/afterimage/internal/codec"
-	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/stow"
 	"github.com/afterimage/afterimage/internal/wire"
@@ -120,6 +120,7 @@ type coder struct {
 	codec.Coder
 	types []border.Type
 	basis codec.Basis
+	lanes []int32
 }
 
 // code takes next from the sender, or fills it in for the receiver. Either way the twin then holds it.
@@ -128,10 +129,7 @@ func (c *coder) code(t *Twin, next *state, tick int64) {
 	if t.count == 0 {
 		c.Whole(l, next.row, next.blobs)
 	} else {
-		c.basis = codec.Basis{
-			Rows: t.past, Ticks: t.ticks, Blobs: t.blobs, Offered: t.count, Usable: t.count,
-			Tick: tick, Previous: tick - 1,
-		}
+		c.gatherBasis(t, tick)
 		c.Delta(l, next.row, next.blobs, &c.basis)
 	}
 	if c.Flag(!t.sameBesides(next), chanceRare) {
@@ -142,6 +140,15 @@ func (c *coder) code(t *Twin, next *state, tick int64) {
 	}
 	t.blobs = append(t.blobs[:0], next.blobs...)
 	t.remember(l, next.row, tick)
+}
+
+func (c *coder) gatherBasis(t *Twin, tick int64) {
+	c.lanes, c.basis = c.lanes[:0], codec.Basis{Blobs: t.blobs, Offered: t.count, Usable: t.count, FrameGap: 1}
+	for i, row := range t.past[:t.count] {
+		c.basis.At[i], c.basis.Gaps[i] = int32(len(c.lanes)), int32(min(max(tick-t.ticks[i], 1), codec.MaxGap))
+		c.lanes, tick = append(c.lanes, row...), t.ticks[i]
+	}
+	c.basis.Lanes = c.lanes
 }
 
 func (s *state) sameBesides(other *state) bool {

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/stow"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/cargo"
-	"github.com/afterimage/afterimage/internal/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/stow"
 	"github.com/afterimage/afterimage/internal/wire"

@@ -1,0 +1,93 @@
+package snapshot
+
+import (
+	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/server/history"
+	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// A basis is the frames that a Delta builds on, as of this frame.
+type basis struct {
+	age  int64  // of the newest, or 0 if there is none
+	gaps uint64 // see wire.Acked
+}
+
+const (
+	eachByte = 0x0101010101010101
+	// unbroken is the gaps of a full basis of consecutive frames.
+	unbroken = eachByte >> 8
+)
+
+func (src *Source) basisAt(acked wire.Acked) basis {
+	return basis{(src.Frame - acked.Newest) * int64(oneIf(acked.Newest != 0)), acked.Gaps}
+}
+
+// trim drops the samples that the forecast will not look at, so that more bases are equal. It reports whether the
+// entity has been steady over those that remain, as a codec.Batch needs. It works on all the gaps at once.
+func (b basis) trim(s *world.Steadiness) (_ basis, steady bool) {
+	if b.age > int64(s.Moving) {
+		b.gaps *= oneIf(b.age > int64(s.Other))
+		return b, false
+	}
+	const highBits = eachByte << 7
+	age := uint64(b.age)
+	limit, offsets := min(wire.MaxSpan, uint64(s.Moving)-age), b.gaps*eachByte
+	// The first gap that is 0, or leads beyond the limit, ends them. Carries spoil only the bytes after that.
+	ends := (offsets + (127-limit)*eachByte | (b.gaps-eachByte)&^b.gaps) & highBits
+	kept := ends&-ends>>7 - 1
+	shift := kept & eachByte * eachByte >> 56 * 8 & 63
+	next, oldest := offsets>>shift&0xff, offsets<<8>>shift&0xff
+	// If the record of a rest was lost, the client may take an older sample for part of this motion.
+	unclear := oneIf(next > limit) & oneIf(next <= wire.MaxSpan) & oneIf(age+next > uint64(s.Other))
+	if unclear|oneIf(age == 0)|oneIf(age+oldest > uint64(s.Held)) != 0 {
+		return b, false
+	}
+	return basis{b.age, b.gaps & kept}, true
+}
+
+// inTicks is for a basis that is steady. It fails if a gap has too many ticks.
+func (src *Source) inTicks(b basis) (ticks codec.Spacing, ok bool) {
+	newer := src.Cadence.Tick(src.Frame - b.age)
+	ticks.Lead = int32(src.Cadence.Tick(src.Frame) - newer)
+	for shift := 0; b.gaps != 0; shift, b.gaps = shift+8, b.gaps>>8 {
+		b.age += int64(b.gaps & 0xff)
+		tick := src.Cadence.Tick(src.Frame - b.age)
+		if newer-tick > 0xff {
+			return ticks, false
+		}
+		ticks.Gaps, newer = ticks.Gaps|uint64(newer-tick)<<shift, tick
+	}
+	return ticks, true
+}
+
+// gather looks up any basis for the reference coder. It fails if there is none, or the history has lost its newest.
+func (w *Worker) gather(to *codec.Basis, c *world.Copy, b basis) bool {
+	newer := w.Cadence.Tick(w.Frame)
+	to.Lanes, to.Blobs, to.FrameGap = c.Ring().Lanes, c.Blobs(), int32(newer-w.Cadence.Tick(w.Frame-1))
+	to.Offered, to.Usable = 0, 0
+	ended := false
+	for age, gaps := b.age, b.gaps; b.age != 0 && age-b.age <= wire.MaxSpan; age, gaps = age+int64(gaps&0xff), gaps>>8 {
+		i := to.Offered
+		to.Offered++
+		switch version := history.Lost; {
+		case ended:
+			to.Usable++
+		case to.Usable == i:
+			if version = c.At(w.Frame - age); version == history.Lost {
+				break
+			}
+			if i == 0 && c.BlobsChangedAfter(w.Frame-age) {
+				w.restored = c.RestoreBlobs(version, w.restored)
+				to.Blobs = w.restored
+			}
+			tick, status := w.Cadence.Tick(w.Frame-age), c.Form.Status(c.Row(version))
+			to.At[i], to.Gaps[i], newer = c.Offset(version), int32(min(newer-tick, codec.MaxGap)), tick
+			to.Usable, ended = i+1, status.Resting() || status != c.Form.Status(to.Lanes[to.At[0]:])
+		}
+		if gaps&0xff == 0 {
+			break
+		}
+	}
+	return to.Usable > 0
+}

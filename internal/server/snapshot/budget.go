@@ -1,0 +1,103 @@
+package snapshot
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+)
+
+// fit chooses what is due and makes its records. If that is more than the allowance, it keeps the most urgent.
+// It returns their cost.
+func (s *Sender) fit(w *Worker, allowance int) (cost int) {
+	w.openCache(len(s.slots))
+	if s.wantsMore || allowance <= 0 {
+		return s.ration(w, allowance, false)
+	}
+	for n := range w.plans {
+		w.plans[n].batch, w.plans[n].chosen = w.plans[n].due, w.plans[n].due
+	}
+	if cost = s.makeRecords(w); cost > costPerByte*allowance {
+		return s.ration(w, allowance, true)
+	}
+	return cost
+}
+
+// ration takes slots in the order of their rank until the allowance is spent. It sorts and encodes little more than it
+// takes, by going in runs that will probably fit. made says that all the records are there already.
+func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
+	const headerBits, shortestRun = 20, 8
+	room, taken := costPerByte*allowance-entropy.CostUnit*headerBits, 0
+	// Picking k slots out of n costs about log2(n/k) + 1.4 bits each.
+	naming := func(taken int) int { return entropy.CostUnit * bits.Len32(uint32(len(s.slots))/uint32(taken+1)) }
+	for n := range w.plans {
+		w.plans[n].chosen = 0
+	}
+	var rest []rank
+	if allowance > 0 {
+		rest = s.rankDue(w)
+	}
+	for len(rest) > 0 && (room > 0 || taken == 0) {
+		run := rest[:min(max(room*7/8/(w.usualCost+3*entropy.CostUnit), shortestRun), len(rest))]
+		moveHighestFirst(rest, len(run))
+		runCost, names := s.makeRun(w, run, made), 0
+		for i := range run {
+			names += naming(taken + i)
+		}
+		w.usualCost = (3*w.usualCost + runCost/len(run)) / 4
+		if runCost+names >= room {
+			slices.SortFunc(run, func(a, b rank) int { return cmp.Compare(b, a) })
+		}
+		for _, r := range run {
+			if room <= 0 && taken > 0 {
+				break
+			}
+			p, bit := w.planOf(r.slot())
+			p.chosen |= bit
+			cost, room = cost+w.costOf(r.slot()), room-w.costOf(r.slot())-naming(taken)
+			taken++
+		}
+		rest = rest[len(run):]
+	}
+	s.wantsMore = slices.ContainsFunc(w.plans, func(p plan) bool { return p.chosen != p.due })
+	return cost
+}
+
+func (s *Sender) makeRun(w *Worker, run []rank, made bool) (cost int) {
+	if made {
+		for _, r := range run {
+			cost += w.costOf(r.slot())
+		}
+		return cost
+	}
+	for n := range w.plans {
+		w.plans[n].batch = 0
+	}
+	for _, r := range run {
+		p, bit := w.planOf(r.slot())
+		p.batch |= bit
+	}
+	return s.makeRecords(w)
+}
+
+// moveHighestFirst is quickselect: it puts the count highest ranks at the front, in any order.
+func moveHighestFirst(ranks []rank, count int) {
+	for tries := 2 * bits.Len(uint(len(ranks))); 0 < count && count < len(ranks); tries-- {
+		if tries == 0 { // bad pivots must not make it quadratic
+			slices.SortFunc(ranks, func(a, b rank) int { return cmp.Compare(b, a) })
+			return
+		}
+		a, b, c := ranks[0], ranks[len(ranks)/2], ranks[len(ranks)-1]
+		pivot, higher := max(min(a, b), min(max(a, b), c)), 0
+		for i, r := range ranks { // with no branch to mispredict
+			ranks[i], ranks[higher] = ranks[higher], r
+			higher += int(oneIf(r > pivot))
+		}
+		if higher > count {
+			ranks = ranks[:higher]
+		} else {
+			ranks, count = ranks[higher:], count-higher
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package snapshot
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A deltaKey is all that a Delta depends on.
+type deltaKey struct {
+	gaps uint64
+	// rest holds, from the top: the age of the basis, whether the record is on course, and the subject.
+	rest uint64
+}
+
+func keyOf(of subject, b basis, onCourse uint64) deltaKey {
+	return deltaKey{b.gaps, (uint64(b.age)<<1|onCourse)<<subjectBits | uint64(of)}
+}
+
+func (k deltaKey) subject() subject { return subject(k.rest % (1 << subjectBits)) }
+func (k deltaKey) onCourse() uint64 { return k.rest >> subjectBits & 1 }
+func (k deltaKey) basis() basis     { return basis{int64(k.rest >> (subjectBits + 1)), k.gaps} }
+func (k deltaKey) hash() uint64     { return k.rest + bits.RotateLeft64(k.gaps*golden, 32) }
+
+type cacheEntry struct {
+	key deltaKey
+	record
+}
+
+// A request is for a slot's Delta.
+type request struct {
+	key    deltaKey
+	slot   int32
+	steady bool // see basis.trim
+}
+
+func (w *Worker) openCache(slots int) {
+	const maxWords = 1 << 24
+	if len(w.words) > maxWords+len(w.shared.words) {
+		w.cache.frame = 0
+	}
+	if w.cache.open(w.Frame, slots) {
+		w.words = slices.Grow(append(w.words[:0], w.shared.words...), spareWords)
+	}
+}
+
+// lookUp gives some of the n-th group their Deltas, or adds them to the misses.
+func (s *Sender) lookUp(w *Worker, n int, set uint64) {
+	g, p := &s.groups[n], &w.plans[n]
+	subjects, records := (*[64]subject)(s.subjects[n*64:]), (*[64]record)(w.records[n*64:])
+	// The record of a slot that was resting is the same whether or not it is on course.
+	usual, mayShare := w.basisAt(s.acked), set&p.changed&g.punctual&^(g.special|g.raised|p.onCourse&g.streaming)
+	cost, missed := w.shared.take(w, usual.age, subjects, records, mayShare)
+	if p.shared, p.sharedCost, set = mayShare&^missed, cost, set&^mayShare|missed; set == 0 {
+		return
+	}
+
+	w.misses = slices.Grow(w.misses, 64)
+	requests, count := (*[64]request)(w.misses[len(w.misses):cap(w.misses)]), 0
+	for i := range members(0, set) {
+		b, of := usual, subjects[i]
+		if g.raised>>i&1 != 0 {
+			b = w.basisAt(s.basisOf(n*64 + i))
+		} else if g.inStep>>i&1 == 0 {
+			acked := &s.slots[n*64+i].acked
+			b = basis{w.Frame - acked.Newest, acked.Gaps}
+		}
+		steadiness := &w.World.Steady[of.index()]
+		if of.viewer() != 0 {
+			steadiness = &w.copyOf(of).Steady
+		}
+		r := &requests[count&63]
+		b, r.steady = b.trim(steadiness)
+		r.key, r.slot = keyOf(of, b, p.onCourse>>i&1), int32(n*64+i)
+		count++
+	}
+	w.misses = w.misses[:len(w.misses)+findAll(w.cache.entries, requests[:count], w.records)]
+}
+
+// findAll moves the requests that it misses to the front, and gives them the records of others. It has no branches, so
+// its loads overlap.
+func findAll(entries []cacheEntry, requests []request, records []record) (missed int) {
+	for i := range requests {
+		r := &requests[i]
+		entry := &entries[place(r.key.hash(), len(entries))]
+		differs := entry.key.gaps ^ r.key.gaps | (entry.key.rest ^ r.key.rest)
+		records[r.slot], requests[missed] = entry.record, *r
+		missed += int(oneIf(differs != 0))
+	}
+	return missed
+}

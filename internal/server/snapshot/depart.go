@@ -1,0 +1,84 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// A slot is given out again only once its departure is acknowledged. An entity that returns must wait for that too, or
+// the client could draw it twice.
+
+func (s *Sender) depart(w *Worker, slot int, destroyed bool) {
+	s.closeFields(w, slot)
+	s.withdraw(slot)
+	s.targets.noteMoved(s.details[slot].id)
+	s.inView--
+	g, bit := s.groupOf(slot)
+	if g.announced&bit == 0 {
+		s.release(slot)
+		return
+	}
+	g.forgetEntity(bit)
+	g.leaving, g.forced, g.destroyed = g.leaving|bit, g.forced|bit, g.destroyed|bit*oneIf(destroyed)
+	s.subjects[slot], s.slots[slot].repeats = 0, 0
+	s.details[slot].awaited = int32(w.Frame)
+	if w.departing.listed {
+		w.departing.note(w.World, s.details[slot].id, slot)
+	}
+}
+
+// departing finds the slot that an entity may be leaving. It is listed only for a client that has entrants.
+type departing struct {
+	slots  []uint16 // by entity Index; most are left from other clients
+	listed bool
+}
+
+func (d *departing) note(w *world.World, id uint64, slot int) {
+	if e := w.Find(id); e != nil {
+		d.slots[e.Index] = uint16(slot)
+	}
+}
+
+// awaitsDeparture reports whether an entity is still leaving a slot, and has the view looked at again once it has left.
+func (s *Sender) awaitsDeparture(w *Worker, e *world.Entity) bool {
+	d := &w.departing
+	if !d.listed {
+		d.slots, d.listed = slices.Grow(d.slots[:0], w.World.Capacity())[:w.World.Capacity()], true
+		for n := range s.groups {
+			for slot := range members(n, s.groups[n].leaving&^s.groups[n].destroyed) {
+				d.note(w.World, s.details[slot].id, slot)
+			}
+		}
+	}
+	slot := int(d.slots[e.Index])
+	if slot >= len(s.slots) {
+		return false
+	}
+	g, bit := s.groupOf(slot)
+	if g.leaving&^g.destroyed&bit == 0 || s.details[slot].id != e.ID {
+		return false
+	}
+	g.returned |= bit
+	return true
+}
+
+// release frees a slot. Packets still under way forget it, so that their fate cannot touch its next entity.
+func (s *Sender) release(i int) {
+	g, bit := s.groupOf(i)
+	if g.known&bit == 0 {
+		s.noteLoaded(i)
+	}
+	if g.returned&bit != 0 {
+		s.LookAgain()
+	}
+	g.forgetAppearance(bit)
+	s.slots[i], s.details[i], s.subjects[i] = slot{}, details{}, 0
+	s.free = append(s.free, int32(i))
+	for _, p := range s.packets.Pending() {
+		if i/64 < len(p.Note.groups) {
+			in := &p.Note.groups[i/64]
+			in.sent, in.resting = in.sent&^bit, in.resting&^bit
+		}
+	}
+}

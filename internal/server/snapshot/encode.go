@@ -1,0 +1,141 @@
+package snapshot
+
+import (
+	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// A batch holds the steady Deltas of one Form that wait to be encoded together.
+type batch struct {
+	*codec.Batch
+	// calm is how a record begins if nothing but motions have changed, by whether it is on course.
+	calm [2]entropy.Word
+	// targets are indexes of the misses, or of the shared records while those are made.
+	targets [codec.BatchSize]int32
+	begun   bool
+}
+
+// encodeMisses marks as a plan's own those that it cannot make, or that may not fit a packet.
+func (w *Worker) encodeMisses() {
+	w.unsteady = w.unsteady[:0]
+	for i := range w.misses {
+		r := &w.misses[i]
+		if c := w.copyOf(r.key.subject()); !r.steady || !w.enqueue(c, r.key.basis(), r.key.onCourse(), int32(i)) {
+			c.Prefetch(&w.Prefetch, int32(min(r.key.basis().age+codec.MaxBasis, 16)))
+			w.unsteady = append(w.unsteady, int32(i))
+		}
+	}
+	w.Prefetch.Fetch()
+	w.flushBatches()
+	for _, i := range w.unsteady {
+		key := w.misses[i].key
+		w.line = w.appendDelta(w.line[:0], w.copyOf(key.subject()), key.basis(), key.onCourse() != 0)
+		w.store(&w.misses[i], w.line)
+	}
+	w.misses = w.misses[:0]
+}
+
+// appendDelta is the reference coder's way, for any basis. It appends nothing if that cannot be used.
+func (w *Worker) appendDelta(words []entropy.Word, c *world.Copy, b basis, onCourse bool) []entropy.Word {
+	samples := codec.Basis{OnCourse: onCourse}
+	if !w.gather(&samples, c, b) {
+		return words
+	}
+	w.copyState(c)
+	w.coder.Write(words)
+	w.coder.Delta(c.Form.Layout, w.row, w.blobs, &samples)
+	return w.coder.End()
+}
+
+func (w *Worker) copyState(c *world.Copy) {
+	w.row, w.blobs = append(w.row[:0], c.Row(c.Newest())...), append(w.blobs[:0], c.Blobs()...)
+}
+
+func (w *Worker) store(r *request, words []entropy.Word) {
+	var made record
+	if len(words) > 0 {
+		made = w.words.add(words)
+	}
+	if w.records[r.slot] = made; made.count > 0 && made.cost <= costPerByte*wire.InlineBytes {
+		*w.cache.at(r.key.hash()) = cacheEntry{r.key, made}
+	} else {
+		p, bit := w.planOf(int(r.slot))
+		p.own |= bit
+	}
+}
+
+// enqueue adds a steady Delta to its Form's batch, if that can take it.
+func (w *Worker) enqueue(c *world.Copy, b basis, onCourse uint64, target int32) bool {
+	to := w.batchOf(c.Form)
+	rows := codec.Spacing{Lead: int32(b.age), Gaps: b.gaps}
+	ticks, start, ok := rows, to.calm[onCourse&1], true
+	if w.unevenFrames {
+		ticks, ok = w.inTicks(b)
+	}
+	if ok && b.age > int64(c.Steady.Calm) {
+		start, ok = w.coder.Start(c.Form.Layout, c.Row(c.Newest()), c.Row(c.Back(rows.Lead)), onCourse != 0)
+		ok = ok && !c.BlobsChangedAfter(w.Frame-b.age)
+	}
+	if !ok || to.calm[0].Size == 0 {
+		return false
+	}
+	to.targets[uint(to.Len())%codec.BatchSize] = target
+	if to.Add(c.Ring(), rows, ticks, onCourse != 0, start); to.Len() == codec.BatchSize {
+		w.encodeBatch(to)
+	}
+	return true
+}
+
+func (w *Worker) batchOf(form *world.Form) *batch {
+	if form.Index < len(w.batches) {
+		if b := w.batches[form.Index]; b != nil && b.begun {
+			return b
+		}
+	}
+	return w.beginBatch(form)
+}
+
+func (w *Worker) beginBatch(form *world.Form) *batch {
+	w.batches = append(w.batches, make([]*batch, len(w.World.Kinds)*schema.Viewers-len(w.batches))...)
+	b := w.batches[form.Index]
+	if b == nil {
+		b = &batch{Batch: codec.NewBatch(form.Layout)}
+		moving := make([]int32, form.Width())
+		for i := range b.calm {
+			if start, ok := w.coder.Start(form.Layout, moving, moving, i == 1); ok {
+				b.calm[i] = start
+			} else {
+				b.calm = [2]entropy.Word{} // it has hundreds of rotations
+				break
+			}
+		}
+		w.batches[form.Index] = b
+	}
+	b.begun, w.begun = true, append(w.begun, b)
+	return b
+}
+
+func (w *Worker) flushBatches() {
+	for _, b := range w.begun {
+		w.encodeBatch(b)
+		b.begun = false
+	}
+	w.begun = w.begun[:0]
+}
+
+func (w *Worker) encodeBatch(b *batch) {
+	var ends [codec.BatchSize]int
+	targets, from, onDemand := b.targets[:b.Len()], 0, len(w.misses) > 0
+	w.line = b.Encode(w.line[:0], &ends, onDemand)
+	for i, target := range targets {
+		if onDemand {
+			w.store(&w.misses[target], w.line[from:ends[i]])
+		} else {
+			w.storeAhead(target, w.line[from:ends[i]])
+		}
+		from = ends[i]
+	}
+}

@@ -1,0 +1,50 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// tellFields sends each change of a reliable field since the last frame, for the entities that were in view by then.
+// It runs before the slots follow the view, so they still have the subjects of the last frame.
+func (s *Sender) tellFields(w *Worker) {
+	for _, change := range w.World.FieldChanges {
+		slot, seen := w.glance.SlotOf(change.Entity)
+		if change.Entity.Dead {
+			slot = slices.IndexFunc(s.details, func(d details) bool { return d.id == change.Entity.ID })
+			seen = slot >= 0
+		}
+		if !seen || s.subjects[slot] == 0 || w.copyOf(s.subjects[slot]).Form != change.Form {
+			continue
+		}
+		if change.Entity.Dead || change.Entity.For(s.Sights[slot].Viewer).Form == change.Form {
+			s.tellLanes(w, slot, byte(s.subjects[slot].viewer()), change.Lanes)
+		}
+	}
+	// A client can miss a short spell as another viewer, and with it the sample that its fields would start from.
+	for _, slot := range w.glance.Regraded {
+		sight := s.Sights[slot]
+		if c := sight.Entity.For(sight.Viewer); len(c.Form.Reliable) > 0 && c != w.copyOf(s.subjects[slot]) {
+			s.tellLanes(w, slot, byte(sight.Viewer), c.Form.ReliableLanes(nil, c.Row(c.Newest())))
+		}
+	}
+}
+
+// closeFields tells the client that a departing entity has no more changes to come.
+func (s *Sender) closeFields(w *Worker, slot int) {
+	if w.World.At(s.subjects[slot].index()).Kind.HasReliable() {
+		s.tellOfSlot(w, wire.FieldsClosed, slot, nil)
+	}
+}
+
+func (s *Sender) tellLanes(w *Worker, slot int, viewer byte, lanes []int32) {
+	s.tellOfSlot(w, wire.FieldsChanged, slot, wire.AppendLanes([]byte{viewer}, lanes))
+}
+
+func (s *Sender) tellOfSlot(w *Worker, kind, slot int, body []byte) {
+	if g, bit := s.groupOf(slot); g.announced&bit != 0 {
+		name := s.nameOf(slot)
+		s.dispatch(wire.FieldStream, &wire.Letter{Type: kind, Frame: w.Frame, Refs: []wire.Name{name}, Body: body})
+	}
+}

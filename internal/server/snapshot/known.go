@@ -1,0 +1,105 @@
+package snapshot
+
+import (
+	"math/bits"
+
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// This file writes the part of a packet that is about the slots which the client is known to have. Those that do as it
+// expects are not named.
+
+// surprises returns the known slots that do not have a plain Delta exactly if one is expected.
+func (p *plan) surprises(g *group, expected uint64) uint64 {
+	return g.known & (p.chosen ^ expected | p.chosen&(p.onCourse|p.whole|p.withRefs|g.leaving))
+}
+
+// planKnown works out what the client will expect, and takes the guess that leaves fewer surprises.
+func (s *Sender) planKnown(w *Worker, at *cursor) {
+	var byStream, byRhythm, chosen int
+	for n := range s.groups {
+		g, p := &s.groups[n], &w.plans[n]
+		byStream += bits.OnesCount64(p.surprises(g, g.streaming))
+		chosen += bits.OnesCount64(p.chosen & g.known)
+	}
+	at.hasKnown = chosen > 0
+	// Looking for a rhythm touches every slot, so it is tried only now and then until it pays.
+	const tryEvery = 7
+	if s.byRhythm || byStream > 1+chosen/8 && w.Frame%tryEvery == 0 {
+		for n := range s.groups {
+			g, p := &s.groups[n], &w.plans[n]
+			p.expected = g.inStep * oneIf(s.acked.OnBeat(s.acked.Newest, w.Frame))
+			for slot := range members(n, g.known&^g.inStep) {
+				p.expected |= oneIf(s.slots[slot].acked.OnBeat(s.acked.Newest, w.Frame)) << (slot & 63)
+			}
+			byRhythm += bits.OnesCount64(p.surprises(g, p.expected))
+		}
+		// Changing guess costs a few bits, so it must save a surprise or two.
+		s.byRhythm = byRhythm+1 < byStream || s.byRhythm && byRhythm <= byStream
+	}
+	if at.ByRhythm, at.surprises = s.byRhythm, byRhythm; !s.byRhythm {
+		at.surprises = byStream
+		for n := range s.groups {
+			w.plans[n].expected = s.groups[n].streaming
+		}
+	}
+}
+
+// writeKnown writes as many known slots as fit.
+func (s *Sender) writeKnown(w *Worker, packet *note, at *cursor, limit int) {
+	if !at.hasKnown || at.arrival < len(s.slots) {
+		w.writer.NoKnown()
+		return
+	}
+	w.writer.Known(at.Known)
+	end := s.writeSurprises(w, at, limit)
+	line := w.line[:0]
+	for n := at.From / 64; n*64 < end; n++ {
+		set := w.plans[n].chosen & s.groups[n].known & between(n, at.From, end)
+		packet.add(&w.plans[n], n, set)
+		line = w.words.appendRecords(line, (*[64]record)(w.records[n*64:]), set)
+	}
+	w.writer.Words(line)
+	w.line, at.From, at.hasKnown = line, end, end < len(s.slots)
+}
+
+// writeSurprises returns the slot at which the packet is full.
+func (s *Sender) writeSurprises(w *Worker, at *cursor, limit int) (end int) {
+	out := &w.writer
+	mayFill, recordsCost := false, 0
+	for n := at.From / 64; n < len(s.groups); n++ {
+		g, p, inside := &s.groups[n], &w.plans[n], between(n, at.From, wire.MaxSlots)
+		surprises := p.surprises(g, p.expected) & inside
+		if !mayFill && out.Len()+bytesOf(at.stateCost)+bits.OnesCount64(surprises)*wire.MaxSurpriseBytes <= limit {
+			for slot := range members(n, surprises) {
+				out.Surprise(slot)
+				out.Op(wire.Situation(p.expected>>(slot%64)&1), s.opOf(w, slot))
+			}
+			continue
+		}
+		for earlier := at.From / 64; !mayFill && earlier < n; earlier++ {
+			for slot := range members(earlier, w.plans[earlier].chosen&s.groups[earlier].known&between(earlier, at.From, n*64)) {
+				recordsCost += w.costOf(slot)
+			}
+		}
+		mayFill = true
+		for slot := range members(n, surprises|p.chosen&g.known&inside) {
+			cost, situation := 0, wire.Situation(p.expected>>(slot%64)&1)
+			if p.chosen>>(slot%64)&1 != 0 {
+				cost = w.costOf(slot)
+			}
+			if recordsCost += cost; out.Len()+bytesOf(recordsCost) > limit {
+				out.Surprise(slot)
+				out.Op(situation, wire.End)
+				at.stateCost -= recordsCost - cost
+				return slot
+			}
+			if surprises>>(slot%64)&1 != 0 {
+				out.Surprise(slot)
+				out.Op(situation, s.opOf(w, slot))
+			}
+		}
+	}
+	out.EndSurprises()
+	return len(s.slots)
+}

@@ -1,0 +1,144 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// A Letter waits for the next frame, when it is known what each client sees. Many Senders may share one.
+type Letter struct {
+	wire.Letter // without Frame, Refs and Needs
+	Stream      int
+	// RefIDs are the entities that the body refers to. Caused are those whose new state must be shown with it.
+	RefIDs, Caused []uint64
+	// ViewersOf, if set, keeps the letter from clients that do not see that entity.
+	ViewersOf uint64
+	// NewestOnly letters replace those of the same type and first reference.
+	NewestOnly bool
+}
+
+// WireSize bounds the letter's bytes, but for those that name what it caused.
+func (l *Letter) WireSize() int { return len(l.Body) + wire.MaxHeadBytes(len(l.RefIDs)) }
+
+// Size is about what the letter adds to a queue.
+func (l *Letter) Size() int { return l.WireSize() + link.ParcelOverhead }
+
+func (l *Letter) replaces(old *Letter) bool {
+	return l.Type == old.Type && l.subject() == old.subject()
+}
+
+func (l *Letter) subject() uint64 {
+	if len(l.RefIDs) == 0 {
+		return 0
+	}
+	return l.RefIDs[0]
+}
+
+// Post queues a letter.
+func (s *Sender) Post(l *Letter) {
+	s.postedBytes += l.Size()
+	if l.NewestOnly {
+		if i := slices.IndexFunc(s.posted, l.replaces); i >= 0 {
+			s.postedBytes -= s.posted[i].Size()
+			s.posted[i] = l
+			return
+		}
+	}
+	s.posted = append(s.posted, l)
+}
+
+// Queued returns the bytes of mail that the client is not known to have.
+func (s *Sender) Queued() int { return s.postedBytes + s.streams.Held(wire.FieldStream) }
+
+// QueuedFields returns the part of Queued that is changes of reliable fields.
+func (s *Sender) QueuedFields() int { return s.streams.Out[wire.FieldStream].Held() }
+
+// AcknowledgeMail has the next packet carry an Ack of the client's own mail.
+func (s *Sender) AcknowledgeMail(ack *link.Ack) { s.mailAck = ack.Append(s.mailAck[:0]) }
+
+// address turns the posted letters into this client's terms.
+func (s *Sender) address(w *Worker) {
+	clear(s.loose)
+	s.loose = s.loose[:0] // what found no room in its own frame is stale
+	for _, l := range s.posted {
+		if _, seen := s.slotOf(w, l.ViewersOf); !seen && l.ViewersOf != 0 {
+			continue
+		}
+		letter := l.Letter
+		letter.Frame = w.Frame
+		for _, id := range l.RefIDs {
+			letter.Refs = append(letter.Refs, s.mention(w, id))
+		}
+		for _, id := range l.Caused {
+			if len(letter.Needs) == wire.MaxNeeds {
+				break
+			}
+			if name := s.need(w, id); name.Born != 0 {
+				letter.Needs = append(letter.Needs, name)
+			}
+		}
+		s.dispatch(l.Stream, &letter)
+	}
+	clear(s.posted)
+	s.posted, s.postedBytes = s.posted[:0], 0
+}
+
+func (s *Sender) dispatch(stream int, l *wire.Letter) {
+	if head := l.AppendHead(nil); stream == wire.Loose {
+		s.loose = append(s.loose, append(head, l.Body...))
+	} else {
+		s.streams.Out[stream].PushParts(head, l.Body)
+	}
+}
+
+func (s *Sender) slotOf(w *Worker, id uint64) (int, bool) {
+	if e := w.World.Find(id); e != nil {
+		return w.glance.SlotOf(e)
+	}
+	return 0, false
+}
+
+// mention names an entity that the client will wait for. Its spawn is hurried, and if it leaves first, that is said.
+func (s *Sender) mention(w *Worker, id uint64) wire.Name {
+	slot, seen := s.slotOf(w, id)
+	if !seen {
+		return wire.Name{}
+	}
+	if !s.isKnown(slot) {
+		s.hurry(w, slot)
+	}
+	return s.nameOf(slot)
+}
+
+// need names an entity that has news in this frame, which is then sent whatever its interval or the tolerance.
+func (s *Sender) need(w *Worker, id uint64) wire.Name {
+	slot, seen := s.slotOf(w, id)
+	if seen && (s.lastNews(slot) == w.Frame || !s.isKnown(slot)) {
+		s.force(slot)
+		s.hurry(w, slot)
+		return s.nameOf(slot)
+	}
+	for _, d := range w.glance.Left {
+		if s.details[d.Slot].id == id {
+			return s.nameOf(d.Slot)
+		}
+	}
+	return wire.Name{}
+}
+
+func (s *Sender) hurry(w *Worker, slot int) {
+	g, bit := s.groupOf(slot)
+	g.announced, g.hurried, s.details[slot].hurried = g.announced|bit, g.hurried|bit, w.Frame
+}
+
+func (s *Sender) nameOf(slot int) wire.Name { return wire.Name{Slot: slot, Born: s.details[slot].born} }
+
+// EntityOf returns the ID of the entity that a client names, or 0 if it is not in view.
+func (s *Sender) EntityOf(name wire.Name) uint64 {
+	if name.Slot < len(s.slots) && s.subjects[name.Slot] != 0 && s.details[name.Slot].born == name.Born {
+		return s.details[name.Slot].id
+	}
+	return 0
+}

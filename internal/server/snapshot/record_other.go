@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package snapshot
+
+var copyRecords, copyShort = copyRecordsPortably, copyShortPortably

@@ -1,0 +1,132 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// gatherNews starts the frame's plans, and marks the slots that have changed as stale.
+func (s *Sender) gatherNews(w *Worker) {
+	w.plans = slices.Grow(w.plans[:0], len(s.groups))[:len(s.groups)]
+	w.records = slices.Grow(w.records[:0], len(s.subjects))[:len(s.subjects)]
+	clear(w.plans)
+	for n := range s.groups {
+		g, p, subjects := &s.groups[n], &w.plans[n], (*[64]subject)(s.subjects[n*64:])
+		var all world.News
+		p.changed, p.resting, all = gatherPublic(w.World.News, subjects)
+		p.changed, p.resting = p.changed&^g.special, p.resting&^g.special
+		for i := range members(0, g.special) {
+			news := w.World.News[subjects[i].index()] >> subjects[i].viewer()
+			p.changed, p.resting = p.changed|uint64(news&1)<<i, p.resting|oneIf(news&world.Resting != 0)<<i
+		}
+		g.stale |= p.changed
+		for i := 0; all >= world.NewRefs && i < len(subjects); i++ {
+			news := w.World.News[subjects[i].index()]
+			if p.slowed |= oneIf(news&world.Slowed != 0) << i; news&world.NewRefs != 0 {
+				s.translateRefs(w, n*64+i)
+			}
+		}
+	}
+	s.relink(w)
+}
+
+// gatherPublic returns the news for a stranger as sets, and all of it together. It runs for every slot in every
+// frame, so it takes eight at a time.
+func gatherPublic(news []world.News, subjects *[64]subject) (changed, resting uint64, all world.News) {
+	const lowBits, collect = 0x0101010101010101, 0x0102040810204080
+	var union uint64
+	for first := 0; first < len(subjects); first += 8 {
+		s := (*[8]subject)(subjects[first:])
+		of := func(i int) uint64 { return uint64(news[s[i].index()]) << (8 * i) }
+		eight := of(0) | of(1) | of(2) | of(3) | of(4) | of(5) | of(6) | of(7)
+		changed, union = changed>>8|eight&lowBits*collect&(0xff<<56), union|eight
+		resting = resting>>8 | eight/uint64(world.Resting)&lowBits*collect&(0xff<<56)
+	}
+	union |= union >> 32
+	union |= union >> 16
+	return changed, resting, world.News(union | union>>8)
+}
+
+// selectDue works out which slots should have a record, and of which kind.
+func (s *Sender) selectDue(w *Worker) {
+	for n := range s.groups {
+		g, p := &s.groups[n], &w.plans[n]
+		for slot := range members(n, g.beating) {
+			heartbeat := s.Sights[slot].Entity.Kind.Heartbeat
+			p.whole |= oneIf(onBeat(w.Frame, slot, int64(heartbeat))) << (slot % 64)
+		}
+		p.due = (g.forced | g.repeating*oneIf(!s.wantsMore) | p.whole) &^ g.pinned
+		p.toEstimate = g.stale &^ (p.due | g.pinned)
+	}
+	if s.Tolerance.set() {
+		s.estimateErrors(w)
+	}
+	factor := w.Policy.factor(s.inView, w.World.Len())
+	allPaced := factor > 1 || len(w.Policy.Tiers) > 0
+	for n := range s.groups {
+		g, p := &s.groups[n], &w.plans[n]
+		changed := p.toEstimate
+		if s.Tolerance.set() {
+			changed &^= s.tolerated(w, n, changed)
+		}
+		p.held = s.outOfTurn(w, n, changed&(p.slowed|g.waiting&^p.changed|-oneIf(allPaced)), factor)
+		changed &^= p.held
+		// A predicted entity goes in every frame while it has news, so after a pause it had none until now.
+		p.due, p.onCourse = p.due|changed, (changed|g.predicted)&^(g.waiting|g.sentLast)
+	}
+}
+
+// tolerated returns those of a set whose picture on the client is good enough.
+func (s *Sender) tolerated(w *Worker, n int, set uint64) (good uint64) {
+	for slot := range members(n, s.groups[n].relinked&set) {
+		set &^= oneIf(s.refs[slot].changed > s.slots[slot].sent) << (slot % 64)
+	}
+	t, errors := &s.Tolerance, (*[64]pictureError)(w.errors[n*64:])
+	distance, radians := float32(t.Distance), float32(t.Radians)
+	if t.GrowsEvery == 0 {
+		for i := len(errors) - 1; i >= 0; i-- {
+			good = good<<1 | errors[i].within(distance, radians)
+		}
+		return good & set
+	}
+	s.Distances2(w.World, n*64, set, &w.distances2)
+	for i := range members(0, set) {
+		scale := t.scaleAt(w.distances2[i])
+		good |= errors[i].within(distance*scale, radians*scale) << i
+	}
+	return good
+}
+
+// outOfTurn returns those of a set that must wait for their interval.
+func (s *Sender) outOfTurn(w *Worker, n int, set uint64, factor int32) (held uint64) {
+	if set == 0 {
+		return 0
+	}
+	if len(w.Policy.Tiers) > 0 {
+		s.Distances2(w.World, n*64, set, &w.distances2)
+	}
+	subjects, slots, waiting := (*[64]subject)(s.subjects[n*64:]), s.slots[n*64:], s.groups[n].waiting
+	for i := range members(0, set) {
+		interval := w.Policy.interval(w.World.Markers[subjects[i].index()].Interval, w.distances2[i])
+		frames := int64(interval) * int64(factor)
+		waited := int64(uint32(w.Frame)-slots[i].dueSince) * int64(waiting>>i&1)
+		held |= oneIf(!onBeat(w.Frame, n*64+i, frames)) & oneIf(waited < frames) << i
+	}
+	return held
+}
+
+// waited returns for how many frames before one a slot has been waiting.
+func (s *Sender) waited(slot int, frame int64) int64 {
+	return int64(uint32(frame)-s.slots[slot].dueSince) * int64(s.groups[slot>>6].waiting>>(slot&63)&1)
+}
+
+// LongestWait returns the most frames for which an entity in view has now been due an update without getting one.
+func (s *Sender) LongestWait() (frames int) {
+	for n := range s.groups {
+		for slot := range members(n, s.groups[n].waiting&^s.groups[n].leaving) {
+			frames = max(frames, int(s.waited(slot, s.lastFrame+1)))
+		}
+	}
+	return frames
+}

@@ -1,0 +1,102 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+// A Sink takes a client's datagrams.
+type Sink interface{ Send(payload []byte) }
+
+// A Sender is the server's state for one client. All that it remembers of an entity is a few frame numbers.
+type Sender struct {
+	interest.Observer
+	Tolerance Tolerance
+	Budget    link.Budget
+	BytesSent int64
+	// Status is for the caller to fill in, but for what the Sender itself measures.
+	Status wire.Status
+
+	relevance map[uint64]float32 // by entity ID
+
+	slots     []slot
+	details   []details
+	subjects  []subject // by slot, in whole groups
+	groups    []group
+	free      []int32
+	inView    int
+	lastFrame int64
+	byRhythm  bool
+	// loading counts the entities of the first frame that the client does not have yet.
+	loading    int
+	firstFrame int64
+
+	refs    []refs // by slot, as far as any has needed them
+	targets targetFilter
+
+	packets link.Sender[note]
+	acked   wire.Acked // the frames of the packets that the client is known to have
+	ack     link.Ack
+	ackSeq  int64
+	ackedAt time.Time
+
+	streams link.Streams
+	// streamCredit is the streams' share of the budget, in bytes, while entities also want it.
+	streamCredit int
+	transferred  func(tag uint64)
+
+	posted      []*Letter
+	postedBytes int
+	loose       [][]byte
+	looseLead   int // bytes by which loose letters are ahead of segments
+	mailAck     []byte
+	regranted   []uint64
+
+	lastSent  time.Time
+	wantsMore bool
+	probe     []byte
+}
+
+// NewSender returns the Sender of a client that has nothing yet.
+func NewSender(channels int) *Sender {
+	s := new(Sender)
+	s.streams.Out = make([]link.OutStream, wire.FirstChannel+channels)
+	s.transferred = s.onTransferred
+	s.packets.Start(note{model: wire.NewModel()})
+	return s
+}
+
+// Path returns what is known of the way to the client.
+func (s *Sender) Path() *link.Path { return &s.packets.Path }
+
+// InView returns how many entities the client sees.
+func (s *Sender) InView() int { return s.inView }
+
+// Send builds and sends the client's packets for the Source's frame. It must be called for every frame.
+func (s *Sender) Send(w *Worker, to Sink) {
+	s.peek(w)
+	s.applyAck()
+	s.prefetchShared(w)
+	w.Prefetch.Continue(3)
+	s.follow(w)
+	w.Prefetch.Continue(2)
+	s.gatherNews(w)
+	s.prefetchArrivals(w)
+	s.address(w)
+	s.forcePredicted()
+
+	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))
+	s.Budget.Refill(s.Path(), s.packets.InFlight(), w.Now, interval, s.wantsMore)
+	allowance := s.Budget.Allowance()
+	if s.packets.Room() <= 1 {
+		allowance = 0
+	}
+	s.selectDue(w)
+	s.countPredicted(w)
+	cost := s.fit(w, allowance-s.reserveForStreams(allowance, interval))
+	s.write(w, to, cost, allowance)
+	s.commit(w)
+}

@@ -1,0 +1,139 @@
+package snapshot
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// maxSharedAge is the oldest basis, in frames, for which records are made ahead.
+const maxSharedAge = 63
+
+// shared holds the Deltas that are made before any client asks. Between two losses a client's basis is unbroken, and
+// differs from another's only in age. So while an entity is captured, and its history is in the cache, it is encoded
+// once for each age that many had in the last frame.
+type shared struct {
+	ages []int64
+	// column is one more than an age's index in ages, or 0.
+	column [maxSharedAge + 1]uint8
+	// records goes by entity Index and then by age. Only those of entities that have changed in this frame count.
+	records []record
+	words   wordStore
+}
+
+// PlanSharing starts a frame, before its capture.
+func (src *Source) PlanSharing(workers []*Worker) {
+	var moving int
+	var demand [maxSharedAge + 1]int
+	for _, w := range workers {
+		for age, slots := range w.demand {
+			demand[age] += slots
+		}
+		moving += w.moving
+		w.moving, w.demand, w.aheadWords, w.aheadLong = 0, [maxSharedAge + 1]int{}, w.aheadWords[:0], w.aheadLong[:0]
+	}
+	sh := &src.shared
+	sh.ages, sh.column = sh.ages[:0], [maxSharedAge + 1]uint8{}
+	for age, slots := range demand {
+		// A record made ahead costs about half of one made on demand.
+		if 2*slots > moving {
+			sh.ages = append(sh.ages, int64(age))
+			sh.column[age] = uint8(len(sh.ages))
+		}
+	}
+	size := src.World.Capacity() * len(sh.ages)
+	sh.records = slices.Grow(sh.records[:0], size)[:size]
+}
+
+// EncodeAhead follows the capture of some entities.
+func (w *Worker) EncodeAhead(entities []*world.Entity) {
+	sh := &w.shared
+	for _, e := range entities {
+		c := &e.Public
+		if e.Dead || c.Changed != w.Frame {
+			continue
+		}
+		w.moving++
+		for i, age := range sh.ages {
+			at, all := int32(int(e.Index)*len(sh.ages)+i), basis{age, unbroken}
+			b, steady := all, age+codec.MaxBasis-1 <= int64(min(c.Steady.Moving, c.Steady.Held))
+			if !steady {
+				b, steady = all.trim(&c.Steady)
+			}
+			switch {
+			case steady && w.enqueue(c, b, 0, at):
+			case c.BlobsChangedAfter(w.Frame - age): // they may be large, and seen by no one
+				sh.records[at] = record{}
+			default:
+				w.line = w.appendDelta(w.line[:0], c, all, false)
+				w.storeAhead(at, w.line)
+			}
+		}
+	}
+}
+
+// PrefetchAhead asks for what EncodeAhead will need of an entity, whose Hot part must be there.
+func (w *Worker) PrefetchAhead(e *world.Entity) {
+	var frames int32
+	if ages := w.shared.ages; len(ages) > 0 && e.Public.Steady.Moving > 0 {
+		frames = min(int32(ages[len(ages)-1])+6, int32(e.Public.Steady.Moving))
+	}
+	e.Public.Prefetch(&w.Prefetch, frames)
+}
+
+func (w *Worker) storeAhead(at int32, words []entropy.Word) {
+	var r record
+	if len(words) > 0 {
+		r = w.aheadWords.add(words)
+	}
+	if r.cost > costPerByte*wire.InlineBytes {
+		r = record{}
+	} else if r.count > 1 {
+		w.aheadLong = append(w.aheadLong, at)
+	}
+	w.shared.records[at] = r
+}
+
+// FinishSharing follows the capture. It gathers the workers' words.
+func (src *Source) FinishSharing(workers []*Worker) {
+	sh := &src.shared
+	sh.words = sh.words[:0]
+	for _, w := range workers {
+		w.flushBatches()
+		for i := 0; len(sh.words) > 0 && i < len(w.aheadLong); i++ {
+			sh.records[w.aheadLong[i]].rest += uint32(len(sh.words))
+		}
+		sh.words = append(sh.words, w.aheadWords...)
+	}
+}
+
+// take gives a set of strangers' punctual slots their records. It returns their cost, and the slots that have none.
+func (sh *shared) take(w *Worker, age int64, subjects *[64]subject, records *[64]record, set uint64) (cost int, missed uint64) {
+	if age > maxSharedAge {
+		return 0, set
+	}
+	if w.demand[age] += bits.OnesCount64(set); sh.column[age] == 0 {
+		return 0, set
+	}
+	return copyRecords(records, sh.records[sh.column[age]-1:], len(sh.ages), subjects, set)
+}
+
+func copyRecordsPortably(to *[64]record, from []record, stride int, subjects *[64]subject, set uint64) (cost int, missed uint64) {
+	for i := range members(0, set) {
+		r := &from[int(subjects[i])*stride]
+		to[i], cost, missed = *r, cost+int(r.cost), missed|oneIf(r.count == 0)<<i
+	}
+	return cost, missed
+}
+
+func (s *Sender) prefetchShared(w *Worker) {
+	sh, b := &w.shared, w.basisAt(s.acked)
+	if b.gaps == unbroken && b.age <= maxSharedAge && sh.column[b.age] != 0 {
+		prefetch.Each(sh.records[sh.column[b.age]-1:], len(sh.ages), s.subjects[:len(s.slots)])
+	}
+}

@@ -1,0 +1,53 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+func (s *Sender) hasMail() bool { return len(s.loose) > 0 || s.streams.Ready() }
+
+// reserveForStreams returns the part of an allowance that entities must leave. While both have more to send than
+// there is room for, each gets half.
+func (s *Sender) reserveForStreams(allowance int, interval time.Duration) int {
+	if !s.hasMail() {
+		s.streamCredit = min(s.streamCredit, 0)
+		return 0
+	}
+	// The credit goes by the rate, since the allowance is nothing while a large piece is being paid off.
+	earned := int(float64(s.Budget.Rate())*interval.Seconds()+2) / 2
+	s.streamCredit = min(s.streamCredit+earned, (allowance+1)/2)
+	return max(s.streamCredit, 0)
+}
+
+// writeSegments fills a packet up to limit with about want bytes of mail and transfers, and returns how many it took.
+func (s *Sender) writeSegments(w *Worker, n *note, limit, want int) (taken int) {
+	const looseCost = wire.MaxSegmentCost - link.SegmentBytes
+	out, start, last := &w.writer, w.writer.Len(), 0
+	for ; out.Len()-start < want; last = out.Len() - start - taken {
+		taken = out.Len() - start
+		// While both wait, loose letters and segments get equal bytes.
+		if len(s.loose) > 0 && (s.looseLead <= 0 || !s.streams.Ready()) {
+			if out.Len()+len(s.loose[0])+looseCost > limit {
+				break
+			}
+			out.Loose(s.loose[0])
+			s.looseLead, s.loose = min(s.looseLead, 0)+len(s.loose[0]), s.loose[1:]
+			continue
+		}
+		if !s.streams.Ready() || out.Len()+wire.MaxSegmentCost > limit {
+			break
+		}
+		id, segment := s.streams.Next()
+		out.Segment(id.Stream, segment)
+		s.looseLead = max(s.looseLead-len(segment.Data), -link.SegmentBytes)
+		n.segments, n.matters = append(n.segments, id), true
+	}
+	taken = out.Len() - start
+	out.EndSegments()
+	// Only the piece that overdrew the credit counts against later frames. The rest was room that entities left.
+	s.streamCredit = max(s.streamCredit-taken, min(s.streamCredit, -link.SegmentBytes, -last))
+	return taken
+}

@@ -1,0 +1,85 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/world"
+)
+
+// A Source is what all of a server's Senders draw on. It must not change while they send.
+type Source struct {
+	World       *world.World
+	Index       *interest.Index
+	Policy      Policy
+	Cadence     clock.Cadence
+	MaxDatagram int
+	// RoundRobin ranks by waiting time alone, as a baseline to measure priorities against.
+	RoundRobin bool
+	// Identify is set in a region. It gives an entity's identity for one observer.
+	Identify func(observer, entity uint64) uint64
+
+	Frame int64
+	Now   time.Time
+
+	shared shared
+}
+
+// A Worker is the scratch space and the caches of one goroutine.
+type Worker struct {
+	*Source
+	// Prefetch lists memory that the worker will soon need.
+	Prefetch prefetch.List
+
+	cache      table[cacheEntry]
+	words      wordStore // of this frame's records
+	errorCache table[errorEntry]
+
+	batches, begun []*batch // the first by Form
+	unevenFrames   bool     // frames are not equally many ticks apart
+
+	// aheadWords belong to the shared records that aheadLong lists.
+	aheadWords wordStore
+	aheadLong  []int32
+	// What PlanSharing goes by: entities that changed, and slots that could share, by the age of their basis.
+	moving int
+	demand [maxSharedAge + 1]int
+
+	largestView int
+	// usualCost is that of a record lately, from which to guess how many fit a budget.
+	usualCost int
+
+	// The rest is about the client in hand.
+	glance    interest.Glance
+	departing departing
+	// untranslated slots have just been shown, and can hold references.
+	untranslated []int
+	plans        []plan   // by group
+	records      []record // by slot
+	misses       []request
+	unsteady     []int32        // indexes of misses
+	errors       []pictureError // by slot
+	errorMisses  []errorRequest
+	distances2   [64]float32 // of one group
+	rankOf       []rank      // by slot
+	ranks        []rank
+	firstPacket  *note // of this frame, or nil
+	writer       wire.Writer
+	line         []entropy.Word
+	coder        codec.Coder
+	row          []int32
+	blobs        [][]byte
+	restored     [][]byte // the blobs of a basis
+	packed       []byte
+	names        []uint32
+}
+
+// NewWorker returns a Worker for a Source.
+func NewWorker(source *Source) *Worker {
+	return &Worker{Source: source, unevenFrames: source.Cadence.TickRate%source.Cadence.SendRate != 0}
+}

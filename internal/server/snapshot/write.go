@@ -1,0 +1,140 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/wire"
+)
+
+const (
+	// With nothing to say, a Sender still sends this often, for the client's clock and the round trip.
+	idleInterval = 250 * time.Millisecond
+	// tailBytes is kept free in a packet for the worst case of naming one more slot and then ending.
+	tailBytes = 96
+)
+
+// A cursor is how far the packets of a frame have come.
+type cursor struct {
+	arrival int // a slot
+	wire.Known
+	hasKnown  bool
+	surprises int // at most
+	// Still to send.
+	stateCost, streamBytes int
+}
+
+// prepare starts the transfers, and sums up what is left for the frame's packets.
+func (s *Sender) prepare(w *Worker, cost, allowance int) cursor {
+	s.startTransfers(w)
+	at := cursor{arrival: s.nextArrival(w, 0), stateCost: cost, streamBytes: max(s.streamCredit, 0)}
+	if !s.wantsMore {
+		at.streamBytes = max(allowance-bytesOf(cost), at.streamBytes)
+	}
+	s.planKnown(w, &at)
+	return at
+}
+
+func (s *Sender) write(w *Worker, to Sink, cost, allowance int) {
+	at := s.prepare(w, cost, allowance)
+	s.updateStatus()
+	for first := true; s.Budget.Open(); first = false {
+		streaming := s.hasMail()
+		hasWork := at.arrival < len(s.slots) || at.hasKnown || streaming && at.streamBytes > 0
+		s.wantsMore = s.wantsMore || streaming && !hasWork
+		if hasWork && s.packets.Room() > 1 {
+			s.emit(w, to, s.writePacket(w, &at))
+			continue
+		}
+		if first && (w.Now.Sub(s.lastSent) >= idleInterval || allowance > 0 && s.mustSpeak()) {
+			s.writeEmpty(w, to)
+		}
+		return
+	}
+}
+
+// mustSpeak reports whether a frame is worth a packet though it has no record or mail.
+func (s *Sender) mustSpeak() bool {
+	return s.awaitsNews() || len(s.mailAck) > 0 || s.predictsAny() || s.Status != s.packets.Basis().Note.model.Status
+}
+
+// writeEmpty sends a packet with no content. The last one that the window has room for is kept and repeated, so that
+// a client that comes back after any outage has something to acknowledge.
+func (s *Sender) writeEmpty(w *Worker, to Sink) {
+	if s.packets.Room() == 0 {
+		s.packets.Repeat()
+	} else {
+		s.probe = append(s.probe[:0], s.writePacket(w, &cursor{arrival: len(s.slots)})...)
+	}
+	s.emit(w, to, s.probe)
+}
+
+func (s *Sender) emit(w *Worker, to Sink, packet []byte) {
+	s.Budget.Spend(len(packet))
+	s.BytesSent += int64(len(packet))
+	s.lastSent = w.Now
+	to.Send(packet)
+}
+
+func (s *Sender) updateStatus() {
+	s.Status.Loaded = s.loading == 0
+	measured, told := int(min(max(s.Path().RoundTrip.Milliseconds(), 1), 1<<16-1)), int(s.Status.RoundTripMillis)
+	if s.Path().Measured() && (told == 0 || max(measured-told, told-measured) > 1+told/8) {
+		s.Status.RoundTripMillis = uint16(measured)
+	}
+}
+
+func (s *Sender) writePacket(w *Worker, at *cursor) []byte {
+	basis, p := s.packets.Basis(), s.packets.Begin(w.Now)
+	n := &p.Note
+	n.model, n.segments, n.matters = basis.Note.model, n.segments[:0], false
+	if n.groups == nil {
+		n.groups = n.fewGroups[:0]
+	}
+	n.groups = withRoom(n.groups, cap(s.groups))[:len(s.groups)]
+	if clear(n.groups); w.firstPacket == nil {
+		w.firstPacket = n
+	}
+
+	limit := w.MaxDatagram - tailBytes
+	w.writer.Reset(w.MaxDatagram)
+	w.writer.Header(&n.model, basis.Seq, p.Seq, w.Frame)
+	w.writer.Extras(s.Status, s.mailAck)
+	s.mailAck = s.mailAck[:0]
+	// Streams get the room that entities leave, so small entities never wait for them.
+	at.streamBytes -= s.writeSegments(w, n, limit-bytesOf(at.stateCost)-2*at.surprises, at.streamBytes)
+	s.writeArrivals(w, n, at, limit)
+	s.writeKnown(w, n, at, limit)
+	if at.arrival == len(s.slots) && !at.hasKnown {
+		at.stateCost, at.surprises = 0, 0
+	}
+
+	packet := w.writer.Finish()
+	s.packets.Sent(p, len(packet))
+	return packet
+}
+
+// nextArrival returns the first chosen slot from one on that the client is not known to have, or len(s.slots).
+func (s *Sender) nextArrival(w *Worker, from int) int {
+	for n := from / 64; n < len(s.groups); n++ {
+		for slot := range members(n, w.plans[n].chosen&^s.groups[n].known&between(n, from, wire.MaxSlots)) {
+			return slot
+		}
+	}
+	return len(s.slots)
+}
+
+func (s *Sender) writeArrivals(w *Worker, packet *note, at *cursor, limit int) {
+	for ; at.arrival < len(s.slots); at.arrival = s.nextArrival(w, at.arrival+1) {
+		slot := at.arrival
+		if w.writer.Len()+bytesOf(w.costOf(slot)) > limit {
+			break
+		}
+		w.writer.Arrival(slot, s.details[slot].born)
+		w.writer.Op(wire.Arriving, s.opOf(w, slot))
+		w.line = w.words.appendRecord(w.line[:0], &w.records[slot])
+		w.writer.Words(w.line)
+		packet.add(&w.plans[slot/64], slot/64, 1<<(slot%64))
+		at.stateCost -= w.costOf(slot)
+	}
+	w.writer.EndArrivals()
+}
