@@ -69,10 +69,14 @@ func (a Acked) Since(floor int64) Acked {
 	return a
 }
 
-// OnBeat guesses whether a slot has a Delta in a frame: it kept a rhythm up to the basis's frame, and this is its turn.
-func (a Acked) OnBeat(basisFrame, frame int64) bool {
+// KeepsRhythm reports whether a slot was updated at even gaps up to the basis's frame.
+func (a *Acked) KeepsRhythm(basisFrame int64) bool {
 	gap := uint32(a.Gaps & 0xff)
-	current := bit(gap-1 < MaxBeat) & bit(basisFrame-a.Newest < int64(gap))
 	regular := bit(gap == 1) | bit(uint32(a.Gaps>>8&0xff) == gap)
-	return current&regular&bit(uint32(frame-a.Newest)%max(gap, 1) == 0) != 0
+	return regular&bit(gap-1 < MaxBeat)&bit(basisFrame-a.Newest < int64(gap)) != 0
+}
+
+// OnBeat guesses whether a slot has a Delta in a frame: it keeps a rhythm, and this is its turn.
+func (a *Acked) OnBeat(basisFrame, frame int64) bool {
+	return bit(a.KeepsRhythm(basisFrame))&bit(uint32(frame-a.Newest)%max(uint32(a.Gaps&0xff), 1) == 0) != 0
 }

@@ -75,7 +75,7 @@ func (s *Sender) Acked(packet *note) {
 			acked.Advance(frame)
 			g.inStep |= oneIf(acked.Gaps == s.acked.Gaps) << (slot & 63)
 		}
-		g.streaming |= usual
+		g.streaming, g.rhythmic = g.streaming|usual, g.rhythmic|set
 		for slot := range members(n, set&^usual&^g.inStep) {
 			s.confirm(slot, frame)
 		}
@@ -113,6 +113,7 @@ func (s *Sender) confirm(slot int, frame int64) {
 		s.noteLoaded(slot)
 	}
 	s.leaveStep(slot/64, bit, s.acked)
+	g.rhythmic |= bit
 	g.known, g.streaming = g.known|bit, g.streaming|bit*oneIf(frame == s.acked.Newest)
 	s.slots[slot].acked.Add(frame)
 }

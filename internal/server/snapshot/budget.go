@@ -1,12 +1,30 @@
 package snapshot
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 )
+
+// refill starts a frame's budget, and returns the bytes to aim for.
+func (s *Sender) refill(w *Worker, interval time.Duration) (allowance int) {
+	s.Budget.Refill(s.Path(), s.packets.InFlight(), w.Now, interval, s.wantsMore)
+	if s.packets.Room() <= 1 {
+		return 0
+	}
+	return s.Budget.Allowance()
+}
+
+// overdraft returns what entities may borrow from the next frame, since frames vary in size. It leaves that something.
+func (s *Sender) overdraft(w *Worker, allowance int, interval time.Duration) int {
+	const lastRecord = 24
+	if allowance == 0 || s.hasMail() {
+		return 0
+	}
+	return min(max(int(float64(s.Budget.Rate())*interval.Seconds()*3/4)-lastRecord, 0), w.MaxDatagram/2)
+}
 
 // fit chooses what is due and makes its records. If that is more than the allowance, it keeps the most urgent.
 // It returns their cost.
@@ -34,10 +52,10 @@ func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
 	for n := range w.plans {
 		w.plans[n].chosen = 0
 	}
-	var rest []rank
-	if allowance > 0 {
-		rest = s.rankDue(w)
+	if w.ranks = w.ranks[:0]; allowance > 0 {
+		s.rankDue(w)
 	}
+	rest := w.ranks
 	for len(rest) > 0 && (room > 0 || taken == 0) {
 		run := rest[:min(max(room*7/8/(w.usualCost+3*entropy.CostUnit), shortestRun), len(rest))]
 		moveHighestFirst(rest, len(run))
@@ -47,7 +65,7 @@ func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
 		}
 		w.usualCost = (3*w.usualCost + runCost/len(run)) / 4
 		if runCost+names >= room {
-			slices.SortFunc(run, func(a, b rank) int { return cmp.Compare(b, a) })
+			sortHighestFirst(run)
 		}
 		for _, r := range run {
 			if room <= 0 && taken > 0 {
@@ -62,6 +80,11 @@ func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
 	}
 	s.wantsMore = slices.ContainsFunc(w.plans, func(p plan) bool { return p.chosen != p.due })
 	return cost
+}
+
+func sortHighestFirst(ranks []rank) {
+	slices.Sort(ranks)
+	slices.Reverse(ranks)
 }
 
 func (s *Sender) makeRun(w *Worker, run []rank, made bool) (cost int) {
@@ -85,7 +108,7 @@ func (s *Sender) makeRun(w *Worker, run []rank, made bool) (cost int) {
 func moveHighestFirst(ranks []rank, count int) {
 	for tries := 2 * bits.Len(uint(len(ranks))); 0 < count && count < len(ranks); tries-- {
 		if tries == 0 { // bad pivots must not make it quadratic
-			slices.SortFunc(ranks, func(a, b rank) int { return cmp.Compare(b, a) })
+			sortHighestFirst(ranks)
 			return
 		}
 		a, b, c := ranks[0], ranks[len(ranks)/2], ranks[len(ranks)-1]

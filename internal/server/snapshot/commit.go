@@ -29,6 +29,14 @@ func (s *Sender) commit(w *Worker) {
 	s.lastFrame, w.firstPacket = w.Frame, nil
 }
 
+// noteSkippedFrames is for a region, whose frames can jump. The history then holds what no client was sent.
+func (s *Sender) noteSkippedFrames(w *Worker) {
+	for n := 0; w.Frame != s.lastFrame+1 && n < len(s.groups); n++ {
+		s.stopRunning(n, ^uint64(0))
+		s.groups[n].behind, s.groups[n].sentLast = ^uint64(0), 0
+	}
+}
+
 // planRepeats follows the records of the n-th group. A record with no news is itself a repeat.
 func (s *Sender) planRepeats(w *Worker, n int, repeats uint8) {
 	g, written := &s.groups[n], w.plans[n].written
@@ -42,6 +50,12 @@ func (s *Sender) planRepeats(w *Worker, n int, repeats uint8) {
 	for slot := range members(n, final) {
 		s.slots[slot].repeats = repeats
 	}
+}
+
+// sentOf returns the last frame in which a slot was sent.
+func (s *Sender) sentOf(slot int) int64 {
+	s.stopRunning(slot/64, 1<<(slot%64))
+	return s.slots[slot].sent
 }
 
 // stopRunning brings sent and gap up to date for some of the n-th group.

@@ -44,9 +44,13 @@ func (w *Worker) appendDelta(words []entropy.Word, c *world.Copy, b basis, onCou
 	if !w.gather(&samples, c, b) {
 		return words
 	}
+	return w.appendGathered(words, c, &samples)
+}
+
+func (w *Worker) appendGathered(words []entropy.Word, c *world.Copy, samples *codec.Basis) []entropy.Word {
 	w.copyState(c)
 	w.coder.Write(words)
-	w.coder.Delta(c.Form.Layout, w.row, w.blobs, &samples)
+	w.coder.Delta(c.Form.Layout, w.row, w.blobs, samples)
 	return w.coder.End()
 }
 

@@ -58,7 +58,7 @@ type errorRequest struct {
 func (s *Sender) estimateErrors(w *Worker) {
 	w.errorCache.open(w.Frame, 2*len(s.slots))
 	w.errors = slices.Grow(w.errors[:0], len(s.subjects))[:len(s.subjects)]
-	misses := slices.Grow(w.errorMisses[:0], len(s.subjects))
+	misses := w.errorMisses[:0]
 	for n := range s.groups {
 		p, from := &w.plans[n], len(misses)
 		set := p.toEstimate &^ p.estimated
@@ -84,28 +84,36 @@ func (s *Sender) estimateErrors(w *Worker) {
 	w.errorMisses = misses
 }
 
-// findErrors appends those that it misses, for which there must be room. A usual slot takes no branch.
+// findErrors appends those that it misses.
 func (s *Sender) findErrors(w *Worker, misses []errorRequest, n int, set uint64) []errorRequest {
 	subjects, errors := (*[64]subject)(s.subjects[n*64:]), (*[64]pictureError)(w.errors[n*64:])
-	slots, entries, frame := s.slots[n*64:], w.errorCache.entries, w.Frame
-	requests, count := (*[64]errorRequest)(misses[len(misses):cap(misses)]), 0
+	var keys [64]pictureKey
+	slots, frame := s.slots[n*64:], w.Frame
 	for i := range members(0, set) {
 		sl := &slots[i]
 		age, gap := uint64(frame-sl.sent), uint64(sl.gap)
 		if sl.sent == 0 {
-			errors[i] = missing
-			continue
-		}
-		if gap == gapLost || age >= 1<<pictureAgeBits {
+			errors[i], set = missing, set&^(1<<i)
+		} else if gap == gapLost || age >= 1<<pictureAgeBits {
 			// No history holds a sample so old unless the entity rested, and then the age makes no difference.
 			age, gap = min(age, 1<<pictureAgeBits-1), s.gapOf(n*64+i)
 		}
-		key := pictureKey((age<<16|gap)<<subjectBits | uint64(subjects[i]))
-		entry := &entries[place(uint64(key), len(entries))]
-		errors[i], requests[count&63] = entry.pictureError, errorRequest{key, n*64 + i}
-		count += int(oneIf(entry.key != key))
+		keys[i] = pictureKey((age<<16|gap)<<subjectBits | uint64(subjects[i]))
 	}
-	return misses[:len(misses)+count]
+	for i := range members(0, findKeys(w.errorCache.entries, &keys, errors, set)) {
+		misses = append(misses, errorRequest{keys[i], n*64 + i})
+	}
+	return misses
+}
+
+// findKeys has no branches, so its loads overlap.
+func findKeys(entries []errorEntry, keys *[64]pictureKey, errors *[64]pictureError, set uint64) (missed uint64) {
+	for set != 0 {
+		i, rest := lowest(set), set&(set-1)
+		entry := &entries[place(uint64(keys[i]), len(entries))]
+		errors[i], missed, set = entry.pictureError, missed|(set^rest)&-oneIf(entry.key != keys[i]), rest
+	}
+	return missed
 }
 
 func (s *Sender) gapOf(slot int) uint64 {

@@ -14,6 +14,8 @@ type group struct {
 	// punctual slots have had a record in each frame in which they had news, as far back as a basis looks, and the
 	// client has them all up to its basis. behind ones have had news and no record since the last packet.
 	punctual, behind uint64
+	// rhythmic slots may keep a rhythm.
+	rhythmic uint64
 	// announced slots are those that the client may have heard of.
 	announced uint64
 	// stale slots have news that has not been sent, and forced ones are due at once, whatever has changed.
@@ -42,6 +44,8 @@ type plan struct {
 	changed, resting uint64
 	// slowed slots have an interval of their own, and held ones wait for their turn.
 	slowed, held uint64
+	// optional slots have news that may be left out.
+	optional uint64
 	// estimated slots have their error worked out, as those toEstimate will.
 	toEstimate, estimated uint64
 	// due slots should have a record, and chosen ones have one. Those that are oversize need a transfer.

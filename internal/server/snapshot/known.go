@@ -23,16 +23,9 @@ func (s *Sender) planKnown(w *Worker, at *cursor) {
 		chosen += bits.OnesCount64(p.chosen & g.known)
 	}
 	at.hasKnown = chosen > 0
-	// Looking for a rhythm touches every slot, so it is tried only now and then until it pays.
-	const tryEvery = 7
-	if s.byRhythm || byStream > 1+chosen/8 && w.Frame%tryEvery == 0 {
+	if s.byRhythm || byStream > 1+chosen/8 { // otherwise there is too little to gain
 		for n := range s.groups {
-			g, p := &s.groups[n], &w.plans[n]
-			p.expected = g.inStep * oneIf(s.acked.OnBeat(s.acked.Newest, w.Frame))
-			for slot := range members(n, g.known&^g.inStep) {
-				p.expected |= oneIf(s.slots[slot].acked.OnBeat(s.acked.Newest, w.Frame)) << (slot & 63)
-			}
-			byRhythm += bits.OnesCount64(p.surprises(g, p.expected))
+			byRhythm += bits.OnesCount64(w.plans[n].surprises(&s.groups[n], s.expectByRhythm(w, n)))
 		}
 		// Changing guess costs a few bits, so it must save a surprise or two.
 		s.byRhythm = byRhythm+1 < byStream || s.byRhythm && byRhythm <= byStream
@@ -43,6 +36,17 @@ func (s *Sender) planKnown(w *Worker, at *cursor) {
 			w.plans[n].expected = s.groups[n].streaming
 		}
 	}
+}
+
+func (s *Sender) expectByRhythm(w *Worker, n int) uint64 {
+	g, p := &s.groups[n], &w.plans[n]
+	p.expected = g.inStep * oneIf(s.acked.OnBeat(s.acked.Newest, w.Frame))
+	for slot := range members(n, g.rhythmic&g.known&^g.inStep) {
+		acked, bit := &s.slots[slot].acked, uint64(1)<<(slot&63)
+		p.expected |= bit & -oneIf(acked.OnBeat(s.acked.Newest, w.Frame))
+		g.rhythmic &^= bit & -oneIf(!acked.KeepsRhythm(s.acked.Newest))
+	}
+	return p.expected
 }
 
 // writeKnown writes as many known slots as fit.

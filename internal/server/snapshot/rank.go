@@ -30,6 +30,8 @@ func (r rank) slot() int { return int(^r % perUrgency) }
 // Urgency weighs errors in units of distance, taking the game's unit for about a metre.
 const (
 	perRadian = 0.25
+	// Any update is worth something.
+	baseWeight = 0.01
 	// A wrong discrete value counts as this much error, and a missing entity as that much.
 	perExact   = 0.25
 	perMissing = 4
@@ -40,7 +42,7 @@ const (
 )
 
 // rankDue ranks the slots that are due.
-func (s *Sender) rankDue(w *Worker) []rank {
+func (s *Sender) rankDue(w *Worker) {
 	for n := range w.plans {
 		w.plans[n].toEstimate = w.plans[n].due &^ s.groups[n].leaving * oneIf(!w.RoundRobin)
 	}
@@ -52,7 +54,6 @@ func (s *Sender) rankDue(w *Worker) []rank {
 	if w.World.HasFamilies() {
 		s.rankChildren(w)
 	}
-	return w.ranks
 }
 
 func (s *Sender) rankGroup(w *Worker, n int) {
@@ -61,15 +62,11 @@ func (s *Sender) rankGroup(w *Worker, n int) {
 	subjects, errors := (*[64]subject)(s.subjects[n*64:]), (*[64]pictureError)(w.errors[n*64:])
 	slots, markers := s.slots[n*64:], w.World.Markers
 	unusual := g.leaving | g.predicted | g.hurried | g.special | -oneIf(w.RoundRobin || len(s.relevance) > 0)
-	half, perFrame := float32(halfAtShare*s.Radius), 1/float32(w.Cadence.SendRate)
-	if s.Radius >= world.Everywhere {
-		half = halfAtShare * typicalRadius
-	}
-	starvingFrames := uint32(math.Ceil(starvingSeconds * float64(w.Cadence.SendRate)))
+	half, perFrame, starvingFrames := s.halfImportanceAt(), 1/float32(w.Cadence.SendRate), w.starvingFrames()
 	for i := range members(0, due) {
 		waited := min((uint32(w.Frame)-slots[i].dueSince)*uint32(g.waiting>>i&1)+1, maxWait)
-		nearness := half / (half + float32(math.Sqrt(float64(w.distances2[i]))))
-		urgency := markers[subjects[i].index()].Priority * nearness * errors[i].weight() * (1 + float32(waited)*perFrame)
+		importance := markers[subjects[i].index()].Priority * nearness(w.distances2[i], half)
+		urgency := importance * errors[i].weight() * (1 + float32(waited)*perFrame)
 		r := rankOf(urgency)
 		if unusual>>i&1 != 0 {
 			r = s.rankUnusual(w, n*64+i, urgency, waited)
@@ -81,11 +78,26 @@ func (s *Sender) rankGroup(w *Worker, n int) {
 	}
 }
 
+func (src *Source) starvingFrames() uint32 {
+	return uint32(math.Ceil(starvingSeconds * float64(src.Cadence.SendRate)))
+}
+
+func (s *Sender) halfImportanceAt() (distance float32) {
+	if s.Radius >= world.Everywhere {
+		return halfAtShare * typicalRadius
+	}
+	return halfAtShare * s.Radius
+}
+
+func nearness(distance2, halfAt float32) float32 {
+	return halfAt / (halfAt + float32(math.Sqrt(float64(distance2))))
+}
+
 func (e *pictureError) weight() float32 {
 	if e.radians < 0 {
-		return e.distance + perRadian*(-1-e.radians) + perExact + 0.01
+		return e.distance + perRadian*(-1-e.radians) + perExact + baseWeight
 	}
-	return e.distance + perRadian*e.radians + 0.01
+	return e.distance + perRadian*e.radians + baseWeight
 }
 
 // rankOf keeps a float's top bits, which sort as it does.

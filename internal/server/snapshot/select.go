@@ -57,7 +57,11 @@ func (s *Sender) selectDue(w *Worker) {
 			p.whole |= oneIf(onBeat(w.Frame, slot, int64(heartbeat))) << (slot % 64)
 		}
 		p.due = (g.forced | g.repeating*oneIf(!s.wantsMore) | p.whole) &^ g.pinned
-		p.toEstimate = g.stale &^ (p.due | g.pinned)
+		p.optional = g.stale &^ (p.due | g.pinned)
+		p.toEstimate = p.optional * oneIf(s.Tolerance.set())
+		for slot := range members(n, g.relinked&p.toEstimate) { // no tolerance covers references
+			p.toEstimate &^= oneIf(s.refs[slot].changed > s.sentOf(slot)) << (slot % 64)
+		}
 	}
 	if s.Tolerance.set() {
 		s.estimateErrors(w)
@@ -66,9 +70,9 @@ func (s *Sender) selectDue(w *Worker) {
 	allPaced := factor > 1 || len(w.Policy.Tiers) > 0
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
-		changed := p.toEstimate
+		changed := p.optional
 		if s.Tolerance.set() {
-			changed &^= s.tolerated(w, n, changed)
+			changed &^= s.tolerated(w, n, p.toEstimate)
 		}
 		p.held = s.outOfTurn(w, n, changed&(p.slowed|g.waiting&^p.changed|-oneIf(allPaced)), factor)
 		changed &^= p.held
@@ -79,9 +83,6 @@ func (s *Sender) selectDue(w *Worker) {
 
 // tolerated returns those of a set whose picture on the client is good enough.
 func (s *Sender) tolerated(w *Worker, n int, set uint64) (good uint64) {
-	for slot := range members(n, s.groups[n].relinked&set) {
-		set &^= oneIf(s.refs[slot].changed > s.slots[slot].sent) << (slot % 64)
-	}
 	t, errors := &s.Tolerance, (*[64]pictureError)(w.errors[n*64:])
 	distance, radians := float32(t.Distance), float32(t.Radians)
 	if t.GrowsEvery == 0 {

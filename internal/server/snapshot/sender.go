@@ -77,6 +77,7 @@ func (s *Sender) InView() int { return s.inView }
 
 // Send builds and sends the client's packets for the Source's frame. It must be called for every frame.
 func (s *Sender) Send(w *Worker, to Sink) {
+	s.noteSkippedFrames(w)
 	s.peek(w)
 	s.applyAck()
 	s.prefetchShared(w)
@@ -89,14 +90,10 @@ func (s *Sender) Send(w *Worker, to Sink) {
 	s.forcePredicted()
 
 	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))
-	s.Budget.Refill(s.Path(), s.packets.InFlight(), w.Now, interval, s.wantsMore)
-	allowance := s.Budget.Allowance()
-	if s.packets.Room() <= 1 {
-		allowance = 0
-	}
+	allowance := s.refill(w, interval)
 	s.selectDue(w)
 	s.countPredicted(w)
-	cost := s.fit(w, allowance-s.reserveForStreams(allowance, interval))
+	cost := s.fit(w, allowance-s.reserveForStreams(allowance, interval)+s.overdraft(w, allowance, interval))
 	s.write(w, to, cost, allowance)
 	s.commit(w)
 }

@@ -65,16 +65,20 @@ func (w *Worker) EncodeAhead(entities []*world.Entity) {
 			if !steady {
 				b, steady = all.trim(&c.Steady)
 			}
-			switch {
-			case steady && w.enqueue(c, b, 0, at):
-			case c.BlobsChangedAfter(w.Frame - age): // they may be large, and seen by no one
-				sh.records[at] = record{}
-			default:
-				w.line = w.appendDelta(w.line[:0], c, all, false)
-				w.storeAhead(at, w.line)
+			if !steady || !w.enqueue(c, b, 0, at) {
+				w.encodeUnsteadyAhead(c, all, at)
 			}
 		}
 	}
+}
+
+func (w *Worker) encodeUnsteadyAhead(c *world.Copy, b basis, at int32) {
+	var samples codec.Basis
+	// Blobs may be large, and seen by no one. A record that forgets samples counts on how many the client holds.
+	if w.line = w.line[:0]; !c.BlobsChangedAfter(w.Frame-b.age) && w.gather(&samples, c, b) && samples.Usable == samples.Offered {
+		w.line = w.appendGathered(w.line, c, &samples)
+	}
+	w.storeAhead(at, w.line)
 }
 
 // PrefetchAhead asks for what EncodeAhead will need of an entity, whose Hot part must be there.
