@@ -171,6 +171,7 @@ func (c *ServerConfig) policy(cadence clock.Cadence) (p snapshot.Policy) {
 	for _, t := range c.Tiers {
 		p.Tiers = append(p.Tiers, snapshot.Tier{Beyond2: t.Beyond * t.Beyond, Interval: cadence.Frames(t.Interval)})
 	}
+	slices.SortStableFunc(p.Tiers, func(a, b snapshot.Tier) int { return cmp.Compare(b.Interval, a.Interval) })
 	for _, s := range c.Slowdowns {
 		slowdown := snapshot.Slowdown{InView: s.InView, InWorld: s.InWorld, Factor: int32(s.Factor)}
 		p.Slowdowns = append(p.Slowdowns, slowdown)

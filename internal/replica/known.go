@@ -91,7 +91,8 @@ func (r *Replica) expects(e *Entity, newest int, part wire.Known) bool {
 	for i, n := e.knownBefore(newest, h.Known), 0; i >= 0 && n < 2; i, n = e.knownBefore(i, h.Known), n+1 {
 		acked.Add(e.Samples[i].Frame)
 	}
-	return acked.OnBeat(h.BasisFrame, h.Frame)
+	_, onBeat := acked.Rhythm(h.BasisFrame, h.Frame)
+	return onBeat != 0
 }
 
 // known returns the entity that the server took the client to have in a slot, and the index of its newest sample.

@@ -69,14 +69,31 @@ func (a Acked) Since(floor int64) Acked {
 	return a
 }
 
-// KeepsRhythm reports whether a slot was updated at even gaps up to the basis's frame.
-func (a *Acked) KeepsRhythm(basisFrame int64) bool {
-	gap := uint32(a.Gaps & 0xff)
-	regular := bit(gap == 1) | bit(uint32(a.Gaps>>8&0xff) == gap)
-	return regular&bit(gap-1 < MaxBeat)&bit(basisFrame-a.Newest < int64(gap)) != 0
+// Rhythm returns 1 or 0 for each: whether a slot was updated at even gaps up to the basis's frame, and whether a
+// frame is then its turn, so that it is expected to have a Delta.
+func (a *Acked) Rhythm(basisFrame, frame int64) (kept, onBeat uint64) {
+	gap, since := uint8(a.Gaps), uint64(frame-a.Newest)
+	regular := bit(gap == 1) | bit(uint8(a.Gaps>>8) == gap)
+	kept = uint64(regular & bit(gap-1 < MaxBeat) & bit(basisFrame-a.Newest < int64(gap)))
+	if since >= 64 && kept != 0 {
+		since %= uint64(gap)
+	}
+	return kept, kept & (multiples[gap%64] >> (since % 64))
 }
 
-// OnBeat guesses whether a slot has a Delta in a frame: it keeps a rhythm, and this is its turn.
-func (a *Acked) OnBeat(basisFrame, frame int64) bool {
-	return bit(a.KeepsRhythm(basisFrame))&bit(uint32(frame-a.Newest)%max(uint32(a.Gaps&0xff), 1) == 0) != 0
+// Multiples returns the set of the numbers below 64 that n divides.
+func Multiples(n int64) uint64 {
+	if n < 64 {
+		return multiples[n]
+	}
+	return 1
 }
+
+var multiples = func() (sets [64]uint64) {
+	for n := 1; n < len(sets); n++ {
+		for i := 0; i < 64; i += n {
+			sets[n] |= 1 << i
+		}
+	}
+	return sets
+}()

@@ -91,7 +91,7 @@ func (r *Reader) Arrival() (slot int, born int64, ok bool) {
 // then the records in slot order, so a slot that does as expected costs nothing to name.
 type Known struct {
 	From int // the first slot
-	// ByRhythm says to expect a Delta by Acked.OnBeat, and not of the slots that had a record in the basis's frame.
+	// ByRhythm says to expect a Delta by Acked.Rhythm, and not of the slots that had a record in the basis's frame.
 	ByRhythm bool
 }
 

@@ -47,7 +47,7 @@ func (cr *Capturer) Capture(w *World, e *Entity, frame int64) {
 	if e.Dormant = e.Asleep && resting; e.Dormant && !w.anySettled.Load() {
 		w.anySettled.Store(true)
 	}
-	w.News[e.Index], w.Steady[e.Index] = cr.news, e.Public.Steady
+	w.News[e.Index] = cr.news
 }
 
 func (c *Copy) news(frame int64, resting bool) (news News) {

@@ -30,10 +30,9 @@ type Config struct {
 // A World holds entities. The game changes it between frames; during one, any number of goroutines may read it.
 type World struct {
 	Kinds []*Kind
-	// Markers, News and Steady go by entity Index.
+	// Markers and News go by entity Index.
 	Markers []Marker
 	News    []News
-	Steady  []Steadiness // of what a stranger receives
 	// Reviewed lists the Index of each entity whose Marker says so.
 	Reviewed []int32
 	// Epoch counts frames, and may wrap.
@@ -68,7 +67,7 @@ type World struct {
 func New(config Config) *World {
 	return &World{
 		config: config, Epoch: 1, used: NoEntity + 1,
-		Markers: []Marker{NoEntity: {Reach: Everywhere}}, News: []News{NoEntity: 0}, Steady: []Steadiness{NoEntity: {}},
+		Markers: []Marker{NoEntity: {Reach: Everywhere}}, News: []News{NoEntity: 0},
 	}
 }
 
@@ -152,7 +151,6 @@ func (w *World) takeIndex() int32 {
 		w.chunks = append(w.chunks, new([chunkSize]Entity))
 	}
 	w.used, w.Markers, w.News = w.used+1, append(w.Markers, Marker{}), append(w.News, 0)
-	w.Steady = append(w.Steady, Steadiness{})
 	return w.used - 1
 }
 

@@ -103,15 +103,20 @@ func TestBatchesWriteWhatDeltaWouldOnAnyProcessor(t *testing.T) {
 
 func BenchmarkBatch(b *testing.B) {
 	l := layoutOf[walker](b)
-	records, batch := steadyRecords(l, 2)[:BatchSize], NewBatch(l)
-	start, _ := new(Coder).Start(l, records[0].row, records[0].row, false)
+	ring := Ring{make([]int32, 16*l.Width(), 16*l.Width()+Slack), 15, 16, int32(l.Width())}
+	for frame := range ring.Rows { // a walk in a straight line
+		copy(ring.Lanes[frame*ring.Stride:], []int32{frame * 1234 / 100, frame * 3 / 10, frame * 777 / 100, 40})
+	}
+	batch, row := NewBatch(l), ring.Lanes[:l.Width()]
+	start, _ := new(Coder).Start(l, row, row, false)
 	onEachPath(func(path string) {
 		b.Run(path, func(b *testing.B) {
 			var words []entropy.Word
 			var ends [BatchSize]int
 			for b.Loop() {
-				for i := range records {
-					batch.Add(&records[i].ring, records[i].rows, records[i].ticks, false, start)
+				for i := range int32(BatchSize) {
+					basis := Spacing{1 + i%8, 0x01010101010101}
+					batch.Add(&ring, basis, basis, false, start)
 				}
 				words = batch.Encode(words[:0], &ends, false)
 			}

@@ -73,6 +73,17 @@ func mul(a, b float32) float32 { return float32(a * b) }
 
 func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
+// clamp is quicker than min and max, which look out for NaNs.
+func clamp(x, least, most float32) float32 {
+	if x < least {
+		return least
+	}
+	if x > most {
+		return most
+	}
+	return x
+}
+
 // A timing is what the gaps of a basis say. Its unit of time is the gap between the newest two samples.
 type timing struct {
 	// perGap turns a step into a velocity. It is 0 where the basis has ended.
@@ -86,7 +97,7 @@ func (t *timing) set(b *Basis) {
 	for i := 1; i < MaxBasis && b.Gaps[i] != 0; i++ {
 		t.perGap[i] = unit / float32(b.Gaps[i])
 	}
-	t.lead = min(float32(b.Gaps[0])/unit, 64)
+	t.lead = clamp(float32(b.Gaps[0])/unit, 0, 64)
 	t.accelerated = mul(mul(t.lead, t.lead+1), 0.5)
 	w, c := &weights, b.class&(classes-1)
 	t.growth = w.base[c] + mul(w.linear[c], t.lead) + mul(w.squared[c], t.accelerated)
@@ -102,24 +113,34 @@ type trend struct {
 }
 
 func (t *trend) set(b *Basis, tm *timing, lane int, spare uint) {
-	var v [MaxBasis]float32
 	lanes := b.Lanes[lane:]
-	newer := lanes[b.At[0]]
-	for i := 1; i < MaxBasis; i++ {
-		older := lanes[b.At[i]]
-		if v[i] = v[i-1]; b.Gaps[i] != 0 {
-			v[i] = mul(float32(wrap(newer-older, spare)), tm.perGap[i])
-		}
-		newer = older
+	x0, x1, x2, x3 := lanes[b.At[0]], lanes[b.At[1]], lanes[b.At[2]], lanes[b.At[3]]
+	x4, x5, x6, x7 := lanes[b.At[4]], lanes[b.At[5]], lanes[b.At[6]], lanes[b.At[7]]
+	if (x0^x1)|(x0^x2)|(x0^x3)|(x0^x4)|(x0^x5)|(x0^x6)|(x0^x7) == 0 { // the same, but sooner
+		*t = trend{still: b.Gaps[1] != 0}
+		return
 	}
-	t.velocity, t.latest = v[1], abs(v[1]-v[2])
-	t.rough = mul(t.latest, 0.3) + mul(abs(v[2]-v[3]), 0.23) + mul(abs(v[3]-v[4]), 0.17) +
-		mul(abs(v[4]-v[5]), 0.13) + mul(abs(v[5]-v[6]), 0.095) + mul(abs(v[6]-v[7]), 0.075)
-	middle := (v[2] - v[5]) + (v[3] - v[6])
-	t.curve = middle + (v[1] - v[4])
-	t.bend = mul(abs(t.curve)+abs(middle+(v[4]-v[7])), 0.5)
-	t.slope = mul(mul(v[1]+v[7], 7)+mul(v[2]+v[6], 12)+mul(v[3]+v[5], 15)+mul(v[4], 16), 1.0/84)
-	sum := mul(v[1], 7) + mul(v[2], 6) + mul(v[3], 5) + mul(v[4], 4) + mul(v[5], 3) + mul(v[6], 2) + v[7]
+	velocity := func(i int, step int32, newer float32) float32 {
+		if b.Gaps[i] == 0 {
+			return newer
+		}
+		return mul(float32(wrap(step, spare)), tm.perGap[i])
+	}
+	v1 := velocity(1, x0-x1, 0)
+	v2 := velocity(2, x1-x2, v1)
+	v3 := velocity(3, x2-x3, v2)
+	v4 := velocity(4, x3-x4, v3)
+	v5 := velocity(5, x4-x5, v4)
+	v6 := velocity(6, x5-x6, v5)
+	v7 := velocity(7, x6-x7, v6)
+	t.velocity, t.latest = v1, abs(v1-v2)
+	t.rough = mul(t.latest, 0.3) + mul(abs(v2-v3), 0.23) + mul(abs(v3-v4), 0.17) +
+		mul(abs(v4-v5), 0.13) + mul(abs(v5-v6), 0.095) + mul(abs(v6-v7), 0.075)
+	middle := (v2 - v5) + (v3 - v6)
+	t.curve = middle + (v1 - v4)
+	t.bend = mul(abs(t.curve)+abs(middle+(v4-v7)), 0.5)
+	t.slope = mul(mul(v1+v7, 7)+mul(v2+v6, 12)+mul(v3+v5, 15)+mul(v4, 16), 1.0/84)
+	sum := mul(v1, 7) + mul(v2, 6) + mul(v3, 5) + mul(v4, 4) + mul(v5, 3) + mul(v6, 2) + v7
 	t.mean = mul(sum, -0.125)
 	t.still = t.rough+abs(t.velocity) == 0 && b.Gaps[1] != 0
 }
@@ -142,13 +163,15 @@ func blendOf(trends []trend, c class) (bl blend) {
 			moving++
 		}
 	}
-	moving = max(moving, 1)
+	if moving == 0 {
+		return bl // none of them will look at it
+	}
 	bl.rough, bend, speed = bl.rough/moving, bend/moving, speed/moving
 
 	// Noise bends a basis no more than it roughens it; steady acceleration bends it nine times as much.
 	w, smoothness := &weights, (bend+0.51)/(bl.rough+0.51)
-	bl.line = mul(min(max(mul(2.75-smoothness, 0.53), 0), 1), w.line[c])
-	bl.curve = mul(min(max(mul(smoothness-0.42, 0.74), 0), 1), w.curve[c])
+	bl.line = mul(clamp(mul(2.75-smoothness, 0.53), 0, 1), w.line[c])
+	bl.curve = mul(clamp(mul(smoothness-0.42, 0.74), 0, 1), w.curve[c])
 	// Rounding can hide how slow motion wavers, but fast motion that looks straight is.
 	bl.unrest = mul(w.pooledBend[c], bend) + mul(w.pooledSpeed[c], speed) + 3.65/(mul(speed, speed)+9.7)
 	bl.noise = bl.rough > w.noiseAbove[c] && mul(bl.rough, 1.6) > bend && bl.rough > mul(speed, 0.8)
@@ -157,7 +180,7 @@ func blendOf(trends []trend, c class) (bl blend) {
 
 // forecast returns how far an axis will have moved, and by about how much that will be off.
 func (t *trend) forecast(tm *timing, bl *blend, c class) (guess, spread float32) {
-	w := &weights
+	w, c := &weights, c&(classes-1)
 	switch {
 	case t.still:
 		return 0, w.still[c]
@@ -169,6 +192,7 @@ func (t *trend) forecast(tm *timing, bl *blend, c class) (guess, spread float32)
 	guess = offset + mul(velocity, tm.lead) + mul(mul(t.curve, bl.curve), tm.accelerated)
 
 	const rounding = 0.83 // roughness that a straight line has too
-	unrest := max(mul(w.rough[c], t.rough)+mul(w.latest[c], t.latest)-rounding, 0) + mul(w.bend[c], t.bend) + bl.unrest
+	unrest := clamp(mul(w.rough[c], t.rough)+mul(w.latest[c], t.latest)-rounding, 0, never)
+	unrest = unrest + mul(w.bend[c], t.bend) + bl.unrest
 	return guess, w.floor[c] + mul(unrest, tm.growth)
 }

@@ -6,77 +6,73 @@
 // func locate(v *byte)
 // Requires: AVX, AVX2
 TEXT ·locate(SB), NOSPLIT, $0-8
-	MOVQ         v+0(FP), AX
-	VMOVUPS      vector_newest+0(AX), Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+256(AX)
-	VMOVUPS      vector_rows+spacings_lead+0(AX), Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+0(AX)
-	VMOVUPS      vector_rows+spacings_low+0(AX), Y1
-	VPSRAD       $0x00, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+32(AX)
-	VMOVUPS      vector_rows+spacings_low+0(AX), Y1
-	VPSRAD       $0x08, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+64(AX)
-	VMOVUPS      vector_rows+spacings_low+0(AX), Y1
-	VPSRAD       $0x10, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+96(AX)
-	VMOVUPS      vector_rows+spacings_low+0(AX), Y1
-	VPSRAD       $0x18, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+128(AX)
-	VMOVUPS      vector_rows+spacings_high+0(AX), Y1
-	VPSRAD       $0x00, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+160(AX)
-	VMOVUPS      vector_rows+spacings_high+0(AX), Y1
-	VPSRAD       $0x08, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y1
-	VPMULLD      vector_stride+0(AX), Y1, Y1
-	VMOVUPS      Y1, vector_at+192(AX)
-	VMOVUPS      vector_rows+spacings_high+0(AX), Y1
-	VPSRAD       $0x10, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VANDPS       vector_mask+0(AX), Y0, Y0
-	VPMULLD      vector_stride+0(AX), Y0, Y0
-	VMOVUPS      Y0, vector_at+224(AX)
+	MOVQ    v+0(FP), AX
+	VMOVUPS vector_newest+0(AX), Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+256(AX)
+	VMOVUPS vector_rows+spacings_lead+0(AX), Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+0(AX)
+	VMOVUPS vector_rows+spacings_low+0(AX), Y1
+	VPSRAD  $0x00, Y1, Y1
+	VANDPS  x000000ff<>+0(SB), Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+32(AX)
+	VMOVUPS vector_rows+spacings_low+0(AX), Y1
+	VPSRAD  $0x08, Y1, Y1
+	VANDPS  x000000ff<>+0(SB), Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+64(AX)
+	VMOVUPS vector_rows+spacings_low+0(AX), Y1
+	VPSRAD  $0x10, Y1, Y1
+	VANDPS  x000000ff<>+0(SB), Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+96(AX)
+	VMOVUPS vector_rows+spacings_low+0(AX), Y1
+	VPSRAD  $0x18, Y1, Y1
+	VANDPS  x000000ff<>+0(SB), Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+128(AX)
+	VMOVUPS vector_rows+spacings_high+0(AX), Y1
+	VPSRAD  $0x00, Y1, Y1
+	VANDPS  x000000ff<>+0(SB), Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+160(AX)
+	VMOVUPS vector_rows+spacings_high+0(AX), Y1
+	VPSRAD  $0x08, Y1, Y1
+	VANDPS  x000000ff<>+0(SB), Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y1
+	VPMULLD vector_stride+0(AX), Y1, Y1
+	VMOVUPS Y1, vector_at+192(AX)
+	VMOVUPS vector_rows+spacings_high+0(AX), Y1
+	VPSRAD  $0x10, Y1, Y1
+	VANDPS  x000000ff<>+0(SB), Y1, Y1
+	VPSUBD  Y1, Y0, Y0
+	VANDPS  vector_mask+0(AX), Y0, Y0
+	VPMULLD vector_stride+0(AX), Y0, Y0
+	VMOVUPS Y0, vector_at+224(AX)
 	VZEROUPPER
 	RET
 
-DATA x000000ff<>+0(SB)/4, $0x000000ff
-GLOBL x000000ff<>(SB), RODATA|NOPTR, $4
+DATA x000000ff<>+0(SB)/8, $0x000000ff000000ff
+DATA x000000ff<>+8(SB)/8, $0x000000ff000000ff
+DATA x000000ff<>+16(SB)/8, $0x000000ff000000ff
+DATA x000000ff<>+24(SB)/8, $0x000000ff000000ff
+GLOBL x000000ff<>(SB), RODATA|NOPTR, $32
 
 // func fetchRows(v *byte)
 // Requires: AVX, MMX+
@@ -240,165 +236,151 @@ TEXT ·fetchRows(SB), NOSPLIT, $0-8
 // func loadTimings(k *byte, v *byte)
 // Requires: AVX, AVX2
 TEXT ·loadTimings(SB), NOSPLIT, $0-16
-	MOVQ         k+0(FP), AX
-	MOVQ         v+8(FP), CX
-	LEAQ         ·weights+0(SB), DX
-	VMOVUPS      vector_class+0(CX), Y0
-	VPERMPS      (DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+0(AX)
-	VPERMPS      32(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+32(AX)
-	VPERMPS      64(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+64(AX)
-	VPERMPS      96(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+96(AX)
-	VPERMPS      128(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+128(AX)
-	VPERMPS      160(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+160(AX)
-	VPERMPS      192(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+192(AX)
-	VPERMPS      224(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+224(AX)
-	VPERMPS      256(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+256(AX)
-	VPERMPS      288(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+288(AX)
-	VPERMPS      320(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+320(AX)
-	VPERMPS      352(DX), Y0, Y1
-	VMOVUPS      Y1, kernel_weights+352(AX)
-	VPERMPS      384(DX), Y0, Y0
-	VMOVUPS      Y0, kernel_weights+384(AX)
-	VMOVUPS      vector_ticks+spacings_low+0(CX), Y0
-	VPSRAD       $0x00, Y0, Y0
-	VBROADCASTSS x000000ff<>+0(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y1
-	VMAXPS       Y1, Y0, Y0
-	VMOVUPS      vector_ticks+spacings_low+0(CX), Y1
-	VPSRAD       $0x00, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VMOVUPS      Y2, kernel_ended+32(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y1
-	VMOVUPS      Y1, kernel_perGap+32(AX)
-	VMOVUPS      vector_ticks+spacings_low+0(CX), Y1
-	VPSRAD       $0x08, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VMOVUPS      Y2, kernel_ended+64(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y1
-	VMOVUPS      Y1, kernel_perGap+64(AX)
-	VMOVUPS      vector_ticks+spacings_low+0(CX), Y1
-	VPSRAD       $0x10, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VMOVUPS      Y2, kernel_ended+96(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y1
-	VMOVUPS      Y1, kernel_perGap+96(AX)
-	VMOVUPS      vector_ticks+spacings_low+0(CX), Y1
-	VPSRAD       $0x18, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VMOVUPS      Y2, kernel_ended+128(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y1
-	VMOVUPS      Y1, kernel_perGap+128(AX)
-	VMOVUPS      vector_ticks+spacings_high+0(CX), Y1
-	VPSRAD       $0x00, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VMOVUPS      Y2, kernel_ended+160(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y1
-	VMOVUPS      Y1, kernel_perGap+160(AX)
-	VMOVUPS      vector_ticks+spacings_high+0(CX), Y1
-	VPSRAD       $0x08, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VMOVUPS      Y2, kernel_ended+192(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y1
-	VMOVUPS      Y1, kernel_perGap+192(AX)
-	VMOVUPS      vector_ticks+spacings_high+0(CX), Y1
-	VPSRAD       $0x10, Y1, Y1
-	VBROADCASTSS x000000ff<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VMOVUPS      Y2, kernel_ended+224(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y1
-	VMOVUPS      Y1, kernel_perGap+224(AX)
-	VMOVUPS      vector_ticks+spacings_lead+0(CX), Y1
-	VCVTDQ2PS    Y1, Y1
-	VDIVPS       Y0, Y1, Y0
-	VBROADCASTSS x42800000<>+0(SB), Y1
-	VMINPS       Y1, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y1
-	VADDPS       Y1, Y0, Y1
-	VMULPS       Y1, Y0, Y1
-	VBROADCASTSS x3f000000<>+0(SB), Y2
-	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y0, kernel_lead+0(AX)
-	VMOVUPS      Y1, kernel_accelerated+0(AX)
-	VMOVUPS      kernel_weights+weightTable_linear+0(AX), Y2
-	VMULPS       Y0, Y2, Y0
-	VMOVUPS      kernel_weights+weightTable_squared+0(AX), Y2
-	VMULPS       Y1, Y2, Y1
-	VMOVUPS      kernel_weights+weightTable_base+0(AX), Y2
-	VADDPS       Y0, Y2, Y0
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, kernel_growth+0(AX)
-	VBROADCASTSS x00000000<>+0(SB), Y0
-	VMOVUPS      Y0, kernel_missed+0(AX)
-	VBROADCASTSS x00000000<>+0(SB), Y0
-	VMOVUPS      Y0, kernel_expected+0(AX)
+	MOVQ      k+0(FP), AX
+	MOVQ      v+8(FP), CX
+	LEAQ      ·weights+0(SB), DX
+	VMOVUPS   vector_class+0(CX), Y0
+	VPERMPS   (DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+0(AX)
+	VPERMPS   32(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+32(AX)
+	VPERMPS   64(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+64(AX)
+	VPERMPS   96(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+96(AX)
+	VPERMPS   128(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+128(AX)
+	VPERMPS   160(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+160(AX)
+	VPERMPS   192(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+192(AX)
+	VPERMPS   224(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+224(AX)
+	VPERMPS   256(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+256(AX)
+	VPERMPS   288(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+288(AX)
+	VPERMPS   320(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+320(AX)
+	VPERMPS   352(DX), Y0, Y1
+	VMOVUPS   Y1, kernel_weights+352(AX)
+	VPERMPS   384(DX), Y0, Y0
+	VMOVUPS   Y0, kernel_weights+384(AX)
+	VMOVUPS   vector_ticks+spacings_low+0(CX), Y0
+	VPSRAD    $0x00, Y0, Y0
+	VANDPS    x000000ff<>+0(SB), Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMAXPS    x3f800000<>+0(SB), Y0, Y0
+	VMOVUPS   vector_ticks+spacings_low+0(CX), Y1
+	VPSRAD    $0x00, Y1, Y1
+	VANDPS    x000000ff<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VCMPPS    $0x00, x00000000<>+0(SB), Y1, Y2
+	VMOVUPS   Y2, kernel_ended+32(AX)
+	VMAXPS    x3f800000<>+0(SB), Y1, Y1
+	VDIVPS    Y1, Y0, Y1
+	VMOVUPS   Y1, kernel_perGap+32(AX)
+	VMOVUPS   vector_ticks+spacings_low+0(CX), Y1
+	VPSRAD    $0x08, Y1, Y1
+	VANDPS    x000000ff<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VCMPPS    $0x00, x00000000<>+0(SB), Y1, Y2
+	VMOVUPS   Y2, kernel_ended+64(AX)
+	VMAXPS    x3f800000<>+0(SB), Y1, Y1
+	VDIVPS    Y1, Y0, Y1
+	VMOVUPS   Y1, kernel_perGap+64(AX)
+	VMOVUPS   vector_ticks+spacings_low+0(CX), Y1
+	VPSRAD    $0x10, Y1, Y1
+	VANDPS    x000000ff<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VCMPPS    $0x00, x00000000<>+0(SB), Y1, Y2
+	VMOVUPS   Y2, kernel_ended+96(AX)
+	VMAXPS    x3f800000<>+0(SB), Y1, Y1
+	VDIVPS    Y1, Y0, Y1
+	VMOVUPS   Y1, kernel_perGap+96(AX)
+	VMOVUPS   vector_ticks+spacings_low+0(CX), Y1
+	VPSRAD    $0x18, Y1, Y1
+	VANDPS    x000000ff<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VCMPPS    $0x00, x00000000<>+0(SB), Y1, Y2
+	VMOVUPS   Y2, kernel_ended+128(AX)
+	VMAXPS    x3f800000<>+0(SB), Y1, Y1
+	VDIVPS    Y1, Y0, Y1
+	VMOVUPS   Y1, kernel_perGap+128(AX)
+	VMOVUPS   vector_ticks+spacings_high+0(CX), Y1
+	VPSRAD    $0x00, Y1, Y1
+	VANDPS    x000000ff<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VCMPPS    $0x00, x00000000<>+0(SB), Y1, Y2
+	VMOVUPS   Y2, kernel_ended+160(AX)
+	VMAXPS    x3f800000<>+0(SB), Y1, Y1
+	VDIVPS    Y1, Y0, Y1
+	VMOVUPS   Y1, kernel_perGap+160(AX)
+	VMOVUPS   vector_ticks+spacings_high+0(CX), Y1
+	VPSRAD    $0x08, Y1, Y1
+	VANDPS    x000000ff<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VCMPPS    $0x00, x00000000<>+0(SB), Y1, Y2
+	VMOVUPS   Y2, kernel_ended+192(AX)
+	VMAXPS    x3f800000<>+0(SB), Y1, Y1
+	VDIVPS    Y1, Y0, Y1
+	VMOVUPS   Y1, kernel_perGap+192(AX)
+	VMOVUPS   vector_ticks+spacings_high+0(CX), Y1
+	VPSRAD    $0x10, Y1, Y1
+	VANDPS    x000000ff<>+0(SB), Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VCMPPS    $0x00, x00000000<>+0(SB), Y1, Y2
+	VMOVUPS   Y2, kernel_ended+224(AX)
+	VMAXPS    x3f800000<>+0(SB), Y1, Y1
+	VDIVPS    Y1, Y0, Y1
+	VMOVUPS   Y1, kernel_perGap+224(AX)
+	VMOVUPS   vector_ticks+spacings_lead+0(CX), Y1
+	VCVTDQ2PS Y1, Y1
+	VDIVPS    Y0, Y1, Y0
+	VMINPS    x42800000<>+0(SB), Y0, Y0
+	VADDPS    x3f800000<>+0(SB), Y0, Y1
+	VMULPS    Y1, Y0, Y1
+	VMULPS    x3f000000<>+0(SB), Y1, Y1
+	VMOVUPS   Y0, kernel_lead+0(AX)
+	VMOVUPS   Y1, kernel_accelerated+0(AX)
+	VMOVUPS   kernel_weights+weightTable_linear+0(AX), Y2
+	VMULPS    Y0, Y2, Y0
+	VMOVUPS   kernel_weights+weightTable_squared+0(AX), Y2
+	VMULPS    Y1, Y2, Y1
+	VMOVUPS   kernel_weights+weightTable_base+0(AX), Y2
+	VADDPS    Y0, Y2, Y0
+	VADDPS    Y1, Y0, Y0
+	VMOVUPS   Y0, kernel_growth+0(AX)
+	VMOVUPS   x00000000<>+0(SB), Y0
+	VMOVUPS   Y0, kernel_missed+0(AX)
+	VMOVUPS   x00000000<>+0(SB), Y0
+	VMOVUPS   Y0, kernel_expected+0(AX)
 	VZEROUPPER
 	RET
 
-DATA x3f800000<>+0(SB)/4, $0x3f800000
-GLOBL x3f800000<>(SB), RODATA|NOPTR, $4
+DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL x3f800000<>(SB), RODATA|NOPTR, $32
 
-DATA x00000000<>+0(SB)/4, $0x00000000
-GLOBL x00000000<>(SB), RODATA|NOPTR, $4
+DATA x00000000<>+0(SB)/8, $0x0000000000000000
+DATA x00000000<>+8(SB)/8, $0x0000000000000000
+DATA x00000000<>+16(SB)/8, $0x0000000000000000
+DATA x00000000<>+24(SB)/8, $0x0000000000000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $32
 
-DATA x42800000<>+0(SB)/4, $0x42800000
-GLOBL x42800000<>(SB), RODATA|NOPTR, $4
+DATA x42800000<>+0(SB)/8, $0x4280000042800000
+DATA x42800000<>+8(SB)/8, $0x4280000042800000
+DATA x42800000<>+16(SB)/8, $0x4280000042800000
+DATA x42800000<>+24(SB)/8, $0x4280000042800000
+GLOBL x42800000<>(SB), RODATA|NOPTR, $32
 
-DATA x3f000000<>+0(SB)/4, $0x3f000000
-GLOBL x3f000000<>(SB), RODATA|NOPTR, $4
+DATA x3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL x3f000000<>(SB), RODATA|NOPTR, $32
 
 // func loadColumns(v *byte, into *byte, lane int)
 // Requires: AVX
@@ -680,18 +662,18 @@ TEXT ·loadColumns(SB), NOSPLIT, $0-24
 // func forecastMotion(k *byte, a *byte, first *byte, into *byte)
 // Requires: AVX, AVX2
 TEXT ·forecastMotion(SB), NOSPLIT, $0-32
-	MOVQ         k+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         first+16(FP), DX
-	MOVQ         into+24(FP), BX
-	VBROADCASTSS x00000000<>+0(SB), Y0
-	VBROADCASTSS x00000000<>+0(SB), Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VBROADCASTSS x00000000<>+0(SB), Y3
-	LEAQ         (DX), R8
-	LEAQ         kernel_trends+0(AX), R9
-	MOVQ         axes_count+0(CX), SI
-	IMUL3Q       $0x00000120, axes_stride+0(CX), DI
+	MOVQ    k+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    first+16(FP), DX
+	MOVQ    into+24(FP), BX
+	VMOVUPS x00000000<>+0(SB), Y0
+	VMOVUPS x00000000<>+0(SB), Y1
+	VMOVUPS x00000000<>+0(SB), Y2
+	VMOVUPS x00000000<>+0(SB), Y3
+	LEAQ    (DX), R8
+	LEAQ    kernel_trends+0(AX), R9
+	MOVQ    axes_count+0(CX), SI
+	IMUL3Q  $0x00000120, axes_stride+0(CX), DI
 
 trend:
 	VBROADCASTSS axes_spare+0(CX), Y4
@@ -751,48 +733,34 @@ trend:
 	VBLENDVPS    Y11, Y10, Y4, Y4
 	VMOVUPS      Y5, trends_velocity+0(R9)
 	VSUBPS       Y6, Y5, Y11
-	VBROADCASTSS x7fffffff<>+0(SB), Y12
-	VANDPS       Y12, Y11, Y11
+	VANDPS       x7fffffff<>+0(SB), Y11, Y11
 	VMOVUPS      Y11, trends_latest+0(R9)
-	VBROADCASTSS x3e99999a<>+0(SB), Y11
-	VMOVUPS      trends_latest+0(R9), Y12
-	VMULPS       Y11, Y12, Y11
+	VMOVUPS      trends_latest+0(R9), Y11
+	VMULPS       x3e99999a<>+0(SB), Y11, Y11
 	VSUBPS       Y7, Y6, Y12
-	VBROADCASTSS x7fffffff<>+0(SB), Y13
-	VANDPS       Y13, Y12, Y12
-	VBROADCASTSS x3e6b851f<>+0(SB), Y13
-	VMULPS       Y13, Y12, Y12
+	VANDPS       x7fffffff<>+0(SB), Y12, Y12
+	VMULPS       x3e6b851f<>+0(SB), Y12, Y12
 	VADDPS       Y12, Y11, Y11
 	VSUBPS       Y8, Y7, Y12
-	VBROADCASTSS x7fffffff<>+0(SB), Y13
-	VANDPS       Y13, Y12, Y12
-	VBROADCASTSS x3e2e147b<>+0(SB), Y13
-	VMULPS       Y13, Y12, Y12
+	VANDPS       x7fffffff<>+0(SB), Y12, Y12
+	VMULPS       x3e2e147b<>+0(SB), Y12, Y12
 	VADDPS       Y12, Y11, Y11
 	VSUBPS       Y9, Y8, Y12
-	VBROADCASTSS x7fffffff<>+0(SB), Y13
-	VANDPS       Y13, Y12, Y12
-	VBROADCASTSS x3e051eb8<>+0(SB), Y13
-	VMULPS       Y13, Y12, Y12
+	VANDPS       x7fffffff<>+0(SB), Y12, Y12
+	VMULPS       x3e051eb8<>+0(SB), Y12, Y12
 	VADDPS       Y12, Y11, Y11
 	VSUBPS       Y10, Y9, Y12
-	VBROADCASTSS x7fffffff<>+0(SB), Y13
-	VANDPS       Y13, Y12, Y12
-	VBROADCASTSS x3dc28f5c<>+0(SB), Y13
-	VMULPS       Y13, Y12, Y12
+	VANDPS       x7fffffff<>+0(SB), Y12, Y12
+	VMULPS       x3dc28f5c<>+0(SB), Y12, Y12
 	VADDPS       Y12, Y11, Y11
 	VSUBPS       Y4, Y10, Y12
-	VBROADCASTSS x7fffffff<>+0(SB), Y13
-	VANDPS       Y13, Y12, Y12
-	VBROADCASTSS x3d99999a<>+0(SB), Y13
-	VMULPS       Y13, Y12, Y12
+	VANDPS       x7fffffff<>+0(SB), Y12, Y12
+	VMULPS       x3d99999a<>+0(SB), Y12, Y12
 	VADDPS       Y12, Y11, Y11
 	VMOVUPS      Y11, trends_rough+0(R9)
-	VBROADCASTSS x7fffffff<>+0(SB), Y12
-	VANDPS       Y12, Y5, Y12
+	VANDPS       x7fffffff<>+0(SB), Y5, Y12
 	VADDPS       Y12, Y11, Y11
-	VBROADCASTSS x00000000<>+0(SB), Y12
-	VCMPPS       $0x00, Y12, Y11, Y11
+	VCMPPS       $0x00, x00000000<>+0(SB), Y11, Y11
 	VMOVUPS      kernel_ended+32(AX), Y12
 	VANDNPS      Y11, Y12, Y11
 	VMOVUPS      Y11, trends_still+0(R9)
@@ -802,105 +770,77 @@ trend:
 	VSUBPS       Y8, Y5, Y12
 	VADDPS       Y12, Y11, Y12
 	VMOVUPS      Y12, trends_curve+0(R9)
-	VBROADCASTSS x7fffffff<>+0(SB), Y12
-	VMOVUPS      trends_curve+0(R9), Y13
-	VANDPS       Y12, Y13, Y12
+	VMOVUPS      trends_curve+0(R9), Y12
+	VANDPS       x7fffffff<>+0(SB), Y12, Y12
 	VSUBPS       Y4, Y8, Y13
 	VADDPS       Y13, Y11, Y11
-	VBROADCASTSS x7fffffff<>+0(SB), Y13
-	VANDPS       Y13, Y11, Y11
+	VANDPS       x7fffffff<>+0(SB), Y11, Y11
 	VADDPS       Y11, Y12, Y11
-	VBROADCASTSS x3f000000<>+0(SB), Y12
-	VMULPS       Y12, Y11, Y11
+	VMULPS       x3f000000<>+0(SB), Y11, Y11
 	VMOVUPS      Y11, trends_bend+0(R9)
 	VADDPS       Y4, Y5, Y11
-	VBROADCASTSS x40e00000<>+0(SB), Y12
-	VMULPS       Y12, Y11, Y11
+	VMULPS       x40e00000<>+0(SB), Y11, Y11
 	VADDPS       Y10, Y6, Y12
-	VBROADCASTSS x41400000<>+0(SB), Y13
-	VMULPS       Y13, Y12, Y12
+	VMULPS       x41400000<>+0(SB), Y12, Y12
 	VADDPS       Y12, Y11, Y11
 	VADDPS       Y9, Y7, Y12
-	VBROADCASTSS x41700000<>+0(SB), Y13
-	VMULPS       Y13, Y12, Y12
-	VBROADCASTSS x41800000<>+0(SB), Y13
-	VMULPS       Y13, Y8, Y13
+	VMULPS       x41700000<>+0(SB), Y12, Y12
+	VMULPS       x41800000<>+0(SB), Y8, Y13
 	VADDPS       Y12, Y11, Y11
 	VADDPS       Y13, Y11, Y11
-	VBROADCASTSS x3c430c31<>+0(SB), Y12
-	VMULPS       Y12, Y11, Y11
+	VMULPS       x3c430c31<>+0(SB), Y11, Y11
 	VMOVUPS      Y11, trends_slope+0(R9)
-	VBROADCASTSS x40e00000<>+0(SB), Y11
-	VMULPS       Y11, Y5, Y5
-	VBROADCASTSS x40c00000<>+0(SB), Y11
-	VMULPS       Y11, Y6, Y6
+	VMULPS       x40e00000<>+0(SB), Y5, Y5
+	VMULPS       x40c00000<>+0(SB), Y6, Y6
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSS x40a00000<>+0(SB), Y6
-	VMULPS       Y6, Y7, Y6
+	VMULPS       x40a00000<>+0(SB), Y7, Y6
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSS x40800000<>+0(SB), Y6
-	VMULPS       Y6, Y8, Y6
+	VMULPS       x40800000<>+0(SB), Y8, Y6
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSS x40400000<>+0(SB), Y6
-	VMULPS       Y6, Y9, Y6
+	VMULPS       x40400000<>+0(SB), Y9, Y6
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSS x40000000<>+0(SB), Y6
-	VMULPS       Y6, Y10, Y6
+	VMULPS       x40000000<>+0(SB), Y10, Y6
 	VADDPS       Y6, Y5, Y5
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS xbe000000<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
+	VMULPS       xbe000000<>+0(SB), Y4, Y4
 	VMOVUPS      Y4, trends_mean+0(R9)
 	VADDPS       trends_rough+0(R9), Y0, Y0
 	VADDPS       trends_bend+0(R9), Y1, Y1
-	VBROADCASTSS x7fffffff<>+0(SB), Y4
-	VMOVUPS      trends_velocity+0(R9), Y5
-	VANDPS       Y4, Y5, Y4
+	VMOVUPS      trends_velocity+0(R9), Y4
+	VANDPS       x7fffffff<>+0(SB), Y4, Y4
 	VADDPS       Y4, Y2, Y2
-	VBROADCASTSS x3f800000<>+0(SB), Y4
-	VMOVUPS      trends_still+0(R9), Y5
-	VANDNPS      Y4, Y5, Y4
+	VMOVUPS      trends_still+0(R9), Y4
+	VANDNPS      x3f800000<>+0(SB), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	ADDQ         DI, R8
 	LEAQ         trends__size+0(R9), R9
 	DECQ         SI
 	JNE          trend
-	VBROADCASTSS x3f800000<>+0(SB), Y4
-	VMAXPS       Y4, Y3, Y3
+	VMAXPS       x3f800000<>+0(SB), Y3, Y3
 	VDIVPS       Y3, Y0, Y0
 	VDIVPS       Y3, Y1, Y1
 	VDIVPS       Y3, Y2, Y2
-	VBROADCASTSS x3f028f5c<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y3
-	VBROADCASTSS x3f028f5c<>+0(SB), Y4
-	VADDPS       Y4, Y0, Y4
+	VADDPS       x3f028f5c<>+0(SB), Y1, Y3
+	VADDPS       x3f028f5c<>+0(SB), Y0, Y4
 	VDIVPS       Y4, Y3, Y3
 	VMOVUPS      Y0, kernel_blend+blends_rough+0(AX)
-	VBROADCASTSS x40300000<>+0(SB), Y4
+	VMOVUPS      x40300000<>+0(SB), Y4
 	VSUBPS       Y3, Y4, Y4
-	VBROADCASTSS x3f07ae14<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS x00000000<>+0(SB), Y5
-	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS x3f800000<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
+	VMULPS       x3f07ae14<>+0(SB), Y4, Y4
+	VMAXPS       x00000000<>+0(SB), Y4, Y4
+	VMINPS       x3f800000<>+0(SB), Y4, Y4
 	VMULPS       kernel_weights+weightTable_line+0(AX), Y4, Y4
 	VMOVUPS      Y4, kernel_blend+blends_line+0(AX)
-	VBROADCASTSS x3ed70a3d<>+0(SB), Y4
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS x3f3d70a4<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS x00000000<>+0(SB), Y4
-	VMAXPS       Y4, Y3, Y3
-	VBROADCASTSS x3f800000<>+0(SB), Y4
-	VMINPS       Y4, Y3, Y3
+	VSUBPS       x3ed70a3d<>+0(SB), Y3, Y3
+	VMULPS       x3f3d70a4<>+0(SB), Y3, Y3
+	VMAXPS       x00000000<>+0(SB), Y3, Y3
+	VMINPS       x3f800000<>+0(SB), Y3, Y3
 	VMULPS       kernel_weights+weightTable_curve+0(AX), Y3, Y3
 	VMOVUPS      Y3, kernel_blend+blends_curve+0(AX)
-	VBROADCASTSS x4069999a<>+0(SB), Y3
-	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS x411b3333<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y3
+	VADDPS       x411b3333<>+0(SB), Y3, Y3
+	VMOVUPS      x4069999a<>+0(SB), Y4
+	VDIVPS       Y3, Y4, Y3
 	VMOVUPS      kernel_weights+weightTable_pooledBend+0(AX), Y4
 	VMULPS       Y1, Y4, Y4
 	VMOVUPS      kernel_weights+weightTable_pooledSpeed+0(AX), Y5
@@ -909,12 +849,10 @@ trend:
 	VADDPS       Y3, Y4, Y3
 	VMOVUPS      Y3, kernel_blend+blends_unrest+0(AX)
 	VCMPPS       $0x0e, kernel_weights+weightTable_noiseAbove+0(AX), Y0, Y3
-	VBROADCASTSS x3fcccccd<>+0(SB), Y4
-	VMULPS       Y4, Y0, Y4
+	VMULPS       x3fcccccd<>+0(SB), Y0, Y4
 	VCMPPS       $0x0e, Y1, Y4, Y1
 	VANDPS       Y1, Y3, Y1
-	VBROADCASTSS x3f4ccccd<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y2
+	VMULPS       x3f4ccccd<>+0(SB), Y2, Y2
 	VCMPPS       $0x0e, Y2, Y0, Y0
 	VANDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, kernel_blend+blends_noise+0(AX)
@@ -924,9 +862,8 @@ trend:
 	IMUL3Q       $0x00000120, axes_stride+0(CX), SI
 
 axis:
-	VBROADCASTSS x40600000<>+0(SB), Y0
-	VMOVUPS      trends_slope+0(R8), Y1
-	VMULPS       Y0, Y1, Y0
+	VMOVUPS      trends_slope+0(R8), Y0
+	VMULPS       x40600000<>+0(SB), Y0, Y0
 	VMOVUPS      trends_mean+0(R8), Y1
 	VADDPS       Y0, Y1, Y0
 	VMULPS       kernel_blend+blends_line+0(AX), Y0, Y0
@@ -946,10 +883,8 @@ axis:
 	VMOVUPS      kernel_weights+weightTable_latest+0(AX), Y2
 	VMULPS       trends_latest+0(R8), Y2, Y2
 	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS x3f547ae1<>+0(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
+	VSUBPS       x3f547ae1<>+0(SB), Y1, Y1
+	VMAXPS       x00000000<>+0(SB), Y1, Y1
 	VMOVUPS      kernel_weights+weightTable_bend+0(AX), Y2
 	VMULPS       trends_bend+0(R8), Y2, Y2
 	VADDPS       Y2, Y1, Y1
@@ -959,24 +894,21 @@ axis:
 	VADDPS       Y1, Y2, Y1
 	VMOVUPS      trends_rough+0(R8), Y2
 	VADDPS       kernel_blend+blends_rough+0(AX), Y2, Y2
-	VBROADCASTSS x3e75c28f<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y2
+	VMULPS       x3e75c28f<>+0(SB), Y2, Y2
 	VMOVUPS      kernel_blend+blends_noise+0(AX), Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VMOVUPS      kernel_blend+blends_noise+0(AX), Y2
 	VBLENDVPS    Y2, trends_mean+0(R8), Y0, Y0
 	VMOVUPS      trends_still+0(R8), Y2
 	VBLENDVPS    Y2, kernel_weights+weightTable_still+0(AX), Y1, Y1
-	VBROADCASTSS x40100000<>+0(SB), Y2
+	VMOVUPS      x40100000<>+0(SB), Y2
 	VADDPS       kernel_missed+0(AX), Y2, Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS x40100000<>+0(SB), Y3
+	VMOVUPS      x40100000<>+0(SB), Y3
 	VADDPS       kernel_expected+0(AX), Y3, Y3
 	VDIVPS       Y3, Y2, Y2
-	VBROADCASTSS x3d800000<>+0(SB), Y3
-	VMAXPS       Y3, Y2, Y2
-	VBROADCASTSS x4d800000<>+0(SB), Y3
-	VMINPS       Y3, Y2, Y2
+	VMAXPS       x3d800000<>+0(SB), Y2, Y2
+	VMINPS       x4d800000<>+0(SB), Y2, Y2
 	VMOVUPS      256(DI), Y3
 	VPSUBD       (DI), Y3, Y3
 	VBROADCASTSS axes_spare+0(CX), Y4
@@ -984,68 +916,54 @@ axis:
 	VPSRAVD      Y4, Y3, Y3
 	VCVTDQ2PS    Y3, Y3
 	VSUBPS       Y0, Y3, Y3
-	VBROADCASTSS x7fffffff<>+0(SB), Y4
-	VANDPS       Y4, Y3, Y3
+	VANDPS       x7fffffff<>+0(SB), Y3, Y3
 	VDIVPS       Y1, Y3, Y1
-	VBROADCASTSS x42c80000<>+0(SB), Y3
-	VMINPS       Y3, Y1, Y1
+	VMINPS       x42c80000<>+0(SB), Y1, Y1
 	VMOVUPS      trends_still+0(R8), Y3
 	VANDNPS      Y1, Y3, Y1
 	VMOVUPS      kernel_missed+0(AX), Y3
 	VADDPS       Y1, Y3, Y1
 	VMOVUPS      Y1, kernel_missed+0(AX)
-	VBROADCASTSS x3f800000<>+0(SB), Y1
-	VMOVUPS      trends_still+0(R8), Y3
-	VANDNPS      Y1, Y3, Y1
+	VMOVUPS      trends_still+0(R8), Y1
+	VANDNPS      x3f800000<>+0(SB), Y1, Y1
 	VMOVUPS      kernel_expected+0(AX), Y3
 	VADDPS       Y1, Y3, Y1
 	VMOVUPS      Y1, kernel_expected+0(AX)
-	VBROADCASTSS x00000000<>+0(SB), Y1
-	VMOVUPS      trends_velocity+0(R8), Y3
-	VCMPPS       $0x00, Y1, Y3, Y1
-	VBROADCASTSS x408ccccd<>+0(SB), Y3
-	VCMPPS       $0x0e, Y3, Y2, Y3
+	VMOVUPS      trends_velocity+0(R8), Y1
+	VCMPPS       $0x00, x00000000<>+0(SB), Y1, Y1
+	VCMPPS       $0x0e, x408ccccd<>+0(SB), Y2, Y3
 	VANDPS       Y3, Y1, Y1
-	VBROADCASTSS xcd000000<>+0(SB), Y3
-	VMAXPS       Y3, Y0, Y0
-	VBROADCASTSS x4d000000<>+0(SB), Y3
-	VMINPS       Y3, Y0, Y0
+	VMAXPS       xcd000000<>+0(SB), Y0, Y0
+	VMINPS       x4d000000<>+0(SB), Y0, Y0
 	VANDNPS      Y0, Y1, Y0
-	VBROADCASTSS x41000000<>+0(SB), Y3
-	VMULPS       Y3, Y0, Y0
+	VMULPS       x41000000<>+0(SB), Y0, Y0
 	VROUNDPS     $0x09, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VBROADCASTSS x00000004<>+0(SB), Y3
-	VPADDD       Y3, Y0, Y0
+	VPADDD       x00000004<>+0(SB), Y0, Y0
 	VPSRAD       $0x03, Y0, Y3
 	VPSRAD       $0x15, Y2, Y4
-	VBROADCASTSS x000001ec<>+0(SB), Y5
-	VPSUBD       Y5, Y4, Y4
+	VPSUBD       x000001ec<>+0(SB), Y4, Y4
 	VMOVUPS      256(DI), Y5
 	VPSUBD       (DI), Y5, Y5
 	VPSUBD       Y3, Y5, Y3
 	VBROADCASTSS axes_spare+0(CX), Y5
 	VPSLLVD      Y5, Y3, Y3
 	VPSRAVD      Y5, Y3, Y3
-	VBROADCASTSS x00000014<>+0(SB), Y5
-	VPSUBD       Y5, Y4, Y5
-	VBROADCASTSS x00000000<>+0(SB), Y6
-	VPMAXSD      Y6, Y5, Y5
+	VPSUBD       x00000014<>+0(SB), Y4, Y5
+	VPMAXSD      x00000000<>+0(SB), Y5, Y5
 	VPSRAD       $0x02, Y5, Y5
 	VANDNPS      Y5, Y1, Y5
 	VPSLLD       $0x02, Y5, Y6
 	VPSUBD       Y6, Y4, Y6
 	VPSLLD       $0x03, Y6, Y6
-	VBROADCASTSS x00000007<>+0(SB), Y7
-	VANDPS       Y7, Y0, Y0
+	VANDPS       x00000007<>+0(SB), Y0, Y0
 	VPADDD       Y0, Y6, Y0
 	VPSRAD       $0x02, Y4, Y4
-	VBROADCASTSS x000000c0<>+0(SB), Y6
-	VPADDD       Y6, Y4, Y4
+	VPADDD       x000000c0<>+0(SB), Y4, Y4
 	VBLENDVPS    Y1, Y4, Y0, Y0
 	VPSLLD       $0x05, Y0, Y0
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS x00000001<>+0(SB), Y1
+	VMOVUPS      x00000001<>+0(SB), Y1
 	VPSLLVD      Y5, Y1, Y1
 	VPSRAD       $0x01, Y1, Y1
 	VPADDD       Y1, Y3, Y1
@@ -1057,8 +975,7 @@ axis:
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VMOVUPS      Y1, coded_residuals+0(BX)
 	VBROADCASTSS axes_bits+0(CX), Y1
-	VBROADCASTSS x00000080<>+0(SB), Y3
-	VPADDD       Y3, Y1, Y1
+	VPADDD       x00000080<>+0(SB), Y1, Y1
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, coded_shapes+0(BX)
 	LEAQ         coded__size+0(BX), BX
@@ -1066,239 +983,384 @@ axis:
 	LEAQ         trends__size+0(R8), R8
 	DECQ         DX
 	JNE          axis
-	VBROADCASTSS x3e0a3d71<>+0(SB), Y0
-	VMOVUPS      kernel_missed+0(AX), Y1
-	VMULPS       Y0, Y1, Y0
+	VMOVUPS      kernel_missed+0(AX), Y0
+	VMULPS       x3e0a3d71<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, kernel_missed+0(AX)
-	VBROADCASTSS x3e0a3d71<>+0(SB), Y0
-	VMOVUPS      kernel_expected+0(AX), Y1
-	VMULPS       Y0, Y1, Y0
+	VMOVUPS      kernel_expected+0(AX), Y0
+	VMULPS       x3e0a3d71<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, kernel_expected+0(AX)
 	VZEROUPPER
 	RET
 
-DATA x7fffffff<>+0(SB)/4, $0x7fffffff
-GLOBL x7fffffff<>(SB), RODATA|NOPTR, $4
+DATA x7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL x7fffffff<>(SB), RODATA|NOPTR, $32
 
-DATA x3e99999a<>+0(SB)/4, $0x3e99999a
-GLOBL x3e99999a<>(SB), RODATA|NOPTR, $4
+DATA x3e99999a<>+0(SB)/8, $0x3e99999a3e99999a
+DATA x3e99999a<>+8(SB)/8, $0x3e99999a3e99999a
+DATA x3e99999a<>+16(SB)/8, $0x3e99999a3e99999a
+DATA x3e99999a<>+24(SB)/8, $0x3e99999a3e99999a
+GLOBL x3e99999a<>(SB), RODATA|NOPTR, $32
 
-DATA x3e6b851f<>+0(SB)/4, $0x3e6b851f
-GLOBL x3e6b851f<>(SB), RODATA|NOPTR, $4
+DATA x3e6b851f<>+0(SB)/8, $0x3e6b851f3e6b851f
+DATA x3e6b851f<>+8(SB)/8, $0x3e6b851f3e6b851f
+DATA x3e6b851f<>+16(SB)/8, $0x3e6b851f3e6b851f
+DATA x3e6b851f<>+24(SB)/8, $0x3e6b851f3e6b851f
+GLOBL x3e6b851f<>(SB), RODATA|NOPTR, $32
 
-DATA x3e2e147b<>+0(SB)/4, $0x3e2e147b
-GLOBL x3e2e147b<>(SB), RODATA|NOPTR, $4
+DATA x3e2e147b<>+0(SB)/8, $0x3e2e147b3e2e147b
+DATA x3e2e147b<>+8(SB)/8, $0x3e2e147b3e2e147b
+DATA x3e2e147b<>+16(SB)/8, $0x3e2e147b3e2e147b
+DATA x3e2e147b<>+24(SB)/8, $0x3e2e147b3e2e147b
+GLOBL x3e2e147b<>(SB), RODATA|NOPTR, $32
 
-DATA x3e051eb8<>+0(SB)/4, $0x3e051eb8
-GLOBL x3e051eb8<>(SB), RODATA|NOPTR, $4
+DATA x3e051eb8<>+0(SB)/8, $0x3e051eb83e051eb8
+DATA x3e051eb8<>+8(SB)/8, $0x3e051eb83e051eb8
+DATA x3e051eb8<>+16(SB)/8, $0x3e051eb83e051eb8
+DATA x3e051eb8<>+24(SB)/8, $0x3e051eb83e051eb8
+GLOBL x3e051eb8<>(SB), RODATA|NOPTR, $32
 
-DATA x3dc28f5c<>+0(SB)/4, $0x3dc28f5c
-GLOBL x3dc28f5c<>(SB), RODATA|NOPTR, $4
+DATA x3dc28f5c<>+0(SB)/8, $0x3dc28f5c3dc28f5c
+DATA x3dc28f5c<>+8(SB)/8, $0x3dc28f5c3dc28f5c
+DATA x3dc28f5c<>+16(SB)/8, $0x3dc28f5c3dc28f5c
+DATA x3dc28f5c<>+24(SB)/8, $0x3dc28f5c3dc28f5c
+GLOBL x3dc28f5c<>(SB), RODATA|NOPTR, $32
 
-DATA x3d99999a<>+0(SB)/4, $0x3d99999a
-GLOBL x3d99999a<>(SB), RODATA|NOPTR, $4
+DATA x3d99999a<>+0(SB)/8, $0x3d99999a3d99999a
+DATA x3d99999a<>+8(SB)/8, $0x3d99999a3d99999a
+DATA x3d99999a<>+16(SB)/8, $0x3d99999a3d99999a
+DATA x3d99999a<>+24(SB)/8, $0x3d99999a3d99999a
+GLOBL x3d99999a<>(SB), RODATA|NOPTR, $32
 
-DATA x40e00000<>+0(SB)/4, $0x40e00000
-GLOBL x40e00000<>(SB), RODATA|NOPTR, $4
+DATA x40e00000<>+0(SB)/8, $0x40e0000040e00000
+DATA x40e00000<>+8(SB)/8, $0x40e0000040e00000
+DATA x40e00000<>+16(SB)/8, $0x40e0000040e00000
+DATA x40e00000<>+24(SB)/8, $0x40e0000040e00000
+GLOBL x40e00000<>(SB), RODATA|NOPTR, $32
 
-DATA x41400000<>+0(SB)/4, $0x41400000
-GLOBL x41400000<>(SB), RODATA|NOPTR, $4
+DATA x41400000<>+0(SB)/8, $0x4140000041400000
+DATA x41400000<>+8(SB)/8, $0x4140000041400000
+DATA x41400000<>+16(SB)/8, $0x4140000041400000
+DATA x41400000<>+24(SB)/8, $0x4140000041400000
+GLOBL x41400000<>(SB), RODATA|NOPTR, $32
 
-DATA x41700000<>+0(SB)/4, $0x41700000
-GLOBL x41700000<>(SB), RODATA|NOPTR, $4
+DATA x41700000<>+0(SB)/8, $0x4170000041700000
+DATA x41700000<>+8(SB)/8, $0x4170000041700000
+DATA x41700000<>+16(SB)/8, $0x4170000041700000
+DATA x41700000<>+24(SB)/8, $0x4170000041700000
+GLOBL x41700000<>(SB), RODATA|NOPTR, $32
 
-DATA x41800000<>+0(SB)/4, $0x41800000
-GLOBL x41800000<>(SB), RODATA|NOPTR, $4
+DATA x41800000<>+0(SB)/8, $0x4180000041800000
+DATA x41800000<>+8(SB)/8, $0x4180000041800000
+DATA x41800000<>+16(SB)/8, $0x4180000041800000
+DATA x41800000<>+24(SB)/8, $0x4180000041800000
+GLOBL x41800000<>(SB), RODATA|NOPTR, $32
 
-DATA x3c430c31<>+0(SB)/4, $0x3c430c31
-GLOBL x3c430c31<>(SB), RODATA|NOPTR, $4
+DATA x3c430c31<>+0(SB)/8, $0x3c430c313c430c31
+DATA x3c430c31<>+8(SB)/8, $0x3c430c313c430c31
+DATA x3c430c31<>+16(SB)/8, $0x3c430c313c430c31
+DATA x3c430c31<>+24(SB)/8, $0x3c430c313c430c31
+GLOBL x3c430c31<>(SB), RODATA|NOPTR, $32
 
-DATA x40c00000<>+0(SB)/4, $0x40c00000
-GLOBL x40c00000<>(SB), RODATA|NOPTR, $4
+DATA x40c00000<>+0(SB)/8, $0x40c0000040c00000
+DATA x40c00000<>+8(SB)/8, $0x40c0000040c00000
+DATA x40c00000<>+16(SB)/8, $0x40c0000040c00000
+DATA x40c00000<>+24(SB)/8, $0x40c0000040c00000
+GLOBL x40c00000<>(SB), RODATA|NOPTR, $32
 
-DATA x40a00000<>+0(SB)/4, $0x40a00000
-GLOBL x40a00000<>(SB), RODATA|NOPTR, $4
+DATA x40a00000<>+0(SB)/8, $0x40a0000040a00000
+DATA x40a00000<>+8(SB)/8, $0x40a0000040a00000
+DATA x40a00000<>+16(SB)/8, $0x40a0000040a00000
+DATA x40a00000<>+24(SB)/8, $0x40a0000040a00000
+GLOBL x40a00000<>(SB), RODATA|NOPTR, $32
 
-DATA x40800000<>+0(SB)/4, $0x40800000
-GLOBL x40800000<>(SB), RODATA|NOPTR, $4
+DATA x40800000<>+0(SB)/8, $0x4080000040800000
+DATA x40800000<>+8(SB)/8, $0x4080000040800000
+DATA x40800000<>+16(SB)/8, $0x4080000040800000
+DATA x40800000<>+24(SB)/8, $0x4080000040800000
+GLOBL x40800000<>(SB), RODATA|NOPTR, $32
 
-DATA x40400000<>+0(SB)/4, $0x40400000
-GLOBL x40400000<>(SB), RODATA|NOPTR, $4
+DATA x40400000<>+0(SB)/8, $0x4040000040400000
+DATA x40400000<>+8(SB)/8, $0x4040000040400000
+DATA x40400000<>+16(SB)/8, $0x4040000040400000
+DATA x40400000<>+24(SB)/8, $0x4040000040400000
+GLOBL x40400000<>(SB), RODATA|NOPTR, $32
 
-DATA x40000000<>+0(SB)/4, $0x40000000
-GLOBL x40000000<>(SB), RODATA|NOPTR, $4
+DATA x40000000<>+0(SB)/8, $0x4000000040000000
+DATA x40000000<>+8(SB)/8, $0x4000000040000000
+DATA x40000000<>+16(SB)/8, $0x4000000040000000
+DATA x40000000<>+24(SB)/8, $0x4000000040000000
+GLOBL x40000000<>(SB), RODATA|NOPTR, $32
 
-DATA xbe000000<>+0(SB)/4, $0xbe000000
-GLOBL xbe000000<>(SB), RODATA|NOPTR, $4
+DATA xbe000000<>+0(SB)/8, $0xbe000000be000000
+DATA xbe000000<>+8(SB)/8, $0xbe000000be000000
+DATA xbe000000<>+16(SB)/8, $0xbe000000be000000
+DATA xbe000000<>+24(SB)/8, $0xbe000000be000000
+GLOBL xbe000000<>(SB), RODATA|NOPTR, $32
 
-DATA x3f028f5c<>+0(SB)/4, $0x3f028f5c
-GLOBL x3f028f5c<>(SB), RODATA|NOPTR, $4
+DATA x3f028f5c<>+0(SB)/8, $0x3f028f5c3f028f5c
+DATA x3f028f5c<>+8(SB)/8, $0x3f028f5c3f028f5c
+DATA x3f028f5c<>+16(SB)/8, $0x3f028f5c3f028f5c
+DATA x3f028f5c<>+24(SB)/8, $0x3f028f5c3f028f5c
+GLOBL x3f028f5c<>(SB), RODATA|NOPTR, $32
 
-DATA x40300000<>+0(SB)/4, $0x40300000
-GLOBL x40300000<>(SB), RODATA|NOPTR, $4
+DATA x40300000<>+0(SB)/8, $0x4030000040300000
+DATA x40300000<>+8(SB)/8, $0x4030000040300000
+DATA x40300000<>+16(SB)/8, $0x4030000040300000
+DATA x40300000<>+24(SB)/8, $0x4030000040300000
+GLOBL x40300000<>(SB), RODATA|NOPTR, $32
 
-DATA x3f07ae14<>+0(SB)/4, $0x3f07ae14
-GLOBL x3f07ae14<>(SB), RODATA|NOPTR, $4
+DATA x3f07ae14<>+0(SB)/8, $0x3f07ae143f07ae14
+DATA x3f07ae14<>+8(SB)/8, $0x3f07ae143f07ae14
+DATA x3f07ae14<>+16(SB)/8, $0x3f07ae143f07ae14
+DATA x3f07ae14<>+24(SB)/8, $0x3f07ae143f07ae14
+GLOBL x3f07ae14<>(SB), RODATA|NOPTR, $32
 
-DATA x3ed70a3d<>+0(SB)/4, $0x3ed70a3d
-GLOBL x3ed70a3d<>(SB), RODATA|NOPTR, $4
+DATA x3ed70a3d<>+0(SB)/8, $0x3ed70a3d3ed70a3d
+DATA x3ed70a3d<>+8(SB)/8, $0x3ed70a3d3ed70a3d
+DATA x3ed70a3d<>+16(SB)/8, $0x3ed70a3d3ed70a3d
+DATA x3ed70a3d<>+24(SB)/8, $0x3ed70a3d3ed70a3d
+GLOBL x3ed70a3d<>(SB), RODATA|NOPTR, $32
 
-DATA x3f3d70a4<>+0(SB)/4, $0x3f3d70a4
-GLOBL x3f3d70a4<>(SB), RODATA|NOPTR, $4
+DATA x3f3d70a4<>+0(SB)/8, $0x3f3d70a43f3d70a4
+DATA x3f3d70a4<>+8(SB)/8, $0x3f3d70a43f3d70a4
+DATA x3f3d70a4<>+16(SB)/8, $0x3f3d70a43f3d70a4
+DATA x3f3d70a4<>+24(SB)/8, $0x3f3d70a43f3d70a4
+GLOBL x3f3d70a4<>(SB), RODATA|NOPTR, $32
 
-DATA x4069999a<>+0(SB)/4, $0x4069999a
-GLOBL x4069999a<>(SB), RODATA|NOPTR, $4
+DATA x4069999a<>+0(SB)/8, $0x4069999a4069999a
+DATA x4069999a<>+8(SB)/8, $0x4069999a4069999a
+DATA x4069999a<>+16(SB)/8, $0x4069999a4069999a
+DATA x4069999a<>+24(SB)/8, $0x4069999a4069999a
+GLOBL x4069999a<>(SB), RODATA|NOPTR, $32
 
-DATA x411b3333<>+0(SB)/4, $0x411b3333
-GLOBL x411b3333<>(SB), RODATA|NOPTR, $4
+DATA x411b3333<>+0(SB)/8, $0x411b3333411b3333
+DATA x411b3333<>+8(SB)/8, $0x411b3333411b3333
+DATA x411b3333<>+16(SB)/8, $0x411b3333411b3333
+DATA x411b3333<>+24(SB)/8, $0x411b3333411b3333
+GLOBL x411b3333<>(SB), RODATA|NOPTR, $32
 
-DATA x3fcccccd<>+0(SB)/4, $0x3fcccccd
-GLOBL x3fcccccd<>(SB), RODATA|NOPTR, $4
+DATA x3fcccccd<>+0(SB)/8, $0x3fcccccd3fcccccd
+DATA x3fcccccd<>+8(SB)/8, $0x3fcccccd3fcccccd
+DATA x3fcccccd<>+16(SB)/8, $0x3fcccccd3fcccccd
+DATA x3fcccccd<>+24(SB)/8, $0x3fcccccd3fcccccd
+GLOBL x3fcccccd<>(SB), RODATA|NOPTR, $32
 
-DATA x3f4ccccd<>+0(SB)/4, $0x3f4ccccd
-GLOBL x3f4ccccd<>(SB), RODATA|NOPTR, $4
+DATA x3f4ccccd<>+0(SB)/8, $0x3f4ccccd3f4ccccd
+DATA x3f4ccccd<>+8(SB)/8, $0x3f4ccccd3f4ccccd
+DATA x3f4ccccd<>+16(SB)/8, $0x3f4ccccd3f4ccccd
+DATA x3f4ccccd<>+24(SB)/8, $0x3f4ccccd3f4ccccd
+GLOBL x3f4ccccd<>(SB), RODATA|NOPTR, $32
 
-DATA x40600000<>+0(SB)/4, $0x40600000
-GLOBL x40600000<>(SB), RODATA|NOPTR, $4
+DATA x40600000<>+0(SB)/8, $0x4060000040600000
+DATA x40600000<>+8(SB)/8, $0x4060000040600000
+DATA x40600000<>+16(SB)/8, $0x4060000040600000
+DATA x40600000<>+24(SB)/8, $0x4060000040600000
+GLOBL x40600000<>(SB), RODATA|NOPTR, $32
 
-DATA x3f547ae1<>+0(SB)/4, $0x3f547ae1
-GLOBL x3f547ae1<>(SB), RODATA|NOPTR, $4
+DATA x3f547ae1<>+0(SB)/8, $0x3f547ae13f547ae1
+DATA x3f547ae1<>+8(SB)/8, $0x3f547ae13f547ae1
+DATA x3f547ae1<>+16(SB)/8, $0x3f547ae13f547ae1
+DATA x3f547ae1<>+24(SB)/8, $0x3f547ae13f547ae1
+GLOBL x3f547ae1<>(SB), RODATA|NOPTR, $32
 
-DATA x3e75c28f<>+0(SB)/4, $0x3e75c28f
-GLOBL x3e75c28f<>(SB), RODATA|NOPTR, $4
+DATA x3e75c28f<>+0(SB)/8, $0x3e75c28f3e75c28f
+DATA x3e75c28f<>+8(SB)/8, $0x3e75c28f3e75c28f
+DATA x3e75c28f<>+16(SB)/8, $0x3e75c28f3e75c28f
+DATA x3e75c28f<>+24(SB)/8, $0x3e75c28f3e75c28f
+GLOBL x3e75c28f<>(SB), RODATA|NOPTR, $32
 
-DATA x40100000<>+0(SB)/4, $0x40100000
-GLOBL x40100000<>(SB), RODATA|NOPTR, $4
+DATA x40100000<>+0(SB)/8, $0x4010000040100000
+DATA x40100000<>+8(SB)/8, $0x4010000040100000
+DATA x40100000<>+16(SB)/8, $0x4010000040100000
+DATA x40100000<>+24(SB)/8, $0x4010000040100000
+GLOBL x40100000<>(SB), RODATA|NOPTR, $32
 
-DATA x3d800000<>+0(SB)/4, $0x3d800000
-GLOBL x3d800000<>(SB), RODATA|NOPTR, $4
+DATA x3d800000<>+0(SB)/8, $0x3d8000003d800000
+DATA x3d800000<>+8(SB)/8, $0x3d8000003d800000
+DATA x3d800000<>+16(SB)/8, $0x3d8000003d800000
+DATA x3d800000<>+24(SB)/8, $0x3d8000003d800000
+GLOBL x3d800000<>(SB), RODATA|NOPTR, $32
 
-DATA x4d800000<>+0(SB)/4, $0x4d800000
-GLOBL x4d800000<>(SB), RODATA|NOPTR, $4
+DATA x4d800000<>+0(SB)/8, $0x4d8000004d800000
+DATA x4d800000<>+8(SB)/8, $0x4d8000004d800000
+DATA x4d800000<>+16(SB)/8, $0x4d8000004d800000
+DATA x4d800000<>+24(SB)/8, $0x4d8000004d800000
+GLOBL x4d800000<>(SB), RODATA|NOPTR, $32
 
-DATA x42c80000<>+0(SB)/4, $0x42c80000
-GLOBL x42c80000<>(SB), RODATA|NOPTR, $4
+DATA x42c80000<>+0(SB)/8, $0x42c8000042c80000
+DATA x42c80000<>+8(SB)/8, $0x42c8000042c80000
+DATA x42c80000<>+16(SB)/8, $0x42c8000042c80000
+DATA x42c80000<>+24(SB)/8, $0x42c8000042c80000
+GLOBL x42c80000<>(SB), RODATA|NOPTR, $32
 
-DATA x408ccccd<>+0(SB)/4, $0x408ccccd
-GLOBL x408ccccd<>(SB), RODATA|NOPTR, $4
+DATA x408ccccd<>+0(SB)/8, $0x408ccccd408ccccd
+DATA x408ccccd<>+8(SB)/8, $0x408ccccd408ccccd
+DATA x408ccccd<>+16(SB)/8, $0x408ccccd408ccccd
+DATA x408ccccd<>+24(SB)/8, $0x408ccccd408ccccd
+GLOBL x408ccccd<>(SB), RODATA|NOPTR, $32
 
-DATA xcd000000<>+0(SB)/4, $0xcd000000
-GLOBL xcd000000<>(SB), RODATA|NOPTR, $4
+DATA xcd000000<>+0(SB)/8, $0xcd000000cd000000
+DATA xcd000000<>+8(SB)/8, $0xcd000000cd000000
+DATA xcd000000<>+16(SB)/8, $0xcd000000cd000000
+DATA xcd000000<>+24(SB)/8, $0xcd000000cd000000
+GLOBL xcd000000<>(SB), RODATA|NOPTR, $32
 
-DATA x4d000000<>+0(SB)/4, $0x4d000000
-GLOBL x4d000000<>(SB), RODATA|NOPTR, $4
+DATA x4d000000<>+0(SB)/8, $0x4d0000004d000000
+DATA x4d000000<>+8(SB)/8, $0x4d0000004d000000
+DATA x4d000000<>+16(SB)/8, $0x4d0000004d000000
+DATA x4d000000<>+24(SB)/8, $0x4d0000004d000000
+GLOBL x4d000000<>(SB), RODATA|NOPTR, $32
 
-DATA x41000000<>+0(SB)/4, $0x41000000
-GLOBL x41000000<>(SB), RODATA|NOPTR, $4
+DATA x41000000<>+0(SB)/8, $0x4100000041000000
+DATA x41000000<>+8(SB)/8, $0x4100000041000000
+DATA x41000000<>+16(SB)/8, $0x4100000041000000
+DATA x41000000<>+24(SB)/8, $0x4100000041000000
+GLOBL x41000000<>(SB), RODATA|NOPTR, $32
 
-DATA x00000004<>+0(SB)/4, $0x00000004
-GLOBL x00000004<>(SB), RODATA|NOPTR, $4
+DATA x00000004<>+0(SB)/8, $0x0000000400000004
+DATA x00000004<>+8(SB)/8, $0x0000000400000004
+DATA x00000004<>+16(SB)/8, $0x0000000400000004
+DATA x00000004<>+24(SB)/8, $0x0000000400000004
+GLOBL x00000004<>(SB), RODATA|NOPTR, $32
 
-DATA x000001ec<>+0(SB)/4, $0x000001ec
-GLOBL x000001ec<>(SB), RODATA|NOPTR, $4
+DATA x000001ec<>+0(SB)/8, $0x000001ec000001ec
+DATA x000001ec<>+8(SB)/8, $0x000001ec000001ec
+DATA x000001ec<>+16(SB)/8, $0x000001ec000001ec
+DATA x000001ec<>+24(SB)/8, $0x000001ec000001ec
+GLOBL x000001ec<>(SB), RODATA|NOPTR, $32
 
-DATA x00000014<>+0(SB)/4, $0x00000014
-GLOBL x00000014<>(SB), RODATA|NOPTR, $4
+DATA x00000014<>+0(SB)/8, $0x0000001400000014
+DATA x00000014<>+8(SB)/8, $0x0000001400000014
+DATA x00000014<>+16(SB)/8, $0x0000001400000014
+DATA x00000014<>+24(SB)/8, $0x0000001400000014
+GLOBL x00000014<>(SB), RODATA|NOPTR, $32
 
-DATA x00000007<>+0(SB)/4, $0x00000007
-GLOBL x00000007<>(SB), RODATA|NOPTR, $4
+DATA x00000007<>+0(SB)/8, $0x0000000700000007
+DATA x00000007<>+8(SB)/8, $0x0000000700000007
+DATA x00000007<>+16(SB)/8, $0x0000000700000007
+DATA x00000007<>+24(SB)/8, $0x0000000700000007
+GLOBL x00000007<>(SB), RODATA|NOPTR, $32
 
-DATA x000000c0<>+0(SB)/4, $0x000000c0
-GLOBL x000000c0<>(SB), RODATA|NOPTR, $4
+DATA x000000c0<>+0(SB)/8, $0x000000c0000000c0
+DATA x000000c0<>+8(SB)/8, $0x000000c0000000c0
+DATA x000000c0<>+16(SB)/8, $0x000000c0000000c0
+DATA x000000c0<>+24(SB)/8, $0x000000c0000000c0
+GLOBL x000000c0<>(SB), RODATA|NOPTR, $32
 
-DATA x00000001<>+0(SB)/4, $0x00000001
-GLOBL x00000001<>(SB), RODATA|NOPTR, $4
+DATA x00000001<>+0(SB)/8, $0x0000000100000001
+DATA x00000001<>+8(SB)/8, $0x0000000100000001
+DATA x00000001<>+16(SB)/8, $0x0000000100000001
+DATA x00000001<>+24(SB)/8, $0x0000000100000001
+GLOBL x00000001<>(SB), RODATA|NOPTR, $32
 
-DATA x00000080<>+0(SB)/4, $0x00000080
-GLOBL x00000080<>(SB), RODATA|NOPTR, $4
+DATA x00000080<>+0(SB)/8, $0x0000008000000080
+DATA x00000080<>+8(SB)/8, $0x0000008000000080
+DATA x00000080<>+16(SB)/8, $0x0000008000000080
+DATA x00000080<>+24(SB)/8, $0x0000008000000080
+GLOBL x00000080<>(SB), RODATA|NOPTR, $32
 
-DATA x3e0a3d71<>+0(SB)/4, $0x3e0a3d71
-GLOBL x3e0a3d71<>(SB), RODATA|NOPTR, $4
+DATA x3e0a3d71<>+0(SB)/8, $0x3e0a3d713e0a3d71
+DATA x3e0a3d71<>+8(SB)/8, $0x3e0a3d713e0a3d71
+DATA x3e0a3d71<>+16(SB)/8, $0x3e0a3d713e0a3d71
+DATA x3e0a3d71<>+24(SB)/8, $0x3e0a3d713e0a3d71
+GLOBL x3e0a3d71<>(SB), RODATA|NOPTR, $32
 
 // func compose(k *byte, v *byte, first *byte, count int)
 // Requires: AVX, AVX2
 TEXT ·compose(SB), NOSPLIT, $0-32
-	MOVQ         k+0(FP), AX
-	MOVQ         v+8(FP), CX
-	MOVQ         first+16(FP), DX
-	MOVQ         count+24(FP), BX
-	VMOVUPS      vector_low+0(CX), Y0
-	VMOVUPS      vector_size+0(CX), Y1
-	VBROADCASTSS x00000000<>+0(SB), Y2
-	VBROADCASTSS x00000000<>+0(SB), Y3
-	VBROADCASTSS x00000001<>+0(SB), Y4
-	MOVQ         kernel_tables+0(AX), CX
+	MOVQ    k+0(FP), AX
+	MOVQ    v+8(FP), CX
+	MOVQ    first+16(FP), DX
+	MOVQ    count+24(FP), BX
+	VMOVUPS vector_low+0(CX), Y0
+	VMOVUPS vector_size+0(CX), Y1
+	VMOVUPS x00000000<>+0(SB), Y2
+	VMOVUPS x00000000<>+0(SB), Y3
+	VMOVUPS x00000001<>+0(SB), Y4
+	MOVQ    kernel_tables+0(AX), CX
 
 axis:
-	VMOVUPS      coded_residuals+0(DX), Y5
-	VMOVUPS      coded_shapes+0(DX), Y6
-	VBROADCASTSS x0000001f<>+0(SB), Y7
-	VANDPS       Y7, Y6, Y7
-	VPSRAVD      Y7, Y5, Y8
-	VPSLLD       $0x01, Y8, Y9
-	VPSRAD       $0x1f, Y8, Y10
-	VXORPS       Y10, Y9, Y9
-	VBROADCASTSS x0000001f<>+0(SB), Y10
-	VANDPS       Y10, Y9, Y10
-	VBROADCASTSS x0000000c<>+0(SB), Y11
-	VPCMPGTD     Y11, Y7, Y11
-	VPCMPEQD     Y9, Y10, Y9
-	VANDNPS      Y9, Y11, Y9
-	VBROADCASTSS x00000000<>+0(SB), Y11
-	VPSRAD       $0x05, Y6, Y6
-	VPSLLD       $0x06, Y6, Y6
-	VPADDD       Y10, Y6, Y6
-	VBROADCASTSS xffffffff<>+0(SB), Y10
-	VPGATHERDD   Y10, (CX)(Y6*2), Y11
-	VBROADCASTSS x0000ffff<>+0(SB), Y6
-	VANDPS       Y6, Y11, Y6
-	VPSRLD       $0x10, Y11, Y10
-	VPSUBD       Y6, Y10, Y10
-	VPSLLVD      Y7, Y8, Y8
-	VPSUBD       Y8, Y5, Y5
-	VPSLLVD      Y7, Y6, Y6
-	VPMULLD      Y10, Y5, Y5
-	VPADDD       Y5, Y6, Y5
-	VBROADCASTSS xffffffff<>+0(SB), Y6
-	VANDNPS      Y6, Y9, Y6
-	VORPS        Y6, Y3, Y3
-	VBROADCASTSS x0000000f<>+0(SB), Y6
-	VPADDD       Y6, Y7, Y6
-	VBROADCASTSS x00000004<>+0(SB), Y7
-	VPSRLVD      Y6, Y1, Y8
-	VPCMPGTD     Y8, Y7, Y7
-	VMOVUPS      Y0, coded_low+0(DX)
-	VMOVUPS      Y1, coded_size+0(DX)
-	VANDPS       Y4, Y7, Y8
-	VORPS        Y8, Y2, Y2
-	VORPS        Y7, Y1, Y1
-	VPSRLVD      Y6, Y1, Y1
-	VANDNPS      Y0, Y7, Y0
-	VPMULLD      Y5, Y1, Y5
-	VPADDD       Y0, Y5, Y0
-	VPMULLD      Y1, Y10, Y1
-	VPADDD       Y4, Y4, Y4
-	LEAQ         coded__size+0(DX), DX
-	DECQ         BX
-	JNE          axis
-	VMOVUPS      Y0, kernel_low+0(AX)
-	VMOVUPS      Y1, kernel_size+0(AX)
-	VMOVUPS      Y2, kernel_closed+0(AX)
-	VMOVUPS      Y3, kernel_unusual+0(AX)
+	VMOVUPS    coded_residuals+0(DX), Y5
+	VMOVUPS    coded_shapes+0(DX), Y6
+	VANDPS     x0000001f<>+0(SB), Y6, Y7
+	VPSRAVD    Y7, Y5, Y8
+	VPSLLD     $0x01, Y8, Y9
+	VPSRAD     $0x1f, Y8, Y10
+	VXORPS     Y10, Y9, Y9
+	VANDPS     x0000001f<>+0(SB), Y9, Y10
+	VPCMPGTD   x0000000c<>+0(SB), Y7, Y11
+	VPCMPEQD   Y9, Y10, Y9
+	VANDNPS    Y9, Y11, Y9
+	VMOVUPS    x00000000<>+0(SB), Y11
+	VPSRAD     $0x05, Y6, Y6
+	VPSLLD     $0x06, Y6, Y6
+	VPADDD     Y10, Y6, Y6
+	VMOVUPS    xffffffff<>+0(SB), Y10
+	VPGATHERDD Y10, (CX)(Y6*2), Y11
+	VANDPS     x0000ffff<>+0(SB), Y11, Y6
+	VPSRLD     $0x10, Y11, Y10
+	VPSUBD     Y6, Y10, Y10
+	VPSLLVD    Y7, Y8, Y8
+	VPSUBD     Y8, Y5, Y5
+	VPSLLVD    Y7, Y6, Y6
+	VPMULLD    Y10, Y5, Y5
+	VPADDD     Y5, Y6, Y5
+	VANDNPS    xffffffff<>+0(SB), Y9, Y6
+	VORPS      Y6, Y3, Y3
+	VPADDD     x0000000f<>+0(SB), Y7, Y6
+	VPSRLVD    Y6, Y1, Y7
+	VMOVUPS    x00000004<>+0(SB), Y8
+	VPCMPGTD   Y7, Y8, Y7
+	VMOVUPS    Y0, coded_low+0(DX)
+	VMOVUPS    Y1, coded_size+0(DX)
+	VANDPS     Y4, Y7, Y8
+	VORPS      Y8, Y2, Y2
+	VORPS      Y7, Y1, Y1
+	VPSRLVD    Y6, Y1, Y1
+	VANDNPS    Y0, Y7, Y0
+	VPMULLD    Y5, Y1, Y5
+	VPADDD     Y0, Y5, Y0
+	VPMULLD    Y1, Y10, Y1
+	VPADDD     Y4, Y4, Y4
+	LEAQ       coded__size+0(DX), DX
+	DECQ       BX
+	JNE        axis
+	VMOVUPS    Y0, kernel_low+0(AX)
+	VMOVUPS    Y1, kernel_size+0(AX)
+	VMOVUPS    Y2, kernel_closed+0(AX)
+	VMOVUPS    Y3, kernel_unusual+0(AX)
 	VZEROUPPER
 	RET
 
-DATA x0000001f<>+0(SB)/4, $0x0000001f
-GLOBL x0000001f<>(SB), RODATA|NOPTR, $4
+DATA x0000001f<>+0(SB)/8, $0x0000001f0000001f
+DATA x0000001f<>+8(SB)/8, $0x0000001f0000001f
+DATA x0000001f<>+16(SB)/8, $0x0000001f0000001f
+DATA x0000001f<>+24(SB)/8, $0x0000001f0000001f
+GLOBL x0000001f<>(SB), RODATA|NOPTR, $32
 
-DATA x0000000c<>+0(SB)/4, $0x0000000c
-GLOBL x0000000c<>(SB), RODATA|NOPTR, $4
+DATA x0000000c<>+0(SB)/8, $0x0000000c0000000c
+DATA x0000000c<>+8(SB)/8, $0x0000000c0000000c
+DATA x0000000c<>+16(SB)/8, $0x0000000c0000000c
+DATA x0000000c<>+24(SB)/8, $0x0000000c0000000c
+GLOBL x0000000c<>(SB), RODATA|NOPTR, $32
 
-DATA xffffffff<>+0(SB)/4, $0xffffffff
-GLOBL xffffffff<>(SB), RODATA|NOPTR, $4
+DATA xffffffff<>+0(SB)/8, $0xffffffffffffffff
+DATA xffffffff<>+8(SB)/8, $0xffffffffffffffff
+DATA xffffffff<>+16(SB)/8, $0xffffffffffffffff
+DATA xffffffff<>+24(SB)/8, $0xffffffffffffffff
+GLOBL xffffffff<>(SB), RODATA|NOPTR, $32
 
-DATA x0000ffff<>+0(SB)/4, $0x0000ffff
-GLOBL x0000ffff<>(SB), RODATA|NOPTR, $4
+DATA x0000ffff<>+0(SB)/8, $0x0000ffff0000ffff
+DATA x0000ffff<>+8(SB)/8, $0x0000ffff0000ffff
+DATA x0000ffff<>+16(SB)/8, $0x0000ffff0000ffff
+DATA x0000ffff<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL x0000ffff<>(SB), RODATA|NOPTR, $32
 
-DATA x0000000f<>+0(SB)/4, $0x0000000f
-GLOBL x0000000f<>(SB), RODATA|NOPTR, $4
+DATA x0000000f<>+0(SB)/8, $0x0000000f0000000f
+DATA x0000000f<>+8(SB)/8, $0x0000000f0000000f
+DATA x0000000f<>+16(SB)/8, $0x0000000f0000000f
+DATA x0000000f<>+24(SB)/8, $0x0000000f0000000f
+GLOBL x0000000f<>(SB), RODATA|NOPTR, $32

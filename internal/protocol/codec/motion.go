@@ -41,11 +41,11 @@ type surprise struct{ missed, expected float32 }
 
 func (s *surprise) widen(spread float32) float32 {
 	const inertia, narrowest, widest = 2.25, 1.0 / (1 << -entropy.NarrowestOctave), 1 << entropy.WidestOctave
-	return min(max(mul(spread, inertia+s.missed)/(inertia+s.expected), narrowest), widest)
+	return clamp(mul(spread, inertia+s.missed)/(inertia+s.expected), narrowest, widest)
 }
 
 func (s *surprise) note(miss, spread float32) {
-	s.missed, s.expected = s.missed+min(abs(miss)/spread, 100), s.expected+1
+	s.missed, s.expected = s.missed+clamp(abs(miss)/spread, 0, 100), s.expected+1
 }
 
 // fade follows a motion, which says little about the next.
@@ -86,7 +86,7 @@ func (c *Coder) axis(a *axes, v, base int32, guess, spread float32, halted bool)
 	const farthest, spikeAbove = 1 << 27, 4.4
 	// An axis that has just stopped may well stay so, which a wide bell would not see.
 	spiked := halted && spread > spikeAbove
-	if guess = min(max(guess, -farthest), farthest); spiked {
+	if guess = clamp(guess, -farthest, farthest); spiked {
 		guess = 0
 	}
 	eighths := int32(math.Floor(float64(mul(guess, entropy.Offsets)))) + entropy.Offsets/2

@@ -37,7 +37,7 @@ func Bell(width, offset int32) (shape Shape, plain int32) {
 // Spike returns the Shape for a residual that is often zero, and otherwise of about a width.
 func Spike(width int32) Shape { return Shape((FirstSpike + width>>2) << PlainBits) }
 
-// Plain returns the Shape for a residual of which nothing is known but that it has so many bits.
+// Plain returns the Shape for a residual of which nothing is known but that it has so many bits, up to 31.
 func Plain(bits int32) Shape { return Shape(Offsets/2<<PlainBits | bits) }
 
 // Tables holds the bounds of each symbol, by a Shape's table. It is for vector routines to read.

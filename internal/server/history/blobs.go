@@ -8,46 +8,43 @@ import (
 
 // blobs holds the newest of each blob whole, and the older ones as patches, so that a change costs about its size.
 type blobs struct {
-	newest [][]byte
-	// undo goes by version and then by blob. Each turns that version into the one before, or is empty if they are equal.
-	undo    [][]byte
+	newest  [][]byte
 	changed int64 // frame
+	// changes is a ring of count, from first on, oldest first.
+	changes      []change
+	first, count int
 }
 
-func newBlobs(count int) *blobs {
-	all := make([][]byte, count*(1+shallow))
-	return &blobs{newest: all[:count:count], undo: all[count:]}
+// A change has the patch that turns a blob back into what it was before a frame.
+type change struct {
+	frame int64
+	blob  int
+	undo  []byte
 }
 
-func (b *blobs) undoOf(v Version) [][]byte { return b.undo[int(v)*len(b.newest):][:len(b.newest)] }
+func newBlobs(count int) *blobs { return &blobs{newest: make([][]byte, count)} }
 
-func (b *blobs) push(v Version, frame int64, changed [][]byte) {
-	first, undo := b.changed == 0, b.undoOf(v)
-	for i, blob := range changed {
-		// Buffers are reused, unless they once held far more.
+func (b *blobs) change(i int) *change { return &b.changes[(b.first+i)%len(b.changes)] }
+
+// set replaces a blob. Changes up to the oldest frame that is held are of no more use.
+func (b *blobs) set(i int, blob []byte, frame, oldest int64) {
+	for b.count > 0 && b.change(0).frame <= oldest {
+		b.first, b.count = (b.first+1)%len(b.changes), b.count-1
+	}
+	if frame > oldest {
+		if b.count == len(b.changes) {
+			grown := append(make([]change, 0, 2*b.count+1), b.changes[b.first:]...)
+			b.changes, b.first = append(grown, b.changes[:b.first]...)[:cap(grown)], 0
+		}
+		c := b.change(b.count)
+		b.count++
+		// A buffer is reused, unless it once held far more.
 		const alwaysKept = 256
-		if undo[i] = undo[i][:0]; blob != nil && !first {
-			undo[i] = patch.Append(undo[i], b.newest[i], blob)
-		}
-		if cap(undo[i]) > 4*len(undo[i])+alwaysKept {
-			undo[i] = append([]byte(nil), undo[i]...)
-		}
-		if blob != nil {
-			b.newest[i], b.changed = append(b.newest[i][:0], blob...), frame
+		if *c = (change{frame, i, patch.Append(c.undo[:0], b.newest[i], blob)}); cap(c.undo) > 4*len(c.undo)+alwaysKept {
+			c.undo = append([]byte(nil), c.undo...)
 		}
 	}
-}
-
-// grow follows a track to a ring of more versions, in which the oldest comes first.
-func (b *blobs) grow(versions int, old *Track) {
-	if b == nil {
-		return
-	}
-	undo := make([][]byte, 0, versions*len(b.newest))
-	for steps := old.count - 1; steps >= 0; steps-- {
-		undo = append(undo, b.undoOf(old.Back(steps))...)
-	}
-	b.undo = undo[:cap(undo)]
+	b.newest[i], b.changed = append(b.newest[i][:0], blob...), frame
 }
 
 // Blobs returns the newest version's, which are valid until the next Push.
@@ -69,11 +66,10 @@ func (t *Track) RestoreBlobs(v Version, scratch [][]byte) [][]byte {
 	}
 	for i, blob := range b.newest {
 		scratch[i] = append(scratch[i][:0], blob...)
-		for steps := int32(0); t.Back(steps) != v; steps++ {
-			if undo := b.undoOf(t.Back(steps))[i]; len(undo) > 0 {
-				scratch[i], _ = patch.Apply(scratch[i], undo, math.MaxInt) // it is our own
-			}
-		}
+	}
+	for n := b.count - 1; n >= 0 && b.change(n).frame > t.since(v); n-- {
+		c := b.change(n)
+		scratch[c.blob], _ = patch.Apply(scratch[c.blob], c.undo, math.MaxInt) // it is our own
 	}
 	return scratch[:len(b.newest)]
 }

@@ -65,8 +65,10 @@ func (t *Track) Push(frame int64, row []int32, blobs [][]byte) {
 	stored := t.ring.Lanes[t.ring.Newest*t.ring.Stride:][:t.ring.Stride]
 	copy(stored, row)
 	stored[len(stored)-2], stored[len(stored)-1] = int32(frame), int32(frame>>32)
-	if t.blobs != nil {
-		t.blobs.push(t.Newest(), frame, blobs)
+	for i, blob := range blobs {
+		if blob != nil {
+			t.blobs.set(i, blob, frame, t.since(t.Back(t.count-1)))
+		}
 	}
 }
 
@@ -149,7 +151,6 @@ func (t *Track) deepen() {
 	old := *t
 	t.useRing(t.pool.depth)
 	t.ring.Newest, t.count = old.count-1, old.count
-	t.blobs.grow(t.pool.depth, &old)
 	for steps := range old.count {
 		copy(t.ring.Lanes[int32(t.Back(steps))*t.ring.Stride:], old.ring.Lanes[int32(old.Back(steps))*t.ring.Stride:][:t.ring.Stride])
 	}

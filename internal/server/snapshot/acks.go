@@ -47,10 +47,14 @@ func (s *Sender) applyAck() {
 	s.packets.Apply(&s.ack, s.ackedAt, s)
 	for _, p := range s.packets.Pending() {
 		if p.Seq > before && p.Note.model.Frame <= s.acked.Newest { // it is missing, or the rest of the basis's frame
-			for n, in := range p.Note.groups {
-				s.groups[n].punctual &^= in.sent | in.behind
-			}
+			s.noteMissing(&p.Note)
 		}
+	}
+}
+
+func (s *Sender) noteMissing(packet *note) {
+	for n, in := range packet.groups {
+		s.groups[n].punctual &^= in.sent | in.behind
 	}
 }
 
@@ -120,6 +124,7 @@ func (s *Sender) confirm(slot int, frame int64) {
 
 // Lost implements link.Fates. Nothing old is resent: a slot whose last record was lost is simply due again.
 func (s *Sender) Lost(packet *note) {
+	s.noteMissing(packet) // after an outage it is no longer pending
 	for n := range packet.groups {
 		set := packet.groups[n].sent
 		// One that is running has been sent twice since, unless the loss is very fresh.

@@ -23,11 +23,10 @@ func (src *Source) basisAt(acked wire.Acked) basis {
 	return basis{(src.Frame - acked.Newest) * int64(oneIf(acked.Newest != 0)), acked.Gaps}
 }
 
-// trim drops the samples that the forecast will not look at, so that more bases are equal. It reports whether the
-// entity has been steady over those that remain, as a codec.Batch needs. It works on all the gaps at once.
+// trim drops the samples that the forecast will not look at, and reports whether the entity has been steady over
+// those that remain, as a codec.Batch needs. It works on all the gaps at once.
 func (b basis) trim(s *world.Steadiness) (_ basis, steady bool) {
 	if b.age > int64(s.Moving) {
-		b.gaps *= oneIf(b.age > int64(s.Other))
 		return b, false
 	}
 	const highBits = eachByte << 7

@@ -28,9 +28,8 @@ type cacheEntry struct {
 
 // A request is for a slot's Delta.
 type request struct {
-	key    deltaKey
-	slot   int32
-	steady bool // see basis.trim
+	key  deltaKey
+	slot int
 }
 
 func (w *Worker) openCache(slots int) {
@@ -64,13 +63,8 @@ func (s *Sender) lookUp(w *Worker, n int, set uint64) {
 			acked := &s.slots[n*64+i].acked
 			b = basis{w.Frame - acked.Newest, acked.Gaps}
 		}
-		steadiness := &w.World.Steady[of.index()]
-		if of.viewer() != 0 {
-			steadiness = &w.copyOf(of).Steady
-		}
 		r := &requests[count&63]
-		b, r.steady = b.trim(steadiness)
-		r.key, r.slot = keyOf(of, b, p.onCourse>>i&1), int32(n*64+i)
+		r.key, r.slot = keyOf(of, b, p.onCourse>>i&1), n*64+i
 		count++
 	}
 	w.misses = w.misses[:len(w.misses)+findAll(w.cache.entries, requests[:count], w.records)]

@@ -20,7 +20,7 @@ func (s *Sender) commit(w *Worker) {
 		for slot := range members(n, waiting&^g.waiting) {
 			s.slots[slot].dueSince = uint32(w.Frame)
 		}
-		g.waiting, g.sentLast, g.announced = waiting, sent, g.announced|sent
+		g.waiting, g.overdue, g.sentLast, g.announced = waiting, p.due&^sent, sent, g.announced|sent
 		g.stale, g.forced, g.bulky = g.stale&^sent, g.forced&^sent, g.bulky&^p.written
 		if g.behind |= g.stale | p.transferred; w.firstPacket != nil {
 			w.firstPacket.groups[n].behind, g.behind = g.behind, 0

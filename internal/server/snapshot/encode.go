@@ -23,7 +23,8 @@ func (w *Worker) encodeMisses() {
 	w.unsteady = w.unsteady[:0]
 	for i := range w.misses {
 		r := &w.misses[i]
-		if c := w.copyOf(r.key.subject()); !r.steady || !w.enqueue(c, r.key.basis(), r.key.onCourse(), int32(i)) {
+		c := w.copyOf(r.key.subject())
+		if b, steady := r.key.basis().trim(&c.Steady); !steady || !w.enqueue(c, b, r.key.onCourse(), int32(i)) {
 			c.Prefetch(&w.Prefetch, int32(min(r.key.basis().age+codec.MaxBasis, 16)))
 			w.unsteady = append(w.unsteady, int32(i))
 		}
@@ -66,7 +67,7 @@ func (w *Worker) store(r *request, words []entropy.Word) {
 	if w.records[r.slot] = made; made.count > 0 && made.cost <= costPerByte*wire.InlineBytes {
 		*w.cache.at(r.key.hash()) = cacheEntry{r.key, made}
 	} else {
-		p, bit := w.planOf(int(r.slot))
+		p, bit := w.planOf(r.slot)
 		p.own |= bit
 	}
 }

@@ -22,6 +22,8 @@ type group struct {
 	stale, forced uint64
 	// waiting slots were due in the last frame and not sent, and sentLast ones were sent.
 	waiting, sentLast uint64
+	// slowed slots had an interval of their own when they last changed, and overdue ones have missed their turn.
+	slowed, overdue uint64
 	// repeating slots owe a repeat of their last record, and beating ones have a heartbeat.
 	repeating, beating uint64
 	// leaving slots have a departure that is not acknowledged yet. Their entity is destroyed, has returned, or neither.
@@ -42,8 +44,8 @@ type group struct {
 type plan struct {
 	// changed slots have news in this frame, and resting ones are at rest.
 	changed, resting uint64
-	// slowed slots have an interval of their own, and held ones wait for their turn.
-	slowed, held uint64
+	// held slots wait for their turn.
+	held uint64
 	// optional slots have news that may be left out.
 	optional uint64
 	// estimated slots have their error worked out, as those toEstimate will.
@@ -128,5 +130,6 @@ func (g *group) forgetAppearance(bit uint64) {
 	g.known, g.streaming, g.announced = g.known&^bit, g.streaming&^bit, g.announced&^bit
 	g.inStep, g.running, g.punctual = g.inStep&^bit, g.running&^bit, g.punctual&^bit
 	g.forced, g.waiting, g.sentLast = g.forced&^bit, g.waiting&^bit, g.sentLast&^bit
+	g.slowed, g.overdue = g.slowed&^bit, g.overdue&^bit
 	g.leaving, g.destroyed, g.returned = g.leaving&^bit, g.destroyed&^bit, g.returned&^bit
 }

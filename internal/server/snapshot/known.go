@@ -40,13 +40,14 @@ func (s *Sender) planKnown(w *Worker, at *cursor) {
 
 func (s *Sender) expectByRhythm(w *Worker, n int) uint64 {
 	g, p := &s.groups[n], &w.plans[n]
-	p.expected = g.inStep * oneIf(s.acked.OnBeat(s.acked.Newest, w.Frame))
-	for slot := range members(n, g.rhythmic&g.known&^g.inStep) {
-		acked, bit := &s.slots[slot].acked, uint64(1)<<(slot&63)
-		p.expected |= bit & -oneIf(acked.OnBeat(s.acked.Newest, w.Frame))
-		g.rhythmic &^= bit & -oneIf(!acked.KeepsRhythm(s.acked.Newest))
+	_, inStep := s.acked.Rhythm(s.acked.Newest, w.Frame)
+	expected, keeping, slots := g.inStep*inStep, g.inStep, s.slots[n*64:]
+	for i := range members(0, g.rhythmic&g.known&^g.inStep) {
+		kept, onBeat := slots[i].acked.Rhythm(s.acked.Newest, w.Frame)
+		expected, keeping = expected|onBeat<<i, keeping|kept<<i
 	}
-	return p.expected
+	p.expected, g.rhythmic = expected, keeping
+	return expected
 }
 
 // writeKnown writes as many known slots as fit.

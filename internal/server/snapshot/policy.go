@@ -1,6 +1,10 @@
 package snapshot
 
-import "math"
+import (
+	"math"
+
+	"github.com/afterimage/afterimage/internal/wire"
+)
 
 // A Tier slows what lies beyond a distance.
 type Tier struct {
@@ -16,7 +20,7 @@ type Slowdown struct {
 
 // A Policy says how often entities may be updated.
 type Policy struct {
-	Tiers     []Tier // nearest first
+	Tiers     []Tier // longest Interval first
 	Slowdowns []Slowdown
 }
 
@@ -39,10 +43,10 @@ func (p *Policy) interval(own int32, distance2 float32) int32 {
 	return own
 }
 
-// onBeat reports whether a slot's turn falls on a frame. Turns go by slot, which spreads them evenly over the frames
-// and, unlike anything about the entity, owes nothing to what is hidden.
-func onBeat(frame int64, slot int, interval int64) bool {
-	return uint64(frame+int64(slot))%uint64(interval) == 0
+// turns returns the slots of the n-th group whose turn falls on a frame. Turns go by slot, which spreads them evenly
+// over the frames and, unlike anything about the entity, owes nothing to what is hidden.
+func turns(frame int64, n int, interval int64) uint64 {
+	return wire.Multiples(interval) << uint64(interval-1-(frame+int64(n)*64+interval-1)%interval)
 }
 
 // A Tolerance is the error that a game accepts on screen.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"math"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/world"
@@ -20,10 +21,10 @@ func (s *Sender) gatherNews(w *Worker) {
 			news := w.World.News[subjects[i].index()] >> subjects[i].viewer()
 			p.changed, p.resting = p.changed|uint64(news&1)<<i, p.resting|oneIf(news&world.Resting != 0)<<i
 		}
-		g.stale |= p.changed
+		g.stale, g.slowed = g.stale|p.changed, g.slowed&^p.changed
 		for i := 0; all >= world.NewRefs && i < len(subjects); i++ {
 			news := w.World.News[subjects[i].index()]
-			if p.slowed |= oneIf(news&world.Slowed != 0) << i; news&world.NewRefs != 0 {
+			if g.slowed |= oneIf(news&world.Slowed != 0) << i; news&world.NewRefs != 0 {
 				s.translateRefs(w, n*64+i)
 			}
 		}
@@ -54,7 +55,7 @@ func (s *Sender) selectDue(w *Worker) {
 		g, p := &s.groups[n], &w.plans[n]
 		for slot := range members(n, g.beating) {
 			heartbeat := s.Sights[slot].Entity.Kind.Heartbeat
-			p.whole |= oneIf(onBeat(w.Frame, slot, int64(heartbeat))) << (slot % 64)
+			p.whole |= turns(w.Frame, n, int64(heartbeat)) & (1 << (slot % 64))
 		}
 		p.due = (g.forced | g.repeating*oneIf(!s.wantsMore) | p.whole) &^ g.pinned
 		p.optional = g.stale &^ (p.due | g.pinned)
@@ -74,7 +75,7 @@ func (s *Sender) selectDue(w *Worker) {
 		if s.Tolerance.set() {
 			changed &^= s.tolerated(w, n, p.toEstimate)
 		}
-		p.held = s.outOfTurn(w, n, changed&(p.slowed|g.waiting&^p.changed|-oneIf(allPaced)), factor)
+		p.held = s.outOfTurn(w, n, changed&(g.slowed|-oneIf(allPaced)), factor)
 		changed &^= p.held
 		// A predicted entity goes in every frame while it has news, so after a pause it had none until now.
 		p.due, p.onCourse = p.due|changed, (changed|g.predicted)&^(g.waiting|g.sentLast)
@@ -101,20 +102,30 @@ func (s *Sender) tolerated(w *Worker, n int, set uint64) (good uint64) {
 
 // outOfTurn returns those of a set that must wait for their interval.
 func (s *Sender) outOfTurn(w *Worker, n int, set uint64, factor int32) (held uint64) {
-	if set == 0 {
+	g, tiers := &s.groups[n], w.Policy.Tiers
+	if set &^= g.overdue; set == 0 {
 		return 0
 	}
-	if len(w.Policy.Tiers) > 0 {
+	if len(tiers) > 0 {
 		s.Distances2(w.World, n*64, set, &w.distances2)
 	}
-	subjects, slots, waiting := (*[64]subject)(s.subjects[n*64:]), s.slots[n*64:], s.groups[n].waiting
-	for i := range members(0, set) {
-		interval := w.Policy.interval(w.World.Markers[subjects[i].index()].Interval, w.distances2[i])
-		frames := int64(interval) * int64(factor)
-		waited := int64(uint32(w.Frame)-slots[i].dueSince) * int64(waiting>>i&1)
-		held |= oneIf(!onBeat(w.Frame, n*64+i, frames)) & oneIf(waited < frames) << i
+	for i := range members(0, set&g.slowed) {
+		interval := w.Policy.interval(w.World.Markers[s.subjects[n*64+i].index()].Interval, w.distances2[i])
+		held |= ^turns(w.Frame, n, int64(interval)*int64(factor)) & (1 << i)
 	}
-	return held
+	set &^= g.slowed
+	for _, t := range tiers {
+		beyond := set & beyond(&w.distances2, t.Beyond2)
+		held, set = held|beyond&^turns(w.Frame, n, int64(t.Interval)*int64(factor)), set&^beyond
+	}
+	return held | set&^turns(w.Frame, n, int64(factor))
+}
+
+func beyond(distances2 *[64]float32, bound float32) (set uint64) {
+	for i := len(distances2) - 1; i >= 0; i-- { // floats that are not negative compare as their bits do
+		set = set<<1 | uint64((math.Float32bits(bound)-math.Float32bits(distances2[i]))>>31)
+	}
+	return set
 }
 
 // waited returns for how many frames before one a slot has been waiting.

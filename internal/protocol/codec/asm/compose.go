@@ -14,7 +14,7 @@ const (
 func compose() {
 	arguments := begin("compose", "func(k, v, first *byte, count int)", "k", "v", "first", "count")
 	k, v, axis, left := kernel{arguments[0]}, vector{arguments[1]}, arguments[2], arguments[3]
-	low, size, closed, unusual, bit := load(v.at("low")), load(v.at("size")), integer(0), integer(0), integer(1)
+	low, size, closed, unusual, bit := load(v.at("low")), load(v.at("size")), load(integer(0)), load(integer(0)), load(integer(1))
 	tables := asm.GP64()
 	asm.MOVQ(k.at("tables"), tables)
 
@@ -50,8 +50,8 @@ func interval(tables reg.Register, v, shape vec) (start, units, plain, usual vec
 	usual = unless(binary(asm.VPCMPGTD, plain, integer(digitBits)), binary(asm.VPCMPEQD, near, symbol))
 
 	// One load has both of a symbol's bounds.
-	bounds, at := integer(0), addInt(shiftLeft(shiftRight(shape, plainBits), 6), near)
-	asm.VPGATHERDD(integer(-1), operand.Mem{Base: tables, Index: at.(reg.Register), Scale: 2}, bounds)
+	bounds, at := load(integer(0)), addInt(shiftLeft(shiftRight(shape, plainBits), 6), near)
+	asm.VPGATHERDD(load(integer(-1)), operand.Mem{Base: tables, Index: at.(reg.Register), Scale: 2}, bounds)
 	from := and(bounds, integer(0xffff))
 	units = subInt(binary(asm.VPSRLD, bounds, operand.U8(16)), from)
 	digit := subInt(v, binary(asm.VPSLLVD, high, plain))

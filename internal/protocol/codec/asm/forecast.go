@@ -50,7 +50,7 @@ func (m *motion) eachAxis(label string, body func()) {
 func forecastMotion() {
 	arguments := begin("forecastMotion", "func(k, a, first, into *byte)", "k", "a", "first", "into")
 	m, into := &motion{kernel: kernel{arguments[0]}, axes: arguments[1], first: arguments[2]}, arguments[3]
-	rough, bend, speed, moving := float(0), float(0), float(0), float(0)
+	rough, bend, speed, moving := load(float(0)), load(float(0)), load(float(0)), load(float(0))
 	m.eachAxis("trend", func() {
 		m.setTrend()
 		asm.VADDPS(m.trend("rough"), rough, rough)

@@ -51,11 +51,11 @@ func bitPattern(bits uint32) vec {
 	if _, ok := constants[bits]; !ok {
 		constants[bits] = asm.StaticGlobal(fmt.Sprintf("x%08x", bits))
 		asm.DataAttributes(attr.RODATA | attr.NOPTR)
-		asm.AppendDatum(operand.U32(bits))
+		for range vecBytes / 8 {
+			asm.AppendDatum(operand.U64(uint64(bits)<<32 | uint64(bits)))
+		}
 	}
-	out := asm.YMM()
-	asm.VBROADCASTSS(constants[bits], out)
-	return out
+	return constants[bits]
 }
 
 func float(v float32) vec { return bitPattern(math.Float32bits(v)) }
@@ -70,7 +70,7 @@ func load(v vec) vec {
 	return v
 }
 
-func store(to operand.Mem, v vec) { asm.VMOVUPS(v, to) }
+func store(to operand.Mem, v vec) { asm.VMOVUPS(load(v), to) }
 
 func unary(instruction func(...operand.Op), v vec) vec {
 	out := asm.YMM()
