@@ -66,6 +66,9 @@ func (g *Game) Step(step *afterimage.Step) {
 	for _, e := range g.crowd {
 		g.walk(e)
 	}
+	for _, b := range boards.Table(s).All() {
+		b.Tiles[step.Tick*7919%int64(len(b.Tiles))]++
+	}
 }
 
 func (g *Game) welcome(p *afterimage.Peer) {
@@ -111,6 +114,10 @@ func (g *Game) Obey(order string) {
 		for range 2000 {
 			g.crowd = append(g.crowd, g.spawnWalker(wandering))
 		}
+	case "small board":
+		boards.Table(s).Spawn(Board{make([]uint16, 1000)})
+	case "large board":
+		boards.Table(s).Spawn(Board{make([]uint16, 250_000)})
 	case "ride":
 		horse := g.spawnWalker(steady)
 		g.crowd, g.rider = append(g.crowd, horse), walkers.Table(s).Spawn(Walker{Parent: horse, Pos: geom.Vec3{X: 2}})

@@ -139,7 +139,7 @@ func (w *witness) Sampled(e *replica.Entity, frame int64) {
 	w.note("on course", s.OnCourse)
 	w.note("delegated", s.Delegated)
 	w.note("reference", slices.Max(append([]uint32{0}, extras.Refs...)) > 0)
-	w.note("transfer", len(bytes.Join(extras.Blobs, nil)) > 1400)
+	w.note("transfer", e.Type.Name == "Medley" && len(bytes.Join(extras.Blobs, nil)) > 1400)
 }
 
 func (w *witness) Departed(e *replica.Entity) {
@@ -212,6 +212,7 @@ func record(t *testing.T) {
 	game.Server.Accept(far, nil)
 	check(t, client.Start(tapped, g.Welcome))
 	game.Obey("stir")
+	game.Obey("small board")
 	for tick := range ticks {
 		if tick == stirTicks {
 			game.Obey("calm")

@@ -93,6 +93,11 @@ type Cursor struct {
 	Note string    `net:"len=20"`
 }
 
+// A Board has no motions. One of its tiles changes in each tick.
+type Board struct {
+	Tiles []uint16 `net:"len=250000"`
+}
+
 // A Stick flies a Ship.
 type Stick struct {
 	X    int8
@@ -130,6 +135,7 @@ var (
 	ships   = afterimage.Entities[Ship](Schema, predicted)
 	rockets = afterimage.Entities[Rocket](Schema, predicted)
 	cursors = afterimage.Entities[Cursor](Schema)
+	boards  = afterimage.Entities[Board](Schema)
 	sticks  = afterimage.Inputs[Stick](Schema)
 	parcels = afterimage.Messages[Parcel](Schema, anyone)
 	orders  = afterimage.Messages[Order](Schema, anyone)

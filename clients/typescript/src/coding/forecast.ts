@@ -1,184 +1,162 @@
-// Forecasts the axes of one motion from their past, in 256ths of a step. Every number here is part of the wire format,
-// and has the name that docs/protocol.md gives it.
+// Forecasts the axes of one motion from their past. All of it is float32: each constant, and the result of each
+// operation, goes through f. Their order is part of the wire format.
 
 import { MAX_BASIS } from "../schema/kind.js";
-import { clamp, divide, listBy, total } from "../util.js";
-import type { Window } from "./window.js";
+import type { Basis, Class } from "./basis.js";
 
-const { abs, floor, max, min } = Math;
+const { abs, fround: f, max, min } = Math;
 
-const MAX_AHEAD = 64 * 256;
-const MAX_INT32 = 2 ** 31 - 1;
-const RECENCY = [16, 12, 9, 7, 5, 4];
+const byClass = (...weights: number[]): Float32Array => Float32Array.from(weights);
+const NEVER = Infinity;
 
-/** The weights for a steady window of each length. Those named per… are reciprocals, out of 65,536. */
-const SHAPES = listBy(MAX_BASIS + 1, (n) => {
-  const lag = n <= 4 ? 1 : n <= 7 ? 2 : 3;
-  const per = (whole: number): number => divide(65536, max(whole, 1));
-  const perRough = per(total(RECENCY.slice(0, max(n - 2, 0))));
-  const perMoment = divide(6 * 65536, max(n * (n * n - 1), 1));
-  return { lag, perRough, perBend: per(n - 2 * lag), perCurve: per(lag * lag), perCount: per(n), perMoment };
-});
+// The spread is FLOOR, plus the unrest times its growth. That of an axis that has not moved is STILL.
+const FLOOR = byClass(2000, 30, 6, 4.6, 4.3, 0.44, 0.24, 0.11);
+const STILL = byClass(0, 0, 0.16, 0.06, 0.6, 0.29, 0.15, 0.016);
+// The growth is BASE, and more with the lead and its square.
+const BASE = byClass(0, 0, 0.064, 0.4, 0.24, 0.05, 0.075, 0.23);
+const LINEAR = byClass(0, 0, 0.026, 0.24, 0.017, 0.8, 0.1, 0.26);
+const SQUARED = byClass(0, 0, 0, 0, 0.19, 0.28, 0.22, 0.28);
+// The unrest is made of these parts of a trend.
+const ROUGH = byClass(0, 0, 0, 0.48, 0, 1.28, 0.36, 0.67);
+const LATEST = byClass(0, 0, 0, 0.55, 0, 0.41, 0.92, 0.15);
+const BEND = byClass(0, 0, 0, 0, 0, 0.027, 0.056, 0.06);
+const POOLED_BEND = byClass(0, 0, 0, 0, 0, 0.06, 0.025, 0.127);
+const POOLED_SPEED = byClass(0, 0, 0.01, 0.004, 0.09, 0, 0.006, 0);
+// The most that the fitted line and the acceleration count.
+const LINE = byClass(0, 0, 0, 0, 0, 0.59, 1, 1);
+const CURVE = byClass(0, 0, 0, 0, 0, 0.018, 0.004, 0.05);
+// The roughness from which motion may be mere noise.
+const NOISE_ABOVE = byClass(NEVER, NEVER, NEVER, NEVER, NEVER, NEVER, NEVER, 32);
 
-export class Axis {
-  /** The past, relative to the newest sample. */
-  readonly x = new Float64Array(MAX_BASIS);
-  guess = 0;
-  spread = 0;
-  rough = 0;
-  bend = 0;
-  tilt = 0;
-  level = 0;
+/** Shifts out spare bits, so that the differences of an angle wrap. */
+export const wrap = (v: number, spare: number): number => (v << spare) >> spare;
+
+/** What the gaps of a basis say. Its unit of time is the gap between the newest two samples. */
+export class Timing {
+  /** Turns a step into a velocity. */
+  readonly perGap = new Float32Array(MAX_BASIS);
+  // The record is lead ahead, over which a steady acceleration adds up to accelerated.
+  lead = 0;
+  accelerated = 0;
+  growth = 0;
+
+  set({ gaps, count, class: c }: Basis): void {
+    const unit = count > 1 ? f(gaps[1]) : 1;
+    for (let i = 1; i < count; i++) this.perGap[i] = unit / f(gaps[i]);
+    const lead = min(f(f(gaps[0]) / unit), 64);
+    this.lead = lead;
+    this.accelerated = f(f(lead * f(lead + 1)) * 0.5);
+    this.growth = f(f(BASE[c] + f(LINEAR[c] * lead)) + f(SQUARED[c] * this.accelerated));
+  }
 }
 
-export class Forecast {
-  readonly axes = [new Axis(), new Axis(), new Axis(), new Axis()];
-  private count = 0;
-  // How far ahead the record lies, in gaps; that accelerated; and how the spread grows with both.
-  private gaps = 0;
-  private accelerated = 0;
-  private growth = 0;
+const velocities = new Float32Array(MAX_BASIS);
 
-  constructor(private readonly window: Window) {}
+/** Sums up the past of one axis, relative to its newest sample. */
+export class Trend {
+  // The newest velocity, the size of its last change, and the usual size of those changes.
+  velocity = 0;
+  latest = 0;
+  rough = 0;
+  // The change across the whole basis, and its size.
+  curve = 0;
+  bend = 0;
+  // Of a least-squares line.
+  mean = 0;
+  slope = 0;
+  still = false;
+  // What forecast finds: how far the axis will have moved, and by about how much that will be off.
+  guess = 0;
+  spread = 0;
 
-  /** Looks a number of ticks past the newest sample. */
-  aim(ticks: number): void {
-    const { count, sparse, ages } = this.window;
-    const ahead = 256 * min(ticks, 2 ** 30);
-    const last = sparse ? 1 : count - 1;
-    this.gaps = min(count === 1 ? ahead : divide(ahead * last, ages[last]), MAX_AHEAD);
-    this.accelerated = (this.gaps * (this.gaps + 256)) >> 9;
-    this.growth = ((this.accelerated * 9) >> 5) + ((this.gaps * 3) >> 3);
+  set({ lanes, at, count }: Basis, { perGap }: Timing, lane: number, spare: number): void {
+    const v = velocities;
+    for (let i = 1, newer = lanes[at[0] + lane]; i < count; i++) {
+      const older = lanes[at[i] + lane];
+      v[i] = f(wrap(newer - older, spare)) * perGap[i];
+      newer = older;
+    }
+    for (let i = count; i < MAX_BASIS; i++) v[i] = v[i - 1];
+    const v1 = v[1];
+    const v2 = v[2];
+    const v3 = v[3];
+    const v4 = v[4];
+    const v5 = v[5];
+    const v6 = v[6];
+    const v7 = v[7];
+    this.velocity = v1;
+    this.latest = abs(f(v1 - v2));
+
+    let rough = f(f(this.latest * f(0.3)) + f(abs(f(v2 - v3)) * f(0.23)));
+    rough = f(rough + f(abs(f(v3 - v4)) * f(0.17)));
+    rough = f(rough + f(abs(f(v4 - v5)) * f(0.13)));
+    rough = f(rough + f(abs(f(v5 - v6)) * f(0.095)));
+    this.rough = f(rough + f(abs(f(v6 - v7)) * f(0.075)));
+
+    const middle = f(f(v2 - v5) + f(v3 - v6));
+    this.curve = f(middle + f(v1 - v4));
+    this.bend = f(f(abs(this.curve) + abs(f(middle + f(v4 - v7)))) * 0.5);
+
+    const outer = f(f(f(v1 + v7) * 7) + f(f(v2 + v6) * 12));
+    this.slope = f(f(f(outer + f(f(v3 + v5) * 15)) + f(v4 * 16)) * f(1 / 84));
+    const recent = f(f(f(f(v1 * 7) + f(v2 * 6)) + f(v3 * 5)) + f(v4 * 4));
+    this.mean = f(f(f(f(recent + f(v5 * 3)) + f(v6 * 2)) + v7) * -0.125);
+    this.still = this.rough === 0 && v1 === 0 && count > 1;
   }
 
-  /** Sets the guess and the spread of the first few axes. */
-  run(count: number): void {
-    const { window } = this;
-    this.count = count;
-    if (window.count === 1) {
-      for (let a = 0; a < count; a++) this.set(this.axes[a], 0, 0, 0, window.rested ? 5120 : 3072, 0);
-    } else if (window.sparse) {
-      this.fromKeyframes();
+  forecast(timing: Timing, blend: Blend, c: Class): void {
+    if (this.still) {
+      this.guess = 0;
+      this.spread = STILL[c];
+    } else if (blend.noise) {
+      this.guess = this.mean;
+      this.spread = f(f(this.rough + blend.rough) * f(0.24));
     } else {
-      if (!window.even) this.evenOut();
-      this.fromStream();
+      const offset = f(f(this.mean + f(this.slope * 3.5)) * blend.line);
+      const velocity = f(this.velocity + f(f(this.slope - this.velocity) * blend.line));
+      this.guess = f(f(offset + f(velocity * timing.lead)) + f(f(this.curve * blend.curve) * timing.accelerated));
+
+      // A straight line has some roughness too, from rounding.
+      const rough = max(f(f(f(ROUGH[c] * this.rough) + f(LATEST[c] * this.latest)) - f(0.83)), 0);
+      const unrest = f(f(rough + f(BEND[c] * this.bend)) + blend.unrest);
+      this.spread = f(FLOOR[c] + f(unrest * timing.growth));
     }
   }
+}
 
-  private set(axis: Axis, at: number, slope: number, curve: number, least: number, unrest: number): void {
-    axis.guess = at + floor((slope * this.gaps + curve * this.accelerated) / 256);
-    axis.spread = clamp(least, 0, MAX_INT32) + floor((clamp(unrest, 0, MAX_INT32) * this.growth) / 256);
-  }
+/** What the axes of one motion share. */
+export class Blend {
+  line = 0;
+  curve = 0;
+  // Their mean roughness, and the part of each one's unrest that they have in common.
+  rough = 0;
+  unrest = 0;
+  /** Whether the past says nothing of the future but its range. */
+  noise = false;
 
-  /** Extrapolates as the screen does, and expects to be as wrong as that was before. */
-  private fromKeyframes(): void {
-    const { ages } = this.window;
-    const checks = min(this.window.count - 2, 3);
-    let pooled = 0;
-    for (let a = 0; a < this.count; a++) {
-      const axis = this.axes[a];
-      const { x } = axis;
-      axis.rough = 0;
-      for (let i = 0; i < checks; i++) {
-        const ratio = min(divide((ages[i + 1] - ages[i]) * 256, ages[i + 2] - ages[i + 1]), MAX_AHEAD);
-        axis.rough += abs(x[i] - x[i + 1] - floor(((x[i + 1] - x[i + 2]) * ratio) / 256));
-      }
-      pooled += axis.rough;
-    }
-    for (let a = 0; a < this.count; a++) {
-      const axis = this.axes[a];
-      const misses = axis.rough + divide(pooled, this.count) + 2048 + divide(abs(axis.x[1]), ages[1]);
-      this.set(axis, 0, -axis.x[1], 0, divide(misses, 2 * checks + 2) + 128, 0);
-    }
-  }
-
-  /** Slides each sample along the window's chord to where it would be if the gaps were equal. */
-  private evenOut(): void {
-    const { ages } = this.window;
-    const last = this.window.count - 1;
-    for (let i = 1; i < last; i++) {
-      const slide = divide((i * ages[last] - ages[i] * last) * 256, ages[last] * last);
-      for (let a = 0; a < this.count; a++) this.axes[a].x[i] += floor((this.axes[a].x[last] * slide) / 256);
-    }
-  }
-
-  private fromStream(): void {
-    const n = this.window.count;
-    const { lag, perCurve } = SHAPES[n];
+  set(trends: readonly Trend[], count: number, c: Class): void {
     let rough = 0;
     let bend = 0;
     let speed = 0;
-    for (let a = 0; a < this.count; a++) {
-      const axis = this.axes[a];
-      measure(axis, n);
-      rough += axis.rough;
-      bend += axis.bend;
-      speed += abs(axis.x[1]);
+    let moving = 0;
+    for (let n = 0; n < count; n++) {
+      const trend = trends[n];
+      rough = f(rough + trend.rough);
+      bend = f(bend + trend.bend);
+      speed = f(speed + abs(trend.velocity));
+      if (!trend.still) moving++;
     }
-    const meanRough = floor((rough * divide(256, this.count)) / 256);
-    const meanBend = floor((bend * divide(256, this.count)) / 256);
-    if (meanRough > 8192 && n > 3 && this.fromNoise(rough)) return;
-
-    const ratio = divide((bend + 192) * 256, rough + 192);
-    const smoothness = lag === 2 ? 2 * ratio - 256 : ratio;
-    const line = lag > 1 ? clamp(floor((704 - smoothness) / 2), 0, 256) : 0;
-    const arc = lag > 1 ? clamp(floor(((smoothness - 896) * 5) / 32), 0, 160) : 0;
-    const damp = 256 - divide(bend * 80, 4 * speed + bend + 1);
-    const doubt = ((256 - ((arc * 7) >> 4)) * (256 + 48 * (MAX_BASIS - n))) >> 8;
-    for (let a = 0; a < this.count; a++) {
-      const axis = this.axes[a];
-      const { x } = axis;
-      let curve = 0;
-      if (arc > 0) {
-        const last = x[2] - 2 * x[1];
-        const wide = floor(((x[2 * lag] - 2 * x[lag]) * perCurve) / 65536);
-        curve = floor(((last + floor(((wide - last) * divide(131072, 512 + meanRough)) / 256)) * arc) / 256);
-      }
-      let unrest = max(floor((3 * axis.rough + meanRough) / 4) - 208, 0) + 48;
-      unrest += floor(((3 * axis.bend + meanBend) * 11) / 256);
-      if (n === 2) unrest += floor(((2 * abs(x[1]) + speed) * 7) / 128);
-      const at = floor((axis.level * line * damp) / 65536);
-      const slope = floor(((floor(((axis.tilt + x[1]) * line) / 256) - x[1]) * damp) / 256);
-      this.set(axis, at, slope, curve, 48, floor((unrest * doubt) / 256));
+    if (moving > 1) {
+      rough = f(rough / moving);
+      bend = f(bend / moving);
+      speed = f(speed / moving);
     }
+    const smoothness = f(f(bend + f(0.51)) / f(rough + f(0.51)));
+    this.rough = rough;
+    this.line = f(min(max(f(f(2.75 - smoothness) * f(0.53)), 0), 1) * LINE[c]);
+    this.curve = f(min(max(f(f(smoothness - f(0.42)) * f(0.74)), 0), 1) * CURVE[c]);
+    const pooled = f(f(POOLED_BEND[c] * bend) + f(POOLED_SPEED[c] * speed));
+    this.unrest = f(pooled + f(f(3.65) / f(f(speed * speed) + f(9.7))));
+    this.noise = rough > NOISE_ABOVE[c] && f(rough * f(1.6)) > bend && rough > f(speed * f(0.8));
   }
-
-  /** Takes over if the past says nothing of the future but its range. */
-  private fromNoise(rough: number): boolean {
-    const n = this.window.count;
-    const scatters = this.axes.slice(0, this.count).map((axis) => {
-      const past = listBy(n, (i) => axis.x[i]);
-      const mean = divide(total(past), n);
-      return { axis, mean, deviation: divide(total(past.map((x) => abs(x - mean))), n) };
-    });
-    const pooled = total(scatters.map(({ deviation }) => deviation));
-    if (2 * rough < 3 * pooled) return false;
-    for (const { axis, mean, deviation } of scatters) {
-      this.set(axis, mean, 0, 0, floor(((deviation + divide(pooled, this.count)) * 5) / 8), 0);
-    }
-    return true;
-  }
-}
-
-/** Sums up one axis of a steady window: its noise, its acceleration, and a least-squares line. */
-function measure(axis: Axis, n: number): void {
-  const { x } = axis;
-  const { lag, perRough, perBend, perCount, perMoment } = SHAPES[n];
-  let rough = 0;
-  let bend = 0;
-  let sum = 0;
-  let moment = 0;
-  for (let i = 1, newer = 0, pace = 0; i < n; i++) {
-    const value = x[i];
-    sum += value;
-    moment += value * (n - 1 - 2 * i);
-    if (i > 1) rough += RECENCY[i - 2] * abs(value - newer - pace);
-    if (i >= 2 * lag) bend += abs(x[i - 2 * lag] - 2 * x[i - lag] + value);
-    pace = value - newer;
-    newer = value;
-  }
-  axis.rough = floor((rough * perRough) / 65536);
-  axis.bend = floor((bend * perBend) / 65536);
-  axis.tilt = floor((moment * perMoment) / 65536);
-  axis.level = floor((sum * perCount) / 65536) + floor((axis.tilt * (n - 1)) / 2);
 }

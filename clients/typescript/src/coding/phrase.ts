@@ -1,10 +1,29 @@
 import { damaged } from "../errors.js";
-import { bitLength, clamp, POWERS, unzig } from "../util.js";
+import { bitLength, listBy, POWERS, total, unzig } from "../util.js";
 import type { RangeDecoder } from "./range.js";
-import { BELLS, CERTAIN, extraBitsOf, LENGTHS, leastMissOf, OFFSETS } from "./tables.js";
 
+const CHANCE_BITS = 15;
+const CERTAIN = 1 << CHANCE_BITS;
 const WHOLE_WORD = 2 ** 32 - 1;
-const DIGIT_BITS = 12;
+/** A word that is narrower than this closes before the next symbol, so that the rarest still has room. */
+const MIN_OPEN_SIZE = 1 << 16;
+/** Keeps what rounding a word down to whole units wastes small. */
+const MIN_UNIT = 4;
+/** Plain numbers are coded this many bits at a time. */
+export const DIGIT_BITS = 12;
+
+/** Shares CERTAIN out by weight. Every symbol gets a chance, and the first gets what rounding leaves. */
+export function boundsOf(weights: number[]): Uint16Array {
+  const count = weights.length;
+  const sum = total(weights);
+  const bounds = new Uint16Array(count + 1);
+  bounds[count] = CERTAIN;
+  for (let s = count - 1; s > 0; s--)
+    bounds[s] = bounds[s + 1] - 1 - Math.floor((weights[s] / sum) * (CERTAIN - count));
+  return bounds;
+}
+
+const LENGTHS = boundsOf(listBy(33, (length) => 1 / (length + 2)));
 
 /** Reads symbols with fixed chances, which the server folded into 32-bit words. */
 export class Phrase {
@@ -24,7 +43,7 @@ export class Phrase {
 
   /** The chance is out of 32,768. */
   flag(chance: number): boolean {
-    this.open();
+    this.open(MIN_OPEN_SIZE);
     const split = Math.floor((this.size * chance) / CERTAIN);
     const set = this.point < split;
     if (set) this.keep(0, split);
@@ -62,23 +81,25 @@ export class Phrase {
     return this.flag(CERTAIN / 16) ? 1 + this.natural() : 0;
   }
 
-  /** Reads a number that was expected within about a spread of a guess. Both are in 256ths. */
-  near(guess: number, expected: number): number {
-    const spread = clamp(expected, 16, 2 ** 38);
-    const length = bitLength(spread);
-    const dropped = Math.max(length - 10, 0);
-    const width = 4 * (length - dropped - 5) + ((spread / POWERS[length - 3]) & 3);
-    const aim = Math.floor((guess + 128) / POWERS[dropped]);
-    const centre = Math.floor(aim / 256);
-    const offset = aim - 256 * centre - 128;
-    const symbol = this.symbol(BELLS[width * OFFSETS + ((offset < 0 ? ~offset : offset) >> 5)]);
-    const miss = leastMissOf(symbol) + this.bits(extraBitsOf(symbol));
-    const upwards = (symbol & 1) === (offset < 0 ? 0 : 1);
-    return (upwards ? centre + miss : centre - miss) * POWERS[dropped] + this.bits(dropped);
+  /** Reads a symbol and a digit of so many bits in one step. It returns the symbol above the digit's bits. */
+  symbolAndDigit(bounds: Uint16Array, digitBits: number): number {
+    const shift = CHANCE_BITS + digitBits;
+    this.open(MIN_UNIT << shift);
+    const unit = this.size >>> shift;
+    const point = (this.point / unit) >>> 0;
+    if (point >>> shift !== 0) damaged("a residual is outside its table");
+    let symbol = 0;
+    while (bounds[symbol + 1] <= point >> digitBits) symbol++;
+    const size = bounds[symbol + 1] - bounds[symbol];
+    const first = bounds[symbol] << digitBits;
+    const digit = ((point - first) / size) | 0;
+    const start = first + digit * size;
+    this.keep(unit * start, unit * (start + size));
+    return (symbol << digitBits) | digit;
   }
 
   private symbol(table: Uint16Array): number {
-    this.open();
+    this.open(MIN_OPEN_SIZE);
     const unit = this.size / CERTAIN; // exact, as is its product with any bound
     let symbol = 0;
     while (unit * table[symbol + 1] < this.point + 1) symbol++;
@@ -87,14 +108,19 @@ export class Phrase {
   }
 
   private digit(base: number): number {
-    this.open();
+    this.open(MIN_OPEN_SIZE);
     const digit = Math.floor(((this.point + 1) * base - 1) / this.size);
     this.keep(Math.floor((this.size * digit) / base), Math.floor((this.size * (digit + 1)) / base));
     return digit;
   }
 
-  private open(): void {
-    if (this.size !== 0) return;
+  /** Sees to it that the word is at least so wide. */
+  private open(width: number): void {
+    if (this.size < width) this.nextWord();
+  }
+
+  private nextWord(): void {
+    this.end();
     this.low = 0;
     this.size = WHOLE_WORD;
     this.point = Math.min(Math.floor(this.from.code / Math.floor(this.from.range / 2 ** 32)), WHOLE_WORD - 1);
@@ -104,6 +130,5 @@ export class Phrase {
     this.low += from;
     this.point -= from;
     this.size = to - from;
-    if (this.size < 65536) this.end();
   }
 }

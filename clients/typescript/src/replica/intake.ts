@@ -16,13 +16,17 @@ export enum Odds {
   firstSurprise = 6,
   laterSurprise = 7,
   ops = 8,
-  seq = 26,
-  frame = 36,
-  slot = 46,
-  age = 56,
-  id = 66,
-  skip = 76,
-  length = 86,
+  seq = 32,
+  frame = 42,
+  age = 52,
+  id = 62,
+  length = 72,
+}
+
+/** Where each Rice code's mean lies in a model. */
+export enum Mean {
+  arrivalSkip,
+  skip,
 }
 
 const STATUS_BITS = { roundTrip: 16, inputMargin: 8, pressesRun: 8, predicted: 16, round: 8, flags: 3 };
@@ -38,12 +42,14 @@ export enum Flag {
 /** The state that a packet is coded with. Each starts from the one that its basis ended with. */
 interface Model {
   odds: Uint16Array;
+  means: number[];
   frame: number;
   status: Status;
 }
 
 export const FIRST_MODEL: Model = {
   odds: new Uint16Array(Odds.length).fill(32768).fill(4096, 0, Odds.known).fill(61440, Odds.known, Odds.rhythm),
+  means: [8, 32],
   frame: 0,
   status: { roundTrip: 0, inputMargin: 0, pressesRun: 0, predicted: 0, round: 0, flags: 0 },
 };
@@ -94,14 +100,15 @@ export class Intake extends Receiver {
     if (!this.wants(basis + ahead)) return undefined;
 
     const extras = from.flag(odds, Odds.extras);
-    const model = { odds, frame, status: extras ? readStatus(from, start.status) : start.status };
+    const means = start.means.slice();
+    const model = { odds, means, frame, status: extras ? readStatus(from, start.status) : start.status };
     const mailAck = extras && from.bits(1) ? from.bytes(from.bits(7)) : undefined;
     this.models[(basis + ahead) % MEMORY] = model;
     this.forgetBases(basis, start.frame);
     const fresh = this.framesSeen[frame % 64] !== frame;
     this.framesSeen[frame % 64] = frame;
     const arrival = this.accept(basis + ahead, basis, at);
-    return { odds, frame, status: model.status, from, basisFrame: start.frame, arrival, known, fresh, mailAck };
+    return { odds, means, frame, status: model.status, from, basisFrame: start.frame, arrival, known, fresh, mailAck };
   }
 
   private modelOf(seq: number): Model {

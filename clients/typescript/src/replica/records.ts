@@ -1,8 +1,9 @@
 import type { Cadence } from "../clock.js";
+import { Basis, MAX_GAP } from "../coding/basis.js";
 import { readBlob } from "../coding/blob.js";
-import { MotionReader } from "../coding/motions.js";
+import { MotionReader, readLowHalves } from "../coding/motion.js";
 import type { Phrase } from "../coding/phrase.js";
-import { Window } from "../coding/window.js";
+import { readLargestComponents, refold } from "../coding/rotation.js";
 import { damaged } from "../errors.js";
 import { MAX_SLOTS } from "../link/letter.js";
 import { type Lane, maxBytes } from "../schema/form.js";
@@ -22,8 +23,8 @@ export class RecordReader {
   readonly row: Int32Array;
   intro!: Intro;
   extras = NO_EXTRAS;
-  private readonly window = new Window();
-  private readonly motions = new MotionReader(this.window);
+  private readonly basis: Basis;
+  private readonly motions = new MotionReader();
 
   constructor(
     private readonly kinds: EntityKind[],
@@ -31,6 +32,7 @@ export class RecordReader {
     private readonly identified: boolean | undefined,
   ) {
     this.row = new Int32Array(greatest(kinds.map((kind) => kind.width)));
+    this.basis = new Basis(this.row.length);
   }
 
   whole(phrase: Phrase, of: Appearance, frame: number): void {
@@ -43,39 +45,54 @@ export class RecordReader {
     const blobs = layout.blobs.map(({ form }) => readBlob(phrase, EMPTY, maxBytes(form.size)));
     const initial = layout.maxInitialBytes > 0 ? readBlob(phrase, EMPTY, layout.maxInitialBytes) : EMPTY;
     this.extras = blobs.length > 0 || initial !== EMPTY ? { ...NO_EXTRAS, blobs, initial } : NO_EXTRAS;
-    this.finish(phrase, layout, frame);
+    phrase.end();
+    if (layout.maxRefs > 0) this.refs(phrase, frame);
   }
 
   /** Builds on the sample at an index, and on those before it that had come by an arrival. */
   delta(phrase: Phrase, of: Appearance, index: number, known: number, frame: number, onCourse: boolean): void {
-    const { row, window } = this;
+    const { row, basis } = this;
     const base = of.samples[index];
     if (base.frame >= frame) damaged("a record is older than its base");
     const { layout } = base.intro;
     const status = layout.lanes.length;
     for (let i = 0; i <= status; i++) row[i] = of.rows[index * of.width + i];
-    this.gather(of, index, known);
+    this.gather(of, index, known, frame);
+    this.intro = base.intro;
+    this.extras = base.extras;
 
+    // One flag covers everything that seldom happens to an entity on the move.
+    const hasMotions = layout.motionLanes > 0;
     const streaming = !(row[status] & 1) && !onCourse;
-    const eventful = phrase.flag(streaming ? 819 : 8192);
+    const eventful = phrase.flag(hasMotions ? (streaming ? 819 : 8192) : 28672);
     let jumps = 0;
     if (eventful) {
-      window.count -= phrase.optional();
-      if (window.count < 1) damaged("a record has no base");
+      basis.count -= phrase.optional();
+      if (basis.count < 1) damaged("a record has no base");
       jumps = phrase.optional();
       readDiscretes(phrase, layout, row);
+      this.extras = readChangedBlobs(phrase, layout, base.extras);
     }
-    let resting = true;
-    if (layout.motionLanes > 0) {
-      resting = phrase.flag(streaming && !eventful ? 409 : 8192);
-      window.narrow(status, onCourse);
-      // One that has come to rest did not move in the last frame.
-      this.motions.read(phrase, layout, row, this.cadence.tick(resting ? frame - 1 : frame) - base.tick, jumps !== 0);
-    }
+    const resting = !hasMotions || phrase.flag(streaming && !eventful ? 409 : 8192);
     row[status] = (((row[status] >>> 1) + jumps) << 1) | Number(resting);
-    this.intro = base.intro;
-    this.extras = layout.blobs.length > 0 ? readChangedBlobs(phrase, layout, base.extras) : base.extras;
-    this.finish(phrase, layout, frame);
+    if (hasMotions) {
+      readLargestComponents(phrase, layout, row);
+      basis.settle(row, status, onCourse);
+      refold(basis, layout, row);
+      this.motions.read(phrase, layout, row, basis);
+      readLowHalves(phrase, layout, row, basis);
+    }
+    phrase.end();
+  }
+
+  /** Reads the references that follow the last record. */
+  refs(phrase: Phrase, frame: number): void {
+    const { maxRefs } = this.intro.layout;
+    if (maxRefs === 0) damaged("a record has references, and its type has none");
+    const refs = listBy(phrase.natural(maxRefs), () => phrase.natural(MAX_SLOTS));
+    const blank = this.extras.blobs.length + this.extras.initial.length === 0 && !refs.some(Boolean);
+    this.extras = (blank && BLANK_EXTRAS[refs.length]) || { ...this.extras, refs, refsFrame: frame };
+    phrase.end();
   }
 
   private readIntro(phrase: Phrase, of: Appearance, frame: number): Intro {
@@ -91,30 +108,21 @@ export class RecordReader {
     return intro;
   }
 
-  private gather(of: Appearance, index: number, known: number): void {
-    const { window } = this;
+  private gather(of: Appearance, index: number, known: number, frame: number): void {
+    const { basis } = this;
     const base = of.samples[index];
     const oldest = Math.max(base.intro.floor, base.frame - BASIS_FRAMES);
+    let newer = this.cadence.tick(frame);
+    basis.frameGap = newer - this.cadence.tick(frame - 1);
     let count = 0;
-    for (let i = index; i >= 0 && count < MAX_BASIS; i = of.knownBefore(i, known)) {
-      const { frame, tick } = of.samples[i];
-      if (frame < oldest) break;
-      window.starts[count] = i * of.width;
-      window.ages[count++] = base.tick - tick;
+    for (let i = index; i >= 0 && count < MAX_BASIS && of.samples[i].frame >= oldest; i = of.knownBefore(i, known)) {
+      const { tick } = of.samples[i];
+      basis.at[count] = i * of.width;
+      basis.gaps[count++] = Math.min(newer - tick, MAX_GAP);
+      newer = tick;
     }
-    window.rows = of.rows;
-    window.count = count;
-  }
-
-  /** Reads the references that end a record. */
-  private finish(phrase: Phrase, layout: Layout, frame: number): void {
-    phrase.end();
-    if (layout.maxRefs > 0 && phrase.flag(2048)) {
-      const refs = listBy(phrase.natural(layout.maxRefs), () => phrase.natural(MAX_SLOTS));
-      const blank = this.extras.blobs.length + this.extras.initial.length === 0 && !refs.some(Boolean);
-      this.extras = (blank && BLANK_EXTRAS[refs.length]) || { ...this.extras, refs, refsFrame: frame };
-    }
-    phrase.end();
+    basis.lanes = of.rows;
+    basis.count = count;
   }
 }
 
@@ -138,7 +146,7 @@ function readDiscretes(phrase: Phrase, { lanes, motionLanes }: Layout, row: Int3
 function readChangedBlobs(phrase: Phrase, layout: Layout, base: Extras): Extras {
   let blobs: Uint8Array[] | undefined;
   for (let i = 0; i < layout.blobs.length; i++) {
-    if (!phrase.flag(4096)) continue;
+    if (!phrase.flag(8192)) continue;
     blobs ??= [...base.blobs];
     blobs[i] = readBlob(phrase, blobs[i], maxBytes(layout.blobs[i].form.size));
   }

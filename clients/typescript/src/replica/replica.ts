@@ -2,13 +2,14 @@ import { Reader } from "../bytes/reader.js";
 import type { Cadence } from "../clock.js";
 import { Phrase } from "../coding/phrase.js";
 import { RangeDecoder } from "../coding/range.js";
+import { readRice } from "../coding/rice.js";
 import { damaged } from "../errors.js";
 import { MAX_FRAME, MAX_NEEDS, MAX_REASON_BYTES, MAX_SLOTS, maxHeadBytes, type Name, NO_NAME } from "../link/letter.js";
 import { FIELD_STREAM, FIRST_CHANNEL, InStream, LOOSE, TRANSFER_STREAM } from "../link/streams.js";
 import type { EntityKind } from "../schema/kind.js";
 import type { Schema, Welcome } from "../schema/schema.js";
 import { type Appearance, NO_EXTRAS, type Sample } from "./appearance.js";
-import { FIRST_MODEL, Flag, Intake, Odds, type Packet } from "./intake.js";
+import { FIRST_MODEL, Flag, Intake, Mean, Odds, type Packet } from "./intake.js";
 import { MAX_NOTICE_BYTES, type Notice, readNotice } from "./notice.js";
 import { Postbox } from "./postbox.js";
 import { RecordReader } from "./records.js";
@@ -23,20 +24,24 @@ enum Op {
   left,
   destroyed,
   end,
+  deltaWithRefs,
+  onCourseWithRefs,
 }
 
 /** The ops from likely to unlikely, for a slot that is unexpected, expected or arriving. */
 const OP_ORDERS: Op[][] = [
-  [Op.onCourse, Op.delta, Op.left, Op.whole, Op.destroyed, Op.end, Op.absent],
-  [Op.absent, Op.onCourse, Op.left, Op.whole, Op.destroyed, Op.end, Op.delta],
-  [Op.whole, Op.left, Op.destroyed, Op.absent, Op.delta, Op.onCourse, Op.end],
+  [Op.onCourse, Op.delta, Op.left, Op.whole, Op.destroyed, Op.onCourseWithRefs, Op.deltaWithRefs, Op.end, Op.absent],
+  [Op.absent, Op.onCourse, Op.left, Op.whole, Op.destroyed, Op.deltaWithRefs, Op.onCourseWithRefs, Op.end, Op.delta],
+  [Op.whole, Op.left, Op.destroyed, Op.absent, Op.delta, Op.onCourse, Op.deltaWithRefs, Op.onCourseWithRefs, Op.end],
 ];
+/** The last op of an order needs no flag. */
+const OP_FLAGS = 8;
 const ARRIVING = 2;
 const TALLIES = 256;
 
 function readOp({ from, odds }: Packet, situation: number): Op {
   let rank = 0;
-  while (rank < 6 && !from.flag(odds, Odds.ops + 6 * situation + rank)) rank++;
+  while (rank < OP_FLAGS && !from.flag(odds, Odds.ops + OP_FLAGS * situation + rank)) rank++;
   return OP_ORDERS[situation][rank];
 }
 
@@ -114,7 +119,7 @@ export class Replica {
     this.noteStatus(packet);
     const phrase = new Phrase(packet.from);
     while (packet.from.flag(packet.odds, Odds.segment)) this.readSegment(packet);
-    while (packet.from.flag(packet.odds, Odds.arrival)) this.readArrival(packet, phrase);
+    for (let next = 0; packet.from.flag(packet.odds, Odds.arrival); ) next = this.readArrival(packet, phrase, next) + 1;
     if (packet.from.flag(packet.odds, Odds.known)) this.readKnown(packet, phrase);
     this.tally(packet.frame, 0, packet.status.predicted);
     return packet;
@@ -150,13 +155,15 @@ export class Replica {
     this.streams[stream].add({ number, ending: form >> 8, data: from.bytes(form & 0xff) });
   }
 
-  private readArrival(packet: Packet, phrase: Phrase): void {
-    const slot = packet.from.count(packet.odds, Odds.slot);
+  /** Returns the slot, which is no lower than next. */
+  private readArrival(packet: Packet, phrase: Phrase, next: number): number {
+    const slot = next + readRice(packet.from, packet.means, Mean.arrivalSkip);
     const born = Math.floor(packet.frame - packet.from.long(packet.odds, Odds.age));
     const of = slot < MAX_SLOTS && born > 0 && this.slots.named(slot, born, this.intake.horizon);
     const op = readOp(packet, ARRIVING);
     if (!of || OP_ORDERS[ARRIVING].indexOf(op) > 2) damaged("an arrival is malformed");
     this.apply(op, of, packet, phrase);
+    return slot;
   }
 
   /** The surprises come first and then the records, so a slot that does as expected costs nothing to name. */
@@ -167,7 +174,7 @@ export class Replica {
     const surprises: { slot: number; op: Op }[] = [];
     let end = this.slots.length;
     for (let next = first; from.flag(odds, next === first ? Odds.firstSurprise : Odds.laterSurprise); ) {
-      const slot = next + from.count(odds, Odds.skip);
+      const slot = next + readRice(from, packet.means, Mean.skip);
       const of = this.slots.known(slot, known) ?? damaged("it names an empty slot");
       const op = readOp(packet, Number(isExpected(of, packet, byRhythm)));
       if (op === Op.end) {
@@ -187,9 +194,12 @@ export class Replica {
   }
 
   private apply(op: Op, of: Appearance, { frame, known }: Packet, phrase: Phrase): void {
-    if (op === Op.delta || op === Op.onCourse) {
-      this.records.delta(phrase, of, of.knownBefore(of.samples.length, known), known, frame, op === Op.onCourse);
-      this.store(of, frame, op === Op.onCourse);
+    const onCourse = op === Op.onCourse || op === Op.onCourseWithRefs;
+    const withRefs = op === Op.deltaWithRefs || op === Op.onCourseWithRefs;
+    if (op === Op.delta || onCourse || withRefs) {
+      this.records.delta(phrase, of, of.knownBefore(of.samples.length, known), known, frame, onCourse);
+      if (withRefs) this.records.refs(phrase, frame);
+      this.store(of, frame, onCourse);
     } else if (op === Op.whole) {
       this.records.whole(phrase, of, frame);
       this.store(of, frame, false);
@@ -224,16 +234,22 @@ export class Replica {
   private readTransfer(parcel: Uint8Array): void {
     const from = new Reader(parcel);
     const [slot, born, frame, base] = [MAX_SLOTS - 1, MAX_FRAME, MAX_FRAME, MAX_FRAME].map((most) => from.varint(most));
+    const hasRefs = from.varint(MAX_FRAME) !== 0;
     if (born === 0 || born > frame) damaged("a transfer is malformed");
     const of = this.slots.named(slot, born, this.intake.horizon);
     if (!of || of.left) return;
     const phrase = new Phrase(new RangeDecoder(from.rest()));
     const index = of.search(base);
-    if (base === 0) this.records.whole(phrase, of, frame);
-    else if (of.samples[index]?.frame === base) this.records.delta(phrase, of, index, 0, frame, false);
-    else if (of.samples.length > 0 && of.newest.intro.floor > base)
+    if (base === 0) {
+      this.records.whole(phrase, of, frame);
+    } else if (of.samples[index]?.frame === base) {
+      this.records.delta(phrase, of, index, 0, frame, false);
+      if (hasRefs) this.records.refs(phrase, frame);
+    } else if (of.samples.length > 0 && of.newest.intro.floor > base) {
       return; // a change of viewer has made it obsolete
-    else damaged("a transfer's base is missing");
+    } else {
+      damaged("a transfer's base is missing");
+    }
     this.store(of, frame, false);
   }
 }

@@ -35,6 +35,10 @@ export class FloatForm extends NumberForm<Floats> {
   readonly isRotation: boolean;
   readonly isExact: boolean;
   readonly isSingle: boolean;
+  /** Whether it is a rounded rotation, whose first lane names the component that is left out. */
+  readonly isFolded: boolean;
+  /** Whether it is exact and of float64s, which take two lanes each. */
+  readonly hasLowHalves: boolean;
   /** The largest lane of a rounded angle or rotation. */
   readonly reach: number;
   private readonly scale: Scale | undefined;
@@ -48,6 +52,8 @@ export class FloatForm extends NumberForm<Floats> {
     this.isRotation = field.kind === "rotation";
     this.isExact = !field.scale && !field.bits;
     this.isSingle = field.precision === 32;
+    this.isFolded = this.isRotation && !this.isExact;
+    this.hasLowHalves = this.isExact && !this.isSingle;
     this.reach = reach;
     this.scale = field.scale;
     this.step = field.scale?.step ?? (this.isAngle ? TURN / (2 * reach + 2) : Math.SQRT2 / 2 / reach);

@@ -70,6 +70,10 @@ export interface Cursor {
   Note: string;
 }
 
+export interface Board {
+  Tiles: number[];
+}
+
 export interface Stick {
   X: number;
   Fire: boolean;
@@ -139,6 +143,7 @@ export interface Game {
     Ship: Ship;
     Rocket: Rocket;
     Cursor: Cursor;
+    Board: Board;
   };
   inputs: {
     Stick: Stick;
