@@ -80,7 +80,7 @@ func (c *Client) sendControls() {
 		c.stage.Follow(a, at)
 		c.stage.FollowRefs(a)
 		a.Confirmed = newest.Frame
-		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, a.Row(newest), newest.Blobs())) {
+		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, a.Row(newest), newest.AppendBlobs(nil))) {
 			ctl.seq++
 			c.uplink.State(&uplink.State{Name: c.stage.NameOf(a.ID), Floor: ctl.floor, Seq: ctl.seq, Packed: packed})
 		}

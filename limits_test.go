@@ -1,6 +1,7 @@
 package afterimage_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ func TestClientRefusesMoreStateThanItMayHold(t *testing.T) {
 	t.Parallel()
 	for name, grow := range map[string]func(g *game[Sheet]){
 		"blobs":   func(g *game[Sheet]) { g.Spawn(Sheet{make([]byte, mebibyte)}) },
-		"samples": func(g *game[Sheet]) { g.Single().Data = make([]byte, mebibyte+len(g.Single().Data)%2^1) },
+		"samples": func(g *game[Sheet]) { g.Single().Data = bytes.Repeat([]byte{byte(g.random.Uint32())}, mebibyte) },
 		"slots": func(g *game[Sheet]) {
 			for range 500 {
 				g.Spawn(Sheet{})

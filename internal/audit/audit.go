@@ -172,11 +172,7 @@ func (l listener) Departed(e *replica.Entity) { l.stage.Departed(e) }
 func (l listener) Sampled(e *replica.Entity, frame int64) {
 	l.stage.Sampled(e, frame)
 	s := &e.Samples[e.Search(frame)]
-	var blobs [][]byte
-	if s.Extras != nil {
-		blobs = s.Extras.Blobs
-	}
-	digest := l.digest(e.Type.Index, s.Viewer, e.Layout(s), e.Row(s), blobs)
+	digest := l.digest(e.Type.Index, s.Viewer, e.Layout(s), e.Row(s), s.AppendBlobs(nil))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if seen := (sighting{appearance{e.Slot, e.Born}, version{frame, digest}}); !l.check(seen) {

@@ -1,7 +1,6 @@
 package playback
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"unsafe"
@@ -108,7 +107,7 @@ func (st *Stage) showSample(a *Actor, s *replica.Sample) (jumped bool, err error
 
 	sameExtras := s.Extras == was.Extras
 	if !reshaped && !sameExtras {
-		sameExtras = slices.EqualFunc(s.Extras.Blobs, was.Extras.Blobs, bytes.Equal) &&
+		sameExtras = slices.EqualFunc(s.Extras.Blobs, was.Extras.Blobs, (*replica.Blob).Equal) &&
 			slices.Equal(st.RefsOf(&a.Shown), a.refs)
 	}
 	if !reshaped && sameExtras && s.Viewer == was.Viewer && slices.Equal(lanes, a.discrete) {
@@ -142,8 +141,8 @@ func (st *Stage) showExtras(a *Actor, was *replica.Extras) error {
 		}
 	}
 	for i, blob := range extras.Blobs {
-		if was == nil || !bytes.Equal(blob, was.Blobs[i]) {
-			if err := p.SetBlob(a.Value, i, blob); err != nil {
+		if was == nil || !blob.Equal(was.Blobs[i]) {
+			if err := p.SetBlob(a.Value, i, blob.Bytes()); err != nil {
 				return err
 			}
 		}

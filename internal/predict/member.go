@@ -1,11 +1,11 @@
 package predict
 
 import (
-	"bytes"
 	"slices"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/replica"
 )
 
 // A Member is an entity in the predicted set.
@@ -110,8 +110,8 @@ func (m *Member) at(tick int64) *state {
 }
 
 // agrees reports whether a predicted state is exactly the server's.
-func (s *state) agrees(row []int32, blobs [][]byte, refs []uint64) bool {
+func (s *state) agrees(row []int32, blobs []*replica.Blob, refs []uint64) bool {
 	lanes := len(s.row) - 1
-	return slices.Equal(s.row[:lanes], row[:lanes]) && slices.EqualFunc(s.blobs, blobs, bytes.Equal) &&
+	return slices.Equal(s.row[:lanes], row[:lanes]) && slices.EqualFunc(blobs, s.blobs, (*replica.Blob).Holds) &&
 		slices.Equal(s.refs, refs)
 }

@@ -55,20 +55,30 @@ type Sample struct {
 }
 
 // Blobs returns the sample's blobs.
-func (s *Sample) Blobs() [][]byte {
-	if s.Extras == nil {
-		return nil
+func (s *Sample) Blobs() []*Blob { return s.Extras.blobs() }
+
+// AppendBlobs appends the content of each of the sample's blobs.
+func (s *Sample) AppendBlobs(dst [][]byte) [][]byte {
+	for _, b := range s.Blobs() {
+		dst = append(dst, b.Bytes())
 	}
-	return s.Extras.Blobs
+	return dst
 }
 
 // Extras are the parts of a sample that are not lanes. They never change, and samples share them.
 type Extras struct {
-	Blobs   [][]byte
+	Blobs   []*Blob
 	Initial []byte
 	// Refs are slots plus one, as they were in RefsFrame.
 	Refs      []uint32
 	RefsFrame int64
+}
+
+func (x *Extras) blobs() []*Blob {
+	if x == nil {
+		return nil
+	}
+	return x.Blobs
 }
 
 // A Type is an entity type, ready for decoding.
@@ -125,6 +135,14 @@ func (e *Entity) Search(frame int64) int {
 		i--
 	}
 	return i
+}
+
+// newestExtras returns those of the newest sample, if there is one.
+func (e *Entity) newestExtras() *Extras {
+	if len(e.Samples) == 0 {
+		return nil
+	}
+	return e.Samples[len(e.Samples)-1].Extras
 }
 
 // knownBefore returns the index of the newest sample below i that had arrived by then, or -1.

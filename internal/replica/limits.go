@@ -38,7 +38,7 @@ func (m *Meter) weigh(e *Entity) {
 	size := entityBytes + int64(cap(e.Samples))*int64(unsafe.Sizeof(Sample{})) + 4*int64(cap(e.rows))
 	var before *Extras
 	for i := range e.Samples {
-		size += e.Samples[i].Extras.beyond(before)
+		size += e.Samples[i].Extras.beyond(before) + blobsBeyond(e.Samples[i].Blobs(), before.blobs())
 		before = e.Samples[i].Extras
 	}
 	m.held, e.weight = m.held+size-e.weight, size
@@ -47,18 +47,30 @@ func (m *Meter) weigh(e *Entity) {
 // forget is for an entity that can no longer be found.
 func (m *Meter) forget(e *Entity) { m.held, e.weight = m.held-e.weight, 0 }
 
-// beyond returns the bytes that x does not share with another, which may be nil.
-func (x *Extras) beyond(other *Extras) (size int64) {
+// beyond returns the bytes that x does not share with another, which may be nil. It leaves out the blobs.
+func (x *Extras) beyond(other *Extras) int64 {
 	if x == other || x == nil {
 		return 0
 	}
-	if other == nil || len(other.Blobs) != len(x.Blobs) {
-		other = &Extras{Blobs: make([][]byte, len(x.Blobs))}
+	if other == nil {
+		other = &Extras{}
 	}
-	for i, blob := range x.Blobs {
-		size += int64(unsafe.Sizeof(blob)) + unshared(blob, other.Blobs[i])
+	return int64(unsafe.Sizeof(*x)) + 8*int64(len(x.Blobs)) + unshared(x.Initial, other.Initial) +
+		4*unshared(x.Refs, other.Refs)
+}
+
+// blobsBeyond returns the bytes that blobs do not share with others.
+func blobsBeyond(blobs, others []*Blob) (size int64) {
+	for i, b := range blobs {
+		other := &Blob{}
+		if i < len(others) {
+			other = others[i]
+		}
+		if b != other {
+			size += int64(unsafe.Sizeof(*b)) + unshared(b.keyframe, other.keyframe) + int64(cap(b.patch)+len(b.cached))
+		}
 	}
-	return size + int64(unsafe.Sizeof(*x)) + unshared(x.Initial, other.Initial) + 4*unshared(x.Refs, other.Refs)
+	return size
 }
 
 func unshared[T any](s, other []T) int64 {

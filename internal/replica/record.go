@@ -36,7 +36,7 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 	e.Origin, r.Delegations = max(e.Origin, intro.Origin), r.Delegations || intro.Delegated
 	r.coder.Whole(l, r.row, r.blobs)
 	if hasExtras(l) {
-		s.Extras = &Extras{Blobs: slices.Clone(r.blobs[:len(l.Blobs)])}
+		s.Extras = &Extras{Blobs: r.takeBlobs(e, l)}
 		if l.MaxInitialBytes > 0 {
 			r.coder.Blob(&s.Extras.Initial, nil, l.MaxInitialBytes)
 		}
@@ -62,7 +62,12 @@ func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base *Sample, fram
 		return
 	}
 	b, l := &r.basis, e.Layout(base)
-	b.OnCourse, b.Blobs = op == wire.OnCourse || op == wire.OnCourseWithRefs, base.Blobs()
+	b.OnCourse, b.Blobs = op == wire.OnCourse || op == wire.OnCourseWithRefs, base.AppendBlobs(b.Blobs[:0])
+	for i, blob := range base.Blobs() {
+		if blob.patch != nil && blob.cached == nil {
+			r.Work += int64(len(b.Blobs[i]))
+		}
+	}
 	r.coder.Read(from)
 	r.coder.FieldBits = e.Type.FieldBits
 	r.coder.Delta(l, r.row, r.blobs, b)
@@ -71,9 +76,23 @@ func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base *Sample, fram
 	s.Frame, s.OnCourse = frame, b.OnCourse
 	if blobs := r.blobs[:len(l.Blobs)]; len(blobs) > 0 && !slices.EqualFunc(blobs, b.Blobs, bytes.Equal) {
 		changed := *base.Extras
-		changed.Blobs, s.Extras = slices.Clone(blobs), &changed
+		changed.Blobs, s.Extras = r.takeBlobs(e, l), &changed
 	}
 	r.finish(from, e, &s, op == wire.DeltaWithRefs || op == wire.OnCourseWithRefs)
+}
+
+// takeBlobs returns the blobs that were just read, as versions that follow the entity's newest.
+func (r *Replica) takeBlobs(e *Entity, l *schema.Layout) []*Blob {
+	blobs := make([]*Blob, len(l.Blobs))
+	copy(blobs, e.newestExtras().blobs())
+	for i, newest := range blobs {
+		if blobs[i] = newest.next(r.blobs[i]); newest == nil {
+			r.Work += int64(len(r.blobs[i]))
+		} else {
+			r.Work += unshared(r.blobs[i], newest.Bytes())
+		}
+	}
+	return blobs
 }
 
 // finish reads any references that end a record, and stores its sample.
@@ -100,16 +119,13 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bo
 
 // store reports false if the server has gone over a limit.
 func (r *Replica) store(e *Entity, s *Sample) bool {
-	var newest *Extras
-	if last := len(e.Samples) - 1; last >= 0 {
-		newest = e.Samples[last].Extras
-	}
-	full := len(e.Samples) == cap(e.Samples)
+	newest, full := e.newestExtras(), len(e.Samples) == cap(e.Samples)
 	if full {
 		e.makeRoom(r.Horizon(), r.DrawnFrame)
 	}
 	e.add(s, r.row)
 	if r.Work += recordWork; full || s.Extras != newest {
+		cacheOnly(e.newestExtras().blobs(), newest.blobs(), s.Blobs())
 		r.Work += s.Extras.beyond(newest)
 		r.weigh(e)
 	}

@@ -66,7 +66,8 @@ export class Authority {
     }
     if (!due) return;
     const packed = packState(row, blobs);
-    if (same(packed, packState(of.row(of.newest), of.newest.extras.blobs))) return;
+    const confirmed = of.newest.extras.blobs.map((blob) => blob.bytes());
+    if (same(packed, packState(of.row(of.newest), confirmed))) return;
     to.state(of, grant.floor, ++grant.seq, packed);
   }
 }

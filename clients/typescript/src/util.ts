@@ -32,10 +32,6 @@ export function same<T>(a: ArrayLike<T>, b: ArrayLike<T>): boolean {
   return true;
 }
 
-export function sameBlobs(a: readonly Uint8Array[], b: readonly Uint8Array[]): boolean {
-  return a.length === b.length && a.every((blob, i) => same(blob, b[i]));
-}
-
 /** Filters a list in place. */
 export function retain<T>(list: T[], keep: (item: T) => boolean): void {
   let kept = 0;

@@ -34,7 +34,8 @@ test("each of the server's packets decodes, and is acknowledged, as in Go", () =
       const floor = intro.floor || of.born;
       const head = [of.slot, of.born, frame, of.kind?.index, intro.viewer, floor, onCourse, intro.delegated];
       const row = [...of.row(of.samples[index]), of.status(index)];
-      write("sample", ...head, list(row), list(extras.blobs.map(hex)), hex(extras.initial), list(extras.refs));
+      const blobs = extras.blobs.map((blob) => hex(blob.bytes()));
+      write("sample", ...head, list(row), list(blobs), hex(extras.initial), list(extras.refs));
     },
     departed: (of) => write("departure", of.slot, of.born, of.left, of.destroyed),
   };

@@ -1,6 +1,7 @@
 import { Appearance, type Sample } from "../replica/appearance.js";
+import { blobsHold, StoredBlob } from "../replica/blob.js";
 import type { Captured } from "../schema/layout.js";
-import { type Pose, same, sameBlobs } from "../util.js";
+import { type Pose, same } from "../util.js";
 import { Actor } from "./actor.js";
 import type { Cast } from "./cast.js";
 import { adopt } from "./pose.js";
@@ -87,17 +88,16 @@ export class Driver {
     const { layout, value } = actor;
     const refs = roster.onScreen(state.refs);
     const shown = actor.extras.blobs;
-    const differs = takeLanes(actor, state.row, 0) || !sameBlobs(state.blobs, shown) || !same(refs, actor.refs);
+    const differs = takeLanes(actor, state.row, 0) || !blobsHold(shown, state.blobs) || !same(refs, actor.refs);
     if (!differs && actor.movedIn !== 0) return;
     const apply = (): void => {
       layout.setDiscrete(value, actor.row);
-      for (const [i, blob] of state.blobs.entries())
-        if (!shown[i] || !same(blob, shown[i])) layout.setBlob(value, i, blob);
+      for (const [i, blob] of state.blobs.entries()) if (!shown[i]?.holds(blob)) layout.setBlob(value, i, blob);
       layout.setRefs(value, refs);
       if (actor.attachable) families.reseat(actor, roster.find(refs[0]));
     };
     actor.refs = refs;
-    actor.extras = { ...actor.extras, blobs: state.blobs };
+    actor.extras = { ...actor.extras, blobs: state.blobs.map((blob) => new StoredBlob(blob)) };
     if (actor.movedIn === 0) apply();
     else actor.cast.change(actor, apply);
   }

@@ -4,9 +4,10 @@ import { Reader } from "../bytes/reader.js";
 import { damaged } from "../errors.js";
 import { FIELDS_CLOSED, type Letter, type Name } from "../link/letter.js";
 import type { Appearance, Extras, Sample } from "../replica/appearance.js";
+import { sameBlobs } from "../replica/blob.js";
 import type { Holder } from "../schema/form.js";
 import { type Layout, TEAMMATE } from "../schema/layout.js";
-import { same, sameBlobs, unzig } from "../util.js";
+import { same, unzig } from "../util.js";
 import { type Actor, actorOf } from "./actor.js";
 import type { Roster } from "./roster.js";
 
@@ -83,7 +84,8 @@ export function takeLanes(actor: Actor, rows: Int32Array, at: number): boolean {
 
 function writeExtras(layout: Layout, value: Holder, extras: Extras, refs: readonly number[], was?: Extras): void {
   if (!was) layout.setInitial(value, extras.initial);
-  for (const [i, blob] of extras.blobs.entries()) if (!was || !same(blob, was.blobs[i])) layout.setBlob(value, i, blob);
+  for (const [i, blob] of extras.blobs.entries())
+    if (!was?.blobs[i]?.equals(blob)) layout.setBlob(value, i, blob.bytes());
   layout.setRefs(value, refs);
 }
 

@@ -4,8 +4,9 @@ import type { Cast } from "../playback/cast.js";
 import type { Driver } from "../playback/driver.js";
 import { distance } from "../playback/pose.js";
 import { writeSample } from "../playback/show.js";
+import { blobsHold } from "../replica/blob.js";
 import type { Holder } from "../schema/form.js";
-import { greatest, same, sameBlobs } from "../util.js";
+import { greatest, same } from "../util.js";
 import { type Company, SPAWNS_PER_TICK } from "./company.js";
 import type { Member } from "./member.js";
 
@@ -102,7 +103,7 @@ export class Predictor {
       if (!predicted) changed = true;
       else if (!same(predicted.row, member.actor.of.row(truth))) wrong = true;
       else
-        wrong ||= !sameBlobs(predicted.blobs, truth.extras.blobs) || !same(predicted.refs, roster.refsOf(truth.extras));
+        wrong ||= !blobsHold(truth.extras.blobs, predicted.blobs) || !same(predicted.refs, roster.refsOf(truth.extras));
     }
     if (wrong) this.correct(frame, tick);
     else if (changed) this.replay(frame, tick);

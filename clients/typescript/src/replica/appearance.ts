@@ -2,10 +2,11 @@ import { damaged } from "../errors.js";
 import { WINDOW } from "../link/receiver.js";
 import type { EntityKind, Intro } from "../schema/kind.js";
 import { EMPTY, type Pose } from "../util.js";
+import type { StoredBlob } from "./blob.js";
 
 /** The parts of a sample that are not lanes. They never change, and samples share them. */
 export interface Extras {
-  readonly blobs: readonly Uint8Array[];
+  readonly blobs: readonly StoredBlob[];
   readonly initial: Uint8Array;
   /** Slots plus one, as they were in refsFrame. */
   readonly refs: readonly number[];
@@ -126,10 +127,16 @@ export class Appearance {
       if (extras.initial !== before.initial) bytes += extras.initial.length;
       if (extras.refs !== before.refs) bytes += 8 * extras.refs.length;
       for (const [i, blob] of extras.blobs.entries())
-        bytes += blob === before.blobs[i] ? 8 : SAMPLE_BYTES + blob.length;
+        bytes += blob === before.blobs[i] ? 8 : SAMPLE_BYTES + blob.beyond(before.blobs[i]);
       before = extras;
     }
     return bytes;
+  }
+
+  /** Has the newest blobs, which most records build on, keep their content, and some older ones drop theirs. */
+  cacheNewestBlobs(...older: Extras[]): void {
+    const newest = this.newest.extras.blobs;
+    for (const blob of [newest, ...older.map(({ blobs }) => blobs)].flat()) blob.cache(newest.includes(blob));
   }
 
   /** Stores a sample and its row, unless the frame has one already. */

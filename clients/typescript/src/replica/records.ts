@@ -11,6 +11,7 @@ import { type EntityKind, type Intro, MAX_BASIS } from "../schema/kind.js";
 import { type Layout, TEAMMATE } from "../schema/layout.js";
 import { divide, EMPTY, greatest, listBy } from "../util.js";
 import { type Appearance, type Extras, NO_EXTRAS } from "./appearance.js";
+import { StoredBlob } from "./blob.js";
 
 /** The oldest that a sample in a basis may be, in frames before the newest. */
 const BASIS_FRAMES = 63;
@@ -42,7 +43,7 @@ export class RecordReader {
     const { lanes } = layout;
     this.row[lanes.length] = (phrase.optional() << 1) | Number(phrase.flag(16384));
     for (let i = 0; i < lanes.length; i++) this.row[i] = readPlain(phrase, lanes[i]);
-    const blobs = layout.blobs.map(({ form }) => readBlob(phrase, EMPTY, maxBytes(form.size)));
+    const blobs = layout.blobs.map(({ form }, i) => nextBlob(of, i, readBlob(phrase, EMPTY, maxBytes(form.size))));
     const initial = layout.maxInitialBytes > 0 ? readBlob(phrase, EMPTY, layout.maxInitialBytes) : EMPTY;
     this.extras = blobs.length > 0 || initial !== EMPTY ? { ...NO_EXTRAS, blobs, initial } : NO_EXTRAS;
     phrase.end();
@@ -71,7 +72,7 @@ export class RecordReader {
       if (basis.count < 1) damaged("a record has no base");
       jumps = phrase.optional();
       readDiscretes(phrase, layout, row);
-      this.extras = readChangedBlobs(phrase, layout, base.extras);
+      this.extras = readChangedBlobs(phrase, of, layout, base.extras);
     }
     const resting = !hasMotions || phrase.flag(streaming && !eventful ? 409 : 8192);
     row[status] = (((row[status] >>> 1) + jumps) << 1) | Number(resting);
@@ -143,12 +144,17 @@ function readDiscretes(phrase: Phrase, { lanes, motionLanes }: Layout, row: Int3
   }
 }
 
-function readChangedBlobs(phrase: Phrase, layout: Layout, base: Extras): Extras {
-  let blobs: Uint8Array[] | undefined;
+/** Stores a blob as a version that follows the entity's newest. */
+function nextBlob(of: Appearance, i: number, data: Uint8Array): StoredBlob {
+  return of.samples.at(-1)?.extras.blobs[i]?.next(data) ?? new StoredBlob(data);
+}
+
+function readChangedBlobs(phrase: Phrase, of: Appearance, layout: Layout, base: Extras): Extras {
+  let blobs: StoredBlob[] | undefined;
   for (let i = 0; i < layout.blobs.length; i++) {
     if (!phrase.flag(8192)) continue;
     blobs ??= [...base.blobs];
-    blobs[i] = readBlob(phrase, blobs[i], maxBytes(layout.blobs[i].form.size));
+    blobs[i] = nextBlob(of, i, readBlob(phrase, blobs[i].bytes(), maxBytes(layout.blobs[i].form.size)));
   }
   return blobs ? { ...base, blobs } : base;
 }

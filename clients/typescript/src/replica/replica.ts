@@ -215,7 +215,7 @@ export class Replica {
     const { intro, row, extras } = this.records;
     const { rows } = of;
     const kind = of.kind as EntityKind;
-    const sameExtras = extras === NO_EXTRAS || (of.samples.length > 0 && of.newest.extras === extras);
+    const former = of.samples.length > 0 ? of.newest.extras : NO_EXTRAS;
     const { arrival, lastSamples } = this;
     const sort = 2 * kind.index + (onCourse ? 1 : 0);
     let sample = lastSamples[sort];
@@ -224,7 +224,8 @@ export class Replica {
     }
     of.makeRoom(this.intake.horizon, this.drawnFrame);
     of.add(sample, row);
-    if (!sameExtras || of.rows !== rows) this.slots.weigh(of);
+    if (extras !== former) of.cacheNewestBlobs(former, extras);
+    if (extras !== former || of.rows !== rows) this.slots.weigh(of);
     if (intro.delegated) this.delegated.add(of);
     if (kind.isPredictedBy(intro.viewer)) this.tally(frame, 1);
     this.listener?.sampled(of, frame);
