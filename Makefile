@@ -10,12 +10,19 @@ UNRACED := /(api|docs|examples/.*|internal/(bind|protocol/.*|playback|cluster/re
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
 # The cluster's tests start many processes, whose leases other packages' tests would starve.
-test: lint portable browser typescript
+test: lint generated portable browser typescript
 	go vet ./...
 	go test -race -short $$(go list ./... | grep -Ev '$(UNRACED)')
 	go test $$(go list ./... | grep -v '/cluster$$')
 	go test ./cluster
 	go test -C bench/report ./...
+
+# The vector kernel is committed as assembly, so that games need no generator.
+KERNEL := internal/protocol/codec
+.PHONY: generated
+generated:
+	go run -C $(KERNEL)/asm . /dev/stdout | cmp - $(KERNEL)/kernel_amd64.s
+	GOARCH=arm64 go vet ./internal/protocol/... ./internal/server/...
 
 # Lockstep needs the same checksums everywhere. GOAMD64=v3 fuses multiplications, and not every processor runs it.
 GOLDEN := -run Golden ./fixed ./examples/duel

@@ -13,7 +13,7 @@ const vectorSize = 8
 type (
 	ints   = [vectorSize]int32
 	uints  = [vectorSize]uint32
-	floats = [vectorSize]float32
+	floats = [vectorSize]float32 //nolint:unused // the assembly uses it
 )
 
 // A vector holds what was added to a Batch, field by field.
@@ -52,6 +52,8 @@ type coded struct {
 }
 
 // A kernel is the memory of the vector routines. Its fields are those of the types with the same names.
+//
+//nolint:unused // the assembly uses them
 type kernel struct {
 	ended                     [MaxBasis]ints // masks of the records whose basis has no such sample
 	weights                   weightTable    // by record, not by class
@@ -74,8 +76,10 @@ type kernel struct {
 	composes bool
 }
 
+//nolint:unused // as above
 type trends struct{ velocity, latest, rough, curve, bend, mean, slope, still floats }
 
+//nolint:unused // as above
 type blends struct{ line, curve, rough, unrest, noise floats }
 
 func (k *kernel) init(l *schema.Layout) {

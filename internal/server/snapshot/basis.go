@@ -62,31 +62,37 @@ func (src *Source) inTicks(b basis) (ticks codec.Spacing, ok bool) {
 
 // gather looks up any basis for the reference coder. It fails if there is none, or the history has lost its newest.
 func (w *Worker) gather(to *codec.Basis, c *world.Copy, b basis) bool {
+	var ages [codec.MaxBasis]int64
 	newer := w.Cadence.Tick(w.Frame)
 	to.Lanes, to.Blobs, to.FrameGap = c.Ring().Lanes, c.Blobs(), int32(newer-w.Cadence.Tick(w.Frame-1))
-	to.Offered, to.Usable = 0, 0
-	ended := false
-	for age, gaps := b.age, b.gaps; b.age != 0 && age-b.age <= wire.MaxSpan; age, gaps = age+int64(gaps&0xff), gaps>>8 {
-		i := to.Offered
-		to.Offered++
-		switch version := history.Lost; {
-		case ended:
-			to.Usable++
-		case to.Usable == i:
-			if version = c.At(w.Frame - age); version == history.Lost {
-				break
-			}
-			if i == 0 && c.BlobsChangedAfter(w.Frame-age) {
-				w.restored = c.RestoreBlobs(version, w.restored)
-				to.Blobs = w.restored
-			}
-			tick, status := w.Cadence.Tick(w.Frame-age), c.Form.Status(c.Row(version))
-			to.At[i], to.Gaps[i], newer = c.Offset(version), int32(min(newer-tick, codec.MaxGap)), tick
-			to.Usable, ended = i+1, status.Resting() || status != c.Form.Status(to.Lanes[to.At[0]:])
-		}
-		if gaps&0xff == 0 {
+	to.Offered = b.ages(&ages)
+	to.Usable = to.Offered
+	for i, age := range ages[:to.Offered] {
+		version := c.At(w.Frame - age)
+		if version == history.Lost {
+			to.Usable = i
 			break
+		}
+		if i == 0 && c.BlobsChangedAfter(w.Frame-age) {
+			w.restored = c.RestoreBlobs(version, w.restored)
+			to.Blobs = w.restored
+		}
+		tick := w.Cadence.Tick(w.Frame - age)
+		to.At[i], to.Gaps[i], newer = c.Offset(version), int32(min(newer-tick, codec.MaxGap)), tick
+		if status := c.Form.Status(c.Row(version)); status.Resting() || status != c.Form.Status(to.Lanes[to.At[0]:]) {
+			break // no forecast looks further
 		}
 	}
 	return to.Usable > 0
+}
+
+// ages lists those of the samples that the client offers.
+func (b basis) ages(to *[codec.MaxBasis]int64) (count int) {
+	for age := b.age; age != 0 && age-b.age <= wire.MaxSpan; age, b.gaps = age+int64(b.gaps&0xff), b.gaps>>8 {
+		to[count] = age
+		if count++; b.gaps&0xff == 0 {
+			break
+		}
+	}
+	return count
 }

@@ -22,7 +22,7 @@ func (s *Sender) PrefetchFirst(w *Worker) {
 // PrefetchSecond follows PrefetchFirst, a Send later.
 func (s *Sender) PrefetchSecond(w *Worker) {
 	l := &w.Prefetch
-	s.Observer.Prefetch(l)
+	s.Prefetch(l)
 	l.Add(prefetch.Elements(s.subjects))
 	l.Add(prefetch.Elements(s.streams.Out))
 	l.Add(prefetch.Elements(s.free[max(len(s.free)-1, 0):]))
