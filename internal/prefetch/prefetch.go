@@ -15,8 +15,8 @@ func Slice[T any](s []T) {
 }
 
 // Each fetches the line in which s[index*stride] begins, for each index. One out of range does no harm.
-func Each[T any, Index ~uint32 | ~int32](s []T, stride int, indexes []Index) {
+func Each[T any](s []T, stride int, indexes []int32) {
 	if len(s) > 0 && len(indexes) > 0 {
-		each(unsafe.Pointer(&s[0]), uintptr(stride)*unsafe.Sizeof(s[0]), (*int32)(unsafe.Pointer(&indexes[0])), len(indexes))
+		each(unsafe.Pointer(&s[0]), uintptr(stride)*unsafe.Sizeof(s[0]), &indexes[0], len(indexes))
 	}
 }

@@ -26,6 +26,20 @@ type cacheEntry struct {
 	record
 }
 
+// A deltaCache holds the Deltas that a worker has made on demand in this frame, for other clients with the same basis.
+type deltaCache struct {
+	table[cacheEntry]
+	inUse          bool
+	requests, hits int
+}
+
+// review starts a frame. A miss costs about a third of making the record, so a cache with few hits is used only now
+// and then, to see whether that has changed.
+func (c *deltaCache) review(frame int64) {
+	const tryEvery = 16
+	c.inUse, c.requests, c.hits = 3*c.hits > c.requests || frame%tryEvery == 0, 0, 0
+}
+
 // A request is for a slot's Delta.
 type request struct {
 	key  deltaKey
@@ -36,6 +50,9 @@ func (w *Worker) openCache(slots int) {
 	const maxWords = 1 << 24
 	if len(w.words) > maxWords+len(w.shared.words) {
 		w.cache.frame = 0
+	}
+	if w.cache.frame != w.Frame {
+		w.cache.review(w.Frame)
 	}
 	if w.cache.open(w.Frame, slots) {
 		w.words = slices.Grow(append(w.words[:0], w.shared.words...), spareWords)
@@ -67,7 +84,11 @@ func (s *Sender) lookUp(w *Worker, n int, set uint64) {
 		r.key, r.slot = keyOf(of, b, p.onCourse>>i&1), n*64+i
 		count++
 	}
-	w.misses = w.misses[:len(w.misses)+findAll(w.cache.entries, requests[:count], w.records)]
+	if c := &w.cache; c.inUse {
+		missed := findAll(c.entries, requests[:count], w.records)
+		c.requests, c.hits, count = c.requests+count, c.hits+count-missed, missed
+	}
+	w.misses = w.misses[:len(w.misses)+count]
 }
 
 // findAll moves the requests that it misses to the front, and gives them the records of others. It has no branches, so

@@ -64,11 +64,11 @@ func (w *Worker) store(r *request, words []entropy.Word) {
 	if len(words) > 0 {
 		made = w.words.add(words)
 	}
-	if w.records[r.slot] = made; made.count > 0 && made.cost <= costPerByte*wire.InlineBytes {
-		*w.cache.at(r.key.hash()) = cacheEntry{r.key, made}
-	} else {
+	if w.records[r.slot] = made; made.count == 0 || made.cost > costPerByte*wire.InlineBytes {
 		p, bit := w.planOf(r.slot)
 		p.own |= bit
+	} else if w.cache.inUse {
+		*w.cache.at(r.key.hash()) = cacheEntry{r.key, made}
 	}
 }
 
@@ -87,11 +87,15 @@ func (w *Worker) enqueue(c *world.Copy, b basis, onCourse uint64, target int32) 
 	if !ok || to.calm[0].Size == 0 {
 		return false
 	}
-	to.targets[uint(to.Len())%codec.BatchSize] = target
-	if to.Add(c.Ring(), rows, ticks, onCourse != 0, start); to.Len() == codec.BatchSize {
+	to.Add(c.Ring(), rows, ticks, onCourse != 0, start)
+	w.added(to, target)
+	return true
+}
+
+func (w *Worker) added(to *batch, target int32) {
+	if to.targets[uint(to.Len()-1)%codec.BatchSize] = target; to.Len() == codec.BatchSize {
 		w.encodeBatch(to)
 	}
-	return true
 }
 
 func (w *Worker) batchOf(form *world.Form) *batch {

@@ -80,7 +80,6 @@ func (s *Sender) Send(w *Worker, to Sink) {
 	s.noteSkippedFrames(w)
 	s.peek(w)
 	s.applyAck()
-	s.prefetchShared(w)
 	w.Prefetch.Continue(3)
 	s.follow(w)
 	w.Prefetch.Continue(2)

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/wire"
@@ -59,14 +58,18 @@ func (w *Worker) EncodeAhead(entities []*world.Entity) {
 			continue
 		}
 		w.moving++
-		for i, age := range sh.ages {
-			at, all := int32(int(e.Index)*len(sh.ages)+i), basis{age, unbroken}
-			b, steady := all, age+codec.MaxBasis-1 <= int64(min(c.Steady.Moving, c.Steady.Held))
-			if !steady {
-				b, steady = all.trim(&c.Steady)
+		at, ages := int32(int(e.Index)*len(sh.ages)), sh.ages
+		// Most have done nothing but move on, for longer than any basis.
+		if calm := int64(min(c.Steady.Moving, c.Steady.Held, c.Steady.Calm)) - codec.MaxBasis + 1; calm > 0 && !w.unevenFrames {
+			for to := w.batchOf(c.Form); len(ages) > 0 && ages[0] <= calm && to.calm[0].Size != 0; at, ages = at+1, ages[1:] {
+				spacing := codec.Spacing{Lead: int32(ages[0]), Gaps: unbroken}
+				to.Add(c.Ring(), spacing, spacing, false, to.calm[0])
+				w.added(to, at)
 			}
-			if !steady || !w.enqueue(c, b, 0, at) {
-				w.encodeUnsteadyAhead(c, all, at)
+		}
+		for i, age := range ages {
+			if b, steady := (basis{age, unbroken}).trim(&c.Steady); !steady || !w.enqueue(c, b, 0, at+int32(i)) {
+				w.encodeUnsteadyAhead(c, basis{age, unbroken}, at+int32(i))
 			}
 		}
 	}
@@ -133,11 +136,4 @@ func copyRecordsPortably(to *[64]record, from []record, stride int, subjects *[6
 		to[i], cost, missed = *r, cost+int(r.cost), missed|oneIf(r.count == 0)<<i
 	}
 	return cost, missed
-}
-
-func (s *Sender) prefetchShared(w *Worker) {
-	sh, b := &w.shared, w.basisAt(s.acked)
-	if b.gaps == unbroken && b.age <= maxSharedAge && sh.column[b.age] != 0 {
-		prefetch.Each(sh.records[sh.column[b.age]-1:], len(sh.ages), s.subjects[:len(s.slots)])
-	}
 }

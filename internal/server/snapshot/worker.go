@@ -36,7 +36,7 @@ type Worker struct {
 	// Prefetch lists memory that the worker will soon need.
 	Prefetch prefetch.List
 
-	cache      table[cacheEntry]
+	cache      deltaCache
 	words      wordStore // of this frame's records
 	errorCache table[errorEntry]
 
