@@ -55,30 +55,27 @@ func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
 	if w.ranks = w.ranks[:0]; allowance > 0 {
 		s.rankDue(w)
 	}
-	rest := w.ranks
-	for len(rest) > 0 && (room > 0 || taken == 0) {
-		run := rest[:min(max(room*7/8/(w.usualCost+3*entropy.CostUnit), shortestRun), len(rest))]
+	for rest, longest := w.ranks, len(w.ranks); len(rest) > 0 && (room > 0 || taken == 0); {
+		run := rest[:min(max(min(room*7/8/max(w.usualCost, 1), longest), shortestRun), len(rest))]
 		moveHighestFirst(rest, len(run))
-		runCost, names := s.makeRun(w, run, made), 0
+		runCost := s.makeRun(w, run, made)
 		for i := range run {
-			names += naming(taken + i)
+			runCost += naming(taken + i)
 		}
-		w.usualCost = (3*w.usualCost + runCost/len(run)) / 4
-		if runCost+names >= room {
+		if w.usualCost = (w.usualCost + runCost/len(run)) / 2; runCost >= room && len(run) > shortestRun {
+			rest, longest, made = run, len(run)*7/8, true // nothing after it will fit
+			continue
+		} else if runCost >= room {
 			sortHighestFirst(run)
 		}
-		for _, r := range run {
-			if room <= 0 && taken > 0 {
-				break
-			}
-			p, bit := w.planOf(r.slot())
-			p.chosen |= bit
-			cost, room = cost+w.costOf(r.slot()), room-w.costOf(r.slot())-naming(taken)
-			taken++
+		for i := 0; i < len(run) && (room > 0 || taken == 0); i, taken = i+1, taken+1 {
+			slot := run[i].slot()
+			w.plans[slot/64].chosen |= 1 << (slot % 64)
+			cost, room = cost+w.costOf(slot), room-w.costOf(slot)-naming(taken)
 		}
 		rest = rest[len(run):]
 	}
-	s.wantsMore = slices.ContainsFunc(w.plans, func(p plan) bool { return p.chosen != p.due })
+	s.wantsMore = taken < len(w.ranks) || allowance <= 0 && slices.ContainsFunc(w.plans, func(p plan) bool { return p.due != 0 })
 	return cost
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/server/history"
 	"github.com/afterimage/afterimage/internal/wire"
 	"github.com/afterimage/afterimage/internal/world"
 )
@@ -68,13 +69,24 @@ func (w *Worker) EncodeAhead(entities []*world.Entity) {
 			}
 		}
 		for i, age := range ages {
-			if b, steady := (basis{age, unbroken}).trim(&c.Steady); !steady || !w.enqueue(c, b, 0, at+int32(i)) {
+			switch b, steady := (basis{age, unbroken}).trim(&c.Steady); {
+			case steady && w.enqueue(c, b, 0, at+int32(i)):
+			case i > 0 && sameRest(c, w.Frame-ages[i-1], w.Frame-age):
+				w.storeAhead(at+int32(i), w.line)
+			default:
 				w.encodeUnsteadyAhead(c, basis{age, unbroken}, at+int32(i))
 			}
 		}
 	}
 }
 
+// sameRest reports whether two frames find an entity in one state of rest, so that the same record builds on either.
+func sameRest(c *world.Copy, frame, other int64) bool {
+	version := c.At(frame)
+	return version != history.Lost && c.Form.Status(c.Row(version)).Resting() && version == c.At(other)
+}
+
+// encodeUnsteadyAhead leaves the record in line.
 func (w *Worker) encodeUnsteadyAhead(c *world.Copy, b basis, at int32) {
 	var samples codec.Basis
 	// Blobs may be large, and seen by no one. A record that forgets samples counts on how many the client holds.
