@@ -97,7 +97,7 @@ func (s *Server) newPeerID() uint64 {
 }
 
 func (s *Server) newFeed(id uint64) *snapshot.Sender {
-	f := snapshot.NewSender(len(s.schema.described.Channels))
+	f := snapshot.NewSender(&s.source, len(s.schema.described.Channels))
 	f.ID, f.Hysteresis, f.Patience = id, s.config.Hysteresis, s.source.Cadence.Frames(hysteresisPatience)
 	if s.world.IsRegion() {
 		f.AddNoticeStream()

@@ -23,10 +23,13 @@ type Fates[N any] interface {
 // A Sender tracks packets until their fate is known.
 type Sender[N any] struct {
 	Path Path
+	// Pool is optional.
+	Pool *Pool[N]
 
 	basis   *Packet[N]
 	pending []*Packet[N]
 	spare   *Packet[N] // a list
+	spares  int
 	last    int64
 	// inFlight is the bytes that are neither acknowledged nor thought lost.
 	inFlight int
@@ -35,7 +38,7 @@ type Sender[N any] struct {
 
 // Start readies the sender. The note stands for packet 0, the first basis.
 func (s *Sender[N]) Start(note N) {
-	s.basis = &Packet[N]{Note: note}
+	s.basis, s.pending = &Packet[N]{Note: note}, make([]*Packet[N], 0, 40)
 }
 
 // Basis returns the newest acknowledged packet.
@@ -55,11 +58,7 @@ func (p *Packet[N]) Lost() bool { return p.lost }
 
 // Begin numbers a new packet. Its note is left from an old one, so that slices can be reused.
 func (s *Sender[N]) Begin(now time.Time) *Packet[N] {
-	if s.spare == nil {
-		s.spare = new(Packet[N])
-	}
-	p := s.spare
-	s.spare = p.nextSpare
+	p := s.take()
 	if s.last == s.basis.Seq {
 		s.Path.waitingSince = now
 	}
@@ -118,10 +117,10 @@ func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates Fates[N]) {
 		if !a.has(behind) && behind < lateLimit {
 			open = append(open, p)
 		} else if p != newest {
-			p.nextSpare, s.spare = s.spare, p
+			s.recycle(p)
 		}
 	}
-	s.basis.nextSpare, s.spare = s.spare, s.basis
+	s.recycle(s.basis)
 	s.pending, s.basis, s.acked = open, newest, seq
 }
 

@@ -68,10 +68,11 @@ func (s *Sender) relink(w *Worker) {
 }
 
 func (s *Sender) translateRefs(w *Worker, slot int) {
+	ids := w.copyOf(s.subjects[slot]).Refs
 	if slot >= len(s.refs) {
-		s.refs = withRoom(s.refs, cap(s.slots))[:cap(s.slots)]
+		s.growRefs(min(len(ids), 4))
 	}
-	ids, r := w.copyOf(s.subjects[slot]).Refs, &s.refs[slot]
+	r := &s.refs[slot]
 	changed, referring := len(r.targets) != len(ids), false
 	r.targets = slices.Grow(r.targets[:0], len(ids))[:len(ids)]
 	for i, id := range ids {
@@ -88,6 +89,14 @@ func (s *Sender) translateRefs(w *Worker, slot int) {
 	g, bit := s.groupOf(slot)
 	if g.referring = g.referring&^bit | bit*oneIf(referring); changed {
 		r.changed, g.stale, g.relinked = w.Frame, g.stale|bit, g.relinked|bit
+	}
+}
+
+// growRefs gives all the slots that there is room for their refs, with room for so many targets each.
+func (s *Sender) growRefs(each int) {
+	s.refs = withRoom(s.refs, cap(s.slots))
+	for room := make([]target, (cap(s.slots)-len(s.refs))*each); len(s.refs) < cap(s.slots); room = room[each:] {
+		s.refs = append(s.refs, refs{targets: room[:0:each]})
 	}
 }
 

@@ -61,10 +61,11 @@ type Sender struct {
 }
 
 // NewSender returns the Sender of a client that has nothing yet.
-func NewSender(channels int) *Sender {
+func NewSender(source *Source, channels int) *Sender {
 	s := new(Sender)
 	s.streams.Out = make([]link.OutStream, wire.FirstChannel+channels)
 	s.transferred = s.onTransferred
+	s.packets.Pool = &source.notes
 	s.packets.Start(note{model: wire.NewModel()})
 	return s
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
@@ -28,6 +29,7 @@ type Source struct {
 	Now   time.Time
 
 	shared shared
+	notes  link.Pool[note]
 }
 
 // A Worker is the scratch space and the caches of one goroutine.
