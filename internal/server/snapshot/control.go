@@ -9,12 +9,17 @@ import (
 func (s *Sender) Regrant(id uint64) { s.regranted = append(s.regranted, id) }
 
 func (s *Sender) applyRegrants(w *Worker) {
+	if len(s.regranted) == 0 {
+		return
+	}
+	g := &w.glance
 	for _, id := range s.regranted {
-		if slot, seen := s.slotOf(w, id); seen && !slices.Contains(w.glance.Regraded, slot) {
-			w.glance.Regraded = append(w.glance.Regraded, slot)
+		if slot, seen := s.slotOf(w, id); seen {
+			g.Regraded = append(g.Regraded, slot)
 		}
 	}
-	s.regranted = s.regranted[:0]
+	slices.Sort(g.Regraded)
+	g.Regraded, s.regranted = slices.Compact(g.Regraded), s.regranted[:0]
 }
 
 // FloorOf returns the Floor of a slot that is in view.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/world"
@@ -32,6 +33,29 @@ func (s *Sender) depart(w *Worker, slot int, destroyed bool) {
 type departing struct {
 	slots  []uint16 // by entity Index; most are left from other clients
 	listed bool
+	// left is what has left the view in this frame, by ID. It is a copy, since the order of IDs tells of hidden entities.
+	left []leaver
+}
+
+type leaver struct {
+	id   uint64
+	slot int
+}
+
+// slotLeftBy returns the slot of an entity that has left the view in this frame, if it still has one.
+func (s *Sender) slotLeftBy(w *Worker, id uint64) (int, bool) {
+	d := &w.departing
+	if listed := len(d.left); listed < len(w.glance.Left) {
+		for _, left := range w.glance.Left[listed:] {
+			d.left = append(d.left, leaver{left.Entity.ID, left.Slot})
+		}
+		slices.SortFunc(d.left, func(a, b leaver) int { return cmp.Compare(a.id, b.id) })
+	}
+	i, found := slices.BinarySearchFunc(d.left, id, func(l leaver, id uint64) int { return cmp.Compare(l.id, id) })
+	if !found {
+		return 0, false
+	}
+	return d.left[i].slot, s.details[d.left[i].slot].id == id
 }
 
 func (d *departing) note(w *world.World, id uint64, slot int) {

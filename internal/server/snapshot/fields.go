@@ -1,10 +1,6 @@
 package snapshot
 
-import (
-	"slices"
-
-	"github.com/afterimage/afterimage/internal/wire"
-)
+import "github.com/afterimage/afterimage/internal/wire"
 
 // tellFields sends each change of a reliable field since the last frame, for the entities that were in view by then.
 // It runs before the slots follow the view, so they still have the subjects of the last frame.
@@ -12,8 +8,7 @@ func (s *Sender) tellFields(w *Worker) {
 	for _, change := range w.World.FieldChanges {
 		slot, seen := w.glance.SlotOf(change.Entity)
 		if change.Entity.Dead {
-			slot = slices.IndexFunc(s.details, func(d details) bool { return d.id == change.Entity.ID })
-			seen = slot >= 0
+			slot, seen = s.slotLeftBy(w, change.Entity.ID)
 		}
 		if !seen || s.subjects[slot] == 0 || w.copyOf(s.subjects[slot]).Form != change.Form {
 			continue

@@ -120,10 +120,8 @@ func (s *Sender) need(w *Worker, id uint64) wire.Name {
 		s.hurry(w, slot)
 		return s.nameOf(slot)
 	}
-	for _, d := range w.glance.Left {
-		if s.details[d.Slot].id == id {
-			return s.nameOf(d.Slot)
-		}
+	if slot, left := s.slotLeftBy(w, id); left {
+		return s.nameOf(slot)
 	}
 	return wire.Name{}
 }

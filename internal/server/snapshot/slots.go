@@ -50,8 +50,8 @@ func (s *Sender) follow(w *Worker) {
 	g := &w.glance
 	s.Look(w.Index, g)
 	s.applyRegrants(w)
+	w.departing.listed, w.departing.left = false, w.departing.left[:0]
 	s.tellFields(w)
-	w.departing.listed = false
 	for _, d := range g.Left {
 		s.depart(w, d.Slot, d.Destroyed)
 	}
