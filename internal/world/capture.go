@@ -81,10 +81,14 @@ func (cr *Capturer) capture(w *World, e *Entity, c *Copy, form *Form, frame int6
 	if c == &e.Public && form.Position >= 0 && (steps != 0 || first) {
 		e.place(w, form, row, first)
 	}
-	if first {
-		resting, c.brisk = !hasVelocity(form, row), true
-	} else {
+	switch public := &e.Public; {
+	case !first:
 		resting = c.rests(steps, form.Status(last).Resting())
+	case c != public: // it may be opened in the middle of a motion
+		resting = public.Form.Status(public.Row(public.Newest())).Resting() && !hasVelocity(form, row)
+		c.brisk, c.stillFor = public.brisk, public.stillFor
+	default:
+		resting, c.brisk = !hasVelocity(form, row), true
 	}
 	form.SetStatus(row, schema.NewStatus(e.teleports, resting))
 
