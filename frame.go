@@ -39,6 +39,7 @@ type capturer struct {
 
 func (f *framer) start(s *Server) {
 	f.server, f.crew, f.capturers = s, crew.New(s.config.Workers), make([]capturer, s.config.Workers)
+	s.source.Multicasts, s.source.MaxQueuedBytes = map[uint64][]snapshot.Multicast{}, s.config.MaxQueuedBytes
 	for range s.config.Workers {
 		f.workers = append(f.workers, snapshot.NewWorker(&s.source))
 	}
@@ -121,6 +122,7 @@ func (f *framer) send() {
 
 	f.crew.Run(len(f.nearby), sendBatch, f.sendSome)
 	s.world.EndFrame()
+	clear(s.source.Multicasts)
 	if f.unsorted || s.source.Frame%sortFrames == 0 {
 		f.sortPeers()
 	}

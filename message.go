@@ -124,7 +124,7 @@ func packedBound(b *bind.Binding) int { return b.MaxBytes() + b.MaxRefs()*wire.M
 
 // Send sends a message from the server. Clients get it on the render timeline, once every entity that it names is on
 // screen. If a single recipient's queue is full, nothing is sent; one of several is disconnected, rather than miss a
-// reliable message. Both are an ErrQueueFull.
+// reliable message. Both are an ErrQueueFull, but for [Server.ViewersOf], whose recipients are not known yet.
 func (t MessageType[T]) Send(to Recipients, message T) error {
 	s := to.server
 	t.schema.mustServe(s)

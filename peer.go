@@ -206,6 +206,9 @@ func (p *Peer) receive(now time.Time) {
 	if p.feed.QueuedFields() > p.server.config.MaxQueuedBytes {
 		p.Kick("too many changes of reliable fields were waiting to be sent")
 	}
+	if p.feed.Overflowed {
+		p.Kick(queueFull)
+	}
 	p.judgeProposals()
 	if len(p.server.schema.inputs) > 0 {
 		p.takeInputs()

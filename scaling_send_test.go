@@ -68,3 +68,58 @@ func TestSendingStaysLinear(t *testing.T) {
 		})
 	})
 }
+
+func TestMessagesStayLinear(t *testing.T) {
+	type Wave struct{ By afterimage.Entity }
+	var waves afterimage.MessageType[Wave]
+	start := func(t *testing.T, delivery afterimage.Delivery) *game[Dot] {
+		s := shortView
+		s.declare = func(s *afterimage.Schema) {
+			waves = afterimage.Messages[Wave](s, afterimage.MessageConfig{Delivery: delivery})
+		}
+		return newGame[Dot](t, s)
+	}
+	t.Run("to viewers", func(t *testing.T) {
+		staysLinear(t, 3000, func(t *testing.T, n int) func() {
+			g := start(t, afterimage.Reliable)
+			all, waves := field(g, n), waves
+			for i, p := range mutePeers(g, n) {
+				p.Follow(all[i])
+			}
+			g.tick()
+			return func() {
+				for _, e := range all {
+					check(t, waves.Send(g.ViewersOf(e), Wave{e}))
+				}
+				g.tick()
+			}
+		})
+	})
+	t.Run("newest only", func(t *testing.T) {
+		staysLinear(t, 20_000, func(t *testing.T, n int) func() {
+			g := start(t, afterimage.NewestOnly)
+			all, p, waves := field(g, n), mutePeers(g, 1)[0], waves
+			return func() {
+				for _, e := range all {
+					check(t, waves.Send(p.Only(), Wave{e}))
+				}
+			}
+		})
+	})
+}
+
+func TestMessageToViewersSparesTheQueuesOfOthers(t *testing.T) {
+	var shots afterimage.MessageType[Shell]
+	g := newGame[Dot](t, setup{
+		server:  afterimage.ServerConfig{MaxQueuedBytes: 1 << 16},
+		declare: func(s *afterimage.Schema) { shots = afterimage.Messages[Shell](s) },
+	})
+	viewer, other, e := g.join().Peer(), g.join().Peer(), g.Spawn(Dot{})
+	other.Hide(e)
+	for range 5000 {
+		check(t, shots.Send(g.ViewersOf(e), Shell{}))
+	}
+	g.run(100 * ms)
+	mentions(t, viewer.Err(), "too many messages")
+	check(t, other.Err())
+}

@@ -43,6 +43,7 @@ type Server struct {
 	trays   []anyTray
 	handled []bool
 	touched touches
+	letters uint64 // sent so far
 
 	// A Close from within a tick waits in closing until the tick has ended.
 	ticking bool

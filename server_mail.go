@@ -1,6 +1,7 @@
 package afterimage
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,8 @@ const (
 	// maxInflatedPerTick is an average. It keeps a trickle of well-compressed letters from costing gigabytes.
 	maxInflatedPerTick = 256 << 10
 )
+
+const queueFull = "too many messages were waiting to be sent"
 
 // Recipients says which peers a message goes to.
 type Recipients struct {
@@ -86,14 +89,15 @@ func (r Recipients) send(l *snapshot.Letter) error {
 }
 
 func (r Recipients) post(l *snapshot.Letter) (err error) {
-	if r.kind == toViewers && r.entity == 0 {
+	r.server.letters++
+	if l.Order = r.server.letters; r.kind == toViewers {
+		r.multicast(l)
 		return nil
 	}
-	l.ViewersOf = uint64(r.entity)
 	r.markExcepted(true)
 	defer r.markExcepted(false)
 	for p := range r.candidates {
-		if p.excepted || p.Err() != nil || r.joinedBy != 0 && p.joinedTick > r.joinedBy {
+		if p.excepted || p.Err() != nil {
 			continue
 		}
 		if p.feed.Queued()+l.Size() <= r.server.config.MaxQueuedBytes {
@@ -102,10 +106,24 @@ func (r Recipients) post(l *snapshot.Letter) (err error) {
 		}
 		err = fmt.Errorf("afterimage: %w: a peer has %d bytes waiting", ErrQueueFull, p.feed.Queued())
 		if r.kind != toOne && l.Stream != wire.Loose {
-			p.Kick("too many messages were waiting to be sent")
+			p.Kick(queueFull)
 		}
 	}
 	return err
+}
+
+// multicast leaves the letter for the next frame, when it is known who sees the entity.
+func (r Recipients) multicast(l *snapshot.Letter) {
+	s, id := r.server, uint64(r.entity)
+	joinedBy, except := cmp.Or(r.joinedBy, s.step.Tick), map[*Peer]bool{}
+	for _, p := range r.except {
+		except[p] = true
+	}
+	admits := func(observer uint64) bool {
+		p := s.peersByID[observer]
+		return p != nil && p.joinedTick <= joinedBy && !except[p]
+	}
+	s.source.Multicasts[id] = append(s.source.Multicasts[id], snapshot.Multicast{Letter: l, Admits: admits})
 }
 
 func (r Recipients) candidates(yield func(*Peer) bool) {

@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"slices"
-
 	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/wire"
 )
@@ -13,8 +11,8 @@ type Letter struct {
 	Stream      int
 	// RefIDs are the entities that the body refers to. Caused are those whose new state must be shown with it.
 	RefIDs, Caused []uint64
-	// ViewersOf, if set, keeps the letter from clients that do not see that entity.
-	ViewersOf uint64
+	// Order rises with each letter that the server sends.
+	Order uint64
 	// NewestOnly letters replace those of the same type and first reference.
 	NewestOnly bool
 }
@@ -25,28 +23,40 @@ func (l *Letter) WireSize() int { return len(l.Body) + wire.MaxHeadBytes(len(l.R
 // Size is about what the letter adds to a queue.
 func (l *Letter) Size() int { return l.WireSize() + link.ParcelOverhead }
 
-func (l *Letter) replaces(old *Letter) bool {
-	return l.Type == old.Type && l.subject() == old.subject()
+// A topic is what NewestOnly letters have in common if one replaces the other.
+type topic struct {
+	kind    int
+	subject uint64
 }
 
-func (l *Letter) subject() uint64 {
+func (l *Letter) topic() topic {
 	if len(l.RefIDs) == 0 {
-		return 0
+		return topic{l.Type, 0}
 	}
-	return l.RefIDs[0]
+	return topic{l.Type, l.RefIDs[0]}
+}
+
+// A posting is a place in the queue. It keeps its order when its letter is replaced.
+type posting struct {
+	*Letter
+	order uint64
 }
 
 // Post queues a letter.
 func (s *Sender) Post(l *Letter) {
-	s.postedBytes += l.Size()
 	if l.NewestOnly {
-		if i := slices.IndexFunc(s.posted, l.replaces); i >= 0 {
-			s.postedBytes -= s.posted[i].Size()
-			s.posted[i] = l
+		if i, found := s.newest[l.topic()]; found {
+			if old := s.posted[i].Letter; old.Order < l.Order {
+				s.posted[i].Letter, s.postedBytes = l, s.postedBytes+l.Size()-old.Size()
+			}
 			return
 		}
+		if s.newest == nil {
+			s.newest = map[topic]int{}
+		}
+		s.newest[l.topic()] = len(s.posted)
 	}
-	s.posted = append(s.posted, l)
+	s.posted, s.postedBytes = append(s.posted, posting{l, l.Order}), s.postedBytes+l.Size()
 }
 
 // Queued returns the bytes of mail that the client is not known to have.
@@ -62,11 +72,9 @@ func (s *Sender) AcknowledgeMail(ack *link.Ack) { s.mailAck = ack.Append(s.mailA
 func (s *Sender) address(w *Worker) {
 	clear(s.loose)
 	s.loose = s.loose[:0] // what found no room in its own frame is stale
+	s.collectMulticasts(w)
 	for _, l := range s.posted {
-		if _, seen := s.slotOf(w, l.ViewersOf); !seen && l.ViewersOf != 0 {
-			continue
-		}
-		letter := l.Letter
+		letter := l.Letter.Letter
 		letter.Frame = w.Frame
 		for _, id := range l.RefIDs {
 			letter.Refs = append(letter.Refs, s.mention(w, id))
@@ -82,6 +90,7 @@ func (s *Sender) address(w *Worker) {
 		s.dispatch(l.Stream, &letter)
 	}
 	clear(s.posted)
+	clear(s.newest)
 	s.posted, s.postedBytes = s.posted[:0], 0
 }
 

@@ -17,6 +17,8 @@ type Sender struct {
 	Tolerance Tolerance
 	Budget    link.Budget
 	BytesSent int64
+	// Overflowed is set once a reliable Multicast has found the queue full.
+	Overflowed bool
 	// Status is for the caller to fill in, but for what the Sender itself measures.
 	Status wire.Status
 
@@ -48,7 +50,8 @@ type Sender struct {
 	streamCredit int
 	transferred  func(tag uint64)
 
-	posted      []*Letter
+	posted      []posting
+	newest      map[topic]int // indexes of posted
 	postedBytes int
 	loose       [][]byte
 	looseLead   int // bytes by which loose letters are ahead of segments

@@ -25,6 +25,10 @@ type Source struct {
 	// Identify is set in a region. It gives an entity's identity for one observer.
 	Identify func(observer, entity uint64) uint64
 
+	// Multicasts go by entity ID, and last one frame.
+	Multicasts     map[uint64][]Multicast
+	MaxQueuedBytes int
+
 	Frame int64
 	Now   time.Time
 
@@ -59,6 +63,7 @@ type Worker struct {
 	// The rest is about the client in hand.
 	glance    interest.Glance
 	departing departing
+	collected []Multicast
 	// untranslated slots have just been shown, and can hold references.
 	untranslated []int
 	plans        []plan   // by group
