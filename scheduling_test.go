@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -63,6 +64,26 @@ func TestTiersSlowDistantEntitiesAndSpreadTheirTurns(t *testing.T) {
 		between(t, "updates in a tick", count, 30, 34)
 	}
 	g.settle()
+}
+
+func TestCrossingBetweenTiersDoesNotStretchTheWait(t *testing.T) {
+	tiers := []afterimage.Tier{{Beyond: 0, Interval: 250 * ms}, {Beyond: 100, Interval: 300 * ms}}
+	g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Tiers: tiers}})
+	for range 30 {
+		g.Spawn(Dot{})
+	}
+	g.network.Step = func(s *afterimage.Step) {
+		for _, d := range g.All() {
+			d.Pos = geom.Vec3{X: 99 + 2*float32(g.random.IntN(2)), Z: float32(s.Tick%100) * 0.02}
+		}
+	}
+	p := g.join()
+	g.run(second)
+	for range 200 {
+		g.tick()
+		sender, _ := probe.Peer(p.Peer())
+		between(t, "frames waited", sender.LongestWait(), 0, 6)
+	}
 }
 
 func TestCrowdsSlowUpdates(t *testing.T) {

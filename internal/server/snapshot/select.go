@@ -111,14 +111,23 @@ func (s *Sender) outOfTurn(w *Worker, n int, set uint64, factor int32) (held uin
 	}
 	for i := range members(0, set&g.slowed) {
 		interval := w.Policy.interval(w.World.Markers[s.subjects[n*64+i].index()].Interval, w.distances2[i])
-		held |= ^turns(w.Frame, n, int64(interval)*int64(factor)) & (1 << i)
+		held |= s.hold(w, n, 1<<i, int64(interval)*int64(factor))
 	}
 	set &^= g.slowed
 	for _, t := range tiers {
 		beyond := set & beyond(&w.distances2, t.Beyond2)
-		held, set = held|beyond&^turns(w.Frame, n, int64(t.Interval)*int64(factor)), set&^beyond
+		held, set = held|s.hold(w, n, beyond, int64(t.Interval)*int64(factor)), set&^beyond
 	}
-	return held | set&^turns(w.Frame, n, int64(factor))
+	return held | s.hold(w, n, set, int64(factor))
+}
+
+// hold is outOfTurn for one interval. A slot whose interval keeps changing could miss every turn, so waits count too.
+func (s *Sender) hold(w *Worker, n int, set uint64, interval int64) (held uint64) {
+	held = set &^ turns(w.Frame, n, interval)
+	for i := range members(0, held&s.groups[n].waiting) {
+		held &^= oneIf(s.waited(n*64+i, w.Frame) >= interval) << i
+	}
+	return held
 }
 
 func beyond(distances2 *[64]float32, bound float32) (set uint64) {
