@@ -1,6 +1,6 @@
 # Needs Go, a C compiler for the race detector, and Node.js with npm. The linters are pinned in tools/.
 
-GOLANGCI ?= go tool -modfile=tools/go.mod golangci-lint
+GOLANGCI ?= go tool -modfile="$(CURDIR)/tools/go.mod" golangci-lint
 BIOME := tools/node_modules/.bin/biome
 
 .PHONY: test lint format
@@ -48,7 +48,7 @@ web/node_modules: web/package.json web/package-lock.json
 	touch $@
 
 lint: $(BIOME)
-	$(GOLANGCI) run --allow-parallel-runners ./...
+	for module in . bench/report $(KERNEL)/asm; do (cd $$module && $(GOLANGCI) run --allow-parallel-runners ./...) || exit; done
 	$(BIOME) ci --error-on-warnings .
 
 format: $(BIOME)

@@ -14,11 +14,33 @@ import (
 	"github.com/afterimage/afterimage/nettest"
 )
 
+// A lossyServer drops a share of what it sends.
+type lossyServer struct {
+	*afterimage.Server
+	drop func() bool
+}
+
+type lossyConn struct {
+	afterimage.Conn
+	drop func() bool
+}
+
+func (s lossyServer) Accept(conn afterimage.Conn, data any) {
+	s.Server.Accept(lossyConn{conn, s.drop}, data)
+}
+
+func (c lossyConn) Send(payload []byte) {
+	if !c.drop() {
+		c.Conn.Send(payload)
+	}
+}
+
 func TestSteadyStateAllocatesNothing(t *testing.T) {
 	// On one processor the runtime reuses the workers' goroutines at once.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	for name, server := range map[string]afterimage.ServerConfig{
 		"plain":     {ViewRadius: 60, Workers: 2},
+		"lossy":     {ViewRadius: 60, Tiers: []afterimage.Tier{{Beyond: 30, Interval: 100 * ms}}},
 		"scheduled": {ViewRadius: 60, Budget: 1500, Tolerance: afterimage.Tolerance{Distance: 0.05}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -37,9 +59,10 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 					continue
 				}
 			}
+			drop := func() bool { return name == "lossy" && g.random.IntN(10) == 0 }
 			var clients []*afterimage.Client
 			for range 10 {
-				client, err := connect.Local(g.Server, g.schema, nil, afterimage.ClientConfig{})
+				client, err := connect.Local(lossyServer{g.Server, drop}, g.schema, nil, afterimage.ClientConfig{})
 				check(t, err)
 				clients = append(clients, client)
 			}

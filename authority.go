@@ -59,7 +59,7 @@ func (t *Table[T]) Delegate(e Entity, p *Peer, judge func(current, proposed *T) 
 		}
 		return nil
 	}
-	s.grants[found.ID], found.Access.Authority = g, p.feed.ID
+	s.grants[found.ID], found.Access.Authority = g, p.sender.ID
 	s.renew(g)
 	return nil
 }
@@ -69,7 +69,7 @@ func (s *Server) Reclaim(e Entity) {
 	if g := s.grants[uint64(e)]; g != nil {
 		delete(s.grants, uint64(e))
 		g.entity.Access.Authority = 0
-		g.peer.feed.Regrant(uint64(e))
+		g.peer.sender.Regrant(uint64(e))
 	}
 }
 
@@ -83,11 +83,11 @@ func (s *Server) Authority(e Entity) *Peer {
 
 func (s *Server) renew(g *grant) {
 	g.since, g.seq, g.agreed = s.source.Frame+1, 0, g.pack(g.entity.Value)
-	g.peer.feed.Regrant(g.entity.ID)
+	g.peer.sender.Regrant(g.entity.ID)
 }
 
 func (g *grant) projection() *bind.Projection {
-	return g.entity.Kind.For(g.peer.feed.ViewerOf(g.entity)).Projection
+	return g.entity.Kind.For(g.peer.sender.ViewerOf(g.entity)).Projection
 }
 
 func (g *grant) pack(value unsafe.Pointer) []byte {
@@ -113,9 +113,9 @@ func (s *Server) reviewGrants() {
 }
 
 func (p listener) State(st *uplink.State) {
-	g := p.server.grants[p.feed.EntityOf(st.Name)]
+	g := p.server.grants[p.sender.EntityOf(st.Name)]
 	if g == nil || g.peer != p.Peer || p.moved || g.entity.Mirrored || st.Seq <= g.seq && st.Floor == g.floor ||
-		st.Floor < g.since || st.Floor != p.feed.FloorOf(st.Slot) {
+		st.Floor < g.since || st.Floor != p.sender.FloorOf(st.Slot) {
 		return
 	}
 	if g.proposal == nil {

@@ -103,6 +103,6 @@ func TestShortCutsDoNotAlterAPayload(t *testing.T) {
 	for _, profile := range []nettest.Profile{nettest.Clean, nettest.Average, nettest.Bad} {
 		want := digest(profile, 0, 0)
 		equal(t, "digest without coding ahead", digest(profile, 600, 0), want)
-		equal(t, "digest without the cohort", digest(profile, 0, 1), want)
+		equal(t, "digest without shared records", digest(profile, 0, 1), want)
 	}
 }

@@ -53,8 +53,8 @@ func (s *Server) SetOwner(e Entity, p *Peer) {
 	}
 	s.setAccess(e, func(a *world.Access) {
 		if a.Owner = 0; p != nil && !p.moved {
-			a.Owner = p.feed.ID
-			p.feed.Own(s.world, uint64(e))
+			a.Owner = p.sender.ID
+			p.sender.Own(s.world, uint64(e))
 		}
 	})
 }

@@ -18,7 +18,7 @@ const (
 	sortFrames   = 64
 )
 
-// A framer turns the world into packets, on all cores: capture, index, then one feed for each peer.
+// A framer turns the world into packets, on all cores: capture, index, then one sender for each peer.
 type framer struct {
 	server    *Server
 	crew      *crew.Crew
@@ -79,15 +79,15 @@ func (f *framer) sendBatch(worker, from, to int) {
 		next := peers[i+1:]
 		if len(next) > 3 {
 			w.Prefetch.Add(prefetch.Of(next[3]))
-			w.Prefetch.Add(prefetch.Of(next[2].feed))
+			w.Prefetch.Add(prefetch.Of(next[2].sender))
 			w.Prefetch.Add(prefetch.Elements(next[2].following))
 		}
 		if len(next) > 1 {
-			next[1].feed.PrefetchFirst(w)
+			next[1].sender.PrefetchFirst(w)
 			w.Prefetch.Add(prefetch.Behind(next[1].conn))
 		}
 		if len(next) > 0 {
-			next[0].feed.PrefetchSecond(w)
+			next[0].sender.PrefetchSecond(w)
 			if len(next[0].following) > 0 {
 				f.server.world.Prefetch(&w.Prefetch, uint64(next[0].following[0]))
 			}
@@ -130,8 +130,8 @@ func (f *framer) send() {
 
 func (f *framer) sortPeers() {
 	for _, p := range f.nearby {
-		if len(p.feed.Points) > 0 {
-			p.place = interest.CurveIndex(p.feed.Points[0], f.server.config.ViewRadius/4)
+		if len(p.sender.Points) > 0 {
+			p.place = interest.CurveIndex(p.sender.Points[0], f.server.config.ViewRadius/4)
 		}
 	}
 	slices.SortFunc(f.nearby, func(a, b *Peer) int { return cmp.Compare(a.place, b.place) })

@@ -52,7 +52,7 @@ type Peer struct {
 	server     *Server
 	conn       Conn
 	data       any
-	feed       *snapshot.Sender
+	sender     *snapshot.Sender
 	joinedTick int64
 	err        error
 
@@ -96,7 +96,7 @@ func (s *Server) newPeerID() uint64 {
 	return s.lastPeerID
 }
 
-func (s *Server) newFeed(id uint64) *snapshot.Sender {
+func (s *Server) newSender(id uint64) *snapshot.Sender {
 	f := snapshot.NewSender(&s.source, len(s.schema.described.Channels))
 	f.ID, f.Hysteresis, f.Patience = id, s.config.Hysteresis, s.source.Cadence.Frames(hysteresisPatience)
 	if s.world.IsRegion() {
@@ -106,7 +106,7 @@ func (s *Server) newFeed(id uint64) *snapshot.Sender {
 }
 
 func (s *Server) newPeer(a arrival, id uint64) *Peer {
-	p := &Peer{server: s, conn: a.conn, data: a.data, feed: s.newFeed(id), joinedTick: s.step.Tick}
+	p := &Peer{server: s, conn: a.conn, data: a.data, sender: s.newSender(id), joinedTick: s.step.Tick}
 	s.peersByID[id] = p
 	p.SetViewRadius(s.config.ViewRadius)
 	p.SetTolerance(s.config.Tolerance)
@@ -154,7 +154,7 @@ func (p *Peer) fail(err error) { p.end(asDisconnect(err), cmp.Or(err.Error(), "g
 // Owned yields the entities that the peer owns.
 func (p *Peer) Owned() iter.Seq[Entity] {
 	return func(yield func(Entity) bool) {
-		for _, id := range slices.Clone(p.feed.Owned(p.server.world)) {
+		for _, id := range slices.Clone(p.sender.Owned(p.server.world)) {
 			if !yield(Entity(id)) {
 				return
 			}
@@ -177,8 +177,8 @@ type PeerStats struct {
 
 // Stats returns the peer's figures.
 func (p *Peer) Stats() PeerStats {
-	path := p.feed.Path()
-	return PeerStats{path.RoundTrip, path.Loss, p.feed.Budget.Rate(), p.feed.BytesSent, p.feed.InView(), p.lost != nil}
+	path := p.sender.Path()
+	return PeerStats{path.RoundTrip, path.Loss, p.sender.Budget.Rate(), p.sender.BytesSent, p.sender.InView(), p.lost != nil}
 }
 
 func (p *Peer) readPackets(now time.Time) {
@@ -203,10 +203,10 @@ func (p *Peer) readPackets(now time.Time) {
 func (p *Peer) receive(now time.Time) {
 	p.readPackets(now)
 	p.expire(now)
-	if p.feed.QueuedFields() > p.server.config.MaxQueuedBytes {
+	if p.sender.QueuedFields() > p.server.config.MaxQueuedBytes {
 		p.Kick("too many changes of reliable fields were waiting to be sent")
 	}
-	if p.feed.Overflowed {
+	if p.sender.Overflowed {
 		p.Kick(queueFull)
 	}
 	p.judgeProposals()
@@ -224,7 +224,7 @@ func (p *Peer) read(packet []byte, arrived time.Time) error {
 	if err != nil {
 		return err
 	}
-	if p.feed.Acknowledge(&p.ack, arrived); len(body) == 0 {
+	if p.sender.Acknowledge(&p.ack, arrived); len(body) == 0 {
 		return nil
 	}
 	return p.reader.Read(body, arrived, &p.server.limits, listener{p})
@@ -235,18 +235,18 @@ func (p *Peer) send(w *snapshot.Worker) {
 		return
 	}
 	if p.reader.Ack(&p.ack, w.Now) {
-		p.feed.AcknowledgeMail(&p.ack)
+		p.sender.AcknowledgeMail(&p.ack)
 	}
-	p.feed.Status.Paused = p.server.step.Paused
+	p.sender.Status.Paused = p.server.step.Paused
 	p.aim()
-	p.feed.Send(w, p.conn)
+	p.sender.Send(w, p.conn)
 }
 
 func (p *Peer) cleanUp() {
 	for e := range p.Owned() {
 		p.server.Destroy(e)
 	}
-	delete(p.server.peersByID, p.feed.ID)
+	delete(p.server.peersByID, p.sender.ID)
 	p.leaveRules()
 	p.server.members.remove(p)
 }

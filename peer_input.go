@@ -34,7 +34,7 @@ func (p *Peer) entry(in *uplink.Input) *input.Entry {
 	e := &p.server.entry
 	e.Tick, e.View, e.Packed, e.Refs = in.Tick, in.View, in.Packed, e.Refs[:0]
 	for _, name := range in.Refs {
-		e.Refs = append(e.Refs, p.feed.EntityOf(name))
+		e.Refs = append(e.Refs, p.sender.EntityOf(name))
 	}
 	return e
 }
@@ -42,7 +42,7 @@ func (p *Peer) entry(in *uplink.Input) *input.Entry {
 // oldestView is the oldest time that an honest client, on this link, had on screen for an input that runs now.
 // Going by when it runs leaves nothing to gain from sending early, or from queueing presses.
 func (p *Peer) oldestView() float64 {
-	s, path := p.server, p.feed.Path()
+	s, path := p.server, p.sender.Path()
 	cadence := s.source.Cadence
 	// The render delay at its longest, a tick for the input to be sampled and one for it to be read.
 	const frames, ticks = 3.1, 2
@@ -79,9 +79,9 @@ func (p *Peer) takeInputs() {
 		taken.view = min(max(taken.view, p.oldestView()), float64(tick))
 	}
 	cadence := s.source.Cadence
-	p.queue.Steer(cadence, tick, p.late, p.feed.Path().RoundTrip)
+	p.queue.Steer(cadence, tick, p.late, p.sender.Path().RoundTrip)
 	const marginStep = 4 // milliseconds; finer news is not worth its bytes
-	p.late, p.feed.Status.PressesRun = false, p.queue.Run
+	p.late, p.sender.Status.PressesRun = false, p.queue.Run
 	margin := uint8(cadence.Duration(p.queue.Margin).Milliseconds())
-	p.feed.Status.InputMarginMillis = (margin + marginStep - 1) / marginStep * marginStep
+	p.sender.Status.InputMarginMillis = (margin + marginStep - 1) / marginStep * marginStep
 }

@@ -33,13 +33,13 @@ type journey struct {
 // guest keeps the methods that the cluster package calls out of the Peer's API.
 type guest struct{ p *Peer }
 
-func (g guest) Peer() any              { return g.p }
-func (g guest) Feed() *snapshot.Sender { return g.p.feed }
-func (g guest) Dismiss()               { g.p.end(errMoved, "") }
-func (g guest) Gone() bool             { return g.p.err != nil }
+func (g guest) Peer() any                { return g.p }
+func (g guest) Sender() *snapshot.Sender { return g.p.sender }
+func (g guest) Dismiss()                 { g.p.end(errMoved, "") }
+func (g guest) Gone() bool               { return g.p.err != nil }
 
 func (g guest) Describe() (*border.Player, error) {
-	p, f := g.p, g.p.feed
+	p, f := g.p, g.p.sender
 	player := &border.Player{
 		ID: f.ID, Owned: slices.Clone(f.Owned(p.server.world)), Fixed: p.fixed, Aimed: p.aimed, Radius: f.Radius,
 		Zones: f.Zones(), Overrides: f.Overrides(), Relevance: f.Relevance(), Tolerance: f.Tolerance,
@@ -58,7 +58,7 @@ func (g guest) Describe() (*border.Player, error) {
 
 // configure undoes Describe, but for the inputs.
 func (g guest) configure(player *border.Player) {
-	p, f, w := g.p, g.p.feed, g.p.server.world
+	p, f, w := g.p, g.p.sender, g.p.server.world
 	p.following, p.fixed, p.aimed = nil, player.Fixed, player.Aimed
 	f.Points, f.Radius, f.Tolerance, f.Budget.Limit = player.Points, player.Radius, player.Tolerance, player.Budget
 	p.setZones(player.Zones)
@@ -89,7 +89,7 @@ func (g guest) Seat(conn redial.Carrier) bool {
 	if !p.unseated {
 		// The client has given up the session that began here, before it could be resumed.
 		player, _ := g.Describe() // a group that could not be written would not have come
-		p.feed, p.reader, p.mail = p.server.newFeed(p.feed.ID), uplink.Reader{}, postbox.Box{}
+		p.sender, p.reader, p.mail = p.server.newSender(p.sender.ID), uplink.Reader{}, postbox.Box{}
 		g.configure(player)
 	}
 	_ = p.conn.Close()
@@ -114,7 +114,7 @@ func (g guest) Depart() {
 	p, s := g.p, g.p.server
 	p.moved, s.departed = true, append(s.departed, p)
 	s.peers = slices.DeleteFunc(s.peers, func(other *Peer) bool { return other == p })
-	delete(s.peersByID, p.feed.ID)
+	delete(s.peersByID, p.sender.ID)
 	s.members.remove(p)
 }
 

@@ -9,7 +9,7 @@ import (
 
 func init() {
 	probe.Source = func(server any) *snapshot.Source { return &server.(*Server).source }
-	probe.Peer = func(peer any) (*snapshot.Sender, any) { return peer.(*Peer).feed, peer.(*Peer).conn }
+	probe.Peer = func(peer any) (*snapshot.Sender, any) { return peer.(*Peer).sender, peer.(*Peer).conn }
 	probe.MailWaits = func(peer, client any) bool {
 		c := client.(*Client)
 		return c.uplink.Held(0) > 0 || c.uplink.LooseCount() > 0 || !peer.(*Peer).mail.Empty()

@@ -15,7 +15,7 @@ func init() {
 	probe.SkipTicks = func(server any, tick int64) { region{Server: server.(*Server)}.SkipTo(tick) }
 	probe.SkipCounters = func(peer, client any, n int64) {
 		p, c := peer.(*Peer), client.(*Client)
-		p.feed.SkipTo(n)
+		p.sender.SkipTo(n)
 		c.replica.SkipTo(n)
 		uplink.SkipTo(c.uplink, &p.reader, n)
 		input.SkipTo(c.inputs, &p.queue, uint8(n))

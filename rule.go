@@ -82,7 +82,7 @@ func (r *Rule[G]) Assign(p *Peer, name G) {
 	}
 	g.peers++
 	r.byPeer[p] = g
-	p.feed.Obey(r.index, &g.verdicts)
+	p.sender.Obey(r.index, &g.verdicts)
 }
 
 // Refresh has a group's answers worked out again, because something else that they depend on has changed, such as

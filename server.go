@@ -235,7 +235,7 @@ func (s *Server) NewRound() {
 		}
 	}
 	for _, p := range s.peers {
-		p.feed.NewRound()
+		p.sender.NewRound()
 	}
 }
 

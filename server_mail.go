@@ -100,11 +100,11 @@ func (r Recipients) post(l *snapshot.Letter) (err error) {
 		if p.excepted || p.Err() != nil {
 			continue
 		}
-		if p.feed.Queued()+l.Size() <= r.server.config.MaxQueuedBytes {
-			p.feed.Post(l)
+		if p.sender.Queued()+l.Size() <= r.server.config.MaxQueuedBytes {
+			p.sender.Post(l)
 			continue
 		}
-		err = fmt.Errorf("afterimage: %w: a peer has %d bytes waiting", ErrQueueFull, p.feed.Queued())
+		err = fmt.Errorf("afterimage: %w: a peer has %d bytes waiting", ErrQueueFull, p.sender.Queued())
 		if r.kind != toOne && l.Stream != wire.Loose {
 			p.Kick(queueFull)
 		}
@@ -192,7 +192,7 @@ func (p *Peer) open(l *postbox.Letter) error {
 	}
 	refs := make([]uint64, len(l.Refs))
 	for i, name := range l.Refs {
-		refs[i] = p.feed.EntityOf(name)
+		refs[i] = p.sender.EntityOf(name)
 	}
 	// Ownership can change while a message is under way, so this is no fault of the client's.
 	if t.config.Sender == FromOwner && (len(refs) == 0 || !p.owns(s.world.Find(refs[0]))) {

@@ -82,7 +82,7 @@ func (s *Server) admit(a arrival) {
 	}
 	_ = p.conn.Close() // the client has given it up
 	p.conn, p.lost = a.conn, nil
-	p.feed.Budget.Restart()
+	p.sender.Budget.Restart()
 }
 
 func (p listener) Session(secret []byte) {
@@ -93,7 +93,7 @@ func (p listener) Session(secret []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sessions[string(secret)] == nil {
-		p.session, p.feed.Status.Resumable = string(secret), true
+		p.session, p.sender.Status.Resumable = string(secret), true
 		s.sessions[p.session] = p.Peer
 	}
 }

@@ -137,7 +137,7 @@ func (t *Table[T]) spawnBy(by Entity, value T) Entity {
 		}
 		n := p.spawned[t.kind.Index]
 		p.spawned[t.kind.Index]++
-		t.server.find(e).Origin = world.Origin{By: p.feed.ID, Key: wire.OriginKey(p.inputTick, n)}
+		t.server.find(e).Origin = world.Origin{By: p.sender.ID, Key: wire.OriginKey(p.inputTick, n)}
 	}
 	return e
 }

@@ -12,7 +12,7 @@ func zoneSet(zones []string) []string {
 type zoneMembers map[string]map[*Peer]bool
 
 func (m zoneMembers) add(p *Peer) {
-	for _, zone := range p.feed.Zones() {
+	for _, zone := range p.sender.Zones() {
 		if m[zone] == nil {
 			m[zone] = map[*Peer]bool{}
 		}
@@ -21,7 +21,7 @@ func (m zoneMembers) add(p *Peer) {
 }
 
 func (m zoneMembers) remove(p *Peer) {
-	for _, zone := range p.feed.Zones() {
+	for _, zone := range p.sender.Zones() {
 		if delete(m[zone], p); len(m[zone]) == 0 {
 			delete(m, zone)
 		}

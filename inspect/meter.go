@@ -10,7 +10,7 @@ const maxMeters = 8
 
 // A meter itemizes every frame that is sent to one client, for as long as a page keeps asking.
 type meter struct {
-	feed        *snapshot.Sender
+	sender      *snapshot.Sender
 	bill        *snapshot.Bill
 	lease       int // ticks
 	first, last int64
@@ -42,8 +42,8 @@ func (in *Inspector) billOf(p *afterimage.Peer) *bill {
 		if len(in.meters) == maxMeters {
 			return nil
 		}
-		f, frame := feedOf(p), in.source.Frame
-		m = &meter{feed: f, bill: snapshot.NewBill(in.source), first: frame, last: frame, firstBytes: f.BytesSent}
+		f, frame := senderOf(p), in.source.Frame
+		m = &meter{sender: f, bill: snapshot.NewBill(in.source), first: frame, last: frame, firstBytes: f.BytesSent}
 		in.meters[p] = m
 		in.server.Post(func() { in.runMeter(p, m) })
 	}
@@ -64,7 +64,7 @@ func (in *Inspector) runMeter(p *afterimage.Peer, m *meter) {
 func (m *meter) catchUp(source *snapshot.Source) {
 	if m.last < source.Frame {
 		m.last = source.Frame
-		m.feed.Itemize(m.bill)
+		m.sender.Itemize(m.bill)
 	}
 }
 
@@ -72,7 +72,7 @@ func (m *meter) sum(source *snapshot.Source) *bill {
 	cadence := source.Cadence
 	b := &bill{
 		Seconds: cadence.Duration(float64(cadence.Tick(m.last) - cadence.Tick(m.first))).Seconds(),
-		Bytes:   m.feed.BytesSent - m.firstBytes,
+		Bytes:   m.sender.BytesSent - m.firstBytes,
 	}
 	for i, kind := range source.World.Kinds {
 		t := typeBill{Name: kind.Type.Name, Records: m.bill.Records[i]}

@@ -55,7 +55,7 @@ type client struct {
 	Viewpoints      []point `json:"viewpoints,omitempty"`
 }
 
-func feedOf(p *afterimage.Peer) *snapshot.Sender {
+func senderOf(p *afterimage.Peer) *snapshot.Sender {
 	f, _ := probe.Peer(p)
 	return f
 }
@@ -69,7 +69,7 @@ func (in *Inspector) read(q question) *reading {
 	seen, plan := make([]bool, w.Capacity()), planOf(w)
 	for p := range in.server.Peers() {
 		r.Clients = append(r.Clients, in.describe(p, plan))
-		f := feedOf(p)
+		f := senderOf(p)
 		if f.ID != q.client || p.Err() != nil {
 			continue
 		}
@@ -100,7 +100,7 @@ func planOf(w *world.World) projection {
 }
 
 func (in *Inspector) describe(p *afterimage.Peer, plan projection) client {
-	f, stats := feedOf(p), p.Stats()
+	f, stats := senderOf(p), p.Stats()
 	c := client{
 		ID: f.ID, RoundTripMillis: millis(stats.RoundTrip), Loss: stats.Loss, Budget: stats.Budget,
 		BytesSent: stats.BytesSent, InView: stats.InView, Away: stats.Away,

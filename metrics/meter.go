@@ -136,7 +136,7 @@ func (m *meter) sample() {
 		stats := p.Stats()
 		present[p] = true
 		bytes := m.countBytes(p, stats)
-		if queued += feedOf(p).Queued(); stats.Away {
+		if queued += senderOf(p).Queued(); stats.Away {
 			away++
 			continue
 		}
@@ -161,7 +161,7 @@ func (m *meter) sample() {
 	m.faults = faults
 }
 
-func feedOf(p *afterimage.Peer) *snapshot.Sender {
+func senderOf(p *afterimage.Peer) *snapshot.Sender {
 	f, _ := probe.Peer(p)
 	return f
 }

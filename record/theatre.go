@@ -30,7 +30,7 @@ type theatre struct {
 	tick   int64
 
 	source  *snapshot.Source
-	feed    *snapshot.Sender
+	sender  *snapshot.Sender
 	replica *replica.Replica
 	now     time.Time
 	ack     link.Ack
@@ -74,7 +74,7 @@ func (t *theatre) join(schema *afterimage.Schema) (err error) {
 	t.server.Accept(t, nil)
 	t.step()
 	for t.peer = range t.server.Peers() {
-		t.feed, _ = probe.Peer(t.peer)
+		t.sender, _ = probe.Peer(t.peer)
 	}
 	return t.err
 }
@@ -82,7 +82,7 @@ func (t *theatre) join(schema *afterimage.Schema) (err error) {
 // frame sends the world as it is now.
 func (t *theatre) frame() error {
 	for frame := t.source.Frame; t.source.Frame == frame; {
-		t.feed.Budget.Assume(bytesPerFrame * t.source.Cadence.SendRate)
+		t.sender.Budget.Assume(bytesPerFrame * t.source.Cadence.SendRate)
 		t.step()
 	}
 	return cmp.Or(t.err, t.peer.Err())
@@ -97,7 +97,7 @@ func (t *theatre) step() {
 // settle sends frames until the client has the whole world.
 func (t *theatre) settle() error {
 	for range maxSettleFrames {
-		if err := t.frame(); err != nil || t.feed.Settled() {
+		if err := t.frame(); err != nil || t.sender.Settled() {
 			return err
 		}
 	}

@@ -23,7 +23,7 @@ const memory = 2 * time.Minute
 // from. The server and the client may run on different goroutines.
 type Audit struct {
 	source  *snapshot.Source
-	feed    *snapshot.Sender
+	sender  *snapshot.Sender
 	replica *replica.Replica
 	stage   *playback.Stage
 	seed    maphash.Seed
@@ -71,15 +71,15 @@ func (a *Audit) Record(peer any) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	frame := a.source.Frame
-	if a.feed, _ = probe.Peer(peer); frame == a.recorded {
+	if a.sender, _ = probe.Peer(peer); frame == a.recorded {
 		return
 	}
 	a.recorded = frame
-	for slot, sight := range a.feed.Sights {
+	for slot, sight := range a.sender.Sights {
 		if sight.Entity == nil || sight.Entity.Dead {
 			continue
 		}
-		key := appearance{slot, a.feed.Appearance(slot)}
+		key := appearance{slot, a.sender.Appearance(slot)}
 		r := a.appearances[key]
 		if r == nil {
 			r = &record{id: sight.Entity.ID}

@@ -15,16 +15,16 @@ import (
 func (a *Audit) Quiet() bool {
 	// A predicted entity moves without being awake.
 	moving := slices.ContainsFunc(a.stage.Casts, func(c *playback.Cast) bool { return len(c.Moved) > 0 })
-	return a.feed != nil && a.feed.Settled() && !a.feed.Waiting() && !moving && a.replica.Mail.Empty() &&
+	return a.sender != nil && a.sender.Settled() && !a.sender.Waiting() && !moving && a.replica.Mail.Empty() &&
 		(a.stage.Idle() || !slices.ContainsFunc(a.stage.Awake(), a.hasNews))
 }
 
 // hasNews is false for an actor that is awake only for a heartbeat. Among many, there may always be one such.
 func (a *Audit) hasNews(actor *playback.Actor) bool {
-	if actor.ID == 0 || actor.Left != 0 || actor.Born == 0 || actor.Born != a.feed.Appearance(actor.Slot) {
+	if actor.ID == 0 || actor.Left != 0 || actor.Born == 0 || actor.Born != a.sender.Appearance(actor.Slot) {
 		return true
 	}
-	sight, shown, newest := a.feed.Sights[actor.Slot], &actor.Shown, &actor.Samples[len(actor.Samples)-1]
+	sight, shown, newest := a.sender.Sights[actor.Slot], &actor.Shown, &actor.Samples[len(actor.Samples)-1]
 	return sight.Entity == nil || sight.Entity.Kind.Heartbeat == 0 || newest.Floor > shown.Frame ||
 		sight.Entity.For(sight.Viewer).Changed > shown.Frame ||
 		shown.Extras != nil && !slices.Equal(a.stage.RefsOf(newest), actor.Refs())
@@ -32,22 +32,22 @@ func (a *Audit) hasNews(actor *playback.Actor) bool {
 
 // Differences compares the values on the client's screen with those on the server that it may see.
 func (a *Audit) Differences() (found []error) {
-	if a.feed == nil {
+	if a.sender == nil {
 		return []error{fmt.Errorf("the client has not joined")}
 	}
 	drawn := map[uint64]*playback.Actor{}
 	for _, cast := range a.stage.Casts {
 		for _, actor := range cast.All {
 			id := a.ServerID(actor.ID)
-			seen := actor.Slot < len(a.feed.Sights) && a.feed.Sights[actor.Slot].Entity != nil
-			if seen && a.feed.Appearance(actor.Slot) == actor.Born {
+			seen := actor.Slot < len(a.sender.Sights) && a.sender.Sights[actor.Slot].Entity != nil
+			if seen && a.sender.Appearance(actor.Slot) == actor.Born {
 				drawn[id] = actor
 			} else {
 				found = append(found, fmt.Errorf("the client still shows %s %d", actor.Type.Name, id))
 			}
 		}
 	}
-	for _, sight := range a.feed.Sights {
+	for _, sight := range a.sender.Sights {
 		e := sight.Entity
 		if e == nil {
 			continue
@@ -78,8 +78,15 @@ func (a *Audit) differingField(
 		p.Quantize(value, row, nil)
 		return row
 	}
-	got := rowOf(actor.Value)
-	for i, lane := range rowOf(want) {
+	got, wanted := rowOf(actor.Value), rowOf(want)
+	for _, m := range c.Form.Motions {
+		var a, b [4]float64
+		m.ReadRaw(got, a[:])
+		if m.ReadRaw(wanted, b[:]); a == b { // drawing may change the sign of a zero
+			copy(got[m.Lane:][:m.Lanes], wanted[m.Lane:])
+		}
+	}
+	for i, lane := range wanted {
 		if lane != got[i] {
 			return k.Type.Fields[c.Form.Lanes[i].Field].Name
 		}

@@ -62,7 +62,7 @@ func NewType(t reflect.Type, open *bind.Binding) Type {
 // A Guest is an *afterimage.Peer in a region.
 type Guest interface {
 	Peer() any
-	Feed() *snapshot.Sender
+	Sender() *snapshot.Sender
 	Describe() (*Player, error)
 	// Seat takes a connection, if the player was admitted and has no session here that its client could resume.
 	Seat(conn redial.Carrier) bool

@@ -77,16 +77,16 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 	c, seq := m.joinCheat(), int64(0)
 	// It moves every entity in its view, with the right name and floor for each.
 	moveAll := func() (moved int) {
-		feed, _ := probe.Peer(c.peer)
-		for slot, sight := range feed.Sights {
+		sender, _ := probe.Peer(c.peer)
+		for slot, sight := range sender.Sights {
 			e, far := sight.Entity, geom.Vec2{X: 1, Y: 19}
 			pos := (*geom.Vec2)(e.Value) // the first field of every type
 			was := *pos
 			*pos = far
 			packed, _ := uplink.Pack(nil, e.For(sight.Viewer).Form.Projection, e.Value)
 			*pos, seq = was, seq+1
-			name := wire.Name{Slot: slot, Born: feed.Appearance(slot)}
-			c.send(func() { c.State(&uplink.State{Name: name, Floor: feed.FloorOf(slot), Seq: seq, Packed: packed}) })
+			name := wire.Name{Slot: slot, Born: sender.Appearance(slot)}
+			c.send(func() { c.State(&uplink.State{Name: name, Floor: sender.FloorOf(slot), Seq: seq, Packed: packed}) })
 			if m.run(100 * time.Millisecond); *pos == far {
 				moved++
 			}

@@ -171,9 +171,9 @@ func TestShowAndHideLastAsLongAsTheirEntity(t *testing.T) {
 		west.Destroy(e)
 	}
 	s.run(35 * time.Second)
-	feed, _ := probe.Peer(peer)
-	if _, kept := feed.Overrides()[uint64(traveller)]; !kept || len(feed.Overrides()) != 1 {
-		t.Errorf("the player has the overrides %v", feed.Overrides())
+	sender, _ := probe.Peer(peer)
+	if _, kept := sender.Overrides()[uint64(traveller)]; !kept || len(sender.Overrides()) != 1 {
+		t.Errorf("the player has the overrides %v", sender.Overrides())
 	}
 }
 

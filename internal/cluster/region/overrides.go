@@ -38,14 +38,14 @@ func (ps *players) pruneOverrides() {
 	}
 	overBy := ps.tick - ps.mirrors.ticksIn(revivalTime)
 	for _, p := range ps.present {
-		for id := range p.Feed().Overrides() {
+		for id := range p.Sender().Overrides() {
 			if ps.destroyed[id] {
 				p.burials = append(p.burials, burial{id, ps.tick})
 			}
 		}
 		p.burials = slices.DeleteFunc(p.burials, func(b burial) bool {
 			if b.tick <= overBy && ps.world.Find(b.entity) == nil {
-				p.Feed().ClearOverride(b.entity)
+				p.Sender().ClearOverride(b.entity)
 			}
 			return b.tick <= overBy
 		})

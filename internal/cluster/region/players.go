@@ -59,7 +59,7 @@ func (ps *players) start(r *Region) {
 }
 
 func (ps *players) add(g border.Guest) *player {
-	p := &player{Guest: g, id: g.Feed().ID, peer: g.Peer().(*afterimage.Peer), toward: ps.config.Index}
+	p := &player{Guest: g, id: g.Sender().ID, peer: g.Peer().(*afterimage.Peer), toward: ps.config.Index}
 	p.notice = wire.Notice{Ticket: ps.config.Key.ticket(p.id), Room: Room(ps.config.Index)}
 	ps.present, ps.byID[p.id] = append(ps.present, p), p
 	return p
@@ -81,7 +81,7 @@ func (ps *players) register() {
 		}
 	}
 	for peer := range ps.server.Left() {
-		ps.remove(ps.byID[ps.inner.Guest(peer).Feed().ID])
+		ps.remove(ps.byID[ps.inner.Guest(peer).Sender().ID])
 		ps.changed = true
 	}
 }
@@ -121,7 +121,7 @@ func (ps *players) steer() {
 	servers := ps.realm.Servers()
 	for _, p := range ps.present {
 		p.notice.Servers, p.notice.Stalled = servers, false
-		if points := p.Feed().Points; len(points) > 0 {
+		if points := p.Sender().Points; len(points) > 0 {
 			ps.head(p, atlas.Point{float64(points[0].X), float64(points[0].Y), float64(points[0].Z)})
 		}
 		if p.notice.Crossing != 0 && p.ReadyFor() == p.notice.Crossing {
@@ -133,7 +133,7 @@ func (ps *players) steer() {
 		if ps.tick-p.departedAfter > ps.mirrors.ticksIn(departureTime) {
 			p.Dismiss()
 		}
-		p.notice.Left, p.notice.Stalled = p.notice.Left || p.Feed().MailDelivered(), false
+		p.notice.Left, p.notice.Stalled = p.notice.Left || p.Sender().MailDelivered(), false
 		p.tell()
 		return p.Gone()
 	})
@@ -182,7 +182,7 @@ func (ps *players) nearest(at atlas.Point, before int) int {
 func (ps *players) consign(p *player) {
 	c := ps.consignment(p.toward)
 	c.players = append(c.players, p)
-	for _, id := range p.Feed().Owned(ps.world) {
+	for _, id := range p.Sender().Owned(ps.world) {
 		if e := ps.world.Find(id); !e.Mirrored {
 			c.entities = append(c.entities, e)
 		}
@@ -201,8 +201,8 @@ func (p *player) tell() {
 	same := n.Toward == told.Toward && n.Crossing == told.Crossing && n.Left == told.Left &&
 		n.Stalled == told.Stalled && slices.Equal(n.Servers, told.Servers)
 	// A client that takes nothing in must not make notices pile up.
-	if p.Unacquainted() || !same && !p.Feed().NoticesWait() {
-		p.Feed().Notify(n)
+	if p.Unacquainted() || !same && !p.Sender().NoticesWait() {
+		p.Sender().Notify(n)
 		p.told = *n
 	}
 }

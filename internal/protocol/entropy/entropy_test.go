@@ -89,6 +89,26 @@ func TestPhrasesFlagsAndCountsRoundTrip(t *testing.T) {
 	}
 }
 
+func TestRiceCodesRoundTripAsTheirMeanMoves(t *testing.T) {
+	for seed := range uint64(300) {
+		r, numbers := rand.New(rand.NewPCG(seed, 0)), make([]uint32, 200)
+		var e Encoder
+		var written, read Mean
+		e.Reset(1000)
+		for i := range numbers {
+			numbers[i] = r.Uint32N(1<<16) >> (seed % 17 * min(r.Uint64N(9), 1))
+			e.Rice(&written, numbers[i])
+		}
+		var d Decoder
+		d.Reset(e.Finish())
+		for i, want := range numbers {
+			if got := d.Rice(&read); got != want || d.Failed() {
+				t.Fatalf("seed %d: number %d is %d, want %d", seed, i, got, want)
+			}
+		}
+	}
+}
+
 func TestCostIsATightUpperBound(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for range 2000 {

@@ -91,9 +91,9 @@ func (o *ours[T]) survey() (census, error) {
 		if err := peer.Err(); err != nil {
 			return c, fmt.Errorf("the server lost client %d: %w", client, err)
 		}
-		feed, _ := probe.Peer(peer)
-		c.inView += int64(feed.InView())
-		c.longestWait = max(c.longestWait, feed.LongestWait())
+		sender, _ := probe.Peer(peer)
+		c.inView += int64(sender.InView())
+		c.longestWait = max(c.longestWait, sender.LongestWait())
 	}
 	for client, a := range o.audits {
 		a.Record(o.peers[client])

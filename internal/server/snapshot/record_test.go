@@ -1,0 +1,59 @@
+package snapshot
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+)
+
+func randomRecords(r *rand.Rand, count int) (records []record, words wordStore) {
+	words = make(wordStore, 100, 100+spareWords)
+	for i := range words {
+		words[i] = entropy.Word{Low: r.Uint32(), Size: r.Uint32()}
+	}
+	for range count {
+		length := r.IntN(4) + r.IntN(40)/39*5
+		records = append(records, record{entropy.Word{Low: r.Uint32(), Size: r.Uint32()}, r.Uint32N(90), uint16(r.Uint32()), uint16(length)})
+	}
+	return records, words
+}
+
+func TestAppendingASetIsAppendingEachRecord(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for range 2000 {
+		list, words := randomRecords(r, 64)
+		records, set := (*[64]record)(list), r.Uint64()>>r.IntN(65)|-oneIf(r.IntN(8) == 0)
+		var want []entropy.Word
+		for i := range members(0, set) {
+			want = words.appendRecord(want, &records[i])
+		}
+		if got := words.appendRecords(nil, records, set); !slices.Equal(got, want) {
+			t.Fatalf("set %x: got %v, want %v", set, got, want)
+		}
+		var line [256]entropy.Word
+		count, rest := copyShortPortably(&line, records, words, set)
+		if _, wantRest := copyShort(new([256]entropy.Word), records, words, set); rest != wantRest || !slices.Equal(line[:count], want[:count]) {
+			t.Fatalf("set %x: the portable copy differs", set)
+		}
+	}
+}
+
+func TestCopyRecordsAgreesWithThePortableLoop(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 0))
+	for range 2000 {
+		stride, set := 1+r.IntN(4), r.Uint64()>>r.IntN(65)
+		from, _ := randomRecords(r, 50*stride)
+		var subjects [64]subject
+		for i := range subjects {
+			subjects[i] = subject(r.IntN(50))
+		}
+		var got, want [64]record
+		cost, missed := copyRecords(&got, from, stride, &subjects, set)
+		wantCost, wantMissed := copyRecordsPortably(&want, from, stride, &subjects, set)
+		if got != want || cost != wantCost || missed != wantMissed {
+			t.Fatalf("set %x: got %d and %x, want %d and %x", set, cost, missed, wantCost, wantMissed)
+		}
+	}
+}
