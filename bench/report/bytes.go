@@ -3,7 +3,10 @@ package main
 import "fmt"
 
 func crowdSection(l *lab, p *page) {
-	variants := []string{"", "--net average", "--tolerance 0.1", "--tolerance 0.1 --net average", "--scheme plain20-grid"}
+	variants := []string{
+		"", "--net average", "--tolerance 0.1", "--tolerance 0.1 --net average",
+		"--net bad", "--net mixed", "--net mixed --tolerance 0.1", "--scheme plain20-grid",
+	}
 	var runs [][]string
 	for _, flags := range variants {
 		runs = append(runs, l.bench(large, flags))

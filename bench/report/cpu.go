@@ -77,8 +77,10 @@ func linksSection(l *lab, p *page) {
 	for _, link := range links {
 		runs = append(runs, l.later(large, timedTicks+link.flags), avx2.later(large, timedTicks+link.flags))
 	}
-	all := interleaved(runs...)
-	colyseus, ours := all[0], all[1:]
+	portable := *l
+	portable.env = []string{"GODEBUG=cpu.avx512f=off,cpu.avx2=off,cpu.bmi1=off"}
+	all := interleaved(append(runs, portable.later(large, timedTicks+"--net mixed"))...)
+	colyseus, ours, plainGo := all[0], all[1:], all[len(all)-1]
 	p.paragraph(fmt.Sprintf("Colyseus takes %.0f ms of CPU per tick.", colyseus.median().CPU))
 	p.table(1, "Flags | CPU per tick, ms | Without AVX-512 | Colyseus ÷ ours | Without AVX-512 | Target, on both | Met")
 	for i, link := range links {
@@ -91,6 +93,7 @@ func linksSection(l *lab, p *page) {
 		p.row("`%s` | %.1f | %.1f | %.1f | %.1f | %s",
 			link.flags, with.median().CPU, without.median().CPU, ratioWith, ratioWithout, goal)
 	}
+	p.row("`--net mixed`, without AVX2 | | %.1f | | %.1f | none |", plainGo.median().CPU, colyseus.over(plainGo, cpu))
 	p.endTable()
 }
 
@@ -112,7 +115,7 @@ func scaleSection(l *lab, p *page) {
 func loadSection(l *lab, p *page) {
 	p.paragraph(l.hardware())
 	huddle := l.afterimage(l.bench(size{2500, 500}, timedTicks+"--huddle"))
-	udp := l.afterimage(l.bench(large, "--transport udp --ticks 600"))
+	udp := l.afterimage(l.bench(large, "--transport udp --net mixed --ticks 600"))
 	client := l.output("go", "test", "./internal/tools/yardstick", "-run=^$", "-bench=ClientFrame", "-benchtime=600x")
 	p.goals()
 	p.atMost("500 clients and 2,000 more walkers in one spot: CPU per tick, ms", "%.1f", huddle.CPU, 50)
