@@ -86,7 +86,7 @@ func (s *Server) SetPrivate(e Entity, private bool) {
 
 func (s *Server) setAccess(e Entity, change func(*world.Access)) {
 	if found := s.find(e); found != nil {
-		change(&found.Access)
+		found.ChangeAccess(change)
 		s.world.Touch(found)
 		s.world.Review(found)
 	}

@@ -81,14 +81,10 @@ func (cr *Capturer) capture(w *World, e *Entity, c *Copy, form *Form, frame int6
 	if c == &e.Public && form.Position >= 0 && (steps != 0 || first) {
 		e.place(w, form, row, first)
 	}
-	switch public := &e.Public; {
-	case !first:
+	if first || c.newViewers { // who must not learn whether there were others before
+		resting, c.brisk, c.stillFor, c.newViewers = !hasVelocity(form, row), true, 0, false
+	} else {
 		resting = c.rests(steps, form.Status(last).Resting())
-	case c != public: // it may be opened in the middle of a motion
-		resting = public.Form.Status(public.Row(public.Newest())).Resting() && !hasVelocity(form, row)
-		c.brisk, c.stillFor = public.brisk, public.stillFor
-	default:
-		resting, c.brisk = !hasVelocity(form, row), true
 	}
 	form.SetStatus(row, schema.NewStatus(e.teleports, resting))
 
@@ -97,7 +93,7 @@ func (cr *Capturer) capture(w *World, e *Entity, c *Copy, form *Form, frame int6
 	case first:
 		c.Open(form.pool, frame, row, cr.changed)
 		c.Form, c.statusSince = form, frame
-	case !resting || !calm: // a pause short of rest is news too, or clients would extrapolate
+	case !resting || !calm || steps != 0: // a pause short of rest is news too, or clients would extrapolate
 		sameStatus, sameFolds := form.Status(row) == form.Status(last), form.sameFolds(row, last)
 		c.Push(frame, row, cr.changed)
 		if c.noteSteadiness(frame, sameStatus, sameFolds, calm); resting {

@@ -62,6 +62,17 @@ type Access struct {
 	Private   bool
 }
 
+// ChangeAccess edits who may see the entity.
+func (e *Entity) ChangeAccess(change func(*Access)) {
+	was := e.Access
+	change(&e.Access)
+	for i, changed := range [...]bool{schema.Owner - 1: e.Access.Owner != was.Owner, schema.Teammate - 1: e.Access.Team != was.Team} {
+		if changed && e.special[i] != nil {
+			e.special[i].newViewers = true
+		}
+	}
+}
+
 // Origin says whose predicted step spawned an entity, so that the client can match it with its own.
 type Origin struct {
 	By  uint64
@@ -74,7 +85,9 @@ type Copy struct {
 	Steady   Steadiness
 	stillFor int8 // frames
 	brisk    bool // its last move was more than rounding
-	Form     *Form
+	// newViewers is set from a change of owner or team to the next capture.
+	newViewers bool
+	Form       *Form
 	history.Track
 	statusSince int64 // frame
 	Refs        []uint64
