@@ -60,10 +60,7 @@ func (w *Worker) copyState(c *world.Copy) {
 }
 
 func (w *Worker) store(r *request, words []entropy.Word) {
-	var made record
-	if len(words) > 0 {
-		made = w.words.add(words)
-	}
+	made := w.words.add(words)
 	if w.records[r.slot] = made; made.count == 0 || made.cost > costPerByte*wire.InlineBytes {
 		p, bit := w.planOf(r.slot)
 		p.own |= bit

@@ -32,6 +32,9 @@ func (w *Worker) costOf(slot int) int { return int(w.records[slot].cost) }
 type wordStore []entropy.Word
 
 func (ws *wordStore) add(words []entropy.Word) record {
+	if len(words) == 0 {
+		return record{}
+	}
 	cost := words[0].Cost()
 	if len(words) == 1 {
 		return record{words[0], 0, uint16(cost), 1}

@@ -106,10 +106,7 @@ func (w *Worker) PrefetchAhead(e *world.Entity) {
 }
 
 func (w *Worker) storeAhead(at int32, words []entropy.Word) {
-	var r record
-	if len(words) > 0 {
-		r = w.aheadWords.add(words)
-	}
+	r := w.aheadWords.add(words)
 	if r.cost > costPerByte*wire.InlineBytes {
 		r = record{}
 	} else if r.count > 1 {
