@@ -6,7 +6,7 @@ BIOME := tools/node_modules/.bin/biome
 .PHONY: test lint format
 
 # These run on one goroutine, or only start other programs, so the race detector would only slow them.
-UNRACED := /(api|docs|examples/.*|internal/(bind|protocol/.*|playback|cluster/region|tools/(soak|fuzz)))$$
+UNRACED := /(api|docs|examples/.*|internal/(schema/bind|protocol/(codec|entropy|patch)|client/interpolate|cluster/region|tools/(soak|fuzz)))$$
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
 # The cluster's tests start many processes, whose leases other packages' tests would starve.

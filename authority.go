@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/bind"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/uplink"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A grant is a peer's authority over one entity. Every correction begins a new one, so that updates which were made
@@ -38,7 +38,7 @@ func (t *Table[T]) Delegate(e Entity, p *Peer, judge func(current, proposed *T) 
 		return fmt.Errorf("afterimage: cannot delegate: the %s or the peer is gone", t.kind.Type.Name)
 	}
 	for v := range schema.Teammate + 1 {
-		size, most := uplink.MaxStateBytes(t.kind.For(v).Layout), s.config.MaxDatagram-wire.LooseMargin
+		size, most := uplink.MaxStateBytes(t.kind.For(v).Layout), s.config.MaxDatagram-wire.UnreliableMargin
 		if size > most {
 			return fmt.Errorf("afterimage: %s can take %d bytes, and a delegated entity at most %d; lower a len",
 				t.kind.Type.Name, size, most)
@@ -113,15 +113,15 @@ func (s *Server) reviewGrants() {
 }
 
 func (p listener) State(st *uplink.State) {
-	g := p.server.grants[p.sender.EntityOf(st.Name)]
-	if g == nil || g.peer != p.Peer || p.moved || g.entity.Mirrored || st.Seq <= g.seq && st.Floor == g.floor ||
-		st.Floor < g.since || st.Floor != p.sender.FloorOf(st.Slot) {
+	g := p.server.grants[p.sender.EntityOf(st.NetID)]
+	if g == nil || g.peer != p.Peer || p.moved || g.entity.Mirrored || st.Seq <= g.seq && st.OldestBaseline == g.floor ||
+		st.OldestBaseline < g.since || st.OldestBaseline != p.sender.OldestBaselineOf(st.Slot) {
 		return
 	}
 	if g.proposal == nil {
 		p.proposing = append(p.proposing, g)
 	}
-	g.floor, g.seq, g.proposal = st.Floor, st.Seq, append([]byte{}, st.Packed...)
+	g.floor, g.seq, g.proposal = st.OldestBaseline, st.Seq, append([]byte{}, st.Packed...)
 }
 
 func (p *Peer) judgeProposals() {

@@ -7,14 +7,14 @@ import (
 	"math"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/playback"
-	"github.com/afterimage/afterimage/internal/predict"
-	"github.com/afterimage/afterimage/internal/redial"
-	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/predict"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/server/input"
 )
 
 var errNotStarted = errors.New("afterimage: the client has not been started")
@@ -56,13 +56,13 @@ func (c *ClientConfig) complete() error {
 type Client struct {
 	schema *Schema
 	config ClientConfig
-	casts  []*playback.Cast
+	casts  []*interpolate.TypeView
 
 	*leg
 	travel  *travel // nil unless the world has several servers
 	err     error
 	cadence clock.Cadence
-	stage   *playback.Stage
+	stage   *interpolate.Interpolator
 	render  clock.Slew
 	present float64
 
@@ -83,7 +83,7 @@ type Client struct {
 	step                Step
 
 	controls    []*control
-	controlOf   map[*playback.Actor]*control
+	controlOf   map[*interpolate.RenderedEntity]*control
 	controlTick int64
 
 	trays    []anyTray
@@ -100,14 +100,14 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 	if err := config.complete(); err != nil {
 		return nil, fmt.Errorf("afterimage: client config: %w", err)
 	}
-	hello, err := wire.Greeting{Schema: &s.described}.Marshal()
+	hello, err := wire.Handshake{Schema: &s.described}.Marshal()
 	if err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
 	}
 	c := &Client{schema: s, config: config, trays: s.newTrays(), inputs: input.NewRecorder(len(s.inputs))}
 	c.step.client = c
 	for _, t := range s.entities {
-		cast := &playback.Cast{Binding: t.binding}
+		cast := &interpolate.TypeView{Binding: t.binding}
 		cast.Values = t.newView(c, t, cast)
 		c.casts = append(c.casts, cast)
 	}
@@ -115,7 +115,7 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 		c.outboxes = append(c.outboxes, t.newOutbox(c, t))
 	}
 	c.predictor = &predict.Predictor{
-		Troupes: make([]*predict.Troupe, len(c.casts)), Game: game{c},
+		Sets: make([]*predict.TypeSet, len(c.casts)), Simulation: game{c},
 		MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance),
 	}
 	c.use(s.described.TickRate)
@@ -126,7 +126,7 @@ func NewClient(s *Schema, config ClientConfig) (*Client, error) {
 func (c *Client) use(sendRate int) {
 	c.cadence = clock.Cadence{TickRate: c.schema.described.TickRate, SendRate: sendRate}
 	c.leg = c.newLeg()
-	c.stage = playback.NewStage(c.replica, c.cadence, c.casts)
+	c.stage = interpolate.New(c.replica, c.cadence, c.casts)
 	c.render = clock.Slew{Cadence: c.cadence}
 	c.ahead = c.render
 	c.predictor.Use(c.stage, c.cadence, c.replica.Types)
@@ -140,7 +140,7 @@ func (c *Client) Start(conn Conn, welcome []byte) error {
 	if c.conn != nil {
 		return errors.New("afterimage: the client has been started already")
 	}
-	g, err := wire.ParseGreeting(welcome, "server")
+	g, err := wire.ParseHandshake(welcome, "server")
 	if err != nil {
 		return err
 	}
@@ -162,8 +162,8 @@ func (c *Client) Start(conn Conn, welcome []byte) error {
 	if err := c.start(conn, &g); err != nil {
 		return err
 	}
-	if resuming, ok := conn.(*redial.Conn); ok && g.Region && resuming.Roam != nil {
-		c.travel = &travel{welcome: g, roamer: &redial.Roamer{Dial: resuming.Roam, Grace: resuming.Grace, Now: resuming.Now}}
+	if resuming, ok := conn.(*redial.Conn); ok && g.Region && resuming.DialRoom != nil {
+		c.travel = &travel{welcome: g, roamer: &redial.RoomDialer{Dial: resuming.DialRoom, Grace: resuming.Grace, Now: resuming.Now}}
 		c.travel.resumeAnywhere(c.leg, resuming)
 	}
 	return nil
@@ -182,7 +182,7 @@ func (c *Client) end(err error, told string) {
 	if c.err != nil {
 		return
 	}
-	goodbye := wire.AppendLeave(nil, told)
+	goodbye := wire.AppendClientDisconnect(nil, told)
 	if c.err = err; c.travel != nil {
 		c.travel.end(goodbye)
 	}

@@ -5,13 +5,13 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/playback"
-	"github.com/afterimage/afterimage/internal/uplink"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
 )
 
 // A control is a client's side of a grant.
 type control struct {
-	actor      *playback.Actor
+	actor      *interpolate.RenderedEntity
 	floor, seq int64
 }
 
@@ -44,7 +44,7 @@ func (c *Client) followGrants() error {
 		return true
 	})
 	if c.controlOf == nil {
-		c.controlOf = map[*playback.Actor]*control{}
+		c.controlOf = map[*interpolate.RenderedEntity]*control{}
 	}
 	for _, a := range c.stage.Awake() {
 		last := len(a.Samples) - 1
@@ -56,8 +56,8 @@ func (c *Client) followGrants() error {
 			ctl = &control{actor: a}
 			c.controls, c.controlOf[a] = append(c.controls, ctl), ctl
 		}
-		if ctl != nil && ctl.floor != a.Samples[last].Floor {
-			ctl.floor = a.Samples[last].Floor
+		if ctl != nil && ctl.floor != a.Samples[last].OldestBaseline {
+			ctl.floor = a.Samples[last].OldestBaseline
 			if err := c.stage.Drive(a, last); err != nil {
 				return err
 			}
@@ -82,7 +82,7 @@ func (c *Client) sendControls() {
 		a.Confirmed = newest.Frame
 		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, a.Row(newest), newest.AppendBlobs(nil))) {
 			ctl.seq++
-			c.uplink.State(&uplink.State{Name: c.stage.NameOf(a.ID), Floor: ctl.floor, Seq: ctl.seq, Packed: packed})
+			c.uplink.State(&uplink.State{NetID: c.stage.NetIDOf(a.ID), OldestBaseline: ctl.floor, Seq: ctl.seq, Packed: packed})
 		}
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/predict"
+	"github.com/afterimage/afterimage/internal/client/predict"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 

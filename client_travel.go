@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/redial"
-	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // A region speaks several times a second. After this much silence, the client looks for it on other servers.
@@ -22,8 +22,8 @@ const replyPatience = time.Second
 // region that may take the player over: the one ahead, and its own if that seems to have failed. A server that sends
 // on one of those has the player, and the client moves to it once it has the whole picture.
 type travel struct {
-	welcome wire.Greeting
-	roamer  *redial.Roamer
+	welcome wire.Handshake
+	roamer  *redial.RoomDialer
 	detours []*detour
 
 	heardAt time.Time
@@ -35,7 +35,7 @@ type travel struct {
 	askedAt time.Time
 	// While holding, messages wait to see which server they are for.
 	holding     bool
-	held        []*snapshot.Letter
+	held        []*snapshot.Message
 	heldBytes   int
 	interrupted bool
 }
@@ -61,7 +61,7 @@ func (c *Client) Interrupted() bool { return c.travel != nil && c.travel.interru
 
 // roam follows each receive. An error means that no server has the player any more.
 func (c *Client) roam(now time.Time) error {
-	t, notice := c.travel, c.replica.Notice
+	t, notice := c.travel, c.replica.Region
 	if c.heard || t.heardAt.IsZero() {
 		t.heardAt = now
 	}
@@ -91,7 +91,7 @@ func (c *Client) roam(now time.Time) error {
 }
 
 func (c *Client) planDetours() {
-	t, notice := c.travel, c.replica.Notice
+	t, notice := c.travel, c.replica.Region
 	wanted := func(room string) bool { return room == notice.Toward || room == notice.Room && t.troubled }
 	t.detours = slices.DeleteFunc(t.detours, func(d *detour) bool {
 		unwanted := !wanted(d.Room) && !d.live()
@@ -126,10 +126,10 @@ func (d *detour) close() {
 
 // follow connects a detour, and reads what its server sends.
 func (c *Client) follow(d *detour, now time.Time) error {
-	t, notice := c.travel, c.replica.Notice
+	t, notice := c.travel, c.replica.Region
 	if d.leg == nil {
 		carrier := d.Poll(notice.Servers, func() []byte {
-			hello, _ := wire.Greeting{Schema: t.welcome.Schema, Resume: notice.Ticket}.Marshal() // as in start
+			hello, _ := wire.Handshake{Schema: t.welcome.Schema, Resume: notice.Ticket}.Marshal() // as in start
 			return hello
 		})
 		if carrier == nil {
@@ -162,24 +162,24 @@ func (t *travel) resumeAnywhere(l *leg, conn *redial.Conn) {
 	tries := 0
 	conn.Dial = func() redial.Attempt {
 		tries++
-		return t.roamer.Reach(l.replica.Notice.Servers, tries-1, l.replica.Notice.Room, l.hello)
+		return t.roamer.DialNth(l.replica.Region.Servers, tries-1, l.replica.Region.Room, l.hello)
 	}
 	l.conn, l.uplink.Send = conn, conn.Send
 }
 
 // mayMoveTo waits until nothing on screen would have to go, and the last server's messages have all been shown.
 func (c *Client) mayMoveTo(d *detour) bool {
-	if !d.live() || d.replica.LoadedFrame == 0 || d.replica.Notice.Room == "" {
+	if !d.live() || d.replica.LoadedFrame == 0 || d.replica.Region.Room == "" {
 		return false
 	}
 	// Servers whose ticks have drifted apart must not keep the client waiting.
 	ahead := float64(c.cadence.Tick(d.replica.LoadedFrame)) - c.stage.Time
 	reached := ahead <= 0 || ahead > c.cadence.Ticks(regionSilence)
-	return reached && (c.hasLeft() || c.travel.troubled || d.Room == c.replica.Notice.Room)
+	return reached && (c.hasLeft() || c.travel.troubled || d.Room == c.replica.Region.Room)
 }
 
 func (c *Client) hasLeft() bool {
-	return c.replica.Notice.Left && !c.replica.Mail.HoldsFrom(wire.FirstChannel)
+	return c.replica.Region.Left && !c.replica.Messages.HoldsFrom(wire.FirstChannel)
 }
 
 func (c *Client) moveTo(d *detour) {
@@ -195,8 +195,8 @@ func (c *Client) moveTo(d *detour) {
 	}
 	_ = c.conn.Close() // with no goodbye, which would end the player
 	c.leg, t.detours, t.readyFor, t.troubled = d.leg, nil, 0, false
-	t.resumeAnywhere(c.leg, &redial.Conn{Carrier: c.conn, Grace: t.roamer.Grace, Now: t.roamer.Now})
-	c.stage.Succeed(c.replica)
+	t.resumeAnywhere(c.leg, &redial.Conn{Inner: c.conn, Grace: t.roamer.Grace, Now: t.roamer.Now})
+	c.stage.SwitchReplica(c.replica)
 	c.predictor.Use(c.stage, c.cadence, c.replica.Types)
 	c.endGrants()
 	c.holdMail(false)
@@ -213,22 +213,22 @@ func (c *Client) endGrants() {
 }
 
 // namesOn translates the leg's names for entities into another's.
-func (c *Client) namesOn(other *leg) func(wire.Name) wire.Name {
-	return func(name wire.Name) wire.Name {
+func (c *Client) namesOn(other *leg) func(wire.NetID) wire.NetID {
+	return func(name wire.NetID) wire.NetID {
 		if here := c.replica.Find(name.Slot, name.Born); here != nil && here.Born == name.Born {
 			for there := range other.replica.Appearances() {
 				if there.Identity == here.Identity && there.Left == 0 {
-					return wire.Name{Slot: there.Slot, Born: there.Born}
+					return wire.NetID{Slot: there.Slot, Born: there.Born}
 				}
 			}
 		}
-		return wire.Name{}
+		return wire.NetID{}
 	}
 }
 
 // prepareCrossing agrees to a crossing once the next server is connected and this one has all the client's messages.
 func (c *Client) prepareCrossing(now time.Time) {
-	t, notice := c.travel, c.replica.Notice
+	t, notice := c.travel, c.replica.Region
 	ahead := t.detourTo(notice.Toward)
 	if t.readyFor != notice.Crossing {
 		t.readyFor = 0
@@ -247,7 +247,7 @@ func (c *Client) prepareCrossing(now time.Time) {
 // awaitsReply leaves out the requests that are held back. Those are the newest, and the calls are in order.
 func (c *Client) awaitsReply() bool {
 	return len(c.calls) > 0 &&
-		!slices.ContainsFunc(c.travel.held, func(l *snapshot.Letter) bool { return l.Call == c.calls[0].id })
+		!slices.ContainsFunc(c.travel.held, func(l *snapshot.Message) bool { return l.Call == c.calls[0].id })
 }
 
 func (c *Client) holdMail(hold bool) {

@@ -8,7 +8,7 @@ func (c *Client) Update(now time.Time) error {
 	if c.conn == nil {
 		return errNotStarted
 	}
-	if c.stage.Rest(); c.travel != nil {
+	if c.stage.ClearEvents(); c.travel != nil {
 		c.travel.interrupted = false
 	}
 	for _, t := range c.trays {
@@ -69,8 +69,8 @@ func (c *Client) play(now time.Time) error {
 	if err := c.stage.Draw(max(c.render.Advance(now, target), 0)); err != nil {
 		return err
 	}
-	if c.replica.Mail.Empty() {
+	if c.replica.Messages.Empty() {
 		return nil
 	}
-	return c.replica.Mail.Open(c.open)
+	return c.replica.Messages.Drain(c.open)
 }

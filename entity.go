@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/interest"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // The methods in this file do nothing for an entity that is gone, or that another server keeps.
@@ -88,7 +88,7 @@ func (s *Server) setAccess(e Entity, change func(*world.Access)) {
 	if found := s.find(e); found != nil {
 		found.ChangeAccess(change)
 		s.world.Touch(found)
-		s.world.Review(found)
+		s.world.Invalidate(found)
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // Smoothing says how a client fills the time between an entity's updates.
@@ -99,7 +99,7 @@ type entityType struct {
 	binding *bind.Binding
 
 	newTable func(*Server, *world.Kind) any
-	newView  func(*Client, *entityType, *playback.Cast) playback.Values
+	newView  func(*Client, *entityType, *interpolate.TypeView) interpolate.Values
 }
 
 // Entities declares T, a struct, as an entity type. It takes one config at most.

@@ -49,9 +49,9 @@ func (s *Server) Children(parent Entity) iter.Seq[Entity] {
 // Transform returns an entity's position and orientation in the world, through all its ancestors.
 // For an entity that is gone, it returns the origin.
 func (s *Server) Transform(e Entity) geom.Transform {
-	return s.world.Place(s.world.Find(uint64(e))).Transform()
+	return s.world.Place(s.world.Find(uint64(e))).Geom()
 }
 
 // Transform returns an entity's position and orientation in the world, as drawn. Its fields hold them within its parent.
 // For an entity that is not in view, it returns the origin.
-func (v *View[T]) Transform(e Entity) geom.Transform { return v.find(e).World().Transform() }
+func (v *View[T]) Transform(e Entity) geom.Transform { return v.find(e).World().Geom() }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/crew"
-	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/parallel"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // A framer turns the world into packets, on all cores: capture, index, then one sender for each peer.
 type framer struct {
 	server    *Server
-	crew      *crew.Crew
+	crew      *parallel.Pool
 	capturers []capturer
 	workers   []*snapshot.Worker
 	// nearby lists the peers so that neighbours in the world are neighbours here, and share a worker's records.
@@ -38,7 +38,7 @@ type capturer struct {
 }
 
 func (f *framer) start(s *Server) {
-	f.server, f.crew, f.capturers = s, crew.New(s.config.Workers), make([]capturer, s.config.Workers)
+	f.server, f.crew, f.capturers = s, parallel.New(s.config.Workers), make([]capturer, s.config.Workers)
 	s.source.Multicasts, s.source.MaxQueuedBytes = map[uint64][]snapshot.Multicast{}, s.config.MaxQueuedBytes
 	for range s.config.Workers {
 		f.workers = append(f.workers, snapshot.NewWorker(&s.source))
@@ -106,7 +106,7 @@ func (f *framer) dropEnded() {
 
 func (f *framer) send() {
 	s := f.server
-	s.world.Relate()
+	s.world.UpdateHierarchy()
 	for _, r := range s.rules {
 		r.evaluate()
 	}

@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/server/input"
 )
 
 // InputConfig tunes one input type. The zero value works.

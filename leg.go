@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/replica"
-	"github.com/afterimage/afterimage/internal/uplink"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // What a server can make one frame do. The rest waits for the next.
@@ -40,8 +40,8 @@ func (c *Client) newLeg() *leg {
 }
 
 // start puts the leg on a connection to a server that has given a welcome.
-func (l *leg) start(conn Conn, welcome *wire.Greeting) (err error) {
-	hello, streams := wire.Greeting{Schema: welcome.Schema}, wire.FirstChannel+len(welcome.Schema.Channels)
+func (l *leg) start(conn Conn, welcome *wire.Handshake) (err error) {
+	hello, streams := wire.Handshake{Schema: welcome.Schema}, wire.FirstChannel+len(welcome.Schema.Channels)
 	if welcome.ResumeSeconds > 0 {
 		l.secret = make([]byte, uplink.SessionBytes)
 		rand.Read(l.secret)
@@ -76,8 +76,8 @@ func (l *leg) receive(bytes *int64) error {
 		if l.heard = true; ok && header.Fresh {
 			l.sync.Observe(header.Frame, arrived)
 		}
-		if ok && len(l.replica.MailAck) > 0 {
-			if _, valid := l.ack.Parse(l.replica.MailAck); !valid {
+		if ok && len(l.replica.MessageAck) > 0 {
+			if _, valid := l.ack.Parse(l.replica.MessageAck); !valid {
 				return wire.ErrDamaged
 			}
 			l.uplink.Acknowledge(&l.ack, arrived)

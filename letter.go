@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/protocol/deflate"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/squeeze"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // firstFault makes an error of a value that would not arrive as it was given.
@@ -29,27 +29,27 @@ func (f *firstFault) Fault(field int, problem string) {
 
 func (t *messageType) stream() int {
 	if t.config.Delivery != Reliable {
-		return wire.Loose
+		return wire.Unreliable
 	}
 	return wire.FirstChannel + t.described.Channel
 }
 
 // seal packs and compresses a message or a reply, once for all its recipients.
-func (t *messageType) seal(b *bind.Binding, value unsafe.Pointer, maxDatagram int) (*snapshot.Letter, error) {
-	l := &snapshot.Letter{Stream: t.stream(), NewestOnly: t.config.Delivery == NewestOnly}
+func (t *messageType) seal(b *bind.Binding, value unsafe.Pointer, maxDatagram int) (*snapshot.Message, error) {
+	l := &snapshot.Message{Stream: t.stream(), NewestOnly: t.config.Delivery == NewestOnly}
 	fault := firstFault{of: b}
 	l.Type = wire.FirstMessage + t.index
 	if l.Body, l.RefIDs = b.Marshal(nil, nil, value, &fault); fault.err != nil {
 		return nil, fault.err
 	}
-	if size := len(l.Body) + len(l.RefIDs)*wire.MaxNameBytes; size > t.described.MaxBytes {
+	if size := len(l.Body) + len(l.RefIDs)*wire.MaxNetIDBytes; size > t.described.MaxBytes {
 		return nil, fmt.Errorf("afterimage: %w: this %s takes %d bytes, and its MaxBytes is %d",
 			ErrTooLarge, b.Type.Name, size, t.described.MaxBytes)
 	}
-	if small, ok := squeeze.Deflate(l.Body); ok {
+	if small, ok := deflate.Compress(l.Body); ok {
 		l.Body, l.Deflated = small, true
 	}
-	if most := maxDatagram - wire.LooseMargin; l.Stream == wire.Loose && l.WireSize() > most {
+	if most := maxDatagram - wire.UnreliableMargin; l.Stream == wire.Unreliable && l.WireSize() > most {
 		return nil, fmt.Errorf("afterimage: %w: this %s takes %d bytes, and an unreliable message at most %d",
 			ErrTooLarge, b.Type.Name, l.WireSize(), most)
 	}
@@ -57,7 +57,7 @@ func (t *messageType) seal(b *bind.Binding, value unsafe.Pointer, maxDatagram in
 }
 
 // typeOf returns the message type of a letter that came the way its type should.
-func (s *Schema) typeOf(l *postbox.Letter) (*messageType, error) {
+func (s *Schema) typeOf(l *message.Received) (*messageType, error) {
 	if i := l.Type - wire.FirstMessage; i >= 0 && i < len(s.messages) && s.messages[i].stream() == l.Stream {
 		return s.messages[i], nil
 	}
@@ -65,9 +65,9 @@ func (s *Schema) typeOf(l *postbox.Letter) (*messageType, error) {
 }
 
 // open returns a letter's body, inflated.
-func (t *messageType) open(l *postbox.Letter) ([]byte, error) {
+func (t *messageType) open(l *message.Received) ([]byte, error) {
 	if l.Deflated {
-		return squeeze.Inflate(l.Body, t.described.MaxBytes)
+		return deflate.Decompress(l.Body, t.described.MaxBytes)
 	}
 	return l.Body, nil
 }

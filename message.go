@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/bind"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 // Errors from sending a message. Test for them with errors.Is.
@@ -120,7 +120,7 @@ func (t *messageType) compile(s *Schema) (err error) {
 	return nil
 }
 
-func packedBound(b *bind.Binding) int { return b.MaxBytes() + b.MaxRefs()*wire.MaxNameBytes }
+func packedBound(b *bind.Binding) int { return b.MaxBytes() + b.MaxRefs()*wire.MaxNetIDBytes }
 
 // Send sends a message from the server. Clients get it on the render timeline, once every entity that it names is on
 // screen. If a single recipient's queue is full, nothing is sent; one of several is disconnected, rather than miss a

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
 )
 
 // An Outbox sends a client's inputs of one type.
@@ -88,7 +88,7 @@ func (o *Outbox[T]) sample(tick int64, send bool) {
 	in := &o.scratch
 	in.Tick, in.View, in.Packed, in.Refs = tick, o.view, append(in.Packed[:0], o.packed...), in.Refs[:0]
 	for _, id := range o.refs {
-		in.Refs = append(in.Refs, c.stage.NameOf(id))
+		in.Refs = append(in.Refs, c.stage.NetIDOf(id))
 	}
 	c.inputs.Record(o.of.index, in, pressed)
 	if pressed {

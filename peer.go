@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/input"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/uplink"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 const (
@@ -34,7 +34,7 @@ func (e *DisconnectError) Error() string { return "disconnected: " + e.Reason }
 
 // asDisconnect turns the peer's goodbye into the error that games see.
 func asDisconnect(err error) error {
-	if goodbye, ok := errors.AsType[wire.Goodbye](err); ok {
+	if goodbye, ok := errors.AsType[wire.Disconnect](err); ok {
 		return &DisconnectError{string(goodbye)}
 	}
 	return err
@@ -69,7 +69,7 @@ type Peer struct {
 
 	ack    link.Ack
 	reader uplink.Reader
-	mail   postbox.Box
+	mail   message.ReceiveQueue
 	queue  input.Queue
 	inputs []takenInput
 	late   bool
@@ -98,9 +98,9 @@ func (s *Server) newPeerID() uint64 {
 
 func (s *Server) newSender(id uint64) *snapshot.Sender {
 	f := snapshot.NewSender(&s.source, len(s.schema.described.Channels))
-	f.ID, f.Hysteresis, f.Patience = id, s.config.Hysteresis, s.source.Cadence.Frames(hysteresisPatience)
+	f.ID, f.Hysteresis, f.HysteresisFrames = id, s.config.Hysteresis, s.source.Cadence.Frames(hysteresisPatience)
 	if s.world.IsRegion() {
-		f.AddNoticeStream()
+		f.AddRegionStream()
 	}
 	return f
 }
@@ -145,7 +145,7 @@ func (p *Peer) end(err error, told string) {
 		_ = p.conn.Close() // it has failed already
 		return
 	}
-	hangUp(p.conn, wire.AppendGoodbye(nil, told))
+	hangUp(p.conn, wire.AppendServerDisconnect(nil, told))
 }
 
 // fail ends the connection over something that the client sent.
@@ -220,7 +220,7 @@ func (p *Peer) read(packet []byte, arrived time.Time) error {
 	if len(packet) > maxDatagram {
 		return fmt.Errorf("the client sent a datagram of %d bytes, over the limit of %d", len(packet), maxDatagram)
 	}
-	body, err := wire.ParseReport(packet, &p.ack)
+	body, err := wire.ParseClientHeader(packet, &p.ack)
 	if err != nil {
 		return err
 	}
@@ -235,7 +235,7 @@ func (p *Peer) send(w *snapshot.Worker) {
 		return
 	}
 	if p.reader.Ack(&p.ack, w.Now) {
-		p.sender.AcknowledgeMail(&p.ack)
+		p.sender.AckMessages(&p.ack)
 	}
 	p.sender.Status.Paused = p.server.step.Paused
 	p.aim()

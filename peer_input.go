@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/server/input"
 )
 
 // A takenInput is a peer's input of one type for the tick being run.

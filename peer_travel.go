@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/postbox"
-	"github.com/afterimage/afterimage/internal/redial"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/files/persist"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/stow"
-	"github.com/afterimage/afterimage/internal/uplink"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 const maxReadyBytes = binary.MaxVarintLen64
@@ -50,7 +50,7 @@ func (g guest) Describe() (*border.Player, error) {
 	}
 	var errs []error
 	for _, r := range p.server.rules {
-		group, err := stow.Marshal(r.groupOf(p))
+		group, err := persist.Marshal(r.groupOf(p))
 		player.Groups, errs = append(player.Groups, group), append(errs, err)
 	}
 	return player, errors.Join(errs...)
@@ -75,7 +75,7 @@ func (g guest) configure(player *border.Player) {
 		f.SetRelevance(w, id, factor)
 	}
 	for i, r := range p.server.rules[:min(len(p.server.rules), len(player.Groups))] {
-		if err := r.join(p, func(group any) error { return stow.Unmarshal(player.Groups[i], group) }); err != nil {
+		if err := r.join(p, func(group any) error { return persist.Unmarshal(player.Groups[i], group) }); err != nil {
 			p.Kick("the game's rules have changed; join again")
 		}
 	}
@@ -89,7 +89,7 @@ func (g guest) Seat(conn redial.Carrier) bool {
 	if !p.unseated {
 		// The client has given up the session that began here, before it could be resumed.
 		player, _ := g.Describe() // a group that could not be written would not have come
-		p.sender, p.reader, p.mail = p.server.newSender(p.sender.ID), uplink.Reader{}, postbox.Box{}
+		p.sender, p.reader, p.mail = p.server.newSender(p.sender.ID), uplink.Reader{}, message.ReceiveQueue{}
 		g.configure(player)
 	}
 	_ = p.conn.Close()

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // Follow has the peer see from where these entities are, in place of any that it followed before. Until a game calls

@@ -3,9 +3,9 @@ package afterimage
 import (
 	"reflect"
 
-	"github.com/afterimage/afterimage/internal/input"
 	"github.com/afterimage/afterimage/internal/probe"
-	"github.com/afterimage/afterimage/internal/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/server/input"
 )
 
 func (t *entityType) retag(twin reflect.Type) { t.goType = twin }

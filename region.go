@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/postbox"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
@@ -39,7 +39,7 @@ func enterRegion(server any, prefix uint64, forward func(border.Parcel)) (_ bord
 		r.types = append(r.types, border.NewType(t.goType, open))
 	}
 	s.world.BecomeRegion(prefix)
-	s.limits.ParcelBytes, s.forward = append(s.limits.ParcelBytes, maxReadyBytes), forward
+	s.limits.StreamBytes, s.forward = append(s.limits.StreamBytes, maxReadyBytes), forward
 	s.welcome, err = s.config.welcome(s.schema, true)
 	return r, err
 }
@@ -116,8 +116,8 @@ func (r region) Deliver(parcel border.Parcel) {
 		return
 	}
 	t := r.schema.messages[parcel.Message()]
-	letter := &snapshot.Letter{
-		Letter: parcel.Letter, Stream: t.stream(), RefIDs: parcel.Refs, NewestOnly: t.config.Delivery == NewestOnly,
+	letter := &snapshot.Message{
+		Message: parcel.Letter, Stream: t.stream(), RefIDs: parcel.Refs, NewestOnly: t.config.Delivery == NewestOnly,
 	}
 	// Those who have come since may have had it from its sender. Any whose queue is full is sent away.
 	_ = Recipients{server: r.Server, kind: toViewers, entity: Entity(parcel.Entity), joinedBy: parcel.Tick}.post(letter)
@@ -131,7 +131,7 @@ func (s *Server) deliverToKeeper(parcel border.Parcel) {
 		s.forward(parcel)
 	default:
 		t := s.schema.messages[parcel.Message()]
-		body, err := t.open(&postbox.Letter{Letter: parcel.Letter})
+		body, err := t.open(&message.Received{Message: parcel.Letter})
 		if err == nil {
 			err = s.trays[t.index].add(t.body, nil, 0, body, parcel.Refs)
 		}

@@ -9,9 +9,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // ErrTimeout is what a request ends with if no reply has come in time. The server may still have acted on it.
@@ -49,7 +49,7 @@ func (t RequestType[Q, A]) Handle(s *Server, handler func(p *Peer, request Q, re
 	t.schema.mustServe(s)
 	s.handled[t.index] = true
 	s.trays[t.index].(*tray[Q]).handle = func(p *Peer, call uint32, request Q) {
-		var letter *snapshot.Letter
+		var letter *snapshot.Message
 		replied, handling, from := false, true, s.touched.count
 		handler(p, request, func(answer A, err error) {
 			if replied {
@@ -87,12 +87,12 @@ func (t *touches) since(from uint64) (ids []uint64) {
 	return ids
 }
 
-func (p *Peer) reply(t *messageType, call uint32, answer unsafe.Pointer, err error) (l *snapshot.Letter) {
+func (p *Peer) reply(t *messageType, call uint32, answer unsafe.Pointer, err error) (l *snapshot.Message) {
 	if err == nil {
 		l, err = t.seal(t.reply, answer, p.server.config.MaxDatagram)
 	}
 	if err != nil {
-		l = &snapshot.Letter{Stream: t.stream()}
+		l = &snapshot.Message{Stream: t.stream()}
 		l.Type, l.Failed, l.Body = wire.FirstMessage+t.index, true, []byte(wire.TrimReason(err.Error()))
 	}
 	if l.Call = call; p.Only().post(l) != nil {
@@ -147,7 +147,7 @@ func (t RequestType[Q, A]) Ask(c *Client, request Q, timeout time.Duration, done
 	return nil
 }
 
-func (c *Client) answer(t *messageType, l *postbox.Letter, body []byte, refs []uint64) error {
+func (c *Client) answer(t *messageType, l *message.Received, body []byte, refs []uint64) error {
 	i := slices.IndexFunc(c.calls, func(open *call) bool { return open.id == l.Call && open.of == t })
 	if i < 0 {
 		return nil // it has timed out

@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/interest"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // At returns a copy of an entity as a client drew it at a time, usually an [Input.ViewTime], for lag compensation.

@@ -3,8 +3,8 @@ package afterimage
 import (
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/interest"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A Rule is the game's own filter on who sees the entities of one type. It puts each peer in a group of type G, such
@@ -24,7 +24,7 @@ type Rule[G comparable] struct {
 
 type group[G comparable] struct {
 	name     G
-	verdicts interest.Verdicts
+	verdicts interest.RuleResults
 	peers    int
 	stale    bool
 }
@@ -82,7 +82,7 @@ func (r *Rule[G]) Assign(p *Peer, name G) {
 	}
 	g.peers++
 	r.byPeer[p] = g
-	p.sender.Obey(r.index, &g.verdicts)
+	p.sender.SetRule(r.index, &g.verdicts)
 }
 
 // Refresh has a group's answers worked out again, because something else that they depend on has changed, such as
@@ -149,6 +149,6 @@ func (r *Rule[G]) evaluate() {
 
 func (r *Rule[G]) decide(g *group[G], e *world.Entity) {
 	if g.verdicts.Set(e.Index, r.allows(g.name, e)) {
-		r.server.world.Review(e)
+		r.server.world.Invalidate(e)
 	}
 }

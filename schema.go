@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 const maxTickRate = 128

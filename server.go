@@ -9,16 +9,16 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/interest"
 	"github.com/afterimage/afterimage/internal/probe"
-	"github.com/afterimage/afterimage/internal/rewind"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/sealed"
+	"github.com/afterimage/afterimage/internal/server/input"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/rewind"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/uplink"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 type hostable = sealed.Seal //nolint:unused // it makes a host.Server
@@ -35,7 +35,7 @@ type Server struct {
 	rules  []anyRule
 	step   Step
 	paused bool
-	past   *rewind.Past
+	past   *rewind.Rewinder
 	grants map[uint64]*grant // by entity
 
 	limits  uplink.Limits
@@ -91,7 +91,7 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 	srv := &Server{
 		schema: s, config: config, welcome: welcome, world: w,
 		grants: map[uint64]*grant{}, sessions: map[string]*Peer{}, peersByID: map[uint64]*Peer{}, members: zoneMembers{},
-		limits: uplink.Limits{InputTypes: len(s.inputs), ParcelBytes: wire.ParcelLimits(&s.described, true)},
+		limits: uplink.Limits{InputTypes: len(s.inputs), StreamBytes: wire.StreamLimits(&s.described, true)},
 		trays:  s.newTrays(), handled: make([]bool, len(s.messages)),
 	}
 	srv.step.server = srv

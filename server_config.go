@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 const (
@@ -157,7 +157,7 @@ func (c *ServerConfig) suit(s *Schema) error {
 }
 
 func (c *ServerConfig) welcome(s *Schema, region bool) ([]byte, error) {
-	return wire.Greeting{
+	return wire.Handshake{
 		Schema: &s.described, SendRate: c.SendRate, MaxDatagram: c.MaxDatagram,
 		ResumeSeconds: max(c.ResumeGrace, 0).Seconds(), Region: region,
 	}.Marshal()

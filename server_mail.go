@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // What one peer's messages may cost a tick. The rest wait for the next.
@@ -72,9 +72,9 @@ func (r Recipients) Except(peers ...*Peer) Recipients {
 }
 
 // send is post for a letter that starts here, and so may be for other servers too.
-func (r Recipients) send(l *snapshot.Letter) error {
+func (r Recipients) send(l *snapshot.Message) error {
 	s := r.server
-	parcel := border.Parcel{Entity: uint64(r.entity), Tick: s.step.Tick, Letter: l.Letter, Refs: l.RefIDs}
+	parcel := border.Parcel{Entity: uint64(r.entity), Tick: s.step.Tick, Letter: l.Message, Refs: l.RefIDs}
 	switch parcel.ToKeeper = r.kind == toKeeper; {
 	case parcel.ToKeeper && !s.Mirrored(r.entity):
 		local := parcel
@@ -88,7 +88,7 @@ func (r Recipients) send(l *snapshot.Letter) error {
 	return r.post(l)
 }
 
-func (r Recipients) post(l *snapshot.Letter) (err error) {
+func (r Recipients) post(l *snapshot.Message) (err error) {
 	r.server.letters++
 	if l.Order = r.server.letters; r.kind == toViewers {
 		r.multicast(l)
@@ -101,11 +101,11 @@ func (r Recipients) post(l *snapshot.Letter) (err error) {
 			continue
 		}
 		if p.sender.Queued()+l.Size() <= r.server.config.MaxQueuedBytes {
-			p.sender.Post(l)
+			p.sender.Enqueue(l)
 			continue
 		}
 		err = fmt.Errorf("afterimage: %w: a peer has %d bytes waiting", ErrQueueFull, p.sender.Queued())
-		if r.kind != toOne && l.Stream != wire.Loose {
+		if r.kind != toOne && l.Stream != wire.Unreliable {
 			p.Kick(queueFull)
 		}
 	}
@@ -113,7 +113,7 @@ func (r Recipients) post(l *snapshot.Letter) (err error) {
 }
 
 // multicast leaves the letter for the next frame, when it is known who sees the entity.
-func (r Recipients) multicast(l *snapshot.Letter) {
+func (r Recipients) multicast(l *snapshot.Message) {
 	s, id := r.server, uint64(r.entity)
 	joinedBy, except := cmp.Or(r.joinedBy, s.step.Tick), map[*Peer]bool{}
 	for _, p := range r.except {
@@ -123,7 +123,7 @@ func (r Recipients) multicast(l *snapshot.Letter) {
 		p := s.peersByID[observer]
 		return p != nil && p.joinedTick <= joinedBy && !except[p]
 	}
-	s.source.Multicasts[id] = append(s.source.Multicasts[id], snapshot.Multicast{Letter: l, Admits: admits})
+	s.source.Multicasts[id] = append(s.source.Multicasts[id], snapshot.Multicast{Message: l, Admits: admits})
 }
 
 func (r Recipients) candidates(yield func(*Peer) bool) {
@@ -145,14 +145,14 @@ func (r Recipients) markExcepted(excepted bool) {
 	}
 }
 
-func (p listener) Letter(stream int, seq int64, letter []byte) error {
+func (p listener) Message(stream int, seq int64, letter []byte) error {
 	if stream == wire.FirstChannel+len(p.server.schema.described.Channels) {
 		return p.hearReady(letter)
 	}
 	return p.mail.Add(stream, seq, letter)
 }
 
-func (p listener) WantsMail() bool { return p.mail.Bytes() < p.server.config.MaxQueuedBytes }
+func (p listener) WantsMessages() bool { return p.mail.Bytes() < p.server.config.MaxQueuedBytes }
 
 // openMail hands the peer's messages to the game.
 func (p *Peer) openMail() {
@@ -161,8 +161,8 @@ func (p *Peer) openMail() {
 	if p.err != nil || p.mail.Empty() || p.joinedTick == p.server.step.Tick {
 		return
 	}
-	stream, count := wire.Loose, 0
-	err := p.mail.Open(func(l *postbox.Letter) (bool, error) {
+	stream, count := wire.Unreliable, 0
+	err := p.mail.Drain(func(l *message.Received) (bool, error) {
 		if l.Stream != stream {
 			stream, count = l.Stream, 0
 		}
@@ -177,11 +177,11 @@ func (p *Peer) openMail() {
 }
 
 // mayOpen is false once a handler has kicked the peer, or the letter would cost more inflating than a tick allows.
-func (p *Peer) mayOpen(l *postbox.Letter) bool {
+func (p *Peer) mayOpen(l *message.Received) bool {
 	return p.err == nil && (!l.Deflated || p.inflated <= maxInflatedPerTick)
 }
 
-func (p *Peer) open(l *postbox.Letter) error {
+func (p *Peer) open(l *message.Received) error {
 	s := p.server
 	t, err := s.schema.typeOf(l)
 	if err != nil {

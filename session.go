@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // A session outlives its connections. Sequence numbers, baselines and mail all belong to the session, so to both ends
@@ -25,7 +25,7 @@ type arrival struct {
 // Greet answers a client's Hello with the welcome for its Start. It refuses another protocol version or schema, and
 // names the first difference. Any goroutine may call it.
 func (s *Server) Greet(hello []byte) (welcome []byte, err error) {
-	g, err := wire.ParseGreeting(hello, "client")
+	g, err := wire.ParseHandshake(hello, "client")
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (s *Server) arrive(a arrival) {
 	if abandoned {
 		_ = a.conn.Close()
 	} else if closed != "" {
-		hangUp(a.conn, wire.AppendGoodbye(nil, closed))
+		hangUp(a.conn, wire.AppendServerDisconnect(nil, closed))
 	}
 }
 
@@ -77,7 +77,7 @@ func (s *Server) admit(a arrival) {
 	}
 	p := s.peerOf(a.session)
 	if p == nil {
-		hangUp(a.conn, wire.AppendGoodbye(nil, sessionOver))
+		hangUp(a.conn, wire.AppendServerDisconnect(nil, sessionOver))
 		return
 	}
 	_ = p.conn.Close() // the client has given it up

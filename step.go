@@ -4,9 +4,9 @@ import (
 	"iter"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/predict"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/client/predict"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A Step describes the tick that the game's step function is to run, on the server or in a client's prediction.
@@ -142,15 +142,15 @@ func (t *Table[T]) spawnBy(by Entity, value T) Entity {
 	return e
 }
 
-func (v *View[T]) troupe() *predict.Troupe { return v.client.predictor.Troupes[v.of.index] }
+func (v *View[T]) troupe() *predict.TypeSet { return v.client.predictor.Sets[v.of.index] }
 
 // predicted starts the prediction of the type.
-func (v *View[T]) predicted() *predict.Troupe {
+func (v *View[T]) predicted() *predict.TypeSet {
 	if v.of.config.Prediction == NotPredicted {
 		panic("afterimage: to predict " + v.of.goType.String() + ", set Prediction in its EntityConfig")
 	}
 	if v.troupe() == nil {
-		v.client.predictor.Troupes[v.of.index] = &predict.Troupe{Cast: v.cast, Type: v.client.replica.Types[v.of.index]}
+		v.client.predictor.Sets[v.of.index] = &predict.TypeSet{View: v.cast, Type: v.client.replica.Types[v.of.index]}
 	}
 	return v.troupe()
 }
@@ -174,8 +174,8 @@ func Predict[T, I any](view *View[T], from *Outbox[I], step func(s *Step, e Enti
 // PredictedByAll, those of others that choose accepts. choose may be nil.
 func (v *View[T]) Simulate(choose func(Entity, *T) bool) {
 	troupe := v.predicted()
-	if troupe.Choose = nil; choose != nil {
-		troupe.Choose = func(id uint64, value unsafe.Pointer) bool { return choose(Entity(id), (*T)(value)) }
+	if troupe.Filter = nil; choose != nil {
+		troupe.Filter = func(id uint64, value unsafe.Pointer) bool { return choose(Entity(id), (*T)(value)) }
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A Table holds a server's entities of one type. Change them through the pointers that it gives out, which hold
@@ -22,7 +22,7 @@ type Table[T any] struct {
 
 func newTable[T any](s *Server, kind *world.Kind) any {
 	t := &Table[T]{server: s, kind: kind}
-	kind.Take = func() unsafe.Pointer { return unsafe.Pointer(t.take()) }
+	kind.NewValue = func() unsafe.Pointer { return unsafe.Pointer(t.take()) }
 	kind.Release = func(e *world.Entity) {
 		var zero T
 		*valueOf[T](e) = zero

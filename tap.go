@@ -59,7 +59,7 @@ func (s *Server) broadcast(message int, value unsafe.Pointer) error {
 }
 
 func (c *Client) show(time float64) error {
-	c.stage.Rest()
+	c.stage.ClearEvents()
 	for _, t := range c.trays {
 		t.turn()
 	}
@@ -67,5 +67,5 @@ func (c *Client) show(time float64) error {
 	if err := c.stage.Draw(time); err != nil {
 		return err
 	}
-	return c.replica.Mail.Open(c.open)
+	return c.replica.Messages.Drain(c.open)
 }

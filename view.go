@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
@@ -16,7 +16,7 @@ import (
 type View[T any] struct {
 	client  *Client
 	of      *entityType
-	cast    *playback.Cast
+	cast    *interpolate.TypeView
 	changes []change[T]
 }
 
@@ -45,7 +45,7 @@ func (v *View[T]) Spawned() iter.Seq2[Entity, *T] { return each[T](&v.cast.Spawn
 // that ride on them.
 func (v *View[T]) Moved() iter.Seq2[Entity, *T] { return each[T](&v.cast.Moved) }
 
-func each[T any](actors *[]*playback.Actor) iter.Seq2[Entity, *T] {
+func each[T any](actors *[]*interpolate.RenderedEntity) iter.Seq2[Entity, *T] {
 	return func(yield func(Entity, *T) bool) {
 		for _, a := range *actors {
 			if !yield(Entity(a.ID), (*T)(a.Value)) {
@@ -97,7 +97,7 @@ func (v *View[T]) Get(e Entity) (*T, bool) {
 	return nil, false
 }
 
-func (v *View[T]) find(e Entity) *playback.Actor {
+func (v *View[T]) find(e Entity) *interpolate.RenderedEntity {
 	if a := v.client.stage.Find(uint64(e)); a != nil && a.Type.Index == v.of.index {
 		return a
 	}
@@ -138,7 +138,7 @@ func Differences[E comparable](before, after []E) iter.Seq[int] {
 // viewValues keeps the methods that playback calls out of the View's API.
 type viewValues[T any] struct{ *View[T] }
 
-func newView[T any](c *Client, of *entityType, cast *playback.Cast) playback.Values {
+func newView[T any](c *Client, of *entityType, cast *interpolate.TypeView) interpolate.Values {
 	return viewValues[T]{&View[T]{client: c, of: of, cast: cast}}
 }
 
@@ -146,7 +146,7 @@ func (viewValues[T]) New() unsafe.Pointer { return unsafe.Pointer(new(T)) }
 
 func (viewValues[T]) Copy(to, from unsafe.Pointer) { *(*T)(to) = *(*T)(from) }
 
-func (v viewValues[T]) Zero(a *playback.Actor) {
+func (v viewValues[T]) Zero(a *interpolate.RenderedEntity) {
 	value := reflect.ValueOf((*T)(a.Value)).Elem()
 	for _, field := range v.cast.Binding.Type.Fields {
 		zeroTravelling(value, field)
@@ -164,11 +164,13 @@ func zeroTravelling(parent reflect.Value, field schema.Field) {
 	}
 }
 
-func (v viewValues[T]) Changing(a *playback.Actor) {
+func (v viewValues[T]) Changing(a *interpolate.RenderedEntity) {
 	v.changes = append(v.changes, change[T]{entity: Entity(a.ID), old: *(*T)(a.Value)})
 }
 
-func (v viewValues[T]) Changed(a *playback.Actor) { v.changes[len(v.changes)-1].new = *(*T)(a.Value) }
+func (v viewValues[T]) Changed(a *interpolate.RenderedEntity) {
+	v.changes[len(v.changes)-1].new = *(*T)(a.Value)
+}
 
 func (v viewValues[T]) Forget() {
 	clear(v.changes)

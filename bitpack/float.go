@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/afterimage/afterimage/internal/quantize"
+	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
 // A Scale says how floats are rounded. Make it once and share it between the Writer and the Reader.

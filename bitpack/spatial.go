@@ -2,7 +2,7 @@ package bitpack
 
 import (
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/quantize"
+	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
 // Vec2 writes each component as Float does.

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
@@ -57,7 +57,7 @@ func (cs *claims) whileClaimed(open func(string) (host.Room, error)) func(string
 	return func(name string) (room host.Room, err error) {
 		release := cs.share(name)
 		if release == nil {
-			return room, lobby.Refusef(http.StatusServiceUnavailable, "the room is moving; try again")
+			return room, rooms.Refusef(http.StatusServiceUnavailable, "the room is moving; try again")
 		}
 		opened := false
 		defer func() {

@@ -9,14 +9,14 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
 var (
 	errSilent   = errors.New("the room's server is not answering")
-	errTooLarge = &lobby.Refusal{
+	errTooLarge = &rooms.Refusal{
 		Status: http.StatusRequestEntityTooLarge,
 		Reason: "the join is too large to pass between servers: raise max_payload in NATS",
 	}
@@ -43,7 +43,7 @@ func (m *Member) forward(ctx context.Context, server string, j *joining) (result
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(context.Cause(ctx), errSilent):
 		return result, errSilent
 	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
-		return result, lobby.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
+		return result, rooms.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
 	default:
 		return result, m.cutOff(err)
 	}
@@ -65,7 +65,7 @@ func (m *Member) serveForwarded(msg *nats.Msg) {
 	result, err := m.answerForwarded(msg.Data)
 	if err != nil && !errors.As(err, &result.Refusal) {
 		m.log.Error("a forwarded join failed", "error", err)
-		result.Refusal = &lobby.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
+		result.Refusal = &rooms.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
 	}
 	if err := respond(msg, result); errors.Is(err, nats.ErrMaxPayload) {
 		_ = respond(msg, outcome{Refusal: errTooLarge})
@@ -75,7 +75,7 @@ func (m *Member) serveForwarded(msg *nats.Msg) {
 func respond(msg *nats.Msg, result outcome) error {
 	reply, err := join.Marshal(result)
 	if err != nil {
-		reply, _ = join.Marshal(outcome{Refusal: &lobby.Refusal{
+		reply, _ = join.Marshal(outcome{Refusal: &rooms.Refusal{
 			Status: http.StatusInternalServerError, Reason: "the server's welcome is not JSON",
 		}})
 	}
@@ -86,7 +86,7 @@ func (m *Member) answerForwarded(request []byte) (result outcome, err error) {
 	defer func() { // as net/http does for a join that comes directly
 		if fault := recover(); fault != nil {
 			m.log.Error("a forwarded join panicked", "panic", fault, "stack", string(debug.Stack()))
-			err = lobby.Refusef(http.StatusInternalServerError, "the join failed because of a fault in the server")
+			err = rooms.Refusef(http.StatusInternalServerError, "the join failed because of a fault in the server")
 		}
 	}()
 	j := &joining{member: m, forwarded: true}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/cluster/natsd"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
@@ -41,7 +41,7 @@ type Member struct {
 	js    jetstream.JetStream
 	store *store
 
-	desk   lobby.Desk
+	desk   rooms.Desk
 	router router
 	lease  lease
 	roster *roster
@@ -143,7 +143,7 @@ func (m *Member) start(route router, open func(string) (host.Room, error), hosti
 		}
 	}()
 	hosting.Logger = m.log
-	rooms, desk, err := lobby.Listen(open, hosting, m.config.URL, m.serveJoin)
+	rooms, desk, err := rooms.Listen(open, hosting, m.config.URL, m.serveJoin)
 	if err != nil {
 		return err
 	}

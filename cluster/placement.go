@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 )
 
 // routeToRoom is the router for rooms that open on demand. It claims a room before the join is authenticated, so that
@@ -20,14 +20,14 @@ func (m *Member) routeToRoom(ctx context.Context, j *joining) (route, error) {
 	case holder != "":
 		return route{server: holder, room: j.Room}, nil
 	case m.recovering():
-		return route{}, lobby.Refusef(http.StatusServiceUnavailable, "the fleet is recovering; try again shortly")
+		return route{}, rooms.Refusef(http.StatusServiceUnavailable, "the fleet is recovering; try again shortly")
 	case j.Resuming():
 		return route{}, nil // to be refused, once it is authenticated
 	}
 	if !j.forwarded || m.desk.Vacancy() != nil {
 		switch server := m.roster.place(j.Visited); server {
 		case "":
-			return route{}, lobby.Refusef(http.StatusServiceUnavailable,
+			return route{}, rooms.Refusef(http.StatusServiceUnavailable,
 				"no server can open the room: all are full, draining or not answering")
 		case m.id:
 		default:

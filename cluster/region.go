@@ -6,7 +6,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
 )
 
@@ -14,7 +14,7 @@ import (
 type Region struct {
 	server  *afterimage.Server
 	inner   *region.Region
-	borders *atlas.Map
+	borders *partition.Map
 	index   int
 	epoch   int64
 	fresh   bool

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 )
@@ -19,13 +19,13 @@ const (
 )
 
 // A router decides where a join goes. It runs on the server that the client asked, and then on each one that it names,
-// with the room that it names. Calls overlap. Its error should be from lobby.Refusef.
+// with the room that it names. Calls overlap. Its error should be from rooms.Refusef.
 type router func(context.Context, *joining) (route, error)
 
 // A route leads to another server, or else to a door, or else to the room of the join's name on this server.
 type route struct {
 	server, room string
-	door         lobby.Door
+	door         rooms.Door
 	cork         *udp.Cork // of the door's ticks
 	// release, if set, is called once the join has been answered here.
 	release func()
@@ -33,7 +33,7 @@ type route struct {
 
 // A joining is a join on its way through the fleet.
 type joining struct {
-	lobby.Request
+	rooms.Request
 	// Visited are the servers that the join has been sent to.
 	Visited []string `json:"visited"`
 
@@ -59,13 +59,13 @@ func (j *joining) authenticate(ctx context.Context) (data any, err error) {
 // An outcome is one server's answer to a join: a reply, a refusal, or where to ask next.
 type outcome struct {
 	Reply   *join.Reply    `json:"reply,omitempty"`
-	Refusal *lobby.Refusal `json:"refusal,omitempty"`
+	Refusal *rooms.Refusal `json:"refusal,omitempty"`
 	Server  string         `json:"server,omitempty"`
 	Room    string         `json:"room,omitempty"`
 }
 
 // serveJoin follows a client's join from server to server. They do not pass it on themselves, so it cannot circle.
-func (m *Member) serveJoin(ctx context.Context, request *lobby.Request) (*join.Reply, error) {
+func (m *Member) serveJoin(ctx context.Context, request *rooms.Request) (*join.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	if err := m.waitUntilStarted(ctx); err != nil {
@@ -86,11 +86,11 @@ func (m *Member) serveJoin(ctx context.Context, request *lobby.Request) (*join.R
 		case result.Reply != nil:
 			return result.Reply, nil
 		case slices.Contains(silent, result.Server):
-			return nil, lobby.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
+			return nil, rooms.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
 		}
 		next, j.Room, j.Visited, j.forwarded = result.Server, result.Room, append(j.Visited, result.Server), true
 	}
-	return nil, lobby.Refusef(http.StatusServiceUnavailable, "no server would take the join; try again shortly")
+	return nil, rooms.Refusef(http.StatusServiceUnavailable, "no server would take the join; try again shortly")
 }
 
 func (m *Member) waitUntilStarted(ctx context.Context) error {
@@ -100,7 +100,7 @@ func (m *Member) waitUntilStarted(ctx context.Context) error {
 	case <-ctx.Done():
 	case <-m.life.Done():
 	}
-	return lobby.Refusef(http.StatusServiceUnavailable, "the server has not joined its fleet")
+	return rooms.Refusef(http.StatusServiceUnavailable, "the server has not joined its fleet")
 }
 
 func (m *Member) ask(ctx context.Context, server string, j *joining) (outcome, error) {
@@ -132,6 +132,6 @@ func (m *Member) answer(ctx context.Context, j *joining) (result outcome, err er
 // cutOff is the refusal for a join that needs NATS while NATS does not answer.
 func (m *Member) cutOff(cause error) error {
 	m.log.Debug("a join needs NATS", "error", cause)
-	return lobby.Refusef(http.StatusServiceUnavailable,
+	return rooms.Refusef(http.StatusServiceUnavailable,
 		"this server is cut off from its fleet, and admits only to its own running rooms; try again shortly")
 }

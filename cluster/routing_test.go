@@ -10,7 +10,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 )
 
 // notingDoor says what came through it.
@@ -55,7 +55,7 @@ func TestARouterCanStandInForRooms(t *testing.T) {
 		<-ready
 		switch player, _ := j.authenticate(ctx); player {
 		case "banned":
-			return route{}, lobby.Refusef(http.StatusForbidden, "go away")
+			return route{}, rooms.Refusef(http.StatusForbidden, "go away")
 		case "lost":
 			return route{server: "nobody"}, nil
 		case "dizzy":

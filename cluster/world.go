@@ -15,10 +15,10 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
 	"github.com/afterimage/afterimage/internal/cluster/ledger"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 )
 
 // A World is one server's share in a world that is too large for one. Its regions come and go as servers do.
@@ -44,9 +44,9 @@ type World struct {
 type charter struct {
 	Key region.Key `json:"key"`
 	// Start is when tick 0 was due. Every region runs the same tick at the same time.
-	Start    time.Time `json:"start"`
-	TickRate int       `json:"tickRate"`
-	Borders  atlas.Map `json:"borders"`
+	Start    time.Time     `json:"start"`
+	TickRate int           `json:"tickRate"`
+	Borders  partition.Map `json:"borders"`
 }
 
 // ListenWorld joins a fleet that runs one world, and starts to admit clients. Follow it with Run.
@@ -195,7 +195,7 @@ func (w *World) route(ctx context.Context, j *joining) (route, error) {
 	} else if lease, prompt := w.board.Lease(index); prompt && lease.Server != w.member.id {
 		return route{server: lease.Server, room: region.Room(index)}, nil
 	}
-	return route{}, lobby.Refusef(http.StatusServiceUnavailable,
+	return route{}, rooms.Refusef(http.StatusServiceUnavailable,
 		"that part of the world is between servers, or cut off from them; try again shortly")
 }
 

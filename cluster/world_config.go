@@ -8,7 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 )
 
 // WorldConfig must be the same on every server of a world.
@@ -34,7 +34,7 @@ type WorldConfig struct {
 // numbered along X first. The outer regions have no end.
 type Borders struct{ X, Y, Z []float32 }
 
-func (b Borders) atlas() atlas.Map { return atlas.Map{b.X, b.Y, b.Z} }
+func (b Borders) atlas() partition.Map { return partition.Map{b.X, b.Y, b.Z} }
 
 func (c *WorldConfig) complete() error {
 	c.Margin = cmp.Or(c.Margin, c.Server.ViewRadius/4)
@@ -52,8 +52,10 @@ func (c *WorldConfig) complete() error {
 	return borders.Check()
 }
 
-func pointOf(v geom.Vec3) atlas.Point { return atlas.Point{float64(v.X), float64(v.Y), float64(v.Z)} }
+func pointOf(v geom.Vec3) partition.Point {
+	return partition.Point{float64(v.X), float64(v.Y), float64(v.Z)}
+}
 
-func vectorOf(p atlas.Point) geom.Vec3 {
+func vectorOf(p partition.Point) geom.Vec3 {
 	return geom.Vec3{X: float32(p[0]), Y: float32(p[1]), Z: float32(p[2])}
 }

@@ -8,8 +8,8 @@ import (
 	"net/http"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/pipe"
 	"github.com/afterimage/afterimage/internal/sealed"
+	"github.com/afterimage/afterimage/internal/transport/pipe"
 	"github.com/afterimage/afterimage/transport"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/pipe"
+	"github.com/afterimage/afterimage/internal/transport/pipe"
 	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/redial"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // attemptTimeout lets a dial that has vanished into an outage make way for another.
@@ -17,14 +17,14 @@ const attemptTimeout = 4 * time.Second
 
 // resuming wraps a connection so that it joins again by itself, for as long as the server keeps the session.
 func (d Dialer) resuming(conn afterimage.Conn, welcome []byte, url string, client *afterimage.Client) afterimage.Conn {
-	greeting, err := wire.ParseGreeting(welcome, "server")
+	greeting, err := wire.ParseHandshake(welcome, "server")
 	if err != nil || greeting.ResumeSeconds <= 0 {
 		return conn // Start reports a bad welcome
 	}
 	return &redial.Conn{
-		Carrier: conn, Grace: time.Duration(min(greeting.ResumeSeconds, 1e6) * float64(time.Second)), Now: time.Now,
+		Inner: conn, Grace: time.Duration(min(greeting.ResumeSeconds, 1e6) * float64(time.Second)), Now: time.Now,
 		Dial: func() redial.Attempt { return d.attempt(url, client.Hello()) },
-		Roam: func(server, room string, hello []byte) redial.Attempt {
+		DialRoom: func(server, room string, hello []byte) redial.Attempt {
 			return d.attempt(roomAt(url, server, room), hello)
 		},
 	}
@@ -60,7 +60,7 @@ func (d Dialer) attempt(url string, hello []byte) *attempt {
 		defer cancel()
 		a.conn, _, a.err = d.Open(ctx, url, hello)
 		if refused, ok := errors.AsType[*RefusedError](a.err); ok && isFinal(refused.Status) {
-			a.err = redial.NewFinal(a.err)
+			a.err = redial.NewPermanent(a.err)
 		}
 	}()
 	return a

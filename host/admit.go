@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"net/url"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 )
@@ -16,7 +16,7 @@ const roomKey = "room"
 
 // A place is where a seat leads.
 type place struct {
-	door lobby.Door
+	door rooms.Door
 	cork *udp.Cork // of the loop that ticks behind the door, or nil
 	// leave is called once, when the seat is free again or was not to be had.
 	leave func()
@@ -30,8 +30,8 @@ func (f *front) beginJoin(from netip.Addr) (settle func(), err error) {
 	return f.handshakes.take(from)
 }
 
-func newRequest(r *http.Request, from caller, hello []byte) *lobby.Request {
-	request := &lobby.Request{
+func newRequest(r *http.Request, from caller, hello []byte) *rooms.Request {
+	request := &rooms.Request{
 		Room: r.URL.Query().Get(roomKey), Hello: hello, Session: sessionOf(hello), From: from.addr,
 		Remote: r.RemoteAddr, Host: r.Host, URI: r.URL.RequestURI(), Header: r.Header, Original: r,
 	}
@@ -44,7 +44,7 @@ func newRequest(r *http.Request, from caller, hello []byte) *lobby.Request {
 // resumingKey finds, in the context of the request that Authenticate is given, whether it can only resume a session.
 type resumingKey struct{}
 
-func (f *front) authenticate(ctx context.Context, request *lobby.Request) (data any, err error) {
+func (f *front) authenticate(ctx context.Context, request *rooms.Request) (data any, err error) {
 	if f.config.Authenticate == nil {
 		return nil, nil
 	}
@@ -52,23 +52,23 @@ func (f *front) authenticate(ctx context.Context, request *lobby.Request) (data 
 	if r == nil {
 		r = &http.Request{Method: http.MethodPost, Host: request.Host, Header: request.Header, Body: http.NoBody}
 		if r.URL, err = url.ParseRequestURI(request.URI); err != nil {
-			return nil, lobby.Refusef(http.StatusBadRequest, "%v", err)
+			return nil, rooms.Refusef(http.StatusBadRequest, "%v", err)
 		}
 	}
 	r = r.WithContext(context.WithValue(ctx, resumingKey{}, request.Resuming()))
 	r.RemoteAddr = request.Remote
 	if data, err = f.config.Authenticate(r); err != nil {
-		return nil, lobby.Refusef(http.StatusForbidden, "%v", err)
+		return nil, rooms.Refusef(http.StatusForbidden, "%v", err)
 	}
 	return data, nil
 }
 
 // seat greets a client and gives it a token.
-func (f *front) seat(r *lobby.Request, data any, to place) (*join.Reply, error) {
+func (f *front) seat(r *rooms.Request, data any, to place) (*join.Reply, error) {
 	welcome, err := to.door.Greet(r.Hello)
 	if err != nil {
 		to.leave()
-		return nil, lobby.Refusef(http.StatusConflict, "%v", err)
+		return nil, rooms.Refusef(http.StatusConflict, "%v", err)
 	}
 	if r.Resuming() {
 		data = resumption(r.Session)
@@ -89,7 +89,7 @@ func (f *front) seat(r *lobby.Request, data any, to place) (*join.Reply, error) 
 
 // reserve looks for a drain only once it holds the seat, which a drain that begins later waits for.
 // Players whom a drain lets finish may still resume.
-func (f *front) reserve(r *lobby.Request, data any, to place) (*seat, error) {
+func (f *front) reserve(r *rooms.Request, data any, to place) (*seat, error) {
 	reserved, err := f.seats.reserve(r.From, r.Header.Get("Origin"), data, to)
 	if f.open.Err() == nil && (r.Resuming() || !f.Draining()) {
 		return reserved, err
@@ -97,5 +97,5 @@ func (f *front) reserve(r *lobby.Request, data any, to place) (*seat, error) {
 	if err == nil {
 		f.seats.cancel(reserved)
 	}
-	return nil, lobby.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
+	return nil, rooms.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
 }

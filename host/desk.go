@@ -9,13 +9,13 @@ import (
 	"net/netip"
 	"net/url"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 func init() {
-	lobby.Listen = func(open, config any, publicURL string, route lobby.Route) (any, lobby.Desk, error) {
+	rooms.Listen = func(open, config any, publicURL string, route rooms.Route) (any, rooms.Desk, error) {
 		rs := newRooms(open.(func(string) (Room, error)))
 		rs.route = route
 		if err := rs.listen(config.(Config), rs); err != nil {
@@ -44,7 +44,7 @@ func (f *front) publish(publicURL string) (err error) {
 	return err
 }
 
-// desk is a lobby.Desk.
+// desk is a rooms.Desk.
 type desk struct{ rooms *Rooms }
 
 func (d desk) URL() string { return d.rooms.public.String() }
@@ -61,16 +61,16 @@ func (d desk) Vacancy() error {
 	return cmp.Or(d.rooms.vacancy(), d.rooms.seats.quota.check(netip.Addr{}))
 }
 
-func (d desk) Receive(r *lobby.Request) (done func(), err error) { return d.rooms.beginJoin(r.From) }
+func (d desk) Receive(r *rooms.Request) (done func(), err error) { return d.rooms.beginJoin(r.From) }
 
-func (d desk) Authenticate(ctx context.Context, r *lobby.Request) (any, error) {
+func (d desk) Authenticate(ctx context.Context, r *rooms.Request) (any, error) {
 	return d.rooms.authenticate(ctx, r)
 }
 
-func (d desk) Seat(r *lobby.Request, data any, door lobby.Door, cork *udp.Cork) (*join.Reply, error) {
+func (d desk) Seat(r *rooms.Request, data any, door rooms.Door, cork *udp.Cork) (*join.Reply, error) {
 	return d.rooms.seat(r, data, place{door, cork, func() {}})
 }
 
-func (d desk) Enter(ctx context.Context, r *lobby.Request, data any) (*join.Reply, error) {
+func (d desk) Enter(ctx context.Context, r *rooms.Request, data any) (*join.Reply, error) {
 	return d.rooms.enter(ctx, r, data)
 }

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/internal/transport/webtransport"
@@ -23,7 +23,7 @@ var errShutdown = errors.New("the server is shutting down")
 
 // A tenant is what stands behind a front: one server, or rooms.
 type tenant interface {
-	admit(context.Context, *lobby.Request) (*join.Reply, error)
+	admit(context.Context, *rooms.Request) (*join.Reply, error)
 	examine(*health) (stalled bool)
 }
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/sealed"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/udp"
@@ -79,7 +79,7 @@ func (h *Host) tickUntil(ctx context.Context, step func(*afterimage.Step)) {
 }
 
 // admit authenticates before it greets, because a greeting's error describes the schema.
-func (h *Host) admit(ctx context.Context, r *lobby.Request) (*join.Reply, error) {
+func (h *Host) admit(ctx context.Context, r *rooms.Request) (*join.Reply, error) {
 	data, err := h.authenticate(ctx, r)
 	if err != nil {
 		return nil, err

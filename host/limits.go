@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 )
 
 // maxRatedAddrs bounds the addresses whose joins are counted in a minute. Others meet only the other limits.
@@ -70,10 +70,10 @@ func (q *quota) check(from netip.Addr) error {
 func (q *quota) refusal(from netip.Addr) error {
 	switch {
 	case from.IsValid() && q.held[from] >= q.limitEach:
-		return lobby.Refusef(http.StatusTooManyRequests,
+		return rooms.Refusef(http.StatusTooManyRequests,
 			"too many %s from your address (limit %d)", q.things, q.limitEach)
 	case q.total >= q.limit:
-		return lobby.Refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
+		return rooms.Refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (j *joinRate) allow(from netip.Addr) error {
 	}
 	switch count := j.counts[from]; {
 	case count >= j.limit:
-		return lobby.Refusef(http.StatusTooManyRequests,
+		return rooms.Refusef(http.StatusTooManyRequests,
 			"too many joins from your address (limit %d a minute); try again in %v",
 			j.limit, j.until.Sub(now).Truncate(time.Second)+time.Second)
 	case count > 0 || len(j.counts) < maxRatedAddrs:

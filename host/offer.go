@@ -12,7 +12,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
 )
@@ -42,7 +42,7 @@ func (f *front) offer(r *http.Request, reserved *seat) (*join.Reply, error) {
 }
 
 // asAsked returns the request that tells which of this server's names and addresses the client can reach.
-func (f *front) asAsked(request *lobby.Request) *http.Request {
+func (f *front) asAsked(request *rooms.Request) *http.Request {
 	if f.public == nil {
 		return request.Original
 	}

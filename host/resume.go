@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 )
 
 // A resumption stands in a seat's reservation for the data of a client that already has a peer.
@@ -20,11 +20,11 @@ func sessionOf(hello []byte) []byte {
 }
 
 // hand gives a door a connection.
-func hand(door lobby.Door, conn afterimage.Conn, data any) {
+func hand(door rooms.Door, conn afterimage.Conn, data any) {
 	session, resuming := data.(resumption)
 	if !resuming {
 		door.Accept(conn, data)
-	} else if resumer, ok := door.(lobby.Resumer); ok {
+	} else if resumer, ok := door.(rooms.Resumer); ok {
 		resumer.Resume(conn, session)
 	} else {
 		conn.Close()

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/udp"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // A goodbye is never acknowledged, so it is sent several times.
@@ -92,13 +92,13 @@ func (r *room) guard(game func()) {
 
 func (r *room) open() {
 	defer close(r.opened)
-	r.refusal = lobby.Refusef(http.StatusInternalServerError, "the room failed to open")
+	r.refusal = rooms.Refusef(http.StatusInternalServerError, "the room failed to open")
 	r.guard(func() {
 		game, err := r.rooms.openRoom(r.name)
 		switch {
 		case err != nil:
-			r.refusal = lobby.Refusef(http.StatusNotFound, "%v", err)
-			if own, ok := errors.AsType[*lobby.Refusal](err); ok {
+			r.refusal = rooms.Refusef(http.StatusNotFound, "%v", err)
+			if own, ok := errors.AsType[*rooms.Refusal](err); ok {
 				r.refusal = own
 			}
 			r.end(err)
@@ -113,7 +113,7 @@ func (r *room) open() {
 
 func (r *room) waitUntilOpen(ctx context.Context) error {
 	if waitFor(ctx, r.opened) != nil {
-		return lobby.Refusef(http.StatusServiceUnavailable, "the room is still opening")
+		return rooms.Refusef(http.StatusServiceUnavailable, "the room is still opening")
 	}
 	return r.refusal
 }
@@ -188,7 +188,7 @@ func (r *room) dismiss() {
 	r.conns, r.dismissed = map[*roomConn]bool{}, true
 	r.mu.Unlock()
 	for conn := range left {
-		goodbye := wire.AppendGoodbye(nil, context.Cause(r.life).Error())
+		goodbye := wire.AppendServerDisconnect(nil, context.Cause(r.life).Error())
 		for range goodbyeCopies {
 			conn.Send(goodbye)
 		}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
@@ -43,7 +43,7 @@ type Room struct {
 type Rooms struct {
 	*front
 	openRoom func(name string) (Room, error)
-	route    lobby.Route
+	route    rooms.Route
 
 	mu          sync.Mutex
 	byName      map[string]*room // from before each opens until it has closed
@@ -134,15 +134,15 @@ func (rs *Rooms) examine(report *health) (stalled bool) {
 	return len(rooms) > 0 && report.StalledRooms == len(rooms)
 }
 
-func (rs *Rooms) admit(ctx context.Context, r *lobby.Request) (*join.Reply, error) {
+func (rs *Rooms) admit(ctx context.Context, r *rooms.Request) (*join.Reply, error) {
 	if !roomName.MatchString(r.Room) {
-		return nil, lobby.Refusef(http.StatusBadRequest,
+		return nil, rooms.Refusef(http.StatusBadRequest,
 			"%.80q is not a room's name, which is up to 64 ASCII letters, digits, hyphens and underscores", r.Room)
 	}
 	return rs.route(ctx, r)
 }
 
-func (rs *Rooms) routeHere(ctx context.Context, r *lobby.Request) (*join.Reply, error) {
+func (rs *Rooms) routeHere(ctx context.Context, r *rooms.Request) (*join.Reply, error) {
 	data, err := rs.authenticate(ctx, r)
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (rs *Rooms) routeHere(ctx context.Context, r *lobby.Request) (*join.Reply, 
 	return rs.enter(ctx, r, data)
 }
 
-func (rs *Rooms) enter(ctx context.Context, request *lobby.Request, data any) (*join.Reply, error) {
+func (rs *Rooms) enter(ctx context.Context, request *rooms.Request, data any) (*join.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, roomPatience)
 	defer cancel()
 	for {
@@ -165,20 +165,20 @@ func (rs *Rooms) enter(ctx context.Context, request *lobby.Request, data any) (*
 			}
 			return rs.seat(request, data, place{r, &r.cork, r.release})
 		case waitFor(ctx, r.closed) != nil:
-			return nil, lobby.Refusef(http.StatusServiceUnavailable, "the room is still closing")
+			return nil, rooms.Refusef(http.StatusServiceUnavailable, "the room is still closing")
 		}
 	}
 }
 
 // hold finds or starts a request's room, and keeps it from closing as empty. It cannot hold one that is closing.
-func (rs *Rooms) hold(request *lobby.Request) (r *room, held bool, err error) {
+func (rs *Rooms) hold(request *rooms.Request) (r *room, held bool, err error) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	if r = rs.byName[request.Room]; r != nil {
 		return r, r.hold(), nil
 	}
 	if request.Resuming() {
-		return nil, false, lobby.Refusef(http.StatusConflict, "the room has closed; join again")
+		return nil, false, rooms.Refusef(http.StatusConflict, "the room has closed; join again")
 	}
 	if err := cmp.Or(rs.vacancy(), rs.seats.quota.check(request.From)); err != nil {
 		return nil, false, err
@@ -193,11 +193,11 @@ func (rs *Rooms) hold(request *lobby.Request) (r *room, held bool, err error) {
 func (rs *Rooms) vacancy() error {
 	switch {
 	case rs.open.Err() != nil || rs.Draining():
-		return lobby.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
+		return rooms.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
 	case rs.openRoom == nil:
-		return lobby.Refusef(http.StatusNotFound, "the server opens no rooms")
+		return rooms.Refusef(http.StatusNotFound, "the server opens no rooms")
 	case len(rs.byName) >= rs.config.MaxRooms:
-		return lobby.Refusef(http.StatusServiceUnavailable,
+		return rooms.Refusef(http.StatusServiceUnavailable,
 			"the server has too many rooms (limit %d)", rs.config.MaxRooms)
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
@@ -26,7 +26,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	from := f.config.identify(r)
 	if err := f.route(w, r, from); err != nil {
-		refused := &lobby.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
+		refused := &rooms.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
 		if errors.As(err, &refused) {
 			f.config.Logger.Debug("join refused", "from", from.addr, "status", refused.Status, "reason", err)
 		} else {
@@ -41,7 +41,7 @@ func (f *front) route(w http.ResponseWriter, r *http.Request, from caller) error
 	// A page that another server of the fleet let in has a token, which is good for that page's origin alone.
 	expected := upgrade && f.seats.expects(r.Header.Get("Origin"))
 	if !expected && !f.config.allowsOrigin(r, from) {
-		return lobby.Refusef(http.StatusForbidden,
+		return rooms.Refusef(http.StatusForbidden,
 			"pages from %.100q may not join: see Config.Origins", r.Header.Get("Origin"))
 	}
 	f.config.allowCrossOrigin(w.Header(), r)
@@ -50,12 +50,12 @@ func (f *front) route(w http.ResponseWriter, r *http.Request, from caller) error
 		w.WriteHeader(http.StatusNoContent)
 		return nil
 	case !from.secure && !from.local() && !f.config.AllowPlaintext:
-		return lobby.Refusef(http.StatusForbidden, "other computers must join by https, unless AllowPlaintext is set")
+		return rooms.Refusef(http.StatusForbidden, "other computers must join by https, unless AllowPlaintext is set")
 	case upgrade:
 		return f.serveWebSocket(w, r, from)
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", "POST, OPTIONS")
-		return lobby.Refusef(http.StatusMethodNotAllowed,
+		return rooms.Refusef(http.StatusMethodNotAllowed,
 			"this is the join route of an Afterimage server; it takes POST")
 	default:
 		return f.serveJoin(w, r, from)
@@ -102,17 +102,17 @@ func (f *front) serveJoin(w http.ResponseWriter, r *http.Request, from caller) e
 func readHello(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	// A web page cannot post JSON to another origin unasked, so demanding it keeps pages away from a local server.
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != join.ContentType {
-		return nil, lobby.Refusef(http.StatusUnsupportedMediaType, "the Content-Type must be %s", join.ContentType)
+		return nil, rooms.Refusef(http.StatusUnsupportedMediaType, "the Content-Type must be %s", join.ContentType)
 	}
 	var request join.Request
 	var tooLarge *http.MaxBytesError
 	switch err := json.NewDecoder(http.MaxBytesReader(w, r.Body, join.MaxBody)).Decode(&request); {
 	case errors.As(err, &tooLarge):
-		return nil, lobby.Refusef(http.StatusRequestEntityTooLarge, "the request exceeds %d bytes", tooLarge.Limit)
+		return nil, rooms.Refusef(http.StatusRequestEntityTooLarge, "the request exceeds %d bytes", tooLarge.Limit)
 	case err != nil:
-		return nil, lobby.Refusef(http.StatusBadRequest, "the request is not a JSON object: %v", err)
+		return nil, rooms.Refusef(http.StatusBadRequest, "the request is not a JSON object: %v", err)
 	case request.Hello == nil:
-		return nil, lobby.Refusef(http.StatusBadRequest, `the request has no "hello"`)
+		return nil, rooms.Refusef(http.StatusBadRequest, `the request has no "hello"`)
 	}
 	return request.Hello, nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
@@ -31,7 +31,7 @@ type seat struct {
 	token    string // claims it over WebTransport or WebSocket
 	origin   string // of the page that asked for it
 	data     any    // from Authenticate
-	door     lobby.Door
+	door     rooms.Door
 	cork     *udp.Cork
 	expiry   *time.Timer
 	vacate   func()

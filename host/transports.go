@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/lobby"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/internal/transport/websocket"
 	"github.com/afterimage/afterimage/internal/transport/webtransport"
@@ -52,7 +52,7 @@ func (f *front) serveWebTransport() (err error) {
 // serveWebSocket returns when the connection has ended. A refusal means that nothing has been written yet.
 func (f *front) serveWebSocket(w http.ResponseWriter, r *http.Request, from caller) error {
 	if !f.config.offers(transport.WebSocket) {
-		return lobby.Refusef(http.StatusNotFound, "the server does not offer WebSocket")
+		return rooms.Refusef(http.StatusNotFound, "the server does not offer WebSocket")
 	}
 	settle, err := f.handshakes.take(from.addr)
 	if err != nil {

@@ -3,9 +3,9 @@ package inspect
 import (
 	"fmt"
 
-	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/server/interest"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // An answer says why a client sees an entity, or does not.
@@ -16,18 +16,18 @@ type answer struct {
 }
 
 var plainReasons = map[interest.Reason]string{
-	interest.Shown:    "Peer.Show shows it to this client.",
-	interest.Owned:    "The client owns it.",
-	interest.Global:   "It is always visible, or has no position.",
-	interest.Riding:   "It is attached to an entity that the client sees.",
-	interest.Carrying: "It carries an entity that the client sees from anywhere.",
+	interest.Shown:      "Peer.Show shows it to this client.",
+	interest.Owned:      "The client owns it.",
+	interest.Global:     "It is always visible, or has no position.",
+	interest.WithParent: "It is attached to an entity that the client sees.",
+	interest.WithChild:  "It carries an entity that the client sees from anywhere.",
 
 	interest.Hidden:      "Peer.Hide hides it from this client.",
 	interest.Private:     "It is private, and the client does not own it.",
 	interest.RuledOut:    "A Rule on its type refuses it to the client's group.",
 	interest.NoViewpoint: "The client has no viewpoint. Give it an entity with a position, or call Follow or LookFrom.",
 	interest.JustLeft:    "It has just left the view, and hysteresis keeps it out until it comes further in, or stays.",
-	interest.Unborn:      "It was spawned after state was last sent.",
+	interest.NotCaptured: "It was spawned after state was last sent.",
 }
 
 func explain(w *world.World, f *snapshot.Sender, id uint64) *answer {

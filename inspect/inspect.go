@@ -16,9 +16,9 @@ import (
 	"strconv"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/errand"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
+	"github.com/afterimage/afterimage/internal/server/tickcall"
 )
 
 //go:embed page
@@ -39,7 +39,7 @@ type Config struct {
 type Inspector struct {
 	server  *afterimage.Server
 	config  Config
-	errands *errand.Queue
+	errands *tickcall.Queue
 
 	// These belong to the tick's goroutine.
 	source *snapshot.Source
@@ -53,7 +53,7 @@ func New(server *afterimage.Server, config Config) *Inspector {
 		config.Authorize = isLocal
 	}
 	return &Inspector{
-		server: server, config: config, errands: errand.NewQueue(server.Post),
+		server: server, config: config, errands: tickcall.NewQueue(server.Post),
 		source: probe.Source(server), meters: map[*afterimage.Peer]*meter{},
 	}
 }
@@ -85,7 +85,7 @@ func (in *Inspector) serveReading(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	reading, err := errand.Run(r.Context(), in.errands, func() *reading { return in.read(q) })
+	reading, err := tickcall.Run(r.Context(), in.errands, func() *reading { return in.read(q) })
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return

@@ -11,7 +11,7 @@ const maxMeters = 8
 // A meter itemizes every frame that is sent to one client, for as long as a page keeps asking.
 type meter struct {
 	sender      *snapshot.Sender
-	bill        *snapshot.Bill
+	bill        *snapshot.Breakdown
 	lease       int // ticks
 	first, last int64
 	firstBytes  int64
@@ -43,7 +43,7 @@ func (in *Inspector) billOf(p *afterimage.Peer) *bill {
 			return nil
 		}
 		f, frame := senderOf(p), in.source.Frame
-		m = &meter{sender: f, bill: snapshot.NewBill(in.source), first: frame, last: frame, firstBytes: f.BytesSent}
+		m = &meter{sender: f, bill: snapshot.NewBreakdown(in.source), first: frame, last: frame, firstBytes: f.BytesSent}
 		in.meters[p] = m
 		in.server.Post(func() { in.runMeter(p, m) })
 	}

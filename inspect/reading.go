@@ -5,7 +5,7 @@ import (
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // maxDots bounds the entities of one type on the map. Of more, an even sample is shown.

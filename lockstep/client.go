@@ -10,7 +10,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/lockstep/rollback"
-	"github.com/afterimage/afterimage/internal/pipe"
+	"github.com/afterimage/afterimage/internal/transport/pipe"
 )
 
 // maxWindow bounds each of a client's settings that counts ticks.

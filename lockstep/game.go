@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 // Game is a deterministic simulation whose players give inputs of type I. It is called only within a client's Update.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/netsim"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 	"github.com/afterimage/afterimage/lockstep"
 	"github.com/afterimage/afterimage/nettest"
 )

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/clock"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/clock"
 	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 const maxTickRate = 128
@@ -46,13 +46,13 @@ func (t *terms) compile(name string, tickRate int, input reflect.Type) (err erro
 	// The suffix tells a client that replicates state why it is refused.
 	t.described = schema.Schema{Name: name + " (lockstep)", TickRate: tickRate, Inputs: []*schema.Type{t.binding.Type}}
 	t.cadence = clock.Cadence{TickRate: tickRate, SendRate: tickRate}
-	t.greeting, err = wire.Greeting{Schema: &t.described}.Marshal()
+	t.greeting, err = wire.Handshake{Schema: &t.described}.Marshal()
 	return err
 }
 
 // agree checks a greeting from the peer, "client" or "server".
 func (t *terms) agree(greeting []byte, peer string) error {
-	g, err := wire.ParseGreeting(greeting, peer)
+	g, err := wire.ParseHandshake(greeting, peer)
 	if err != nil {
 		return err
 	}

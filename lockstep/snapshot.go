@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/lockstep/rollback"
-	"github.com/afterimage/afterimage/internal/squeeze"
+	"github.com/afterimage/afterimage/internal/protocol/deflate"
 )
 
 const (
@@ -90,7 +90,7 @@ func (c *session) donate() error {
 	head := snapshotHead{Tick: c.timeline.Confirmed, Checksum: c.checksum}
 	state := c.timeline.SaveConfirmed(nil)
 	saved := len(state)
-	if deflated, ok := squeeze.Deflate(state); ok {
+	if deflated, ok := deflate.Compress(state); ok {
 		state, head.Deflated = deflated, true
 	}
 	parcel := slices.Concat(newParcel(kindSnapshot, head), state)
@@ -103,7 +103,7 @@ func (c *session) donate() error {
 func (c *session) loadSnapshot(parcel []byte) error {
 	head, state, err := openParcel[snapshotHead](parcel)
 	if err == nil && head.Deflated {
-		state, err = squeeze.Inflate(state, maxStateBytes)
+		state, err = deflate.Decompress(state, maxStateBytes)
 	}
 	if err == nil && (head.Tick < 0 || head.Tick > 1<<48) {
 		err = errors.New("its tick is out of range")

@@ -12,7 +12,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A meter updates the metrics, on the tick's goroutine. It visits the peers only once a second.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/netsim"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 // A Profile describes a network. The zero value delivers everything at once.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/netsim"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 	"github.com/afterimage/afterimage/lockstep"
 )
 

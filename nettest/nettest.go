@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/netsim"
 	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 // settleLimit is long enough for a large world to cross the worst of the standard networks.

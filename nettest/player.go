@@ -6,9 +6,9 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/audit"
-	"github.com/afterimage/afterimage/internal/netsim"
-	"github.com/afterimage/afterimage/internal/redial"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 // ErrDropped is the error on both ends of a connection after [Player.Drop].
@@ -49,12 +49,12 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 	p := &Player{Client: client, Up: n.newLink(), Down: n.newLink(), network: n, joinedAt: n.now}
 	// Frames fall anywhere between ticks, as they do on a real machine.
 	firstFrame := n.now.Add(1 + time.Duration(n.random.Int64N(int64(n.frameTime()))))
-	greeting, err := wire.ParseGreeting(welcome, "server")
+	greeting, err := wire.ParseHandshake(welcome, "server")
 	if err != nil {
 		return nil, err
 	}
 	conn := &redial.Conn{
-		Carrier: p.connect(), Grace: time.Duration(greeting.ResumeSeconds * float64(time.Second)),
+		Inner: p.connect(), Grace: time.Duration(greeting.ResumeSeconds * float64(time.Second)),
 		Now: n.Now, Dial: p.redial,
 	}
 	if err := client.Start(conn, welcome); err != nil {

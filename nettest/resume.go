@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/redial"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // dialTrips is about how many round trips a join takes.
@@ -31,12 +31,12 @@ func (a attempt) Result() (redial.Carrier, error) {
 	if p.Up.outage || p.Down.outage {
 		return nil, errors.New("nettest: the server cannot be reached")
 	}
-	hello, err := wire.ParseGreeting(p.Client.Hello(), "client")
+	hello, err := wire.ParseHandshake(p.Client.Hello(), "client")
 	if err == nil {
 		_, err = n.server.Greet(p.Client.Hello())
 	}
 	if err != nil {
-		return nil, redial.NewFinal(err)
+		return nil, redial.NewPermanent(err)
 	}
 	conn := p.connect()
 	n.server.Resume(p.serverEnd, hello.Resume)

@@ -11,7 +11,7 @@ import (
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A shot is one frame as it leaves the tick: copied out, but not yet compared, converted or compressed.
@@ -104,7 +104,7 @@ func (c *camera) take(tick int64) {
 	w := c.source.World
 	c.next.tick = tick
 	c.teleports = append(c.teleports, make([]uint32, w.Capacity()-len(c.teleports))...)
-	for _, index := range w.Reviewed {
+	for _, index := range w.Invalidated {
 		if e := w.At(index); e.Dead {
 			c.next.gone = append(c.next.gone, e.ID)
 		}

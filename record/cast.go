@@ -8,11 +8,11 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/files/recording"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/tape"
-	"github.com/afterimage/afterimage/internal/untyped"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/schema/untyped"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A cast keeps an entity in the theatre for each one in the recording.
@@ -25,7 +25,7 @@ type cast struct {
 	actors  map[uint64]*world.Entity // by recorded ID
 }
 
-func newCast(header *tape.Header, t *theatre, player string) *cast {
+func newCast(header *recording.Header, t *theatre, player string) *cast {
 	types := probe.TypesOf(t.server)
 	c := &cast{
 		matching: match(header, types), theatre: t, world: t.source.World, tables: types.Described.Tables, player: player,
@@ -40,15 +40,15 @@ func newCast(header *tape.Header, t *theatre, player string) *cast {
 }
 
 // replace makes the world these entities alone, with no blending from where they were.
-func (c *cast) replace(all []*tape.Entity) error {
+func (c *cast) replace(all []*recording.Entity) error {
 	gone := maps.Clone(c.actors)
 	for _, e := range all {
 		delete(gone, e.ID)
 	}
-	return c.apply(&tape.Frame{Gone: slices.Sorted(maps.Keys(gone)), Changed: all}, true)
+	return c.apply(&recording.Frame{Gone: slices.Sorted(maps.Keys(gone)), Changed: all}, true)
 }
 
-func (c *cast) apply(frame *tape.Frame, jump bool) error {
+func (c *cast) apply(frame *recording.Frame, jump bool) error {
 	for _, id := range frame.Gone {
 		c.destroy(id)
 	}
@@ -71,7 +71,7 @@ func (c *cast) destroy(id uint64) {
 	}
 }
 
-func (c *cast) spawn(e *tape.Entity) {
+func (c *cast) spawn(e *recording.Entity) {
 	p := c.entities[e.Type]
 	if actor := c.actors[e.ID]; actor != nil && (p == nil || actor.Kind.Index != p.index) {
 		c.destroy(e.ID) // only a forged file gives one ID two types
@@ -81,7 +81,7 @@ func (c *cast) spawn(e *tape.Entity) {
 	}
 }
 
-func (c *cast) set(e *tape.Entity, jumped bool) error {
+func (c *cast) set(e *recording.Entity, jumped bool) error {
 	actor, server := c.actors[e.ID], c.theatre.server
 	if actor == nil {
 		return nil
@@ -117,7 +117,7 @@ func (c *cast) rename(recorded uint64) uint64 {
 	return 0
 }
 
-func (c *cast) send(messages []tape.Message) error {
+func (c *cast) send(messages []recording.Message) error {
 	for _, m := range messages {
 		p := c.messages[m.Type]
 		if p == nil || m.To != "" && m.To != c.player {

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/afterimage/afterimage/internal/tape"
-	"github.com/afterimage/afterimage/internal/trace"
+	"github.com/afterimage/afterimage/internal/files/recording"
+	"github.com/afterimage/afterimage/internal/files/trace"
 	"github.com/afterimage/afterimage/record"
 )
 
@@ -104,7 +104,7 @@ func exercise(t *testing.T, file []byte) (played bool) {
 		p.Seek(timeOf(rate))
 		_ = p.Update(tickTime)
 	}
-	opened, err := tape.Open(bytes.NewReader(file), int64(len(file)))
+	opened, err := recording.Open(bytes.NewReader(file), int64(len(file)))
 	check(t, err)
 	if export, err := opened.NewExport(nil); err == nil {
 		_ = export.Write(t.Context(), trace.NewWriter(io.Discard, export.Rotation))

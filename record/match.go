@@ -3,9 +3,9 @@ package record
 import (
 	"slices"
 
+	"github.com/afterimage/afterimage/internal/files/recording"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/tape"
 )
 
 const maxUnmatched = 1000
@@ -15,7 +15,7 @@ type pair struct {
 	probe.Type
 	index     int
 	described *schema.Field
-	recorded  *tape.Field
+	recorded  *recording.Field
 }
 
 // A matching has a pair, or nil, for each recorded type.
@@ -25,7 +25,7 @@ type matching struct {
 	unmatched          []string
 }
 
-func match(header *tape.Header, types probe.Types) (m matching) {
+func match(header *recording.Header, types probe.Types) (m matching) {
 	m.entities = m.pairUp(header.Entities, types.Entities, func(int) bool { return true })
 	isMessage := func(i int) bool { return types.Described.Messages[i].Reply == nil }
 	m.messages = m.pairUp(header.Messages, types.Messages, isMessage)
@@ -33,7 +33,7 @@ func match(header *tape.Header, types probe.Types) (m matching) {
 }
 
 // pairUp takes types of the same name in the order of their declaration.
-func (m *matching) pairUp(recorded []tape.Field, types []probe.Type, playable func(index int) bool) []*pair {
+func (m *matching) pairUp(recorded []recording.Field, types []probe.Type, playable func(index int) bool) []*pair {
 	free := map[string][]int{}
 	for i, t := range types {
 		free[t.Type.Name] = append(free[t.Type.Name], i)
@@ -55,7 +55,7 @@ func (m *matching) pairUp(recorded []tape.Field, types []probe.Type, playable fu
 }
 
 // compare notes the parts of a recorded field that have no place in today's.
-func (m *matching) compare(path string, recorded *tape.Field, today *schema.Field) {
+func (m *matching) compare(path string, recorded *recording.Field, today *schema.Field) {
 	if !recorded.ConvertsTo(today) {
 		m.miss(path)
 		return

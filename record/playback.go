@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/tape"
+	"github.com/afterimage/afterimage/internal/files/recording"
 )
 
 // A Viewer says whose hidden fields and messages a Playback shows. Every Viewer sees all entities. The zero Viewer is
@@ -21,8 +21,8 @@ type Viewer struct {
 
 // A Playback draws a recording into a client. Use it from one goroutine.
 type Playback struct {
-	file    *tape.File
-	cursor  *tape.Cursor
+	file    *recording.File
+	cursor  *recording.Cursor
 	theatre *theatre
 	cast    *cast
 	err     error
@@ -123,7 +123,7 @@ func (p *Playback) shownAt(tick float64) float64 {
 }
 
 func (p *Playback) isGap(after int64) bool {
-	return slices.ContainsFunc(p.file.Gaps, func(g tape.Span) bool { return g.First == after })
+	return slices.ContainsFunc(p.file.Gaps, func(g recording.Span) bool { return g.First == after })
 }
 
 func (p *Playback) jump() (err error) {

@@ -6,22 +6,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/tape"
+	"github.com/afterimage/afterimage/internal/files/recording"
 )
 
 // ErrDamaged is in every error about a file that is cut short or corrupt. Test for it with errors.Is.
-var ErrDamaged = tape.ErrDamaged
+var ErrDamaged = recording.ErrDamaged
 
 // A Recording is a file that is open for playing. Several Playbacks may share it, on any goroutines.
 type Recording struct {
-	file   *tape.File
+	file   *recording.File
 	closer io.Closer
 }
 
 // Open checks a file from end to end. A damaged one opens up to the last whole second before the damage, so look at
 // [Recording.Damage]. It is an error if there is no such second.
 func Open(path string) (*Recording, error) {
-	file, closer, err := tape.OpenPath(path)
+	file, closer, err := recording.OpenPath(path)
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}
@@ -30,7 +30,7 @@ func Open(path string) (*Recording, error) {
 
 // Read is Open for size bytes from anywhere, which must stay readable while the Recording is in use.
 func Read(from io.ReaderAt, size int64) (*Recording, error) {
-	file, err := tape.Open(from, size)
+	file, err := recording.Open(from, size)
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}

@@ -4,35 +4,35 @@ import (
 	"io"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/files/recording"
 	"github.com/afterimage/afterimage/internal/probe"
-	"github.com/afterimage/afterimage/internal/tape"
 )
 
 // A scribe is the part of a Recorder that runs on its own goroutine, and turns shots into the file.
 type scribe struct {
-	*tape.Writer
-	header             tape.Header
-	entities, messages []*tape.Converter
+	*recording.Writer
+	header             recording.Header
+	entities, messages []*recording.Converter
 	integers           []int64
 }
 
 func newScribe(server *afterimage.Server) *scribe {
 	types, cadence := probe.TypesOf(server), probe.Source(server).Cadence
-	convert := func(list []probe.Type) (converters []*tape.Converter, described []tape.Field) {
+	convert := func(list []probe.Type) (converters []*recording.Converter, described []recording.Field) {
 		for _, t := range list {
-			c := tape.NewConverter(t.Type.Struct(), types.Described.Tables)
+			c := recording.NewConverter(t.Type.Struct(), types.Described.Tables)
 			converters, described = append(converters, c), append(described, c.Field)
 		}
 		return converters, described
 	}
-	w := &scribe{header: tape.Header{Game: types.Described.Name, TickRate: cadence.TickRate, SendRate: cadence.SendRate}}
+	w := &scribe{header: recording.Header{Game: types.Described.Name, TickRate: cadence.TickRate, SendRate: cadence.SendRate}}
 	w.entities, w.header.Entities = convert(types.Entities)
 	w.messages, w.header.Messages = convert(types.Messages)
 	return w
 }
 
 func (w *scribe) begin(to io.Writer) (err error) {
-	w.Writer, err = tape.NewWriter(to, &w.header)
+	w.Writer, err = recording.NewWriter(to, &w.header)
 	return err
 }
 
@@ -58,11 +58,11 @@ func (w *scribe) frame(s *shot) error {
 func (w *scribe) item(it item, packed []byte, refs []uint64) {
 	if it.id == 0 {
 		w.integers = w.messages[it.kind].Append(w.integers[:0], packed, refs)
-		w.Send(&tape.Message{Type: it.kind, To: it.player, Integers: w.integers})
+		w.Send(&recording.Message{Type: it.kind, To: it.player, Integers: w.integers})
 		return
 	}
 	w.integers = w.entities[it.kind].Append(w.integers[:0], packed, refs)
-	w.Put(&tape.Entity{ID: it.id, Type: it.kind, Owner: it.player, Team: it.team, Jumped: it.jumped, Integers: w.integers})
+	w.Put(&recording.Entity{ID: it.id, Type: it.kind, Owner: it.player, Team: it.team, Jumped: it.jumped, Integers: w.integers})
 }
 
 func (w *scribe) missingFrom(s *shot) (gone []uint64) {

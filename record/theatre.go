@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/postbox"
+	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/probe"
-	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 const (
@@ -105,7 +105,7 @@ func (t *theatre) settle() error {
 }
 
 func (t *theatre) dropMessages() {
-	_ = t.replica.Mail.Open(func(l *postbox.Letter) (bool, error) { return l.Type >= wire.FirstMessage, nil })
+	_ = t.replica.Messages.Drain(func(l *message.Received) (bool, error) { return l.Type >= wire.FirstMessage, nil })
 }
 
 func (t *theatre) show(tick float64) error { return probe.Show(t.client, tick) }
@@ -123,7 +123,7 @@ func (t *theatre) Receive() ([]byte, time.Time, error) {
 		return nil, time.Time{}, nil
 	}
 	t.replica.Ack(&t.ack, t.source.Now)
-	t.report, t.heard = wire.AppendReport(t.report[:0], &t.ack), false
+	t.report, t.heard = wire.AppendClientHeader(t.report[:0], &t.ack), false
 	return t.report, t.source.Now.Add(time.Millisecond), nil
 }
 

@@ -116,7 +116,7 @@ func loadSection(l *lab, p *page) {
 	p.paragraph(l.hardware())
 	huddle := l.afterimage(l.bench(size{2500, 500}, timedTicks+"--huddle"))
 	udp := l.afterimage(l.bench(large, "--transport udp --net mixed --ticks 600"))
-	client := l.output("go", "test", "./internal/tools/yardstick", "-run=^$", "-bench=ClientFrame", "-benchtime=600x")
+	client := l.output("go", "test", "./internal/tools/bench", "-run=^$", "-bench=ClientFrame", "-benchtime=600x")
 	p.goals()
 	p.atMost("500 clients and 2,000 more walkers in one spot: CPU per tick, ms", "%.1f", huddle.CPU, 50)
 	p.atMost("The large crowd over UDP: missed ticks, %", "%.2f", 100*udp.MissedTicks/udp.Ticks, 1)

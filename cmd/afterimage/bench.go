@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/afterimage/afterimage/internal/tools/yardstick"
+	"github.com/afterimage/afterimage/internal/tools/bench"
 )
 
 type benchCommand struct {
@@ -23,10 +23,10 @@ type benchCommand struct {
 	commonFlags
 }
 
-func (b *benchCommand) benchOptions() yardstick.BenchOptions {
-	return yardstick.BenchOptions{
+func (b *benchCommand) benchOptions() bench.BenchOptions {
+	return bench.BenchOptions{
 		Options: b.options(), Scheme: b.Scheme, Entities: b.Entities, Clients: b.Clients, Workers: b.Workers,
-		Warmup: yardstick.Warmup, Ticks: b.Ticks,
+		Warmup: bench.Warmup, Ticks: b.Ticks,
 		RoundRobin: b.RoundRobin, Dormant: b.Dormant, Huddle: b.Huddle, Random: b.Random, Tiers: b.Tiers, Rich: b.Rich,
 	}
 }
@@ -41,7 +41,7 @@ func (b *benchCommand) Run(ctx context.Context, c console) error {
 		options := b.benchOptions()
 		watch, erase := c.progress()
 		options.Watch, options.CPUProfile = watch, profile
-		result, err := yardstick.Bench(ctx, options)
+		result, err := bench.Bench(ctx, options)
 		if erase(); err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/connect"
-	"github.com/afterimage/afterimage/internal/tools/swarm"
+	"github.com/afterimage/afterimage/internal/tools/bots"
 )
 
 type botsCommand struct {
@@ -22,11 +22,11 @@ type botsCommand struct {
 	JSON     bool          `help:"Print JSON in place of a table."`
 }
 
-func (b *botsCommand) config() (swarm.Config, error) {
+func (b *botsCommand) config() (bots.Config, error) {
 	_, header, err := b.parse()
-	config := swarm.Config{
+	config := bots.Config{
 		Bots: b.Bots, Duration: b.Duration, Ramp: cmp.Or(b.Ramp, b.Duration/10), Stay: b.Churn, Seed: b.Seed,
-		Open: swarm.Dialing(connect.Dialer{Header: header}, b.URL),
+		Open: bots.Dialing(connect.Dialer{Header: header}, b.URL),
 	}
 	return config, cmp.Or(err, config.Check())
 }
@@ -45,7 +45,7 @@ func (b *botsCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	fmt.Fprintf(c.err, "Playing for %v. Ctrl-C stops early, and reports.\n", b.Duration)
-	report, err := swarm.Run(ctx, config)
+	report, err := bots.Run(ctx, config)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/afterimage/afterimage/internal/tools/yardstick"
+	"github.com/afterimage/afterimage/internal/tools/bench"
 )
 
 type commonFlags struct {
@@ -25,15 +25,15 @@ type commonFlags struct {
 	JSON      bool    `help:"Print JSON in place of a table."`
 }
 
-func (f *commonFlags) options() yardstick.Options {
-	return yardstick.Options{
+func (f *commonFlags) options() bench.Options {
+	return bench.Options{
 		Net: f.Net, Rate: f.Rate, Tolerance: f.Tolerance, Budget: f.Budget, Seed: f.Seed,
 		Transport: f.Transport, Smoothing: f.Smoothing, Present: f.Present,
 	}
 }
 
 // report prints a result, and fails if it has mismatches.
-func (c console) report(result *yardstick.Result, asJSON bool) (err error) {
+func (c console) report(result *bench.Result, asJSON bool) (err error) {
 	c.note(result.Notes)
 	if asJSON {
 		encoder := json.NewEncoder(c.out)
@@ -52,13 +52,13 @@ func (c console) note(notes []string) {
 }
 
 // progress returns a watcher that keeps one line up to date, on a terminal and in a long run, and its eraser.
-func (c console) progress() (watch func(yardstick.Progress), erase func()) {
+func (c console) progress() (watch func(bench.Progress), erase func()) {
 	if file, ok := c.err.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
 		return nil, func() {}
 	}
 	next := time.Now().Add(time.Second)
 	show := func(text string) { fmt.Fprintf(c.err, "\r%-40s\r", text) }
-	watch = func(p yardstick.Progress) {
+	watch = func(p bench.Progress) {
 		if time.Now().Before(next) {
 			return
 		}

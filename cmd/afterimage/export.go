@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/afterimage/afterimage/internal/tape"
-	"github.com/afterimage/afterimage/internal/trace"
+	"github.com/afterimage/afterimage/internal/files/recording"
+	"github.com/afterimage/afterimage/internal/files/trace"
 )
 
 type exportCommand struct {
@@ -26,7 +26,7 @@ func (e *exportCommand) Validate() error {
 }
 
 func (e *exportCommand) Run(ctx context.Context, c console) error {
-	file, closer, err := tape.OpenPath(e.File)
+	file, closer, err := recording.OpenPath(e.File)
 	if err != nil {
 		return err
 	}

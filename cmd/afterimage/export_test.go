@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/afterimage/afterimage/internal/trace"
+	"github.com/afterimage/afterimage/internal/files/trace"
 )
 
 // In this file a ship flies along X, turned a quarter about Y. A turret waits, rides on it from 1.1 s and goes at 2.4 s.

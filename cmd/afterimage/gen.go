@@ -11,9 +11,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/transport/join"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 type genCommand struct {
@@ -63,7 +63,7 @@ func schemaIn(response *http.Response) (*schema.Schema, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("the server refused with HTTP %s: %q", response.Status, reply.Reason)
 	}
-	welcome, err := wire.ParseGreeting(reply.Welcome, "server")
+	welcome, err := wire.ParseHandshake(reply.Welcome, "server")
 	if err != nil {
 		return nil, err
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/tools/specimen"
+	"github.com/afterimage/afterimage/internal/tools/conformance"
 )
 
 // The client's own tests are type-checked against this file.
 const specimenTypings = "../../clients/typescript/test/testdata/game.ts"
 
 func TestGenTSPrintsAServersTypings(t *testing.T) {
-	game, err := specimen.New(1, afterimage.ServerConfig{})
+	game, err := conformance.New(1, afterimage.ServerConfig{})
 	if err != nil {
 		t.Fatal(err)
 	}

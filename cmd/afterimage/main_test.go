@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/afterimage/afterimage/internal/tools/yardstick"
-	"github.com/afterimage/afterimage/internal/trace"
+	"github.com/afterimage/afterimage/internal/files/trace"
+	"github.com/afterimage/afterimage/internal/tools/bench"
 )
 
 const commonKeys = "payload_bytes_per_client_s wire_bytes_per_client_s bytes_per_entity_tick error_p50_m error_p99_m " +
@@ -160,7 +160,7 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestMismatchesFailTheCommand(t *testing.T) {
-	if err := (console{io.Discard, io.Discard}).report(&yardstick.Result{Mismatches: 1}, true); err == nil {
+	if err := (console{io.Discard, io.Discard}).report(&bench.Result{Mismatches: 1}, true); err == nil {
 		t.Error("no error")
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/afterimage/afterimage/internal/tools/yardstick"
-	"github.com/afterimage/afterimage/internal/trace"
+	"github.com/afterimage/afterimage/internal/files/trace"
+	"github.com/afterimage/afterimage/internal/tools/bench"
 )
 
 type replayCommand struct {
@@ -36,7 +36,7 @@ func (r *replayCommand) Run(ctx context.Context, c console) error {
 		options := r.options()
 		watch, erase := c.progress()
 		options.Watch = watch
-		result, err := yardstick.Replay(ctx, recording, options, drawn)
+		result, err := bench.Replay(ctx, recording, options, drawn)
 		if erase(); err != nil {
 			return err
 		}

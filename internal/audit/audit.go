@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/probe"
-	"github.com/afterimage/afterimage/internal/replica"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
@@ -25,7 +25,7 @@ type Audit struct {
 	source  *snapshot.Source
 	sender  *snapshot.Sender
 	replica *replica.Replica
-	stage   *playback.Stage
+	stage   *interpolate.Interpolator
 	seed    maphash.Seed
 
 	mu          sync.Mutex
@@ -75,7 +75,7 @@ func (a *Audit) Record(peer any) {
 		return
 	}
 	a.recorded = frame
-	for slot, sight := range a.sender.Sights {
+	for slot, sight := range a.sender.Visible {
 		if sight.Entity == nil || sight.Entity.Dead {
 			continue
 		}
@@ -86,7 +86,7 @@ func (a *Audit) Record(peer any) {
 			a.appearances[key] = r
 		}
 		c := sight.Entity.For(sight.Viewer)
-		digest := a.digest(sight.Entity.Kind.Index, sight.Viewer, c.Form.Layout, c.Row(c.Newest()), c.Blobs())
+		digest := a.digest(sight.Entity.Kind.Index, sight.Viewer, c.Layout.Layout, c.Row(c.Newest()), c.Blobs())
 		if r.lastFrame = frame; len(r.versions) == 0 || r.versions[len(r.versions)-1].digest != digest {
 			r.versions = append(r.versions, version{frame, digest})
 		}

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/redial"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/server/input"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // Enter makes a region of a new *afterimage.Server. Its IDs start with prefix. forward takes each message that other
@@ -107,7 +107,7 @@ type Parcel struct {
 	ToKeeper bool
 	// Tick is that in which it was sent.
 	Tick   int64
-	Letter wire.Letter
+	Letter wire.Message
 	Refs   []uint64
 }
 

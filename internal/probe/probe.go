@@ -3,8 +3,8 @@
 package probe
 
 import (
-	"github.com/afterimage/afterimage/internal/playback"
-	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
@@ -16,5 +16,5 @@ var (
 	// MailWaits reports whether the game has yet to be given something that a client has sent its peer.
 	MailWaits func(peer, client any) bool
 	// Client takes an *afterimage.Client that has been started.
-	Client func(client any) (*replica.Replica, *playback.Stage)
+	Client func(client any) (*replica.Replica, *interpolate.Interpolator)
 )

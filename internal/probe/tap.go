@@ -4,8 +4,8 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 // A Moment is a point in a server's tick.

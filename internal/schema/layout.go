@@ -54,15 +54,15 @@ const (
 	Rotation              // a unit quaternion x, y, z, w, by the shortest arc
 )
 
-// Grain says how a motion's components are stored in lanes.
-type Grain uint8
+// Encoding says how a motion's components are stored in lanes.
+type Encoding uint8
 
 // The grains.
 const (
 	// Stepped stores a component as (value - Origin) / Step, rounded. An Angle has 2^Bits steps to the turn and a
 	// lane from -2^(Bits-1) to 2^(Bits-1)-1. A Rotation has four lanes: the index of its largest component, which
 	// is made positive, then the other three in order, each within ±(2^(Bits-1)-1).
-	Stepped Grain = iota
+	Stepped Encoding = iota
 	// Float32 stores a component's bits in one lane, mapped so that lanes sort as the floats do.
 	Float32
 	// Float64 does the same in two lanes.
@@ -72,7 +72,7 @@ const (
 // A Motion is one value that blends: a float, an angle, a vector or a rotation.
 type Motion struct {
 	Shape        Shape
-	Grain        Grain
+	Encoding     Encoding
 	Lane, Lanes  int // where it is in a row
 	Pose, Dims   int // where it is in a pose
 	Step, Origin float64
@@ -80,7 +80,7 @@ type Motion struct {
 }
 
 // IsFolded reports whether the motion is a rotation stored as its three smallest components.
-func (m *Motion) IsFolded() bool { return m.Shape == Rotation && m.Grain == Stepped }
+func (m *Motion) IsFolded() bool { return m.Shape == Rotation && m.Encoding == Stepped }
 
 // A Blob is a value of variable or large size, bit-packed so that equal values have equal bytes.
 type Blob struct {

@@ -1,6 +1,6 @@
 package schema
 
-import "github.com/afterimage/afterimage/internal/quantize"
+import "github.com/afterimage/afterimage/internal/schema/quantize"
 
 // Motion returns how a float, angle or rotation is stored, as if it were first in the row and the pose.
 func (f *Field) Motion() Motion {
@@ -19,9 +19,9 @@ func (f *Field) Motion() Motion {
 	case f.Bits != 0:
 		m.Step = quantize.RotationStep(f.Bits)
 	case f.Precision == 32:
-		m.Grain = Float32
+		m.Encoding = Float32
 	default:
-		m.Grain = Float64
+		m.Encoding = Float64
 	}
 	return m
 }
@@ -38,7 +38,7 @@ func (l *Layout) Pose(row []int32, pose []float64) {
 // and a Rotation has unit length, to within float32 rounding.
 func (m *Motion) Read(row []int32, out []float64) {
 	m.ReadRaw(row, out)
-	if m.Shape == Rotation && m.Grain != Stepped {
+	if m.Shape == Rotation && m.Encoding != Stepped {
 		quantize.Normalize(out)
 	}
 }
@@ -47,11 +47,11 @@ func (m *Motion) Read(row []int32, out []float64) {
 func (m *Motion) ReadRaw(row []int32, out []float64) {
 	lanes, out := row[m.Lane:m.Lane+m.Lanes], out[:m.Dims]
 	switch {
-	case m.Grain == Float32:
+	case m.Encoding == Float32:
 		for i := range out {
 			out[i] = quantize.Float32Value(lanes[i])
 		}
-	case m.Grain == Float64:
+	case m.Encoding == Float64:
 		for i := range out {
 			out[i] = quantize.Float64Value(lanes[2*i], lanes[2*i+1])
 		}

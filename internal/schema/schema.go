@@ -2,7 +2,7 @@
 // It knows no Go types, so a tool or a browser can read any game from the JSON in the handshake.
 package schema
 
-import "github.com/afterimage/afterimage/internal/quantize"
+import "github.com/afterimage/afterimage/internal/schema/quantize"
 
 // MaxDepth bounds how deeply fields nest.
 const MaxDepth = 16

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/afterimage/afterimage/internal/quantize"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
 func arena() *schema.Schema {

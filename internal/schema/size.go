@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/afterimage/afterimage/internal/quantize"
+	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
 // Limits on one value of a type.

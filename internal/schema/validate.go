@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/quantize"
+	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
 // Bounds on a description that comes from a peer.

@@ -3,7 +3,7 @@ import type { Name } from "../src/link/letter.js";
 import type { Welcome } from "../src/schema/schema.js";
 import type { Truth } from "./truth.js";
 
-/** See internal/tools/specimen/golden_test.go, which checks the same file and can record it again. */
+/** See internal/tools/conformance/golden_test.go, which checks the same file and can record it again. */
 export const golden: {
   welcome: Welcome;
   down: { ms: number; data: string; ack: string; digest: string }[];
@@ -12,4 +12,4 @@ export const golden: {
   packed: string;
   parcel: unknown;
   runs: { inputs: { tick: number; view: number; packed: string; refs?: Name[] }[]; packet: string }[];
-} = JSON.parse(readFileSync("../../internal/tools/specimen/testdata/golden.json", "utf8"));
+} = JSON.parse(readFileSync("../../internal/tools/conformance/testdata/golden.json", "utf8"));

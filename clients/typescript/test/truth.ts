@@ -1,4 +1,4 @@
-// Puts a client's values in the form of Game.Truth in internal/tools/specimen.
+// Puts a client's values in the form of Game.Truth in internal/tools/conformance.
 
 import type { Client } from "afterimage";
 import { expect } from "vitest";

@@ -10,12 +10,12 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/examples/arena/game"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/pipe"
 	"github.com/afterimage/afterimage/internal/probe"
-	"github.com/afterimage/afterimage/internal/uplink"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/transport/pipe"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -78,15 +78,17 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 	// It moves every entity in its view, with the right name and floor for each.
 	moveAll := func() (moved int) {
 		sender, _ := probe.Peer(c.peer)
-		for slot, sight := range sender.Sights {
+		for slot, sight := range sender.Visible {
 			e, far := sight.Entity, geom.Vec2{X: 1, Y: 19}
 			pos := (*geom.Vec2)(e.Value) // the first field of every type
 			was := *pos
 			*pos = far
-			packed, _ := uplink.Pack(nil, e.For(sight.Viewer).Form.Projection, e.Value)
+			packed, _ := uplink.Pack(nil, e.For(sight.Viewer).Layout.Projection, e.Value)
 			*pos, seq = was, seq+1
-			name := wire.Name{Slot: slot, Born: sender.Appearance(slot)}
-			c.send(func() { c.State(&uplink.State{Name: name, Floor: sender.FloorOf(slot), Seq: seq, Packed: packed}) })
+			name := wire.NetID{Slot: slot, Born: sender.Appearance(slot)}
+			c.send(func() {
+				c.State(&uplink.State{NetID: name, OldestBaseline: sender.OldestBaselineOf(slot), Seq: seq, Packed: packed})
+			})
 			if m.run(100 * time.Millisecond); *pos == far {
 				moved++
 			}

@@ -11,13 +11,13 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/cluster/cargo"
+	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
+	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/stow"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // ErrDamaged reports a frame that no region of this build writes.
@@ -61,7 +61,7 @@ func Parse(data []byte, regions int) (*Frame, error) {
 	from := s.Index(4 * regions)
 	f := &Frame{Header: Header{from >> 2, s.Frame(), s.Frame(), s.Frame(), from&2 != 0, from&1 != 0}}
 	parcels := s.Bytes(len(data))
-	if f.body = s.Rest; s.Err() != nil || stow.Unmarshal(parcels, &f.Parcels) != nil {
+	if f.body = s.Rest; s.Err() != nil || persist.Unmarshal(parcels, &f.Parcels) != nil {
 		return nil, ErrDamaged
 	}
 	return f, nil
@@ -83,7 +83,7 @@ const (
 type Twin struct {
 	ID    uint64
 	Kind  int
-	Facts cargo.Facts
+	Facts checkpoint.Facts
 	state
 
 	// past holds rows, newest first, for the codec to forecast from.

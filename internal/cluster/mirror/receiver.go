@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/border"
+	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
-	"github.com/afterimage/afterimage/internal/stow"
 )
 
 // A Listener hears what a frame says of each entity.
@@ -101,7 +101,7 @@ func (r *Receiver) take(t *Twin, tick int64, to Listener) {
 	r.next.row = slices.Grow(r.next.row[:0], l.Width())[:l.Width()]
 	r.next.blobs = slices.Grow(r.next.blobs[:0], len(l.Blobs))[:len(l.Blobs)]
 	r.code(t, &r.next, tick)
-	if !slices.Equal(facts, t.facts) && stow.Unmarshal(t.facts, &t.Facts) != nil {
+	if !slices.Equal(facts, t.facts) && persist.Unmarshal(t.facts, &t.Facts) != nil {
 		r.Fail()
 	}
 	if !r.Failed() {
@@ -130,5 +130,5 @@ func (t *Twin) Write(typ *border.Type, value unsafe.Pointer) (err error) {
 		return err
 	}
 	// They go by name, since builds that differ only in these fields mirror to each other.
-	return errors.Join(err, stow.NewReader(t.local).GetFields(reflect.NewAt(typ.Go, value).Elem(), typ.Local))
+	return errors.Join(err, persist.NewReader(t.local).GetFields(reflect.NewAt(typ.Go, value).Elem(), typ.Local))
 }

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/cluster/cargo"
+	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
+	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/stow"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A Sender writes the frames for one other region.
@@ -29,8 +29,8 @@ type Sender struct {
 
 	next    state
 	packed  []byte
-	stower  stow.Writer
-	words   []entropy.Word
+	stower  persist.Writer
+	words   []entropy.Interval
 	encoder entropy.Encoder
 }
 
@@ -86,8 +86,8 @@ func (s *Sender) Frame(h Header) []byte {
 
 	const spare = 16
 	s.encoder.Reset(entropy.Cost(s.words)/entropy.CostUnit/8 + spare)
-	s.encoder.Words(s.words)
-	parcels, _ := stow.Marshal(&s.Parcels) // they have no depth
+	s.encoder.Intervals(s.words)
+	parcels, _ := persist.Marshal(&s.Parcels) // they have no depth
 	h.Seq, h.Fresh = s.seq, s.fresh
 	s.seq, s.fresh, s.Parcels = s.seq+1, false, nil
 	return append(wire.AppendBytes(h.append(nil), parcels), s.encoder.Finish()...)
@@ -145,9 +145,9 @@ func (s *Sender) capture(t *Twin) {
 		}
 	}
 	next.refs, next.facts, next.local = typ.AppendRefs(next.refs[:0], e.Value), t.facts, nil
-	if facts := cargo.FactsOf(e, t.epoch); t.count == 0 || !facts.Equal(&t.Facts) {
+	if facts := checkpoint.FactsOf(e, t.epoch); t.count == 0 || !facts.Equal(&t.Facts) {
 		t.Facts = facts
-		next.facts, _ = stow.Marshal(&t.Facts) // they have no depth
+		next.facts, _ = persist.Marshal(&t.Facts) // they have no depth
 	}
 	// A rule may decide by any field.
 	if len(e.Kind.Rules) > 0 && len(typ.Local) > 0 {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
-	"github.com/afterimage/afterimage/internal/netsim"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 var chaosSeeds = flag.Uint64("chaos", 4, "how many worlds to put through random failures")
@@ -67,7 +67,7 @@ func TestPlayersAtACornerComeThroughAnyFailures(t *testing.T) {
 }
 
 func chaos(t *testing.T, seed uint64) {
-	s := newSimSending(t, []string{"clean", "bad"}[seed%2], atlas.Map{{0}, nil, {0}}, []int{tickRate, 8}[seed/2%2])
+	s := newSimSending(t, []string{"clean", "bad"}[seed%2], partition.Map{{0}, nil, {0}}, []int{tickRate, 8}[seed/2%2])
 	s.random = rand.New(rand.NewPCG(seed, 1))
 	var talkers []*talker
 	for _, name := range []string{"A", "B"} {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/cluster/cargo"
-	"github.com/afterimage/afterimage/internal/input"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
+	"github.com/afterimage/afterimage/internal/server/input"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // Checkpoint returns the region as it is between ticks, and the last load that it has taken in from each other.
@@ -44,10 +44,10 @@ type Handover struct {
 // Restore fills a new region from a checkpoint, which may be nil. Then it goes through its own later handovers and
 // those to it, in the order in which they were stored, so that it revives nothing that has left and loses nothing that
 // has come.
-func (r *Region) Restore(checkpoint []byte, since []Handover, now time.Time) error {
-	h := holdings{items: map[uint64]*cargo.Item{}, players: map[uint64]*border.Player{}}
-	if checkpoint != nil {
-		load, err := cargo.Read(checkpoint, r.types)
+func (r *Region) Restore(stored []byte, since []Handover, now time.Time) error {
+	h := holdings{items: map[uint64]*checkpoint.Item{}, players: map[uint64]*border.Player{}}
+	if stored != nil {
+		load, err := checkpoint.Read(stored, r.types)
 		if err != nil {
 			return fmt.Errorf("the checkpoint: %w", err)
 		}
@@ -58,7 +58,7 @@ func (r *Region) Restore(checkpoint []byte, since []Handover, now time.Time) err
 		if handover.Seq <= r.marks[handover.From] {
 			continue
 		}
-		load, err := cargo.Read(handover.Data, r.types)
+		load, err := checkpoint.Read(handover.Data, r.types)
 		if err != nil {
 			return fmt.Errorf("a handover from region %d to %d: %w", handover.From, handover.To, err)
 		}
@@ -74,11 +74,11 @@ func (r *Region) Restore(checkpoint []byte, since []Handover, now time.Time) err
 
 // holdings are what a region had at some time, by ID.
 type holdings struct {
-	items   map[uint64]*cargo.Item
+	items   map[uint64]*checkpoint.Item
 	players map[uint64]*border.Player
 }
 
-func (h holdings) add(load *cargo.Load) {
+func (h holdings) add(load *checkpoint.Load) {
 	for _, item := range load.Items {
 		h.items[item.ID] = item
 	}
@@ -87,7 +87,7 @@ func (h holdings) add(load *cargo.Load) {
 	}
 }
 
-func (h holdings) remove(load *cargo.Load) {
+func (h holdings) remove(load *checkpoint.Load) {
 	for _, item := range load.Items {
 		delete(h.items, item.ID)
 	}
@@ -104,8 +104,8 @@ func (h holdings) remove(load *cargo.Load) {
 	}
 }
 
-func (h holdings) load() *cargo.Load {
-	load := new(cargo.Load)
+func (h holdings) load() *checkpoint.Load {
+	load := new(checkpoint.Load)
 	for _, id := range slices.Sorted(maps.Keys(h.items)) {
 		load.Items = append(load.Items, h.items[id])
 	}

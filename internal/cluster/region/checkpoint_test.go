@@ -10,7 +10,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/cargo"
+	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 )
 
@@ -47,7 +47,7 @@ func TestCheckpointsOfEveryVersionOpenWhole(t *testing.T) {
 		stock(s)
 		check(t, os.WriteFile(*newGolden, storedCheckpoint(s), 0o644))
 	}
-	for version := 1; version <= cargo.Version; version++ {
+	for version := 1; version <= checkpoint.Version; version++ {
 		s := newSim(t, "perfect", halves)
 		stock(s)
 		p, n := s.players[0], s.nodes[0]

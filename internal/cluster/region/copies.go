@@ -8,7 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // This file keeps the world's mirrored entities in step with what other regions say.
@@ -42,7 +42,7 @@ func (h hearer) Changed(t *mirror.Twin) {
 	}
 	var err error
 	if e == nil {
-		value := kind.Take()
+		value := kind.NewValue()
 		err = t.Write(typ, value)
 		e = h.world.Admit(kind, value, t.ID)
 	} else {

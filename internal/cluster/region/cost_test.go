@@ -8,7 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
 	"github.com/afterimage/afterimage/internal/tools/crowd"
 )
@@ -53,7 +53,7 @@ func (m *meter) Servers() []string  { return nil }
 func BenchmarkFourRegions(b *testing.B) {
 	const regions, each = 4, 10_000
 	people, m := crowd.New(regions*each, 1), new(meter)
-	borders := atlas.Map{{float32(people.Side / 2)}, nil, {float32(people.Side / 2)}}
+	borders := partition.Map{{float32(people.Side / 2)}, nil, {float32(people.Side / 2)}}
 	config := afterimage.ServerConfig{ViewRadius: crowd.ViewRadius, Workers: 1}
 	servers := make([]*afterimage.Server, regions+1)
 	for i := range servers {
@@ -69,7 +69,7 @@ func BenchmarkFourRegions(b *testing.B) {
 	}
 	lone := servers[regions]
 	for number, w := range people.Walkers {
-		walkers.Table(servers[borders.Find(atlas.Point{w.X, w.Y, w.Z})]).Spawn(walker{number: number})
+		walkers.Table(servers[borders.Find(partition.Point{w.X, w.Y, w.Z})]).Spawn(walker{number: number})
 		if number < each {
 			walkers.Table(lone).Spawn(walker{number: number})
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 )
 
 func countArrivals(s *sim, count *int) {
@@ -70,7 +70,7 @@ func TestMessagesAndPressesArriveOnceAndInOrderAcrossBorders(t *testing.T) {
 	t.Parallel()
 	for _, network := range []string{"perfect", "clean", "bad", "awful"} {
 		t.Run(network, func(t *testing.T) {
-			s := newSim(t, network, atlas.Map{{-4, 4}})
+			s := newSim(t, network, partition.Map{{-4, 4}})
 			p, crossings, talking := s.join("Ann", geom.Vec3{X: -12}), 0, true
 			s.step = func(n *node, _ *afterimage.Step) {
 				for peer, heard := range notes.Received(n.server) {
@@ -156,7 +156,7 @@ func TestPredictedSpawnsAndTargetsSurviveACrossing(t *testing.T) {
 }
 
 func TestAPlayerFollowsATeleportToAFarRegion(t *testing.T) {
-	s := newSim(t, "average", atlas.Map{{100, 200, 300}})
+	s := newSim(t, "average", partition.Map{{100, 200, 300}})
 	rocks.Table(s.nodes[3].server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: 1000}})
 	p := s.join("Ann", geom.Vec3{X: 990})
 	s.run(3 * time.Second)

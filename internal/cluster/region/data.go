@@ -4,7 +4,7 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/afterimage/afterimage/internal/stow"
+	"github.com/afterimage/afterimage/internal/files/persist"
 )
 
 // A player's data is stored as nothing at all for nil, or as one of these bytes and then the value.
@@ -28,7 +28,7 @@ func (ps *players) writeData(data any) ([]byte, error) {
 	} else if value.IsNil() {
 		return []byte{form}, nil
 	}
-	stowed, err := stow.Marshal(value.Interface())
+	stowed, err := persist.Marshal(value.Interface())
 	return append([]byte{form}, stowed...), err
 }
 
@@ -47,9 +47,9 @@ func (ps *players) readData(stored []byte) (any, error) {
 		return reflect.Zero(t).Interface(), nil
 	case t.Kind() == reflect.Pointer:
 		data := reflect.New(t.Elem()).Interface()
-		return data, stow.Unmarshal(stored[1:], data)
+		return data, persist.Unmarshal(stored[1:], data)
 	}
 	data := reflect.New(t)
-	err := stow.Unmarshal(stored[1:], data.Interface())
+	err := persist.Unmarshal(stored[1:], data.Interface())
 	return data.Elem().Interface(), err
 }

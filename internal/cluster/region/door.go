@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 const (
@@ -73,14 +73,14 @@ func IsTicket(resume []byte) bool { return len(resume) == ticketBytes }
 
 // Greet is the server's, and also takes a hello with a ticket.
 func (r *Region) Greet(hello []byte) (welcome []byte, err error) {
-	g, err := wire.ParseGreeting(hello, "client")
+	g, err := wire.ParseHandshake(hello, "client")
 	if err != nil || !IsTicket(g.Resume) {
 		return r.server.Greet(hello)
 	}
 	if _, ok := r.config.Key.playerOf(g.Resume); !ok {
 		return nil, errors.New("the ticket is not from this world")
 	}
-	if hello, err = (wire.Greeting{Schema: g.Schema}).Marshal(); err != nil {
+	if hello, err = (wire.Handshake{Schema: g.Schema}).Marshal(); err != nil {
 		return nil, err
 	}
 	return r.server.Greet(hello)

@@ -8,16 +8,16 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
-	"github.com/afterimage/afterimage/internal/netsim"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 func TestCrashesAtAnyMomentLoseAndDuplicateNothing(t *testing.T) {
 	t.Parallel()
 	const count = 24
 	for seed := range uint64(10) {
-		s := newSim(t, "clean", atlas.Map{{0}, nil, {0}})
+		s := newSim(t, "clean", partition.Map{{0}, nil, {0}})
 		s.random = rand.New(rand.NewPCG(seed, 0))
 		for number := range int32(count) {
 			rocks.Table(s.nodes[0].server).Spawn(rock{Number: number})
@@ -162,7 +162,7 @@ func TestAClientGivesUpOnAWorldThatHasLostItsPlayer(t *testing.T) {
 }
 
 func TestAForgedTicketIsRefused(t *testing.T) {
-	hello, err := wire.Greeting{Resume: make([]byte, 24)}.Marshal()
+	hello, err := wire.Handshake{Resume: make([]byte, 24)}.Marshal()
 	check(t, err)
 	_, err = newSim(t, "clean", halves).nodes[0].Greet(hello)
 	if err == nil || !strings.Contains(err.Error(), "ticket") {

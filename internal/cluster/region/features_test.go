@@ -8,7 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/record"
 )
@@ -121,7 +121,7 @@ func TestAReliableFieldComesRightAfterEveryCrossing(t *testing.T) {
 
 func TestASpectatorFollowsWhatJumpsToAFarRegion(t *testing.T) {
 	for _, sendRate := range []int{tickRate, 5} {
-		s := newSimSending(t, "clean", atlas.Map{{100, 200, 300}}, sendRate)
+		s := newSimSending(t, "clean", partition.Map{{100, 200, 300}}, sendRate)
 		west := s.nodes[0].server
 		e := rocks.Table(west).Spawn(rock{Number: 1})
 		p := s.join("Ann", geom.Vec3{})
@@ -246,7 +246,7 @@ func TestAMirrorCanBeRewound(t *testing.T) {
 }
 
 func TestADormantLandmarkIsSeenFromAnyRegionThroughRestarts(t *testing.T) {
-	s := newSim(t, "clean", atlas.Map{{100, 200, 300}})
+	s := newSim(t, "clean", partition.Map{{100, 200, 300}})
 	near, far := s.nodes[0], s.nodes[3]
 	landmark := func(number int32) {
 		e := rocks.Table(far.server).Spawn(rock{Number: number, Pos: geom.Vec3{X: 1000}})

@@ -11,11 +11,11 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
-	"github.com/afterimage/afterimage/internal/netsim"
-	"github.com/afterimage/afterimage/internal/redial"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 type (
@@ -96,7 +96,7 @@ func check(t testing.TB, err error) {
 // A sim is a world in virtual time, with a ledger that is a few slices.
 type sim struct {
 	t       *testing.T
-	borders atlas.Map
+	borders partition.Map
 	network netsim.Profile
 	random  *rand.Rand
 	now     time.Time
@@ -138,11 +138,11 @@ type node struct {
 	checkpointSeq uint64
 }
 
-func newSim(t *testing.T, network string, borders atlas.Map) *sim {
+func newSim(t *testing.T, network string, borders partition.Map) *sim {
 	return newSimSending(t, network, borders, tickRate)
 }
 
-func newSimSending(t *testing.T, network string, borders atlas.Map, sendRate int) *sim {
+func newSimSending(t *testing.T, network string, borders partition.Map, sendRate int) *sim {
 	s := &sim{t: t, borders: borders, random: rand.New(rand.NewPCG(1, 2)), now: time.Unix(1e9, 0), tick: 1 << 33}
 	s.timeouts, s.sendRate = map[int64][]*netsim.Conn{}, sendRate
 	var err error
@@ -335,8 +335,8 @@ func (s *sim) join(name string, start geom.Vec3) *player {
 	far, near := n.connect()
 	n.Accept(far, p.account)
 	check(s.t, client.Start(&redial.Conn{
-		Carrier: near, Grace: 15 * time.Second, Now: func() time.Time { return s.now },
-		Roam: func(_, room string, hello []byte) redial.Attempt {
+		Inner: near, Grace: 15 * time.Second, Now: func() time.Time { return s.now },
+		DialRoom: func(_, room string, hello []byte) redial.Attempt {
 			return &dial{s, room, hello, s.now.Add(3 * s.network.RoundTrip)}
 		},
 	}, welcome))
@@ -372,9 +372,9 @@ func (d *dial) Result() (redial.Carrier, error) {
 		return nil, errors.New("the region is down")
 	}
 	if _, err := n.Greet(d.hello); err != nil {
-		return nil, redial.NewFinal(err)
+		return nil, redial.NewPermanent(err)
 	}
-	hello, _ := wire.ParseGreeting(d.hello, "client")
+	hello, _ := wire.ParseHandshake(d.hello, "client")
 	far, near := n.connect()
 	n.Resume(far, hello.Resume)
 	return near, nil
@@ -448,4 +448,4 @@ func (p *player) pace(turn float32) {
 	}
 }
 
-var halves = atlas.Map{{0}}
+var halves = partition.Map{{0}}

@@ -10,9 +10,9 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
-	"github.com/afterimage/afterimage/internal/cluster/cargo"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A consignment is what leaves for one region in this tick.
@@ -30,7 +30,7 @@ func (r *Region) consignment(to int) *consignment {
 
 // considerLeaving is for an entity that goes by itself. What a player owns goes with the player, and any other child
 // with its parent.
-func (r *Region) considerLeaving(e *world.Entity, at atlas.Point, beyond float64) {
+func (r *Region) considerLeaving(e *world.Entity, at partition.Point, beyond float64) {
 	to := r.config.Index
 	switch parent := r.world.ParentOf(e); {
 	case r.isOwned(e):
@@ -87,7 +87,7 @@ func (r *Region) handOver() error {
 }
 
 func (r *Region) pack(players []*player, entities []*world.Entity, marks map[int]uint64) (func() []byte, error) {
-	manifest := cargo.Manifest{Tick: r.tick, Entities: len(entities), Marks: marks}
+	manifest := checkpoint.Manifest{Tick: r.tick, Entities: len(entities), Marks: marks}
 	for _, p := range players {
 		described, err := r.players.describe(p)
 		if err != nil {
@@ -96,17 +96,17 @@ func (r *Region) pack(players []*player, entities []*world.Entity, marks map[int
 		manifest.Players = append(manifest.Players, *described)
 	}
 	r.packer.Begin(&manifest)
-	item := new(cargo.Item)
+	item := new(checkpoint.Item)
 	for _, e := range entities {
 		t := &r.types[e.Kind.Index]
-		item.Entity = cargo.Entity{
-			ID: e.ID, Type: t.Name, Facts: cargo.FactsOf(e, r.passport(e).epoch), Asleep: e.Asleep,
+		item.Entity = checkpoint.Entity{
+			ID: e.ID, Type: t.Name, Facts: checkpoint.FactsOf(e, r.passport(e).epoch), Asleep: e.Asleep,
 			Attached: r.world.ParentOf(e) != nil,
 		}
 		if item.Value = reflect.NewAt(t.Go, e.Value).Elem(); item.Attached {
 			item.Detached = reflect.New(t.Go).Elem()
 			item.Detached.Set(item.Value)
-			t.SetFrame(addressOf(item.Detached), r.world.Place(e))
+			t.SetTransform(addressOf(item.Detached), r.world.Place(e))
 			*t.Parent(addressOf(item.Detached)) = 0
 		}
 		r.packer.Add(item)
@@ -120,13 +120,13 @@ func addressOf(v reflect.Value) unsafe.Pointer { return v.Addr().UnsafePointer()
 type arrival struct {
 	from int
 	seq  uint64
-	load *cargo.Load
+	load *checkpoint.Load
 	err  error
 }
 
 // Arrive takes a load that another region has handed over. Those of one region come with a rising seq.
 func (r *Region) Arrive(from int, seq uint64, data []byte) {
-	load, err := cargo.Read(data, r.types)
+	load, err := checkpoint.Read(data, r.types)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.arrivals = append(r.arrivals, arrival{from, seq, load, err})
@@ -152,14 +152,14 @@ func (r *Region) takeArrivals(now time.Time) error {
 	return nil
 }
 
-func (r *Region) unload(load *cargo.Load, now time.Time) error {
-	waiting := make(map[uint64]*cargo.Item, len(load.Items))
+func (r *Region) unload(load *checkpoint.Load, now time.Time) error {
+	waiting := make(map[uint64]*checkpoint.Item, len(load.Items))
 	for _, item := range load.Items {
 		waiting[item.ID] = item
 	}
 	var errs []error
-	var place func(item *cargo.Item)
-	place = func(item *cargo.Item) {
+	var place func(item *checkpoint.Item)
+	place = func(item *checkpoint.Item) {
 		if item == nil {
 			return
 		}
@@ -182,14 +182,14 @@ func (r *Region) unload(load *cargo.Load, now time.Time) error {
 }
 
 // admit turns the entity's mirror, if there is one, into the entity itself, so that no client sees it come or go.
-func (r *Region) admit(item *cargo.Item) error {
+func (r *Region) admit(item *checkpoint.Item) error {
 	kind, e := r.world.Kinds[item.Kind], r.world.Find(item.ID)
 	if e != nil && (!e.Mirrored || e.Kind != kind) {
 		return fmt.Errorf("the %s with ID %d is here already", item.Type, item.ID)
 	}
 	var value unsafe.Pointer
 	if e == nil {
-		value = kind.Take()
+		value = kind.NewValue()
 	} else {
 		value = e.Value
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 func TestSecretsHoldOnBothSidesOfABorder(t *testing.T) {
@@ -144,7 +144,7 @@ func TestClientsConvergeAfterMirrorsWereLostAndTicksSkipped(t *testing.T) {
 
 func converge(t *testing.T, sendRate int) {
 	t.Parallel()
-	s := newSimSending(t, "average", atlas.Map{{0}, nil, {0}}, sendRate)
+	s := newSimSending(t, "average", partition.Map{{0}, nil, {0}}, sendRate)
 	somewhere := func(size float32) geom.Vec3 {
 		return geom.Vec3{X: size * (s.random.Float32() - 0.5), Z: size * (s.random.Float32() - 0.5)}
 	}
@@ -227,7 +227,7 @@ func TestWhatJumpsToAFarRegionAppearsThereOnce(t *testing.T) {
 
 // riding has a player of the first of three regions own a rock that rides on one of the second's. The third sees both.
 func riding(t *testing.T) (s *sim, cart, rider afterimage.Entity) {
-	s = newSim(t, "clean", atlas.Map{{0, 10}})
+	s = newSim(t, "clean", partition.Map{{0, 10}})
 	cart = rocks.Table(s.nodes[1].server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: 5}})
 	p := s.join("Ann", geom.Vec3{X: -20})
 	s.cut = func(from, to int) bool { return from == 1 && to == 2 }
@@ -295,7 +295,7 @@ func TestAMessageOfNoKnownTypeFromAnotherRegionIsDropped(t *testing.T) {
 	for _, kind := range []int{0, 99} {
 		for _, toKeeper := range []bool{true, false} {
 			sender.Parcels = append(sender.Parcels,
-				border.Parcel{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Letter{Type: kind}})
+				border.Parcel{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Message{Type: kind}})
 		}
 	}
 	s.nodes[0].Hear(sender.Frame(mirror.Header{From: 1, Epoch: 2}))

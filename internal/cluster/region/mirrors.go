@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 const (
@@ -81,8 +81,8 @@ func (m *mirrors) restarting() (fresh bool) {
 	return fresh
 }
 
-func (m *mirrors) offer(e *world.Entity, at atlas.Point, reach float64) {
-	for other := range m.config.Map.Near(atlas.Box{Min: at, Max: at}, reach) {
+func (m *mirrors) offer(e *world.Entity, at partition.Point, reach float64) {
+	for other := range m.config.Map.Near(partition.Box{Min: at, Max: at}, reach) {
 		if other != m.config.Index {
 			m.link(other).sender.Offer(e, m.passport(e).epoch, m.tick)
 		}
@@ -104,7 +104,7 @@ func (r *Region) forward(parcel border.Parcel) {
 		post(r.passport(e).keeper)
 	default:
 		at, reach := r.locate(e)
-		for other := range r.config.Map.Near(atlas.Box{Min: at, Max: at}, reach) {
+		for other := range r.config.Map.Near(partition.Box{Min: at, Max: at}, reach) {
 			post(other)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // An entity that is not here may be elsewhere, so a player's Show or Hide must outlast that. This file ends those of

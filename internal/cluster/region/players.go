@@ -10,8 +10,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // departureTime is how long a client may take to move on, once its player has.
@@ -48,7 +48,7 @@ type player struct {
 	// toward is the region ahead, or this one.
 	toward        int
 	crossings     int64
-	notice, told  wire.Notice
+	notice, told  wire.RegionStatus
 	departedAfter int64 // a tick
 	burials       []burial
 }
@@ -60,7 +60,7 @@ func (ps *players) start(r *Region) {
 
 func (ps *players) add(g border.Guest) *player {
 	p := &player{Guest: g, id: g.Sender().ID, peer: g.Peer().(*afterimage.Peer), toward: ps.config.Index}
-	p.notice = wire.Notice{Ticket: ps.config.Key.ticket(p.id), Room: Room(ps.config.Index)}
+	p.notice = wire.RegionStatus{Ticket: ps.config.Key.ticket(p.id), Room: Room(ps.config.Index)}
 	ps.present, ps.byID[p.id] = append(ps.present, p), p
 	return p
 }
@@ -122,7 +122,7 @@ func (ps *players) steer() {
 	for _, p := range ps.present {
 		p.notice.Servers, p.notice.Stalled = servers, false
 		if points := p.Sender().Points; len(points) > 0 {
-			ps.head(p, atlas.Point{float64(points[0].X), float64(points[0].Y), float64(points[0].Z)})
+			ps.head(p, partition.Point{float64(points[0].X), float64(points[0].Y), float64(points[0].Z)})
 		}
 		if p.notice.Crossing != 0 && p.ReadyFor() == p.notice.Crossing {
 			ps.consign(p)
@@ -133,14 +133,14 @@ func (ps *players) steer() {
 		if ps.tick-p.departedAfter > ps.mirrors.ticksIn(departureTime) {
 			p.Dismiss()
 		}
-		p.notice.Left, p.notice.Stalled = p.notice.Left || p.Sender().MailDelivered(), false
+		p.notice.Left, p.notice.Stalled = p.notice.Left || p.Sender().MessagesDelivered(), false
 		p.tell()
 		return p.Gone()
 	})
 }
 
 // head decides from a player's viewpoint which region to connect to, and whether to cross.
-func (ps *players) head(p *player, at atlas.Point) {
+func (ps *players) head(p *player, at partition.Point) {
 	here, beyond := ps.config.Index, ps.box.Beyond(at)
 	toward := ps.config.Map.Find(at)
 	if toward == here {
@@ -163,10 +163,10 @@ func (ps *players) head(p *player, at atlas.Point) {
 }
 
 // nearest returns the closest other region within the margin, or this one. It favours the one chosen before.
-func (ps *players) nearest(at atlas.Point, before int) int {
+func (ps *players) nearest(at partition.Point, before int) int {
 	margin := ps.config.Margin
 	best, least := ps.config.Index, margin
-	for other := range ps.config.Map.Near(atlas.Box{Min: at, Max: at}, margin+margin/4) {
+	for other := range ps.config.Map.Near(partition.Box{Min: at, Max: at}, margin+margin/4) {
 		box := ps.config.Map.Box(other)
 		distance := box.Beyond(at)
 		if other == before {
@@ -201,8 +201,8 @@ func (p *player) tell() {
 	same := n.Toward == told.Toward && n.Crossing == told.Crossing && n.Left == told.Left &&
 		n.Stalled == told.Stalled && slices.Equal(n.Servers, told.Servers)
 	// A client that takes nothing in must not make notices pile up.
-	if p.Unacquainted() || !same && !p.Sender().NoticesWait() {
-		p.Sender().Notify(n)
+	if p.Unacquainted() || !same && !p.Sender().RegionStatusPending() {
+		p.Sender().SendRegionStatus(n)
 		p.told = *n
 	}
 }

@@ -13,11 +13,11 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/border"
-	"github.com/afterimage/afterimage/internal/cluster/atlas"
-	"github.com/afterimage/afterimage/internal/cluster/cargo"
+	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A Realm is the rest of the world, as one region needs it. Its methods must not block.
@@ -34,7 +34,7 @@ type Realm interface {
 
 // Config is the same for all regions of a world, down to Margin.
 type Config struct {
-	Map atlas.Map
+	Map partition.Map
 	Key Key
 	// PlayerData is the type of what is attached to peers, besides strings.
 	PlayerData reflect.Type
@@ -56,7 +56,7 @@ type Region struct {
 
 	config Config
 	realm  Realm
-	box    atlas.Box
+	box    partition.Box
 	server *afterimage.Server
 	inner  border.Server
 	world  *world.World
@@ -66,7 +66,7 @@ type Region struct {
 	passports []passport // by entity Index
 	// marks has the last load that was taken in from each region.
 	marks   map[int]uint64
-	packer  cargo.Packer
+	packer  checkpoint.Packer
 	players players
 	mirrors mirrors
 	leaving map[int]*consignment
@@ -119,7 +119,7 @@ func Describe(server *afterimage.Server) (welcome []byte, err error) {
 	if _, err := New(server, Config{}, nil, 0); err != nil {
 		return nil, err
 	}
-	hello, _ := wire.Greeting{}.Marshal() // it has no schema to be too large
+	hello, _ := wire.Handshake{}.Marshal() // it has no schema to be too large
 	return server.Greet(hello)
 }
 
@@ -208,7 +208,7 @@ func (r *Region) survey() {
 }
 
 // locate returns where the root of an entity's tree is, and from how far a region's players may see that.
-func (r *Region) locate(e *world.Entity) (at atlas.Point, reach float64) {
+func (r *Region) locate(e *world.Entity) (at partition.Point, reach float64) {
 	root := r.world.RootOf(e)
 	return r.world.Place(root).Position(), r.reach(root)
 }
@@ -222,7 +222,7 @@ func (r *Region) reach(e *world.Entity) float64 {
 func (r *Region) wasDeepInside(e *world.Entity) bool {
 	at := r.world.Markers[e.Index].Pos
 	return e.Captured() && !e.Kind.Public().Attachable &&
-		r.box.Beyond(atlas.Point{float64(at.X), float64(at.Y), float64(at.Z)}) < -r.reach(e)-r.config.Margin
+		r.box.Beyond(partition.Point{float64(at.X), float64(at.Y), float64(at.Z)}) < -r.reach(e)-r.config.Margin
 }
 
 // slack is how far beyond a border a thing goes before it is handed over, so that pacing along it hands over nothing.

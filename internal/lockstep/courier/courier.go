@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/link"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 )
 
 const (
@@ -108,9 +108,9 @@ func (c *Courier) sendNumbered(now time.Time, segments int) {
 	packet := binary.AppendUvarint(append(c.numbered[:0], Mark), uint64(p.Seq))
 	packet = binary.AppendUvarint(packet, uint64(p.Seq-c.sender.Basis().Seq))
 	packet = c.appendAck(packet, now)
-	for p.Note = p.Note[:0]; len(p.Note) < segments && c.out.Ready(); {
+	for p.Meta = p.Meta[:0]; len(p.Meta) < segments && c.out.Ready(); {
 		s := c.out.Next()
-		p.Note = append(p.Note, s.Seq)
+		p.Meta = append(p.Meta, s.Seq)
 		header := uint32(s.Seq)<<(32-link.SegmentSeqBits) | uint32(s.Ending)<<8 | uint32(len(s.Data))
 		packet = append(binary.LittleEndian.AppendUint32(packet, header), s.Data...)
 	}

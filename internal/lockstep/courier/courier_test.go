@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/lockstep/courier"
-	"github.com/afterimage/afterimage/internal/netsim"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 // The outage outlasts the window of packets, so the sender must also get going again with no room for a new one.

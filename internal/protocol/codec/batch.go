@@ -31,7 +31,7 @@ type Spacing struct {
 }
 
 // Start returns how the record of a steady entity begins, if that takes only one word. See Batch.
-func (c *Coder) Start(l *schema.Layout, row, base []int32, onCourse bool) (start entropy.Word, ok bool) {
+func (c *Coder) Start(l *schema.Layout, row, base []int32, onCourse bool) (start entropy.Interval, ok bool) {
 	c.scratch = append(c.scratch[:0], row...)
 	c.blank = slices.Grow(c.blank[:0], len(l.Blobs))[:len(l.Blobs)]
 	c.Write(c.words[:0])
@@ -63,7 +63,7 @@ func (b *Batch) Len() int { return b.count }
 
 // Add takes the record of a ring's newest row. rows says where its basis lies in the ring, and ticks where in time,
 // or in any unit that is a whole number of ticks.
-func (b *Batch) Add(ring *Ring, rows, ticks Spacing, onCourse bool, start entropy.Word) {
+func (b *Batch) Add(ring *Ring, rows, ticks Spacing, onCourse bool, start entropy.Interval) {
 	v, i := &b.vectors[uint(b.count)/vectorSize], uint(b.count)%vectorSize
 	v.lanes[i], v.newest[i], v.mask[i], v.stride[i] = ring.Lanes, ring.Newest, ring.Rows-1, ring.Stride
 	v.rows.set(i, rows)
@@ -75,7 +75,7 @@ func (b *Batch) Add(ring *Ring, rows, ticks Spacing, onCourse bool, start entrop
 
 // Encode appends the records to words, sets where each ends, and empties the Batch. cold says that the rings are probably
 // in no cache.
-func (b *Batch) Encode(words []entropy.Word, ends *[BatchSize]int, cold bool) []entropy.Word {
+func (b *Batch) Encode(words []entropy.Interval, ends *[BatchSize]int, cold bool) []entropy.Interval {
 	if useKernel {
 		b.locateAll(cold)
 	}
@@ -94,7 +94,7 @@ func (b *Batch) Encode(words []entropy.Word, ends *[BatchSize]int, cold bool) []
 	return words
 }
 
-func (b *Batch) encodeOne(words []entropy.Word, v *vector, i int) []entropy.Word {
+func (b *Batch) encodeOne(words []entropy.Interval, v *vector, i int) []entropy.Interval {
 	c, l := &b.coder, b.layout
 	ring, rows, ticks := v.ring(i), v.rows.get(i), v.ticks.get(i)
 	basis := Basis{Lanes: ring.Lanes, class: class(v.class[i])}
@@ -104,7 +104,7 @@ func (b *Batch) encodeOne(words []entropy.Word, v *vector, i int) []entropy.Word
 	}
 	c.scratch = append(c.scratch[:0], ring.Lanes[ring.at(0):][:l.MotionLanes]...)
 	c.Write(words)
-	c.Continue(entropy.Word{Low: v.low[i], Size: v.size[i]})
+	c.Continue(entropy.Interval{Low: v.low[i], Size: v.size[i]})
 	c.motions(l, c.scratch, &basis)
 	c.lowHalves(l, c.scratch, basis.row(0))
 	return c.End()

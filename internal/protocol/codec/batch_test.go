@@ -52,7 +52,7 @@ func steadyRecords(l *schema.Layout, seed uint64) (records []steadyRecord) {
 	return records
 }
 
-func (s *steadyRecord) start(l *schema.Layout) (entropy.Word, bool) {
+func (s *steadyRecord) start(l *schema.Layout) (entropy.Interval, bool) {
 	return new(Coder).Start(l, s.row, s.basis.row(0), s.basis.OnCourse)
 }
 
@@ -111,7 +111,7 @@ func BenchmarkBatch(b *testing.B) {
 	start, _ := new(Coder).Start(l, row, row, false)
 	onEachPath(func(path string) {
 		b.Run(path, func(b *testing.B) {
-			var words []entropy.Word
+			var words []entropy.Interval
 			var ends [BatchSize]int
 			for b.Loop() {
 				for i := range int32(BatchSize) {

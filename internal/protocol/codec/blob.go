@@ -3,8 +3,8 @@ package codec
 import (
 	"slices"
 
+	"github.com/afterimage/afterimage/internal/protocol/deflate"
 	"github.com/afterimage/afterimage/internal/protocol/patch"
-	"github.com/afterimage/afterimage/internal/squeeze"
 )
 
 // Blob codes bytes as a patch to base, which may be nil. Reading makes a new slice.
@@ -13,7 +13,7 @@ func (c *Coder) Blob(blob *[]byte, base []byte, maxBytes int) {
 	if !c.Reading() {
 		c.patch = patch.Append(c.patch[:0], *blob, base)
 		body := c.patch
-		if small, ok := squeeze.Deflate(body); c.Flag(ok, chanceEven/4) {
+		if small, ok := deflate.Compress(body); c.Flag(ok, chanceEven/4) {
 			body = small
 		}
 		c.Bytes(body, c.Bounded(len(body), maxPatch))
@@ -24,7 +24,7 @@ func (c *Coder) Blob(blob *[]byte, base []byte, maxBytes int) {
 	body, ok := c.patch, !c.Failed()
 	if ok && deflated {
 		var err error
-		body, err = squeeze.Inflate(body, maxPatch)
+		body, err = deflate.Decompress(body, maxPatch)
 		ok = err == nil
 	}
 	if ok {

@@ -18,14 +18,14 @@ import (
 // A Coder holds scratch space, so each goroutine needs its own. Its methods store to the row and blobs in both
 // directions, so a writer passes copies.
 type Coder struct {
-	entropy.Phrase
+	entropy.SymbolCoder
 	// FieldBits, if set while reading, adds up the bits spent on each top-level field.
 	FieldBits []float64
 	metered   float64
 
 	scratch []int32
 	blank   [][]byte
-	words   []entropy.Word
+	words   []entropy.Interval
 	patch   []byte
 }
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/bind"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 type walker struct {
@@ -125,7 +125,7 @@ func (r record) code(c *Coder, l *schema.Layout) record {
 	return r
 }
 
-func (r record) words(l *schema.Layout) []entropy.Word {
+func (r record) words(l *schema.Layout) []entropy.Interval {
 	var c Coder
 	c.Write(nil)
 	r.code(&c, l)
@@ -143,10 +143,10 @@ func (r record) read(l *schema.Layout, packet []byte) (got record, ok bool) {
 	return got, !d.Failed()
 }
 
-func packetOf(words []entropy.Word) []byte {
+func packetOf(words []entropy.Interval) []byte {
 	var e entropy.Encoder
 	e.Reset(4 * len(words))
-	e.Words(words)
+	e.Intervals(words)
 	return e.Finish()
 }
 

@@ -105,7 +105,7 @@ func (b *Batch) locateAll(cold bool) {
 }
 
 // encodeVector takes as many records as it has ends for.
-func (b *Batch) encodeVector(words []entropy.Word, v *vector, ends []int) []entropy.Word {
+func (b *Batch) encodeVector(words []entropy.Interval, v *vector, ends []int) []entropy.Interval {
 	k := &b.kernel
 	loadTimings(k, v)
 	for lane := 0; lane < b.layout.MotionLanes; lane += 4 {
@@ -123,19 +123,19 @@ func (b *Batch) encodeVector(words []entropy.Word, v *vector, ends []int) []entr
 		} else {
 			for closed := k.closed[i]; closed != 0; closed &= closed - 1 {
 				before := &k.coded[bits.TrailingZeros32(closed)]
-				words = append(words, entropy.Word{Low: before.low[i], Size: before.size[i]})
+				words = append(words, entropy.Interval{Low: before.low[i], Size: before.size[i]})
 			}
-			words = append(words, entropy.Word{Low: k.low[i], Size: k.size[i]})
+			words = append(words, entropy.Interval{Low: k.low[i], Size: k.size[i]})
 		}
 		ends[i] = len(words)
 	}
 	return words
 }
 
-func (b *Batch) composeOne(words []entropy.Word, v *vector, i int) []entropy.Word {
+func (b *Batch) composeOne(words []entropy.Interval, v *vector, i int) []entropy.Interval {
 	c, coded := &b.coder, b.kernel.coded
 	c.Write(words)
-	c.Continue(entropy.Word{Low: v.low[i], Size: v.size[i]})
+	c.Continue(entropy.Interval{Low: v.low[i], Size: v.size[i]})
 	for n := range coded {
 		c.Residual(coded[n].residuals[i], entropy.Shape(coded[n].shapes[i]))
 	}

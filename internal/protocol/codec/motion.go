@@ -23,11 +23,11 @@ const maxAxes = 4
 func (a *axes) set(l *schema.Layout, m *schema.Motion) {
 	a.first, a.count, a.stride, a.spare = m.Lane, m.Dims, 1, 0
 	switch {
-	case m.Grain == schema.Float64:
+	case m.Encoding == schema.Float64:
 		a.stride = 2
 	case m.IsFolded():
 		a.first, a.count = m.Lane+1, 3
-	case m.Grain == schema.Stepped && m.Shape == schema.Angle:
+	case m.Encoding == schema.Stepped && m.Shape == schema.Angle:
 		a.spare = uint(32 - m.Bits)
 	}
 	span := spanOf(l.Lanes[a.first])
@@ -108,7 +108,7 @@ func (c *Coder) axis(a *axes, v, base int32, guess, spread float32, halted bool)
 func (c *Coder) lowHalves(l *schema.Layout, row, base []int32) {
 	for i := range l.Motions {
 		m := &l.Motions[i]
-		for lane := m.Lane + 1; m.Grain == schema.Float64 && lane < m.Lane+m.Lanes; lane += 2 {
+		for lane := m.Lane + 1; m.Encoding == schema.Float64 && lane < m.Lane+m.Lanes; lane += 2 {
 			if c.Flag(row[lane] != base[lane], chanceIf(row[lane-1] == base[lane-1], chanceUnusual, chanceEven*7/4)) {
 				row[lane] = int32(c.Bits(uint32(row[lane]), 32))
 			} else {

@@ -60,7 +60,7 @@ func (d *Decoder) Bits(n uint) uint32 {
 }
 
 // Flag reads a bit at the given odds, and teaches them the outcome.
-func (d *Decoder) Flag(odds *Odds) bool {
+func (d *Decoder) Flag(odds *Prob) bool {
 	split := (d.span >> 16) * uint64(*odds)
 	if d.code < split {
 		odds.raise()
@@ -81,7 +81,7 @@ func (d *Decoder) Bytes(dst []byte, n int) []byte {
 }
 
 // Count reads a count.
-func (d *Decoder) Count(t *Tally) uint32 {
+func (d *Decoder) Count(t *CountModel) uint32 {
 	length := 0
 	for length < 32 && d.Flag(&t.longer[min(length, len(t.longer)-1)]) {
 		length++

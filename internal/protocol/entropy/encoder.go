@@ -43,8 +43,8 @@ func carryInto(settled []byte) {
 	}
 }
 
-// Words appends phrases.
-func (e *Encoder) Words(words []Word) {
+// Intervals appends phrases.
+func (e *Encoder) Intervals(words []Interval) {
 	for len(words) > 0 {
 		if words = words[wordsUntilCarry(e, words):]; len(words) > 0 {
 			unit := e.span >> 32
@@ -55,7 +55,7 @@ func (e *Encoder) Words(words []Word) {
 }
 
 // portablyUntilCarry is narrow in a loop, with the state in registers, as a server spends much of its time here.
-func portablyUntilCarry(e *Encoder, words []Word) (taken int) {
+func portablyUntilCarry(e *Encoder, words []Interval) (taken int) {
 	low, span, pos, buf := e.low, e.span, uint(e.pos), e.buf
 	for ; uint(taken) < uint(len(words)); taken++ {
 		unit, w := span>>32, words[taken]
@@ -79,7 +79,7 @@ func (e *Encoder) Bits(v uint32, n uint) {
 }
 
 // Flag appends a bit at the given odds, and teaches them the outcome.
-func (e *Encoder) Flag(odds *Odds, set bool) {
+func (e *Encoder) Flag(odds *Prob, set bool) {
 	span := (e.span >> 16) * uint64(*odds)
 	var offset uint64
 	if set {
@@ -117,7 +117,7 @@ func (e *Encoder) Finish() []byte {
 }
 
 // Count appends n.
-func (e *Encoder) Count(t *Tally, n uint32) {
+func (e *Encoder) Count(t *CountModel, n uint32) {
 	length := bits.Len32(n)
 	for i := range min(length+1, 32) {
 		e.Flag(&t.longer[min(i, len(t.longer)-1)], i < length)

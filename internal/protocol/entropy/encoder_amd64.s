@@ -23,12 +23,12 @@ next:
 	JGT    done
 	MOVQ   DX, BX
 	SHRQ   $(96-const_windowBits), BX // unit
-	MOVL   Word_Low(SI)(R9*8), AX
+	MOVL   Interval_Low(SI)(R9*8), AX
 	IMULQ  BX, AX
 	ADDQ   R12, AX
 	JCS    done
 	MOVBEQ AX, (R10)(DI*1)
-	MOVL   Word_Size(SI)(R9*8), DX
+	MOVL   Interval_Size(SI)(R9*8), DX
 	SHLQ   $(64-const_windowBits), DX
 	IMULQ  BX, DX
 	LZCNTQ DX, CX

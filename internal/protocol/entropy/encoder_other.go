@@ -2,4 +2,4 @@
 
 package entropy
 
-func wordsUntilCarry(e *Encoder, words []Word) (taken int) { return portablyUntilCarry(e, words) }
+func wordsUntilCarry(e *Encoder, words []Interval) (taken int) { return portablyUntilCarry(e, words) }

@@ -8,7 +8,7 @@ import (
 )
 
 // A symbol codes one value in either direction, and reports whether that is what came out.
-type symbol func(*Phrase) bool
+type symbol func(*SymbolCoder) bool
 
 const widest = 4 * (WidestOctave - NarrowestOctave)
 
@@ -22,7 +22,7 @@ func randomSymbol(r *rand.Rand) symbol {
 	bell, _ := Bell(r.Int32N(widest+1), r.Int32N(Offsets))
 	shape := [...]Shape{bell, Spike(r.Int32N(widest + 1)), Plain(r.Int32N(32))}[r.IntN(3)]
 	// A reader must not depend on the value that it is passed.
-	given := func(p *Phrase, v int64) int64 {
+	given := func(p *SymbolCoder, v int64) int64 {
 		if p.Reading() {
 			return 77
 		}
@@ -30,17 +30,17 @@ func randomSymbol(r *rand.Rand) symbol {
 	}
 	digits, bounded := uint32(uint64(v)%(1<<n)), min(v, most)
 	return [...]symbol{
-		func(p *Phrase) bool { return p.Flag(set != p.Reading(), chance) == set },
-		func(p *Phrase) bool { return p.Bits(uint32(given(p, int64(digits))), n) == digits },
-		func(p *Phrase) bool { return p.Uniform(uint32(given(p, int64(bounded))), most) == bounded },
-		func(p *Phrase) bool { return p.Natural(uint32(given(p, int64(v)))) == v },
-		func(p *Phrase) bool { return p.Signed(int32(given(p, signed))) == int32(signed) },
-		func(p *Phrase) bool { return p.Residual(int32(given(p, signed)), shape) == int32(signed) },
+		func(p *SymbolCoder) bool { return p.Flag(set != p.Reading(), chance) == set },
+		func(p *SymbolCoder) bool { return p.Bits(uint32(given(p, int64(digits))), n) == digits },
+		func(p *SymbolCoder) bool { return p.Uniform(uint32(given(p, int64(bounded))), most) == bounded },
+		func(p *SymbolCoder) bool { return p.Natural(uint32(given(p, int64(v)))) == v },
+		func(p *SymbolCoder) bool { return p.Signed(int32(given(p, signed))) == int32(signed) },
+		func(p *SymbolCoder) bool { return p.Residual(int32(given(p, signed)), shape) == int32(signed) },
 	}[r.IntN(6)]
 }
 
-func write(symbols []symbol) []Word {
-	var p Phrase
+func write(symbols []symbol) []Interval {
+	var p SymbolCoder
 	p.Write(nil)
 	for _, s := range symbols {
 		s(&p)
@@ -62,18 +62,18 @@ func TestPhrasesFlagsAndCountsRoundTrip(t *testing.T) {
 		symbols, count, flags := randomSymbols(r), anySize(r), r.Uint64()&r.Uint64()
 		var e Encoder
 		e.Reset(1000)
-		odds, tally := Even, NewTally()
+		odds, tally := Even, NewCountModel()
 		e.Count(&tally, count)
-		e.Words(write(symbols))
+		e.Intervals(write(symbols))
 		for i := range 64 {
 			e.Flag(&odds, flags>>i&1 != 0)
 		}
 		most, packet := e.Len(), e.Finish()
 
 		var d Decoder
-		var p Phrase
+		var p SymbolCoder
 		d.Reset(packet)
-		odds, tally = Even, NewTally()
+		odds, tally = Even, NewCountModel()
 		same := d.Count(&tally) == count
 		p.Read(&d)
 		for _, s := range symbols {
@@ -115,7 +115,7 @@ func TestCostIsATightUpperBound(t *testing.T) {
 		words := write(randomSymbols(r))
 		var e Encoder
 		e.Reset(1000)
-		e.Words(words)
+		e.Intervals(words)
 		took := float64(8*e.pos) + windowBits - math.Log2(float64(e.span))
 		if cost := float64(Cost(words)) / CostUnit; cost < took-1e-6 || cost > took+float64(len(words))/3+1e-6 {
 			t.Fatalf("%d words took %.3f bits and cost %.3f", len(words), took, cost)
@@ -131,7 +131,7 @@ func TestGarbageRunsOutWithoutPanicking(t *testing.T) {
 			garbage[i] = [...]byte{0, 255, byte(r.Uint32())}[r.IntN(3)]
 		}
 		var d Decoder
-		var p Phrase
+		var p SymbolCoder
 		d.Reset(garbage)
 		p.Read(&d)
 		for n := 0; !d.Failed(); n++ {

@@ -17,40 +17,40 @@ const (
 	digitBits = 12
 )
 
-// A Phrase is a run of symbols with fixed chances. It works in both directions, so that a model is written once:
+// A SymbolCoder is a run of symbols with fixed chances. It works in both directions, so that a model is written once:
 // each method takes a value and returns it when writing, and ignores it and returns what it read when reading.
-type Phrase struct {
+type SymbolCoder struct {
 	low, size uint64 // the open word; size is 0 between words
 
-	words []Word // writing
+	words []Interval // writing
 	from  *Decoder
 	point uint64 // reading: where the packet lies within the open word
 }
 
 // Write starts a phrase that appends to words.
-func (p *Phrase) Write(words []Word) { *p = Phrase{words: words} }
+func (p *SymbolCoder) Write(words []Interval) { *p = SymbolCoder{words: words} }
 
 // Continue starts a phrase as one that has so far been written to an open word.
-func (p *Phrase) Continue(open Word) { p.low, p.size = uint64(open.Low), uint64(open.Size) }
+func (p *SymbolCoder) Continue(open Interval) { p.low, p.size = uint64(open.Low), uint64(open.Size) }
 
 // Read starts a phrase at the decoder's position.
-func (p *Phrase) Read(from *Decoder) { *p = Phrase{from: from} }
+func (p *SymbolCoder) Read(from *Decoder) { *p = SymbolCoder{from: from} }
 
 // Reading reports the direction.
-func (p *Phrase) Reading() bool { return p.from != nil }
+func (p *SymbolCoder) Reading() bool { return p.from != nil }
 
 // Failed reports whether what is being read is damaged.
-func (p *Phrase) Failed() bool { return p.from != nil && p.from.failed }
+func (p *SymbolCoder) Failed() bool { return p.from != nil && p.from.failed }
 
 // Fail marks what is being read as damaged.
-func (p *Phrase) Fail() {
+func (p *SymbolCoder) Fail() {
 	if p.from != nil {
 		p.from.failed = true
 	}
 }
 
 // Position returns how many bits of the packet have been read, fractions included.
-func (p *Phrase) Position() float64 {
+func (p *SymbolCoder) Position() float64 {
 	position := float64(8*p.from.pos) - math.Log2(float64(p.from.span))
 	if p.size != 0 {
 		position += 32 - math.Log2(float64(p.size))
@@ -59,7 +59,7 @@ func (p *Phrase) Position() float64 {
 }
 
 // End finishes the phrase. When writing, it returns the words.
-func (p *Phrase) End() []Word {
+func (p *SymbolCoder) End() []Interval {
 	if p.size != 0 {
 		p.closeWord()
 	}
@@ -67,13 +67,13 @@ func (p *Phrase) End() []Word {
 }
 
 // open sees to it that the word is at least so wide.
-func (p *Phrase) open(width uint64) {
+func (p *SymbolCoder) open(width uint64) {
 	if p.size < width {
 		p.nextWord()
 	}
 }
 
-func (p *Phrase) nextWord() {
+func (p *SymbolCoder) nextWord() {
 	p.End()
 	p.low, p.size = 0, wholeWord
 	if d := p.from; d != nil {
@@ -81,21 +81,23 @@ func (p *Phrase) nextWord() {
 	}
 }
 
-func (p *Phrase) closeWord() {
+func (p *SymbolCoder) closeWord() {
 	if d := p.from; d != nil {
 		unit := d.span >> 32
 		d.narrow(unit*p.low, unit*p.size)
 	} else {
-		p.words = append(p.words, Word{uint32(p.low), uint32(p.size)})
+		p.words = append(p.words, Interval{uint32(p.low), uint32(p.size)})
 	}
 	p.size = 0
 }
 
 // keep narrows the open word to [from, to).
-func (p *Phrase) keep(from, to uint64) { p.low, p.point, p.size = p.low+from, p.point-from, to-from }
+func (p *SymbolCoder) keep(from, to uint64) {
+	p.low, p.point, p.size = p.low+from, p.point-from, to-from
+}
 
 // Flag codes a bit that is set with the given chance, from 1 to Certain-1.
-func (p *Phrase) Flag(set bool, chance uint32) bool {
+func (p *SymbolCoder) Flag(set bool, chance uint32) bool {
 	p.open(minOpenSize)
 	split := p.size * uint64(chance) >> chanceBits
 	if p.from != nil {
@@ -110,7 +112,7 @@ func (p *Phrase) Flag(set bool, chance uint32) bool {
 }
 
 // symbol codes s, whose chance is bounds[s+1]-bounds[s]. The bounds rise from 0 to Certain, likely symbols first.
-func (p *Phrase) symbol(s int, bounds []uint16) int {
+func (p *SymbolCoder) symbol(s int, bounds []uint16) int {
 	p.open(minOpenSize)
 	if p.from != nil {
 		s = 0
@@ -123,7 +125,7 @@ func (p *Phrase) symbol(s int, bounds []uint16) int {
 }
 
 // Bits codes the low n bits of v, for n up to 32.
-func (p *Phrase) Bits(v uint32, n uint) uint32 {
+func (p *SymbolCoder) Bits(v uint32, n uint) uint32 {
 	var out uint32
 	for n > 0 {
 		take := min(n, digitBits)
@@ -140,7 +142,7 @@ func (p *Phrase) Bits(v uint32, n uint) uint32 {
 }
 
 // Uniform codes v from 0 to most, all equally likely.
-func (p *Phrase) Uniform(v, most uint32) uint32 {
+func (p *SymbolCoder) Uniform(v, most uint32) uint32 {
 	lowBits := uint(max(bits.Len32(most)-digitBits, 0))
 	count, digit := uint64(most>>lowBits)+1, uint64(v>>lowBits)
 	p.open(minOpenSize)
@@ -156,7 +158,7 @@ func (p *Phrase) Uniform(v, most uint32) uint32 {
 }
 
 // Natural codes any v, in fewer bits the smaller it is.
-func (p *Phrase) Natural(v uint32) uint32 {
+func (p *SymbolCoder) Natural(v uint32) uint32 {
 	length := uint(p.symbol(bits.Len32(v), lengthBounds))
 	if length == 0 {
 		return 0
@@ -165,7 +167,7 @@ func (p *Phrase) Natural(v uint32) uint32 {
 }
 
 // Bounded is Natural for a v that must not pass most.
-func (p *Phrase) Bounded(v, most int) int {
+func (p *SymbolCoder) Bounded(v, most int) int {
 	read := p.Natural(uint32(v))
 	if uint64(read) > uint64(most) {
 		p.Fail()
@@ -175,10 +177,10 @@ func (p *Phrase) Bounded(v, most int) int {
 }
 
 // Signed codes any v, in fewer bits the nearer to zero it is.
-func (p *Phrase) Signed(v int32) int32 { return unfold(p.Natural(fold(v))) }
+func (p *SymbolCoder) Signed(v int32) int32 { return unfold(p.Natural(fold(v))) }
 
 // Bytes codes n bytes. When reading, it appends them to data.
-func (p *Phrase) Bytes(data []byte, n int) []byte {
+func (p *SymbolCoder) Bytes(data []byte, n int) []byte {
 	for i := 0; i < n && !p.Failed(); i++ {
 		if p.from != nil {
 			data = append(data, byte(p.Bits(0, 8)))
@@ -193,7 +195,7 @@ func (p *Phrase) Bytes(data []byte, n int) []byte {
 const CostUnit = 8
 
 // Cost is at least what words take in a packet, and at most a third of a bit more for each.
-func Cost(words []Word) int {
+func Cost(words []Interval) int {
 	cost := 0
 	for _, w := range words {
 		cost += w.Cost()
@@ -202,7 +204,7 @@ func Cost(words []Word) int {
 }
 
 // Cost is that of one word.
-func (w Word) Cost() int {
+func (w Interval) Cost() int {
 	// The chord under log2 between powers of two errs on the safe side.
 	size := w.Size - w.Size>>8
 	zeros := bits.LeadingZeros32(size)

@@ -14,7 +14,7 @@ const (
 	heldBytes = 8 - windowBytes
 )
 
-// A Word is an interval within [0, 2^32): a run of symbols, coded.
-type Word struct{ Low, Size uint32 }
+// A Interval is an interval within [0, 2^32): a run of symbols, coded.
+type Interval struct{ Low, Size uint32 }
 
 func settledBits(span uint64) uint { return uint(bits.LeadingZeros64(span|1)-(64-windowBits)) & 56 }

@@ -84,7 +84,7 @@ func bellWeights(centre, spread, tailScale float64) []float64 {
 }
 
 // Residual codes any v, in fewer bits the likelier it is under a shape.
-func (p *Phrase) Residual(v int32, shape Shape) int32 {
+func (p *SymbolCoder) Residual(v int32, shape Shape) int32 {
 	plain := uint(shape) % (1 << PlainBits)
 	folded := fold(v >> plain)
 	symbol := int(folded)
@@ -112,7 +112,7 @@ func (p *Phrase) Residual(v int32, shape Shape) int32 {
 // minUnit keeps what rounding a word down to whole units wastes small.
 const minUnit = 4
 
-func (p *Phrase) symbolAndDigit(symbol int, digit uint32, digitBits uint, bounds *[64]uint16) (int, uint32) {
+func (p *SymbolCoder) symbolAndDigit(symbol int, digit uint32, digitBits uint, bounds *[64]uint16) (int, uint32) {
 	shift := (chanceBits + digitBits) & 31
 	p.open(minUnit << shift)
 	unit := uint32(p.size) >> shift

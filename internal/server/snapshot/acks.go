@@ -3,8 +3,8 @@ package snapshot
 import (
 	"time"
 
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // A note is what a packet held.
@@ -46,8 +46,8 @@ func (s *Sender) applyAck() {
 	}
 	s.packets.Apply(&s.ack, s.ackedAt, s)
 	for _, p := range s.packets.Pending() {
-		if p.Seq > before && p.Note.model.Frame <= s.acked.Newest { // it is missing, or the rest of the basis's frame
-			s.noteMissing(&p.Note)
+		if p.Seq > before && p.Meta.model.Frame <= s.acked.Newest { // it is missing, or the rest of the basis's frame
+			s.noteMissing(&p.Meta)
 		}
 	}
 }
@@ -180,7 +180,7 @@ func (s *Sender) basisOf(slot int) wire.Acked {
 // awaitsNews reports whether a packet that matters is unaccounted for. Only a later packet's Ack can show it lost.
 func (s *Sender) awaitsNews() bool {
 	for _, p := range s.packets.Pending() {
-		if p.Note.matters && !p.Lost() {
+		if p.Meta.matters && !p.Lost() {
 			return true
 		}
 	}

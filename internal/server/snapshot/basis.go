@@ -2,9 +2,9 @@ package snapshot
 
 import (
 	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/history"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A basis is the frames that a Delta builds on, as of this frame.
@@ -61,7 +61,7 @@ func (src *Source) inTicks(b basis) (ticks codec.Spacing, ok bool) {
 }
 
 // gather looks up any basis for the reference coder. It fails if there is none, or the history has lost its newest.
-func (w *Worker) gather(to *codec.Basis, c *world.Copy, b basis) bool {
+func (w *Worker) gather(to *codec.Basis, c *world.AudienceState, b basis) bool {
 	var ages [codec.MaxBasis]int64
 	newer := w.Cadence.Tick(w.Frame)
 	to.Lanes, to.Blobs, to.FrameGap = c.Ring().Lanes, c.Blobs(), int32(newer-w.Cadence.Tick(w.Frame-1))
@@ -79,7 +79,7 @@ func (w *Worker) gather(to *codec.Basis, c *world.Copy, b basis) bool {
 		}
 		tick := w.Cadence.Tick(w.Frame - age)
 		to.At[i], to.Gaps[i], newer = c.Offset(version), int32(min(newer-tick, codec.MaxGap)), tick
-		if status := c.Form.Status(c.Row(version)); status.Resting() || status != c.Form.Status(to.Lanes[to.At[0]:]) {
+		if status := c.Layout.Status(c.Row(version)); status.Resting() || status != c.Layout.Status(to.Lanes[to.At[0]:]) {
 			break // no forecast looks further
 		}
 	}

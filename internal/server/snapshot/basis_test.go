@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/afterimage/afterimage/internal/protocol/codec"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // trimPlainly is trim, one sample at a time.

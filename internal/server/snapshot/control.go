@@ -15,15 +15,15 @@ func (s *Sender) applyRegrants(w *Worker) {
 	g := &w.glance
 	for _, id := range s.regranted {
 		if slot, seen := s.slotOf(w, id); seen {
-			g.Regraded = append(g.Regraded, slot)
+			g.ViewerChanged = append(g.ViewerChanged, slot)
 		}
 	}
-	slices.Sort(g.Regraded)
-	g.Regraded, s.regranted = slices.Compact(g.Regraded), s.regranted[:0]
+	slices.Sort(g.ViewerChanged)
+	g.ViewerChanged, s.regranted = slices.Compact(g.ViewerChanged), s.regranted[:0]
 }
 
-// FloorOf returns the Floor of a slot that is in view.
-func (s *Sender) FloorOf(slot int) int64 { return s.details[slot].floor }
+// OldestBaselineOf returns the Floor of a slot that is in view.
+func (s *Sender) OldestBaselineOf(slot int) int64 { return s.details[slot].floor }
 
 // forcePredicted sends each entity that the client predicts in every frame until its latest change is acknowledged.
 // A frame that arrives whole then gives the true state of them all at one tick, whatever was lost before.

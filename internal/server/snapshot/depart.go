@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A slot is given out again only once its departure is acknowledged. An entity that returns must wait for that too, or
@@ -94,14 +94,14 @@ func (s *Sender) release(i int) {
 		s.noteLoaded(i)
 	}
 	if g.returned&bit != 0 {
-		s.LookAgain()
+		s.Invalidate()
 	}
 	g.forgetAppearance(bit)
 	s.slots[i], s.details[i], s.subjects[i] = slot{}, details{}, 0
 	s.free = append(s.free, int32(i))
 	for _, p := range s.packets.Pending() {
-		if i/64 < len(p.Note.groups) {
-			in := &p.Note.groups[i/64]
+		if i/64 < len(p.Meta.groups) {
+			in := &p.Meta.groups[i/64]
 			in.sent, in.resting = in.sent&^bit, in.resting&^bit
 		}
 	}

@@ -3,16 +3,16 @@ package snapshot
 import (
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A batch holds the steady Deltas of one Form that wait to be encoded together.
 type batch struct {
 	*codec.Batch
 	// calm is how a record begins if nothing but motions have changed, by whether it is on course.
-	calm [2]entropy.Word
+	calm [2]entropy.Interval
 	// targets are indexes of the misses, or of the shared records while those are made.
 	targets [codec.BatchSize]int32
 	begun   bool
@@ -40,7 +40,7 @@ func (w *Worker) encodeMisses() {
 }
 
 // appendDelta is the reference coder's way, for any basis. It appends nothing if that cannot be used.
-func (w *Worker) appendDelta(words []entropy.Word, c *world.Copy, b basis, onCourse bool) []entropy.Word {
+func (w *Worker) appendDelta(words []entropy.Interval, c *world.AudienceState, b basis, onCourse bool) []entropy.Interval {
 	samples := codec.Basis{OnCourse: onCourse}
 	if !w.gather(&samples, c, b) {
 		return words
@@ -48,18 +48,18 @@ func (w *Worker) appendDelta(words []entropy.Word, c *world.Copy, b basis, onCou
 	return w.appendGathered(words, c, &samples)
 }
 
-func (w *Worker) appendGathered(words []entropy.Word, c *world.Copy, samples *codec.Basis) []entropy.Word {
+func (w *Worker) appendGathered(words []entropy.Interval, c *world.AudienceState, samples *codec.Basis) []entropy.Interval {
 	w.copyState(c)
 	w.coder.Write(words)
-	w.coder.Delta(c.Form.Layout, w.row, w.blobs, samples)
+	w.coder.Delta(c.Layout.Layout, w.row, w.blobs, samples)
 	return w.coder.End()
 }
 
-func (w *Worker) copyState(c *world.Copy) {
+func (w *Worker) copyState(c *world.AudienceState) {
 	w.row, w.blobs = append(w.row[:0], c.Row(c.Newest())...), append(w.blobs[:0], c.Blobs()...)
 }
 
-func (w *Worker) store(r *request, words []entropy.Word) {
+func (w *Worker) store(r *request, words []entropy.Interval) {
 	made := w.words.add(words)
 	if w.records[r.slot] = made; made.count == 0 || made.cost > costPerByte*wire.InlineBytes {
 		p, bit := w.planOf(r.slot)
@@ -70,15 +70,15 @@ func (w *Worker) store(r *request, words []entropy.Word) {
 }
 
 // enqueue adds a steady Delta to its Form's batch, if that can take it.
-func (w *Worker) enqueue(c *world.Copy, b basis, onCourse uint64, target int32) bool {
-	to := w.batchOf(c.Form)
+func (w *Worker) enqueue(c *world.AudienceState, b basis, onCourse uint64, target int32) bool {
+	to := w.batchOf(c.Layout)
 	rows := codec.Spacing{Lead: int32(b.age), Gaps: b.gaps}
 	ticks, start, ok := rows, to.calm[onCourse&1], true
 	if w.unevenFrames {
 		ticks, ok = w.inTicks(b)
 	}
 	if ok && b.age > int64(c.Steady.Calm) {
-		start, ok = w.coder.Start(c.Form.Layout, c.Row(c.Newest()), c.Row(c.Back(rows.Lead)), onCourse != 0)
+		start, ok = w.coder.Start(c.Layout.Layout, c.Row(c.Newest()), c.Row(c.Back(rows.Lead)), onCourse != 0)
 		ok = ok && !c.BlobsChangedAfter(w.Frame-b.age)
 	}
 	if !ok || to.calm[0].Size == 0 {
@@ -95,7 +95,7 @@ func (w *Worker) added(to *batch, target int32) {
 	}
 }
 
-func (w *Worker) batchOf(form *world.Form) *batch {
+func (w *Worker) batchOf(form *world.AudienceLayout) *batch {
 	if form.Index < len(w.batches) {
 		if b := w.batches[form.Index]; b != nil && b.begun {
 			return b
@@ -104,7 +104,7 @@ func (w *Worker) batchOf(form *world.Form) *batch {
 	return w.beginBatch(form)
 }
 
-func (w *Worker) beginBatch(form *world.Form) *batch {
+func (w *Worker) beginBatch(form *world.AudienceLayout) *batch {
 	w.batches = append(w.batches, make([]*batch, len(w.World.Kinds)*schema.Viewers-len(w.batches))...)
 	b := w.batches[form.Index]
 	if b == nil {
@@ -114,7 +114,7 @@ func (w *Worker) beginBatch(form *world.Form) *batch {
 			if start, ok := w.coder.Start(form.Layout, moving, moving, i == 1); ok {
 				b.calm[i] = start
 			} else {
-				b.calm = [2]entropy.Word{} // it has hundreds of rotations
+				b.calm = [2]entropy.Interval{} // it has hundreds of rotations
 				break
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/history"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // One question underlies tolerance and priority: how wrong is this client's picture of this entity, if all that is
@@ -131,12 +131,12 @@ func (src *Source) estimate(key pictureKey) pictureError {
 	} else if earlier, was = rowsAt(c, sent, gap); was == nil {
 		return pictureError{0, -1}
 	} else {
-		l := c.Form.Layout
+		l := c.Layout.Layout
 		settled := l.Status(is).Resting() && float64(src.Frame-c.Changed) >= settleSeconds*float64(src.Cadence.SendRate)
 		exact = settled || differsBeyondMotions(l, was, is) || c.BlobsChangedAfter(sent)
 	}
 	tick := src.Cadence.Tick(sent)
-	drift := c.Form.Drifter.Measure(earlier, was, is, tick-src.Cadence.Tick(sent-gap), src.Cadence.Tick(src.Frame)-tick)
+	drift := c.Layout.Estimator.Measure(earlier, was, is, tick-src.Cadence.Tick(sent-gap), src.Cadence.Tick(src.Frame)-tick)
 	if exact || drift.Other {
 		return pictureError{drift.Distance, -1 - drift.Radians}
 	}
@@ -144,12 +144,12 @@ func (src *Source) estimate(key pictureKey) pictureError {
 }
 
 // rowsAt returns none if the history has lost one that matters.
-func rowsAt(c *world.Copy, sent, gap int64) (earlier, was []int32) {
+func rowsAt(c *world.AudienceState, sent, gap int64) (earlier, was []int32) {
 	shown := c.At(sent)
 	if shown == history.Lost {
 		return nil, nil
 	}
-	if was = c.Row(shown); c.Form.Status(was).Resting() {
+	if was = c.Row(shown); c.Layout.Status(was).Resting() {
 		return was, was
 	}
 	if version := c.At(sent - gap); version != history.Lost {

@@ -1,6 +1,6 @@
 package snapshot
 
-import "github.com/afterimage/afterimage/internal/world"
+import "github.com/afterimage/afterimage/internal/server/world"
 
 // followFamilies keeps a child in view exactly while its parent is, unless it is hidden itself. So a record never
 // names an unseen parent, and a parent reference of none always means that the position is in the world.
@@ -12,12 +12,12 @@ func (s *Sender) followFamilies(w *Worker) {
 	for _, entrant := range g.Entering {
 		s.tendTree(w, entrant.Entity)
 	}
-	for slot := 0; g.Afresh && slot < len(s.Sights); slot++ {
-		if e := s.Sights[slot].Entity; e != nil {
+	for slot := 0; g.Full && slot < len(s.Visible); slot++ {
+		if e := s.Visible[slot].Entity; e != nil {
 			s.tendTree(w, e)
 		}
 	}
-	for _, root := range w.World.Stirred {
+	for _, root := range w.World.ChangedRoots {
 		s.tendTree(w, root)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 )
 
-// A Bill adds up what a Sender's records cost.
-type Bill struct {
+// A Breakdown adds up what a Sender's records cost.
+type Breakdown struct {
 	Records []int       // by Kind
 	Bits    [][]float64 // by Kind and top-level field
 
@@ -14,9 +14,9 @@ type Bill struct {
 	encoder entropy.Encoder
 }
 
-// NewBill returns an empty Bill.
-func NewBill(source *Source) *Bill {
-	b := &Bill{worker: NewWorker(source), Records: make([]int, len(source.World.Kinds))}
+// NewBreakdown returns an empty Bill.
+func NewBreakdown(source *Source) *Breakdown {
+	b := &Breakdown{worker: NewWorker(source), Records: make([]int, len(source.World.Kinds))}
 	for _, k := range source.World.Kinds {
 		b.Bits = append(b.Bits, make([]float64, len(k.Type.Fields)))
 	}
@@ -25,12 +25,12 @@ func NewBill(source *Source) *Bill {
 
 // Itemize adds the records of the frame that was sent last. It codes each again and reads it back, so the packets'
 // own path does no counting. Call it once between two frames.
-func (s *Sender) Itemize(b *Bill) {
+func (s *Sender) Itemize(b *Breakdown) {
 	for _, p := range s.packets.Pending() {
-		if p.Note.model.Frame != b.worker.Frame {
+		if p.Meta.model.Frame != b.worker.Frame {
 			continue
 		}
-		for n, in := range p.Note.groups {
+		for n, in := range p.Meta.groups {
 			for slot := range members(n, in.sent&^s.groups[n].leaving) {
 				s.itemizeRecord(b, slot)
 			}
@@ -38,7 +38,7 @@ func (s *Sender) Itemize(b *Bill) {
 	}
 }
 
-func (s *Sender) itemizeRecord(b *Bill, slot int) {
+func (s *Sender) itemizeRecord(b *Breakdown, slot int) {
 	w, sl := b.worker, &s.slots[slot]
 	g, bit := s.groupOf(slot)
 	c := w.copyOf(s.subjects[slot])
@@ -46,9 +46,9 @@ func (s *Sender) itemizeRecord(b *Bill, slot int) {
 	isDelta := w.gather(&samples, c, w.basisAt(s.basisOf(slot)))
 	code := func() {
 		if w.copyState(c); isDelta {
-			w.coder.Delta(c.Form.Layout, w.row, w.blobs, new(samples))
+			w.coder.Delta(c.Layout.Layout, w.row, w.blobs, new(samples))
 		} else {
-			w.coder.Whole(c.Form.Layout, w.row, w.blobs)
+			w.coder.Whole(c.Layout.Layout, w.row, w.blobs)
 		}
 	}
 
@@ -58,12 +58,12 @@ func (s *Sender) itemizeRecord(b *Bill, slot int) {
 	w.line = w.coder.End()
 	const slack = 16
 	b.encoder.Reset(entropy.Cost(w.line)/costPerByte + slack)
-	b.encoder.Words(w.line)
+	b.encoder.Intervals(w.line)
 
 	var decoder entropy.Decoder
 	decoder.Reset(b.encoder.Finish())
-	w.coder.FieldBits = b.Bits[c.Form.Kind.Index]
+	w.coder.FieldBits = b.Bits[c.Layout.Kind.Index]
 	w.coder.Read(&decoder)
 	code()
-	b.Records[c.Form.Kind.Index]++
+	b.Records[c.Layout.Kind.Index]++
 }

@@ -3,7 +3,7 @@ package snapshot
 import (
 	"math/bits"
 
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // This file writes the part of a packet that is about the slots which the client is known to have. Those that do as it
@@ -30,7 +30,7 @@ func (s *Sender) planKnown(w *Worker, at *cursor) {
 		// Changing guess costs a few bits, so it must save a surprise or two.
 		s.byRhythm = byRhythm+1 < byStream || s.byRhythm && byRhythm <= byStream
 	}
-	if at.ByRhythm, at.surprises = s.byRhythm, byRhythm; !s.byRhythm {
+	if at.Periodic, at.surprises = s.byRhythm, byRhythm; !s.byRhythm {
 		at.surprises = byStream
 		for n := range s.groups {
 			w.plans[n].expected = s.groups[n].streaming
@@ -40,10 +40,10 @@ func (s *Sender) planKnown(w *Worker, at *cursor) {
 
 func (s *Sender) expectByRhythm(w *Worker, n int) uint64 {
 	g, p := &s.groups[n], &w.plans[n]
-	_, inStep := s.acked.Rhythm(s.acked.Newest, w.Frame)
+	_, inStep := s.acked.Period(s.acked.Newest, w.Frame)
 	expected, keeping, slots := g.inStep*inStep, g.inStep, s.slots[n*64:]
 	for i := range members(0, g.rhythmic&g.known&^g.inStep) {
-		kept, onBeat := slots[i].acked.Rhythm(s.acked.Newest, w.Frame)
+		kept, onBeat := slots[i].acked.Period(s.acked.Newest, w.Frame)
 		expected, keeping = expected|onBeat<<i, keeping|kept<<i
 	}
 	p.expected, g.rhythmic = expected, keeping
@@ -64,7 +64,7 @@ func (s *Sender) writeKnown(w *Worker, packet *note, at *cursor, limit int) {
 		packet.add(&w.plans[n], n, set)
 		line = w.words.appendRecords(line, (*[64]record)(w.records[n*64:]), set)
 	}
-	w.writer.Words(line)
+	w.writer.Intervals(line)
 	w.line, at.From, at.hasKnown = line, end, end < len(s.slots)
 }
 
@@ -75,9 +75,9 @@ func (s *Sender) writeSurprises(w *Worker, at *cursor, limit int) (end int) {
 	for n := at.From / 64; n < len(s.groups); n++ {
 		g, p, inside := &s.groups[n], &w.plans[n], between(n, at.From, wire.MaxSlots)
 		surprises := p.surprises(g, p.expected) & inside
-		if !mayFill && out.Len()+bytesOf(at.stateCost)+bits.OnesCount64(surprises)*wire.MaxSurpriseBytes <= limit {
+		if !mayFill && out.Len()+bytesOf(at.stateCost)+bits.OnesCount64(surprises)*wire.MaxExceptionBytes <= limit {
 			for slot := range members(n, surprises) {
-				out.Surprise(slot)
+				out.Exception(slot)
 				out.Op(wire.Situation(p.expected>>(slot%64)&1), s.opOf(w, slot))
 			}
 			continue
@@ -94,17 +94,17 @@ func (s *Sender) writeSurprises(w *Worker, at *cursor, limit int) (end int) {
 				cost = w.costOf(slot)
 			}
 			if recordsCost += cost; out.Len()+bytesOf(recordsCost) > limit {
-				out.Surprise(slot)
+				out.Exception(slot)
 				out.Op(situation, wire.End)
 				at.stateCost -= recordsCost - cost
 				return slot
 			}
 			if surprises>>(slot%64)&1 != 0 {
-				out.Surprise(slot)
+				out.Exception(slot)
 				out.Op(situation, s.opOf(w, slot))
 			}
 		}
 	}
-	out.EndSurprises()
+	out.EndExceptions()
 	return len(s.slots)
 }

@@ -1,14 +1,14 @@
 package snapshot
 
 import (
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// A Letter waits for the next frame, when it is known what each client sees. Many Senders may share one.
-type Letter struct {
-	wire.Letter // without Frame, Refs and Needs
-	Stream      int
+// A Message waits for the next frame, when it is known what each client sees. Many Senders may share one.
+type Message struct {
+	wire.Message // without Frame, Refs and Needs
+	Stream       int
 	// RefIDs are the entities that the body refers to. Caused are those whose new state must be shown with it.
 	RefIDs, Caused []uint64
 	// Order rises with each letter that the server sends.
@@ -18,10 +18,10 @@ type Letter struct {
 }
 
 // WireSize bounds the letter's bytes, but for those that name what it caused.
-func (l *Letter) WireSize() int { return len(l.Body) + wire.MaxHeadBytes(len(l.RefIDs)) }
+func (l *Message) WireSize() int { return len(l.Body) + wire.MaxHeadBytes(len(l.RefIDs)) }
 
 // Size is about what the letter adds to a queue.
-func (l *Letter) Size() int { return l.WireSize() + link.ParcelOverhead }
+func (l *Message) Size() int { return l.WireSize() + link.MessageOverhead }
 
 // A topic is what NewestOnly letters have in common if one replaces the other.
 type topic struct {
@@ -29,7 +29,7 @@ type topic struct {
 	subject uint64
 }
 
-func (l *Letter) topic() topic {
+func (l *Message) topic() topic {
 	if len(l.RefIDs) == 0 {
 		return topic{l.Type, 0}
 	}
@@ -38,16 +38,16 @@ func (l *Letter) topic() topic {
 
 // A posting is a place in the queue. It keeps its order when its letter is replaced.
 type posting struct {
-	*Letter
+	*Message
 	order uint64
 }
 
-// Post queues a letter.
-func (s *Sender) Post(l *Letter) {
+// Enqueue queues a letter.
+func (s *Sender) Enqueue(l *Message) {
 	if l.NewestOnly {
 		if i, found := s.newest[l.topic()]; found {
-			if old := s.posted[i].Letter; old.Order < l.Order {
-				s.posted[i].Letter, s.postedBytes = l, s.postedBytes+l.Size()-old.Size()
+			if old := s.posted[i].Message; old.Order < l.Order {
+				s.posted[i].Message, s.postedBytes = l, s.postedBytes+l.Size()-old.Size()
 			}
 			return
 		}
@@ -65,8 +65,8 @@ func (s *Sender) Queued() int { return s.postedBytes + s.streams.Held(wire.Field
 // QueuedFields returns the part of Queued that is changes of reliable fields.
 func (s *Sender) QueuedFields() int { return s.streams.Out[wire.FieldStream].Held() }
 
-// AcknowledgeMail has the next packet carry an Ack of the client's own mail.
-func (s *Sender) AcknowledgeMail(ack *link.Ack) { s.mailAck = ack.Append(s.mailAck[:0]) }
+// AckMessages has the next packet carry an Ack of the client's own mail.
+func (s *Sender) AckMessages(ack *link.Ack) { s.mailAck = ack.Append(s.mailAck[:0]) }
 
 // address turns the posted letters into this client's terms.
 func (s *Sender) address(w *Worker) {
@@ -74,7 +74,7 @@ func (s *Sender) address(w *Worker) {
 	s.loose = s.loose[:0] // what found no room in its own frame is stale
 	s.collectMulticasts(w)
 	for _, l := range s.posted {
-		letter := l.Letter.Letter
+		letter := l.Message.Message
 		letter.Frame = w.Frame
 		for _, id := range l.RefIDs {
 			letter.Refs = append(letter.Refs, s.mention(w, id))
@@ -94,8 +94,8 @@ func (s *Sender) address(w *Worker) {
 	s.posted, s.postedBytes = s.posted[:0], 0
 }
 
-func (s *Sender) dispatch(stream int, l *wire.Letter) {
-	if head := l.AppendHead(nil); stream == wire.Loose {
+func (s *Sender) dispatch(stream int, l *wire.Message) {
+	if head := l.AppendHead(nil); stream == wire.Unreliable {
 		s.loose = append(s.loose, append(head, l.Body...))
 	} else {
 		s.streams.Out[stream].PushParts(head, l.Body)
@@ -110,10 +110,10 @@ func (s *Sender) slotOf(w *Worker, id uint64) (int, bool) {
 }
 
 // mention names an entity that the client will wait for. Its spawn is hurried, and if it leaves first, that is said.
-func (s *Sender) mention(w *Worker, id uint64) wire.Name {
+func (s *Sender) mention(w *Worker, id uint64) wire.NetID {
 	slot, seen := s.slotOf(w, id)
 	if !seen {
-		return wire.Name{}
+		return wire.NetID{}
 	}
 	if !s.isKnown(slot) {
 		s.hurry(w, slot)
@@ -122,7 +122,7 @@ func (s *Sender) mention(w *Worker, id uint64) wire.Name {
 }
 
 // need names an entity that has news in this frame, which is then sent whatever its interval or the tolerance.
-func (s *Sender) need(w *Worker, id uint64) wire.Name {
+func (s *Sender) need(w *Worker, id uint64) wire.NetID {
 	slot, seen := s.slotOf(w, id)
 	if seen && (s.lastNews(slot) == w.Frame || !s.isKnown(slot)) {
 		s.force(slot)
@@ -132,7 +132,7 @@ func (s *Sender) need(w *Worker, id uint64) wire.Name {
 	if slot, left := s.slotLeftBy(w, id); left {
 		return s.nameOf(slot)
 	}
-	return wire.Name{}
+	return wire.NetID{}
 }
 
 func (s *Sender) hurry(w *Worker, slot int) {
@@ -140,10 +140,12 @@ func (s *Sender) hurry(w *Worker, slot int) {
 	g.announced, g.hurried, s.details[slot].hurried = g.announced|bit, g.hurried|bit, w.Frame
 }
 
-func (s *Sender) nameOf(slot int) wire.Name { return wire.Name{Slot: slot, Born: s.details[slot].born} }
+func (s *Sender) nameOf(slot int) wire.NetID {
+	return wire.NetID{Slot: slot, Born: s.details[slot].born}
+}
 
 // EntityOf returns the ID of the entity that a client names, or 0 if it is not in view.
-func (s *Sender) EntityOf(name wire.Name) uint64 {
+func (s *Sender) EntityOf(name wire.NetID) uint64 {
 	if name.Slot < len(s.slots) && s.subjects[name.Slot] != 0 && s.details[name.Slot].born == name.Born {
 		return s.details[name.Slot].id
 	}

@@ -2,8 +2,8 @@ package snapshot
 
 import (
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
 )
 
 // makeRecords gives a record to the slots in each plan's batch, and returns their cost.
@@ -56,26 +56,26 @@ func (s *Sender) makeOwnRecord(w *Worker, slot int) {
 	}
 }
 
-func (s *Sender) appendWhole(w *Worker, words []entropy.Word, slot int) []entropy.Word {
+func (s *Sender) appendWhole(w *Worker, words []entropy.Interval, slot int) []entropy.Interval {
 	subject, d := s.subjects[slot], &s.details[slot]
 	e, c := w.World.At(subject.index()), w.copyOf(subject)
-	l := c.Form.Layout
+	l := c.Layout.Layout
 	w.copyState(c)
 	status := l.Status(w.row)
 	l.SetStatus(w.row, schema.NewStatus(status.Teleports()-d.teleports, status.Resting()))
 
-	intro := wire.Intro{Type: e.Kind.Index, Viewer: subject.viewer(), Floor: d.floor, Delegated: e.Access.Authority == s.ID}
+	intro := wire.RecordHeader{Type: e.Kind.Index, Viewer: subject.viewer(), OldestBaseline: d.floor, Delegated: e.Access.Authority == s.ID}
 	if e.Origin.By == s.ID {
 		intro.Origin = e.Origin.Key
 	}
 	w.coder.Write(words)
-	intro.Code(&w.coder.Phrase, len(w.World.Kinds), d.born, w.Frame)
+	intro.Code(&w.coder.SymbolCoder, len(w.World.Kinds), d.born, w.Frame)
 	if w.Identify != nil {
-		wire.CodeIdentity(&w.coder.Phrase, w.Identify(s.ID, d.id))
+		wire.CodeIdentity(&w.coder.SymbolCoder, w.Identify(s.ID, d.id))
 	}
 	w.coder.Whole(l, w.row, w.blobs)
 	if l.MaxInitialBytes > 0 {
-		w.packed = c.Form.Projection.AppendInitial(w.packed[:0], e.Value)
+		w.packed = c.Layout.Projection.AppendInitial(w.packed[:0], e.Value)
 		w.coder.Blob(&w.packed, nil, l.MaxInitialBytes)
 	}
 	if words = w.coder.End(); l.MaxRefs > 0 {

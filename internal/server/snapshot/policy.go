@@ -3,7 +3,7 @@ package snapshot
 import (
 	"math"
 
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // A Tier slows what lies beyond a distance.

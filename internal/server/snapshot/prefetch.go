@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/prefetch"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A frame touches far more than the caches hold, and waiting for one line at a time would be most of its cost. So what
@@ -62,7 +62,7 @@ func (s *Sender) peek(w *Worker) {
 		if slot >= 0 {
 			l.AddShort(prefetch.Of(&s.slots[slot]))
 			l.AddShort(prefetch.Of(&s.details[slot]))
-			l.AddShort(prefetch.Of(&s.Sights[slot]))
+			l.AddShort(prefetch.Of(&s.Visible[slot]))
 		}
 	})
 	l.Begin()

@@ -6,9 +6,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A rank orders the slots that are due, highest first. From the top it holds a class, the frames waited if those count,
@@ -51,7 +51,7 @@ func (s *Sender) rankDue(w *Worker) {
 	for n := range w.plans {
 		s.rankGroup(w, n)
 	}
-	if w.World.HasFamilies() {
+	if w.World.HasHierarchy() {
 		s.rankChildren(w)
 	}
 }
@@ -134,7 +134,7 @@ func (s *Sender) rankChildren(w *Worker) {
 }
 
 func (s *Sender) behindParent(w *Worker, slot int) rank {
-	r, e := w.rankOf[slot], s.Sights[slot].Entity
+	r, e := w.rankOf[slot], s.Visible[slot].Entity
 	if e == nil || e.Parent() == nil {
 		return r
 	}

@@ -16,7 +16,7 @@ func copyRecords(to *[64]record, from []record, stride int, subjects *[64]subjec
 	return copyRecordsPortably(to, from, stride, subjects, set)
 }
 
-func copyShort(to *[256]entropy.Word, records *[64]record, words []entropy.Word, set uint64) (count int, rest uint64) {
+func copyShort(to *[256]entropy.Interval, records *[64]record, words []entropy.Interval, set uint64) (count int, rest uint64) {
 	if hasBitScans {
 		return copyShortBMI(to, records, words, set)
 	}
@@ -27,4 +27,4 @@ func copyShort(to *[256]entropy.Word, records *[64]record, words []entropy.Word,
 func copyRecordsBMI(to *[64]record, from []record, stride int, subjects *[64]subject, set uint64) (cost int, missed uint64)
 
 //go:noescape
-func copyShortBMI(to *[256]entropy.Word, records *[64]record, words []entropy.Word, set uint64) (count int, rest uint64)
+func copyShortBMI(to *[256]entropy.Interval, records *[64]record, words []entropy.Interval, set uint64) (count int, rest uint64)

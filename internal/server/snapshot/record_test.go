@@ -11,11 +11,11 @@ import (
 func randomRecords(r *rand.Rand, count int) (records []record, words wordStore) {
 	words = make(wordStore, 100, 100+spareWords)
 	for i := range words {
-		words[i] = entropy.Word{Low: r.Uint32(), Size: r.Uint32()}
+		words[i] = entropy.Interval{Low: r.Uint32(), Size: r.Uint32()}
 	}
 	for range count {
 		length := r.IntN(4) + r.IntN(40)/39*5
-		records = append(records, record{entropy.Word{Low: r.Uint32(), Size: r.Uint32()}, r.Uint32N(90), uint16(r.Uint32()), uint16(length)})
+		records = append(records, record{entropy.Interval{Low: r.Uint32(), Size: r.Uint32()}, r.Uint32N(90), uint16(r.Uint32()), uint16(length)})
 	}
 	return records, words
 }
@@ -25,16 +25,16 @@ func TestAppendingASetIsAppendingEachRecord(t *testing.T) {
 	for range 2000 {
 		list, words := randomRecords(r, 64)
 		records, set := (*[64]record)(list), r.Uint64()>>r.IntN(65)|-oneIf(r.IntN(8) == 0)
-		var want []entropy.Word
+		var want []entropy.Interval
 		for i := range members(0, set) {
 			want = words.appendRecord(want, &records[i])
 		}
 		if got := words.appendRecords(nil, records, set); !slices.Equal(got, want) {
 			t.Fatalf("set %x: got %v, want %v", set, got, want)
 		}
-		var line [256]entropy.Word
+		var line [256]entropy.Interval
 		count, rest := copyShortPortably(&line, records, words, set)
-		if _, wantRest := copyShort(new([256]entropy.Word), records, words, set); rest != wantRest || !slices.Equal(line[:count], want[:count]) {
+		if _, wantRest := copyShort(new([256]entropy.Interval), records, words, set); rest != wantRest || !slices.Equal(line[:count], want[:count]) {
 			t.Fatalf("set %x: the portable copy differs", set)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // refs is an entity's references as one client sees them. A target that is hidden reads as none, so a change between
@@ -44,7 +44,7 @@ func (s *Sender) resetRefs(w *Worker, slot int) {
 	}
 	g, bit := s.groupOf(slot)
 	g.referring, g.relinked = g.referring&^bit, g.relinked&^bit
-	if w.copyOf(s.subjects[slot]).Form.MaxRefs > 0 {
+	if w.copyOf(s.subjects[slot]).Layout.MaxRefs > 0 {
 		w.untranslated = append(w.untranslated, slot)
 	}
 }
@@ -109,12 +109,12 @@ func (s *Sender) refsChanged(slot int) int64 {
 }
 
 // appendRefs codes the phrase that follows a record with references.
-func (s *Sender) appendRefs(w *Worker, words []entropy.Word, slot int) []entropy.Word {
+func (s *Sender) appendRefs(w *Worker, words []entropy.Interval, slot int) []entropy.Interval {
 	w.names = w.names[:0]
 	for _, t := range s.refs[slot].targets {
 		w.names = append(w.names, t.name)
 	}
 	w.coder.Write(words)
-	wire.CodeRefs(&w.coder.Phrase, w.names, w.copyOf(s.subjects[slot]).Form.MaxRefs)
+	wire.CodeRefs(&w.coder.SymbolCoder, w.names, w.copyOf(s.subjects[slot]).Layout.MaxRefs)
 	return w.coder.End()
 }

@@ -3,23 +3,25 @@ package snapshot
 import (
 	"maps"
 
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// AddNoticeStream gives a region's client its last stream.
-func (s *Sender) AddNoticeStream() { s.streams.Out = append(s.streams.Out, link.OutStream{}) }
+// AddRegionStream gives a region's client its last stream.
+func (s *Sender) AddRegionStream() { s.streams.Out = append(s.streams.Out, link.OutStream{}) }
 
-// Notify queues a notice.
-func (s *Sender) Notify(n *wire.Notice) { s.streams.Out[len(s.streams.Out)-1].Push(0, n.Marshal()) }
-
-// NoticesWait reports whether the client has yet to acknowledge more than a few notices.
-func (s *Sender) NoticesWait() bool {
-	return s.streams.Held(len(s.streams.Out)-1) > wire.MaxNoticeBytes
+// SendRegionStatus queues a notice.
+func (s *Sender) SendRegionStatus(n *wire.RegionStatus) {
+	s.streams.Out[len(s.streams.Out)-1].Push(0, n.Marshal())
 }
 
-// MailDelivered reports whether the client has every reliable message and notice.
-func (s *Sender) MailDelivered() bool {
+// RegionStatusPending reports whether the client has yet to acknowledge more than a few notices.
+func (s *Sender) RegionStatusPending() bool {
+	return s.streams.Held(len(s.streams.Out)-1) > wire.MaxRegionStatusBytes
+}
+
+// MessagesDelivered reports whether the client has every reliable message and notice.
+func (s *Sender) MessagesDelivered() bool {
 	return s.postedBytes == 0 && s.streams.Held(wire.FirstChannel) == 0
 }
 

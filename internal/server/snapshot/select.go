@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // gatherNews starts the frame's plans, and marks the slots that have changed as stale.
@@ -14,16 +14,16 @@ func (s *Sender) gatherNews(w *Worker) {
 	clear(w.plans)
 	for n := range s.groups {
 		g, p, subjects := &s.groups[n], &w.plans[n], (*[64]subject)(s.subjects[n*64:])
-		var all world.News
-		p.changed, p.resting, all = gatherPublic(w.World.News, subjects)
+		var all world.Changes
+		p.changed, p.resting, all = gatherPublic(w.World.Changes, subjects)
 		p.changed, p.resting = p.changed&^g.special, p.resting&^g.special
 		for i := range members(0, g.special) {
-			news := w.World.News[subjects[i].index()] >> subjects[i].viewer()
+			news := w.World.Changes[subjects[i].index()] >> subjects[i].viewer()
 			p.changed, p.resting = p.changed|uint64(news&1)<<i, p.resting|oneIf(news&world.Resting != 0)<<i
 		}
 		g.stale, g.slowed = g.stale|p.changed, g.slowed&^p.changed
 		for i := 0; all >= world.NewRefs && i < len(subjects); i++ {
-			news := w.World.News[subjects[i].index()]
+			news := w.World.Changes[subjects[i].index()]
 			if g.slowed |= oneIf(news&world.Slowed != 0) << i; news&world.NewRefs != 0 {
 				s.translateRefs(w, n*64+i)
 			}
@@ -34,7 +34,7 @@ func (s *Sender) gatherNews(w *Worker) {
 
 // gatherPublic returns the news for a stranger as sets, and all of it together. It runs for every slot in every
 // frame, so it takes eight at a time.
-func gatherPublic(news []world.News, subjects *[64]subject) (changed, resting uint64, all world.News) {
+func gatherPublic(news []world.Changes, subjects *[64]subject) (changed, resting uint64, all world.Changes) {
 	const lowBits, collect = 0x0101010101010101, 0x0102040810204080
 	var union uint64
 	for first := 0; first < len(subjects); first += 8 {
@@ -46,7 +46,7 @@ func gatherPublic(news []world.News, subjects *[64]subject) (changed, resting ui
 	}
 	union |= union >> 32
 	union |= union >> 16
-	return changed, resting, world.News(union | union>>8)
+	return changed, resting, world.Changes(union | union>>8)
 }
 
 // selectDue works out which slots should have a record, and of which kind.
@@ -54,7 +54,7 @@ func (s *Sender) selectDue(w *Worker) {
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
 		for slot := range members(n, g.beating) {
-			heartbeat := s.Sights[slot].Entity.Kind.Heartbeat
+			heartbeat := s.Visible[slot].Entity.Kind.Heartbeat
 			p.whole |= turns(w.Frame, n, int64(heartbeat)) & (1 << (slot % 64))
 		}
 		p.due = (g.forced | g.repeating*oneIf(!s.wantsMore) | p.whole) &^ g.pinned

@@ -3,9 +3,9 @@ package snapshot
 import (
 	"time"
 
-	"github.com/afterimage/afterimage/internal/interest"
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/interest"
 )
 
 // A Sink takes a client's datagrams.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/history"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // maxSharedAge is the oldest basis, in frames, for which records are made ahead.
@@ -62,7 +62,7 @@ func (w *Worker) EncodeAhead(entities []*world.Entity) {
 		at, ages := int32(int(e.Index)*len(sh.ages)), sh.ages
 		// Most have done nothing but move on, for longer than any basis.
 		if calm := int64(min(c.Steady.Moving, c.Steady.Held, c.Steady.Calm)) - codec.MaxBasis + 1; calm > 0 && !w.unevenFrames {
-			for to := w.batchOf(c.Form); len(ages) > 0 && ages[0] <= calm && to.calm[0].Size != 0; at, ages = at+1, ages[1:] {
+			for to := w.batchOf(c.Layout); len(ages) > 0 && ages[0] <= calm && to.calm[0].Size != 0; at, ages = at+1, ages[1:] {
 				spacing := codec.Spacing{Lead: int32(ages[0]), Gaps: unbroken}
 				to.Add(c.Ring(), spacing, spacing, false, to.calm[0])
 				w.added(to, at)
@@ -81,13 +81,13 @@ func (w *Worker) EncodeAhead(entities []*world.Entity) {
 }
 
 // sameRest reports whether two frames find an entity in one state of rest, so that the same record builds on either.
-func sameRest(c *world.Copy, frame, other int64) bool {
+func sameRest(c *world.AudienceState, frame, other int64) bool {
 	version := c.At(frame)
-	return version != history.Lost && c.Form.Status(c.Row(version)).Resting() && version == c.At(other)
+	return version != history.Lost && c.Layout.Status(c.Row(version)).Resting() && version == c.At(other)
 }
 
 // encodeUnsteadyAhead leaves the record in line.
-func (w *Worker) encodeUnsteadyAhead(c *world.Copy, b basis, at int32) {
+func (w *Worker) encodeUnsteadyAhead(c *world.AudienceState, b basis, at int32) {
 	var samples codec.Basis
 	// Blobs may be large, and seen by no one. A record that forgets samples counts on how many the client holds.
 	if w.line = w.line[:0]; !c.BlobsChangedAfter(w.Frame-b.age) && w.gather(&samples, c, b) && samples.Usable == samples.Offered {
@@ -105,7 +105,7 @@ func (w *Worker) PrefetchAhead(e *world.Entity) {
 	e.Public.Prefetch(&w.Prefetch, frames)
 }
 
-func (w *Worker) storeAhead(at int32, words []entropy.Word) {
+func (w *Worker) storeAhead(at int32, words []entropy.Interval) {
 	r := w.aheadWords.add(words)
 	if r.cost > costPerByte*wire.InlineBytes {
 		r = record{}

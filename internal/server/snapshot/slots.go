@@ -1,10 +1,10 @@
 package snapshot
 
 import (
-	"github.com/afterimage/afterimage/internal/interest"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A slot is the short id of an entity on one client. This part is what one that is out of step needs in each frame.
@@ -25,14 +25,16 @@ type subject uint32
 
 const subjectBits = world.IndexBits + 2
 
-func subjectOf(sight interest.Sight) subject {
+func subjectOf(sight interest.Visible) subject {
 	return subject(sight.Entity.Index) | subject(sight.Viewer)<<world.IndexBits
 }
 
 func (s subject) index() int32          { return int32(s % world.MaxEntities) }
 func (s subject) viewer() schema.Viewer { return schema.Viewer(s >> world.IndexBits & 3) }
 
-func (src *Source) copyOf(s subject) *world.Copy { return src.World.At(s.index()).For(s.viewer()) }
+func (src *Source) copyOf(s subject) *world.AudienceState {
+	return src.World.At(s.index()).For(s.viewer())
+}
 
 // details is the rest of a slot.
 type details struct {
@@ -48,26 +50,26 @@ type details struct {
 // follow gives slots to what has come into view, and starts the departure of what has not stayed.
 func (s *Sender) follow(w *Worker) {
 	g := &w.glance
-	s.Look(w.Index, g)
+	s.Update(w.Index, g)
 	s.applyRegrants(w)
 	w.departing.listed, w.departing.left = false, w.departing.left[:0]
 	s.tellFields(w)
 	for _, d := range g.Left {
 		s.depart(w, d.Slot, d.Destroyed)
 	}
-	for _, slot := range g.Regraded {
+	for _, slot := range g.ViewerChanged {
 		s.withdraw(slot)
 		s.details[slot].floor = w.Frame
-		s.show(w, slot, s.Sights[slot])
+		s.show(w, slot, s.Visible[slot])
 		s.groups[slot/64].raised |= 1 << (slot % 64)
 	}
 	if more := len(g.Entering) - len(s.free); len(s.slots)+more > cap(s.slots) {
 		s.reserve(w, len(s.slots)+more)
 	}
 	for _, sight := range g.Entering {
-		s.enter(w, sight.Sight)
+		s.enter(w, sight.Visible)
 	}
-	if w.World.HasFamilies() {
+	if w.World.HasHierarchy() {
 		s.followFamilies(w)
 	}
 	if s.firstFrame == 0 {
@@ -75,13 +77,13 @@ func (s *Sender) follow(w *Worker) {
 	}
 }
 
-func (s *Sender) enter(w *Worker, sight interest.Sight) {
+func (s *Sender) enter(w *Worker, sight interest.Visible) {
 	if s.awaitsDeparture(w, sight.Entity) {
 		return
 	}
 	slot, ok := s.takeSlot()
 	if !ok {
-		s.LookAgain()
+		s.Invalidate()
 		return
 	}
 	s.Place(&w.glance, slot, sight)
@@ -92,7 +94,7 @@ func (s *Sender) enter(w *Worker, sight interest.Sight) {
 }
 
 // show starts a slot from a Whole record.
-func (s *Sender) show(w *Worker, slot int, sight interest.Sight) {
+func (s *Sender) show(w *Worker, slot int, sight interest.Visible) {
 	g, bit := s.groupOf(slot)
 	sl, kind := &s.slots[slot], sight.Entity.Kind
 	s.subjects[slot], sl.sent, sl.gap = subjectOf(sight), 0, 0
@@ -109,7 +111,7 @@ func (s *Sender) reserve(w *Worker, slots int) {
 	w.largestView = max(w.largestView, slots)
 	likely := min(w.largestView, 2*slots)
 	room := min(max(likely, slots+slots/8)+32, wire.MaxSlots)
-	s.slots, s.details, s.Sights = withRoom(s.slots, room), withRoom(s.details, room), withRoom(s.Sights, room)
+	s.slots, s.details, s.Visible = withRoom(s.slots, room), withRoom(s.details, room), withRoom(s.Visible, room)
 	s.free, s.Indexes, s.groups = withRoom(s.free, room/2), withRoom(s.Indexes, room), withRoom(s.groups, room/64+1)
 	s.subjects = withRoom(s.subjects, room|63+1)
 }
@@ -165,7 +167,7 @@ func (s *Sender) Settled() bool {
 			return false
 		}
 	}
-	for slot, sight := range s.Sights {
+	for slot, sight := range s.Visible {
 		if sight.Entity != nil && s.ackedOf(slot).Newest < s.lastNews(slot) {
 			return false
 		}
@@ -175,6 +177,6 @@ func (s *Sender) Settled() bool {
 
 // lastNews returns the frame from which the client needs a record of a slot in view, to be up to date.
 func (s *Sender) lastNews(slot int) int64 {
-	sight := s.Sights[slot]
+	sight := s.Visible[slot]
 	return max(sight.Entity.For(sight.Viewer).Changed, s.details[slot].floor, s.refsChanged(slot))
 }

@@ -3,8 +3,8 @@ package snapshot
 import (
 	"time"
 
-	"github.com/afterimage/afterimage/internal/link"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 func (s *Sender) hasMail() bool { return len(s.loose) > 0 || s.streams.Ready() }
@@ -33,7 +33,7 @@ func (s *Sender) writeSegments(w *Worker, n *note, limit, want int) (taken int) 
 			if out.Len()+len(s.loose[0])+looseCost > limit {
 				break
 			}
-			out.Loose(s.loose[0])
+			out.Unreliable(s.loose[0])
 			s.looseLead, s.loose = min(s.looseLead, 0)+len(s.loose[0]), s.loose[1:]
 			continue
 		}

@@ -2,7 +2,7 @@ package snapshot
 
 import (
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // transfersBacklogged reports whether so much waits to leave that no entity is pinned now, which keeps them fresh.
@@ -45,7 +45,7 @@ func (s *Sender) transfer(w *Worker, slot int) bool {
 
 	var e entropy.Encoder
 	e.Reset(bytesOf(entropy.Cost(words)) + 2)
-	e.Words(words)
+	e.Intervals(words)
 	s.streams.Out[wire.TransferStream].Push(transferTag(slot, w.Frame), append(head.Append(nil), e.Finish()...))
 	s.details[slot].awaited = int32(w.Frame)
 	return true

@@ -3,14 +3,14 @@ package snapshot
 import (
 	"time"
 
-	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/interest"
-	"github.com/afterimage/afterimage/internal/link"
 	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
-	"github.com/afterimage/afterimage/internal/wire"
-	"github.com/afterimage/afterimage/internal/world"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A Source is what all of a server's Senders draw on. It must not change while they send.
@@ -61,7 +61,7 @@ type Worker struct {
 	usualCost int
 
 	// The rest is about the client in hand.
-	glance    interest.Glance
+	glance    interest.ViewDelta
 	departing departing
 	collected []Multicast
 	// untranslated slots have just been shown, and can hold references.
@@ -77,7 +77,7 @@ type Worker struct {
 	ranks        []rank
 	firstPacket  *note // of this frame, or nil
 	writer       wire.Writer
-	line         []entropy.Word
+	line         []entropy.Interval
 	coder        codec.Coder
 	row          []int32
 	blobs        [][]byte

@@ -3,7 +3,7 @@ package snapshot
 import (
 	"time"
 
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 const (
@@ -54,7 +54,7 @@ func (s *Sender) write(w *Worker, to Sink, cost, allowance int) {
 
 // mustSpeak reports whether a frame is worth a packet though it has no record or mail.
 func (s *Sender) mustSpeak() bool {
-	return s.awaitsNews() || len(s.mailAck) > 0 || s.predictsAny() || s.Status != s.packets.Basis().Note.model.Status
+	return s.awaitsNews() || len(s.mailAck) > 0 || s.predictsAny() || s.Status != s.packets.Basis().Meta.model.Status
 }
 
 // writeEmpty sends a packet with no content. The last one that the window has room for is kept and repeated, so that
@@ -85,8 +85,8 @@ func (s *Sender) updateStatus() {
 
 func (s *Sender) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := s.packets.Basis(), s.packets.Begin(w.Now)
-	n := &p.Note
-	n.model, n.segments, n.matters = basis.Note.model, n.segments[:0], false
+	n := &p.Meta
+	n.model, n.segments, n.matters = basis.Meta.model, n.segments[:0], false
 	if n.groups == nil {
 		n.groups = n.fewGroups[:0]
 	}
@@ -132,7 +132,7 @@ func (s *Sender) writeArrivals(w *Worker, packet *note, at *cursor, limit int) {
 		w.writer.Arrival(slot, s.details[slot].born)
 		w.writer.Op(wire.Arriving, s.opOf(w, slot))
 		w.line = w.words.appendRecord(w.line[:0], &w.records[slot])
-		w.writer.Words(w.line)
+		w.writer.Intervals(w.line)
 		packet.add(&w.plans[slot/64], slot/64, 1<<(slot%64))
 		at.stateCost -= w.costOf(slot)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/netsim"
 	"github.com/afterimage/afterimage/internal/tools/fuzz"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 const tickRate = 20

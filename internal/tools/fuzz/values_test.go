@@ -11,14 +11,14 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/bitpack"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/bind"
-	"github.com/afterimage/afterimage/internal/clock"
-	"github.com/afterimage/afterimage/internal/netsim"
-	"github.com/afterimage/afterimage/internal/replica"
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/files/trace"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/tools/bvh"
-	"github.com/afterimage/afterimage/internal/trace"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 	"github.com/afterimage/afterimage/lockstep"
 )
 
@@ -100,7 +100,7 @@ func greet(t *testing.T, server *afterimage.Server, data []byte) {
 	if _, err := server.Greet(data); err != nil && len(err.Error()) > longestReason+len(data) {
 		t.Errorf("the refusal takes %d bytes", len(err.Error()))
 	}
-	g, err := wire.ParseGreeting(data, "server")
+	g, err := wire.ParseHandshake(data, "server")
 	if err != nil {
 		return
 	}

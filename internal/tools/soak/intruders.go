@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/netsim"
 	"github.com/afterimage/afterimage/internal/tools/fuzz"
+	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
 const mostVandals = 3

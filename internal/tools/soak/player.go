@@ -8,9 +8,9 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/playback"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/probe"
-	"github.com/afterimage/afterimage/internal/replica"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -39,7 +39,7 @@ type player struct {
 	excused                       time.Time
 
 	replica  *replica.Replica
-	stage    *playback.Stage
+	stage    *interpolate.Interpolator
 	listener replica.Listener
 	lastNews time.Time
 	// backlog is the bytes sent beyond the budget, as of lastSent.
@@ -142,7 +142,7 @@ func (p *player) Departed(e *replica.Entity) {
 func (p *player) Sampled(e *replica.Entity, frame int64) {
 	p.listener.Sampled(e, frame)
 	g := p.game
-	actor, _ := e.User.(*playback.Actor)
+	actor, _ := e.User.(*interpolate.RenderedEntity)
 	if actor == nil || e.Type.Index >= len(g.kinds) {
 		return
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
 )

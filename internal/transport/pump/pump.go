@@ -6,8 +6,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/transport"
 )
 

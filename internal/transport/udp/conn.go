@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/netcode"
 	"github.com/afterimage/afterimage/transport"
 )

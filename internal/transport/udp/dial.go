@@ -9,7 +9,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/netcode"
 	"github.com/afterimage/afterimage/transport"
 )

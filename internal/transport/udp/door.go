@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/netcode"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/transport"
 )
 

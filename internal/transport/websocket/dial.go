@@ -12,7 +12,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/afterimage/afterimage/internal/inbox"
 	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 

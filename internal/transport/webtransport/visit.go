@@ -13,7 +13,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/webtransport-go"
 
-	"github.com/afterimage/afterimage/internal/inbox"
+	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/pump"
 )

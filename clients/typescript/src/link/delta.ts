@@ -1,4 +1,4 @@
-// Codes records as differences, each from the one before, and makes the same choices as internal/uplink/delta.go.
+// Codes records as differences, each from the one before, and makes the same choices as internal/protocol/uplink/delta.go.
 
 import { Writer } from "../bytes/writer.js";
 

@@ -20,8 +20,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
-	"github.com/afterimage/afterimage/internal/tools/specimen"
-	"github.com/afterimage/afterimage/internal/wire"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/tools/conformance"
 )
 
 func main() {
@@ -34,7 +34,7 @@ func main() {
 	nats := flag.String("nats", "", "the URL of the world's NATS; the default embeds one")
 	rooms := flag.Bool("rooms", false, "open real sockets, and a game for each room")
 	flag.Parse()
-	game, err := specimen.New(*seed, config)
+	game, err := conformance.New(*seed, config)
 	switch {
 	case err != nil:
 	case *lease > 0:
@@ -51,7 +51,7 @@ func main() {
 	}
 }
 
-func serve(game *specimen.Game) error {
+func serve(game *conformance.Game) error {
 	h, err := host.Listen(game.Server, host.Config{Addr: "127.0.0.1:0", Authenticate: func(r *http.Request) (any, error) {
 		if r.Header.Get("Authorization") == "stale" {
 			return nil, errors.New("please sign in again")
@@ -67,7 +67,7 @@ func serve(game *specimen.Game) error {
 
 func serveRooms(seed uint64, config afterimage.ServerConfig) error {
 	rooms, err := host.ListenRooms(func(string) (host.Room, error) {
-		game, err := specimen.New(seed, config)
+		game, err := conformance.New(seed, config)
 		if err != nil {
 			return host.Room{}, err
 		}
@@ -117,7 +117,7 @@ func (l *line) Receive() ([]byte, time.Time, error) {
 
 func (*line) Close() error { return nil }
 
-func simulate(game *specimen.Game) error {
+func simulate(game *conformance.Game) error {
 	welcome, err := game.Server.Greet(fmt.Appendf(nil, `{"protocol":%d}`, wire.Version))
 	if err != nil {
 		return err

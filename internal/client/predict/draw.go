@@ -1,0 +1,122 @@
+package predict
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/schema/pose"
+)
+
+const (
+	correctionFade = 150 * time.Millisecond
+	// previewFade, in ticks, hides a change of input part-way through a tick.
+	previewFade = 1.5
+)
+
+// Draw shows every member at a time within the tick after the last one run. It draws towards a preview of that tick,
+// so that an input shows in the frame in which it is given.
+func (p *Predictor) Draw(t float64) error {
+	changed := p.stale
+	if changed {
+		if err := p.preview(); err != nil {
+			return err
+		}
+	}
+	for m := range p.members {
+		now := m.at(p.tick)
+		if now == nil || !m.Active() {
+			continue
+		}
+		if err := p.interpolator.Overwrite(m.RenderedEntity, now.row, now.blobs, m.shownBlobs, now.refs); err != nil {
+			return err
+		}
+		m.noteShown(now.blobs)
+		if changed {
+			p.smooth(m)
+		}
+		at := p.path(m, t)
+		if t < m.fadeEnd {
+			pose.Move(m.Projection().Layout, at, at, m.offset, (m.fadeEnd-t)/(m.fadeEnd-m.fadeStart))
+		}
+		p.interpolator.Place(m.RenderedEntity, at)
+	}
+	p.drawnAt = t
+	return nil
+}
+
+func (m *Member) noteShown(blobs [][]byte) {
+	m.shownBlobs = slices.Grow(m.shownBlobs[:0], len(blobs))[:len(blobs)]
+	for i, blob := range blobs {
+		m.shownBlobs[i] = append(m.shownBlobs[i][:0], blob...)
+	}
+}
+
+// preview runs the next tick on copies.
+func (p *Predictor) preview() error {
+	for m := range p.members {
+		if m.next == nil {
+			m.next = m.set.newState()
+		}
+		if now := m.at(p.tick); now != nil && now != m.next {
+			if err := m.restore(m.next.value, now); err != nil {
+				return err
+			}
+		}
+		m.Sim, m.next.value = m.next.value, m.Sim
+	}
+	p.run(p.tick+1, Preview)
+	for m := range p.members {
+		own := m.next.value
+		m.next.value = m.Sim
+		m.capture(m.next, p.tick+1)
+		m.Sim = own
+	}
+	p.Simulation.Restore(p.tick)
+	p.stale = false
+	return nil
+}
+
+// path returns a member's pose at a time, before smoothing.
+func (p *Predictor) path(m *Member, t float64) []float64 {
+	t = min(max(t, float64(m.past[0].tick)), float64(p.tick+1))
+	tick := min(int64(math.Floor(t)), p.tick)
+	l, from, to := m.Projection().Layout, p.poseOf(m, m.at(tick), 0), p.poseOf(m, m.at(tick+1), 1)
+	pose.Between(l, to, from, to, 1)
+	pose.Move(l, from, from, to, t-float64(tick))
+	return from
+}
+
+// poseOf returns a state's pose in the first or second scratch space.
+func (p *Predictor) poseOf(m *Member, s *state, space int) []float64 {
+	l := m.Projection().Layout
+	if len(p.scratch) < 2*l.PoseLen {
+		p.scratch = make([]float64, 2*l.PoseLen)
+	}
+	out := p.scratch[space*l.PoseLen:][:l.PoseLen]
+	l.Pose(s.row, out)
+	return out
+}
+
+// smooth hides the difference between what was last drawn and where the path now says it should have been.
+func (p *Predictor) smooth(m *Member) {
+	l, should := m.Projection().Layout, p.path(m, p.drawnAt)
+	fresh, corrected := m.fresh, m.corrected
+	m.fresh, m.corrected = false, false
+	if fresh || pose.Distance(l, should, m.Drawn()) > p.SnapDistance {
+		m.fadeEnd = 0
+		return
+	}
+	m.offset = slices.Grow(m.offset[:0], l.PoseLen)[:l.PoseLen]
+	pose.Between(l, m.offset, should, m.Drawn(), 1)
+	end := p.drawnAt + previewFade
+	switch {
+	case !slices.ContainsFunc(m.offset, func(d float64) bool { return math.Abs(d) > 1e-6 }):
+		end = 0
+	case corrected:
+		end = p.drawnAt + max(p.cadence.Ticks(correctionFade), previewFade)
+	case m.fadeEnd > end:
+		end = m.fadeEnd
+	}
+	m.fadeStart, m.fadeEnd = p.drawnAt, end
+}

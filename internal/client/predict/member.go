@@ -1,0 +1,117 @@
+package predict
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/replica"
+)
+
+// A Member is an entity in the predicted set.
+type Member struct {
+	*interpolate.RenderedEntity
+	// Sim is the value that the game's step changes. It is at whole ticks, while the Actor's is drawn between them.
+	Sim unsafe.Pointer
+
+	set *TypeSet
+	// past holds the states after consecutive ticks, up to the present one. next is a guess at the tick under way.
+	past []*state
+	next *state
+	// origin is the key of a predicted spawn that the server has not confirmed, or 0.
+	origin int64
+	// absent is set during a replay until the tick that spawned it comes again.
+	absent bool
+
+	shownBlobs         [][]byte
+	teleports          uint32
+	offset             []float64
+	fadeStart, fadeEnd float64
+	corrected, fresh   bool
+}
+
+// Active reports whether the member exists at the tick being run.
+func (m *Member) Active() bool { return !m.absent && !m.Gone() && m.Left == 0 }
+
+// A state is a copy of a member's value, and that value as the server would send it.
+type state struct {
+	tick  int64
+	value unsafe.Pointer
+	row   []int32
+	blobs [][]byte
+	refs  []uint64
+}
+
+func (t *TypeSet) newState() *state {
+	if last := len(t.spare) - 1; last >= 0 {
+		s := t.spare[last]
+		t.spare = t.spare[:last]
+		return s
+	}
+	return &state{value: t.View.Values.New()}
+}
+
+// capture sets a state to the member's Sim.
+func (m *Member) capture(s *state, tick int64) *state {
+	p := m.Projection()
+	if s.tick = tick; s.value != m.Sim {
+		m.set.View.Values.Copy(s.value, m.Sim)
+	}
+	if len(s.row) != p.Layout.Width() {
+		s.row = append(p.ZeroRow(), 0)
+	}
+	p.Quantize(m.Sim, s.row, nil)
+	s.blobs = slices.Grow(s.blobs[:0], len(p.Layout.Blobs))[:len(p.Layout.Blobs)]
+	for i := range s.blobs {
+		s.blobs[i] = p.AppendBlob(s.blobs[i][:0], i, m.Sim, nil, nil)
+	}
+	s.refs = p.AppendRefs(s.refs[:0], m.Sim)
+	return s
+}
+
+// restore sets a value to a state, with slices and maps of its own.
+func (m *Member) restore(value unsafe.Pointer, s *state) error {
+	m.set.View.Values.Copy(value, s.value)
+	for i, blob := range s.blobs {
+		if err := m.Projection().SetBlob(value, i, blob); err != nil {
+			return err
+		}
+	}
+	m.Projection().SetRefs(value, s.refs)
+	return nil
+}
+
+func (m *Member) remember(tick int64, most int) {
+	m.forget(func(s *state) bool { return s.tick >= tick || s.tick < tick-int64(most) })
+	m.past = append(m.past, m.capture(m.set.newState(), tick))
+}
+
+func (m *Member) forget(unwanted func(*state) bool) {
+	m.past = slices.DeleteFunc(m.past, func(s *state) bool {
+		if unwanted(s) {
+			m.set.spare = append(m.set.spare, s)
+			return true
+		}
+		return false
+	})
+}
+
+// at returns the state after a tick, or nil.
+func (m *Member) at(tick int64) *state {
+	if len(m.past) > 0 && tick >= m.past[0].tick {
+		if i := tick - m.past[0].tick; i < int64(len(m.past)) && m.past[i].tick == tick {
+			return m.past[i]
+		}
+	}
+	if m.next != nil && m.next.tick == tick {
+		return m.next
+	}
+	return nil
+}
+
+// agrees reports whether a predicted state is exactly the server's.
+func (s *state) agrees(row []int32, blobs []*replica.Blob, refs []uint64) bool {
+	lanes := len(s.row) - 1
+	return slices.Equal(s.row[:lanes], row[:lanes]) && slices.EqualFunc(blobs, s.blobs, (*replica.Blob).Holds) &&
+		slices.Equal(s.refs, refs)
+}

@@ -1,0 +1,170 @@
+// Package predict runs a set of entities ahead of the server, and reconciles them with it.
+//
+// The set moves as one: it is checked against one server tick, and if any member was wrong, all go back to that tick
+// and the inputs since are replayed.
+package predict
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+)
+
+// A Pass says why a tick is being run.
+type Pass uint8
+
+// The passes.
+const (
+	First Pass = iota
+	Replay
+	// Preview runs the tick under way with the input so far, only to draw towards it.
+	Preview
+)
+
+// A Simulation is what a Predictor runs.
+type Simulation interface {
+	Step(tick int64, pass Pass)
+	// Save and Restore cover whatever the step keeps outside the members, as of the end of a tick.
+	Save(tick int64)
+	Restore(tick int64)
+	// Awaits reports whether the server may not have run the press of a tick by a frame.
+	Awaits(tick, frame int64) bool
+}
+
+// A TypeSet is the members of one type.
+type TypeSet struct {
+	View    *interpolate.TypeView
+	Type    *replica.Type
+	Members []*Member
+	// Filter, if set, says which of other clients' entities to predict.
+	Filter func(id uint64, value unsafe.Pointer) bool
+
+	byEntity map[*interpolate.RenderedEntity]*Member
+	spare    []*state
+	spawned  int // in the tick being run
+}
+
+// Stats counts corrections, and sums how far they moved the present.
+type Stats struct {
+	Corrections int64
+	Distance    float64
+}
+
+// A Predictor keeps the set.
+type Predictor struct {
+	Sets       []*TypeSet // by type; nil for those not predicted
+	Simulation Simulation
+	Stats      Stats
+	// MaxReplay bounds the ticks of one replay. A correction beyond SnapDistance is not smoothed.
+	MaxReplay    int
+	SnapDistance float64
+
+	interpolator *interpolate.Interpolator
+	cadence      clock.Cadence
+	// tick is the last that was run, and confirmed the frame last checked against.
+	tick, confirmed int64
+	running         int64
+	pass            Pass
+	stale           bool // the preview
+	drawnAt         float64
+	scratch         []float64
+}
+
+// Use gives the Predictor its stage, and is called again when that has changed servers.
+func (p *Predictor) Use(interpolator *interpolate.Interpolator, cadence clock.Cadence, types []*replica.Type) {
+	p.interpolator, p.cadence, p.confirmed = interpolator, cadence, 0
+	for m := range p.members {
+		if len(m.Samples) > 0 {
+			first := &m.Samples[0]
+			m.teleports = m.Layout(first).Status(m.Row(first)).Teleports()
+		}
+	}
+	for i, t := range p.Sets {
+		if t != nil {
+			t.Type = types[i]
+		}
+	}
+}
+
+func (p *Predictor) members(yield func(*Member) bool) {
+	for _, t := range p.Sets {
+		if t == nil {
+			continue
+		}
+		for _, m := range t.Members {
+			if !yield(m) {
+				return
+			}
+		}
+	}
+}
+
+// Advance runs every tick up to the given one.
+func (p *Predictor) Advance(tick int64) {
+	if tick-p.tick > int64(p.MaxReplay) {
+		p.tick = tick - 1 // too far to be worth it; the next correction catches up
+		for m := range p.members {
+			m.forget(func(*state) bool { return true })
+			m.remember(p.tick, p.MaxReplay)
+		}
+		p.Simulation.Save(p.tick)
+	}
+	for p.tick < tick {
+		p.tick++
+		p.run(p.tick, First)
+	}
+}
+
+func (p *Predictor) run(tick int64, pass Pass) {
+	p.running, p.pass, p.stale = tick, pass, true
+	for _, t := range p.Sets {
+		if t != nil {
+			t.spawned = 0
+		}
+	}
+	if p.Simulation.Step(tick, pass); pass == Preview {
+		return
+	}
+	for m := range p.members {
+		if !m.absent {
+			m.remember(tick, p.MaxReplay+1)
+		}
+	}
+	p.Simulation.Save(tick)
+}
+
+// Spawn returns the member that the running tick spawns, for the caller to fill in, or nil in a Preview.
+func (p *Predictor) Spawn(t *TypeSet) (m *Member, isNew bool) {
+	origin := wire.OriginKey(p.running, t.spawned)
+	if p.pass == Preview || origin == 0 {
+		return nil, false
+	}
+	t.spawned++
+	spawnedBefore := func(m *Member) bool { return m.origin == origin && m.absent && m.Left == 0 }
+	if i := slices.IndexFunc(t.Members, spawnedBefore); i >= 0 {
+		t.Members[i].absent = false
+		return t.Members[i], false
+	}
+	m = t.add(p.interpolator.SpawnPredicted(t.Type))
+	m.origin, m.fresh = origin, true
+	return m, true
+}
+
+func (t *TypeSet) add(a *interpolate.RenderedEntity) *Member {
+	m := &Member{RenderedEntity: a, set: t, Sim: t.View.Values.New()}
+	if t.byEntity == nil {
+		t.byEntity = map[*interpolate.RenderedEntity]*Member{}
+	}
+	t.Members, t.byEntity[a] = append(t.Members, m), m
+	return m
+}
+
+// Find returns an actor's member, or nil.
+func (t *TypeSet) Find(a *interpolate.RenderedEntity) *Member { return t.byEntity[a] }
+
+// Refresh has the preview run again, because the input has changed.
+func (p *Predictor) Refresh() { p.stale = true }

@@ -1,0 +1,123 @@
+// Package redial keeps a client's connection alive across failures, by resuming its session on a new one.
+package redial
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// A server sends something at least once a second. After this much silence the path is taken to have changed, as
+	// when a router gives the client a new address, well before a transport would time out.
+	silence    = 3 * time.Second
+	retryAfter = 500 * time.Millisecond
+)
+
+// Carrier is afterimage.Conn.
+type Carrier interface {
+	Send(payload []byte)
+	Receive() (payload []byte, arrived time.Time, err error)
+	Close() error
+}
+
+// Permanent marks an error after which there is no use in trying again.
+type Permanent struct{ error }
+
+// NewPermanent wraps err.
+func NewPermanent(err error) Permanent { return Permanent{err} }
+
+func (f Permanent) Unwrap() error { return f.error }
+
+// An Attempt is a dial under way.
+type Attempt interface {
+	// Result does not block. It returns nil and nil until the dial has ended.
+	Result() (Carrier, error)
+	// Cancel ends the dial, and closes any connection that comes of it.
+	Cancel()
+}
+
+// A Conn is a Carrier that replaces its own.
+type Conn struct {
+	Inner Carrier
+	// Grace is how long the server keeps the session.
+	Grace time.Duration
+	Now   func() time.Time
+	Dial  func() Attempt
+	// DialRoom, if set, is the Dial of a Roamer, for a client whose server turns out to hold one region of a world.
+	DialRoom func(server, room string, hello []byte) Attempt
+
+	attempt          Attempt
+	heardAt, triedAt time.Time
+	polledAt         time.Time
+	// broken is why the Carrier failed, and ended why the Conn did.
+	broken, ended error
+	brokenAt      time.Time
+}
+
+// Send drops the payload while there is no connection.
+func (c *Conn) Send(payload []byte) {
+	if c.broken == nil {
+		c.Inner.Send(payload)
+	}
+}
+
+// Receive also drives the redialling. It returns an error only when the session is lost.
+func (c *Conn) Receive() ([]byte, time.Time, error) {
+	now := c.Now()
+	if c.broken == nil {
+		payload, at, err := c.Inner.Receive()
+		// A page that was frozen may be polled before it has read what arrived meanwhile. That is not silence.
+		if payload != nil || now.Sub(c.polledAt) > silence/2 {
+			c.heardAt = now
+		}
+		c.polledAt = now
+		if payload != nil {
+			return payload, at, nil
+		}
+		c.broken, c.brokenAt = err, now
+	}
+	if c.ended == nil {
+		c.mend(now)
+	}
+	return nil, time.Time{}, c.ended
+}
+
+// Broken reports whether the connection has failed, and has not been replaced.
+func (c *Conn) Broken() bool { return c.broken != nil }
+
+func (c *Conn) mend(now time.Time) {
+	var failure error
+	if c.attempt != nil {
+		var fresh Carrier
+		if fresh, failure = c.attempt.Result(); fresh != nil {
+			// The server closes the old one when it takes the new. Closing it from here first would do no harm.
+			_ = c.Inner.Close()
+			c.Inner, c.broken, c.attempt, c.heardAt = fresh, nil, nil, now
+			return
+		} else if failure != nil {
+			c.attempt, c.triedAt = nil, now
+		}
+	}
+	switch {
+	case c.broken != nil && errors.As(failure, new(Permanent)):
+		c.ended = fmt.Errorf("%w; resuming failed: %w", c.broken, failure)
+	case c.broken != nil && now.Sub(c.brokenAt) >= c.Grace:
+		c.ended = c.broken
+	case c.attempt != nil || c.Grace <= 0 || now.Sub(c.triedAt) < retryAfter:
+	case c.broken != nil || now.Sub(c.heardAt) > silence:
+		c.attempt = c.Dial()
+	}
+}
+
+// Close ends the connection and any dial.
+func (c *Conn) Close() error {
+	if c.attempt != nil {
+		c.attempt.Cancel()
+		c.attempt = nil
+	}
+	if c.ended == nil {
+		c.ended = errors.New("the connection was closed")
+	}
+	return c.Inner.Close()
+}

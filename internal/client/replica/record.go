@@ -1,0 +1,160 @@
+package replica
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/protocol/codec"
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+func hasExtras(l *schema.Layout) bool {
+	return len(l.Blobs) > 0 || l.MaxRefs > 0 || l.MaxInitialBytes > 0
+}
+
+func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
+	if len(r.Types) == 0 {
+		from.Fail()
+		return
+	}
+	var intro wire.RecordHeader
+	r.coder.Read(from)
+	intro.Code(&r.coder.SymbolCoder, len(r.Types), e.Born, frame)
+	if r.Region != nil {
+		e.Identity = wire.CodeIdentity(&r.coder.SymbolCoder, 0)
+	}
+	t := r.Types[intro.Type]
+	if from.Failed() || e.Type != nil && e.Type != t {
+		from.Fail()
+		return
+	}
+	e.Type, r.coder.FieldBits = t, t.FieldBits
+	l := t.Layouts[intro.Viewer]
+	s := Sample{Frame: frame, OldestBaseline: intro.OldestBaseline, Viewer: intro.Viewer, Delegated: intro.Delegated}
+	e.Origin, r.Delegations = max(e.Origin, intro.Origin), r.Delegations || intro.Delegated
+	r.coder.Whole(l, r.row, r.blobs)
+	if hasExtras(l) {
+		s.Extras = &Extras{Blobs: r.takeBlobs(e, l)}
+		if l.MaxInitialBytes > 0 {
+			r.coder.Blob(&s.Extras.Initial, nil, l.MaxInitialBytes)
+		}
+	}
+	r.finish(from, e, &s, l.MaxRefs > 0)
+}
+
+// gatherBasis lists the samples that the server forecasts a frame from, starting with the i-th.
+func (r *Replica) gatherBasis(e *Entity, i int, frame int64, most int) {
+	b, newer := &r.basis, r.cadence.Tick(frame)
+	b.Lanes, b.FrameGap = e.rows, int32(newer-r.cadence.Tick(frame-1))
+	oldest := max(e.Samples[i].OldestBaseline, e.Samples[i].Frame-wire.MaxSpan)
+	for b.Offered = 0; i >= 0 && b.Offered < most && e.Samples[i].Frame >= oldest; i = e.knownBefore(i, r.header.Known) {
+		tick := r.cadence.Tick(e.Samples[i].Frame)
+		b.At[b.Offered], b.Gaps[b.Offered], newer = int32(i*e.Type.width), int32(min(newer-tick, codec.MaxGap)), tick
+		b.Offered++
+	}
+}
+
+func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base *Sample, frame int64, op wire.Op) {
+	if base.Frame >= frame {
+		from.Fail()
+		return
+	}
+	b, l := &r.basis, e.Layout(base)
+	b.OnCourse, b.Blobs = op == wire.OnCourse || op == wire.OnCourseWithRefs, base.AppendBlobs(b.Blobs[:0])
+	for i, blob := range base.Blobs() {
+		if blob.patch != nil && blob.cached == nil {
+			r.Work += int64(len(b.Blobs[i]))
+		}
+	}
+	r.coder.Read(from)
+	r.coder.FieldBits = e.Type.FieldBits
+	r.coder.Delta(l, r.row, r.blobs, b)
+
+	s := *base
+	s.Frame, s.OnCourse = frame, b.OnCourse
+	if blobs := r.blobs[:len(l.Blobs)]; len(blobs) > 0 && !slices.EqualFunc(blobs, b.Blobs, bytes.Equal) {
+		changed := *base.Extras
+		changed.Blobs, s.Extras = r.takeBlobs(e, l), &changed
+	}
+	r.finish(from, e, &s, op == wire.DeltaWithRefs || op == wire.OnCourseWithRefs)
+}
+
+// takeBlobs returns the blobs that were just read, as versions that follow the entity's newest.
+func (r *Replica) takeBlobs(e *Entity, l *schema.Layout) []*Blob {
+	blobs := make([]*Blob, len(l.Blobs))
+	copy(blobs, e.newestExtras().blobs())
+	for i, newest := range blobs {
+		if blobs[i] = newest.next(r.blobs[i]); newest == nil {
+			r.Work += int64(len(r.blobs[i]))
+		} else {
+			r.Work += unshared(r.blobs[i], newest.Bytes())
+		}
+	}
+	return blobs
+}
+
+// finish reads any references that end a record, and stores its sample.
+func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bool) {
+	r.coder.End()
+	if most := e.Layout(s).MaxRefs; hasRefs && most == 0 {
+		from.Fail()
+	} else if hasRefs {
+		changed := *s.Extras
+		changed.Refs, changed.RefsFrame = wire.CodeRefs(&r.coder.SymbolCoder, nil, most), s.Frame
+		s.Extras = &changed
+		r.coder.End()
+	}
+	s.arrival = r.header.Arrival
+	if from.Failed() || !r.store(e, s) {
+		from.Fail()
+		return
+	}
+	if e.Type.Prediction.Includes(s.Viewer) {
+		r.count(s.Frame, -1, 1)
+	}
+	r.Listener.Sampled(e, s.Frame)
+}
+
+// store reports false if the server has gone over a limit.
+func (r *Replica) store(e *Entity, s *Sample) bool {
+	newest, full := e.newestExtras(), len(e.Samples) == cap(e.Samples)
+	if full {
+		e.makeRoom(r.Horizon(), r.DrawnFrame)
+	}
+	e.add(s, r.row)
+	if r.Work += recordWork; full || s.Extras != newest {
+		cacheOnly(e.newestExtras().blobs(), newest.blobs(), s.Blobs())
+		r.Work += s.Extras.beyond(newest)
+		r.weigh(e)
+	}
+	return len(e.Samples) <= maxSamples && !r.exceeded()
+}
+
+// readTransfer decodes a record that came in pieces. Its sample counts as arriving with the packet that completed it.
+func (r *Replica) readTransfer(parcel []byte) error {
+	var head wire.Transfer
+	record, ok := head.Parse(parcel)
+	if !ok {
+		return wire.ErrDamaged
+	}
+	e := r.appearance(int(head.Slot), head.Born)
+	if e == nil || e.Left != 0 {
+		return nil
+	}
+	var from entropy.Decoder
+	from.Reset(record)
+	if head.Base == 0 {
+		r.readWhole(&from, e, head.Frame)
+	} else if i := e.Search(head.Base); i >= 0 && e.Samples[i].Frame == head.Base {
+		r.gatherBasis(e, i, head.Frame, 1)
+		r.readDelta(&from, e, &e.Samples[i], head.Frame, wire.DeltaOp(false, head.HasRefs != 0))
+	} else if len(e.Samples) == 0 || e.Samples[len(e.Samples)-1].OldestBaseline <= head.Base {
+		return wire.ErrDamaged // unless a change of viewer has made it obsolete, the base is still here
+	}
+	if from.Failed() {
+		return wire.ErrDamaged
+	}
+	return nil
+}

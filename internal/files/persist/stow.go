@@ -1,0 +1,54 @@
+// Package persist writes Go values exactly, unexported fields included, so that another build of the game can read them.
+// The form describes itself and matches fields by name. It is stored, so what it writes must stay readable for good.
+//
+// Only plain data travels: pointers, interfaces, functions and channels read back as zero.
+package persist
+
+import (
+	"reflect"
+	"time"
+	"unsafe"
+)
+
+// Every value starts with one of these bytes. Counts, lengths and integers are varints.
+const (
+	tagZero    = iota
+	tagTrue    //
+	tagInt     // zigzag
+	tagUint    //
+	tagFloat32 // little-endian
+	tagFloat64 //
+	tagBytes   // a length, then a string's or a byte slice's bytes
+	tagTime    // seconds since 1970, then nanoseconds
+	tagList    // a count, then the elements of a slice or an array, or the parts of a complex number
+	tagMap     // a count, then keys and values in turn
+	tagStruct  // pairs of a name and a value, then 0. A name is its number from 1, followed by itself at its first use
+)
+
+// maxDepth stops a slice that contains itself.
+const maxDepth = 100
+
+var timeType = reflect.TypeFor[time.Time]()
+
+func isTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.ConvertibleTo(timeType) }
+
+// Field returns the i-th field of an addressable struct, ready to read and set even if it is unexported.
+func Field(v reflect.Value, i int) reflect.Value {
+	field := v.Field(i)
+	if field.CanSet() {
+		return field
+	}
+	return reflect.NewAt(field.Type(), unsafe.Pointer(field.UnsafeAddr())).Elem()
+}
+
+// Marshal returns what a pointer points to, on its own.
+func Marshal(pointer any) ([]byte, error) {
+	var w Writer
+	w.Put(reflect.ValueOf(pointer).Elem())
+	return w.Bytes, w.Err
+}
+
+// Unmarshal undoes Marshal.
+func Unmarshal(data []byte, pointer any) error {
+	return NewReader(data).Get(reflect.ValueOf(pointer).Elem())
+}

@@ -1,0 +1,73 @@
+package uplink
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+)
+
+const (
+	// MaxInputBytes bounds one packed input.
+	MaxInputBytes = 128
+	// MaxInputRefs bounds its references.
+	MaxInputRefs = 8
+	// MaxInputRun bounds the inputs in one section.
+	MaxInputRun = 64
+	// viewSteps is the resolution of a view time, in steps to the tick.
+	viewSteps = 256
+
+	viewBytes = 4
+	// recordBytes holds the largest input: its view time, its value with a length, and its references with a count.
+	recordBytes = viewBytes + 2 + MaxInputBytes + 1 + MaxInputRefs*wire.MaxNetIDBytes
+)
+
+// An Input is one packed input for one tick.
+type Input struct {
+	Tick int64
+	// View is the server time that was on screen.
+	View   float64
+	Packed []byte
+	Refs   []wire.NetID
+}
+
+// viewAge is how far the view time is behind the tick, in steps. It hardly changes from tick to tick.
+func (in *Input) viewAge() uint32 {
+	return uint32(min(max(math.Round((float64(in.Tick)-in.View)*viewSteps), 0), math.MaxUint32))
+}
+
+func (in *Input) append(dst []byte) []byte {
+	return in.appendValue(binary.AppendUvarint(dst, uint64(in.viewAge())))
+}
+
+// appendValue says in the length's low bit whether references follow, since most types have none.
+func (in *Input) appendValue(dst []byte) []byte {
+	dst = append(binary.AppendUvarint(dst, uint64(len(in.Packed)<<1|min(len(in.Refs), 1))), in.Packed...)
+	if len(in.Refs) > 0 {
+		dst = wire.AppendNetIDs(dst, in.Refs)
+	}
+	return dst
+}
+
+func (in *Input) scan(s *wire.Scanner, tick int64) { in.scanValue(s, tick, s.Number(math.MaxUint32)) }
+
+func (in *Input) scanValue(s *wire.Scanner, tick, viewAge int64) {
+	in.Tick, in.View = tick, float64(tick)-float64(viewAge)/viewSteps
+	form := s.Number(MaxInputBytes<<1 | 1)
+	if in.Packed, in.Refs = s.Take(int(form>>1)), in.Refs[:0]; form&1 != 0 {
+		in.Refs = s.NetIDs(in.Refs, MaxInputRefs)
+	}
+}
+
+// toRecord gives the view time a fixed width, so that its changes do not shift the value's bits.
+func (in *Input) toRecord(r *record) {
+	*r = record{}
+	in.appendValue(binary.LittleEndian.AppendUint32(r[:0], in.viewAge()))
+}
+
+// fromRecord leaves Packed as a part of the record.
+func (in *Input) fromRecord(r *record, tick int64) error {
+	s := wire.Scanner{Rest: r[viewBytes:recordBytes]}
+	in.scanValue(&s, tick, int64(binary.LittleEndian.Uint32(r[:])))
+	return s.Err()
+}

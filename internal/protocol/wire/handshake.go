@@ -1,0 +1,60 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// MaxHandshakeBytes bounds a hello or a welcome, and with it a schema.
+const MaxHandshakeBytes = 1 << 20
+
+// A Handshake is a client's hello or a server's welcome.
+type Handshake struct {
+	Protocol int `json:"protocol"`
+	// Schema may be left out of a hello, by a tool that takes the server's.
+	Schema *schema.Schema `json:"schema,omitempty"`
+	// Resume, in a hello, is the secret of the session to carry on.
+	Resume []byte `json:"resume,omitempty"`
+	// The rest is in a welcome only.
+	ResumeSeconds float64 `json:"resumeSeconds,omitempty"`
+	SendRate      int     `json:"sendRate,omitempty"`
+	MaxDatagram   int     `json:"maxDatagram,omitempty"`
+	// Region says that the server holds one region of a larger world. See Notice.
+	Region bool `json:"region,omitempty"`
+}
+
+// Marshal returns the Greeting as JSON, stamped with this Version.
+func (g Handshake) Marshal() ([]byte, error) {
+	g.Protocol = Version
+	data, err := json.Marshal(g)
+	if len(data) > MaxHandshakeBytes {
+		return nil, fmt.Errorf("the schema takes %d bytes as JSON, over the limit of %d; shorten its tables of strings",
+			len(data), MaxHandshakeBytes)
+	}
+	return data, err
+}
+
+// ParseHandshake reads what the peer, "client" or "server", sent. It checks the version before anything else, as
+// another version may have another form.
+func ParseHandshake(data []byte, peer string) (Handshake, error) {
+	var stamp struct{ Protocol int }
+	var g Handshake
+	if len(data) > MaxHandshakeBytes {
+		return g, fmt.Errorf("the %s's greeting takes %d bytes, over the limit of %d", peer, len(data), MaxHandshakeBytes)
+	}
+	err := json.Unmarshal(data, &stamp)
+	if err == nil && stamp.Protocol != Version {
+		other := map[string]string{"client": "server", "server": "client"}[peer]
+		return g, fmt.Errorf("the %s speaks protocol version %d and the %s version %d; update the older one",
+			peer, stamp.Protocol, other, Version)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &g)
+	}
+	if err != nil {
+		return g, fmt.Errorf("the %s's greeting is not valid: %w", peer, err)
+	}
+	return g, nil
+}

@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"encoding/json"
+
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+)
+
+// This file is what a session gains when its server holds one region of a larger world: a name for each entity that
+// holds on every server, and one more stream after the channels. The server sends Notices on that, and the client
+// the Crossing of each that it is ready for, as a varint.
+
+// MaxRegionStatusBytes bounds a parcel of that stream.
+const MaxRegionStatusBytes = 8 << 10
+
+// A RegionStatus tells a client where it is in the world, and where it may soon be. Each replaces the last.
+type RegionStatus struct {
+	// Ticket stands in a hello's Resume, and gets the client a connection to any region.
+	Ticket []byte `json:"ticket"`
+	// Room is this region. Servers are URLs at which any region can be joined, this server's first.
+	Room    string   `json:"room"`
+	Servers []string `json:"servers"`
+	// Toward is the room to hold a connection to, if any.
+	Toward string `json:"toward,omitempty"`
+	// Crossing, if set, asks the client to get ready to move there.
+	Crossing int64 `json:"crossing,omitempty"`
+	// Stalled says that the region has lost its lease, and may be running elsewhere.
+	Stalled bool `json:"stalled,omitempty"`
+	// Left says that the player has moved there, and that the client has all of this region's messages.
+	Left bool `json:"left,omitempty"`
+}
+
+// Marshal returns the Notice's parcel.
+func (n *RegionStatus) Marshal() []byte {
+	parcel, _ := json.Marshal(n) // it has no field that could fail
+	return parcel
+}
+
+// ParseRegionStatus undoes Marshal.
+func ParseRegionStatus(parcel []byte) (n RegionStatus, err error) {
+	if json.Unmarshal(parcel, &n) != nil || n.Crossing < 0 || n.Crossing > maxFrame {
+		return RegionStatus{}, ErrDamaged
+	}
+	return n, nil
+}
+
+// IdentityBits is the size of an identity: enough that no two entities in one view share theirs.
+const IdentityBits = 48
+
+// CodeIdentity follows the Intro.
+func CodeIdentity(p *entropy.SymbolCoder, identity uint64) uint64 {
+	const half = IdentityBits / 2
+	return uint64(p.Bits(uint32(identity>>half), half))<<half | uint64(p.Bits(uint32(identity%(1<<half)), half))
+}

@@ -1,0 +1,82 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+// A Scanner reads the parts of the protocol that are whole bytes. After a fault it returns zeros.
+type Scanner struct {
+	Rest   []byte
+	failed bool
+}
+
+// Err returns ErrDamaged after a fault.
+func (s *Scanner) Err() error {
+	if s.failed {
+		return ErrDamaged
+	}
+	return nil
+}
+
+// Fail notes a fault.
+func (s *Scanner) Fail() { s.failed, s.Rest = true, nil }
+
+// Number reads a varint that must not pass most.
+func (s *Scanner) Number(most int64) int64 {
+	v, n := binary.Uvarint(s.Rest)
+	if n <= 0 || most < 0 || v > uint64(most) {
+		s.Fail()
+		return 0
+	}
+	s.Rest = s.Rest[n:]
+	return int64(v)
+}
+
+// Index reads a number below count.
+func (s *Scanner) Index(count int) int { return int(s.Number(int64(count) - 1)) }
+
+// Frame reads a frame or a tick.
+func (s *Scanner) Frame() int64 { return s.Number(maxFrame) }
+
+// Take reads n bytes.
+func (s *Scanner) Take(n int) []byte {
+	if n > len(s.Rest) {
+		s.Fail()
+		return nil
+	}
+	taken := s.Rest[:n:n]
+	s.Rest = s.Rest[n:]
+	return taken
+}
+
+// Bytes reads what AppendBytes wrote.
+func (s *Scanner) Bytes(most int) []byte { return s.Take(int(s.Number(int64(most)))) }
+
+// NetID reads what AppendName wrote.
+func (s *Scanner) NetID() (n NetID) {
+	if n.Born = s.Frame(); n.Born != 0 {
+		n.Slot = s.Index(MaxSlots)
+	}
+	return n
+}
+
+// NetIDs reads what AppendNames wrote, onto dst.
+func (s *Scanner) NetIDs(dst []NetID, most int) []NetID {
+	for range s.Number(int64(min(most, len(s.Rest)))) {
+		dst = append(dst, s.NetID())
+	}
+	return dst
+}
+
+// Lane reads one of the lanes that AppendLanes wrote.
+func (s *Scanner) Lane(bounds schema.Lane) int32 {
+	v, n := binary.Varint(s.Rest)
+	if n <= 0 || v < int64(bounds.Min) || v > int64(bounds.Max) {
+		s.Fail()
+		return bounds.Min
+	}
+	s.Rest = s.Rest[n:]
+	return int32(v)
+}

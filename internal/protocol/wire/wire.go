@@ -1,0 +1,74 @@
+// Package wire is the packet format, as docs/protocol.md describes it. Each part's writer stands beside its reader.
+package wire
+
+import "github.com/afterimage/afterimage/internal/protocol/entropy"
+
+// Version changes with anything that a peer could notice in the format or its models.
+const Version = 2
+
+// MaxSlots is the most entities that one client can see at once.
+const MaxSlots = 1 << 16
+
+// A Model is the state that a packet is coded with. Each packet starts from the Model that its basis ended with,
+// which both ends have whatever was lost. It learns only from this client's own packets, so it can leak nothing.
+type Model struct {
+	Frame  int64
+	Status Status
+
+	ops                          [situations][opCount - 1]entropy.Prob
+	seq, frame, age, id          entropy.CountModel
+	arrivalSkip, skip            entropy.Mean
+	extras, segment, arrival     entropy.Prob
+	known, resumes, rhythm       entropy.Prob
+	firstSurprise, laterSurprise entropy.Prob
+}
+
+// NewModel returns the Model of packet 0.
+func NewModel() Model {
+	const seldom, mostly = entropy.Even / 8, entropy.Even / 8 * 15
+	tally := entropy.NewCountModel()
+	m := Model{
+		seq: tally, frame: tally, age: tally, id: tally, arrivalSkip: 8, skip: 32,
+		extras: seldom, segment: seldom, arrival: seldom, known: mostly, resumes: seldom, rhythm: entropy.Even,
+		firstSurprise: entropy.Even, laterSurprise: entropy.Even,
+	}
+	for s := range m.ops {
+		for rank := range m.ops[s] {
+			m.ops[s][rank] = entropy.Even
+		}
+	}
+	return m
+}
+
+// A Writer writes a server's packet. The order is Header, Extras, segments, arrivals, then the known slots.
+type Writer struct {
+	entropy.Encoder
+	Model *Model
+	next  int // the slot after the last arrival, or the last surprise
+	any   bool
+}
+
+// A Reader reads what a Writer wrote.
+type Reader struct {
+	entropy.Decoder
+	Model *Model
+	next  int
+	any   bool
+}
+
+// longCount is the Count that says a 62-bit number follows, in two halves.
+const longCount = 1<<31 - 1
+
+func (w *Writer) long(t *entropy.CountModel, v uint64) {
+	if w.Count(t, uint32(min(v, longCount))); v >= longCount {
+		w.Count(t, uint32(v>>31))
+		w.Count(t, uint32(v&longCount))
+	}
+}
+
+func (r *Reader) long(t *entropy.CountModel) uint64 {
+	if v := r.Count(t); v != longCount {
+		return uint64(v)
+	}
+	return uint64(r.Count(t)&longCount)<<31 | uint64(r.Count(t)&longCount)
+}

@@ -1,0 +1,143 @@
+// Package input keeps a client's inputs in step with the server's ticks: a Recorder on the client, a Queue on the
+// server.
+package input
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+)
+
+const (
+	// maxAhead is how many ticks early an input may come.
+	maxAhead = 128
+	// MaxPresses is how many presses may wait to run.
+	MaxPresses = 64
+)
+
+// An Entry is one input as the server keeps it.
+type Entry struct {
+	Tick   int64
+	View   float64
+	Packed []byte
+	Refs   []uint64
+}
+
+func (e *Entry) set(from *Entry) {
+	e.Tick, e.View = from.Tick, from.View
+	e.Packed, e.Refs = append(e.Packed[:0], from.Packed...), append(e.Refs[:0], from.Refs...)
+}
+
+// A Queue holds what one client has sent, and gives out one input of each type for each tick, however much that is.
+type Queue struct {
+	lines   []*line
+	presses []press
+	// Run counts the presses that have been given out, and wraps. The client repeats a press until it hears so.
+	Run      uint8
+	received uint8
+
+	// Margin is how much earlier than by its own reckoning the client should send, in ticks.
+	Margin   float64
+	raisedAt int64
+}
+
+type line struct {
+	ahead [maxAhead]Entry
+	last  Entry
+}
+
+type press struct {
+	kind int
+	Entry
+}
+
+func (q *Queue) line(kind int) *line {
+	for len(q.lines) <= kind {
+		q.lines = append(q.lines, nil)
+	}
+	if q.lines[kind] == nil {
+		q.lines[kind] = new(line)
+	}
+	return q.lines[kind]
+}
+
+// Wants reports whether an input is any news, with next as the tick about to run.
+func (q *Queue) Wants(kind int, tick, next int64) bool {
+	l := q.line(kind)
+	if tick < next {
+		return tick > l.last.Tick
+	}
+	return tick < next+maxAhead && l.ahead[tick%maxAhead].Tick != tick
+}
+
+// Add takes a wanted input, and reports whether it came too late for its tick. It is then only the next guess.
+func (q *Queue) Add(kind int, e *Entry, next int64) (late bool) {
+	l := q.line(kind)
+	if e.Tick < next {
+		l.last.set(e)
+		return true
+	}
+	l.ahead[e.Tick%maxAhead].set(e)
+	return false
+}
+
+// WantsPress reports whether a press is the next in order, and has room.
+func (q *Queue) WantsPress(number uint8) bool {
+	return number == q.received+1 && len(q.presses) < MaxPresses
+}
+
+// AddPress takes a wanted press.
+func (q *Queue) AddPress(kind int, e *Entry, next int64) {
+	p := press{kind: kind}
+	p.set(e)
+	p.Tick = min(p.Tick, next+maxAhead)
+	q.presses, q.received = append(q.presses, p), q.received+1
+}
+
+// Source says where a tick's input came from.
+type Source uint8
+
+// The sources.
+const (
+	Nothing Source = iota // the client has never sent any
+	Guessed               // the last one again
+	OnTime
+	Pressed // with its presses, on time or late
+)
+
+// Take gives out a type's input for a tick, valid until the next call. Call it for each type in order.
+func (q *Queue) Take(kind int, tick int64) (*Entry, Source) {
+	if kind >= len(q.lines) || q.lines[kind] == nil {
+		return nil, Nothing
+	}
+	l, source := q.lines[kind], Guessed
+	if due := &l.ahead[tick%maxAhead]; due.Tick == tick {
+		l.last.set(due)
+		source = OnTime
+	}
+	if len(q.presses) > 0 && q.presses[0].kind == kind && q.presses[0].Tick <= tick {
+		p := &q.presses[0]
+		q.presses, q.Run = q.presses[1:], q.Run+1
+		return &p.Entry, Pressed
+	}
+	if l.last.Tick == 0 {
+		return nil, Nothing
+	}
+	return &l.last, source
+}
+
+// The margin rises quickly while inputs come late, and falls slowly. It settles where about one in two hundred does.
+const (
+	marginRise = 15 * time.Millisecond
+	marginFall = 200 // ticks to undo one rise
+	maxMargin  = 250 * time.Millisecond
+)
+
+// Steer runs once a tick. A rise takes a round trip to have any effect, so it waits that long before the next.
+func (q *Queue) Steer(cadence clock.Cadence, tick int64, late bool, roundTrip time.Duration) {
+	rise := cadence.Ticks(marginRise)
+	q.Margin = max(q.Margin-rise/marginFall, 0)
+	if late && float64(tick-q.raisedAt) > cadence.Ticks(roundTrip) {
+		q.Margin, q.raisedAt = min(q.Margin+rise, cadence.Ticks(maxMargin)), tick
+	}
+}

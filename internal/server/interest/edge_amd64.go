@@ -1,0 +1,12 @@
+package interest
+
+import (
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/server/world"
+)
+
+// nearCrossing has a bit for each of up to 64 entities that is beyond its bound, or so near it that rounding might
+// tell. The bits after those mean nothing. It needs AVX2, and reads a Marker's first four floats.
+//
+//go:noescape
+func nearCrossing(markers *world.Marker, size uintptr, indexes []int32, bounds *float32, from *geom.Vec3) uint64

@@ -1,0 +1,47 @@
+// Package tickcall lets an HTTP handler have something done on the tick's goroutine, and wait for the result.
+package tickcall
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+const (
+	maxWaiting = 32
+	patience   = 3 * time.Second
+)
+
+// ErrNoTick is for a server that is stalled or closed.
+var ErrNoTick = errors.New("the server is not ticking")
+
+// A Queue bounds the errands that wait for a tick, so that they cannot pile up in a server that has stalled.
+type Queue struct {
+	post    func(func())
+	waiting chan struct{}
+}
+
+// NewQueue takes a server's Post.
+func NewQueue(post func(func())) *Queue { return &Queue{post, make(chan struct{}, maxWaiting)} }
+
+// Run returns what f returns in the next tick. If it gives up first, f does not run.
+func Run[T any](ctx context.Context, q *Queue, f func() T) (result T, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, ErrNoTick)
+	defer cancel()
+	done := make(chan T, 1)
+	select {
+	case q.waiting <- struct{}{}:
+		q.post(func() {
+			if <-q.waiting; ctx.Err() == nil {
+				done <- f()
+			}
+		})
+	case <-ctx.Done():
+	}
+	select {
+	case result = <-done:
+		return result, nil
+	case <-ctx.Done():
+		return result, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,130 @@
+package world
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/schema/pose"
+	"github.com/afterimage/afterimage/internal/server/history"
+)
+
+// Settings are what a type's entities start with.
+type Settings struct {
+	Radius        float32 // 0 to use each observer's
+	Priority      float32
+	Interval      int32 // frames
+	Heartbeat     int32 // frames between whole states, or 0
+	Private       bool
+	AlwaysVisible bool
+}
+
+// A Kind is one entity type in one world.
+type Kind struct {
+	Index int
+	Type  *schema.Type
+	Settings
+	// Placed is set if the type has a position, and HasTeam if it has fields for a team.
+	Placed, HasTeam bool
+	// Rules index an observer's verdicts.
+	Rules []int
+	// All is in no useful order. Awake is in the order of spawning and waking, and may hold dead and sleeping ones.
+	All, Awake []*Entity
+	// Mirrored counts those of All that are.
+	Mirrored int
+	// NewValue gives out a zero Value, and Release takes back that of an entity that has gone.
+	NewValue func() unsafe.Pointer
+	Release  func(*Entity)
+
+	forms       [schema.Teammate + 1]*AudienceLayout
+	faults      faults
+	hasReliable bool
+	hasSpecial  bool // some viewer receives another Form
+}
+
+// A AudienceLayout is a Kind as one kind of viewer receives it.
+type AudienceLayout struct {
+	*schema.Layout
+	Projection *bind.Projection
+	Estimator  pose.ErrorEstimator
+	// Index is unique among the Forms of a World.
+	Index int
+	// folds are the lanes that say which component of a rotation is left out.
+	folds []int
+	Kind  *Kind
+	pool  *history.Pool
+	zero  []int32
+}
+
+// AddKind adds the next entity type.
+func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
+	k := &Kind{Index: len(w.Kinds), Type: b.Type, Settings: settings}
+	k.faults.log, k.faults.of, k.faults.count = w.config.Log, b.Type, &w.faults
+	for v := range k.forms {
+		p := b.For(schema.Viewer(v))
+		if i := slices.IndexFunc(k.forms[:v], func(f *AudienceLayout) bool { return f.Projection == p }); i >= 0 {
+			k.forms[v] = k.forms[i]
+			continue
+		}
+		k.hasReliable = k.hasReliable || len(p.Layout.Reliable) > 0
+		k.forms[v] = &AudienceLayout{Kind: k,
+			Layout: p.Layout, Projection: p, Index: k.Index*len(k.forms) + v,
+			Estimator: pose.NewErrorEstimator(p.Layout, b.Type.Smoothing, w.config.Cadence.TickRate),
+			pool:      history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
+			zero:      append(p.ZeroRow(), int32(schema.NewStatus(0, true))),
+		}
+		for _, m := range p.Layout.Motions {
+			if m.IsFolded() {
+				k.forms[v].folds = append(k.forms[v].folds, m.Lane)
+			}
+		}
+	}
+	k.Placed, k.HasTeam = k.forms[0].Position >= 0, k.forms[schema.Teammate] != k.forms[0]
+	k.hasSpecial = k.HasTeam || k.forms[schema.Owner] != k.forms[0]
+	w.Kinds = append(w.Kinds, k)
+	if k.Public().Attachable {
+		w.attachable = append(w.attachable, k)
+	}
+	return k
+}
+
+// Public returns the Form that strangers receive.
+func (k *Kind) Public() *AudienceLayout { return k.forms[0] }
+
+// For returns the Form that a viewer receives.
+func (k *Kind) For(v schema.Viewer) *AudienceLayout { return k.forms[v] }
+
+// faults counts values that could not travel as they were, and logs each kind once.
+type faults struct {
+	log   *slog.Logger
+	of    *schema.Type
+	count *atomic.Int64
+
+	mu     sync.Mutex
+	logged map[fault]bool
+}
+
+type fault struct {
+	field   int
+	problem string
+}
+
+func (f *faults) Fault(field int, problem string) {
+	f.count.Add(1)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.logged[fault{field, problem}] {
+		return
+	}
+	if f.logged == nil {
+		f.logged = map[fault]bool{}
+	}
+	f.logged[fault{field, problem}] = true
+	f.log.Warn("afterimage: a value cannot be sent as it is; repeats are only counted",
+		"field", fmt.Sprintf("%s.%s", f.of.Name, f.of.Fields[field].Name), "problem", problem)
+}

@@ -1,0 +1,288 @@
+package world
+
+import (
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+)
+
+// An ID is a serial number above the entity's Index, so IDs are never reused, sort by age, and need no map.
+const (
+	// IndexBits is the room for an Index.
+	IndexBits = 24
+	// MaxEntities is how many entities can exist at once.
+	MaxEntities = 1 << IndexBits
+	chunkSize   = 256
+)
+
+// Config is fixed for a World's life.
+type Config struct {
+	Cadence       clock.Cadence
+	HistoryFrames int
+	IgnoreHeight  bool // leave height out of distances
+	Log           *slog.Logger
+}
+
+// A World holds entities. The game changes it between frames; during one, any number of goroutines may read it.
+type World struct {
+	Kinds []*Kind
+	// Markers and News go by entity Index.
+	Markers []Marker
+	Changes []Changes
+	// Invalidated lists the Index of each entity whose Marker says so.
+	Invalidated []int32
+	// Epoch counts frames, and may wrap.
+	Epoch uint32
+	// Globals are seen from anywhere. InvalidatedGlobals are those of them reviewed in this Epoch.
+	Globals, InvalidatedGlobals []*Entity
+	// NewlyDormant became dormant in this Epoch. Unfiled counts the Filed entities that have since woken or gone.
+	NewlyDormant []*Entity
+	Unindexed    int
+	// FieldChanges are those since the last frame, in order.
+	FieldChanges []FieldChange
+	// ChangedRoots are the roots of the trees in which any entity was reviewed in this Epoch, and those just detached.
+	ChangedRoots []*Entity
+
+	attachable  []*Kind
+	uncompacted []*family
+
+	config     Config
+	chunks     []*[chunkSize]Entity
+	used       int32
+	free       []int32
+	dead       []*Entity
+	serial     uint64
+	byID       map[uint64]*Entity // only in a region
+	count      int
+	faults     atomic.Int64
+	anySettled atomic.Bool // in this frame
+	row, lanes []int32
+}
+
+// New returns an empty World.
+func New(config Config) *World {
+	return &World{
+		config: config, Epoch: 1, used: NoEntity + 1,
+		Markers: []Marker{NoEntity: {Reach: Everywhere}}, Changes: []Changes{NoEntity: 0},
+	}
+}
+
+// Config returns what the World was made with.
+func (w *World) Config() *Config { return &w.config }
+
+// Len returns the number of live entities.
+func (w *World) Len() int { return w.count }
+
+// Capacity is more than any entity's Index.
+func (w *World) Capacity() int { return max(len(w.chunks), 1) * chunkSize }
+
+// Faults counts the values that were clamped, cut or held back.
+func (w *World) Faults() int64 { return w.faults.Load() }
+
+// At returns the entity with an Index.
+func (w *World) At(index int32) *Entity {
+	// Indexing the chunk would read its first byte, to check it for nil, and so cost a cache miss.
+	chunk := unsafe.Pointer(w.chunks[uint32(index)/chunkSize])
+	return (*Entity)(unsafe.Add(chunk, uintptr(uint32(index)%chunkSize)*unsafe.Sizeof(Entity{})))
+}
+
+// Find returns the live entity with an ID, or nil.
+func (w *World) Find(id uint64) *Entity {
+	if w.IsRegion() {
+		return w.byID[id]
+	}
+	if index := int32(id % MaxEntities); index != NoEntity && index < w.used {
+		if e := w.At(index); e.ID == id && !e.Dead {
+			return e
+		}
+	}
+	return nil
+}
+
+// Prefetch asks for the record that Find will read.
+func (w *World) Prefetch(l *prefetch.List, id uint64) {
+	if index := int32(id % MaxEntities); index < w.used && len(w.chunks) > 0 {
+		l.Add(w.At(index).Head())
+	}
+}
+
+// Spawn adds an entity whose value must stay where it is until the Kind's Release.
+func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
+	index, id := w.takeIndex(), w.NewID()
+	if !w.IsRegion() {
+		id = id<<IndexBits | uint64(index)
+	}
+	return w.spawn(k, value, index, id)
+}
+
+func (w *World) spawn(k *Kind, value unsafe.Pointer, index int32, id uint64) *Entity {
+	w.count++
+	e := w.At(index)
+	*e = Entity{
+		Index: index, ID: id, Kind: k, Value: value,
+		Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
+	}
+	if w.Markers[index], w.Changes[index] = (Marker{Placed: k.Placed}), 0; w.IsRegion() {
+		w.byID[id] = e
+	}
+	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
+	w.SetGlobal(e, k.AlwaysVisible)
+	w.SetPacing(e, k.Interval, k.Priority)
+	if k.Public().Attachable {
+		w.adopt(e)
+	}
+	return e
+}
+
+func (w *World) takeIndex() int32 {
+	if last := len(w.free) - 1; last >= 0 {
+		index := w.free[last]
+		w.free = w.free[:last]
+		return index
+	}
+	if w.used == MaxEntities {
+		panic("afterimage: a world holds at most 16,777,215 entities")
+	}
+	if int(w.used) >= len(w.chunks)*chunkSize {
+		w.chunks = append(w.chunks, new([chunkSize]Entity))
+	}
+	w.used, w.Markers, w.Changes = w.used+1, append(w.Markers, Marker{}), append(w.Changes, 0)
+	return w.used - 1
+}
+
+// Destroy ends an entity. Its record lasts until the end of the next frame, so that every observer notices.
+func (w *World) Destroy(e *Entity) {
+	w.disband(e)
+	w.unfile(e)
+	w.dropGlobal(e)
+	last := e.Kind.All[len(e.Kind.All)-1]
+	e.Kind.All[e.Rank], last.Rank = last, e.Rank
+	e.Kind.All = e.Kind.All[:len(e.Kind.All)-1]
+	if e.Dead = true; e.Mirrored {
+		e.Kind.Mirrored--
+	}
+	delete(w.byID, e.ID)
+	w.Invalidate(e)
+	w.dead = append(w.dead, e)
+	w.count--
+}
+
+// Wake has an entity captured again.
+func (w *World) Wake(e *Entity) {
+	if e.Asleep = false; e.Dormant {
+		w.unfile(e)
+		e.Dormant = false
+		e.Kind.Awake = append(e.Kind.Awake, e)
+	}
+}
+
+// Touch has a sleeping entity captured and indexed once more, and leaves it asleep.
+func (w *World) Touch(e *Entity) {
+	asleep := e.Asleep
+	w.Wake(e)
+	e.Asleep = asleep
+}
+
+func (w *World) unfile(e *Entity) {
+	if e.Indexed {
+		e.Indexed = false
+		w.Unindexed++
+	}
+}
+
+// Invalidate makes observers look again at whether they may see an entity.
+func (w *World) Invalidate(e *Entity) {
+	if m := &w.Markers[e.Index]; m.Invalidated == 0 {
+		m.Invalidated, w.Invalidated = 1, append(w.Invalidated, e.Index)
+	}
+}
+
+// SetGlobal says whether an entity is seen from anywhere. One without a position always is.
+func (w *World) SetGlobal(e *Entity, global bool) {
+	w.Touch(e)
+	if !global && e.Kind.Placed {
+		w.dropGlobal(e)
+	} else if !e.Global() {
+		w.Globals = append(w.Globals, e)
+		e.globalIndex = int32(len(w.Globals))
+	}
+	w.SetExtent(e, e.Extent)
+	w.Invalidate(e)
+}
+
+func (w *World) dropGlobal(e *Entity) {
+	if e.Global() {
+		last := w.Globals[len(w.Globals)-1]
+		w.Globals[e.globalIndex-1], last.globalIndex = last, e.globalIndex
+		w.Globals, e.globalIndex = w.Globals[:len(w.Globals)-1], 0
+	}
+}
+
+// SetExtent sets the radius of the entity itself, which adds to the distance from which it is seen.
+func (w *World) SetExtent(e *Entity, extent float32) {
+	w.Touch(e)
+	m := &w.Markers[e.Index]
+	e.Extent, m.Reach, m.ObserverShare = extent, extent+e.Kind.Radius, 0
+	if e.Global() {
+		m.Reach = Everywhere
+	} else if e.Kind.Radius == 0 {
+		m.ObserverShare = 1
+	}
+}
+
+// SetPacing sets the least frames between an entity's updates, and its priority.
+func (w *World) SetPacing(e *Entity, interval int32, priority float32) {
+	m := &w.Markers[e.Index]
+	e.Interval, e.Priority, m.Interval, m.Priority = interval, priority, interval, priority
+}
+
+// Sweep follows the capture. It drops the dead and the dormant from each Kind's Awake.
+func (w *World) Sweep() {
+	if w.HasHierarchy() {
+		w.carry()
+	}
+	for _, index := range w.Invalidated {
+		if e := w.At(index); e.Global() {
+			w.InvalidatedGlobals = append(w.InvalidatedGlobals, e)
+		}
+	}
+	if !w.anySettled.Swap(false) && len(w.dead) == 0 {
+		return
+	}
+	for _, k := range w.Kinds {
+		k.Awake = slices.DeleteFunc(k.Awake, func(e *Entity) bool {
+			if e.Dormant && !e.Dead {
+				w.NewlyDormant = append(w.NewlyDormant, e)
+			}
+			return e.Dormant || e.Dead
+		})
+	}
+}
+
+// EndFrame frees the dead, whom every observer has now dropped.
+func (w *World) EndFrame() {
+	for _, e := range w.dead {
+		e.Kind.Release(e)
+		e.Public.Close()
+		for _, c := range e.special {
+			if c != nil {
+				c.Close()
+			}
+		}
+		w.free = append(w.free, e.Index)
+	}
+	for _, index := range w.Invalidated {
+		w.Markers[index].Invalidated = 0
+	}
+	for _, e := range w.NewlyDormant {
+		w.Changes[e.Index] = Resting * everyViewer
+	}
+	clear(w.FieldChanges)
+	w.Invalidated, w.FieldChanges = w.Invalidated[:0], w.FieldChanges[:0]
+	w.dead, w.InvalidatedGlobals, w.NewlyDormant = w.dead[:0], w.InvalidatedGlobals[:0], w.NewlyDormant[:0]
+	w.Epoch++
+}

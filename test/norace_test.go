@@ -1,0 +1,7 @@
+//go:build !race
+
+package test
+
+import "testing"
+
+func skipIfRacing(*testing.T) {}
