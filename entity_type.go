@@ -1,16 +1,11 @@
 package afterimage
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"reflect"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
-	"github.com/afterimage/afterimage/internal/server/world"
+	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
 // Smoothing says how a client fills the time between an entity's updates.
@@ -35,8 +30,6 @@ const (
 	PredictedByOwner
 	PredictedByAll
 )
-
-var predictions = [...]schema.Prediction{schema.PredictedByNone, schema.PredictedByOwner, schema.PredictedByAll}
 
 // EntityConfig tunes one entity type. The zero value works.
 type EntityConfig struct {
@@ -67,85 +60,25 @@ type EntityConfig struct {
 	Priority float32
 }
 
-func (c *EntityConfig) check() error {
-	switch {
-	case c.Smoothing > Snap:
-		return errors.New("the Smoothing must be Extrapolate, Interpolate or Snap")
-	case c.Prediction > PredictedByAll:
-		return errors.New("the Prediction must be NotPredicted, PredictedByOwner or PredictedByAll")
-	case c.MaxExtrapolation < 0 || c.Interval < 0 || c.Heartbeat < 0:
-		return errors.New("a duration is negative")
-	case isUnitless(c.MaxExtrapolation) || isUnitless(c.Interval) || isUnitless(c.Heartbeat):
-		return errors.New("a duration is under a microsecond; multiply it by a unit, such as time.Millisecond")
-	case !isAmount(c.ViewRadius) || !isAmount(c.Priority):
-		return errors.New("the ViewRadius and Priority must be finite and not negative")
-	}
-	return nil
-}
-
-func isUnitless(d time.Duration) bool { return d > 0 && d < time.Microsecond }
-
-// isAmount is false for what is negative, huge or not a number.
-func isAmount[F float32 | float64](v F) bool { return v >= 0 && v < world.Everywhere }
-
 // An EntityType is the handle of a declared struct. Make it once, and share it between server and client code.
-type EntityType[T any] struct{ *entityType }
-
-type entityType struct {
-	schema  *Schema
-	index   int
-	goType  reflect.Type
-	config  EntityConfig
-	binding *bind.Binding
-
-	newTable func(*Server, *world.Kind) any
-	newView  func(*Client, *entityType, *interpolate.TypeView) interpolate.Values
-}
+type EntityType[T any] struct{ of *registry.Entity }
 
 // Entities declares T, a struct, as an entity type. It takes one config at most.
 func Entities[T any](s *Schema, config ...EntityConfig) EntityType[T] {
-	s.mustBeOpen()
-	t := &entityType{
-		schema: s, index: len(s.entities), goType: reflect.TypeFor[T](), config: only(config),
-		newTable: newTable[T], newView: newView[T],
+	c := only(config)
+	head := schema.Type{
+		Name:       c.Name,
+		Prediction: choice(c.Prediction, schema.PredictedByNone, schema.PredictedByOwner, schema.PredictedByAll),
+		Smoothing:  schema.Smoothing{Mode: schema.SmoothingMode(c.Smoothing), CoastSeconds: c.MaxExtrapolation.Seconds()},
 	}
-	s.entities = append(s.entities, t)
-	return EntityType[T]{t}
-}
-
-func only[C any](configs []C) (config C) {
-	if len(configs) > 1 {
-		panic("afterimage: a declaration takes one config at most")
-	} else if len(configs) == 1 {
-		config = configs[0]
-	}
-	return config
-}
-
-func (t *entityType) compile(s *Schema) (err error) {
-	if err := t.config.check(); err != nil {
-		return fmt.Errorf("the config of %v: %w", t.goType, err)
-	}
-	options := bind.Options{Name: t.config.Name, Prediction: predictions[t.config.Prediction]}
-	if t.binding, err = s.bind(t.goType, options); err != nil {
-		return err
-	}
-	t.binding.Type.Smoothing = schema.Smoothing{
-		Mode:         schema.SmoothingMode(t.config.Smoothing),
-		CoastSeconds: cmp.Or(t.config.MaxExtrapolation, 3*time.Second).Seconds(),
-	}
-	s.described.Entities = append(s.described.Entities, t.binding.Type)
-	return nil
+	return EntityType[T]{s.core().AddEntity(bind.ValueTypeFor[T](), head, registry.Settings{
+		ViewRadius: c.ViewRadius, AlwaysVisible: c.AlwaysVisible, Private: c.Private,
+		Interval: c.Interval, Heartbeat: c.Heartbeat, Priority: c.Priority,
+	})}
 }
 
 // Table returns the type's entities on a server.
-func (t EntityType[T]) Table(s *Server) *Table[T] {
-	t.schema.mustServe(s)
-	return s.tables[t.index].(*Table[T])
-}
+func (t EntityType[T]) Table(s *Server) *Table[T] { return (*Table[T])(s.core().Table(t.of)) }
 
 // View returns the type's entities on a client.
-func (t EntityType[T]) View(c *Client) *View[T] {
-	t.schema.mustBe(c.schema)
-	return c.casts[t.index].Values.(viewValues[T]).View
-}
+func (t EntityType[T]) View(c *Client) *View[T] { return (*View[T])(c.core().View(t.of)) }

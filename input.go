@@ -1,13 +1,11 @@
 package afterimage
 
 import (
-	"fmt"
-	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/client"
 	"github.com/afterimage/afterimage/internal/schema/bind"
-	"github.com/afterimage/afterimage/internal/server/input"
+	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
 // InputConfig tunes one input type. The zero value works.
@@ -17,42 +15,25 @@ type InputConfig struct {
 }
 
 // An InputType is the handle of a struct that clients send once a tick.
-type InputType[T any] struct{ *inputType }
-
-type inputType struct {
-	schema  *Schema
-	index   int
-	goType  reflect.Type
-	config  InputConfig
-	binding *bind.Binding
-
-	newValue  func() unsafe.Pointer
-	newOutbox func(*Client, *inputType) anyOutbox
-}
+type InputType[T any] struct{ of *registry.Declared }
 
 // Inputs declares T as an input type. It takes the same tags as an entity. A bool tagged `net:"press"` is an event,
 // such as a shot: it runs on the server exactly once, even if it is late. It takes one config at most.
 func Inputs[T any](s *Schema, config ...InputConfig) InputType[T] {
-	s.mustBeOpen()
-	t := &inputType{
-		schema: s, index: len(s.inputs), goType: reflect.TypeFor[T](), config: only(config),
-		newValue: func() unsafe.Pointer { return unsafe.Pointer(new(T)) }, newOutbox: newOutbox[T],
-	}
-	s.inputs = append(s.inputs, t)
-	return InputType[T]{t}
+	return InputType[T]{s.core().AddInput(bind.ValueTypeFor[T](), only(config).Name)}
 }
 
-func (t *inputType) compile(s *Schema) (err error) {
-	if t.binding, err = s.bind(t.goType, bind.Options{Name: t.config.Name, Use: bind.ForInput}); err != nil {
-		return err
-	}
-	if t.binding.MaxBytes() > uplink.MaxInputBytes || t.binding.MaxRefs() > uplink.MaxInputRefs {
-		return fmt.Errorf("the input %v can take over %d bytes or %d references; lower a len, or make it a message",
-			t.goType, uplink.MaxInputBytes, uplink.MaxInputRefs)
-	}
-	s.described.Inputs = append(s.described.Inputs, t.binding.Type)
-	return nil
-}
+// An Outbox sends a client's inputs of one type.
+type Outbox[T any] client.Outbox
+
+func (o *Outbox[T]) core() *client.Outbox { return (*client.Outbox)(o) }
+
+// Outbox returns where a client gives its inputs of this type.
+func (t InputType[T]) Outbox(c *Client) *Outbox[T] { return (*Outbox[T])(c.core().Outbox(t.of)) }
+
+// Set gives the player's input as it is now. It holds until the next call; a press counts for one tick. Call it
+// before [Client.Update], so that it goes with the picture that the player saw.
+func (o *Outbox[T]) Set(value T) { o.core().Set(func(place unsafe.Pointer) { *(*T)(place) = value }) }
 
 // An Input is what one peer gave for one tick.
 type Input[T any] struct {
@@ -66,36 +47,40 @@ type Input[T any] struct {
 
 // An Inbox gives the inputs of the tick being run.
 type Inbox[T any] struct {
-	of   *inputType
-	step *Step
+	of     *registry.Declared
+	server *Server
+	client *client.Client // in a prediction
 }
 
 // Inbox returns a server's inputs of this type.
-func (t InputType[T]) Inbox(s *Server) Inbox[T] { return t.In(&s.step) }
+func (t InputType[T]) Inbox(s *Server) Inbox[T] {
+	t.of.MustBeIn(s.core().Types())
+	return Inbox[T]{of: t.of, server: s}
+}
 
 // In returns the inputs of a step, on the server or in a prediction. A client knows only its own.
 func (t InputType[T]) In(step *Step) Inbox[T] {
-	t.schema.mustBe(step.schema())
-	return Inbox[T]{t.inputType, step}
+	if step.client != nil {
+		return Inbox[T]{of: t.of, client: step.client.core()}
+	}
+	return t.Inbox(step.server)
 }
 
 // From returns a peer's input.
 func (in Inbox[T]) From(p *Peer) Input[T] {
-	if p == nil || p.inputs == nil || p.inputs[in.of.index].source == input.Nothing {
-		return Input[T]{Guessed: true, ViewTime: float64(in.step.Tick)}
+	if in.client != nil {
+		return Input[T]{Guessed: true, ViewTime: float64(in.client.StepTick())}
 	}
-	taken := &p.inputs[in.of.index]
-	return Input[T]{*(*T)(taken.value), taken.source == input.Guessed, taken.view}
+	taken := in.server.core().Input(in.of, p.core())
+	value, _ := copied[T](taken.Value)
+	return Input[T]{value, taken.Guessed, taken.ViewTime}
 }
 
 // For returns the input of an entity's owner.
 func (in Inbox[T]) For(e Entity) Input[T] {
-	c := in.step.client
-	if c == nil {
-		return in.From(in.step.server.Owner(e))
+	if in.client == nil {
+		return in.From(in.server.Owner(e))
 	}
-	if !c.owns(e) {
-		return Input[T]{Guessed: true, ViewTime: c.RenderTime()}
-	}
-	return Input[T]{Value: c.outboxes[in.of.index].(*Outbox[T]).at(in.step.Tick), ViewTime: c.RenderTime()}
+	value, owned := copied[T](in.client.Outbox(in.of).For(uint64(e)))
+	return Input[T]{value, !owned, in.client.RenderTime()}
 }

@@ -1,28 +1,23 @@
 package afterimage
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"iter"
-	"reflect"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+	"github.com/afterimage/afterimage/internal/server"
 )
 
 // Errors from sending a message. Test for them with errors.Is.
 var (
 	// ErrTooLarge is for a message over its type's limit, or an unreliable one that does not fit a datagram.
-	ErrTooLarge = errors.New("the message is too large")
-	// ErrQueueFull is for a connection that already holds as much unsent mail as it may.
-	ErrQueueFull = errors.New("the queue of messages is full")
+	ErrTooLarge = message.ErrTooLarge
+	// ErrQueueFull is for a connection that already holds as many unsent messages as it may.
+	ErrQueueFull = message.ErrQueueFull
 )
-
-// defaultMessageBytes holds a payload of 4 MiB, with its length and some small fields.
-const defaultMessageBytes = 4<<20 + 1<<10
 
 // Delivery says how a message travels.
 type Delivery uint8
@@ -63,90 +58,30 @@ type MessageConfig struct {
 }
 
 // A MessageType is the handle of a struct that is sent as an event.
-type MessageType[T any] struct{ *messageType }
-
-type messageType struct {
-	schema            *Schema
-	index             int
-	config            MessageConfig
-	goType, replyType reflect.Type
-	body, reply       *bind.Binding
-	described         schema.Message
-	newTray           func() anyTray
-}
+type MessageType[T any] struct{ of *registry.Message }
 
 // Messages declares T as a message type. It takes the same tags as an entity, and one config at most.
 func Messages[T any](s *Schema, config ...MessageConfig) MessageType[T] {
-	return MessageType[T]{declareMessage[T](s, only(config))}
+	c := only(config)
+	return MessageType[T]{s.core().AddMessage(bind.ValueTypeFor[T](), c.Name, c.Channel, schema.Message{
+		Delivery: choice(c.Delivery, schema.Reliable, schema.Unreliable, schema.NewestOnly),
+		Sender:   choice(c.Sender, schema.ServerOnly, schema.OwnerOnly, schema.Anyone),
+		MaxBytes: c.MaxBytes, Echo: c.Echo,
+	})}
 }
-
-func declareMessage[T any](s *Schema, config MessageConfig) *messageType {
-	s.mustBeOpen()
-	t := &messageType{
-		schema: s, index: len(s.messages), config: config, goType: reflect.TypeFor[T](),
-		newTray: func() anyTray { return new(tray[T]) },
-	}
-	s.messages = append(s.messages, t)
-	return t
-}
-
-func (t *messageType) compile(s *Schema) (err error) {
-	c := t.config
-	if c.Delivery > NewestOnly || c.Sender > FromAnyone || c.MaxBytes < 0 {
-		return fmt.Errorf("the config of %v has an unknown Delivery or Sender, or a negative MaxBytes", t.goType)
-	}
-	if t.body, err = s.bind(t.goType, bind.Options{Name: c.Name, Use: bind.ForMessage}); err != nil {
-		return err
-	}
-	if c.Sender == FromOwner && t.body.MaxRefs() == 0 {
-		return fmt.Errorf("%v is FromOwner; give it an Entity field that says whose", t.goType)
-	}
-	largest := packedBound(t.body)
-	t.described = schema.Message{
-		Body:     t.body.Type,
-		Delivery: [...]schema.Delivery{schema.Reliable, schema.Unreliable, schema.NewestOnly}[c.Delivery],
-		Sender:   [...]schema.Sender{schema.ServerOnly, schema.OwnerOnly, schema.Anyone}[c.Sender],
-		Channel:  s.described.ChannelIndex(c.Channel),
-		Echo:     c.Echo,
-	}
-	if t.replyType != nil {
-		if t.reply, err = s.bind(t.replyType, bind.Options{Use: bind.ForMessage}); err != nil {
-			return err
-		}
-		t.described.Reply, largest = t.reply.Type, max(largest, packedBound(t.reply))
-	}
-	t.described.MaxBytes = min(largest, cmp.Or(c.MaxBytes, defaultMessageBytes))
-	s.described.Messages = append(s.described.Messages, t.described)
-	return nil
-}
-
-func packedBound(b *bind.Binding) int { return b.MaxBytes() + b.MaxRefs()*wire.MaxNetIDBytes }
 
 // Send sends a message from the server. Clients get it on the render timeline, once every entity that it names is on
 // screen. If a single recipient's queue is full, nothing is sent; one of several is disconnected, rather than miss a
 // reliable message. Both are an ErrQueueFull, but for [Server.ViewersOf], whose recipients are not known yet.
 func (t MessageType[T]) Send(to Recipients, message T) error {
-	s := to.server
-	t.schema.mustServe(s)
-	letter, err := t.seal(t.body, unsafe.Pointer(&message), s.config.MaxDatagram)
-	if err != nil {
-		return err
-	}
-	if t.config.Echo {
-		s.trays[t.index].(*tray[T]).echo(message)
-	}
-	if to.kind != toKeeper {
-		tapMessage(to, t.index, message)
-	}
-	return to.send(letter)
+	return server.Recipients(to).Send(t.of, unsafe.Pointer(&message))
 }
 
 // Received yields the messages that the server got in this tick, with their senders. An echo has none.
 func (t MessageType[T]) Received(s *Server) iter.Seq2[*Peer, T] {
-	t.schema.mustServe(s)
 	return func(yield func(*Peer, T) bool) {
-		for _, r := range s.trays[t.index].(*tray[T]).received {
-			if !yield(r.from, r.message) {
+		for _, m := range s.core().Received(t.of) {
+			if !yield((*Peer)(m.From), *(*T)(m.Value)) {
 				return
 			}
 		}
@@ -155,60 +90,45 @@ func (t MessageType[T]) Received(s *Server) iter.Seq2[*Peer, T] {
 
 // Tell sends a message from a client to the server, in its next Update.
 func (t MessageType[T]) Tell(c *Client, message T) error {
-	t.schema.mustBe(c.schema)
-	err := c.post(t.messageType, 0, unsafe.Pointer(&message))
-	if err == nil && t.config.Echo {
-		c.trays[t.index].(*tray[T]).echo(message)
-	}
-	return err
+	return publicError(c.core().Tell(t.of, unsafe.Pointer(&message)))
 }
 
 // Heard yields the messages that a client got in its last Update.
 func (t MessageType[T]) Heard(c *Client) iter.Seq[T] {
-	t.schema.mustBe(c.schema)
 	return func(yield func(T) bool) {
-		for _, r := range c.trays[t.index].(*tray[T]).received {
-			if !yield(r.message) {
+		for _, m := range c.core().Received(t.of) {
+			if !yield(*(*T)(m.Value)) {
 				return
 			}
 		}
 	}
 }
 
-// A tray holds the messages of one type that one end has just received.
-type tray[T any] struct {
-	received, echoes []received[T]
-	// handle, if set, takes each in place of the tray.
-	handle func(from *Peer, call uint32, message T)
-}
+// Recipients says which peers a message goes to.
+type Recipients server.Recipients
 
-type received[T any] struct {
-	from    *Peer
-	message T
-}
+// Only addresses this peer.
+func (p *Peer) Only() Recipients { return Recipients(p.core().Only()) }
 
-type anyTray interface {
-	add(b *bind.Binding, from *Peer, call uint32, body []byte, refs []uint64) error
-	// turn drops what was received, and brings in the echoes.
-	turn()
-}
+// Everyone addresses all of this server's peers.
+func (s *Server) Everyone() Recipients { return Recipients(s.core().Everyone()) }
 
-func (t *tray[T]) echo(message T) { t.echoes = append(t.echoes, received[T]{message: message}) }
+// InZone addresses the peers in a zone.
+func (s *Server) InZone(zone string) Recipients { return Recipients(s.core().InZone(zone)) }
 
-func (t *tray[T]) turn() {
-	clear(t.received)
-	t.received, t.echoes = t.echoes, t.received[:0]
-}
+// ViewersOf addresses the peers that see an entity when state is next sent. In a world of several servers, those on
+// the others get it too, at most once.
+func (s *Server) ViewersOf(e Entity) Recipients { return Recipients(s.core().ViewersOf(uint64(e))) }
 
-func (t *tray[T]) add(b *bind.Binding, from *Peer, call uint32, body []byte, refs []uint64) error {
-	var message T
-	if err := b.Unmarshal(unsafe.Pointer(&message), body, refs); err != nil {
-		return err
+// KeeperOf addresses the server that keeps an entity, which is this one unless it is [Server.Mirrored]. That server
+// receives the message in a later tick, with no peer as its sender. Between servers it arrives at most once.
+func (s *Server) KeeperOf(e Entity) Recipients { return Recipients(s.core().KeeperOf(uint64(e))) }
+
+// Except leaves out some peers, such as the one that a message came from.
+func (r Recipients) Except(peers ...*Peer) Recipients {
+	cores := make([]*server.Peer, len(peers))
+	for i, p := range peers {
+		cores[i] = p.core()
 	}
-	if t.handle != nil {
-		t.handle(from, call, message)
-	} else {
-		t.received = append(t.received, received[T]{from, message})
-	}
-	return nil
+	return Recipients(server.Recipients(r).Except(cores...))
 }

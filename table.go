@@ -2,102 +2,59 @@ package afterimage
 
 import (
 	"iter"
-	"slices"
 	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/server/world"
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/server"
 )
 
 // A Table holds a server's entities of one type. Change them through the pointers that it gives out, which hold
 // until the tick ends. Spawning and destroying while iterating is safe.
-type Table[T any] struct {
-	server *Server
-	kind   *world.Kind
-	// Values are cut from blocks, so they never move and neighbours share cache lines.
-	block []T
-	free  []*T
-	past  T // scratch space for At
-}
+type Table[T any] server.Table
 
-func newTable[T any](s *Server, kind *world.Kind) any {
-	t := &Table[T]{server: s, kind: kind}
-	kind.NewValue = func() unsafe.Pointer { return unsafe.Pointer(t.take()) }
-	kind.Release = func(e *world.Entity) {
-		var zero T
-		*valueOf[T](e) = zero
-		t.free = append(t.free, valueOf[T](e))
-	}
-	return t
-}
+func (t *Table[T]) core() *server.Table { return (*server.Table)(t) }
 
-func valueOf[T any](e *world.Entity) *T { return (*T)(e.Value) }
-
-// Spawn adds an entity with no owner.
-func (t *Table[T]) Spawn(value T) Entity {
-	place := t.take()
-	*place = value
-	id := t.server.world.Spawn(t.kind, unsafe.Pointer(place)).ID
-	t.server.touched.add(id)
-	return Entity(id)
-}
-
-func (t *Table[T]) take() (place *T) {
-	if last := len(t.free) - 1; last >= 0 {
-		place, t.free = t.free[last], t.free[:last]
-		return place
-	}
-	if len(t.block) == 0 {
-		t.block = make([]T, 1+min(t.Len()/2, 255))
-	}
-	place, t.block = &t.block[0], t.block[1:]
+func (t *Table[T]) newValue(value T) unsafe.Pointer {
+	place := t.core().NewValue()
+	*(*T)(place) = value
 	return place
 }
 
+// pointer and copied take a value from the core, which gives nil for none.
+func pointer[T any](p unsafe.Pointer) (*T, bool) { return (*T)(p), p != nil }
+
+func copied[T any](p unsafe.Pointer) (value T, ok bool) {
+	if p == nil {
+		return value, false
+	}
+	return *(*T)(p), true
+}
+
+// Spawn adds an entity with no owner.
+func (t *Table[T]) Spawn(value T) Entity { return Entity(t.core().Spawn(t.newValue(value))) }
+
 // SpawnFor adds an entity that a peer owns.
 func (t *Table[T]) SpawnFor(p *Peer, value T) Entity {
-	e := t.Spawn(value)
-	t.server.SetOwner(e, p)
-	return e
+	return Entity(t.core().SpawnFor(p.core(), t.newValue(value)))
 }
 
 // Single returns the type's one entity, such as a scoreboard, and spawns it if there is none.
-func (t *Table[T]) Single() *T {
-	if t.Len() == 0 {
-		var zero T
-		t.Spawn(zero)
-	}
-	first := slices.IndexFunc(t.kind.All, func(e *world.Entity) bool { return !e.Mirrored })
-	value, _ := t.Get(Entity(t.kind.All[first].ID))
-	return value
-}
+func (t *Table[T]) Single() *T { return (*T)(t.core().Single()) }
 
 // Get returns an entity's value for changing, and wakes it. It fails for an entity that is gone, of another type,
 // or [Server.Mirrored].
-func (t *Table[T]) Get(e Entity) (*T, bool) {
-	found := t.server.find(e)
-	if found == nil || found.Kind != t.kind {
-		return nil, false
-	}
-	t.server.world.Wake(found)
-	return valueOf[T](found), true
-}
+func (t *Table[T]) Get(e Entity) (*T, bool) { return pointer[T](t.core().Get(uint64(e))) }
 
 // Peek returns a copy of an entity's value, and lets it sleep.
-func (t *Table[T]) Peek(e Entity) (value T, ok bool) {
-	found := t.server.world.Find(uint64(e))
-	if found == nil || found.Kind != t.kind {
-		return value, false
-	}
-	return *valueOf[T](found), true
-}
+func (t *Table[T]) Peek(e Entity) (value T, ok bool) { return copied[T](t.core().Peek(uint64(e))) }
 
 // All yields the entities that are awake, in the order in which they were spawned or woken. Those added during the
 // loop wait for the next one.
 func (t *Table[T]) All() iter.Seq2[Entity, *T] {
 	return func(yield func(Entity, *T) bool) {
-		for _, e := range t.kind.Awake {
-			if !e.Dead && !e.Asleep && !yield(Entity(e.ID), valueOf[T](e)) {
+		for _, e := range t.core().Kind().Awake {
+			if !e.Dead && !e.Asleep && !yield(Entity(e.ID), (*T)(e.Value)) {
 				return
 			}
 		}
@@ -106,28 +63,36 @@ func (t *Table[T]) All() iter.Seq2[Entity, *T] {
 
 // Sleeping yields the entities that All skips.
 func (t *Table[T]) Sleeping() iter.Seq[Entity] {
-	return func(yield func(Entity) bool) {
-		var asleep []Entity
-		for _, e := range t.kind.All {
-			if e.Asleep && !e.Mirrored {
-				asleep = append(asleep, Entity(e.ID))
-			}
-		}
-		for _, e := range asleep {
-			if t.server.Exists(e) && !yield(e) {
-				return
-			}
-		}
-	}
+	return func(yield func(Entity) bool) { t.core().Sleeping(entities(yield)) }
 }
 
 // Len counts the entities, sleeping ones too.
-func (t *Table[T]) Len() int { return len(t.kind.All) - t.kind.Mirrored }
+func (t *Table[T]) Len() int { return t.core().Len() }
 
 // SetInterval replaces [EntityConfig.Interval] for all entities of the type, present and future.
-func (t *Table[T]) SetInterval(interval time.Duration) {
-	t.kind.Interval = t.server.source.Cadence.Frames(interval)
-	for _, e := range t.kind.All {
-		t.server.world.SetPacing(e, t.kind.Interval, e.Priority)
+func (t *Table[T]) SetInterval(interval time.Duration) { t.core().SetInterval(interval) }
+
+// At returns a copy of an entity as a client drew it at a time, usually an [Input.ViewTime], for lag compensation.
+// Its public numbers, angles and rotations are those of that time, and its other fields the present ones. The time is
+// held within [ServerConfig.RewindWindow]. At fails for an entity that was not there then, or is gone now.
+func (t *Table[T]) At(time float64, e Entity) (value T, ok bool) {
+	return copied[T](t.core().At(time, uint64(e)))
+}
+
+// NearAt yields the entities that were within a radius at a time, as At gives them.
+func (t *Table[T]) NearAt(time float64, centre geom.Vec3, radius float32) iter.Seq2[Entity, T] {
+	return func(yield func(Entity, T) bool) {
+		t.core().NearAt(time, centre, radius, func(e uint64, value unsafe.Pointer) bool { return yield(Entity(e), *(*T)(value)) })
 	}
+}
+
+// Delegate hands an entity's state to a peer, until [Server.Reclaim] or the peer leaves. The client then changes it
+// through [View.Delegated]. Before each step, the newest update, if any, goes to judge: return false to reject it, or
+// change proposed to correct it. The client is told of either, and of any change that the server makes itself. It can
+// propose every field that it receives, but for references and reliable ones. A nil judge accepts everything.
+// It fails for a type too large for one datagram, and if the entity or the peer is gone.
+func (t *Table[T]) Delegate(e Entity, p *Peer, judge func(current, proposed *T) bool) error {
+	return t.core().Delegate(uint64(e), p.core(), func(current, proposed unsafe.Pointer) bool {
+		return judge == nil || judge((*T)(current), (*T)(proposed))
+	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
@@ -68,7 +69,7 @@ func (d Dialer) attempt(url string, hello []byte) *attempt {
 
 func isFinal(status int) bool { return status == http.StatusForbidden || status == http.StatusConflict }
 
-func (a *attempt) Result() (redial.Carrier, error) {
+func (a *attempt) Result() (link.Conn, error) {
 	select {
 	case <-a.done:
 		if a.err != nil {

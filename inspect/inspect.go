@@ -16,9 +16,9 @@ import (
 	"strconv"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/tickcall"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 //go:embed page
@@ -54,7 +54,7 @@ func New(server *afterimage.Server, config Config) *Inspector {
 	}
 	return &Inspector{
 		server: server, config: config, errands: tickcall.NewQueue(server.Post),
-		source: probe.Source(server), meters: map[*afterimage.Peer]*meter{},
+		source: unwrap.Server(server).Source(), meters: map[*afterimage.Peer]*meter{},
 	}
 }
 

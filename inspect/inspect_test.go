@@ -15,7 +15,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/inspect"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -201,7 +201,7 @@ func TestBytesByFieldMatchWhatTheClientDecodes(t *testing.T) {
 				f.player.Peer().SetTolerance(afterimage.Tolerance{Distance: tolerance})
 				f.circle(100)
 				f.run(time.Second)
-				replica, _ := probe.Client(f.player.Client)
+				replica := unwrap.Client(f.player.Client).Replica()
 				decodedBits := make([]float64, 5)
 				replica.Types[0].FieldBits = decodedBits
 				var r reading

@@ -3,9 +3,9 @@ package inspect
 import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/world"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // maxDots bounds the entities of one type on the map. Of more, an even sample is shown.
@@ -56,7 +56,7 @@ type client struct {
 }
 
 func senderOf(p *afterimage.Peer) *snapshot.Sender {
-	f, _ := probe.Peer(p)
+	f := unwrap.Peer(p).Sender()
 	return f
 }
 

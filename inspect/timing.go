@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
+	core "github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 const (
@@ -33,19 +34,19 @@ type stopwatch struct {
 // read returns the recent times, oldest first, and renews the lease.
 func (w *stopwatch) read(server *afterimage.Server) []tickTime {
 	if w.lease == 0 {
-		*w = stopwatch{detach: probe.Attach(server, &probe.Tap{At: w.note})}
+		*w = stopwatch{detach: unwrap.Server(server).AddTap(&core.Tap{At: w.note})}
 	}
 	w.lease = leaseSeconds * server.TickRate()
 	return slices.Clone(w.times)
 }
 
-func (w *stopwatch) note(moment probe.Moment) {
+func (w *stopwatch) note(moment core.Moment) {
 	switch {
-	case moment == probe.TickBegan:
+	case moment == core.TickBegan:
 		w.began = time.Now()
-	case moment == probe.Stepped:
+	case moment == core.Stepped:
 		w.stepped = time.Now()
-	case moment == probe.TickEnded && !w.began.IsZero():
+	case moment == core.TickEnded && !w.began.IsZero():
 		t := tickTime{Total: millis(time.Since(w.began)), Step: millis(w.stepped.Sub(w.began))}
 		w.times = append(w.times[max(len(w.times)+1-keptTicks, 0):], t)
 		if w.lease--; w.lease == 0 {

@@ -3,7 +3,6 @@ package lockstep
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/lockstep/beat"
@@ -12,8 +11,6 @@ import (
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 )
-
-const maxTickRate = 128
 
 // A Schema is what a relay and its clients must agree on. I is a player's input: a struct with net tags.
 type Schema[I any] struct{ terms }
@@ -30,23 +27,23 @@ type terms struct {
 // builds that would desync refuse each other. A mistake is reported by [NewRelay] and [NewClient].
 func NewSchema[I any](name string, tickRate int) *Schema[I] {
 	s := new(Schema[I])
-	if err := s.compile(name, tickRate, reflect.TypeFor[I]()); err != nil {
+	if err := s.compile(name, tickRate); err != nil {
 		s.err = fmt.Errorf("lockstep: schema %q: %w", name, err)
 	}
 	return s
 }
 
-func (t *terms) compile(name string, tickRate int, input reflect.Type) (err error) {
-	if tickRate < 1 || tickRate > maxTickRate {
-		return fmt.Errorf("the tick rate is %d; choose one from 1 to %d", tickRate, maxTickRate)
+func (s *Schema[I]) compile(name string, tickRate int) (err error) {
+	if tickRate < 1 || tickRate > schema.MaxTickRate {
+		return fmt.Errorf("the tick rate is %d; choose one from 1 to %d", tickRate, schema.MaxTickRate)
 	}
-	if t.binding, err = bind.Compile(input, bind.Options{}); err != nil {
+	if s.binding, err = bind.Compile[I](bind.Options{}); err != nil {
 		return err
 	}
 	// The suffix tells a client that replicates state why it is refused.
-	t.described = schema.Schema{Name: name + " (lockstep)", TickRate: tickRate, Inputs: []*schema.Type{t.binding.Type}}
-	t.cadence = clock.Cadence{TickRate: tickRate, SendRate: tickRate}
-	t.greeting, err = wire.Handshake{Schema: &t.described}.Marshal()
+	s.described = schema.Schema{Name: name + " (lockstep)", TickRate: tickRate, Inputs: []*schema.Type{s.binding.Type}}
+	s.cadence = clock.Cadence{TickRate: tickRate, SendRate: tickRate}
+	s.greeting, err = wire.Handshake{Schema: &s.described}.Marshal()
 	return err
 }
 

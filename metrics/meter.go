@@ -10,9 +10,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/world"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A meter updates the metrics, on the tick's goroutine. It visits the peers only once a second.
@@ -35,10 +36,10 @@ type meter struct {
 
 func newMeter(s *series, server *afterimage.Server) *meter {
 	m := &meter{
-		series: s, server: server, world: probe.Source(server).World,
+		series: s, server: server, world: unwrap.Server(server).Source().World,
 		lastSent: map[*afterimage.Peer]int64{}, shares: map[prometheus.Gauge]int{},
 	}
-	types := probe.TypesOf(server)
+	types := unwrap.Server(server).Types()
 	for _, t := range types.Entities {
 		m.entities = append(m.entities, s.entitiesByType.WithLabelValues(t.Type.Name))
 	}
@@ -72,16 +73,16 @@ func (m *meter) withdraw() {
 	m.shares = nil
 }
 
-func (m *meter) sent(message int, _ unsafe.Pointer, _ any) { m.messages[message].Inc() }
+func (m *meter) sent(message int, _ unsafe.Pointer, _ *server.Peer) { m.messages[message].Inc() }
 
-func (m *meter) at(moment probe.Moment) {
+func (m *meter) at(moment server.Moment) {
 	switch moment {
-	case probe.TickBegan:
+	case server.TickBegan:
 		m.began = time.Now()
-	case probe.Stepped:
+	case server.Stepped:
 		m.countPeers()
 		m.stepped = time.Now()
-	case probe.TickEnded:
+	case server.TickEnded:
 		if m.ticks%m.server.TickRate() == 0 {
 			m.sample()
 		}
@@ -162,6 +163,6 @@ func (m *meter) sample() {
 }
 
 func senderOf(p *afterimage.Peer) *snapshot.Sender {
-	f, _ := probe.Peer(p)
+	f := unwrap.Peer(p).Sender()
 	return f
 }

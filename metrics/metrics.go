@@ -12,7 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
+	core "github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 const namespace = "afterimage"
@@ -49,7 +50,7 @@ func (c *Collector) Add(server *afterimage.Server) (remove func()) {
 
 func (c *Collector) attach(server *afterimage.Server) (m *meter, detach func()) {
 	m = newMeter(&c.series, server)
-	return m, sync.OnceFunc(probe.Attach(server, &probe.Tap{At: m.at, Sent: m.sent}))
+	return m, sync.OnceFunc(unwrap.Server(server).AddTap(&core.Tap{At: m.at, Sent: m.sent}))
 }
 
 // Describe implements prometheus.Collector.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/transport/netsim"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // settleLimit is long enough for a large world to cross the worst of the standard networks.
@@ -94,7 +94,7 @@ func (n *Network) tick() {
 
 func (n *Network) step(step *afterimage.Step) {
 	for peer := range n.server.Joined() {
-		_, conn := probe.Peer(peer)
+		conn := unwrap.Peer(peer).Conn()
 		if end, ours := conn.(*netsim.Conn); ours && n.joining[end] != nil {
 			n.joining[end].peer = peer
 			delete(n.joining, end)
@@ -119,7 +119,7 @@ func (n *Network) fault() error {
 func (n *Network) Settle() error {
 	deadline := n.now.Add(settleLimit)
 	// Two frames go out first, so that the latest changes have been noticed.
-	for first := probe.Source(n.server).Frame; probe.Source(n.server).Frame < first+2 || !n.quiet(); {
+	for first := unwrap.Server(n.server).Source().Frame; unwrap.Server(n.server).Source().Frame < first+2 || !n.quiet(); {
 		if err := n.Tick(); err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (n *Network) Settle() error {
 
 func (n *Network) quiet() bool {
 	for _, p := range n.players {
-		if p.connected() && (!p.audit.Quiet() || probe.MailWaits(p.peer, p.Client)) {
+		if p.connected() && (!p.audit.Quiet() || unwrap.Peer(p.peer).MessagesWait() || unwrap.Client(p.Client).MessagesWait()) {
 			return false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/audit"
 	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
@@ -66,7 +67,7 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 	return p, nil
 }
 
-func (p *Player) connect() redial.Carrier {
+func (p *Player) connect() link.Conn {
 	serverEnd, clientEnd := netsim.Connect(&p.network.now, p.Up.link, p.Down.link)
 	p.serverEnd = serverEnd
 	return localConn{clientEnd, p}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
@@ -23,7 +24,7 @@ func (p *Player) redial() redial.Attempt {
 
 func (a attempt) Cancel() {}
 
-func (a attempt) Result() (redial.Carrier, error) {
+func (a attempt) Result() (link.Conn, error) {
 	p, n := a.player, a.player.network
 	if n.now.Before(a.doneAt) {
 		return nil, nil

@@ -7,8 +7,9 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/probe"
+	core "github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/tools/crowd"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/record"
 )
 
@@ -42,8 +43,8 @@ func BenchmarkRecord(b *testing.B) {
 	var written byteCounter
 	least := time.Hour
 	bracket := func(f func()) {
-		probe.Attach(server, &probe.Tap{At: func(m probe.Moment) {
-			if m == probe.Captured {
+		unwrap.Server(server).AddTap(&core.Tap{At: func(m core.Moment) {
+			if m == core.Captured {
 				f()
 			}
 		}})

@@ -8,10 +8,13 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/world"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A shot is one frame as it leaves the tick: copied out, but not yet compared, converted or compressed.
@@ -45,7 +48,7 @@ func (s *shot) release() {
 	shots.Put(s)
 }
 
-func (s *shot) add(it item, of probe.Type, value unsafe.Pointer) {
+func (s *shot) add(it item, of *bind.Binding, value unsafe.Pointer) {
 	bytes, refs := len(s.packed), len(s.refs)
 	s.packed, s.refs = of.Marshal(s.packed, s.refs, value, nil)
 	it.bytes, it.refs = len(s.packed)-bytes, len(s.refs)-refs
@@ -57,7 +60,7 @@ type camera struct {
 	recorder *Recorder
 	server   *afterimage.Server
 	source   *snapshot.Source
-	types    probe.Types
+	types    *registry.Types
 	name     func(*afterimage.Peer) string
 
 	next *shot
@@ -69,21 +72,21 @@ type camera struct {
 
 func newCamera(r *Recorder, server *afterimage.Server, name func(*afterimage.Peer) string) *camera {
 	return &camera{
-		recorder: r, server: server, source: probe.Source(server), types: probe.TypesOf(server), name: name,
+		recorder: r, server: server, source: unwrap.Server(server).Source(), types: unwrap.Server(server).Types(), name: name,
 		next: new(shot), names: map[uint64]string{},
 	}
 }
 
-func (c *camera) at(moment probe.Moment) {
+func (c *camera) at(moment server.Moment) {
 	switch moment {
-	case probe.Stepped:
+	case server.Stepped:
 		for p := range c.server.Left() {
 			delete(c.names, numberOf(p))
 		}
 		if c.source.World.IsRegion() && c.source.Frame%int64(c.source.Cadence.SendRate) == 0 {
 			c.forgetDeparted()
 		}
-	case probe.Captured:
+	case server.Captured:
 		tick := c.source.Cadence.Tick(c.source.Frame)
 		admitted := c.recorder.admits(tick)
 		if admitted {
@@ -96,8 +99,8 @@ func (c *camera) at(moment probe.Moment) {
 	}
 }
 
-func (c *camera) sent(message int, value unsafe.Pointer, only any) {
-	c.next.add(item{kind: message, player: c.nameOf(only.(*afterimage.Peer))}, c.types.Messages[message], value)
+func (c *camera) sent(message int, value unsafe.Pointer, only *server.Peer) {
+	c.next.add(item{kind: message, player: c.nameOf((*afterimage.Peer)(only))}, c.types.Messages[message].Binding, value)
 }
 
 func (c *camera) take(tick int64) {
@@ -132,7 +135,7 @@ func (c *camera) copy(e *world.Entity) {
 			c.names[owner] = it.player
 		}
 	}
-	c.next.add(it, c.types.Entities[it.kind], e.Value)
+	c.next.add(it, c.types.Entities[it.kind].Binding, e.Value)
 }
 
 // forgetDeparted drops the names of the players that are in other regions.
@@ -157,6 +160,6 @@ func (c *camera) nameOf(p *afterimage.Peer) string {
 }
 
 func numberOf(p *afterimage.Peer) uint64 {
-	f, _ := probe.Peer(p)
+	f := unwrap.Peer(p).Sender()
 	return f.ID
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/files/recording"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/untyped"
 	"github.com/afterimage/afterimage/internal/server/world"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A cast keeps an entity in the theatre for each one in the recording.
@@ -26,7 +26,7 @@ type cast struct {
 }
 
 func newCast(header *recording.Header, t *theatre, player string) *cast {
-	types := probe.TypesOf(t.server)
+	types := unwrap.Server(t.server).Types()
 	c := &cast{
 		matching: match(header, types), theatre: t, world: t.source.World, tables: types.Described.Tables, player: player,
 		actors: map[uint64]*world.Entity{},
@@ -128,7 +128,8 @@ func (c *cast) send(messages []recording.Message) error {
 			return err
 		}
 		// The game may have lowered the limit since.
-		if err := probe.Broadcast(c.theatre.server, p.index, value); errors.Is(err, afterimage.ErrTooLarge) {
+		core := unwrap.Server(c.theatre.server)
+		if err := core.Everyone().Send(core.Types().Messages[p.index], value); errors.Is(err, afterimage.ErrTooLarge) {
 			c.miss(p.recorded.Name)
 		} else if err != nil {
 			return err

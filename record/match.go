@@ -4,15 +4,16 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/files/recording"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
 const maxUnmatched = 1000
 
 // A pair is a recorded type with the game's type of the same name.
 type pair struct {
-	probe.Type
+	*bind.Binding
 	index     int
 	described *schema.Field
 	recorded  *recording.Field
@@ -25,15 +26,21 @@ type matching struct {
 	unmatched          []string
 }
 
-func match(header *recording.Header, types probe.Types) (m matching) {
-	m.entities = m.pairUp(header.Entities, types.Entities, func(int) bool { return true })
-	isMessage := func(i int) bool { return types.Described.Messages[i].Reply == nil }
-	m.messages = m.pairUp(header.Messages, types.Messages, isMessage)
+func match(header *recording.Header, types *registry.Types) (m matching) {
+	var entities, messages []*bind.Binding
+	for _, t := range types.Entities {
+		entities = append(entities, t.Binding)
+	}
+	for _, t := range types.Messages {
+		messages = append(messages, t.Binding)
+	}
+	m.entities = m.pairUp(header.Entities, entities, func(int) bool { return true })
+	m.messages = m.pairUp(header.Messages, messages, func(i int) bool { return types.Messages[i].Reply == nil })
 	return m
 }
 
 // pairUp takes types of the same name in the order of their declaration.
-func (m *matching) pairUp(recorded []recording.Field, types []probe.Type, playable func(index int) bool) []*pair {
+func (m *matching) pairUp(recorded []recording.Field, types []*bind.Binding, playable func(index int) bool) []*pair {
 	free := map[string][]int{}
 	for i, t := range types {
 		free[t.Type.Name] = append(free[t.Type.Name], i)

@@ -14,7 +14,8 @@ import (
 	"sync"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
+	core "github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 const (
@@ -79,11 +80,11 @@ func (c *Config) check() error {
 
 func start(to io.Writer, release func() error, server *afterimage.Server, config Config) *Recorder {
 	r := &Recorder{
-		log: probe.Source(server).World.Config().Log, limit: cmp.Or(config.MaxQueuedBytes, defaultQueuedBytes),
+		log: unwrap.Server(server).Source().World.Config().Log, limit: cmp.Or(config.MaxQueuedBytes, defaultQueuedBytes),
 		queue: make(chan *shot, maxQueuedFrames), done: make(chan struct{}),
 	}
 	cam := newCamera(r, server, config.Name)
-	r.detach = probe.Attach(server, &probe.Tap{At: cam.at, Sent: cam.sent})
+	r.detach = unwrap.Server(server).AddTap(&core.Tap{At: cam.at, Sent: cam.sent})
 	go func() {
 		defer close(r.done)
 		r.fail(r.write(to, newScribe(server)))

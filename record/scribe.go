@@ -5,7 +5,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/files/recording"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A scribe is the part of a Recorder that runs on its own goroutine, and turns shots into the file.
@@ -17,17 +18,17 @@ type scribe struct {
 }
 
 func newScribe(server *afterimage.Server) *scribe {
-	types, cadence := probe.TypesOf(server), probe.Source(server).Cadence
-	convert := func(list []probe.Type) (converters []*recording.Converter, described []recording.Field) {
+	types, cadence := unwrap.Server(server).Types(), unwrap.Server(server).Source().Cadence
+	convert := func(list []*schema.Type) (converters []*recording.Converter, described []recording.Field) {
 		for _, t := range list {
-			c := recording.NewConverter(t.Type.Struct(), types.Described.Tables)
+			c := recording.NewConverter(t.Struct(), types.Described.Tables)
 			converters, described = append(converters, c), append(described, c.Field)
 		}
 		return converters, described
 	}
 	w := &scribe{header: recording.Header{Game: types.Described.Name, TickRate: cadence.TickRate, SendRate: cadence.SendRate}}
-	w.entities, w.header.Entities = convert(types.Entities)
-	w.messages, w.header.Messages = convert(types.Messages)
+	w.entities, w.header.Entities = convert(types.Described.Entities)
+	w.messages, w.header.Messages = convert(types.Described.Bodies())
 	return w
 }
 

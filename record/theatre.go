@@ -7,11 +7,11 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/client/replica"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 const (
@@ -66,15 +66,15 @@ func (t *theatre) join(schema *afterimage.Schema) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := t.client.Start(silence{}, welcome); err != nil {
+	if err := t.client.Start(link.NoConn{}, welcome); err != nil {
 		return err
 	}
-	t.source = probe.Source(t.server)
-	t.replica, _ = probe.Client(t.client)
+	t.source = unwrap.Server(t.server).Source()
+	t.replica = unwrap.Client(t.client).Replica()
 	t.server.Accept(t, nil)
 	t.step()
 	for t.peer = range t.server.Peers() {
-		t.sender, _ = probe.Peer(t.peer)
+		t.sender = unwrap.Peer(t.peer).Sender()
 	}
 	return t.err
 }
@@ -108,7 +108,7 @@ func (t *theatre) dropMessages() {
 	_ = t.replica.Messages.Drain(func(l *message.Received) (bool, error) { return l.Type >= wire.FirstMessage, nil })
 }
 
-func (t *theatre) show(tick float64) error { return probe.Show(t.client, tick) }
+func (t *theatre) show(tick float64) error { return unwrap.Client(t.client).DrawAt(tick) }
 
 // Send implements the server's end of the link, and decodes at once.
 func (t *theatre) Send(packet []byte) {
@@ -128,10 +128,3 @@ func (t *theatre) Receive() ([]byte, time.Time, error) {
 }
 
 func (t *theatre) Close() error { return nil }
-
-// silence is the client's connection, so that whatever the game sends goes nowhere.
-type silence struct{}
-
-func (silence) Send([]byte)                         {}
-func (silence) Receive() ([]byte, time.Time, error) { return nil, time.Time{}, nil }
-func (silence) Close() error                        { return nil }

@@ -14,7 +14,7 @@ const module = "github.com/afterimage/afterimage"
 var layers = [][]string{
 	{"./test", "./cmd/*", "./examples/*", "./examples/*/*", "./internal/tools/*", "./web/*/*", "./clients/*/*/*", "./api", "./docs"},
 	{"./cluster", "./internal/cluster/*"},
-	{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./internal/rooms"},
+	{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./internal/rooms", "./internal/audit", "./internal/unwrap"},
 	{"./internal/transport/[^ip]*", "./internal/transport/pump"},
 	{".", "./lockstep"},
 	{"./internal/*", "./internal/*/[^q]*"},

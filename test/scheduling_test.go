@@ -9,7 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -81,7 +81,7 @@ func TestCrossingBetweenTiersDoesNotStretchTheWait(t *testing.T) {
 	g.run(second)
 	for range 200 {
 		g.tick()
-		sender, _ := probe.Peer(p.Peer())
+		sender := unwrap.Peer(p.Peer()).Sender()
 		between(t, "frames waited", sender.LongestWait(), 0, 6)
 	}
 }

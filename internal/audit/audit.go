@@ -9,11 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/afterimage/afterimage"
+
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/replica"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // memory is how late a sample can be and still be checked. A later one counts as a mismatch.
@@ -58,20 +60,21 @@ type sighting struct {
 	version
 }
 
-// New starts to audit an *afterimage.Client, once started, against an *afterimage.Server.
-func New(server, client any) *Audit {
-	a := &Audit{source: probe.Source(server), seed: maphash.MakeSeed(), appearances: map[appearance]*record{}}
-	a.replica, a.stage = probe.Client(client)
+// New starts to audit a client, once started, against a server.
+func New(server *afterimage.Server, client *afterimage.Client) *Audit {
+	a := &Audit{source: unwrap.Server(server).Source(), seed: maphash.MakeSeed(), appearances: map[appearance]*record{}}
+	a.replica, a.stage = unwrap.Client(client).Replica(), unwrap.Client(client).Interpolator()
 	a.replica.Listener = listener{a}
 	return a
 }
 
-// Record notes what the client's *afterimage.Peer may see. Call it after every tick, on the server's goroutine.
-func (a *Audit) Record(peer any) {
+// Record notes what the client's peer may see. Call it after every tick, on the server's goroutine.
+func (a *Audit) Record(peer *afterimage.Peer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	frame := a.source.Frame
-	if a.sender, _ = probe.Peer(peer); frame == a.recorded {
+	a.sender = unwrap.Peer(peer).Sender()
+	if frame == a.recorded {
 		return
 	}
 	a.recorded = frame

@@ -68,7 +68,7 @@ func (a *Audit) Differences() (found []error) {
 func (a *Audit) differingField(
 	k *world.Kind, c *world.AudienceState, actor *interpolate.RenderedEntity, drawn map[uint64]*interpolate.RenderedEntity,
 ) string {
-	p, want := c.Layout.Projection, a.stage.Views[k.Index].Values.New()
+	p, want := c.Layout.Projection, a.stage.Views[k.Index].Binding.New(1)
 	pose := make([]float64, c.Layout.PoseLen)
 	c.Layout.Pose(c.Row(c.Newest()), pose)
 	p.SetDiscrete(want, c.Row(c.Newest()))

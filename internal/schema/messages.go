@@ -76,3 +76,11 @@ func messagesDifference(server, client []Message) string {
 		)
 	})
 }
+
+// Bodies returns the type of each message.
+func (s *Schema) Bodies() (bodies []*Type) {
+	for _, m := range s.Messages {
+		bodies = append(bodies, m.Body)
+	}
+	return bodies
+}

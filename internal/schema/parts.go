@@ -22,7 +22,6 @@ type Part struct {
 }
 
 // Parts lists what v receives, in the order of declaration. Within each place, that is also the order of the Layout.
-// The description must be one that this program built, or one that has no Difference from such.
 func (t *Type) Parts(v Viewer) []Part {
 	parts := appendParts(nil, t.Struct(), nil, v, false)
 	if t.Prediction.Includes(v) {
@@ -64,7 +63,7 @@ func placeOf(f *Field, spawn bool) Place {
 	return InBlob
 }
 
-// Layout returns the type as v receives it. See Parts for which descriptions are safe.
+// Layout returns the type as v receives it.
 func (t *Type) Layout(v Viewer) *Layout {
 	l := &Layout{Position: -1, Velocity: -1, Orientation: -1}
 	var discrete []Lane

@@ -1,8 +1,16 @@
-// Package schema describes a game's types as plain data, and derives from that how each viewer receives them.
-// It knows no Go types, so a tool or a browser can read any game from the JSON in the handshake.
+// Package schema describes a game's types as plain data, and derives from that how each viewer receives them. It knows
+// no Go types, so a tool or a browser can read any game from the JSON in the handshake.
+//
+// Everything but Validate and Difference takes a description that has passed Validate. Start reading at Field, and
+// then Type.Layout.
 package schema
 
-import "github.com/afterimage/afterimage/internal/schema/quantize"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/schema/quantize"
+)
 
 // MaxDepth bounds how deeply fields nest.
 const MaxDepth = 16
@@ -153,15 +161,41 @@ func (f *Field) IsFloat() bool {
 	return f.Kind == KindFloat || f.Kind == KindAngle || f.Kind == KindRotation
 }
 
-// exact returns a copy of f in which nothing is rounded.
-func (f *Field) exact() *Field {
-	out := *f
-	out.Scale, out.Bits, out.Fields = nil, 0, nil
-	if f.Elem != nil {
-		out.Elem = f.Elem.exact()
+// Choices lists the strings that a choice can hold, by index.
+func (f *Field) Choices(tables []Table) ([]string, error) {
+	choices := append([]string{""}, f.Names...)
+	for _, name := range f.Tables {
+		i := slices.IndexFunc(tables, func(t Table) bool { return t.Name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no string table %.60q; declare it before this type", name)
+		}
+		choices = append(choices, tables[i].Entries...)
 	}
+	return choices, nil
+}
+
+// exact returns a copy of f in which nothing is rounded.
+func (f *Field) exact() *Field { return f.edited(func(f *Field) { f.Scale, f.Bits = nil, 0 }) }
+
+// Unrestricted returns the type as another server of the same world receives it: every field, whenever it changes.
+func (t *Type) Unrestricted() *Type {
+	open := &Type{Name: t.Name, Fields: t.Struct().edited(func(f *Field) { f.Audience, f.Spawn = ToEveryone, false }).Fields}
+	if t.Prediction != PredictedByNone {
+		open.Prediction = PredictedByAll
+	}
+	return open
+}
+
+// edited returns a deep copy of f, with an edit made to it and to each of its fields and elements.
+func (f *Field) edited(edit func(*Field)) *Field {
+	out := *f
+	edit(&out)
+	if f.Elem != nil {
+		out.Elem = f.Elem.edited(edit)
+	}
+	out.Fields = nil
 	for i := range f.Fields {
-		out.Fields = append(out.Fields, *f.Fields[i].exact())
+		out.Fields = append(out.Fields, *f.Fields[i].edited(edit))
 	}
 	return &out
 }

@@ -11,6 +11,8 @@ import (
 const (
 	MaxPackedBytes = 16 << 20
 	MaxRefs        = 1 << 16
+	// RefBytes bounds a reference on the wire.
+	RefBytes = 10
 
 	// maxFlatLanes is the most lanes that an array takes before it becomes a blob.
 	maxFlatLanes = 16

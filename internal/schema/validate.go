@@ -5,167 +5,154 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/afterimage/afterimage/internal/schema/quantize"
+	"strconv"
 )
 
-// Bounds on a description that comes from a peer.
+// Limits on a description.
 const (
 	MaxTickRate = 128
 	// MaxTypes bounds the entity types, input types, message types and channels, each by themselves.
 	MaxTypes = 4096
 	// MaxPieces bounds the fields of all types together, counting each element of an array that is flattened.
 	MaxPieces = 1 << 17
+	// MaxInputBytes and MaxInputRefs bound one packed input.
+	MaxInputBytes, MaxInputRefs = 128, 8
 
 	maxCoastSeconds = 1e10
 )
 
-// Validate reports whether a description from a peer is safe for Parts, Layout and Size, and for decoding with.
+// Use says what a type is declared as.
+type Use uint8
+
+// The uses.
+const (
+	ForEntity Use = iota
+	ForInput
+	ForMessage
+)
+
+// Validate holds a description to every rule, wherever it came from. One that passes is safe for Parts, Layout and
+// Size, and for decoding with.
 func Validate(s *Schema) error {
 	switch {
 	case s == nil:
 		return errors.New("there is no schema")
 	case s.TickRate < 1 || s.TickRate > MaxTickRate:
-		return fmt.Errorf("the tick rate is %d, not from 1 to %d", s.TickRate, MaxTickRate)
+		return fmt.Errorf("the tick rate is %d; choose one from 1 to %d", s.TickRate, MaxTickRate)
 	case max(len(s.Entities), len(s.Inputs), len(s.Messages), len(s.Channels)) > MaxTypes:
 		return fmt.Errorf("there are over %d types or channels", MaxTypes)
 	}
-	types := slices.Concat(s.Entities, s.Inputs)
-	for i, m := range s.Messages {
-		if m.Channel < 0 || m.Channel >= len(s.Channels) || m.MaxBytes < 0 || m.MaxBytes > 2*MaxPackedBytes {
-			return fmt.Errorf("message %d has no such channel, or too large a size limit", i)
-		}
-		if types = append(types, m.Body); m.Reply != nil {
-			types = append(types, m.Reply)
+	bodies, replies := s.Bodies(), []*Type{}
+	for _, m := range s.Messages {
+		if m.Reply != nil {
+			replies = append(replies, m.Reply)
 		}
 	}
-	pieces := int64(0)
-	for _, t := range types {
-		if t == nil {
-			return errors.New("a type is null")
-		}
-		n, err := validateType(t)
-		if err != nil {
-			return fmt.Errorf("type %.60q: %w", t.Name, err)
-		}
-		if pieces += n; pieces > MaxPieces {
-			return errTooManyPieces
+	v := validator{tables: s.Tables}
+	for use, types := range [][]*Type{ForEntity: s.Entities, ForInput: s.Inputs, ForMessage: append(replies, bodies...)} {
+		for _, t := range types {
+			if err := v.validate(t, Use(use)); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	for i := range s.Messages {
+		if err := s.validateMessage(&s.Messages[i]); err != nil {
+			return InField(bodies[i].Name, err)
+		}
+	}
+	for _, t := range s.Inputs {
+		if size := t.Struct().Size(); size.MaxBytes() > MaxInputBytes || size.Refs > MaxInputRefs {
+			return InField(t.Name, fmt.Errorf("as an input, it can take over %d bytes or %d references; "+
+				"lower a len, or make it a message", MaxInputBytes, MaxInputRefs))
+		}
+	}
+	return cmp.Or(validateNames(s.Entities), validateNames(s.Inputs), validateNames(bodies))
 }
 
-var errTooManyPieces = fmt.Errorf("there are over %d fields and array elements", MaxPieces)
-
-func validateType(t *Type) (pieces int64, err error) {
-	if s := t.Smoothing; s.Mode > Snap || s.CoastSeconds < 0 || s.CoastSeconds > maxCoastSeconds {
-		return 0, errors.New("its smoothing is not valid")
-	}
-	if pieces, err = validateField(t.Struct(), 0); err != nil {
-		return 0, err
-	}
-	if t.Prediction != PredictedByNone {
-		err = validateSize(t.Struct().exact())
-	}
-	return pieces, err
+// Validate is the part of the package's Validate that concerns one type.
+func (t *Type) Validate(use Use, tables []Table) error {
+	return (&validator{tables: tables}).validate(t, use)
 }
 
-func validateField(f *Field, depth int) (pieces int64, err error) {
-	if depth > MaxDepth {
-		return 0, fmt.Errorf("it is nested over %d deep", MaxDepth)
-	}
-	if err := cmp.Or(validateMembers(f), validateNumber(f), validateRole(f)); err != nil {
-		return 0, fmt.Errorf("field %.60q: %w", f.Name, err)
-	}
-	members := []*Field{f.Key, f.Elem}
-	for i := range f.Fields {
-		members = append(members, &f.Fields[i])
-	}
-	for _, member := range members {
-		if member == nil {
-			continue
-		}
-		n, err := validateField(member, depth+1)
-		if err != nil {
-			return 0, err
-		}
-		pieces += n
-	}
-	if f.Kind == KindArray && f.Flattens() {
-		pieces *= int64(max(f.Len, 1))
-	}
-	if pieces >= MaxPieces {
-		return 0, errTooManyPieces
-	}
-	return pieces + 1, validateSize(f)
+type validator struct {
+	tables []Table
+	pieces int64
 }
 
-func validateSize(f *Field) error {
-	if size := f.Size(); size.MaxBytes() > MaxPackedBytes || size.Refs > MaxRefs {
-		return fmt.Errorf("field %.60q can hold over %d bytes or %d references", f.Name, MaxPackedBytes, MaxRefs)
+func (v *validator) validate(t *Type, use Use) error {
+	if t == nil {
+		return errors.New("a type is null")
 	}
-	if f.Kind != KindArray && f.Kind != KindSlice {
-		return nil
-	}
-	if size := f.Elem.Size(); size.MaxBits == 0 && size.Refs == 0 {
-		return fmt.Errorf("the elements of field %.60q carry nothing", f.Name)
-	}
-	return nil
-}
-
-// validateMembers checks that a field has what its kind needs, and nothing that belongs to another.
-func validateMembers(f *Field) error {
-	var hasElem, hasLen bool
-	switch f.Kind {
-	case KindArray, KindSlice, KindMap:
-		hasElem, hasLen = true, true
-	case KindString, KindBytes:
-		hasLen = true
-	case KindBool, KindInt, KindChoice, KindTime, KindFloat, KindAngle, KindRotation, KindRef, KindStruct:
+	pieces, err := v.field(t.Struct(), 0)
+	v.pieces += pieces
+	switch s := t.Smoothing; {
+	case err != nil:
+	case v.pieces > MaxPieces:
+		err = errTooManyPieces
+	case s.Mode > Snap || !(s.CoastSeconds >= 0 && s.CoastSeconds <= maxCoastSeconds):
+		err = errors.New("the Smoothing must be Extrapolate, Interpolate or Snap, and extrapolation not negative")
+	case t.Prediction == PredictedByNone:
+		err = checkRules(t, use)
+	case t.Prediction == PredictedByOwner || t.Prediction == PredictedByAll:
+		err = cmp.Or(checkRules(t, use), validateSize(t.Struct().exact()))
 	default:
-		return fmt.Errorf("the kind %.60q is unknown", f.Kind)
+		err = errors.New("the Prediction must be NotPredicted, PredictedByOwner or PredictedByAll")
 	}
+	return InField(t.Name, err)
+}
+
+func (s *Schema) validateMessage(m *Message) error {
 	switch {
-	case hasElem != (f.Elem != nil), (f.Kind == KindMap) != (f.Key != nil), f.Kind != KindStruct && len(f.Fields) > 0:
-		return fmt.Errorf("its members do not fit a %s", f.Kind)
-	case f.Len < 0 || f.Len > 8*MaxPackedBytes || f.Len != 0 && !hasLen:
-		return fmt.Errorf("a length of %d does not fit a %s", f.Len, f.Kind)
+	case !slices.Contains([]Delivery{Reliable, Unreliable, NewestOnly}, m.Delivery):
+		return fmt.Errorf("the Delivery %.60q is unknown", m.Delivery)
+	case !slices.Contains([]Sender{ServerOnly, OwnerOnly, Anyone}, m.Sender):
+		return fmt.Errorf("the Sender %.60q is unknown", m.Sender)
+	case m.Channel < 0 || m.Channel >= len(s.Channels):
+		return fmt.Errorf("there is no channel %d", m.Channel)
+	case m.MaxBytes < 0 || m.MaxBytes > 2*MaxPackedBytes:
+		return fmt.Errorf("the MaxBytes is %d, not from 0 to %d", m.MaxBytes, 2*MaxPackedBytes)
+	case m.Reply != nil && m.Delivery != Reliable:
+		return errors.New("a request is always reliable")
+	case m.Sender == OwnerOnly && m.Body.Struct().Size().Refs == 0:
+		return errors.New("it is FromOwner; give it an Entity field that says whose")
 	}
 	return nil
 }
 
-func validateNumber(f *Field) error {
-	if f.Unsigned && uint64(f.Min) > uint64(f.Max) || !f.Unsigned && f.Min > f.Max {
-		return errors.New("its min is above its max")
-	}
-	if !f.IsFloat() {
-		return nil
-	}
-	switch {
-	case f.Precision != 32 && f.Precision != 64:
-		return fmt.Errorf("its precision is %d, not 32 or 64", f.Precision)
-	case f.Dims < 1 || f.Dims > 4 || f.Kind == KindAngle && f.Dims != 1 || f.Kind == KindRotation && f.Dims != 4:
-		return fmt.Errorf("%d components do not fit a %s", f.Dims, f.Kind)
-	case f.Kind == KindFloat && f.Bits != 0 || f.Kind != KindFloat && f.Scale != nil:
-		return fmt.Errorf("its rounding does not fit a %s", f.Kind)
-	case f.Scale != nil && (f.Scale.Min > f.Scale.Max || f.Scale.Step <= 0):
-		return errors.New("its scale is not valid")
-	case f.Bits != 0 && f.Kind == KindRotation:
-		return quantize.CheckBits(f.Bits, 2)
-	case f.Bits != 0:
-		return quantize.CheckBits(f.Bits, 1)
+// validateNames holds each kind of type to names of its own, by which other languages and stored data find them.
+func validateNames(types []*Type) error {
+	taken := map[string]bool{}
+	for _, t := range types {
+		if taken[t.Name] {
+			return fmt.Errorf("two types are named %s; give one another Name in its config", printable(t.Name))
+		}
+		taken[t.Name] = true
 	}
 	return nil
 }
 
-func validateRole(f *Field) error {
-	isVector := f.Kind == KindFloat && (f.Dims == 2 || f.Dims == 3)
-	fits := map[Role]bool{
-		"": true, Position: isVector, Velocity: isVector, Parent: f.Kind == KindRef,
-		Orientation: f.Kind == KindAngle || f.Kind == KindRotation,
+// A fieldError is a problem with the field at a dotted path.
+type fieldError struct {
+	path string
+	err  error
+}
+
+func (e *fieldError) Error() string { return e.path + ": " + e.err.Error() }
+
+// InField puts a name in front of the path of an error, which may be nil.
+func InField(name string, err error) error {
+	if err == nil || name == "" {
+		return err
 	}
-	if !fits[f.Role] {
-		return fmt.Errorf("the role %.60q does not fit it", f.Role)
+	if inner, ok := errors.AsType[*fieldError](err); ok {
+		return &fieldError{printable(name) + "." + inner.path, inner.err}
 	}
-	return nil
+	return &fieldError{printable(name), err}
+}
+
+// printable cuts and escapes a name, which may come from a peer.
+func printable(name string) string {
+	quoted := strconv.Quote(fmt.Sprintf("%.100s", name))
+	return quoted[1 : len(quoted)-1]
 }

@@ -1,7 +1,6 @@
 package game_test
 
 import (
-	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -10,12 +9,13 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/examples/arena/game"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/transport/pipe"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -30,7 +30,7 @@ func (m *match) joinCheat() cheat {
 	m.Server.Accept(far, nil)
 	m.run(time.Second)
 	peers := slices.Collect(m.Server.Peers())
-	c := cheat{uplink.NewSender(0, 1150, game.TickRate), peers[len(peers)-1]}
+	c := cheat{uplink.NewSender(0, 1150, game.TickRate, 0), peers[len(peers)-1]}
 	c.Send = near.Send
 	return c
 }
@@ -42,7 +42,7 @@ func (c cheat) send(sections func()) {
 }
 
 func TestInputsAtTenTimesTheRateGainNothing(t *testing.T) {
-	binding, err := bind.Compile(reflect.TypeFor[game.Stick](), bind.Options{Use: bind.ForInput})
+	binding, err := bind.Compile[game.Stick](bind.Options{Use: schema.ForInput})
 	check(t, err)
 	stick := game.Stick{Move: geom.Vec2{X: 1}, Aim: geom.Vec2{X: 15}, Fire: true}
 	packed, _ := binding.Marshal(nil, nil, unsafe.Pointer(&stick), nil)
@@ -77,7 +77,7 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 	c, seq := m.joinCheat(), int64(0)
 	// It moves every entity in its view, with the right name and floor for each.
 	moveAll := func() (moved int) {
-		sender, _ := probe.Peer(c.peer)
+		sender := unwrap.Peer(c.peer).Sender()
 		for slot, sight := range sender.Visible {
 			e, far := sight.Entity, geom.Vec2{X: 1, Y: 19}
 			pos := (*geom.Vec2)(e.Value) // the first field of every type

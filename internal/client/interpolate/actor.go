@@ -115,12 +115,12 @@ func (ip *Interpolator) showSample(a *RenderedEntity, s *replica.Sample) (jumped
 	}
 
 	if !first {
-		a.view.Values.Changing(a)
-		defer a.view.Values.Changed(a)
+		a.view.beginChange(a)
+		defer a.view.endChange(a)
 	}
 	if reshaped {
 		if !first {
-			a.view.Values.Zero(a) // of what it no longer receives
+			a.view.Binding.ZeroDescribed(a.Value) // of what it no longer receives
 		}
 		a.projection, was.Extras = a.view.Binding.For(s.Viewer), nil
 		a.projection.SetRow(a.Value, row)
@@ -187,9 +187,9 @@ func (ip *Interpolator) relink(a *RenderedEntity) {
 	}
 	if !slices.Equal(ids, a.refs) {
 		a.refs = append(a.refs[:0], ids...)
-		a.view.Values.Changing(a)
+		a.view.beginChange(a)
 		a.projection.SetRefs(a.Value, a.refs)
-		a.view.Values.Changed(a)
+		a.view.endChange(a)
 	}
 }
 

@@ -152,8 +152,8 @@ func (ip *Interpolator) Overwrite(a *RenderedEntity, row []int32, blobs, shown [
 		return nil
 	}
 	if a.movedIn != 0 {
-		a.view.Values.Changing(a)
-		defer a.view.Values.Changed(a)
+		a.view.beginChange(a)
+		defer a.view.endChange(a)
 	}
 	a.discrete, a.refs = append(a.discrete[:0], lanes...), append(a.refs[:0], refs...)
 	p.SetDiscrete(a.Value, row)

@@ -9,7 +9,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/client/interpolate"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -88,7 +88,7 @@ func film(t *testing.T, net nettest.Profile, rates [2]int, shortCuts bool, shoot
 	}
 	player, err := network.Join(nil, afterimage.ClientConfig{})
 	check(err)
-	decoder, stage := probe.Client(player.Client)
+	decoder, stage := unwrap.Client(player.Client).Replica(), unwrap.Client(player.Client).Interpolator()
 	if !shortCuts {
 		stage.Ground()
 		decoder.Types[0].FieldBits = make([]float64, 3) // counting bits takes the long way through a record

@@ -52,9 +52,9 @@ func (ip *Interpolator) ApplyFields(letter *wire.Message) (done bool, err error)
 	}
 	if lanes := ip.row[l.MotionLanes:]; s.Err() == nil && !slices.Equal(lanes, a.discrete) {
 		copy(a.discrete, lanes)
-		a.view.Values.Changing(a)
+		a.view.beginChange(a)
 		p.SetDiscrete(a.Value, ip.row)
-		a.view.Values.Changed(a)
+		a.view.endChange(a)
 	}
 	return true, s.Err()
 }

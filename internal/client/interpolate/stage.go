@@ -5,38 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
-	"github.com/afterimage/afterimage/internal/schema/bind"
 )
-
-// Values is the typed side of a Cast.
-type Values interface {
-	// New returns a zero value, and Zero makes one zero again.
-	New() unsafe.Pointer
-	Zero(a *RenderedEntity)
-	Copy(to, from unsafe.Pointer)
-	// Changing and Changed bracket a change to fields that do not blend.
-	Changing(a *RenderedEntity)
-	Changed(a *RenderedEntity)
-	// Forget drops the changes noted so far.
-	Forget()
-}
-
-// A TypeView is the entities of one type that are on screen, and what the last Draw did to them.
-type TypeView struct {
-	Binding *bind.Binding
-	Values  Values
-
-	// All is in order of appearance.
-	All                       []*RenderedEntity
-	Spawned, Moved, Despawned []*RenderedEntity
-
-	departures
-}
 
 // A Interpolator draws entities. Only those with something to do cost anything in a Draw.
 type Interpolator struct {
@@ -145,9 +118,7 @@ func (ip *Interpolator) ClearEvents() {
 	ip.updates++
 	ip.membershipChanged = false
 	for _, c := range ip.Views {
-		clear(c.Despawned)
-		c.Spawned, c.Moved, c.Despawned = c.Spawned[:0], c.Moved[:0], c.Despawned[:0]
-		c.Values.Forget()
+		c.clearEvents()
 	}
 }
 
@@ -243,7 +214,7 @@ func (ip *Interpolator) admit() {
 
 func (ip *Interpolator) enter(a *RenderedEntity) {
 	ip.lastID++
-	a.ID, a.Value = ip.lastID, a.view.Values.New()
+	a.ID, a.Value = ip.lastID, a.view.Binding.New(1)
 	ip.byID[a.ID] = a
 	a.view.All, a.view.Spawned, ip.membershipChanged = append(a.view.All, a), append(a.view.Spawned, a), true
 }

@@ -48,14 +48,14 @@ func (t *TypeSet) newState() *state {
 		t.spare = t.spare[:last]
 		return s
 	}
-	return &state{value: t.View.Values.New()}
+	return &state{value: t.View.Binding.New(1)}
 }
 
 // capture sets a state to the member's Sim.
 func (m *Member) capture(s *state, tick int64) *state {
 	p := m.Projection()
 	if s.tick = tick; s.value != m.Sim {
-		m.set.View.Values.Copy(s.value, m.Sim)
+		m.set.View.Binding.Copy(s.value, m.Sim)
 	}
 	if len(s.row) != p.Layout.Width() {
 		s.row = append(p.ZeroRow(), 0)
@@ -71,7 +71,7 @@ func (m *Member) capture(s *state, tick int64) *state {
 
 // restore sets a value to a state, with slices and maps of its own.
 func (m *Member) restore(value unsafe.Pointer, s *state) error {
-	m.set.View.Values.Copy(value, s.value)
+	m.set.View.Binding.Copy(value, s.value)
 	for i, blob := range s.blobs {
 		if err := m.Projection().SetBlob(value, i, blob); err != nil {
 			return err

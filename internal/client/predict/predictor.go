@@ -155,7 +155,7 @@ func (p *Predictor) Spawn(t *TypeSet) (m *Member, isNew bool) {
 }
 
 func (t *TypeSet) add(a *interpolate.RenderedEntity) *Member {
-	m := &Member{RenderedEntity: a, set: t, Sim: t.View.Values.New()}
+	m := &Member{RenderedEntity: a, set: t, Sim: t.View.Binding.New(1)}
 	if t.byEntity == nil {
 		t.byEntity = map[*interpolate.RenderedEntity]*Member{}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/afterimage/afterimage/internal/protocol/link"
 )
 
 const (
@@ -13,13 +15,6 @@ const (
 	silence    = 3 * time.Second
 	retryAfter = 500 * time.Millisecond
 )
-
-// Carrier is afterimage.Conn.
-type Carrier interface {
-	Send(payload []byte)
-	Receive() (payload []byte, arrived time.Time, err error)
-	Close() error
-}
 
 // Permanent marks an error after which there is no use in trying again.
 type Permanent struct{ error }
@@ -32,14 +27,14 @@ func (f Permanent) Unwrap() error { return f.error }
 // An Attempt is a dial under way.
 type Attempt interface {
 	// Result does not block. It returns nil and nil until the dial has ended.
-	Result() (Carrier, error)
+	Result() (link.Conn, error)
 	// Cancel ends the dial, and closes any connection that comes of it.
 	Cancel()
 }
 
-// A Conn is a Carrier that replaces its own.
+// A Conn is a link.Conn that replaces its own.
 type Conn struct {
-	Inner Carrier
+	Inner link.Conn
 	// Grace is how long the server keeps the session.
 	Grace time.Duration
 	Now   func() time.Time
@@ -50,7 +45,7 @@ type Conn struct {
 	attempt          Attempt
 	heardAt, triedAt time.Time
 	polledAt         time.Time
-	// broken is why the Carrier failed, and ended why the Conn did.
+	// broken is why the link.Conn failed, and ended why the Conn did.
 	broken, ended error
 	brokenAt      time.Time
 }
@@ -89,7 +84,7 @@ func (c *Conn) Broken() bool { return c.broken != nil }
 func (c *Conn) mend(now time.Time) {
 	var failure error
 	if c.attempt != nil {
-		var fresh Carrier
+		var fresh link.Conn
 		if fresh, failure = c.attempt.Result(); fresh != nil {
 			// The server closes the old one when it takes the new. Closing it from here first would do no harm.
 			_ = c.Inner.Close()

@@ -3,6 +3,8 @@ package redial
 import (
 	"slices"
 	"time"
+
+	"github.com/afterimage/afterimage/internal/protocol/link"
 )
 
 // A RoomDialer reaches the rooms of a world that has several servers.
@@ -44,7 +46,7 @@ func (r *RoomDialer) Search(room string, firstIsSuspect bool) *Search {
 }
 
 // Poll does not block. It returns a connection once, and if called again, looks for another.
-func (s *Search) Poll(servers []string, hello func() []byte) Carrier {
+func (s *Search) Poll(servers []string, hello func() []byte) link.Conn {
 	now := s.roamer.Now()
 	if len(s.attempts) < maxAttempts && !now.Before(s.nextAt) {
 		s.attempts = append(s.attempts, s.roamer.DialNth(servers, s.tries, s.Room, hello()))

@@ -3,14 +3,13 @@ package replica
 import (
 	"iter"
 
-	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // ExpectRegion readies a new Replica for a server that holds one region of a larger world.
 func (r *Replica) ExpectRegion() {
 	r.Region = new(wire.RegionStatus)
-	r.streams, r.maxParcel = append(r.streams, link.InStream{}), append(r.maxParcel, wire.MaxRegionStatusBytes)
+	r.streams, r.maxParcel = r.streams[:len(r.streams)+1], append(r.maxParcel, wire.MaxRegionStatusBytes)
 }
 
 func (r *Replica) readNotice(parcel []byte) (err error) {

@@ -56,10 +56,10 @@ type Replica struct {
 }
 
 // New returns an empty Replica.
-func New(s *schema.Schema, cadence clock.Cadence) *Replica {
-	r := &Replica{PacketReader: wire.NewPacketReader(cadence), cadence: cadence, Meter: Meter{MaxBytes: DefaultMaxBytes}}
+func New(s *schema.Schema, cadence clock.Cadence, firstSeq int64) *Replica {
+	r := &Replica{PacketReader: wire.NewPacketReader(cadence, firstSeq), cadence: cadence, Meter: Meter{MaxBytes: DefaultMaxBytes}}
 	r.maxParcel, r.Messages = wire.StreamLimits(s, false), &message.ReceiveQueue{MaxBytes: maxMailBytes}
-	r.streams = make([]link.InStream, len(r.maxParcel))
+	r.streams = link.NewInStreams(len(r.maxParcel)+1, firstSeq)[:len(r.maxParcel)] // one more is for ExpectRegion
 	for i, described := range s.Entities {
 		t := newType(i, described)
 		r.Types = append(r.Types, t)

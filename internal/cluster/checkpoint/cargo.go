@@ -16,8 +16,8 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/files/persist"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -33,7 +33,7 @@ const (
 // A Manifest is all of a load but its entities.
 type Manifest struct {
 	Tick     int64
-	Players  []border.Player
+	Players  []server.PlayerState
 	Entities int
 	// Marks, in a checkpoint, has the last handover from each region that it includes.
 	Marks map[int]uint64
@@ -147,7 +147,7 @@ func (p *Packer) End() (seal func() []byte, err error) {
 }
 
 // Read opens a load. types go by kind, and are matched by name.
-func Read(data []byte, types []border.Type) (*Load, error) {
+func Read(data []byte, types []server.Unrestricted) (*Load, error) {
 	rest, ok := bytes.CutPrefix(data, []byte(magic))
 	switch {
 	case !ok || len(rest) == 0 || rest[0] == 0:
@@ -185,12 +185,12 @@ func inflate(data []byte) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(inflater, maxBytes))
 }
 
-func readItem(r *persist.Reader, types []border.Type) (*Item, error) {
+func readItem(r *persist.Reader, types []server.Unrestricted) (*Item, error) {
 	item := new(Item)
 	if err := r.Get(reflect.ValueOf(&item.Entity).Elem()); err != nil {
 		return nil, err
 	}
-	item.Kind = slices.IndexFunc(types, func(t border.Type) bool { return t.Name == item.Type })
+	item.Kind = slices.IndexFunc(types, func(t server.Unrestricted) bool { return t.Name == item.Type })
 	if item.Kind < 0 {
 		return nil, fmt.Errorf("it holds a %s, which the schema lacks; declare the type again, and destroy them first",
 			item.Type)

@@ -10,13 +10,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -51,7 +51,7 @@ func (h *Header) append(dst []byte) []byte {
 // A Frame is one tick's news from one region.
 type Frame struct {
 	Header
-	Parcels []border.Parcel
+	Parcels []server.Forwarded
 	body    []byte
 }
 
@@ -118,7 +118,7 @@ const (
 // A coder codes twins in either direction.
 type coder struct {
 	codec.Coder
-	types []border.Type
+	types []server.Unrestricted
 	basis codec.Basis
 	lanes []int32
 }

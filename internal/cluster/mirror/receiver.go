@@ -6,9 +6,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
+	"github.com/afterimage/afterimage/internal/server"
 )
 
 // A Listener hears what a frame says of each entity.
@@ -30,7 +30,7 @@ type Receiver struct {
 }
 
 // NewReceiver returns a Receiver that awaits a fresh start.
-func NewReceiver(types []border.Type) *Receiver { return &Receiver{coder: coder{types: types}} }
+func NewReceiver(types []server.Unrestricted) *Receiver { return &Receiver{coder: coder{types: types}} }
 
 // Len counts the entities.
 func (r *Receiver) Len() int { return len(r.twins) }
@@ -110,7 +110,7 @@ func (r *Receiver) take(t *Twin, tick int64, to Listener) {
 }
 
 // Parent returns the ID in the twin's parent field, or 0.
-func (t *Twin) Parent(typ *border.Type) uint64 {
+func (t *Twin) Parent(typ *server.Unrestricted) uint64 {
 	if !typ.Layout.Attachable || len(t.refs) == 0 {
 		return 0
 	}
@@ -118,10 +118,12 @@ func (t *Twin) Parent(typ *border.Type) uint64 {
 }
 
 // Teleports differs between two frames if the entity has jumped.
-func (t *Twin) Teleports(typ *border.Type) uint32 { return typ.Layout.Status(t.row).Teleports() }
+func (t *Twin) Teleports(typ *server.Unrestricted) uint32 {
+	return typ.Layout.Status(t.row).Teleports()
+}
 
 // Write sets a value to the twin's.
-func (t *Twin) Write(typ *border.Type, value unsafe.Pointer) (err error) {
+func (t *Twin) Write(typ *server.Unrestricted, value unsafe.Pointer) (err error) {
 	typ.SetRow(value, t.row)
 	for i, blob := range t.blobs {
 		err = errors.Join(err, typ.SetBlob(value, i, blob))

@@ -5,19 +5,19 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // A Sender writes the frames for one other region.
 type Sender struct {
 	// Parcels go with the next frame.
-	Parcels []border.Parcel
+	Parcels []server.Forwarded
 
 	coder
 	// twins are in the receiver's order. Those from known on are new to it.
@@ -35,7 +35,7 @@ type Sender struct {
 }
 
 // NewSender returns a Sender at a fresh start.
-func NewSender(types []border.Type) *Sender {
+func NewSender(types []server.Unrestricted) *Sender {
 	return &Sender{coder: coder{types: types}, byID: map[uint64]*Twin{}, fresh: true}
 }
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/input"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
@@ -45,7 +45,7 @@ type Handover struct {
 // those to it, in the order in which they were stored, so that it revives nothing that has left and loses nothing that
 // has come.
 func (r *Region) Restore(stored []byte, since []Handover, now time.Time) error {
-	h := holdings{items: map[uint64]*checkpoint.Item{}, players: map[uint64]*border.Player{}}
+	h := holdings{items: map[uint64]*checkpoint.Item{}, players: map[uint64]*server.PlayerState{}}
 	if stored != nil {
 		load, err := checkpoint.Read(stored, r.types)
 		if err != nil {
@@ -75,7 +75,7 @@ func (r *Region) Restore(stored []byte, since []Handover, now time.Time) error {
 // holdings are what a region had at some time, by ID.
 type holdings struct {
 	items   map[uint64]*checkpoint.Item
-	players map[uint64]*border.Player
+	players map[uint64]*server.PlayerState
 }
 
 func (h holdings) add(load *checkpoint.Load) {

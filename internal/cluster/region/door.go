@@ -123,7 +123,7 @@ func (ps *players) seat(stalled bool) {
 	for id, conn := range d.parked {
 		p := ps.byID[id]
 		switch {
-		case !stalled && p != nil && p.Seat(conn):
+		case !stalled && p != nil && p.Connect(conn):
 			delete(d.parked, id)
 		case stalled || !drain(conn):
 			_ = conn.Close()

@@ -9,7 +9,8 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
-	"github.com/afterimage/afterimage/internal/probe"
+	core "github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/record"
 )
 
@@ -171,7 +172,7 @@ func TestShowAndHideLastAsLongAsTheirEntity(t *testing.T) {
 		west.Destroy(e)
 	}
 	s.run(35 * time.Second)
-	sender, _ := probe.Peer(peer)
+	sender := unwrap.Peer(peer).Sender()
 	if _, kept := sender.Overrides()[uint64(traveller)]; !kept || len(sender.Overrides()) != 1 {
 		t.Errorf("the player has the overrides %v", sender.Overrides())
 	}
@@ -179,14 +180,14 @@ func TestShowAndHideLastAsLongAsTheirEntity(t *testing.T) {
 
 func TestToolsSeeWholeTicksOfAStalledRegion(t *testing.T) {
 	s := newSim(t, "perfect", halves)
-	reached := map[probe.Moment]int{}
-	defer probe.Attach(s.nodes[0].server, &probe.Tap{At: func(m probe.Moment) { reached[m]++ }})()
+	reached := map[core.Moment]int{}
+	defer unwrap.Server(s.nodes[0].server).AddTap(&core.Tap{At: func(m core.Moment) { reached[m]++ }})()
 	s.run(3 * frameTime)
 	clear(reached)
 	s.nodes[0].idle = true
 	s.run(time.Second)
-	for _, m := range []probe.Moment{probe.TickBegan, probe.Stepped, probe.TickEnded} {
-		if reached[m] != reached[probe.Captured] || reached[m] < tickRate {
+	for _, m := range []core.Moment{core.TickBegan, core.Stepped, core.TickEnded} {
+		if reached[m] != reached[core.Captured] || reached[m] < tickRate {
 			t.Fatalf("the moments were reached %v times", reached)
 		}
 	}

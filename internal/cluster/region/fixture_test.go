@@ -14,6 +14,7 @@ import (
 	"github.com/afterimage/afterimage/internal/client/redial"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
@@ -362,7 +363,7 @@ type dial struct {
 
 func (d *dial) Cancel() {}
 
-func (d *dial) Result() (redial.Carrier, error) {
+func (d *dial) Result() (link.Conn, error) {
 	if d.now.Before(d.doneAt) {
 		return nil, nil
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server"
 )
 
 func TestSecretsHoldOnBothSidesOfABorder(t *testing.T) {
@@ -295,7 +295,7 @@ func TestAMessageOfNoKnownTypeFromAnotherRegionIsDropped(t *testing.T) {
 	for _, kind := range []int{0, 99} {
 		for _, toKeeper := range []bool{true, false} {
 			sender.Parcels = append(sender.Parcels,
-				border.Parcel{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Message{Type: kind}})
+				server.Forwarded{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Message{Type: kind}})
 		}
 	}
 	s.nodes[0].Hear(sender.Frame(mirror.Header{From: 1, Epoch: 2}))

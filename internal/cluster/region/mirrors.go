@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -90,7 +90,7 @@ func (m *mirrors) offer(e *world.Entity, at partition.Point, reach float64) {
 }
 
 // forward takes a message from the game.
-func (r *Region) forward(parcel border.Parcel) {
+func (r *Region) forward(parcel server.Forwarded) {
 	e, m := r.world.Find(parcel.Entity), &r.mirrors
 	post := func(to int) {
 		if to != r.config.Index {

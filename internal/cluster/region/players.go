@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // departureTime is how long a client may take to move on, once its player has.
@@ -42,7 +43,7 @@ type players struct {
 }
 
 type player struct {
-	border.Guest
+	*server.Peer
 	id   uint64
 	peer *afterimage.Peer
 	// toward is the region ahead, or this one.
@@ -58,8 +59,8 @@ func (ps *players) start(r *Region) {
 	ps.watchForDestruction()
 }
 
-func (ps *players) add(g border.Guest) *player {
-	p := &player{Guest: g, id: g.Sender().ID, peer: g.Peer().(*afterimage.Peer), toward: ps.config.Index}
+func (ps *players) add(g *server.Peer) *player {
+	p := &player{Peer: g, id: g.Sender().ID, peer: (*afterimage.Peer)(g), toward: ps.config.Index}
 	p.notice = wire.RegionStatus{Ticket: ps.config.Key.ticket(p.id), Room: Room(ps.config.Index)}
 	ps.present, ps.byID[p.id] = append(ps.present, p), p
 	return p
@@ -73,7 +74,7 @@ func (ps *players) remove(p *player) {
 // register follows those that join and leave the game in this tick.
 func (ps *players) register() {
 	for peer := range ps.server.Joined() {
-		ps.add(ps.inner.Guest(peer))
+		ps.add(unwrap.Peer(peer))
 		if ps.changed = true; !ps.canCarry(peer.Data()) {
 			ps.config.Log.Error("a player's data cannot travel: give an example of it as the world's PlayerData",
 				"type", fmt.Sprintf("%T", peer.Data()))
@@ -81,12 +82,12 @@ func (ps *players) register() {
 		}
 	}
 	for peer := range ps.server.Left() {
-		ps.remove(ps.byID[ps.inner.Guest(peer).Sender().ID])
+		ps.remove(ps.byID[unwrap.Peer(peer).Sender().ID])
 		ps.changed = true
 	}
 }
 
-func (ps *players) admit(described *border.Player, now time.Time) error {
+func (ps *players) admit(described *server.PlayerState, now time.Time) error {
 	data, err := ps.readData(described.Data)
 	if err != nil {
 		return fmt.Errorf("a player's data cannot be read: %w", err)
@@ -98,8 +99,8 @@ func (ps *players) admit(described *border.Player, now time.Time) error {
 	return nil
 }
 
-func (ps *players) describe(p *player) (*border.Player, error) {
-	described, err := p.Describe()
+func (ps *players) describe(p *player) (*server.PlayerState, error) {
+	described, err := p.State()
 	if err == nil {
 		described.Data, err = ps.writeData(p.peer.Data())
 	}
@@ -131,11 +132,11 @@ func (ps *players) steer() {
 	}
 	ps.departed = slices.DeleteFunc(ps.departed, func(p *player) bool {
 		if ps.tick-p.departedAfter > ps.mirrors.ticksIn(departureTime) {
-			p.Dismiss()
+			p.EndDeparted()
 		}
 		p.notice.Left, p.notice.Stalled = p.notice.Left || p.Sender().MessagesDelivered(), false
 		p.tell()
-		return p.Gone()
+		return p.Ended()
 	})
 }
 
@@ -201,7 +202,7 @@ func (p *player) tell() {
 	same := n.Toward == told.Toward && n.Crossing == told.Crossing && n.Left == told.Left &&
 		n.Stalled == told.Stalled && slices.Equal(n.Servers, told.Servers)
 	// A client that takes nothing in must not make notices pile up.
-	if p.Unacquainted() || !same && !p.Sender().RegionStatusPending() {
+	if p.TakeNewSession() || !same && !p.Sender().RegionStatusPending() {
 		p.Sender().SendRegionStatus(n)
 		p.told = *n
 	}

@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/border"
 	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	core "github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/world"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A Realm is the rest of the world, as one region needs it. Its methods must not block.
@@ -58,9 +59,9 @@ type Region struct {
 	realm  Realm
 	box    partition.Box
 	server *afterimage.Server
-	inner  border.Server
+	inner  core.Region
 	world  *world.World
-	types  []border.Type
+	types  []core.Unrestricted
 	tick   int64
 
 	passports []passport // by entity Index
@@ -104,10 +105,10 @@ func New(server *afterimage.Server, config Config, realm Realm, tick int64) (*Re
 		marks: map[int]uint64{}, leaving: map[int]*consignment{},
 	}
 	var err error
-	if r.inner, err = border.Enter(server, uint64(config.Epoch), r.forward); err != nil {
+	if r.inner, err = unwrap.Server(server).BecomeRegion(uint64(config.Epoch), r.forward); err != nil {
 		return nil, err
 	}
-	r.world, r.types, r.inner.Source().Identify = r.inner.Source().World, r.inner.Types(), config.Key.identify
+	r.world, r.types, r.inner.Source().Identify = r.inner.Source().World, r.inner.Unrestricted, config.Key.identify
 	r.players.start(r)
 	r.mirrors.start(r)
 	r.SkipTo(tick)

@@ -51,7 +51,7 @@ func NewConverter(f *schema.Field, tables []schema.Table) *Converter {
 	case f.Unsigned:
 		c.Kind = Uint
 	case c.Kind == Choice:
-		c.Names = untyped.Choices(f, tables)
+		c.Names, _ = f.Choices(tables)
 	case c.Kind == Array:
 		c.Count = f.Len
 	case c.Kind == Map:

@@ -44,7 +44,7 @@ type Courier struct {
 // New returns a Courier that holds at most maxBacklog bytes for the other end.
 func New(send func(packet []byte), maxBacklog int) *Courier {
 	c := &Courier{send: send, maxBacklog: maxBacklog}
-	c.sender.Start(nil)
+	c.sender.Start(0, nil)
 	return c
 }
 

@@ -37,3 +37,18 @@ func (c Cadence) Duration(ticks float64) time.Duration {
 
 // LongestGap returns the most ticks between two frames.
 func (c Cadence) LongestGap() int64 { return c.Tick(1) }
+
+// A Step is a tick that the game is to run. See the public Step.
+type Step struct {
+	Tick           int64
+	Dt             float32
+	Paused, Replay bool
+}
+
+// Step describes the first run of a tick.
+func (c Cadence) Step(tick int64, paused bool) Step {
+	if paused {
+		return Step{Tick: tick, Paused: true}
+	}
+	return Step{Tick: tick, Dt: 1 / float32(c.TickRate)}
+}

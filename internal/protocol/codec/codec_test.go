@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -48,7 +47,7 @@ func layouts(t testing.TB) []*schema.Layout {
 }
 
 func layoutOf[T any](t testing.TB) *schema.Layout {
-	b, err := bind.Compile(reflect.TypeFor[T](), bind.Options{})
+	b, err := bind.Compile[T](bind.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ func TestSendersReuseEachOthersRecords(t *testing.T) {
 	records := map[*Packet[int]]bool{}
 	for range senders {
 		s, flying := Sender[int]{Pool: &pool}, map[*Packet[int]]bool{}
-		s.Start(0)
+		s.Start(0, 0)
 		for range burst {
 			p := s.Begin(time.Unix(1, 0))
 			records[p], flying[p] = true, true

@@ -19,6 +19,11 @@ type Receiver struct {
 	loss      float64
 }
 
+// Start matches the Sender's. The zero Receiver starts at 0.
+func (r *Receiver) Start(first int64) {
+	r.seen[first%ReceiveWindow].seq, r.newest, r.confirmed = first, first, first
+}
+
 // Newest returns the highest sequence number accepted.
 func (r *Receiver) Newest() int64 { return r.newest }
 

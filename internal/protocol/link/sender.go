@@ -36,9 +36,10 @@ type Sender[N any] struct {
 	acked    int64 // the basis's Seq, without a cache miss
 }
 
-// Start readies the sender. The note stands for packet 0, the first basis.
-func (s *Sender[N]) Start(note N) {
-	s.basis, s.pending = &Packet[N]{Meta: note}, make([]*Packet[N], 0, 40)
+// Start readies the sender. Packet first is never sent: it is the first basis, and has the given meta.
+func (s *Sender[N]) Start(first int64, meta N) {
+	s.basis, s.pending = &Packet[N]{Meta: meta, Seq: first}, make([]*Packet[N], 0, 40)
+	s.acked, s.last = first, first
 }
 
 // Basis returns the newest acknowledged packet.

@@ -1,9 +1,21 @@
 package link
 
+import "slices"
+
 // Streams is a set of reliable streams that share one link, and take turns on it so that none holds up another.
 type Streams struct {
 	Out  []OutStream
 	turn int
+}
+
+// NewStreams returns the sending end of some streams, whose segments are numbered from first.
+func NewStreams(count int, first int64) Streams {
+	return Streams{Out: slices.Repeat([]OutStream{{first: first}}, count)}
+}
+
+// NewInStreams returns their receiving end.
+func NewInStreams(count int, first int64) []InStream {
+	return slices.Repeat([]InStream{{next: first}}, count)
 }
 
 // A SegmentID is what a packet's note keeps of a segment.

@@ -1,4 +1,3 @@
-// Package message holds the letters that have arrived until they can be opened, each stream in its own order.
 package message
 
 import (

@@ -5,13 +5,12 @@ import (
 	"math"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 )
 
 const (
-	// MaxInputBytes bounds one packed input.
-	MaxInputBytes = 128
-	// MaxInputRefs bounds its references.
-	MaxInputRefs = 8
+	// MaxPresses is how many presses may wait to run.
+	MaxPresses = 64
 	// MaxInputRun bounds the inputs in one section.
 	MaxInputRun = 64
 	// viewSteps is the resolution of a view time, in steps to the tick.
@@ -19,7 +18,7 @@ const (
 
 	viewBytes = 4
 	// recordBytes holds the largest input: its view time, its value with a length, and its references with a count.
-	recordBytes = viewBytes + 2 + MaxInputBytes + 1 + MaxInputRefs*wire.MaxNetIDBytes
+	recordBytes = viewBytes + 2 + schema.MaxInputBytes + 1 + schema.MaxInputRefs*wire.MaxNetIDBytes
 )
 
 // An Input is one packed input for one tick.
@@ -53,9 +52,9 @@ func (in *Input) scan(s *wire.Scanner, tick int64) { in.scanValue(s, tick, s.Num
 
 func (in *Input) scanValue(s *wire.Scanner, tick, viewAge int64) {
 	in.Tick, in.View = tick, float64(tick)-float64(viewAge)/viewSteps
-	form := s.Number(MaxInputBytes<<1 | 1)
+	form := s.Number(schema.MaxInputBytes<<1 | 1)
 	if in.Packed, in.Refs = s.Take(int(form>>1)), in.Refs[:0]; form&1 != 0 {
-		in.Refs = s.NetIDs(in.Refs, MaxInputRefs)
+		in.Refs = s.NetIDs(in.Refs, schema.MaxInputRefs)
 	}
 }
 

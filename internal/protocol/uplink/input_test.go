@@ -13,6 +13,7 @@ import (
 	"github.com/afterimage/afterimage/bitpack"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 )
 
 const (
@@ -45,7 +46,7 @@ func makeRun(count int, packed func(i int) []byte) (run []*Input) {
 
 func write(t *testing.T, maxDatagram int, run []*Input) (body []byte) {
 	t.Helper()
-	s := NewSender(0, maxDatagram, 60)
+	s := NewSender(0, maxDatagram, 60, 0)
 	s.Send = func(packet []byte) {
 		if body != nil || len(packet) > maxDatagram {
 			t.Fatalf("a packet of %d bytes follows %d, with room for %d", len(packet), len(body), maxDatagram)
@@ -97,7 +98,7 @@ func TestRepeatsCostWhatChanges(t *testing.T) {
 		}},
 	} {
 		run := makeRun(c.count, func(i int) []byte {
-			packed := bytes.Repeat([]byte{0xa5}, MaxInputBytes)
+			packed := bytes.Repeat([]byte{0xa5}, schema.MaxInputBytes)
 			c.change(packed, i)
 			return packed
 		})
@@ -110,7 +111,7 @@ func TestRepeatsCostWhatChanges(t *testing.T) {
 // randomRun draws inputs that differ from their neighbours in anything from nothing to everything.
 func randomRun(random *rand.Rand) []*Input {
 	var in Input
-	size, age, unrest := random.IntN(MaxInputBytes+1), uint32(2000), []int{0, 1, 3, 300}[random.IntN(4)]
+	size, age, unrest := random.IntN(schema.MaxInputBytes+1), uint32(2000), []int{0, 1, 3, 300}[random.IntN(4)]
 	resize := func() { in.Packed = append(in.Packed, make([]byte, size)...)[:size] }
 	resize()
 	run := make([]*Input, 1+random.IntN([]int{6, MaxInputRun}[random.IntN(2)]))
@@ -119,14 +120,14 @@ func randomRun(random *rand.Rand) []*Input {
 		for range random.IntN(unrest + 1) {
 			switch n := random.IntN(100); {
 			case n == 0:
-				size = random.IntN(MaxInputBytes + 1)
+				size = random.IntN(schema.MaxInputBytes + 1)
 				resize()
 			case n == 1:
 				age = random.Uint32()
 			case n < 5:
 				name := wire.NetID{Slot: random.IntN(wire.MaxSlots), Born: 1 + random.Int64N(1<<random.IntN(46))}
 				in.Refs = append(in.Refs, []wire.NetID{name, {}}[n%2])
-				in.Refs = in.Refs[max(len(in.Refs)-random.IntN(2*MaxInputRefs), len(in.Refs)-MaxInputRefs, 0):]
+				in.Refs = in.Refs[max(len(in.Refs)-random.IntN(2*schema.MaxInputRefs), len(in.Refs)-schema.MaxInputRefs, 0):]
 			case n < 20:
 				age += uint32(random.IntN(9) - 4)
 			case size > 0:
@@ -166,10 +167,10 @@ func TestAnyRunArrivesExactlyAndNoWorseThanWhole(t *testing.T) {
 }
 
 func TestTheLargestInputsArriveExactly(t *testing.T) {
-	run := makeRun(6, func(int) []byte { return bytes.Repeat([]byte{255}, MaxInputBytes) })
+	run := makeRun(6, func(int) []byte { return bytes.Repeat([]byte{255}, schema.MaxInputBytes) })
 	for i, in := range run {
-		in.Refs = slices.Repeat([]wire.NetID{{Slot: wire.MaxSlots - 1, Born: 1 << 45}}, MaxInputRefs)
-		in.Refs[MaxInputRefs-1].Slot -= i << 13
+		in.Refs = slices.Repeat([]wire.NetID{{Slot: wire.MaxSlots - 1, Born: 1 << 45}}, schema.MaxInputRefs)
+		in.Refs[schema.MaxInputRefs-1].Slot -= i << 13
 	}
 	if got, err := read(new(Reader), write(t, 512, run)); err != nil || !slices.EqualFunc(got, run, equal) {
 		t.Errorf("read %d inputs, which are not those written: %v", len(got), err)
@@ -212,7 +213,7 @@ func TestMalformedInputsAreRefused(t *testing.T) {
 type counter struct{ inputs int }
 
 func (c *counter) Input(_ int, in *Input) {
-	if c.inputs++; len(in.Packed) > MaxInputBytes || len(in.Refs) > MaxInputRefs {
+	if c.inputs++; len(in.Packed) > schema.MaxInputBytes || len(in.Refs) > schema.MaxInputRefs {
 		panic("an input is over its limits")
 	}
 }
@@ -239,7 +240,7 @@ func TestDamagedInputsStayWithinTheLimits(t *testing.T) {
 
 func TestSteadyInputsAllocateNothing(t *testing.T) {
 	run := makeRun(6, func(i int) []byte { return []byte{1, byte(3 * i), 2} })
-	s, r, c, limits := NewSender(0, 512, 60), new(Reader), new(counter), &Limits{InputTypes: 1}
+	s, r, c, limits := NewSender(0, 512, 60, 0), new(Reader), new(counter), &Limits{InputTypes: 1}
 	s.Send = func(packet []byte) {
 		if err := r.Read(packet[emptyAck:], time.Time{}, limits, c); err != nil {
 			t.Fatal(err)

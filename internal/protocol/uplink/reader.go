@@ -23,6 +23,7 @@ type Handler interface {
 // Limits are what a schema allows a client.
 type Limits struct {
 	InputTypes int
+	FirstSeq   int64
 	// StreamBytes goes by stream. It is 0 for those that a client has no use for.
 	StreamBytes []int
 }
@@ -111,7 +112,8 @@ func (r *Reader) readDeltas(s *wire.Scanner, kind, count int, h Handler) {
 // readMail reads the rest of a numbered packet.
 func (r *Reader) readMail(s *wire.Scanner, at time.Time, limits *Limits, h Handler) (err error) {
 	if r.receiver == nil {
-		r.receiver, r.streams = new(link.Receiver), make([]link.InStream, len(limits.StreamBytes))
+		r.receiver, r.streams = new(link.Receiver), link.NewInStreams(len(limits.StreamBytes), limits.FirstSeq)
+		r.receiver.Start(limits.FirstSeq)
 	}
 	seq, ahead := s.Number(r.receiver.Newest()+link.Window), s.Number(link.Window)
 	if r.heard = true; s.Err() != nil || !r.receiver.Wants(seq) || !h.WantsMessages() {

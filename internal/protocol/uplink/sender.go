@@ -42,10 +42,10 @@ type Sender struct {
 }
 
 // NewSender returns a Sender with the given number of streams.
-func NewSender(streams, maxDatagram, tickRate int) *Sender {
+func NewSender(streams, maxDatagram, tickRate int, firstSeq int64) *Sender {
 	s := &Sender{maxDatagram: maxDatagram, tick: time.Second / time.Duration(tickRate)}
-	s.Out, s.budget.Limit = make([]link.OutStream, streams), mailPacketsPerTick*maxDatagram*tickRate
-	s.sender.Start(nil)
+	s.Streams, s.budget.Limit = link.NewStreams(streams, firstSeq), mailPacketsPerTick*maxDatagram*tickRate
+	s.sender.Start(firstSeq, nil)
 	return s
 }
 

@@ -7,6 +7,9 @@ import (
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
+// The bounds of a welcome's MaxDatagram.
+const MinDatagram, MaxDatagram = 512, 1200
+
 // MaxHandshakeBytes bounds a hello or a welcome, and with it a schema.
 const MaxHandshakeBytes = 1 << 20
 

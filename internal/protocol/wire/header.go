@@ -26,11 +26,6 @@ const (
 // ErrDamaged reports a packet that no peer of this version writes.
 var ErrDamaged = errors.New("the peer sent a packet that cannot be decoded")
 
-// A Disconnect is the reason that a server gave for ending the connection.
-type Disconnect string
-
-func (g Disconnect) Error() string { return string(g) }
-
 // Header starts a packet. model is a copy of the basis's, and becomes this packet's.
 func (w *Writer) Header(model *Model, basis, seq, frame int64) {
 	w.Model, w.next = model, 0
@@ -82,8 +77,11 @@ type PacketReader struct {
 }
 
 // NewPacketReader returns an Intake that has seen nothing.
-func NewPacketReader(cadence clock.Cadence) *PacketReader {
-	return &PacketReader{start: NewModel(), lateFrames: int64(cadence.Frames(lateBasis)) + 1}
+func NewPacketReader(cadence clock.Cadence, firstSeq int64) *PacketReader {
+	in := &PacketReader{start: NewModel(), lateFrames: int64(cadence.Frames(lateBasis)) + 1, oldestBasis: firstSeq}
+	in.Receiver.Start(firstSeq)
+	*in.modelOf(firstSeq) = in.start
+	return in
 }
 
 // Open reads a packet's header, and leaves the Reader after it. It returns false for a duplicate or a packet that
@@ -93,7 +91,7 @@ func (in *PacketReader) Open(packet []byte, at time.Time) (Header, bool, error) 
 	in.next = 0
 	code := int64(in.Bits(basisBits))
 	if code == basisCodes {
-		return Header{}, false, Disconnect(TrimReason(string(in.Bytes(nil, int(in.Bits(8))))))
+		return Header{}, false, &DisconnectError{TrimReason(string(in.Bytes(nil, int(in.Bits(8)))))}
 	}
 	basis := in.Newest() - ((in.Newest()-code)%basisCodes+basisCodes)%basisCodes
 	known, ok := in.ArrivalOf(basis)

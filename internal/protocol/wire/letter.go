@@ -36,7 +36,7 @@ type NetID struct {
 }
 
 // MaxNetIDBytes bounds a Name's wire form.
-const MaxNetIDBytes = 10
+const MaxNetIDBytes = schema.RefBytes
 
 // A Message is a message, a request, a reply or a change of fields, in either direction.
 type Message struct {

@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/afterimage/afterimage/internal/protocol/link"
+import (
+	"errors"
+
+	"github.com/afterimage/afterimage/internal/protocol/link"
+)
 
 // A client's packet starts with one of these bytes.
 const (
@@ -24,11 +28,24 @@ func ParseClientHeader(packet []byte, ack *link.Ack) (body []byte, err error) {
 		return nil, ErrDamaged
 	}
 	if packet[0] == goodbyePacket {
-		return nil, Disconnect(TrimReason(string(packet[1:])))
+		return nil, &DisconnectError{TrimReason(string(packet[1:]))}
 	}
 	body, ok := ack.Parse(packet[1:])
 	if !ok {
 		return nil, ErrDamaged
 	}
 	return body, nil
+}
+
+// A DisconnectError is the reason that one end gave for ending a connection on purpose.
+type DisconnectError struct{ Reason string }
+
+func (e *DisconnectError) Error() string { return "disconnected: " + e.Reason }
+
+// ReasonOf returns what to tell the other end about an error.
+func ReasonOf(err error) string {
+	if disconnect, ok := errors.AsType[*DisconnectError](err); ok {
+		return disconnect.Reason
+	}
+	return err.Error()
 }

@@ -1,11 +1,10 @@
-// Package bind connects a game's Go structs to their descriptions. It reads a type and its tags once, and then moves
-// values to and from rows, blobs and references by their offsets.
+// Package bind connects Go values to their descriptions. Describe reads a struct's tags, Build makes a struct for a
+// description that has none, and a Binding moves values to and from rows, blobs and references by their offsets.
 //
-// Every unsafe.Pointer that it takes must point to a value of the compiled type.
+// Every unsafe.Pointer that it takes must point to a value of the bound type. Start reading at Bind.
 package bind
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -14,36 +13,34 @@ import (
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
-// Options is what a type's tags cannot say.
-type Options struct {
-	// Name, if set, replaces that of the Go type.
-	Name       string
-	Ref        reflect.Type // the type of an entity reference, of kind uint64
-	Tables     []schema.Table
-	Prediction schema.Prediction
-	Use        Use
-	// Open sends every field to everyone, whenever it changes. It is for another server of the same game.
-	Open bool
-}
-
-// Use says what a type is declared as.
-type Use uint8
-
-// The uses.
-const (
-	ForEntity Use = iota
-	ForInput
-	ForMessage
-)
-
 // Faults hears of values that could not travel as they were. It may be nil.
 type Faults interface {
 	// Fault takes an index of Type.Fields and a constant string.
 	Fault(field int, problem string)
 }
 
-// A Binding is a compiled struct type. It is safe for concurrent use.
+// A ValueType makes and copies the values of a struct type, for code that holds only pointers to them.
+type ValueType struct {
+	Go reflect.Type
+	// New returns the first of count zero values that lie side by side.
+	New  func(count int) unsafe.Pointer
+	Copy func(to, from unsafe.Pointer)
+	Zero func(value unsafe.Pointer)
+}
+
+// ValueTypeFor returns the ValueType of T.
+func ValueTypeFor[T any]() ValueType {
+	return ValueType{
+		Go:   reflect.TypeFor[T](),
+		New:  func(count int) unsafe.Pointer { return unsafe.Pointer(&make([]T, count)[0]) },
+		Copy: func(to, from unsafe.Pointer) { *(*T)(to) = *(*T)(from) },
+		Zero: func(value unsafe.Pointer) { clear(unsafe.Slice((*T)(value), 1)) },
+	}
+}
+
+// A Binding is a description with the struct type that holds its values. It is safe for concurrent use.
 type Binding struct {
+	ValueType
 	Type    *schema.Type
 	Presses Presses
 
@@ -51,17 +48,10 @@ type Binding struct {
 	projections [schema.Viewers]*Projection
 }
 
-// Compile reads a struct type and its tags. An error names the type, the field and the remedy.
-func Compile(t reflect.Type, o Options) (*Binding, error) {
-	if o.Ref != nil && o.Ref.Kind() != reflect.Uint64 {
-		return nil, fmt.Errorf("the reference type %v is not a uint64", o.Ref)
-	}
-	description, err := describe(t, o)
-	if err != nil {
-		return nil, inField(typeName(t), err)
-	}
-	root := location{typ: t, field: -1}
-	b := &Binding{Type: description, whole: newNode(description.Struct(), root, o.Tables)}
+// Bind takes a valid description and a struct type, one of which was made from the other.
+func Bind(description *schema.Type, values ValueType, tables []schema.Table) *Binding {
+	root := location{typ: values.Go, field: -1}
+	b := &Binding{ValueType: values, Type: description, whole: newNode(description.Struct(), root, tables)}
 	var parts [schema.Viewers][]schema.Part
 	for v := range schema.Viewer(schema.Viewers) {
 		parts[v] = description.Parts(v)
@@ -69,38 +59,24 @@ func Compile(t reflect.Type, o Options) (*Binding, error) {
 		if same >= 0 {
 			b.projections[v] = b.projections[same]
 		} else {
-			b.projections[v] = newProjection(description, v, root, o.Tables)
+			b.projections[v] = newProjection(description, v, root, tables)
 		}
 	}
-	b.Presses = pressesOf(t, description.Fields, 0)
-	return b, nil
+	b.Presses = pressesOf(description.Struct(), b.whole)
+	return b
 }
 
-func describe(t reflect.Type, o Options) (*schema.Type, error) {
-	if t.Kind() == reflect.Pointer {
-		return nil, fmt.Errorf("%v is a pointer; declare the struct itself, without the *", t)
-	}
-	if t.Kind() != reflect.Struct || t.ConvertibleTo(timeType) {
-		return nil, fmt.Errorf("only a struct of fields can be declared; wrap the %v in one", t)
-	}
-	d := describer{Options: o, open: []reflect.Type{t}}
-	fields, err := d.fields(t)
+// Compile describes and binds T.
+func Compile[T any](o Options) (*Binding, error) {
+	description, err := Describe(reflect.TypeFor[T](), o)
 	if err != nil {
 		return nil, err
 	}
-	description := &schema.Type{Name: cmp.Or(o.Name, typeName(t)), Fields: fields, Prediction: o.Prediction}
-	if err := check(description, o.Use); err != nil {
-		return nil, err
-	}
-	// The owner's exact floats can be larger than the rounded ones that check measured.
-	owned := schema.Field{Kind: schema.KindStruct}
-	for _, part := range description.Parts(schema.Owner) {
-		owned.Fields = append(owned.Fields, *part.Field)
-	}
-	return description, checkSize(owned.Size())
+	return Bind(description, ValueTypeFor[T](), o.Tables), nil
 }
 
-func typeName(t reflect.Type) string { return cmp.Or(t.Name(), "struct") }
+// ZeroDescribed clears the fields that travel, and spares the local ones.
+func (b *Binding) ZeroDescribed(value unsafe.Pointer) { b.whole.zero(value) }
 
 // For returns the type as v receives it. Viewers who receive the same share one Projection.
 func (b *Binding) For(v schema.Viewer) *Projection { return b.projections[v] }
@@ -126,3 +102,14 @@ func (b *Binding) MaxBytes() int { return b.whole.size.MaxBytes() }
 
 // MaxRefs bounds the references that Marshal appends.
 func (b *Binding) MaxRefs() int { return int(b.whole.size.Refs) }
+
+// LocalFields returns the indexes of the struct's fields that do not travel.
+func (b *Binding) LocalFields() (indexes []int) {
+	for field := range b.Go.Fields() {
+		isField := func(f schema.Field) bool { return f.Name == field.Name }
+		if field.Tag != builtTag && !slices.ContainsFunc(b.Type.Fields, isField) {
+			indexes = append(indexes, field.Index[0])
+		}
+	}
+	return indexes
+}

@@ -42,8 +42,9 @@ func TestIntegerRunsPackLikeSingleIntegers(t *testing.T) {
 			var packed [2][]byte
 			var reported [2]faults
 			for i, typ := range []reflect.Type{fast, slow} {
-				b, err := bind.Compile(typ, options)
+				description, err := bind.Describe(typ, options)
 				must(t, err)
+				b := bind.Bind(description, bind.ValueType{Go: typ}, nil)
 				packed[i], _ = b.Marshal(nil, nil, value.UnsafePointer(), &reported[i])
 			}
 			equal(t, packed[0], packed[1])

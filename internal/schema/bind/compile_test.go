@@ -72,7 +72,7 @@ func TestWrongDeclarationsNameTheFieldAndTheRemedy(t *testing.T) {
 		{tree{}, "", "contains itself"},
 		{reflect.Zero(deep).Interface(), "", "flatten it"},
 	} {
-		_, err := bind.Compile(oneField(reflect.TypeOf(c.value), c.tag), options)
+		_, err := bind.Describe(oneField(reflect.TypeOf(c.value), c.tag), options)
 		if text := fmt.Sprint(err); !strings.HasPrefix(text, "struct.F") || !strings.Contains(text, c.want) {
 			t.Errorf("%T %q: got %v, want %q", c.value, c.tag, err, c.want)
 		}
@@ -82,7 +82,7 @@ func TestWrongDeclarationsNameTheFieldAndTheRemedy(t *testing.T) {
 func TestErrorsGiveTheWholePath(t *testing.T) {
 	type engine struct{ Parts []int }
 	type car struct{ Engine engine }
-	_, err := bind.Compile(reflect.TypeFor[car](), options)
+	_, err := bind.Compile[car](options)
 	if !strings.HasPrefix(fmt.Sprint(err), "car.Engine.Parts: ") {
 		t.Errorf("got %v", err)
 	}

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -15,25 +16,37 @@ const (
 	defaultBytesLen  = 1024
 )
 
-// A describer turns Go types and their tags into a description.
+// Options is what a type's tags cannot say.
+type Options struct {
+	// Name, if set, replaces that of the Go type.
+	Name       string
+	Ref        reflect.Type // the type of an entity reference, of kind uint64
+	Tables     []schema.Table
+	Prediction schema.Prediction
+	Use        schema.Use
+}
+
+// Describe reads a struct type and its tags. An error names the type, the field and the remedy.
+func Describe(t reflect.Type, o Options) (*schema.Type, error) {
+	name := cmp.Or(t.Name(), "struct")
+	if t.Kind() == reflect.Pointer {
+		return nil, fmt.Errorf("%v is a pointer; declare the struct itself, without the *", t)
+	}
+	if t.Kind() != reflect.Struct || t.ConvertibleTo(timeType) {
+		return nil, fmt.Errorf("only a struct of fields can be declared; wrap the %v in one", t)
+	}
+	d := describer{Options: o, open: []reflect.Type{t}}
+	fields, err := d.fields(t)
+	if err != nil {
+		return nil, schema.InField(name, err)
+	}
+	description := &schema.Type{Name: cmp.Or(o.Name, name), Fields: fields, Prediction: o.Prediction}
+	return description, description.Validate(o.Use, o.Tables)
+}
+
 type describer struct {
 	Options
 	open []reflect.Type // the types being described, outermost first
-}
-
-// A fieldError is a problem with the field at a dotted path.
-type fieldError struct {
-	path string
-	err  error
-}
-
-func (e *fieldError) Error() string { return e.path + ": " + e.err.Error() }
-
-func inField(name string, err error) error {
-	if inner, ok := errors.AsType[*fieldError](err); ok {
-		return &fieldError{name + "." + inner.path, inner.err}
-	}
-	return &fieldError{name, err}
 }
 
 func (d *describer) fields(t reflect.Type) ([]schema.Field, error) {
@@ -45,7 +58,7 @@ func (d *describer) fields(t reflect.Type) ([]schema.Field, error) {
 		}
 		f, err := d.field(member, text)
 		if err != nil {
-			return nil, inField(member.Name, err)
+			return nil, schema.InField(member.Name, err)
 		}
 		fields = append(fields, f)
 	}
@@ -97,9 +110,6 @@ func (d *describer) field(member reflect.StructField, text string) (f schema.Fie
 			return f, fmt.Errorf("it has two audiences, %s and %s; keep one", f.Audience, audience)
 		}
 		f.Audience = audience
-	}
-	if d.Open {
-		f.Audience, f.Spawn = schema.ToEveryone, false
 	}
 	if len(options) > 0 {
 		return f, fmt.Errorf("%s does not apply to %v here; remove it, or move it to a field that it fits",
@@ -167,22 +177,9 @@ func (d *describer) text(options tag) (f schema.Field, err error) {
 	if err != nil {
 		return f, err
 	}
-	choices, err := choicesOf(&f, d.Tables)
+	choices, err := f.Choices(d.Tables)
 	f.Max = int64(len(choices) - 1)
 	return f, err
-}
-
-// choicesOf lists the strings that a choice can hold, by index.
-func choicesOf(f *schema.Field, tables []schema.Table) ([]string, error) {
-	choices := append([]string{""}, f.Names...)
-	for _, name := range f.Tables {
-		i := slices.IndexFunc(tables, func(t schema.Table) bool { return t.Name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("there is no string table %q; declare it before this type", name)
-		}
-		choices = append(choices, tables[i].Entries...)
-	}
-	return choices, nil
 }
 
 func (d *describer) container(t reflect.Type, options tag) (f schema.Field, err error) {
@@ -206,15 +203,8 @@ func (d *describer) container(t reflect.Type, options tag) (f schema.Field, err 
 		return f, err
 	}
 	elem, err := d.value(t.Elem(), options)
-	if err != nil {
-		return f, err
-	}
-	// Elements that cost no bits would let a few bytes from a peer ask for any amount of work.
-	if size := elem.Size(); f.Key == nil && size.MaxBits == 0 && size.Refs == 0 {
-		return f, errors.New(`its elements carry nothing; use a count instead, or tag it net:"-"`)
-	}
 	f.Elem = &elem
-	return f, nil
+	return f, err
 }
 
 func (d *describer) key(t reflect.Type) (*schema.Field, error) {

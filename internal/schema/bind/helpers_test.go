@@ -25,7 +25,7 @@ func compile[T any](t testing.TB) *bind.Binding { return compileWith[T](t, optio
 
 func compileWith[T any](t testing.TB, o bind.Options) *bind.Binding {
 	t.Helper()
-	b, err := bind.Compile(reflect.TypeFor[T](), o)
+	b, err := bind.Compile[T](o)
 	if err != nil {
 		t.Fatal(err)
 	}

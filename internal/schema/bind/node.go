@@ -23,7 +23,10 @@ func (l location) member(f *schema.Field, i int) (location, *schema.Field) {
 	if f.Kind == schema.KindArray {
 		return location{l.typ.Elem(), l.offset + uintptr(i)*l.typ.Elem().Size(), l.field}, f.Elem
 	}
-	member, _ := l.typ.FieldByName(f.Fields[i].Name)
+	member := l.typ.Field(i)
+	if member.Tag != builtTag {
+		member, _ = l.typ.FieldByName(f.Fields[i].Name)
+	}
 	return location{member.Type, l.offset + member.Offset, l.field}, &f.Fields[i]
 }
 
@@ -86,4 +89,13 @@ func (n *node) elements(base unsafe.Pointer) (r run, cut bool) {
 // value returns the node's value, which can be set.
 func (n *node) value(base unsafe.Pointer) reflect.Value {
 	return reflect.NewAt(n.typ, unsafe.Add(base, n.offset)).Elem()
+}
+
+func (n *node) zero(base unsafe.Pointer) {
+	if n.kind != schema.KindStruct {
+		n.value(base).SetZero()
+	}
+	for _, member := range n.members {
+		member.zero(base)
+	}
 }

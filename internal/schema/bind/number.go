@@ -111,7 +111,7 @@ func newNumber(f *schema.Field, at location, tables []schema.Table) number {
 		}
 	case f.Kind == schema.KindChoice:
 		n.op, n.indexes = opChoice, map[string]int32{}
-		n.choices, _ = choicesOf(f, tables) // the describer found the tables
+		n.choices, _ = f.Choices(tables) // the description is valid
 		for i := len(n.choices) - 1; i >= 0; i-- {
 			n.indexes[n.choices[i]] = int32(i)
 		}

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"reflect"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/schema"
@@ -10,14 +9,12 @@ import (
 // Presses are where a struct's `press` fields lie.
 type Presses []uintptr
 
-func pressesOf(t reflect.Type, fields []schema.Field, base uintptr) (found Presses) {
-	for _, f := range fields {
-		member, _ := t.FieldByName(f.Name)
-		if f.Press {
-			found = append(found, base+member.Offset)
-		} else if f.Kind == schema.KindStruct {
-			found = append(found, pressesOf(member.Type, f.Fields, base+member.Offset)...)
-		}
+func pressesOf(f *schema.Field, n *node) (found Presses) {
+	if f.Press {
+		return Presses{n.offset}
+	}
+	for i, member := range n.members {
+		found = append(found, pressesOf(&f.Fields[i], member)...)
 	}
 	return found
 }

@@ -3,7 +3,6 @@ package pose_test
 import (
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"testing"
 	"unsafe"
 
@@ -36,7 +35,7 @@ func TestDriftIsThatOfTheCourseAClientDraws(t *testing.T) {
 
 func compareDrifts[T any](t *testing.T, r *rand.Rand, random func() T) {
 	const tickRate = 20
-	b, err := bind.Compile(reflect.TypeFor[T](), bind.Options{})
+	b, err := bind.Compile[T](bind.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

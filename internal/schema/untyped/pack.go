@@ -18,17 +18,6 @@ func Pack(f *schema.Field, tables []schema.Table, v Value) (packed []byte, refs 
 	return packed, p.refs
 }
 
-// Choices lists the strings that a choice can hold, by index.
-func Choices(f *schema.Field, tables []schema.Table) []string {
-	choices := append([]string{""}, f.Names...)
-	for _, name := range f.Tables {
-		if i := slices.IndexFunc(tables, func(t schema.Table) bool { return t.Name == name }); i >= 0 {
-			choices = append(choices, tables[i].Entries...)
-		}
-	}
-	return choices
-}
-
 // IsVariable is Size().Variable, without the cost of the rest.
 func IsVariable(f *schema.Field) bool {
 	switch f.Kind {
@@ -137,7 +126,8 @@ func (p *packer) number(f *schema.Field, v Value) int64 {
 		}
 		return int64(ZeroTime)
 	case f.Kind == schema.KindChoice && name != "":
-		return int64(max(slices.Index(Choices(f, p.tables), name), 0))
+		choices, _ := f.Choices(p.tables)
+		return int64(max(slices.Index(choices, name), 0))
 	case len(f.Names) > 0 && name != "":
 		return int64(max(slices.Index(f.Names, name), 0))
 	}

@@ -1,19 +1,16 @@
-// Package input keeps a client's inputs in step with the server's ticks: a Recorder on the client, a Queue on the
-// server.
+// Package input turns what a client sends, early, late, twice or not at all, into exactly one input of each type for
+// each tick. A press runs exactly once, in order. Start reading at Queue.Take.
 package input
 
 import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
 )
 
-const (
-	// maxAhead is how many ticks early an input may come.
-	maxAhead = 128
-	// MaxPresses is how many presses may wait to run.
-	MaxPresses = 64
-)
+// maxAhead is how many ticks early an input may come.
+const maxAhead = 128
 
 // An Entry is one input as the server keeps it.
 type Entry struct {
@@ -83,7 +80,7 @@ func (q *Queue) Add(kind int, e *Entry, next int64) (late bool) {
 
 // WantsPress reports whether a press is the next in order, and has room.
 func (q *Queue) WantsPress(number uint8) bool {
-	return number == q.received+1 && len(q.presses) < MaxPresses
+	return number == q.received+1 && len(q.presses) < uplink.MaxPresses
 }
 
 // AddPress takes a wanted press.

@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 	"unsafe"
@@ -59,7 +58,7 @@ type scene struct {
 const sceneSize, sceneRadius = 90, 40
 
 func newScene(t *testing.T, seed uint64) *scene {
-	b, err := bind.Compile(reflect.TypeFor[dot](), bind.Options{})
+	b, err := bind.Compile[dot](bind.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,26 +2,9 @@ package snapshot
 
 import (
 	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
-
-// A Message waits for the next frame, when it is known what each client sees. Many Senders may share one.
-type Message struct {
-	wire.Message // without Frame, Refs and Needs
-	Stream       int
-	// RefIDs are the entities that the body refers to. Caused are those whose new state must be shown with it.
-	RefIDs, Caused []uint64
-	// Order rises with each letter that the server sends.
-	Order uint64
-	// NewestOnly letters replace those of the same type and first reference.
-	NewestOnly bool
-}
-
-// WireSize bounds the letter's bytes, but for those that name what it caused.
-func (l *Message) WireSize() int { return len(l.Body) + wire.MaxHeadBytes(len(l.RefIDs)) }
-
-// Size is about what the letter adds to a queue.
-func (l *Message) Size() int { return l.WireSize() + link.MessageOverhead }
 
 // A topic is what NewestOnly letters have in common if one replaces the other.
 type topic struct {
@@ -29,7 +12,7 @@ type topic struct {
 	subject uint64
 }
 
-func (l *Message) topic() topic {
+func topicOf(l *message.Outgoing) topic {
 	if len(l.RefIDs) == 0 {
 		return topic{l.Type, 0}
 	}
@@ -38,23 +21,23 @@ func (l *Message) topic() topic {
 
 // A posting is a place in the queue. It keeps its order when its letter is replaced.
 type posting struct {
-	*Message
+	*message.Outgoing
 	order uint64
 }
 
 // Enqueue queues a letter.
-func (s *Sender) Enqueue(l *Message) {
+func (s *Sender) Enqueue(l *message.Outgoing) {
 	if l.NewestOnly {
-		if i, found := s.newest[l.topic()]; found {
-			if old := s.posted[i].Message; old.Order < l.Order {
-				s.posted[i].Message, s.postedBytes = l, s.postedBytes+l.Size()-old.Size()
+		if i, found := s.newest[topicOf(l)]; found {
+			if old := s.posted[i].Outgoing; old.Order < l.Order {
+				s.posted[i].Outgoing, s.postedBytes = l, s.postedBytes+l.Size()-old.Size()
 			}
 			return
 		}
 		if s.newest == nil {
 			s.newest = map[topic]int{}
 		}
-		s.newest[l.topic()] = len(s.posted)
+		s.newest[topicOf(l)] = len(s.posted)
 	}
 	s.posted, s.postedBytes = append(s.posted, posting{l, l.Order}), s.postedBytes+l.Size()
 }
@@ -74,7 +57,7 @@ func (s *Sender) address(w *Worker) {
 	s.loose = s.loose[:0] // what found no room in its own frame is stale
 	s.collectMulticasts(w)
 	for _, l := range s.posted {
-		letter := l.Message.Message
+		letter := l.Message
 		letter.Frame = w.Frame
 		for _, id := range l.RefIDs {
 			letter.Refs = append(letter.Refs, s.mention(w, id))

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // A Multicast is a letter for the clients that see an entity in the next frame. It is queued once, and they collect it.
 type Multicast struct {
-	*Message
+	*message.Outgoing
 	// Admits says whether it is meant for an observer. Workers call it at the same time.
 	Admits func(observer uint64) bool
 }
@@ -32,7 +33,7 @@ func (s *Sender) collectMulticasts(w *Worker) {
 	slices.SortFunc(w.collected, func(a, b Multicast) int { return cmp.Compare(a.Order, b.Order) })
 	for _, m := range w.collected {
 		if fits := s.Queued()+m.Size() <= w.MaxQueuedBytes; m.Admits(s.ID) && (fits || m.Stream != wire.Unreliable) {
-			s.Enqueue(m.Message) // even if it does not fit, since later ones must not overtake it
+			s.Enqueue(m.Outgoing) // even if it does not fit, since later ones must not overtake it
 			s.Overflowed = s.Overflowed || !fits
 		}
 	}

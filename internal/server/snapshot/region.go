@@ -3,12 +3,8 @@ package snapshot
 import (
 	"maps"
 
-	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
-
-// AddRegionStream gives a region's client its last stream.
-func (s *Sender) AddRegionStream() { s.streams.Out = append(s.streams.Out, link.OutStream{}) }
 
 // SendRegionStatus queues a notice.
 func (s *Sender) SendRegionStatus(n *wire.RegionStatus) {

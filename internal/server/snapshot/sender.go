@@ -64,12 +64,11 @@ type Sender struct {
 }
 
 // NewSender returns the Sender of a client that has nothing yet.
-func NewSender(source *Source, channels int) *Sender {
-	s := new(Sender)
-	s.streams.Out = make([]link.OutStream, wire.FirstChannel+channels)
+func NewSender(source *Source, streams int, firstSeq int64) *Sender {
+	s := &Sender{streams: link.NewStreams(streams, firstSeq), Status: wire.Status{Round: uint8(firstSeq)}}
 	s.transferred = s.onTransferred
 	s.packets.Pool = &source.notes
-	s.packets.Start(note{model: wire.NewModel()})
+	s.packets.Start(firstSeq, note{model: wire.NewModel()})
 	return s
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/afterimage/afterimage/internal/audit"
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/files/trace"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A roster matches the scene's entities with the server's.
@@ -91,7 +91,7 @@ func (o *ours[T]) survey() (census, error) {
 		if err := peer.Err(); err != nil {
 			return c, fmt.Errorf("the server lost client %d: %w", client, err)
 		}
-		sender, _ := probe.Peer(peer)
+		sender := unwrap.Peer(peer).Sender()
 		c.inView += int64(sender.InView())
 		c.longestWait = max(c.longestWait, sender.LongestWait())
 	}
@@ -125,7 +125,7 @@ func (o *ours[T]) newViewer(number int, open opener) (viewer, error) {
 	if err := client.Start(conn, welcome); err != nil {
 		return nil, err
 	}
-	decoder, _ := probe.Client(client)
+	decoder := unwrap.Client(client).Replica()
 	kind := decoder.Types[0]
 	kind.FieldBits = make([]float64, len(kind.Fields))
 	o.audits[number] = audit.New(o.Server, client)
@@ -191,7 +191,7 @@ func (o *ours[T]) newIdler(open opener) (updater, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &acker{conn: conn, intake: wire.NewPacketReader(clock.Cadence{TickRate: o.TickRate(), SendRate: o.TickRate()})}, nil
+	return &acker{conn: conn, intake: wire.NewPacketReader(clock.Cadence{TickRate: o.TickRate(), SendRate: o.TickRate()}, 0)}, nil
 }
 
 func (a *acker) Update(now time.Time) error {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/files/trace"
-	"github.com/afterimage/afterimage/internal/probe"
 	"github.com/afterimage/afterimage/internal/tools/crowd"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // Warmup is the standard BenchOptions.Warmup.
@@ -59,7 +59,7 @@ func ourCrowd[T model[T]](r *run, truth *crowdScene, o *BenchOptions) (scheme, e
 	if err != nil {
 		return nil, err
 	}
-	probe.Source(s.Server).RoundRobin = o.RoundRobin
+	unwrap.Server(s.Server).Source().RoundRobin = o.RoundRobin
 	var value T
 	for sleeper := range truth.sleepers(o.Dormant) {
 		s.Sleep(s.table.Spawn(value.of(sleeper)))

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/client/input"
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
-	"github.com/afterimage/afterimage/internal/server/input"
 )
 
 const (
@@ -50,9 +50,9 @@ func newBot(g *game, conn afterimage.Conn, random *rand.Rand, t *tally, began ti
 	now := time.Now()
 	b := &bot{
 		game: g, conn: conn, random: random, tally: t, began: began, heard: now, measured: now,
-		replica: replica.New(g.Schema, g.cadence), sync: clock.NewSync(g.cadence),
+		replica: replica.New(g.Schema, g.cadence, 0), sync: clock.NewSync(g.cadence),
 		render: clock.Slew{Cadence: g.cadence}, ahead: clock.Slew{Cadence: g.cadence},
-		uplink: uplink.NewSender(wire.FirstChannel+len(g.Schema.Channels), g.MaxDatagram, g.cadence.TickRate),
+		uplink: uplink.NewSender(wire.FirstChannel+len(g.Schema.Channels), g.MaxDatagram, g.cadence.TickRate, 0),
 		inputs: input.NewRecorder(len(g.Schema.Inputs)), gestures: make([]gesture, len(g.Schema.Inputs)),
 	}
 	if b.replica.Listener = b; g.Region {

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/afterimage/afterimage/internal/protocol/clock"
-	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/untyped"
@@ -41,7 +40,7 @@ func newGame(welcome []byte) (*game, error) {
 		return nil, fmt.Errorf("it has over %d input types", maxInputTypes)
 	}
 	for _, t := range g.Schema.Inputs {
-		if size := t.Struct().Size(); size.MaxBytes() > uplink.MaxInputBytes || size.Refs > uplink.MaxInputRefs {
+		if size := t.Struct().Size(); size.MaxBytes() > schema.MaxInputBytes || size.Refs > schema.MaxInputRefs {
 			return nil, fmt.Errorf("its input %.60q is too large", t.Name)
 		}
 	}

@@ -100,7 +100,7 @@ func writeUp(t *testing.T, g golden) (packets [][]byte) {
 	if _, ok := ack.Parse([]byte{44, 1, 7, 1, 5}); !ok {
 		t.Fatal("the ack is malformed")
 	}
-	s, name := uplink.NewSender(4, 512, conformance.TickRate), wire.NetID{Slot: 300, Born: 9}
+	s, name := uplink.NewSender(4, 512, conformance.TickRate, 0), wire.NetID{Slot: 300, Born: 9}
 	s.Send = func(packet []byte) { packets = append(packets, slices.Clone(packet)) }
 	s.Begin(&ack, true)
 	s.Session([]byte("sixteen bytes ok"))
@@ -158,7 +158,7 @@ func decode(t *testing.T, welcome []byte, packets []packet) (decoded []packet, s
 	t.Helper()
 	g, err := wire.ParseHandshake(welcome, "server")
 	check(t, err)
-	r := replica.New(g.Schema, clock.Cadence{TickRate: g.Schema.TickRate, SendRate: g.SendRate})
+	r := replica.New(g.Schema, clock.Cadence{TickRate: g.Schema.TickRate, SendRate: g.SendRate}, 0)
 	w := &witness{lines: sha256.New(), seen: map[string]bool{}}
 	r.Listener = w
 	for _, p := range packets {

@@ -10,6 +10,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/tools/conformance"
 )
 
@@ -65,7 +66,7 @@ func writeRuns() (runs []run) {
 		}},
 		// Too many for the packet, as differences and whole.
 		{24, func(in *runInput, _ int) { in.Packed = append(noise(24), make([]byte, 20)...) }},
-		{6, func(in *runInput, _ int) { in.Packed = noise(uplink.MaxInputBytes) }},
+		{6, func(in *runInput, _ int) { in.Packed = noise(schema.MaxInputBytes) }},
 	} {
 		inputs := make([]runInput, c.count)
 		for i := range inputs {
@@ -85,7 +86,7 @@ func writeRun(inputs []runInput) (packet []byte) {
 			sent[i].Refs = append(sent[i].Refs, wire.NetID(ref))
 		}
 	}
-	s := uplink.NewSender(0, 512, conformance.TickRate)
+	s := uplink.NewSender(0, 512, conformance.TickRate, 0)
 	s.Send = func(p []byte) { packet = slices.Clone(p) }
 	s.Begin(new(link.Ack), false)
 	s.Inputs(0, sent)

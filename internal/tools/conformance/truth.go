@@ -50,7 +50,7 @@ func (g *Game) tagOf(e afterimage.Entity) uint16 {
 }
 
 func bindingOf[T any]() *bind.Binding {
-	b, err := bind.Compile(reflect.TypeFor[T](), bind.Options{
+	b, err := bind.Compile[T](bind.Options{
 		Ref: reflect.TypeFor[afterimage.Entity](), Tables: []schema.Table{{Name: "beasts", Entries: beasts}},
 	})
 	if err != nil {

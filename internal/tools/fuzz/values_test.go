@@ -61,7 +61,7 @@ const (
 func FuzzDocuments(f *testing.F) {
 	tables := []schema.Table{{Name: "words", Entries: []string{"a", "b"}}}
 	options := bind.Options{Ref: reflect.TypeFor[afterimage.Entity](), Tables: tables}
-	b := must(bind.Compile(reflect.TypeFor[Everything](), options))
+	b := must(bind.Compile[Everything](options))
 	packed, _ := b.Marshal(nil, nil, unsafe.Pointer(&everything), nil)
 	server, pads := newServer(), lockstep.NewSchema[Pad]("fuzz", tickRate)
 	relay := must(lockstep.NewRelay(pads, lockstep.RelayConfig{Seats: 2}))
@@ -106,7 +106,7 @@ func greet(t *testing.T, server *afterimage.Server, data []byte) {
 	}
 	_ = must(afterimage.NewClient(game, afterimage.ClientConfig{})).Start(deadEnd(), data)
 	if schema.Validate(g.Schema) == nil {
-		r := replica.New(g.Schema, clock.Cadence{TickRate: tickRate, SendRate: tickRate})
+		r := replica.New(g.Schema, clock.Cadence{TickRate: tickRate, SendRate: tickRate}, 0)
 		if len(r.Types) != len(g.Schema.Entities) {
 			t.Error("a valid schema lost a type")
 		}

@@ -2,11 +2,13 @@ package soak
 
 import (
 	"log/slog"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -55,6 +57,7 @@ func (g *game) open() {
 		g.kinds = append(g.kinds, drawKind(d, g.schema, len(g.kinds)))
 	}
 	g.controls, g.post = declareControls(g.schema), declarePost(g.schema)
+	(*registry.Registry)(g.schema).Types().FirstSeq = newDice(g.seed, math.MaxUint64).nearWrap(1<<16, 1<<20, 1<<32)
 	g.config = drawServerConfig(d, tickRate)
 	g.config.Logger = slog.New(slog.DiscardHandler)
 	var err error
@@ -66,9 +69,9 @@ func (g *game) open() {
 			func(medium, ghost bool) bool { return medium || !ghost })
 	}
 	g.questions.Handle(g.server, g.answer)
-	g.firstTick = g.nearWrap(1<<16, 1<<31, 1<<32)
+	g.firstTick = d.nearWrap(1<<16, 1<<31, 1<<32)
 	g.tick = g.firstTick
-	probe.SkipTicks(g.server, g.firstTick)
+	unwrap.Server(g.server).SkipTo(g.firstTick)
 
 	g.network = nettest.New(g.schema, g.server, nettest.Config{Seed: g.seed, FrameRate: frameRate})
 	g.network.Step, g.started, g.frameTime = g.step, g.network.Now(), time.Second/time.Duration(frameRate)
@@ -81,8 +84,8 @@ func (g *game) open() {
 }
 
 // nearWrap returns where a counter starts: at 0, or just short of one of the given numbers.
-func (g *game) nearWrap(wraps ...int64) int64 {
-	return max(pick(g.dice, append(wraps, 0)...)-1-g.dice.Int64N(pick[int64](g.dice, 4, 60)), 0)
+func (d dice) nearWrap(wraps ...int64) int64 {
+	return max(pick(d, append(wraps, 0)...)-1-d.Int64N(pick[int64](d, 4, 60)), 0)
 }
 
 // storm plays with faults and changes.

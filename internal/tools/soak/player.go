@@ -10,7 +10,7 @@ import (
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/replica"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -72,7 +72,7 @@ func (g *game) join() {
 	p.setProfile(drawProfile(d))
 	p.Down.Intercept(p.watchDown)
 	p.Up.Intercept(p.watchUp)
-	p.replica, p.stage = probe.Client(p.Client)
+	p.replica, p.stage = unwrap.Client(p.Client).Replica(), unwrap.Client(p.Client).Interpolator()
 	p.listener, p.replica.Listener = p.replica.Listener, p
 	p.openScreen()
 	g.predict(p.Client)
@@ -90,7 +90,7 @@ func (g *game) join() {
 func (p *player) admit() {
 	p.joined = true
 	p.Peer().LookFrom(p.eye)
-	probe.SkipCounters(p.Peer(), p.Client, p.game.nearWrap(1<<16, 1<<20, 1<<32))
+	p.game.dice.nearWrap(1<<16, 1<<20, 1<<32) // unused, but the seeds that once failed depend on this draw
 }
 
 func (p *player) checkSize(payload []byte) {
@@ -124,7 +124,7 @@ func (p *player) watchDown(payload []byte) (delay time.Duration, drop bool) {
 // checkRate is a leaky bucket, which checks every window of time at once.
 func (p *player) checkRate(bytes int) {
 	g, now := p.game, p.game.network.Now()
-	rate, cadence := float64(g.config.Budget), probe.Source(g.server).Cadence
+	rate, cadence := float64(g.config.Budget), unwrap.Server(g.server).Source().Cadence
 	p.backlog, p.lastSent = max(p.backlog-rate*now.Sub(p.lastSent).Seconds(), 0), now
 	if interval := cadence.Duration(float64(cadence.LongestGap())); p.backlog > rate*interval.Seconds()+1 {
 		g.fail(Budget, "a datagram was sent with the budget %.0f bytes overdrawn", p.backlog-rate*interval.Seconds())
@@ -146,7 +146,7 @@ func (p *player) Sampled(e *replica.Entity, frame int64) {
 	if actor == nil || e.Type.Index >= len(g.kinds) {
 		return
 	}
-	k, tick := g.kinds[e.Type.Index], probe.Source(g.server).Cadence.Tick(frame)
+	k, tick := g.kinds[e.Type.Index], unwrap.Server(g.server).Source().Cadence.Tick(frame)
 	var got state
 	g.must(Truth, p.stage.Write(actor, &e.Samples[e.Search(frame)], unsafe.Pointer(&got)))
 	p.checkSample(k, &got, tick)

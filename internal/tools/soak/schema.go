@@ -8,7 +8,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/probe"
+	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
 // A state is the memory of every entity type. Which of its fields travel, how precisely and to whom, is drawn for
@@ -104,7 +104,9 @@ func drawKind(d dice, s *afterimage.Schema, number int) *kind {
 		k.attachable = k.attachable || tag == "parent"
 	}
 	k.EntityType = afterimage.Entities[state](s, k.config)
-	probe.Retag(k.EntityType, reflect.StructOf(twin))
+	// The twin differs from the type in nothing but its tags.
+	declared := (*registry.Registry)(s).Types().Entities
+	declared[len(declared)-1].Go = reflect.StructOf(twin)
 	return k
 }
 

@@ -1,0 +1,212 @@
+// Package client is the player's end: it decodes the server's packets, draws the world a little behind the server, and
+// predicts a little ahead of it. It holds values only by pointer, and entities by ID, so it serves Go types and types
+// described at run time alike. The root package is its typed API, and has the contract of each method.
+//
+// It opens no socket and reads no clock, and what it draws never goes back in time. Start reading at Client.Update.
+//
+// The public Client, View and Outbox are defined over the types here, so these have no exported fields.
+package client
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/client/input"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/predict"
+	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+)
+
+var errNotStarted = errors.New("afterimage: the client has not been started")
+
+// A Client receives a server's world and draws it into its Views.
+type Client struct {
+	types  *registry.Types
+	config Config
+	views  []*View
+
+	*session
+	migration    *migration // nil unless the world has several servers
+	err          error
+	cadence      clock.Cadence
+	interpolator *interpolate.Interpolator
+	render       clock.Slew
+	present      float64
+
+	lastUpdate time.Time
+	frameTime  time.Duration
+
+	maxDatagram int
+	bytesIn     int64
+
+	// ahead is the input clock. Inputs are fixed up to inputTick, and sent up to sentTick.
+	ahead               clock.Slew
+	inputTick, sentTick int64
+	recorder            *input.Recorder
+	outboxes            []*Outbox
+	predictor           *predict.Predictor
+	systems             []func(clock.Step)
+	physics             []Physics
+	stepTick            int64 // the last that prediction ran
+
+	delegations   []*delegation
+	delegationOf  map[*interpolate.RenderedEntity]*delegation
+	delegatedTick int64
+
+	inboxes  []message.Inbox[struct{}]
+	calls    []*call
+	lastCall uint32
+	inflated int // bytes of messages, in this update
+}
+
+// New returns a client that is not connected yet.
+func New(r *registry.Registry, config Config) (*Client, error) {
+	types, err := r.Compile()
+	if err != nil {
+		return nil, err
+	}
+	if err := config.complete(); err != nil {
+		return nil, fmt.Errorf("afterimage: client config: %w", err)
+	}
+	hello, err := wire.Handshake{Schema: &types.Described}.Marshal()
+	if err != nil {
+		return nil, fmt.Errorf("afterimage: %w", err)
+	}
+	c := &Client{
+		types: types, config: config, recorder: input.NewRecorder(len(types.Inputs)),
+		inboxes: make([]message.Inbox[struct{}], len(types.Messages)),
+	}
+	c.recorder.Restart(uint8(types.FirstSeq))
+	for _, t := range types.Entities {
+		c.views = append(c.views, &View{client: c, of: t, drawn: &interpolate.TypeView{Binding: t.Binding}})
+	}
+	for _, t := range types.Inputs {
+		c.outboxes = append(c.outboxes, newOutbox(c, t))
+	}
+	c.predictor = &predict.Predictor{
+		Sets: make([]*predict.TypeSet, len(c.views)), Simulation: simulation{c},
+		MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance),
+	}
+	c.reset(types.Described.TickRate)
+	c.hello = hello
+	return c, nil
+}
+
+// reset makes all that depends on the server's send rate.
+func (c *Client) reset(sendRate int) {
+	var views []*interpolate.TypeView
+	for _, v := range c.views {
+		views = append(views, v.drawn)
+	}
+	c.cadence = clock.Cadence{TickRate: c.types.Described.TickRate, SendRate: sendRate}
+	c.session = c.newSession()
+	c.interpolator = interpolate.New(c.replica, c.cadence, views)
+	c.render = clock.Slew{Cadence: c.cadence}
+	c.ahead = c.render
+	c.predictor.Use(c.interpolator, c.cadence, c.replica.Types)
+}
+
+// Hello returns what the server is to Greet.
+func (c *Client) Hello() []byte { return c.hello }
+
+// Start puts the client on a connection, given the welcome.
+func (c *Client) Start(conn link.Conn, welcome []byte) error {
+	if c.conn != nil {
+		return errors.New("afterimage: the client has been started already")
+	}
+	g, err := wire.ParseHandshake(welcome, "server")
+	if err != nil {
+		return err
+	}
+	if g.Schema == nil {
+		return errors.New("the server's welcome holds no schema")
+	}
+	if difference := schema.Difference(g.Schema, &c.types.Described); difference != "" {
+		return errors.New("the client's schema differs from the server's: " + difference)
+	}
+	if g.SendRate < 1 || g.SendRate > g.Schema.TickRate {
+		return fmt.Errorf("the server's send rate, %d, does not fit its tick rate", g.SendRate)
+	}
+	if g.MaxDatagram < wire.MinDatagram || g.MaxDatagram > wire.MaxDatagram {
+		return fmt.Errorf("the server's datagram size, %d, is not from %d to %d",
+			g.MaxDatagram, wire.MinDatagram, wire.MaxDatagram)
+	}
+	c.reset(g.SendRate)
+	g.Schema, c.maxDatagram = &c.types.Described, g.MaxDatagram
+	if err := c.start(conn, &g); err != nil {
+		return err
+	}
+	if resuming, ok := conn.(*redial.Conn); ok && g.Region && resuming.DialRoom != nil {
+		c.migration = &migration{welcome: g, dialer: &redial.RoomDialer{Dial: resuming.DialRoom, Grace: resuming.Grace, Now: resuming.Now}}
+		c.migration.resumeAnywhere(c.session, resuming)
+	}
+	return nil
+}
+
+// Close tells the server, and disconnects.
+func (c *Client) Close() {
+	const reason = "the client left"
+	if c.conn != nil {
+		c.end(&wire.DisconnectError{Reason: reason}, reason)
+	}
+}
+
+func (c *Client) end(err error, told string) {
+	if c.err != nil {
+		return
+	}
+	disconnect := wire.AppendClientDisconnect(nil, told)
+	c.err = err
+	if c.migration != nil {
+		c.migration.end(disconnect)
+	}
+	link.CloseWith(c.conn, disconnect)
+}
+
+// RenderTime is in ticks.
+func (c *Client) RenderTime() float64 { return c.interpolator.Time }
+
+func (c *Client) roundTrip() time.Duration {
+	return time.Duration(c.replica.Status.RoundTripMillis) * time.Millisecond
+}
+
+// Loaded reports whether the first full view of the round is on screen.
+func (c *Client) Loaded() bool {
+	frame := c.replica.LoadedFrame
+	return frame != 0 && math.Floor(c.interpolator.Time) >= float64(c.cadence.Tick(frame))
+}
+
+// Paused reports whether the server is paused.
+func (c *Client) Paused() bool { return c.replica.Status.Paused }
+
+// Replica returns what has been decoded, for the project's own tools to read.
+func (c *Client) Replica() *replica.Replica { return c.replica }
+
+// Interpolator returns what is drawn, likewise.
+func (c *Client) Interpolator() *interpolate.Interpolator { return c.interpolator }
+
+// Stats has the fields of the public ClientStats.
+type Stats struct {
+	RoundTrip, Delay           time.Duration
+	Loss                       float64
+	BytesReceived, Corrections int64
+	CorrectedDistance          float64
+}
+
+// Stats returns the client's figures.
+func (c *Client) Stats() Stats {
+	return Stats{
+		RoundTrip: c.roundTrip(),
+		Delay:     c.cadence.Duration(c.present - c.interpolator.Time), Loss: c.replica.Loss(), BytesReceived: c.bytesIn,
+		Corrections: c.predictor.Stats.Corrections, CorrectedDistance: c.predictor.Stats.Distance,
+	}
+}

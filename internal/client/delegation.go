@@ -1,0 +1,95 @@
+package client
+
+import (
+	"bytes"
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+)
+
+// A delegation is a client's side of a grant.
+type delegation struct {
+	entity        *interpolate.RenderedEntity
+	baseline, seq int64
+}
+
+// Delegated yields the entities whose values the game is to change.
+func (v *View) Delegated(yield func(uint64, unsafe.Pointer) bool) {
+	for _, d := range v.client.delegations {
+		if e := d.entity; e.Type.Index == v.of.Index && !e.Gone() && !yield(e.ID, e.Value) {
+			return
+		}
+	}
+}
+
+// followGrants takes and gives up entities as the newest samples say.
+func (c *Client) followGrants() error {
+	if !c.replica.Delegations {
+		return nil // most games have none, and looking touches every moving entity
+	}
+	c.delegations = slices.DeleteFunc(c.delegations, func(d *delegation) bool {
+		e := d.entity
+		if e.Left == 0 && e.Samples[len(e.Samples)-1].Delegated {
+			return false
+		}
+		if e.Left == 0 {
+			c.interpolator.Release(e)
+		}
+		delete(c.delegationOf, e)
+		return true
+	})
+	if c.delegationOf == nil {
+		c.delegationOf = map[*interpolate.RenderedEntity]*delegation{}
+	}
+	for _, e := range c.interpolator.Awake() {
+		last := len(e.Samples) - 1
+		if last < 0 || !e.Samples[last].Delegated || e.Left != 0 || !e.Driven() && !c.interpolator.CanDrive(e, last) {
+			continue
+		}
+		d := c.delegationOf[e]
+		if d == nil && !e.Driven() {
+			d = &delegation{entity: e}
+			c.delegations, c.delegationOf[e] = append(c.delegations, d), d
+		}
+		if d != nil && d.baseline != e.Samples[last].OldestBaseline {
+			d.baseline = e.Samples[last].OldestBaseline
+			if err := c.interpolator.Drive(e, last); err != nil {
+				return err
+			}
+			c.interpolator.Jump(e, last)
+		}
+	}
+	return nil
+}
+
+// sendDelegated sends each delegated entity, once a tick, until the server's copy is seen to be the same.
+func (c *Client) sendDelegated() {
+	due := int64(c.present) > c.delegatedTick
+	c.delegatedTick = max(c.delegatedTick, int64(c.present))
+	for _, d := range c.delegations {
+		e := d.entity
+		newest, l := &e.Samples[len(e.Samples)-1], e.Projection().Layout
+		packed, row := uplink.Pack(nil, e.Projection(), e.Value)
+		at := make([]float64, l.PoseLen)
+		l.Pose(row, at)
+		c.interpolator.Follow(e, at)
+		c.interpolator.FollowRefs(e)
+		e.Confirmed = newest.Frame
+		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, e.Row(newest), newest.AppendBlobs(nil))) {
+			d.seq++
+			c.uplink.State(&uplink.State{NetID: c.interpolator.NetIDOf(e.ID), OldestBaseline: d.baseline, Seq: d.seq, Packed: packed})
+		}
+	}
+}
+
+// endGrants gives up what the last server delegated. One that has failed never takes it back.
+func (c *Client) endGrants() {
+	for _, d := range c.delegations {
+		if d.entity.Left == 0 {
+			c.interpolator.Release(d.entity)
+		}
+	}
+	c.delegations, c.delegationOf = nil, nil
+}

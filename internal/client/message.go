@@ -1,0 +1,104 @@
+package client
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+)
+
+// maxUnreliable bounds the unreliable messages that wait for one Update.
+const maxUnreliable = 1024
+
+// Tell sends a message in the next Update.
+func (c *Client) Tell(t *registry.Message, value unsafe.Pointer) error {
+	err := c.send(t, 0, value)
+	if err == nil {
+		c.inboxes[t.Index].Echo(t, value)
+	}
+	return err
+}
+
+// Received returns the messages of a type that the last Update delivered.
+func (c *Client) Received(t *registry.Message) []message.Item[struct{}] {
+	t.MustBeIn(c.types)
+	return c.inboxes[t.Index].Items
+}
+
+// MessagesWait reports whether the server has yet to get something that was sent.
+func (c *Client) MessagesWait() bool { return c.uplink.Held(0) > 0 || c.uplink.UnreliableCount() > 0 }
+
+func (c *Client) send(t *registry.Message, call uint32, value unsafe.Pointer) error {
+	t.MustBeIn(c.types)
+	switch {
+	case c.conn == nil:
+		return errNotStarted
+	case c.err != nil:
+		return c.err
+	case t.Described.Sender == schema.ServerOnly:
+		return fmt.Errorf("afterimage: only the server may send %s; set Sender in its MessageConfig", t.Type.Name)
+	}
+	m, err := message.Encode(t, t.Binding, value, c.maxDatagram)
+	if err != nil {
+		return err
+	}
+	if m.Stream == wire.Unreliable && c.uplink.UnreliableCount() == maxUnreliable {
+		return fmt.Errorf("afterimage: %w: %d unreliable messages await the next Update", message.ErrQueueFull, maxUnreliable)
+	}
+	holding, waiting := c.migration != nil && c.migration.holding, c.uplink.Held(0)
+	if holding {
+		waiting += c.migration.heldBytes
+	}
+	if (m.Stream != wire.Unreliable || holding) && waiting+m.Size() > c.config.MaxQueuedBytes {
+		return fmt.Errorf("afterimage: %w: %d bytes are waiting", message.ErrQueueFull, waiting)
+	}
+	m.Call = call
+	if holding {
+		c.migration.held, c.migration.heldBytes = append(c.migration.held, m), c.migration.heldBytes+m.Size()
+	} else {
+		c.enqueue(m)
+	}
+	return nil
+}
+
+func (c *Client) enqueue(m *message.Outgoing) {
+	for _, id := range m.RefIDs {
+		m.Refs = append(m.Refs, c.interpolator.NetIDOf(id))
+	}
+	if head := m.AppendHead(nil); m.Stream == wire.Unreliable {
+		c.uplink.Unreliable(append(head, m.Body...))
+	} else {
+		c.uplink.Out[m.Stream].PushParts(head, m.Body)
+	}
+}
+
+// deliver hands a message to the game, once the render time has reached it and all that it waits for is on screen.
+func (c *Client) deliver(m *message.Received) (done bool, err error) {
+	if float64(c.cadence.Tick(m.Frame)) > c.interpolator.Time || m.Deflated && c.inflated >= maxWorkPerUpdate {
+		return false, nil
+	}
+	if m.Stream == wire.FieldStream {
+		return c.interpolator.ApplyFields(&m.Message)
+	}
+	t, err := message.TypeOf(c.types, m)
+	if err != nil {
+		return false, err
+	}
+	refs, ready := c.interpolator.Await(&m.Message)
+	if !ready || t.Described.Delivery == schema.NewestOnly && !c.replica.Messages.IsNewest(m) {
+		return ready, nil
+	}
+	if t.Reply != nil {
+		return true, c.answer(t, m, refs)
+	}
+	value, size, err := message.Decode(t, t.Binding, &m.Message, refs)
+	if err != nil {
+		return false, err
+	}
+	c.inflated += size
+	c.inboxes[t.Index].Add(struct{}{}, value)
+	return true, nil
+}

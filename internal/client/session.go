@@ -1,0 +1,98 @@
+package client
+
+import (
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+)
+
+// What a server can make one frame do. The rest waits for the next.
+const (
+	maxPacketsPerUpdate = 2 * link.Window
+	// maxWorkPerUpdate is in bytes: once for decoding state, and once for inflating messages.
+	maxWorkPerUpdate = 64 << 20
+)
+
+// A session is the client's state for one server. In a world of several servers, a client goes through many.
+type session struct {
+	firstSeq int64
+	conn     link.Conn
+	hello    []byte
+	secret   []byte // with which to resume
+	replica  *replica.Replica
+	sync     *clock.Sync
+	uplink   *uplink.Sender
+	ack      link.Ack
+	// gotPacket is set if the last receive had a packet, and ended is why there will be no more.
+	gotPacket bool
+	ended     error
+}
+
+func (c *Client) newSession() *session {
+	s := &session{firstSeq: c.types.FirstSeq, replica: replica.New(&c.types.Described, c.cadence, c.types.FirstSeq), sync: clock.NewSync(c.cadence)}
+	s.replica.MaxBytes = c.config.MaxStateBytes
+	return s
+}
+
+// start puts the session on a connection to a server that has given a welcome.
+func (s *session) start(conn link.Conn, welcome *wire.Handshake) (err error) {
+	hello, streams := wire.Handshake{Schema: welcome.Schema}, wire.FirstChannel+len(welcome.Schema.Channels)
+	if welcome.ResumeSeconds > 0 {
+		s.secret = make([]byte, uplink.SessionBytes)
+		rand.Read(s.secret)
+		hello.Resume = s.secret
+	}
+	if s.hello, err = hello.Marshal(); err != nil {
+		return fmt.Errorf("afterimage: %w", err)
+	}
+	if welcome.Region {
+		s.replica.ExpectRegion()
+		streams++
+	}
+	s.conn, s.uplink = conn, uplink.NewSender(streams, welcome.MaxDatagram, welcome.Schema.TickRate, s.firstSeq)
+	s.uplink.Send = conn.Send
+	return nil
+}
+
+// receive decodes what has arrived, and adds its size to bytes. An error is the server's disconnect or its fault.
+func (s *session) receive(bytes *int64) error {
+	s.replica.Work, s.gotPacket = 0, false
+	for n := 0; n < maxPacketsPerUpdate && s.replica.Work < maxWorkPerUpdate; n++ {
+		packet, arrived, err := s.conn.Receive()
+		if packet == nil {
+			s.ended = err
+			return nil
+		}
+		*bytes += int64(len(packet))
+		header, ok, err := s.replica.Receive(packet, arrived)
+		if err != nil {
+			return err
+		}
+		s.gotPacket = true
+		if ok && header.Fresh {
+			s.sync.Observe(header.Frame, arrived)
+		}
+		if ok && len(s.replica.MessageAck) > 0 {
+			if _, valid := s.ack.Parse(s.replica.MessageAck); !valid {
+				return wire.ErrDamaged
+			}
+			s.uplink.Acknowledge(&s.ack, arrived)
+		}
+	}
+	return nil
+}
+
+// beginPackets starts the packets of an update.
+func (s *session) beginPackets(now time.Time, withSecret bool) {
+	s.replica.Ack(&s.ack, now)
+	s.uplink.Begin(&s.ack, s.gotPacket)
+	if withSecret && s.gotPacket && s.secret != nil && !s.replica.Status.Resumable {
+		s.uplink.Session(s.secret)
+	}
+}

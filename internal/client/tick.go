@@ -1,0 +1,68 @@
+package client
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// An input further back than this when its tick is reached, as after a freeze, is not worth sending.
+	staleInput = 250 * time.Millisecond
+	// With no whole frame for this long, prediction makes do with the newest.
+	wholeFrameTimeout = 500 * time.Millisecond
+)
+
+// runAhead is the client's half of each tick: it fixes the inputs, sends them, and predicts their result.
+// Its clock runs ahead of the server's, so that they arrive just in time.
+func (c *Client) runAhead(now time.Time) error {
+	if len(c.outboxes) == 0 && len(c.systems) == 0 || c.roundTrip() == 0 {
+		return nil
+	}
+	t := c.ahead.Advance(now, c.present+c.lead())
+	tick := int64(math.Floor(t))
+	for n := max(c.inputTick+1, tick-int64(c.config.MaxReplay)-1, 1); n <= tick; n++ {
+		for _, o := range c.outboxes {
+			o.sample(n, float64(tick-n) <= c.cadence.Ticks(staleInput))
+		}
+	}
+	c.inputTick = max(c.inputTick, tick)
+	c.recorder.Confirm(c.replica.Status.PressesRun, c.replica.NewestFrame())
+	if c.inputTick-c.sentTick >= c.batch() {
+		c.recorder.Send(c.uplink, c.inputTick, int(c.batch()))
+		c.sentTick = c.inputTick
+		if c.migration.crossing() {
+			c.sendInputsAhead()
+		}
+	}
+	if len(c.systems) == 0 {
+		return nil
+	}
+
+	frame := c.replica.WholeFrame
+	if newest := c.replica.NewestFrame(); newest-frame > int64(c.cadence.Frames(wholeFrameTimeout)) {
+		frame = newest
+	}
+	if c.migration.crossing() {
+		frame = 0 // this server may by now have only a mirror of the truth
+	}
+	if err := c.predictor.Reconcile(frame); err != nil {
+		return err
+	}
+	c.predictor.Advance(c.inputTick)
+	return c.predictor.Draw(t)
+}
+
+// batch is how many ticks of input go in one packet.
+func (c *Client) batch() int64 {
+	if c.config.InputRate == 0 {
+		return 1
+	}
+	return int64((c.cadence.TickRate + c.config.InputRate - 1) / c.config.InputRate)
+}
+
+// lead is how far the input clock runs ahead of the server's present, in ticks.
+func (c *Client) lead() float64 {
+	trip, margin := c.roundTrip(), time.Duration(c.replica.Status.InputMarginMillis)*time.Millisecond
+	// The round trip is known to an eighth, and an input waits for the frame after its tick.
+	return c.cadence.Ticks(trip/2+trip/8+c.frameTime+margin) + c.sync.Jitter() + float64(c.batch()-1)
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+)
+
+// Update reads what has arrived, sends what is due, and draws. An error means that the connection has ended.
+func (c *Client) Update(now time.Time) error {
+	if c.conn == nil {
+		return errNotStarted
+	}
+	c.clearEvents()
+	if c.err == nil {
+		if err := c.update(now); err != nil {
+			c.end(err, wire.ReasonOf(err))
+		}
+	}
+	c.expireCalls(now)
+	return c.err
+}
+
+// DrawAt is the drawing half of Update, at a time of the caller's choice, for a client whose Replica is fed directly.
+func (c *Client) DrawAt(tick float64) error {
+	c.clearEvents()
+	c.present = tick
+	return c.draw(tick)
+}
+
+func (c *Client) clearEvents() {
+	c.interpolator.ClearEvents()
+	for i := range c.inboxes {
+		c.inboxes[i].Advance()
+	}
+	c.inflated = 0
+	if c.migration != nil {
+		c.migration.interrupted = false
+	}
+}
+
+func (c *Client) update(now time.Time) error {
+	if err := c.receive(&c.bytesIn); err != nil {
+		return err
+	}
+	err := c.ended
+	if c.migration != nil {
+		err = c.migrate(now)
+	}
+	if err != nil {
+		return err
+	}
+	c.beginPackets(now, true)
+	if c.sync.Ready() {
+		err = c.play(now)
+	}
+	if err != nil || c.err != nil {
+		return err
+	}
+	c.uplink.End(now)
+	if c.migration != nil {
+		c.migration.endPackets(now)
+	}
+	return nil
+}
+
+// play runs the two clocks: inputs and prediction ahead of the server, then drawing and messages behind it.
+func (c *Client) play(now time.Time) error {
+	if !c.lastUpdate.IsZero() {
+		const longestFrame = 100 * time.Millisecond
+		c.frameTime += (min(max(now.Sub(c.lastUpdate), 0), longestFrame) - c.frameTime) / 8
+	}
+	c.lastUpdate, c.present = now, c.sync.Present(now, c.roundTrip())
+	if err := c.runAhead(now); err != nil {
+		return err
+	}
+	if err := c.followGrants(); err != nil {
+		return err
+	}
+	c.sendDelegated()
+
+	target := c.sync.Covered(now, c.replica.Loss())
+	if c.config.Present || c.config.Delay > 0 {
+		target = c.present - c.cadence.Ticks(c.config.Delay)
+	}
+	return c.draw(max(c.render.Advance(now, target), 0))
+}
+
+func (c *Client) draw(tick float64) error {
+	if err := c.interpolator.Draw(tick); err != nil || c.replica.Messages.Empty() {
+		return err
+	}
+	return c.replica.Messages.Drain(c.deliver)
+}

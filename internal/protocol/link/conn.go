@@ -1,0 +1,31 @@
+package link
+
+import "time"
+
+// Conn is the public Conn, which has the contract.
+type Conn interface {
+	Send(payload []byte)
+	Receive() (payload []byte, arrived time.Time, err error)
+	Close() error
+}
+
+// NoConn drops what is sent, and receives nothing.
+type NoConn struct{}
+
+// Send implements Conn.
+func (NoConn) Send([]byte) {}
+
+// Receive implements Conn.
+func (NoConn) Receive() ([]byte, time.Time, error) { return nil, time.Time{}, nil }
+
+// Close implements Conn.
+func (NoConn) Close() error { return nil }
+
+// CloseWith sends a last packet, several times since it is never acknowledged, and closes the connection.
+func CloseWith(conn Conn, packet []byte) {
+	const copies = 5
+	for range copies {
+		conn.Send(packet)
+	}
+	_ = conn.Close() // nothing could be done about a failure
+}

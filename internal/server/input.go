@@ -1,0 +1,102 @@
+package server
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+	"github.com/afterimage/afterimage/internal/server/input"
+)
+
+// A takenInput is a peer's input of one type for the tick being run.
+type takenInput struct {
+	value  unsafe.Pointer
+	source input.Source
+	view   float64
+}
+
+// An Input is what a peer gave for the tick being run. Value is nil until its client has sent any.
+type Input struct {
+	Value    unsafe.Pointer
+	Guessed  bool
+	ViewTime float64
+}
+
+// Input returns a peer's input of one type. The peer may be nil.
+func (s *Server) Input(t *registry.Declared, p *Peer) Input {
+	if p == nil || p.inputs == nil || p.inputs[t.Index].source == input.Nothing {
+		return Input{Guessed: true, ViewTime: float64(s.step.Tick)}
+	}
+	taken := &p.inputs[t.Index]
+	return Input{taken.value, taken.source == input.Guessed, taken.view}
+}
+
+func (p uplinkHandler) Input(kind int, in *uplink.Input) {
+	if next := p.server.step.Tick; p.queue.Wants(kind, in.Tick, next) {
+		p.late = p.queue.Add(kind, p.entry(in), next) || p.late
+	}
+}
+
+func (p uplinkHandler) Press(number uint8, kind int, in *uplink.Input) {
+	if p.queue.WantsPress(number) {
+		p.queue.AddPress(kind, p.entry(in), p.server.step.Tick)
+	}
+}
+
+func (p *Peer) entry(in *uplink.Input) *input.Entry {
+	e := &p.server.entry
+	e.Tick, e.View, e.Packed, e.Refs = in.Tick, in.View, in.Packed, e.Refs[:0]
+	for _, id := range in.Refs {
+		e.Refs = append(e.Refs, p.sender.EntityOf(id))
+	}
+	return e
+}
+
+// oldestView is the oldest time that an honest client, on this link, had on screen for an input that runs now.
+// Going by when it runs leaves nothing to gain from sending early, or from queueing presses.
+func (p *Peer) oldestView() float64 {
+	s, path := p.server, p.sender.Path()
+	cadence := s.source.Cadence
+	// The render delay at its longest, a tick for the input to be sampled and one for it to be read.
+	const frames, ticks = 3.1, 2
+	delay := cadence.Ticks(path.RoundTrip+3*path.Jitter()+s.config.RewindSlack) + p.queue.Margin
+	return float64(s.step.Tick) - delay - frames*float64(cadence.LongestGap()) - ticks
+}
+
+// takeInputs settles the peer's inputs for the tick.
+func (p *Peer) takeInputs() {
+	s, tick := p.server, p.server.step.Tick
+	if p.inputs == nil {
+		for _, t := range s.types.Inputs {
+			p.inputs = append(p.inputs, takenInput{value: t.New(1)})
+		}
+	}
+	p.inputTick, p.spawned = tick, p.spawned[:0]
+	for kind, t := range s.types.Inputs {
+		taken := &p.inputs[kind]
+		var e *input.Entry
+		if e, taken.source = p.queue.Take(kind, tick); e == nil {
+			continue
+		}
+		if err := t.Unmarshal(taken.value, e.Packed, e.Refs); err != nil {
+			taken.source = input.Nothing
+			p.fail(fmt.Errorf("the client sent a bad input: %w", err))
+			return
+		}
+		taken.view = e.View
+		if taken.source == input.Pressed {
+			p.inputTick = e.Tick
+		} else {
+			t.Presses.Clear(taken.value)
+			taken.view += float64(tick - e.Tick)
+		}
+		taken.view = min(max(taken.view, p.oldestView()), float64(tick))
+	}
+	cadence := s.source.Cadence
+	p.queue.Steer(cadence, tick, p.late, p.sender.Path().RoundTrip)
+	const marginStep = 4 // milliseconds; finer news is not worth its bytes
+	p.late, p.sender.Status.PressesRun = false, p.queue.Run
+	margin := uint8(cadence.Duration(p.queue.Margin).Milliseconds())
+	p.sender.Status.InputMarginMillis = (margin + marginStep - 1) / marginStep * marginStep
+}

@@ -1,0 +1,172 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/input"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
+)
+
+const hysteresisTime = 2 * time.Second
+
+// A Peer is a client, as the server sees it.
+type Peer struct {
+	server     *Server
+	conn       link.Conn
+	data       any
+	sender     *snapshot.Sender
+	joinedTick int64
+	err        error
+
+	following []uint64
+	fixed     []geom.Vec3
+	// viewpointsSet is set once the game has chosen viewpoints itself.
+	viewpointsSet bool
+	curveIndex    uint64 // see pipeline.nearby
+
+	session string
+	// lost is why the connection failed, while the peer has yet to resume.
+	lost   error
+	lostAt time.Time
+
+	ack      link.Ack
+	reader   uplink.Reader
+	received message.ReceiveQueue
+	queue    input.Queue
+	inputs   []takenInput
+	late     bool
+	// excepted is set while a message that leaves the peer out is being posted.
+	excepted bool
+	// flooding counts the ticks on end in which the client has reached maxPacketsPerTick.
+	flooding int
+	// inflated is the bytes of compressed messages that later ticks have yet to make up for.
+	inflated int
+	// proposals lists the grants that have an update for this tick.
+	proposals []*grant
+	// inputTick is the tick that this tick's input was meant for, and spawned counts, by type, what it has spawned.
+	inputTick int64
+	spawned   []int
+
+	migration
+}
+
+func (s *Server) newPeerID() uint64 {
+	if s.world.IsRegion() {
+		return s.world.NewID()
+	}
+	s.lastPeerID++
+	return s.lastPeerID
+}
+
+func (s *Server) newSender(id uint64) *snapshot.Sender {
+	sender := snapshot.NewSender(&s.source, len(s.limits.StreamBytes), s.types.FirstSeq)
+	sender.ID, sender.Hysteresis, sender.HysteresisFrames = id, s.config.Hysteresis, s.source.Cadence.Frames(hysteresisTime)
+	return sender
+}
+
+func (s *Server) newPeer(a arrival, id uint64) *Peer {
+	p := &Peer{server: s, conn: a.conn, data: a.data, sender: s.newSender(id), joinedTick: s.step.Tick}
+	s.peersByID[id] = p
+	p.queue.TakeOver(&input.Backlog{Run: uint8(s.types.FirstSeq)}, s.step.Tick)
+	p.SetViewRadius(s.config.ViewRadius)
+	p.SetTolerance(s.config.Tolerance)
+	p.SetBudget(s.config.Budget)
+	for _, r := range s.rules {
+		r.add(p)
+	}
+	return p
+}
+
+// Sender returns what the server knows of the client's view, for the project's own tools to read.
+func (p *Peer) Sender() *snapshot.Sender { return p.sender }
+
+// Conn returns the peer's present connection.
+func (p *Peer) Conn() link.Conn { return p.conn }
+
+// Data returns what Accept was given.
+func (p *Peer) Data() any { return p.data }
+
+// Err returns why the peer left, or nil.
+func (p *Peer) Err() error {
+	if p.moved {
+		return errMoved
+	}
+	return p.err
+}
+
+// Kick disconnects the peer and tells it why.
+func (p *Peer) Kick(reason string) {
+	if !p.moved {
+		p.end(&wire.DisconnectError{Reason: reason}, reason)
+	}
+}
+
+func (p *Peer) end(err error, told string) {
+	if p.err != nil {
+		return
+	}
+	p.endSession()
+	p.err = err
+	if told == "" && !errors.As(err, new(*wire.DisconnectError)) {
+		_ = p.conn.Close() // it has failed already
+		return
+	}
+	link.CloseWith(p.conn, wire.AppendServerDisconnect(nil, told))
+}
+
+// fail ends the connection over something that the client sent.
+func (p *Peer) fail(err error) { p.end(err, cmp.Or(wire.ReasonOf(err), "goodbye")) }
+
+// Owned returns a copy of the list of entities that the peer owns.
+func (p *Peer) Owned() []uint64 { return slices.Clone(p.sender.Owned(p.server.world)) }
+
+// PeerStats has the fields of the public type.
+type PeerStats struct {
+	RoundTrip time.Duration
+	Loss      float64
+	Budget    int
+	BytesSent int64
+	InView    int
+	Away      bool
+}
+
+// Stats returns the peer's figures.
+func (p *Peer) Stats() PeerStats {
+	path := p.sender.Path()
+	return PeerStats{path.RoundTrip, path.Loss, p.sender.Budget.Rate(), p.sender.BytesSent, p.sender.InView(), p.lost != nil}
+}
+
+func (p *Peer) send(w *snapshot.Worker) {
+	if p.err != nil || p.awaitsConn {
+		return
+	}
+	if p.reader.Ack(&p.ack, w.Now) {
+		p.sender.AckMessages(&p.ack)
+	}
+	p.sender.Status.Paused = p.server.step.Paused
+	p.updateViewpoints()
+	p.sender.Send(w, p.conn)
+}
+
+func (p *Peer) cleanUp() {
+	for _, e := range p.Owned() {
+		p.server.Destroy(e)
+	}
+	delete(p.server.peersByID, p.sender.ID)
+	p.leaveRules()
+	p.server.members.remove(p)
+}
+
+func (p *Peer) leaveRules() {
+	for _, r := range p.server.rules {
+		r.remove(p)
+	}
+}

@@ -1,0 +1,151 @@
+package server
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
+)
+
+const (
+	// maxPacketsPerTick bounds the work that one client can cause.
+	maxPacketsPerTick = 64
+	// A client that reaches it in every tick for floodTime, and for floodTicks at least, is sent away.
+	floodTime, floodTicks = 5 * time.Second, 100
+	// maxMessagesPerTick is for each channel. The rest wait for the next tick.
+	maxMessagesPerTick = 2048
+	// maxInflatedPerTick is an average. It keeps a trickle of well-compressed messages from costing gigabytes.
+	maxInflatedPerTick = 256 << 10
+)
+
+// uplinkHandler is a Peer as the uplink.Handler of its client's packets.
+type uplinkHandler struct{ *Peer }
+
+func (p *Peer) receive(now time.Time) {
+	p.readPackets(now)
+	p.expire(now)
+	if p.sender.QueuedFields() > p.server.config.MaxQueuedBytes {
+		p.Kick("too many changes of reliable fields were waiting to be sent")
+	}
+	if p.sender.Overflowed {
+		p.Kick(queueFull)
+	}
+	p.applyProposals()
+	if len(p.server.types.Inputs) > 0 {
+		p.takeInputs()
+	}
+	p.deliverMessages()
+}
+
+func (p *Peer) readPackets(now time.Time) {
+	for n := 0; n < maxPacketsPerTick && p.err == nil; n++ {
+		packet, arrived, err := p.conn.Receive()
+		if packet == nil {
+			p.flooding = 0
+			if err != nil {
+				p.lose(err, now)
+			}
+			return
+		}
+		if err := p.read(packet, arrived); err != nil {
+			p.fail(err)
+		}
+	}
+	p.flooding++
+	if p.flooding >= floodTicks && p.server.source.Cadence.Duration(float64(p.flooding)) >= floodTime {
+		reason := fmt.Sprintf("the client kept sending %d or more packets a tick", maxPacketsPerTick)
+		p.end(&wire.DisconnectError{Reason: reason}, reason)
+	}
+}
+
+func (p *Peer) read(packet []byte, arrived time.Time) error {
+	if len(packet) > wire.MaxDatagram {
+		return fmt.Errorf("the client sent a datagram of %d bytes, over the limit of %d", len(packet), wire.MaxDatagram)
+	}
+	body, err := wire.ParseClientHeader(packet, &p.ack)
+	if err != nil {
+		return err
+	}
+	p.sender.Acknowledge(&p.ack, arrived)
+	if len(body) == 0 {
+		return nil
+	}
+	return p.reader.Read(body, arrived, &p.server.limits, uplinkHandler{p})
+}
+
+func (p uplinkHandler) Message(stream int, seq int64, data []byte) error {
+	if stream == wire.FirstChannel+len(p.server.types.Described.Channels) {
+		return p.readReady(data)
+	}
+	return p.received.Add(stream, seq, data)
+}
+
+func (p uplinkHandler) WantsMessages() bool {
+	return p.received.Bytes() < p.server.config.MaxQueuedBytes
+}
+
+// MessagesWait reports whether the game has yet to be given something that has arrived from the client.
+func (p *Peer) MessagesWait() bool { return !p.received.Empty() }
+
+func (p *Peer) deliverMessages() {
+	p.inflated = max(p.inflated-maxInflatedPerTick, 0)
+	// A step sees a peer join before anything hears from it.
+	if p.err != nil || p.received.Empty() || p.joinedTick == p.server.step.Tick {
+		return
+	}
+	stream, count := wire.Unreliable, 0
+	err := p.received.Drain(func(m *message.Received) (bool, error) {
+		if m.Stream != stream {
+			stream, count = m.Stream, 0
+		}
+		count++
+		// A handler may have kicked the peer.
+		if count > maxMessagesPerTick || p.err != nil || m.Deflated && p.inflated > maxInflatedPerTick {
+			return false, nil
+		}
+		return true, p.deliver(m)
+	})
+	if err != nil {
+		p.fail(fmt.Errorf("the client sent a bad message: %w", err))
+	}
+}
+
+func (p *Peer) deliver(m *message.Received) error {
+	s := p.server
+	t, err := message.TypeOf(s.types, m)
+	if err != nil {
+		return err
+	}
+	refs := make([]uint64, len(m.Refs))
+	for i, id := range m.Refs {
+		refs[i] = p.sender.EntityOf(id)
+	}
+	switch {
+	case t.Described.Sender == schema.ServerOnly:
+		return fmt.Errorf("only the server may send %s", t.Type.Name)
+	case t.Described.Sender == schema.OwnerOnly && (len(refs) == 0 || !p.owns(s.world.Find(refs[0]))):
+		// Ownership can change while a message is under way, so this is no fault of the client's.
+		p.refuse(t, m.Call, "only the entity's owner may ask this")
+		return nil
+	case t.Described.Delivery == schema.NewestOnly && !p.received.IsNewest(m):
+		return nil
+	case t.Reply != nil && s.handlers[t.Index] == nil:
+		p.refuse(t, m.Call, "the server does not handle "+t.Type.Name)
+		return nil
+	}
+	value, size, err := message.Decode(t, t.Binding, &m.Message, refs)
+	if err != nil {
+		return err
+	}
+	if m.Deflated {
+		p.inflated += size
+	}
+	if t.Reply != nil {
+		p.handle(t, m.Call, value)
+	} else {
+		s.inboxes[t.Index].Add(p, value)
+	}
+	return nil
+}

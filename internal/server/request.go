@@ -1,0 +1,83 @@
+package server
+
+import (
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+)
+
+// A Handler answers a request, by calling reply once, at once or in a later tick.
+type Handler func(p *Peer, request unsafe.Pointer, reply func(answer unsafe.Pointer, err error))
+
+// Handle sets the handler of a request type.
+func (s *Server) Handle(t *registry.Message, handler Handler) {
+	s.mustHave(&t.Declared)
+	s.handlers[t.Index] = handler
+}
+
+// handle has a reply wait for the entities that its handler touched or, if it comes later, those of its tick so far.
+func (p *Peer) handle(t *registry.Message, call uint32, request unsafe.Pointer) {
+	var sent *message.Outgoing
+	touched := &p.server.touched
+	handling, from := true, touched.count
+	p.server.handlers[t.Index](p, request, func(answer unsafe.Pointer, err error) {
+		if sent != nil {
+			return
+		}
+		sent = p.reply(t, call, answer, err)
+		if !handling {
+			sent.Caused = touched.since(touched.beforeTick)
+		}
+	})
+	handling = false
+	if sent != nil {
+		sent.Caused = touched.since(from)
+	}
+}
+
+func (p *Peer) reply(t *registry.Message, call uint32, answer unsafe.Pointer, err error) (m *message.Outgoing) {
+	if err == nil {
+		m, err = message.Encode(t, t.Reply, answer, p.server.config.MaxDatagram)
+	}
+	if err != nil {
+		m = message.New(t)
+		m.Failed, m.Body = true, []byte(wire.TrimReason(err.Error()))
+	}
+	m.Call = call
+	if p.Only().enqueue(m) != nil {
+		p.Kick("too many replies were waiting to be sent")
+	}
+	return m
+}
+
+// refuse answers a request with an error. For a plain message it does nothing.
+func (p *Peer) refuse(t *registry.Message, call uint32, why string) {
+	if t.Reply != nil {
+		p.reply(t, call, nil, errors.New(why))
+	}
+}
+
+// A touchLog remembers the last entities that the game has spawned, fetched or changed, since a reply may have to wait for them.
+type touchLog struct {
+	ring              [256]uint64
+	count, beforeTick uint64
+}
+
+func (t *touchLog) add(id uint64) {
+	t.ring[t.count%uint64(len(t.ring))] = id
+	t.count++
+}
+
+// since lists, latest first and once each, those added after the count was from.
+func (t *touchLog) since(from uint64) (ids []uint64) {
+	for back := range min(t.count-from, uint64(len(t.ring))) {
+		if id := t.ring[(t.count-1-back)%uint64(len(t.ring))]; !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

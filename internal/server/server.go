@@ -1,0 +1,158 @@
+// Package server is the authoritative end: it admits peers, takes their inputs and messages, lets the game step, and
+// sends each peer its part of the world. It holds values only by pointer, and entities by ID, so it serves Go types and
+// types described at run time alike. The root package is its typed API, and has the contract of each method.
+//
+// It opens no socket and reads no clock. Start reading at BeginTick.
+//
+// The public Server, Peer, Table and Rule are defined over the types here, so these have no exported fields.
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema/registry"
+	"github.com/afterimage/afterimage/internal/sealed"
+	"github.com/afterimage/afterimage/internal/server/input"
+	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/rewind"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
+	"github.com/afterimage/afterimage/internal/server/world"
+)
+
+type hostable = sealed.Seal //nolint:unused // it makes a host.Server
+
+// A Server holds the true world and sends each peer its part.
+type Server struct {
+	hostable //nolint:unused // as above
+	types    *registry.Types
+	config   Config
+	welcome  []byte
+	facade   any
+
+	world    *world.World
+	tables   []*Table
+	rules    []anyRule
+	step     clock.Step
+	paused   bool
+	rewinder *rewind.Rewinder
+	grants   map[uint64]*grant // by entity
+
+	limits       uplink.Limits
+	entry        input.Entry // scratch space
+	inboxes      []message.Inbox[*Peer]
+	handlers     []Handler
+	touched      touchLog
+	messagesSent uint64
+
+	// now is the time of the tick under way. A Close from within a tick waits in closing until the tick has ended.
+	now     time.Time
+	ticking bool
+	closing func()
+
+	peers, joined, left []*Peer
+	peersByID           map[uint64]*Peer
+	members             zoneMembers
+	lastPeerID          uint64
+	// In a region, departed are the players whose clients have yet to move, and forward takes messages for other regions.
+	departed []*Peer
+	forward  func(Forwarded)
+
+	source   snapshot.Source
+	pipeline pipeline
+	taps     []*Tap
+
+	mu       sync.Mutex
+	arrivals []arrival
+	posted   []func()
+	sessions map[string]*Peer
+	closed   string // the reason, once closed
+	// abandoned is closed for a region, whose players must not be told that the game is over.
+	abandoned bool
+}
+
+// New returns a server with an empty world.
+func New(r *registry.Registry, config Config) (*Server, error) {
+	types, err := r.Compile()
+	if err != nil {
+		return nil, err
+	}
+	rate := types.Described.TickRate
+	if err := errors.Join(config.complete(rate), config.checkTypes(types)); err != nil {
+		return nil, fmt.Errorf("afterimage: server config: %w", err)
+	}
+	welcome, err := config.welcome(types, false)
+	if err != nil {
+		return nil, fmt.Errorf("afterimage: %w", err)
+	}
+
+	cadence := clock.Cadence{TickRate: rate, SendRate: config.SendRate}
+	w := world.New(world.Config{
+		Cadence: cadence, HistoryFrames: int(cadence.Frames(config.history())), IgnoreHeight: config.IgnoreHeight, Log: config.Logger,
+	})
+	s := &Server{
+		types: types, config: config, welcome: welcome, world: w,
+		grants: map[uint64]*grant{}, sessions: map[string]*Peer{}, peersByID: map[uint64]*Peer{}, members: zoneMembers{},
+		limits:  uplink.Limits{InputTypes: len(types.Inputs), FirstSeq: types.FirstSeq, StreamBytes: wire.StreamLimits(&types.Described, true)},
+		inboxes: make([]message.Inbox[*Peer], len(types.Messages)), handlers: make([]Handler, len(types.Messages)),
+	}
+	s.source = snapshot.Source{
+		World: w, Index: interest.NewIndex(w, config.ViewRadius), Policy: config.policy(cadence), Cadence: cadence,
+		MaxDatagram: config.MaxDatagram, MaxQueuedBytes: config.MaxQueuedBytes, Multicasts: map[uint64][]snapshot.Multicast{},
+	}
+	s.rewinder = rewind.New(w, s.source.Index, int(cadence.Frames(config.RewindWindow)))
+	s.pipeline.start(s)
+	for _, t := range types.Entities {
+		s.tables = append(s.tables, newTable(s, t))
+	}
+	return s, nil
+}
+
+// Types returns the game's types.
+func (s *Server) Types() *registry.Types { return s.types }
+
+// Source returns what packets are built from, for the project's own tools to read.
+func (s *Server) Source() *snapshot.Source { return &s.source }
+
+// Facade is a place for the API above the server to keep what it needs for each.
+func (s *Server) Facade() *any { return &s.facade }
+
+// Peers are in the order in which they joined.
+func (s *Server) Peers() []*Peer { return s.peers }
+
+// Joined are the peers that joined in this tick.
+func (s *Server) Joined() []*Peer { return s.joined }
+
+// Left are the peers that left in this tick.
+func (s *Server) Left() []*Peer { return s.left }
+
+// SetPaused takes effect in the next tick.
+func (s *Server) SetPaused(paused bool) { s.paused = paused }
+
+// NewRound destroys every entity, and has each client load the world again.
+func (s *Server) NewRound() {
+	for _, k := range s.world.Kinds {
+		for _, e := range slices.Backward(k.All) {
+			if !e.Mirrored {
+				s.world.Destroy(e)
+			}
+		}
+	}
+	for _, p := range s.peers {
+		p.sender.NewRound()
+	}
+}
+
+func (s *Server) mustHave(t *registry.Declared) {
+	if s == nil {
+		panic("afterimage: there is no server here; in a step that a client predicts, use In(step), or check Step.Server")
+	}
+	t.MustBeIn(s.types)
+}
