@@ -1,17 +1,19 @@
-# Needs Go, a C compiler for the race detector, and Node.js with npm. The linters are pinned in tools/.
+# tools/test installs what these targets need. The linters are pinned in tools/.
 
-GOLANGCI ?= go tool -modfile="$(CURDIR)/tools/go.mod" golangci-lint
+GOLANGCI := go tool -modfile="$(CURDIR)/tools/go.mod" golangci-lint
 BIOME := tools/node_modules/.bin/biome
 
-.PHONY: test lint format
+.PHONY: test checks lint format
+
+test:
+	tools/test
 
 # These run on one goroutine, or only start other programs, so the race detector would only slow them.
 UNRACED := /(api|docs|examples/.*|internal/(schema/bind|protocol/(codec|entropy|patch)|client/interpolate|cluster/region|tools/(soak|fuzz)))$$
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
 # The cluster's tests start many processes, whose leases other packages' tests would starve.
-test: lint generated portable browser typescript
-	go vet ./...
+checks: lint generated portable browser typescript
 	go test -race -short $$(go list ./... | grep -Ev '$(UNRACED)')
 	go test $$(go list ./... | grep -v '/cluster$$')
 	go test ./cluster
@@ -50,6 +52,7 @@ web/node_modules: web/package.json web/package-lock.json
 lint: $(BIOME)
 	for module in . bench/report $(KERNEL)/asm; do (cd $$module && $(GOLANGCI) run --allow-parallel-runners ./...) || exit; done
 	$(BIOME) ci --error-on-warnings .
+	shellcheck tools/test .ci/run
 
 format: $(BIOME)
 	$(GOLANGCI) fmt ./...

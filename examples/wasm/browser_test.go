@@ -33,6 +33,9 @@ func must[T any](value T, err error) T {
 }
 
 func findChromium(t *testing.T) string {
+	if testing.Short() {
+		t.Skip("this test needs a browser")
+	}
 	path, err := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("CI needs Chromium: %v", err)
