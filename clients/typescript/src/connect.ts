@@ -1,9 +1,9 @@
-import { Client } from "./client.js";
-import { type ClientConfig, complete } from "./config.js";
-import type { Conn } from "./conn.js";
-import type { AnyGame, Game } from "./game.js";
+import { Client } from "./client/client.js";
+import { type ClientConfig, complete } from "./client/config.js";
+import type { AnyGame, Game } from "./client/game.js";
+import type { Reach } from "./client/update.js";
+import type { Conn } from "./protocol/link/conn.js";
 import { hello } from "./schema/schema.js";
-import type { Reach } from "./session.js";
 import { type DialOptions, dial, roomAt, routeOf } from "./transport/dial.js";
 
 const JOIN_TIMEOUT_MS = 30_000;

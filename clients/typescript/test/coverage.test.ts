@@ -1,13 +1,13 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { Cadence } from "../src/clock.js";
-import { Basis, Class } from "../src/coding/basis.js";
-import { Trend } from "../src/coding/forecast.js";
-import * as motion from "../src/coding/motion.js";
-import * as residual from "../src/coding/residual.js";
-import * as rice from "../src/coding/rice.js";
-import { RecordReader } from "../src/replica/records.js";
-import { Replica } from "../src/replica/replica.js";
-import { kindsOf } from "../src/schema/kind.js";
+import { RecordReader } from "../src/client/replica/record.js";
+import { Replica } from "../src/client/replica/replica.js";
+import { Cadence } from "../src/protocol/clock/clock.js";
+import { Basis, Class } from "../src/protocol/codec/basis.js";
+import { Trend } from "../src/protocol/codec/forecast.js";
+import * as motion from "../src/protocol/codec/motion.js";
+import * as rice from "../src/protocol/entropy/decoder.js";
+import * as residual from "../src/protocol/entropy/residual.js";
+import { entityTypesOf } from "../src/schema/bind/type.js";
 import { golden } from "./golden.js";
 import { bytesOf } from "./match.js";
 
@@ -36,10 +36,10 @@ test("the golden packets reach each case of the coding", () => {
   watch(RecordReader.prototype, "whole", () => {
     record = "whole";
   });
-  watch(RecordReader.prototype, "delta", (_phrase, of, index, known, _frame, onCourse) => {
+  watch(RecordReader.prototype, "delta", (_symbols, appearance, index, known, _frame, onCourse) => {
     record = known === 0 ? "transfer" : onCourse ? "on course" : "delta";
     note(record);
-    note("no motions", of.samples[index].intro.layout.motionLanes === 0);
+    note("no motions", appearance.samples[index].header.layout.motionLanes === 0);
   });
   watch(RecordReader.prototype, "refs", () => note(`${record} with references`));
   watch(Basis.prototype, "moveToScratch", () => note("refolded rotation"));
@@ -47,17 +47,17 @@ test("the golden packets reach each case of the coding", () => {
     note(Class[c]);
     note("noise", blend.noise);
   });
-  watch(motion, "readLowHalves", (_phrase, layout, row, { lanes, at }) => {
-    for (const { form, lane } of layout.motions)
-      note("float64", form.hasLowHalves && row[lane] !== lanes[at[0] + lane]);
+  watch(motion, "readLowHalves", (_symbols, layout, row, { lanes, at }) => {
+    for (const { codec, lane } of layout.motions)
+      note("float64", codec.hasLowHalves && row[lane] !== lanes[at[0] + lane]);
   });
   watch(residual, "spike", () => note("spike"));
   watch(residual, "plain", () => note("plain"));
-  watch(residual, "readResidual", (_phrase, shape) => note("wide", residual.plainBitsOf(shape) > 12));
+  watch(residual, "readResidual", (_symbols, shape) => note("wide", residual.plainBitsOf(shape) > 12));
   watch(rice, "readRice", ({ code, range }) => note("Rice escape", code < range / 512));
 
   const { schema, sendRate } = golden.welcome;
-  const replica = new Replica(golden.welcome, kindsOf(schema), new Cadence(schema.tickRate, sendRate), Infinity);
+  const replica = new Replica(golden.welcome, entityTypesOf(schema), new Cadence(schema.tickRate, sendRate), Infinity);
   for (const { ms, data } of golden.down) replica.receive(bytesOf(data), ms);
 
   const records = ["delta", "on course", "transfer"].flatMap((op) => [op, `${op} with references`]);

@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { Cadence } from "../src/clock.js";
-import { FIRST_MESSAGE, NO_NAME, writeLetter } from "../src/link/letter.js";
-import { Postman } from "../src/link/postman.js";
-import { goodbye, packState, Uplink } from "../src/link/uplink.js";
-import { Replica } from "../src/replica/replica.js";
-import { compileType, pack, unpack } from "../src/schema/compile.js";
-import { kindsOf } from "../src/schema/kind.js";
+import { Replica } from "../src/client/replica/replica.js";
+import { toUtf8 } from "../src/common/util.js";
+import { Cadence } from "../src/protocol/clock/clock.js";
+import { MessageSender } from "../src/protocol/uplink/messages.js";
+import { disconnectPacket, packState, Uplink } from "../src/protocol/uplink/uplink.js";
+import { FIRST_MESSAGE, NO_NET_ID, writeMessage } from "../src/protocol/wire/wire.js";
+import { compileType, pack, unpack } from "../src/schema/bind/bind.js";
+import { entityTypesOf } from "../src/schema/bind/type.js";
 import type { Type } from "../src/schema/schema.js";
-import { toUtf8 } from "../src/util.js";
 import { golden } from "./golden.js";
 import { bytesOf, Player } from "./match.js";
 import { describeValue, expectWorld } from "./truth.js";
@@ -21,40 +21,50 @@ const base64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base6
 const list = (items: Iterable<unknown>): string => `[${[...items].join(" ")}]`;
 
 test("each of the server's packets decodes, and is acknowledged, as in Go", () => {
-  const replica = new Replica(golden.welcome, kindsOf(schema), cadence, Infinity);
+  const replica = new Replica(golden.welcome, entityTypesOf(schema), cadence, Infinity);
   let lines = "";
   const write = (...words: unknown[]): boolean => {
     lines += `${words.join(" ")}\n`;
     return true;
   };
   replica.listener = {
-    sampled(of, frame) {
-      const index = of.search(frame);
-      const { intro, extras, onCourse } = of.samples[index];
-      const floor = intro.floor || of.born;
-      const head = [of.slot, of.born, frame, of.kind?.index, intro.viewer, floor, onCourse, intro.delegated];
-      const row = [...of.row(of.samples[index]), of.status(index)];
+    sampled(appearance, frame) {
+      const index = appearance.search(frame);
+      const { header, extras, onCourse } = appearance.samples[index];
+      const oldestBaseline = header.oldestBaseline || appearance.born;
+      const head = [
+        appearance.slot,
+        appearance.born,
+        frame,
+        appearance.type?.index,
+        header.viewer,
+        oldestBaseline,
+        onCourse,
+        header.delegated,
+      ];
+      const row = [...appearance.row(appearance.samples[index]), appearance.status(index)];
       const blobs = extras.blobs.map((blob) => hex(blob.bytes()));
       write("sample", ...head, list(row), list(blobs), hex(extras.initial), list(extras.refs));
     },
-    departed: (of) => write("departure", of.slot, of.born, of.left, of.destroyed),
+    departed: (appearance) =>
+      write("departure", appearance.slot, appearance.born, appearance.left, appearance.destroyed),
   };
   for (const { ms, data, ack, digest } of golden.down) {
     lines = "";
     replica.receive(bytesOf(data), ms);
-    replica.mail.open(({ stream, type, frame, deflated, refs, body }) =>
+    replica.messages.drain(({ stream, type, frame, deflated, refs, body }) =>
       write(
         "letter",
         stream,
         type,
         frame,
         deflated,
-        list(refs.map((name) => `{${name.slot} ${name.born}}`)),
+        list(refs.map((netID) => `{${netID.slot} ${netID.born}}`)),
         hex(body),
       ),
     );
     expect(createHash("sha256").update(lines).digest("hex").slice(0, 8), `at ${ms} ms:\n${lines}`).toBe(digest);
-    expect(base64(replica.intake.ack(ms))).toBe(ack);
+    expect(base64(replica.packets.ack(ms))).toBe(ack);
   }
 });
 
@@ -70,29 +80,29 @@ test("the packets add up to the server's world", () => {
 
 test("a value of every kind unpacks and packs as in Go", () => {
   const type = schema.messages?.[0].body as Type;
-  const form = compileType(type, schema);
-  const parcel = unpack(form, bytesOf(golden.packed));
+  const codec = compileType(type, schema);
+  const parcel = unpack(codec, bytesOf(golden.packed));
   expect(describeValue(type, parcel)).toEqual(golden.parcel);
-  expect(base64(pack(form, parcel))).toBe(golden.packed);
+  expect(base64(pack(codec, parcel))).toBe(golden.packed);
 });
 
 test("each section of a client's packets is written as in Go", () => {
   const packets: Uint8Array[] = [];
   const uplink = new Uplink(512, (packet) => packets.push(packet));
-  const postman = new Postman(4, uplink, cadence);
-  const name = { slot: 300, born: 9 };
-  const pressed = { tick: 1000, view: 995.3, packed: Uint8Array.of(1, 2), refs: [name, NO_NAME] };
+  const sender = new MessageSender(4, uplink, cadence);
+  const netID = { slot: 300, born: 9 };
+  const pressed = { tick: 1000, view: 995.3, packed: Uint8Array.of(1, 2), refs: [netID, NO_NET_ID] };
   const packed = bytesOf(golden.packed);
   uplink.begin(Uint8Array.of(44, 1, 7, 1, 5), true);
   uplink.session(toUtf8("sixteen bytes ok"));
-  uplink.press({ ...pressed, number: 255, kind: 1 });
+  uplink.press({ ...pressed, number: 255, type: 1 });
   uplink.inputs(1, [pressed, { tick: 999, view: 1000, packed: Uint8Array.of(3), refs: [] }]);
-  uplink.state(name, 12, 130, packState(Int32Array.of(-1, 1 << 30), [toUtf8("blob")]));
-  postman.streams[3].push(writeLetter(FIRST_MESSAGE + 1, 200, [name], Buffer.concat([packed, packed, packed])));
-  postman.loose.push(writeLetter(FIRST_MESSAGE + 1, 200, [name], Uint8Array.of(42)));
-  postman.send(0);
+  uplink.state(netID, 12, 130, packState(Int32Array.of(-1, 1 << 30), [toUtf8("blob")]));
+  sender.streams[3].push(writeMessage(FIRST_MESSAGE + 1, 200, [netID], Buffer.concat([packed, packed, packed])));
+  sender.unreliable.push(writeMessage(FIRST_MESSAGE + 1, 200, [netID], Uint8Array.of(42)));
+  sender.send(0);
   uplink.flush(true);
-  expect([...packets, goodbye("adiós")].map(base64)).toEqual(golden.up);
+  expect([...packets, disconnectPacket("adiós")].map(base64)).toEqual(golden.up);
 });
 
 test("runs of inputs are coded as in Go", () => {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Name } from "../src/link/letter.js";
+import type { NetID } from "../src/protocol/wire/wire.js";
 import type { Welcome } from "../src/schema/schema.js";
 import type { Truth } from "./truth.js";
 
@@ -11,5 +11,5 @@ export const golden: {
   up: string[];
   packed: string;
   parcel: unknown;
-  runs: { inputs: { tick: number; view: number; packed: string; refs?: Name[] }[]; packet: string }[];
+  runs: { inputs: { tick: number; view: number; packed: string; refs?: NetID[] }[]; packet: string }[];
 } = JSON.parse(readFileSync("../../internal/tools/conformance/testdata/golden.json", "utf8"));

@@ -1,7 +1,7 @@
 import { constants, deflateRawSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { inflate } from "../src/bytes/inflate.js";
-import { readNotice } from "../src/replica/notice.js";
+import { inflate } from "../src/protocol/deflate/inflate.js";
+import { readRegionStatus } from "../src/protocol/wire/handshake.js";
 import type { Field, Welcome } from "../src/schema/schema.js";
 import { roomAt, routeOf } from "../src/transport/dial.js";
 import { golden } from "./golden.js";
@@ -78,7 +78,7 @@ test("a world over maxStateBytes ends the session", () => {
 });
 
 test.each(["", "null", "{", '{"crossing":-1}', '{"crossing":"1"}'])("the notice %j is refused", (text) => {
-  expect(() => readNotice(Buffer.from(text))).toThrow("a notice is malformed");
+  expect(() => readRegionStatus(Buffer.from(text))).toThrow("a notice is malformed");
 });
 
 test("a room at another server keeps the game's query, and never takes it from TLS to plain HTTP", () => {

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test } from "vitest";
-import { StoredBlob } from "../src/replica/blob.js";
-import { same } from "../src/util.js";
+import { StoredBlob } from "../src/client/replica/blob.js";
+import { same } from "../src/common/util.js";
 import { Match, seeded } from "./match.js";
 
 const TILES = 250_000;

@@ -56,7 +56,7 @@ export interface Type {
   smoothing?: { mode: number; coastSeconds: number };
 }
 
-export interface Message {
+export interface MessageSchema {
   body: Type;
   reply?: Type;
   delivery: "reliable" | "unreliable" | "newest";
@@ -73,7 +73,7 @@ export interface Schema {
   tables?: { name: string; entries: string[] | null }[];
   entities?: Type[];
   inputs?: Type[];
-  messages?: Message[];
+  messages?: MessageSchema[];
   channels?: string[];
 }
 

@@ -1,9 +1,9 @@
-import { asError, RefusedError } from "../errors.js";
-import { attempt, toText } from "../util.js";
-import type { Carrier } from "./carrier.js";
+import { asError, RefusedError } from "../common/errors.js";
+import { attempt, toText } from "../common/util.js";
+import type { HostConn } from "./conn.js";
 import { readUpTo } from "./stream.js";
-import { WebSocketCarrier, type WebSocketClass } from "./websocket.js";
-import { WebTransportCarrier, type WebTransportClass } from "./webtransport.js";
+import { type WebSocketClass, WebSocketConn } from "./websocket.js";
+import { type WebTransportClass, WebTransportConn } from "./webtransport.js";
 
 /** How long each transport has to itself before the next is tried too. */
 const HEAD_START_MS = 1000;
@@ -60,20 +60,20 @@ export async function dial(
   hello: object,
   options: DialOptions,
   signal: AbortSignal,
-): Promise<{ conn: Carrier; welcome: unknown }> {
+): Promise<{ conn: HostConn; welcome: unknown }> {
   const reply = await join(route, hello, options, signal);
   const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   aborted.catch(() => {}); // it may come long after
-  const tried: Carrier[] = [];
-  let conn: Carrier | undefined;
+  const tried: HostConn[] = [];
+  let conn: HostConn | undefined;
   try {
-    const first = await firstToOpen(waysIn(route, reply, options), tried, aborted);
-    const refusal = await Promise.race([first.present(reply.token), aborted]);
+    const first = await firstToOpen(listOpeners(route, reply, options), tried, aborted);
+    const refusal = await Promise.race([first.authenticate(reply.token), aborted]);
     if (refusal) throw new Error(`the server refused: ${refusal}`);
     conn = first;
     return { conn, welcome: reply.welcome };
   } finally {
-    for (const carrier of tried) if (carrier !== conn) carrier.close();
+    for (const candidate of tried) if (candidate !== conn) candidate.close();
   }
 }
 
@@ -99,18 +99,22 @@ async function join(route: URL, hello: object, options: DialOptions, signal: Abo
 }
 
 /** Lists the transports that both ends have. */
-function waysIn(route: URL, { webtransport, websocket, timeoutMs }: Reply, options: DialOptions): (() => Carrier)[] {
+function listOpeners(
+  route: URL,
+  { webtransport, websocket, timeoutMs }: Reply,
+  options: DialOptions,
+): (() => HostConn)[] {
   const { WebTransport = globalThis.WebTransport, WebSocket = globalThis.WebSocket } = options;
-  const ways: Partial<Record<Transport, () => Carrier>> = {};
+  const openers: Partial<Record<Transport, () => HostConn>> = {};
   if (webtransport && WebTransport) {
-    ways.webtransport = () =>
-      new WebTransportCarrier(WebTransport, webtransport.url, webtransport.certificateHashes ?? []);
+    openers.webtransport = () =>
+      new WebTransportConn(WebTransport, webtransport.url, webtransport.certificateHashes ?? []);
   }
   if (websocket && WebSocket) {
     const url = new URL(websocket.url, route).href.replace(/^http/, "ws");
-    ways.websocket = () => new WebSocketCarrier(WebSocket, url, timeoutMs || DEFAULT_TIMEOUT_MS);
+    openers.websocket = () => new WebSocketConn(WebSocket, url, timeoutMs || DEFAULT_TIMEOUT_MS);
   }
-  const usable = (options.transports ?? ["webtransport", "websocket"]).flatMap((name) => ways[name] ?? []);
+  const usable = (options.transports ?? ["webtransport", "websocket"]).flatMap((name) => openers[name] ?? []);
   if (usable.length > 0) return usable;
   throw new Error(
     websocket && !WebSocket
@@ -120,16 +124,16 @@ function waysIn(route: URL, { webtransport, websocket, timeoutMs }: Reply, optio
 }
 
 /** Opening spends nothing, so the transports can race. Each starts when the last has failed or had its head start. */
-async function firstToOpen(ways: (() => Carrier)[], tried: Carrier[], aborted: Promise<never>): Promise<Carrier> {
-  const open = async (way: () => Carrier): Promise<Carrier> => {
-    const carrier = way();
-    tried.push(carrier);
-    await carrier.opened;
-    return carrier;
+async function firstToOpen(openers: (() => HostConn)[], tried: HostConn[], aborted: Promise<never>): Promise<HostConn> {
+  const open = async (opener: () => HostConn): Promise<HostConn> => {
+    const candidate = opener();
+    tried.push(candidate);
+    await candidate.opened;
+    return candidate;
   };
-  const attempts: Promise<Carrier>[] = [];
-  for (const way of ways) {
-    attempts.push(open(way));
+  const attempts: Promise<HostConn>[] = [];
+  for (const opener of openers) {
+    attempts.push(open(opener));
     let timer: ReturnType<typeof setTimeout> | undefined;
     const late = new Promise<undefined>((resolve) => {
       timer = setTimeout(() => resolve(undefined), HEAD_START_MS);

@@ -1,4 +1,4 @@
-import { Writer } from "../bytes/writer.js";
+import { Writer } from "../common/bitpack.js";
 
 /** Passes on each chunk of a stream, until it ends or take returns true. */
 export async function drain(stream: ReadableStream<Uint8Array>, take: (chunk: Uint8Array) => unknown): Promise<void> {

@@ -1,14 +1,14 @@
-import { Carrier } from "./carrier.js";
+import { HostConn } from "./conn.js";
 
 /** Beyond this much unsent, a payload would only be stale by the time it left. */
 const MAX_BUFFERED_BYTES = 8 << 10;
-const PULSE_MS = 250;
+const POLL_MS = 250;
 const OPEN = 1;
 
 /** What the client needs of a WebSocket class. The browser's, Node's and the ws package's all fit. */
 export type WebSocketClass = new (url: string) => object;
 
-export class WebSocketCarrier extends Carrier {
+export class WebSocketConn extends HostConn {
   readonly transport = "websocket";
   readonly opened = this.expect();
   private readonly socket: WebSocket;
@@ -29,18 +29,18 @@ export class WebSocketCarrier extends Carrier {
       this.end(error);
     };
     // Silence is counted in pulses, not by the clock, so that a page that wakes reads what waits before it gives up.
-    let silentPulses = 0;
+    let silentPolls = 0;
     this.watchdog = setInterval(() => {
-      if (++silentPulses * PULSE_MS > timeoutMs) this.end(new Error(`the server was silent for ${timeoutMs} ms`));
-    }, PULSE_MS);
+      if (++silentPolls * POLL_MS > timeoutMs) this.end(new Error(`the server was silent for ${timeoutMs} ms`));
+    }, POLL_MS);
     socket.onmessage = ({ data }) => {
-      silentPulses = 0;
+      silentPolls = 0;
       if (typeof data === "string") this.resolve(data);
       else if (data.byteLength > 0) this.receive(new Uint8Array(data));
     };
   }
 
-  present(token: string): Promise<string> {
+  authenticate(token: string): Promise<string> {
     this.socket.send(token);
     return this.expect();
   }

@@ -1,11 +1,11 @@
-import { asError } from "../errors.js";
-import { attempt, toText, toUtf8 } from "../util.js";
-import { Carrier } from "./carrier.js";
+import { asError } from "../common/errors.js";
+import { attempt, toText, toUtf8 } from "../common/util.js";
+import { HostConn } from "./conn.js";
 import { drain, readUpTo } from "./stream.js";
 
 const MAX_PENDING_WRITES = 16;
 const MAX_DATAGRAM_AGE_MS = 100;
-/** Closing discards what has not left yet, such as a goodbye. */
+/** Closing discards what has not left yet, such as a disconnect. */
 const LINGER_MS = 100;
 const MAX_ANSWER_BYTES = 256;
 
@@ -20,7 +20,7 @@ export type WebTransportClass = new (url: string, options: { serverCertificateHa
 /** Newer browsers make a writable on request, and older ones have just the one. */
 type Datagrams = WebTransportDatagramDuplexStream & { createWritable?(): WritableStream };
 
-export class WebTransportCarrier extends Carrier {
+export class WebTransportConn extends HostConn {
   readonly transport = "webtransport";
   readonly opened: Promise<void>;
   private readonly session: WebTransport;
@@ -46,7 +46,7 @@ export class WebTransportCarrier extends Carrier {
     });
   }
 
-  async present(token: string): Promise<string> {
+  async authenticate(token: string): Promise<string> {
     const stream = await this.session.createBidirectionalStream();
     const writer = stream.writable.getWriter();
     await writer.write(toUtf8(token));

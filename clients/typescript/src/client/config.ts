@@ -1,0 +1,47 @@
+import { isWhole } from "../schema/schema.js";
+
+/** Tunes a client. Times are in milliseconds. */
+export interface ClientConfig {
+  /** Fixes how far behind the server's present the world is drawn. By default it adapts. */
+  delay?: number;
+  /** Draws the world at the server's present, by extrapolating, in place of any delay. */
+  present?: boolean;
+  /** Batches inputs into this many packets a second. It defaults to one a tick. */
+  inputRate?: number;
+  /** Bounds the ticks that prediction runs again after a correction. It defaults to 128. */
+  maxReplay?: number;
+  /** The correction from which a predicted entity jumps, and does not glide. It defaults to 3. */
+  snapDistance?: number;
+  /** Bounds the messages that wait to be sent, and those that wait for a hidden page. It defaults to 16 MiB. */
+  maxQueuedBytes?: number;
+  /** Bounds the memory that the server's entities and their recent states may take. It defaults to 1 GiB. */
+  maxStateBytes?: number;
+  /** The clock. It defaults to performance.now, and update must be given the same time. */
+  now?: () => number;
+}
+
+export type Settings = Required<ClientConfig>;
+
+const DEFAULTS: Settings = {
+  delay: 0,
+  present: false,
+  inputRate: 0,
+  maxReplay: 128,
+  snapDistance: 3,
+  maxQueuedBytes: 16 << 20,
+  maxStateBytes: 1 << 30,
+  now: () => performance.now(),
+};
+
+export function complete(config: ClientConfig): Settings {
+  const settings = { ...DEFAULTS };
+  for (const [name, usual] of Object.entries(DEFAULTS)) {
+    const value = config[name as keyof Settings] ?? usual;
+    if (typeof usual === "number" && !((value as number) >= 0)) {
+      throw new RangeError(`${name} must be a number, and not negative`);
+    }
+    (settings as Record<string, unknown>)[name] = value;
+  }
+  if (!isWhole(settings.maxReplay, 1, Infinity)) throw new RangeError("maxReplay must be a whole number above 0");
+  return settings;
+}

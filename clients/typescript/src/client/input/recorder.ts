@@ -1,0 +1,65 @@
+import type { Input, Press } from "../../protocol/uplink/uplink.js";
+import type { Leg } from "../session.js";
+
+/** How many packets carry each input. */
+const REPEATS = 6;
+const MAX_RUN = 64;
+const MAX_PRESSES = 64;
+const PRESSES_PER_PACKET = 16;
+
+/** Keeps the packed inputs that have yet to be repeated. */
+export class Recorder {
+  /** By type: those of consecutive ticks, newest first. */
+  private readonly recent = new Map<number, Input[]>();
+  private readonly presses: Press[] = [];
+  /** The latest presses that have run, each with a frame by which it had. */
+  private readonly ran: { tick: number; frame: number }[] = [];
+  private count = 0;
+
+  get canPress(): boolean {
+    return this.presses.length < MAX_PRESSES;
+  }
+
+  record(type: number, input: Input, pressed: boolean): void {
+    const run = this.recent.get(type) ?? [];
+    this.recent.set(type, run[0]?.tick === input.tick - 1 ? [input, ...run.slice(0, MAX_RUN - 1)] : [input]);
+    if (pressed) this.presses.push({ ...input, number: ++this.count, type });
+  }
+
+  /** Takes the count, modulo 256, of the presses that the server had run by a frame. */
+  confirm(run: number, frame: number): void {
+    for (; this.presses.length > 0 && (run - this.presses[0].number) << 24 >= 0; this.presses.shift()) {
+      if (this.ran.push({ tick: this.presses[0].tick, frame }) > MAX_PRESSES) this.ran.shift();
+    }
+  }
+
+  /** Reports whether the press of a tick may not have run by a frame. */
+  awaits(tick: number, frame: number): boolean {
+    return this.presses.some((p) => p.tick === tick) || this.ran.some((p) => p.tick === tick && p.frame > frame);
+  }
+
+  /** Gives up the presses that are under way, for a server that has run a given count. */
+  restart(run: number): void {
+    this.presses.length = 0;
+    this.count = run;
+  }
+
+  /** Adds the presses that have not run, and the latest inputs, of which some are fresh. */
+  send({ uplink, replica }: Leg, fresh: number): void {
+    // An input waits until the server has named its entities, and so do those after it.
+    const translate = <T extends Input>(inputs: T[]): T[] => {
+      const translated: T[] = [];
+      for (const input of inputs) {
+        const refs = input.refs.map((netID) => replica.translate(netID));
+        if (!refs.every(Boolean)) break;
+        translated.push({ ...input, refs });
+      }
+      return translated;
+    };
+    for (const press of translate(this.presses.slice(0, PRESSES_PER_PACKET))) uplink.press(press);
+    for (const [type, recent] of this.recent) {
+      const run = translate(recent.slice(0, REPEATS * fresh));
+      if (run.length > 0) uplink.inputs(type, run);
+    }
+  }
+}

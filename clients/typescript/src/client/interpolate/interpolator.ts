@@ -1,0 +1,163 @@
+import { greatest, retain } from "../../common/util.js";
+import type { Cadence } from "../../protocol/clock/clock.js";
+import { copyPose } from "../../schema/pose/pose.js";
+import type { Appearance } from "../replica/appearance.js";
+import type { Listener, Replica } from "../replica/replica.js";
+import { RenderedEntity, renderedOf } from "./entity.js";
+import { showUpTo, updateRefs } from "./fields.js";
+import { Hierarchy } from "./hierarchy.js";
+import { MIN_FADE_MS, Planner } from "./motion.js";
+import { Scene } from "./scene.js";
+import { TypeView } from "./view.js";
+
+/** Draws a replica at one render time into the game's values. */
+export class Interpolator implements Listener {
+  readonly views: TypeView<RenderedEntity>[];
+  readonly scene: Scene;
+  readonly planner: Planner;
+  readonly hierarchy: Hierarchy;
+  /** That of the last draw, in ticks. */
+  time = 0;
+
+  constructor(
+    public replica: Replica,
+    readonly cadence: Cadence,
+  ) {
+    const poseLength = greatest(replica.types.map((type) => type.poseLength));
+    this.views = replica.types.map((type) => new TypeView(type));
+    this.scene = new Scene(replica.slots);
+    this.planner = new Planner(cadence, poseLength);
+    this.hierarchy = new Hierarchy(this.scene, this.planner);
+    replica.listener = this;
+  }
+
+  sampled(source: Appearance, frame: number): void {
+    let entity = renderedOf(source);
+    if (!entity) {
+      if (!source.type || source.retired || (source.left && this.cadence.tick(source.left) <= this.time)) return;
+      source.rendered = entity = new RenderedEntity(source, this.views[source.type.index]);
+    }
+    // A sample beyond the one that the entity is heading for changes nothing yet.
+    if (frame < entity.nextFrame && frame >= entity.beforeFrame) entity.stale = true;
+    if (source.left) entity.view.addDeparture(entity);
+    this.scene.wake(entity);
+  }
+
+  departed(source: Appearance): void {
+    if (source.rendered) this.sampled(source, -1);
+  }
+
+  /** Draws another server's replica from now on. An entity whose entity is there too carries on, and the rest leave. */
+  switchReplica(replica: Replica): void {
+    const { scene } = this;
+    const { drawnFrame } = this.replica;
+    this.replica = replica;
+    replica.listener = this;
+    scene.slots = replica.slots;
+    for (const entity of scene.awake) entity.gone ||= entity.id === 0;
+    // A predicted spawn stays, for the next server to confirm or not.
+    const onScreen = this.views.flatMap((view) => view.all).filter((entity) => entity.source.born);
+    const byIdentity = new Map(onScreen.map((entity) => [entity.source.identity, entity]));
+    for (const entity of onScreen) entity.source.left = 1;
+    for (const source of replica.slots.all()) {
+      const entity = byIdentity.get(source.identity);
+      if (entity && entity.type === source.type && !(source.left && source.left <= drawnFrame)) {
+        byIdentity.delete(source.identity);
+        entity.source = source;
+        source.rendered = entity;
+      }
+      this.sampled(source, 0);
+    }
+    for (const entity of onScreen) {
+      if (entity.source.left !== 1) this.continueFrom(entity, drawnFrame);
+      else scene.exit(entity);
+    }
+  }
+
+  /** Makes the samples of an entity's new appearance follow from what is on screen. */
+  private continueFrom(entity: RenderedEntity, frame: number): void {
+    const { source } = entity;
+    const sample = source.at(frame) ?? source.samples[0];
+    entity.jumps = source.jumps(sample);
+    entity.reliable = source.reliableLanes(sample);
+    entity.reliableSince = sample.frame;
+    entity.shownFrame = sample.frame - 1;
+    entity.fieldsFrame = entity.confirmed = 0;
+    entity.fieldsClosed = false;
+    entity.stale = true;
+    if (entity.attachable && !entity.driven) this.hierarchy.attach(entity, sample);
+  }
+
+  /** Clears what the game has seen of the last update. */
+  clearEvents(): void {
+    this.scene.updates++;
+    for (const view of this.views) view.clearEvents();
+  }
+
+  /** Brings every value to a time, which must not be earlier than the last. */
+  draw(time: number): void {
+    const { scene, hierarchy } = this;
+    const frame = this.cadence.frame(time);
+    // Comings and goings are first, so that references resolve within one draw.
+    this.enterAndExit(frame);
+    retain(scene.awake, (entity) => {
+      if (entity.gone || entity.driven) entity.awake = false;
+      else if (entity.id !== 0) this.drawEntity(entity, time, frame);
+      return entity.awake;
+    });
+    this.time = time;
+    this.replica.drawnFrame = frame;
+    hierarchy.fadeReparented(time, time + this.cadence.ticks(MIN_FADE_MS));
+    hierarchy.markChildrenMoved();
+    if (scene.changed) for (const entity of scene.referring) updateRefs(scene, entity);
+    scene.changed = false;
+  }
+
+  private enterAndExit(frame: number): void {
+    const { scene } = this;
+    const entering: RenderedEntity[] = [];
+    for (const entity of scene.awake) {
+      const { source } = entity;
+      if (entity.gone) continue;
+      if (source.left && (source.left <= frame || entity.driven) && !awaitsFields(entity)) scene.exit(entity);
+      else if (entity.id === 0 && source.samples[0].frame <= frame) entering.push(entity);
+    }
+    for (const view of this.views) {
+      view.dropDeparted();
+      if (scene.changed) retain(view.all, (entity) => !entity.gone);
+    }
+    retain(entering, (entity) => !entity.view.mustWait(entity));
+    for (const entity of entering) if (!entity.attachable) scene.enter(entity);
+    retain(entering, (entity) => entity.attachable);
+    this.hierarchy.enter(entering, frame);
+  }
+
+  private drawEntity(entity: RenderedEntity, time: number, frame: number): void {
+    const jumped = (entity.stale || time >= entity.until) && this.replan(entity, time, frame);
+    const { layout } = entity.header;
+    if (copyPose(layout, entity.drawn, this.planner.poseAt(entity, time)) || jumped) {
+      layout.setPose(entity.value, entity.drawn);
+      this.scene.markMoved(entity);
+    }
+    const moving = entity.nextFrame !== Infinity || time < entity.trajectory.end || time < entity.fade.end;
+    entity.awake = moving || entity.stale || entity.source.left !== 0;
+  }
+
+  /** Reports whether the value's pose must be written, even if what is drawn stays the same. */
+  private replan(entity: RenderedEntity, time: number, frame: number): boolean {
+    const index = Math.max(entity.source.search(frame), 0);
+    if (entity.attachable && !this.hierarchy.reattach(entity, entity.source.samples[index], time)) return false;
+    const { rewritten } = entity;
+    const jumped = showUpTo(this.scene, entity, index);
+    if (jumped) entity.fade.end = 0;
+    else if (entity.stale) this.planner.correct(entity, this.time);
+    this.planner.plan(entity, index, time);
+    entity.stale = false;
+    return jumped || rewritten;
+  }
+}
+
+/** Reports whether a departing entity may have changes still to show. */
+function awaitsFields(entity: RenderedEntity): boolean {
+  return entity.reliable.length > 0 && entity.source.born !== 0 && !entity.fieldsClosed;
+}

@@ -1,0 +1,106 @@
+import { same } from "../../common/util.js";
+import { type Message, type NetID, NO_NET_ID } from "../../protocol/wire/wire.js";
+import type { Extras } from "../replica/appearance.js";
+import type { Slots } from "../replica/slots.js";
+import { type RenderedEntity, renderedOf } from "./entity.js";
+
+/** Who is on screen, under this client's names and the server's. */
+export class Scene {
+  /** Counts the updates that the game has seen. */
+  updates = 1;
+  /** Whether anyone has come or gone since this was cleared. */
+  changed = false;
+  /** The entities that have news or are moving, those not yet on screen included. Only they cost anything to draw. */
+  readonly awake: RenderedEntity[] = [];
+  /** The entities that hold references, which can change when any other comes or goes. */
+  readonly referring = new Set<RenderedEntity>();
+  private readonly byId = new Map<number, RenderedEntity>();
+  private lastId = 0;
+
+  constructor(public slots: Slots) {}
+
+  find(id: number): RenderedEntity | undefined {
+    return this.byId.get(id);
+  }
+
+  wake(entity: RenderedEntity): void {
+    if (!entity.awake) this.awake.push(entity);
+    entity.awake = true;
+  }
+
+  enter(entity: RenderedEntity): void {
+    entity.id = ++this.lastId;
+    entity.entry[0] = entity.id;
+    entity.enteredIn = this.updates;
+    this.byId.set(entity.id, entity);
+    entity.view.all.push(entity);
+    entity.view.spawned.push(entity);
+    if (entity.type.codec.size.refs > 0) this.referring.add(entity);
+    this.changed = true;
+  }
+
+  /** One that came and went between two draws is never shown. */
+  exit(entity: RenderedEntity): void {
+    entity.gone = true;
+    entity.source.rendered = undefined;
+    entity.source.retired = true;
+    if (!this.byId.delete(entity.id)) return;
+    entity.view.despawned.push(entity);
+    this.referring.delete(entity);
+    this.changed = true;
+  }
+
+  markMoved(entity: RenderedEntity): void {
+    if (entity.movedIn !== this.updates) entity.view.moved.push(entity);
+    entity.movedIn = this.updates;
+  }
+
+  /** Returns the id of the entity on screen that had a slot in a frame, or 0. A reference is the slot plus one. */
+  resolve(ref: number, frame: number): number {
+    const source = ref ? this.slots.find(ref - 1, frame) : undefined;
+    return source && (!source.left || source.left > frame) ? (renderedOf(source)?.id ?? 0) : 0;
+  }
+
+  refsOf({ refs, refsFrame }: Extras): number[] {
+    return refs.map((ref) => this.resolve(ref, refsFrame));
+  }
+
+  /** Empties the references whose targets have gone. */
+  onScreen(refs: readonly number[]): number[] {
+    return refs.map((id) => (this.byId.has(id) ? id : 0));
+  }
+
+  netIDOf(id: number): NetID {
+    return this.find(id)?.source ?? NO_NET_ID;
+  }
+
+  /** Returns an appearance's entity once it is on screen as of a frame, "over" once it has ended, or else nothing. */
+  reached(netID: NetID, frame: number): RenderedEntity | "over" | undefined {
+    const source = this.slots.exact(netID);
+    if (!source)
+      return !netID.born || (this.slots.find(netID.slot, Infinity)?.born ?? 0) > netID.born ? "over" : undefined;
+    const entity = renderedOf(source);
+    if (!entity) return source.left ? "over" : undefined;
+    return entity.id && Math.max(entity.shownFrame, entity.driven ? entity.confirmed : 0) >= frame ? entity : undefined;
+  }
+
+  /** Returns the ids of a message's references, once all that it names has been reached. */
+  awaitRefs({ needs, refs, frame }: Message): number[] | undefined {
+    for (const netID of needs) {
+      const entity = this.reached(netID, frame);
+      if (!entity || (entity !== "over" && fieldsLag(entity, frame))) return undefined;
+    }
+    const entities = refs.map((netID) => this.reached(netID, 0));
+    return entities.every((entity) => entity !== undefined)
+      ? entities.map((a) => (a === "over" ? 0 : a.id))
+      : undefined;
+  }
+}
+
+/** Reports whether a change of reliable fields up to a frame, which the entity has reached, is still to come. */
+function fieldsLag(entity: RenderedEntity, frame: number): boolean {
+  const { source, reliable } = entity;
+  const sample = source.at(Math.max(entity.shownFrame, entity.confirmed));
+  if (!sample || reliable.length === 0 || entity.fieldsClosed) return false;
+  return Math.max(entity.fieldsFrame, entity.reliableSince) < frame && !same(reliable, source.reliableLanes(sample));
+}

@@ -1,0 +1,100 @@
+import { clamp, newPose, type Pose, retain } from "../../common/util.js";
+import type { Captured } from "../../schema/bind/layout.js";
+import type { Struct } from "../../schema/codec.js";
+import { between, distance, exceeds, move } from "../../schema/pose/pose.js";
+import { Fade } from "../../schema/pose/trajectory.js";
+import type { RenderedEntity } from "../interpolate/entity.js";
+
+/** In ticks. It hides a change of input part-way through a tick. */
+const PREVIEW_FADE = 1.5;
+
+/** A copy of a member's value after a tick, and that value as the server would send it. */
+export interface State extends Captured {
+  tick: number;
+  value: Struct;
+}
+
+/** An entity in the predicted set. */
+export class Member {
+  /** The value that the game's step changes. It is at whole ticks, while the entity's is drawn between them. */
+  sim: Struct;
+  /** The states after consecutive ticks, up to the present one. */
+  readonly past: State[] = [];
+  /** A guess at the tick under way. */
+  next: State | undefined;
+  /** The key of a predicted spawn that the server has not confirmed, or 0. */
+  origin = 0;
+  /** Set during a replay, until the tick that spawned it comes again. */
+  absent = false;
+  corrected = false;
+  jumps = 0;
+  private readonly fade: Fade;
+
+  constructor(
+    readonly entity: RenderedEntity,
+    /** Whether to jump to the next pose, and not glide. */
+    public fresh: boolean,
+  ) {
+    this.sim = entity.type.codec.zero();
+    this.fade = new Fade(newPose(entity.type.poseLength));
+  }
+
+  /** Whether it exists at the tick being run. */
+  get active(): boolean {
+    return !this.absent && !this.entity.gone && !this.entity.source.left;
+  }
+
+  at(tick: number): State | undefined {
+    const state = this.past[tick - this.past[0]?.tick];
+    return state?.tick === tick ? state : undefined;
+  }
+
+  copyOf(value: Struct): Struct {
+    return this.entity.type.codec.copy(value, true);
+  }
+
+  capture(tick: number): State {
+    const { layout } = this.entity;
+    layout.round(this.sim);
+    return { ...layout.capture(this.sim), tick, value: this.copyOf(this.sim) };
+  }
+
+  remember(tick: number, most: number): void {
+    retain(this.past, (state) => state.tick < tick && state.tick >= tick - most);
+    this.past.push(this.capture(tick));
+  }
+
+  poseOf({ row }: State): Pose {
+    const pose = newPose(this.entity.type.poseLength);
+    this.entity.layout.readPose(row, 0, pose);
+    return pose;
+  }
+
+  /** Returns the pose to draw at a time. */
+  poseAt(time: number): Pose {
+    const pose = this.path(time);
+    this.fade.apply(this.entity.layout, pose, time);
+    return pose;
+  }
+
+  /** Hides the difference between what was drawn at a time and where the path now says that it should have been. */
+  smooth(drawnAt: number, snapDistance: number, correctionFade: number): void {
+    const { layout, drawn } = this.entity;
+    const due = this.path(drawnAt);
+    const end = Math.max(drawnAt + PREVIEW_FADE, this.corrected ? drawnAt + correctionFade : this.fade.end);
+    this.fade.begin(layout, due, drawn, drawnAt, end);
+    const snaps = this.fresh || distance(layout, due, drawn) > snapDistance;
+    if (snaps || !exceeds(layout, this.fade.offset, 1e-6)) this.fade.end = 0;
+    this.fresh = this.corrected = false;
+  }
+
+  private path(time: number): Pose {
+    const { layout } = this.entity;
+    const [first, last] = [this.past[0], this.past[this.past.length - 1]];
+    const from = this.at(Math.max(Math.floor(time), first.tick)) ?? last;
+    const [pose, shift] = [this.poseOf(from), this.poseOf(this.at(from.tick + 1) ?? this.next ?? from)];
+    between(layout, shift, pose, shift);
+    move(layout, pose, pose, shift, clamp(time - from.tick, 0, 1));
+    return pose;
+  }
+}

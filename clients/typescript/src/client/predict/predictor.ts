@@ -1,0 +1,199 @@
+import { greatest, same } from "../../common/util.js";
+import type { Struct } from "../../schema/codec.js";
+import { distance } from "../../schema/pose/pose.js";
+import type { Settings } from "../config.js";
+import type { Driver } from "../interpolate/drive.js";
+import { REATTACHMENT, type RenderedEntity } from "../interpolate/entity.js";
+import { writeSample } from "../interpolate/fields.js";
+import type { TypeView } from "../interpolate/view.js";
+import { blobsHold } from "../replica/blob.js";
+import type { Member } from "./member.js";
+import { type PredictedSet, SPAWNS_PER_TICK } from "./set.js";
+
+const CORRECTION_FADE_MS = 150;
+
+/** Whatever a step keeps outside its entities, such as a physics engine. */
+export interface Physics {
+  /** Keeps the state as of the end of a tick. The last maxReplay ticks may be asked for. */
+  save(tick: number): void;
+  /** Goes back to the end of a tick. Early on, that can be one that was never saved. */
+  restore(tick: number): void;
+}
+
+/** Why a tick is being run. A preview runs the tick under way with the input so far, only to draw towards it. */
+enum Pass {
+  first,
+  replay,
+  preview,
+}
+
+/**
+ * Runs a set of entities ahead of the server. The set moves as one: it is checked against one server tick, and if any
+ * member was wrong, all go back to that tick and the inputs since are replayed.
+ */
+export class Predictor {
+  readonly systems: ((tick: number, replay: boolean) => void)[] = [];
+  readonly physics: Physics[] = [];
+  corrections = 0;
+  correctedDistance = 0;
+  /** Whether the preview must run again. */
+  stale = true;
+  /** The last tick that was run, or 0 while prediction is off. */
+  private tick = 0;
+  private confirmedFrame = 0;
+  private drawnAt = 0;
+  /** The tick that may spawn now, or 0, and how many of each type it has. */
+  private spawning = 0;
+  private readonly spawned = new Map<TypeView<RenderedEntity>, number>();
+
+  constructor(
+    readonly set: PredictedSet,
+    private readonly driver: Driver,
+    private readonly limits: Settings,
+  ) {}
+
+  /** Checks the set against a frame that has the true state of all its members, runs it up to a tick, and draws it. */
+  play(frame: number, tick: number, time: number): void {
+    this.tick ||= tick - 1;
+    this.set.merge();
+    if (frame > this.confirmedFrame && this.canPlace(frame)) this.reconcile(frame);
+    if (tick - this.tick > this.limits.maxReplay) this.skipTo(tick - 1);
+    while (this.tick < tick) this.run(++this.tick, Pass.first);
+    this.draw(time);
+  }
+
+  /** Follows the stage to another server, which counts frames and jumps afresh. */
+  switchReplica(): void {
+    this.confirmedFrame = 0;
+    for (const member of this.set.members)
+      if (member.entity.source.newest) member.jumps = member.entity.source.jumpsAt(0);
+  }
+
+  stop(): void {
+    this.set.releaseAll();
+    this.tick = 0;
+  }
+
+  /** Returns the id of an entity that the running tick spawns, or 0 if that is left to the server. */
+  spawn(view: TypeView<RenderedEntity>, value: Struct): number {
+    const rank = this.spawned.get(view) ?? 0;
+    if (!this.spawning || rank === SPAWNS_PER_TICK || !this.set.views.has(view)) return 0;
+    this.spawned.set(view, rank + 1);
+    return this.set.spawn(view, this.spawning * SPAWNS_PER_TICK + rank, value).entity.id;
+  }
+
+  /** Until its parent is on screen, a member's position means nothing. */
+  private canPlace(frame: number): boolean {
+    return !this.set.members.some((member) => {
+      const truth = member.entity.source.at(frame);
+      return truth && member.active && this.driver.interpolator.hierarchy.awaitsParent(member.entity, truth);
+    });
+  }
+
+  private reconcile(frame: number): void {
+    const { scene, cadence } = this.driver.interpolator;
+    const tick = cadence.tick(frame);
+    this.confirmedFrame = frame;
+    let changed = this.set.updateMembers(frame, tick);
+    let wrong = false;
+    for (const member of this.set.members) {
+      const truth = member.entity.source.at(frame);
+      if (!truth) continue;
+      member.entity.confirmed = frame;
+      const predicted = member.at(tick);
+      if (!predicted) changed = true;
+      else if (!same(predicted.row, member.entity.source.row(truth))) wrong = true;
+      else
+        wrong ||= !blobsHold(truth.extras.blobs, predicted.blobs) || !same(predicted.refs, scene.refsOf(truth.extras));
+    }
+    if (wrong) this.correct(frame, tick);
+    else if (changed) this.replay(frame, tick);
+  }
+
+  /** Replays, and measures how far that moved the present. */
+  private correct(frame: number, tick: number): void {
+    const before = this.set.members.map((member) => ({ member, was: member.at(this.tick) }));
+    this.replay(frame, tick);
+    const moves = before.map(({ member, was }) => {
+      const is = member.at(this.tick);
+      return was && is ? distance(member.entity.layout, member.poseOf(was), member.poseOf(is)) : 0;
+    });
+    this.corrections++;
+    this.correctedDistance += greatest(moves);
+  }
+
+  /** With more to replay than is allowed, the oldest inputs are skipped. */
+  private replay(frame: number, tick: number): void {
+    const start = Math.min(Math.max(tick, this.tick - this.limits.maxReplay), this.tick);
+    for (const member of this.set.members) this.rewind(member, frame, tick, start);
+    for (const physics of this.physics) physics.restore(start);
+    for (let t = start + 1; t <= this.tick; t++) this.run(t, Pass.replay);
+    this.stale = true;
+    for (const member of this.set.members) {
+      member.corrected = true;
+      if (member.absent && !member.entity.source.born) this.driver.remove(member.entity); // this time it was not spawned
+    }
+  }
+
+  private rewind(member: Member, frame: number, tick: number, start: number): void {
+    const { source } = member.entity;
+    const predicted = member.at(tick);
+    const truth = source.at(frame);
+    member.absent = !predicted && !truth;
+    // What was predicted for that tick supplies the properties that never travel.
+    if (predicted) member.sim = member.copyOf(predicted.value);
+    member.past.length = 0;
+    if (truth) {
+      writeSample(this.driver.interpolator.scene, source, truth, member.sim);
+      member.fresh ||= (source.jumps(truth) - member.jumps) % REATTACHMENT !== 0; // a change of parent alone is smoothed
+      member.jumps = source.jumps(truth);
+    }
+    if (!member.absent) member.remember(start, 0);
+  }
+
+  /** Leaves out ticks that are too many to be worth running. The next correction catches up. */
+  private skipTo(tick: number): void {
+    this.tick = tick;
+    for (const member of this.set.members) member.remember(tick, 0);
+    for (const physics of this.physics) physics.save(tick);
+  }
+
+  private run(tick: number, pass: Pass): void {
+    this.stale = true;
+    this.spawning = pass === Pass.preview ? 0 : tick;
+    this.spawned.clear();
+    for (const system of this.systems) system(tick, pass !== Pass.first);
+    this.spawning = 0;
+    if (pass === Pass.preview) return;
+    for (const member of this.set.members) if (!member.absent) member.remember(tick, this.limits.maxReplay + 1);
+    for (const physics of this.physics) physics.save(tick);
+  }
+
+  /** Runs the next tick on copies. */
+  private preview(): void {
+    const kept = this.set.members.map((member) => ({ member, sim: member.sim }));
+    for (const { member, sim } of kept) member.sim = member.copyOf(sim);
+    this.run(this.tick + 1, Pass.preview);
+    for (const { member, sim } of kept) {
+      member.next = member.capture(this.tick + 1);
+      member.sim = sim;
+    }
+    for (const physics of this.physics) physics.restore(this.tick);
+    this.stale = false;
+  }
+
+  /** Draws towards a preview of the tick under way, so that an input shows in the frame in which it is given. */
+  private draw(time: number): void {
+    const changed = this.stale;
+    if (changed) this.preview();
+    const fade = this.driver.interpolator.cadence.ticks(CORRECTION_FADE_MS);
+    for (const member of this.set.members) {
+      const now = member.at(this.tick);
+      if (!now || !member.active) continue;
+      this.driver.overwrite(member.entity, now);
+      if (changed) member.smooth(this.drawnAt, this.limits.snapDistance, fade);
+      this.driver.place(member.entity, member.poseAt(time));
+    }
+    this.drawnAt = time;
+  }
+}

@@ -1,0 +1,106 @@
+import { retain } from "../../common/util.js";
+import { OWNER } from "../../schema/bind/layout.js";
+import type { Struct } from "../../schema/codec.js";
+import type { Recorder } from "../input/recorder.js";
+import type { Driver } from "../interpolate/drive.js";
+import type { RenderedEntity } from "../interpolate/entity.js";
+import type { TypeView } from "../interpolate/view.js";
+import type { Sample } from "../replica/appearance.js";
+import { Member } from "./member.js";
+
+/** A predicted spawn's key is its tick times this, plus its rank among the tick's spawns of its type. */
+export const SPAWNS_PER_TICK = 64;
+
+/** Says which of other clients' entities to predict. */
+export type Choose = (entity: number, value: Struct) => boolean;
+
+/** Keeps track of which entities are predicted. */
+export class PredictedSet {
+  readonly members: Member[] = [];
+  /** The types that are predicted. */
+  readonly views = new Map<TypeView<RenderedEntity>, Choose | undefined>();
+
+  constructor(
+    private readonly driver: Driver,
+    private readonly recorder: Recorder,
+  ) {}
+
+  /** Returns the member that stands for a predicted spawn, which a replay finds there already. */
+  spawn(view: TypeView<RenderedEntity>, origin: number, value: Struct): Member {
+    let member = this.members.find(
+      (m) => m.entity.view === view && m.origin === origin && m.absent && !m.entity.source.left,
+    );
+    if (!member) {
+      member = new Member(this.driver.spawnPredicted(view), true);
+      member.origin = origin;
+      Object.assign(member.entity.value, member.copyOf(value));
+      this.members.push(member);
+    }
+    member.absent = false;
+    member.sim = member.copyOf(value);
+    return member;
+  }
+
+  /** Gives each predicted spawn the server's entity as soon as that is heard of, before it could be shown twice. */
+  merge(): void {
+    for (const arrived of this.driver.interpolator.scene.awake) {
+      if (!arrived.source.origin || arrived.id !== 0 || arrived.gone) continue;
+      const predicted = this.members.find(
+        ({ entity, origin }) =>
+          entity.view === arrived.view &&
+          origin === arrived.source.origin &&
+          !entity.source.born &&
+          !entity.source.left,
+      );
+      if (predicted) this.driver.merge(predicted.entity, arrived);
+    }
+  }
+
+  /** Brings the membership up to a frame, and reports whether anyone joined. */
+  updateMembers(frame: number, tick: number): boolean {
+    retain(this.members, (member) => this.keeps(member, frame, tick));
+    const before = this.members.length;
+    for (const entity of this.driver.interpolator.scene.awake) this.admit(entity, frame);
+    for (const view of this.views.keys()) for (const entity of view.all) this.admit(entity, frame);
+    return this.members.length > before;
+  }
+
+  /** Hands every member back to the timeline. */
+  releaseAll(): void {
+    for (const { entity } of this.members.splice(0)) {
+      if (!entity.source.born) this.driver.remove(entity);
+      else if (!entity.source.left) this.driver.release(entity);
+    }
+  }
+
+  private admit(entity: RenderedEntity, frame: number): void {
+    if (entity.driven || entity.gone || entity.source.left || !this.views.has(entity.view)) return;
+    const sample = entity.source.at(frame);
+    if (!sample || !this.wants(entity, sample) || !this.driver.canDrive(entity, sample)) return;
+    const member = new Member(entity, entity.id === 0);
+    member.jumps = entity.source.jumps(sample);
+    this.driver.drive(entity, sample);
+    this.members.push(member);
+  }
+
+  private wants(entity: RenderedEntity, { header: { viewer, delegated } }: Sample): boolean {
+    if (delegated || !entity.type.isPredictedBy(viewer)) return false;
+    return viewer === OWNER || (entity.id !== 0 && Boolean(this.views.get(entity.view)?.(entity.id, entity.value)));
+  }
+
+  private keeps(member: Member, frame: number, tick: number): boolean {
+    const { entity } = member;
+    if (entity.gone || entity.source.left) return false;
+    const truth = entity.source.at(frame);
+    if (!truth) {
+      const spawnTick = Math.floor(member.origin / SPAWNS_PER_TICK);
+      if (entity.source.born || spawnTick > tick || this.recorder.awaits(spawnTick, frame)) return true;
+      this.driver.remove(entity); // the server has run that tick and spawned nothing
+      return false;
+    }
+    member.origin = 0;
+    if (this.wants(entity, truth) && truth.header.viewer === entity.header.viewer) return true;
+    this.driver.release(entity);
+    return false;
+  }
+}

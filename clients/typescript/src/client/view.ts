@@ -1,0 +1,137 @@
+import { OWNER } from "../schema/bind/layout.js";
+import { SMOOTHINGS, type Smoothing } from "../schema/bind/type.js";
+import type { Entity, Quat, Vec3 } from "./game.js";
+import { type RenderedEntity, worldTransform } from "./interpolate/entity.js";
+import { writeSample } from "./interpolate/fields.js";
+import type { TypeView } from "./interpolate/view.js";
+import type { Choose } from "./predict/set.js";
+import type { Session } from "./update.js";
+
+export type Entry<T> = readonly [entity: Entity, value: T];
+
+/** An entity's value just before and just after an update to fields that do not blend. */
+export interface Change<T> {
+  old: T;
+  new: T;
+}
+
+/** The last of an entity. It was not destroyed if it only left the view. */
+export interface Despawn<T> {
+  value: T;
+  destroyed: boolean;
+}
+
+/**
+ * A client's entities of one type, as they are at the render time. A value is one object for as long as its entity is
+ * in view. Spawned, changed, moved and despawned tell what the last update did.
+ */
+export class View<T> {
+  /** @internal */
+  readonly view: TypeView<RenderedEntity>;
+  readonly #session: Session;
+
+  /** @internal */
+  constructor(session: Session, view: TypeView<RenderedEntity>) {
+    this.#session = session;
+    this.view = view;
+  }
+
+  /** How many are in view. */
+  get size(): number {
+    return this.view.all.length;
+  }
+
+  /** Starts as the schema's, which the server goes on assuming when it decides what is worth sending. */
+  get smoothing(): Smoothing {
+    return this.view.type.smoothing;
+  }
+
+  set smoothing(smoothing: Smoothing) {
+    if (!SMOOTHINGS.includes(smoothing)) throw new RangeError(`the smoothing must be one of ${SMOOTHINGS.join(", ")}`);
+    if (smoothing === this.smoothing) return;
+    this.view.type.smoothing = smoothing;
+    for (const rendered of this.view.all) {
+      rendered.stale = true;
+      if (smoothing === "snap") rendered.fade.end = 0;
+      this.#session.interpolator.scene.wake(rendered);
+    }
+  }
+
+  /** In the order in which they appeared. */
+  all(): Entry<T>[] {
+    return entries(this.view.all);
+  }
+
+  /** Those that this client owns. */
+  owned(): Entry<T>[] {
+    return entries(this.view.all.filter((rendered) => rendered.header.viewer === OWNER));
+  }
+
+  /** Those that the server has handed to this client. Change them, and update sends them; a correction overwrites. */
+  delegated(): Entry<T>[] {
+    return entries([...this.#session.authority.grants.keys()].filter((a) => a.view === this.view && !a.gone));
+  }
+
+  /** Those that have just appeared, with complete values. */
+  spawned(): Entry<T>[] {
+    return entries(this.view.spawned);
+  }
+
+  /** Once each, those that have just appeared or whose blending fields have changed, and all that ride on them. */
+  moved(): Entry<T>[] {
+    return entries(this.view.moved);
+  }
+
+  /** The changes to fields that do not blend, each entity's in order. */
+  changed(): Entry<Change<T>>[] {
+    return this.view.changes.map(({ entity, before, after }) => [entity.id, { old: before, new: after } as Change<T>]);
+  }
+
+  /** Those that have just gone. One that comes back into view is a new Entity. */
+  despawned(): Entry<Despawn<T>>[] {
+    return this.view.despawned.map(({ id, value, source }) => [
+      id,
+      { value, destroyed: source.destroyed } as Despawn<T>,
+    ]);
+  }
+
+  get(entity: Entity): T | undefined {
+    return this.#find(entity)?.value as T | undefined;
+  }
+
+  /** The type's one entity, once it has arrived. */
+  single(): T | undefined {
+    return this.view.all[0]?.value as T | undefined;
+  }
+
+  /** The latest state that has arrived, with no smoothing or delay. */
+  newest(entity: Entity): { value: T; tick: number } | undefined {
+    const source = this.#find(entity)?.source;
+    if (!source?.newest) return undefined;
+    const value = this.view.type.codec.zero();
+    writeSample(this.#session.interpolator.scene, source, source.newest, value);
+    return { value: value as T, tick: source.newest.tick };
+  }
+
+  /** An entity's place in the world, as drawn; its fields hold that within its parent. The origin if not in view. */
+  transform(entity: Entity): { pos: Vec3; rot: Quat } {
+    const { pos, rot } = worldTransform(this.#find(entity));
+    return { pos: { x: pos[0], y: pos[1], z: pos[2] }, rot: { x: rot[0], y: rot[1], z: rot[2], w: rot[3] } };
+  }
+
+  /** Adds the view to what predictWorld moves: the client's own, and those of others that choose accepts. */
+  simulate(choose?: (entity: Entity, value: T) => boolean): void {
+    const { type } = this.view;
+    if (!type.isPredictedBy(OWNER)) throw new Error(`to predict ${type.name}, set Prediction in its EntityConfig`);
+    this.#session.loop.predictor.set.views.set(this.view, choose as Choose | undefined);
+  }
+
+  #find(entity: Entity): RenderedEntity | undefined {
+    const rendered = this.#session.interpolator.scene.find(entity);
+    return rendered?.view === this.view ? rendered : undefined;
+  }
+}
+
+function entries<T>(all: RenderedEntity[]): Entry<T>[] {
+  return all.map((rendered) => rendered.entry) as Entry<T>[];
+}

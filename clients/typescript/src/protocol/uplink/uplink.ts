@@ -1,0 +1,131 @@
+import { startWith, Writer } from "../../common/bitpack.js";
+import { clamp, EMPTY, toUtf8 } from "../../common/util.js";
+import { MAX_REASON_BYTES, type NetID, writeNetID, writeNetIDs } from "../wire/wire.js";
+import { writeDeltas } from "./delta.js";
+
+const DATA_PACKET = 0;
+const DISCONNECT_PACKET = 1;
+
+export enum Section {
+  session,
+  inputs,
+  press,
+  state,
+  messages,
+  segment,
+  unreliable,
+}
+
+/** One packed input for one tick. */
+export interface Input {
+  tick: number;
+  /** The server time that was on screen. */
+  view: number;
+  packed: Uint8Array;
+  refs: NetID[];
+}
+
+export interface Press extends Input {
+  number: number;
+  type: number;
+}
+
+/** Returns how far the view time is behind the tick, in 256ths. */
+const viewAge = ({ tick, view }: Input): number => clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1);
+
+function writeValue(to: Writer, { packed, refs }: Input): Writer {
+  to.varints(2 * packed.length + Math.min(refs.length, 1)).raw(packed);
+  return refs.length > 0 ? writeNetIDs(to, refs) : to;
+}
+
+const writeInput = (to: Writer, input: Input): Writer => writeValue(to.varints(viewAge(input)), input);
+
+/** Gives the view time a fixed width, so that its changes do not shift the value's bits. */
+const toRecord = (input: Input): Uint8Array => writeValue(new Writer().bits(viewAge(input), 32), input).finish();
+
+/** Has the newest input whole, and the others as differences unless they are shorter whole too. */
+function inputsSection(type: number, run: Input[]): Writer {
+  const [newest, ...earlier] = run;
+  const whole = earlier.reduce(writeInput, new Writer()).finish();
+  const deltas = writeDeltas(run.map(toRecord));
+  const deltaCoded = deltas.length < whole.length;
+  const section = startWith(Section.inputs, type, newest.tick, 2 * earlier.length + Number(deltaCoded));
+  return writeInput(section, newest).raw(deltaCoded ? deltas : whole);
+}
+
+/** Returns an entity's state as the server reads it. */
+export function packState(row: Int32Array, blobs: readonly Uint8Array[]): Uint8Array {
+  const to = new Writer();
+  for (const lane of row) to.varints(((lane << 1) ^ (lane >> 31)) >>> 0);
+  for (const blob of blobs) to.bytes(blob);
+  return to.finish();
+}
+
+/** Returns a client's last packet. */
+export const disconnectPacket = (reason: string): Uint8Array =>
+  Uint8Array.of(DISCONNECT_PACKET, ...toUtf8(reason, MAX_REASON_BYTES));
+
+/** Writes a client's packets. In each update, call begin, add what there is, and then flush. */
+export class Uplink {
+  private head: Uint8Array = EMPTY;
+  private packet = new Writer();
+  private mustAck = false;
+
+  constructor(
+    private readonly maxDatagram: number,
+    private readonly send: (packet: Uint8Array) => void,
+  ) {}
+
+  /** The bytes that the packet under way has left. */
+  get room(): number {
+    return this.maxDatagram - this.packet.length;
+  }
+
+  /** Every packet carries the ack. If it is news, one is sent even with nothing else to say. */
+  begin(ack: Uint8Array, mustAck: boolean): void {
+    this.head = Uint8Array.of(DATA_PACKET, ...ack);
+    this.packet = new Writer().raw(this.head);
+    this.mustAck = mustAck;
+  }
+
+  add(section: Writer): void {
+    if (section.length > this.room) this.flush();
+    this.packet.raw(section.finish());
+  }
+
+  /** Sends the sections so far, if there are any, or else, as an update's last, the ack if that is still due. */
+  flush(last?: boolean): void {
+    if (this.packet.length === this.head.length && !(last && this.mustAck)) return;
+    this.send(this.packet.finish());
+    this.packet = new Writer().raw(this.head);
+    this.mustAck = false;
+  }
+
+  session(secret: Uint8Array): void {
+    this.add(startWith(Section.session).raw(secret));
+  }
+
+  /** Adds the inputs of consecutive ticks, newest first, as many as fit a packet. */
+  inputs(type: number, run: Input[]): void {
+    const room = this.maxDatagram - this.head.length;
+    let section = inputsSection(type, run);
+    if (section.length > room) {
+      let [fits, overflows] = [1, run.length];
+      while (overflows - fits > 1) {
+        const count = (fits + overflows + 1) >> 1;
+        if (inputsSection(type, run.slice(0, count)).length > room) overflows = count;
+        else fits = count;
+      }
+      section = inputsSection(type, run.slice(0, fits));
+    }
+    this.add(section);
+  }
+
+  press(press: Press): void {
+    this.add(writeInput(startWith(Section.press, press.number % 256, press.type, press.tick), press));
+  }
+
+  state(netID: NetID, oldestBaseline: number, seq: number, packed: Uint8Array): void {
+    this.add(writeNetID(startWith(Section.state, oldestBaseline, seq), netID).bytes(packed));
+  }
+}

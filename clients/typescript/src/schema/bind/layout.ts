@@ -1,0 +1,211 @@
+import { Reader } from "../../common/bitpack.js";
+import type { Pose } from "../../common/util.js";
+import { type FieldCodec, type Lane, maxBytes, NumberCodec, RefCodec, type Struct, sum } from "../codec.js";
+import { FloatCodec } from "../quantize/floats.js";
+import { demand, type Field } from "../schema.js";
+import { pack, refIterator, refsOf, unpack } from "./bind.js";
+import { ArrayCodec, StructCodec } from "./containers.js";
+
+/** A client's relation to one entity, which decides the fields that it receives. */
+export const STRANGER = 0;
+export const OWNER = 1;
+export const TEAMMATE = 2;
+
+type ValueOf<F> = F extends FieldCodec<infer T> ? T : never;
+
+type Key = string | number;
+
+/** A piece of a type that travels as a unit, and where it lies in a value and in a row. */
+export class Part<F extends FieldCodec = FieldCodec> {
+  lane = 0;
+  /** Where a motion lies in a pose, which holds every motion's components in the game's units. */
+  pose = 0;
+
+  constructor(
+    readonly codec: F,
+    readonly field: Field,
+    readonly path: Key[],
+    readonly key: Key,
+    readonly atSpawn: boolean,
+  ) {}
+
+  parent(value: Struct): Struct {
+    let parent = value;
+    for (let i = 0; i < this.path.length; i++) parent = parent[this.path[i]] as Struct;
+    return parent;
+  }
+
+  get(value: Struct): ValueOf<F> {
+    return this.parent(value)[this.key] as ValueOf<F>;
+  }
+
+  set(value: Struct, to: unknown): void {
+    this.parent(value)[this.key] = to;
+  }
+}
+
+export type Motion = Part<FloatCodec>;
+
+function receives(audience: Field["audience"], viewer: number): boolean {
+  if (audience === "owner") return viewer === OWNER;
+  if (audience === "others") return viewer !== OWNER;
+  return audience === "team" ? viewer !== STRANGER : !audience;
+}
+
+/** Lists what a viewer receives, with structs and small arrays opened. */
+export function partsOf(root: StructCodec, viewer: number): Part[] {
+  const parts: Part[] = [];
+  const visit = (codec: FieldCodec, field: Field, path: Key[], inSpawn: boolean): void => {
+    if (!receives(field.audience, viewer)) return;
+    const atSpawn = inSpawn || Boolean(field.spawn);
+    if (codec instanceof StructCodec) {
+      for (const member of codec.members) visit(member.codec, member.field, [...path, member.name], atSpawn);
+    } else if (codec instanceof ArrayCodec && codec.flattens) {
+      for (let i = 0; i < codec.length; i++) visit(codec.elem, field.elem as Field, [...path, i], atSpawn);
+    } else {
+      parts.push(new Part(codec, field, path.slice(0, -1), path[path.length - 1], atSpawn));
+    }
+  };
+  visit(root, { kind: "struct" }, [], false);
+  return parts;
+}
+
+/** A type as one viewer receives it. It moves values to and from rows, poses, blobs and references. */
+export class Layout {
+  readonly lanes: Lane[] = [];
+  readonly motions: Motion[] = [];
+  readonly blobs: Part[] = [];
+  /** The lanes whose every change is delivered. */
+  readonly reliable: number[] = [];
+  readonly motionLanes: number;
+  readonly poseLength: number;
+  readonly maxRefs: number;
+  readonly maxInitialBytes: number;
+  readonly position: Motion | undefined;
+  readonly velocity: Motion | undefined;
+  readonly orientation: Motion | undefined;
+  /** Whether the first reference is a parent. */
+  readonly attachable: boolean;
+  private readonly discretes: Part<NumberCodec>[] = [];
+  private readonly initial: Part[] = [];
+  private readonly referring: Part[];
+
+  constructor(readonly parts: Part[]) {
+    for (const part of parts) {
+      if (part.atSpawn) this.initial.push(part);
+      else if (part.codec instanceof FloatCodec && !part.field.snap) this.motions.push(part as Motion);
+      else if (part.codec instanceof NumberCodec) this.discretes.push(part as Part<NumberCodec>);
+      else if (!(part.codec instanceof RefCodec)) this.blobs.push(part);
+    }
+    let poseLength = 0;
+    for (const motion of this.motions) {
+      this.place(motion);
+      motion.pose = poseLength;
+      poseLength += motion.codec.dims;
+    }
+    this.poseLength = poseLength;
+    this.motionLanes = this.lanes.length;
+    for (const part of this.discretes) {
+      this.place(part);
+      if (part.field.reliable) this.reliable.push(...part.codec.lanes.map((_, i) => part.lane + i));
+    }
+    this.referring = parts.filter(({ codec }) => codec.size.refs > 0);
+    this.maxRefs = sum(parts.map(({ codec }) => codec.size)).refs;
+    this.maxInitialBytes = maxBytes(sum(this.initial.map(({ codec }) => codec.size)));
+    [this.position, this.velocity, this.orientation] = ["position", "velocity", "orientation"].map((role) =>
+      this.motions.find(({ field }) => field.role === role),
+    );
+    this.attachable = this.referring[0]?.field.role === "parent";
+    const dims = this.position?.codec.dims;
+    demand(!dims || ((dims === 2 || dims === 3) && !this.position?.codec.isRotation), "a position is not a vector");
+  }
+
+  /** The most that one record can take. */
+  get maxRecordBytes(): number {
+    const blobs = this.blobs.map(({ codec }) => maxBytes(codec.size));
+    if (this.maxInitialBytes > 0) blobs.push(this.maxInitialBytes);
+    return blobs.reduce((total, bytes) => total + 32 + 2 * bytes, 74 + 10 * this.lanes.length + 4 * this.maxRefs);
+  }
+
+  readPose(row: Int32Array, at: number, pose: Pose): void {
+    for (const { codec, lane, pose: to } of this.motions) {
+      codec.dequantize(row, at + lane, pose, to);
+      if (codec.isRotation && codec.isExact) normalize(pose, to);
+    }
+  }
+
+  setPose(value: Struct, pose: Pose): void {
+    for (const motion of this.motions) {
+      const { codec, key } = motion;
+      const parent = motion.parent(value);
+      if (codec.dims === 1) parent[key] = codec.fromComponents(pose, motion.pose);
+      else codec.fromComponents(pose, motion.pose, parent[key] as number);
+    }
+  }
+
+  setDiscrete(value: Struct, row: Int32Array): void {
+    for (const part of this.discretes) part.set(value, part.codec.valueAt(row, part.lane));
+  }
+
+  /** Unlike a pose, this keeps an exact rotation that has drifted from unit length, as a replay needs. */
+  setRow(value: Struct, row: Int32Array): void {
+    for (const part of this.motions) part.set(value, part.codec.valueAt(row, part.lane, part.get(value)));
+    this.setDiscrete(value, row);
+  }
+
+  setBlob(value: Struct, i: number, blob: Uint8Array): void {
+    this.blobs[i].set(value, unpack(this.blobs[i].codec, blob));
+  }
+
+  setInitial(value: Struct, packed: Uint8Array): void {
+    const from = new Reader(packed);
+    for (const part of this.initial) part.set(value, part.codec.read(from));
+  }
+
+  /** Writes the references, once the blobs that hold them are set. */
+  setRefs(value: Struct, refs: readonly number[]): void {
+    const next = refIterator(refs);
+    for (const part of this.referring) part.set(value, part.codec.mapRefs(part.get(value), next));
+  }
+
+  /** Returns a value as the server would send it, but for the status lane. */
+  capture(value: Struct): Captured {
+    const row = new Int32Array(this.lanes.length);
+    for (const part of [...this.motions, ...this.discretes]) part.codec.quantize(part.get(value), row, part.lane);
+    const refs: number[] = [];
+    for (const part of this.referring) refsOf(part.codec, part.get(value), refs);
+    return { row, refs, blobs: this.blobs.map((part) => pack(part.codec, part.get(value))) };
+  }
+
+  /** Zeroes the fields that only another layout receives. */
+  clearOthers(value: Struct, other: Layout): void {
+    if (other === this) return;
+    const received = new Set(this.parts.map(({ field }) => field));
+    for (const part of other.parts) if (!received.has(part.field)) part.set(value, part.codec.zero());
+  }
+
+  /** Rounds each float32 of a value, outside its blobs. */
+  round(value: Struct): void {
+    for (const part of this.parts) {
+      if (part.codec instanceof FloatCodec) part.set(value, part.codec.rounded(part.get(value) as number));
+    }
+  }
+
+  private place(part: Part<NumberCodec>): void {
+    part.lane = this.lanes.length;
+    this.lanes.push(...part.codec.lanes);
+  }
+}
+
+export interface Captured {
+  row: Int32Array;
+  blobs: readonly Uint8Array[];
+  refs: readonly number[];
+}
+
+/** A quaternion that is unit to float32 precision keeps its bits, and zero becomes the identity. */
+export function normalize(pose: Pose, at: number): void {
+  const length = Math.hypot(pose[at], pose[at + 1], pose[at + 2], pose[at + 3]);
+  if (length === 0) pose[at + 3] = 1;
+  else if (Math.abs(length * length - 1) >= 1e-6) for (let i = at; i < at + 4; i++) pose[i] /= length;
+}

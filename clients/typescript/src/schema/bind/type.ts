@@ -1,0 +1,77 @@
+import { greatest } from "../../common/util.js";
+import { FloatCodec } from "../quantize/floats.js";
+import type { Schema, Type } from "../schema.js";
+import { compileType } from "./bind.js";
+import type { StructCodec } from "./containers.js";
+import { Layout, OWNER, type Part, partsOf, STRANGER, TEAMMATE } from "./layout.js";
+
+/** How a client fills the time between an entity's updates. */
+export type Smoothing = "extrapolate" | "interpolate" | "snap";
+
+export const SMOOTHINGS: readonly Smoothing[] = ["extrapolate", "interpolate", "snap"];
+
+/** The most samples that a forecast looks at. */
+export const MAX_BASIS = 8;
+
+/** A record of up to this size always travels in a packet; a larger one may build on an older sample. */
+const INLINE_BYTES = 200;
+const TRANSFER_BASIS = 66;
+
+/** What the last whole record said, which the deltas after it share. */
+export interface RecordHeader {
+  readonly viewer: number;
+  readonly layout: Layout;
+  /** The oldest frame that records may build on, or 0 for all. It also names a grant of authority. */
+  readonly oldestBaseline: number;
+  readonly delegated: boolean;
+}
+
+/** An entity type, compiled. */
+export class EntityType {
+  readonly name: string;
+  readonly codec: StructCodec;
+  /** By viewer. Viewers who receive the same share one. */
+  readonly layouts: Layout[] = [];
+  /** The length of its widest row, status included, and of its longest pose. */
+  readonly width: number;
+  readonly poseLength: number;
+  /** How many known samples the server may still build on. */
+  readonly keptSamples: number;
+  readonly coastSeconds: number;
+  /** What a whole record says of an entity that has always been a stranger's. */
+  readonly defaultHeader: RecordHeader;
+  smoothing: Smoothing;
+
+  constructor(
+    readonly index: number,
+    private readonly description: Type,
+    schema: Schema,
+  ) {
+    this.name = description.name;
+    this.codec = compileType(description, schema);
+    this.smoothing = SMOOTHINGS[description.smoothing?.mode ?? 0];
+    this.coastSeconds = description.smoothing?.coastSeconds ?? 0;
+    for (const viewer of [STRANGER, OWNER, TEAMMATE]) {
+      const parts = partsOf(this.isPredictedBy(viewer) ? compileType(description, schema, true) : this.codec, viewer);
+      this.layouts.push(this.layouts.find((layout) => describe(layout.parts) === describe(parts)) ?? new Layout(parts));
+    }
+    this.defaultHeader = { viewer: STRANGER, layout: this.layouts[STRANGER], oldestBaseline: 0, delegated: false };
+    this.width = greatest(this.layouts.map((layout) => layout.lanes.length + 1));
+    this.poseLength = greatest(this.layouts.map((layout) => layout.poseLength));
+    this.keptSamples = this.layouts.some((layout) => layout.maxRecordBytes > INLINE_BYTES) ? TRANSFER_BASIS : MAX_BASIS;
+  }
+
+  isPredictedBy(viewer: number): boolean {
+    return this.description.prediction === "all" || (this.description.prediction === "owner" && viewer === OWNER);
+  }
+}
+
+export function entityTypesOf(schema: Schema): EntityType[] {
+  return (schema.entities ?? []).map((type, index) => new EntityType(index, type, schema));
+}
+
+function describe(parts: Part[]): string {
+  return JSON.stringify(
+    parts.map(({ path, key, codec }) => [path, key, codec.size, codec instanceof FloatCodec && codec.isExact]),
+  );
+}

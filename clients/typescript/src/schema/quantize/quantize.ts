@@ -1,0 +1,107 @@
+import { clamp } from "../../common/util.js";
+import { Lane, NumberCodec, type OnInvalid, WHOLE } from "../codec.js";
+
+const SAFE = BigInt(Number.MAX_SAFE_INTEGER);
+const ZERO_TIME = -(1n << 63n);
+
+/** Returns the form of an integer: one of numbers, unless its range needs bigints. */
+export function integerCodec(min: bigint, max: bigint): NumberCodec {
+  const signed = min >= WHOLE.min && max <= WHOLE.max;
+  if (!signed && (min < 0 || max >= 2 ** 32)) return new Int64Codec(min, max);
+  return new Int32Codec(Number(min), Number(max));
+}
+
+class Int32Codec extends NumberCodec<number> {
+  constructor(
+    private readonly min: number,
+    private readonly max: number,
+  ) {
+    super([max > WHOLE.max ? WHOLE : new Lane(min, max)]);
+  }
+
+  zero(): number {
+    return 0;
+  }
+
+  quantize(value: number, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
+    const kept = clamp(Math.trunc(Number(value)) || 0, this.min, this.max);
+    if (kept !== value) onInvalid?.(`is not a whole number from ${this.min} to ${this.max}`);
+    row[at] = kept;
+  }
+
+  valueAt(row: Int32Array, at: number): number {
+    return this.min < 0 ? row[at] : clamp(row[at] >>> 0, this.min, this.max);
+  }
+}
+
+class Int64Codec extends NumberCodec<number | bigint | null> {
+  private readonly fitsNumber: boolean;
+
+  constructor(
+    private readonly min: bigint,
+    private readonly max: bigint,
+  ) {
+    super([max >= 2 ** 63 ? WHOLE : new Lane(Number(min >> 32n), Number(max >> 32n)), WHOLE]);
+    this.fitsNumber = min >= -SAFE && max <= SAFE;
+  }
+
+  zero(): number | bigint | null {
+    return this.fitsNumber ? 0 : 0n;
+  }
+
+  quantize(value: number | bigint | null, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
+    const whole = typeof value === "bigint" ? value : BigInt(Number.isFinite(value) ? Math.trunc(Number(value)) : 0);
+    const kept = clamp(whole, this.min, this.max);
+    if (kept !== whole || (whole !== value && !Number.isInteger(value))) {
+      onInvalid?.(`is not a whole number from ${this.min} to ${this.max}`);
+    }
+    row[at] = Number(BigInt.asIntN(32, kept >> 32n));
+    row[at + 1] = Number(BigInt.asIntN(32, kept));
+  }
+
+  valueAt(row: Int32Array, at: number): number | bigint | null {
+    const high = this.min < 0 ? row[at] : row[at] >>> 0;
+    const value = clamp((BigInt(high) << 32n) + BigInt(row[at + 1] >>> 0), this.min, this.max);
+    return this.fitsNumber ? Number(value) : value;
+  }
+}
+
+export class TimeCodec extends Int64Codec {
+  constructor() {
+    super(ZERO_TIME, -ZERO_TIME - 1n);
+  }
+
+  override zero(): null {
+    return null;
+  }
+
+  override quantize(value: number | bigint | null, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
+    super.quantize(value ?? ZERO_TIME, row, at, onInvalid);
+  }
+
+  override valueAt(row: Int32Array, at: number): number | bigint | null {
+    const nanos = super.valueAt(row, at);
+    return nanos === ZERO_TIME ? null : nanos;
+  }
+}
+
+/** A value that travels as its index in a list: a string of a table, or a bool. */
+export class ChoiceCodec<T> extends NumberCodec<T> {
+  constructor(private readonly choices: T[]) {
+    super([new Lane(0, choices.length - 1)]);
+  }
+
+  zero(): T {
+    return this.choices[0];
+  }
+
+  quantize(value: T, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
+    const index = this.choices.indexOf(typeof this.choices[0] === "boolean" ? (Boolean(value) as T) : value);
+    if (index < 0) onInvalid?.("is not in its enum or table");
+    row[at] = Math.max(index, 0);
+  }
+
+  valueAt(row: Int32Array, at: number): T {
+    return this.choices[row[at]];
+  }
+}
