@@ -1,9 +1,9 @@
 import { Client } from "./client/client.js";
 import { type ClientConfig, complete } from "./client/config.js";
 import type { AnyGame, Game } from "./client/game.js";
-import type { Reach } from "./client/update.js";
+import type { Dial } from "./client/session.js";
 import type { Conn } from "./protocol/link/conn.js";
-import { hello } from "./schema/schema.js";
+import { hello } from "./protocol/wire/handshake.js";
 import { type DialOptions, dial, roomAt, routeOf } from "./transport/dial.js";
 
 const JOIN_TIMEOUT_MS = 30_000;
@@ -26,10 +26,10 @@ export async function connect<G extends Game = AnyGame>(
   const { signal = AbortSignal.timeout(JOIN_TIMEOUT_MS), wrap = (conn) => conn } = options;
   const [route, settings] = [routeOf(url), complete(options)];
   const { conn, welcome } = await dial(route, hello(), options, signal);
-  const reach: Reach = async (greeting, attempt, server, room) =>
-    wrap((await dial(roomAt(route, server, room), greeting, options, attempt)).conn);
+  const redial: Dial = async (request, attempt, server, room) =>
+    wrap((await dial(roomAt(route, server, room), request, options, attempt)).conn);
   try {
-    return new Client(wrap(conn), welcome, settings, reach);
+    return new Client(wrap(conn), welcome, settings, redial);
   } catch (thrown) {
     conn.close();
     throw thrown;

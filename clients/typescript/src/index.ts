@@ -1,13 +1,13 @@
 export { Client, type Stats } from "./client/client.js";
 export type { ClientConfig } from "./client/config.js";
 export type { AnyGame, Entity, Game, Quat, Vec2, Vec3 } from "./client/game.js";
-export type { Outbox } from "./client/outbox.js";
+export type { Outbox } from "./client/input.js";
 export type { Physics } from "./client/predict/predictor.js";
 export type { Scope, Step } from "./client/scope.js";
 export type { Change, Despawn, Entry, View } from "./client/view.js";
 export { DisconnectError, RefusedError } from "./common/errors.js";
 export { type ConnectOptions, connect } from "./connect.js";
 export type { Conn } from "./protocol/link/conn.js";
+export { type Hello, hello } from "./protocol/wire/handshake.js";
 export type { Smoothing } from "./schema/bind/type.js";
-export { type Hello, hello } from "./schema/schema.js";
 export type { Transport } from "./transport/dial.js";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
+import type { Welcome } from "../src/protocol/wire/handshake.js";
 import type { NetID } from "../src/protocol/wire/wire.js";
-import type { Welcome } from "../src/schema/schema.js";
 import type { Truth } from "./truth.js";
 
 /** See internal/tools/conformance/golden_test.go, which checks the same file and can record it again. */

@@ -1,8 +1,8 @@
 import { constants, deflateRawSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { inflate } from "../src/protocol/deflate/inflate.js";
-import { readRegionStatus } from "../src/protocol/wire/handshake.js";
-import type { Field, Welcome } from "../src/schema/schema.js";
+import { readRegionStatus, type Welcome } from "../src/protocol/wire/handshake.js";
+import type { Field } from "../src/schema/schema.js";
 import { roomAt, routeOf } from "../src/transport/dial.js";
 import { golden } from "./golden.js";
 import { bytesOf, Player, seeded } from "./match.js";

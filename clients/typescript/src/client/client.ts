@@ -1,14 +1,15 @@
 import { DisconnectError } from "../common/errors.js";
 import type { Conn } from "../protocol/link/conn.js";
+import { checkWelcome, type Hello } from "../protocol/wire/handshake.js";
 import type { Struct } from "../schema/codec.js";
-import { checkWelcome, type Hello } from "../schema/schema.js";
 import { type ClientConfig, complete } from "./config.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
-import type { MessageKind } from "./messages.js";
-import { Outbox } from "./outbox.js";
+import type { InputSampler, Outbox } from "./input.js";
+import type { MessageType } from "./messages.js";
 import type { Physics } from "./predict/predictor.js";
 import { owns, type Step, scopeOf, stepOf } from "./scope.js";
-import { type Reach, Session } from "./update.js";
+import type { Dial } from "./session.js";
+import { ClientCore } from "./update.js";
 import { View } from "./view.js";
 
 /** Describes a client's connection. Times are in milliseconds. */
@@ -30,33 +31,32 @@ type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T :
 
 /** Receives a server's world and draws it into its views. */
 export class Client<G extends Game = AnyGame> {
-  readonly #session: Session;
+  readonly #core: ClientCore;
   readonly #views: View<unknown>[];
 
   /** Starts on a connection, given the parsed welcome that Server.Greet returned. Most games call connect instead. */
   constructor(conn: Conn, welcome: unknown, config?: ClientConfig);
   /** @internal */
-  constructor(conn: Conn, welcome: unknown, config: ClientConfig, reach: Reach);
-  constructor(conn: Conn, welcome: unknown, config: ClientConfig = {}, reach?: Reach) {
-    const checked = checkWelcome(welcome);
-    this.#session = new Session(conn, checked, complete(config), reach);
-    this.#views = this.#session.interpolator.views.map((view) => new View(this.#session, view));
+  constructor(conn: Conn, welcome: unknown, config: ClientConfig, dial: Dial);
+  constructor(conn: Conn, welcome: unknown, config: ClientConfig = {}, dial?: Dial) {
+    this.#core = new ClientCore(conn, checkWelcome(welcome), complete(config), dial);
+    this.#views = this.#core.context.types.map((type) => new View(this.#core, type));
   }
 
   /**
    * Sends what is due, and moves every view to the render time for now. Call it once a frame. It throws once the
    * connection has ended: a DisconnectError if either end meant that.
    */
-  update(now: number = this.#session.settings.now()): void {
-    this.#session.update(now);
+  update(now: number = this.#core.settings.now()): void {
+    this.#core.update(now);
   }
 
   view<K extends keyof G["entities"]>(name: K): View<G["entities"][K]> {
-    return this.#views[named(this.#session.types, name, "entity type").index] as View<G["entities"][K]>;
+    return this.#views[named(this.#core.context.types, name, "entity type").index] as View<G["entities"][K]>;
   }
 
   outbox<K extends keyof G["inputs"]>(name: K): Outbox<G["inputs"][K]> {
-    return new Outbox(named(this.#session.loop.inputs, name, "input"));
+    return named(this.#core.inputLoop.inputs, name, "input");
   }
 
   /**
@@ -68,27 +68,26 @@ export class Client<G extends Game = AnyGame> {
     from: Outbox<I>,
     run: (step: Step<G>, entity: Entity, value: T, input: I) => void,
   ): void {
-    const session = this.#session;
-    if (!session.loop.predictor.set.views.has(view.view)) view.simulate();
-    const scope = scopeOf<T>(session, view.view);
+    if (!this.#core.inputLoop.predictor.set.types.has(view.type)) view.simulate();
+    const scope = scopeOf<T>(this.#core, view.type);
     this.predictWorld((step) => {
       for (const [entity, value] of scope.simulated()) {
-        if (owns(session, entity)) run(step, entity, value, from.line.at(step.tick) as I);
+        if (owns(this.#core, entity)) run(step, entity, value, (from as InputSampler).at(step.tick) as I);
       }
     });
   }
 
   /** Runs one step over all that View.simulate has chosen, for games in which players collide. */
   predictWorld(run: (step: Step<G>) => void, physics?: Physics): void {
-    const { predictor } = this.#session.loop;
-    predictor.systems.push((tick, replay) => run(stepOf(this.#session, tick, replay)));
+    const { predictor } = this.#core.inputLoop;
+    predictor.systems.push((tick, replay) => run(stepOf(this.#core, tick, replay)));
     if (physics) predictor.physics.push(physics);
   }
 
   /** Sends a message in the next update. It throws if a value does not fit its field, or the queue is full. */
   tell<K extends keyof G["messages"]>(name: K, message: Partial<G["messages"][K]>): void {
-    if (this.#session.error) throw this.#session.error;
-    this.#session.mail.post(this.#message(name, false), message as Struct);
+    if (this.#core.error) throw this.#core.error;
+    this.#core.messages.send(this.#core.session, this.#message(name, false), message as Struct);
   }
 
   /** The messages that the last update received. */
@@ -105,52 +104,53 @@ export class Client<G extends Game = AnyGame> {
     request: Partial<Side<G["requests"][K], "request">>,
     timeout = 10_000,
   ): Promise<Side<G["requests"][K], "reply">> {
-    const { mail, settings, error } = this.#session;
+    const { messages, session, settings, error } = this.#core;
     if (error) throw error;
-    const reply = await mail.ask(this.#message(name, true), request as Struct, settings.now() + timeout);
-    return reply as Side<G["requests"][K], "reply">;
+    const type = this.#message(name, true);
+    const send = (call: number) => messages.send(session, type, request as Struct, call);
+    return (await messages.requests.ask(type, settings.now() + timeout, send)) as Side<G["requests"][K], "reply">;
   }
 
   /** Whether to run the steps given to predict and predictWorld. Inputs are sent either way. */
   get predicting(): boolean {
-    return this.#session.loop.predicting;
+    return this.#core.inputLoop.predicting;
   }
 
   set predicting(on: boolean) {
-    this.#session.loop.predicting = on;
+    this.#core.inputLoop.predicting = on;
   }
 
   /** As in ClientConfig. The render time glides to where a change puts it. */
   get present(): boolean {
-    return this.#session.settings.present;
+    return this.#core.settings.present;
   }
 
   set present(on: boolean) {
-    this.#session.settings.present = on;
+    this.#core.settings.present = on;
   }
 
   /** As in ClientConfig; 0 adapts. */
   get delay(): number {
-    return this.#session.settings.delay;
+    return this.#core.settings.delay;
   }
 
   set delay(ms: number) {
-    this.#session.settings.delay = complete({ delay: ms }).delay;
+    this.#core.settings.delay = complete({ delay: ms }).delay;
   }
 
   /** The server time that the views show, in ticks. It never runs backwards. */
   get renderTime(): number {
-    return this.#session.interpolator.time;
+    return this.#core.interpolator.time;
   }
 
   /** Whether everything that the client could see when it joined, or when the round began, is on screen. */
   get loaded(): boolean {
-    const { loadedFrame, drawnFrame } = this.#session.leg.replica;
+    const { loadedFrame, drawnFrame } = this.#core.session.replica;
     return loadedFrame !== 0 && drawnFrame >= loadedFrame;
   }
 
   get paused(): boolean {
-    return this.#session.leg.replica.paused;
+    return this.#core.session.replica.paused;
   }
 
   /**
@@ -158,24 +158,24 @@ export class Client<G extends Game = AnyGame> {
    * back to a checkpoint, and reliable messages and presses, to and from this client, may be lost.
    */
   get interrupted(): boolean {
-    return this.#session.interrupted;
+    return this.#core.interrupted;
   }
 
   /** What carries the packets now, such as "webtransport" or "websocket". */
   get transport(): string | undefined {
-    return this.#session.leg.conn.transport;
+    return this.#core.session.conn.transport;
   }
 
   stats(): Stats {
-    const { present, cadence, bytesReceived, bytesSent, loop } = this.#session;
-    const { replica } = this.#session.leg;
-    const { corrections, correctedDistance } = loop.predictor;
+    const { present, context, inputLoop, session } = this.#core;
+    const { status, packets } = session.replica;
+    const { corrections, correctedDistance } = inputLoop.predictor;
+    const delay = (1000 * (present - this.renderTime)) / context.cadence.tickRate;
     return {
-      roundTrip: replica.status.roundTrip,
-      delay: (1000 * (present - this.renderTime)) / cadence.tickRate,
-      loss: replica.packets.loss,
-      bytesReceived,
-      bytesSent,
+      roundTrip: status.roundTrip,
+      delay,
+      loss: packets.loss,
+      ...context.traffic,
       corrections,
       correctedDistance,
     };
@@ -183,16 +183,16 @@ export class Client<G extends Game = AnyGame> {
 
   /** The hello that asks to resume this client's session on a new connection. */
   hello(): Hello {
-    return this.#session.leg.hello();
+    return this.#core.session.hello();
   }
 
   /** Tells the server that the client is leaving, and disconnects. */
   close(): void {
-    this.#session.end(new DisconnectError("the client left"));
+    this.#core.end(new DisconnectError("the client left"));
   }
 
-  #message(name: PropertyKey, isRequest: boolean): MessageKind {
-    const kinds = this.#session.mail.kinds.filter((kind) => Boolean(kind.reply) === isRequest);
-    return named(kinds, name, isRequest ? "request" : "message");
+  #message(name: PropertyKey, isRequest: boolean): MessageType {
+    const types = this.#core.messages.types.filter((type) => Boolean(type.reply) === isRequest);
+    return named(types, name, isRequest ? "request" : "message");
   }
 }

@@ -5,20 +5,17 @@ import type { Driver } from "./interpolate/drive.js";
 import { type RenderedEntity, renderedOf } from "./interpolate/entity.js";
 import { updateRefs } from "./interpolate/fields.js";
 
-interface Grant {
-  /** Names the grant. Every correction starts a new one. */
-  oldestBaseline: number;
-  seq: number;
-}
+/** The oldest baseline identifies a grant. Every correction starts a new one. */
+type Grant = { oldestBaseline: number; seq: number };
 
 /** The client's side of the entities that the server has handed to it. */
-export class Authority {
+export class Delegation {
   readonly grants = new Map<RenderedEntity, Grant>();
   private sentTick = 0;
 
   constructor(private readonly driver: Driver) {}
 
-  /** Takes and gives up control as the newest samples say. A move to another server ends every grant. */
+  /** Starts and ends grants as the newest samples say. A move to another server ends every grant. */
   follow(moved?: boolean): void {
     for (const entity of this.grants.keys()) {
       if (!moved && !entity.source.left && entity.source.newest.header.delegated) continue;
@@ -55,8 +52,7 @@ export class Authority {
   private sendOne(to: Uplink, entity: RenderedEntity, grant: Grant, due: boolean): void {
     const { source, layout } = entity;
     const { row, blobs } = layout.capture(entity.value);
-    const pose = newPose(layout.poseLength);
-    layout.readPose(row, 0, pose);
+    const pose = layout.readPose(row, 0, newPose(layout.poseLength));
     if (copyPose(layout, entity.drawn, pose)) this.driver.interpolator.scene.markMoved(entity);
     entity.confirmed = source.newest.frame;
     // References are not the client's to choose, and they change as their targets come into view.

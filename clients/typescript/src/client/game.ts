@@ -37,7 +37,6 @@ export interface AnyGame {
 export function named<T extends { name: string }>(all: readonly T[], name: PropertyKey, what: string): T {
   const found = all.find((each) => each.name === name);
   if (found) return found;
-  throw new Error(
-    `the game has no ${what} called ${String(name)}; it has ${all.map((e) => e.name).join(", ") || "none"}`,
-  );
+  const names = all.map((each) => each.name).join(", ") || "none";
+  throw new Error(`the game has no ${what} called ${String(name)}; it has ${names}`);
 }

@@ -5,26 +5,26 @@ import { OWNER, type Part, partsOf } from "../schema/bind/layout.js";
 import { maxBytes, type Struct } from "../schema/codec.js";
 import { demand, type Schema, type Type } from "../schema/schema.js";
 import type { Recorder } from "./input/recorder.js";
-import type { Interpolator } from "./interpolate/interpolator.js";
+import type { Predictor } from "./predict/predictor.js";
 
 const MAX_INPUT_BYTES = 128;
 const MAX_INPUT_REFS = 8;
 
-interface Context {
-  schema: Schema;
-  interpolator: Interpolator;
-  recorder: Recorder;
-  maxReplay: number;
-  /** Called when the input for the tick under way changes. */
-  changed(): void;
+/** Sends a client's inputs of one type. */
+export interface Outbox<T> {
+  /**
+   * Gives the player's input as it is now; a field that is left out is zero. It holds until the next call, and a press
+   * counts for one tick. Call it before update, so that it goes with the picture that the player saw.
+   */
+  set(value: Partial<T>): void;
 }
 
-/** A client's inputs of one type. */
-export class InputSampler {
+/** @internal Turns what the game sets in each frame into one input for each tick. */
+export class InputSampler implements Outbox<unknown> {
   readonly name: string;
   readonly codec: StructCodec;
   private readonly presses: Part[];
-  /** The input for the next tick as the server will read it, and the one that a press keeps waiting. */
+  /** The input for the next tick as the server will read it, and the one to follow it once a press has run. */
   private held: Struct;
   private next: Struct | undefined;
   private packed: Uint8Array = EMPTY;
@@ -37,41 +37,38 @@ export class InputSampler {
   constructor(
     private readonly index: number,
     type: Type,
-    private readonly context: Context,
+    schema: Schema,
+    private readonly predictor: Predictor,
   ) {
     this.name = type.name;
-    this.codec = compileType(type, context.schema);
+    this.codec = compileType(type, schema);
     const { size } = this.codec;
     demand(maxBytes(size) <= MAX_INPUT_BYTES && size.refs <= MAX_INPUT_REFS, `the input ${type.name} is too large`);
     this.presses = partsOf(this.codec, OWNER).filter(({ field }) => field.press);
     this.held = this.codec.zero();
-    this.history = new Array(context.maxReplay + 2).fill(this.held);
+    this.history = new Array(predictor.settings.maxReplay + 2).fill(this.held);
   }
 
-  set(given: Struct): void {
-    const value = this.codec.copy(given, true);
+  set(given: object): void {
+    const value = this.codec.copy(given as Struct, true);
     const pressed = this.presses.filter((press) => press.get(value));
     // While a press waits for its tick, the aim and the view time stay as they were then.
     const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.held, true);
     for (const press of pressed) press.set(fresh, true);
-    if (pressed.length > 0) this.pressedAt ??= this.context.interpolator.time;
+    if (pressed.length > 0) this.pressedAt ??= this.predictor.driver.interpolator.time;
     this.next = this.released(value);
     this.hold(fresh);
   }
 
   /** Fixes the input of a tick, and sends it unless it is too late for that. */
-  sample(tick: number, send: boolean): void {
-    const { interpolator, recorder } = this.context;
+  sample(tick: number, recorder: Recorder, send: boolean): void {
+    const { scene, time } = this.predictor.driver.interpolator;
     const pressed = this.pressedAt !== undefined && send && recorder.canPress;
     this.history[tick % this.history.length] = pressed ? this.held : this.released(this.held);
     this.sampled = tick;
     if (!this.next || !send) return;
-    const refs = this.refs.map((id) => interpolator.scene.netIDOf(id));
-    recorder.record(
-      this.index,
-      { tick, view: this.pressedAt ?? interpolator.time, packed: this.packed, refs },
-      pressed,
-    );
+    const refs = this.refs.map((id) => scene.netIDOf(id));
+    recorder.record(this.index, { tick, view: this.pressedAt ?? time, packed: this.packed, refs }, pressed);
     if (!pressed) return;
     this.pressedAt = undefined;
     this.hold(this.next);
@@ -95,6 +92,6 @@ export class InputSampler {
     this.packed = packed;
     this.refs = refs;
     this.held = unpackWith(this.codec, packed, refs);
-    this.context.changed();
+    this.predictor.stale = true;
   }
 }

@@ -1,90 +1,100 @@
 import { startWith } from "../common/bitpack.js";
 import { clamp, retain } from "../common/util.js";
-import { Leg } from "./session.js";
-import type { Session } from "./update.js";
+import type { RegionStatus } from "../protocol/wire/handshake.js";
+import type { Messages } from "./messages.js";
+import { Session } from "./session.js";
 
-/** A region speaks several times a second. After this much silence, the client looks for it on other servers. */
+/** A region sends several packets a second. After this much silence, the client looks for it on other servers. */
 const SILENCE_MS = 1000;
 /** How long a crossing waits for replies, which the next server could not give. */
-const REPLY_PATIENCE_MS = 1000;
+const REPLY_TIMEOUT_MS = 1000;
 /** A longer gap means that the page was frozen, and has yet to read what came meanwhile. That is not silence. */
 const LONGEST_STEP_MS = 500;
-/** A detour that has failed is replaced once it has been silent for this long. */
+/** A standby whose connection has failed is replaced once it has been silent for this long. */
 const RETRY_MS = 250;
 
+export type Move = { session: Session; interrupted: boolean };
+
 /**
- * Takes a client from server to server. Besides its leg, it holds a detour to each region that may take the player
- * over: the one ahead, and its own if that seems to have failed. It moves to one that has sent the whole picture.
+ * Decides when a client changes servers. It holds a standby session with each region that may take the player over:
+ * the one ahead, and the present one if that seems to have failed. It moves to a standby that has loaded.
  */
-export class Travel {
-  readonly detours: Leg[] = [];
-  /** The detour that was open when the client agreed to cross. The player may be there already. */
-  agreed: Leg | undefined;
-  private agreedTo: number | undefined;
+export class Migration {
+  readonly standbys: Session[] = [];
+  /** The standby that was open when the client agreed to cross. The player may be there already. */
+  agreed: Session | undefined;
+  private agreedCrossing: number | undefined;
   private askedMs = 0;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly messages: Messages) {}
 
-  /** Precedes each report. A move changes the picture, so it waits for a draw. It throws if the player is lost. */
-  roam(sinceLast: number, drawing: boolean): void {
-    const { session, detours } = this;
-    const { leg, graceMs } = session;
-    const { regionStatus, messages, drawnFrame } = leg.replica;
-    if (!regionStatus || !leg.redial) return;
+  /** Returns the move to make, if any. A move changes the screen, so it waits for a draw. Throws if the player is lost. */
+  step(session: Session, sinceLast: number, renderTime: number, drawing: boolean): Move | undefined {
+    const { standbys } = this;
+    const { graceMs, replica } = session;
+    const { region } = replica;
+    if (!region || !session.redial) return undefined;
     const elapsed = clamp(sinceLast, 0, LONGEST_STEP_MS);
-    for (const each of session.legs) each.silentMs = each.heard ? 0 : each.silentMs + elapsed;
-    if (leg.ended && leg.silentMs > graceMs && !detours.some((detour) => detour.replica.newestFrame)) {
-      throw new Error(`${leg.ended.message}, and no other server took over within ${graceMs} ms`);
+    for (const each of [session, ...standbys]) each.silentMs = each.heard ? 0 : each.silentMs + elapsed;
+    if (session.ended && session.silentMs > graceMs && !standbys.some((standby) => standby.replica.newestFrame)) {
+      throw new Error(`${session.ended.message}, and no other server took over within ${graceMs} ms`);
     }
-    const troubled = Boolean(regionStatus.stalled || leg.silentMs > SILENCE_MS || leg.redial.broken);
-    const wanted = new Set([regionStatus.toward, troubled && regionStatus.room]);
-    retain(detours, (detour) => {
-      const broken = detour.redial?.broken;
-      // A server that has sent a frame has the player.
-      const live = detour.replica.newestFrame > 0;
-      detour.replica.drawnFrame = drawnFrame;
-      if (!broken && !(detour.redial?.conn && (live || regionStatus.left || troubled))) detour.silentMs = 0;
-      const kept = detour.silentMs <= (broken ? RETRY_MS : 2 * SILENCE_MS) && (wanted.delete(detour.room) || live);
-      if (!kept) detour.close();
+    const failing = Boolean(region.stalled || session.silentMs > SILENCE_MS || session.redial.broken);
+    this.updateStandbys(session, region, failing);
+
+    const hasLeft = region.left && !replica.messages.holdsReliable;
+    const open = standbys.filter(({ redial }) => redial?.conn && !redial.broken);
+    const next = open.find((each) => isReady(each, renderTime) && (hasLeft || failing || each.room === region.room));
+    if (next?.redial && drawing) {
+      for (const other of [session, ...standbys.splice(0)]) if (other !== next) other.close();
+      const interrupted = !hasLeft || next !== this.agreed;
+      this.agreed = undefined;
+      next.active = next;
+      next.redial.resumes = true;
+      return { session: next, interrupted };
+    }
+    const ahead = open.find(({ room }) => region.crossing && room === region.toward);
+    if (region.crossing !== this.agreedCrossing) this.agreed = undefined;
+    this.messages.hold(session, Boolean(ahead || this.agreed || failing));
+    this.askedMs = ahead ? this.askedMs + elapsed : 0;
+    if (ahead && !this.agreed) this.agree(session, ahead, region.crossing as number);
+    return undefined;
+  }
+
+  /** Closes the standbys that are dead or unwanted, and opens those that are missing. */
+  private updateStandbys(session: Session, region: RegionStatus, failing: boolean): void {
+    const wanted = new Set([region.toward, failing && region.room]);
+    retain(this.standbys, (standby) => {
+      const { redial, replica } = standby;
+      const hasPlayer = replica.newestFrame > 0;
+      replica.drawnFrame = session.replica.drawnFrame;
+      // A server sends nothing until it has the player, so silence counts only once it should.
+      if (!redial?.broken && !(redial?.conn && (hasPlayer || region.left || failing))) standby.silentMs = 0;
+      const alive = standby.silentMs <= (redial?.broken ? RETRY_MS : 2 * SILENCE_MS);
+      const kept = alive && (wanted.delete(standby.room) || hasPlayer);
+      if (!kept) standby.close();
       return kept;
     });
     for (const room of wanted) {
-      // The first server is the leg's own.
-      if (room) detours[detours.push(new Leg(session, undefined, room, Number(troubled))) - 1].listen();
+      if (!room) continue;
+      const standby = new Session(session.context, undefined, room, failing ? 1 : 0); // server 0 is the failing one
+      standby.active = session;
+      this.standbys.push(standby);
+      standby.listen();
     }
-
-    const hasLeft = regionStatus.left && !messages.holdsMessages;
-    const open = detours.filter(({ redial }) => redial?.conn && !redial.broken);
-    const next = open.find(
-      (detour) => this.isReady(detour) && (hasLeft || troubled || detour.room === regionStatus.room),
-    );
-    if (next && drawing) {
-      for (const other of session.legs) if (other !== next) other.close();
-      detours.length = 0;
-      session.moveTo(next, !hasLeft || next !== this.agreed);
-      this.agreed = undefined;
-      return;
-    }
-    const ahead = open.find(({ room }) => regionStatus.crossing && room === regionStatus.toward);
-    if (regionStatus.crossing !== this.agreedTo) this.agreed = undefined;
-    session.mail.hold(Boolean(ahead || this.agreed || troubled));
-    this.askedMs = ahead ? this.askedMs + elapsed : 0;
-    if (ahead && !this.agreed) this.agree(ahead, regionStatus.crossing as number);
   }
 
-  /** Reports whether nothing on screen would have to go. Ticks that have drifted apart must not keep it waiting. */
-  private isReady({ replica: { loadedFrame, regionStatus } }: Leg): boolean {
-    const { cadence, interpolator } = this.session;
-    const ahead = cadence.tick(loadedFrame) - interpolator.time;
-    return Boolean(regionStatus && loadedFrame) && (ahead <= 0 || ahead > cadence.ticks(SILENCE_MS));
-  }
-
-  /** Agrees to a crossing, once this server has all the client's messages and has answered its requests. */
-  private agree(ahead: Leg, crossing: number): void {
-    const { leg, mail } = this.session;
-    if (leg.sender.queuedBytes > 0 || (mail.awaitsReply && this.askedMs <= REPLY_PATIENCE_MS)) return;
+  /** Agrees to a crossing, once the server has all the client's messages and has answered its requests. */
+  private agree({ sender }: Session, ahead: Session, crossing: number): void {
+    if (sender.queuedBytes > 0 || (this.messages.requests.awaitsReply && this.askedMs <= REPLY_TIMEOUT_MS)) return;
     this.agreed = ahead;
-    this.agreedTo = crossing;
-    leg.sender.streams.at(-1)?.push(startWith(crossing).finish());
+    this.agreedCrossing = crossing;
+    sender.streams.at(-1)?.push(startWith(crossing).finish());
   }
+}
+
+/** Reports whether a standby has all that the render time needs. One whose ticks are far ahead is not waited for. */
+function isReady({ replica: { loadedFrame, region }, context: { cadence } }: Session, renderTime: number): boolean {
+  const ahead = cadence.tick(loadedFrame) - renderTime;
+  return Boolean(region && loadedFrame) && (ahead <= 0 || ahead > cadence.ticks(SILENCE_MS));
 }

@@ -1,18 +1,16 @@
 import { clamp } from "../common/util.js";
 import { Slew } from "../protocol/clock/clock.js";
-import type { Schema } from "../schema/schema.js";
-import type { Settings } from "./config.js";
 import { Recorder } from "./input/recorder.js";
 import { InputSampler } from "./input.js";
 import type { Driver } from "./interpolate/drive.js";
 import { Predictor } from "./predict/predictor.js";
 import { PredictedSet } from "./predict/set.js";
-import type { Leg } from "./session.js";
+import type { Context, Session } from "./session.js";
 
 /** An input further back than this when its tick is reached, as after a freeze, is not worth sending. */
 const STALE_INPUT_MS = 250;
 /** With no whole frame for this long, prediction makes do with the newest. */
-const WHOLE_FRAME_PATIENCE_MS = 500;
+const WHOLE_FRAME_TIMEOUT_MS = 500;
 const LONGEST_FRAME_MS = 100;
 
 /**
@@ -32,59 +30,49 @@ export class InputLoop {
   private frameTime = 0;
 
   constructor(
-    schema: Schema,
-    private readonly driver: Driver,
-    private readonly settings: Settings,
+    private readonly context: Context,
+    driver: Driver,
   ) {
-    const { recorder } = this;
-    const { interpolator } = driver;
-    this.clock = new Slew(interpolator.cadence);
-    this.batch = settings.inputRate ? Math.ceil(schema.tickRate / settings.inputRate) : 1;
-    this.predictor = new Predictor(new PredictedSet(driver, recorder), driver, settings);
-    const changed = (): void => {
-      this.predictor.stale = true;
-    };
-    const context = { schema, interpolator, recorder, maxReplay: settings.maxReplay, changed };
-    this.inputs = (schema.inputs ?? []).map((type, index) => new InputSampler(index, type, context));
+    const { schema } = context.welcome;
+    const { inputRate, maxReplay, snapDistance } = context.settings;
+    this.clock = new Slew(context.cadence);
+    this.batch = inputRate ? Math.ceil(schema.tickRate / inputRate) : 1;
+    this.predictor = new Predictor(new PredictedSet(driver, this.recorder), driver, { maxReplay, snapDistance });
+    this.inputs = (schema.inputs ?? []).map((type, index) => new InputSampler(index, type, schema, this.predictor));
   }
 
-  /**
-   * During a crossing there is also a leg ahead. The present is in ticks; now, and the time since the last update, are
-   * in milliseconds.
-   */
-  run(leg: Leg, ahead: Leg | undefined, now: number, elapsed: number, present: number): void {
+  /** Ahead is the next server's session, during a crossing. The present is in ticks; now and elapsed are in ms. */
+  run(session: Session, ahead: Session | undefined, now: number, elapsed: number, present: number): void {
     const { predictor } = this;
-    const { replica, sync } = leg;
-    const { cadence } = this.driver.interpolator;
+    const { replica, sync } = session;
+    const { cadence } = this.context;
     const { roundTrip, inputMargin } = replica.status;
     this.frameTime += (clamp(elapsed, 0, LONGEST_FRAME_MS) - this.frameTime) / 8;
     if (roundTrip === 0) return;
     // The round trip is known to an eighth, and an input waits for the frame after its tick.
     const lead = cadence.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + sync.jitter + this.batch - 1;
     const time = this.clock.advance(now, present + lead);
-    this.sendInputs(leg, ahead, Math.floor(time));
-    if (!this.predicting || predictor.systems.length === 0) {
-      predictor.stop();
-      return;
-    }
-    const impatient = replica.newestFrame - replica.wholeFrame > cadence.frames(WHOLE_FRAME_PATIENCE_MS);
-    const frame = impatient ? replica.newestFrame : replica.wholeFrame;
-    // A server that the player may have left has only a mirror of the truth.
-    predictor.play(ahead ? 0 : frame, this.inputTick, time);
+    this.sendInputs(session, ahead, Math.floor(time));
+    const overdue = replica.newestFrame - replica.wholeFrame > cadence.frames(WHOLE_FRAME_TIMEOUT_MS);
+    const frame = overdue ? replica.newestFrame : replica.wholeFrame;
+    // During a crossing the old server may have only a mirror of the player, so nothing is checked against it.
+    if (this.predicting && predictor.systems.length > 0) predictor.update(ahead ? 0 : frame, this.inputTick, time);
+    else predictor.stop();
   }
 
-  private sendInputs(leg: Leg, ahead: Leg | undefined, tick: number): void {
+  private sendInputs(session: Session, ahead: Session | undefined, tick: number): void {
     const { recorder } = this;
-    const { replica } = leg;
-    const stale = this.driver.interpolator.cadence.ticks(STALE_INPUT_MS);
-    for (let n = Math.max(this.inputTick + 1, tick - this.settings.maxReplay - 1); n <= tick; n++) {
-      for (const line of this.inputs) line.sample(n, tick - n <= stale);
+    const { replica } = session;
+    const stale = this.context.cadence.ticks(STALE_INPUT_MS);
+    for (let n = Math.max(this.inputTick + 1, tick - this.context.settings.maxReplay - 1); n <= tick; n++) {
+      for (const input of this.inputs) input.sample(n, recorder, tick - n <= stale);
     }
     this.inputTick = Math.max(this.inputTick, tick);
     recorder.confirm(replica.status.pressesRun, replica.newestFrame);
     if (this.inputTick - this.sentTick < this.batch) return;
-    recorder.send(leg, this.batch);
-    if (ahead && !ahead.ended) recorder.send(ahead, this.batch);
+    for (const to of ahead && !ahead.ended ? [session, ahead] : [session]) {
+      recorder.send(to.uplink, this.batch, (netID) => to.replica.translate(netID));
+    }
     this.sentTick = this.inputTick;
   }
 }

@@ -1,9 +1,9 @@
 import { OWNER } from "../schema/bind/layout.js";
+import type { EntityType } from "../schema/bind/type.js";
 import type { Struct } from "../schema/codec.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { RenderedEntity } from "./interpolate/entity.js";
-import type { TypeView } from "./interpolate/view.js";
-import type { Session } from "./update.js";
+import type { ClientCore } from "./update.js";
 import type { Entry } from "./view.js";
 
 /** The tick that a predicted step is to run. */
@@ -34,40 +34,41 @@ export interface Scope<T> {
 }
 
 /** @internal */
-export function owns({ interpolator }: Session, entity: Entity): boolean {
+export function owns({ interpolator }: ClientCore, entity: Entity): boolean {
   return interpolator.scene.find(entity)?.header.viewer === OWNER;
 }
 
 /** @internal */
-export function stepOf<G extends Game>(session: Session, tick: number, replay: boolean): Step<G> {
-  const { leg, types, loop, interpolator, cadence } = session;
-  const { paused } = leg.replica;
+export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: boolean): Step<G> {
+  const { types, cadence } = core.context;
+  const { paused } = core.session.replica;
   return {
     tick,
     dt: paused ? 0 : Math.fround(1 / cadence.tickRate),
     paused,
     replay,
     input(name, entity) {
-      const line = named(loop.inputs, name, "input");
-      return (owns(session, entity) ? line.at(tick) : line.codec.zero()) as G["inputs"][typeof name];
+      const input = named(core.inputLoop.inputs, name, "input");
+      return (owns(core, entity) ? input.at(tick) : input.codec.zero()) as G["inputs"][typeof name];
     },
-    entities: (name) => scopeOf(session, interpolator.views[named(types, name, "entity type").index]),
+    entities: (name) => scopeOf(core, named(types, name, "entity type")),
   };
 }
 
 /** @internal */
-export function scopeOf<T>(session: Session, view: TypeView<RenderedEntity>): Scope<T> {
-  const { predictor } = session.loop;
+export function scopeOf<T>(core: ClientCore, type: EntityType): Scope<T> {
+  const { predictor } = core.inputLoop;
+  const { scene } = core.interpolator;
   const { members } = predictor.set;
   const valueIn = (rendered: RenderedEntity | undefined): T | undefined => {
-    if (rendered?.view !== view) return undefined;
+    if (rendered?.type !== type) return undefined;
     const member = rendered.driven ? members.find((m) => m.entity === rendered) : undefined;
     return (member ? (member.active ? member.sim : undefined) : rendered.value) as T | undefined;
   };
   return {
-    simulated: () => members.filter((m) => m.entity.view === view && m.active).map((m) => [m.entity.id, m.sim as T]),
-    all: () => view.all.map((a) => [a.id, valueIn(a)] as const).filter((entry): entry is Entry<T> => !!entry[1]),
-    get: (entity) => valueIn(session.interpolator.scene.find(entity)),
-    spawn: (by, value) => (owns(session, by) ? predictor.spawn(view, value as Struct) : 0),
+    simulated: () => members.filter((m) => m.entity.type === type && m.active).map((m) => [m.entity.id, m.sim as T]),
+    all: () => scene.views[type.index].all.map((e) => [e.id, valueIn(e)] as Entry<T>).filter(([, value]) => value),
+    get: (entity) => valueIn(scene.find(entity)),
+    spawn: (by, value) => (owns(core, by) ? predictor.spawn(type, value as Struct) : 0),
   };
 }

@@ -1,108 +1,126 @@
-import { type Arrival, Sync } from "../protocol/clock/clock.js";
+import { type Cadence, Sync } from "../protocol/clock/clock.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { MessageSender } from "../protocol/uplink/messages.js";
 import { Uplink } from "../protocol/uplink/uplink.js";
+import { type Hello, hello, type Welcome } from "../protocol/wire/handshake.js";
 import { Flag } from "../protocol/wire/header.js";
-import { type Hello, hello } from "../schema/schema.js";
+import type { EntityType } from "../schema/bind/type.js";
+import type { Settings } from "./config.js";
 import { RedialConn } from "./redial/redial.js";
 import { Replica } from "./replica/replica.js";
-import type { Session } from "./update.js";
+
+/** Opens a connection to a room at a server. Both default to those that the game gave. */
+export type Dial = (hello: Hello, signal: AbortSignal, server?: string, room?: string) => Promise<Conn>;
+
+/** What all the sessions of one client share. */
+export interface Context {
+  readonly welcome: Welcome;
+  readonly settings: Settings;
+  readonly cadence: Cadence;
+  readonly types: EntityType[];
+  readonly traffic: { bytesReceived: number; bytesSent: number };
+  readonly dial: Dial | undefined;
+  /** Is told of each packet, and calls decode with the time. */
+  onPacket(decode: (now: number) => void): void;
+  /** Is called when a connection fails for good, and no other server can take over. */
+  onEnd(error: Error): void;
+}
 
 /** A client's session with one server. In a world of several servers, a client goes through many. */
-export class Leg {
+export class Session {
   readonly conn: Conn;
   readonly redial: RedialConn | undefined;
   readonly replica: Replica;
   readonly uplink: Uplink;
   readonly sender: MessageSender;
   readonly sync: Sync;
-  /** Whether a packet has come since the last report. */
+  /** How long a server keeps a session that has no connection. */
+  readonly graceMs: number;
+  /** The session on screen: this one, or the one that it stands by for. */
+  active: Session = this;
+  /** Whether a packet has come since the last ack. */
   heard = false;
-  /** Why no more will come. */
+  /** Why no more packets will come. */
   ended: Error | undefined;
   /** Counted only in a world of several servers. */
   silentMs = 0;
-  /** With which to resume. */
-  private readonly secret: Uint8Array | undefined;
-  private readonly arrivals: Arrival[] = [];
+  private readonly resumeSecret: Uint8Array | undefined;
 
-  /** Given no connection, it dials a room with the player's ticket. It starts from the server that tries counts to. */
+  /** With no connection it dials a room, and tries counts the servers to skip at first. */
   constructor(
-    private readonly session: Session,
-    conn: Conn | undefined,
-    readonly room: string | undefined,
-    tries: number,
+    readonly context: Context,
+    conn?: Conn,
+    readonly room?: string,
+    tries = 0,
   ) {
-    const { welcome, cadence, graceMs, reach } = session;
-    if (graceMs > 0) this.secret = crypto.getRandomValues(new Uint8Array(16));
-    if (graceMs > 0 && reach) {
-      this.redial = new RedialConn(conn, graceMs, (signal) => {
-        const { regionStatus } = session.leg.replica;
-        const servers = regionStatus?.servers ?? [];
-        const greeting: Hello = this === session.leg ? this.hello() : { ...hello(), resume: regionStatus?.ticket };
-        // The game's own URL, which may lead to any server, ends each round.
-        return reach(greeting, signal, servers[tries++ % (servers.length + 1)], room ?? regionStatus?.room);
+    const { welcome, cadence, dial } = context;
+    this.graceMs = 1000 * (welcome.resumeSeconds ?? 0);
+    if (this.graceMs > 0) this.resumeSecret = crypto.getRandomValues(new Uint8Array(16));
+    if (this.graceMs > 0 && dial) {
+      this.redial = new RedialConn(conn, this.graceMs, (signal) => {
+        const { region } = this.active.replica;
+        const servers = region?.servers ?? [];
+        const request = this.active === this ? this.hello() : { ...hello(), resume: region?.ticket };
+        // An index past the last server stands for the game's own URL, which may lead to any.
+        return dial(request, signal, servers[tries++ % (servers.length + 1)], room ?? region?.room);
       });
     }
     this.conn = this.redial ?? (conn as Conn);
-    this.replica = new Replica(welcome, session.types, cadence, session.settings.maxStateBytes);
+    this.replica = new Replica(welcome, context.types, cadence, context.settings.maxStateBytes);
     this.sync = new Sync(cadence);
     this.uplink = new Uplink(welcome.maxDatagram, (packet) => {
-      session.bytesSent += packet.length;
+      context.traffic.bytesSent += packet.length;
       this.conn.send(packet);
     });
     this.sender = new MessageSender(this.replica.streams.length, this.uplink, cadence);
   }
 
   hello(): Hello {
-    return this.secret ? { ...hello(), resume: btoa(String.fromCharCode(...this.secret)) } : hello();
+    return this.resumeSecret ? { ...hello(), resume: btoa(String.fromCharCode(...this.resumeSecret)) } : hello();
   }
 
   listen(): void {
-    const { session } = this;
     this.conn.listen(
       (payload) => {
-        if (!this.ended) session.attend((now) => this.receive(payload, now));
+        if (!this.ended) this.context.onPacket((now) => this.receive(payload, now));
       },
       (error) => {
-        if (this.ended) return;
-        // Another server may yet take the player over.
-        if (this.redial && session.leg.replica.regionStatus) this.close(error);
-        else session.end(error);
+        // In a region, another server may yet take the player over.
+        if (this.redial && this.active.replica.region) this.close(error);
+        else if (!this.ended) this.context.onEnd(error);
       },
     );
   }
 
   /** Starts the packets of an update. */
-  beginReport(now: number): void {
-    const { replica, uplink, heard, secret } = this;
+  beginPackets(now: number): void {
+    const { replica, uplink, heard, resumeSecret } = this;
     uplink.begin(replica.packets.ack(now), heard);
-    // Until a server has the secret, it takes any new connection with the ticket as a new start.
-    if (heard && secret && this === this.session.leg && !(replica.status.flags & Flag.resumable))
-      uplink.session(secret);
+    // A standby keeps its secret back. Until its server has that, a new connection with the ticket can start over.
+    const needsSecret = this.active === this && !(replica.status.flags & Flag.resumable);
+    if (heard && resumeSecret && needsSecret) uplink.session(resumeSecret);
     this.heard = false;
-    this.sync.observe(this.arrivals.splice(0));
+    this.sync.estimate();
   }
 
-  endReport(now: number): void {
+  endPackets(now: number): void {
     if (this.ended) return;
     this.sender.send(now);
     this.uplink.flush(true);
   }
 
-  /** Says no goodbye, which would end the player on every server. */
+  /** Sends no disconnect packet, which would end the player on every server. */
   close(why = new Error()): void {
-    if (!this.ended) {
-      this.ended = why;
-      this.conn.close();
-    }
+    if (this.ended) return;
+    this.ended = why;
+    this.conn.close();
   }
 
   private receive(payload: Uint8Array, now: number): void {
-    this.session.bytesReceived += payload.length;
+    this.context.traffic.bytesReceived += payload.length;
     this.heard = true;
     const packet = this.replica.receive(payload, now);
-    if (packet?.fresh) this.arrivals.push({ frame: packet.frame, at: now });
+    if (packet?.fresh) this.sync.observe(packet.frame, now);
     if (packet?.messageAck) this.sender.acknowledge(packet.messageAck);
   }
 }

@@ -3,137 +3,114 @@ import { Cadence, Slew } from "../protocol/clock/clock.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { FIELD_STREAM } from "../protocol/link/stream.js";
 import { disconnectPacket } from "../protocol/uplink/uplink.js";
-import { type EntityType, entityTypesOf } from "../schema/bind/type.js";
-import type { Hello, Welcome } from "../schema/schema.js";
+import type { Welcome } from "../protocol/wire/handshake.js";
+import { entityTypesOf } from "../schema/bind/type.js";
 import type { Settings } from "./config.js";
-import { Authority } from "./delegation.js";
+import { Delegation } from "./delegation.js";
 import { Driver } from "./interpolate/drive.js";
 import { applyFields } from "./interpolate/fields.js";
 import { Interpolator } from "./interpolate/interpolator.js";
-import { Mail } from "./messages.js";
-import { Travel } from "./migration.js";
+import { Messages } from "./messages.js";
+import { Migration, type Move } from "./migration.js";
 import { InputLoop } from "./prediction.js";
-import type { RedialConn } from "./redial/redial.js";
-import { Leg } from "./session.js";
+import { type Context, type Dial, Session } from "./session.js";
 
-// A hidden page gets no frames and few timers, but it still gets packets, so those keep the session going. They are
-// acknowledged when the game has not done so lately; after longer they are drawn too, so that nothing piles up.
+// A hidden page gets no animation frames and few timers, but it still gets packets, so those drive the client. They are
+// acknowledged when the game has not updated lately; after longer they are drawn too, so that nothing piles up.
 const ACK_AFTER_MS = 100;
-const AWAY_AFTER_MS = 1000;
+const HIDDEN_AFTER_MS = 1000;
 
-/** Opens a connection to a room at a server. Both default to those that the game gave. */
-export type Reach = (hello: Hello, signal: AbortSignal, server?: string, room?: string) => Promise<Conn>;
-
-/** All of a client but its public face: what it does for each packet, and in each update. */
-export class Session {
-  readonly cadence: Cadence;
-  readonly types: EntityType[];
-  /** How long a server keeps a session that has no connection. */
-  readonly graceMs: number;
+/** The untyped client: it owns the mechanisms, and runs them in order. */
+export class ClientCore {
+  readonly context: Context;
   readonly interpolator: Interpolator;
-  readonly loop: InputLoop;
-  readonly authority: Authority;
-  readonly mail: Mail;
-  readonly travel = new Travel(this);
-  leg: Leg;
+  readonly inputLoop: InputLoop;
+  readonly delegation: Delegation;
+  readonly messages: Messages;
+  private readonly migration: Migration;
+  session: Session;
   /** Why it has ended. */
   error: Error | undefined;
   interrupted = false;
-  bytesReceived = 0;
-  bytesSent = 0;
   /** The server's time, in ticks. */
   present = 0;
-  private readonly render: Slew;
-  private readonly pulse: ReturnType<typeof setInterval> | undefined;
-  private servedAt: number;
+  private readonly renderClock: Slew;
+  private readonly timer: ReturnType<typeof setInterval> | undefined;
+  private steppedAt: number;
   private updatedAt: number;
   /** Whether things have been drawn that the game has yet to hear of. */
-  private away = false;
+  private hidden = false;
 
   constructor(
     conn: Conn,
-    readonly welcome: Welcome,
+    welcome: Welcome,
     readonly settings: Settings,
-    readonly reach: Reach | undefined,
+    dial?: Dial,
   ) {
     const { schema } = welcome;
-    this.cadence = new Cadence(schema.tickRate, welcome.sendRate);
-    this.types = entityTypesOf(schema);
-    this.graceMs = 1000 * (welcome.resumeSeconds ?? 0);
-    this.render = new Slew(this.cadence);
-    this.leg = new Leg(this, conn, undefined, 0);
-    this.interpolator = new Interpolator(this.leg.replica, this.cadence);
-    this.mail = new Mail(this);
+    const cadence = new Cadence(schema.tickRate, welcome.sendRate);
+    const traffic = { bytesReceived: 0, bytesSent: 0 };
+    const [onPacket, onEnd] = [this.poll.bind(this), this.end.bind(this)];
+    this.context = { welcome, settings, cadence, types: entityTypesOf(schema), traffic, dial, onPacket, onEnd };
+    this.session = new Session(this.context, conn);
+    this.renderClock = new Slew(cadence);
+    this.interpolator = new Interpolator(this.session.replica, cadence);
+    this.messages = new Messages(this.context, this.interpolator.scene);
+    this.migration = new Migration(this.messages);
     const driver = new Driver(this.interpolator);
-    this.loop = new InputLoop(schema, driver, settings);
-    this.authority = new Authority(driver);
-    this.servedAt = this.updatedAt = settings.now();
+    this.inputLoop = new InputLoop(this.context, driver);
+    this.delegation = new Delegation(driver);
+    this.steppedAt = this.updatedAt = settings.now();
     // A hidden page whose server has died gets no packets either.
-    if (welcome.region && reach) this.pulse = setInterval(() => this.attend(), ACK_AFTER_MS);
-    this.leg.listen();
+    if (welcome.region && dial) this.timer = setInterval(() => this.poll(), ACK_AFTER_MS);
+    this.session.listen();
   }
 
   update(now: number): void {
-    this.turn();
+    this.clearEvents();
     const elapsed = now - this.updatedAt;
     this.updatedAt = now;
     this.guard(() =>
-      this.serve(now, () => {
-        this.loop.run(this.leg, this.travel.agreed, now, elapsed, this.present);
-        this.authority.follow();
-        this.authority.send(this.leg.uplink, Math.floor(this.present));
+      this.step(now, () => {
+        this.inputLoop.run(this.session, this.migration.agreed, now, elapsed, this.present);
+        this.delegation.follow();
+        this.delegation.send(this.session.uplink, Math.floor(this.present));
       }),
     );
-    this.away = false;
+    this.hidden = false;
     if (this.error) throw this.error;
-  }
-
-  /** Does some work between updates, and then whatever the game has left undone for too long. */
-  attend(work?: (now: number) => void): void {
-    this.guard(() => {
-      const now = this.settings.now();
-      work?.(now);
-      if (now - this.servedAt < ACK_AFTER_MS) return;
-      if (now - this.updatedAt < AWAY_AFTER_MS) return this.serve(now);
-      this.turn();
-      this.away = true;
-      this.serve(now, () => {
-        this.loop.predictor.stop();
-        this.authority.follow();
-      });
-    });
-  }
-
-  /** Carries on with another server. */
-  moveTo(leg: Leg, interrupted: boolean): void {
-    this.leg = leg;
-    (leg.redial as RedialConn).resumes = true;
-    this.interrupted ||= interrupted;
-    if (interrupted) this.loop.recorder.restart(leg.replica.status.pressesRun);
-    this.interpolator.switchReplica(leg.replica);
-    this.authority.follow(true);
-    this.loop.predictor.switchReplica();
-    this.mail.hold(false);
   }
 
   end(error: Error): void {
     if (this.error) return;
     this.error = error;
-    clearInterval(this.pulse);
-    this.mail.expire(0, error);
+    clearInterval(this.timer);
+    this.messages.requests.expire(0, error);
     const packet = disconnectPacket(error instanceof DisconnectError ? error.reason : error.message);
-    for (const leg of this.legs) {
-      // Nothing acknowledges a disconnect, so it is said more than once.
-      for (let i = 0; i < 3; i++) leg.conn.send(packet);
-      leg.close(error);
+    for (const session of [this.session, ...this.migration.standbys]) {
+      // Nothing acknowledges this packet, so it is sent more than once.
+      for (let i = 0; i < 3; i++) session.conn.send(packet);
+      session.close(error);
     }
   }
 
-  get legs(): Leg[] {
-    return [this.leg, ...this.travel.detours];
+  /** Runs between updates. It decodes any packet, and then does what the game has left undone for too long. */
+  private poll(decode?: (now: number) => void): void {
+    this.guard(() => {
+      const now = this.settings.now();
+      decode?.(now);
+      if (now - this.steppedAt < ACK_AFTER_MS) return;
+      if (now - this.updatedAt < HIDDEN_AFTER_MS) return this.step(now);
+      this.clearEvents();
+      this.hidden = true;
+      this.step(now, () => {
+        this.inputLoop.predictor.stop();
+        this.delegation.follow();
+      });
+    });
   }
 
-  /** Whatever fails leaves the state half changed, so it ends the session. */
+  /** Whatever fails leaves the state half changed, so it ends the client. */
   private guard(work: () => void): void {
     try {
       if (!this.error) work();
@@ -142,41 +119,54 @@ export class Session {
     }
   }
 
-  /** Sends one update's packets. Given a play, which may add to them, it also draws. */
-  private serve(now: number, play?: () => void): void {
-    this.travel.roam(now - this.servedAt, Boolean(play));
-    this.servedAt = now;
-    const { leg, legs } = this;
-    for (const each of legs) each.beginReport(now);
-    if (play && leg.replica.newestFrame) {
-      this.present = leg.sync.present(now, leg.replica.status.roundTrip);
-      play();
+  /** Sends one update's packets. Given simulate, which may add to them, it also draws. */
+  private step(now: number, simulate?: () => void): void {
+    const move = this.migration.step(this.session, now - this.steppedAt, this.interpolator.time, Boolean(simulate));
+    if (move) this.moveTo(move);
+    this.steppedAt = now;
+    const { session } = this;
+    const sessions = [session, ...this.migration.standbys];
+    for (const each of sessions) each.beginPackets(now);
+    if (simulate && session.replica.newestFrame) {
+      this.present = session.sync.present(now, session.replica.status.roundTrip);
+      simulate();
       this.draw(now);
     }
-    for (const each of legs) each.endReport(now);
-    this.mail.expire(now);
+    for (const each of sessions) each.endPackets(now);
+    this.messages.requests.expire(now);
   }
 
-  /** Clears what the game has seen. */
-  private turn(): void {
-    if (this.away) return;
+  private moveTo({ session, interrupted }: Move): void {
+    this.session = session;
+    this.interrupted ||= interrupted;
+    if (interrupted) this.inputLoop.recorder.restart(session.replica.status.pressesRun);
+    this.interpolator.switchReplica(session.replica);
+    this.delegation.follow(true);
+    this.inputLoop.predictor.switchReplica();
+    this.messages.hold(session, false);
+  }
+
+  /** Clears what the last update reported, if the game has seen it. */
+  private clearEvents(): void {
+    if (this.hidden) return;
     this.interrupted = false;
-    this.interpolator.clearEvents();
-    this.mail.turn();
+    this.interpolator.scene.clearEvents();
+    this.messages.clearEvents();
   }
 
   private draw(now: number): void {
-    const { interpolator, cadence } = this;
-    const { replica, sync } = this.leg;
+    const { scene, cadence } = this.interpolator;
+    const { replica, sync } = this.session;
     const { present, delay } = this.settings;
     let target = sync.covered(now, replica.packets.loss);
     if (present || delay > 0) target = this.present - (present ? 0 : cadence.ticks(delay));
-    interpolator.draw(Math.max(this.render.advance(now, target), 0));
+    const time = Math.max(this.renderClock.advance(now, target), 0);
+    this.interpolator.draw(time);
     replica.messages.drain((message) => {
-      if (cadence.tick(message.frame) > interpolator.time) return false;
-      if (message.stream === FIELD_STREAM) return applyFields(interpolator.scene, message, replica.drawnFrame);
-      return this.mail.open(message, replica.messages, this.away);
+      if (cadence.tick(message.frame) > time) return false;
+      if (message.stream === FIELD_STREAM) return applyFields(scene, message, replica.drawnFrame);
+      return this.messages.deliver(message, replica.messages, this.hidden);
     });
-    if (this.away) for (const view of interpolator.views) view.coalesce(interpolator.scene.updates);
+    if (this.hidden) for (const view of scene.views) view.coalesce(scene.updates);
   }
 }

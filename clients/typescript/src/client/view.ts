@@ -1,11 +1,11 @@
 import { OWNER } from "../schema/bind/layout.js";
-import { SMOOTHINGS, type Smoothing } from "../schema/bind/type.js";
+import { type EntityType, SMOOTHINGS, type Smoothing } from "../schema/bind/type.js";
 import type { Entity, Quat, Vec3 } from "./game.js";
 import { type RenderedEntity, worldTransform } from "./interpolate/entity.js";
 import { writeSample } from "./interpolate/fields.js";
 import type { TypeView } from "./interpolate/view.js";
 import type { Choose } from "./predict/set.js";
-import type { Session } from "./update.js";
+import type { ClientCore } from "./update.js";
 
 export type Entry<T> = readonly [entity: Entity, value: T];
 
@@ -27,71 +27,73 @@ export interface Despawn<T> {
  */
 export class View<T> {
   /** @internal */
-  readonly view: TypeView<RenderedEntity>;
-  readonly #session: Session;
+  readonly type: EntityType;
+  readonly #core: ClientCore;
+  readonly #view: TypeView;
 
   /** @internal */
-  constructor(session: Session, view: TypeView<RenderedEntity>) {
-    this.#session = session;
-    this.view = view;
+  constructor(core: ClientCore, type: EntityType) {
+    this.type = type;
+    this.#core = core;
+    this.#view = core.interpolator.scene.views[type.index];
   }
 
   /** How many are in view. */
   get size(): number {
-    return this.view.all.length;
+    return this.#view.all.length;
   }
 
   /** Starts as the schema's, which the server goes on assuming when it decides what is worth sending. */
   get smoothing(): Smoothing {
-    return this.view.type.smoothing;
+    return this.type.smoothing;
   }
 
   set smoothing(smoothing: Smoothing) {
     if (!SMOOTHINGS.includes(smoothing)) throw new RangeError(`the smoothing must be one of ${SMOOTHINGS.join(", ")}`);
     if (smoothing === this.smoothing) return;
-    this.view.type.smoothing = smoothing;
-    for (const rendered of this.view.all) {
+    this.type.smoothing = smoothing;
+    for (const rendered of this.#view.all) {
       rendered.stale = true;
       if (smoothing === "snap") rendered.fade.end = 0;
-      this.#session.interpolator.scene.wake(rendered);
+      this.#core.interpolator.scene.wake(rendered);
     }
   }
 
   /** In the order in which they appeared. */
   all(): Entry<T>[] {
-    return entries(this.view.all);
+    return entries(this.#view.all);
   }
 
   /** Those that this client owns. */
   owned(): Entry<T>[] {
-    return entries(this.view.all.filter((rendered) => rendered.header.viewer === OWNER));
+    return entries(this.#view.all.filter((rendered) => rendered.header.viewer === OWNER));
   }
 
   /** Those that the server has handed to this client. Change them, and update sends them; a correction overwrites. */
   delegated(): Entry<T>[] {
-    return entries([...this.#session.authority.grants.keys()].filter((a) => a.view === this.view && !a.gone));
+    return entries([...this.#core.delegation.grants.keys()].filter((e) => e.type === this.type && !e.gone));
   }
 
   /** Those that have just appeared, with complete values. */
   spawned(): Entry<T>[] {
-    return entries(this.view.spawned);
+    return entries(this.#view.spawned);
   }
 
-  /** Once each, those that have just appeared or whose blending fields have changed, and all that ride on them. */
+  /** Once each, those that have just appeared or whose blending fields have changed, and all their descendants. */
   moved(): Entry<T>[] {
-    return entries(this.view.moved);
+    return entries(this.#view.moved);
   }
 
   /** The changes to fields that do not blend, each entity's in order. */
   changed(): Entry<Change<T>>[] {
-    return this.view.changes.map(({ entity, before, after }) => [entity.id, { old: before, new: after } as Change<T>]);
+    return this.#view.changes.map(({ entity, before, after }) => [entity.id, { old: before, new: after } as Change<T>]);
   }
 
   /** Those that have just gone. One that comes back into view is a new Entity. */
   despawned(): Entry<Despawn<T>>[] {
-    return this.view.despawned.map(({ id, value, source }) => [
+    return this.#view.despawned.map(({ id, value, source }) => [
       id,
-      { value, destroyed: source.destroyed } as Despawn<T>,
+      { value: value as T, destroyed: source.destroyed },
     ]);
   }
 
@@ -101,19 +103,19 @@ export class View<T> {
 
   /** The type's one entity, once it has arrived. */
   single(): T | undefined {
-    return this.view.all[0]?.value as T | undefined;
+    return this.#view.all[0]?.value as T | undefined;
   }
 
   /** The latest state that has arrived, with no smoothing or delay. */
   newest(entity: Entity): { value: T; tick: number } | undefined {
     const source = this.#find(entity)?.source;
     if (!source?.newest) return undefined;
-    const value = this.view.type.codec.zero();
-    writeSample(this.#session.interpolator.scene, source, source.newest, value);
+    const value = this.type.codec.zero();
+    writeSample(this.#core.interpolator.scene, source, source.newest, value);
     return { value: value as T, tick: source.newest.tick };
   }
 
-  /** An entity's place in the world, as drawn; its fields hold that within its parent. The origin if not in view. */
+  /** An entity's transform in the world, as drawn, or the origin if it is not in view. Its fields are local. */
   transform(entity: Entity): { pos: Vec3; rot: Quat } {
     const { pos, rot } = worldTransform(this.#find(entity));
     return { pos: { x: pos[0], y: pos[1], z: pos[2] }, rot: { x: rot[0], y: rot[1], z: rot[2], w: rot[3] } };
@@ -121,14 +123,14 @@ export class View<T> {
 
   /** Adds the view to what predictWorld moves: the client's own, and those of others that choose accepts. */
   simulate(choose?: (entity: Entity, value: T) => boolean): void {
-    const { type } = this.view;
+    const { type } = this;
     if (!type.isPredictedBy(OWNER)) throw new Error(`to predict ${type.name}, set Prediction in its EntityConfig`);
-    this.#session.loop.predictor.set.views.set(this.view, choose as Choose | undefined);
+    this.#core.inputLoop.predictor.set.types.set(type, choose as Choose | undefined);
   }
 
   #find(entity: Entity): RenderedEntity | undefined {
-    const rendered = this.#session.interpolator.scene.find(entity);
-    return rendered?.view === this.view ? rendered : undefined;
+    const rendered = this.#core.interpolator.scene.find(entity);
+    return rendered?.type === this.type ? rendered : undefined;
   }
 }
 

@@ -9,25 +9,11 @@ export interface Scale {
   max: number;
 }
 
-export type Kind =
-  | "bool"
-  | "int"
-  | "choice"
-  | "time"
-  | "float"
-  | "angle"
-  | "rotation"
-  | "ref"
-  | "string"
-  | "bytes"
-  | "array"
-  | "slice"
-  | "map"
-  | "struct";
+type NumberKind = "bool" | "int" | "choice" | "time" | "float" | "angle" | "rotation";
 
 export interface Field {
   name?: string;
-  kind: Kind;
+  kind: NumberKind | "ref" | "string" | "bytes" | "array" | "slice" | "map" | "struct";
   audience?: "owner" | "others" | "team" | "server";
   role?: "position" | "velocity" | "orientation" | "parent";
   spawn?: boolean;
@@ -77,27 +63,8 @@ export interface Schema {
   channels?: string[];
 }
 
-export interface Welcome {
-  protocol: number;
-  schema: Schema;
-  sendRate: number;
-  maxDatagram: number;
-  resumeSeconds?: number;
-  region?: boolean;
-}
-
-/** What a client says to be let in, as JSON for Server.Greet. */
-export interface Hello {
-  protocol: number;
-  resume?: string;
-}
-
-export const VERSION = 2;
 export const MAX_PACKED_BYTES = 16 << 20;
 export const MAX_REFS = 1 << 16;
-
-/** Returns a new client's hello. It holds no schema, since the client takes the server's. */
-export const hello = (): Hello => ({ protocol: VERSION });
 
 /** Throws unless something that a welcome must hold to is so. */
 export function demand(condition: unknown, what: string): asserts condition {
@@ -115,21 +82,10 @@ export function listOf<T>(list: T[] | null | undefined, what: string, of = "obje
   return list;
 }
 
-/** Checks all of a welcome but its fields, which are checked as they are compiled. */
-export function checkWelcome(given: unknown): Welcome {
-  const welcome = given as Welcome;
-  demand(typeof welcome?.protocol === "number", "it names no protocol version");
-  if (welcome.protocol !== VERSION) {
-    throw new Error(
-      `the server speaks protocol version ${welcome.protocol} and the client version ${VERSION}; update the older one`,
-    );
-  }
-  const { schema } = welcome;
+export function checkSchema(schema: Schema): void {
   demand(schema, "it holds no schema");
   demand(isWhole(schema.tickRate, 1, 128), "the tick rate is not from 1 to 128");
-  demand(isWhole(welcome.sendRate, 1, schema.tickRate), "the send rate does not fit the tick rate");
-  demand(isWhole(welcome.maxDatagram, 512, 1200), "the datagram size is not from 512 to 1200");
-  demand(Number.isFinite(welcome.resumeSeconds ?? 0), "the time to resume is not a number");
+
   for (const table of listOf(schema.tables, "the tables")) listOf(table.entries, "a table's entries", "string");
   listOf(schema.inputs, "the inputs");
   for (const { name, smoothing } of listOf(schema.entities, "the entities")) {
@@ -143,5 +99,4 @@ export function checkWelcome(given: unknown): Welcome {
     demand(isWhole(channel, 0, channels - 1), `${body.name} has an unknown channel`);
     demand(isWhole(maxBytes, 0, 2 * MAX_PACKED_BYTES), `${body.name} has no usable size limit`);
   }
-  return welcome;
 }

@@ -1,5 +1,5 @@
-import type { Input, Press } from "../../protocol/uplink/uplink.js";
-import type { Leg } from "../session.js";
+import type { Input, Press, Uplink } from "../../protocol/uplink/uplink.js";
+import type { NetID } from "../../protocol/wire/wire.js";
 
 /** How many packets carry each input. */
 const REPEATS = 6;
@@ -7,7 +7,6 @@ const MAX_RUN = 64;
 const MAX_PRESSES = 64;
 const PRESSES_PER_PACKET = 16;
 
-/** Keeps the packed inputs that have yet to be repeated. */
 export class Recorder {
   /** By type: those of consecutive ticks, newest first. */
   private readonly recent = new Map<number, Input[]>();
@@ -44,21 +43,17 @@ export class Recorder {
     this.count = run;
   }
 
-  /** Adds the presses that have not run, and the latest inputs, of which some are fresh. */
-  send({ uplink, replica }: Leg, fresh: number): void {
-    // An input waits until the server has named its entities, and so do those after it.
-    const translate = <T extends Input>(inputs: T[]): T[] => {
-      const translated: T[] = [];
-      for (const input of inputs) {
-        const refs = input.refs.map((netID) => replica.translate(netID));
-        if (!refs.every(Boolean)) break;
-        translated.push({ ...input, refs });
-      }
-      return translated;
+  /** Adds the presses that have not run, and the latest inputs. Fresh is how many ticks are new since the last call. */
+  send(uplink: Uplink, fresh: number, translate: (netID: NetID) => NetID | undefined): void {
+    // An input waits until the server has a NetID for each of its entities, and so do those after it.
+    const ready = <T extends Input>(inputs: T[]): T[] => {
+      const translated = inputs.map((input) => ({ ...input, refs: input.refs.map(translate) }));
+      const waiting = translated.findIndex(({ refs }) => refs.includes(undefined));
+      return waiting < 0 ? translated : translated.slice(0, waiting);
     };
-    for (const press of translate(this.presses.slice(0, PRESSES_PER_PACKET))) uplink.press(press);
+    for (const press of ready(this.presses.slice(0, PRESSES_PER_PACKET))) uplink.press(press);
     for (const [type, recent] of this.recent) {
-      const run = translate(recent.slice(0, REPEATS * fresh));
+      const run = ready(recent.slice(0, REPEATS * fresh));
       if (run.length > 0) uplink.inputs(type, run);
     }
   }

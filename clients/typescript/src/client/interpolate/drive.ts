@@ -1,12 +1,12 @@
 import { type Pose, same } from "../../common/util.js";
 import type { Captured } from "../../schema/bind/layout.js";
+import type { EntityType } from "../../schema/bind/type.js";
 import { copyPose } from "../../schema/pose/pose.js";
 import { Appearance, type Sample } from "../replica/appearance.js";
 import { blobsHold, StoredBlob } from "../replica/blob.js";
 import { RenderedEntity } from "./entity.js";
 import { show, takeLanes } from "./fields.js";
 import type { Interpolator } from "./interpolator.js";
-import type { TypeView } from "./view.js";
 
 /** How long a driven entity takes to fall back to the render time. */
 const RELEASE_FADE_MS = 300;
@@ -16,11 +16,12 @@ export class Driver {
   constructor(readonly interpolator: Interpolator) {}
 
   canDrive(entity: RenderedEntity, sample: Sample): boolean {
-    if (entity.view.mustWait(entity) || this.interpolator.hierarchy.awaitsParent(entity, sample)) return false;
+    const { scene, hierarchy } = this.interpolator;
+    if (scene.viewOf(entity).mustWait(entity) || hierarchy.awaitsParent(entity, sample)) return false;
     return entity.id !== 0 || sample.frame >= entity.fieldsFrame;
   }
 
-  /** Shows a sample, but for the pose of an entity that is on screen already. */
+  /** Starts driving from a sample. An entity that is on screen already keeps its pose. */
   drive(entity: RenderedEntity, sample: Sample): void {
     const { scene, hierarchy } = this.interpolator;
     const index = entity.source.search(sample.frame);
@@ -36,21 +37,21 @@ export class Driver {
   }
 
   /** Puts an entity on screen that the server has not told of. */
-  spawnPredicted(view: TypeView<RenderedEntity>): RenderedEntity {
-    const entity = new RenderedEntity(new Appearance(0, 0, undefined), view);
+  spawnPredicted(type: EntityType): RenderedEntity {
+    const entity = new RenderedEntity(new Appearance(0, 0, undefined), type);
     entity.driven = true;
     entity.unshown = false;
     this.interpolator.scene.enter(entity);
     return entity;
   }
 
-  /** Has a predicted entity stand for the entity of another, which is not on screen yet. */
+  /** Gives a predicted spawn the appearance of the server's entity, which is not on screen yet. */
   merge(predicted: RenderedEntity, arrived: RenderedEntity): void {
     predicted.source = arrived.source;
     predicted.source.rendered = predicted;
     predicted.fieldsClosed = arrived.fieldsClosed;
     arrived.gone = true;
-    this.interpolator.departed(predicted.source); // which it may have done already
+    this.interpolator.departed(predicted.source); // in case it has left already
   }
 
   /** Takes a predicted entity off the screen. */
@@ -90,15 +91,13 @@ export class Driver {
     const shown = entity.extras.blobs;
     const differs = takeLanes(entity, state.row, 0) || !blobsHold(shown, state.blobs) || !same(refs, entity.refs);
     if (!differs && entity.movedIn !== 0) return;
-    const apply = (): void => {
-      layout.setDiscrete(value, entity.row);
-      for (const [i, blob] of state.blobs.entries()) if (!shown[i]?.holds(blob)) layout.setBlob(value, i, blob);
-      layout.setRefs(value, refs);
-      if (entity.attachable) hierarchy.reparent(entity, scene.find(refs[0]));
-    };
+    const before = entity.movedIn === 0 ? undefined : entity.copyValue();
+    layout.setDiscrete(value, entity.row);
+    for (const [i, blob] of state.blobs.entries()) if (!shown[i]?.holds(blob)) layout.setBlob(value, i, blob);
+    layout.setRefs(value, refs);
+    if (entity.attachable) hierarchy.reparent(entity, scene.find(refs[0]));
     entity.refs = refs;
     entity.extras = { ...entity.extras, blobs: state.blobs.map((blob) => new StoredBlob(blob)) };
-    if (entity.movedIn === 0) apply();
-    else entity.view.change(entity, apply);
+    if (before) scene.markChanged(entity, before);
   }
 }

@@ -5,7 +5,6 @@ import type { Struct } from "../../schema/codec.js";
 import { Fade, Trajectory } from "../../schema/pose/trajectory.js";
 import { Transform } from "../../schema/pose/transform.js";
 import { type Appearance, type Extras, NO_EXTRAS } from "../replica/appearance.js";
-import type { TypeView } from "./view.js";
 
 export const MAX_ANCESTORS = 16;
 /** What a change of parent adds to the count of jumps. */
@@ -13,19 +12,18 @@ export const REATTACHMENT = 256;
 
 /** An entity being drawn. */
 export class RenderedEntity {
-  readonly type: EntityType;
-  /** This client's own name for it, which is 0 until it is on screen. */
+  /** The Entity that the game knows it by, which is 0 until it is on screen. */
   id = 0;
   readonly value: Struct;
   /** The id and the value, as a view lists them. */
   readonly entry: [number, Struct];
   awake = false;
   gone = false;
-  /** The updates in which it came on screen, and last joined its cast's moved. */
+  /** The updates in which it came on screen, and in which it last moved. */
   enteredIn = 0;
   movedIn = 0;
 
-  // What the fields that do not blend come from. Nothing has been shown while blank is set.
+  // The sample that the fields which do not blend were last written from, unless none has been.
   unshown = true;
   shownFrame = 0;
   header: RecordHeader;
@@ -60,22 +58,21 @@ export class RenderedEntity {
   readonly fade: Fade;
   readonly drawn: Pose;
 
-  /** A parent that has gone still serves, where it was last drawn, until the child's own news comes. */
+  /** A parent that has gone still serves, where it was last drawn, until the child's next sample. */
   parent: RenderedEntity | undefined = undefined;
 
   constructor(
     public source: Appearance,
-    readonly view: TypeView<RenderedEntity>,
+    readonly type: EntityType,
   ) {
-    this.type = view.type;
-    this.value = this.type.codec.zero();
+    this.value = type.codec.zero();
     this.entry = [0, this.value];
-    this.header = { viewer: OWNER, layout: this.type.layouts[OWNER], oldestBaseline: 0, delegated: false };
-    this.row = new Int32Array(this.type.width);
-    const { poseLength } = this.type;
-    this.trajectory = new Trajectory(newPose(poseLength), newPose(poseLength));
-    this.fade = new Fade(newPose(poseLength));
-    this.drawn = newPose(poseLength);
+    this.header = { viewer: OWNER, layout: type.layouts[OWNER], oldestBaseline: 0, delegated: false };
+    this.row = new Int32Array(type.width);
+
+    this.trajectory = new Trajectory(newPose(type.poseLength), newPose(type.poseLength));
+    this.fade = new Fade(newPose(type.poseLength));
+    this.drawn = newPose(type.poseLength);
   }
 
   get layout(): Layout {
@@ -93,31 +90,30 @@ export class RenderedEntity {
     return depth;
   }
 
-  /** Its place within its parent, as its value has it. */
+  /** Copies the value, to report a change. Slices, maps and bytes are shared, since a change replaces them. */
+  copyValue(): Struct {
+    return this.type.codec.copy(this.value, false);
+  }
+
+  /** Its transform relative to its parent, as its value has it. */
   local(): Transform {
     const pose = newPose(this.type.poseLength);
     for (const motion of this.layout.motions) motion.codec.toComponents(motion.get(this.value), pose, motion.pose);
-    return Transform.source(this.layout, pose);
+    return Transform.of(this.layout, pose);
   }
 }
 
 export const renderedOf = (source: Appearance | undefined): RenderedEntity | undefined =>
   source?.rendered as RenderedEntity | undefined;
 
-/** An entity's parent, and its place within that. */
-export interface Attachment {
-  parent: RenderedEntity | undefined;
-  local: Transform;
-}
+/** The parents and local transforms that some entities had before they were reparented. */
+export type Attachments = Map<RenderedEntity, { parent: RenderedEntity | undefined; local: Transform }>;
 
-/** Returns an entity's place in the world, or the world's own for none. Some entities may be given other ties. */
-export function worldTransform(
-  entity: RenderedEntity | undefined,
-  instead?: Map<RenderedEntity, Attachment>,
-): Transform {
+/** Returns an entity's transform in the world, or the identity for none. */
+export function worldTransform(entity: RenderedEntity | undefined, former?: Attachments): Transform {
   let transform = new Transform();
   for (let at = entity, depth = 0; at && depth <= MAX_ANCESTORS; depth++) {
-    const attachment = instead?.get(at);
+    const attachment = former?.get(at);
     transform = (attachment?.local ?? at.local()).multiply(transform);
     at = (attachment ?? at).parent;
   }

@@ -35,7 +35,7 @@ export function show(scene: Scene, entity: RenderedEntity, index: number): boole
     entity.reliable = source.reliableLanes(sample);
     entity.reliableSince = sample.frame;
   }
-  // A change of hands keeps the pose on screen, if it has the same form.
+  // An entity that starts or stops being driven keeps its pose on screen, if the pose has the same length.
   const keepsPose = entity.rewritten && !unshown && layout.poseLength === was.layout.poseLength;
   const jumped = (newLayout && !keepsPose) || (jumps !== entity.jumps && !entity.released);
   const rewriteAll = newLayout || entity.rewritten;
@@ -49,40 +49,21 @@ export function show(scene: Scene, entity: RenderedEntity, index: number): boole
   const newExtras =
     extras !== wasExtras && !(sameBlobs(extras.blobs, wasExtras.blobs) && same(scene.refsOf(extras), entity.refs));
   if (rewriteAll || newLanes || newExtras || header.viewer !== was.viewer) {
-    const rewrite = valueWriter(
-      scene,
-      entity,
-      sample,
-      rewriteAll ? was.layout : undefined,
-      rewriteAll ? undefined : wasExtras,
-    );
-    if (unshown) rewrite();
-    else entity.view.change(entity, rewrite);
+    const { value } = entity;
+    const before = unshown ? undefined : entity.copyValue();
+    if (rewriteAll) {
+      layout.clearOthers(value, was.layout);
+      layout.setRow(value, source.row(sample));
+    }
+    layout.setDiscrete(value, entity.row);
+    entity.refs = scene.refsOf(extras);
+    writeExtras(layout, value, extras, entity.refs, rewriteAll ? undefined : wasExtras);
+    if (before) scene.markChanged(entity, before);
   }
   return jumped;
 }
 
-/** Given a former layout it writes everything; given former extras, only what differs. */
-function valueWriter(
-  scene: Scene,
-  entity: RenderedEntity,
-  sample: Sample,
-  former?: Layout,
-  formerExtras?: Extras,
-): () => void {
-  return () => {
-    const { value, layout } = entity;
-    if (former) {
-      layout.clearOthers(value, former);
-      layout.setRow(value, entity.source.row(sample));
-    }
-    layout.setDiscrete(value, entity.row);
-    entity.refs = scene.refsOf(sample.extras);
-    writeExtras(layout, value, sample.extras, entity.refs, formerExtras);
-  };
-}
-
-/** Takes the discrete lanes of a row, but for the reliable ones, and reports whether that changed any. */
+/** Copies the discrete lanes of a row, except the reliable ones, and reports whether that changed any. */
 export function takeLanes(entity: RenderedEntity, rows: Int32Array, at: number): boolean {
   const { lanes, motionLanes, reliable } = entity.layout;
   let changed = false;
@@ -107,12 +88,14 @@ export function writeSample(scene: Scene, source: Appearance, sample: Sample, va
   writeExtras(sample.header.layout, value, sample.extras, scene.refsOf(sample.extras));
 }
 
-/** Follows the coming and going of an entity's targets. Prediction chooses its own. */
+/** Resolves an entity's references again. A predicted entity keeps the targets that its step chose. */
 export function updateRefs(scene: Scene, entity: RenderedEntity): void {
   const refs = entity.driven && !entity.header.delegated ? scene.onScreen(entity.refs) : scene.refsOf(entity.extras);
   if (same(refs, entity.refs)) return;
   entity.refs = refs;
-  entity.view.change(entity, () => entity.layout.setRefs(entity.value, refs));
+  const before = entity.copyValue();
+  entity.layout.setRefs(entity.value, refs);
+  scene.markChanged(entity, before);
 }
 
 /** Takes a message from the field stream, and returns false if it must wait for its entity. */
@@ -131,13 +114,16 @@ export function applyFields(scene: Scene, message: Message, drawnFrame: number):
   }
   entity.reliable = layout.reliable.map((lane) => layout.lanes[lane].check(unzig(from.varint(2 ** 32 - 1))));
   entity.fieldsFrame = message.frame;
-  if (takeLanes(entity, entity.row, 0)) entity.view.change(entity, () => layout.setDiscrete(entity.value, entity.row));
+  if (!takeLanes(entity, entity.row, 0)) return true;
+  const before = entity.copyValue();
+  layout.setDiscrete(entity.value, entity.row);
+  scene.markChanged(entity, before);
   return true;
 }
 
 /**
- * Reports whether an entity that is held off the screen will start from a sample that has a frame's fields. Its message
- * must not hold up the stream, on which whatever it waits for may wait in turn.
+ * Reports whether an entity that waits to appear will start from a sample with a frame's fields. The message is then
+ * dropped: if it blocked the stream, it could block the very thing that the entity waits for.
  */
 function isOvertaken(entity: RenderedEntity | undefined, frame: number, drawnFrame: number): boolean {
   if (!entity || (entity.source.at(drawnFrame)?.frame ?? 0) < frame) return false;

@@ -1,14 +1,14 @@
 import { retain } from "../../common/util.js";
 import { Transform } from "../../schema/pose/transform.js";
 import type { Sample } from "../replica/appearance.js";
-import { type Attachment, MAX_ANCESTORS, REATTACHMENT, type RenderedEntity, worldTransform } from "./entity.js";
+import { type Attachments, MAX_ANCESTORS, REATTACHMENT, type RenderedEntity, worldTransform } from "./entity.js";
 import type { Planner } from "./motion.js";
 import type { Scene } from "./scene.js";
 
-/** Keeps entities tied to their parents. */
+/** Keeps entities attached to their parents. */
 export class Hierarchy {
   private readonly children = new Set<RenderedEntity>();
-  private readonly reparented = new Map<RenderedEntity, Attachment>();
+  private readonly reparented: Attachments = new Map();
 
   constructor(
     private readonly scene: Scene,
@@ -48,10 +48,7 @@ export class Hierarchy {
       return false;
     }
     if (jumps % REATTACHMENT === 0 && entity.type.smoothing !== "snap") {
-      this.reparented.set(entity, {
-        parent,
-        local: Transform.source(entity.layout, this.planner.poseAt(entity, time)),
-      });
+      this.reparented.set(entity, { parent, local: Transform.of(entity.layout, this.planner.poseAt(entity, time)) });
     }
     return true;
   }
@@ -67,11 +64,10 @@ export class Hierarchy {
   /** Hides each change of parent as a correction: the entity starts from where it would have been in the world. */
   fadeReparented(time: number, fadeEnd: number): void {
     if (this.reparented.size === 0) return;
-    const starts = [...this.reparented.keys()].map((entity) => ({
-      entity,
-      world: worldTransform(entity, this.reparented),
-    }));
-    for (const { entity, world } of starts.sort((a, b) => a.entity.depth - b.entity.depth)) {
+    const starts = [...this.reparented.keys()].map(
+      (entity) => [entity, worldTransform(entity, this.reparented)] as const,
+    );
+    for (const [entity, world] of starts.sort(([a], [b]) => a.depth - b.depth)) {
       const due = entity.drawn.slice();
       world.within(worldTransform(entity.parent)).write(entity.layout, entity.drawn);
       entity.fade.begin(entity.layout, due, entity.drawn, time, fadeEnd);
@@ -81,7 +77,7 @@ export class Hierarchy {
     this.reparented.clear();
   }
 
-  /** Notes as moved all that ride on something that has. */
+  /** Marks as moved every descendant of an entity that has moved. */
   markChildrenMoved(): void {
     for (const child of this.children) {
       let at = child.parent;
@@ -91,7 +87,7 @@ export class Hierarchy {
     }
   }
 
-  /** Fails for a cycle, as there can be while news of other entities is missing. */
+  /** Fails for a cycle, as there can be while samples of other entities are missing. */
   private setParent(entity: RenderedEntity, parent: RenderedEntity | undefined): boolean {
     const was = entity.parent;
     entity.parent = parent;

@@ -10,13 +10,11 @@ import { MIN_FADE_MS, Planner } from "./motion.js";
 import { Scene } from "./scene.js";
 import { TypeView } from "./view.js";
 
-/** Draws a replica at one render time into the game's values. */
 export class Interpolator implements Listener {
-  readonly views: TypeView<RenderedEntity>[];
   readonly scene: Scene;
   readonly planner: Planner;
   readonly hierarchy: Hierarchy;
-  /** That of the last draw, in ticks. */
+  /** The render time of the last draw, in ticks. */
   time = 0;
 
   constructor(
@@ -24,8 +22,8 @@ export class Interpolator implements Listener {
     readonly cadence: Cadence,
   ) {
     const poseLength = greatest(replica.types.map((type) => type.poseLength));
-    this.views = replica.types.map((type) => new TypeView(type));
-    this.scene = new Scene(replica.slots);
+    const views = replica.types.map(() => new TypeView());
+    this.scene = new Scene(replica.slots, views);
     this.planner = new Planner(cadence, poseLength);
     this.hierarchy = new Hierarchy(this.scene, this.planner);
     replica.listener = this;
@@ -35,11 +33,11 @@ export class Interpolator implements Listener {
     let entity = renderedOf(source);
     if (!entity) {
       if (!source.type || source.retired || (source.left && this.cadence.tick(source.left) <= this.time)) return;
-      source.rendered = entity = new RenderedEntity(source, this.views[source.type.index]);
+      source.rendered = entity = new RenderedEntity(source, source.type);
     }
     // A sample beyond the one that the entity is heading for changes nothing yet.
     if (frame < entity.nextFrame && frame >= entity.beforeFrame) entity.stale = true;
-    if (source.left) entity.view.addDeparture(entity);
+    if (source.left) this.scene.viewOf(entity).addDeparture(entity);
     this.scene.wake(entity);
   }
 
@@ -47,7 +45,7 @@ export class Interpolator implements Listener {
     if (source.rendered) this.sampled(source, -1);
   }
 
-  /** Draws another server's replica from now on. An entity whose entity is there too carries on, and the rest leave. */
+  /** Draws another server's replica from now on. An entity whose identity is there too carries on, and the rest leave. */
   switchReplica(replica: Replica): void {
     const { scene } = this;
     const { drawnFrame } = this.replica;
@@ -56,7 +54,7 @@ export class Interpolator implements Listener {
     scene.slots = replica.slots;
     for (const entity of scene.awake) entity.gone ||= entity.id === 0;
     // A predicted spawn stays, for the next server to confirm or not.
-    const onScreen = this.views.flatMap((view) => view.all).filter((entity) => entity.source.born);
+    const onScreen = scene.views.flatMap((view) => view.all).filter((entity) => entity.source.born);
     const byIdentity = new Map(onScreen.map((entity) => [entity.source.identity, entity]));
     for (const entity of onScreen) entity.source.left = 1;
     for (const source of replica.slots.all()) {
@@ -88,17 +86,11 @@ export class Interpolator implements Listener {
     if (entity.attachable && !entity.driven) this.hierarchy.attach(entity, sample);
   }
 
-  /** Clears what the game has seen of the last update. */
-  clearEvents(): void {
-    this.scene.updates++;
-    for (const view of this.views) view.clearEvents();
-  }
-
   /** Brings every value to a time, which must not be earlier than the last. */
   draw(time: number): void {
     const { scene, hierarchy } = this;
     const frame = this.cadence.frame(time);
-    // Comings and goings are first, so that references resolve within one draw.
+    // Spawns and despawns come first, so that references resolve within one draw.
     this.enterAndExit(frame);
     retain(scene.awake, (entity) => {
       if (entity.gone || entity.driven) entity.awake = false;
@@ -122,11 +114,11 @@ export class Interpolator implements Listener {
       if (source.left && (source.left <= frame || entity.driven) && !awaitsFields(entity)) scene.exit(entity);
       else if (entity.id === 0 && source.samples[0].frame <= frame) entering.push(entity);
     }
-    for (const view of this.views) {
+    for (const view of scene.views) {
       view.dropDeparted();
       if (scene.changed) retain(view.all, (entity) => !entity.gone);
     }
-    retain(entering, (entity) => !entity.view.mustWait(entity));
+    retain(entering, (entity) => !scene.viewOf(entity).mustWait(entity));
     for (const entity of entering) if (!entity.attachable) scene.enter(entity);
     retain(entering, (entity) => entity.attachable);
     this.hierarchy.enter(entering, frame);

@@ -1,7 +1,6 @@
 import { clamp, newPose, type Pose } from "../../common/util.js";
 import type { Cadence } from "../../protocol/clock/clock.js";
 import { between, exceeds } from "../../schema/pose/pose.js";
-import type { Sample } from "../replica/appearance.js";
 import type { RenderedEntity } from "./entity.js";
 
 /** A correction fades over the gap between the samples that caused it, within these bounds. */
@@ -11,17 +10,17 @@ const MAX_FADE_MS = 600;
 /** Sets the trajectories of entities from their samples. */
 export class Planner {
   private readonly pose: Pose;
-  private readonly error: Pose;
+  private readonly scratch: Pose;
 
   constructor(
     private readonly cadence: Cadence,
     poseLength: number,
   ) {
     this.pose = newPose(poseLength);
-    this.error = newPose(poseLength);
+    this.scratch = newPose(poseLength);
   }
 
-  /** Returns the pose on an entity's course, before any fade. It is valid until the next call. */
+  /** Returns the pose on an entity's trajectory, before any fade. It is valid until the next call. */
   due(entity: RenderedEntity, time: number, layout = entity.layout): Pose {
     entity.trajectory.at(layout, this.pose, time);
     return this.pose;
@@ -36,55 +35,48 @@ export class Planner {
   /** Sets the trajectory for a time at which the sample at an index is the latest. */
   plan(entity: RenderedEntity, index: number, time: number): void {
     const { source, trajectory } = entity;
-    const sample = source.samples[index];
-    entity.beforeFrame = sample.frame;
-    if (index + 1 === source.samples.length) {
-      entity.until = entity.nextFrame = Infinity;
-      this.coast(entity, index);
-      return;
-    }
-    const next = source.samples[index + 1];
-    entity.until = next.tick;
-    entity.nextFrame = next.frame;
-    const blends =
-      entity.type.smoothing !== "snap" &&
-      sample.header.layout === next.header.layout &&
-      source.jumpsAt(index) === source.jumpsAt(index + 1);
-    if (blends && !next.onCourse) {
-      trajectory.hold(source, index);
-      trajectory.steer(source, sample.tick, index + 1);
-      return;
-    }
-    this.coast(entity, index);
-    const turn = this.cadence.tick(next.frame - 1);
-    if (blends && time < turn) entity.until = turn;
-    else if (blends) trajectory.steer(source, turn, index + 1);
+    const { frame, tick, header } = source.samples[index];
+    const next = source.samples.at(index + 1);
+    entity.beforeFrame = frame;
+    entity.nextFrame = next ? next.frame : Infinity;
+    entity.until = next ? next.tick : Infinity;
+    source.readPose(index, trajectory.origin);
+    trajectory.hold(tick);
+    const continuous = next?.header.layout === header.layout && source.jumpsAt(index) === source.jumpsAt(index + 1);
+    const blends = continuous && entity.type.smoothing !== "snap";
+    if (!blends || next.onCourse) this.coast(entity, index);
+    if (!blends) return;
+    // A sample that is on course says that coasting was right until the frame before it.
+    const turn = next.onCourse ? this.cadence.tick(next.frame - 1) : tick;
+    if (next.onCourse && time < turn) entity.until = turn;
+    else trajectory.steer(header.layout, turn, source.readPose(index + 1, this.scratch), next.tick);
   }
 
-  /** Hides the difference between what was drawn at a time and what would have been, had the news come in time. */
+  /** Hides the difference between what was drawn at a time and what would have been, had the samples come in time. */
   correct(entity: RenderedEntity, then: number): void {
     const { source, layout } = entity;
     const index = source.search(this.cadence.frame(then));
     if (index < 0 || entity.type.smoothing === "snap") return;
     if (source.samples[index].header.layout !== layout || source.jumpsAt(index) !== entity.jumps) return;
     this.plan(entity, index, then);
-    between(layout, this.error, this.due(entity, then), entity.drawn);
-    if (!exceeds(layout, this.error, 1e-9)) return;
-    const gap =
-      source.samples.length > 1 && !source.newest.onCourse
-        ? source.newest.tick - source.samples[source.samples.length - 2].tick
-        : 0;
+    between(layout, this.scratch, this.due(entity, then), entity.drawn);
+    if (!exceeds(layout, this.scratch, 1e-9)) return;
+    const { newest, samples } = source;
+    const gap = samples.length > 1 && !newest.onCourse ? newest.tick - samples[samples.length - 2].tick : 0;
     const length = clamp(gap, this.cadence.ticks(MIN_FADE_MS), this.cadence.ticks(MAX_FADE_MS));
     entity.fade.begin(layout, this.pose, entity.drawn, then, then + length);
   }
 
   private coast(entity: RenderedEntity, index: number): void {
-    const { source } = entity;
-    const sample = source.samples[index];
-    let before: Sample | undefined;
-    if (index > 0 && source.samples[index - 1].frame >= sample.header.oldestBaseline)
-      before = source.samples[index - 1];
-    entity.beforeFrame = before ? before.frame : 0;
-    entity.trajectory.coast(source, entity.type, this.cadence.tickRate, before, index);
+    const { source, type } = entity;
+    const { tickRate } = this.cadence;
+    const { header, tick } = source.samples[index];
+    const before = index > 0 && source.samples[index - 1];
+    const usable = before && before.frame >= header.oldestBaseline;
+    entity.beforeFrame = usable ? before.frame : 0;
+    if (type.smoothing !== "extrapolate" || source.status(index) & 1) return;
+    const gap = usable && source.jumpsAt(index - 1) === source.jumpsAt(index) ? tick - before.tick : 0;
+    const earlier = gap ? source.readPose(index - 1, this.scratch) : undefined;
+    entity.trajectory.coast(header.layout, tickRate, type.coastSeconds * tickRate, earlier, gap);
   }
 }

@@ -1,23 +1,37 @@
 import { same } from "../../common/util.js";
 import { type Message, type NetID, NO_NET_ID } from "../../protocol/wire/wire.js";
+import type { Struct } from "../../schema/codec.js";
 import type { Extras } from "../replica/appearance.js";
 import type { Slots } from "../replica/slots.js";
 import { type RenderedEntity, renderedOf } from "./entity.js";
+import type { TypeView } from "./view.js";
 
-/** Who is on screen, under this client's names and the server's. */
+/** The entities on screen, found by the game's ids and by the server's NetIDs. */
 export class Scene {
   /** Counts the updates that the game has seen. */
   updates = 1;
-  /** Whether anyone has come or gone since this was cleared. */
+  /** Whether any entity has come or gone since this was cleared. */
   changed = false;
-  /** The entities that have news or are moving, those not yet on screen included. Only they cost anything to draw. */
+  /** The entities that have new samples or are moving, those not yet on screen included. Only they cost anything to draw. */
   readonly awake: RenderedEntity[] = [];
   /** The entities that hold references, which can change when any other comes or goes. */
   readonly referring = new Set<RenderedEntity>();
   private readonly byId = new Map<number, RenderedEntity>();
   private lastId = 0;
 
-  constructor(public slots: Slots) {}
+  constructor(
+    public slots: Slots,
+    readonly views: TypeView[],
+  ) {}
+
+  viewOf(entity: RenderedEntity): TypeView {
+    return this.views[entity.type.index];
+  }
+
+  clearEvents(): void {
+    this.updates++;
+    for (const view of this.views) view.clearEvents();
+  }
 
   find(id: number): RenderedEntity | undefined {
     return this.byId.get(id);
@@ -33,26 +47,30 @@ export class Scene {
     entity.entry[0] = entity.id;
     entity.enteredIn = this.updates;
     this.byId.set(entity.id, entity);
-    entity.view.all.push(entity);
-    entity.view.spawned.push(entity);
+    this.viewOf(entity).all.push(entity);
+    this.viewOf(entity).spawned.push(entity);
     if (entity.type.codec.size.refs > 0) this.referring.add(entity);
     this.changed = true;
   }
 
-  /** One that came and went between two draws is never shown. */
+  /** An entity that came and went between two draws is never shown. */
   exit(entity: RenderedEntity): void {
     entity.gone = true;
     entity.source.rendered = undefined;
     entity.source.retired = true;
     if (!this.byId.delete(entity.id)) return;
-    entity.view.despawned.push(entity);
+    this.viewOf(entity).despawned.push(entity);
     this.referring.delete(entity);
     this.changed = true;
   }
 
   markMoved(entity: RenderedEntity): void {
-    if (entity.movedIn !== this.updates) entity.view.moved.push(entity);
+    if (entity.movedIn !== this.updates) this.viewOf(entity).moved.push(entity);
     entity.movedIn = this.updates;
+  }
+
+  markChanged(entity: RenderedEntity, before: Struct): void {
+    this.viewOf(entity).changes.push({ entity, before, after: entity.copyValue() });
   }
 
   /** Returns the id of the entity on screen that had a slot in a frame, or 0. A reference is the slot plus one. */
@@ -77,8 +95,8 @@ export class Scene {
   /** Returns an appearance's entity once it is on screen as of a frame, "over" once it has ended, or else nothing. */
   reached(netID: NetID, frame: number): RenderedEntity | "over" | undefined {
     const source = this.slots.exact(netID);
-    if (!source)
-      return !netID.born || (this.slots.find(netID.slot, Infinity)?.born ?? 0) > netID.born ? "over" : undefined;
+    const reused = (this.slots.find(netID.slot, Infinity)?.born ?? 0) > netID.born;
+    if (!source) return !netID.born || reused ? "over" : undefined;
     const entity = renderedOf(source);
     if (!entity) return source.left ? "over" : undefined;
     return entity.id && Math.max(entity.shownFrame, entity.driven ? entity.confirmed : 0) >= frame ? entity : undefined;
@@ -91,9 +109,7 @@ export class Scene {
       if (!entity || (entity !== "over" && fieldsLag(entity, frame))) return undefined;
     }
     const entities = refs.map((netID) => this.reached(netID, 0));
-    return entities.every((entity) => entity !== undefined)
-      ? entities.map((a) => (a === "over" ? 0 : a.id))
-      : undefined;
+    return entities.every((e) => e !== undefined) ? entities.map((e) => (e === "over" ? 0 : e.id)) : undefined;
   }
 }
 

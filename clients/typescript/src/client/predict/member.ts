@@ -5,14 +5,11 @@ import { between, distance, exceeds, move } from "../../schema/pose/pose.js";
 import { Fade } from "../../schema/pose/trajectory.js";
 import type { RenderedEntity } from "../interpolate/entity.js";
 
-/** In ticks. It hides a change of input part-way through a tick. */
+/** In ticks. This fade hides a change of input part-way through a tick. */
 const PREVIEW_FADE = 1.5;
 
 /** A copy of a member's value after a tick, and that value as the server would send it. */
-export interface State extends Captured {
-  tick: number;
-  value: Struct;
-}
+type State = Captured & { tick: number; value: Struct };
 
 /** An entity in the predicted set. */
 export class Member {
@@ -65,9 +62,7 @@ export class Member {
   }
 
   poseOf({ row }: State): Pose {
-    const pose = newPose(this.entity.type.poseLength);
-    this.entity.layout.readPose(row, 0, pose);
-    return pose;
+    return this.entity.layout.readPose(row, 0, newPose(this.entity.type.poseLength));
   }
 
   /** Returns the pose to draw at a time. */

@@ -1,12 +1,12 @@
 import { greatest, same } from "../../common/util.js";
+import type { Captured } from "../../schema/bind/layout.js";
+import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import { distance } from "../../schema/pose/pose.js";
-import type { Settings } from "../config.js";
 import type { Driver } from "../interpolate/drive.js";
-import { REATTACHMENT, type RenderedEntity } from "../interpolate/entity.js";
+import { REATTACHMENT } from "../interpolate/entity.js";
 import { writeSample } from "../interpolate/fields.js";
-import type { TypeView } from "../interpolate/view.js";
-import { blobsHold } from "../replica/blob.js";
+import { blobsHold, type StoredBlob } from "../replica/blob.js";
 import type { Member } from "./member.js";
 import { type PredictedSet, SPAWNS_PER_TICK } from "./set.js";
 
@@ -21,16 +21,8 @@ export interface Physics {
 }
 
 /** Why a tick is being run. A preview runs the tick under way with the input so far, only to draw towards it. */
-enum Pass {
-  first,
-  replay,
-  preview,
-}
+type Pass = "first" | "replay" | "preview";
 
-/**
- * Runs a set of entities ahead of the server. The set moves as one: it is checked against one server tick, and if any
- * member was wrong, all go back to that tick and the inputs since are replayed.
- */
 export class Predictor {
   readonly systems: ((tick: number, replay: boolean) => void)[] = [];
   readonly physics: Physics[] = [];
@@ -44,29 +36,28 @@ export class Predictor {
   private drawnAt = 0;
   /** The tick that may spawn now, or 0, and how many of each type it has. */
   private spawning = 0;
-  private readonly spawned = new Map<TypeView<RenderedEntity>, number>();
+  private readonly spawned = new Map<EntityType, number>();
 
   constructor(
     readonly set: PredictedSet,
-    private readonly driver: Driver,
-    private readonly limits: Settings,
+    readonly driver: Driver,
+    readonly settings: { maxReplay: number; snapDistance: number },
   ) {}
 
   /** Checks the set against a frame that has the true state of all its members, runs it up to a tick, and draws it. */
-  play(frame: number, tick: number, time: number): void {
+  update(frame: number, tick: number, time: number): void {
     this.tick ||= tick - 1;
     this.set.merge();
     if (frame > this.confirmedFrame && this.canPlace(frame)) this.reconcile(frame);
-    if (tick - this.tick > this.limits.maxReplay) this.skipTo(tick - 1);
-    while (this.tick < tick) this.run(++this.tick, Pass.first);
+    if (tick - this.tick > this.settings.maxReplay) this.skipTo(tick - 1);
+    while (this.tick < tick) this.run(++this.tick, "first");
     this.draw(time);
   }
 
-  /** Follows the stage to another server, which counts frames and jumps afresh. */
+  /** Follows a move to another server, which counts frames and jumps afresh. */
   switchReplica(): void {
     this.confirmedFrame = 0;
-    for (const member of this.set.members)
-      if (member.entity.source.newest) member.jumps = member.entity.source.jumpsAt(0);
+    for (const m of this.set.members) if (m.entity.source.newest) m.jumps = m.entity.source.jumpsAt(0);
   }
 
   stop(): void {
@@ -75,11 +66,11 @@ export class Predictor {
   }
 
   /** Returns the id of an entity that the running tick spawns, or 0 if that is left to the server. */
-  spawn(view: TypeView<RenderedEntity>, value: Struct): number {
-    const rank = this.spawned.get(view) ?? 0;
-    if (!this.spawning || rank === SPAWNS_PER_TICK || !this.set.views.has(view)) return 0;
-    this.spawned.set(view, rank + 1);
-    return this.set.spawn(view, this.spawning * SPAWNS_PER_TICK + rank, value).entity.id;
+  spawn(type: EntityType, value: Struct): number {
+    const rank = this.spawned.get(type) ?? 0;
+    if (!this.spawning || rank === SPAWNS_PER_TICK || !this.set.types.has(type)) return 0;
+    this.spawned.set(type, rank + 1);
+    return this.set.spawn(type, this.spawning * SPAWNS_PER_TICK + rank, value).entity.id;
   }
 
   /** Until its parent is on screen, a member's position means nothing. */
@@ -102,18 +93,17 @@ export class Predictor {
       member.entity.confirmed = frame;
       const predicted = member.at(tick);
       if (!predicted) changed = true;
-      else if (!same(predicted.row, member.entity.source.row(truth))) wrong = true;
       else
-        wrong ||= !blobsHold(truth.extras.blobs, predicted.blobs) || !same(predicted.refs, scene.refsOf(truth.extras));
+        wrong ||= !agrees(predicted, member.entity.source.row(truth), truth.extras.blobs, scene.refsOf(truth.extras));
     }
     if (wrong) this.correct(frame, tick);
-    else if (changed) this.replay(frame, tick);
+    else if (changed) this.reupdate(frame, tick);
   }
 
   /** Replays, and measures how far that moved the present. */
   private correct(frame: number, tick: number): void {
     const before = this.set.members.map((member) => ({ member, was: member.at(this.tick) }));
-    this.replay(frame, tick);
+    this.reupdate(frame, tick);
     const moves = before.map(({ member, was }) => {
       const is = member.at(this.tick);
       return was && is ? distance(member.entity.layout, member.poseOf(was), member.poseOf(is)) : 0;
@@ -123,11 +113,11 @@ export class Predictor {
   }
 
   /** With more to replay than is allowed, the oldest inputs are skipped. */
-  private replay(frame: number, tick: number): void {
-    const start = Math.min(Math.max(tick, this.tick - this.limits.maxReplay), this.tick);
+  private reupdate(frame: number, tick: number): void {
+    const start = Math.min(Math.max(tick, this.tick - this.settings.maxReplay), this.tick);
     for (const member of this.set.members) this.rewind(member, frame, tick, start);
     for (const physics of this.physics) physics.restore(start);
-    for (let t = start + 1; t <= this.tick; t++) this.run(t, Pass.replay);
+    for (let t = start + 1; t <= this.tick; t++) this.run(t, "replay");
     this.stale = true;
     for (const member of this.set.members) {
       member.corrected = true;
@@ -160,12 +150,12 @@ export class Predictor {
 
   private run(tick: number, pass: Pass): void {
     this.stale = true;
-    this.spawning = pass === Pass.preview ? 0 : tick;
+    this.spawning = pass === "preview" ? 0 : tick;
     this.spawned.clear();
-    for (const system of this.systems) system(tick, pass !== Pass.first);
+    for (const system of this.systems) system(tick, pass !== "first");
     this.spawning = 0;
-    if (pass === Pass.preview) return;
-    for (const member of this.set.members) if (!member.absent) member.remember(tick, this.limits.maxReplay + 1);
+    if (pass === "preview") return;
+    for (const member of this.set.members) if (!member.absent) member.remember(tick, this.settings.maxReplay + 1);
     for (const physics of this.physics) physics.save(tick);
   }
 
@@ -173,7 +163,7 @@ export class Predictor {
   private preview(): void {
     const kept = this.set.members.map((member) => ({ member, sim: member.sim }));
     for (const { member, sim } of kept) member.sim = member.copyOf(sim);
-    this.run(this.tick + 1, Pass.preview);
+    this.run(this.tick + 1, "preview");
     for (const { member, sim } of kept) {
       member.next = member.capture(this.tick + 1);
       member.sim = sim;
@@ -191,9 +181,13 @@ export class Predictor {
       const now = member.at(this.tick);
       if (!now || !member.active) continue;
       this.driver.overwrite(member.entity, now);
-      if (changed) member.smooth(this.drawnAt, this.limits.snapDistance, fade);
+      if (changed) member.smooth(this.drawnAt, this.settings.snapDistance, fade);
       this.driver.place(member.entity, member.poseAt(time));
     }
     this.drawnAt = time;
   }
+}
+
+function agrees(state: Captured, row: Int32Array, blobs: readonly StoredBlob[], refs: number[]): boolean {
+  return same(state.row, row) && blobsHold(blobs, state.blobs) && same(state.refs, refs);
 }

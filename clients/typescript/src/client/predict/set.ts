@@ -1,10 +1,10 @@
 import { retain } from "../../common/util.js";
 import { OWNER } from "../../schema/bind/layout.js";
+import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import type { Recorder } from "../input/recorder.js";
 import type { Driver } from "../interpolate/drive.js";
 import type { RenderedEntity } from "../interpolate/entity.js";
-import type { TypeView } from "../interpolate/view.js";
 import type { Sample } from "../replica/appearance.js";
 import { Member } from "./member.js";
 
@@ -18,7 +18,7 @@ export type Choose = (entity: number, value: Struct) => boolean;
 export class PredictedSet {
   readonly members: Member[] = [];
   /** The types that are predicted. */
-  readonly views = new Map<TypeView<RenderedEntity>, Choose | undefined>();
+  readonly types = new Map<EntityType, Choose | undefined>();
 
   constructor(
     private readonly driver: Driver,
@@ -26,12 +26,10 @@ export class PredictedSet {
   ) {}
 
   /** Returns the member that stands for a predicted spawn, which a replay finds there already. */
-  spawn(view: TypeView<RenderedEntity>, origin: number, value: Struct): Member {
-    let member = this.members.find(
-      (m) => m.entity.view === view && m.origin === origin && m.absent && !m.entity.source.left,
-    );
+  spawn(type: EntityType, origin: number, value: Struct): Member {
+    let member = this.spawnedAs(type, origin).find(({ absent }) => absent);
     if (!member) {
-      member = new Member(this.driver.spawnPredicted(view), true);
+      member = new Member(this.driver.spawnPredicted(type), true);
       member.origin = origin;
       Object.assign(member.entity.value, member.copyOf(value));
       this.members.push(member);
@@ -45,23 +43,18 @@ export class PredictedSet {
   merge(): void {
     for (const arrived of this.driver.interpolator.scene.awake) {
       if (!arrived.source.origin || arrived.id !== 0 || arrived.gone) continue;
-      const predicted = this.members.find(
-        ({ entity, origin }) =>
-          entity.view === arrived.view &&
-          origin === arrived.source.origin &&
-          !entity.source.born &&
-          !entity.source.left,
-      );
+      const predicted = this.spawnedAs(arrived.type, arrived.source.origin).find(({ entity }) => !entity.source.born);
       if (predicted) this.driver.merge(predicted.entity, arrived);
     }
   }
 
-  /** Brings the membership up to a frame, and reports whether anyone joined. */
+  /** Brings the membership up to a frame, and reports whether it has grown. */
   updateMembers(frame: number, tick: number): boolean {
     retain(this.members, (member) => this.keeps(member, frame, tick));
     const before = this.members.length;
-    for (const entity of this.driver.interpolator.scene.awake) this.admit(entity, frame);
-    for (const view of this.views.keys()) for (const entity of view.all) this.admit(entity, frame);
+    const { awake, views } = this.driver.interpolator.scene;
+    for (const entity of awake) this.admit(entity, frame);
+    for (const type of this.types.keys()) for (const entity of views[type.index].all) this.admit(entity, frame);
     return this.members.length > before;
   }
 
@@ -73,8 +66,12 @@ export class PredictedSet {
     }
   }
 
+  private spawnedAs(type: EntityType, origin: number): Member[] {
+    return this.members.filter((m) => m.entity.type === type && m.origin === origin && !m.entity.source.left);
+  }
+
   private admit(entity: RenderedEntity, frame: number): void {
-    if (entity.driven || entity.gone || entity.source.left || !this.views.has(entity.view)) return;
+    if (entity.driven || entity.gone || entity.source.left || !this.types.has(entity.type)) return;
     const sample = entity.source.at(frame);
     if (!sample || !this.wants(entity, sample) || !this.driver.canDrive(entity, sample)) return;
     const member = new Member(entity, entity.id === 0);
@@ -85,7 +82,7 @@ export class PredictedSet {
 
   private wants(entity: RenderedEntity, { header: { viewer, delegated } }: Sample): boolean {
     if (delegated || !entity.type.isPredictedBy(viewer)) return false;
-    return viewer === OWNER || (entity.id !== 0 && Boolean(this.views.get(entity.view)?.(entity.id, entity.value)));
+    return viewer === OWNER || (entity.id !== 0 && Boolean(this.types.get(entity.type)?.(entity.id, entity.value)));
   }
 
   private keeps(member: Member, frame: number, tick: number): boolean {

@@ -16,7 +16,7 @@ export interface Extras {
 export const NO_EXTRAS: Extras = { blobs: [], initial: EMPTY, refs: [], refsFrame: 0 };
 
 /**
- * An entity's state in one frame, but for its row. Most entities in a packet share one, which keeps a large world in
+ * An entity's state in one frame, except for its row. Most entities in a packet share one, which keeps a large world in
  * the processor's cache.
  */
 export interface Sample {
@@ -35,9 +35,9 @@ const APPEARANCE_BYTES = 2048;
 const SAMPLE_BYTES = 96;
 const NO_ROWS = new Int32Array(0);
 
-/** One stay of a server's entity in view. */
+/** An entity from when it enters the client's view until it leaves. */
 export class Appearance {
-  /** In frame order. It is empty, and there is no kind, if only the departure has arrived. */
+  /** In frame order. It is empty, and there is no type, if only the departure has arrived. */
   readonly samples: Sample[] = [];
   /** The samples' rows, in the same order and a width apart. */
   rows = NO_ROWS;
@@ -51,7 +51,7 @@ export class Appearance {
   origin = 0;
   /** In a world of several servers, what the entity is known by on all of them. */
   identity: number | undefined = undefined;
-  /** Whatever draws it. While that is set, it can be found by its slot. */
+  /** The RenderedEntity that draws it. While that is set, the slot keeps this appearance. */
   rendered: object | undefined = undefined;
   /** Set once it has left the screen, which a predicted entity does ahead of the render time. */
   retired = false;
@@ -93,8 +93,8 @@ export class Appearance {
     return this.jumpsAt(this.search(sample.frame));
   }
 
-  readPose(index: number, pose: Pose): void {
-    this.samples[index].header.layout.readPose(this.rows, index * this.width, pose);
+  readPose(index: number, pose: Pose): Pose {
+    return this.samples[index].header.layout.readPose(this.rows, index * this.width, pose);
   }
 
   /** Returns the newest sample that is no later than a frame. */
@@ -133,7 +133,7 @@ export class Appearance {
     return bytes;
   }
 
-  /** Has the newest blobs, which most records build on, keep their content, and some older ones drop theirs. */
+  /** Caches the content of the newest blobs, which most records build on, and drops that of some older ones. */
   cacheNewestBlobs(...older: Extras[]): void {
     const newest = this.newest.extras.blobs;
     for (const blob of [newest, ...older.map(({ blobs }) => blobs)].flat()) blob.cache(newest.includes(blob));
@@ -156,7 +156,7 @@ export class Appearance {
     for (let i = 0; i < width; i++) rows[at + i] = row[i];
   }
 
-  /** Precedes add. It drops what neither the server nor the screen needs, and grows if that frees too little. */
+  /** Call it before add. It drops what neither the server nor the screen needs, and grows if that frees too little. */
   makeRoom(horizon: number, drawnFrame: number): void {
     const { rows, samples } = this;
     const size = samples.length;

@@ -16,10 +16,10 @@ import { StoredBlob } from "./blob.js";
 /** The oldest that a sample in a basis may be, in frames before the newest. */
 const BASIS_FRAMES = 63;
 
-/** Those that hold only a few empty references, by their number. Entities that share these can share samples. */
+/** Extras that hold only a few empty references, by their number. Entities that share these can share samples. */
 const BLANK_EXTRAS = listBy(8, (n): Extras => ({ ...NO_EXTRAS, refs: new Array(n).fill(0) }));
 
-/** Decodes records. Each leaves its state in row, intro and extras, until the next. */
+/** Decodes records. Each leaves its state in row, header and extras, until the next. */
 export class RecordReader {
   readonly row: Int32Array;
   header!: RecordHeader;
@@ -36,16 +36,14 @@ export class RecordReader {
     this.basis = new Basis(this.row.length);
   }
 
-  whole(symbols: SymbolDecoder, appearance: Appearance, frame: number): void {
-    this.header = this.readHeader(symbols, appearance, frame);
-    if (this.identified) appearance.identity = symbols.bits(24) * 2 ** 24 + symbols.bits(24);
+  whole(symbols: SymbolDecoder, entity: Appearance, frame: number): void {
+    this.header = this.readHeader(symbols, entity, frame);
+    if (this.identified) entity.identity = symbols.bits(24) * 2 ** 24 + symbols.bits(24);
     const { layout } = this.header;
     const { lanes } = layout;
     this.row[lanes.length] = (symbols.optional() << 1) | Number(symbols.flag(16384));
     for (let i = 0; i < lanes.length; i++) this.row[i] = readPlain(symbols, lanes[i]);
-    const blobs = layout.blobs.map(({ codec }, i) =>
-      nextBlob(appearance, i, readBlob(symbols, EMPTY, maxBytes(codec.size))),
-    );
+    const blobs = layout.blobs.map((_, i) => nextBlob(symbols, entity, layout, i, EMPTY));
     const initial = layout.maxInitialBytes > 0 ? readBlob(symbols, EMPTY, layout.maxInitialBytes) : EMPTY;
     this.extras = blobs.length > 0 || initial !== EMPTY ? { ...NO_EXTRAS, blobs, initial } : NO_EXTRAS;
     symbols.end();
@@ -55,19 +53,19 @@ export class RecordReader {
   /** Builds on the sample at an index, and on those before it that had come by an arrival. */
   delta(
     symbols: SymbolDecoder,
-    appearance: Appearance,
+    entity: Appearance,
     index: number,
     known: number,
     frame: number,
     onCourse: boolean,
   ): void {
     const { row, basis } = this;
-    const base = appearance.samples[index];
+    const base = entity.samples[index];
     if (base.frame >= frame) malformed("a record is older than its base");
     const { layout } = base.header;
     const status = layout.lanes.length;
-    for (let i = 0; i <= status; i++) row[i] = appearance.rows[index * appearance.width + i];
-    this.gather(appearance, index, known, frame);
+    for (let i = 0; i <= status; i++) row[i] = entity.rows[index * entity.width + i];
+    this.gather(entity, index, known, frame);
     this.header = base.header;
     this.extras = base.extras;
 
@@ -81,7 +79,7 @@ export class RecordReader {
       if (basis.count < 1) malformed("a record has no base");
       jumps = symbols.optional();
       readDiscretes(symbols, layout, row);
-      this.extras = readChangedBlobs(symbols, appearance, layout, base.extras);
+      this.extras = readChangedBlobs(symbols, entity, layout, base.extras);
     }
     const resting = !hasMotions || symbols.flag(streaming && !eventful ? 409 : 8192);
     row[status] = (((row[status] >>> 1) + jumps) << 1) | Number(resting);
@@ -105,42 +103,38 @@ export class RecordReader {
     symbols.end();
   }
 
-  private readHeader(symbols: SymbolDecoder, appearance: Appearance, frame: number): RecordHeader {
+  private readHeader(symbols: SymbolDecoder, entity: Appearance, frame: number): RecordHeader {
     const type = this.types.length > 0 && this.types[symbols.uniform(this.types.length - 1)];
-    if (!type || (appearance.type ?? type) !== type) malformed("a record is of the wrong type");
-    appearance.type = type;
+    if (!type || (entity.type ?? type) !== type) malformed("a record is of the wrong type");
+    entity.type = type;
     if (!symbols.flag(2048)) return type.defaultHeader;
     const wide = (): number => symbols.natural() * 2 ** 31 + symbols.natural();
     const viewer = symbols.uniform(TEAMMATE);
-    const header = {
-      viewer,
-      layout: type.layouts[viewer],
-      oldestBaseline: frame - wide(),
-      delegated: symbols.flag(8192),
-    };
-    if (header.oldestBaseline < appearance.born) malformed("a record's floor is before its entity");
-    if (symbols.flag(16384)) appearance.origin = Math.max(appearance.origin, wide());
+    const oldestBaseline = frame - wide();
+    const header = { viewer, layout: type.layouts[viewer], oldestBaseline, delegated: symbols.flag(8192) };
+    if (oldestBaseline < entity.born) malformed("a record's oldest baseline is before its entity");
+    if (symbols.flag(16384)) entity.origin = Math.max(entity.origin, wide());
     return header;
   }
 
-  private gather(appearance: Appearance, index: number, known: number, frame: number): void {
+  private gather(entity: Appearance, index: number, known: number, frame: number): void {
     const { basis } = this;
-    const base = appearance.samples[index];
+    const base = entity.samples[index];
     const oldest = Math.max(base.header.oldestBaseline, base.frame - BASIS_FRAMES);
     let newer = this.cadence.tick(frame);
     basis.frameGap = newer - this.cadence.tick(frame - 1);
     let count = 0;
     for (
       let i = index;
-      i >= 0 && count < MAX_BASIS && appearance.samples[i].frame >= oldest;
-      i = appearance.knownBefore(i, known)
+      i >= 0 && count < MAX_BASIS && entity.samples[i].frame >= oldest;
+      i = entity.knownBefore(i, known)
     ) {
-      const { tick } = appearance.samples[i];
-      basis.at[count] = i * appearance.width;
+      const { tick } = entity.samples[i];
+      basis.at[count] = i * entity.width;
       basis.gaps[count++] = Math.min(newer - tick, MAX_GAP);
       newer = tick;
     }
-    basis.lanes = appearance.rows;
+    basis.lanes = entity.rows;
     basis.count = count;
   }
 }
@@ -162,17 +156,18 @@ function readDiscretes(symbols: SymbolDecoder, { lanes, motionLanes }: Layout, r
   }
 }
 
-/** Stores a blob as a version that follows the entity's newest. */
-function nextBlob(appearance: Appearance, i: number, data: Uint8Array): StoredBlob {
-  return appearance.samples.at(-1)?.extras.blobs[i]?.next(data) ?? new StoredBlob(data);
+/** Reads a blob, and stores it as a version that follows the entity's newest. */
+function nextBlob(symbols: SymbolDecoder, entity: Appearance, layout: Layout, i: number, base: Uint8Array): StoredBlob {
+  const data = readBlob(symbols, base, maxBytes(layout.blobs[i].codec.size));
+  return entity.samples.at(-1)?.extras.blobs[i]?.next(data) ?? new StoredBlob(data);
 }
 
-function readChangedBlobs(symbols: SymbolDecoder, appearance: Appearance, layout: Layout, base: Extras): Extras {
+function readChangedBlobs(symbols: SymbolDecoder, entity: Appearance, layout: Layout, base: Extras): Extras {
   let blobs: StoredBlob[] | undefined;
   for (let i = 0; i < layout.blobs.length; i++) {
     if (!symbols.flag(8192)) continue;
     blobs ??= [...base.blobs];
-    blobs[i] = nextBlob(appearance, i, readBlob(symbols, blobs[i].bytes(), maxBytes(layout.blobs[i].codec.size)));
+    blobs[i] = nextBlob(symbols, entity, layout, i, blobs[i].bytes());
   }
   return blobs ? { ...base, blobs } : base;
 }

@@ -5,7 +5,12 @@ import { RangeDecoder, readRice } from "../../protocol/entropy/decoder.js";
 import { SymbolDecoder } from "../../protocol/entropy/symbols.js";
 import { FIELD_STREAM, FIRST_CHANNEL, InStream, TRANSFER_STREAM, UNRELIABLE } from "../../protocol/link/stream.js";
 import { ReceiveQueue } from "../../protocol/message/receive.js";
-import { MAX_REGION_STATUS_BYTES, type RegionStatus, readRegionStatus } from "../../protocol/wire/handshake.js";
+import {
+  MAX_REGION_STATUS_BYTES,
+  type RegionStatus,
+  readRegionStatus,
+  type Welcome,
+} from "../../protocol/wire/handshake.js";
 import { FIRST_MODEL, Flag, Mean, type Packet, PacketReader, Prob } from "../../protocol/wire/header.js";
 import {
   MAX_FRAME,
@@ -17,7 +22,6 @@ import {
   NO_NET_ID,
 } from "../../protocol/wire/wire.js";
 import type { EntityType } from "../../schema/bind/type.js";
-import type { Schema, Welcome } from "../../schema/schema.js";
 import { type Appearance, NO_EXTRAS, type Sample } from "./appearance.js";
 import { RecordReader } from "./record.js";
 import { isExpected, Slots } from "./slots.js";
@@ -54,11 +58,10 @@ function readOp({ from, probs }: Packet, situation: number): Op {
 
 /** Hears of each sample and departure as it is decoded. */
 export interface Listener {
-  sampled(appearance: Appearance, frame: number): void;
-  departed(appearance: Appearance): void;
+  sampled(entity: Appearance, frame: number): void;
+  departed(entity: Appearance): void;
 }
 
-/** A client's copy of what it may see, decoded from the server's packets. */
 export class Replica {
   readonly packets: PacketReader;
   readonly slots: Slots;
@@ -66,8 +69,8 @@ export class Replica {
   /** The appearances that have had a delegated sample. Whoever follows them removes those that are over. */
   readonly delegated = new Set<Appearance>();
   readonly streams: InStream[];
-  /** The last that a region has sent. */
-  regionStatus: RegionStatus | undefined;
+  /** The latest status, if the server holds a region. */
+  region: RegionStatus | undefined;
   listener: Listener | undefined;
   /** The frame on screen. The samples around it are kept. */
   drawnFrame = 0;
@@ -80,12 +83,12 @@ export class Replica {
   wholeFrame = 0;
   private readonly records: RecordReader;
   private readonly predictedCounts: { frame: number; got: number; wanted: number }[] = [];
-  /** The latest of each kind, off course and on it, for the next record to share. */
+  /** The latest sample of each type, off course and on it, for the next record to share. */
   private readonly lastSamples: (Sample | undefined)[];
   private arrival = 0;
 
   constructor(
-    { schema, region }: Welcome,
+    private readonly welcome: Welcome,
     readonly types: EntityType[],
     private readonly cadence: Cadence,
     maxBytes: number,
@@ -93,28 +96,19 @@ export class Replica {
     this.slots = new Slots(maxBytes);
     this.lastSamples = new Array(2 * types.length);
     this.packets = new PacketReader(cadence);
-    this.records = new RecordReader(types, cadence, region);
-    this.streams = messageLimits(schema, types).map(
-      (limit, stream) =>
-        new InStream(limit, (message) =>
-          stream === TRANSFER_STREAM ? this.readTransfer(message) : this.messages.add(stream, 0, message),
-        ),
-    );
-    const takeNotice = (message: Uint8Array): void => {
-      this.regionStatus = readRegionStatus(message);
-    };
-    if (region) this.streams.push(new InStream(MAX_REGION_STATUS_BYTES, takeNotice));
+    this.records = new RecordReader(types, cadence, welcome.region);
+    this.streams = messageLimits(welcome, types).map((limit) => new InStream(limit));
   }
 
   get paused(): boolean {
     return (this.status.flags & Flag.paused) !== 0;
   }
 
-  /** Returns this server's name for an entity that any has named, or nothing if it is too early to say. */
+  /** Turns any server's NetID for an entity into this server's. It returns nothing if that is not known yet. */
   translate(netID: NetID): NetID | undefined {
     const { identity } = netID as Appearance;
     if (identity === undefined || this.slots.exact(netID) === netID) return netID;
-    const found = this.slots.all().find((appearance) => appearance.identity === identity && !appearance.left);
+    const found = this.slots.all().find((entity) => entity.identity === identity && !entity.left);
     return found ?? (this.loadedFrame ? NO_NET_ID : undefined);
   }
 
@@ -124,11 +118,11 @@ export class Replica {
     if (!packet) return undefined;
     this.arrival = packet.arrival;
     this.updateStatus(packet);
-    const symbols = new SymbolDecoder(packet.from);
-    while (packet.from.flag(packet.probs, Prob.segment)) this.readSegment(packet);
-    for (let next = 0; packet.from.flag(packet.probs, Prob.arrival); )
-      next = this.readArrival(packet, symbols, next) + 1;
-    if (packet.from.flag(packet.probs, Prob.known)) this.readKnown(packet, symbols);
+    const { from, probs } = packet;
+    const symbols = new SymbolDecoder(from);
+    while (from.flag(probs, Prob.segment)) this.readSegment(packet);
+    for (let next = 0; from.flag(probs, Prob.arrival); ) next = this.readArrival(packet, symbols, next) + 1;
+    if (from.flag(probs, Prob.known)) this.readKnown(packet, symbols);
     this.countPredicted(packet.frame, 0, packet.status.predicted);
     return packet;
   }
@@ -158,19 +152,23 @@ export class Replica {
       return;
     }
     const number = from.bits(20);
-    const form = from.bits(10);
-    if (stream >= this.streams.length || form >> 8 > 2) malformed("a segment is malformed");
-    this.streams[stream].add({ number, ending: form >> 8, data: from.bytes(form & 0xff) });
+    const head = from.bits(10);
+    if (stream >= this.streams.length || head >> 8 > 2) malformed("a segment is malformed");
+    for (const message of this.streams[stream].add({ number, ending: head >> 8, data: from.bytes(head & 0xff) })) {
+      if (stream === TRANSFER_STREAM) this.readTransfer(message);
+      else if (this.welcome.region && stream === this.streams.length - 1) this.region = readRegionStatus(message);
+      else this.messages.add(stream, 0, message);
+    }
   }
 
   /** Returns the slot, which is no lower than next. */
   private readArrival(packet: Packet, symbols: SymbolDecoder, next: number): number {
     const slot = next + readRice(packet.from, packet.means, Mean.arrivalSkip);
     const born = Math.floor(packet.frame - packet.from.long(packet.probs, Prob.age));
-    const appearance = slot < MAX_SLOTS && born > 0 && this.slots.findOrAdd(slot, born, this.packets.horizon);
+    const entity = slot < MAX_SLOTS && born > 0 && this.slots.findOrAdd(slot, born, this.packets.horizon);
     const op = readOp(packet, ARRIVING);
-    if (!appearance || OP_ORDERS[ARRIVING].indexOf(op) > 2) malformed("an arrival is malformed");
-    this.apply(op, appearance, packet, symbols);
+    if (!entity || OP_ORDERS[ARRIVING].indexOf(op) > 2) malformed("an arrival is malformed");
+    this.apply(op, entity, packet, symbols);
     return slot;
   }
 
@@ -183,8 +181,8 @@ export class Replica {
     let end = this.slots.length;
     for (let next = first; from.flag(probs, next === first ? Prob.firstException : Prob.laterException); ) {
       const slot = next + readRice(from, packet.means, Mean.skip);
-      const appearance = this.slots.known(slot, known) ?? malformed("it names an empty slot");
-      const op = readOp(packet, Number(isExpected(appearance, packet, byPeriod)));
+      const entity = this.slots.known(slot, known) ?? malformed("it names an empty slot");
+      const op = readOp(packet, Number(isExpected(entity, packet, byPeriod)));
       if (op === Op.end) {
         end = slot;
         break;
@@ -193,57 +191,50 @@ export class Replica {
       next = slot + 1;
     }
     for (let slot = first, next = 0; slot < end; slot++) {
-      const appearance = this.slots.known(slot, known);
-      if (!appearance) continue;
+      const entity = this.slots.known(slot, known);
+      if (!entity) continue;
       if (next < exceptions.length && exceptions[next].slot === slot)
-        this.apply(exceptions[next++].op, appearance, packet, symbols);
-      else if (isExpected(appearance, packet, byPeriod)) this.apply(Op.delta, appearance, packet, symbols);
+        this.apply(exceptions[next++].op, entity, packet, symbols);
+      else if (isExpected(entity, packet, byPeriod)) this.apply(Op.delta, entity, packet, symbols);
     }
   }
 
-  private apply(op: Op, appearance: Appearance, { frame, known }: Packet, symbols: SymbolDecoder): void {
+  private apply(op: Op, entity: Appearance, { frame, known }: Packet, symbols: SymbolDecoder): void {
     const onCourse = op === Op.onCourse || op === Op.onCourseWithRefs;
     const withRefs = op === Op.deltaWithRefs || op === Op.onCourseWithRefs;
     if (op === Op.delta || onCourse || withRefs) {
-      this.records.delta(
-        symbols,
-        appearance,
-        appearance.knownBefore(appearance.samples.length, known),
-        known,
-        frame,
-        onCourse,
-      );
+      this.records.delta(symbols, entity, entity.knownBefore(entity.samples.length, known), known, frame, onCourse);
       if (withRefs) this.records.refs(symbols, frame);
-      this.store(appearance, frame, onCourse);
+      this.store(entity, frame, onCourse);
     } else if (op === Op.whole) {
-      this.records.whole(symbols, appearance, frame);
-      this.store(appearance, frame, false);
+      this.records.whole(symbols, entity, frame);
+      this.store(entity, frame, false);
     } else if (op !== Op.absent) {
-      appearance.leftArrival ||= this.arrival;
-      appearance.left = Math.min(appearance.left || frame, frame);
-      appearance.destroyed = op === Op.destroyed;
-      this.listener?.departed(appearance);
+      entity.leftArrival ||= this.arrival;
+      entity.left = Math.min(entity.left || frame, frame);
+      entity.destroyed = op === Op.destroyed;
+      this.listener?.departed(entity);
     }
   }
 
-  private store(appearance: Appearance, frame: number, onCourse: boolean): void {
+  private store(entity: Appearance, frame: number, onCourse: boolean): void {
     const { header, row, extras } = this.records;
-    const { rows } = appearance;
-    const type = appearance.type as EntityType;
-    const former = appearance.samples.length > 0 ? appearance.newest.extras : NO_EXTRAS;
+    const { rows } = entity;
+    const type = entity.type as EntityType;
+    const former = entity.samples.length > 0 ? entity.newest.extras : NO_EXTRAS;
     const { arrival, lastSamples } = this;
     const key = 2 * type.index + (onCourse ? 1 : 0);
     let sample = lastSamples[key];
     if (sample?.arrival !== arrival || sample.frame !== frame || sample.header !== header || sample.extras !== extras) {
       sample = lastSamples[key] = { frame, tick: this.cadence.tick(frame), arrival, onCourse, header, extras };
     }
-    appearance.makeRoom(this.packets.horizon, this.drawnFrame);
-    appearance.add(sample, row);
-    if (extras !== former) appearance.cacheNewestBlobs(former, extras);
-    if (extras !== former || appearance.rows !== rows) this.slots.recount(appearance);
-    if (header.delegated) this.delegated.add(appearance);
+    entity.makeRoom(this.packets.horizon, this.drawnFrame);
+    entity.add(sample, row);
+    if (extras !== former) entity.cacheNewestBlobs(former, extras);
+    if (extras !== former || entity.rows !== rows) this.slots.recount(entity);
+    if (header.delegated) this.delegated.add(entity);
     if (type.isPredictedBy(header.viewer)) this.countPredicted(frame, 1);
-    this.listener?.sampled(appearance, frame);
+    this.listener?.sampled(entity, frame);
   }
 
   /** Decodes a record that came in pieces. */
@@ -252,26 +243,26 @@ export class Replica {
     const [slot, born, frame, base] = [MAX_SLOTS - 1, MAX_FRAME, MAX_FRAME, MAX_FRAME].map((most) => from.varint(most));
     const hasRefs = from.varint(MAX_FRAME) !== 0;
     if (born === 0 || born > frame) malformed("a transfer is malformed");
-    const appearance = this.slots.findOrAdd(slot, born, this.packets.horizon);
-    if (!appearance || appearance.left) return;
+    const entity = this.slots.findOrAdd(slot, born, this.packets.horizon);
+    if (!entity || entity.left) return;
     const symbols = new SymbolDecoder(new RangeDecoder(from.rest()));
-    const index = appearance.search(base);
+    const index = entity.search(base);
     if (base === 0) {
-      this.records.whole(symbols, appearance, frame);
-    } else if (appearance.samples[index]?.frame === base) {
-      this.records.delta(symbols, appearance, index, 0, frame, false);
+      this.records.whole(symbols, entity, frame);
+    } else if (entity.samples[index]?.frame === base) {
+      this.records.delta(symbols, entity, index, 0, frame, false);
       if (hasRefs) this.records.refs(symbols, frame);
-    } else if (appearance.samples.length > 0 && appearance.newest.header.oldestBaseline > base) {
+    } else if (entity.samples.length > 0 && entity.newest.header.oldestBaseline > base) {
       return; // a change of viewer has made it obsolete
     } else {
       malformed("a transfer's base is missing");
     }
-    this.store(appearance, frame, false);
+    this.store(entity, frame, false);
   }
 }
 
 /** Returns the largest message of each stream. */
-function messageLimits(schema: Schema, types: EntityType[]): number[] {
+function messageLimits({ schema, region }: Welcome, types: EntityType[]): number[] {
   const limits: number[] = new Array(FIRST_CHANNEL + (schema.channels?.length ?? 0)).fill(0);
   const allow = (stream: number, bytes: number): void => {
     limits[stream] = Math.max(limits[stream], bytes);
@@ -283,5 +274,5 @@ function messageLimits(schema: Schema, types: EntityType[]): number[] {
   for (const { channel, maxBytes } of schema.messages ?? []) {
     allow(FIRST_CHANNEL + channel, Math.max(maxBytes, MAX_REASON_BYTES) + maxHeadBytes(MAX_NEEDS));
   }
-  return limits;
+  return region ? [...limits, MAX_REGION_STATUS_BYTES] : limits;
 }

@@ -21,8 +21,7 @@ export class Slots {
   /** Those that have a sample and are still held. */
   all(): Appearance[] {
     const all: Appearance[] = [];
-    for (let appearance of this.latest)
-      for (; appearance; appearance = appearance.earlier) if (appearance.samples.length > 0) all.push(appearance);
+    for (let each of this.latest) for (; each; each = each.earlier) if (each.samples.length > 0) all.push(each);
     return all;
   }
 
@@ -69,30 +68,28 @@ export class Slots {
     return fresh;
   }
 
-  /** Counts an appearance anew. A few bytes on the wire can stand for megabytes of zeros. */
-  recount(appearance: Appearance): void {
-    const bytes = appearance.bytes();
-    this.bytes += bytes - appearance.countedBytes;
-    appearance.countedBytes = bytes;
+  /** Counts an appearance's memory again. A few bytes on the wire can stand for megabytes of zeros. */
+  recount(entity: Appearance): void {
+    const bytes = entity.bytes();
+    this.bytes += bytes - entity.countedBytes;
+    entity.countedBytes = bytes;
     if (this.bytes > this.maxBytes)
       throw new Error(`the server's entities take over ${this.maxBytes} bytes; see maxStateBytes`);
   }
 }
 
 /** Makes the server's guess at whether a known appearance has a delta in a packet. */
-export function isExpected(appearance: Appearance, { known, frame, basisFrame }: Packet, byPeriod: boolean): boolean {
-  const first = appearance.knownBefore(appearance.samples.length, known);
-  const newest = appearance.samples[first].frame;
+export function isExpected(entity: Appearance, { known, frame, basisFrame }: Packet, byPeriod: boolean): boolean {
+  const first = entity.knownBefore(entity.samples.length, known);
+  const newest = entity.samples[first].frame;
   if (!byPeriod) return newest >= basisFrame;
-  const second = appearance.knownBefore(first, known);
+  const second = entity.knownBefore(first, known);
   if (second < 0) return false;
-  const gap = newest - appearance.samples[second].frame;
+  const gap = newest - entity.samples[second].frame;
   if (gap > MAX_PERIOD || basisFrame - newest >= gap) return false;
   if (gap === 1) return true;
-  const third = appearance.knownBefore(second, known);
+  const third = entity.knownBefore(second, known);
   return (
-    third >= 0 &&
-    appearance.samples[second].frame - appearance.samples[third].frame === gap &&
-    (frame - newest) % gap === 0
+    third >= 0 && entity.samples[second].frame - entity.samples[third].frame === gap && (frame - newest) % gap === 0
   );
 }

@@ -63,14 +63,11 @@ const MIN_ARRIVALS = 5;
 const MAX_ARRIVALS = 256;
 const MAX_JITTER_MS = 250;
 
-export interface Arrival {
-  frame: number;
-  at: number;
-}
-
 /** Estimates from the arrival of frames what tick it is on the server. */
 export class Sync {
-  private readonly arrivals: Arrival[] = [];
+  /** An offset is the local time of an arrival, in ticks, less the tick of its frame. */
+  private readonly arrivals: { at: number; offset: number }[] = [];
+  private readonly batch: typeof this.arrivals = [];
   // Subtract these from local time to get the tick that typically arrives now, and one that nearly surely has.
   private typical = 0;
   private late = 0;
@@ -82,18 +79,21 @@ export class Sync {
     return this.late - this.typical;
   }
 
-  /** Notes the frames that one update found. */
-  observe(batch: Arrival[]): void {
+  observe(frame: number, at: number): void {
+    this.batch.push({ at, offset: this.cadence.ticks(at) - this.cadence.tick(frame) });
+  }
+
+  /** Takes in the frames that were observed since the last call. */
+  estimate(): void {
+    const { arrivals, batch, cadence } = this;
     if (batch.length === 0) return;
-    const { arrivals, cadence } = this;
-    const offset = ({ frame, at }: Arrival): number => cadence.ticks(at) - cadence.tick(frame);
     // A page that wakes is handed all that the browser kept for it at once, which says nothing of the path.
-    const limit = Math.min(...batch.map(offset)) + cadence.ticks(MAX_JITTER_MS);
-    arrivals.push(...batch.filter((arrival) => offset(arrival) <= limit));
+    const limit = Math.min(...batch.map(({ offset }) => offset)) + cadence.ticks(MAX_JITTER_MS);
+    arrivals.push(...batch.splice(0).filter(({ offset }) => offset <= limit));
     const oldest = arrivals[arrivals.length - 1].at - MEMORY_MS;
     while (arrivals.length > (arrivals[0].at < oldest ? MIN_ARRIVALS : MAX_ARRIVALS)) arrivals.shift();
 
-    const sorted = Float64Array.from(arrivals, offset).sort();
+    const sorted = Float64Array.from(arrivals, ({ offset }) => offset).sort();
     this.typical = sorted[(sorted.length - 1) >> 1];
     this.late = Math.min(sorted[Math.floor((sorted.length * 97) / 100)], this.typical + cadence.ticks(MAX_JITTER_MS));
   }

@@ -29,12 +29,10 @@ export class InStream {
   private next = 0;
   private partial = new Writer();
 
-  constructor(
-    private readonly maxMessageBytes: number,
-    private readonly deliver: (message: Uint8Array) => void,
-  ) {}
+  constructor(private readonly maxMessageBytes: number) {}
 
-  add(segment: Segment): void {
+  /** Yields the messages that a segment completes. */
+  *add(segment: Segment): Iterable<Uint8Array> {
     const ahead = mod(segment.number - this.next, SEGMENT_NUMBERS);
     if (ahead >= SEGMENT_NUMBERS / 2) return; // it has come before
     if (ahead >= STREAM_WINDOW) malformed("a segment is beyond its stream's window");
@@ -45,7 +43,7 @@ export class InStream {
       if (message.length > this.maxMessageBytes)
         malformed(`a message is over the limit of ${this.maxMessageBytes} bytes`);
       if (due.ending !== MORE) this.partial = new Writer();
-      if (due.ending === LAST) this.deliver(message.finish());
+      if (due.ending === LAST) yield message.finish();
     }
   }
 }

@@ -24,7 +24,7 @@ export class ReceiveQueue {
   private bytes = 0;
 
   /** Whether a reliable message is waiting. */
-  get holdsMessages(): boolean {
+  get holdsReliable(): boolean {
     return this.queues.slice(FIRST_CHANNEL - UNRELIABLE).some((queue) => queue.length > 0);
   }
 

@@ -127,11 +127,12 @@ export class Layout {
     return blobs.reduce((total, bytes) => total + 32 + 2 * bytes, 74 + 10 * this.lanes.length + 4 * this.maxRefs);
   }
 
-  readPose(row: Int32Array, at: number, pose: Pose): void {
+  readPose(row: Int32Array, at: number, pose: Pose): Pose {
     for (const { codec, lane, pose: to } of this.motions) {
       codec.dequantize(row, at + lane, pose, to);
       if (codec.isRotation && codec.isExact) normalize(pose, to);
     }
+    return pose;
   }
 
   setPose(value: Struct, pose: Pose): void {

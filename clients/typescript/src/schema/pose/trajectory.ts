@@ -1,10 +1,8 @@
-import type { Appearance, Sample } from "../../client/replica/appearance.js";
 import { clamp, type Pose } from "../../common/util.js";
 import type { Layout } from "../bind/layout.js";
-import type { EntityType } from "../bind/type.js";
 import { between, move } from "./pose.js";
 
-/** A velocity taken from two samples is trusted for this many times the gap between them, and at least a moment. */
+/** A velocity taken from two samples is trusted for this many times the gap between them, or the minimum if longer. */
 const COAST_GAPS = 8;
 const MIN_COAST_SECONDS = 0.25;
 
@@ -14,7 +12,7 @@ export class Trajectory {
   private start = 0;
 
   constructor(
-    private readonly origin: Pose,
+    readonly origin: Pose,
     private readonly rate: Pose,
   ) {}
 
@@ -22,36 +20,25 @@ export class Trajectory {
     move(layout, out, this.origin, this.rate, clamp(time, this.start, this.end) - this.start);
   }
 
-  /** Stays at the sample at an index. */
-  hold(source: Appearance, index: number): void {
-    const { rate } = this;
-    this.start = this.end = source.samples[index].tick;
-    source.readPose(index, this.origin);
-    for (let i = 0; i < rate.length; i++) rate[i] = 0;
+  /** Stays at the origin from a tick on. */
+  hold(tick: number): void {
+    this.start = this.end = tick;
+    for (let i = 0; i < this.rate.length; i++) this.rate[i] = 0;
   }
 
-  /** Leaves the trajectory at a time, and heads straight for the later sample at an index. */
-  steer(source: Appearance, time: number, index: number): void {
-    const { header, tick } = source.samples[index];
-    if (time > this.start) this.at(header.layout, this.origin, time);
+  /** Leaves the trajectory at a time, and heads straight for a pose at a later tick. */
+  steer(layout: Layout, time: number, to: Pose, tick: number): void {
+    if (time > this.start) this.at(layout, this.origin, time);
     this.start = time;
     this.end = tick;
-    source.readPose(index, this.rate);
-    between(header.layout, this.rate, this.origin, this.rate, 1 / (tick - time));
+    between(layout, this.rate, this.origin, to, 1 / (tick - time));
   }
 
-  /** Carries on from a sample: positions and rotations keep their velocity for a while, and other values hold. */
-  coast(source: Appearance, type: EntityType, tickRate: number, before: Sample | undefined, index: number): void {
-    this.hold(source, index);
-    if (type.smoothing !== "extrapolate" || source.status(index) & 1) return;
-    const sample = source.samples[index];
-    const { layout } = sample.header;
+  /** Follows hold. Positions and rotations keep their velocity since any pose before, a gap of ticks earlier. */
+  coast(layout: Layout, tickRate: number, limit: number, before: Pose | undefined, gap: number): void {
     const { position, velocity } = layout;
-    const limit = type.coastSeconds * tickRate;
-    if (before && source.jumpsAt(index - 1) === source.jumpsAt(index)) {
-      const gap = sample.tick - before.tick;
-      source.readPose(index - 1, this.rate);
-      between(layout, this.rate, this.rate, this.origin, 1 / gap);
+    if (before) {
+      between(layout, this.rate, before, this.origin, 1 / gap);
       for (const motion of layout.motions) {
         const { codec, pose } = motion;
         if (!codec.isAngle && !codec.isRotation && motion !== position) this.rate.fill(0, pose, pose + codec.dims);

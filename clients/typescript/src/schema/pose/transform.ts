@@ -25,7 +25,7 @@ export class Transform {
     readonly rot: Quat = newPose(4).fill(1, 3),
   ) {}
 
-  static source({ position, orientation }: Layout, pose: Pose): Transform {
+  static of({ position, orientation }: Layout, pose: Pose): Transform {
     const transform = new Transform();
     if (position) for (let d = 0; d < position.codec.dims; d++) transform.pos[d] = pose[position.pose + d];
     if (orientation?.codec.isAngle) {
