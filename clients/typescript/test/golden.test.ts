@@ -81,9 +81,9 @@ test("the packets add up to the server's world", () => {
 test("a value of every kind unpacks and packs as in Go", () => {
   const type = schema.messages?.[0].body as Type;
   const codec = compileType(type, schema);
-  const parcel = unpack(codec, bytesOf(golden.packed));
-  expect(describeValue(type, parcel)).toEqual(golden.parcel);
-  expect(base64(pack(codec, parcel))).toBe(golden.packed);
+  const value = unpack(codec, bytesOf(golden.packed));
+  expect(describeValue(type, value)).toEqual(golden.parcel);
+  expect(base64(pack(codec, value))).toBe(golden.packed);
 });
 
 test("each section of a client's packets is written as in Go", () => {

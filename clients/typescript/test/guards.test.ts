@@ -1,7 +1,8 @@
 import { constants, deflateRawSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { inflate } from "../src/protocol/deflate/inflate.js";
-import { readRegionStatus, type Welcome } from "../src/protocol/wire/handshake.js";
+import type { Welcome } from "../src/protocol/wire/handshake.js";
+import { readRegionStatus } from "../src/protocol/wire/region.js";
 import type { Field } from "../src/schema/schema.js";
 import { roomAt, routeOf } from "../src/transport/dial.js";
 import { golden } from "./golden.js";
@@ -77,8 +78,8 @@ test("a world over maxStateBytes ends the session", () => {
   expect(() => player.client.update()).toThrow("over 10000 bytes; see maxStateBytes");
 });
 
-test.each(["", "null", "{", '{"crossing":-1}', '{"crossing":"1"}'])("the notice %j is refused", (text) => {
-  expect(() => readRegionStatus(Buffer.from(text))).toThrow("a notice is malformed");
+test.each(["", "null", "{", '{"crossing":-1}', '{"crossing":"1"}'])("the region status %j is refused", (text) => {
+  expect(() => readRegionStatus(Buffer.from(text))).toThrow("a region status is malformed");
 });
 
 test("a room at another server keeps the game's query, and never takes it from TLS to plain HTTP", () => {

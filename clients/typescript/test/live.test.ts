@@ -72,7 +72,7 @@ describe("replication", () => {
     expect(new Set(steps)).toEqual(new Set([1]));
   });
 
-  test("a goodbye ends the client with its reason", async () => {
+  test("a disconnect ends the client with its reason", async () => {
     const match = await start();
     match.order("kick");
     await expect(match.run(1)).rejects.toEqual(new DisconnectError("as ordered"));
@@ -173,7 +173,7 @@ describe("prediction", () => {
     expect(client.stats().corrections).toBe(0);
   });
 
-  test("a surprise is one correction, which glides", async () => {
+  test("a misprediction is one correction, which glides", async () => {
     const { match, ship } = await fly();
     const heights = new Set<number>();
     match.onFrame = () => heights.add(ship.Pos.y);
@@ -229,7 +229,7 @@ test("a delegated entity is the client's to move, until it is corrected or recla
   expect([cursors.delegated(), cursors.get(entity)?.Pos.x]).toEqual([[], 50]);
 });
 
-describe("mail", () => {
+describe("messages", () => {
   test("reliable messages come back once and in order, with every kind of field", async () => {
     const match = await start({ link: LOSSY });
     const { client } = match;
@@ -303,7 +303,7 @@ describe("a page that is not looked at", () => {
       events.push(medleys.spawned().length + medleys.despawned().length, client.heard("Parcel").length);
     };
     await match.run(1 / 30);
-    expect(events[0]).toBeLessThanOrEqual(16); // twice the cast
+    expect(events[0]).toBeLessThanOrEqual(16); // twice the entities
     if (page === "hidden") expect(events[1]).toBeGreaterThan(20);
     await match.run(1);
     expect((client.renderTime - renderTime) / 30).toBeCloseTo(seconds + 1, 0);
@@ -311,7 +311,7 @@ describe("a page that is not looked at", () => {
     expectWorld(client, await match.run(5));
   });
 
-  test("ends with a reason once too much mail waits", async () => {
+  test("ends with a reason once too many messages wait", async () => {
     const match = await start({ client: { maxQueuedBytes: 2000 } });
     match.order("stir");
     await match.run(1);

@@ -154,7 +154,7 @@ export class Match {
 
 export const bytesOf = (base64: string): Uint8Array => new Uint8Array(Buffer.from(base64, "base64"));
 
-/** Predicts ships and rockets as the specimen's fly does. */
+/** Predicts ships and rockets as the conformance game's fly does. */
 export function predictFlight(client: Client<Game>): void {
   client.view("Rocket").simulate();
   client.predictWorld((step) => {

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 /** Scripts run in the package's folder. */
-const BINARY = resolve("node_modules/.cache/specimen-server");
+const BINARY = resolve("node_modules/.cache/conformance-server");
 
 export function buildServer(): void {
   execFileSync("go", ["build", "-o", BINARY, "./test/server"], { stdio: "inherit" });

@@ -41,7 +41,7 @@ async function roundTrip(client: Client<Game>): Promise<number> {
   return total;
 }
 
-test("a session resumes on a new connection, with its entities and mail", async () => {
+test("a session resumes on a new connection, with its entities and messages", async () => {
   const sockets: WebSocket[] = [];
   class Tracked extends WebSocket {
     constructor(address: string) {

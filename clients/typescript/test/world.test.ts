@@ -102,17 +102,17 @@ async function enterWorld(lease: string, options: ConnectOptions = {}) {
   onTestFinished(() => second.kill());
   const [url] = await second.read<string[]>();
   // A region that moves before a new player has its ticket ends that player's session.
-  const scout = async (): Promise<Pacer> => {
+  const probe = async (): Promise<Pacer> => {
     const pacer = new Pacer(await join(url, options));
     try {
       await pacer.until(() => pacer.holders.size === 2);
       return pacer;
     } catch (error) {
       if (!String(error).includes("join again")) throw error;
-      return scout();
+      return probe();
     }
   };
-  const { client } = await scout();
+  const { client } = await probe();
   const pacer = new Pacer(await join(url, options));
   client.close();
   await pacer.until(() => pacer.own?.Pos.x && pacer.holders.size === 2 && pacer.client.view("Runner").size === 1);

@@ -1,3 +1,6 @@
+// The public client, a typed layer over ClientCore. The game's functions run only inside update. Start at update.ts,
+// which runs the mechanisms in the folders below in order.
+
 import { DisconnectError } from "../common/errors.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { checkWelcome, type Hello } from "../protocol/wire/handshake.js";
@@ -47,7 +50,7 @@ export class Client<G extends Game = AnyGame> {
    * Sends what is due, and moves every view to the render time for now. Call it once a frame. It throws once the
    * connection has ended: a DisconnectError if either end meant that.
    */
-  update(now: number = this.#core.settings.now()): void {
+  update(now: number = this.#core.context.settings.now()): void {
     this.#core.update(now);
   }
 
@@ -104,11 +107,14 @@ export class Client<G extends Game = AnyGame> {
     request: Partial<Side<G["requests"][K], "request">>,
     timeout = 10_000,
   ): Promise<Side<G["requests"][K], "reply">> {
-    const { messages, session, settings, error } = this.#core;
+    const { messages, session, context, error } = this.#core;
     if (error) throw error;
     const type = this.#message(name, true);
     const send = (call: number) => messages.send(session, type, request as Struct, call);
-    return (await messages.requests.ask(type, settings.now() + timeout, send)) as Side<G["requests"][K], "reply">;
+    return (await messages.requests.ask(type, context.settings.now() + timeout, send)) as Side<
+      G["requests"][K],
+      "reply"
+    >;
   }
 
   /** Whether to run the steps given to predict and predictWorld. Inputs are sent either way. */
@@ -122,20 +128,20 @@ export class Client<G extends Game = AnyGame> {
 
   /** As in ClientConfig. The render time glides to where a change puts it. */
   get present(): boolean {
-    return this.#core.settings.present;
+    return this.#core.context.settings.present;
   }
 
   set present(on: boolean) {
-    this.#core.settings.present = on;
+    this.#core.context.settings.present = on;
   }
 
   /** As in ClientConfig; 0 adapts. */
   get delay(): number {
-    return this.#core.settings.delay;
+    return this.#core.context.settings.delay;
   }
 
   set delay(ms: number) {
-    this.#core.settings.delay = complete({ delay: ms }).delay;
+    this.#core.context.settings.delay = complete({ delay: ms }).delay;
   }
 
   /** The server time that the views show, in ticks. It never runs backwards. */

@@ -1,6 +1,6 @@
 import { startWith } from "../common/bitpack.js";
 import { clamp, retain } from "../common/util.js";
-import type { RegionStatus } from "../protocol/wire/handshake.js";
+import type { RegionStatus } from "../protocol/wire/region.js";
 import type { Messages } from "./messages.js";
 import { Session } from "./session.js";
 
@@ -28,7 +28,7 @@ export class Migration {
 
   constructor(private readonly messages: Messages) {}
 
-  /** Returns the move to make, if any. A move changes the screen, so it waits for a draw. Throws if the player is lost. */
+  /** Returns any move to make, which waits for a draw since it changes the screen. Throws if the player is lost. */
   step(session: Session, sinceLast: number, renderTime: number, drawing: boolean): Move | undefined {
     const { standbys } = this;
     const { graceMs, replica } = session;

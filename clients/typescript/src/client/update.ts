@@ -41,12 +41,7 @@ export class ClientCore {
   /** Whether things have been drawn that the game has yet to hear of. */
   private hidden = false;
 
-  constructor(
-    conn: Conn,
-    welcome: Welcome,
-    readonly settings: Settings,
-    dial?: Dial,
-  ) {
+  constructor(conn: Conn, welcome: Welcome, settings: Settings, dial?: Dial) {
     const { schema } = welcome;
     const cadence = new Cadence(schema.tickRate, welcome.sendRate);
     const traffic = { bytesReceived: 0, bytesSent: 0 };
@@ -97,7 +92,7 @@ export class ClientCore {
   /** Runs between updates. It decodes any packet, and then does what the game has left undone for too long. */
   private poll(decode?: (now: number) => void): void {
     this.guard(() => {
-      const now = this.settings.now();
+      const now = this.context.settings.now();
       decode?.(now);
       if (now - this.steppedAt < ACK_AFTER_MS) return;
       if (now - this.updatedAt < HIDDEN_AFTER_MS) return this.step(now);
@@ -157,7 +152,7 @@ export class ClientCore {
   private draw(now: number): void {
     const { scene, cadence } = this.interpolator;
     const { replica, sync } = this.session;
-    const { present, delay } = this.settings;
+    const { present, delay } = this.context.settings;
     let target = sync.covered(now, replica.packets.loss);
     if (present || delay > 0) target = this.present - (present ? 0 : cadence.ticks(delay));
     const time = Math.max(this.renderClock.advance(now, target), 0);

@@ -86,7 +86,7 @@ export class Writer {
     return this;
   }
 
-  /** Writes again the bytes from some way back, which may run on into their own copies. */
+  /** Copies bytes from a distance back. The source may overlap what is being written. */
   repeat(distance: number, count: number): void {
     for (let i = 0; i < count; i++) this.bits(this.data[this.length - distance], 8);
   }

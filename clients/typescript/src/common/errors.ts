@@ -7,7 +7,7 @@ export class DisconnectError extends Error {
   }
 }
 
-/** A join route's no. The status is 403 from Authenticate, 409 for another version, 503 when full or stopping. */
+/** A join route's refusal. The status is 403 from Authenticate, 409 for another version, 503 when full or stopping. */
 export class RefusedError extends Error {
   override name = "RefusedError";
 
@@ -24,6 +24,4 @@ export function malformed(what: string): never {
   throw new Error(`the server sent a packet that cannot be decoded: ${what}`);
 }
 
-export function asError(thrown: unknown): Error {
-  return thrown instanceof Error ? thrown : new Error(String(thrown));
-}
+export const asError = (thrown: unknown): Error => (thrown instanceof Error ? thrown : new Error(String(thrown)));

@@ -1,3 +1,5 @@
+// This folder holds what every layer uses, and imports none of them: these helpers, the errors and bit packing.
+
 /** Comparisons are quicker than Math.min and Math.max, and serve bigints too. */
 export const clamp = <T extends number | bigint>(v: T, low: T, high: T): T extends number ? number : bigint =>
   (v < low ? low : v > high ? high : v) as never;
@@ -16,9 +18,7 @@ export const total = (list: number[]): number => list.reduce((a, b) => a + b, 0)
 export const greatest = (list: number[]): number => list.reduce((a, b) => Math.max(a, b), 0);
 
 /** The bit length of a whole number below 2^53. */
-export function bitLength(n: number): number {
-  return n < 2 ** 32 ? 32 - Math.clz32(n) : 64 - Math.clz32(n / 2 ** 32);
-}
+export const bitLength = (n: number): number => (n < 2 ** 32 ? 32 - Math.clz32(n) : 64 - Math.clz32(n / 2 ** 32));
 
 /** Powers of two, for shifts beyond the 32 bits that JavaScript's operators have. */
 export const POWERS = Float64Array.from(listBy(53, (n) => Number(1n << BigInt(n))));

@@ -2,10 +2,10 @@ import type { Reader, Writer } from "../common/bitpack.js";
 import { malformed } from "../common/errors.js";
 import { bitLength, total } from "../common/util.js";
 
-/** A struct, or an array seen as one: whatever holds values by key. */
+/** A struct's or an array's values, by key. */
 export type Struct = Record<string | number, unknown>;
 
-/** Hears of a value that cannot travel as it is. If this returns, the nearest that can is used. */
+/** Is told of a value that does not fit its field. If this returns, the nearest value that fits is used. */
 export type OnInvalid = (problem: string) => void;
 
 /** The bounds of a packed value. */
@@ -34,11 +34,13 @@ export function sum(sizes: Size[]): Size {
   return size.variable ? { ...size, maxBits: 8 * maxBytes(size) } : size;
 }
 
-/** A Form moves the values of one field between JavaScript and their packed bytes. */
+/** Moves the values of one field between JavaScript and their packed bytes. */
 export abstract class FieldCodec<T = unknown> {
-  size = NO_SIZE;
+  constructor(
+    readonly size: Size,
+    readonly zero: () => T,
+  ) {}
 
-  abstract zero(): T;
   abstract read(from: Reader): T;
   abstract write(to: Writer, value: T, onInvalid?: OnInvalid): void;
 
@@ -53,11 +55,10 @@ export abstract class FieldCodec<T = unknown> {
   }
 }
 
+/** A reference packs to nothing, and travels in a list beside the bytes. */
 export class RefCodec extends FieldCodec<number> {
-  override size = { ...NO_SIZE, refs: 1 };
-
-  zero(): number {
-    return 0;
+  constructor() {
+    super({ ...NO_SIZE, refs: 1 }, () => 0);
   }
 
   read(): number {
@@ -93,12 +94,14 @@ export const WHOLE = new Lane(-(2 ** 31), 2 ** 31 - 1);
 
 const scratch = new Int32Array(8);
 
-/** A form whose values are lanes. */
+/** A codec whose values are lanes. */
 export abstract class NumberCodec<T = unknown> extends FieldCodec<T> {
-  constructor(readonly lanes: Lane[]) {
-    super();
+  constructor(
+    readonly lanes: Lane[],
+    zero: () => T,
+  ) {
     const bits = total(lanes.map((lane) => lane.bits));
-    this.size = { ...NO_SIZE, minBits: bits, maxBits: bits, lanes: lanes.length };
+    super({ ...NO_SIZE, minBits: bits, maxBits: bits, lanes: lanes.length }, zero);
   }
 
   abstract quantize(value: T, row: Int32Array, at: number, onInvalid?: OnInvalid): void;

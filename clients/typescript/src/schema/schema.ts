@@ -1,4 +1,6 @@
-// The JSON of a welcome, as docs/protocol.md describes it.
+// A game's types, as the JSON of the server's welcome describes them (see docs/protocol.md). Nothing in a description
+// is trusted before it is checked: by checkSchema here, and field by field in bind. Start at Schema; codec.ts has what
+// bind and quantize build on.
 
 export interface Scale {
   step: number;
@@ -52,7 +54,6 @@ export interface MessageSchema {
   echo?: boolean;
 }
 
-/** A game's types, as its server describes them. */
 export interface Schema {
   name: string;
   tickRate: number;
@@ -66,7 +67,7 @@ export interface Schema {
 export const MAX_PACKED_BYTES = 16 << 20;
 export const MAX_REFS = 1 << 16;
 
-/** Throws unless something that a welcome must hold to is so. */
+/** Rejects the welcome unless a condition holds. */
 export function demand(condition: unknown, what: string): asserts condition {
   if (!condition) throw new Error(`the server's welcome is not valid: ${what}`);
 }

@@ -1,7 +1,9 @@
+// Joins a server over HTTP, and then opens WebTransport or WebSocket, whichever connects first. The token is good for
+// one use, so it goes only to the winner, and the rest are closed. Start at dial.
+
 import { asError, RefusedError } from "../common/errors.js";
 import { attempt, toText } from "../common/util.js";
-import type { HostConn } from "./conn.js";
-import { readUpTo } from "./stream.js";
+import { type HostConn, readUpTo } from "./conn.js";
 import { type WebSocketClass, WebSocketConn } from "./websocket.js";
 import { type WebTransportClass, WebTransportConn } from "./webtransport.js";
 
@@ -9,6 +11,8 @@ import { type WebTransportClass, WebTransportConn } from "./webtransport.js";
 const HEAD_START_MS = 1000;
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_REPLY_BYTES = (1 << 20) + (1 << 14);
+
+type Opener = () => HostConn;
 
 export type Transport = "webtransport" | "websocket";
 
@@ -45,7 +49,7 @@ export function routeOf(url: string | URL): URL {
   return route;
 }
 
-/** @internal Returns a room's route at another server. Credentials that were given over TLS never go without it. */
+/** @internal Returns a room's route at another server. It never goes from https to http, for the credentials' sake. */
 export function roomAt(first: URL, server?: string, room?: string): URL {
   const other = server ? routeOf(server) : first;
   const route = new URL(first.protocol === "http:" || other.protocol === "https:" ? other : first);
@@ -55,12 +59,7 @@ export function roomAt(first: URL, server?: string, room?: string): URL {
 }
 
 /** @internal Trades a hello for the server's welcome and a connection. */
-export async function dial(
-  route: URL,
-  hello: object,
-  options: DialOptions,
-  signal: AbortSignal,
-): Promise<{ conn: HostConn; welcome: unknown }> {
+export async function dial(route: URL, hello: object, options: DialOptions, signal: AbortSignal) {
   const reply = await join(route, hello, options, signal);
   const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   aborted.catch(() => {}); // it may come long after
@@ -99,13 +98,9 @@ async function join(route: URL, hello: object, options: DialOptions, signal: Abo
 }
 
 /** Lists the transports that both ends have. */
-function listOpeners(
-  route: URL,
-  { webtransport, websocket, timeoutMs }: Reply,
-  options: DialOptions,
-): (() => HostConn)[] {
+function listOpeners(route: URL, { webtransport, websocket, timeoutMs }: Reply, options: DialOptions): Opener[] {
   const { WebTransport = globalThis.WebTransport, WebSocket = globalThis.WebSocket } = options;
-  const openers: Partial<Record<Transport, () => HostConn>> = {};
+  const openers: Partial<Record<Transport, Opener>> = {};
   if (webtransport && WebTransport) {
     openers.webtransport = () =>
       new WebTransportConn(WebTransport, webtransport.url, webtransport.certificateHashes ?? []);
@@ -123,9 +118,9 @@ function listOpeners(
   );
 }
 
-/** Opening spends nothing, so the transports can race. Each starts when the last has failed or had its head start. */
-async function firstToOpen(openers: (() => HostConn)[], tried: HostConn[], aborted: Promise<never>): Promise<HostConn> {
-  const open = async (opener: () => HostConn): Promise<HostConn> => {
+/** Opening does not use up the token, so the transports can race. Each starts if the last fails or is slow. */
+async function firstToOpen(openers: Opener[], tried: HostConn[], aborted: Promise<never>): Promise<HostConn> {
+  const open = async (opener: Opener): Promise<HostConn> => {
     const candidate = opener();
     tried.push(candidate);
     await candidate.opened;

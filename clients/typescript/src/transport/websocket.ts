@@ -28,7 +28,7 @@ export class WebSocketConn extends HostConn {
       this.reject(error);
       this.end(error);
     };
-    // Silence is counted in pulses, not by the clock, so that a page that wakes reads what waits before it gives up.
+    // Silence is counted in timer calls, not by the clock, so that a page that wakes reads its backlog first.
     let silentPolls = 0;
     this.watchdog = setInterval(() => {
       if (++silentPolls * POLL_MS > timeoutMs) this.end(new Error(`the server was silent for ${timeoutMs} ms`));

@@ -1,7 +1,6 @@
 import { asError } from "../common/errors.js";
 import { attempt, toText, toUtf8 } from "../common/util.js";
-import { HostConn } from "./conn.js";
-import { drain, readUpTo } from "./stream.js";
+import { drain, HostConn, readUpTo } from "./conn.js";
 
 const MAX_PENDING_WRITES = 16;
 const MAX_DATAGRAM_AGE_MS = 100;
@@ -9,10 +8,7 @@ const MAX_DATAGRAM_AGE_MS = 100;
 const LINGER_MS = 100;
 const MAX_ANSWER_BYTES = 256;
 
-interface CertificateHash {
-  algorithm: string;
-  value: Uint8Array<ArrayBuffer>;
-}
+type CertificateHash = { algorithm: string; value: Uint8Array<ArrayBuffer> };
 
 /** What the client needs of a WebTransport class. */
 export type WebTransportClass = new (url: string, options: { serverCertificateHashes?: CertificateHash[] }) => object;
@@ -29,12 +25,8 @@ export class WebTransportConn extends HostConn {
 
   constructor(Transport: WebTransportClass, url: string, certificateHashes: string[]) {
     super();
-    const serverCertificateHashes = certificateHashes.map(
-      (hash): CertificateHash => ({
-        algorithm: "sha-256",
-        value: Uint8Array.from(atob(hash), (character) => character.charCodeAt(0)),
-      }),
-    );
+    const decode = (base64: string) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+    const serverCertificateHashes = certificateHashes.map((hash) => ({ algorithm: "sha-256", value: decode(hash) }));
     this.session = new Transport(url, certificateHashes.length > 0 ? { serverCertificateHashes } : {}) as WebTransport;
     const fail = (thrown: unknown): void => this.end(asError(thrown));
     this.session.closed.then(() => this.end(new Error("the WebTransport session closed")), fail);

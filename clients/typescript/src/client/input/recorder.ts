@@ -1,3 +1,6 @@
+// An input that is resent after a loss comes too late, so each is repeated in the next few packets. A press is repeated
+// until the server says that it has run, so none is lost. Start at Recorder.send.
+
 import type { Input, Press, Uplink } from "../../protocol/uplink/uplink.js";
 import type { NetID } from "../../protocol/wire/wire.js";
 

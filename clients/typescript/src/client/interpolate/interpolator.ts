@@ -1,3 +1,6 @@
+// Draws a replica at one render time into the game's values. That time never runs backwards, and only entities that
+// move or have new samples cost anything. Start at Interpolator.draw; motion.ts and fields.ts write the values.
+
 import { greatest, retain } from "../../common/util.js";
 import type { Cadence } from "../../protocol/clock/clock.js";
 import { copyPose } from "../../schema/pose/pose.js";
@@ -45,7 +48,7 @@ export class Interpolator implements Listener {
     if (source.rendered) this.sampled(source, -1);
   }
 
-  /** Draws another server's replica from now on. An entity whose identity is there too carries on, and the rest leave. */
+  /** Switches to another server's replica. An entity whose identity is there too carries on, and the rest leave. */
   switchReplica(replica: Replica): void {
     const { scene } = this;
     const { drawnFrame } = this.replica;

@@ -12,7 +12,7 @@ export class Scene {
   updates = 1;
   /** Whether any entity has come or gone since this was cleared. */
   changed = false;
-  /** The entities that have new samples or are moving, those not yet on screen included. Only they cost anything to draw. */
+  /** The entities that have new samples or are moving, those not yet on screen included. A draw visits only these. */
   readonly awake: RenderedEntity[] = [];
   /** The entities that hold references, which can change when any other comes or goes. */
   readonly referring = new Set<RenderedEntity>();

@@ -1,3 +1,6 @@
+// Runs a set of entities ahead of the server, so that inputs show at once. The set moves as one: it is checked against
+// one server tick, and if any member was wrong, all go back to that tick and replay. Start at Predictor.update.
+
 import { greatest, same } from "../../common/util.js";
 import type { Captured } from "../../schema/bind/layout.js";
 import type { EntityType } from "../../schema/bind/type.js";
@@ -121,7 +124,7 @@ export class Predictor {
     this.stale = true;
     for (const member of this.set.members) {
       member.corrected = true;
-      if (member.absent && !member.entity.source.born) this.driver.remove(member.entity); // this time it was not spawned
+      if (member.absent && !member.entity.source.born) this.driver.remove(member.entity); // not spawned this time
     }
   }
 
@@ -135,7 +138,7 @@ export class Predictor {
     member.past.length = 0;
     if (truth) {
       writeSample(this.driver.interpolator.scene, source, truth, member.sim);
-      member.fresh ||= (source.jumps(truth) - member.jumps) % REATTACHMENT !== 0; // a change of parent alone is smoothed
+      member.fresh ||= (source.jumps(truth) - member.jumps) % REATTACHMENT !== 0; // reparenting alone is smoothed
       member.jumps = source.jumps(truth);
     }
     if (!member.absent) member.remember(start, 0);

@@ -1,3 +1,6 @@
+// A connection can fail while its session lives on, so RedialConn dials again for as long as the server keeps the
+// session. It counts time in timer calls, so a frozen page loses none of that grace. Start at redialIfDue.
+
 import { RefusedError } from "../../common/errors.js";
 import type { Conn } from "../../protocol/link/conn.js";
 
@@ -11,10 +14,6 @@ const SILENCE_MS = 3000;
 const HUNG_AFTER_MS = 1500;
 const MAX_ATTEMPTS = 3;
 
-/**
- * A Conn that dials until it has a connection, and then replaces that for as long as the server keeps the session.
- * Time is counted in pulses, so that a frozen page loses none.
- */
 export class RedialConn implements Conn {
   /** Whether to replace a connection that fails. */
   resumes: boolean;
@@ -82,7 +81,7 @@ export class RedialConn implements Conn {
         if (conn !== this.conn) return;
         this.broken = error;
         this.silentMs = 0;
-        void this.redialIfDue(); // a hidden page may wait a minute for its next pulse
+        void this.redialIfDue(); // a hidden page may wait a minute for its next timer
       },
     );
   }

@@ -1,60 +1,25 @@
+// The client's copy of what it may see, decoded from the server's packets as they arrive. It keeps every sample that
+// the server may still build on, or the screen still needs. Start at Replica.receive, then read record.ts and
+// appearance.ts.
+
 import { Reader } from "../../common/bitpack.js";
 import { malformed } from "../../common/errors.js";
 import type { Cadence } from "../../protocol/clock/clock.js";
 import { RangeDecoder, readRice } from "../../protocol/entropy/decoder.js";
 import { SymbolDecoder } from "../../protocol/entropy/symbols.js";
-import { FIELD_STREAM, FIRST_CHANNEL, InStream, TRANSFER_STREAM, UNRELIABLE } from "../../protocol/link/stream.js";
+import { InStream, TRANSFER_STREAM, UNRELIABLE } from "../../protocol/link/stream.js";
 import { ReceiveQueue } from "../../protocol/message/receive.js";
-import {
-  MAX_REGION_STATUS_BYTES,
-  type RegionStatus,
-  readRegionStatus,
-  type Welcome,
-} from "../../protocol/wire/handshake.js";
+import type { Welcome } from "../../protocol/wire/handshake.js";
 import { FIRST_MODEL, Flag, Mean, type Packet, PacketReader, Prob } from "../../protocol/wire/header.js";
-import {
-  MAX_FRAME,
-  MAX_NEEDS,
-  MAX_REASON_BYTES,
-  MAX_SLOTS,
-  maxHeadBytes,
-  type NetID,
-  NO_NET_ID,
-} from "../../protocol/wire/wire.js";
+import { ARRIVING, Op, readOp } from "../../protocol/wire/ops.js";
+import { type RegionStatus, readRegionStatus } from "../../protocol/wire/region.js";
+import { MAX_FRAME, MAX_SLOTS, type NetID, NO_NET_ID, streamLimits } from "../../protocol/wire/wire.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import { type Appearance, NO_EXTRAS, type Sample } from "./appearance.js";
 import { RecordReader } from "./record.js";
 import { isExpected, Slots } from "./slots.js";
 
-/** What a packet holds for one slot. */
-enum Op {
-  absent,
-  delta,
-  onCourse,
-  whole,
-  left,
-  destroyed,
-  end,
-  deltaWithRefs,
-  onCourseWithRefs,
-}
-
-/** The ops from likely to unlikely, for a slot that is unexpected, expected or arriving. */
-const OP_ORDERS: Op[][] = [
-  [Op.onCourse, Op.delta, Op.left, Op.whole, Op.destroyed, Op.onCourseWithRefs, Op.deltaWithRefs, Op.end, Op.absent],
-  [Op.absent, Op.onCourse, Op.left, Op.whole, Op.destroyed, Op.deltaWithRefs, Op.onCourseWithRefs, Op.end, Op.delta],
-  [Op.whole, Op.left, Op.destroyed, Op.absent, Op.delta, Op.onCourse, Op.deltaWithRefs, Op.onCourseWithRefs, Op.end],
-];
-/** The last op of an order needs no flag. */
-const OP_FLAGS = 8;
-const ARRIVING = 2;
 const COUNTED_FRAMES = 256;
-
-function readOp({ from, probs }: Packet, situation: number): Op {
-  let rank = 0;
-  while (rank < OP_FLAGS && !from.flag(probs, Prob.ops + OP_FLAGS * situation + rank)) rank++;
-  return OP_ORDERS[situation][rank];
-}
 
 /** Hears of each sample and departure as it is decoded. */
 export interface Listener {
@@ -97,7 +62,7 @@ export class Replica {
     this.lastSamples = new Array(2 * types.length);
     this.packets = new PacketReader(cadence);
     this.records = new RecordReader(types, cadence, welcome.region);
-    this.streams = messageLimits(welcome, types).map((limit) => new InStream(limit));
+    this.streams = streamLimits(welcome, types).map((limit) => new InStream(limit));
   }
 
   get paused(): boolean {
@@ -167,7 +132,7 @@ export class Replica {
     const born = Math.floor(packet.frame - packet.from.long(packet.probs, Prob.age));
     const entity = slot < MAX_SLOTS && born > 0 && this.slots.findOrAdd(slot, born, this.packets.horizon);
     const op = readOp(packet, ARRIVING);
-    if (!entity || OP_ORDERS[ARRIVING].indexOf(op) > 2) malformed("an arrival is malformed");
+    if (!entity || ![Op.whole, Op.left, Op.destroyed].includes(op)) malformed("an arrival is malformed");
     this.apply(op, entity, packet, symbols);
     return slot;
   }
@@ -259,20 +224,4 @@ export class Replica {
     }
     this.store(entity, frame, false);
   }
-}
-
-/** Returns the largest message of each stream. */
-function messageLimits({ schema, region }: Welcome, types: EntityType[]): number[] {
-  const limits: number[] = new Array(FIRST_CHANNEL + (schema.channels?.length ?? 0)).fill(0);
-  const allow = (stream: number, bytes: number): void => {
-    limits[stream] = Math.max(limits[stream], bytes);
-  };
-  for (const layout of types.flatMap((type) => type.layouts)) {
-    allow(TRANSFER_STREAM, layout.maxRecordBytes);
-    allow(FIELD_STREAM, maxHeadBytes(1) + 1 + 5 * layout.reliable.length);
-  }
-  for (const { channel, maxBytes } of schema.messages ?? []) {
-    allow(FIRST_CHANNEL + channel, Math.max(maxBytes, MAX_REASON_BYTES) + maxHeadBytes(MAX_NEEDS));
-  }
-  return region ? [...limits, MAX_REGION_STATUS_BYTES] : limits;
 }

@@ -1,4 +1,6 @@
-// Relates three kinds of time: the server's ticks, the frames in which it sends, and the client's milliseconds.
+// Relates three kinds of time: the server's ticks, the frames in which it sends, and the client's milliseconds. It
+// reads no clock itself, and no time that it gives the game runs backwards. Start at Cadence; Sync estimates and Slew
+// follows.
 
 import { clamp } from "../../common/util.js";
 

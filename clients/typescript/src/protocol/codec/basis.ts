@@ -3,7 +3,7 @@ import { MAX_BASIS } from "../../schema/bind/type.js";
 /** The most ticks that a basis counts between two samples. */
 export const MAX_GAP = 2 ** 30;
 
-/** A kind of basis, with weights of its own. Sparse samples came at odd times, when the picture had gone wrong. */
+/** A kind of basis, with weights of its own. Sparse samples were sent only when extrapolation had failed. */
 export enum Class {
   afterJump,
   single,
@@ -25,7 +25,7 @@ function classOf(samples: number, onCourse: boolean): Class {
 
 /** What both ends know of an entity: its acknowledged samples, newest first. */
 export class Basis {
-  /** Each sample's row begins in lanes where at says. */
+  /** Sample n's row begins at lanes[at[n]]. */
   lanes: Int32Array = new Int32Array(0);
   readonly at = new Int32Array(MAX_BASIS);
   /** The ticks from each sample to the one after it. After the newest comes the record. */

@@ -1,27 +1,21 @@
+// Most of a packet is motion, so each axis is coded as its residual from a forecast. Both ends must forecast alike to
+// the bit, from the same acknowledged samples. Start at MotionReader, then read basis.ts and forecast.ts.
+
 import { divide, listBy } from "../../common/util.js";
 import type { Layout } from "../../schema/bind/layout.js";
 import type { Lane } from "../../schema/codec.js";
-import {
-  bell,
-  NARROWEST_OCTAVE,
-  OFFSETS,
-  plain,
-  plainBitsOf,
-  readResidual,
-  spike,
-  WIDEST_OCTAVE,
-} from "../entropy/residual.js";
+import { NARROWEST_OCTAVE, plain, readBell, readResidual, spike, WIDEST_OCTAVE } from "../entropy/residual.js";
 import type { SymbolDecoder } from "../entropy/symbols.js";
 import type { Basis } from "./basis.js";
 import { Blend, Timing, Trend, wrap } from "./forecast.js";
 
-const { abs, floor, fround: f, max, min } = Math;
+const { abs, fround: f, max, min } = Math;
 
 const MAX_AXES = 4;
 const INERTIA = 2.25;
 const NARROWEST = 1 / (1 << -NARROWEST_OCTAVE);
 const WIDEST = 1 << WIDEST_OCTAVE;
-const FARTHEST = 1 << 27;
+
 const SPIKE_ABOVE = f(4.4);
 
 const float = new Float32Array(1);
@@ -33,12 +27,11 @@ function widthOf(spread: number): number {
   return (floatBits[0] >> 21) - 4 * (127 + NARROWEST_OCTAVE);
 }
 
-/** Reads the motions of delta records, each axis as its residual from a forecast. */
 export class MotionReader {
   private readonly timing = new Timing();
   private readonly trends = listBy(MAX_AXES, () => new Trend());
   private readonly blend = new Blend();
-  // How much worse than expected the axes of this record have been, which warns the next.
+  // How much worse than expected the axes of this record have been, which widens the next axis's spread.
   private missed = 0;
   private expected = 0;
 
@@ -72,12 +65,9 @@ export class MotionReader {
     const spread = min(max(widened, NARROWEST), WIDEST);
     if (spread > f(divide(bounds.span, 5))) return (bounds.min + readResidual(symbols, plain(bounds.bits))) | 0;
     const width = widthOf(spread);
-    // An axis that has just stopped may well stay so, which a wide bell would not see.
+    // An axis that has just stopped often stays still, and a wide bell would make zero dear.
     if (trend.velocity === 0 && spread > SPIKE_ABOVE) return wrap(base + readResidual(symbols, spike(width)), spare);
-    const eighths = floor(min(max(trend.guess, -FARTHEST), FARTHEST) * OFFSETS) + OFFSETS / 2;
-    const shape = bell(width, eighths & (OFFSETS - 1));
-    const half = (1 << plainBitsOf(shape)) >> 1;
-    return wrap(base + (eighths >> 3) + readResidual(symbols, shape) - half, spare);
+    return wrap(base + readBell(symbols, width, trend.guess), spare);
   }
 
   private countMiss(step: number, { guess, spread }: Trend): void {

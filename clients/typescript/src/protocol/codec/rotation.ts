@@ -30,7 +30,7 @@ function isFoldedAs({ lanes, at, count }: Basis, lane: number, largest: number):
   return true;
 }
 
-/** Takes a sample on the same side of the sphere as newer, which it then becomes. */
+/** Of q and -q it takes the one nearer to the newer sample, and leaves that in newer for the next. */
 function refoldSample(lanes: Int32Array, at: number, largest: number, reach: number): void {
   const was = lanes[at];
   let rest = 2 * reach * reach;

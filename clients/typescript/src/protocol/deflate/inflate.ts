@@ -1,4 +1,5 @@
-// Raw deflate (RFC 1951). DecompressionStream would do, but a packet cannot wait for a promise.
+// Raw deflate (RFC 1951). DecompressionStream would do, but a packet cannot wait for a promise. The output is checked
+// against its limit as it grows, so a small input cannot take much memory. Start at inflate.
 
 import { Reader, Writer } from "../../common/bitpack.js";
 import { malformed } from "../../common/errors.js";

@@ -1,10 +1,13 @@
+// The range decoder for the server's packets. Every number stays below 2^53, so doubles give exactly Go's integers.
+// Start at RangeDecoder, which reads a packet's framing; symbols.ts and residual.ts read the records inside it.
+
 import { malformed } from "../../common/errors.js";
 import { bitLength, divide, POWERS } from "../../common/util.js";
 
 const WINDOW_BYTES = 6;
 const LONG_COUNT = 2 ** 31 - 1;
 
-/** Reads one packet. Flags and counts take their probabilities from a model, at an index, and teach them the outcome. */
+/** Flags and counts take their probabilities from a model, at an index, and adapt them to the outcome. */
 export class RangeDecoder {
   code = 0;
   range = 2 ** 48 - 1;
@@ -70,7 +73,7 @@ const RICE_ESCAPE = RICE_BITS - 16;
 
 /**
  * Reads a number as a zero for each 2^k that it holds, a one, and its low k bits. A running mean at an index, in
- * eighths, chooses k and learns the number.
+ * eighths, chooses k and is then updated.
  */
 export function readRice(from: RangeDecoder, means: number[], at: number): number {
   const k = Math.min(bitLength(divide(means[at], 12)), 15);

@@ -1,7 +1,7 @@
 // The distributions of residuals. Each is a bell with heavy tails; a spike adds a good chance of exactly zero. They use
 // only operations that IEEE 754 defines exactly, so that every platform agrees.
 
-import { listBy, POWERS } from "../../common/util.js";
+import { clamp, listBy, POWERS } from "../../common/util.js";
 import { boundsOf, DIGIT_BITS, type SymbolDecoder } from "./symbols.js";
 
 // Widths go four to the octave. Above DROP_FROM_WIDTH they repeat, with one more plain bit for each octave.
@@ -9,10 +9,11 @@ export const NARROWEST_OCTAVE = -4;
 export const WIDEST_OCTAVE = 28;
 const DROP_FROM_WIDTH = 20;
 /** How many places within one step a bell's centre can have. */
-export const OFFSETS = 8;
+const OFFSETS = 8;
 /** The table after the bells. Spikes go one to the octave. */
 const FIRST_SPIKE = (DROP_FROM_WIDTH + 4) * OFFSETS;
 const PLAIN_BITS = 5;
+const FARTHEST = 1 << 27;
 
 /** Folded residuals below 2^NEAR_BITS have a symbol each; larger ones have one to the octave. */
 const NEAR_BITS = 5;
@@ -26,9 +27,12 @@ type Shape = number;
 
 export const plainBitsOf = (shape: Shape): number => shape & ((1 << PLAIN_BITS) - 1);
 
-export function bell(width: number, offset: number): Shape {
+/** Reads a number that is about a width away from a guess. */
+export function readBell(symbols: SymbolDecoder, width: number, guess: number): number {
+  const eighths = Math.floor(clamp(guess, -FARTHEST, FARTHEST) * OFFSETS) + OFFSETS / 2;
   const bits = Math.max(width - DROP_FROM_WIDTH, 0) >> 2;
-  return (((width - 4 * bits) * OFFSETS + offset) << PLAIN_BITS) | bits;
+  const table = (width - 4 * bits) * OFFSETS + (eighths & (OFFSETS - 1));
+  return (eighths >> 3) + readResidual(symbols, (table << PLAIN_BITS) | bits) - ((1 << bits) >> 1);
 }
 
 /** For a residual that is often zero, and otherwise of about a width. */

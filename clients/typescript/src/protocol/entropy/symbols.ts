@@ -5,9 +5,9 @@ import type { RangeDecoder } from "./decoder.js";
 const CHANCE_BITS = 15;
 const CERTAIN = 1 << CHANCE_BITS;
 const WHOLE_INTERVAL = 2 ** 32 - 1;
-/** A word that is narrower than this closes before the next symbol, so that the rarest still has room. */
+/** An interval that is narrower than this closes before the next symbol, so that the rarest still has room. */
 const MIN_OPEN_SIZE = 1 << 16;
-/** Keeps what rounding a word down to whole units wastes small. */
+/** Limits the waste from rounding an interval down to whole units. */
 const MIN_UNIT = 4;
 /** Plain numbers are coded this many bits at a time. */
 export const DIGIT_BITS = 12;
@@ -25,9 +25,9 @@ export function boundsOf(weights: number[]): Uint16Array {
 
 const LENGTHS = boundsOf(listBy(33, (length) => 1 / (length + 2)));
 
-/** Reads symbols with fixed chances, which the server folded into 32-bit words. */
+/** Reads symbols with fixed chances, which the server folded into 32-bit intervals to reuse them across clients. */
 export class SymbolDecoder {
-  // The open word, and where the packet lies within it. The size is 0 between words.
+  // The open interval, and where the packet lies within it. The size is 0 while none is open.
   private low = 0;
   private size = 0;
   private point = 0;
@@ -67,7 +67,11 @@ export class SymbolDecoder {
   }
 
   natural(most = Infinity): number {
-    const length = this.symbol(LENGTHS);
+    this.open(MIN_OPEN_SIZE);
+    const unit = this.size / CERTAIN; // exact, as is its product with any bound
+    let length = 0;
+    while (unit * LENGTHS[length + 1] < this.point + 1) length++;
+    this.keep(Math.floor(unit * LENGTHS[length]), Math.floor(unit * LENGTHS[length + 1]));
     const value = length && POWERS[length - 1] + this.bits(length - 1);
     return value > most ? malformed("a number is over its bound") : value;
   }
@@ -98,15 +102,6 @@ export class SymbolDecoder {
     return (symbol << digitBits) | digit;
   }
 
-  private symbol(table: Uint16Array): number {
-    this.open(MIN_OPEN_SIZE);
-    const unit = this.size / CERTAIN; // exact, as is its product with any bound
-    let symbol = 0;
-    while (unit * table[symbol + 1] < this.point + 1) symbol++;
-    this.keep(Math.floor(unit * table[symbol]), Math.floor(unit * table[symbol + 1]));
-    return symbol;
-  }
-
   private digit(base: number): number {
     this.open(MIN_OPEN_SIZE);
     const digit = Math.floor(((this.point + 1) * base - 1) / this.size);
@@ -114,7 +109,7 @@ export class SymbolDecoder {
     return digit;
   }
 
-  /** Sees to it that the word is at least so wide. */
+  /** Starts a new interval if this one is narrower than a width. */
   private open(width: number): void {
     if (this.size < width) this.nextInterval();
   }

@@ -1,3 +1,6 @@
+// Acks and reliable streams over datagrams that may be lost, repeated or reordered. All acks that name one packet say
+// the same, so both ends agree on what the server knows. Start at Receiver, then read stream.ts.
+
 import { clamp } from "../../common/util.js";
 
 /** How far a sender may run ahead of its basis. */

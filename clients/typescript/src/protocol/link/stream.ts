@@ -29,7 +29,7 @@ export class InStream {
   private next = 0;
   private partial = new Writer();
 
-  constructor(private readonly maxMessageBytes: number) {}
+  constructor(private readonly maxBytes: number) {}
 
   /** Yields the messages that a segment completes. */
   *add(segment: Segment): Iterable<Uint8Array> {
@@ -40,8 +40,7 @@ export class InStream {
     for (let due = this.early.get(this.next); due; due = this.early.get(this.next)) {
       this.early.delete(this.next++);
       const message = this.partial.raw(due.data);
-      if (message.length > this.maxMessageBytes)
-        malformed(`a message is over the limit of ${this.maxMessageBytes} bytes`);
+      if (message.length > this.maxBytes) malformed(`a message is over the limit of ${this.maxBytes} bytes`);
       if (due.ending !== MORE) this.partial = new Writer();
       if (due.ending === LAST) yield message.finish();
     }
@@ -86,13 +85,8 @@ export class OutStream {
     const ending = rest.length > SEGMENT_BYTES ? MORE : LAST;
     if (ending === LAST) this.queue.shift();
     else this.queue[0] = rest.subarray(SEGMENT_BYTES);
-    const segment = {
-      stream: this,
-      number: this.nextNumber++,
-      ending,
-      data: rest.subarray(0, SEGMENT_BYTES),
-      acked: false,
-    };
+    const data = rest.subarray(0, SEGMENT_BYTES);
+    const segment = { stream: this, number: this.nextNumber++, ending, data, acked: false };
     this.open.push(segment);
     return segment;
   }

@@ -1,3 +1,6 @@
+// A message waits until the entities that it names are on screen. A stream's messages leave in order, and the bytes
+// that wait are bounded. Start at ReceiveQueue.drain.
+
 import { retain } from "../../common/util.js";
 import { FIRST_CHANNEL, UNRELIABLE } from "../link/stream.js";
 import { type Message, readMessage } from "../wire/wire.js";
@@ -16,7 +19,6 @@ export interface Received extends Message {
   size: number;
 }
 
-/** Holds the messages that have arrived until they can be opened, each stream in its own order. */
 export class ReceiveQueue {
   /** By stream, from the unreliable messages on. */
   private readonly queues: Received[][] = [];
@@ -50,7 +52,7 @@ export class ReceiveQueue {
     }
   }
 
-  /** Reports whether no newer message of the same type and first reference has been opened, and notes this one. */
+  /** Reports whether no newer message of the same type and first reference has been delivered, and records this one. */
   isNewest({ type, refs, order }: Received): boolean {
     const topic = `${type} ${refs[0]?.born ? refs[0].slot : ""}`;
     if (order < (this.newest.get(topic) ?? 0)) return false;

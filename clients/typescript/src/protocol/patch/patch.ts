@@ -1,5 +1,6 @@
-// A patch is the new length; how many bytes at the end are those at the end of the base; then runs of (bytes to keep,
-// bytes to replace, those bytes) over the rest, where the base counts as padded with zeros.
+// Codes bytes as a change to a base, so that a small edit to a large blob stays small. A patch is the new length; how
+// many bytes at the end are those at the end of the base; then runs of (bytes to keep, bytes to replace, those bytes)
+// over the rest, where the base counts as padded with zeros. Start at applyPatch, which undoes makePatch exactly.
 
 import { Reader, startWith } from "../../common/bitpack.js";
 
@@ -8,7 +9,9 @@ const WORTH_KEEPING = 3;
 
 /** Returns the patch that turns a base into a result. */
 export function makePatch(result: Uint8Array, base: Uint8Array): Uint8Array {
-  const tail = result.length === base.length ? 0 : commonSuffix(result, base);
+  const most = result.length === base.length ? 0 : Math.min(result.length, base.length);
+  let tail = 0;
+  while (tail < most && result[result.length - 1 - tail] === base[base.length - 1 - tail]) tail++;
   const patch = startWith(result.length, tail);
   const rest = result.subarray(0, result.length - tail);
   for (let done = 0, start = nextDifference(rest, base, 0); start < rest.length; ) {
@@ -30,13 +33,6 @@ function nextDifference(result: Uint8Array, base: Uint8Array, from: number): num
   for (const both = Math.min(result.length, base.length); at < both; at++) if (result[at] !== base[at]) return at;
   while (at < result.length && result[at] === 0) at++;
   return at;
-}
-
-function commonSuffix(a: Uint8Array, b: Uint8Array): number {
-  const both = Math.min(a.length, b.length);
-  let n = 0;
-  while (n < both && a[a.length - 1 - n] === b[b.length - 1 - n]) n++;
-  return n;
 }
 
 export function applyPatch(base: Uint8Array, patch: Uint8Array, maxBytes: number): Uint8Array {

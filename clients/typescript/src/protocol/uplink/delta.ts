@@ -1,6 +1,7 @@
-// Codes records as differences, each from the one before, and makes the same choices as internal/protocol/uplink/delta.go.
+// Codes a run of inputs as differences, each from the one before. It makes the same choices as Go, for the same bytes.
 
 import { Writer } from "../../common/bitpack.js";
+import { bitLength, listBy, total } from "../../common/util.js";
 
 const MAX_SPAN_BITS = 30;
 /** The orders of the codes for the count of spans, and for a span's gap and width. */
@@ -16,8 +17,6 @@ interface Span {
   /** About how many bits it takes in all. */
   cost: number;
 }
-
-const bitLength = (n: number): number => 32 - Math.clz32(n);
 
 /** A record reads as zeros past its end. */
 const bitAt = (record: Uint8Array, bit: number): number => ((record[bit >> 3] ?? 0) >> (bit & 7)) & 1;
@@ -41,15 +40,13 @@ function bestSpan(records: Uint8Array[], start: number, end: number): Span {
     const wrapped = ((value - values[i]) << (32 - width)) >> (32 - width);
     return (wrapped << 1) ^ (wrapped >> 31);
   });
-  const costs = Array.from({ length: width }, (_, order) =>
-    differences.reduce((sum, d) => sum + 2 * bitLength(d + (1 << order)) - 1 - order, 0),
-  );
+  const costs = listBy(width, (order) => total(differences.map((d) => 2 * bitLength(d + (1 << order)) - 1 - order)));
   const least = Math.min(...costs);
   const cost = least + 2 * (PLACE_ORDER + 1) + bitLength(width - 1);
   return { start, width, differences, order: costs.indexOf(least), cost };
 }
 
-/** Covers the bits that vary. One number may have steady bits amid them, so it joins spans where that pays. */
+/** Covers the bits that vary. Constant bits may lie within a number, so it joins spans where that pays. */
 function findSpans(records: Uint8Array[]): Span[] {
   const varying = new Uint8Array(Math.max(...records.map((record) => record.length)));
   for (const record of records) {

@@ -10,7 +10,7 @@ const PROBE_MS = 50;
 /** This leaves room for inputs within what a server reads from one client. */
 const PACKETS_PER_TICK = 32;
 const SEGMENT_COST = SEGMENT_BYTES + 12;
-/** The bounds of the segments in flight. A game's links lose packets for innocent reasons, so the least is generous. */
+/** The congestion window, in segments. Much loss is not congestion, so the minimum is generous. */
 const MIN_FLIGHT = 32;
 const MAX_FLIGHT = 1024;
 
@@ -29,7 +29,7 @@ export class MessageSender {
   private refilledAt = -Infinity;
   private inFlight = 0;
   private maxInFlight = 2 * MIN_FLIGHT;
-  /** Losses up to this packet have had their cut. */
+  /** Losses up to this packet have already shrunk the window. */
   private recoveryEnd = 0;
 
   constructor(
@@ -67,11 +67,8 @@ export class MessageSender {
     const earned = Math.max(this.cadence.ticks(now - this.refilledAt), 0) * PACKETS_PER_TICK;
     this.tokens = Math.min(this.tokens + earned, PACKETS_PER_TICK);
     this.refilledAt = now;
-    for (
-      ;
-      (unreliable.length > 0 || this.ready()) && this.tokens >= 1 && this.pending.length < WINDOW - 1;
-      this.tokens--
-    ) {
+    while ((unreliable.length > 0 || this.ready()) && this.tokens >= 1 && this.pending.length < WINDOW - 1) {
+      this.tokens--;
       uplink.add(this.nextPacket());
       this.fill(this.pending[this.pending.length - 1]);
       uplink.flush();
@@ -121,7 +118,7 @@ export class MessageSender {
     return false;
   }
 
-  /** The flight grows by a quarter in a round trip that filled it, and loses a third in one with a loss. */
+  /** The congestion window grows by a quarter in a round trip that filled it, and loses a third in one with a loss. */
   private settle(segments: OutSegment[], arrived: boolean): void {
     if (arrived && 2 * this.inFlight > this.maxInFlight * SEGMENT_COST) {
       this.maxInFlight = Math.min(this.maxInFlight + segments.length / 4, MAX_FLIGHT);

@@ -1,3 +1,6 @@
+// Writes a client's packets: an ack, then sections for inputs, states and messages. No packet passes maxDatagram, and
+// each carries the ack. Start at Uplink: in each update call begin, add what there is, and then flush.
+
 import { startWith, Writer } from "../../common/bitpack.js";
 import { clamp, EMPTY, toUtf8 } from "../../common/util.js";
 import { MAX_REASON_BYTES, type NetID, writeNetID, writeNetIDs } from "../wire/wire.js";
@@ -65,7 +68,6 @@ export function packState(row: Int32Array, blobs: readonly Uint8Array[]): Uint8A
 export const disconnectPacket = (reason: string): Uint8Array =>
   Uint8Array.of(DISCONNECT_PACKET, ...toUtf8(reason, MAX_REASON_BYTES));
 
-/** Writes a client's packets. In each update, call begin, add what there is, and then flush. */
 export class Uplink {
   private head: Uint8Array = EMPTY;
   private packet = new Writer();
@@ -81,7 +83,7 @@ export class Uplink {
     return this.maxDatagram - this.packet.length;
   }
 
-  /** Every packet carries the ack. If it is news, one is sent even with nothing else to say. */
+  /** With mustAck, a packet is sent even if no section is added. */
   begin(ack: Uint8Array, mustAck: boolean): void {
     this.head = Uint8Array.of(DATA_PACKET, ...ack);
     this.packet = new Writer().raw(this.head);
@@ -93,7 +95,7 @@ export class Uplink {
     this.packet.raw(section.finish());
   }
 
-  /** Sends the sections so far, if there are any, or else, as an update's last, the ack if that is still due. */
+  /** Sends the sections so far. An update's last call also sends a bare ack, if one is still due. */
   flush(last?: boolean): void {
     if (this.packet.length === this.head.length && !(last && this.mustAck)) return;
     this.send(this.packet.finish());

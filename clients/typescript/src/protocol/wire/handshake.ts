@@ -1,7 +1,4 @@
-import { malformed } from "../../common/errors.js";
-import { attempt, toText } from "../../common/util.js";
 import { checkSchema, demand, isWhole, type Schema } from "../../schema/schema.js";
-import { MAX_FRAME } from "./wire.js";
 
 export interface Welcome {
   protocol: number;
@@ -12,7 +9,7 @@ export interface Welcome {
   region?: boolean;
 }
 
-/** What a client says to be let in, as JSON for Server.Greet. */
+/** What a client sends to join, as JSON for Server.Greet. */
 export interface Hello {
   protocol: number;
   resume?: string;
@@ -28,34 +25,12 @@ export function checkWelcome(given: unknown): Welcome {
   const welcome = given as Welcome;
   demand(typeof welcome?.protocol === "number", "it names no protocol version");
   if (welcome.protocol !== VERSION) {
-    throw new Error(
-      `the server speaks protocol version ${welcome.protocol} and the client version ${VERSION}; update the older one`,
-    );
+    const versions = `protocol version ${welcome.protocol} and the client version ${VERSION}`;
+    throw new Error(`the server speaks ${versions}; update the older one`);
   }
   checkSchema(welcome.schema);
   demand(isWhole(welcome.sendRate, 1, welcome.schema.tickRate), "the send rate does not fit the tick rate");
   demand(isWhole(welcome.maxDatagram, 512, 1200), "the datagram size is not from 512 to 1200");
   demand(Number.isFinite(welcome.resumeSeconds ?? 0), "the time to resume is not a number");
   return welcome;
-}
-
-export const MAX_REGION_STATUS_BYTES = 8 << 10;
-
-/** Tells a client where it is in a world of several servers, and where it may soon be. */
-export interface RegionStatus {
-  ticket: string;
-  room: string;
-  servers: string[] | null;
-  toward?: string;
-  crossing?: number;
-  stalled?: boolean;
-  left?: boolean;
-}
-
-/** A room or a server that makes no sense only fails to be dialled. */
-export function readRegionStatus(message: Uint8Array): RegionStatus {
-  const regionStatus: RegionStatus | undefined = attempt(() => JSON.parse(toText(message)));
-  return regionStatus && isWhole(regionStatus.crossing ?? 0, 0, MAX_FRAME)
-    ? regionStatus
-    : malformed("a notice is malformed");
 }

@@ -31,7 +31,7 @@ export enum Mean {
 
 const STATUS_BITS = { roundTrip: 16, inputMargin: 8, pressesRun: 8, predicted: 16, round: 8, flags: 3 };
 
-export type Status = Readonly<typeof STATUS_BITS>;
+type Status = Readonly<typeof STATUS_BITS>;
 
 export enum Flag {
   loaded = 1,
@@ -70,7 +70,7 @@ const BASIS_CODES = 2047;
 /** A packet whose basis is this much older than one already seen is dropped. That bounds what must be kept. */
 const LATE_BASIS_MS = 500;
 
-/** Admits the server's packets. */
+/** Reads the headers of the server's packets, and keeps the model of each for those that build on it. */
 export class PacketReader extends Receiver {
   /** The earliest known arrival that a future packet can have. */
   horizon = 0;

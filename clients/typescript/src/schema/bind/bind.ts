@@ -1,10 +1,13 @@
-// Turns a welcome's fields into forms, and checks them on the way.
+// The client has no compiled types, so it binds plain objects to the fields that the server's welcome describes. Each
+// field is checked as it is compiled, so that no welcome can cause unbounded work. Start at compileType, then read
+// layout.ts.
 
 import { Reader, Writer } from "../../common/bitpack.js";
 import { malformed } from "../../common/errors.js";
+import { EMPTY } from "../../common/util.js";
 import { type FieldCodec, maxBytes, type OnInvalid, RefCodec, type Struct, WHOLE } from "../codec.js";
 import { FloatCodec } from "../quantize/floats.js";
-import { ChoiceCodec, integerCodec, TimeCodec } from "../quantize/quantize.js";
+import { ChoiceCodec, integerCodec, timeCodec } from "../quantize/quantize.js";
 import { demand, type Field, isWhole, listOf, MAX_PACKED_BYTES, MAX_REFS, type Schema, type Type } from "../schema.js";
 import { ArrayCodec, BytesCodec, MapCodec, SliceCodec, StringCodec, StructCodec } from "./containers.js";
 
@@ -44,7 +47,7 @@ function codecOf(field: Field, context: Context): FieldCodec {
     case "int":
       return compileInteger(field, context);
     case "time":
-      return new TimeCodec();
+      return timeCodec();
     case "float":
     case "angle":
     case "rotation":
@@ -52,9 +55,9 @@ function codecOf(field: Field, context: Context): FieldCodec {
     case "ref":
       return new RefCodec();
     case "string":
-      return new StringCodec(length);
+      return new StringCodec(length, () => "");
     case "bytes":
-      return new BytesCodec(length);
+      return new BytesCodec(length, () => EMPTY);
     case "array":
       return new ArrayCodec(compileElement(field, context), length);
     case "slice":
@@ -136,7 +139,7 @@ export function refsOf(codec: FieldCodec, value: unknown, refs: number[] = []): 
   return refs;
 }
 
-/** Gives out references in order, and then zeros. */
+/** Returns a function that gives references in order, and then zeros. */
 export function refIterator(refs: readonly number[]): () => number {
   let next = 0;
   return () => refs[next++] ?? 0;

@@ -1,31 +1,25 @@
 import type { Reader, Writer } from "../../common/bitpack.js";
 import { malformed } from "../../common/errors.js";
-import { bitLength, EMPTY, listBy, same, toText, toUtf8 } from "../../common/util.js";
+import { bitLength, listBy, same, toText, toUtf8 } from "../../common/util.js";
 import { FieldCodec, NO_SIZE, type OnInvalid, type Size, type Struct, sum } from "../codec.js";
 import type { Field } from "../schema.js";
 
-export interface StructMember {
-  name: string;
-  field: Field;
-  codec: FieldCodec;
+type StructMember = { name: string; field: Field; codec: FieldCodec };
+
+function structOf(members: StructMember[], valueFor: (codec: FieldCodec) => unknown): Struct {
+  const value: Struct = {};
+  for (const { name, codec } of members) value[name] = valueFor(codec);
+  return value;
 }
 
 export class StructCodec extends FieldCodec<Struct> {
   constructor(readonly members: StructMember[]) {
-    super();
-    this.size = sum(members.map(({ codec }) => codec.size));
-  }
-
-  zero(): Struct {
-    const value: Struct = {};
-    for (const { name, codec } of this.members) value[name] = codec.zero();
-    return value;
+    super(sum(members.map(({ codec }) => codec.size)), () => structOf(members, (codec) => codec.zero()));
   }
 
   read(from: Reader): Struct {
-    const value: Struct = {};
     if (this.size.variable) from.align();
-    for (const { name, codec } of this.members) value[name] = codec.read(from);
+    const value = structOf(this.members, (codec) => codec.read(from));
     if (this.size.variable) from.align();
     return value;
   }
@@ -75,13 +69,8 @@ export class ArrayCodec extends FieldCodec<unknown[]> {
     readonly elem: FieldCodec,
     readonly length: number,
   ) {
-    super();
-    this.size = times(elem.size, length);
+    super(times(elem.size, length), () => listBy(length, elem.zero));
     this.flattens = !this.size.variable && this.size.lanes <= 16;
-  }
-
-  zero(): unknown[] {
-    return listBy(this.length, () => this.elem.zero());
   }
 
   read(from: Reader): unknown[] {
@@ -110,40 +99,34 @@ export class ArrayCodec extends FieldCodec<unknown[]> {
 
 const BYTE: Size = { ...NO_SIZE, minBits: 8, maxBits: 8 };
 
-/** A form that starts with a count of its elements. */
+/** A codec that starts with a count of its elements. Its minBits are those of the count. */
 abstract class CountedCodec<T> extends FieldCodec<T> {
-  private readonly countBits: number;
-
   constructor(
     protected readonly limit: number,
+    zero: () => T,
     private readonly each = BYTE,
   ) {
-    super();
-    this.countBits = 8 * Math.ceil(bitLength(limit) / 8);
-    const maxBits = this.countBits + 8 * Math.ceil((each.maxBits * limit) / 8);
-    this.size = { minBits: this.countBits, maxBits, refs: each.refs * limit, lanes: 0, variable: true };
+    const countBits = 8 * Math.ceil(bitLength(limit) / 8);
+    const maxBits = countBits + 8 * Math.ceil((each.maxBits * limit) / 8);
+    super({ minBits: countBits, maxBits, refs: each.refs * limit, lanes: 0, variable: true }, zero);
   }
 
   /** Refuses a count that the rest could not fill, before anything is allocated for it. */
   protected readCount(from: Reader): number {
     from.align();
-    const count = from.bits(this.countBits);
+    const count = from.bits(this.size.minBits);
     return count > this.limit || count * this.each.minBits > from.bitsLeft ? malformed("a length is too great") : count;
   }
 
   protected writeCount(to: Writer, count: number, onInvalid?: OnInvalid): number {
     if (count > this.limit) onInvalid?.(`is longer than ${this.limit}`);
     to.align();
-    to.bits(Math.min(count, this.limit), this.countBits);
+    to.bits(Math.min(count, this.limit), this.size.minBits);
     return Math.min(count, this.limit);
   }
 }
 
 export class BytesCodec extends CountedCodec<Uint8Array> {
-  zero(): Uint8Array {
-    return EMPTY;
-  }
-
   read(from: Reader): Uint8Array {
     return new Uint8Array(from.take(this.readCount(from)));
   }
@@ -158,10 +141,6 @@ export class BytesCodec extends CountedCodec<Uint8Array> {
 }
 
 export class StringCodec extends CountedCodec<string> {
-  zero(): string {
-    return "";
-  }
-
   read(from: Reader): string {
     return toText(from.take(this.readCount(from)));
   }
@@ -179,11 +158,7 @@ export class SliceCodec extends CountedCodec<unknown[]> {
     private readonly elem: FieldCodec,
     limit: number,
   ) {
-    super(limit, elem.size);
-  }
-
-  zero(): unknown[] {
-    return [];
+    super(limit, () => [], elem.size);
   }
 
   read(from: Reader): unknown[] {
@@ -223,11 +198,7 @@ export class MapCodec extends CountedCodec<Entries> {
     private readonly elem: FieldCodec,
     limit: number,
   ) {
-    super(limit, sum([key.size, elem.size]));
-  }
-
-  zero(): Entries {
-    return new Map();
+    super(limit, () => new Map(), sum([key.size, elem.size]));
   }
 
   read(from: Reader): Entries {

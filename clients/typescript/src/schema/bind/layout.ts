@@ -76,9 +76,9 @@ export class Layout {
   readonly motions: Motion[] = [];
   readonly blobs: Part[] = [];
   /** The lanes whose every change is delivered. */
-  readonly reliable: number[] = [];
+  readonly reliable: number[];
   readonly motionLanes: number;
-  readonly poseLength: number;
+  readonly poseLength: number = 0;
   readonly maxRefs: number;
   readonly maxInitialBytes: number;
   readonly position: Motion | undefined;
@@ -97,18 +97,17 @@ export class Layout {
       else if (part.codec instanceof NumberCodec) this.discretes.push(part as Part<NumberCodec>);
       else if (!(part.codec instanceof RefCodec)) this.blobs.push(part);
     }
-    let poseLength = 0;
+    for (const part of [...this.motions, ...this.discretes]) {
+      part.lane = this.lanes.length;
+      this.lanes.push(...part.codec.lanes);
+    }
     for (const motion of this.motions) {
-      this.place(motion);
-      motion.pose = poseLength;
-      poseLength += motion.codec.dims;
+      motion.pose = this.poseLength;
+      this.poseLength += motion.codec.dims;
     }
-    this.poseLength = poseLength;
-    this.motionLanes = this.lanes.length;
-    for (const part of this.discretes) {
-      this.place(part);
-      if (part.field.reliable) this.reliable.push(...part.codec.lanes.map((_, i) => part.lane + i));
-    }
+    this.motionLanes = this.discretes[0]?.lane ?? this.lanes.length;
+    const reliable = this.discretes.filter(({ field }) => field.reliable);
+    this.reliable = reliable.flatMap((p) => p.codec.lanes.map((_, i) => p.lane + i));
     this.referring = parts.filter(({ codec }) => codec.size.refs > 0);
     this.maxRefs = sum(parts.map(({ codec }) => codec.size)).refs;
     this.maxInitialBytes = maxBytes(sum(this.initial.map(({ codec }) => codec.size)));
@@ -169,7 +168,7 @@ export class Layout {
     for (const part of this.referring) part.set(value, part.codec.mapRefs(part.get(value), next));
   }
 
-  /** Returns a value as the server would send it, but for the status lane. */
+  /** Returns a value as the server would send it, without the status lane. */
   capture(value: Struct): Captured {
     const row = new Int32Array(this.lanes.length);
     for (const part of [...this.motions, ...this.discretes]) part.codec.quantize(part.get(value), row, part.lane);
@@ -190,11 +189,6 @@ export class Layout {
     for (const part of this.parts) {
       if (part.codec instanceof FloatCodec) part.set(value, part.codec.rounded(part.get(value) as number));
     }
-  }
-
-  private place(part: Part<NumberCodec>): void {
-    part.lane = this.lanes.length;
-    this.lanes.push(...part.codec.lanes);
   }
 }
 

@@ -21,7 +21,7 @@ const TRANSFER_BASIS = 66;
 export interface RecordHeader {
   readonly viewer: number;
   readonly layout: Layout;
-  /** The oldest frame that records may build on, or 0 for all. It also names a grant of authority. */
+  /** The oldest frame that records may build on, or 0 for all. It also identifies a delegation's grant. */
   readonly oldestBaseline: number;
   readonly delegated: boolean;
 }
@@ -38,7 +38,7 @@ export class EntityType {
   /** How many known samples the server may still build on. */
   readonly keptSamples: number;
   readonly coastSeconds: number;
-  /** What a whole record says of an entity that has always been a stranger's. */
+  /** What a whole record says of an entity that this client has only ever viewed as a stranger. */
   readonly defaultHeader: RecordHeader;
   smoothing: Smoothing;
 

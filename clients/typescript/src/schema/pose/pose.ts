@@ -1,5 +1,6 @@
-// A pose holds a layout's motions. A shift is the same size, and holds the difference between two poses, or that per
-// tick; a rotation's shift is a rotation vector. The server runs the same rules to learn what each client draws.
+// The arithmetic of drawing between samples. The server runs the same rules to learn what each client draws, so they
+// must match Go's. A pose holds a layout's motions. A shift is the same size, and holds the difference between two
+// poses, or that per tick; a rotation's shift is a rotation vector. Start at between and move, then read trajectory.ts.
 
 import { newPose, type Pose } from "../../common/util.js";
 import type { Layout } from "../bind/layout.js";
@@ -44,7 +45,7 @@ export function copyPose(layout: Layout, to: Pose, from: Pose): boolean {
   return changed;
 }
 
-/** Sets the quaternion in out to the one in q, and then turned by (x, y, z, w). */
+/** Sets the quaternion in out to the one in q, rotated by (x, y, z, w). */
 export function premultiply(out: Pose, q: Pose, at: number, x: number, y: number, z: number, w: number): void {
   const qx = q[at];
   const qy = q[at + 1];

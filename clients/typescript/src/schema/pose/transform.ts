@@ -18,7 +18,7 @@ const rotate = (q: Quat, v: Quat): Quat => product(product(q, v), conjugate(q));
 /** An angle turns about y in space, and z in the plane. */
 const upAxis = (position: Motion | undefined): number => (position?.codec.dims === 2 ? 2 : 1);
 
-/** A position and an orientation, within a parent or in the world. The default is the world's own. */
+/** A position and an orientation, within a parent or in the world. The default is the identity. */
 export class Transform {
   constructor(
     readonly pos: Quat = newPose(4),
@@ -38,7 +38,7 @@ export class Transform {
     return transform;
   }
 
-  /** Undoes of. An angle keeps only the turn about its axis. */
+  /** Stores it in a pose. An angle keeps only the rotation about its axis. */
   write({ position, orientation }: Layout, pose: Pose): void {
     if (position) for (let d = 0; d < position.codec.dims; d++) pose[position.pose + d] = this.pos[d];
     if (orientation?.codec.isAngle) {
@@ -48,13 +48,13 @@ export class Transform {
     }
   }
 
-  /** Returns the place of something that is at local within this one. */
+  /** Returns the world transform of a child whose parent has this one. */
   multiply(local: Transform): Transform {
     const pos = rotate(this.rot, local.pos).map((v, i) => v + this.pos[i]);
     return new Transform(pos, product(this.rot, local.rot));
   }
 
-  /** Returns this place as seen from another. */
+  /** Returns this world transform relative to a parent's. */
   within(parent: Transform): Transform {
     const back = conjugate(parent.rot);
     const shift = this.pos.map((v, i) => v - parent.pos[i]);

@@ -5,6 +5,7 @@ import type { Field, Scale } from "../schema.js";
 /** A float, or a vector with as many of these members as it has dimensions. */
 export type Floats = number | { x: number; y: number; z?: number; w?: number };
 
+const ZEROS = [() => 0, () => ({ x: 0, y: 0 }), () => ({ x: 0, y: 0, z: 0 }), () => ({ x: 0, y: 0, z: 0, w: 0 })];
 const TURN = 2 * Math.PI;
 /** The float32 nearest to π is above it, outside [-π, π). */
 const BELOW_PI = Math.fround(3.1415925);
@@ -16,7 +17,7 @@ const components = newPose(4);
 const round = (v: number): number => (v < 0 ? -Math.round(-v) : Math.round(v));
 
 /** Maps a float's leading bits to an integer that sorts as the floats do, and back. */
-const sorted = (word: number): number => word ^ ((word >> 31) & 0x7fffffff);
+const sorted = (high: number): number => high ^ ((high >> 31) & 0x7fffffff);
 
 export const wrapAngle = (radians: number): number => radians - TURN * Math.floor(radians / TURN + 0.5);
 
@@ -46,7 +47,7 @@ export class FloatCodec extends NumberCodec<Floats> {
 
   constructor(field: Field) {
     const reach = field.bits ? POWERS[field.bits - 1] - 1 : 0;
-    super(lanesOf(field, reach));
+    super(lanesOf(field, reach), ZEROS[(field.dims ?? 1) - 1]);
     this.dims = field.dims ?? 1;
     this.isAngle = field.kind === "angle";
     this.isRotation = field.kind === "rotation";
@@ -59,16 +60,10 @@ export class FloatCodec extends NumberCodec<Floats> {
     this.step = field.scale?.step ?? (this.isAngle ? TURN / (2 * reach + 2) : Math.SQRT2 / 2 / reach);
   }
 
-  zero(): Floats {
-    const zeros: Floats[] = [0, { x: 0, y: 0 }, { x: 0, y: 0, z: 0 }, { x: 0, y: 0, z: 0, w: 0 }];
-    return zeros[this.dims - 1];
-  }
-
   override copy(value: Floats): Floats {
     return typeof value === "object" ? { ...value } : value;
   }
 
-  /** Spreads a value's components into out. */
   toComponents(value: Floats, out: Pose, to: number): void {
     if (typeof value !== "object") {
       out.fill(value, to, to + this.dims);
@@ -80,7 +75,7 @@ export class FloatCodec extends NumberCodec<Floats> {
     if (this.dims > 3) out[to + 3] = value.w ?? 0;
   }
 
-  /** Undoes spread, rounding as Go does when it stores the field. */
+  /** Undoes toComponents, rounding as Go does when it stores the field. */
   fromComponents(from: Pose, at: number, into?: Floats): Floats {
     if (this.dims === 1) {
       if (!this.isAngle || this.isExact) return this.narrow(from[at]);
@@ -126,7 +121,7 @@ export class FloatCodec extends NumberCodec<Floats> {
       onInvalid?.("is not a finite number");
       components[i] = 0;
     }
-    if (this.isRotation && !this.isExact) this.fold(components, row, at);
+    if (this.isFolded) this.fold(components, row, at);
     else for (let i = 0; i < this.dims; i++) this.quantizeOne(components[i], row, at, i, onInvalid);
   }
 

@@ -1,10 +1,12 @@
+// Numbers travel as lanes, which are int32s with bounds. Every value must give the same lanes as in Go, or a prediction
+// is never right. This file has the integers and choices; floats.ts has the floats, angles and rotations.
+
 import { clamp } from "../../common/util.js";
 import { Lane, NumberCodec, type OnInvalid, WHOLE } from "../codec.js";
 
 const SAFE = BigInt(Number.MAX_SAFE_INTEGER);
-const ZERO_TIME = -(1n << 63n);
 
-/** Returns the form of an integer: one of numbers, unless its range needs bigints. */
+/** An integer takes one lane if its range fits an int32 or a uint32, and otherwise two. */
 export function integerCodec(min: bigint, max: bigint): NumberCodec {
   const signed = min >= WHOLE.min && max <= WHOLE.max;
   if (!signed && (min < 0 || max >= 2 ** 32)) return new Int64Codec(min, max);
@@ -16,11 +18,7 @@ class Int32Codec extends NumberCodec<number> {
     private readonly min: number,
     private readonly max: number,
   ) {
-    super([max > WHOLE.max ? WHOLE : new Lane(min, max)]);
-  }
-
-  zero(): number {
-    return 0;
+    super([max > WHOLE.max ? WHOLE : new Lane(min, max)], () => 0);
   }
 
   quantize(value: number, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
@@ -34,22 +32,23 @@ class Int32Codec extends NumberCodec<number> {
   }
 }
 
+/** Its values are bigints, unless all fit a number. A time may also be null, which travels as the minimum. */
 class Int64Codec extends NumberCodec<number | bigint | null> {
   private readonly fitsNumber: boolean;
 
   constructor(
     private readonly min: bigint,
     private readonly max: bigint,
+    private readonly isTime = false,
   ) {
-    super([max >= 2 ** 63 ? WHOLE : new Lane(Number(min >> 32n), Number(max >> 32n)), WHOLE]);
-    this.fitsNumber = min >= -SAFE && max <= SAFE;
+    const fitsNumber = min >= -SAFE && max <= SAFE;
+    const high = max >= 2 ** 63 ? WHOLE : new Lane(Number(min >> 32n), Number(max >> 32n));
+    super([high, WHOLE], () => (isTime ? null : fitsNumber ? 0 : 0n));
+    this.fitsNumber = fitsNumber;
   }
 
-  zero(): number | bigint | null {
-    return this.fitsNumber ? 0 : 0n;
-  }
-
-  quantize(value: number | bigint | null, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
+  quantize(given: number | bigint | null, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
+    const value = this.isTime ? (given ?? this.min) : given;
     const whole = typeof value === "bigint" ? value : BigInt(Number.isFinite(value) ? Math.trunc(Number(value)) : 0);
     const kept = clamp(whole, this.min, this.max);
     if (kept !== whole || (whole !== value && !Number.isInteger(value))) {
@@ -62,37 +61,17 @@ class Int64Codec extends NumberCodec<number | bigint | null> {
   valueAt(row: Int32Array, at: number): number | bigint | null {
     const high = this.min < 0 ? row[at] : row[at] >>> 0;
     const value = clamp((BigInt(high) << 32n) + BigInt(row[at + 1] >>> 0), this.min, this.max);
+    if (this.isTime && value === this.min) return null;
     return this.fitsNumber ? Number(value) : value;
   }
 }
 
-export class TimeCodec extends Int64Codec {
-  constructor() {
-    super(ZERO_TIME, -ZERO_TIME - 1n);
-  }
-
-  override zero(): null {
-    return null;
-  }
-
-  override quantize(value: number | bigint | null, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
-    super.quantize(value ?? ZERO_TIME, row, at, onInvalid);
-  }
-
-  override valueAt(row: Int32Array, at: number): number | bigint | null {
-    const nanos = super.valueAt(row, at);
-    return nanos === ZERO_TIME ? null : nanos;
-  }
-}
+export const timeCodec = (): NumberCodec => new Int64Codec(-(1n << 63n), (1n << 63n) - 1n, true);
 
 /** A value that travels as its index in a list: a string of a table, or a bool. */
 export class ChoiceCodec<T> extends NumberCodec<T> {
   constructor(private readonly choices: T[]) {
-    super([new Lane(0, choices.length - 1)]);
-  }
-
-  zero(): T {
-    return this.choices[0];
+    super([new Lane(0, choices.length - 1)], () => choices[0]);
   }
 
   quantize(value: T, row: Int32Array, at: number, onInvalid?: OnInvalid): void {
