@@ -90,7 +90,7 @@ export class Layout {
   private readonly initial: Part[] = [];
   private readonly referring: Part[];
 
-  constructor(readonly parts: Part[]) {
+  constructor(private readonly parts: Part[]) {
     for (const part of parts) {
       if (part.atSpawn) this.initial.push(part);
       else if (part.codec instanceof FloatCodec && !part.field.snap) this.motions.push(part as Motion);

@@ -1,9 +1,8 @@
 import { greatest } from "../../common/util.js";
-import { FloatCodec } from "../quantize/floats.js";
-import type { Schema, Type } from "../schema.js";
+import type { Field, Schema, Type } from "../schema.js";
 import { compileType } from "./bind.js";
 import type { StructCodec } from "./containers.js";
-import { Layout, OWNER, type Part, partsOf, STRANGER, TEAMMATE } from "./layout.js";
+import { Layout, OWNER, partsOf, STRANGER, TEAMMATE } from "./layout.js";
 
 /** How a client fills the time between an entity's updates. */
 export type Smoothing = "extrapolate" | "interpolate" | "snap";
@@ -51,9 +50,13 @@ export class EntityType {
     this.codec = compileType(description, schema);
     this.smoothing = SMOOTHINGS[description.smoothing?.mode ?? 0];
     this.coastSeconds = description.smoothing?.coastSeconds ?? 0;
+    const shared = new Map<string, Layout>();
     for (const viewer of [STRANGER, OWNER, TEAMMATE]) {
-      const parts = partsOf(this.isPredictedBy(viewer) ? compileType(description, schema, true) : this.codec, viewer);
-      this.layouts.push(this.layouts.find((layout) => describe(layout.parts) === describe(parts)) ?? new Layout(parts));
+      const exact = this.isPredictedBy(viewer);
+      const parts = partsOf(exact ? compileType(description, schema, true) : this.codec, viewer);
+      const id = JSON.stringify(parts.map(({ path, key, field }) => [path, key, exact && hasRoundedFloats(field)]));
+      this.layouts[viewer] = shared.get(id) ?? new Layout(parts);
+      shared.set(id, this.layouts[viewer]);
     }
     this.defaultHeader = { viewer: STRANGER, layout: this.layouts[STRANGER], oldestBaseline: 0, delegated: false };
     this.width = greatest(this.layouts.map((layout) => layout.lanes.length + 1));
@@ -70,8 +73,6 @@ export function entityTypesOf(schema: Schema): EntityType[] {
   return (schema.entities ?? []).map((type, index) => new EntityType(index, type, schema));
 }
 
-function describe(parts: Part[]): string {
-  return JSON.stringify(
-    parts.map(({ path, key, codec }) => [path, key, codec.size, codec instanceof FloatCodec && codec.isExact]),
-  );
+function hasRoundedFloats({ scale, bits, elem, fields }: Field): boolean {
+  return Boolean(scale || bits || (elem && hasRoundedFloats(elem)) || fields?.some(hasRoundedFloats));
 }
