@@ -56,7 +56,7 @@ export class ReceiveQueue {
   isNewest({ type, refs, order }: Received): boolean {
     const topic = `${type} ${refs[0]?.born ? refs[0].slot : ""}`;
     if (order < (this.newest.get(topic) ?? 0)) return false;
-    if (this.newest.size === MAX_TOPICS) this.newest.clear();
+    if (this.newest.size === MAX_TOPICS && !this.newest.has(topic)) this.newest.clear();
     this.newest.set(topic, order);
     return true;
   }
