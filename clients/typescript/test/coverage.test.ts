@@ -53,7 +53,7 @@ test("the golden packets reach each case of the coding", () => {
   });
   watch(residual, "spike", () => note("spike"));
   watch(residual, "plain", () => note("plain"));
-  watch(residual, "readResidual", (_symbols, shape) => note("wide", residual.plainBitsOf(shape) > 12));
+  watch(residual, "readBell", (_symbols, width) => note("wide", (width - 20) >> 2 > 12));
   watch(rice, "readRice", ({ code, range }) => note("Rice escape", code < range / 512));
 
   const { schema, sendRate } = golden.welcome;

@@ -25,8 +25,6 @@ const SPIKE_WEIGHT = 3 / 7;
 /** A table, and how many low bits go plainly beside it. */
 type Shape = number;
 
-export const plainBitsOf = (shape: Shape): number => shape & ((1 << PLAIN_BITS) - 1);
-
 /** Reads a number that is about a width away from a guess. */
 export function readBell(symbols: SymbolDecoder, width: number, guess: number): number {
   const eighths = Math.floor(clamp(guess, -FARTHEST, FARTHEST) * OFFSETS) + OFFSETS / 2;
@@ -79,7 +77,7 @@ function spikeTable(octave: number): Uint16Array {
 const TABLES = [...listBy(FIRST_SPIKE, bellTable), ...listBy(WIDEST_OCTAVE - NARROWEST_OCTAVE + 1, spikeTable)];
 
 export function readResidual(symbols: SymbolDecoder, shape: Shape): number {
-  const bits = plainBitsOf(shape);
+  const bits = shape & ((1 << PLAIN_BITS) - 1);
   // A few plain bits share the symbol's step. More go after it.
   const joint = bits > DIGIT_BITS ? 0 : bits;
   const both = symbols.symbolAndDigit(TABLES[shape >> PLAIN_BITS], joint);
