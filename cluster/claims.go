@@ -21,8 +21,8 @@ const (
 	// maxConflicts bounds the tries at a key that others keep changing.
 	maxConflicts = 8
 	conflictWait = 10 * time.Millisecond
-	// tidyLanes is how many keys are seen to at once.
-	tidyLanes = 16
+	// reconcileWorkers is how many keys are seen to at once.
+	reconcileWorkers = 16
 	roomLost  = "the room has moved to another server, while this one was out of touch"
 )
 
@@ -30,7 +30,7 @@ const (
 // a room costs no renewals.
 type claims struct {
 	member *Member
-	untidy bell
+	changed bell
 	// orphaned is set when a dead server may have left keys behind.
 	orphaned atomic.Bool
 
@@ -40,22 +40,22 @@ type claims struct {
 
 type claim struct {
 	room string
-	turn chan struct{} // holds a value while the key is being changed
+	keyLock chan struct{} // holds a value while the key is being changed
 
 	users int // joins under way, and the room itself
 	held  bool
-	// doubts counts the times that the key may have been taken, and settled how many of them have been looked into.
-	doubts, settled int
+	// invalidations counts the times that the key may have been taken, and settled how many of them have been looked into.
+	invalidations, verified int
 }
 
 func newClaims(m *Member) *claims {
-	return &claims{member: m, untidy: newBell(), byRoom: map[string]*claim{}}
+	return &claims{member: m, changed: newBell(), byRoom: map[string]*claim{}}
 }
 
 // whileClaimed has each room keep its claim until it has closed.
 func (cs *claims) whileClaimed(open func(string) (host.Room, error)) func(string) (host.Room, error) {
 	return func(name string) (room host.Room, err error) {
-		release := cs.share(name)
+		release := cs.retain(name)
 		if release == nil {
 			return room, rooms.Refusef(http.StatusServiceUnavailable, "the room is moving; try again")
 		}
@@ -79,8 +79,8 @@ func (cs *claims) whileClaimed(open func(string) (host.Room, error)) func(string
 	}
 }
 
-// share keeps a claim until release is called. It returns nil if the room is not this server's, and needs no NATS.
-func (cs *claims) share(room string) (release func()) {
+// retain keeps a claim until release is called. It returns nil if the room is not this server's, and needs no NATS.
+func (cs *claims) retain(room string) (release func()) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	c := cs.byRoom[room]
@@ -96,22 +96,22 @@ func (cs *claims) release(c *claim) {
 	defer cs.mu.Unlock()
 	if c.users--; c.users == 0 {
 		c.held = false
-		cs.untidy.ring()
+		cs.changed.ring()
 	}
 }
 
-// take is share for a room that may be free. If another server turns out to have it, it returns that one instead.
-func (cs *claims) take(ctx context.Context, room string) (release func(), holder string, err error) {
+// acquire is share for a room that may be free. If another server turns out to have it, it returns that one instead.
+func (cs *claims) acquire(ctx context.Context, room string) (release func(), holder string, err error) {
 	cs.mu.Lock()
 	c := cs.byRoom[room]
 	if c == nil {
-		c = &claim{room: room, turn: make(chan struct{}, 1)}
+		c = &claim{room: room, keyLock: make(chan struct{}, 1)}
 		cs.byRoom[room] = c
 	}
 	c.users++
 	cs.mu.Unlock()
 
-	err = c.inTurn(ctx, func() (err error) {
+	err = c.withKeyLock(ctx, func() (err error) {
 		if was := cs.state(c); !was.held {
 			holder, err = cs.write(ctx, c)
 		}
@@ -124,10 +124,10 @@ func (cs *claims) take(ctx context.Context, room string) (release func(), holder
 	return func() { cs.release(c) }, "", nil
 }
 
-func (c *claim) inTurn(ctx context.Context, change func() error) error {
+func (c *claim) withKeyLock(ctx context.Context, change func() error) error {
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case c.keyLock <- struct{}{}:
+		defer func() { <-c.keyLock }()
 		return change()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -156,7 +156,7 @@ func (cs *claims) holder(ctx context.Context, room string) (id string, revision 
 // write sets the key unless another server has the room. It does so even if the key names this server already, which
 // thwarts anyone who has read it and then found this server dead.
 func (cs *claims) write(ctx context.Context, c *claim) (holder string, err error) {
-	doubts := cs.state(c).doubts
+	invalidations := cs.state(c).invalidations
 	for range maxConflicts {
 		var revision uint64
 		if holder, revision, err = cs.holder(ctx, c.room); err == nil && holder == "" {
@@ -170,44 +170,44 @@ func (cs *claims) write(ctx context.Context, c *claim) (holder string, err error
 	if err == nil {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
-		c.held, c.settled = holder == "" && c.users > 0, doubts
+		c.held, c.verified = holder == "" && c.users > 0, invalidations
 	}
 	return holder, err
 }
 
-// doubt has every claim made again, after a time in which the others may have taken this server for dead.
-func (cs *claims) doubt() {
+// invalidate has every claim made again, after a time in which the others may have taken this server for dead.
+func (cs *claims) invalidate() {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, c := range cs.byRoom {
-		c.doubts++
+		c.invalidations++
 	}
 }
 
-func (cs *claims) keepTidy() {
-	for life := cs.member.life; cs.untidy.wait(life); {
-		cs.tidy(life)
-		if cs.orphaned.Swap(false) && cs.sweep(life) != nil {
+func (cs *claims) reconcileLoop() {
+	for ctx := cs.member.ctx; cs.changed.wait(ctx); {
+		cs.reconcile(ctx)
+		if cs.orphaned.Swap(false) && cs.sweep(ctx) != nil {
 			cs.orphaned.Store(true)
 		}
 	}
 }
 
-// tidy settles doubts, and removes the keys of rooms that have closed. What fails is tried after the next renewal.
-func (cs *claims) tidy(ctx context.Context) {
+// reconcile settles doubts, and removes the keys of rooms that have closed. What fails is tried after the next renewal.
+func (cs *claims) reconcile(ctx context.Context) {
 	var due []*claim
 	cs.mu.Lock()
 	for _, c := range cs.byRoom {
-		if c.users == 0 || c.held && c.settled != c.doubts {
+		if c.users == 0 || c.held && c.verified != c.invalidations {
 			due = append(due, c)
 		}
 	}
 	cs.mu.Unlock()
 	var done sync.WaitGroup
-	for lane := range min(len(due), tidyLanes) {
+	for worker := range min(len(due), reconcileWorkers) {
 		done.Go(func() {
-			for i := lane; i < len(due); i += tidyLanes {
-				if due[i].inTurn(ctx, func() error { return cs.settle(ctx, due[i]) }) != nil {
+			for i := worker; i < len(due); i += reconcileWorkers {
+				if due[i].withKeyLock(ctx, func() error { return cs.reconcileClaim(ctx, due[i]) }) != nil {
 					return
 				}
 			}
@@ -216,7 +216,7 @@ func (cs *claims) tidy(ctx context.Context) {
 	done.Wait()
 }
 
-func (cs *claims) settle(ctx context.Context, c *claim) error {
+func (cs *claims) reconcileClaim(ctx context.Context, c *claim) error {
 	switch now := cs.state(c); {
 	case now.users == 0:
 		return cs.free(ctx, c)

@@ -54,15 +54,15 @@ func (c *Config) complete() error {
 	return nil
 }
 
-// beat is the time between renewals of the lease.
-func (c *Config) beat() time.Duration { return c.Lease / 5 }
+// renewInterval is the time between renewals of the lease.
+func (c *Config) renewInterval() time.Duration { return c.Lease / 5 }
 
 // natsOptions puts last what the fleet relies on: never to give up, and never to replay writes from before an outage.
 func (c *Config) natsOptions(id string) []nats.Option {
 	options := []nats.Option{
-		nats.Name("afterimage " + c.Name + " " + id), nats.PingInterval(max(c.beat(), time.Second)),
+		nats.Name("afterimage " + c.Name + " " + id), nats.PingInterval(max(c.renewInterval(), time.Second)),
 		nats.ReconnectWait(reconnectWait), nats.ReconnectJitter(reconnectWait, reconnectWait),
-		nats.FlusherTimeout(max(c.beat(), time.Second)), // or a NATS that hangs would hold up a region's tick
+		nats.FlusherTimeout(max(c.renewInterval(), time.Second)), // or a NATS that hangs would hold up a region's tick
 	}
 	options = append(options, c.Options...)
 	return append(options, nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1))

@@ -142,34 +142,34 @@ func waitUntil(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-type visitor struct {
+type testPlayer struct {
 	t *testing.T
 	*afterimage.Client
 }
 
-func tryVisit(t *testing.T, dialer connect.Dialer, url, room string) (visitor, error) {
+func tryJoin(t *testing.T, dialer connect.Dialer, url, room string) (testPlayer, error) {
 	client, err := dialer.Dial(t.Context(), url+"?room="+room, signGame)
 	if err == nil {
 		t.Cleanup(func() { client.Close() })
 	}
-	return visitor{t, client}, err
+	return testPlayer{t, client}, err
 }
 
-func visit(t *testing.T, url, room string) visitor {
+func joinRoom(t *testing.T, url, room string) testPlayer {
 	t.Helper()
-	v, err := tryVisit(t, connect.Dialer{}, url, room)
+	v, err := tryJoin(t, connect.Dialer{}, url, room)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return v
 }
 
-// visitSoon tries again for as long as the fleet says to.
-func visitSoon(t *testing.T, url, room string) (v visitor) {
+// joinSoon tries again for as long as the fleet says to.
+func joinSoon(t *testing.T, url, room string) (v testPlayer) {
 	t.Helper()
 	waitUntil(t, "a join is admitted", func() bool {
 		var err error
-		if v, err = tryVisit(t, connect.Dialer{}, url, room); err != nil {
+		if v, err = tryJoin(t, connect.Dialer{}, url, room); err != nil {
 			wantRefusal(t, err, http.StatusServiceUnavailable, "")
 			time.Sleep(20 * time.Millisecond)
 		}
@@ -179,7 +179,7 @@ func visitSoon(t *testing.T, url, room string) (v visitor) {
 }
 
 // read returns the sign once it has changed, which shows that the room runs.
-func (v visitor) read() (latest sign) {
+func (v testPlayer) read() (latest sign) {
 	v.t.Helper()
 	var first int32
 	waitUntil(v.t, "the sign changes", func() bool {
@@ -196,14 +196,14 @@ func (v visitor) read() (latest sign) {
 	return latest
 }
 
-func (v visitor) wantSign(room, server string) {
+func (v testPlayer) wantSign(room, server string) {
 	v.t.Helper()
 	if got := v.read(); got.Room != room || got.Server != server {
 		v.t.Errorf("the player is in %q on %q, not in %q on %q", got.Room, got.Server, room, server)
 	}
 }
 
-func (v visitor) wantEnd(reason string) {
+func (v testPlayer) wantEnd(reason string) {
 	v.t.Helper()
 	var err error
 	waitUntil(v.t, "the connection ends", func() bool {
@@ -224,7 +224,7 @@ func wantRefusal(t *testing.T, err error, status int, reason string) {
 }
 
 func refusalAt(t *testing.T, url, room string) error {
-	_, err := tryVisit(t, connect.Dialer{}, url, room)
+	_, err := tryJoin(t, connect.Dialer{}, url, room)
 	return err
 }
 

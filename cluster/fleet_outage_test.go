@@ -56,11 +56,11 @@ func (f *testFleet) restartNATS() {
 func TestRoomsPlayOnWithoutNATSAndAreNotDuplicatedAfterwards(t *testing.T) {
 	f := newTestFleet(t, 2*shortLease)
 	entry := f.add("entry", host.Config{})
-	visit(t, entry.URL(), "blue")
+	joinRoom(t, entry.URL(), "blue")
 	slow := &cable{}
 	f.config.Options = []nats.Option{nats.SetCustomDialer(slow)}
 	holder := f.add("holder", host.Config{})
-	player, resumer := visit(t, holder.URL(), "red"), visit(t, holder.URL(), "red")
+	player, resumer := joinRoom(t, holder.URL(), "red"), joinRoom(t, holder.URL(), "red")
 	player.wantSign("red", "holder")
 	resumer.wantSign("red", "holder")
 	waitUntil(t, "the holder is known", func() bool { return len(entry.Servers()) == 2 })
@@ -70,7 +70,7 @@ func TestRoomsPlayOnWithoutNATSAndAreNotDuplicatedAfterwards(t *testing.T) {
 	for began := time.Now(); time.Since(began) < f.config.Lease*5/4; {
 		player.wantSign("red", "holder")
 	}
-	visit(t, holder.URL(), "red").wantSign("red", "holder")
+	joinRoom(t, holder.URL(), "red").wantSign("red", "holder")
 	if err := resume(t, holder.URL(), "red", resumer); err != nil {
 		t.Error(err)
 	}
@@ -82,14 +82,14 @@ func TestRoomsPlayOnWithoutNATSAndAreNotDuplicatedAfterwards(t *testing.T) {
 	// The entry is back first, renews its own lease, and finds the holder's long out of date.
 	f.restartNATS()
 	for i, room := range []string{"second", "third"} {
-		visitSoon(t, entry.URL(), room)
+		joinSoon(t, entry.URL(), room)
 		waitUntil(t, "the entry has renewed", func() bool {
 			return slices.ContainsFunc(entry.Servers(), func(s cluster.MemberInfo) bool { return s.Rooms == i+2 })
 		})
 	}
 	wantRefusal(t, refusalAt(t, entry.URL(), "red"), http.StatusServiceUnavailable, "not answering")
 	slow.setCut(false)
-	visitSoon(t, entry.URL(), "red").wantSign("red", "holder")
+	joinSoon(t, entry.URL(), "red").wantSign("red", "holder")
 	if player.wantSign("red", "holder"); f.openings("red") != 1 {
 		t.Errorf("the room opened %d times", f.openings("red"))
 	}
@@ -98,14 +98,14 @@ func TestRoomsPlayOnWithoutNATSAndAreNotDuplicatedAfterwards(t *testing.T) {
 func TestRoomsAreClaimedAgainWhenNATSLosesItsData(t *testing.T) {
 	f := newTestFleet(t, 2*shortLease)
 	members := f.start(2, host.Config{})
-	player := visit(t, members[0].URL(), "red")
+	player := joinRoom(t, members[0].URL(), "red")
 	f.nats.Stop()
 	if err := os.RemoveAll(f.dir); err != nil {
 		t.Fatal(err)
 	}
 	f.restartNATS()
-	visitSoon(t, members[1].URL(), "red").wantSign("red", "a")
-	visitSoon(t, members[1].URL(), "new")
+	joinSoon(t, members[1].URL(), "red").wantSign("red", "a")
+	joinSoon(t, members[1].URL(), "new")
 	if player.wantSign("red", "a"); f.openings("red") != 1 {
 		t.Errorf("the room opened %d times", f.openings("red"))
 	}
@@ -117,12 +117,12 @@ func TestAServerThatAloneIsCutOffLosesItsRoomOnceItIsBack(t *testing.T) {
 	link := &cable{}
 	f.config.Options = []nats.Option{nats.SetCustomDialer(link)}
 	island := f.add("island", host.Config{})
-	stranded := visit(t, island.URL(), "red")
+	stranded := joinRoom(t, island.URL(), "red")
 	stranded.wantSign("red", "island")
 	link.setCut(true)
-	visitSoon(t, other.URL(), "red").wantSign("red", "other")
+	joinSoon(t, other.URL(), "red").wantSign("red", "other")
 	stranded.wantSign("red", "island")
 	link.setCut(false)
 	stranded.wantEnd("the room has moved")
-	visitSoon(t, island.URL(), "red").wantSign("red", "other")
+	joinSoon(t, island.URL(), "red").wantSign("red", "other")
 }

@@ -14,13 +14,13 @@ import (
 func TestAKilledServersRoomOpensElsewhere(t *testing.T) {
 	f := newTestFleet(t, shortLease)
 	doomed := procs.Start(t, "signs", f.nats.URL(), "doomed")
-	visit(t, doomed.Await("url "), "red").wantSign("red", "doomed")
-	visit(t, doomed.Await("url "), "forgotten")
+	joinRoom(t, doomed.Await("url "), "red").wantSign("red", "doomed")
+	joinRoom(t, doomed.Await("url "), "forgotten")
 	survivor := f.add("survivor", host.Config{})
-	visit(t, survivor.URL(), "red").wantSign("red", "doomed")
+	joinRoom(t, survivor.URL(), "red").wantSign("red", "doomed")
 	doomed.Kill()
 	killed := time.Now()
-	visitSoon(t, survivor.URL(), "red").wantSign("red", "survivor")
+	joinSoon(t, survivor.URL(), "red").wantSign("red", "survivor")
 	t.Logf("the room was back after %v, with a lease of %v", time.Since(killed), shortLease)
 	waitUntil(t, "the dead server's keys are gone", func() bool {
 		return slices.Equal(f.keys(), []string{"room.=red", "server." + survivor.ID()})
@@ -31,23 +31,23 @@ func TestAServerPausedPastItsLeaseGivesUpOnlyWhatOthersTook(t *testing.T) {
 	f := newTestFleet(t, shortLease)
 	sleeper := procs.Start(t, "signs", f.nats.URL(), "sleeper")
 	url := sleeper.Await("url ")
-	taken, kept := visit(t, url, "taken"), visit(t, url, "kept")
+	taken, kept := joinRoom(t, url, "taken"), joinRoom(t, url, "kept")
 	taken.wantSign("taken", "sleeper")
 	kept.wantSign("kept", "sleeper")
 	other := f.add("other", host.Config{})
 
 	sleeper.Pause()
-	successor := visit(t, other.URL(), "taken") // which waits for the lease to run out
+	successor := joinRoom(t, other.URL(), "taken") // which waits for the lease to run out
 	waitUntil(t, "the sleeper's keys are gone", func() bool { return len(f.keys()) == 2 })
 	successor.wantSign("taken", "other")
 	sleeper.Continue()
 
 	taken.wantEnd("the room has moved to another server")
-	visitSoon(t, url, "taken").wantSign("taken", "other")
+	joinSoon(t, url, "taken").wantSign("taken", "other")
 	successor.wantSign("taken", "other")
 	kept.wantSign("kept", "sleeper")
 	waitUntil(t, "the sleeper is back, with its room", func() bool { return len(f.keys()) == 4 })
-	visitSoon(t, other.URL(), "kept").wantSign("kept", "sleeper")
+	joinSoon(t, other.URL(), "kept").wantSign("kept", "sleeper")
 	if err := sleeper.Quit(); err != nil {
 		t.Error(err)
 	}

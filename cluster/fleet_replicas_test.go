@@ -96,7 +96,7 @@ func TestAFleetOutlivesTheLeaderOfThreeNATSServers(t *testing.T) {
 		Replicas: 3, Lease: 2 * shortLease,
 	}}
 	members := f.start(2, host.Config{})
-	player := visit(t, members[0].URL(), "red")
+	player := joinRoom(t, members[0].URL(), "red")
 	waitUntil(t, "the leader has stopped", func() bool {
 		for _, node := range nodes {
 			if node.JetStreamIsStreamLeader("GAME", "KV_afterimage-default") {
@@ -108,8 +108,8 @@ func TestAFleetOutlivesTheLeaderOfThreeNATSServers(t *testing.T) {
 	})
 	stopped := time.Now()
 	player.wantSign("red", "a")
-	visitSoon(t, members[1].URL(), "red").wantSign("red", "a")
-	visitSoon(t, members[1].URL(), "new")
+	joinSoon(t, members[1].URL(), "red").wantSign("red", "a")
+	joinSoon(t, members[1].URL(), "new")
 	t.Logf("rooms could be opened again after %v", time.Since(stopped))
 	if f.openings("red") != 1 {
 		t.Errorf("the room opened %d times", f.openings("red"))

@@ -29,10 +29,10 @@ import (
 func TestAJoinAtAnyServerLeadsToTheRoom(t *testing.T) {
 	f := newTestFleet(t, longLease)
 	members := f.start(3, host.Config{})
-	visit(t, members[0].URL(), "red").wantSign("red", "a")
+	joinRoom(t, members[0].URL(), "red").wantSign("red", "a")
 	for _, m := range members {
 		for _, kind := range []transport.Kind{transport.UDP, transport.WebSocket} {
-			v, err := tryVisit(t, connect.Dialer{Transport: kind}, m.URL(), "red")
+			v, err := tryJoin(t, connect.Dialer{Transport: kind}, m.URL(), "red")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -61,7 +61,7 @@ func TestJoinsThatRaceMakeOneRoomAndSpendEachTicketOnce(t *testing.T) {
 		for i := range 6 {
 			joins.Go(func() {
 				dialer := connect.Dialer{Header: http.Header{"Ticket": {fmt.Sprint(round, "-", i)}}}
-				if _, err := tryVisit(t, dialer, members[i%3].URL(), room); err != nil {
+				if _, err := tryJoin(t, dialer, members[i%3].URL(), room); err != nil {
 					t.Error(err)
 				}
 			})
@@ -76,12 +76,12 @@ func TestNewRoomsGoToTheLeastLoaded(t *testing.T) {
 	f := newTestFleet(t, 3*shortLease)
 	members := f.start(3, host.Config{})
 	for range 12 {
-		visit(t, members[0].URL(), "crowded")
+		joinRoom(t, members[0].URL(), "crowded")
 	}
 	crowded := cluster.MemberInfo{ID: members[0].ID(), URL: members[0].URL(), Clients: 12, MaxClients: 4096, Rooms: 1}
 	waitUntil(t, "the load is known", func() bool { return slices.Contains(members[1].Servers(), crowded) })
 	for i := range 6 {
-		visit(t, members[1].URL(), fmt.Sprint("room", i))
+		joinRoom(t, members[1].URL(), fmt.Sprint("room", i))
 	}
 	if a, b, c := members[0].Names(), members[1].Names(), members[2].Names(); len(a) != 1 || min(len(b), len(c)) < 2 {
 		t.Errorf("the servers have %v, %v and %v", a, b, c)
@@ -92,12 +92,12 @@ func TestNewRoomsGoToTheLeastLoaded(t *testing.T) {
 func TestDrainingAndFullServersTakeNoRooms(t *testing.T) {
 	f := newTestFleet(t, longLease)
 	members := f.start(3, host.Config{MaxRooms: 2})
-	stayer := visit(t, members[0].URL(), "old")
+	stayer := joinRoom(t, members[0].URL(), "old")
 	ended, end := context.WithCancel(t.Context())
 	end()
 	_, _ = members[0].Drain(ended), members[1].Drain(ended)
 	for _, m := range members[:2] {
-		visit(t, m.URL(), m.ID()).wantSign(m.ID(), "c")
+		joinRoom(t, m.URL(), m.ID()).wantSign(m.ID(), "c")
 	}
 	for _, m := range members {
 		wantRefusal(t, refusalAt(t, m.URL(), "extra"), http.StatusServiceUnavailable, "no server can open the room")
@@ -111,7 +111,7 @@ func TestDrainingAndFullServersTakeNoRooms(t *testing.T) {
 	})
 }
 
-func resume(t *testing.T, url, room string, v visitor) error {
+func resume(t *testing.T, url, room string, v testPlayer) error {
 	conn, _, err := connect.Dialer{}.Open(t.Context(), url+"?room="+room, v.Hello())
 	if err == nil {
 		conn.Close()
@@ -122,12 +122,12 @@ func resume(t *testing.T, url, room string, v visitor) error {
 func TestClosedRoomsAndServersLeaveNothingBehind(t *testing.T) {
 	f := newTestFleet(t, longLease)
 	members := f.start(2, host.Config{})
-	guest := visit(t, members[0].URL(), "red")
-	guest.wantSign("red", "a")
+	player := joinRoom(t, members[0].URL(), "red")
+	player.wantSign("red", "a")
 	members[0].Close()
-	guest.wantEnd("shutting down")
-	wantRefusal(t, resume(t, members[1].URL(), "red", guest), http.StatusConflict, "the room has closed")
-	next := visit(t, members[1].URL(), "red")
+	player.wantEnd("shutting down")
+	wantRefusal(t, resume(t, members[1].URL(), "red", player), http.StatusConflict, "the room has closed")
+	next := joinRoom(t, members[1].URL(), "red")
 	next.wantSign("red", "b")
 	next.Close()
 	wantRefusal(t, refusalAt(t, members[1].URL(), "forbidden"), http.StatusNotFound, "")
@@ -143,8 +143,8 @@ func TestFleetsWithOtherNamesKeepApart(t *testing.T) {
 	live := f.add("live", host.Config{})
 	f.config.Name = "staging"
 	staging := f.add("staging", host.Config{})
-	visit(t, live.URL(), "red").wantSign("red", "live")
-	visit(t, staging.URL(), "red").wantSign("red", "staging")
+	joinRoom(t, live.URL(), "red").wantSign("red", "live")
+	joinRoom(t, staging.URL(), "red").wantSign("red", "staging")
 }
 
 // post joins without connecting. headers are names and values in turn.
@@ -182,7 +182,7 @@ func TestTheHolderAuthenticatesAndLimitsThePlayerNotTheEntry(t *testing.T) {
 			return nil, errors.New(strings.Join([]string{cookie.Value, r.RemoteAddr, r.Host, r.URL.String()}, " "))
 		}
 	}})
-	visit(t, holder.URL(), "red")
+	joinRoom(t, holder.URL(), "red")
 	entry := f.add("entry", host.Config{TrustedProxies: localProxy, AllowPlaintext: true})
 	for _, c := range []struct{ from, cookie, want string }{
 		{"192.0.2.1", "mood=calm", `403 {"error":"calm 192.0.2.1:0 game.example /join?room=red&team=2"}`},
@@ -202,7 +202,7 @@ func TestTheHolderAuthenticatesAndLimitsThePlayerNotTheEntry(t *testing.T) {
 func TestAPageOfOneServerCanConnectToAnother(t *testing.T) {
 	f := newTestFleet(t, longLease)
 	holder := f.add("holder", host.Config{Prefix: "/arena"})
-	visit(t, holder.URL(), "red")
+	joinRoom(t, holder.URL(), "red")
 	entry := f.add("entry", host.Config{TrustedProxies: localProxy})
 	const page, stranger = "https://entry.example", "https://stranger.example"
 
@@ -263,9 +263,9 @@ func TestAJoinThatIsTooLargeForNATSSaysSo(t *testing.T) {
 	small.ReadyForConnections(time.Minute)
 	f := &testFleet{t: t, opened: map[string]int{}, config: cluster.Config{NATS: small.ClientURL(), Lease: longLease}}
 	members := f.start(2, host.Config{})
-	visit(t, members[0].URL(), "red")
+	joinRoom(t, members[0].URL(), "red")
 	for _, padding := range []string{"", strings.Repeat("x", 3000)} {
-		_, err := tryVisit(t, connect.Dialer{Header: http.Header{"Padding": {padding}}}, members[1].URL(), "red")
+		_, err := tryJoin(t, connect.Dialer{Header: http.Header{"Padding": {padding}}}, members[1].URL(), "red")
 		wantRefusal(t, err, http.StatusRequestEntityTooLarge, "max_payload")
 	}
 }

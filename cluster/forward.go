@@ -25,14 +25,14 @@ var (
 func (m *Member) joinSubject(server string) string { return m.prefix + ".join." + server }
 
 // forward asks another server, by NATS request and reply.
-func (m *Member) forward(ctx context.Context, server string, j *joining) (result outcome, err error) {
+func (m *Member) forward(ctx context.Context, server string, j *routedJoin) (result joinResult, err error) {
 	request, err := join.Marshal(j)
 	if err != nil {
 		return result, err
 	}
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	go m.supervise(ctx, server, giveUp)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go m.cancelIfUnreachable(ctx, server, cancel)
 	reply, err := m.conn.RequestWithContext(ctx, m.joinSubject(server), request)
 	switch {
 	case err == nil:
@@ -45,18 +45,18 @@ func (m *Member) forward(ctx context.Context, server string, j *joining) (result
 	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
 		return result, rooms.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
 	default:
-		return result, m.cutOff(err)
+		return result, m.refuseWithoutNATS(err)
 	}
 }
 
-// supervise gives up on a request whose answer will not come, because either end has lost touch with the fleet.
-func (m *Member) supervise(ctx context.Context, server string, giveUp context.CancelCauseFunc) {
+// cancelIfUnreachable gives up on a request whose answer will not come, because either end has lost touch with the fleet.
+func (m *Member) cancelIfUnreachable(ctx context.Context, server string, cancel context.CancelCauseFunc) {
 	reconnects := m.conn.Stats().Reconnects
-	for pump.Sleep(ctx, m.config.beat()); ctx.Err() == nil; pump.Sleep(ctx, m.config.beat()) {
+	for pump.Sleep(ctx, m.config.renewInterval()); ctx.Err() == nil; pump.Sleep(ctx, m.config.renewInterval()) {
 		if !m.conn.IsConnected() || m.conn.Stats().Reconnects != reconnects {
-			giveUp(nats.ErrDisconnected)
+			cancel(nats.ErrDisconnected)
 		} else if alive, err := m.alive(ctx, server); err == nil && !alive {
-			giveUp(errSilent)
+			cancel(errSilent)
 		}
 	}
 }
@@ -68,28 +68,28 @@ func (m *Member) serveForwarded(msg *nats.Msg) {
 		result.Refusal = &rooms.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
 	}
 	if err := respond(msg, result); errors.Is(err, nats.ErrMaxPayload) {
-		_ = respond(msg, outcome{Refusal: errTooLarge})
+		_ = respond(msg, joinResult{Refusal: errTooLarge})
 	} // after any other failure, the asker gives up and the token expires
 }
 
-func respond(msg *nats.Msg, result outcome) error {
+func respond(msg *nats.Msg, result joinResult) error {
 	reply, err := join.Marshal(result)
 	if err != nil {
-		reply, _ = join.Marshal(outcome{Refusal: &rooms.Refusal{
+		reply, _ = join.Marshal(joinResult{Refusal: &rooms.Refusal{
 			Status: http.StatusInternalServerError, Reason: "the server's welcome is not JSON",
 		}})
 	}
 	return msg.Respond(reply)
 }
 
-func (m *Member) answerForwarded(request []byte) (result outcome, err error) {
+func (m *Member) answerForwarded(request []byte) (result joinResult, err error) {
 	defer func() { // as net/http does for a join that comes directly
 		if fault := recover(); fault != nil {
 			m.log.Error("a forwarded join panicked", "panic", fault, "stack", string(debug.Stack()))
 			err = rooms.Refusef(http.StatusInternalServerError, "the join failed because of a fault in the server")
 		}
 	}()
-	j := &joining{member: m, forwarded: true}
+	j := &routedJoin{member: m, forwarded: true}
 	if err := json.Unmarshal(request, j); err != nil {
 		return result, err
 	}
@@ -98,7 +98,7 @@ func (m *Member) answerForwarded(request []byte) (result outcome, err error) {
 		return result, err
 	}
 	defer done()
-	ctx, cancel := context.WithTimeout(m.life, joinTimeout)
+	ctx, cancel := context.WithTimeout(m.ctx, joinTimeout)
 	defer cancel()
 	if err := m.waitUntilStarted(ctx); err != nil {
 		return result, err

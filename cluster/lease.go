@@ -30,8 +30,8 @@ type MemberInfo struct {
 	Draining   bool `json:"draining"`
 }
 
-// A report is the value of a server's key.
-type report struct {
+// A memberStatus is the value of a server's key.
+type memberStatus struct {
 	MemberInfo
 	TakesRooms bool          `json:"takesRooms"`
 	Lease      time.Duration `json:"leaseNs"`
@@ -42,42 +42,42 @@ type lease struct {
 	revision uint64 // of the last renewal that is known to have worked
 	// reconnects is how many the connection had made before that renewal.
 	reconnects atomic.Uint64
-	// amnesia is when NATS was last found to have lost the fleet's records.
-	amnesia atomic.Pointer[time.Time]
+	// dataLostAt is when NATS was last found to have lost the fleet's records.
+	dataLostAt atomic.Pointer[time.Time]
 }
 
-func (m *Member) report() report {
-	r := report{TakesRooms: m.desk.Vacancy() == nil, Lease: m.config.Lease}
+func (m *Member) status() memberStatus {
+	r := memberStatus{TakesRooms: m.desk.Vacancy() == nil, Lease: m.config.Lease}
 	r.ID, r.URL, r.Draining = m.id, m.desk.URL(), m.Draining()
 	r.Clients, r.MaxClients, r.Rooms = m.desk.Load()
 	return r
 }
 
-func (m *Member) keepLease() {
+func (m *Member) renewLoop() {
 	reconnected := m.conn.StatusChanged(nats.CONNECTED)
 	for failing := false; ; {
-		wait := m.config.beat()
+		wait := m.config.renewInterval()
 		if failing {
 			wait = min(wait, retryWait)
 		}
 		select {
 		case <-time.After(wait):
 		case <-reconnected:
-		case <-m.life.Done():
+		case <-m.ctx.Done():
 			return
 		}
 		echoed := m.roster.lists(m.id, m.lease.revision)
-		err := m.renew(m.life)
+		err := m.renew(m.ctx)
 		switch {
-		case err != nil && !failing && m.life.Err() == nil:
+		case err != nil && !failing && m.ctx.Err() == nil:
 			m.log.Warn("cannot renew the lease in NATS; rooms play on, but no others can be reached", "error", err)
 		case err == nil && failing:
 			m.log.Info("the lease is renewed again")
 		}
 		if failing = err != nil; !failing {
-			m.claims.untidy.ring()
+			m.claims.changed.ring()
 			if !echoed {
-				m.roster.watchAnew()
+				m.roster.restartWatch()
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func (m *Member) renew(ctx context.Context) error {
 	if !m.conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	value, _ := json.Marshal(m.report()) // cannot fail
+	value, _ := json.Marshal(m.status()) // cannot fail
 	attempt, cancel := context.WithTimeout(ctx, m.config.Lease/2)
 	defer cancel()
 	revision, err := m.store.write(attempt, serverKeys+m.id, value, m.lease.revision)
@@ -113,14 +113,14 @@ func (m *Member) register(ctx context.Context, value []byte) (revision uint64, e
 		return 0, err
 	}
 	if found.revision < m.lease.revision {
-		m.lease.amnesia.Store(new(time.Now()))
+		m.lease.dataLostAt.Store(new(time.Now()))
 	}
 	if found.value == nil {
 		m.log.Warn("the fleet had given this server up; it joins again, without the rooms that others have taken")
 	}
 	if revision, err = m.store.write(ctx, serverKeys+m.id, value, found.revision); err == nil {
 		// Any of the three may hide an earlier expulsion. From here on nobody takes this server's rooms for free.
-		m.claims.doubt()
+		m.claims.invalidate()
 	}
 	return revision, err
 }
@@ -131,7 +131,7 @@ func (m *Member) recovering() bool {
 	if m.lease.reconnects.Load() != m.conn.Stats().Reconnects {
 		return true
 	}
-	since := m.lease.amnesia.Load()
+	since := m.lease.dataLostAt.Load()
 	return since != nil && time.Since(*since) < m.config.Lease
 }
 
@@ -144,11 +144,11 @@ func (m *Member) alive(ctx context.Context, id string) (bool, error) {
 	return found.value != nil, err
 }
 
-// leave does what it can in the time. The others see to the rest once the lease has run out.
-func (m *Member) leave() {
+// deregister does what it can in the time. The others see to the rest once the lease has run out.
+func (m *Member) deregister() {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
-	m.claims.tidy(ctx)
+	m.claims.reconcile(ctx)
 	if found, err := m.store.read(ctx, serverKeys+m.id); err == nil && found.value != nil {
 		_ = m.store.remove(ctx, serverKeys+m.id, found.revision)
 	}

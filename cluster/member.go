@@ -48,10 +48,10 @@ type Member struct {
 	claims *claims
 
 	started chan struct{}   // joins wait for it
-	life    context.Context // ends when the Member closes
-	end     context.CancelFunc
+	ctx    context.Context // ends when the Member closes
+	cancel     context.CancelFunc
 	tasks   sync.WaitGroup // waited for once life has ended, before conn closes
-	closing sync.Once
+	closeOnce sync.Once
 }
 
 // Listen joins a fleet and starts to admit clients. Follow it with Run. open and hosting are as for
@@ -77,7 +77,7 @@ func newMember(hosting host.Config, config Config) (*Member, error) {
 	}
 	m := &Member{id: rand.Text()[:idLength], config: config, prefix: "afterimage-" + config.Name}
 	m.log = cmp.Or(hosting.Logger, slog.Default()).With("server", m.id)
-	m.life, m.end = context.WithCancel(context.Background())
+	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.started, m.roster, m.claims = make(chan struct{}), newRoster(m), newClaims(m)
 	if err := m.connect(); err != nil {
 		m.Close()
@@ -105,15 +105,15 @@ func (m *Member) connect() (err error) {
 	if m.js, err = jetstream.New(m.conn); err != nil {
 		return err
 	}
-	return m.persist("opening the bucket "+m.prefix, func(ctx context.Context) (err error) {
+	return m.retry("opening the bucket "+m.prefix, func(ctx context.Context) (err error) {
 		m.store, err = openStore(ctx, m.js, m.prefix, m.config.Replicas)
 		return err
 	})
 }
 
-// persist tries a step of the start until it works, fails for good, or has had startTimeout.
-func (m *Member) persist(doing string, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(m.life, startTimeout)
+// retry tries a step of the start until it works, fails for good, or has had startTimeout.
+func (m *Member) retry(doing string, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(m.ctx, startTimeout)
 	defer cancel()
 	for {
 		err := try(ctx)
@@ -151,14 +151,14 @@ func (m *Member) start(route router, open func(string) (host.Room, error), hosti
 	if _, err := m.conn.Subscribe(m.joinSubject(m.id), func(msg *nats.Msg) { go m.serveForwarded(msg) }); err != nil {
 		return err
 	}
-	if err := m.persist("registering", m.renew); err != nil {
+	if err := m.retry("registering", m.renew); err != nil {
 		return err
 	}
-	m.tasks.Go(m.keepLease)
-	m.tasks.Go(m.roster.keepWatching)
-	m.tasks.Go(m.roster.keepExpelling)
-	m.tasks.Go(m.claims.keepTidy)
-	if err := m.persist("listing the servers", m.roster.waitUntilListed); err != nil {
+	m.tasks.Go(m.renewLoop)
+	m.tasks.Go(m.roster.watchLoop)
+	m.tasks.Go(m.roster.evictLoop)
+	m.tasks.Go(m.claims.reconcileLoop)
+	if err := m.retry("listing the servers", m.roster.waitUntilListed); err != nil {
 		return err
 	}
 	close(m.started)
@@ -183,14 +183,14 @@ func (m *Member) Run(ctx context.Context) error {
 
 // Close is [host.Rooms.Close], and then leaves the fleet, so that the rooms can open elsewhere at once.
 func (m *Member) Close() (err error) {
-	m.closing.Do(func() {
+	m.closeOnce.Do(func() {
 		if m.Rooms != nil {
 			err = m.Rooms.Close()
 		}
-		m.end()
+		m.cancel()
 		m.tasks.Wait()
 		if m.Rooms != nil {
-			m.leave()
+			m.deregister()
 		}
 		if m.conn != nil {
 			m.conn.Close()

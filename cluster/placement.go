@@ -9,14 +9,14 @@ import (
 
 // routeToRoom is the router for rooms that open on demand. It claims a room before the join is authenticated, so that
 // Authenticate runs once, on the server that has won, and may spend a ticket.
-func (m *Member) routeToRoom(ctx context.Context, j *joining) (route, error) {
-	if release := m.claims.share(j.Room); release != nil {
+func (m *Member) routeToRoom(ctx context.Context, j *routedJoin) (route, error) {
+	if release := m.claims.retain(j.Room); release != nil {
 		return route{release: release}, nil
 	}
 	holder, _, err := m.claims.holder(ctx, j.Room)
 	switch {
 	case err != nil:
-		return route{}, m.cutOff(err)
+		return route{}, m.refuseWithoutNATS(err)
 	case holder != "":
 		return route{server: holder, room: j.Room}, nil
 	case m.recovering():
@@ -34,9 +34,9 @@ func (m *Member) routeToRoom(ctx context.Context, j *joining) (route, error) {
 			return route{server: server, room: j.Room}, nil
 		}
 	}
-	release, holder, err := m.claims.take(ctx, j.Room)
+	release, holder, err := m.claims.acquire(ctx, j.Room)
 	if err != nil {
-		return route{}, m.cutOff(err)
+		return route{}, m.refuseWithoutNATS(err)
 	}
 	return route{server: holder, room: j.Room, release: release}, nil
 }

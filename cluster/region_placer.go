@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	placeEvery = 100 * time.Millisecond
-	// firstRefusal is how long the server whose turn it is has to claim a region, before any other may.
-	firstRefusal = time.Second
+	placeInterval = 100 * time.Millisecond
+	// preferredClaimTime is how long the server whose turn it is has to claim a region, before any other may.
+	preferredClaimTime = time.Second
 	// faultWait keeps a region that fails as it opens from doing so without a pause.
 	faultWait = 2 * time.Second
-	// namedServers is how many a client is told of, to look for its region at.
-	namedServers = 6
+	// fallbackServers is how many a client is told of, to look for its region at.
+	fallbackServers = 6
 )
 
 // A placer spreads the regions evenly over the servers. Each server runs one. They need not agree, since the ledger
@@ -27,17 +27,17 @@ const (
 type placer struct {
 	*World
 	vacantSince map[int]time.Time
-	// unevenSince is when this server was last found to have no more than its share, or gave up a region.
-	unevenSince time.Time
+	// balancedAt is when this server was last found to have no more than its share, or gave up a region.
+	balancedAt time.Time
 	failedAt    sync.Map // by region
 }
 
 func newPlacer(w *World) *placer {
-	return &placer{World: w, vacantSince: map[int]time.Time{}, unevenSince: time.Now()}
+	return &placer{World: w, vacantSince: map[int]time.Time{}, balancedAt: time.Now()}
 }
 
 func (p *placer) run(ctx context.Context) {
-	for ; ctx.Err() == nil; pump.Sleep(ctx, placeEvery) {
+	for ; ctx.Err() == nil; pump.Sleep(ctx, placeInterval) {
 		counts := p.count()
 		if !p.fillVacancies(ctx, counts) {
 			p.giveUpSurplus(counts)
@@ -53,7 +53,7 @@ func (p *placer) count() map[string]int {
 	next, _ := slices.BinarySearchFunc(others, m.id, func(s MemberInfo, id string) int { return cmp.Compare(s.ID, id) })
 	for _, s := range slices.Concat(others[next:], others[:next]) {
 		if s.ID != m.id && !s.Draining {
-			if counts[s.ID] = 0; len(urls) < namedServers {
+			if counts[s.ID] = 0; len(urls) < fallbackServers {
 				urls = append(urls, s.URL)
 			}
 		}
@@ -61,8 +61,8 @@ func (p *placer) count() map[string]int {
 	if p.servers.Store(&urls); !m.Draining() {
 		counts[m.id] = 0
 	}
-	for index := range p.charter.Borders.Len() {
-		lease, _ := p.board.Lease(index)
+	for index := range p.spec.Borders.Len() {
+		lease, _ := p.leases.Lease(index)
 		if _, takes := counts[lease.Server]; takes && !lease.Released {
 			counts[lease.Server]++
 		}
@@ -72,21 +72,21 @@ func (p *placer) count() map[string]int {
 
 // fillVacancies reports whether there were any.
 func (p *placer) fillVacancies(ctx context.Context, counts map[string]int) bool {
-	for index := range p.charter.Borders.Len() {
-		if p.holding(index) != nil || !p.board.Vacant(ctx, index) {
+	for index := range p.spec.Borders.Len() {
+		if p.heldRegion(index) != nil || !p.leases.Vacant(ctx, index) {
 			delete(p.vacantSince, index)
 			continue
 		}
 		if p.vacantSince[index].IsZero() {
 			p.vacantSince[index] = time.Now()
 		}
-		last, _ := p.board.Lease(index)
-		heir := emptiest(counts, last.Server)
+		last, _ := p.leases.Lease(index)
+		successor := emptiest(counts, last.Server)
 		_, takes := counts[p.member.id]
-		if heir != "" {
-			counts[heir]++
+		if successor != "" {
+			counts[successor]++
 		}
-		if takes && (heir == p.member.id || time.Since(p.vacantSince[index]) > firstRefusal) {
+		if takes && (successor == p.member.id || time.Since(p.vacantSince[index]) > preferredClaimTime) {
 			p.claim(ctx, index)
 		}
 	}
@@ -110,7 +110,7 @@ func (p *placer) claim(ctx context.Context, index int) {
 	m := p.member
 	ctx, cancel := context.WithTimeout(ctx, m.config.Lease)
 	defer cancel()
-	holder, err := p.board.Claim(ctx, index, ledger.Lease{Server: m.id, Build: p.build, Length: m.config.Lease})
+	holder, err := p.leases.Claim(ctx, index, ledger.Lease{Server: m.id, Build: p.build, Length: m.config.Lease})
 	if err != nil {
 		m.log.Debug("a region could not be claimed", "region", index, "error", err)
 		return
@@ -126,14 +126,14 @@ func (p *placer) claim(ctx context.Context, index int) {
 // server that would take it must first have lasted longer than a dead one stays listed.
 func (p *placer) giveUpSurplus(counts map[string]int) {
 	own, takes := counts[p.member.id]
-	heir := emptiest(counts, p.member.id)
-	if heir == "" || heir == p.member.id || takes && own < counts[heir]+2 {
-		p.unevenSince = time.Now()
+	successor := emptiest(counts, p.member.id)
+	if successor == "" || successor == p.member.id || takes && own < counts[successor]+2 {
+		p.balancedAt = time.Now()
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var least *holding
+	var least *heldRegion
 	for _, h := range p.held {
 		if h.wanted.Err() != nil {
 			return
@@ -141,8 +141,8 @@ func (p *placer) giveUpSurplus(counts map[string]int) {
 			least = h
 		}
 	}
-	if least != nil && (!takes || least.players.Load() == 0 || time.Since(p.unevenSince) > 2*p.member.config.Lease) {
+	if least != nil && (!takes || least.players.Load() == 0 || time.Since(p.balancedAt) > 2*p.member.config.Lease) {
 		least.release()
-		p.unevenSince = time.Now()
+		p.balancedAt = time.Now()
 	}
 }

@@ -14,18 +14,18 @@ const oneWay = 50 * time.Millisecond
 
 // A relay stands between a server's UDP socket and its clients, and gives them a round trip of 100 ms.
 // It lasts as long as its process.
-type relay struct{ front *net.UDPConn }
+type relay struct{ socket *net.UDPConn }
 
 func newRelay() (relay, error) {
-	front, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	return relay{front}, err
+	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	return relay{socket}, err
 }
 
-func (r relay) addr() netip.AddrPort { return r.front.LocalAddr().(*net.UDPAddr).AddrPort() }
+func (r relay) addr() netip.AddrPort { return r.socket.LocalAddr().(*net.UDPAddr).AddrPort() }
 
 func (r relay) run(server netip.AddrPort) {
 	backs := map[netip.AddrPort]*net.UDPConn{}
-	delayFrom(r.front, func(client netip.AddrPort, datagram []byte) {
+	delayFrom(r.socket, func(client netip.AddrPort, datagram []byte) {
 		if backs[client] == nil {
 			back, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(server))
 			if err != nil {
@@ -33,7 +33,7 @@ func (r relay) run(server netip.AddrPort) {
 			}
 			backs[client] = back
 			go delayFrom(back, func(_ netip.AddrPort, reply []byte) {
-				_, _ = r.front.WriteToUDPAddrPort(reply, client) // a datagram may be lost
+				_, _ = r.socket.WriteToUDPAddrPort(reply, client) // a datagram may be lost
 			})
 		}
 		_, _ = backs[client].Write(datagram)

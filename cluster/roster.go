@@ -25,16 +25,16 @@ type roster struct {
 	echoed bell
 
 	mu        sync.Mutex
-	byID      map[string]*listing
+	byID      map[string]*rosterEntry
 	stopWatch context.CancelFunc // nil until a watch is under way
 	lastEcho  time.Time
-	// fairFrom is when the others have had every chance to renew.
-	fairFrom   time.Time
+	// graceUntil is when the others have had every chance to renew.
+	graceUntil   time.Time
 	reconnects uint64
 }
 
-type listing struct {
-	report
+type rosterEntry struct {
+	memberStatus
 	revision uint64
 	heard    time.Time
 	// placed counts the rooms that were sent to the server since its report.
@@ -45,15 +45,15 @@ func newRoster(m *Member) *roster {
 	return &roster{member: m, listed: make(chan struct{}), echoed: newBell()}
 }
 
-func (r *roster) keepWatching() {
-	for life := r.member.life; life.Err() == nil; pump.Sleep(life, reconnectWait) {
-		ctx, stop := context.WithCancel(life)
-		fresh := map[string]*listing{}
+func (r *roster) watchLoop() {
+	for ctx := r.member.ctx; ctx.Err() == nil; pump.Sleep(ctx, reconnectWait) {
+		ctx, stop := context.WithCancel(ctx)
+		fresh := map[string]*rosterEntry{}
 		_ = r.member.store.watch(ctx, serverKeys+"*", func(update jetstream.KeyValueEntry) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if r.stopWatch = stop; update != nil {
-				r.note(fresh, update)
+				r.record(fresh, update)
 				return
 			}
 			if r.byID == nil {
@@ -65,8 +65,8 @@ func (r *roster) keepWatching() {
 	}
 }
 
-// watchAnew is for a watch that has gone quiet, as after a restart of NATS. It would take many seconds to notice.
-func (r *roster) watchAnew() {
+// restartWatch is for a watch that has gone quiet, as after a restart of NATS. It would take many seconds to notice.
+func (r *roster) restartWatch() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopWatch != nil {
@@ -83,10 +83,10 @@ func (r *roster) waitUntilListed(ctx context.Context) error {
 	}
 }
 
-func (r *roster) note(list map[string]*listing, update jetstream.KeyValueEntry) {
+func (r *roster) record(list map[string]*rosterEntry, update jetstream.KeyValueEntry) {
 	id, now := strings.TrimPrefix(update.Key(), serverKeys), time.Now()
-	l := &listing{revision: update.Revision(), heard: now}
-	if update.Operation() != jetstream.KeyValuePut || json.Unmarshal(update.Value(), &l.report) != nil {
+	l := &rosterEntry{revision: update.Revision(), heard: now}
+	if update.Operation() != jetstream.KeyValuePut || json.Unmarshal(update.Value(), &l.memberStatus) != nil {
 		delete(list, id)
 		return
 	}
@@ -95,18 +95,18 @@ func (r *roster) note(list map[string]*listing, update jetstream.KeyValueEntry) 
 	}
 	lease, reconnects := r.member.config.Lease, r.member.conn.Stats().Reconnects
 	if !r.lastEcho.IsZero() && now.Sub(r.lastEcho) > lease/2 || reconnects != r.reconnects {
-		r.fairFrom = now.Add(lease) // the others may take longer to come back
+		r.graceUntil = now.Add(lease) // the others may take longer to come back
 	}
 	r.lastEcho, r.reconnects = now, reconnects
 	r.echoed.ring()
 }
 
-func (r *roster) keepExpelling() {
+func (r *roster) evictLoop() {
 	m := r.member
-	for r.echoed.wait(m.life) {
+	for r.echoed.wait(m.ctx) {
 		for _, l := range r.overdue() {
 			// This fails if the server has renewed after all, or another has come first.
-			if m.store.remove(m.life, serverKeys+l.ID, l.revision) == nil {
+			if m.store.remove(m.ctx, serverKeys+l.ID, l.revision) == nil {
 				m.log.Warn("a server's lease has run out", "lost", l.ID, "url", l.URL)
 				m.claims.orphaned.Store(true)
 			}
@@ -114,11 +114,11 @@ func (r *roster) keepExpelling() {
 	}
 }
 
-func (r *roster) overdue() (overdue []listing) {
+func (r *roster) overdue() (overdue []rosterEntry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, l := range r.byID {
-		if l.ID != r.member.id && min(r.lastEcho.Sub(l.heard), r.lastEcho.Sub(r.fairFrom)) > l.Lease {
+		if l.ID != r.member.id && min(r.lastEcho.Sub(l.heard), r.lastEcho.Sub(r.graceUntil)) > l.Lease {
 			overdue = append(overdue, *l)
 		}
 	}
@@ -144,10 +144,10 @@ func (r *roster) servers() (servers []MemberInfo) {
 
 // place picks the least loaded server that takes rooms and is not among those to avoid. It returns "" if there is none.
 func (r *roster) place(avoid []string) (id string) {
-	own := &listing{report: r.member.report(), heard: time.Now()}
+	own := &rosterEntry{memberStatus: r.member.status(), heard: time.Now()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var candidates []*listing
+	var candidates []*rosterEntry
 	if own.TakesRooms {
 		candidates = append(candidates, own)
 	}
@@ -159,7 +159,7 @@ func (r *roster) place(avoid []string) (id string) {
 	if len(candidates) == 0 {
 		return ""
 	}
-	best := slices.MinFunc(candidates, func(a, b *listing) int {
+	best := slices.MinFunc(candidates, func(a, b *rosterEntry) int {
 		return cmp.Compare(a.load(r.lastEcho), b.load(r.lastEcho))
 	})
 	best.placed++
@@ -167,7 +167,7 @@ func (r *roster) place(avoid []string) (id string) {
 }
 
 // load counts a room as one client more. A server that is late with its renewal comes after all the others.
-func (l *listing) load(now time.Time) float64 {
+func (l *rosterEntry) load(now time.Time) float64 {
 	load := float64(l.Clients+l.Rooms+2*l.placed) / float64(max(l.MaxClients, 1))
 	if now.Sub(l.heard) > l.Lease/2 {
 		load += 2

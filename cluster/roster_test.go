@@ -21,7 +21,7 @@ func (renewal) Revision() uint64                { return 1 }
 func (renewal) Operation() jetstream.KeyValueOp { return jetstream.KeyValuePut }
 
 func (renewal) Value() []byte {
-	value, _ := json.Marshal(report{Lease: 5 * time.Second})
+	value, _ := json.Marshal(memberStatus{Lease: 5 * time.Second})
 	return value
 }
 
@@ -37,14 +37,14 @@ func TestSilenceCountsOnlyWhileOwnRenewalsComeBack(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			m := &Member{id: "own", conn: &nats.Conn{}, config: Config{Lease: 5 * time.Second}}
 			r := newRoster(m)
-			r.byID = map[string]*listing{}
-			r.note(r.byID, renewal{id: "silent"})
-			r.note(r.byID, renewal{id: m.id})
+			r.byID = map[string]*rosterEntry{}
+			r.record(r.byID, renewal{id: "silent"})
+			r.record(r.byID, renewal{id: m.id})
 			c.disturb(m.conn)
 			seconds := 0
-			for r.note(r.byID, renewal{id: m.id}); len(r.overdue()) == 0 && seconds < 100; seconds++ {
+			for r.record(r.byID, renewal{id: m.id}); len(r.overdue()) == 0 && seconds < 100; seconds++ {
 				time.Sleep(time.Second)
-				r.note(r.byID, renewal{id: m.id})
+				r.record(r.byID, renewal{id: m.id})
 			}
 			if seconds != c.seconds {
 				t.Errorf("%s: overdue after %d s, want %d", name, seconds, c.seconds)

@@ -20,19 +20,19 @@ const (
 
 // A router decides where a join goes. It runs on the server that the client asked, and then on each one that it names,
 // with the room that it names. Calls overlap. Its error should be from rooms.Refusef.
-type router func(context.Context, *joining) (route, error)
+type router func(context.Context, *routedJoin) (route, error)
 
 // A route leads to another server, or else to a door, or else to the room of the join's name on this server.
 type route struct {
 	server, room string
-	door         rooms.Door
+	acceptor         rooms.Acceptor
 	cork         *udp.Cork // of the door's ticks
 	// release, if set, is called once the join has been answered here.
 	release func()
 }
 
-// A joining is a join on its way through the fleet.
-type joining struct {
+// A routedJoin is a join on its way through the fleet.
+type routedJoin struct {
 	rooms.Request
 	// Visited are the servers that the join has been sent to.
 	Visited []string `json:"visited"`
@@ -48,7 +48,7 @@ type joining struct {
 
 // authenticate runs the game's Authenticate, at most once on each visit to a server. A router needs to call it only
 // to see the data: no join is seated without it.
-func (j *joining) authenticate(ctx context.Context) (data any, err error) {
+func (j *routedJoin) authenticate(ctx context.Context) (data any, err error) {
 	if !j.authenticated {
 		j.data, j.refusal = j.member.desk.Authenticate(ctx, &j.Request)
 		j.authenticated = true
@@ -56,8 +56,8 @@ func (j *joining) authenticate(ctx context.Context) (data any, err error) {
 	return j.data, j.refusal
 }
 
-// An outcome is one server's answer to a join: a reply, a refusal, or where to ask next.
-type outcome struct {
+// An joinResult is one server's answer to a join: a reply, a refusal, or where to ask next.
+type joinResult struct {
 	Reply   *join.Reply    `json:"reply,omitempty"`
 	Refusal *rooms.Refusal `json:"refusal,omitempty"`
 	Server  string         `json:"server,omitempty"`
@@ -71,7 +71,7 @@ func (m *Member) serveJoin(ctx context.Context, request *rooms.Request) (*join.R
 	if err := m.waitUntilStarted(ctx); err != nil {
 		return nil, err
 	}
-	j, next := &joining{Request: *request, member: m}, m.id
+	j, next := &routedJoin{Request: *request, member: m}, m.id
 	var silent []string
 	for range maxHops {
 		result, err := m.ask(ctx, next, j)
@@ -98,39 +98,39 @@ func (m *Member) waitUntilStarted(ctx context.Context) error {
 	case <-m.started:
 		return nil
 	case <-ctx.Done():
-	case <-m.life.Done():
+	case <-m.ctx.Done():
 	}
 	return rooms.Refusef(http.StatusServiceUnavailable, "the server has not joined its fleet")
 }
 
-func (m *Member) ask(ctx context.Context, server string, j *joining) (outcome, error) {
+func (m *Member) ask(ctx context.Context, server string, j *routedJoin) (joinResult, error) {
 	if server == m.id {
 		return m.answer(ctx, j)
 	}
 	return m.forward(ctx, server, j)
 }
 
-func (m *Member) answer(ctx context.Context, j *joining) (result outcome, err error) {
+func (m *Member) answer(ctx context.Context, j *routedJoin) (result joinResult, err error) {
 	to, err := m.router(ctx, j)
 	if to.release != nil {
 		defer to.release()
 	}
 	if err != nil || to.server != "" {
-		return outcome{Server: to.server, Room: to.room}, err
+		return joinResult{Server: to.server, Room: to.room}, err
 	}
 	data, err := j.authenticate(ctx)
 	switch {
 	case err != nil:
-	case to.door != nil:
-		result.Reply, err = m.desk.Seat(&j.Request, data, to.door, to.cork)
+	case to.acceptor != nil:
+		result.Reply, err = m.desk.Seat(&j.Request, data, to.acceptor, to.cork)
 	default:
 		result.Reply, err = m.desk.Enter(ctx, &j.Request, data)
 	}
 	return result, err
 }
 
-// cutOff is the refusal for a join that needs NATS while NATS does not answer.
-func (m *Member) cutOff(cause error) error {
+// refuseWithoutNATS is the refusal for a join that needs NATS while NATS does not answer.
+func (m *Member) refuseWithoutNATS(cause error) error {
 	m.log.Debug("a join needs NATS", "error", cause)
 	return rooms.Refusef(http.StatusServiceUnavailable,
 		"this server is cut off from its fleet, and admits only to its own running rooms; try again shortly")

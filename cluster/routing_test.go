@@ -13,16 +13,16 @@ import (
 	"github.com/afterimage/afterimage/internal/rooms"
 )
 
-// notingDoor says what came through it.
-type notingDoor chan string
+// recordingAcceptor says what came through it.
+type recordingAcceptor chan string
 
-func (notingDoor) Greet(hello []byte) ([]byte, error) { return hello, nil }
+func (recordingAcceptor) Greet(hello []byte) ([]byte, error) { return hello, nil }
 
-func (d notingDoor) Accept(_ afterimage.Conn, data any) {
+func (d recordingAcceptor) Accept(_ afterimage.Conn, data any) {
 	d <- fmt.Sprint("accepted ", data)
 }
 
-func (d notingDoor) Resume(_ afterimage.Conn, session []byte) {
+func (d recordingAcceptor) Resume(_ afterimage.Conn, session []byte) {
 	d <- "resumed " + string(session)
 }
 
@@ -42,16 +42,16 @@ func TestARouterCanStandInForRooms(t *testing.T) {
 		t.Cleanup(func() { m.Close() })
 		return m
 	}
-	door := make(notingDoor, 1)
-	holder := startWith("", func(_ context.Context, j *joining) (route, error) {
+	acceptor := make(recordingAcceptor, 1)
+	holder := startWith("", func(_ context.Context, j *routedJoin) (route, error) {
 		if j.Room != "inner.1" {
 			return route{}, nil
 		}
-		return route{door: door}, nil
+		return route{acceptor: acceptor}, nil
 	})
 	var entry *Member
 	ready := make(chan struct{})
-	entry = startWith(holder.NATSURL(), func(ctx context.Context, j *joining) (route, error) {
+	entry = startWith(holder.NATSURL(), func(ctx context.Context, j *routedJoin) (route, error) {
 		<-ready
 		switch player, _ := j.authenticate(ctx); player {
 		case "banned":
@@ -80,7 +80,7 @@ func TestARouterCanStandInForRooms(t *testing.T) {
 		} else if err != nil {
 			t.Fatal(err)
 		} else {
-			got = <-door
+			got = <-acceptor
 			conn.Close()
 		}
 		if got != c.want {

@@ -27,21 +27,21 @@ type World struct {
 	schema  *afterimage.Schema
 	open    func(*Region) (func(*afterimage.Step), error)
 	config  WorldConfig
-	charter charter
+	spec worldSpec
 	// build differs between servers whose clients could not move from one to the other.
 	build string
 
-	board   *ledger.Board
+	leases   *ledger.Leases
 	servers atomic.Pointer[[]string]
 	missed  atomic.Int64
 
 	mu      sync.Mutex
-	held    map[int]*holding
+	held    map[int]*heldRegion
 	running sync.WaitGroup
 }
 
-// A charter is what the first server of a world stores, and all later ones go by.
-type charter struct {
+// A worldSpec is what the first server of a world stores, and all later ones go by.
+type worldSpec struct {
 	Key region.Key `json:"key"`
 	// Start is when tick 0 was due. Every region runs the same tick at the same time.
 	Start    time.Time     `json:"start"`
@@ -57,7 +57,7 @@ func ListenWorld(
 	schema *afterimage.Schema, open func(*Region) (step func(*afterimage.Step), err error),
 	world WorldConfig, hosting host.Config, config Config,
 ) (*World, error) {
-	w := &World{schema: schema, open: open, config: world, held: map[int]*holding{}}
+	w := &World{schema: schema, open: open, config: world, held: map[int]*heldRegion{}}
 	err := w.prepare()
 	if err != nil {
 		return nil, fmt.Errorf("cluster: %w", err)
@@ -92,35 +92,35 @@ func (w *World) prepare() error {
 		return err
 	}
 	w.build = fmt.Sprintf("%.8x", sha256.Sum256(welcome))
-	w.charter = charter{Start: time.Now().Round(0), TickRate: server.TickRate(), Borders: w.config.Borders.atlas()}
-	rand.Read(w.charter.Key[:])
+	w.spec = worldSpec{Start: time.Now().Round(0), TickRate: server.TickRate(), Borders: w.config.Borders.partition()}
+	rand.Read(w.spec.Key[:])
 	return nil
 }
 
 func (w *World) connect() error {
 	m := w.member
 	var records *ledger.Ledger
-	var stored charter
-	err := m.persist("opening the stream "+m.prefix+"-world", func(ctx context.Context) (err error) {
+	var stored worldSpec
+	err := m.retry("opening the stream "+m.prefix+"-world", func(ctx context.Context) (err error) {
 		if records, err = ledger.Open(ctx, m.js, m.prefix, m.config.Replicas); err != nil {
 			return err
 		}
-		stored = w.charter
+		stored = w.spec
 		for axis := range stored.Borders {
 			stored.Borders[axis] = slices.Clone(stored.Borders[axis])
 		}
-		return records.Charter(ctx, &stored)
+		return records.LoadOrStore(ctx, &stored)
 	})
-	sameBorders := slices.EqualFunc(stored.Borders[:], w.charter.Borders[:], slices.Equal)
+	sameBorders := slices.EqualFunc(stored.Borders[:], w.spec.Borders[:], slices.Equal)
 	switch {
 	case err != nil:
 		return err
-	case !sameBorders || stored.TickRate != w.charter.TickRate:
+	case !sameBorders || stored.TickRate != w.spec.TickRate:
 		return fmt.Errorf("the world %q was made with the borders %v and %d ticks a second, which cannot change; "+
 			"keep those, or start another under a new Config.Name", m.config.Name, stored.Borders, stored.TickRate)
 	}
-	w.charter = stored
-	w.board, err = records.Follow(stored.Borders.Len())
+	w.spec = stored
+	w.leases, err = records.WatchLeases(stored.Borders.Len())
 	return err
 }
 
@@ -162,7 +162,7 @@ func (w *World) Run(ctx context.Context) error {
 	return err
 }
 
-func (w *World) holding(index int) *holding {
+func (w *World) heldRegion(index int) *heldRegion {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.held[index]
@@ -178,21 +178,21 @@ func (w *World) releaseAll() {
 }
 
 // route sends a join to the server that holds its region.
-func (w *World) route(ctx context.Context, j *joining) (route, error) {
-	index, named := region.OfRoom(j.Room, w.charter.Borders.Len())
+func (w *World) route(ctx context.Context, j *routedJoin) (route, error) {
+	index, named := region.OfRoom(j.Room, w.spec.Borders.Len())
 	if !named || !j.Resuming() && !j.forwarded {
 		var err error
 		if index, err = w.entrance(ctx, j); err != nil {
 			return route{}, err
 		}
 	}
-	held := w.holding(index)
+	held := w.heldRegion(index)
 	if running := held.region(); running != nil {
 		// A stalled region keeps its own players, but others may have a live one to go to.
 		if !running.Stalled() || j.Resuming() && !region.IsTicket(j.Session) {
-			return route{door: running, cork: &held.cork}, nil
+			return route{acceptor: running, cork: &held.cork}, nil
 		}
-	} else if lease, prompt := w.board.Lease(index); prompt && lease.Server != w.member.id {
+	} else if lease, responsive := w.leases.Lease(index); responsive && lease.Server != w.member.id {
 		return route{server: lease.Server, room: region.Room(index)}, nil
 	}
 	return route{}, rooms.Refusef(http.StatusServiceUnavailable,
@@ -200,21 +200,21 @@ func (w *World) route(ctx context.Context, j *joining) (route, error) {
 }
 
 // entrance returns the region in which a new player joins.
-func (w *World) entrance(ctx context.Context, j *joining) (int, error) {
+func (w *World) entrance(ctx context.Context, j *routedJoin) (int, error) {
 	if w.config.Entrance != nil {
 		data, err := j.authenticate(ctx)
 		if err != nil {
 			return 0, err
 		}
-		return w.charter.Borders.Find(pointOf(w.config.Entrance(data))), nil
+		return w.spec.Borders.Find(pointOf(w.config.Entrance(data))), nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for index := range w.held {
 		return index, nil
 	}
-	for index := range w.charter.Borders.Len() {
-		if _, prompt := w.board.Lease(index); prompt {
+	for index := range w.spec.Borders.Len() {
+		if _, responsive := w.leases.Lease(index); responsive {
 			return index, nil
 		}
 	}
@@ -222,12 +222,12 @@ func (w *World) entrance(ctx context.Context, j *joining) (int, error) {
 }
 
 // tickAt returns the last tick that was due by a time.
-func (c *charter) tickAt(t time.Time) int64 {
+func (c *worldSpec) tickAt(t time.Time) int64 {
 	elapsed, rate := max(t.Sub(c.Start), 0), int64(c.TickRate)
 	return int64(elapsed/time.Second)*rate + int64(elapsed%time.Second)*rate/int64(time.Second)
 }
 
-func (c *charter) due(tick int64) time.Time {
+func (c *worldSpec) due(tick int64) time.Time {
 	rate := int64(c.TickRate)
 	return c.Start.Add(time.Duration(tick/rate)*time.Second + time.Duration(tick%rate)*time.Second/time.Duration(rate))
 }

@@ -34,12 +34,12 @@ type WorldConfig struct {
 // numbered along X first. The outer regions have no end.
 type Borders struct{ X, Y, Z []float32 }
 
-func (b Borders) atlas() partition.Map { return partition.Map{b.X, b.Y, b.Z} }
+func (b Borders) partition() partition.Map { return partition.Map{b.X, b.Y, b.Z} }
 
 func (c *WorldConfig) complete() error {
 	c.Margin = cmp.Or(c.Margin, c.Server.ViewRadius/4)
 	c.CheckpointInterval = cmp.Or(c.CheckpointInterval, 2*time.Second)
-	borders := c.Borders.atlas()
+	borders := c.Borders.partition()
 	switch {
 	case c.Server.ViewRadius == 0:
 		return errors.New("a world needs WorldConfig.Server.ViewRadius, or every server would need every entity")

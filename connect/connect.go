@@ -56,8 +56,8 @@ func (d Dialer) Open(ctx context.Context, url string, hello []byte) (conn afteri
 }
 
 func (d Dialer) open(ctx context.Context, url string, hello []byte) (conn afterimage.Conn, welcome []byte, err error) {
-	if d.Transport != "" && d.Transport != datagrams && d.Transport != transport.WebSocket {
-		return nil, nil, fmt.Errorf("this client has %s and %s, not %q", datagrams, transport.WebSocket, d.Transport)
+	if d.Transport != "" && d.Transport != datagramTransport && d.Transport != transport.WebSocket {
+		return nil, nil, fmt.Errorf("this client has %s and %s, not %q", datagramTransport, transport.WebSocket, d.Transport)
 	}
 	request, err := d.newRequest(ctx, url, hello)
 	if err != nil {
@@ -67,11 +67,11 @@ func (d Dialer) open(ctx context.Context, url string, hello []byte) (conn afteri
 	if err != nil {
 		return nil, nil, err
 	}
-	ways, err := d.ways(request.URL, reply)
+	dials, err := d.dials(request.URL, reply)
 	if err != nil {
 		return nil, nil, err
 	}
-	conn, err = race(ctx, ways)
+	conn, err = race(ctx, dials)
 	return conn, reply.Welcome, err
 }
 

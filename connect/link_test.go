@@ -20,7 +20,7 @@ func TestAClientLinksNoServerTransportAndNoQUIC(t *testing.T) {
 	}
 	for name, want := range map[string]bool{ // a binary names its functions, for stack traces
 		"transport/udp.DialWhen": true, "transport/websocket.Dialer.Dial": true,
-		"transport/udp.(*Listener)": false, "transport/udp.(*door)": false, "transport/websocket.Serve": false,
+		"transport/udp.(*Listener)": false, "transport/udp.(*handshaker)": false, "transport/websocket.Serve": false,
 		"quic-go": false, "afterimage/host.": false,
 	} {
 		if bytes.Contains(binary, []byte(name)) != want {

@@ -15,16 +15,16 @@ import (
 // handshakeTimeout is as long as a token lasts.
 const handshakeTimeout = 15 * time.Second
 
-// way connects by one transport. It calls proceed once the server has answered, before the step that takes the seat.
-type way func(ctx context.Context, proceed func() error) (afterimage.Conn, error)
+// dialFunc connects by one transport. It calls proceed once the server has answered, before the step that takes the seat.
+type dialFunc func(ctx context.Context, proceed func() error) (afterimage.Conn, error)
 
-// ways returns the transports to try, best first.
-func (d Dialer) ways(route *url.URL, reply *join.Reply) ([]way, error) {
-	var ways []way
+// dials returns the transports to try, best first.
+func (d Dialer) dials(route *url.URL, reply *join.Reply) ([]dialFunc, error) {
+	var dials []dialFunc
 	if first := datagramWay(reply); first != nil && d.Transport != transport.WebSocket {
-		ways = append(ways, first)
+		dials = append(dials, first)
 	}
-	if reply.WebSocket != nil && d.Transport != datagrams {
+	if reply.WebSocket != nil && d.Transport != datagramTransport {
 		address, err := route.Parse(reply.WebSocket.URL)
 		if err != nil {
 			return nil, fmt.Errorf("the server's WebSocket URL: %w", err)
@@ -32,42 +32,42 @@ func (d Dialer) ways(route *url.URL, reply *join.Reply) ([]way, error) {
 		if scheme, ok := map[string]string{"http": "ws", "https": "wss"}[address.Scheme]; ok {
 			address.Scheme = scheme
 		}
-		ways = append(ways, d.webSocketWay(address.String(), reply))
+		dials = append(dials, d.webSocketWay(address.String(), reply))
 	}
 	switch {
-	case len(ways) > 0:
-		return ways, nil
+	case len(dials) > 0:
+		return dials, nil
 	case d.Transport != "":
 		return nil, fmt.Errorf("the server does not offer %s", d.Transport)
 	default:
-		return nil, fmt.Errorf("the server offers neither %s nor %s", datagrams, transport.WebSocket)
+		return nil, fmt.Errorf("the server offers neither %s nor %s", datagramTransport, transport.WebSocket)
 	}
 }
 
-type outcome struct {
+type dialResult struct {
 	conn afterimage.Conn
 	err  error
 }
 
 // race starts each way when the one before has failed or had its head start. Only one at a time may proceed, so the
 // player is never seated on a connection that is then thrown away.
-func race(ctx context.Context, ways []way) (afterimage.Conn, error) {
+func race(ctx context.Context, dials []dialFunc) (afterimage.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	turn, outcomes := make(chan struct{}, 1), make(chan outcome, len(ways))
+	turn, results := make(chan struct{}, 1), make(chan dialResult, len(dials))
 	var failures []error
-	for started := 0; len(failures) < len(ways); {
+	for started := 0; len(failures) < len(dials); {
 		var headStart <-chan time.Time
-		if started < len(ways) {
+		if started < len(dials) {
 			if len(turn) == 0 {
-				go func(w way) { outcomes <- w.try(ctx, turn) }(ways[started])
+				go func(w dialFunc) { results <- w.try(ctx, turn) }(dials[started])
 				started++
 			}
 			headStart = time.After(join.HeadStart)
 		}
 		select {
 		case <-headStart:
-		case o := <-outcomes:
+		case o := <-results:
 			if o.err == nil {
 				return o.conn, nil
 			}
@@ -78,7 +78,7 @@ func race(ctx context.Context, ways []way) (afterimage.Conn, error) {
 }
 
 // try keeps the turn if it succeeds.
-func (w way) try(ctx context.Context, turn chan struct{}) outcome {
+func (w dialFunc) try(ctx context.Context, turn chan struct{}) dialResult {
 	hasTurn := false
 	conn, err := w(ctx, func() error {
 		if !hasTurn {
@@ -93,5 +93,5 @@ func (w way) try(ctx context.Context, turn chan struct{}) outcome {
 	if err != nil && hasTurn {
 		<-turn
 	}
-	return outcome{conn, err}
+	return dialResult{conn, err}
 }

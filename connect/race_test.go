@@ -21,7 +21,7 @@ type script struct {
 	err            error
 }
 
-func TestOneWayWinsTheRace(t *testing.T) {
+func TestOneTransportWinsTheRace(t *testing.T) {
 	const ms, never = time.Millisecond, time.Hour
 	broken, fallback := errors.New("broken"), script{200 * ms, 100 * ms, nil}
 	for name, c := range map[string]struct {
@@ -37,19 +37,19 @@ func TestOneWayWinsTheRace(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			presented, began := "", time.Now()
-			play := func(letter string, s script) way {
+			play := func(label string, s script) dialFunc {
 				return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
 					pump.Sleep(ctx, s.opens)
 					if err := proceed(); err != nil {
 						return nil, err
 					}
-					presented += letter
+					presented += label
 					time.Sleep(s.settles)
 					conn, _ := pipe.New()
 					return conn, s.err
 				}
 			}
-			_, err := race(t.Context(), []way{play("a", c.first), play("b", fallback)})
+			_, err := race(t.Context(), []dialFunc{play("a", c.first), play("b", fallback)})
 			if synctest.Wait(); err != nil || presented != c.presented || time.Since(began) != c.took {
 				t.Errorf("%s: %v after %v, with the token presented by %q", name, err, time.Since(began), presented)
 			}
@@ -74,9 +74,9 @@ func FuzzReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		ways, err := Dialer{}.ways(&url.URL{Scheme: "http", Host: "localhost", Path: "/join"}, reply)
-		if (err == nil) != (len(ways) > 0) || reply.Timeout() <= 0 {
-			t.Errorf("%d ways and %v, with a timeout of %v", len(ways), err, reply.Timeout())
+		dials, err := Dialer{}.dials(&url.URL{Scheme: "http", Host: "localhost", Path: "/join"}, reply)
+		if (err == nil) != (len(dials) > 0) || reply.Timeout() <= 0 {
+			t.Errorf("%d ways and %v, with a timeout of %v", len(dials), err, reply.Timeout())
 		}
 	})
 }

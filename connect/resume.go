@@ -18,12 +18,12 @@ const attemptTimeout = 4 * time.Second
 
 // resuming wraps a connection so that it joins again by itself, for as long as the server keeps the session.
 func (d Dialer) resuming(conn afterimage.Conn, welcome []byte, url string, client *afterimage.Client) afterimage.Conn {
-	greeting, err := wire.ParseHandshake(welcome, "server")
-	if err != nil || greeting.ResumeSeconds <= 0 {
+	handshake, err := wire.ParseHandshake(welcome, "server")
+	if err != nil || handshake.ResumeSeconds <= 0 {
 		return conn // Start reports a bad welcome
 	}
 	return &redial.Conn{
-		Inner: conn, Grace: time.Duration(min(greeting.ResumeSeconds, 1e6) * float64(time.Second)), Now: time.Now,
+		Inner: conn, Grace: time.Duration(min(handshake.ResumeSeconds, 1e6) * float64(time.Second)), Now: time.Now,
 		Dial: func() redial.Attempt { return d.attempt(url, client.Hello()) },
 		DialRoom: func(server, room string, hello []byte) redial.Attempt {
 			return d.attempt(roomAt(url, server, room), hello)

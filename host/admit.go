@@ -16,18 +16,18 @@ const roomKey = "room"
 
 // A place is where a seat leads.
 type place struct {
-	door rooms.Door
+	door rooms.Acceptor
 	cork *udp.Cork // of the loop that ticks behind the door, or nil
 	// leave is called once, when the seat is free again or was not to be had.
 	leave func()
 }
 
 // beginJoin counts a join request against the limits, until settle is called.
-func (f *front) beginJoin(from netip.Addr) (settle func(), err error) {
-	if err := f.joins.allow(from); err != nil {
+func (e *endpoint) beginJoin(from netip.Addr) (done func(), err error) {
+	if err := e.joins.allow(from); err != nil {
 		return nil, err
 	}
-	return f.handshakes.take(from)
+	return e.handshakes.take(from)
 }
 
 func newRequest(r *http.Request, from caller, hello []byte) *rooms.Request {
@@ -44,8 +44,8 @@ func newRequest(r *http.Request, from caller, hello []byte) *rooms.Request {
 // resumingKey finds, in the context of the request that Authenticate is given, whether it can only resume a session.
 type resumingKey struct{}
 
-func (f *front) authenticate(ctx context.Context, request *rooms.Request) (data any, err error) {
-	if f.config.Authenticate == nil {
+func (e *endpoint) authenticate(ctx context.Context, request *rooms.Request) (data any, err error) {
+	if e.config.Authenticate == nil {
 		return nil, nil
 	}
 	r := request.Original
@@ -57,14 +57,14 @@ func (f *front) authenticate(ctx context.Context, request *rooms.Request) (data 
 	}
 	r = r.WithContext(context.WithValue(ctx, resumingKey{}, request.Resuming()))
 	r.RemoteAddr = request.Remote
-	if data, err = f.config.Authenticate(r); err != nil {
+	if data, err = e.config.Authenticate(r); err != nil {
 		return nil, rooms.Refusef(http.StatusForbidden, "%v", err)
 	}
 	return data, nil
 }
 
 // seat greets a client and gives it a token.
-func (f *front) seat(r *rooms.Request, data any, to place) (*join.Reply, error) {
+func (e *endpoint) seat(r *rooms.Request, data any, to place) (*join.Reply, error) {
 	welcome, err := to.door.Greet(r.Hello)
 	if err != nil {
 		to.leave()
@@ -73,29 +73,29 @@ func (f *front) seat(r *rooms.Request, data any, to place) (*join.Reply, error) 
 	if r.Resuming() {
 		data = resumption(r.Session)
 	}
-	reserved, err := f.reserve(r, data, to)
+	reserved, err := e.reserve(r, data, to)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := f.offer(f.asAsked(r), reserved)
+	reply, err := e.offer(e.reachedBy(r), reserved)
 	if err != nil {
-		f.seats.cancel(reserved)
+		e.seats.cancel(reserved)
 		return nil, err
 	}
 	reply.Welcome = welcome
-	f.config.Logger.Debug("token issued", "client", reserved.clientID, "from", r.From, "room", r.Room)
+	e.config.Logger.Debug("token issued", "client", reserved.clientID, "from", r.From, "room", r.Room)
 	return reply, nil
 }
 
 // reserve looks for a drain only once it holds the seat, which a drain that begins later waits for.
 // Players whom a drain lets finish may still resume.
-func (f *front) reserve(r *rooms.Request, data any, to place) (*seat, error) {
-	reserved, err := f.seats.reserve(r.From, r.Header.Get("Origin"), data, to)
-	if f.open.Err() == nil && (r.Resuming() || !f.Draining()) {
+func (e *endpoint) reserve(r *rooms.Request, data any, to place) (*seat, error) {
+	reserved, err := e.seats.reserve(r.From, r.Header.Get("Origin"), data, to)
+	if e.admitting.Err() == nil && (r.Resuming() || !e.Draining()) {
 		return reserved, err
 	}
 	if err == nil {
-		f.seats.cancel(reserved)
+		e.seats.cancel(reserved)
 	}
 	return nil, rooms.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
 }

@@ -48,7 +48,7 @@ func (c *Config) trusts(addr netip.Addr) bool {
 // allowsOrigin judges the page, if any, that made a request.
 func (c *Config) allowsOrigin(r *http.Request, from caller) bool {
 	origin := r.Header.Get("Origin")
-	if origin == "" || c.lists(origin) {
+	if origin == "" || c.allowsListed(origin) {
 		return true
 	}
 	page, err := url.Parse(origin)
@@ -62,9 +62,9 @@ func (c *Config) allowsOrigin(r *http.Request, from caller) bool {
 	return strings.EqualFold(page.Host, r.Host) && (page.Scheme == "https") == from.secure
 }
 
-func (c *Config) lists(origin string) bool { return c.names("*") || c.names(origin) }
+func (c *Config) allowsListed(origin string) bool { return c.namesOrigin("*") || c.namesOrigin(origin) }
 
-func (c *Config) names(origin string) bool {
+func (c *Config) namesOrigin(origin string) bool {
 	return slices.ContainsFunc(c.Origins, func(listed string) bool { return strings.EqualFold(listed, origin) })
 }
 

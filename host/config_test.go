@@ -55,7 +55,7 @@ func TestAdvertisedAddress(t *testing.T) {
 		{Config{}, "[::]:7", "192.0.2.1:7"},
 		{Config{PublicAddrs: []netip.AddrPort{addr("192.0.2.9:8")}}, "[::]:7", "192.0.2.9:8"},
 	} {
-		if got := c.config.advertised(addr(c.bound), r); len(got) != 1 || got[0] != addr(c.want) {
+		if got := c.config.advertisedAddrs(addr(c.bound), r); len(got) != 1 || got[0] != addr(c.want) {
 			t.Errorf("bound to %s: got %v, want %s", c.bound, got, c.want)
 		}
 	}
@@ -132,8 +132,8 @@ func TestJoinsAreCountedAfreshEveryMinute(t *testing.T) {
 }
 
 func TestHealthFailsWhenTicksStop(t *testing.T) {
-	h := &Host{front: &front{seats: newSeats(1, 1), udp: new(udp.Listener), open: t.Context()}}
-	h.tenant = h
+	h := &Host{endpoint: &endpoint{seats: newSeats(1, 1), udp: new(udp.Listener), admitting: t.Context()}}
+	h.backend = h
 	for want, ago := range map[string]time.Duration{`"ok"`: -time.Hour, `"stalled"`: 2 * stalledAfter} {
 		w := httptest.NewRecorder()
 		h.lastTick.Store(new(time.Now().Add(-ago)))
@@ -145,7 +145,7 @@ func TestHealthFailsWhenTicksStop(t *testing.T) {
 
 func TestHealthFailsOnlyWhenEveryRoomHasStalled(t *testing.T) {
 	rs := newRooms(nil)
-	rs.front = &front{tenant: rs, seats: newSeats(1, 1), udp: new(udp.Listener), open: t.Context()}
+	rs.endpoint = &endpoint{backend: rs, seats: newSeats(1, 1), udp: new(udp.Listener), admitting: t.Context()}
 	expect := func(status int, want string) {
 		w := httptest.NewRecorder()
 		if rs.serveHealth(w); w.Code != status || !strings.Contains(w.Body.String(), want) {

@@ -32,7 +32,7 @@ type Server interface {
 
 // Host is a Server's presence on the network. It admits clients from Listen until Drain or Close.
 type Host struct {
-	*front
+	*endpoint
 	server   Server
 	pacer    *Pacer
 	cork     udp.Cork
@@ -50,7 +50,7 @@ func ListenAndServe(ctx context.Context, addr string, server Server, step func(*
 
 // Listen binds the sockets and starts to admit clients. Follow it with Run, or with the game's own loop and Close.
 func Listen(server Server, config Config) (*Host, error) {
-	h := &Host{front: &front{}, server: server, pacer: NewPacer(server.TickRate())}
+	h := &Host{endpoint: &endpoint{}, server: server, pacer: NewPacer(server.TickRate())}
 	if err := h.listen(config, h); err != nil {
 		return nil, fmt.Errorf("host: %w", err)
 	}
@@ -87,4 +87,4 @@ func (h *Host) admit(ctx context.Context, r *rooms.Request) (*join.Reply, error)
 	return h.seat(r, data, place{h.server, &h.cork, func() {}})
 }
 
-func (h *Host) examine(*health) (stalled bool) { return isStalled(h.lastTick.Load()) }
+func (h *Host) checkHealth(*health) (stalled bool) { return isStalled(h.lastTick.Load()) }

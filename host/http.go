@@ -24,36 +24,36 @@ const (
 	spareSockets = 4096
 )
 
-func (f *front) serveHTTP(addr *net.TCPAddr) error {
+func (e *endpoint) serveHTTP(addr *net.TCPAddr) error {
 	listener, err := net.Listen("tcp", addr.String())
 	if err != nil {
 		return err
 	}
-	f.url = f.config.url(listener.Addr().(*net.TCPAddr))
-	listener = f.config.limitByAddress(listener)
-	listener = netutil.LimitListener(listener, f.udp.MaxClients()+f.config.MaxHandshakes+spareSockets)
-	if f.config.TLS != nil {
-		listener = tls.NewListener(listener, f.config.TLS)
+	e.url = e.config.url(listener.Addr().(*net.TCPAddr))
+	listener = e.config.limitByAddress(listener)
+	listener = netutil.LimitListener(listener, e.udp.MaxClients()+e.config.MaxHandshakes+spareSockets)
+	if e.config.TLS != nil {
+		listener = tls.NewListener(listener, e.config.TLS)
 	}
-	f.web = &http.Server{ // with no limit on a whole exchange, as the game's handlers may stream
-		Handler:           f.routes(),
+	e.web = &http.Server{ // with no limit on a whole exchange, as the game's handlers may stream
+		Handler:           e.routes(),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       headerTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(f.config.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(e.config.Logger.Handler(), slog.LevelWarn),
 	}
-	f.admitting.Go(func() {
-		f.shut(fmt.Errorf("host: the join route failed: %w", f.web.Serve(listener))) // ignored if shut already
+	e.acceptLoops.Go(func() {
+		e.endAdmitting(fmt.Errorf("host: the join route failed: %w", e.web.Serve(listener))) // ignored if shut already
 	})
 	return nil
 }
 
-func (f *front) routes() http.Handler {
-	prefix, mux := f.config.Prefix, http.NewServeMux()
-	mux.Handle(prefix+join.Path, f)
-	mux.Handle(prefix+healthPath, f)
-	if f.config.Handler != nil {
-		mux.Handle(prefix+"/", http.StripPrefix(prefix, f.config.Handler))
+func (e *endpoint) routes() http.Handler {
+	prefix, mux := e.config.Prefix, http.NewServeMux()
+	mux.Handle(prefix+join.Path, e)
+	mux.Handle(prefix+healthPath, e)
+	if e.config.Handler != nil {
+		mux.Handle(prefix+"/", http.StripPrefix(prefix, e.config.Handler))
 	}
 	return mux
 }
@@ -70,10 +70,10 @@ func isStalled(lastTick *time.Time) bool {
 	return lastTick != nil && time.Since(*lastTick) > stalledAfter
 }
 
-func (f *front) serveHealth(w http.ResponseWriter) {
-	status, report := http.StatusServiceUnavailable, health{Clients: f.Clients(), MaxClients: f.udp.MaxClients()}
-	switch stalled := f.tenant.examine(&report); {
-	case f.Draining() || f.open.Err() != nil:
+func (e *endpoint) serveHealth(w http.ResponseWriter) {
+	status, report := http.StatusServiceUnavailable, health{Clients: e.Clients(), MaxClients: e.udp.MaxClients()}
+	switch stalled := e.backend.checkHealth(&report); {
+	case e.Draining() || e.admitting.Err() != nil:
 		report.Status = "draining"
 	case stalled:
 		report.Status = "stalled"

@@ -13,9 +13,9 @@ import (
 // maxRatedAddrs bounds the addresses whose joins are counted in a minute. Others meet only the other limits.
 const maxRatedAddrs = 1 << 16
 
-// household returns what limits by address count: an IPv4 address, or an IPv6 /64 since one customer has all of that.
+// addrGroup returns what limits by address count: an IPv4 address, or an IPv6 /64 since one customer has all of that.
 // It is zero for an address that is unknown or on loopback, to which they do not apply.
-func household(addr netip.Addr) netip.Addr {
+func addrGroup(addr netip.Addr) netip.Addr {
 	switch addr = addr.Unmap(); {
 	case addr.IsLoopback():
 		return netip.Addr{}
@@ -28,8 +28,8 @@ func household(addr netip.Addr) netip.Addr {
 
 // quota bounds how many of something are held at once, in all and by one household.
 type quota struct {
-	things, exhausted string // for refusals
-	limit, limitEach  int
+	noun, exhausted string // for refusals
+	limit, limitPerAddr  int
 
 	mu     sync.Mutex
 	total  int
@@ -37,8 +37,8 @@ type quota struct {
 	unused chan struct{} // closed while total is zero
 }
 
-func newQuota(things, exhausted string, limit, limitEach int) *quota {
-	q := &quota{things: things, exhausted: exhausted, limit: limit, limitEach: limitEach}
+func newQuota(noun, exhausted string, limit, limitPerAddr int) *quota {
+	q := &quota{noun: noun, exhausted: exhausted, limit: limit, limitPerAddr: limitPerAddr}
 	q.held, q.unused = map[netip.Addr]int{}, make(chan struct{})
 	close(q.unused)
 	return q
@@ -46,7 +46,7 @@ func newQuota(things, exhausted string, limit, limitEach int) *quota {
 
 // take returns a refusal, or a function that gives back what was taken and may be called again.
 func (q *quota) take(from netip.Addr) (release func(), err error) {
-	from = household(from)
+	from = addrGroup(from)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err := q.refusal(from); err != nil {
@@ -64,14 +64,14 @@ func (q *quota) take(from netip.Addr) (release func(), err error) {
 func (q *quota) check(from netip.Addr) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.refusal(household(from))
+	return q.refusal(addrGroup(from))
 }
 
 func (q *quota) refusal(from netip.Addr) error {
 	switch {
-	case from.IsValid() && q.held[from] >= q.limitEach:
+	case from.IsValid() && q.held[from] >= q.limitPerAddr:
 		return rooms.Refusef(http.StatusTooManyRequests,
-			"too many %s from your address (limit %d)", q.things, q.limitEach)
+			"too many %s from your address (limit %d)", q.noun, q.limitPerAddr)
 	case q.total >= q.limit:
 		return rooms.Refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
 	}
@@ -117,7 +117,7 @@ type joinRate struct {
 }
 
 func (j *joinRate) allow(from netip.Addr) error {
-	if from = household(from); !from.IsValid() {
+	if from = addrGroup(from); !from.IsValid() {
 		return nil
 	}
 	j.mu.Lock()

@@ -18,59 +18,59 @@ import (
 )
 
 // offer lists the ways to a seat.
-func (f *front) offer(r *http.Request, reserved *seat) (*join.Reply, error) {
-	reply := &join.Reply{Token: reserved.token, TimeoutMs: f.udp.Timeout().Milliseconds()}
-	if f.config.offers(transport.UDP) {
-		token, err := f.udp.Token(reserved.clientID, f.config.advertised(f.udp.Addr(), r)...)
+func (e *endpoint) offer(r *http.Request, reserved *seat) (*join.Reply, error) {
+	reply := &join.Reply{Token: reserved.token, TimeoutMs: e.udp.Timeout().Milliseconds()}
+	if e.config.offers(transport.UDP) {
+		token, err := e.udp.Token(reserved.clientID, e.config.advertisedAddrs(e.udp.Addr(), r)...)
 		if err != nil {
 			return nil, fmt.Errorf("the server needs PublicAddrs: %w", err)
 		}
 		reply.UDP = &join.UDP{Token: token}
 	}
-	if f.config.offers(transport.WebTransport) {
-		address, urlErr := f.webTransportURL(r)
-		hashes, err := f.webTransport.CertificateHashes()
+	if e.config.offers(transport.WebTransport) {
+		address, urlErr := e.webTransportURL(r)
+		hashes, err := e.webTransport.CertificateHashes()
 		if err := errors.Join(urlErr, err); err != nil {
 			return nil, err
 		}
 		reply.WebTransport = &join.WebTransport{URL: address, CertificateHashes: hashes}
 	}
-	if f.config.offers(transport.WebSocket) {
-		reply.WebSocket = &join.WebSocket{URL: cmp.Or(f.config.WebSocketURL, f.webSocketURL())}
+	if e.config.offers(transport.WebSocket) {
+		reply.WebSocket = &join.WebSocket{URL: cmp.Or(e.config.WebSocketURL, e.webSocketURL())}
 	}
 	return reply, nil
 }
 
-// asAsked returns the request that tells which of this server's names and addresses the client can reach.
-func (f *front) asAsked(request *rooms.Request) *http.Request {
-	if f.public == nil {
+// reachedBy returns the request that tells which of this server's names and addresses the client can reach.
+func (e *endpoint) reachedBy(request *rooms.Request) *http.Request {
+	if e.publicURL == nil {
 		return request.Original
 	}
-	r := &http.Request{Host: f.public.Host}
-	if addr := parseAddr(f.public.Hostname()); addr.IsValid() {
+	r := &http.Request{Host: e.publicURL.Host}
+	if addr := parseAddr(e.publicURL.Hostname()); addr.IsValid() {
 		local := net.TCPAddrFromAddrPort(netip.AddrPortFrom(addr, 0))
 		return r.WithContext(context.WithValue(context.Background(), http.LocalAddrContextKey, local))
 	}
 	return r
 }
 
-func (f *front) webSocketURL() string {
-	if f.public == nil {
+func (e *endpoint) webSocketURL() string {
+	if e.publicURL == nil {
 		return path.Base(join.Path) // relative, so that it holds whatever a proxy does to the scheme, host and prefix
 	}
-	return "ws" + strings.TrimPrefix(f.public.JoinPath(join.Path).String(), "http")
+	return "ws" + strings.TrimPrefix(e.publicURL.JoinPath(join.Path).String(), "http")
 }
 
-func (f *front) webTransportURL(r *http.Request) (string, error) {
-	if f.config.WebTransportURL != "" {
-		return f.config.WebTransportURL, nil
+func (e *endpoint) webTransportURL(r *http.Request) (string, error) {
+	if e.config.WebTransportURL != "" {
+		return e.config.WebTransportURL, nil
 	}
-	addr := f.config.advertised(f.webTransportAddr, r)[0]
+	addr := e.config.advertisedAddrs(e.webTransportAddr, r)[0]
 	name, port := addr.Addr().Unmap().WithZone("").String(), addr.Port()
-	if f.config.WebTransportAddr != "" {
-		port = f.webTransportAddr.Port()
+	if e.config.WebTransportAddr != "" {
+		port = e.webTransportAddr.Port()
 	}
-	if f.config.WebTransportTLS != nil {
+	if e.config.WebTransportTLS != nil {
 		name = (&url.URL{Host: r.Host}).Hostname()
 	} else if addr.Addr().IsUnspecified() {
 		return "", errors.New("the server needs PublicAddrs or WebTransportURL")
@@ -78,8 +78,8 @@ func (f *front) webTransportURL(r *http.Request) (string, error) {
 	return "https://" + net.JoinHostPort(name, fmt.Sprint(port)) + "/", nil
 }
 
-// advertised returns the UDP addresses to give the client that made r.
-func (c *Config) advertised(bound netip.AddrPort, r *http.Request) []netip.AddrPort {
+// advertisedAddrs returns the UDP addresses to give the client that made r.
+func (c *Config) advertisedAddrs(bound netip.AddrPort, r *http.Request) []netip.AddrPort {
 	if len(c.PublicAddrs) > 0 {
 		return c.PublicAddrs
 	}

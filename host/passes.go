@@ -64,21 +64,21 @@ func (p *Passes) Authenticate(r *http.Request) (player any, err error) {
 	if !hmac.Equal([]byte(signature), []byte(p.sign(body))) {
 		return nil, errors.New("the pass is missing, or not from this server's matchmaker")
 	}
-	var genuine pass
+	var verified pass
 	fields, err := base64.RawURLEncoding.DecodeString(body)
-	if err != nil || json.Unmarshal(fields, &genuine) != nil || genuine.Server != p.server {
+	if err != nil || json.Unmarshal(fields, &verified) != nil || verified.Server != p.server {
 		return nil, errors.New("the pass is for another server")
 	}
-	if genuine.Room != "" && genuine.Room != r.URL.Query().Get(roomKey) {
+	if verified.Room != "" && verified.Room != r.URL.Query().Get(roomKey) {
 		return nil, errors.New("the pass is for another room")
 	}
 	if resuming, _ := r.Context().Value(resumingKey{}).(bool); resuming {
-		return genuine.Player, nil // with the old pass; the session's secret is what admits it
+		return verified.Player, nil // with the old pass; the session's secret is what admits it
 	}
-	if err := p.spend(genuine); err != nil {
+	if err := p.spend(verified); err != nil {
 		return nil, err
 	}
-	return genuine.Player, nil
+	return verified.Player, nil
 }
 
 func (p *Passes) sign(body string) string {
@@ -87,7 +87,7 @@ func (p *Passes) sign(body string) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-func (p *Passes) spend(genuine pass) error {
+func (p *Passes) spend(verified pass) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
@@ -95,12 +95,12 @@ func (p *Passes) spend(genuine pass) error {
 		p.swept = now
 		maps.DeleteFunc(p.used, func(_ string, expires time.Time) bool { return now.After(expires) })
 	}
-	if now.After(genuine.Expires) {
+	if now.After(verified.Expires) {
 		return errors.New("the pass has expired")
 	}
-	if _, used := p.used[genuine.ID]; used {
+	if _, used := p.used[verified.ID]; used {
 		return errors.New("the pass has been used")
 	}
-	p.used[genuine.ID] = genuine.Expires
+	p.used[verified.ID] = verified.Expires
 	return nil
 }

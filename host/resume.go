@@ -20,7 +20,7 @@ func sessionOf(hello []byte) []byte {
 }
 
 // hand gives a door a connection.
-func hand(door rooms.Door, conn afterimage.Conn, data any) {
+func hand(door rooms.Acceptor, conn afterimage.Conn, data any) {
 	session, resuming := data.(resumption)
 	if !resuming {
 		door.Accept(conn, data)

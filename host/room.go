@@ -17,7 +17,7 @@ import (
 )
 
 // A goodbye is never acknowledged, so it is sent several times.
-const goodbyeCopies = 5
+const disconnectCopies = 5
 
 var (
 	errRoomClosed = errors.New("the room has closed")
@@ -29,27 +29,27 @@ type room struct {
 	rooms *Rooms
 	name  string
 
-	life        context.Context // its cause is what the players are told
+	ctx        context.Context // its cause is what the players are told
 	end         context.CancelCauseFunc
 	opened      chan struct{} // then game or refusal is set
 	closed      chan struct{}
 	game        Room
 	refusal     error
-	saidGoodbye bool // the server's Close has returned
+	serverClosed bool // the server's Close has returned
 	cork        udp.Cork
 	lastTick    atomic.Pointer[time.Time]
 
 	mu        sync.Mutex
 	holds     int // joins under way, tokens and connections
 	conns     map[*roomConn]bool
-	dismissed bool
+	disconnected bool
 }
 
 // newRoom returns a room that is held once.
 func newRoom(rooms *Rooms, name string) *room {
 	r := &room{rooms: rooms, name: name, holds: 1, conns: map[*roomConn]bool{}}
 	r.opened, r.closed = make(chan struct{}), make(chan struct{})
-	r.life, r.end = context.WithCancelCause(context.Background())
+	r.ctx, r.end = context.WithCancelCause(context.Background())
 	r.lastTick.Store(new(time.Now()))
 	return r
 }
@@ -66,12 +66,12 @@ func (r *room) run() {
 		return
 	}
 	r.rooms.config.Logger.Debug("room opened", "room", r.name)
-	defer r.sendAway()
+	defer r.shutDown()
 	r.guard(func() {
 		r.tick()
-		if reason := context.Cause(r.life); !errors.Is(reason, errRoomFailed) {
+		if reason := context.Cause(r.ctx); !errors.Is(reason, errRoomFailed) {
 			r.game.Server.Close(reason.Error(), r.game.Step)
-			r.saidGoodbye = true
+			r.serverClosed = true
 		}
 	})
 }
@@ -120,7 +120,7 @@ func (r *room) waitUntilOpen(ctx context.Context) error {
 
 func (r *room) tick() {
 	pacer, missed := NewPacer(r.game.Server.TickRate()), int64(0)
-	for pacer.Wait(r.life) == nil {
+	for pacer.Wait(r.ctx) == nil {
 		now := time.Now()
 		r.lastTick.Store(&now)
 		if total := pacer.Missed(); total > missed {
@@ -157,7 +157,7 @@ func hasPeers(server Server) bool {
 func (r *room) hold() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.life.Err() != nil {
+	if r.ctx.Err() != nil {
 		return false
 	}
 	r.holds++
@@ -170,27 +170,27 @@ func (r *room) release() {
 	r.holds--
 }
 
-// sendAway sees to it that the server is closed and nobody is left, even after a panic.
-func (r *room) sendAway() {
-	defer r.dismiss()
-	reason := context.Cause(r.life).Error()
+// shutDown sees to it that the server is closed and nobody is left, even after a panic.
+func (r *room) shutDown() {
+	defer r.disconnectAll()
+	reason := context.Cause(r.ctx).Error()
 	r.rooms.config.Logger.Debug("room closed", "room", r.name, "reason", reason)
-	if !r.saidGoodbye {
+	if !r.serverClosed {
 		r.guard(func() { r.game.Server.Close(reason, nil) })
 	}
 }
 
-// dismiss speaks for a closed server that has kept connections. A relay tells its own clients, in its own protocol,
+// disconnectAll speaks for a closed server that has kept connections. A relay tells its own clients, in its own protocol,
 // but an afterimage.Server that has panicked waits for the end of a tick that never comes.
-func (r *room) dismiss() {
+func (r *room) disconnectAll() {
 	r.mu.Lock()
 	left := r.conns
-	r.conns, r.dismissed = map[*roomConn]bool{}, true
+	r.conns, r.disconnected = map[*roomConn]bool{}, true
 	r.mu.Unlock()
 	for conn := range left {
-		goodbye := wire.AppendServerDisconnect(nil, context.Cause(r.life).Error())
-		for range goodbyeCopies {
-			conn.Send(goodbye)
+		disconnect := wire.AppendServerDisconnect(nil, context.Cause(r.ctx).Error())
+		for range disconnectCopies {
+			conn.Send(disconnect)
 		}
 		conn.Close()
 	}
@@ -206,11 +206,11 @@ func (r *room) Accept(conn afterimage.Conn, data any) {
 	tracked := &roomConn{Conn: conn, room: r}
 	r.mu.Lock()
 	r.conns[tracked] = true
-	late := r.dismissed // the token has outlived the room
+	late := r.disconnected // the token has outlived the room
 	r.mu.Unlock()
 	r.guard(func() { hand(r.game.Server, tracked, data) })
 	if late {
-		r.dismiss()
+		r.disconnectAll()
 	}
 }
 

@@ -18,8 +18,8 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
-// roomPatience is how long a join waits for its room to open, and Close for the rooms to close.
-const roomPatience = 10 * time.Second
+// roomTimeout is how long a join waits for its room to open, and Close for the rooms to close.
+const roomTimeout = 10 * time.Second
 
 // roomName keeps names safe to use in file names, URLs, logs and keys.
 var roomName = regexp.MustCompile(`^[A-Za-z0-9_-]{0,64}$`)
@@ -41,14 +41,14 @@ type Room struct {
 // A room opens at the first join that passes Config.Authenticate. It closes once nobody is connected to it, holds a
 // token for it, or may resume in it. A panic ends only that room: the stack is logged, and its players are told.
 type Rooms struct {
-	*front
+	*endpoint
 	openRoom func(name string) (Room, error)
 	route    rooms.Route
 
 	mu          sync.Mutex
 	byName      map[string]*room // from before each opens until it has closed
 	missed      atomic.Int64
-	closingOnce sync.Once
+	closeOnce sync.Once
 }
 
 // ListenRooms binds the sockets and starts to admit clients. Follow it with Run.
@@ -66,7 +66,7 @@ func ListenRooms(open func(name string) (Room, error), config Config) (*Rooms, e
 }
 
 func newRooms(open func(name string) (Room, error)) *Rooms {
-	return &Rooms{front: &front{}, openRoom: open, byName: map[string]*room{}}
+	return &Rooms{endpoint: &endpoint{}, openRoom: open, byName: map[string]*room{}}
 }
 
 // Run waits until Close is called, or until ctx has ended and the players have left or had Config.DrainTimeout to do
@@ -99,21 +99,21 @@ func (rs *Rooms) End(name, reason string) {
 // Close ends every room, waits up to 10 s for their last ticks, and releases the sockets. Further calls do nothing.
 // A room that calls it would wait for itself.
 func (rs *Rooms) Close() error {
-	rs.closingOnce.Do(func() {
+	rs.closeOnce.Do(func() {
 		rs.stopAdmitting()
-		patience, cancel := context.WithTimeout(context.Background(), roomPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), roomTimeout)
 		defer cancel()
 		rooms := rs.all()
 		for _, r := range rooms {
 			r.end(errShutdown)
 		}
 		for _, r := range rooms {
-			if waitFor(patience, r.closed) != nil {
+			if waitFor(ctx, r.closed) != nil {
 				rs.config.Logger.Error("a room is stuck, and was left behind", "room", r.name)
 			}
 		}
 	})
-	return rs.front.Close()
+	return rs.endpoint.Close()
 }
 
 func (rs *Rooms) all() []*room {
@@ -122,8 +122,8 @@ func (rs *Rooms) all() []*room {
 	return slices.Collect(maps.Values(rs.byName))
 }
 
-// examine calls the server stalled only if every room is: a restart for the sake of one would end the others too.
-func (rs *Rooms) examine(report *health) (stalled bool) {
+// checkHealth calls the server stalled only if every room is: a restart for the sake of one would end the others too.
+func (rs *Rooms) checkHealth(report *health) (stalled bool) {
 	rooms := rs.all()
 	report.Rooms = new(len(rooms))
 	for _, r := range rooms {
@@ -151,7 +151,7 @@ func (rs *Rooms) routeHere(ctx context.Context, r *rooms.Request) (*join.Reply, 
 }
 
 func (rs *Rooms) enter(ctx context.Context, request *rooms.Request, data any) (*join.Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, roomPatience)
+	ctx, cancel := context.WithTimeout(ctx, roomTimeout)
 	defer cancel()
 	for {
 		r, held, err := rs.hold(request)
@@ -180,7 +180,7 @@ func (rs *Rooms) hold(request *rooms.Request) (r *room, held bool, err error) {
 	if request.Resuming() {
 		return nil, false, rooms.Refusef(http.StatusConflict, "the room has closed; join again")
 	}
-	if err := cmp.Or(rs.vacancy(), rs.seats.quota.check(request.From)); err != nil {
+	if err := cmp.Or(rs.checkCapacity(), rs.seats.quota.check(request.From)); err != nil {
 		return nil, false, err
 	}
 	r = newRoom(rs, request.Room)
@@ -189,10 +189,10 @@ func (rs *Rooms) hold(request *rooms.Request) (r *room, held bool, err error) {
 	return r, true, nil
 }
 
-// vacancy needs rs.mu.
-func (rs *Rooms) vacancy() error {
+// checkCapacity needs rs.mu.
+func (rs *Rooms) checkCapacity() error {
 	switch {
-	case rs.open.Err() != nil || rs.Draining():
+	case rs.admitting.Err() != nil || rs.Draining():
 		return rooms.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
 	case rs.openRoom == nil:
 		return rooms.Refusef(http.StatusNotFound, "the server opens no rooms")

@@ -149,15 +149,15 @@ func expectPlay(t *testing.T, client *afterimage.Client, room string) {
 	}
 }
 
-func expectGoodbye(t *testing.T, client interface{ Update(time.Time) error }, reason string) {
+func expectDisconnect(t *testing.T, client interface{ Update(time.Time) error }, reason string) {
 	t.Helper()
 	var err error
 	eventually(t, "the client is sent away", func() bool {
 		err = client.Update(time.Now())
 		return err != nil
 	})
-	goodbye, ok := errors.AsType[*afterimage.DisconnectError](err)
-	if !ok || !strings.Contains(goodbye.Reason, reason) {
+	disconnect, ok := errors.AsType[*afterimage.DisconnectError](err)
+	if !ok || !strings.Contains(disconnect.Reason, reason) {
 		t.Errorf("got %v, want the reason %q", err, reason)
 	}
 }
@@ -178,7 +178,7 @@ func TestRoomsOpenOnDemandAndCloseWhenEmpty(t *testing.T) {
 	expectPlay(t, alsoRed, "red")
 
 	h.End("red", "the match is over")
-	expectGoodbye(t, alsoRed, "the match is over")
+	expectDisconnect(t, alsoRed, "the match is over")
 	expectPlay(t, h.enter("red"), "red")
 	if h.opened.Load() != 4 || h.closed.Load() != 2 || h.left.Load() != 3 {
 		t.Errorf("%d rooms opened, %d closed, and %d peers left", h.opened.Load(), h.closed.Load(), h.left.Load())
@@ -327,10 +327,10 @@ func TestAPanicEndsOnlyItsRoom(t *testing.T) {
 		victim, late := h.enter("red"), h.token("red")
 		expectPlay(t, victim, "red")
 		faulty.Store("red-" + stage)
-		expectGoodbye(t, victim, "a fault in the server")
+		expectDisconnect(t, victim, "a fault in the server")
 		eventually(t, "the room has closed", func() bool { return int(h.closed.Load()) == i+1 })
 		latecomer, _ := h.redeem(late)
-		expectGoodbye(t, latecomer, "a fault in the server")
+		expectDisconnect(t, latecomer, "a fault in the server")
 	}
 	faulty.Store("red-open")
 	mentions(t, h.refusal("red", signHello), "500 the room failed to open")
@@ -379,7 +379,7 @@ func TestARelayAndAServerShareAPortAndARelaysPlayersHearOfAPanic(t *testing.T) {
 		return duellists[0].Confirmed() > 5
 	})
 	faulty.Store(true)
-	expectGoodbye(t, duellists[0], "a fault in the server")
+	expectDisconnect(t, duellists[0], "a fault in the server")
 }
 
 func TestRoomsDrain(t *testing.T) {
@@ -410,8 +410,8 @@ func TestClosingRoomsTellsPlayersAndRunsTheLastTicks(t *testing.T) {
 	if h.Close(); h.left.Load() != 2 || h.closed.Load() != 2 {
 		t.Errorf("%d peers left and %d rooms closed", h.left.Load(), h.closed.Load())
 	}
-	expectGoodbye(t, red, "the server is shutting down")
-	expectGoodbye(t, blue, "the server is shutting down")
+	expectDisconnect(t, red, "the server is shutting down")
+	expectDisconnect(t, blue, "the server is shutting down")
 }
 
 func TestAPassCanNameItsRoom(t *testing.T) {

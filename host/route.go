@@ -17,48 +17,48 @@ const exchangeTimeout = 30 * time.Second
 
 // ServeHTTP is the join route. It answers a client's hello with the server's welcome and a token, or with a reason,
 // and it is where WebSockets open. At a path that ends in "/health" it is the health route instead.
-func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	deadline, controller := time.Now().Add(exchangeTimeout), http.NewResponseController(w)
 	_, _ = controller.SetReadDeadline(deadline), controller.SetWriteDeadline(deadline) // an upgrade lifts them
 	if strings.HasSuffix(r.URL.Path, healthPath) {
-		f.serveHealth(w)
+		e.serveHealth(w)
 		return
 	}
-	from := f.config.identify(r)
-	if err := f.route(w, r, from); err != nil {
+	from := e.config.identify(r)
+	if err := e.route(w, r, from); err != nil {
 		refused := &rooms.Refusal{Status: http.StatusInternalServerError, Reason: err.Error()}
 		if errors.As(err, &refused) {
-			f.config.Logger.Debug("join refused", "from", from.addr, "status", refused.Status, "reason", err)
+			e.config.Logger.Debug("join refused", "from", from.addr, "status", refused.Status, "reason", err)
 		} else {
-			f.config.Logger.Error("join failed", "from", from.addr, "error", err)
+			e.config.Logger.Error("join failed", "from", from.addr, "error", err)
 		}
 		writeJSON(w, refused.Status, join.Refusal{Reason: refused.Reason})
 	}
 }
 
-func (f *front) route(w http.ResponseWriter, r *http.Request, from caller) error {
+func (e *endpoint) route(w http.ResponseWriter, r *http.Request, from caller) error {
 	upgrade := strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
 	// A page that another server of the fleet let in has a token, which is good for that page's origin alone.
-	expected := upgrade && f.seats.expects(r.Header.Get("Origin"))
-	if !expected && !f.config.allowsOrigin(r, from) {
+	expected := upgrade && e.seats.expects(r.Header.Get("Origin"))
+	if !expected && !e.config.allowsOrigin(r, from) {
 		return rooms.Refusef(http.StatusForbidden,
 			"pages from %.100q may not join: see Config.Origins", r.Header.Get("Origin"))
 	}
-	f.config.allowCrossOrigin(w.Header(), r)
+	e.config.allowCrossOrigin(w.Header(), r)
 	switch {
 	case r.Method == http.MethodOptions:
 		w.WriteHeader(http.StatusNoContent)
 		return nil
-	case !from.secure && !from.local() && !f.config.AllowPlaintext:
+	case !from.secure && !from.local() && !e.config.AllowPlaintext:
 		return rooms.Refusef(http.StatusForbidden, "other computers must join by https, unless AllowPlaintext is set")
 	case upgrade:
-		return f.serveWebSocket(w, r, from)
+		return e.serveWebSocket(w, r, from)
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", "POST, OPTIONS")
 		return rooms.Refusef(http.StatusMethodNotAllowed,
 			"this is the join route of an Afterimage server; it takes POST")
 	default:
-		return f.serveJoin(w, r, from)
+		return e.serveJoin(w, r, from)
 	}
 }
 
@@ -70,7 +70,7 @@ func (c *Config) allowCrossOrigin(header http.Header, r *http.Request) {
 		return
 	}
 	header.Set("Access-Control-Allow-Origin", origin)
-	if c.names(origin) {
+	if c.namesOrigin(origin) {
 		header.Set("Access-Control-Allow-Credentials", "true")
 	}
 	if r.Method == http.MethodOptions {
@@ -81,17 +81,17 @@ func (c *Config) allowCrossOrigin(header http.Header, r *http.Request) {
 }
 
 // serveJoin checks what is cheap first, so that a refusal costs little.
-func (f *front) serveJoin(w http.ResponseWriter, r *http.Request, from caller) error {
-	settle, err := f.beginJoin(from.addr)
+func (e *endpoint) serveJoin(w http.ResponseWriter, r *http.Request, from caller) error {
+	done, err := e.beginJoin(from.addr)
 	if err != nil {
 		return err
 	}
-	defer settle()
+	defer done()
 	hello, err := readHello(w, r)
 	if err != nil {
 		return err
 	}
-	reply, err := f.tenant.admit(r.Context(), newRequest(r, from, hello))
+	reply, err := e.backend.admit(r.Context(), newRequest(r, from, hello))
 	if err != nil {
 		return err
 	}

@@ -31,15 +31,15 @@ type seat struct {
 	token    string // claims it over WebTransport or WebSocket
 	origin   string // of the page that asked for it
 	data     any    // from Authenticate
-	door     rooms.Door
+	door     rooms.Acceptor
 	cork     *udp.Cork
 	expiry   *time.Timer
-	vacate   func()
+	release   func()
 }
 
-func newSeats(limit, limitEach int) *seats {
+func newSeats(limit, limitPerAddr int) *seats {
 	return &seats{
-		quota: newQuota("clients", "full", limit, limitEach), byID: map[uint64]*seat{}, byToken: map[string]*seat{},
+		quota: newQuota("clients", "full", limit, limitPerAddr), byID: map[uint64]*seat{}, byToken: map[string]*seat{},
 		origins: map[string]int{},
 	}
 }
@@ -55,7 +55,7 @@ func (s *seats) reserve(from netip.Addr, origin string, data any, to place) (*se
 	defer s.mu.Unlock()
 	s.lastID++
 	reserved := &seat{clientID: s.lastID, token: rand.Text(), origin: origin, data: data, door: to.door, cork: to.cork}
-	reserved.vacate = sync.OnceFunc(func() {
+	reserved.release = sync.OnceFunc(func() {
 		release()
 		to.leave()
 	})
@@ -97,7 +97,7 @@ func (s *seats) claim(clientID uint64) *seat {
 
 func (s *seats) cancel(reserved *seat) {
 	if s.claim(reserved.clientID) != nil {
-		reserved.vacate()
+		reserved.release()
 	}
 }
 

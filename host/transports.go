@@ -15,91 +15,91 @@ import (
 
 var errBadToken = errors.New("the token is expired, used, or for another server or site")
 
-func (f *front) acceptUDP() {
+func (e *endpoint) acceptUDP() {
 	for {
-		conn, err := f.udp.Accept(f.open)
+		conn, err := e.udp.Accept(e.admitting)
 		if err != nil {
 			return
 		}
-		if claimed := f.seats.claim(conn.ClientID()); claimed != nil {
+		if claimed := e.seats.claim(conn.ClientID()); claimed != nil {
 			if claimed.cork != nil {
 				conn.SetCork(claimed.cork)
 			}
-			f.handOver(conn, claimed, transport.UDP)
+			e.accept(conn, claimed, transport.UDP)
 		} else {
 			conn.Close()
 		}
 	}
 }
 
-func (f *front) serveWebTransport() (err error) {
+func (e *endpoint) serveWebTransport() (err error) {
 	var socket net.PacketConn
-	if f.config.WebTransportAddr == "" {
-		socket = f.udp.ShareWithQUIC()
-	} else if socket, err = net.ListenPacket("udp", f.config.WebTransportAddr); err != nil {
+	if e.config.WebTransportAddr == "" {
+		socket = e.udp.ShareWithQUIC()
+	} else if socket, err = net.ListenPacket("udp", e.config.WebTransportAddr); err != nil {
 		return err
 	}
-	f.webTransportAddr = unmapped(socket.LocalAddr().(*net.UDPAddr).AddrPort())
-	f.webTransport, err = webtransport.Serve(socket, webtransport.Config{
-		Admit:   f.admitBy(transport.WebTransport, func() {}),
-		Knock:   f.handshakes.take,
-		TLS:     f.config.WebTransportTLS,
-		Timeout: f.udp.Timeout(),
+	e.webTransportAddr = unmapped(socket.LocalAddr().(*net.UDPAddr).AddrPort())
+	e.webTransport, err = webtransport.Serve(socket, webtransport.Config{
+		Admit:   e.admitter(transport.WebTransport, func() {}),
+		BeginHandshake:   e.handshakes.take,
+		TLS:     e.config.WebTransportTLS,
+		Timeout: e.udp.Timeout(),
 	})
 	return err
 }
 
 // serveWebSocket returns when the connection has ended. A refusal means that nothing has been written yet.
-func (f *front) serveWebSocket(w http.ResponseWriter, r *http.Request, from caller) error {
-	if !f.config.offers(transport.WebSocket) {
+func (e *endpoint) serveWebSocket(w http.ResponseWriter, r *http.Request, from caller) error {
+	if !e.config.offers(transport.WebSocket) {
 		return rooms.Refusef(http.StatusNotFound, "the server does not offer WebSocket")
 	}
-	settle, err := f.handshakes.take(from.addr)
+	done, err := e.handshakes.take(from.addr)
 	if err != nil {
 		return err
 	}
-	defer settle()
-	admit := f.admitBy(transport.WebSocket, settle)
-	if err := websocket.Serve(f.webConns.life, w, r, f.udp.Timeout(), admit); err != nil {
-		f.config.Logger.Debug("handshake failed", "from", from.addr, "error", err)
+	defer done()
+	admit := e.admitter(transport.WebSocket, done)
+	if err := websocket.Serve(e.webConns.life, w, r, e.udp.Timeout(), admit); err != nil {
+		e.config.Logger.Debug("handshake failed", "from", from.addr, "error", err)
 	}
 	return nil
 }
 
-// admitBy returns the judge of tokens for a transport. It calls admitted for each one that it accepts.
-func (f *front) admitBy(kind transport.Kind, admitted func()) carry.Admit {
+// admitter returns the judge of tokens for a transport. It calls admitted for each one that it accepts.
+func (e *endpoint) admitter(kind transport.Kind, admitted func()) carry.Admit {
 	return func(token, origin string) (func(afterimage.Conn), error) {
-		claimed, err := f.redeem(token, origin)
+		claimed, err := e.redeem(token, origin)
 		if err != nil {
-			f.config.Logger.Debug("token refused", "transport", kind, "origin", origin, "reason", err)
+			e.config.Logger.Debug("token refused", "transport", kind, "origin", origin, "reason", err)
 			return nil, err
 		}
 		admitted()
 		return func(conn afterimage.Conn) {
-			if !f.webConns.add(conn, func() { f.handOver(conn, claimed, kind) }) {
+			if !e.webConns.add(conn, func() { e.accept(conn, claimed, kind) }) {
 				conn.Close()
-				claimed.vacate()
+				claimed.release()
 			}
 		}, nil
 	}
 }
 
 // redeem spends a token. A page may use only what its own site was given, unless that site is listed.
-func (f *front) redeem(token, origin string) (*seat, error) {
-	if f.open.Err() != nil {
+func (e *endpoint) redeem(token, origin string) (*seat, error) {
+	if e.admitting.Err() != nil {
 		return nil, errShutdown
 	}
-	reserved := f.seats.find(token)
-	if reserved == nil || origin != "" && origin != reserved.origin && !f.config.lists(origin) {
+	reserved := e.seats.find(token)
+	if reserved == nil || origin != "" && origin != reserved.origin && !e.config.allowsListed(origin) {
 		return nil, errBadToken
 	}
-	if f.seats.claim(reserved.clientID) == nil {
+	if e.seats.claim(reserved.clientID) == nil {
 		return nil, errBadToken
 	}
 	return reserved, nil
 }
 
-func (f *front) handOver(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
-	f.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
-	hand(claimed.door, &seatedConn{conn, claimed.vacate}, claimed.data)
+func (e *endpoint) accept(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
+	e.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
+	hand(claimed.door, &seatedConn{conn, claimed.release}, claimed.data)
 }

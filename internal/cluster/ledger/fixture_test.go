@@ -77,8 +77,8 @@ func newSite(t *testing.T, size int) *site {
 	return s
 }
 
-// board is a game server's, on a connection of its own.
-func (s *site) board() *Board {
+// leases is a game server's, on a connection of its own.
+func (s *site) leases() *Leases {
 	var urls []string
 	for _, node := range s.nodes {
 		urls = append(urls, node.ClientURL())
@@ -94,12 +94,12 @@ func (s *site) board() *Board {
 		l, err = Open(s.t.Context(), js, "test", len(s.nodes))
 		return err == nil
 	})
-	b, err := l.Follow(3)
+	b, err := l.WatchLeases(3)
 	check(s.t, err)
 	return b
 }
 
-func (s *site) claim(b *Board, region int, length time.Duration) (h *Holder) {
+func (s *site) claim(b *Leases, region int, length time.Duration) (h *Holder) {
 	until(s.t, "the region is claimed", func() bool {
 		var err error
 		h, err = b.Claim(s.t.Context(), region, Lease{Length: length})

@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// pollEvery bounds the wait for a handover whose echo was lost.
-const pollEvery = 250 * time.Millisecond
+// pollInterval bounds the wait for a handover whose echo was lost.
+const pollInterval = 250 * time.Millisecond
 
 // An Entry is a checkpoint or a handover. Seq is that of its last part.
 type Entry struct {
@@ -26,11 +26,11 @@ type cursor struct {
 	ledger   *Ledger
 	subjects string
 	after    uint64
-	joiner   Joiner
+	reassembler   Reassembler
 }
 
 func (l *Ledger) cursor(subjects string) *cursor {
-	return &cursor{ledger: l, subjects: subjects, joiner: Joiner{}}
+	return &cursor{ledger: l, subjects: subjects, reassembler: Reassembler{}}
 }
 
 // read gives each all that is there. After an error it can carry on.
@@ -41,7 +41,7 @@ func (c *cursor) read(ctx context.Context, each func(Entry)) error {
 			return err
 		}
 		c.after = msg.Sequence
-		if data, whole := c.joiner.Add(msg.Subject, msg.Header, msg.Data); whole {
+		if data, whole := c.reassembler.Add(msg.Subject, msg.Header, msg.Data); whole {
 			from, _ := regionOf(msg.Subject, c.ledger.records)
 			to, _ := strconv.Atoi(msg.Subject[strings.LastIndex(msg.Subject, ".")+1:]) // 0 for a checkpoint
 			each(Entry{from, to, msg.Sequence, data})
@@ -64,13 +64,13 @@ func (h *Holder) History(ctx context.Context) (*History, error) {
 	l := h.ledger
 	history := &History{incoming: l.cursor(handovers("*", h.region))}
 	var checkpointSeq uint64
-	handed := map[int]uint64{}
+	lastHandover := map[int]uint64{}
 	err := l.cursor(checkpointOf(h.region)).read(ctx, func(e Entry) {
 		history.Checkpoint, checkpointSeq = e.Data, e.Seq
 	})
 	if err == nil {
 		err = l.cursor(handovers(h.region, "*")).read(ctx, func(e Entry) {
-			if handed[e.To] = e.Seq; e.Seq > checkpointSeq {
+			if lastHandover[e.To] = e.Seq; e.Seq > checkpointSeq {
 				history.Handovers = append(history.Handovers, e)
 			}
 		})
@@ -79,7 +79,7 @@ func (h *Holder) History(ctx context.Context) (*History, error) {
 		err = history.incoming.read(ctx, func(e Entry) { history.Handovers = append(history.Handovers, e) })
 	}
 	h.enqueue(func(context.Context) error {
-		h.handed = handed
+		h.lastHandover = lastHandover
 		return nil
 	})
 	slices.SortFunc(history.Handovers, func(a, b Entry) int { return cmp.Compare(a.Seq, b.Seq) })
@@ -99,7 +99,7 @@ func (h *Holder) Follow(ctx context.Context, since *History, each func(Entry)) e
 		return err
 	}
 	defer func() { _ = echoes.Unsubscribe() }()
-	poll := time.NewTicker(pollEvery)
+	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	for ctx.Err() == nil {
 		_ = incoming.read(ctx, each) // an outage is the writer's to report

@@ -18,8 +18,8 @@ const (
 	writeHeader = "Afterimage-Write"
 	// maxQueued is how many writes may wait before a region should hand over no more.
 	maxQueued = 64
-	// tidyEvery is how often handovers that nobody needs are removed.
-	tidyEvery = 5 * time.Second
+	// purgeInterval is how often handovers that nobody needs are removed.
+	purgeInterval = 5 * time.Second
 )
 
 // ErrDeposed means that another server has claimed the region.
@@ -27,7 +27,7 @@ var ErrDeposed = errors.New("the lease ran out, and another server has taken the
 
 // A Holder writes for one region, in order, for as long as it has the lease.
 type Holder struct {
-	board  *Board
+	leases  *Leases
 	ledger *Ledger
 	region int
 
@@ -36,25 +36,25 @@ type Holder struct {
 	newest        uint64 // of the region's messages
 	writes        int
 	checkpointSeq uint64
-	// handed has the last handover to each region that may still be stored.
-	handed map[int]uint64
+	// lastHandover has the last handover to each region that may still be stored.
+	lastHandover map[int]uint64
 
 	wake      chan struct{}
 	mu        sync.Mutex
 	queue     []task
 	renewedAt time.Time // when the last renewal that worked was first sent
 	storing   bool      // a checkpoint
-	trouble   error
+	writeErr   error
 }
 
 type task func(context.Context) error
 
 var errReleased = errors.New("the region was released")
 
-func newHolder(b *Board, region int, lease Lease, newest uint64) *Holder {
+func newHolder(b *Leases, region int, lease Lease, newest uint64) *Holder {
 	return &Holder{
-		board: b, ledger: b.ledger, region: region, lease: lease, newest: newest,
-		handed: map[int]uint64{}, wake: make(chan struct{}, 1),
+		leases: b, ledger: b.ledger, region: region, lease: lease, newest: newest,
+		lastHandover: map[int]uint64{}, wake: make(chan struct{}, 1),
 	}
 }
 
@@ -70,24 +70,24 @@ func (h *Holder) sinceRenewal() time.Duration {
 // Valid reports whether no other server can have the region now. It allows for clocks that run at different speeds.
 func (h *Holder) Valid() bool { return h.sinceRenewal() < h.lease.Length*(renewals-1)/renewals }
 
-// Prompt reports whether writes are getting through.
-func (h *Holder) Prompt() bool {
+// Responsive reports whether writes are getting through.
+func (h *Holder) Responsive() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return len(h.queue) < maxQueued && time.Since(h.renewedAt) < 2*h.lease.Length/renewals
 }
 
-// Trouble returns why the write under way has not got through, or nil.
-func (h *Holder) Trouble() error {
+// WriteError returns why the write under way has not got through, or nil.
+func (h *Holder) WriteError() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.trouble
+	return h.writeErr
 }
 
 func (h *Holder) setTrouble(err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.trouble = err
+	h.writeErr = err
 }
 
 func (h *Holder) enqueue(t task) {
@@ -109,11 +109,11 @@ func (h *Holder) dequeue() (t task) {
 	return t
 }
 
-// Hand stores a handover.
-func (h *Holder) Hand(to int, seal func() []byte) {
+// StoreHandover stores a handover.
+func (h *Holder) StoreHandover(to int, encode func() []byte) {
 	h.enqueue(func(ctx context.Context) error {
-		_, err := h.store(ctx, handovers(h.region, to), seal())
-		h.handed[to] = h.newest
+		_, err := h.store(ctx, handovers(h.region, to), encode())
+		h.lastHandover[to] = h.newest
 		return err
 	})
 }
@@ -131,12 +131,12 @@ func (h *Holder) setStoring(storing bool) {
 	h.storing = storing
 }
 
-// Checkpoint stores one that includes the handovers from each region up to its mark.
-func (h *Holder) Checkpoint(seal func() []byte, marks map[int]uint64) {
+// StoreCheckpoint stores one that includes the handovers from each region up to its mark.
+func (h *Holder) StoreCheckpoint(encode func() []byte, marks map[int]uint64) {
 	h.setStoring(true)
 	h.enqueue(func(ctx context.Context) error {
 		defer h.setStoring(false)
-		first, err := h.store(ctx, checkpointOf(h.region), seal())
+		first, err := h.store(ctx, checkpointOf(h.region), encode())
 		if err == nil {
 			h.lease.Marks, h.checkpointSeq = marks, h.newest
 			_ = h.ledger.purge(ctx, checkpointOf(h.region), first) // or the next one will
@@ -155,7 +155,7 @@ func (h *Holder) Release() {
 
 // Run writes until it is released or deposed, or ctx ends. It waits out any outage.
 func (h *Holder) Run(ctx context.Context) error {
-	idle, tidied := time.NewTimer(0), time.Now()
+	idle, purged := time.NewTimer(0), time.Now()
 	defer idle.Stop()
 	for {
 		err := h.renewIfDue(ctx)
@@ -175,9 +175,9 @@ func (h *Holder) Run(ctx context.Context) error {
 			return nil
 		case err != nil:
 			return err
-		case time.Since(tidied) > tidyEvery:
-			tidied = time.Now()
-			h.tidy(ctx)
+		case time.Since(purged) > purgeInterval:
+			purged = time.Now()
+			h.purgeHandovers(ctx)
 		}
 	}
 }
@@ -192,10 +192,10 @@ func (h *Holder) renewIfDue(ctx context.Context) error {
 func (h *Holder) renew(ctx context.Context) error {
 	data, _ := json.Marshal(h.lease) // it has no field that could fail
 	sent := time.Now()
-	if err := h.write(ctx, h.ledger.replacing(leaseOf(h.region), data)); err != nil {
+	if err := h.write(ctx, h.ledger.rollup(leaseOf(h.region), data)); err != nil {
 		return err
 	}
-	h.board.note(h.region, h.newest, data, true)
+	h.leases.record(h.region, h.newest, data, true)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.renewedAt = sent
@@ -243,15 +243,15 @@ func (h *Holder) write(ctx context.Context, msg *nats.Msg) error {
 	return ctx.Err()
 }
 
-// tidy removes the handovers that the checkpoints of both regions account for.
-func (h *Holder) tidy(ctx context.Context) {
-	for to, last := range h.handed {
-		theirs, _ := h.board.Lease(to)
+// purgeHandovers removes the handovers that the checkpoints of both regions account for.
+func (h *Holder) purgeHandovers(ctx context.Context) {
+	for to, last := range h.lastHandover {
+		theirs, _ := h.leases.Lease(to)
 		upTo := min(theirs.Marks[h.region], h.checkpointSeq)
 		if h.ledger.purge(ctx, handovers(h.region, to), upTo+1) != nil {
 			return
 		} else if upTo >= last {
-			delete(h.handed, to)
+			delete(h.lastHandover, to)
 		}
 	}
 }

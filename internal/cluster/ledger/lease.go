@@ -29,33 +29,33 @@ type Lease struct {
 	Marks map[int]uint64 `json:"marks,omitempty"`
 }
 
-// A Board follows every region's lease. It compares no clocks: a lease has run out once this process has seen the same
+// A Leases follows every region's lease. It compares no clocks: a lease has run out once this process has seen the same
 // renewal for that long.
-type Board struct {
+type Leases struct {
 	ledger *Ledger
 
 	mu    sync.Mutex
-	notes []note
+	states []leaseState
 }
 
-type note struct {
+type leaseState struct {
 	Lease
 	seq   uint64
 	since time.Time
 	// live is set if the renewal was heard as it was made, and read is when NATS last said that it is the newest.
 	live bool
-	read time.Time
-	// doubted is the first of an unbroken run of such reads.
-	doubted time.Time
+	lastRead time.Time
+	// firstRead is the first of an unbroken run of such reads.
+	firstRead time.Time
 }
 
-// Follow starts a Board. It lasts as long as the connection.
-func (l *Ledger) Follow(regions int) (*Board, error) {
-	b := &Board{ledger: l, notes: make([]note, regions)}
+// WatchLeases starts a Board. It lasts as long as the connection.
+func (l *Ledger) WatchLeases(regions int) (*Leases, error) {
+	b := &Leases{ledger: l, states: make([]leaseState, regions)}
 	_, err := l.js.Conn().Subscribe(l.echoes+leaseOf("*"), func(msg *nats.Msg) {
 		seq, err := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
 		if region, ok := regionOf(msg.Subject, l.echoes); ok && err == nil && region < regions {
-			b.note(region, seq, msg.Data, true)
+			b.record(region, seq, msg.Data, true)
 		}
 	})
 	return b, err
@@ -68,74 +68,74 @@ func regionOf(subject, prefix string) (int, bool) {
 	return region, err == nil && region >= 0
 }
 
-func (b *Board) note(region int, seq uint64, data []byte, live bool) {
+func (b *Leases) record(region int, seq uint64, data []byte, live bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	n, now := &b.notes[region], time.Now()
+	n, now := &b.states[region], time.Now()
 	if seq > n.seq {
-		fresh := note{seq: seq, since: now, live: live}
+		fresh := leaseState{seq: seq, since: now, live: live}
 		if json.Unmarshal(data, &fresh.Lease) != nil {
 			return
 		}
 		*n = fresh
 	}
 	if !live && seq == n.seq {
-		if n.read = now; n.doubted.IsZero() {
-			n.doubted = now
+		if n.lastRead = now; n.firstRead.IsZero() {
+			n.firstRead = now
 		}
 	}
 }
 
 // forget is for a renewal that NATS has lost, as it may in a power cut. None that is left could replace it.
-func (b *Board) forget(region int) {
+func (b *Leases) forget(region int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.notes[region] = note{}
+	b.states[region] = leaseState{}
 }
 
 // Lease returns the last that is known of a region, and whether its holder has been heard from just now.
-func (b *Board) Lease(region int) (lease Lease, prompt bool) {
+func (b *Leases) Lease(region int) (lease Lease, responsive bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	n := &b.notes[region]
-	return n.Lease, n.prompt()
+	n := &b.states[region]
+	return n.Lease, n.responsive()
 }
 
-func (n *note) prompt() bool {
+func (n *leaseState) responsive() bool {
 	return n.live && !n.Released && time.Since(n.since) < 3*n.Length/renewals
 }
 
 // Vacant reports whether a region is free to claim. It asks NATS unless the holder is prompt, so call it regularly.
-func (b *Board) Vacant(ctx context.Context, region int) bool {
-	if _, prompt := b.Lease(region); prompt {
+func (b *Leases) Vacant(ctx context.Context, region int) bool {
+	if _, responsive := b.Lease(region); responsive {
 		return false
 	}
 	b.mu.Lock()
-	known := b.notes[region].seq
+	known := b.states[region].seq
 	b.mu.Unlock()
 	found, err := b.ledger.last(ctx, leaseOf(region))
 	if err == nil {
 		if found.Sequence < known {
 			b.forget(region)
 		}
-		b.note(region, found.Sequence, found.Data, false)
+		b.record(region, found.Sequence, found.Data, false)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	n := &b.notes[region]
+	n := &b.states[region]
 	if err != nil {
-		n.doubted = time.Time{}
+		n.firstRead = time.Time{}
 		return false
 	}
 	// After an outage the holder gets time to renew, or the region would go back to its checkpoint for nothing.
 	return n.seq == found.Sequence &&
-		(n.seq == 0 || n.Released || n.read.Sub(n.since) > n.Length && n.read.Sub(n.doubted) > n.Length/2)
+		(n.seq == 0 || n.Released || n.lastRead.Sub(n.since) > n.Length && n.lastRead.Sub(n.firstRead) > n.Length/2)
 }
 
 var errTaken = errors.New("another server has the region")
 
 // Claim takes a region that is Vacant. It fills in the lease's Epoch.
-func (b *Board) Claim(ctx context.Context, region int, lease Lease) (*Holder, error) {
+func (b *Leases) Claim(ctx context.Context, region int, lease Lease) (*Holder, error) {
 	l := b.ledger
 	newest, err := l.last(ctx, everythingOf(region))
 	if err != nil {

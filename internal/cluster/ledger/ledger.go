@@ -84,8 +84,8 @@ func (l *Ledger) publish(ctx context.Context, msg *nats.Msg, fence string, expec
 	return ack.Sequence, nil
 }
 
-// replacing returns a message that takes the place of all before it on its subject.
-func (l *Ledger) replacing(subject string, data []byte) *nats.Msg {
+// rollup returns a message that takes the place of all before it on its subject.
+func (l *Ledger) rollup(subject string, data []byte) *nats.Msg {
 	msg := nats.NewMsg(l.records + subject)
 	msg.Data = data
 	msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
@@ -102,18 +102,18 @@ func (l *Ledger) purge(ctx context.Context, subject string, before uint64) error
 	return l.stream.Purge(ctx, jetstream.WithPurgeSubject(l.records+subject), jetstream.WithPurgeSequence(before))
 }
 
-// Charter stores what every server of the world must agree on, unless another has. It reads into charter what holds.
-func (l *Ledger) Charter(ctx context.Context, charter any) error {
+// LoadOrStore stores what every server of the world must agree on, unless another has. It reads into charter what holds.
+func (l *Ledger) LoadOrStore(ctx context.Context, spec any) error {
 	const subject = "charter"
 	found, err := l.last(ctx, subject)
 	if err != nil {
 		return err
 	} else if found.Sequence != 0 {
-		return json.Unmarshal(found.Data, charter)
+		return json.Unmarshal(found.Data, spec)
 	}
-	data, err := json.Marshal(charter)
+	data, err := json.Marshal(spec)
 	if err == nil {
-		_, err = l.publish(ctx, l.replacing(subject, data), subject, 0)
+		_, err = l.publish(ctx, l.rollup(subject, data), subject, 0)
 	}
 	return err
 }
@@ -131,6 +131,6 @@ func (l *Ledger) newEpoch(ctx context.Context) (int64, error) {
 			return 0, err
 		}
 	}
-	_, err = l.publish(ctx, l.replacing(subject, strconv.AppendInt(nil, epoch+1, 10)), subject, found.Sequence)
+	_, err = l.publish(ctx, l.rollup(subject, strconv.AppendInt(nil, epoch+1, 10)), subject, found.Sequence)
 	return epoch + 1, err
 }

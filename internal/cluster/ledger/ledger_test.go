@@ -14,12 +14,12 @@ import (
 func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, 1), t.Context()
-	old, neighbour := s.claim(s.board(), 0, 100*time.Millisecond), s.claim(s.board(), 1, time.Hour)
-	old.Hand(1, sealed("before"))
-	old.Checkpoint(sealed(large("stored")), nil)
-	old.Hand(1, sealed(large("out")))
+	old, neighbour := s.claim(s.leases(), 0, 100*time.Millisecond), s.claim(s.leases(), 1, time.Hour)
+	old.StoreHandover(1, sealed("before"))
+	old.StoreCheckpoint(sealed(large("stored")), nil)
+	old.StoreHandover(1, sealed(large("out")))
 	check(t, flush(ctx, old))
-	neighbour.Hand(0, sealed(large("in")))
+	neighbour.StoreHandover(0, sealed(large("in")))
 	check(t, flush(ctx, neighbour))
 	for _, subject := range []string{checkpointOf(0), handovers(0, 1)} {
 		for part := range Split(old.ledger.js.Conn(), old.ledger.records+subject, "cut", []byte(large("short"))) {
@@ -28,7 +28,7 @@ func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 		}
 	}
 
-	b := s.board()
+	b := s.leases()
 	if _, err := b.Claim(ctx, 1, Lease{Length: time.Hour}); !errors.Is(err, errTaken) {
 		t.Errorf("claiming a region whose lease holds: %v", err)
 	}
@@ -36,7 +36,7 @@ func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 	if old.Valid() || heir.Epoch() <= neighbour.Epoch() {
 		t.Errorf("the old lease is valid: %v; the epoch is %d, after %d", old.Valid(), heir.Epoch(), neighbour.Epoch())
 	}
-	old.Hand(1, sealed("late"))
+	old.StoreHandover(1, sealed("late"))
 	if err := old.Run(ctx); !errors.Is(err, ErrDeposed) {
 		t.Errorf("the old holder ended with %v", err)
 	}
@@ -50,10 +50,10 @@ func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 func TestRegionsCanBeClaimedAgainAfterNATSHasLostItsLastWrites(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, 1), t.Context()
-	b := s.board()
+	b := s.leases()
 	old := s.claim(b, 0, 50*time.Millisecond)
 	check(t, b.ledger.js.DeleteStream(ctx, "test-world"))
-	s.board()
+	s.leases()
 	if err := old.Run(ctx); !errors.Is(err, ErrDeposed) {
 		t.Errorf("the holder ended with %v", err)
 	}
@@ -63,43 +63,43 @@ func TestRegionsCanBeClaimedAgainAfterNATSHasLostItsLastWrites(t *testing.T) {
 func TestAHolderThatCannotWriteSaysWhy(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	h := s.claim(s.board(), 0, time.Hour)
+	h := s.claim(s.leases(), 0, time.Hour)
 	config := h.ledger.stream.CachedInfo().Config
 	config.MaxMsgSize = 1 << 10
 	_, err := h.ledger.js.UpdateStream(t.Context(), config)
 	check(t, err)
-	h.Hand(1, sealed(large("cargo")))
+	h.StoreHandover(1, sealed(large("cargo")))
 	flushed := make(chan error, 1)
 	go func() { flushed <- flush(t.Context(), h) }()
-	until(t, "it names the cause", func() bool { return strings.Contains(fmt.Sprint(h.Trouble()), "message size") })
+	until(t, "it names the cause", func() bool { return strings.Contains(fmt.Sprint(h.WriteError()), "message size") })
 
 	config.MaxMsgSize = -1
 	_, err = h.ledger.js.UpdateStream(t.Context(), config)
-	check(t, errors.Join(err, <-flushed, h.Trouble()))
+	check(t, errors.Join(err, <-flushed, h.WriteError()))
 }
 
 func TestTheStreamKeepsOnlyWhatARestoreCouldNeed(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, 1), t.Context()
-	west, east := s.claim(s.board(), 0, time.Hour), s.claim(s.board(), 1, time.Hour)
+	west, east := s.claim(s.leases(), 0, time.Hour), s.claim(s.leases(), 1, time.Hour)
 	left := func() []string {
 		check(t, errors.Join(flush(ctx, east), east.renew(ctx), flush(ctx, west)))
 		until(t, "the marks are heard", func() bool {
-			lease, _ := west.board.Lease(1)
+			lease, _ := west.leases.Lease(1)
 			return lease.Marks[0] == east.lease.Marks[0]
 		})
-		west.tidy(ctx)
+		west.purgeHandovers(ctx)
 		return texts(s.history(east).Handovers)
 	}
 	for range 5 {
-		west.Hand(1, sealed(large("cargo")))
+		west.StoreHandover(1, sealed(large("cargo")))
 		check(t, flush(ctx, west))
-		east.Checkpoint(sealed(large("east")), map[int]uint64{0: west.newest})
+		east.StoreCheckpoint(sealed(large("east")), map[int]uint64{0: west.newest})
 		if got := left(); len(got) == 0 {
 			t.Fatal("a handover was removed that its sender's checkpoint lacks")
 		}
-		west.Hand(1, sealed("unseen"))
-		west.Checkpoint(sealed(large("west")), nil)
+		west.StoreHandover(1, sealed("unseen"))
+		west.StoreCheckpoint(sealed(large("west")), nil)
 		if got := left(); !slices.Equal(got, []string{"unseen"}) {
 			t.Fatalf("the handovers are %q", got)
 		}
@@ -119,7 +119,7 @@ func TestThreeServersKeepTheFenceAndTheOrderThoughTheirLeaderStops(t *testing.T)
 	defer tasks.Wait()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	boards := []*Board{s.board(), s.board(), s.board()}
+	boards := []*Leases{s.leases(), s.leases(), s.leases()}
 	holder, reader := s.claim(boards[0], 0, time.Hour), s.claim(boards[1], 1, time.Hour)
 	arrived, since := make(chan Entry, 1024), s.history(reader)
 	tasks.Go(func() { _ = reader.Follow(ctx, since, func(e Entry) { arrived <- e }) })
@@ -155,9 +155,9 @@ func TestThreeServersKeepTheFenceAndTheOrderThoughTheirLeaderStops(t *testing.T)
 		race(round)
 		for i := range 5 {
 			want = append(want, fmt.Sprint(round, ".", i))
-			holder.Hand(1, sealed(large(want[len(want)-1])))
+			holder.StoreHandover(1, sealed(large(want[len(want)-1])))
 		}
-		holder.Checkpoint(sealed(large(fmt.Sprint(round))), nil)
+		holder.StoreCheckpoint(sealed(large(fmt.Sprint(round))), nil)
 		flushed := make(chan error, 1)
 		go func() { flushed <- errors.Join(flush(ctx, holder), holder.renew(ctx)) }()
 		if round == 5 {

@@ -26,8 +26,8 @@ func Split(conn *nats.Conn, subject, name string, entry []byte) iter.Seq[*nats.M
 	}
 }
 
-// A Joiner undoes Split for each subject. It drops an entry that lacks a part.
-type Joiner map[string]*partial
+// A Reassembler undoes Split for each subject. It drops an entry that lacks a part.
+type Reassembler map[string]*partial
 
 type partial struct {
 	name  string
@@ -36,7 +36,7 @@ type partial struct {
 }
 
 // Add returns the entry that a message completes, if it does.
-func (j Joiner) Add(subject string, header nats.Header, data []byte) (entry []byte, whole bool) {
+func (j Reassembler) Add(subject string, header nats.Header, data []byte) (entry []byte, whole bool) {
 	var name string
 	var part, count int
 	if _, err := fmt.Sscan(header.Get(partHeader), &name, &part, &count); err != nil {

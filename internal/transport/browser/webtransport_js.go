@@ -16,7 +16,7 @@ import (
 const (
 	maxAgeMs      = 100 // of a datagram that waits in the browser to be sent
 	maxWrites     = 16  // pending at once; beyond them payloads are dropped
-	farewellDelay = 100 * time.Millisecond
+	closeDelay = 100 * time.Millisecond
 )
 
 // session is an afterimage.Conn. A wasm program has one thread, so it needs no lock.
@@ -29,9 +29,9 @@ type session struct {
 
 // DialWebTransport opens a session and, if proceed agrees, presents a token. ctx limits only the handshake.
 func DialWebTransport(
-	ctx context.Context, way *join.WebTransport, token string, proceed func() error,
+	ctx context.Context, offer *join.WebTransport, token string, proceed func() error,
 ) (afterimage.Conn, error) {
-	object, err := construct("WebTransport", way.URL, options(way.CertificateHashes))
+	object, err := construct("WebTransport", offer.URL, options(offer.CertificateHashes))
 	if err != nil {
 		return nil, fmt.Errorf("webtransport: %w", err)
 	}
@@ -101,7 +101,7 @@ func (s *session) Receive() (payload []byte, arrived time.Time, err error) { ret
 // Close waits a little, since the browser discards the datagrams that it has not sent yet.
 func (s *session) Close() error {
 	s.end(transport.ErrClosed)
-	time.AfterFunc(farewellDelay, func() { s.object.Call("close") })
+	time.AfterFunc(closeDelay, func() { s.object.Call("close") })
 	return nil
 }
 

@@ -18,23 +18,23 @@ const (
 // Inbox is a bounded queue that drops its oldest payload when full. Buffers are made on demand and then reused, so
 // its memory follows the deepest backlog so far. Any goroutine may Put and End; one at a time may Take.
 type Inbox struct {
-	news         atomic.Bool // false only if Take has nothing to tell, which spares most polls the lock
+	pending         atomic.Bool // false only if Take has nothing to tell, which spares most polls the lock
 	mu           sync.Mutex
-	ring         []letter
+	ring         []entry
 	first, count int
 	spare        [][]byte
 	lent         []byte // what Take returned last
 	ended        error
 }
 
-type letter struct {
+type entry struct {
 	payload []byte
 	arrived time.Time
 }
 
 // New returns an inbox for at most capacity payloads.
 func New(capacity int) *Inbox {
-	return &Inbox{ring: make([]letter, capacity)}
+	return &Inbox{ring: make([]entry, capacity)}
 }
 
 // Put queues a copy of payload, unless the inbox has ended.
@@ -47,14 +47,14 @@ func (b *Inbox) Put(payload []byte, arrived time.Time) {
 	if b.count == len(b.ring) {
 		b.spare = append(b.spare, b.pop().payload)
 	}
-	b.ring[(b.first+b.count)%len(b.ring)] = letter{append(b.buffer(), payload...), arrived}
+	b.ring[(b.first+b.count)%len(b.ring)] = entry{append(b.buffer(), payload...), arrived}
 	b.count++
-	b.news.Store(true)
+	b.pending.Store(true)
 }
 
 // Take returns the oldest payload, valid until the next Take. With none left it returns nil and End's error, if any.
 func (b *Inbox) Take() (payload []byte, arrived time.Time, err error) {
-	if !b.news.Load() {
+	if !b.pending.Load() {
 		return nil, time.Time{}, nil
 	}
 	b.mu.Lock()
@@ -85,16 +85,16 @@ func (b *Inbox) End(cause error) {
 	defer b.mu.Unlock()
 	if b.ended == nil {
 		b.ended = cause
-		b.news.Store(true)
+		b.pending.Store(true)
 	}
 }
 
-func (b *Inbox) pop() letter {
+func (b *Inbox) pop() entry {
 	oldest := b.ring[b.first]
 	b.first = (b.first + 1) % len(b.ring)
 	if b.count--; b.count == 0 {
 		b.first = 0 // a queue that is kept short stays in one cache line
-		b.news.Store(b.ended != nil)
+		b.pending.Store(b.ended != nil)
 	}
 	return oldest
 }

@@ -8,8 +8,8 @@ import (
 // ErrClosed is what a Conn reports once either end has closed it.
 var ErrClosed = errors.New("the connection was closed")
 
-// noticeAfter is how long, beyond the round trip, one end takes to learn that the other has closed.
-const noticeAfter = 500 * time.Millisecond
+// closeDelay is how long, beyond the round trip, one end takes to learn that the other has closed.
+const closeDelay = 500 * time.Millisecond
 
 // A Conn is one end of two Links. It satisfies afterimage.Conn.
 type Conn struct {
@@ -48,7 +48,7 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 // Close ends this end now, and the other a little later.
 func (c *Conn) Close() error {
 	c.end(ErrClosed, *c.now)
-	c.other.end(ErrClosed, c.now.Add(c.out.Profile().RoundTrip+noticeAfter))
+	c.other.end(ErrClosed, c.now.Add(c.out.Profile().RoundTrip+closeDelay))
 	return nil
 }
 

@@ -40,8 +40,8 @@ type Link struct {
 	epoch     time.Time     // of the first send; other times count from it, since integers compare faster
 	busyUntil time.Duration // when the bottleneck will have drained
 
-	inFlight flights
-	launched uint64
+	inFlight arrivalHeap
+	enqueued uint64
 	spare    [][]byte
 	lent     []byte // the payload that the caller holds
 	largest  int
@@ -105,10 +105,10 @@ func (l *Link) Send(now time.Time, payload []byte) {
 		return
 	}
 	leaves += max(0, held)
-	l.launch(payload, sent, leaves+delay)
+	l.enqueue(payload, sent, leaves+delay)
 	if duplicated {
 		l.stats.Duplicated.add(payload)
-		l.launch(payload, sent, leaves+duplicateDelay)
+		l.enqueue(payload, sent, leaves+duplicateDelay)
 	}
 }
 
@@ -160,7 +160,7 @@ func (l *Link) passBottleneck(now time.Duration, size int) (leaves time.Duration
 	return leaves, true
 }
 
-func (l *Link) launch(payload []byte, sent, arrival time.Duration) {
+func (l *Link) enqueue(payload []byte, sent, arrival time.Duration) {
 	var buffer []byte
 	if n := len(l.spare); n > 0 {
 		buffer, l.spare = l.spare[n-1][:0], l.spare[:n-1]
@@ -170,6 +170,6 @@ func (l *Link) launch(payload []byte, sent, arrival time.Duration) {
 		l.largest = max(l.largest, len(payload))
 		buffer = make([]byte, 0, 1<<bits.Len(uint(l.largest)))
 	}
-	l.launched++
-	l.inFlight.push(flight{payload: append(buffer, payload...), sent: sent, arrival: arrival, order: l.launched})
+	l.enqueued++
+	l.inFlight.push(queued{payload: append(buffer, payload...), sent: sent, arrival: arrival, order: l.enqueued})
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// freshness is how much older than the newest payload another may be, and still be sent.
-	freshness = 50 * time.Millisecond
+	// maxSendAge is how much older than the newest payload another may be, and still be sent.
+	maxSendAge = 50 * time.Millisecond
 	// Linger is how long Close goes on trying to deliver what was sent.
 	Linger = time.Second
 	// maxReadsPerSecond keeps a flood from taking a processor. The rest waits in, or is dropped by, the wire.
@@ -21,8 +21,8 @@ const (
 	sendBacklog       = 256
 )
 
-// Wire is an open connection. One goroutine calls Read, and another the rest.
-type Wire interface {
+// Socket is an open connection. One goroutine calls Read, and another the rest.
+type Socket interface {
 	// Read waits for a payload, which is valid until the next call. An empty one is ignored.
 	Read(ctx context.Context) ([]byte, error)
 	// Ready waits until a payload would not be stuck behind others, or ctx ends.
@@ -35,7 +35,7 @@ type Wire interface {
 
 // Conn is an afterimage.Conn over a Wire.
 type Conn struct {
-	wire    Wire
+	socket    Socket
 	in, out *inbox.Inbox
 	wake    chan struct{}
 	abort   context.CancelFunc
@@ -44,9 +44,9 @@ type Conn struct {
 
 // Start pumps until either end closes, or until ctx ends; Receive then reports ctx's cause.
 // The newest backlog payloads wait for Receive.
-func Start(ctx context.Context, wire Wire, backlog int) *Conn {
+func Start(ctx context.Context, socket Socket, backlog int) *Conn {
 	c := &Conn{
-		wire: wire, in: inbox.New(backlog), out: inbox.New(sendBacklog),
+		socket: socket, in: inbox.New(backlog), out: inbox.New(sendBacklog),
 		wake: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	ctx, c.abort = context.WithCancel(ctx)
@@ -62,7 +62,7 @@ func (c *Conn) Send(payload []byte) {
 	}
 	now := time.Now()
 	c.out.Put(payload, now)
-	c.out.DropBefore(now.Add(-freshness))
+	c.out.DropBefore(now.Add(-maxSendAge))
 	c.nudge()
 }
 
@@ -93,7 +93,7 @@ func (c *Conn) read(ctx context.Context) {
 	for {
 		nextSecond := time.Now().Add(time.Second)
 		for range maxReadsPerSecond {
-			payload, err := c.wire.Read(ctx)
+			payload, err := c.socket.Read(ctx)
 			if err != nil {
 				if ctx.Err() != nil {
 					err = context.Cause(ctx)
@@ -112,11 +112,11 @@ func (c *Conn) read(ctx context.Context) {
 func (c *Conn) write(ctx context.Context) {
 	defer close(c.done)
 	defer c.abort()
-	defer c.wire.Close(ctx)
-	for c.wire.Ready(ctx); ctx.Err() == nil; c.wire.Ready(ctx) {
+	defer c.socket.Close(ctx)
+	for c.socket.Ready(ctx); ctx.Err() == nil; c.socket.Ready(ctx) {
 		switch payload, _, err := c.out.Take(); {
 		case payload != nil:
-			c.wire.Write(ctx, payload)
+			c.socket.Write(ctx, payload)
 		case err != nil:
 			return
 		default:

@@ -12,19 +12,19 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-// wire takes writes once flowing is closed, and reads what is put in incoming.
-type wire struct {
+// fakeSocket takes writes once flowing is closed, and reads what is put in incoming.
+type fakeSocket struct {
 	flowing  chan struct{}
 	incoming chan []byte
 	written  []byte
 }
 
-func start(t *testing.T) (*wire, *pump.Conn) {
-	w := &wire{flowing: make(chan struct{}), incoming: make(chan []byte, 10000)}
+func start(t *testing.T) (*fakeSocket, *pump.Conn) {
+	w := &fakeSocket{flowing: make(chan struct{}), incoming: make(chan []byte, 10000)}
 	return w, pump.Start(t.Context(), w, 4)
 }
 
-func (w *wire) Read(ctx context.Context) ([]byte, error) {
+func (w *fakeSocket) Read(ctx context.Context) ([]byte, error) {
 	select {
 	case payload := <-w.incoming:
 		return payload, nil
@@ -33,15 +33,15 @@ func (w *wire) Read(ctx context.Context) ([]byte, error) {
 	}
 }
 
-func (w *wire) Ready(ctx context.Context) {
+func (w *fakeSocket) Ready(ctx context.Context) {
 	select {
 	case <-w.flowing:
 	case <-ctx.Done():
 	}
 }
 
-func (w *wire) Write(_ context.Context, payload []byte) { w.written = append(w.written, payload[0]) }
-func (*wire) Close(context.Context)                     {}
+func (w *fakeSocket) Write(_ context.Context, payload []byte) { w.written = append(w.written, payload[0]) }
+func (*fakeSocket) Close(context.Context)                     {}
 
 func TestOnlyFreshPayloadsOutlastABackUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -61,7 +61,7 @@ func TestOnlyFreshPayloadsOutlastABackUp(t *testing.T) {
 	})
 }
 
-func TestCloseGivesUpOnAStuckWire(t *testing.T) {
+func TestCloseGivesUpOnAStuckSocket(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, conn := start(t)
 		began := time.Now()

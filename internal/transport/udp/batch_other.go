@@ -6,6 +6,6 @@ import "net"
 
 var readBatches = readEach
 
-func newOutbox(socket *net.UDPConn) outbox { return plainOutbox{socket} }
+func newSender(socket *net.UDPConn) sender { return plainSender{socket} }
 
 func (c *Conn) startReading(socket *net.UDPConn) { go c.listen(socket) }

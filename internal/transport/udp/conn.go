@@ -28,7 +28,7 @@ type Conn struct {
 	inbox     *inbox.Inbox
 	opener    *netcode.Cipher // used only by whoever reads the socket
 	poll      func()          // reads the socket; nil if a goroutine does
-	outbox    *outbox         // nil at the client's end
+	sender    *sender         // nil at the client's end
 	release   func()          // frees the socket or the slot
 
 	// Silence is counted in pulses, not read off the clock, so that a process which was suspended reads what waits
@@ -42,7 +42,7 @@ type Conn struct {
 	sealer   *netcode.Cipher
 	sequence uint64
 	packet   [netcode.MaxPacket]byte
-	spoke    bool // a payload has gone out since the last pulse
+	sentPayload    bool // a payload has gone out since the last pulse
 	ended    bool
 }
 
@@ -54,7 +54,7 @@ func (c *Conn) RemoteAddr() netip.AddrPort { return canonical(c.remote) }
 
 // SetCork has the server's end of a connection batch its payloads during the cork's ticks.
 func (c *Conn) SetCork(cork *Cork) {
-	cork.outbox.Store(c.outbox)
+	cork.sender.Store(c.sender)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.cork = cork
@@ -71,7 +71,7 @@ func (c *Conn) Send(payload []byte) {
 		c.write(c.seal(netcode.KeepAlive, c.keepAlive), c.cork)
 	}
 	c.write(c.seal(netcode.Payload, payload), c.cork)
-	c.spoke = true
+	c.sentPayload = true
 }
 
 // Receive returns the oldest waiting payload, valid until the next call, and when it arrived. If none waits it returns
@@ -94,11 +94,11 @@ func (c *Conn) Close() error {
 func (c *Conn) start() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.emit(netcode.KeepAlive, c.keepAlive)
-	pulses.add(c)
+	c.sendNow(netcode.KeepAlive, c.keepAlive)
+	heartbeats.add(c)
 }
 
-func (c *Conn) pulse() {
+func (c *Conn) heartbeat() {
 	if c.poll != nil {
 		c.poll() // for a game that is frozen
 	}
@@ -111,10 +111,10 @@ func (c *Conn) pulse() {
 	if c.ended {
 		return
 	}
-	if !c.spoke {
-		c.emit(netcode.KeepAlive, c.keepAlive)
+	if !c.sentPayload {
+		c.sendNow(netcode.KeepAlive, c.keepAlive)
 	}
-	c.spoke = false
+	c.sentPayload = false
 }
 
 // deliver takes a packet from the other end's address.
@@ -136,24 +136,24 @@ func (c *Conn) deliver(packet []byte, arrived time.Time) {
 	}
 }
 
-// emit sends at once, after all that waits. Like seal it needs c.mu, unless the Conn is not shared yet.
-func (c *Conn) emit(kind netcode.Kind, body []byte) { c.write(c.seal(kind, body), nil) }
+// sendNow sends at once, after all that waits. Like seal it needs c.mu, unless the Conn is not shared yet.
+func (c *Conn) sendNow(kind netcode.Kind, body []byte) { c.write(c.seal(kind, body), nil) }
 
 func (c *Conn) seal(kind netcode.Kind, body []byte) []byte {
 	c.sequence++
 	return c.sealer.Seal(c.packet[:0], kind, c.sequence-1, body)
 }
 
-func (c *Conn) end(cause error, goodbyes int) {
+func (c *Conn) end(cause error, disconnects int) {
 	c.mu.Lock()
 	if c.ended {
 		c.mu.Unlock()
 		return
 	}
 	c.ended = true
-	pulses.remove(c)
-	for range goodbyes {
-		c.emit(netcode.Disconnect, nil)
+	heartbeats.remove(c)
+	for range disconnects {
+		c.sendNow(netcode.Disconnect, nil)
 	}
 	c.mu.Unlock()
 	c.release()

@@ -92,7 +92,7 @@ func (c *Conn) handshake(ctx context.Context, socket *net.UDPConn, request []byt
 			if challenge == nil {
 				c.write(request, nil)
 			} else {
-				c.emit(netcode.Response, challenge)
+				c.sendNow(netcode.Response, challenge)
 			}
 			resend = now.Add(resendInterval)
 		}

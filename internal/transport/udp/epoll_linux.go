@@ -18,23 +18,23 @@ type epoll struct {
 	checked atomic.Int64 // a time.Duration since began
 
 	mu     sync.Mutex
-	marks  map[int32]*atomic.Bool // by descriptor
+	readable  map[int32]*atomic.Bool // by descriptor
 	events [128]unix.EpollEvent
 }
 
 // sharedEpoll lasts as long as the process.
 var sharedEpoll = sync.OnceValues(func() (*epoll, error) {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	return &epoll{fd: fd, began: time.Now(), marks: map[int32]*atomic.Bool{}}, err
+	return &epoll{fd: fd, began: time.Now(), readable: map[int32]*atomic.Bool{}}, err
 })
 
 // add has mark set when a datagram comes. Whoever clears it must read the socket until it is empty.
-func (e *epoll) add(fd int, mark *atomic.Bool) error {
+func (e *epoll) add(fd int, readable *atomic.Bool) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	err := unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(fd)})
 	if err == nil {
-		e.marks[int32(fd)] = mark
+		e.readable[int32(fd)] = readable
 	}
 	return err
 }
@@ -43,7 +43,7 @@ func (e *epoll) add(fd int, mark *atomic.Bool) error {
 func (e *epoll) forget(fd int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.marks, int32(fd))
+	delete(e.readable, int32(fd))
 }
 
 // refresh brings the marks up to date.
@@ -61,8 +61,8 @@ func (e *epoll) refresh() {
 	for count := len(e.events); count == len(e.events); {
 		count, _ = unix.EpollWait(e.fd, e.events[:], 0) // after a failure the events wait for the next call
 		for _, event := range e.events[:max(count, 0)] {
-			if mark := e.marks[event.Fd]; mark != nil {
-				mark.Store(true)
+			if readable := e.readable[event.Fd]; readable != nil {
+				readable.Store(true)
 			}
 		}
 	}

@@ -48,13 +48,13 @@ func (c Config) withDefaults() (Config, error) {
 type Listener struct {
 	config   Config
 	socket   *net.UDPConn
-	outbox   outbox
+	sender   sender
 	addr     netip.AddrPort
 	runID    [16]byte
 	started  time.Time
 	accepted chan *Conn
 	stopped  chan struct{} // closed when the socket is no longer read
-	guest    atomic.Pointer[guest]
+	quic    atomic.Pointer[quic]
 
 	mu        sync.Mutex
 	closed    bool
@@ -79,7 +79,7 @@ func Listen(addr string, config Config) (*Listener, error) {
 	l := &Listener{
 		config:    config,
 		socket:    socket,
-		outbox:    newOutbox(socket),
+		sender:    newSender(socket),
 		addr:      canonical(socket.LocalAddr().(*net.UDPAddr).AddrPort()),
 		started:   time.Now(),
 		accepted:  make(chan *Conn, config.MaxClients),
@@ -91,7 +91,7 @@ func Listen(addr string, config Config) (*Listener, error) {
 	for slot := config.MaxClients - 1; slot >= 0; slot-- {
 		l.freeSlots = append(l.freeSlots, slot)
 	}
-	go l.listen()
+	go l.readLoop()
 	return l, nil
 }
 
@@ -133,33 +133,33 @@ func (l *Listener) Close() error {
 	return err
 }
 
-func (l *Listener) listen() {
+func (l *Listener) readLoop() {
 	defer close(l.stopped)
-	door := newDoor(l)
+	handshaker := newHandshaker(l)
 	readBatches(l.socket, func(packet []byte, from netip.AddrPort, arrived time.Time) {
 		l.mu.Lock()
 		conn := l.byAddr[from]
 		l.mu.Unlock()
-		switch guest := l.guest.Load(); {
+		switch quic := l.quic.Load(); {
 		case conn != nil:
 			conn.deliver(packet, arrived)
-		case guest != nil && looksLikeQUIC(packet):
-			guest.deliver(packet, from)
+		case quic != nil && looksLikeQUIC(packet):
+			quic.deliver(packet, from)
 		default:
-			door.knock(packet, from)
+			handshaker.handle(packet, from)
 		}
 	})
 }
 
-// vacancy stays true until the next seat, since only the goroutine that reads the socket fills slots.
-func (l *Listener) vacancy(clientID uint64) (connected, full bool) {
+// slotStatus stays true until the next seat, since only the goroutine that reads the socket fills slots.
+func (l *Listener) slotStatus(clientID uint64) (connected, full bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.clientIDs[clientID], len(l.freeSlots) == 0 || len(l.accepted) == cap(l.accepted)
 }
 
-// seat gives a vacant slot to a client that has finished its handshake.
-func (l *Listener) seat(conn *Conn) {
+// add gives a vacant slot to a client that has finished its handshake.
+func (l *Listener) add(conn *Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
@@ -170,13 +170,13 @@ func (l *Listener) seat(conn *Conn) {
 	l.freeSlots = l.freeSlots[:last]
 	l.byAddr[conn.remote], l.clientIDs[conn.clientID] = conn, true
 	conn.keepAlive = netcode.KeepAliveBody(slot, l.config.MaxClients)
-	conn.release = func() { l.unseat(conn, slot) }
+	conn.release = func() { l.remove(conn, slot) }
 	conn.unconfirmed.Store(true)
 	conn.start()
 	l.accepted <- conn
 }
 
-func (l *Listener) unseat(conn *Conn, slot int) {
+func (l *Listener) remove(conn *Conn, slot int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.byAddr, conn.remote)

@@ -24,8 +24,8 @@ import (
 func Serve(
 	ctx context.Context, w http.ResponseWriter, r *http.Request, timeout time.Duration, admit carry.Admit,
 ) error {
-	brakes := newBrakes(ctx)
-	socket, err := websocket.Accept(brakedWriter{w, brakes}, r, acceptOptions(brakes))
+	limits := newReadLimits(ctx)
+	socket, err := websocket.Accept(limitedWriter{w, limits}, r, acceptOptions(limits))
 	if err != nil {
 		return fmt.Errorf("websocket: %w", err)
 	}
@@ -36,13 +36,13 @@ func Serve(
 	if err != nil {
 		return fmt.Errorf("websocket: waiting for a token: %w", err)
 	}
-	seat, err := admit(string(token), r.Header.Get("Origin"))
+	accept, err := admit(string(token), r.Header.Get("Origin"))
 	_ = socket.Write(handshake, websocket.MessageText, join.Answer(err)) // the next read reports a broken socket
 	if err != nil {
 		return fmt.Errorf("websocket: %w", err)
 	}
-	conn := start(ctx, socket, timeout, inbox.ServerBacklog, brakes.framing.refund)
-	seat(conn)
+	conn := start(ctx, socket, timeout, inbox.ServerBacklog, limits.framing.refund)
+	accept(conn)
 	<-conn.Done()
 	return nil
 }

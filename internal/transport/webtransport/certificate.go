@@ -16,7 +16,7 @@ import (
 // Browsers trust a certificate by its hash only if it is valid for 14 days at most. Each of ours serves for one term,
 // and is valid for a margin on both sides, for players whose clocks are wrong.
 const (
-	term   = 6 * 24 * time.Hour
+	period   = 6 * 24 * time.Hour
 	margin = 3 * 24 * time.Hour
 )
 
@@ -30,16 +30,16 @@ type rotation struct {
 func (r *rotation) certificates() (current, next *tls.Certificate, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	began := time.Now().Truncate(term)
+	began := time.Now().Truncate(period)
 	if began.Equal(r.began) {
 		return r.current, r.next, nil
 	}
-	if current = r.next; !began.Equal(r.began.Add(term)) {
+	if current = r.next; !began.Equal(r.began.Add(period)) {
 		if current, err = selfSign(began); err != nil {
 			return nil, nil, err
 		}
 	}
-	if next, err = selfSign(began.Add(term)); err != nil {
+	if next, err = selfSign(began.Add(period)); err != nil {
 		return nil, nil, err
 	}
 	r.began, r.current, r.next = began, current, next
@@ -69,7 +69,7 @@ func selfSign(began time.Time) (*tls.Certificate, error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "afterimage"},
 		NotBefore:   began.Add(-margin),
-		NotAfter:    began.Add(term + margin),
+		NotAfter:    began.Add(period + margin),
 		KeyUsage:    x509.KeyUsageDigitalSignature, // Chromium cannot parse a certificate with no extension
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}

@@ -36,9 +36,9 @@ const (
 type Config struct {
 	// Admit judges each client's token and origin.
 	Admit carry.Admit
-	// Knock may refuse a connection before its handshake. Otherwise done is called once, when the client has presented
+	// BeginHandshake may refuse a connection before its handshake. Otherwise done is called once, when the client has presented
 	// a token or gone. The address is zero unless it is proven, as it must be while 16 handshakes are under way.
-	Knock func(from netip.Addr) (done func(), err error)
+	BeginHandshake func(from netip.Addr) (done func(), err error)
 	// TLS holds the operator's certificate. The default is a self-signed one: see [Server.CertificateHashes].
 	TLS *tls.Config
 	// Timeout is the silence that ends a connection. The default is 5 s.
@@ -63,7 +63,7 @@ func Serve(socket net.PacketConn, config Config) (*Server, error) {
 		return nil, errors.New("webtransport: Config.Admit is required")
 	}
 	s := &Server{config: config, socket: socket}
-	s.quic = &quic.Transport{Conn: socket, VerifySourceAddress: s.busy, ConnContext: s.knock}
+	s.quic = &quic.Transport{Conn: socket, VerifySourceAddress: s.needsRetry, ConnContext: s.beginHandshake}
 	s.web = &webtransport.Server{
 		H3: &http3.Server{Handler: http.HandlerFunc(s.serveSession), MaxHeaderBytes: maxHeaderBytes},
 		Config: &webtransport.Config{ // Safari is reported to need all three
@@ -125,8 +125,8 @@ func (s *Server) accept(listener *quic.Listener) {
 			return
 		}
 		s.serving.Go(func() {
-			defer hangUp(conn)
-			visitOf(conn.Context()).begin(conn)
+			defer closeConn(conn)
+			connStateOf(conn.Context()).begin(conn)
 			_ = s.web.ServeQUICConn(conn) // it fails only for a client that is not fit, or has gone
 		})
 	}

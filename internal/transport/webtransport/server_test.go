@@ -44,7 +44,7 @@ func inRig(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, seated: make(chan afterimage.Conn, 1)}
 		r.down, r.up = newLink()
-		r.Server = must(webtransport.Serve(r.down, webtransport.Config{Admit: r.admit, Knock: r.knock}))
+		r.Server = must(webtransport.Serve(r.down, webtransport.Config{Admit: r.admit, BeginHandshake: r.knock}))
 		socket := &quic.Transport{Conn: r.up}
 		r.client = &raw.Transport{
 			TLSClientConfig: &tls.Config{InsecureSkipVerify: true},

@@ -7,15 +7,15 @@ import (
 )
 
 // batching returns an outbox with no keep-alives to flush it, and a count of the packets that wait in it.
-func batching(t *testing.T, cork *Cork) (out outbox, waiting func() int) {
+func batching(t *testing.T, cork *Cork) (sender sender, waiting func() int) {
 	if !canBatch() {
 		t.Skip("this sandbox refuses sendmmsg")
 	}
 	socket, _ := loopbackSocket(t)
-	out = newOutbox(socket)
-	cork.outbox.Store(&out)
-	return out, func() (count int) {
-		queues := out.(*batchOutbox).queues
+	sender = newSender(socket)
+	cork.sender.Store(&sender)
+	return sender, func() (count int) {
+		queues := sender.(*batchSender).queues
 		for i := range queues {
 			count += int(queues[i].waiting.Load())
 		}
@@ -25,9 +25,9 @@ func batching(t *testing.T, cork *Cork) (out outbox, waiting func() int) {
 
 func TestAPacketWaitsOnlyDuringItsOwnTick(t *testing.T) {
 	var cork, other Cork
-	out, waiting := batching(t, &cork)
+	sender, waiting := batching(t, &cork)
 	_, addr := loopbackSocket(t)
-	write := out.writerTo(addr)
+	write := sender.writerTo(addr)
 	send := func(when string, by *Cork, count, want int) {
 		for range count {
 			write([]byte("x"), by)
@@ -56,9 +56,9 @@ func TestAPacketWaitsOnlyDuringItsOwnTick(t *testing.T) {
 
 func TestARefusedPacketDoesNotLoseItsBatch(t *testing.T) {
 	var cork Cork
-	out, _ := batching(t, &cork)
+	sender, _ := batching(t, &cork)
 	receiver, addr := loopbackSocket(t)
-	good, refused := out.writerTo(addr), out.writerTo(netip.AddrPortFrom(addr.Addr(), 0))
+	good, refused := sender.writerTo(addr), sender.writerTo(netip.AddrPortFrom(addr.Addr(), 0))
 	cork.During(func() {
 		good([]byte("a"), &cork)
 		refused([]byte("x"), &cork)

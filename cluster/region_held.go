@@ -22,12 +22,12 @@ import (
 const (
 	// maxCatchUp is how far a region may fall behind the others. It skips the ticks that were due earlier.
 	maxCatchUp = 250 * time.Millisecond
-	// joinCheckpoint is how soon a checkpoint follows a player's joining or leaving, which a crash would undo.
-	joinCheckpoint = 250 * time.Millisecond
+	// joinCheckpointDelay is how soon a checkpoint follows a player's joining or leaving, which a crash would undo.
+	joinCheckpointDelay = 250 * time.Millisecond
 )
 
-// A holding runs one region on this server, from its claim to its end.
-type holding struct {
+// A heldRegion runs one region on this server, from its claim to its end.
+type heldRegion struct {
 	*World
 	index  int
 	holder *ledger.Holder
@@ -43,7 +43,7 @@ type holding struct {
 }
 
 // region returns nil for a nil holding too.
-func (h *holding) region() *region.Region {
+func (h *heldRegion) region() *region.Region {
 	if h == nil {
 		return nil
 	}
@@ -53,8 +53,8 @@ func (h *holding) region() *region.Region {
 // hold runs a region that was just claimed. It calls ended with the fault, if any.
 func (w *World) hold(index int, holder *ledger.Holder, ended func(fault error)) {
 	log := w.member.log.With("region", index, "epoch", holder.Epoch())
-	h := &holding{World: w, index: index, holder: holder, log: log}
-	h.wanted, h.release = context.WithCancel(w.member.life)
+	h := &heldRegion{World: w, index: index, holder: holder, log: log}
+	h.wanted, h.release = context.WithCancel(w.member.ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.held[index] = h
@@ -75,14 +75,14 @@ func (w *World) hold(index int, holder *ledger.Holder, ended func(fault error)) 
 	})
 }
 
-func (h *holding) run() error {
-	leased, lose := context.WithCancelCause(h.member.life)
+func (h *heldRegion) run() error {
+	leased, lose := context.WithCancelCause(h.member.ctx)
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer lose(nil)
 	tasks.Go(func() { lose(h.holder.Run(leased)) })
 
-	err := h.play(leased, &tasks)
+	err := h.restoreAndTick(leased, &tasks)
 	h.holder.Release()
 	select {
 	case <-leased.Done():
@@ -95,8 +95,8 @@ func (h *holding) run() error {
 	return err
 }
 
-// play restores the region and runs its ticks. A panic ends this region alone.
-func (h *holding) play(leased context.Context, tasks *sync.WaitGroup) (err error) {
+// restoreAndTick restores the region and runs its ticks. A panic ends this region alone.
+func (h *heldRegion) restoreAndTick(leased context.Context, tasks *sync.WaitGroup) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
@@ -106,9 +106,9 @@ func (h *holding) play(leased context.Context, tasks *sync.WaitGroup) (err error
 	if err != nil {
 		return fmt.Errorf("reading its records: %w", err)
 	}
-	tick := h.charter.tickAt(time.Now())
+	tick := h.spec.tickAt(time.Now())
 	public := &Region{
-		borders: &h.charter.Borders, index: h.index, epoch: h.holder.Epoch(), fresh: history.Checkpoint == nil,
+		borders: &h.spec.Borders, index: h.index, epoch: h.holder.Epoch(), fresh: history.Checkpoint == nil,
 	}
 	defer public.close()
 	step, err := h.restore(public, history, tick)
@@ -139,15 +139,15 @@ func (h *holding) play(leased context.Context, tasks *sync.WaitGroup) (err error
 	return h.checkpoint(r)
 }
 
-func (h *holding) restore(r *Region, history *ledger.History, tick int64) (step func(*afterimage.Step), err error) {
+func (h *heldRegion) restore(r *Region, history *ledger.History, tick int64) (step func(*afterimage.Step), err error) {
 	if r.server, err = afterimage.NewServer(h.schema, h.config.Server); err != nil {
 		return nil, err
 	}
 	r.inner, err = region.New(r.server, region.Config{
-		Map: h.charter.Borders, Key: h.charter.Key, PlayerData: reflect.TypeOf(h.config.PlayerData),
+		Map: h.spec.Borders, Key: h.spec.Key, PlayerData: reflect.TypeOf(h.config.PlayerData),
 		ViewRadius: float64(h.config.Server.ViewRadius), Margin: float64(h.config.Margin),
-		Index: h.index, Epoch: r.epoch, Patience: time.Second / time.Duration(4*h.charter.TickRate), Log: h.log,
-	}, realm{h}, tick)
+		Index: h.index, Epoch: r.epoch, Patience: time.Second / time.Duration(4*h.spec.TickRate), Log: h.log,
+	}, regionNetwork{h}, tick)
 	if err != nil {
 		return nil, err
 	}
@@ -161,21 +161,21 @@ func (h *holding) restore(r *Region, history *ledger.History, tick int64) (step 
 	return step, r.inner.Restore(history.Checkpoint, since, time.Now())
 }
 
-func (h *holding) checkpoint(r *region.Region) error {
-	seal, marks, err := r.Checkpoint()
+func (h *heldRegion) checkpoint(r *region.Region) error {
+	encode, marks, err := r.Checkpoint()
 	if err != nil {
 		return fmt.Errorf("taking a checkpoint: %w", err)
 	}
-	h.holder.Checkpoint(seal, marks)
+	h.holder.StoreCheckpoint(encode, marks)
 	return nil
 }
 
 // runTicks goes on after the given tick, until the region is released or lost.
-func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*afterimage.Step), tick int64) error {
+func (h *heldRegion) runTicks(leased context.Context, r *region.Region, step func(*afterimage.Step), tick int64) error {
 	timer, stored := time.NewTimer(0), time.Now()
 	defer timer.Stop()
 	for ; ; tick++ {
-		timer.Reset(time.Until(h.charter.due(tick + 1)))
+		timer.Reset(time.Until(h.spec.due(tick + 1)))
 		select {
 		case <-timer.C:
 		case <-h.wanted.Done():
@@ -184,19 +184,19 @@ func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*
 			return context.Cause(leased)
 		}
 		now := time.Now()
-		if oldest := h.charter.tickAt(now.Add(-maxCatchUp)); oldest > tick {
+		if oldest := h.spec.tickAt(now.Add(-maxCatchUp)); oldest > tick {
 			h.missed.Add(oldest - tick)
 			tick = oldest
 			r.SkipTo(tick)
 		}
-		if h.noteLease(r.Stalled()) {
+		if h.checkLease(r.Stalled()) {
 			r.Idle(now)
 			continue
 		}
 		var err error
 		h.cork.During(func() { err = r.Tick(now, step) })
 		age := now.Sub(stored)
-		due := age >= h.config.CheckpointInterval || r.PlayersChanged() && age >= joinCheckpoint
+		due := age >= h.config.CheckpointInterval || r.PlayersChanged() && age >= joinCheckpointDelay
 		if due && err == nil && !h.holder.Storing() {
 			stored, err = now, h.checkpoint(r)
 		}
@@ -206,11 +206,11 @@ func (h *holding) runTicks(leased context.Context, r *region.Region, step func(*
 	}
 }
 
-// noteLease reports whether the region must stand still.
-func (h *holding) noteLease(wasStalled bool) (stalled bool) {
+// checkLease reports whether the region must stand still.
+func (h *heldRegion) checkLease(wasStalled bool) (stalled bool) {
 	switch stalled = !h.holder.Valid(); {
 	case stalled && !wasStalled:
-		h.log.Warn("the region's lease has run out; it is paused until NATS answers", "cause", h.holder.Trouble())
+		h.log.Warn("the region's lease has run out; it is paused until NATS answers", "cause", h.holder.WriteError())
 	case wasStalled && !stalled:
 		h.log.Info("the region plays on")
 	}
@@ -218,12 +218,12 @@ func (h *holding) noteLease(wasStalled bool) (stalled bool) {
 }
 
 // Builds that differ never hear each other's mirrors.
-func (h *holding) mirrorSubject(from, to any) string {
+func (h *heldRegion) mirrorSubject(from, to any) string {
 	return fmt.Sprint(h.member.prefix, ".mirror.", h.build, ".", from, ".", to)
 }
 
-func (h *holding) listenForMirrors(r *region.Region) (*nats.Subscription, error) {
-	joiner := ledger.Joiner{}
+func (h *heldRegion) listenForMirrors(r *region.Region) (*nats.Subscription, error) {
+	joiner := ledger.Reassembler{}
 	return h.member.conn.Subscribe(h.mirrorSubject("*", h.index), func(msg *nats.Msg) {
 		if frame, whole := joiner.Add(msg.Subject, msg.Header, msg.Data); whole {
 			r.Hear(frame)
@@ -231,10 +231,10 @@ func (h *holding) listenForMirrors(r *region.Region) (*nats.Subscription, error)
 	})
 }
 
-// realm is the rest of the world, as a region sees it.
-type realm struct{ *holding }
+// regionNetwork is the rest of the world, as a region sees it.
+type regionNetwork struct{ *heldRegion }
 
-func (r realm) Mirror(to int, frame []byte) {
+func (r regionNetwork) Mirror(to int, frame []byte) {
 	r.frames++
 	name := fmt.Sprint(r.holder.Epoch(), ".", r.frames)
 	for msg := range ledger.Split(r.member.conn, r.mirrorSubject(r.index, to), name, frame) {
@@ -244,11 +244,11 @@ func (r realm) Mirror(to int, frame []byte) {
 	}
 }
 
-func (r realm) Hand(to int, seal func() []byte) { r.holder.Hand(to, seal) }
+func (r regionNetwork) Hand(to int, encode func() []byte) { r.holder.StoreHandover(to, encode) }
 
-func (r realm) Reachable(index int) bool {
-	lease, prompt := r.board.Lease(index)
-	return prompt && lease.Build == r.build && r.holder.Prompt() && r.member.conn.IsConnected()
+func (r regionNetwork) Reachable(index int) bool {
+	lease, responsive := r.leases.Lease(index)
+	return responsive && lease.Build == r.build && r.holder.Responsive() && r.member.conn.IsConnected()
 }
 
-func (r realm) Servers() []string { return *r.servers.Load() }
+func (r regionNetwork) Servers() []string { return *r.servers.Load() }

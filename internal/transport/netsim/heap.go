@@ -2,20 +2,20 @@ package netsim
 
 import "time"
 
-type flight struct {
+type queued struct {
 	payload       []byte
 	sent, arrival time.Duration
 	order         uint64 // keeps datagrams that arrive together in the order sent
 }
 
-// flights is a binary heap with the earliest arrival first. container/heap would allocate on each push.
-type flights []flight
+// arrivalHeap is a binary heap with the earliest arrival first. container/heap would allocate on each push.
+type arrivalHeap []queued
 
-func (h flights) before(i, j int) bool {
+func (h arrivalHeap) before(i, j int) bool {
 	return h[i].arrival < h[j].arrival || h[i].arrival == h[j].arrival && h[i].order < h[j].order
 }
 
-func (h *flights) push(f flight) {
+func (h *arrivalHeap) push(f queued) {
 	*h = append(*h, f)
 	heap := *h
 	for i := len(heap) - 1; i > 0 && heap.before(i, (i-1)/2); i = (i - 1) / 2 {
@@ -23,7 +23,7 @@ func (h *flights) push(f flight) {
 	}
 }
 
-func (h *flights) pop() flight {
+func (h *arrivalHeap) pop() queued {
 	heap, last := *h, len(*h)-1
 	first := heap[0]
 	heap[0] = heap[last]

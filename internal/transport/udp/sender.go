@@ -10,7 +10,7 @@ import (
 // Its connections must all be of one Listener.
 type Cork struct {
 	held   atomic.Bool
-	outbox atomic.Pointer[outbox] // nil until it has a connection
+	sender atomic.Pointer[sender] // nil until it has a connection
 }
 
 // During runs tick, and returns once all that was sent meanwhile has left. Calls must not overlap.
@@ -22,15 +22,15 @@ func (c *Cork) During(tick func()) {
 
 func (c *Cork) release() {
 	c.held.Store(false)
-	if out := c.outbox.Load(); out != nil {
-		(*out).flush()
+	if sender := c.sender.Load(); sender != nil {
+		(*sender).flush()
 	}
 }
 
 func (c *Cork) holds() bool { return c != nil && c.held.Load() }
 
-// An outbox sends on a Listener's socket.
-type outbox interface {
+// An sender sends on a Listener's socket.
+type sender interface {
 	writerTo(to netip.AddrPort) writer
 	// flush sends all that is held back.
 	flush()
@@ -40,8 +40,8 @@ type outbox interface {
 // Calls must not overlap.
 type writer func(packet []byte, cork *Cork)
 
-// plainOutbox makes a system call for each packet, at once.
-type plainOutbox struct{ socket *net.UDPConn }
+// plainSender makes a system call for each packet, at once.
+type plainSender struct{ socket *net.UDPConn }
 
-func (o plainOutbox) writerTo(to netip.AddrPort) writer { return newWriter(o.socket, to) }
-func (plainOutbox) flush()                              {}
+func (s plainSender) writerTo(to netip.AddrPort) writer { return newWriter(s.socket, to) }
+func (plainSender) flush()                              {}

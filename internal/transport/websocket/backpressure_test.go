@@ -31,10 +31,10 @@ func (p *path) enter(cost time.Duration) time.Duration {
 
 // play offers a payload every tick for a minute, and returns how long each that went out was queued, sorted.
 func (p *path) play(ctx context.Context) (queued []time.Duration) {
-	var v valve
-	go v.regulate(ctx, func(ctx context.Context) { pump.Sleep(ctx, p.enter(0)+p.roundTrip) })
+	var b backpressure
+	go b.run(ctx, func(ctx context.Context) { pump.Sleep(ctx, p.enter(0)+p.roundTrip) })
 	for range 1800 {
-		if v.reopened.Load() == nil {
+		if b.resumed.Load() == nil {
 			queued = append(queued, p.enter(p.perPayload))
 		}
 		time.Sleep(tick)

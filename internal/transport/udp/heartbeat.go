@@ -9,11 +9,11 @@ import (
 
 const pulseInterval = 250 * time.Millisecond
 
-// pulses serves every connection of the process, so that thousands of them cost one timer.
-var pulses = pulser{conns: map[*Conn]bool{}}
+// heartbeats serves every connection of the process, so that thousands of them cost one timer.
+var heartbeats = heartbeatTimer{conns: map[*Conn]bool{}}
 
-// A pulser has its connections send keep-alives and check for timeouts. Its timer runs only while it has any.
-type pulser struct {
+// A heartbeatTimer has its connections send keep-alives and check for timeouts. Its timer runs only while it has any.
+type heartbeatTimer struct {
 	mu      sync.Mutex
 	conns   map[*Conn]bool
 	running bool
@@ -21,7 +21,7 @@ type pulser struct {
 	due     []*Conn // used only by run
 }
 
-func (p *pulser) add(c *Conn) {
+func (p *heartbeatTimer) add(c *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.conns[c] = true; !p.running {
@@ -29,19 +29,19 @@ func (p *pulser) add(c *Conn) {
 	}
 }
 
-func (p *pulser) remove(c *Conn) {
+func (p *heartbeatTimer) remove(c *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.conns, c)
 }
 
-func (p *pulser) run() {
+func (p *heartbeatTimer) run() {
 	began := time.Now()
 	p.mu.Lock()
 	p.due = slices.AppendSeq(p.due[:0], maps.Keys(p.conns))
 	p.mu.Unlock()
 	for _, c := range p.due {
-		c.pulse()
+		c.heartbeat()
 	}
 	clear(p.due)
 

@@ -17,18 +17,18 @@ import (
 const (
 	// maxWaiting lets quic-go find the next datagram ready when it has sent one, and no more.
 	maxWaiting = 2
-	// farewell gives a page time to read the last datagrams, which a browser discards when the session closes.
-	farewell = 200 * time.Millisecond
+	// closeDelay gives a page time to read the last datagrams, which a browser discards when the session closes.
+	closeDelay = 200 * time.Millisecond
 )
 
-// wire is a pump.Wire.
-type wire struct {
+// socket is a pump.Wire.
+type socket struct {
 	session *webtransport.Session
 	conn    *quic.Conn
 	backlog *backlog
 }
 
-func (w *wire) Read(ctx context.Context) ([]byte, error) {
+func (w *socket) Read(ctx context.Context) ([]byte, error) {
 	payload, err := w.session.ReceiveDatagram(ctx)
 	var idle *quic.IdleTimeoutError
 	switch {
@@ -41,25 +41,25 @@ func (w *wire) Read(ctx context.Context) ([]byte, error) {
 	}
 }
 
-func (w *wire) Ready(ctx context.Context) { w.backlog.waitBelow(ctx, maxWaiting) }
+func (w *socket) Ready(ctx context.Context) { w.backlog.waitBelow(ctx, maxWaiting) }
 
-func (w *wire) Write(ctx context.Context, payload []byte) {
+func (w *socket) Write(ctx context.Context, payload []byte) {
 	// SendDatagram can block after a long outage, and only closing the connection ends that.
-	defer context.AfterFunc(ctx, w.hangUp)()
+	defer context.AfterFunc(ctx, w.closeConn)()
 	w.backlog.add()
 	if w.session.SendDatagram(payload) != nil {
 		w.backlog.remove()
 	}
 }
 
-func (w *wire) Close(ctx context.Context) {
+func (w *socket) Close(ctx context.Context) {
 	w.backlog.waitBelow(ctx, 1)
-	pump.Sleep(ctx, farewell)
-	w.hangUp()
+	pump.Sleep(ctx, closeDelay)
+	w.closeConn()
 }
 
-func (w *wire) hangUp() { hangUp(w.conn) }
+func (w *socket) closeConn() { closeConn(w.conn) }
 
-func hangUp(conn *quic.Conn) {
+func closeConn(conn *quic.Conn) {
 	_ = conn.CloseWithError(quic.ApplicationErrorCode(http3.ErrCodeNoError), "")
 }

@@ -12,8 +12,8 @@ import (
 // sendBatchSize is small because the system call cannot be preempted, and a larger one would save next to nothing.
 const sendBatchSize = 32
 
-// batchOutbox has a queue for each core, so that a server's workers send side by side.
-type batchOutbox struct {
+// batchSender has a queue for each core, so that a server's workers send side by side.
+type batchSender struct {
 	socket syscall.RawConn
 	queues []queue
 }
@@ -27,23 +27,23 @@ type queue struct {
 	_       [64]byte         // keeps workers off each other's cache lines
 }
 
-func newOutbox(socket *net.UDPConn) outbox {
+func newSender(socket *net.UDPConn) sender {
 	raw, err := socket.SyscallConn()
 	if err != nil || !canBatch() {
-		return plainOutbox{socket}
+		return plainSender{socket}
 	}
-	return &batchOutbox{raw, make([]queue, runtime.GOMAXPROCS(0))}
+	return &batchSender{raw, make([]queue, runtime.GOMAXPROCS(0))}
 }
 
-func (o *batchOutbox) writerTo(to netip.AddrPort) writer {
-	return (&batchWriter{outbox: o, to: newAddress(to)}).write
+func (s *batchSender) writerTo(to netip.AddrPort) writer {
+	return (&batchWriter{sender: s, to: newAddress(to)}).write
 }
 
-func (o *batchOutbox) flush() {
-	for i := range o.queues {
-		if q := &o.queues[i]; q.waiting.Load() > 0 {
+func (s *batchSender) flush() {
+	for i := range s.queues {
+		if q := &s.queues[i]; q.waiting.Load() > 0 {
 			q.mu.Lock()
-			q.flush(o.socket)
+			q.flush(s.socket)
 			q.mu.Unlock()
 		}
 	}
@@ -65,7 +65,7 @@ func (q *queue) flush(socket syscall.RawConn) {
 }
 
 type batchWriter struct {
-	outbox *batchOutbox
+	sender *batchSender
 	to     address
 	queue  int    // that took the last packet
 	sentAt uint64 // that queue's count of flushes once the packet has left
@@ -77,13 +77,13 @@ func (w *batchWriter) write(packet []byte, cork *Cork) {
 	w.sentAt = q.flushes.Load() + 1
 	// The cork is read after the packet is counted, so that a release cannot miss it.
 	if full := q.add(packet, &w.to); full || !cork.holds() {
-		q.flush(w.outbox.socket)
+		q.flush(w.sender.socket)
 	}
 }
 
 // lockQueue avoids a queue that is in use, unless the last packet still waits there and could be overtaken.
 func (w *batchWriter) lockQueue() *queue {
-	queues := w.outbox.queues
+	queues := w.sender.queues
 	if queues[w.queue].flushes.Load() >= w.sentAt {
 		for range queues {
 			if queues[w.queue].mu.TryLock() {

@@ -18,50 +18,50 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
-// busyAt is how many handshakes may be under way before a client must prove its address, at the cost of a round trip.
-const busyAt = 16
+// retryThreshold is how many handshakes may be under way before a client must prove its address, at the cost of a round trip.
+const retryThreshold = 16
 
-// visit follows one QUIC connection, which may hold one session, from its first packet.
-type visit struct {
+// connState follows one QUIC connection, which may hold one session, from its first packet.
+type connState struct {
 	conn       *quic.Conn
 	deadline   *time.Timer // for being admitted
 	hasSession atomic.Bool
-	settle     func() // stops counting it as a handshake
+	endHandshake     func() // stops counting it as a handshake
 }
 
-type visitKey struct{}
+type connStateKey struct{}
 
-func visitOf(ctx context.Context) *visit { return ctx.Value(visitKey{}).(*visit) }
+func connStateOf(ctx context.Context) *connState { return ctx.Value(connStateKey{}).(*connState) }
 
-func (v *visit) begin(conn *quic.Conn) {
-	v.conn, v.deadline = conn, time.AfterFunc(join.HandshakeTimeout, func() { hangUp(conn) })
+func (state *connState) begin(conn *quic.Conn) {
+	state.conn, state.deadline = conn, time.AfterFunc(join.HandshakeTimeout, func() { closeConn(conn) })
 }
 
-func (s *Server) busy(net.Addr) bool { return s.pending.Load() >= busyAt }
+func (s *Server) needsRetry(net.Addr) bool { return s.pending.Load() >= retryThreshold }
 
-func (s *Server) knock(ctx context.Context, client *quic.ClientInfo) (_ context.Context, err error) {
+func (s *Server) beginHandshake(ctx context.Context, client *quic.ClientInfo) (_ context.Context, err error) {
 	var from netip.Addr // a forged address must not use up its owner's allowance
 	if addr, ok := client.RemoteAddr.(*net.UDPAddr); ok && client.AddrVerified {
 		from = addr.AddrPort().Addr().Unmap()
 	}
 	done := func() {}
-	if s.config.Knock != nil {
-		if done, err = s.config.Knock(from); err != nil {
+	if s.config.BeginHandshake != nil {
+		if done, err = s.config.BeginHandshake(from); err != nil {
 			return nil, err
 		}
 	}
 	s.pending.Add(1)
-	v := &visit{settle: sync.OnceFunc(func() {
+	state := &connState{endHandshake: sync.OnceFunc(func() {
 		s.pending.Add(-1)
 		done()
 	})}
-	context.AfterFunc(ctx, v.settle)
-	return context.WithValue(ctx, visitKey{}, v), nil
+	context.AfterFunc(ctx, state.endHandshake)
+	return context.WithValue(ctx, connStateKey{}, state), nil
 }
 
 func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
-	v := visitOf(r.Context())
-	if v.hasSession.Swap(true) {
+	state := connStateOf(r.Context())
+	if state.hasSession.Swap(true) {
 		http.Error(w, "a connection holds one session", http.StatusTooManyRequests)
 		return
 	}
@@ -72,15 +72,15 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 	}
 	stream, token, err := readToken(session)
 	if err != nil {
-		hangUp(v.conn)
+		closeConn(state.conn)
 		return
 	}
-	seat, err := s.config.Admit(token, r.Header.Get("Origin"))
+	accept, err := s.config.Admit(token, r.Header.Get("Origin"))
 	if err == nil {
-		v.deadline.Stop()
-		v.settle()
-		open := &wire{session, v.conn, v.conn.QlogTrace().(*backlog)}
-		seat(pump.Start(context.Background(), open, inbox.ServerBacklog))
+		state.deadline.Stop()
+		state.endHandshake()
+		open := &socket{session, state.conn, state.conn.QlogTrace().(*backlog)}
+		accept(pump.Start(context.Background(), open, inbox.ServerBacklog))
 	}
 	_, _ = stream.Write(join.Answer(err)) // a refused client has until the deadline to read why
 	stream.Close()

@@ -12,10 +12,10 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-// datagrams is the transport that this system prefers to WebSocket.
-const datagrams = transport.UDP
+// datagramTransport is the transport that this system prefers to WebSocket.
+const datagramTransport = transport.UDP
 
-func datagramWay(reply *join.Reply) way {
+func datagramWay(reply *join.Reply) dialFunc {
 	if reply.UDP == nil {
 		return nil
 	}
@@ -24,7 +24,7 @@ func datagramWay(reply *join.Reply) way {
 	}
 }
 
-func (d Dialer) webSocketWay(url string, reply *join.Reply) way {
+func (d Dialer) webSocketWay(url string, reply *join.Reply) dialFunc {
 	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
 		dialer := websocket.Dialer{HTTPClient: d.httpClient(), Timeout: reply.Timeout(), Proceed: proceed}
 		return dialer.Dial(ctx, url, reply.Token)

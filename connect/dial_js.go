@@ -9,10 +9,10 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-// datagrams is the transport that this system prefers to WebSocket.
-const datagrams = transport.WebTransport
+// datagramTransport is the transport that this system prefers to WebSocket.
+const datagramTransport = transport.WebTransport
 
-func datagramWay(reply *join.Reply) way {
+func datagramWay(reply *join.Reply) dialFunc {
 	if reply.WebTransport == nil {
 		return nil
 	}
@@ -21,7 +21,7 @@ func datagramWay(reply *join.Reply) way {
 	}
 }
 
-func (Dialer) webSocketWay(url string, reply *join.Reply) way {
+func (Dialer) webSocketWay(url string, reply *join.Reply) dialFunc {
 	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
 		return browser.DialWebSocket(ctx, url, reply.Token, reply.Timeout(), proceed)
 	}

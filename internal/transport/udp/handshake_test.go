@@ -13,8 +13,8 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-// caller plays a client by hand. It fails the test if the server ever repeats a nonce under a token's key.
-type caller struct {
+// rawClient plays a client by hand. It fails the test if the server ever repeats a nonce under a token's key.
+type rawClient struct {
 	t      *testing.T
 	socket *net.UDPConn
 	tokens []*netcode.Token
@@ -26,22 +26,22 @@ type nonce struct {
 	sequence [8]byte
 }
 
-func newCaller(t *testing.T) *caller {
+func newRawClient(t *testing.T) *rawClient {
 	socket, _ := loopbackSocket(t)
-	return &caller{t: t, socket: socket, nonces: map[nonce]bool{}}
+	return &rawClient{t: t, socket: socket, nonces: map[nonce]bool{}}
 }
 
-func (c *caller) token(l *Listener, id uint64) *netcode.Token {
+func (c *rawClient) token(l *Listener, id uint64) *netcode.Token {
 	c.tokens = append(c.tokens, must(netcode.ParseToken(must(l.Token(id)))))
 	return c.tokens[len(c.tokens)-1]
 }
 
-func (c *caller) send(l *Listener, packet []byte) {
+func (c *rawClient) send(l *Listener, packet []byte) {
 	must(c.socket.WriteToUDPAddrPort(packet, l.Addr()))
 }
 
 // read returns the next packet and the token whose key opens it, if the caller has that token.
-func (c *caller) read() (*netcode.Token, netcode.Kind, []byte) {
+func (c *rawClient) read() (*netcode.Token, netcode.Kind, []byte) {
 	packet := make([]byte, readSize)
 	_ = c.socket.SetReadDeadline(time.Now().Add(patience))
 	packet = packet[:must(c.socket.Read(packet))]
@@ -60,7 +60,7 @@ func (c *caller) read() (*netcode.Token, netcode.Kind, []byte) {
 }
 
 // connect returns the server's end and the response that won it.
-func (c *caller) connect(l *Listener, token *netcode.Token) (*Conn, []byte) {
+func (c *rawClient) connect(l *Listener, token *netcode.Token) (*Conn, []byte) {
 	c.send(l, token.Request())
 	c.send(l, token.Request())
 	c.read()
@@ -70,19 +70,19 @@ func (c *caller) connect(l *Listener, token *netcode.Token) (*Conn, []byte) {
 	return must(l.Accept(c.t.Context())), response
 }
 
-// hangUp has the server send and close, and reads all that it sent.
-func (c *caller) hangUp(server *Conn) {
+// disconnect has the server send and close, and reads all that it sent.
+func (c *rawClient) disconnect(server *Conn) {
 	server.Send([]byte("state"))
 	server.Close()
-	for goodbyes := 0; goodbyes < disconnectCopies; {
+	for disconnects := 0; disconnects < disconnectCopies; {
 		if _, kind, _ := c.read(); kind == netcode.Disconnect {
-			goodbyes++
+			disconnects++
 		}
 	}
 }
 
 // expectIgnored sends the packets and then a good request. The server works in order, so the first answer tells.
-func (c *caller) expectIgnored(l *Listener, packets ...[]byte) {
+func (c *rawClient) expectIgnored(l *Listener, packets ...[]byte) {
 	c.t.Helper()
 	probe := c.token(l, 999)
 	for _, packet := range append(packets, probe.Request()) {
@@ -94,29 +94,29 @@ func (c *caller) expectIgnored(l *Listener, packets ...[]byte) {
 }
 
 func TestNoNonceRepeatsWhenATokenReturnsFromTheSameAddress(t *testing.T) {
-	l, c := listen(t, "127.0.0.1:0", Config{}), newCaller(t)
+	l, c := listen(t, "127.0.0.1:0", Config{}), newRawClient(t)
 	token := c.token(l, 1)
 	server, response := c.connect(l, token)
-	c.hangUp(server)
+	c.disconnect(server)
 	c.expectIgnored(l, response, token.Request(), response)
 }
 
 func TestNoNonceRepeatsAfterARestartWithTheSameKey(t *testing.T) {
 	config := Config{Key: [32]byte{1}}
-	l, c := listen(t, "127.0.0.1:0", config), newCaller(t)
+	l, c := listen(t, "127.0.0.1:0", config), newRawClient(t)
 	token := c.token(l, 1)
 	server, response := c.connect(l, token)
-	c.hangUp(server)
+	c.disconnect(server)
 	l.Close()
 
 	l = listen(t, l.Addr().String(), config)
 	c.expectIgnored(l, token.Request(), response)
 	server, _ = c.connect(l, c.token(l, 1))
-	c.hangUp(server)
+	c.disconnect(server)
 }
 
 func TestATokenOrClientIDServesOneAddress(t *testing.T) {
-	l, owner, other := listen(t, "127.0.0.1:0", Config{}), newCaller(t), newCaller(t)
+	l, owner, other := listen(t, "127.0.0.1:0", Config{}), newRawClient(t), newRawClient(t)
 	token := owner.token(l, 1)
 	owner.send(l, token.Request())
 	owner.read()
@@ -127,7 +127,7 @@ func TestATokenOrClientIDServesOneAddress(t *testing.T) {
 
 func TestTokensFromAMatchmaker(t *testing.T) {
 	key := netcode.Key{1}
-	l, c := listen(t, "127.0.0.1:0", Config{Key: key}), newCaller(t)
+	l, c := listen(t, "127.0.0.1:0", Config{Key: key}), newRawClient(t)
 	issue := func(key netcode.Key, lifetime int64, server netip.AddrPort) *netcode.Token {
 		grant := netcode.Grant{Route: netcode.Route{TimeoutSeconds: -1, Servers: []netip.AddrPort{server}}}
 		grant.ClientKey[0], grant.ServerKey[0] = 2, 3
@@ -147,7 +147,7 @@ func TestTokensFromAMatchmaker(t *testing.T) {
 }
 
 func TestAResponseMustEchoTheChallenge(t *testing.T) {
-	l, c := listen(t, "127.0.0.1:0", Config{}), newCaller(t)
+	l, c := listen(t, "127.0.0.1:0", Config{}), newRawClient(t)
 	token := c.token(l, 1)
 	c.send(l, token.Request())
 	_, _, challenge := c.read()
@@ -155,12 +155,12 @@ func TestAResponseMustEchoTheChallenge(t *testing.T) {
 	c.expectIgnored(l, netcode.NewCipher(&token.ClientKey, ProtocolID).Seal(nil, netcode.Response, 0, challenge))
 }
 
-func TestOnlyExpiredTicketsAreForgotten(t *testing.T) {
-	d, old := newDoor(nil), &ticket{expires: 10}
-	d.tickets[netcode.TokenID{1}], d.tickets[netcode.TokenID{2}], d.pending[old.from] = old, &ticket{expires: 11}, old
-	d.sweep(10)
-	if len(d.pending) != 0 || len(d.tickets) != 1 || d.tickets[netcode.TokenID{2}] == nil {
-		t.Errorf("left %v and %v", d.tickets, d.pending)
+func TestOnlyExpiredTokensAreForgotten(t *testing.T) {
+	h, old := newHandshaker(nil), &tokenEntry{expires: 10}
+	h.tokens[netcode.TokenID{1}], h.tokens[netcode.TokenID{2}], h.pending[old.from] = old, &tokenEntry{expires: 11}, old
+	h.sweep(10)
+	if len(h.pending) != 0 || len(h.tokens) != 1 || h.tokens[netcode.TokenID{2}] == nil {
+		t.Errorf("left %v and %v", h.tokens, h.pending)
 	}
 }
 
@@ -176,7 +176,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestAnUnverifiedAddressNeverGetsMoreThanItSent(t *testing.T) {
-	l, c := listen(t, "", Config{}), newCaller(t)
+	l, c := listen(t, "", Config{}), newRawClient(t)
 	token := c.token(l, 1)
 	guess := netcode.NewCipher(&token.ClientKey, ProtocolID).Seal(nil, netcode.Response, 0, make([]byte, 308))
 	for range 3 {

@@ -38,8 +38,8 @@ type Request struct {
 // Resuming reports whether the request can only resume a session.
 func (r *Request) Resuming() bool { return r.Session != nil }
 
-// A Door takes clients. Any goroutine may call it. If it is a Resumer too, it takes those that resume.
-type Door interface {
+// A Acceptor takes clients. Any goroutine may call it. If it is a Resumer too, it takes those that resume.
+type Acceptor interface {
 	Greet(hello []byte) (welcome []byte, err error)
 	Accept(conn afterimage.Conn, data any)
 }
@@ -63,7 +63,7 @@ type Desk interface {
 	Authenticate(ctx context.Context, r *Request) (data any, err error)
 	// Seat greets a client at a door, and gives it a token that leads there. The door must close each connection.
 	// cork is that of the loop that ticks behind the door, or nil.
-	Seat(r *Request, data any, door Door, cork *udp.Cork) (*join.Reply, error)
+	Seat(r *Request, data any, door Acceptor, cork *udp.Cork) (*join.Reply, error)
 	// Enter is Seat for the request's room, which it opens if need be, unless the request resumes.
 	Enter(ctx context.Context, r *Request, data any) (*join.Reply, error)
 }

@@ -37,14 +37,14 @@ func (m *Map) Check() error {
 // Len counts the regions.
 func (m *Map) Len() int { return (len(m[0]) + 1) * (len(m[1]) + 1) * (len(m[2]) + 1) }
 
-func (m *Map) slab(axis int, at float64) int {
+func (m *Map) interval(axis int, at float64) int {
 	return sort.Search(len(m[axis]), func(i int) bool { return at < float64(m[axis][i]) })
 }
 
 func (m *Map) number(x, y, z int) int { return x + (len(m[0])+1)*(y+(len(m[1])+1)*z) }
 
 // Find returns the region of a point. One on a border belongs to the higher side.
-func (m *Map) Find(p Point) int { return m.number(m.slab(0, p[0]), m.slab(1, p[1]), m.slab(2, p[2])) }
+func (m *Map) Find(p Point) int { return m.number(m.interval(0, p[0]), m.interval(1, p[1]), m.interval(2, p[2])) }
 
 // A Box is the space between two corners, which may be infinite.
 type Box struct{ Min, Max Point }
@@ -52,13 +52,13 @@ type Box struct{ Min, Max Point }
 // Box returns a region's.
 func (m *Map) Box(region int) (b Box) {
 	for axis, cuts := range m {
-		slab := region % (len(cuts) + 1)
+		interval := region % (len(cuts) + 1)
 		region /= len(cuts) + 1
-		if b.Min[axis] = math.Inf(-1); slab > 0 {
-			b.Min[axis] = float64(cuts[slab-1])
+		if b.Min[axis] = math.Inf(-1); interval > 0 {
+			b.Min[axis] = float64(cuts[interval-1])
 		}
-		if b.Max[axis] = math.Inf(1); slab < len(cuts) {
-			b.Max[axis] = float64(cuts[slab])
+		if b.Max[axis] = math.Inf(1); interval < len(cuts) {
+			b.Max[axis] = float64(cuts[interval])
 		}
 	}
 	return b
@@ -78,7 +78,7 @@ func (m *Map) Near(b Box, distance float64) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		var first, last [3]int
 		for axis := range m {
-			first[axis], last[axis] = m.slab(axis, b.Min[axis]-distance), m.slab(axis, b.Max[axis]+distance)
+			first[axis], last[axis] = m.interval(axis, b.Min[axis]-distance), m.interval(axis, b.Max[axis]+distance)
 		}
 		for z := first[2]; z <= last[2]; z++ {
 			for y := first[1]; y <= last[1]; y++ {

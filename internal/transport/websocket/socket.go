@@ -17,35 +17,35 @@ import (
 
 const pulseInterval = 250 * time.Millisecond
 
-// wire is a pump.Wire.
-type wire struct {
-	socket  *websocket.Conn
-	valve   valve
+// socket is a pump.Wire.
+type socket struct {
+	conn  *websocket.Conn
+	backpressure   backpressure
 	message bytes.Buffer
-	hangUp  context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
 	// delivered is told the size of each message that was read.
 	delivered func(bytes int)
 
 	// Silence is counted in pulses, not read off the clock, so that a process which was suspended reads what waits
 	// in its socket before it gives up on anyone.
 	silentPulses atomic.Int64
-	spoke        atomic.Bool // a payload has gone out since the last ping
+	sentPayload        atomic.Bool // a payload has gone out since the last ping
 }
 
 func start(
-	ctx context.Context, socket *websocket.Conn, timeout time.Duration, backlog int, delivered func(bytes int),
+	ctx context.Context, conn *websocket.Conn, timeout time.Duration, backlog int, delivered func(bytes int),
 ) *pump.Conn {
-	socket.SetReadLimit(transport.MaxPayload)
-	w := &wire{socket: socket, delivered: delivered}
-	ctx, w.hangUp = context.WithCancelCause(ctx)
-	go w.valve.regulate(ctx, w.ping)
+	conn.SetReadLimit(transport.MaxPayload)
+	w := &socket{conn: conn, delivered: delivered}
+	ctx, w.cancel = context.WithCancelCause(ctx)
+	go w.backpressure.run(ctx, w.ping)
 	go w.watch(ctx, cmp.Or(timeout, join.DefaultTimeout))
 	return pump.Start(ctx, w, backlog)
 }
 
-func (w *wire) Read(ctx context.Context) ([]byte, error) {
+func (w *socket) Read(ctx context.Context) ([]byte, error) {
 	w.message.Reset()
-	_, reader, err := w.socket.Reader(ctx)
+	_, reader, err := w.conn.Reader(ctx)
 	if err == nil {
 		_, err = w.message.ReadFrom(reader)
 	}
@@ -56,35 +56,35 @@ func (w *wire) Read(ctx context.Context) ([]byte, error) {
 	return w.message.Bytes(), nil
 }
 
-func (w *wire) Ready(ctx context.Context) { w.valve.wait(ctx) }
+func (w *socket) Ready(ctx context.Context) { w.backpressure.wait(ctx) }
 
-func (w *wire) Write(ctx context.Context, payload []byte) {
-	w.spoke.Store(true)
-	_ = w.socket.Write(ctx, websocket.MessageBinary, payload)
+func (w *socket) Write(ctx context.Context, payload []byte) {
+	w.sentPayload.Store(true)
+	_ = w.conn.Write(ctx, websocket.MessageBinary, payload)
 }
 
-func (w *wire) Close(ctx context.Context) {
+func (w *socket) Close(ctx context.Context) {
 	if ctx.Err() == nil {
-		_ = w.socket.Close(websocket.StatusNormalClosure, "")
+		_ = w.conn.Close(websocket.StatusNormalClosure, "")
 	}
-	_ = w.socket.CloseNow()
-	w.hangUp(transport.ErrClosed)
+	_ = w.conn.CloseNow()
+	w.cancel(transport.ErrClosed)
 }
 
 // ping returns when the other end has read all that was written. Pages do not see pings, hence the empty message.
-func (w *wire) ping(ctx context.Context) {
-	if !w.spoke.Swap(false) {
-		_ = w.socket.Write(ctx, websocket.MessageBinary, nil)
+func (w *socket) ping(ctx context.Context) {
+	if !w.sentPayload.Swap(false) {
+		_ = w.conn.Write(ctx, websocket.MessageBinary, nil)
 	}
-	if w.socket.Ping(ctx) == nil {
+	if w.conn.Ping(ctx) == nil {
 		w.silentPulses.Store(0)
 	}
 }
 
-func (w *wire) watch(ctx context.Context, timeout time.Duration) {
+func (w *socket) watch(ctx context.Context, timeout time.Duration) {
 	for ; ctx.Err() == nil; pump.Sleep(ctx, pulseInterval) {
 		if time.Duration(w.silentPulses.Add(1)-1)*pulseInterval > timeout {
-			w.hangUp(transport.ErrTimedOut)
+			w.cancel(transport.ErrTimedOut)
 		}
 	}
 }

@@ -30,24 +30,24 @@ func init() {
 }
 
 // publish makes sure that the server can say where it is to a client that has asked another.
-func (f *front) publish(publicURL string) (err error) {
-	name, _, _ := net.SplitHostPort(f.config.Addr)
-	if publicURL == "" && (f.config.OwnHTTP || name == "" || parseAddr(name).IsUnspecified()) {
+func (e *endpoint) publish(publicURL string) (err error) {
+	name, _, _ := net.SplitHostPort(e.config.Addr)
+	if publicURL == "" && (e.config.OwnHTTP || name == "" || parseAddr(name).IsUnspecified()) {
 		return errors.New("with OwnHTTP, or on every interface, the server cannot tell its own URL: set Config.URL")
 	}
-	publicURL = cmp.Or(publicURL, f.url)
-	f.public, err = url.Parse(publicURL)
-	if err != nil || !isURL(publicURL, "http", "https") || f.public.RawQuery != "" {
+	publicURL = cmp.Or(publicURL, e.url)
+	e.publicURL, err = url.Parse(publicURL)
+	if err != nil || !isURL(publicURL, "http", "https") || e.publicURL.RawQuery != "" {
 		return fmt.Errorf("Config.URL is %q, not an http or https URL without a query", publicURL)
 	}
-	_, err = f.offer(f.asAsked(nil), &seat{}) // no seat has the id 0, so this token is good for nothing
+	_, err = e.offer(e.reachedBy(nil), &seat{}) // no seat has the id 0, so this token is good for nothing
 	return err
 }
 
 // desk is a rooms.Desk.
 type desk struct{ rooms *Rooms }
 
-func (d desk) URL() string { return d.rooms.public.String() }
+func (d desk) URL() string { return d.rooms.publicURL.String() }
 
 func (d desk) Load() (clients, maxClients, rooms int) {
 	d.rooms.mu.Lock()
@@ -58,7 +58,7 @@ func (d desk) Load() (clients, maxClients, rooms int) {
 func (d desk) Vacancy() error {
 	d.rooms.mu.Lock()
 	defer d.rooms.mu.Unlock()
-	return cmp.Or(d.rooms.vacancy(), d.rooms.seats.quota.check(netip.Addr{}))
+	return cmp.Or(d.rooms.checkCapacity(), d.rooms.seats.quota.check(netip.Addr{}))
 }
 
 func (d desk) Receive(r *rooms.Request) (done func(), err error) { return d.rooms.beginJoin(r.From) }
@@ -67,7 +67,7 @@ func (d desk) Authenticate(ctx context.Context, r *rooms.Request) (any, error) {
 	return d.rooms.authenticate(ctx, r)
 }
 
-func (d desk) Seat(r *rooms.Request, data any, door rooms.Door, cork *udp.Cork) (*join.Reply, error) {
+func (d desk) Seat(r *rooms.Request, data any, door rooms.Acceptor, cork *udp.Cork) (*join.Reply, error) {
 	return d.rooms.seat(r, data, place{door, cork, func() {}})
 }
 
