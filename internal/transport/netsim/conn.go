@@ -11,7 +11,7 @@ var ErrClosed = errors.New("the connection was closed")
 // closeDelay is how long, beyond the round trip, one end takes to learn that the other has closed.
 const closeDelay = 500 * time.Millisecond
 
-// A Conn is one end of two Links. It satisfies afterimage.Conn.
+// A Conn is one end of two Links. It is a link.Conn.
 type Conn struct {
 	now     *time.Time
 	in, out *Link

@@ -1,10 +1,13 @@
-// Package netsim simulates an unreliable network in virtual time. The caller passes the time; a seed fixes the rest.
+// Package netsim simulates an unreliable network, so that tests can meet loss, jitter and bottlenecks without sockets.
+// The caller passes the time and a seed fixes the rest, so every run repeats exactly. Start at [Link.Send].
 package netsim
 
 import (
 	"cmp"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
+	"sort"
 	"time"
 )
 
@@ -40,11 +43,15 @@ type Link struct {
 	epoch     time.Time     // of the first send; other times count from it, since integers compare faster
 	busyUntil time.Duration // when the bottleneck will have drained
 
-	inFlight arrivalHeap
-	enqueued uint64
+	inFlight []queued // by arrival, and then in the order sent
 	spare    [][]byte
 	lent     []byte // the payload that the caller holds
 	largest  int
+}
+
+type queued struct {
+	payload       []byte
+	sent, arrival time.Duration
 }
 
 // NewLink returns a link whose random draws depend only on the seed and the order of sends.
@@ -89,7 +96,7 @@ func (l *Link) Send(now time.Time, payload []byte) {
 	}
 	l.stats.Sent.add(payload)
 
-	// Every send draws alike, so that dropping one datagram leaves the fate of the others as it was.
+	// Every send draws as many random numbers, so that dropping one datagram does not change what happens to others.
 	lost, duplicated := l.drawLoss(first), l.draw() < l.profile.Duplicates
 	delay, duplicateDelay := l.drawDelay(), l.drawDelay()
 
@@ -117,7 +124,8 @@ func (l *Link) Receive(now time.Time) (Datagram, bool) {
 	if len(l.inFlight) == 0 || l.inFlight[0].arrival > now.Sub(l.epoch) {
 		return Datagram{}, false
 	}
-	f := l.inFlight.pop()
+	f := l.inFlight[0]
+	l.inFlight = slices.Delete(l.inFlight, 0, 1) // which keeps the capacity; a link holds few datagrams
 	if l.lent != nil {
 		l.spare = append(l.spare, l.lent)
 	}
@@ -170,6 +178,6 @@ func (l *Link) enqueue(payload []byte, sent, arrival time.Duration) {
 		l.largest = max(l.largest, len(payload))
 		buffer = make([]byte, 0, 1<<bits.Len(uint(l.largest)))
 	}
-	l.enqueued++
-	l.inFlight.push(queued{payload: append(buffer, payload...), sent: sent, arrival: arrival, order: l.enqueued})
+	at := sort.Search(len(l.inFlight), func(i int) bool { return l.inFlight[i].arrival > arrival })
+	l.inFlight = slices.Insert(l.inFlight, at, queued{append(buffer, payload...), sent, arrival})
 }
