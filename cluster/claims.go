@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,25 +11,25 @@ import (
 
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/rooms"
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
-	// roomKeys ends in a sign that no name has, because a name may be empty.
+	// roomKeys is their prefix. It ends in a character that no name has, because a name may be empty.
 	roomKeys = "room.="
 	// maxConflicts bounds the tries at a key that others keep changing.
 	maxConflicts = 8
 	conflictWait = 10 * time.Millisecond
-	// reconcileWorkers is how many keys are seen to at once.
+	// reconcileWorkers is how many keys are updated at once.
 	reconcileWorkers = 16
-	roomLost  = "the room has moved to another server, while this one was out of touch"
+	roomLost         = "the room has moved to another server, while this one was out of touch"
 )
 
 // claims are the rooms' keys that name this server. A key counts for as long as the server that it names is alive, so
 // a room costs no renewals.
 type claims struct {
-	member *Member
-	changed bell
+	member  *Member
+	changed wait.Signal
 	// orphaned is set when a dead server may have left keys behind.
 	orphaned atomic.Bool
 
@@ -39,17 +38,17 @@ type claims struct {
 }
 
 type claim struct {
-	room string
+	room    string
 	keyLock chan struct{} // holds a value while the key is being changed
 
 	users int // joins under way, and the room itself
 	held  bool
-	// invalidations counts the times that the key may have been taken, and settled how many of them have been looked into.
+	// invalidations counts the times that the key may have been taken. verified is its value at the last write.
 	invalidations, verified int
 }
 
 func newClaims(m *Member) *claims {
-	return &claims{member: m, changed: newBell(), byRoom: map[string]*claim{}}
+	return &claims{member: m, changed: wait.NewSignal(), byRoom: map[string]*claim{}}
 }
 
 // whileClaimed has each room keep its claim until it has closed.
@@ -57,7 +56,7 @@ func (cs *claims) whileClaimed(open func(string) (host.Room, error)) func(string
 	return func(name string) (room host.Room, err error) {
 		release := cs.retain(name)
 		if release == nil {
-			return room, rooms.Refusef(http.StatusServiceUnavailable, "the room is moving; try again")
+			return room, rooms.Unavailablef("the room is moving; try again")
 		}
 		opened := false
 		defer func() {
@@ -94,13 +93,14 @@ func (cs *claims) retain(room string) (release func()) {
 func (cs *claims) release(c *claim) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if c.users--; c.users == 0 {
+	c.users--
+	if c.users == 0 {
 		c.held = false
-		cs.changed.ring()
+		cs.changed.Notify()
 	}
 }
 
-// acquire is share for a room that may be free. If another server turns out to have it, it returns that one instead.
+// acquire is retain for a room that may be free. If another server turns out to have it, it returns that one instead.
 func (cs *claims) acquire(ctx context.Context, room string) (release func(), holder string, err error) {
 	cs.mu.Lock()
 	c := cs.byRoom[room]
@@ -112,7 +112,7 @@ func (cs *claims) acquire(ctx context.Context, room string) (release func(), hol
 	cs.mu.Unlock()
 
 	err = c.withKeyLock(ctx, func() (err error) {
-		if was := cs.state(c); !was.held {
+		if !cs.state(c).held {
 			holder, err = cs.write(ctx, c)
 		}
 		return err
@@ -144,7 +144,8 @@ func (cs *claims) state(c *claim) claim {
 func (cs *claims) holder(ctx context.Context, room string) (id string, revision uint64, err error) {
 	m := cs.member
 	found, err := m.store.read(ctx, roomKeys+room)
-	if id = string(found.value); err != nil || id == "" || id == m.id {
+	id = string(found.value)
+	if err != nil || id == "" || id == m.id {
 		return "", found.revision, err
 	}
 	if alive, err := m.alive(ctx, id); !alive {
@@ -153,8 +154,8 @@ func (cs *claims) holder(ctx context.Context, room string) (id string, revision 
 	return id, found.revision, nil
 }
 
-// write sets the key unless another server has the room. It does so even if the key names this server already, which
-// thwarts anyone who has read it and then found this server dead.
+// write sets the key unless another server has the room. It does so even if the key names this server already, so that
+// the compare-and-set of anyone who has read it, and then found this server dead, fails.
 func (cs *claims) write(ctx context.Context, c *claim) (holder string, err error) {
 	invalidations := cs.state(c).invalidations
 	for range maxConflicts {
@@ -165,7 +166,7 @@ func (cs *claims) write(ctx context.Context, c *claim) (holder string, err error
 		if !errors.Is(err, errConflict) {
 			break
 		}
-		pump.Sleep(ctx, conflictWait)
+		wait.Sleep(ctx, conflictWait)
 	}
 	if err == nil {
 		cs.mu.Lock()
@@ -185,7 +186,7 @@ func (cs *claims) invalidate() {
 }
 
 func (cs *claims) reconcileLoop() {
-	for ctx := cs.member.ctx; cs.changed.wait(ctx); {
+	for ctx := cs.member.ctx; cs.changed.Wait(ctx); {
 		cs.reconcile(ctx)
 		if cs.orphaned.Swap(false) && cs.sweep(ctx) != nil {
 			cs.orphaned.Store(true)
@@ -193,7 +194,7 @@ func (cs *claims) reconcileLoop() {
 	}
 }
 
-// reconcile settles doubts, and removes the keys of rooms that have closed. What fails is tried after the next renewal.
+// reconcile writes invalidated claims again, and removes the keys of closed rooms. The next renewal retries failures.
 func (cs *claims) reconcile(ctx context.Context) {
 	var due []*claim
 	cs.mu.Lock()

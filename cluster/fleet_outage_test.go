@@ -17,18 +17,18 @@ import (
 	"github.com/afterimage/afterimage/host"
 )
 
-// A cable is one member's way to NATS, which a test can cut.
-type cable struct {
+// A natsLink is one member's connection to NATS, which a test can cut.
+type natsLink struct {
 	mu    sync.Mutex
 	cut   bool
 	conns []io.Closer
 }
 
-func (c *cable) Dial(network, address string) (net.Conn, error) {
+func (c *natsLink) Dial(network, address string) (net.Conn, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.cut {
-		return nil, errors.New("the cable is cut")
+		return nil, errors.New("the link is cut")
 	}
 	conn, err := net.Dial(network, address)
 	if err == nil {
@@ -37,7 +37,7 @@ func (c *cable) Dial(network, address string) (net.Conn, error) {
 	return conn, err
 }
 
-func (c *cable) setCut(cut bool) {
+func (c *natsLink) setCut(cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, conn := range c.conns {
@@ -57,7 +57,7 @@ func TestRoomsPlayOnWithoutNATSAndAreNotDuplicatedAfterwards(t *testing.T) {
 	f := newTestFleet(t, 2*shortLease)
 	entry := f.add("entry", host.Config{})
 	joinRoom(t, entry.URL(), "blue")
-	slow := &cable{}
+	slow := &natsLink{}
 	f.config.Options = []nats.Option{nats.SetCustomDialer(slow)}
 	holder := f.add("holder", host.Config{})
 	player, resumer := joinRoom(t, holder.URL(), "red"), joinRoom(t, holder.URL(), "red")
@@ -114,7 +114,7 @@ func TestRoomsAreClaimedAgainWhenNATSLosesItsData(t *testing.T) {
 func TestAServerThatAloneIsCutOffLosesItsRoomOnceItIsBack(t *testing.T) {
 	f := newTestFleet(t, shortLease)
 	other := f.add("other", host.Config{})
-	link := &cable{}
+	link := &natsLink{}
 	f.config.Options = []nats.Option{nats.SetCustomDialer(link)}
 	island := f.add("island", host.Config{})
 	stranded := joinRoom(t, island.URL(), "red")

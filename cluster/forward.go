@@ -11,12 +11,13 @@ import (
 
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 var (
-	errSilent   = errors.New("the room's server is not answering")
-	errTooLarge = &rooms.Refusal{
+	errSilent        = errors.New("the room's server is not answering")
+	errSilentRefusal = rooms.Unavailablef("%v; try again shortly", errSilent)
+	errTooLarge      = &rooms.Refusal{
 		Status: http.StatusRequestEntityTooLarge,
 		Reason: "the join is too large to pass between servers: raise max_payload in NATS",
 	}
@@ -24,8 +25,11 @@ var (
 
 func (m *Member) joinSubject(server string) string { return m.prefix + ".join." + server }
 
-// forward asks another server, by NATS request and reply.
+// forward asks a server to answer a join: another by NATS request and reply, and this one directly.
 func (m *Member) forward(ctx context.Context, server string, j *routedJoin) (result joinResult, err error) {
+	if server == m.id {
+		return m.answer(ctx, j)
+	}
 	request, err := join.Marshal(j)
 	if err != nil {
 		return result, err
@@ -43,16 +47,16 @@ func (m *Member) forward(ctx context.Context, server string, j *routedJoin) (res
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(context.Cause(ctx), errSilent):
 		return result, errSilent
 	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
-		return result, rooms.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
+		return result, errSilentRefusal
 	default:
 		return result, m.refuseWithoutNATS(err)
 	}
 }
 
-// cancelIfUnreachable gives up on a request whose answer will not come, because either end has lost touch with the fleet.
+// cancelIfUnreachable ends a request that will get no answer, because either end has lost touch with the fleet.
 func (m *Member) cancelIfUnreachable(ctx context.Context, server string, cancel context.CancelCauseFunc) {
 	reconnects := m.conn.Stats().Reconnects
-	for pump.Sleep(ctx, m.config.renewInterval()); ctx.Err() == nil; pump.Sleep(ctx, m.config.renewInterval()) {
+	for wait.Sleep(ctx, m.config.renewInterval()); ctx.Err() == nil; wait.Sleep(ctx, m.config.renewInterval()) {
 		if !m.conn.IsConnected() || m.conn.Stats().Reconnects != reconnects {
 			cancel(nats.ErrDisconnected)
 		} else if alive, err := m.alive(ctx, server); err == nil && !alive {
@@ -93,7 +97,7 @@ func (m *Member) answerForwarded(request []byte) (result joinResult, err error) 
 	if err := json.Unmarshal(request, j); err != nil {
 		return result, err
 	}
-	done, err := m.desk.Receive(&j.Request)
+	done, err := m.fleet.BeginJoin(j.From)
 	if err != nil {
 		return result, err
 	}

@@ -47,21 +47,20 @@ type lease struct {
 }
 
 func (m *Member) status() memberStatus {
-	r := memberStatus{TakesRooms: m.desk.Vacancy() == nil, Lease: m.config.Lease}
-	r.ID, r.URL, r.Draining = m.id, m.desk.URL(), m.Draining()
-	r.Clients, r.MaxClients, r.Rooms = m.desk.Load()
-	return r
+	s := memberStatus{MemberInfo: MemberInfo{ID: m.id, URL: m.fleet.URL, Draining: m.Draining()}, Lease: m.config.Lease}
+	s.Rooms, s.Clients, s.MaxClients, s.TakesRooms = m.fleet.Load()
+	return s
 }
 
 func (m *Member) renewLoop() {
 	reconnected := m.conn.StatusChanged(nats.CONNECTED)
 	for failing := false; ; {
-		wait := m.config.renewInterval()
+		interval := m.config.renewInterval()
 		if failing {
-			wait = min(wait, retryWait)
+			interval = min(interval, retryWait)
 		}
 		select {
-		case <-time.After(wait):
+		case <-time.After(interval):
 		case <-reconnected:
 		case <-m.ctx.Done():
 			return
@@ -74,8 +73,9 @@ func (m *Member) renewLoop() {
 		case err == nil && failing:
 			m.log.Info("the lease is renewed again")
 		}
-		if failing = err != nil; !failing {
-			m.claims.changed.ring()
+		failing = err != nil
+		if !failing {
+			m.claims.changed.Notify()
 			if !echoed {
 				m.roster.restartWatch()
 			}
@@ -106,7 +106,7 @@ func (m *Member) renew(ctx context.Context) error {
 	return err
 }
 
-// register follows a renewal that was applied but not acknowledged, an expulsion, or a loss of data in NATS.
+// register follows a renewal that was applied but not acknowledged, an eviction, or a loss of data in NATS.
 func (m *Member) register(ctx context.Context, value []byte) (revision uint64, err error) {
 	found, err := m.store.read(ctx, serverKeys+m.id)
 	if err != nil {
@@ -119,7 +119,7 @@ func (m *Member) register(ctx context.Context, value []byte) (revision uint64, e
 		m.log.Warn("the fleet had given this server up; it joins again, without the rooms that others have taken")
 	}
 	if revision, err = m.store.write(ctx, serverKeys+m.id, value, found.revision); err == nil {
-		// Any of the three may hide an earlier expulsion. From here on nobody takes this server's rooms for free.
+		// Any of the three may hide an earlier eviction, during which others were free to take this server's rooms.
 		m.claims.invalidate()
 	}
 	return revision, err
@@ -144,7 +144,7 @@ func (m *Member) alive(ctx context.Context, id string) (bool, error) {
 	return found.value != nil, err
 }
 
-// deregister does what it can in the time. The others see to the rest once the lease has run out.
+// deregister removes as many of this server's keys as time allows. The others remove the rest after the lease.
 func (m *Member) deregister() {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()

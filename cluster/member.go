@@ -16,7 +16,7 @@ import (
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/cluster/natsd"
 	"github.com/afterimage/afterimage/internal/rooms"
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
@@ -41,16 +41,16 @@ type Member struct {
 	js    jetstream.JetStream
 	store *store
 
-	desk   rooms.Desk
+	fleet  rooms.Fleet
 	router router
 	lease  lease
 	roster *roster
 	claims *claims
 
-	started chan struct{}   // joins wait for it
-	ctx    context.Context // ends when the Member closes
-	cancel     context.CancelFunc
-	tasks   sync.WaitGroup // waited for once life has ended, before conn closes
+	started   chan struct{}   // joins wait for it
+	ctx       context.Context // ends when the Member closes
+	cancel    context.CancelFunc
+	tasks     sync.WaitGroup // waited for once ctx has ended, before conn closes
 	closeOnce sync.Once
 }
 
@@ -94,7 +94,7 @@ func (m *Member) connect() (err error) {
 		m.config.NATS = m.embedded.URL()
 	}
 	logErrors := nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-		if !errors.Is(err, nats.ErrConsumerNotActive) { // the roster sees to that
+		if !errors.Is(err, nats.ErrConsumerNotActive) { // the roster restarts its own watch
 			m.log.Warn("NATS reports a fault", "error", err)
 		}
 	})
@@ -120,7 +120,8 @@ func (m *Member) retry(doing string, try func(context.Context) error) error {
 		if err == nil {
 			return nil
 		}
-		if pump.Sleep(ctx, reconnectWait); ctx.Err() != nil || isPermanent(err) {
+		wait.Sleep(ctx, reconnectWait)
+		if ctx.Err() != nil || isPermanent(err) {
 			return fmt.Errorf("%s, which needs NATS 2.11 or later with JetStream: %w", doing, err)
 		}
 	}
@@ -143,11 +144,11 @@ func (m *Member) start(route router, open func(string) (host.Room, error), hosti
 		}
 	}()
 	hosting.Logger = m.log
-	rooms, desk, err := rooms.Listen(open, hosting, m.config.URL, m.serveJoin)
-	if err != nil {
-		return err
+	m.router, m.fleet = route, rooms.Fleet{URL: m.config.URL, Route: m.serveJoin}
+	rooms.SetFleet(&hosting, &m.fleet)
+	if m.Rooms, err = host.ListenRooms(open, hosting); err != nil {
+		return errors.Unwrap(err) // without the prefix "host: "
 	}
-	m.Rooms, m.desk, m.router = rooms.(*host.Rooms), desk, route
 	if _, err := m.conn.Subscribe(m.joinSubject(m.id), func(msg *nats.Msg) { go m.serveForwarded(msg) }); err != nil {
 		return err
 	}
@@ -158,7 +159,8 @@ func (m *Member) start(route router, open func(string) (host.Room, error), hosti
 	m.tasks.Go(m.roster.watchLoop)
 	m.tasks.Go(m.roster.evictLoop)
 	m.tasks.Go(m.claims.reconcileLoop)
-	if err := m.retry("listing the servers", m.roster.waitUntilListed); err != nil {
+	listed := func(ctx context.Context) error { return wait.For(ctx, m.roster.listed) }
+	if err := m.retry("listing the servers", listed); err != nil {
 		return err
 	}
 	close(m.started)
@@ -200,25 +202,4 @@ func (m *Member) Close() (err error) {
 		}
 	})
 	return err
-}
-
-// A bell wakes a task. Rings that come while it works count as one.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
-// wait reports false if ctx has ended.
-func (b bell) wait(ctx context.Context) bool {
-	select {
-	case <-b:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

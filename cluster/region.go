@@ -21,8 +21,8 @@ type Region struct {
 	closers []func()
 }
 
-// Server returns the region's own. Its tables hold what the region keeps, and mirrors of what is near. Its Joined and
-// Left are the players that enter and leave the whole game here.
+// Server returns the region's own server. Its tables hold what the region keeps, and mirrors of what is near. Its
+// Joined and Left are the players that enter and leave the whole game here.
 func (r *Region) Server() *afterimage.Server { return r.server }
 
 // Index returns the region's number. See [Borders].

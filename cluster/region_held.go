@@ -16,15 +16,12 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/cluster/ledger"
 	"github.com/afterimage/afterimage/internal/cluster/region"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
-const (
-	// maxCatchUp is how far a region may fall behind the others. It skips the ticks that were due earlier.
-	maxCatchUp = 250 * time.Millisecond
-	// joinCheckpointDelay is how soon a checkpoint follows a player's joining or leaving, which a crash would undo.
-	joinCheckpointDelay = 250 * time.Millisecond
-)
+// joinCheckpointDelay is how soon a checkpoint follows a player's joining or leaving, which a crash would undo.
+const joinCheckpointDelay = 250 * time.Millisecond
 
 // A heldRegion runs one region on this server, from its claim to its end.
 type heldRegion struct {
@@ -42,7 +39,7 @@ type heldRegion struct {
 	cork    udp.Cork
 }
 
-// region returns nil for a nil holding too.
+// region returns nil for a nil heldRegion too.
 func (h *heldRegion) region() *region.Region {
 	if h == nil {
 		return nil
@@ -50,8 +47,8 @@ func (h *heldRegion) region() *region.Region {
 	return h.opened.Load()
 }
 
-// hold runs a region that was just claimed. It calls ended with the fault, if any.
-func (w *World) hold(index int, holder *ledger.Holder, ended func(fault error)) {
+// hold runs a region that was just claimed.
+func (w *World) hold(index int, holder *ledger.Holder) {
 	log := w.member.log.With("region", index, "epoch", holder.Epoch())
 	h := &heldRegion{World: w, index: index, holder: holder, log: log}
 	h.wanted, h.release = context.WithCancel(w.member.ctx)
@@ -64,11 +61,10 @@ func (w *World) hold(index int, holder *ledger.Holder, ended func(fault error)) 
 		switch {
 		case errors.Is(err, ledger.ErrDeposed):
 			h.log.Warn("a region ends here", "reason", err)
-			err = nil
 		case err != nil:
 			h.log.Error("a region has failed, and will be restored from its checkpoint", "error", err)
+			w.failedAt.Store(index, time.Now())
 		}
-		ended(err)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		delete(w.held, index)
@@ -184,7 +180,7 @@ func (h *heldRegion) runTicks(leased context.Context, r *region.Region, step fun
 			return context.Cause(leased)
 		}
 		now := time.Now()
-		if oldest := h.spec.tickAt(now.Add(-maxCatchUp)); oldest > tick {
+		if oldest := h.spec.tickAt(now.Add(-rooms.MaxCatchUp)); oldest > tick {
 			h.missed.Add(oldest - tick)
 			tick = oldest
 			r.SkipTo(tick)
@@ -200,13 +196,14 @@ func (h *heldRegion) runTicks(leased context.Context, r *region.Region, step fun
 		if due && err == nil && !h.holder.Storing() {
 			stored, err = now, h.checkpoint(r)
 		}
-		if h.players.Store(int64(r.Players())); err != nil {
+		h.players.Store(int64(r.Players()))
+		if err != nil {
 			return err
 		}
 	}
 }
 
-// checkLease reports whether the region must stand still.
+// checkLease reports whether the region must pause because its lease has run out, and logs each change.
 func (h *heldRegion) checkLease(wasStalled bool) (stalled bool) {
 	switch stalled = !h.holder.Valid(); {
 	case stalled && !wasStalled:
@@ -217,15 +214,15 @@ func (h *heldRegion) checkLease(wasStalled bool) (stalled bool) {
 	return stalled
 }
 
-// Builds that differ never hear each other's mirrors.
+// mirrorSubject includes the build, so that builds which differ never receive each other's mirrors.
 func (h *heldRegion) mirrorSubject(from, to any) string {
 	return fmt.Sprint(h.member.prefix, ".mirror.", h.build, ".", from, ".", to)
 }
 
 func (h *heldRegion) listenForMirrors(r *region.Region) (*nats.Subscription, error) {
-	joiner := ledger.Reassembler{}
+	reassembler := ledger.Reassembler{}
 	return h.member.conn.Subscribe(h.mirrorSubject("*", h.index), func(msg *nats.Msg) {
-		if frame, whole := joiner.Add(msg.Subject, msg.Header, msg.Data); whole {
+		if frame, whole := reassembler.Add(msg.Subject, msg.Header, msg.Data); whole {
 			r.Hear(frame)
 		}
 	})
@@ -234,21 +231,21 @@ func (h *heldRegion) listenForMirrors(r *region.Region) (*nats.Subscription, err
 // regionNetwork is the rest of the world, as a region sees it.
 type regionNetwork struct{ *heldRegion }
 
-func (r regionNetwork) Mirror(to int, frame []byte) {
-	r.frames++
-	name := fmt.Sprint(r.holder.Epoch(), ".", r.frames)
-	for msg := range ledger.Split(r.member.conn, r.mirrorSubject(r.index, to), name, frame) {
-		if r.member.conn.PublishMsg(msg) != nil {
+func (n regionNetwork) Mirror(to int, frame []byte) {
+	n.frames++
+	name := fmt.Sprint(n.holder.Epoch(), ".", n.frames)
+	for msg := range ledger.Split(n.member.conn, n.mirrorSubject(n.index, to), name, frame) {
+		if n.member.conn.PublishMsg(msg) != nil {
 			return // the other region will ask for a fresh start
 		}
 	}
 }
 
-func (r regionNetwork) Hand(to int, encode func() []byte) { r.holder.StoreHandover(to, encode) }
+func (n regionNetwork) Hand(to int, encode func() []byte) { n.holder.StoreHandover(to, encode) }
 
-func (r regionNetwork) Reachable(index int) bool {
-	lease, responsive := r.leases.Lease(index)
-	return responsive && lease.Build == r.build && r.holder.Responsive() && r.member.conn.IsConnected()
+func (n regionNetwork) Reachable(index int) bool {
+	lease, responsive := n.leases.Lease(index)
+	return responsive && lease.Build == n.build && n.holder.Responsive() && n.member.conn.IsConnected()
 }
 
-func (r regionNetwork) Servers() []string { return *r.servers.Load() }
+func (n regionNetwork) Servers() []string { return *n.servers.Load() }

@@ -5,11 +5,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/cluster/ledger"
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
@@ -18,7 +17,7 @@ const (
 	preferredClaimTime = time.Second
 	// faultWait keeps a region that fails as it opens from doing so without a pause.
 	faultWait = 2 * time.Second
-	// fallbackServers is how many a client is told of, to look for its region at.
+	// fallbackServers is how many URLs a client is given, at which to look for its region if this server fails.
 	fallbackServers = 6
 )
 
@@ -29,15 +28,12 @@ type placer struct {
 	vacantSince map[int]time.Time
 	// balancedAt is when this server was last found to have no more than its share, or gave up a region.
 	balancedAt time.Time
-	failedAt    sync.Map // by region
 }
 
-func newPlacer(w *World) *placer {
-	return &placer{World: w, vacantSince: map[int]time.Time{}, balancedAt: time.Now()}
-}
-
-func (p *placer) run(ctx context.Context) {
-	for ; ctx.Err() == nil; pump.Sleep(ctx, placeInterval) {
+// place runs a placer until ctx ends.
+func (w *World) place(ctx context.Context) {
+	p := &placer{World: w, vacantSince: map[int]time.Time{}, balancedAt: time.Now()}
+	for ; ctx.Err() == nil; wait.Sleep(ctx, placeInterval) {
 		counts := p.count()
 		if !p.fillVacancies(ctx, counts) {
 			p.giveUpSurplus(counts)
@@ -48,17 +44,19 @@ func (p *placer) run(ctx context.Context) {
 // count returns how many regions each server that takes them has, and notes the servers' URLs.
 func (p *placer) count() map[string]int {
 	m, counts := p.member, map[string]int{}
-	urls, others := []string{m.desk.URL()}, m.Servers()
+	urls, others := []string{m.fleet.URL}, m.Servers()
 	// Each server names those that follow it, so that the players of one that fails spread out.
 	next, _ := slices.BinarySearchFunc(others, m.id, func(s MemberInfo, id string) int { return cmp.Compare(s.ID, id) })
 	for _, s := range slices.Concat(others[next:], others[:next]) {
 		if s.ID != m.id && !s.Draining {
-			if counts[s.ID] = 0; len(urls) < fallbackServers {
+			counts[s.ID] = 0
+			if len(urls) < fallbackServers {
 				urls = append(urls, s.URL)
 			}
 		}
 	}
-	if p.servers.Store(&urls); !m.Draining() {
+	p.servers.Store(&urls)
+	if !m.Draining() {
 		counts[m.id] = 0
 	}
 	for index := range p.spec.Borders.Len() {
@@ -93,7 +91,7 @@ func (p *placer) fillVacancies(ctx context.Context, counts map[string]int) bool 
 	return len(p.vacantSince) > 0
 }
 
-// emptiest passes over a region's last holder, unless that is the only server.
+// emptiest returns the server with the fewest regions. It skips a region's last holder, unless that is the only server.
 func emptiest(counts map[string]int, last string) (id string) {
 	for _, other := range slices.Sorted(maps.Keys(counts)) {
 		if id == "" || id == last || other != last && counts[other] < counts[id] {
@@ -115,11 +113,7 @@ func (p *placer) claim(ctx context.Context, index int) {
 		m.log.Debug("a region could not be claimed", "region", index, "error", err)
 		return
 	}
-	p.hold(index, holder, func(fault error) {
-		if fault != nil {
-			p.failedAt.Store(index, time.Now())
-		}
-	})
+	p.hold(index, holder)
 }
 
 // giveUpSurplus releases the region with the fewest players. Moving it interrupts them, so for one that has any, the

@@ -12,24 +12,24 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 // A roster follows the servers' keys, and removes those that have not been renewed for their lease.
 //
-// It holds another's silence against it only over a time in which this server's own renewals kept coming back from
-// NATS. So neither an outage nor a pause of this process looks like a death, and no two clocks are compared.
+// Another server's silence counts only while this server's own renewals keep coming back through the watch, as
+// echoes. So neither an outage nor a pause of this process looks like a death, and no two clocks are compared.
 type roster struct {
 	member *Member
 	listed chan struct{} // closed once the first list is in
-	echoed bell
+	echoed wait.Signal
 
 	mu        sync.Mutex
 	byID      map[string]*rosterEntry
 	stopWatch context.CancelFunc // nil until a watch is under way
 	lastEcho  time.Time
 	// graceUntil is when the others have had every chance to renew.
-	graceUntil   time.Time
+	graceUntil time.Time
 	reconnects uint64
 }
 
@@ -42,17 +42,18 @@ type rosterEntry struct {
 }
 
 func newRoster(m *Member) *roster {
-	return &roster{member: m, listed: make(chan struct{}), echoed: newBell()}
+	return &roster{member: m, listed: make(chan struct{}), echoed: wait.NewSignal()}
 }
 
 func (r *roster) watchLoop() {
-	for ctx := r.member.ctx; ctx.Err() == nil; pump.Sleep(ctx, reconnectWait) {
+	for ctx := r.member.ctx; ctx.Err() == nil; wait.Sleep(ctx, reconnectWait) {
 		ctx, stop := context.WithCancel(ctx)
 		fresh := map[string]*rosterEntry{}
 		_ = r.member.store.watch(ctx, serverKeys+"*", func(update jetstream.KeyValueEntry) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			if r.stopWatch = stop; update != nil {
+			r.stopWatch = stop
+			if update != nil {
 				r.record(fresh, update)
 				return
 			}
@@ -60,26 +61,17 @@ func (r *roster) watchLoop() {
 				close(r.listed)
 			}
 			r.byID = fresh
-		}) // keepLease reports outages
+		}) // renewLoop reports outages
 		stop()
 	}
 }
 
-// restartWatch is for a watch that has gone quiet, as after a restart of NATS. It would take many seconds to notice.
+// restartWatch is for a watch that has gone quiet, as after a restart of NATS. NATS's client is slow to notice.
 func (r *roster) restartWatch() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopWatch != nil {
 		r.stopWatch()
-	}
-}
-
-func (r *roster) waitUntilListed(ctx context.Context) error {
-	select {
-	case <-r.listed:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
@@ -90,7 +82,8 @@ func (r *roster) record(list map[string]*rosterEntry, update jetstream.KeyValueE
 		delete(list, id)
 		return
 	}
-	if l.ID, list[id] = id, l; id != r.member.id {
+	l.ID, list[id] = id, l
+	if id != r.member.id {
 		return
 	}
 	lease, reconnects := r.member.config.Lease, r.member.conn.Stats().Reconnects
@@ -98,12 +91,12 @@ func (r *roster) record(list map[string]*rosterEntry, update jetstream.KeyValueE
 		r.graceUntil = now.Add(lease) // the others may take longer to come back
 	}
 	r.lastEcho, r.reconnects = now, reconnects
-	r.echoed.ring()
+	r.echoed.Notify()
 }
 
 func (r *roster) evictLoop() {
 	m := r.member
-	for r.echoed.wait(m.ctx) {
+	for r.echoed.Wait(m.ctx) {
 		for _, l := range r.overdue() {
 			// This fails if the server has renewed after all, or another has come first.
 			if m.store.remove(m.ctx, serverKeys+l.ID, l.revision) == nil {

@@ -3,13 +3,11 @@ package cluster
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
-	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 const (
@@ -22,11 +20,10 @@ const (
 // with the room that it names. Calls overlap. Its error should be from rooms.Refusef.
 type router func(context.Context, *routedJoin) (route, error)
 
-// A route leads to another server, or else to a door, or else to the room of the join's name on this server.
+// A route leads to another server, or else to a target, or else to the room of the join's name on this server.
 type route struct {
 	server, room string
-	acceptor         rooms.Acceptor
-	cork         *udp.Cork // of the door's ticks
+	target       rooms.Target
 	// release, if set, is called once the join has been answered here.
 	release func()
 }
@@ -46,17 +43,17 @@ type routedJoin struct {
 	refusal       error
 }
 
-// authenticate runs the game's Authenticate, at most once on each visit to a server. A router needs to call it only
+// authenticate runs the game's Authenticate, at most once each time the join reaches a server. A router needs it only
 // to see the data: no join is seated without it.
 func (j *routedJoin) authenticate(ctx context.Context) (data any, err error) {
 	if !j.authenticated {
-		j.data, j.refusal = j.member.desk.Authenticate(ctx, &j.Request)
+		j.data, j.refusal = j.member.fleet.Authenticate(ctx, &j.Request)
 		j.authenticated = true
 	}
 	return j.data, j.refusal
 }
 
-// An joinResult is one server's answer to a join: a reply, a refusal, or where to ask next.
+// A joinResult is one server's answer to a join: a reply, a refusal, or where to ask next.
 type joinResult struct {
 	Reply   *join.Reply    `json:"reply,omitempty"`
 	Refusal *rooms.Refusal `json:"refusal,omitempty"`
@@ -74,7 +71,7 @@ func (m *Member) serveJoin(ctx context.Context, request *rooms.Request) (*join.R
 	j, next := &routedJoin{Request: *request, member: m}, m.id
 	var silent []string
 	for range maxHops {
-		result, err := m.ask(ctx, next, j)
+		result, err := m.forward(ctx, next, j)
 		switch {
 		case errors.Is(err, errSilent):
 			silent, next, j.Room, j.forwarded = append(silent, next), m.id, request.Room, false
@@ -86,11 +83,11 @@ func (m *Member) serveJoin(ctx context.Context, request *rooms.Request) (*join.R
 		case result.Reply != nil:
 			return result.Reply, nil
 		case slices.Contains(silent, result.Server):
-			return nil, rooms.Refusef(http.StatusServiceUnavailable, "%v; try again shortly", errSilent)
+			return nil, errSilentRefusal
 		}
 		next, j.Room, j.Visited, j.forwarded = result.Server, result.Room, append(j.Visited, result.Server), true
 	}
-	return nil, rooms.Refusef(http.StatusServiceUnavailable, "no server would take the join; try again shortly")
+	return nil, rooms.Unavailablef("no server would take the join; try again shortly")
 }
 
 func (m *Member) waitUntilStarted(ctx context.Context) error {
@@ -100,14 +97,7 @@ func (m *Member) waitUntilStarted(ctx context.Context) error {
 	case <-ctx.Done():
 	case <-m.ctx.Done():
 	}
-	return rooms.Refusef(http.StatusServiceUnavailable, "the server has not joined its fleet")
-}
-
-func (m *Member) ask(ctx context.Context, server string, j *routedJoin) (joinResult, error) {
-	if server == m.id {
-		return m.answer(ctx, j)
-	}
-	return m.forward(ctx, server, j)
+	return rooms.Unavailablef("the server has not joined its fleet")
 }
 
 func (m *Member) answer(ctx context.Context, j *routedJoin) (result joinResult, err error) {
@@ -119,12 +109,8 @@ func (m *Member) answer(ctx context.Context, j *routedJoin) (result joinResult, 
 		return joinResult{Server: to.server, Room: to.room}, err
 	}
 	data, err := j.authenticate(ctx)
-	switch {
-	case err != nil:
-	case to.acceptor != nil:
-		result.Reply, err = m.desk.Seat(&j.Request, data, to.acceptor, to.cork)
-	default:
-		result.Reply, err = m.desk.Enter(ctx, &j.Request, data)
+	if err == nil {
+		result.Reply, err = m.fleet.Seat(ctx, &j.Request, data, to.target)
 	}
 	return result, err
 }
@@ -132,6 +118,39 @@ func (m *Member) answer(ctx context.Context, j *routedJoin) (result joinResult, 
 // refuseWithoutNATS is the refusal for a join that needs NATS while NATS does not answer.
 func (m *Member) refuseWithoutNATS(cause error) error {
 	m.log.Debug("a join needs NATS", "error", cause)
-	return rooms.Refusef(http.StatusServiceUnavailable,
+	return rooms.Unavailablef(
 		"this server is cut off from its fleet, and admits only to its own running rooms; try again shortly")
+}
+
+// routeToRoom is the router for rooms that open on demand. It claims a room before the join is authenticated, so that
+// Authenticate runs once, on the server that has won, and may spend a ticket.
+func (m *Member) routeToRoom(ctx context.Context, j *routedJoin) (route, error) {
+	if release := m.claims.retain(j.Room); release != nil {
+		return route{release: release}, nil
+	}
+	holder, _, err := m.claims.holder(ctx, j.Room)
+	switch {
+	case err != nil:
+		return route{}, m.refuseWithoutNATS(err)
+	case holder != "":
+		return route{server: holder, room: j.Room}, nil
+	case m.recovering():
+		return route{}, rooms.Unavailablef("the fleet is recovering; try again shortly")
+	case j.Resuming():
+		return route{}, nil // to be refused, once it is authenticated
+	}
+	if !j.forwarded || !m.status().TakesRooms {
+		switch server := m.roster.place(j.Visited); server {
+		case "":
+			return route{}, rooms.Unavailablef("no server can open the room: all are full, draining or not answering")
+		case m.id:
+		default:
+			return route{server: server, room: j.Room}, nil
+		}
+	}
+	release, holder, err := m.claims.acquire(ctx, j.Room)
+	if err != nil {
+		return route{}, m.refuseWithoutNATS(err)
+	}
+	return route{server: holder, room: j.Room, release: release}, nil
 }

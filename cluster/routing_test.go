@@ -11,9 +11,10 @@ import (
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/rooms"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
-// recordingAcceptor says what came through it.
+// recordingAcceptor reports each connection that it is given.
 type recordingAcceptor chan string
 
 func (recordingAcceptor) Greet(hello []byte) ([]byte, error) { return hello, nil }
@@ -47,7 +48,7 @@ func TestARouterCanStandInForRooms(t *testing.T) {
 		if j.Room != "inner.1" {
 			return route{}, nil
 		}
-		return route{acceptor: acceptor}, nil
+		return route{target: rooms.Target{Acceptor: acceptor, Cork: new(udp.Cork)}}, nil
 	})
 	var entry *Member
 	ready := make(chan struct{})

@@ -52,7 +52,7 @@ func (s *store) ensure(ctx context.Context) (jetstream.KeyValue, error) {
 	return bucket, err
 }
 
-// read asks the bucket's leader. KeyValue.Get would take the word of any replica, which may be behind.
+// read asks the bucket's leader. KeyValue.Get would ask any replica, which may be behind.
 func (s *store) read(ctx context.Context, key string) (entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
@@ -91,13 +91,14 @@ func (s *store) remove(ctx context.Context, key string, revision uint64) error {
 	return s.bucket.Purge(ctx, key, jetstream.LastRevision(revision), jetstream.PurgeTTL(markerLifetime))
 }
 
-// watch passes each the keys that match, then nil, then every change, until ctx ends or the watch fails.
+// watch calls each with the keys that match, then nil, then every change, until ctx ends or the watch fails.
 func (s *store) watch(ctx context.Context, keys string, each func(jetstream.KeyValueEntry)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	slow := time.AfterFunc(2*storeTimeout, cancel)
 	watcher, err := s.bucket.Watch(ctx, keys)
-	if slow.Stop(); err != nil {
+	slow.Stop()
+	if err != nil {
 		return err
 	}
 	for {
@@ -108,15 +109,12 @@ func (s *store) watch(ctx context.Context, keys string, each func(jetstream.KeyV
 			}
 			each(update)
 		case <-ctx.Done():
-			go drain(watcher.Updates())
+			go func() {
+				for range watcher.Updates() {
+					continue // the watcher cannot end while it waits to deliver
+				}
+			}()
 			return ctx.Err()
 		}
-	}
-}
-
-// drain lets a watcher end, which it cannot while it waits to deliver.
-func drain(updates <-chan jetstream.KeyValueEntry) {
-	for open := true; open; {
-		_, open = <-updates
 	}
 }

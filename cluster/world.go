@@ -23,17 +23,18 @@ import (
 
 // A World is one server's share in a world that is too large for one. Its regions come and go as servers do.
 type World struct {
-	member  *Member
-	schema  *afterimage.Schema
-	open    func(*Region) (func(*afterimage.Step), error)
-	config  WorldConfig
-	spec worldSpec
+	member *Member
+	schema *afterimage.Schema
+	open   func(*Region) (func(*afterimage.Step), error)
+	config WorldConfig
+	spec   worldSpec
 	// build differs between servers whose clients could not move from one to the other.
 	build string
 
 	leases   *ledger.Leases
-	servers atomic.Pointer[[]string]
-	missed  atomic.Int64
+	servers  atomic.Pointer[[]string]
+	missed   atomic.Int64
+	failedAt sync.Map // when each region last failed here
 
 	mu      sync.Mutex
 	held    map[int]*heldRegion
@@ -102,14 +103,10 @@ func (w *World) connect() error {
 	var records *ledger.Ledger
 	var stored worldSpec
 	err := m.retry("opening the stream "+m.prefix+"-world", func(ctx context.Context) (err error) {
-		if records, err = ledger.Open(ctx, m.js, m.prefix, m.config.Replicas); err != nil {
-			return err
+		if records, err = ledger.Open(ctx, m.js, m.prefix, m.config.Replicas); err == nil {
+			stored, err = ledger.LoadOrStore(ctx, records, w.spec)
 		}
-		stored = w.spec
-		for axis := range stored.Borders {
-			stored.Borders[axis] = slices.Clone(stored.Borders[axis])
-		}
-		return records.LoadOrStore(ctx, &stored)
+		return err
 	})
 	sameBorders := slices.EqualFunc(stored.Borders[:], w.spec.Borders[:], slices.Equal)
 	switch {
@@ -153,7 +150,7 @@ func (w *World) Run(ctx context.Context) error {
 	defer failed()
 	go func() {
 		defer stop()
-		newPlacer(w).run(placing)
+		w.place(placing)
 		w.releaseAll()
 	}()
 	err := w.member.Run(serving)
@@ -190,12 +187,12 @@ func (w *World) route(ctx context.Context, j *routedJoin) (route, error) {
 	if running := held.region(); running != nil {
 		// A stalled region keeps its own players, but others may have a live one to go to.
 		if !running.Stalled() || j.Resuming() && !region.IsTicket(j.Session) {
-			return route{acceptor: running, cork: &held.cork}, nil
+			return route{target: rooms.Target{Acceptor: running, Cork: &held.cork}}, nil
 		}
 	} else if lease, responsive := w.leases.Lease(index); responsive && lease.Server != w.member.id {
 		return route{server: lease.Server, room: region.Room(index)}, nil
 	}
-	return route{}, rooms.Refusef(http.StatusServiceUnavailable,
+	return route{}, rooms.Unavailablef(
 		"that part of the world is between servers, or cut off from them; try again shortly")
 }
 
@@ -222,12 +219,10 @@ func (w *World) entrance(ctx context.Context, j *routedJoin) (int, error) {
 }
 
 // tickAt returns the last tick that was due by a time.
-func (c *worldSpec) tickAt(t time.Time) int64 {
-	elapsed, rate := max(t.Sub(c.Start), 0), int64(c.TickRate)
-	return int64(elapsed/time.Second)*rate + int64(elapsed%time.Second)*rate/int64(time.Second)
+func (s *worldSpec) tickAt(t time.Time) int64 {
+	return rooms.TickRate(s.TickRate).TickAt(max(t.Sub(s.Start), 0))
 }
 
-func (c *worldSpec) due(tick int64) time.Time {
-	rate := int64(c.TickRate)
-	return c.Start.Add(time.Duration(tick/rate)*time.Second + time.Duration(tick%rate)*time.Second/time.Duration(rate))
+func (s *worldSpec) due(tick int64) time.Time {
+	return s.Start.Add(rooms.TickRate(s.TickRate).Due(tick))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage"
@@ -34,7 +35,9 @@ type WorldConfig struct {
 // numbered along X first. The outer regions have no end.
 type Borders struct{ X, Y, Z []float32 }
 
-func (b Borders) partition() partition.Map { return partition.Map{b.X, b.Y, b.Z} }
+func (b Borders) partition() partition.Map {
+	return partition.Map{slices.Clone(b.X), slices.Clone(b.Y), slices.Clone(b.Z)}
+}
 
 func (c *WorldConfig) complete() error {
 	c.Margin = cmp.Or(c.Margin, c.Server.ViewRadius/4)

@@ -1,5 +1,8 @@
 // Package connect joins a client to a server: over the network with [Dial] or a [Dialer], or within the process
 // with [Local].
+//
+// Dial posts a hello to the join route (request.go), races the transports that the reply offers so that only one takes
+// the seat (race.go), and dials again if the connection fails (resume.go).
 package connect
 
 import (
@@ -48,16 +51,14 @@ func (d Dialer) Dial(ctx context.Context, url string, schema *afterimage.Schema)
 // Open is Dial without the client, for tools and other protocols: it trades a JSON hello for the server's welcome and
 // a connection, which the caller must close.
 func (d Dialer) Open(ctx context.Context, url string, hello []byte) (conn afterimage.Conn, welcome []byte, err error) {
-	conn, welcome, err = d.open(ctx, url, hello)
-	if err != nil {
-		return nil, nil, fmt.Errorf("connect: %w", err)
-	}
-	return conn, welcome, nil
-}
-
-func (d Dialer) open(ctx context.Context, url string, hello []byte) (conn afterimage.Conn, welcome []byte, err error) {
+	defer func() {
+		if err != nil {
+			welcome, err = nil, fmt.Errorf("connect: %w", err)
+		}
+	}()
 	if d.Transport != "" && d.Transport != datagramTransport && d.Transport != transport.WebSocket {
-		return nil, nil, fmt.Errorf("this client has %s and %s, not %q", datagramTransport, transport.WebSocket, d.Transport)
+		return nil, nil, fmt.Errorf("this client has %s and %s, not %q",
+			datagramTransport, transport.WebSocket, d.Transport)
 	}
 	request, err := d.newRequest(ctx, url, hello)
 	if err != nil {

@@ -5,7 +5,7 @@ package connect
 import (
 	"context"
 
-	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/internal/transport/websocket"
@@ -15,18 +15,15 @@ import (
 // datagramTransport is the transport that this system prefers to WebSocket.
 const datagramTransport = transport.UDP
 
-func datagramWay(reply *join.Reply) dialFunc {
+func datagramDialFunc(reply *join.Reply) dialFunc {
 	if reply.UDP == nil {
 		return nil
 	}
-	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
-		return udp.DialWhen(ctx, reply.UDP.Token, proceed)
+	return func(ctx context.Context, proceed func() error) (link.Conn, error) {
+		return udp.Dial(ctx, reply.UDP.Token, proceed)
 	}
 }
 
-func (d Dialer) webSocketWay(url string, reply *join.Reply) dialFunc {
-	return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
-		dialer := websocket.Dialer{HTTPClient: d.httpClient(), Timeout: reply.Timeout(), Proceed: proceed}
-		return dialer.Dial(ctx, url, reply.Token)
-	}
+func (d Dialer) dialWebSocket(ctx context.Context, url string, r *join.Reply, proceed func() error) (link.Conn, error) {
+	return websocket.Dial(ctx, d.httpClient(), url, r.Token, r.Timeout(), proceed)
 }

@@ -19,7 +19,7 @@ func TestAClientLinksNoServerTransportAndNoQUIC(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]bool{ // a binary names its functions, for stack traces
-		"transport/udp.DialWhen": true, "transport/websocket.Dialer.Dial": true,
+		"transport/udp.Dial": true, "transport/websocket.Dial": true,
 		"transport/udp.(*Listener)": false, "transport/udp.(*handshaker)": false, "transport/websocket.Serve": false,
 		"quic-go": false, "afterimage/host.": false,
 	} {

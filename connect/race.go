@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
 )
@@ -15,13 +15,13 @@ import (
 // handshakeTimeout is as long as a token lasts.
 const handshakeTimeout = 15 * time.Second
 
-// dialFunc connects by one transport. It calls proceed once the server has answered, before the step that takes the seat.
-type dialFunc func(ctx context.Context, proceed func() error) (afterimage.Conn, error)
+// A dialFunc connects by one transport. It calls proceed once the server has answered, before it takes the seat.
+type dialFunc func(ctx context.Context, proceed func() error) (link.Conn, error)
 
 // dials returns the transports to try, best first.
 func (d Dialer) dials(route *url.URL, reply *join.Reply) ([]dialFunc, error) {
 	var dials []dialFunc
-	if first := datagramWay(reply); first != nil && d.Transport != transport.WebSocket {
+	if first := datagramDialFunc(reply); first != nil && d.Transport != transport.WebSocket {
 		dials = append(dials, first)
 	}
 	if reply.WebSocket != nil && d.Transport != datagramTransport {
@@ -32,7 +32,9 @@ func (d Dialer) dials(route *url.URL, reply *join.Reply) ([]dialFunc, error) {
 		if scheme, ok := map[string]string{"http": "ws", "https": "wss"}[address.Scheme]; ok {
 			address.Scheme = scheme
 		}
-		dials = append(dials, d.webSocketWay(address.String(), reply))
+		dials = append(dials, func(ctx context.Context, proceed func() error) (link.Conn, error) {
+			return d.dialWebSocket(ctx, address.String(), reply, proceed)
+		})
 	}
 	switch {
 	case len(dials) > 0:
@@ -45,13 +47,13 @@ func (d Dialer) dials(route *url.URL, reply *join.Reply) ([]dialFunc, error) {
 }
 
 type dialResult struct {
-	conn afterimage.Conn
+	conn link.Conn
 	err  error
 }
 
-// race starts each way when the one before has failed or had its head start. Only one at a time may proceed, so the
+// race starts each dial when the one before has failed or had its head start. Only one at a time may proceed, so the
 // player is never seated on a connection that is then thrown away.
-func race(ctx context.Context, dials []dialFunc) (afterimage.Conn, error) {
+func race(ctx context.Context, dials []dialFunc) (link.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	turn, results := make(chan struct{}, 1), make(chan dialResult, len(dials))
@@ -60,27 +62,27 @@ func race(ctx context.Context, dials []dialFunc) (afterimage.Conn, error) {
 		var headStart <-chan time.Time
 		if started < len(dials) {
 			if len(turn) == 0 {
-				go func(w dialFunc) { results <- w.try(ctx, turn) }(dials[started])
+				go func(dial dialFunc) { results <- dial.try(ctx, turn) }(dials[started])
 				started++
 			}
 			headStart = time.After(join.HeadStart)
 		}
 		select {
 		case <-headStart:
-		case o := <-results:
-			if o.err == nil {
-				return o.conn, nil
+		case result := <-results:
+			if result.err == nil {
+				return result.conn, nil
 			}
-			failures = append(failures, o.err)
+			failures = append(failures, result.err)
 		}
 	}
 	return nil, errors.Join(failures...)
 }
 
-// try keeps the turn if it succeeds.
-func (w dialFunc) try(ctx context.Context, turn chan struct{}) dialResult {
+// try dials, and takes the turn in order to proceed. It gives the turn back only if it fails.
+func (dial dialFunc) try(ctx context.Context, turn chan struct{}) dialResult {
 	hasTurn := false
-	conn, err := w(ctx, func() error {
+	conn, err := dial(ctx, func() error {
 		if !hasTurn {
 			select {
 			case turn <- struct{}{}:

@@ -10,12 +10,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/transport/pipe"
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
-// script is a way that hears from the server after one time, and ends its handshake after another.
+// script is a dial that hears from the server after one time, and ends its handshake after another.
 type script struct {
 	opens, settles time.Duration
 	err            error
@@ -38,8 +38,8 @@ func TestOneTransportWinsTheRace(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			presented, began := "", time.Now()
 			play := func(label string, s script) dialFunc {
-				return func(ctx context.Context, proceed func() error) (afterimage.Conn, error) {
-					pump.Sleep(ctx, s.opens)
+				return func(ctx context.Context, proceed func() error) (link.Conn, error) {
+					wait.Sleep(ctx, s.opens)
 					if err := proceed(); err != nil {
 						return nil, err
 					}
@@ -76,7 +76,7 @@ func FuzzReply(f *testing.F) {
 		}
 		dials, err := Dialer{}.dials(&url.URL{Scheme: "http", Host: "localhost", Path: "/join"}, reply)
 		if (err == nil) != (len(dials) > 0) || reply.Timeout() <= 0 {
-			t.Errorf("%d ways and %v, with a timeout of %v", len(dials), err, reply.Timeout())
+			t.Errorf("%d dials and %v, with a timeout of %v", len(dials), err, reply.Timeout())
 		}
 	})
 }

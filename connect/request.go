@@ -13,7 +13,7 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
-// RefusedError is a join route's no.
+// RefusedError is a server's refusal of a join.
 type RefusedError struct {
 	// Status is the HTTP status: 403 from Authenticate, 409 for another schema or version, 429 for too much from one
 	// address, 503 when full or stopping.

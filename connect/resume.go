@@ -13,7 +13,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// attemptTimeout lets a dial that has vanished into an outage make way for another.
+// attemptTimeout ends a dial that hangs in an outage, so that another can start.
 const attemptTimeout = 4 * time.Second
 
 // resuming wraps a connection so that it joins again by itself, for as long as the server keeps the session.
@@ -31,8 +31,8 @@ func (d Dialer) resuming(conn afterimage.Conn, welcome []byte, url string, clien
 	}
 }
 
-// roomAt returns the URL of a room at another server, with the query of the first. Credentials that were given over TLS
-// never go without it.
+// roomAt returns the URL of a room at another server, with the query of the first URL. It keeps to the first server if
+// the other would take credentials from https to http.
 func roomAt(first, server, room string) string {
 	at, _ := neturl.Parse(first) // it has been dialled
 	query := at.Query()
@@ -72,10 +72,7 @@ func isFinal(status int) bool { return status == http.StatusForbidden || status 
 func (a *attempt) Result() (link.Conn, error) {
 	select {
 	case <-a.done:
-		if a.err != nil {
-			return nil, a.err
-		}
-		return a.conn, nil
+		return a.conn, a.err
 	default:
 		return nil, nil
 	}
@@ -83,7 +80,8 @@ func (a *attempt) Result() (link.Conn, error) {
 
 func (a *attempt) Cancel() {
 	a.cancel()
-	if <-a.done; a.err == nil {
+	<-a.done
+	if a.err == nil {
 		a.conn.Close()
 	}
 }

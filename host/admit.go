@@ -2,27 +2,19 @@ package host
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/netip"
 	"net/url"
 
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
-	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
 // roomKey names the room in a URL's query.
 const roomKey = "room"
 
-// A place is where a seat leads.
-type place struct {
-	door rooms.Acceptor
-	cork *udp.Cork // of the loop that ticks behind the door, or nil
-	// leave is called once, when the seat is free again or was not to be had.
-	leave func()
-}
-
-// beginJoin counts a join request against the limits, until settle is called.
+// beginJoin counts a join request against the limits, until done is called.
 func (e *endpoint) beginJoin(from netip.Addr) (done func(), err error) {
 	if err := e.joins.allow(from); err != nil {
 		return nil, err
@@ -39,6 +31,15 @@ func newRequest(r *http.Request, from caller, hello []byte) *rooms.Request {
 		request.Remote = netip.AddrPortFrom(from.addr, 0).String()
 	}
 	return request
+}
+
+// sessionOf returns the session that a hello asks to resume, or nil.
+func sessionOf(hello []byte) []byte {
+	var fields struct{ Resume []byte }
+	if json.Unmarshal(hello, &fields) != nil || len(fields.Resume) == 0 {
+		return nil
+	}
+	return fields.Resume
 }
 
 // resumingKey finds, in the context of the request that Authenticate is given, whether it can only resume a session.
@@ -63,21 +64,27 @@ func (e *endpoint) authenticate(ctx context.Context, request *rooms.Request) (da
 	return data, nil
 }
 
-// seat greets a client and gives it a token.
-func (e *endpoint) seat(r *rooms.Request, data any, to place) (*join.Reply, error) {
-	welcome, err := to.door.Greet(r.Hello)
+// seat gives a client its welcome and a token. It calls release once, when the seat is free again or was refused.
+func (e *endpoint) seat(r *rooms.Request, data any, to rooms.Target, release func()) (*join.Reply, error) {
+	welcome, err := to.Acceptor.Greet(r.Hello)
 	if err != nil {
-		to.leave()
+		release()
 		return nil, rooms.Refusef(http.StatusConflict, "%v", err)
 	}
 	if r.Resuming() {
 		data = resumption(r.Session)
 	}
-	reserved, err := e.reserve(r, data, to)
+	reserved := &seat{Target: to, origin: r.Header.Get("Origin"), data: data, release: release}
+	err = e.seats.reserve(reserved, r.From)
+	// The check follows the reservation, which a drain that begins later waits for. A drain lets its players resume.
+	if e.admitting.Err() != nil || e.Draining() && !r.Resuming() {
+		e.seats.cancel(reserved)
+		return nil, rooms.Unavailablef("%v", errShutdown)
+	}
 	if err != nil {
 		return nil, err
 	}
-	reply, err := e.offer(e.reachedBy(r), reserved)
+	reply, err := e.offer(r, reserved)
 	if err != nil {
 		e.seats.cancel(reserved)
 		return nil, err
@@ -85,17 +92,4 @@ func (e *endpoint) seat(r *rooms.Request, data any, to place) (*join.Reply, erro
 	reply.Welcome = welcome
 	e.config.Logger.Debug("token issued", "client", reserved.clientID, "from", r.From, "room", r.Room)
 	return reply, nil
-}
-
-// reserve looks for a drain only once it holds the seat, which a drain that begins later waits for.
-// Players whom a drain lets finish may still resume.
-func (e *endpoint) reserve(r *rooms.Request, data any, to place) (*seat, error) {
-	reserved, err := e.seats.reserve(r.From, r.Header.Get("Origin"), data, to)
-	if e.admitting.Err() == nil && (r.Resuming() || !e.Draining()) {
-		return reserved, err
-	}
-	if err == nil {
-		e.seats.cancel(reserved)
-	}
-	return nil, rooms.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
 }

@@ -15,7 +15,7 @@ type caller struct {
 	proxied bool
 }
 
-// local reports whether the caller is on this computer. So it seems, too, behind a local proxy that is not trusted.
+// local reports whether the caller is on this computer. All callers seem so behind an untrusted local proxy.
 func (c caller) local() bool { return c.addr.IsLoopback() }
 
 // identify reads X-Forwarded-For from the right, since the caller can write anything on the left.
@@ -34,7 +34,8 @@ func (c *Config) identify(r *http.Request) caller {
 		if !addr.IsValid() {
 			break
 		}
-		if who.addr = addr; !c.trusts(addr) {
+		who.addr = addr
+		if !c.trusts(addr) {
 			break
 		}
 	}
@@ -45,7 +46,7 @@ func (c *Config) trusts(addr netip.Addr) bool {
 	return slices.ContainsFunc(c.TrustedProxies, func(network netip.Prefix) bool { return network.Contains(addr) })
 }
 
-// allowsOrigin judges the page, if any, that made a request.
+// allowsOrigin checks the page, if any, that made a request.
 func (c *Config) allowsOrigin(r *http.Request, from caller) bool {
 	origin := r.Header.Get("Origin")
 	if origin == "" || c.allowsListed(origin) {

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -84,7 +85,11 @@ type Config struct {
 
 	// Logger gets warnings, draining at level Info, and each join and refusal at Debug. The default is slog.Default().
 	Logger *slog.Logger
+
+	fleetOption //nolint:unused // package cluster sets it through rooms.SetFleet
 }
+
+type fleetOption = rooms.FleetOption //nolint:unused // it keeps the embedded field unexported
 
 var allTransports = []transport.Kind{transport.UDP, transport.WebTransport, transport.WebSocket}
 
@@ -125,10 +130,6 @@ func (c *Config) check(ip net.IP) error {
 	case c.WebSocketURL != "" && !isURL(c.WebSocketURL, "ws", "wss"):
 		return fmt.Errorf("Config.WebSocketURL is %q, not a ws or wss URL", c.WebSocketURL)
 	}
-	return c.checkLists()
-}
-
-func (c *Config) checkLists() error {
 	for _, kind := range c.Transports {
 		if !slices.Contains(allTransports, kind) {
 			return fmt.Errorf("Config.Transports has %q, which is not one of %v", kind, allTransports)
@@ -156,7 +157,7 @@ func isURL(text string, schemes ...string) bool {
 	return err == nil && u.Host != "" && slices.Contains(schemes, u.Scheme)
 }
 
-// warnIfUnguarded goes by the join route, the only source of tokens. Proxies and public addresses imply strangers too.
+// warnIfUnguarded warns if strangers can get tokens: off loopback, behind a proxy, or at a public address.
 func (c *Config) warnIfUnguarded(ip net.IP) {
 	public := slices.ContainsFunc(c.PublicAddrs, func(a netip.AddrPort) bool { return !a.Addr().IsLoopback() })
 	if c.Authenticate == nil && (!ip.IsLoopback() || public || len(c.TrustedProxies) > 0) {

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/transport"
 )
@@ -47,6 +48,7 @@ func TestAdvertisedAddress(t *testing.T) {
 	addr := netip.MustParseAddrPort
 	ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, net.TCPAddrFromAddrPort(addr("192.0.2.1:443")))
 	r := httptest.NewRequestWithContext(ctx, http.MethodPost, "/join", nil)
+	_, ip := new(endpoint).reachedAt(&rooms.Request{Original: r})
 	for _, c := range []struct {
 		config      Config
 		bound, want string
@@ -55,7 +57,7 @@ func TestAdvertisedAddress(t *testing.T) {
 		{Config{}, "[::]:7", "192.0.2.1:7"},
 		{Config{PublicAddrs: []netip.AddrPort{addr("192.0.2.9:8")}}, "[::]:7", "192.0.2.9:8"},
 	} {
-		if got := c.config.advertisedAddrs(addr(c.bound), r); len(got) != 1 || got[0] != addr(c.want) {
+		if got := c.config.advertisedAddrs(addr(c.bound), ip); len(got) != 1 || got[0] != addr(c.want) {
 			t.Errorf("bound to %s: got %v, want %s", c.bound, got, c.want)
 		}
 	}
@@ -65,7 +67,10 @@ func TestOnlyAnUnusedReservationExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSeats(2, 2)
 		reserve := func() *seat {
-			reserved, _ := s.reserve(netip.Addr{}, "", nil, place{leave: func() {}})
+			reserved := &seat{release: func() {}}
+			if s.reserve(reserved, netip.Addr{}) != nil {
+				return nil
+			}
 			return reserved
 		}
 		used, unused := reserve(), reserve()
@@ -144,7 +149,7 @@ func TestHealthFailsWhenTicksStop(t *testing.T) {
 }
 
 func TestHealthFailsOnlyWhenEveryRoomHasStalled(t *testing.T) {
-	rs := newRooms(nil)
+	rs := &Rooms{byName: map[string]*room{}}
 	rs.endpoint = &endpoint{backend: rs, seats: newSeats(1, 1), udp: new(udp.Listener), admitting: t.Context()}
 	expect := func(status int, want string) {
 		w := httptest.NewRecorder()

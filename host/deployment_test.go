@@ -233,9 +233,9 @@ func TestASpentPassStillResumes(t *testing.T) {
 	expect(t, resumed, "", transport.ErrDisconnected) // with no session to resume, it is not a new player
 }
 
-func FuzzJoinRoute(e *testing.F) {
-	e.Add(`{"hello":{"resume":"AAAA"}}`, "http://localhost:1", "192.0.2.1, [::1]:2", "Bearer a.b")
-	e.Add(`{"hello":"old"}`, "", "", "")
+func FuzzJoinRoute(f *testing.F) {
+	f.Add(`{"hello":{"resume":"AAAA"}}`, "http://localhost:1", "192.0.2.1, [::1]:2", "Bearer a.b")
+	f.Add(`{"hello":"old"}`, "", "", "")
 	passes := must(host.NewPasses(make([]byte, 32), "fuzz"))
 	h := must(host.Listen(fakeServer{}, host.Config{
 		Addr: "127.0.0.1:0", OwnHTTP: true, TrustedProxies: localProxy, AllowPlaintext: true,
@@ -247,7 +247,7 @@ func FuzzJoinRoute(e *testing.F) {
 		},
 	}))
 	defer h.Close()
-	e.Fuzz(func(t *testing.T, body, origin, forwardedFor, pass string) {
+	f.Fuzz(func(t *testing.T, body, origin, forwardedFor, pass string) {
 		r, w := httptest.NewRequest(http.MethodPost, "/join", strings.NewReader(body)), httptest.NewRecorder()
 		r.RemoteAddr = "127.0.0.1:1"
 		r.Header = http.Header{

@@ -21,17 +21,17 @@ import (
 
 var errShutdown = errors.New("the server is shutting down")
 
-// A backend is what stands behind a front: one server, or rooms.
+// A backend is what an endpoint admits clients to: one server, or rooms.
 type backend interface {
 	admit(context.Context, *rooms.Request) (*join.Reply, error)
 	checkHealth(*health) (stalled bool)
 }
 
-// A endpoint is all that Host and Rooms share: the sockets, the routes, the limits and the seats.
+// An endpoint is all that Host and Rooms share: the sockets, the routes, the limits and the seats.
 type endpoint struct {
 	backend backend
-	config Config
-	url    string
+	config  Config
+	url     string
 	// publicURL is set in a fleet, where a client may have asked another server and needs absolute URLs.
 	publicURL *url.URL
 
@@ -45,11 +45,11 @@ type endpoint struct {
 	webTransportAddr netip.AddrPort
 	webConns         *webConns
 
-	admitting      context.Context // ends when no more clients are admitted
-	endAdmitting      context.CancelCauseFunc
-	acceptLoops sync.WaitGroup
-	draining  atomic.Bool
-	closeOnce   sync.Once
+	admitting    context.Context // ends when no more clients are admitted
+	endAdmitting context.CancelCauseFunc
+	acceptLoops  sync.WaitGroup
+	draining     atomic.Bool
+	closeOnce    sync.Once
 }
 
 func (e *endpoint) listen(config Config, backend backend) error {
@@ -139,6 +139,8 @@ func (e *endpoint) Drain(ctx context.Context) error {
 
 // Draining reports whether Drain has begun, so that a game can warn its players. Any goroutine may call it.
 func (e *endpoint) Draining() bool { return e.draining.Load() }
+
+func (e *endpoint) stopping() bool { return e.Draining() || e.admitting.Err() != nil }
 
 // Close stops admitting clients, drops those that remain and releases the sockets. It waits up to a second for the
 // last payloads to leave. A game that owns its loop closes its server first, so that clients learn the reason.

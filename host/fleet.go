@@ -11,26 +11,20 @@ import (
 
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
-	"github.com/afterimage/afterimage/internal/transport/udp"
 )
 
-func init() {
-	rooms.Listen = func(open, config any, publicURL string, route rooms.Route) (any, rooms.Desk, error) {
-		rs := newRooms(open.(func(string) (Room, error)))
-		rs.route = route
-		if err := rs.listen(config.(Config), rs); err != nil {
-			return nil, nil, err
-		}
-		if err := rs.publish(publicURL); err != nil {
-			rs.Close()
-			return nil, nil, err
-		}
-		return rs, desk{rs}, nil
+// joinFleet fills in the host's half of a Fleet.
+func (rs *Rooms) joinFleet(fleet *rooms.Fleet) error {
+	if err := rs.setPublicURL(fleet.URL); err != nil {
+		return err
 	}
+	fleet.URL, fleet.Load = rs.publicURL.String(), rs.load
+	fleet.BeginJoin, fleet.Authenticate, fleet.Seat = rs.beginJoin, rs.authenticate, rs.seatAt
+	return nil
 }
 
-// publish makes sure that the server can say where it is to a client that has asked another.
-func (e *endpoint) publish(publicURL string) (err error) {
+// setPublicURL makes sure that the server can tell its addresses to a client that has asked another server.
+func (e *endpoint) setPublicURL(publicURL string) (err error) {
 	name, _, _ := net.SplitHostPort(e.config.Addr)
 	if publicURL == "" && (e.config.OwnHTTP || name == "" || parseAddr(name).IsUnspecified()) {
 		return errors.New("with OwnHTTP, or on every interface, the server cannot tell its own URL: set Config.URL")
@@ -40,37 +34,19 @@ func (e *endpoint) publish(publicURL string) (err error) {
 	if err != nil || !isURL(publicURL, "http", "https") || e.publicURL.RawQuery != "" {
 		return fmt.Errorf("Config.URL is %q, not an http or https URL without a query", publicURL)
 	}
-	_, err = e.offer(e.reachedBy(nil), &seat{}) // no seat has the id 0, so this token is good for nothing
+	_, err = e.offer(nil, &seat{}) // no seat has the id 0, so this token is good for nothing
 	return err
 }
 
-// desk is a rooms.Desk.
-type desk struct{ rooms *Rooms }
-
-func (d desk) URL() string { return d.rooms.publicURL.String() }
-
-func (d desk) Load() (clients, maxClients, rooms int) {
-	d.rooms.mu.Lock()
-	defer d.rooms.mu.Unlock()
-	return d.rooms.Clients(), d.rooms.udp.MaxClients(), len(d.rooms.byName)
+func (rs *Rooms) load() (rooms, clients, maxClients int, takesRooms bool) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	return len(rs.byName), rs.Clients(), rs.udp.MaxClients(), rs.checkCapacity(netip.Addr{}) == nil
 }
 
-func (d desk) Vacancy() error {
-	d.rooms.mu.Lock()
-	defer d.rooms.mu.Unlock()
-	return cmp.Or(d.rooms.checkCapacity(), d.rooms.seats.quota.check(netip.Addr{}))
-}
-
-func (d desk) Receive(r *rooms.Request) (done func(), err error) { return d.rooms.beginJoin(r.From) }
-
-func (d desk) Authenticate(ctx context.Context, r *rooms.Request) (any, error) {
-	return d.rooms.authenticate(ctx, r)
-}
-
-func (d desk) Seat(r *rooms.Request, data any, door rooms.Acceptor, cork *udp.Cork) (*join.Reply, error) {
-	return d.rooms.seat(r, data, place{door, cork, func() {}})
-}
-
-func (d desk) Enter(ctx context.Context, r *rooms.Request, data any) (*join.Reply, error) {
-	return d.rooms.enter(ctx, r, data)
+func (rs *Rooms) seatAt(ctx context.Context, r *rooms.Request, data any, to rooms.Target) (*join.Reply, error) {
+	if to.Acceptor == nil {
+		return rs.seatInRoom(ctx, r, data)
+	}
+	return rs.seat(r, data, to, func() {})
 }

@@ -4,6 +4,9 @@
 // [ListenAndServe] does it all with no configuration. [Listen] takes a [Config], and its [Host] can either
 // [Host.Run] the ticks or leave them to the game, which may time them with a [Pacer].
 // [ListenRooms] puts many servers behind one port, and makes them on demand.
+//
+// A client counts against the limits from the moment it is given a token, so a token never leads to a full server.
+// To read the source, follow a join through route.go, admit.go and transports.go.
 package host
 
 import (
@@ -33,10 +36,9 @@ type Server interface {
 // Host is a Server's presence on the network. It admits clients from Listen until Drain or Close.
 type Host struct {
 	*endpoint
-	server   Server
-	pacer    *Pacer
-	cork     udp.Cork
-	lastTick atomic.Pointer[time.Time] // nil unless Run ticks
+	ticker
+	server Server
+	pacer  *Pacer
 }
 
 // ListenAndServe listens on addr with the default Config, then calls [Host.Run].
@@ -65,26 +67,39 @@ func (h *Host) MissedTicks() int64 { return h.pacer.Missed() }
 // every peer leaving, and the Host. A clean shutdown returns nil.
 func (h *Host) Run(ctx context.Context, step func(*afterimage.Step)) error {
 	defer h.Close() // also if step panics
-	err := h.serve(ctx, func(ctx context.Context) { h.tickUntil(ctx, step) })
+	err := h.serve(ctx, func(ctx context.Context) {
+		for h.pacer.Wait(ctx) == nil {
+			h.tick(h.server, step)
+		}
+	})
 	h.server.Close(errShutdown.Error(), step)
 	return err
 }
 
-func (h *Host) tickUntil(ctx context.Context, step func(*afterimage.Step)) {
-	for h.pacer.Wait(ctx) == nil {
-		now := time.Now()
-		h.lastTick.Store(&now)
-		h.cork.During(func() { h.server.Tick(now, step) })
-	}
-}
-
-// admit authenticates before it greets, because a greeting's error describes the schema.
+// admit authenticates before it calls Greet, because a handshake's error describes the schema.
 func (h *Host) admit(ctx context.Context, r *rooms.Request) (*join.Reply, error) {
 	data, err := h.authenticate(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	return h.seat(r, data, place{h.server, &h.cork, func() {}})
+	return h.seat(r, data, rooms.Target{Acceptor: h.server, Cork: &h.cork}, func() {})
 }
 
-func (h *Host) checkHealth(*health) (stalled bool) { return isStalled(h.lastTick.Load()) }
+func (h *Host) checkHealth(*health) (stalled bool) { return h.stalled() }
+
+// A ticker runs a server's ticks, with their packets batched, and tells the health route whether they have stopped.
+type ticker struct {
+	cork     udp.Cork
+	lastTick atomic.Pointer[time.Time] // nil if the game runs its own loop
+}
+
+func (t *ticker) tick(server Server, step func(*afterimage.Step)) {
+	now := time.Now()
+	t.lastTick.Store(&now)
+	t.cork.During(func() { server.Tick(now, step) })
+}
+
+func (t *ticker) stalled() bool {
+	last := t.lastTick.Load()
+	return last != nil && time.Since(*last) > stalledAfter
+}

@@ -35,27 +35,23 @@ func (e *endpoint) serveHTTP(addr *net.TCPAddr) error {
 	if e.config.TLS != nil {
 		listener = tls.NewListener(listener, e.config.TLS)
 	}
-	e.web = &http.Server{ // with no limit on a whole exchange, as the game's handlers may stream
-		Handler:           e.routes(),
-		ReadHeaderTimeout: headerTimeout,
-		IdleTimeout:       headerTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(e.config.Logger.Handler(), slog.LevelWarn),
-	}
-	e.acceptLoops.Go(func() {
-		e.endAdmitting(fmt.Errorf("host: the join route failed: %w", e.web.Serve(listener))) // ignored if shut already
-	})
-	return nil
-}
-
-func (e *endpoint) routes() http.Handler {
 	prefix, mux := e.config.Prefix, http.NewServeMux()
 	mux.Handle(prefix+join.Path, e)
 	mux.Handle(prefix+healthPath, e)
 	if e.config.Handler != nil {
 		mux.Handle(prefix+"/", http.StripPrefix(prefix, e.config.Handler))
 	}
-	return mux
+	e.web = &http.Server{ // with no limit on a whole exchange, as the game's handlers may stream
+		Handler:           mux,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       headerTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(e.config.Logger.Handler(), slog.LevelWarn),
+	}
+	e.acceptLoops.Go(func() {
+		e.endAdmitting(fmt.Errorf("host: the join route failed: %w", e.web.Serve(listener))) // ignored after a Close
+	})
+	return nil
 }
 
 type health struct {
@@ -66,14 +62,10 @@ type health struct {
 	StalledRooms int    `json:"stalledRooms,omitempty"`
 }
 
-func isStalled(lastTick *time.Time) bool {
-	return lastTick != nil && time.Since(*lastTick) > stalledAfter
-}
-
 func (e *endpoint) serveHealth(w http.ResponseWriter) {
 	status, report := http.StatusServiceUnavailable, health{Clients: e.Clients(), MaxClients: e.udp.MaxClients()}
 	switch stalled := e.backend.checkHealth(&report); {
-	case e.Draining() || e.admitting.Err() != nil:
+	case e.stopping():
 		report.Status = "draining"
 	case stalled:
 		report.Status = "stalled"

@@ -2,12 +2,15 @@ package host
 
 import (
 	"context"
+	"math"
+	"net"
 	"net/http"
 	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/rooms"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 // maxRatedAddrs bounds the addresses whose joins are counted in a minute. Others meet only the other limits.
@@ -26,10 +29,10 @@ func addrGroup(addr netip.Addr) netip.Addr {
 	}
 }
 
-// quota bounds how many of something are held at once, in all and by one household.
+// quota bounds how many of something are held at once, in all and by one addrGroup.
 type quota struct {
-	noun, exhausted string // for refusals
-	limit, limitPerAddr  int
+	noun, exhausted     string // for refusals
+	limit, limitPerAddr int
 
 	mu     sync.Mutex
 	total  int
@@ -73,7 +76,7 @@ func (q *quota) refusal(from netip.Addr) error {
 		return rooms.Refusef(http.StatusTooManyRequests,
 			"too many %s from your address (limit %d)", q.noun, q.limitPerAddr)
 	case q.total >= q.limit:
-		return rooms.Refusef(http.StatusServiceUnavailable, "the server is %s (limit %d)", q.exhausted, q.limit)
+		return rooms.Unavailablef("the server is %s (limit %d)", q.exhausted, q.limit)
 	}
 	return nil
 }
@@ -81,10 +84,12 @@ func (q *quota) refusal(from netip.Addr) error {
 func (q *quota) release(from netip.Addr) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.held[from]--; q.held[from] == 0 {
+	q.held[from]--
+	q.total--
+	if q.held[from] == 0 {
 		delete(q.held, from)
 	}
-	if q.total--; q.total == 0 {
+	if q.total == 0 {
 		close(q.unused)
 	}
 }
@@ -99,15 +104,10 @@ func (q *quota) waitUntilUnused(ctx context.Context) error {
 	q.mu.Lock()
 	unused := q.unused
 	q.mu.Unlock()
-	select {
-	case <-unused:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return wait.For(ctx, unused)
 }
 
-// joinRate counts each household's joins, and starts afresh every minute.
+// joinRate counts each addrGroup's joins, and starts afresh every minute.
 type joinRate struct {
 	limit int
 
@@ -117,7 +117,8 @@ type joinRate struct {
 }
 
 func (j *joinRate) allow(from netip.Addr) error {
-	if from = addrGroup(from); !from.IsValid() {
+	from = addrGroup(from)
+	if !from.IsValid() {
 		return nil
 	}
 	j.mu.Lock()
@@ -135,4 +136,48 @@ func (j *joinRate) allow(from netip.Addr) error {
 		j.counts[from]++
 	}
 	return nil
+}
+
+// pageSockets are what one address may have for the game's own pages, beyond a socket for each client and handshake.
+const pageSockets = 128
+
+// addressLimiter closes a TCP connection at once if its address has too many. Making it wait would hold up the others.
+type addressLimiter struct {
+	net.Listener
+	config *Config
+	quota  *quota
+}
+
+func (c *Config) limitByAddress(listener net.Listener) net.Listener {
+	each := 2*min(c.MaxClientsPerAddr, math.MaxInt/4) + pageSockets
+	return &addressLimiter{listener, c, newQuota("connections", "full", math.MaxInt, each)}
+}
+
+func (l *addressLimiter) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		from := parseAddr(conn.RemoteAddr().String())
+		if l.config.trusts(from) {
+			return conn, nil // it speaks for many players
+		}
+		release, err := l.quota.take(from)
+		if err == nil {
+			return &countedConn{conn, release}, nil
+		}
+		l.config.Logger.Debug("connection refused", "from", from, "reason", err)
+		conn.Close()
+	}
+}
+
+type countedConn struct {
+	net.Conn
+	release func()
+}
+
+func (c *countedConn) Close() error {
+	defer c.release()
+	return c.Conn.Close()
 }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -17,18 +16,19 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-// offer lists the ways to a seat.
-func (e *endpoint) offer(r *http.Request, reserved *seat) (*join.Reply, error) {
+// offer returns a reply with a seat's token and address for each transport.
+func (e *endpoint) offer(r *rooms.Request, reserved *seat) (*join.Reply, error) {
+	name, ip := e.reachedAt(r)
 	reply := &join.Reply{Token: reserved.token, TimeoutMs: e.udp.Timeout().Milliseconds()}
 	if e.config.offers(transport.UDP) {
-		token, err := e.udp.Token(reserved.clientID, e.config.advertisedAddrs(e.udp.Addr(), r)...)
+		token, err := e.udp.Token(reserved.clientID, e.config.advertisedAddrs(e.udp.Addr(), ip)...)
 		if err != nil {
 			return nil, fmt.Errorf("the server needs PublicAddrs: %w", err)
 		}
 		reply.UDP = &join.UDP{Token: token}
 	}
 	if e.config.offers(transport.WebTransport) {
-		address, urlErr := e.webTransportURL(r)
+		address, urlErr := e.webTransportURL(name, ip)
 		hashes, err := e.webTransport.CertificateHashes()
 		if err := errors.Join(urlErr, err); err != nil {
 			return nil, err
@@ -41,17 +41,15 @@ func (e *endpoint) offer(r *http.Request, reserved *seat) (*join.Reply, error) {
 	return reply, nil
 }
 
-// reachedBy returns the request that tells which of this server's names and addresses the client can reach.
-func (e *endpoint) reachedBy(request *rooms.Request) *http.Request {
-	if e.publicURL == nil {
-		return request.Original
+// reachedAt returns a name of this server, and if it can an address, that the client is known to reach.
+func (e *endpoint) reachedAt(r *rooms.Request) (name string, ip netip.Addr) {
+	if e.publicURL != nil {
+		return e.publicURL.Hostname(), parseAddr(e.publicURL.Hostname())
 	}
-	r := &http.Request{Host: e.publicURL.Host}
-	if addr := parseAddr(e.publicURL.Hostname()); addr.IsValid() {
-		local := net.TCPAddrFromAddrPort(netip.AddrPortFrom(addr, 0))
-		return r.WithContext(context.WithValue(context.Background(), http.LocalAddrContextKey, local))
+	if local, ok := r.Original.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
+		ip = local.AddrPort().Addr()
 	}
-	return r
+	return (&url.URL{Host: r.Host}).Hostname(), ip
 }
 
 func (e *endpoint) webSocketURL() string {
@@ -61,34 +59,31 @@ func (e *endpoint) webSocketURL() string {
 	return "ws" + strings.TrimPrefix(e.publicURL.JoinPath(join.Path).String(), "http")
 }
 
-func (e *endpoint) webTransportURL(r *http.Request) (string, error) {
+func (e *endpoint) webTransportURL(name string, ip netip.Addr) (string, error) {
 	if e.config.WebTransportURL != "" {
 		return e.config.WebTransportURL, nil
 	}
-	addr := e.config.advertisedAddrs(e.webTransportAddr, r)[0]
-	name, port := addr.Addr().Unmap().WithZone("").String(), addr.Port()
+	addr := e.config.advertisedAddrs(e.webTransportAddr, ip)[0]
+	port := addr.Port()
 	if e.config.WebTransportAddr != "" {
 		port = e.webTransportAddr.Port()
 	}
-	if e.config.WebTransportTLS != nil {
-		name = (&url.URL{Host: r.Host}).Hostname()
-	} else if addr.Addr().IsUnspecified() {
-		return "", errors.New("the server needs PublicAddrs or WebTransportURL")
+	if e.config.WebTransportTLS == nil {
+		if addr.Addr().IsUnspecified() {
+			return "", errors.New("the server needs PublicAddrs or WebTransportURL")
+		}
+		name = addr.Addr().Unmap().WithZone("").String()
 	}
 	return "https://" + net.JoinHostPort(name, fmt.Sprint(port)) + "/", nil
 }
 
-// advertisedAddrs returns the UDP addresses to give the client that made r.
-func (c *Config) advertisedAddrs(bound netip.AddrPort, r *http.Request) []netip.AddrPort {
+// advertisedAddrs returns the UDP addresses to give a client that has reached this server at ip, which may be zero.
+func (c *Config) advertisedAddrs(bound netip.AddrPort, ip netip.Addr) []netip.AddrPort {
 	if len(c.PublicAddrs) > 0 {
 		return c.PublicAddrs
 	}
-	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && bound.Addr().IsUnspecified() {
-		bound = netip.AddrPortFrom(local.AddrPort().Addr(), bound.Port())
+	if ip.IsValid() && bound.Addr().IsUnspecified() {
+		bound = netip.AddrPortFrom(ip, bound.Port())
 	}
 	return []netip.AddrPort{bound}
-}
-
-func unmapped(addr netip.AddrPort) netip.AddrPort {
-	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
 }

@@ -7,47 +7,42 @@ import (
 	"net/http"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/rooms"
-	"github.com/afterimage/afterimage/internal/transport/udp"
 )
-
-// A goodbye is never acknowledged, so it is sent several times.
-const disconnectCopies = 5
 
 var (
 	errRoomClosed = errors.New("the room has closed")
 	errRoomFailed = errors.New("the room has ended because of a fault in the server")
 )
 
-// A room runs a Room. It is the door for that Room's server, and contains the server's panics.
+// A room runs a Room. It is the Acceptor for that Room's server, and keeps the server's panics from spreading.
 type room struct {
+	ticker
 	rooms *Rooms
 	name  string
 
-	ctx        context.Context // its cause is what the players are told
-	end         context.CancelCauseFunc
-	opened      chan struct{} // then game or refusal is set
-	closed      chan struct{}
-	game        Room
-	refusal     error
+	ctx          context.Context // its cause is what the players are told
+	end          context.CancelCauseFunc
+	opened       chan struct{} // then game or refusal is set
+	closed       chan struct{}
+	game         Room
+	refusal      error
 	serverClosed bool // the server's Close has returned
-	cork        udp.Cork
-	lastTick    atomic.Pointer[time.Time]
 
-	mu        sync.Mutex
-	holds     int // joins under way, tokens and connections
-	conns     map[*roomConn]bool
+	mu           sync.Mutex
+	holds        int // joins under way, tokens and connections
+	conns        map[*hookedConn]bool
 	disconnected bool
 }
 
 // newRoom returns a room that is held once.
 func newRoom(rooms *Rooms, name string) *room {
-	r := &room{rooms: rooms, name: name, holds: 1, conns: map[*roomConn]bool{}}
+	r := &room{rooms: rooms, name: name, holds: 1, conns: map[*hookedConn]bool{}}
 	r.opened, r.closed = make(chan struct{}), make(chan struct{})
 	r.ctx, r.end = context.WithCancelCause(context.Background())
 	r.lastTick.Store(new(time.Now()))
@@ -62,13 +57,14 @@ func (r *room) run() {
 			r.game.Closed()
 		}
 	})
-	if r.open(); r.refusal != nil {
+	r.open()
+	if r.refusal != nil {
 		return
 	}
 	r.rooms.config.Logger.Debug("room opened", "room", r.name)
 	defer r.shutDown()
 	r.guard(func() {
-		r.tick()
+		r.runTicks()
 		if reason := context.Cause(r.ctx); !errors.Is(reason, errRoomFailed) {
 			r.game.Server.Close(reason.Error(), r.game.Step)
 			r.serverClosed = true
@@ -111,29 +107,20 @@ func (r *room) open() {
 	})
 }
 
-func (r *room) waitUntilOpen(ctx context.Context) error {
-	if waitFor(ctx, r.opened) != nil {
-		return rooms.Refusef(http.StatusServiceUnavailable, "the room is still opening")
-	}
-	return r.refusal
-}
-
-func (r *room) tick() {
+func (r *room) runTicks() {
 	pacer, missed := NewPacer(r.game.Server.TickRate()), int64(0)
 	for pacer.Wait(r.ctx) == nil {
-		now := time.Now()
-		r.lastTick.Store(&now)
 		if total := pacer.Missed(); total > missed {
 			r.rooms.missed.Add(total - missed)
 			missed = total
 		}
-		r.cork.During(func() { r.game.Server.Tick(now, r.game.Step) })
+		r.tick(r.game.Server, r.game.Step)
 		r.endIfEmpty()
 	}
 }
 
 // endIfEmpty decides under the lock that hold takes, so a join either keeps the room or waits for its successor.
-// The peers come second: one that has given up its hold is among them already.
+// It checks the holds before the peers, because a client becomes a peer before it gives up its hold.
 func (r *room) endIfEmpty() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -170,7 +157,7 @@ func (r *room) release() {
 	r.holds--
 }
 
-// shutDown sees to it that the server is closed and nobody is left, even after a panic.
+// shutDown makes sure that the server is closed and nobody is left, even after a panic.
 func (r *room) shutDown() {
 	defer r.disconnectAll()
 	reason := context.Cause(r.ctx).Error()
@@ -180,19 +167,15 @@ func (r *room) shutDown() {
 	}
 }
 
-// disconnectAll speaks for a closed server that has kept connections. A relay tells its own clients, in its own protocol,
-// but an afterimage.Server that has panicked waits for the end of a tick that never comes.
+// disconnectAll ends the connections that the closed server has kept. An afterimage.Server that has panicked keeps them
+// all, since its Close waits for the end of the tick. A relay tells its own clients, in its own protocol.
 func (r *room) disconnectAll() {
 	r.mu.Lock()
 	left := r.conns
-	r.conns, r.disconnected = map[*roomConn]bool{}, true
+	r.conns, r.disconnected = map[*hookedConn]bool{}, true
 	r.mu.Unlock()
 	for conn := range left {
-		disconnect := wire.AppendServerDisconnect(nil, context.Cause(r.ctx).Error())
-		for range disconnectCopies {
-			conn.Send(disconnect)
-		}
-		conn.Close()
+		link.CloseWith(conn, wire.AppendServerDisconnect(nil, context.Cause(r.ctx).Error()))
 	}
 }
 
@@ -203,28 +186,20 @@ func (r *room) Greet(hello []byte) (welcome []byte, err error) {
 }
 
 func (r *room) Accept(conn afterimage.Conn, data any) {
-	tracked := &roomConn{Conn: conn, room: r}
+	tracked := &hookedConn{Conn: conn}
+	tracked.onClose = func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.conns, tracked)
+	}
 	r.mu.Lock()
 	r.conns[tracked] = true
 	late := r.disconnected // the token has outlived the room
 	r.mu.Unlock()
-	r.guard(func() { hand(r.game.Server, tracked, data) })
+	r.guard(func() { acceptOrResume(r.game.Server, tracked, data) })
 	if late {
 		r.disconnectAll()
 	}
 }
 
 func (r *room) Resume(conn afterimage.Conn, session []byte) { r.Accept(conn, resumption(session)) }
-
-// roomConn is known to its room until it is closed.
-type roomConn struct {
-	afterimage.Conn
-	room *room
-}
-
-func (c *roomConn) Close() error {
-	c.room.mu.Lock()
-	delete(c.room.conns, c)
-	c.room.mu.Unlock()
-	return c.Conn.Close()
-}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/netip"
 	"regexp"
 	"slices"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 // roomTimeout is how long a join waits for its room to open, and Close for the rooms to close.
@@ -43,30 +45,31 @@ type Room struct {
 type Rooms struct {
 	*endpoint
 	openRoom func(name string) (Room, error)
-	route    rooms.Route
+	fleet    *rooms.Fleet // nil for a lone server
 
-	mu          sync.Mutex
-	byName      map[string]*room // from before each opens until it has closed
-	missed      atomic.Int64
+	mu        sync.Mutex
+	byName    map[string]*room // from before each opens until it has closed
+	missed    atomic.Int64
 	closeOnce sync.Once
 }
 
 // ListenRooms binds the sockets and starts to admit clients. Follow it with Run.
 // open makes a room, or refuses its name with an error that the client is shown. Calls for different names overlap.
 func ListenRooms(open func(name string) (Room, error), config Config) (*Rooms, error) {
-	if open == nil {
+	rs := &Rooms{endpoint: &endpoint{}, openRoom: open, fleet: rooms.FleetOf(&config), byName: map[string]*room{}}
+	if open == nil && rs.fleet == nil {
 		return nil, errors.New("host: ListenRooms needs a function that opens rooms")
 	}
-	rs := newRooms(open)
-	rs.route = rs.routeHere
 	if err := rs.listen(config, rs); err != nil {
 		return nil, fmt.Errorf("host: %w", err)
 	}
+	if rs.fleet != nil {
+		if err := rs.joinFleet(rs.fleet); err != nil {
+			rs.Close()
+			return nil, fmt.Errorf("host: %w", err)
+		}
+	}
 	return rs, nil
-}
-
-func newRooms(open func(name string) (Room, error)) *Rooms {
-	return &Rooms{endpoint: &endpoint{}, openRoom: open, byName: map[string]*room{}}
 }
 
 // Run waits until Close is called, or until ctx has ended and the players have left or had Config.DrainTimeout to do
@@ -108,7 +111,7 @@ func (rs *Rooms) Close() error {
 			r.end(errShutdown)
 		}
 		for _, r := range rooms {
-			if waitFor(ctx, r.closed) != nil {
+			if wait.For(ctx, r.closed) != nil {
 				rs.config.Logger.Error("a room is stuck, and was left behind", "room", r.name)
 			}
 		}
@@ -127,7 +130,7 @@ func (rs *Rooms) checkHealth(report *health) (stalled bool) {
 	rooms := rs.all()
 	report.Rooms = new(len(rooms))
 	for _, r := range rooms {
-		if isStalled(r.lastTick.Load()) {
+		if r.stalled() {
 			report.StalledRooms++
 		}
 	}
@@ -139,18 +142,17 @@ func (rs *Rooms) admit(ctx context.Context, r *rooms.Request) (*join.Reply, erro
 		return nil, rooms.Refusef(http.StatusBadRequest,
 			"%.80q is not a room's name, which is up to 64 ASCII letters, digits, hyphens and underscores", r.Room)
 	}
-	return rs.route(ctx, r)
-}
-
-func (rs *Rooms) routeHere(ctx context.Context, r *rooms.Request) (*join.Reply, error) {
+	if rs.fleet != nil {
+		return rs.fleet.Route(ctx, r)
+	}
 	data, err := rs.authenticate(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	return rs.enter(ctx, r, data)
+	return rs.seatInRoom(ctx, r, data)
 }
 
-func (rs *Rooms) enter(ctx context.Context, request *rooms.Request, data any) (*join.Reply, error) {
+func (rs *Rooms) seatInRoom(ctx context.Context, request *rooms.Request, data any) (*join.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, roomTimeout)
 	defer cancel()
 	for {
@@ -159,13 +161,17 @@ func (rs *Rooms) enter(ctx context.Context, request *rooms.Request, data any) (*
 		case err != nil:
 			return nil, err
 		case held:
-			if err := r.waitUntilOpen(ctx); err != nil {
+			err = rooms.Unavailablef("the room is still opening")
+			if wait.For(ctx, r.opened) == nil {
+				err = r.refusal
+			}
+			if err != nil {
 				r.release()
 				return nil, err
 			}
-			return rs.seat(request, data, place{r, &r.cork, r.release})
-		case waitFor(ctx, r.closed) != nil:
-			return nil, rooms.Refusef(http.StatusServiceUnavailable, "the room is still closing")
+			return rs.seat(request, data, rooms.Target{Acceptor: r, Cork: &r.cork}, r.release)
+		case wait.For(ctx, r.closed) != nil:
+			return nil, rooms.Unavailablef("the room is still closing")
 		}
 	}
 }
@@ -180,7 +186,7 @@ func (rs *Rooms) hold(request *rooms.Request) (r *room, held bool, err error) {
 	if request.Resuming() {
 		return nil, false, rooms.Refusef(http.StatusConflict, "the room has closed; join again")
 	}
-	if err := cmp.Or(rs.checkCapacity(), rs.seats.quota.check(request.From)); err != nil {
+	if err := rs.checkCapacity(request.From); err != nil {
 		return nil, false, err
 	}
 	r = newRoom(rs, request.Room)
@@ -189,36 +195,21 @@ func (rs *Rooms) hold(request *rooms.Request) (r *room, held bool, err error) {
 	return r, true, nil
 }
 
-// checkCapacity needs rs.mu.
-func (rs *Rooms) checkCapacity() error {
+// checkCapacity returns why no room can open now for a client at an address, or nil. It needs rs.mu.
+func (rs *Rooms) checkCapacity(from netip.Addr) error {
 	switch {
-	case rs.admitting.Err() != nil || rs.Draining():
-		return rooms.Refusef(http.StatusServiceUnavailable, "%v", errShutdown)
+	case rs.stopping():
+		return rooms.Unavailablef("%v", errShutdown)
 	case rs.openRoom == nil:
 		return rooms.Refusef(http.StatusNotFound, "the server opens no rooms")
 	case len(rs.byName) >= rs.config.MaxRooms:
-		return rooms.Refusef(http.StatusServiceUnavailable,
-			"the server has too many rooms (limit %d)", rs.config.MaxRooms)
+		return rooms.Unavailablef("the server has too many rooms (limit %d)", rs.config.MaxRooms)
 	}
-	return nil
+	return rs.seats.quota.check(from)
 }
 
 func (rs *Rooms) forget(r *room) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	delete(rs.byName, r.name)
-}
-
-// waitFor returns nil if done is closed, even if ctx has ended too.
-func waitFor(ctx context.Context, done <-chan struct{}) error {
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
-	select {
-	case <-done:
-		return nil
-	default:
-		return ctx.Err()
-	}
 }

@@ -36,8 +36,8 @@ var (
 	pads     = lockstep.NewSchema[pad]("pads", 100)
 )
 
-// A hotel opens a relay for the name "duel", and otherwise a room with a sign. trouble runs at each named stage.
-type hotel struct {
+// testRooms opens a relay for the name "duel", and otherwise a room with a sign. trouble runs at each named stage.
+type testRooms struct {
 	*host.Rooms
 	t       *testing.T
 	grace   time.Duration
@@ -49,19 +49,19 @@ type hotel struct {
 	log                  strings.Builder
 }
 
-func (h *hotel) Write(line []byte) (int, error) {
+func (h *testRooms) Write(line []byte) (int, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.log.Write(line)
 }
 
-func (h *hotel) logged() string {
+func (h *testRooms) logged() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.log.String()
 }
 
-func (h *hotel) listen(t *testing.T, config host.Config) *hotel {
+func (h *testRooms) listen(t *testing.T, config host.Config) *testRooms {
 	if h.t = t; h.trouble == nil {
 		h.trouble = func(string, string) {}
 	}
@@ -71,7 +71,7 @@ func (h *hotel) listen(t *testing.T, config host.Config) *hotel {
 	return h
 }
 
-func (h *hotel) open(name string) (host.Room, error) {
+func (h *testRooms) open(name string) (host.Room, error) {
 	if h.trouble(name, "open"); name == "cellar" {
 		return host.Room{}, errors.New("the cellar is locked")
 	}
@@ -100,15 +100,15 @@ func (h *hotel) open(name string) (host.Room, error) {
 	}}, nil
 }
 
-func (h *hotel) at(room string) string { return h.URL() + "?room=" + room }
+func (h *testRooms) at(room string) string { return h.URL() + "?room=" + room }
 
-func (h *hotel) enter(room string) *afterimage.Client {
+func (h *testRooms) enter(room string) *afterimage.Client {
 	client := must(connect.Dial(h.t.Context(), h.at(room), signGame))
 	h.t.Cleanup(func() { client.Close() })
 	return client
 }
 
-func (h *hotel) refusal(room, hello string) string {
+func (h *testRooms) refusal(room, hello string) string {
 	conn, _, err := connect.Dialer{}.Open(h.t.Context(), h.at(room), []byte(hello))
 	if refused, ok := errors.AsType[*connect.RefusedError](err); ok {
 		return fmt.Sprint(refused.Status, " ", refused.Reason)
@@ -164,7 +164,7 @@ func expectDisconnect(t *testing.T, client interface{ Update(time.Time) error },
 
 func TestRoomsOpenOnDemandAndCloseWhenEmpty(t *testing.T) {
 	t.Parallel()
-	h := new(hotel).listen(t, host.Config{})
+	h := new(testRooms).listen(t, host.Config{})
 	red, alsoRed, unnamed := h.enter("red"), h.enter("red"), h.enter("")
 	blue := must(connect.Dialer{Transport: transport.WebSocket}.Dial(t.Context(), h.at("blue"), signGame))
 	defer blue.Close()
@@ -187,7 +187,7 @@ func TestRoomsOpenOnDemandAndCloseWhenEmpty(t *testing.T) {
 
 func TestRefusedJoinsLeaveNoRoom(t *testing.T) {
 	t.Parallel()
-	h := new(hotel).listen(t, host.Config{MaxRooms: 2, MaxClients: 3, Authenticate: func(r *http.Request) (any, error) {
+	h := new(testRooms).listen(t, host.Config{MaxRooms: 2, MaxClients: 3, Authenticate: func(r *http.Request) (any, error) {
 		if r.URL.Query().Get("room") == "suite" {
 			return nil, errors.New("members only")
 		}
@@ -213,7 +213,7 @@ func TestRefusedJoinsLeaveNoRoom(t *testing.T) {
 
 func TestAFullServerOpensNoRoom(t *testing.T) {
 	t.Parallel()
-	h := new(hotel).listen(t, host.Config{MaxClients: 1})
+	h := new(testRooms).listen(t, host.Config{MaxClients: 1})
 	h.enter("red")
 	if mentions(t, h.refusal("blue", signHello), "503 the server is full"); h.opened.Load() != 1 {
 		t.Errorf("%d rooms opened", h.opened.Load())
@@ -221,7 +221,7 @@ func TestAFullServerOpensNoRoom(t *testing.T) {
 }
 
 // token joins a room without connecting.
-func (h *hotel) token(room string) []byte {
+func (h *testRooms) token(room string) []byte {
 	r := httptest.NewRequest(http.MethodPost, "/join?room="+room, strings.NewReader(`{"hello":`+signHello+`}`))
 	r.RemoteAddr, r.Header = "127.0.0.1:1", http.Header{"Content-Type": {"application/json"}}
 	w, reply := httptest.NewRecorder(), join.Reply{}
@@ -232,8 +232,8 @@ func (h *hotel) token(room string) []byte {
 	return reply.UDP.Token
 }
 
-func (h *hotel) redeem(token []byte) (*afterimage.Client, afterimage.Conn) {
-	conn := must(udp.Dial(h.t.Context(), token))
+func (h *testRooms) redeem(token []byte) (*afterimage.Client, afterimage.Conn) {
+	conn := must(udp.Dial(h.t.Context(), token, proceed))
 	client := must(afterimage.NewClient(signGame, afterimage.ClientConfig{}))
 	if err := client.Start(conn, h.welcome); err != nil {
 		h.t.Fatal(err)
@@ -245,7 +245,7 @@ func (h *hotel) redeem(token []byte) (*afterimage.Client, afterimage.Conn) {
 func TestATokenAndTheResumeGraceKeepARoomOpen(t *testing.T) {
 	t.Parallel()
 	for grace, stays := range map[time.Duration]bool{time.Hour: true, 50 * time.Millisecond: false} {
-		h := (&hotel{grace: grace}).listen(t, host.Config{})
+		h := (&testRooms{grace: grace}).listen(t, host.Config{})
 		token := h.token("red")
 		clock := h.enter("clock")
 		expectPlay(t, clock, "clock")
@@ -271,7 +271,7 @@ func TestATokenAndTheResumeGraceKeepARoomOpen(t *testing.T) {
 func TestAJoinWaitsForTheSuccessorOfARoomThatIsClosing(t *testing.T) {
 	t.Parallel()
 	closing, saved := make(chan bool, 2), make(chan bool)
-	h := (&hotel{trouble: func(_, stage string) {
+	h := (&testRooms{trouble: func(_, stage string) {
 		if stage == "closed" {
 			closing <- true
 			<-saved
@@ -290,7 +290,7 @@ func TestAJoinWaitsForTheSuccessorOfARoomThatIsClosing(t *testing.T) {
 func TestJoinsThatRaceWithClosingAllGetIn(t *testing.T) {
 	t.Parallel()
 	var running atomic.Int32
-	h := (&hotel{grace: -1, trouble: func(_, stage string) {
+	h := (&testRooms{grace: -1, trouble: func(_, stage string) {
 		if stage == "open" && running.Add(1) > 1 {
 			t.Error("two rooms have one name")
 		} else if stage == "closed" {
@@ -313,7 +313,7 @@ func TestJoinsThatRaceWithClosingAllGetIn(t *testing.T) {
 func TestAPanicEndsOnlyItsRoom(t *testing.T) {
 	t.Parallel()
 	var faulty atomic.Value
-	h := (&hotel{trouble: func(room, stage string) {
+	h := (&testRooms{trouble: func(room, stage string) {
 		switch faulty.Load() {
 		case room + "-" + stage:
 			panic("broken " + stage)
@@ -356,7 +356,7 @@ func (idleGame) Checksum() uint64         { return 0 }
 func TestARelayAndAServerShareAPortAndARelaysPlayersHearOfAPanic(t *testing.T) {
 	t.Parallel()
 	var faulty atomic.Bool
-	h := (&hotel{trouble: func(room, stage string) {
+	h := (&testRooms{trouble: func(room, stage string) {
 		if room == "duel" && stage == "step" && faulty.Load() {
 			panic("broken")
 		}
@@ -384,7 +384,7 @@ func TestARelayAndAServerShareAPortAndARelaysPlayersHearOfAPanic(t *testing.T) {
 
 func TestRoomsDrain(t *testing.T) {
 	t.Parallel()
-	h := new(hotel).listen(t, host.Config{DrainTimeout: time.Hour})
+	h := new(testRooms).listen(t, host.Config{DrainTimeout: time.Hour})
 	player := h.enter("red")
 	ctx, terminate := context.WithCancel(t.Context())
 	terminate()
@@ -403,7 +403,7 @@ func TestRoomsDrain(t *testing.T) {
 
 func TestClosingRoomsTellsPlayersAndRunsTheLastTicks(t *testing.T) {
 	t.Parallel()
-	h := new(hotel).listen(t, host.Config{})
+	h := new(testRooms).listen(t, host.Config{})
 	red, blue := h.enter("red"), h.enter("blue")
 	expectPlay(t, red, "red")
 	expectPlay(t, blue, "blue")
@@ -417,7 +417,7 @@ func TestClosingRoomsTellsPlayersAndRunsTheLastTicks(t *testing.T) {
 func TestAPassCanNameItsRoom(t *testing.T) {
 	t.Parallel()
 	passes := must(host.NewPasses(make([]byte, 32), "eu-1"))
-	h := new(hotel).listen(t, host.Config{Authenticate: passes.Authenticate})
+	h := new(testRooms).listen(t, host.Config{Authenticate: passes.Authenticate})
 	dialer := connect.Dialer{Header: http.Header{"Authorization": {"Bearer " + passes.IssueForRoom("ann", "red")}}}
 	for _, url := range []string{h.at("blue"), h.URL(), h.at("blue&room=red")} {
 		_, err := dialer.Dial(t.Context(), url, signGame)

@@ -27,14 +27,15 @@ type seats struct {
 }
 
 type seat struct {
-	clientID uint64 // claims it over UDP
+	rooms.Target
+	origin  string // of the page that asked for it
+	data    any    // from Authenticate, or a resumption
+	release func()
+
+	// reserve sets these.
+	clientID uint64 // claims it over UDP; never 0
 	token    string // claims it over WebTransport or WebSocket
-	origin   string // of the page that asked for it
-	data     any    // from Authenticate
-	door     rooms.Acceptor
-	cork     *udp.Cork
 	expiry   *time.Timer
-	release   func()
 }
 
 func newSeats(limit, limitPerAddr int) *seats {
@@ -44,25 +45,26 @@ func newSeats(limit, limitPerAddr int) *seats {
 	}
 }
 
-// reserve holds a seat for holdTime.
-func (s *seats) reserve(from netip.Addr, origin string, data any, to place) (*seat, error) {
-	release, err := s.quota.take(from)
+// reserve holds a seat for holdTime. If it cannot, it releases the seat.
+func (s *seats) reserve(reserved *seat, from netip.Addr) error {
+	releaseTarget := reserved.release
+	releaseQuota, err := s.quota.take(from)
 	if err != nil {
-		to.leave()
-		return nil, err
+		releaseTarget()
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastID++
-	reserved := &seat{clientID: s.lastID, token: rand.Text(), origin: origin, data: data, door: to.door, cork: to.cork}
+	reserved.clientID, reserved.token = s.lastID, rand.Text()
 	reserved.release = sync.OnceFunc(func() {
-		release()
-		to.leave()
+		releaseQuota()
+		releaseTarget()
 	})
-	s.origins[origin]++
+	s.origins[reserved.origin]++
 	reserved.expiry = time.AfterFunc(holdTime, func() { s.cancel(reserved) })
 	s.byID[reserved.clientID], s.byToken[reserved.token] = reserved, reserved
-	return reserved, nil
+	return nil
 }
 
 // find returns the unclaimed seat for a token, or nil.
@@ -88,26 +90,41 @@ func (s *seats) claim(clientID uint64) *seat {
 		reserved.expiry.Stop()
 		delete(s.byID, clientID)
 		delete(s.byToken, reserved.token)
-		if s.origins[reserved.origin]--; s.origins[reserved.origin] == 0 {
+		s.origins[reserved.origin]--
+		if s.origins[reserved.origin] == 0 {
 			delete(s.origins, reserved.origin)
 		}
 	}
 	return reserved
 }
 
+// cancel does nothing to a seat that is claimed, or was never reserved.
 func (s *seats) cancel(reserved *seat) {
 	if s.claim(reserved.clientID) != nil {
 		reserved.release()
 	}
 }
 
-// seatedConn frees its seat when it is closed.
-type seatedConn struct {
-	afterimage.Conn
-	vacate func()
+// A resumption stands in for the data of a client that already has a peer. It is the session's secret.
+type resumption []byte
+
+func acceptOrResume(acceptor rooms.Acceptor, conn afterimage.Conn, data any) {
+	session, resuming := data.(resumption)
+	if !resuming {
+		acceptor.Accept(conn, data)
+	} else if resumer, ok := acceptor.(rooms.Resumer); ok {
+		resumer.Resume(conn, session)
+	} else {
+		conn.Close()
+	}
 }
 
-func (c *seatedConn) Close() error {
-	defer c.vacate()
+type hookedConn struct {
+	afterimage.Conn
+	onClose func()
+}
+
+func (c *hookedConn) Close() error {
+	defer c.onClose()
 	return c.Conn.Close()
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/rooms"
-	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/transport/async"
+	"github.com/afterimage/afterimage/internal/transport/join"
+	"github.com/afterimage/afterimage/internal/transport/udp"
 	"github.com/afterimage/afterimage/internal/transport/websocket"
 	"github.com/afterimage/afterimage/internal/transport/webtransport"
 	"github.com/afterimage/afterimage/transport"
@@ -22,9 +24,7 @@ func (e *endpoint) acceptUDP() {
 			return
 		}
 		if claimed := e.seats.claim(conn.ClientID()); claimed != nil {
-			if claimed.cork != nil {
-				conn.SetCork(claimed.cork)
-			}
+			conn.SetCork(claimed.Cork)
 			e.accept(conn, claimed, transport.UDP)
 		} else {
 			conn.Close()
@@ -39,12 +39,12 @@ func (e *endpoint) serveWebTransport() (err error) {
 	} else if socket, err = net.ListenPacket("udp", e.config.WebTransportAddr); err != nil {
 		return err
 	}
-	e.webTransportAddr = unmapped(socket.LocalAddr().(*net.UDPAddr).AddrPort())
+	e.webTransportAddr = udp.LocalAddr(socket)
 	e.webTransport, err = webtransport.Serve(socket, webtransport.Config{
-		Admit:   e.admitter(transport.WebTransport, func() {}),
-		BeginHandshake:   e.handshakes.take,
-		TLS:     e.config.WebTransportTLS,
-		Timeout: e.udp.Timeout(),
+		Admit:          e.admitter(transport.WebTransport, func() {}),
+		BeginHandshake: e.handshakes.take,
+		TLS:            e.config.WebTransportTLS,
+		Timeout:        e.udp.Timeout(),
 	})
 	return err
 }
@@ -60,22 +60,22 @@ func (e *endpoint) serveWebSocket(w http.ResponseWriter, r *http.Request, from c
 	}
 	defer done()
 	admit := e.admitter(transport.WebSocket, done)
-	if err := websocket.Serve(e.webConns.life, w, r, e.udp.Timeout(), admit); err != nil {
+	if err := websocket.Serve(e.webConns.ctx, w, r, e.udp.Timeout(), admit); err != nil {
 		e.config.Logger.Debug("handshake failed", "from", from.addr, "error", err)
 	}
 	return nil
 }
 
-// admitter returns the judge of tokens for a transport. It calls admitted for each one that it accepts.
-func (e *endpoint) admitter(kind transport.Kind, admitted func()) carry.Admit {
-	return func(token, origin string) (func(afterimage.Conn), error) {
+// admitter returns a transport's check of tokens. It calls admitted for each one that it accepts.
+func (e *endpoint) admitter(kind transport.Kind, admitted func()) join.Admit {
+	return func(token, origin string) (func(*async.Conn), error) {
 		claimed, err := e.redeem(token, origin)
 		if err != nil {
 			e.config.Logger.Debug("token refused", "transport", kind, "origin", origin, "reason", err)
 			return nil, err
 		}
 		admitted()
-		return func(conn afterimage.Conn) {
+		return func(conn *async.Conn) {
 			if !e.webConns.add(conn, func() { e.accept(conn, claimed, kind) }) {
 				conn.Close()
 				claimed.release()
@@ -101,5 +101,5 @@ func (e *endpoint) redeem(token, origin string) (*seat, error) {
 
 func (e *endpoint) accept(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
 	e.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
-	hand(claimed.door, &seatedConn{conn, claimed.release}, claimed.data)
+	acceptOrResume(claimed.Acceptor, &hookedConn{conn, claimed.release}, claimed.data)
 }

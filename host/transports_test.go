@@ -85,7 +85,7 @@ func present(t *testing.T, h *host.Host, kind transport.Kind, reply *join.Reply)
 	if kind == transport.WebTransport {
 		return overWebTransport(t, anyCertificate, "https://"+h.UDPAddr().String(), reply.Token, "")
 	}
-	conn, err := websocket.Dialer{}.Dial(t.Context(), h.URL()+"/join", reply.Token)
+	conn, err := websocket.Dial(t.Context(), join.Client, h.URL()+"/join", reply.Token, reply.Timeout(), proceed)
 	if err == nil {
 		t.Cleanup(func() { conn.Close() })
 	}
@@ -111,11 +111,11 @@ func TestATokenServesOneConnectionOnOneServer(t *testing.T) {
 		}
 		<-server.joined
 		expectSpent(reply)
-		late := must(udp.Dial(t.Context(), reply.UDP.Token))
+		late := must(udp.Dial(t.Context(), reply.UDP.Token, proceed))
 		expect(t, late, "", transport.ErrDisconnected)
 	}
 	reply := replyOf(t, h)
-	defer must(udp.Dial(t.Context(), reply.UDP.Token)).Close()
+	defer must(udp.Dial(t.Context(), reply.UDP.Token, proceed)).Close()
 	<-server.joined
 	expectSpent(reply)
 	if len(server.joined) > 0 || h.Clients() != 3 {
@@ -188,3 +188,5 @@ func TestATransportThatIsMissingIsNamed(t *testing.T) {
 	}
 	mentions(t, present(t, h, transport.WebSocket, replyOf(t, h)), "404")
 }
+
+func proceed() error { return nil }

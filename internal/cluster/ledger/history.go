@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 // pollInterval bounds the wait for a handover whose echo was lost.
@@ -23,17 +25,17 @@ type Entry struct {
 
 // A cursor reads the entries on some subjects, in order.
 type cursor struct {
-	ledger   *Ledger
-	subjects string
-	after    uint64
-	reassembler   Reassembler
+	ledger      *Ledger
+	subjects    string
+	after       uint64
+	reassembler Reassembler
 }
 
 func (l *Ledger) cursor(subjects string) *cursor {
 	return &cursor{ledger: l, subjects: subjects, reassembler: Reassembler{}}
 }
 
-// read gives each all that is there. After an error it can carry on.
+// read calls each with every entry that is left. After an error it can carry on.
 func (c *cursor) read(ctx context.Context, each func(Entry)) error {
 	for {
 		msg, err := c.ledger.next(ctx, c.subjects, c.after)
@@ -59,7 +61,7 @@ type History struct {
 	incoming *cursor
 }
 
-// History reads the region's.
+// History reads the held region's history.
 func (h *Holder) History(ctx context.Context) (*History, error) {
 	l := h.ledger
 	history := &History{incoming: l.cursor(handovers("*", h.region))}
@@ -70,7 +72,8 @@ func (h *Holder) History(ctx context.Context) (*History, error) {
 	})
 	if err == nil {
 		err = l.cursor(handovers(h.region, "*")).read(ctx, func(e Entry) {
-			if lastHandover[e.To] = e.Seq; e.Seq > checkpointSeq {
+			lastHandover[e.To] = e.Seq
+			if e.Seq > checkpointSeq {
 				history.Handovers = append(history.Handovers, e)
 			}
 		})
@@ -86,15 +89,10 @@ func (h *Holder) History(ctx context.Context) (*History, error) {
 	return history, err
 }
 
-// Follow gives each the handovers to the region that come after the History's, until ctx ends.
+// Follow calls each with the handovers to the region that come after the History's, until ctx ends.
 func (h *Holder) Follow(ctx context.Context, since *History, each func(Entry)) error {
-	stored, incoming := make(chan struct{}, 1), since.incoming
-	echoes, err := h.ledger.js.Conn().Subscribe(h.ledger.echoes+incoming.subjects, func(*nats.Msg) {
-		select {
-		case stored <- struct{}{}:
-		default:
-		}
-	})
+	stored, incoming := wait.NewSignal(), since.incoming
+	echoes, err := h.ledger.js.Conn().Subscribe(h.ledger.echoes+incoming.subjects, func(*nats.Msg) { stored.Notify() })
 	if err != nil {
 		return err
 	}

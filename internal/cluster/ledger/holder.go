@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
@@ -27,7 +28,7 @@ var ErrDeposed = errors.New("the lease ran out, and another server has taken the
 
 // A Holder writes for one region, in order, for as long as it has the lease.
 type Holder struct {
-	leases  *Leases
+	leases *Leases
 	ledger *Ledger
 	region int
 
@@ -39,26 +40,27 @@ type Holder struct {
 	// lastHandover has the last handover to each region that may still be stored.
 	lastHandover map[int]uint64
 
-	wake      chan struct{}
+	wake     wait.Signal
+	storing  atomic.Bool // a checkpoint
+	writeErr atomic.Pointer[error]
+
 	mu        sync.Mutex
 	queue     []task
 	renewedAt time.Time // when the last renewal that worked was first sent
-	storing   bool      // a checkpoint
-	writeErr   error
 }
 
 type task func(context.Context) error
 
 var errReleased = errors.New("the region was released")
 
-func newHolder(b *Leases, region int, lease Lease, newest uint64) *Holder {
+func newHolder(ls *Leases, region int, lease Lease, newest uint64) *Holder {
 	return &Holder{
-		leases: b, ledger: b.ledger, region: region, lease: lease, newest: newest,
-		lastHandover: map[int]uint64{}, wake: make(chan struct{}, 1),
+		leases: ls, ledger: ls.ledger, region: region, lease: lease, newest: newest,
+		lastHandover: map[int]uint64{}, wake: wait.NewSignal(),
 	}
 }
 
-// Epoch returns the lease's.
+// Epoch returns the lease's epoch.
 func (h *Holder) Epoch() int64 { return h.lease.Epoch }
 
 func (h *Holder) sinceRenewal() time.Duration {
@@ -79,25 +81,17 @@ func (h *Holder) Responsive() bool {
 
 // WriteError returns why the write under way has not got through, or nil.
 func (h *Holder) WriteError() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.writeErr
-}
-
-func (h *Holder) setTrouble(err error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.writeErr = err
+	if err := h.writeErr.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 func (h *Holder) enqueue(t task) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.queue = append(h.queue, t)
-	select {
-	case h.wake <- struct{}{}:
-	default:
-	}
+	h.wake.Notify()
 }
 
 func (h *Holder) dequeue() (t task) {
@@ -109,7 +103,7 @@ func (h *Holder) dequeue() (t task) {
 	return t
 }
 
-// StoreHandover stores a handover.
+// StoreHandover queues a handover to another region. encode runs on Run's goroutine.
 func (h *Holder) StoreHandover(to int, encode func() []byte) {
 	h.enqueue(func(ctx context.Context) error {
 		_, err := h.store(ctx, handovers(h.region, to), encode())
@@ -119,23 +113,13 @@ func (h *Holder) StoreHandover(to int, encode func() []byte) {
 }
 
 // Storing reports whether the last checkpoint has yet to be stored.
-func (h *Holder) Storing() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.storing
-}
+func (h *Holder) Storing() bool { return h.storing.Load() }
 
-func (h *Holder) setStoring(storing bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.storing = storing
-}
-
-// StoreCheckpoint stores one that includes the handovers from each region up to its mark.
+// StoreCheckpoint queues a checkpoint that includes the handovers from each region up to its mark.
 func (h *Holder) StoreCheckpoint(encode func() []byte, marks map[int]uint64) {
-	h.setStoring(true)
+	h.storing.Store(true)
 	h.enqueue(func(ctx context.Context) error {
-		defer h.setStoring(false)
+		defer h.storing.Store(false)
 		first, err := h.store(ctx, checkpointOf(h.region), encode())
 		if err == nil {
 			h.lease.Marks, h.checkpointSeq = marks, h.newest
@@ -195,7 +179,7 @@ func (h *Holder) renew(ctx context.Context) error {
 	if err := h.write(ctx, h.ledger.rollup(leaseOf(h.region), data)); err != nil {
 		return err
 	}
-	h.leases.record(h.region, h.newest, data, true)
+	h.leases.record(h.region, h.newest, data)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.renewedAt = sent
@@ -223,14 +207,14 @@ func (h *Holder) write(ctx context.Context, msg *nats.Msg) error {
 	h.writes++
 	name := fmt.Sprint(h.lease.Epoch, ".", h.writes)
 	msg.Header.Set(writeHeader, name)
-	defer h.setTrouble(nil)
+	defer h.writeErr.Store(nil)
 	for ctx.Err() == nil {
 		seq, err := h.ledger.publish(ctx, msg, everythingOf(h.region), h.newest)
 		if err == nil {
 			h.newest = seq
 			return nil
 		}
-		h.setTrouble(err)
+		h.writeErr.Store(&err)
 		switch found, err := h.ledger.last(ctx, everythingOf(h.region)); {
 		case err == nil && found.Header.Get(writeHeader) == name:
 			h.newest = found.Sequence
@@ -238,7 +222,7 @@ func (h *Holder) write(ctx context.Context, msg *nats.Msg) error {
 		case err == nil && found.Sequence != h.newest:
 			return ErrDeposed
 		}
-		pump.Sleep(ctx, retryWait)
+		wait.Sleep(ctx, retryWait)
 	}
 	return ctx.Err()
 }

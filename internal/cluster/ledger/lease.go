@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,12 +30,12 @@ type Lease struct {
 	Marks map[int]uint64 `json:"marks,omitempty"`
 }
 
-// A Leases follows every region's lease. It compares no clocks: a lease has run out once this process has seen the same
+// Leases follows every region's lease. It compares no clocks: a lease has run out once this process has seen the same
 // renewal for that long.
 type Leases struct {
 	ledger *Ledger
 
-	mu    sync.Mutex
+	mu     sync.Mutex
 	states []leaseState
 }
 
@@ -42,23 +43,22 @@ type leaseState struct {
 	Lease
 	seq   uint64
 	since time.Time
-	// live is set if the renewal was heard as it was made, and read is when NATS last said that it is the newest.
+	// live is set if the renewal was heard as it was made.
 	live bool
-	lastRead time.Time
-	// firstRead is the first of an unbroken run of such reads.
+	// firstRead began an unbroken run of reads in which NATS said that this renewal is the newest.
 	firstRead time.Time
 }
 
-// WatchLeases starts a Board. It lasts as long as the connection.
+// WatchLeases follows the regions' leases for as long as the connection lasts.
 func (l *Ledger) WatchLeases(regions int) (*Leases, error) {
-	b := &Leases{ledger: l, states: make([]leaseState, regions)}
+	ls := &Leases{ledger: l, states: make([]leaseState, regions)}
 	_, err := l.js.Conn().Subscribe(l.echoes+leaseOf("*"), func(msg *nats.Msg) {
 		seq, err := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
 		if region, ok := regionOf(msg.Subject, l.echoes); ok && err == nil && region < regions {
-			b.record(region, seq, msg.Data, true)
+			ls.record(region, seq, msg.Data)
 		}
 	})
-	return b, err
+	return ls, err
 }
 
 // regionOf returns the region that wrote to a subject.
@@ -68,86 +68,76 @@ func regionOf(subject, prefix string) (int, bool) {
 	return region, err == nil && region >= 0
 }
 
-func (b *Leases) record(region int, seq uint64, data []byte, live bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	n, now := &b.states[region], time.Now()
-	if seq > n.seq {
-		fresh := leaseState{seq: seq, since: now, live: live}
-		if json.Unmarshal(data, &fresh.Lease) != nil {
-			return
-		}
-		*n = fresh
-	}
-	if !live && seq == n.seq {
-		if n.lastRead = now; n.firstRead.IsZero() {
-			n.firstRead = now
-		}
-	}
+// record takes a renewal that was made just now.
+func (ls *Leases) record(region int, seq uint64, data []byte) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	ls.states[region].update(seq, data, true)
 }
 
-// forget is for a renewal that NATS has lost, as it may in a power cut. None that is left could replace it.
-func (b *Leases) forget(region int) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.states[region] = leaseState{}
+func (s *leaseState) update(seq uint64, data []byte, live bool) {
+	fresh := leaseState{seq: seq, since: time.Now(), live: live}
+	if seq > s.seq && json.Unmarshal(data, &fresh.Lease) == nil {
+		*s = fresh
+	}
 }
 
 // Lease returns the last that is known of a region, and whether its holder has been heard from just now.
-func (b *Leases) Lease(region int) (lease Lease, responsive bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	n := &b.states[region]
-	return n.Lease, n.responsive()
+func (ls *Leases) Lease(region int) (lease Lease, responsive bool) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	s := &ls.states[region]
+	return s.Lease, s.responsive()
 }
 
-func (n *leaseState) responsive() bool {
-	return n.live && !n.Released && time.Since(n.since) < 3*n.Length/renewals
+func (s *leaseState) responsive() bool {
+	return s.live && !s.Released && time.Since(s.since) < 3*s.Length/renewals
 }
 
-// Vacant reports whether a region is free to claim. It asks NATS unless the holder is prompt, so call it regularly.
-func (b *Leases) Vacant(ctx context.Context, region int) bool {
-	if _, responsive := b.Lease(region); responsive {
+// Vacant reports whether a region is free to claim. It asks NATS unless the holder is responsive. Call it regularly.
+func (ls *Leases) Vacant(ctx context.Context, region int) bool {
+	ls.mu.Lock()
+	known := ls.states[region]
+	ls.mu.Unlock()
+	if known.responsive() {
 		return false
 	}
-	b.mu.Lock()
-	known := b.states[region].seq
-	b.mu.Unlock()
-	found, err := b.ledger.last(ctx, leaseOf(region))
-	if err == nil {
-		if found.Sequence < known {
-			b.forget(region)
-		}
-		b.record(region, found.Sequence, found.Data, false)
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	n := &b.states[region]
+	found, err := ls.ledger.last(ctx, leaseOf(region))
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	s := &ls.states[region]
 	if err != nil {
-		n.firstRead = time.Time{}
+		s.firstRead = time.Time{}
 		return false
 	}
+	if found.Sequence < known.seq {
+		*s = leaseState{} // NATS has lost the renewal, as it may in a power cut
+	}
+	s.update(found.Sequence, found.Data, false)
+	if s.seq != found.Sequence {
+		return false
+	}
+	s.firstRead = cmp.Or(s.firstRead, time.Now())
 	// After an outage the holder gets time to renew, or the region would go back to its checkpoint for nothing.
-	return n.seq == found.Sequence &&
-		(n.seq == 0 || n.Released || n.lastRead.Sub(n.since) > n.Length && n.lastRead.Sub(n.firstRead) > n.Length/2)
+	return s.seq == 0 || s.Released || time.Since(s.since) > s.Length && time.Since(s.firstRead) > s.Length/2
 }
 
 var errTaken = errors.New("another server has the region")
 
 // Claim takes a region that is Vacant. It fills in the lease's Epoch.
-func (b *Leases) Claim(ctx context.Context, region int, lease Lease) (*Holder, error) {
-	l := b.ledger
+func (ls *Leases) Claim(ctx context.Context, region int, lease Lease) (*Holder, error) {
+	l := ls.ledger
 	newest, err := l.last(ctx, everythingOf(region))
 	if err != nil {
 		return nil, err
 	}
 	// Any renewal from here on comes after newest, and makes the claim fail.
-	if !b.Vacant(ctx, region) {
+	if !ls.Vacant(ctx, region) {
 		return nil, errTaken
 	}
 	if lease.Epoch, err = l.newEpoch(ctx); err != nil {
 		return nil, err
 	}
-	h := newHolder(b, region, lease, newest.Sequence)
+	h := newHolder(ls, region, lease, newest.Sequence)
 	return h, h.renew(ctx)
 }

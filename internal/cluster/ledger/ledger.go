@@ -3,6 +3,7 @@
 //
 // All that a region writes lies under one subject prefix, and every write names the last before it. So a new holder's
 // first write shuts the old one out for good, and a handover is either stored under a valid lease or never happened.
+// Start at [Leases.Claim], which returns the [Holder] that writes for a region.
 package ledger
 
 import (
@@ -102,20 +103,21 @@ func (l *Ledger) purge(ctx context.Context, subject string, before uint64) error
 	return l.stream.Purge(ctx, jetstream.WithPurgeSubject(l.records+subject), jetstream.WithPurgeSequence(before))
 }
 
-// LoadOrStore stores what every server of the world must agree on, unless another has. It reads into charter what holds.
-func (l *Ledger) LoadOrStore(ctx context.Context, spec any) error {
+// LoadOrStore returns what every server of the world must agree on. If no server has stored that yet, it stores spec.
+func LoadOrStore[T any](ctx context.Context, l *Ledger, spec T) (stored T, err error) {
 	const subject = "charter"
 	found, err := l.last(ctx, subject)
 	if err != nil {
-		return err
+		return stored, err
 	} else if found.Sequence != 0 {
-		return json.Unmarshal(found.Data, spec)
+		err = json.Unmarshal(found.Data, &stored)
+		return stored, err
 	}
 	data, err := json.Marshal(spec)
 	if err == nil {
 		_, err = l.publish(ctx, l.rollup(subject, data), subject, 0)
 	}
-	return err
+	return spec, err
 }
 
 // newEpoch returns a number above all that it has returned to anyone before.

@@ -32,15 +32,15 @@ func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 	if _, err := b.Claim(ctx, 1, Lease{Length: time.Hour}); !errors.Is(err, errTaken) {
 		t.Errorf("claiming a region whose lease holds: %v", err)
 	}
-	heir := s.claim(b, 0, time.Hour)
-	if old.Valid() || heir.Epoch() <= neighbour.Epoch() {
-		t.Errorf("the old lease is valid: %v; the epoch is %d, after %d", old.Valid(), heir.Epoch(), neighbour.Epoch())
+	successor := s.claim(b, 0, time.Hour)
+	if old.Valid() || successor.Epoch() <= neighbour.Epoch() {
+		t.Errorf("the old lease is valid: %v; the epoch is %d, after %d", old.Valid(), successor.Epoch(), neighbour.Epoch())
 	}
 	old.StoreHandover(1, sealed("late"))
 	if err := old.Run(ctx); !errors.Is(err, ErrDeposed) {
 		t.Errorf("the old holder ended with %v", err)
 	}
-	history := s.history(heir)
+	history := s.history(successor)
 	got := texts(history.Handovers)
 	if string(history.Checkpoint) != large("stored") || !slices.Equal(got, []string{"out", "in"}) {
 		t.Errorf("the checkpoint is %.9q, and the handovers %q", history.Checkpoint, got)

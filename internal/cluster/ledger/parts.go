@@ -19,7 +19,8 @@ func Split(conn *nats.Conn, subject, name string, entry []byte) iter.Seq[*nats.M
 		for i := range count {
 			msg := nats.NewMsg(subject)
 			msg.Data = entry[i*size : min((i+1)*size, len(entry))]
-			if msg.Header.Set(partHeader, fmt.Sprint(name, " ", i, " ", count)); !yield(msg) {
+			msg.Header.Set(partHeader, fmt.Sprint(name, " ", i, " ", count))
+			if !yield(msg) {
 				return
 			}
 		}
@@ -36,20 +37,22 @@ type partial struct {
 }
 
 // Add returns the entry that a message completes, if it does.
-func (j Reassembler) Add(subject string, header nats.Header, data []byte) (entry []byte, whole bool) {
+func (r Reassembler) Add(subject string, header nats.Header, data []byte) (entry []byte, whole bool) {
 	var name string
 	var part, count int
 	if _, err := fmt.Sscan(header.Get(partHeader), &name, &part, &count); err != nil {
 		return nil, false
 	}
-	p := j[subject]
-	if delete(j, subject); part == 0 {
+	p := r[subject]
+	delete(r, subject)
+	if part == 0 {
 		p = &partial{name: name}
 	} else if p == nil || p.name != name || p.parts != part {
 		return nil, false
 	}
-	if p.data, p.parts = append(p.data, data...), part+1; p.parts < count {
-		j[subject] = p
+	p.data, p.parts = append(p.data, data...), part+1
+	if p.parts < count {
+		r[subject] = p
 		return nil, false
 	}
 	return p.data, true

@@ -1,4 +1,5 @@
-// Package natsd runs a NATS server with JetStream inside this process, on loopback.
+// Package natsd runs a NATS server with JetStream inside this process, so that a fleet of one and the tests need no
+// NATS installed. It has no authentication, and so binds only loopback. Start at [Start].
 package natsd
 
 import (
@@ -7,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -20,25 +20,23 @@ const (
 	maxPayload = 4 << 20
 )
 
-// A Server can be stopped and started again, at the same URL and with the same data. Any goroutine may use it.
+// A Server can be stopped and started again, at the same URL and with the same data. Its calls must not overlap.
 type Server struct {
 	dir       string
 	temporary bool
 	port      int
-
-	mu      sync.Mutex
-	running *server.Server
+	running   *server.Server
 }
 
 // Start returns once the server takes connections. An empty dir is a temporary one, and port 0 a free one.
 func Start(dir string, port int) (s *Server, err error) {
-	s = &Server{dir: dir, temporary: dir == ""}
+	s = &Server{dir: dir, temporary: dir == "", port: cmp.Or(port, server.RANDOM_PORT)}
 	if s.temporary {
 		if s.dir, err = os.MkdirTemp("", "afterimage-nats-"); err != nil {
 			return nil, fmt.Errorf("embedded NATS: %w", err)
 		}
 	}
-	if s.running, err = launch(s.dir, cmp.Or(port, server.RANDOM_PORT)); err != nil {
+	if err := s.Restart(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.port = s.running.Addr().(*net.TCPAddr).Port
@@ -50,29 +48,6 @@ func (s *Server) URL() string { return fmt.Sprintf("nats://%s:%d", loopback, s.p
 
 // Stop ends the server, if it runs, and keeps its data.
 func (s *Server) Stop() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stop()
-}
-
-// Restart stops the server, if it runs, and starts it again.
-func (s *Server) Restart() (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stop()
-	s.running, err = launch(s.dir, s.port)
-	return err
-}
-
-// Close stops the server, and removes its directory if that is a temporary one.
-func (s *Server) Close() error {
-	if s.Stop(); s.temporary {
-		return os.RemoveAll(s.dir)
-	}
-	return nil
-}
-
-func (s *Server) stop() {
 	if s.running != nil {
 		s.running.Shutdown()
 		s.running.WaitForShutdown()
@@ -80,12 +55,30 @@ func (s *Server) stop() {
 	}
 }
 
+// Restart stops the server, if it runs, and starts it again.
+func (s *Server) Restart() (err error) {
+	s.Stop()
+	if s.running, err = launch(s.dir, s.port); err != nil {
+		return fmt.Errorf("embedded NATS: %w", err)
+	}
+	return nil
+}
+
+// Close stops the server, and removes its directory if that is a temporary one.
+func (s *Server) Close() error {
+	s.Stop()
+	if s.temporary {
+		return os.RemoveAll(s.dir)
+	}
+	return nil
+}
+
 func launch(dir string, port int) (*server.Server, error) {
 	running, err := server.NewServer(&server.Options{
 		Host: loopback, Port: port, JetStream: true, StoreDir: dir, MaxPayload: maxPayload, NoSigs: true,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("embedded NATS: %w", err)
+		return nil, err
 	}
 	fatal := make(fatalLog, 1)
 	running.SetLogger(fatal, false, false)
@@ -99,7 +92,7 @@ func launch(dir string, port int) (*server.Server, error) {
 		err = fmt.Errorf("not ready after %v", startTimeout)
 	}
 	running.Shutdown()
-	return nil, fmt.Errorf("embedded NATS: %w", err)
+	return nil, err
 }
 
 // fatalLog keeps the reason why a server could not start, which it only logs.

@@ -1,4 +1,5 @@
-// Package partition cuts space into boxes, the regions of a world. Those at the rim have no outer bound.
+// Package partition cuts space into boxes, the regions of a world. The outermost have no outer bound, so every point
+// is in exactly one. Start at [Map].
 package partition
 
 import (
@@ -27,7 +28,8 @@ func (m *Map) Check() error {
 				return errors.New("the borders along each axis must be finite and in rising order")
 			}
 		}
-		if regions *= len(cuts) + 1; regions > MaxRegions {
+		regions *= len(cuts) + 1
+		if regions > MaxRegions {
 			return fmt.Errorf("the borders make over %d regions", MaxRegions)
 		}
 	}
@@ -44,20 +46,23 @@ func (m *Map) interval(axis int, at float64) int {
 func (m *Map) number(x, y, z int) int { return x + (len(m[0])+1)*(y+(len(m[1])+1)*z) }
 
 // Find returns the region of a point. One on a border belongs to the higher side.
-func (m *Map) Find(p Point) int { return m.number(m.interval(0, p[0]), m.interval(1, p[1]), m.interval(2, p[2])) }
+func (m *Map) Find(p Point) int {
+	return m.number(m.interval(0, p[0]), m.interval(1, p[1]), m.interval(2, p[2]))
+}
 
 // A Box is the space between two corners, which may be infinite.
 type Box struct{ Min, Max Point }
 
-// Box returns a region's.
+// Box returns a region's bounds.
 func (m *Map) Box(region int) (b Box) {
 	for axis, cuts := range m {
 		interval := region % (len(cuts) + 1)
 		region /= len(cuts) + 1
-		if b.Min[axis] = math.Inf(-1); interval > 0 {
+		b.Min[axis], b.Max[axis] = math.Inf(-1), math.Inf(1)
+		if interval > 0 {
 			b.Min[axis] = float64(cuts[interval-1])
 		}
-		if b.Max[axis] = math.Inf(1); interval < len(cuts) {
+		if interval < len(cuts) {
 			b.Max[axis] = float64(cuts[interval])
 		}
 	}

@@ -6,31 +6,29 @@ import (
 	"syscall/js"
 	"time"
 
-	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/transport/carry"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
 )
 
 const (
-	maxAgeMs      = 100 // of a datagram that waits in the browser to be sent
-	maxWrites     = 16  // pending at once; beyond them payloads are dropped
+	maxAgeMs   = 100 // of a datagram that waits in the browser to be sent
+	maxWrites  = 16  // pending at once; beyond them payloads are dropped
 	closeDelay = 100 * time.Millisecond
 )
 
-// session is an afterimage.Conn. A wasm program has one thread, so it needs no lock.
+// session is a link.Conn.
 type session struct {
+	receiver
 	object, writer js.Value
-	inbox          *inbox.Inbox
 	writes         int
-	ended          bool
 }
 
 // DialWebTransport opens a session and, if proceed agrees, presents a token. ctx limits only the handshake.
 func DialWebTransport(
 	ctx context.Context, offer *join.WebTransport, token string, proceed func() error,
-) (afterimage.Conn, error) {
+) (link.Conn, error) {
 	object, err := construct("WebTransport", offer.URL, options(offer.CertificateHashes))
 	if err != nil {
 		return nil, fmt.Errorf("webtransport: %w", err)
@@ -47,7 +45,7 @@ func DialWebTransport(
 	if writable.IsUndefined() {
 		writable = datagrams.Call("createWritable") // the newer form of the standard
 	}
-	s := &session{object: object, writer: writable.Call("getWriter"), inbox: inbox.New(inbox.ClientBacklog)}
+	s := &session{receiver: newReceiver(), object: object, writer: writable.Call("getWriter")}
 	go s.read(datagrams.Get("readable").Call("getReader"))
 	return s, nil
 }
@@ -85,7 +83,7 @@ func present(ctx context.Context, object js.Value, token string, proceed func() 
 }
 
 func (s *session) Send(payload []byte) {
-	if s.ended || s.writes >= maxWrites || !carry.Fits(payload) {
+	if s.open.Err() != nil || s.writes >= maxWrites || !inbox.Fits(payload) {
 		return
 	}
 	s.writes++
@@ -96,8 +94,6 @@ func (s *session) Send(payload []byte) {
 	}()
 }
 
-func (s *session) Receive() (payload []byte, arrived time.Time, err error) { return s.inbox.Take() }
-
 // Close waits a little, since the browser discards the datagrams that it has not sent yet.
 func (s *session) Close() error {
 	s.end(transport.ErrClosed)
@@ -106,20 +102,12 @@ func (s *session) Close() error {
 }
 
 func (s *session) read(reader js.Value) {
-	buffer := make([]byte, transport.MaxPayload+1)
 	for {
 		next, err := await(context.Background(), reader.Call("read"))
 		if err != nil || next.Get("done").Bool() {
 			s.end(transport.ErrDisconnected) // a page cannot tell this from a timeout
 			return
 		}
-		if payload := fromJS(buffer, next.Get("value")); carry.Fits(payload) {
-			s.inbox.Put(payload, time.Now())
-		}
+		s.put(next.Get("value"))
 	}
-}
-
-func (s *session) end(cause error) {
-	s.ended = true
-	s.inbox.End(cause)
 }

@@ -1,4 +1,5 @@
-// Package inbox holds received payloads until the game polls for them.
+// Package inbox holds payloads between the goroutine that reads a socket and the game that polls for them. A game that
+// stops polling costs bounded memory and loses only the oldest. Start at [Inbox].
 package inbox
 
 import (
@@ -15,10 +16,13 @@ const (
 	ClientBacklog = 256
 )
 
+// Fits reports whether a payload is of a size that the network transports carry.
+func Fits(payload []byte) bool { return len(payload) > 0 && len(payload) <= transport.MaxPayload }
+
 // Inbox is a bounded queue that drops its oldest payload when full. Buffers are made on demand and then reused, so
 // its memory follows the deepest backlog so far. Any goroutine may Put and End; one at a time may Take.
 type Inbox struct {
-	pending         atomic.Bool // false only if Take has nothing to tell, which spares most polls the lock
+	pending      atomic.Bool // false only if Take has nothing to return, which spares most polls the lock
 	mu           sync.Mutex
 	ring         []entry
 	first, count int
@@ -92,7 +96,8 @@ func (b *Inbox) End(cause error) {
 func (b *Inbox) pop() entry {
 	oldest := b.ring[b.first]
 	b.first = (b.first + 1) % len(b.ring)
-	if b.count--; b.count == 0 {
+	b.count--
+	if b.count == 0 {
 		b.first = 0 // a queue that is kept short stays in one cache line
 		b.pending.Store(b.ended != nil)
 	}

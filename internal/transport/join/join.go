@@ -1,4 +1,6 @@
-// Package join defines the messages of the join route, which host serves and connect calls, and its HTTP client.
+// Package join defines the join route, on which a client trades its hello for a welcome and a token over HTTP. Package
+// host serves it and package connect calls it. Every transport that a reply offers leads to the same seat, which is
+// taken once. Start at [Request] and [Reply].
 package join
 
 import (
@@ -7,6 +9,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/afterimage/afterimage/internal/transport/async"
 )
 
 const (
@@ -31,7 +35,7 @@ type Request struct {
 	Hello json.RawMessage `json:"hello"`
 }
 
-// Reply admits a client. It has a field for each way in that is on offer; all lead to one seat.
+// Reply admits a client. It has a field for each transport on offer.
 type Reply struct {
 	Welcome json.RawMessage `json:"welcome"`
 	// Token is presented once, over WebTransport or WebSocket.
@@ -51,19 +55,19 @@ func (r *Reply) Timeout() time.Duration {
 	return time.Duration(r.TimeoutMs) * time.Millisecond
 }
 
-// UDP is the way in for native clients.
+// UDP is the offer for native clients.
 type UDP struct {
 	Token []byte `json:"token"`
 }
 
-// WebTransport is the way in for browsers.
+// WebTransport is the offer for browsers.
 type WebTransport struct {
 	URL string `json:"url"`
 	// CertificateHashes are SHA-256 hashes of self-signed certificates. With the operator's own there are none.
 	CertificateHashes [][]byte `json:"certificateHashes,omitempty"`
 }
 
-// WebSocket is the way in where UDP is blocked.
+// WebSocket is the offer for networks where UDP is blocked.
 type WebSocket struct {
 	// URL may be relative to the join route's.
 	URL string `json:"url"`
@@ -73,6 +77,10 @@ type WebSocket struct {
 type Refusal struct {
 	Reason string `json:"error"`
 }
+
+// Admit checks the token that a client presents over WebTransport or WebSocket. origin is that of the client's page,
+// or empty. The client is shown an error's text; without an error, accept is called once with the connection.
+type Admit func(token, origin string) (accept func(*async.Conn), err error)
 
 // Answer returns what to tell a client that presented a token: nothing, or the reason for refusing it.
 func Answer(refusal error) []byte {

@@ -28,10 +28,10 @@ func NewChallenger() *Challenger {
 }
 
 // Challenge returns the body of a Challenge packet.
-func (c *Challenger) Challenge(grant *Grant) []byte {
+func (c *Challenger) Challenge(clientID uint64) []byte {
 	sequence := c.sequence
 	c.sequence++
-	plain := padded(append(le.AppendUint64(nil, grant.ClientID), grant.UserData[:]...), challengeTokenSize-tagSize)
+	plain := padded(le.AppendUint64(nil, clientID), challengeTokenSize-tagSize)
 	return c.aead.Seal(le.AppendUint64(nil, sequence), c.nonce.of(sequence), plain, nil)
 }
 

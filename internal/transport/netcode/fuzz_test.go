@@ -28,7 +28,7 @@ func FuzzToken(f *testing.F) {
 		token, plain := *sample, fit(sealedSize-tagSize)
 		must(chacha20poly1305.NewX(key[:])).Seal(token.sealed[:0], token.nonce[:], plain, token.appendTerms(nil))
 		claim, ok := OpenRequest(token.Request(), &key, protocol, 100)
-		read := append(claim.appendTo(le.AppendUint64(nil, claim.ClientID)), claim.UserData[:]...)
+		read := claim.appendTo(le.AppendUint64(nil, claim.ClientID))
 		if ok && !bytes.HasPrefix(plain, read) {
 			t.Errorf("the seal was misread as %+v", claim)
 		}

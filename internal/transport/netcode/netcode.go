@@ -1,5 +1,6 @@
 // Package netcode reads and writes the tokens and packets of the netcode 1.02 standard
-// (https://github.com/mas-bandwidth/netcode). It has no sockets and no clock.
+// (https://github.com/mas-bandwidth/netcode). It has no sockets and no clock, and it opens no packet that is forged or
+// replayed. Start at [Token] for the handshake, and at [Cipher] for all later packets.
 package netcode
 
 import (
@@ -18,9 +19,6 @@ var le = binary.LittleEndian
 
 // Key is a secret key.
 type Key = [chacha20poly1305.KeySize]byte
-
-// UserData is the part of a token that the standard leaves to the application.
-type UserData = [256]byte
 
 // sequenceNonce holds four zero bytes, then a sequence number.
 type sequenceNonce [chacha20poly1305.NonceSize]byte

@@ -22,7 +22,7 @@ func sampleToken() (*Token, *Grant) {
 		netip.MustParseAddrPort("127.0.0.1:258"), netip.MustParseAddrPort("[::1]:772"),
 	}}
 	token := &Token{Protocol: protocol, Created: 100, Expires: 130, Route: route}
-	grant := &Grant{ClientID: 9, Route: route, UserData: UserData{0: 6, 255: 7}}
+	grant := &Grant{ClientID: 9, Route: route}
 	token.Seal(&key, grant)
 	return token, grant
 }
@@ -123,7 +123,7 @@ func TestEachRecentPacketOpensOnce(t *testing.T) {
 func TestChallengeIsForOneClientAndServer(t *testing.T) {
 	_, grant := sampleToken()
 	c := NewChallenger()
-	body := c.Challenge(grant)
+	body := c.Challenge(grant.ClientID)
 	if !c.Verify(body, 9) || c.Verify(body, 10) || NewChallenger().Verify(body, 9) {
 		t.Error("only client 9 should pass, and only here")
 	}

@@ -47,7 +47,7 @@ func (t *Route) read(r *reader) error {
 	return nil
 }
 
-// An IPv6 address travels as eight little-endian groups, not in network order.
+// appendIP writes an IPv6 address as eight little-endian groups, not in network order.
 func appendIP(data []byte, ip netip.Addr) []byte {
 	if ip.Is4() {
 		return append(append(data, familyIPv4), ip.AsSlice()...)

@@ -24,17 +24,16 @@ type Token struct {
 	sealed [sealedSize]byte
 }
 
-// Grant is the private part of a token, which only the issuer and the server can read.
+// Grant is the private part of a token, which only the issuer and the server can read. Its user data is all zeros.
 type Grant struct {
 	ClientID uint64
 	Route
-	UserData UserData
 }
 
 // Seal encrypts grant into the token. Set Protocol and Expires first: the seal covers them.
 func (t *Token) Seal(key *Key, grant *Grant) {
 	rand.Read(t.nonce[:])
-	plain := append(grant.appendTo(le.AppendUint64(nil, grant.ClientID)), grant.UserData[:]...)
+	plain := grant.appendTo(le.AppendUint64(nil, grant.ClientID))
 	aead := must(chacha20poly1305.NewX(key[:]))
 	aead.Seal(t.sealed[:0], t.nonce[:], padded(plain, sealedSize-tagSize), t.appendTerms(nil))
 }
@@ -113,9 +112,6 @@ func OpenRequest(packet []byte, key *Key, protocol, now uint64) (claim Claim, ok
 		return Claim{}, false
 	}
 	claim.ClientID = r.uint64()
-	if claim.read(&r) != nil {
-		return Claim{}, false
-	}
-	copy(claim.UserData[:], r)
-	return claim, true
+	ok = claim.read(&r) == nil
+	return claim, ok
 }

@@ -1,4 +1,5 @@
-// Package pipe connects a server and a client within one process.
+// Package pipe connects a server and a client within one process, with no socket. Payloads arrive at once and in
+// order, and are lost only if the reader falls a whole backlog behind. Start at [New].
 package pipe
 
 import (
@@ -10,7 +11,7 @@ import (
 
 const backlog = 256
 
-// End is one end of a pipe, and an afterimage.Conn. The two ends may be used on different goroutines.
+// End is one end of a pipe, and a link.Conn. The two ends may be used on different goroutines.
 type End struct{ in, out *inbox.Inbox }
 
 // New returns the two ends of a pipe.

@@ -1,7 +1,8 @@
-// Package udp carries encrypted datagrams over IPv4 and IPv6, following the netcode 1.02 standard.
+// Package udp carries encrypted datagrams over IPv4 and IPv6, following the netcode 1.02 standard. No nonce is used
+// twice under a key (see handshaker), and on Linux one system call moves many datagrams.
 //
 // A server calls [Listen], hands each client a [Listener.Token] over a secure channel, and takes connections from
-// [Listener.Accept]. A client passes its token to [Dial]. The host and connect packages do all this for a game.
+// [Listener.Accept]. A client passes its token to [Dial]. Start there, then read [Conn].
 package udp
 
 import (
@@ -10,15 +11,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/netcode"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 	"github.com/afterimage/afterimage/transport"
 )
 
 const disconnectCopies = 5
 
-// Conn is either end of a connection, and an afterimage.Conn. It sends keep-alives and detects timeouts in the
+// Conn is either end of a connection, and a link.Conn. It sends keep-alives and detects timeouts in the
 // background, so it outlasts a game that freezes. It must be closed.
 type Conn struct {
 	clientID  uint64
@@ -31,28 +32,23 @@ type Conn struct {
 	sender    *sender         // nil at the client's end
 	release   func()          // frees the socket or the slot
 
-	// Silence is counted in pulses, not read off the clock, so that a process which was suspended reads what waits
-	// in its socket before it gives up on anyone.
-	silentPulses atomic.Int64
-	unconfirmed  atomic.Bool // the client may not know yet that it is connected
+	watchdog    wait.Watchdog
+	unconfirmed atomic.Bool // the client may not know yet that it is connected
 
-	mu       sync.Mutex
-	write    writer
-	cork     *Cork
-	sealer   *netcode.Cipher
-	sequence uint64
-	packet   [netcode.MaxPacket]byte
-	sentPayload    bool // a payload has gone out since the last pulse
-	ended    bool
+	mu          sync.Mutex
+	write       writer
+	cork        *Cork
+	sealer      *netcode.Cipher
+	sequence    uint64
+	packet      [netcode.MaxPacket]byte
+	sentPayload bool // a payload has gone out since the last heartbeat
+	ended       bool
 }
 
 // ClientID returns the id in the client's token. At the client's end it is zero, as the token hides it.
 func (c *Conn) ClientID() uint64 { return c.clientID }
 
-// RemoteAddr returns the address of the other end.
-func (c *Conn) RemoteAddr() netip.AddrPort { return canonical(c.remote) }
-
-// SetCork has the server's end of a connection batch its payloads during the cork's ticks.
+// SetCork has the server's end of a connection batch the payloads that it sends within [Cork.During].
 func (c *Conn) SetCork(cork *Cork) {
 	cork.sender.Store(c.sender)
 	c.mu.Lock()
@@ -64,7 +60,7 @@ func (c *Conn) SetCork(cork *Cork) {
 func (c *Conn) Send(payload []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ended || !carry.Fits(payload) {
+	if c.ended || !inbox.Fits(payload) {
 		return
 	}
 	if c.unconfirmed.Load() {
@@ -102,16 +98,13 @@ func (c *Conn) heartbeat() {
 	if c.poll != nil {
 		c.poll() // for a game that is frozen
 	}
-	if silence := time.Duration(c.silentPulses.Add(1)) * pulseInterval; c.timeout >= 0 && silence > c.timeout {
+	if silence := c.watchdog.Tick(); c.timeout >= 0 && silence > c.timeout {
 		c.end(transport.ErrTimedOut, 0)
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ended {
-		return
-	}
-	if !c.sentPayload {
+	if !c.ended && !c.sentPayload {
 		c.sendNow(netcode.KeepAlive, c.keepAlive)
 	}
 	c.sentPayload = false
@@ -126,7 +119,7 @@ func (c *Conn) deliver(packet []byte, arrived time.Time) {
 	if !ok {
 		return
 	}
-	c.silentPulses.Store(0)
+	c.watchdog.Reset()
 	c.unconfirmed.Store(false)
 	switch kind {
 	case netcode.Payload:
@@ -158,9 +151,4 @@ func (c *Conn) end(cause error, disconnects int) {
 	c.mu.Unlock()
 	c.release()
 	c.inbox.End(cause)
-}
-
-// canonical returns an address as a token spells it.
-func canonical(addr netip.AddrPort) netip.AddrPort {
-	return netip.AddrPortFrom(addr.Addr().Unmap().WithZone(""), addr.Port())
 }

@@ -19,25 +19,20 @@ const resendInterval = 100 * time.Millisecond
 // ErrFull means that the server had no free slot.
 var ErrFull = errors.New("the server is full")
 
-var errExpired = errors.New("the connect token expired")
-
 // Dial tries each address in a connect token until one accepts. ctx limits only the handshake.
 //
 // A token is good for one call, since a second would encrypt with the same key and nonces. Dial therefore wipes it.
-func Dial(ctx context.Context, token []byte) (*Conn, error) {
-	return DialWhen(ctx, token, func() error { return nil })
-}
-
-// DialWhen is Dial for a client that races several transports. It calls proceed when a server has answered but has
-// not yet given it a slot, and gives up on that server if proceed fails.
-func DialWhen(ctx context.Context, token []byte, proceed func() error) (*Conn, error) {
+//
+// proceed lets a client race several transports. It is called when a server has answered but has not yet given out a
+// slot, and its error ends the attempt at that server.
+func Dial(ctx context.Context, token []byte, proceed func() error) (*Conn, error) {
 	parsed, err := netcode.ParseToken(token)
 	if err != nil {
 		return nil, fmt.Errorf("udp: invalid or used connect token: %w", err)
 	}
 	clear(token)
 	lifetime := time.Duration(min(parsed.Expires-parsed.Created, math.MaxInt32)) * time.Second
-	ctx, cancel := context.WithTimeoutCause(ctx, lifetime, errExpired)
+	ctx, cancel := context.WithTimeoutCause(ctx, lifetime, errors.New("the connect token expired"))
 	defer cancel()
 
 	c := &Conn{ // shared by all attempts, so that its sequence never restarts
@@ -78,7 +73,7 @@ func (c *Conn) dial(ctx context.Context, server netip.AddrPort, request []byte, 
 	return nil
 }
 
-// handshake repeats the request until it is challenged, then the response until a keep-alive says that it is in.
+// handshake repeats the request until it is challenged, then the response until a keep-alive confirms the slot.
 func (c *Conn) handshake(ctx context.Context, socket *net.UDPConn, request []byte, proceed func() error) error {
 	var challenge []byte
 	var resend time.Time
@@ -121,15 +116,7 @@ func (c *Conn) await(socket *net.UDPConn, buffer []byte, until time.Time) (kind 
 	return c.opener.Open(buffer[:n])
 }
 
-// listen reads until the socket is closed. Other errors come from ICMP messages, which anyone can forge.
+// listen delivers packets until the socket is closed.
 func (c *Conn) listen(socket *net.UDPConn) {
-	buffer := make([]byte, readSize)
-	for {
-		n, err := socket.Read(buffer)
-		if err == nil {
-			c.deliver(buffer[:n], time.Now())
-		} else if errors.Is(err, net.ErrClosed) {
-			return
-		}
-	}
+	readEach(socket, func(packet []byte, _ netip.AddrPort, arrived time.Time) { c.deliver(packet, arrived) })
 }

@@ -8,18 +8,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// epollInterval is how stale the marks may be. It bounds the system calls, however many clients a process has.
+// epollInterval is how stale the flags may be. It bounds the system calls, however many clients a process has.
 const epollInterval = 250 * time.Microsecond
 
-// An epoll marks the client sockets that have datagrams, so that the others cost no system call. Nothing waits on it.
+// An epoll flags the client sockets that have datagrams, so that the others cost no system call. Nothing waits on it.
 type epoll struct {
 	fd      int
 	began   time.Time
 	checked atomic.Int64 // a time.Duration since began
 
-	mu     sync.Mutex
-	readable  map[int32]*atomic.Bool // by descriptor
-	events [128]unix.EpollEvent
+	mu       sync.Mutex
+	readable map[int32]*atomic.Bool // by descriptor
+	events   [128]unix.EpollEvent
 }
 
 // sharedEpoll lasts as long as the process.
@@ -28,7 +28,7 @@ var sharedEpoll = sync.OnceValues(func() (*epoll, error) {
 	return &epoll{fd: fd, began: time.Now(), readable: map[int32]*atomic.Bool{}}, err
 })
 
-// add has mark set when a datagram comes. Whoever clears it must read the socket until it is empty.
+// add has readable set when a datagram comes. Whoever clears it must read the socket until it is empty.
 func (e *epoll) add(fd int, readable *atomic.Bool) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -46,7 +46,7 @@ func (e *epoll) forget(fd int) {
 	delete(e.readable, int32(fd))
 }
 
-// refresh brings the marks up to date.
+// refresh brings the flags up to date.
 func (e *epoll) refresh() {
 	now := time.Since(e.began)
 	fresh := func() bool { return now-time.Duration(e.checked.Load()) < epollInterval }

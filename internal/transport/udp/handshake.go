@@ -1,7 +1,6 @@
 package udp
 
 import (
-	"bytes"
 	"net/netip"
 	"slices"
 	"time"
@@ -10,18 +9,18 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/netcode"
 )
 
-// maxTokenEntries bounds the unexpired tokens on record. Beyond it new ones are ignored, as forgetting one is unsafe.
+// maxTokenEntries bounds the unexpired tokens on record. Beyond it new ones are ignored, lest one be used twice.
 const maxTokenEntries = 2 * maxMaxClients
 
 // handshaker runs the server's side of handshakes, on the goroutine that reads the socket.
 //
 // It keeps nonces unique under a token's key in three ways. Handshake packets count up from 1<<63 and a connection's
-// from zero. A token opens one connection at most, even from the same address. And a token is good for one RunID.
+// from zero. A token opens one connection at most, even from the same address. And a token is good for one Listener.
 type handshaker struct {
 	listener   *Listener
 	challenger *netcode.Challenger
 	sequence   uint64
-	tokens    map[netcode.TokenID]*tokenEntry
+	tokens     map[netcode.TokenID]*tokenEntry
 	pending    map[netip.AddrPort]*tokenEntry
 	swept      uint64 // Unix seconds
 }
@@ -39,7 +38,7 @@ func newHandshaker(l *Listener) *handshaker {
 		listener:   l,
 		challenger: netcode.NewChallenger(),
 		sequence:   1 << 63,
-		tokens:    map[netcode.TokenID]*tokenEntry{},
+		tokens:     map[netcode.TokenID]*tokenEntry{},
 		pending:    map[netip.AddrPort]*tokenEntry{},
 	}
 }
@@ -56,8 +55,8 @@ func (h *handshaker) handle(packet []byte, from netip.AddrPort) {
 
 func (h *handshaker) request(packet []byte, from netip.AddrPort) {
 	l, now := h.listener, h.listener.unixNow()
-	claim, ok := netcode.OpenRequest(packet, &l.config.Key, ProtocolID, now)
-	if !ok || !slices.Contains(claim.Servers, l.addr) || !bytes.HasPrefix(claim.UserData[:], l.runID[:]) {
+	claim, ok := netcode.OpenRequest(packet, &l.key, ProtocolID, now)
+	if !ok || !slices.Contains(claim.Servers, l.addr) {
 		return
 	}
 	connected, full := l.slotStatus(claim.ClientID)
@@ -75,7 +74,7 @@ func (h *handshaker) request(packet []byte, from netip.AddrPort) {
 	}
 	t.deadline = time.Now().Add(t.conn.timeout)
 	h.pending[from] = t
-	h.reply(t.conn, netcode.Challenge, h.challenger.Challenge(&claim.Grant))
+	h.reply(t.conn, netcode.Challenge, h.challenger.Challenge(claim.ClientID))
 }
 
 func (h *handshaker) response(packet []byte, from netip.AddrPort) {

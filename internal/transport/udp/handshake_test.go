@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/transport/netcode"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -101,15 +102,14 @@ func TestNoNonceRepeatsWhenATokenReturnsFromTheSameAddress(t *testing.T) {
 	c.expectIgnored(l, response, token.Request(), response)
 }
 
-func TestNoNonceRepeatsAfterARestartWithTheSameKey(t *testing.T) {
-	config := Config{Key: [32]byte{1}}
-	l, c := listen(t, "127.0.0.1:0", config), newRawClient(t)
+func TestNoNonceRepeatsAfterARestart(t *testing.T) {
+	l, c := listen(t, "127.0.0.1:0", Config{}), newRawClient(t)
 	token := c.token(l, 1)
 	server, response := c.connect(l, token)
 	c.disconnect(server)
 	l.Close()
 
-	l = listen(t, l.Addr().String(), config)
+	l = listen(t, l.Addr().String(), Config{})
 	c.expectIgnored(l, token.Request(), response)
 	server, _ = c.connect(l, c.token(l, 1))
 	c.disconnect(server)
@@ -125,14 +125,12 @@ func TestATokenOrClientIDServesOneAddress(t *testing.T) {
 	other.expectIgnored(l, other.token(l, 1).Request())
 }
 
-func TestTokensFromAMatchmaker(t *testing.T) {
-	key := netcode.Key{1}
-	l, c := listen(t, "127.0.0.1:0", Config{Key: key}), newRawClient(t)
+func TestOnlyAGenuineUnexpiredTokenForThisAddressConnects(t *testing.T) {
+	l, c := listen(t, "127.0.0.1:0", Config{}), newRawClient(t)
+	key := l.key
 	issue := func(key netcode.Key, lifetime int64, server netip.AddrPort) *netcode.Token {
 		grant := netcode.Grant{Route: netcode.Route{TimeoutSeconds: -1, Servers: []netip.AddrPort{server}}}
 		grant.ClientKey[0], grant.ServerKey[0] = 2, 3
-		runID := l.RunID()
-		copy(grant.UserData[:], runID[:])
 		token := &netcode.Token{Protocol: ProtocolID, Expires: uint64(time.Now().Unix() + lifetime), Route: grant.Route}
 		token.Seal(&key, &grant)
 		return token
@@ -141,7 +139,7 @@ func TestTokensFromAMatchmaker(t *testing.T) {
 	c.expectIgnored(l, issue(key, -5, l.Addr()).Request(), issue(netcode.Key{9}, 60, l.Addr()).Request(),
 		issue(key, 60, elsewhere).Request(), nil, []byte{0x13}, bytes.Repeat([]byte{0x83}, 2000))
 
-	client := must(Dial(t.Context(), issue(key, 60, l.Addr()).Bytes()))
+	client := must(Dial(t.Context(), issue(key, 60, l.Addr()).Bytes(), proceed))
 	client.Close()
 	expect(t, must(l.Accept(t.Context())), "", transport.ErrDisconnected)
 }
@@ -176,7 +174,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestAnUnverifiedAddressNeverGetsMoreThanItSent(t *testing.T) {
-	l, c := listen(t, "", Config{}), newRawClient(t)
+	l, c := listen(t, "127.0.0.1:0", Config{}), newRawClient(t)
 	token := c.token(l, 1)
 	guess := netcode.NewCipher(&token.ClientKey, ProtocolID).Seal(nil, netcode.Response, 0, make([]byte, 308))
 	for range 3 {
@@ -186,6 +184,6 @@ func TestAnUnverifiedAddressNeverGetsMoreThanItSent(t *testing.T) {
 			t.Errorf("the answer to a request has %d bytes", size)
 		}
 	}
-	time.Sleep(2 * pulseInterval) // nothing is sent unasked
+	time.Sleep(2 * wait.Heartbeat) // nothing is sent unasked
 	c.expectIgnored(l, guess, token.Request()[:100], nil)
 }

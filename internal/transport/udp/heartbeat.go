@@ -5,14 +5,14 @@ import (
 	"slices"
 	"sync"
 	"time"
-)
 
-const pulseInterval = 250 * time.Millisecond
+	"github.com/afterimage/afterimage/internal/transport/wait"
+)
 
 // heartbeats serves every connection of the process, so that thousands of them cost one timer.
 var heartbeats = heartbeatTimer{conns: map[*Conn]bool{}}
 
-// A heartbeatTimer has its connections send keep-alives and check for timeouts. Its timer runs only while it has any.
+// A heartbeatTimer has its connections send keep-alives and check for timeouts. It runs only while it has any.
 type heartbeatTimer struct {
 	mu      sync.Mutex
 	conns   map[*Conn]bool
@@ -21,33 +21,35 @@ type heartbeatTimer struct {
 	due     []*Conn // used only by run
 }
 
-func (p *heartbeatTimer) add(c *Conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.conns[c] = true; !p.running {
-		p.running, p.timer = true, time.AfterFunc(pulseInterval, p.run)
+func (h *heartbeatTimer) add(c *Conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.conns[c] = true
+	if !h.running {
+		h.running, h.timer = true, time.AfterFunc(wait.Heartbeat, h.run)
 	}
 }
 
-func (p *heartbeatTimer) remove(c *Conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.conns, c)
+func (h *heartbeatTimer) remove(c *Conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.conns, c)
 }
 
-func (p *heartbeatTimer) run() {
+func (h *heartbeatTimer) run() {
 	began := time.Now()
-	p.mu.Lock()
-	p.due = slices.AppendSeq(p.due[:0], maps.Keys(p.conns))
-	p.mu.Unlock()
-	for _, c := range p.due {
+	h.mu.Lock()
+	h.due = slices.AppendSeq(h.due[:0], maps.Keys(h.conns))
+	h.mu.Unlock()
+	for _, c := range h.due {
 		c.heartbeat()
 	}
-	clear(p.due)
+	clear(h.due)
 
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.running = len(p.conns) > 0; p.running {
-		p.timer.Reset(pulseInterval - time.Since(began))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.running = len(h.conns) > 0
+	if h.running {
+		h.timer.Reset(wait.Heartbeat - time.Since(began))
 	}
 }

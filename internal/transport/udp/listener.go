@@ -25,8 +25,6 @@ type Config struct {
 	MaxClients int
 	// Timeout is the silence that ends a connection, up to an hour, rounded up to seconds. The default is 5 s.
 	Timeout time.Duration
-	// Key seals tokens. Set it only to issue them elsewhere: see [Listener.RunID]. The default is a random key.
-	Key [32]byte
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -38,9 +36,6 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	c.MaxClients = cmp.Or(c.MaxClients, 4096)
 	c.Timeout = (cmp.Or(c.Timeout, 5*time.Second) + time.Second - 1).Truncate(time.Second)
-	if c.Key == (netcode.Key{}) {
-		rand.Read(c.Key[:])
-	}
 	return c, nil
 }
 
@@ -50,11 +45,11 @@ type Listener struct {
 	socket   *net.UDPConn
 	sender   sender
 	addr     netip.AddrPort
-	runID    [16]byte
+	key      netcode.Key // seals tokens; it is random, so no token outlives the Listener
 	started  time.Time
 	accepted chan *Conn
 	stopped  chan struct{} // closed when the socket is no longer read
-	quic    atomic.Pointer[quic]
+	quic     atomic.Pointer[quic]
 
 	mu        sync.Mutex
 	closed    bool
@@ -64,13 +59,13 @@ type Listener struct {
 }
 
 // Listen binds a UDP address such as "localhost:7777" or "[::1]:0". With no host it serves IPv4 and IPv6 on every
-// interface. The empty address means a free port on loopback.
+// interface.
 func Listen(addr string, config Config) (*Listener, error) {
 	config, err := config.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	bound, err := net.ListenPacket("udp", cmp.Or(addr, "localhost:0"))
+	bound, err := net.ListenPacket("udp", addr)
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +75,14 @@ func Listen(addr string, config Config) (*Listener, error) {
 		config:    config,
 		socket:    socket,
 		sender:    newSender(socket),
-		addr:      canonical(socket.LocalAddr().(*net.UDPAddr).AddrPort()),
+		addr:      LocalAddr(socket),
 		started:   time.Now(),
 		accepted:  make(chan *Conn, config.MaxClients),
 		stopped:   make(chan struct{}),
 		byAddr:    map[netip.AddrPort]*Conn{},
 		clientIDs: map[uint64]bool{},
 	}
-	rand.Read(l.runID[:])
+	rand.Read(l.key[:])
 	for slot := config.MaxClients - 1; slot >= 0; slot-- {
 		l.freeSlots = append(l.freeSlots, slot)
 	}
@@ -151,14 +146,14 @@ func (l *Listener) readLoop() {
 	})
 }
 
-// slotStatus stays true until the next seat, since only the goroutine that reads the socket fills slots.
+// slotStatus reports why a client cannot have a slot. A free one stays free until add, since only readLoop fills them.
 func (l *Listener) slotStatus(clientID uint64) (connected, full bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.clientIDs[clientID], len(l.freeSlots) == 0 || len(l.accepted) == cap(l.accepted)
 }
 
-// add gives a vacant slot to a client that has finished its handshake.
+// add gives a free slot to a client that has finished its handshake.
 func (l *Listener) add(conn *Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

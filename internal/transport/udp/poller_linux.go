@@ -79,7 +79,8 @@ func (p *poller) adopt(socket *net.UDPConn) (fd int, err error) {
 }
 
 func (p *poller) poll() {
-	if p.epoll.refresh(); !p.readable.Load() {
+	p.epoll.refresh()
+	if !p.readable.Load() {
 		return
 	}
 	p.mu.Lock()

@@ -31,10 +31,10 @@ type datagram struct {
 var datagrams = sync.Pool{New: func() any { return new(datagram) }}
 
 type quic struct {
-	listener    *Listener
-	waiting chan *datagram
-	closed  chan struct{}
-	closing sync.Once
+	listener *Listener
+	waiting  chan *datagram
+	closed   chan struct{}
+	closing  sync.Once
 }
 
 func (q *quic) deliver(packet []byte, from netip.AddrPort) {

@@ -29,14 +29,14 @@ func (c *Cork) release() {
 
 func (c *Cork) holds() bool { return c != nil && c.held.Load() }
 
-// An sender sends on a Listener's socket.
+// A sender sends on a Listener's socket.
 type sender interface {
 	writerTo(to netip.AddrPort) writer
 	// flush sends all that is held back.
 	flush()
 }
 
-// A writer sends packets to one address, in order. One may wait while cork, which may be nil, holds.
+// A writer sends packets to one address, in order. It may hold a packet back while cork, which may be nil, is held.
 // Calls must not overlap.
 type writer func(packet []byte, cork *Cork)
 

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// batching returns an outbox with no keep-alives to flush it, and a count of the packets that wait in it.
+// batching returns a sender with no keep-alives to flush it, and a count of the packets that wait in it.
 func batching(t *testing.T, cork *Cork) (sender sender, waiting func() int) {
 	if !canBatch() {
 		t.Skip("this sandbox refuses sendmmsg")

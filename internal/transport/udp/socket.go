@@ -1,8 +1,10 @@
 package udp
 
 import (
+	"errors"
 	"net"
 	"net/netip"
+	"time"
 )
 
 const (
@@ -10,6 +12,15 @@ const (
 	clientBufferBytes = 1 << 20
 	readSize          = 1500 // above any valid packet, so one that is cut short is invalid anyway
 )
+
+// LocalAddr returns a UDP socket's address as a token spells it.
+func LocalAddr(socket net.PacketConn) netip.AddrPort {
+	return canonical(socket.LocalAddr().(*net.UDPAddr).AddrPort())
+}
+
+func canonical(addr netip.AddrPort) netip.AddrPort {
+	return netip.AddrPortFrom(addr.Addr().Unmap().WithZone(""), addr.Port())
+}
 
 // growBuffers asks for large socket buffers. Linux caps the request silently; other systems refuse it, hence the loop.
 func growBuffers(socket *net.UDPConn, bytes int) {
@@ -27,4 +38,21 @@ func portableWriter(socket *net.UDPConn, to netip.AddrPort) writer {
 		return func(packet []byte, _ *Cork) { _, _ = socket.Write(packet) }
 	}
 	return func(packet []byte, _ *Cork) { _, _ = socket.WriteToUDPAddrPort(packet, to) }
+}
+
+// A handler takes a datagram, which is valid until it returns. It must not close the socket, as that may wait for it.
+type handler func(packet []byte, from netip.AddrPort, arrived time.Time)
+
+// readEach passes datagrams to handle until the socket is closed. Other errors are about one datagram, or come from
+// ICMP messages, which anyone can forge.
+func readEach(socket *net.UDPConn, handle handler) {
+	buffer := make([]byte, readSize)
+	for {
+		n, from, err := socket.ReadFromUDPAddrPort(buffer)
+		if err == nil {
+			handle(buffer[:n], from, time.Now())
+		} else if errors.Is(err, net.ErrClosed) {
+			return
+		}
+	}
 }

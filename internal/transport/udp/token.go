@@ -31,22 +31,14 @@ func (l *Listener) Token(clientID uint64, addrs ...netip.AddrPort) ([]byte, erro
 	grant.Servers = []netip.AddrPort{l.addr}
 	rand.Read(grant.ClientKey[:])
 	rand.Read(grant.ServerKey[:])
-	copy(grant.UserData[:], l.runID[:])
 
 	now := l.unixNow()
 	token := netcode.Token{Protocol: ProtocolID, Created: now, Expires: now + uint64(TokenLifetime/time.Second)}
 	token.Route = grant.Route
 	token.Servers = servers
-	token.Seal(&l.config.Key, &grant)
+	token.Seal(&l.key, &grant)
 	return token.Bytes(), nil
 }
-
-// RunID returns random bytes that differ for every Listener. A token is accepted only if its user data begins with
-// them, so a restarted server never encrypts under the keys of a token that it may have served before.
-//
-// A matchmaker can issue tokens with any netcode library from Config.Key, [ProtocolID], this id (which is no secret),
-// and Addr as the private server address.
-func (l *Listener) RunID() [16]byte { return l.runID }
 
 func (l *Listener) dialable(addrs []netip.AddrPort) ([]netip.AddrPort, error) {
 	if len(addrs) == 0 {

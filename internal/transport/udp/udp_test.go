@@ -35,8 +35,10 @@ func listen(t testing.TB, addr string, config Config) *Listener {
 	return l
 }
 
+func proceed() error { return nil }
+
 func pair(t testing.TB, l *Listener, id uint64, via ...netip.AddrPort) (client, server *Conn) {
-	client = must(Dial(t.Context(), must(l.Token(id, via...))))
+	client = must(Dial(t.Context(), must(l.Token(id, via...)), proceed))
 	t.Cleanup(func() { client.Close() })
 	return client, must(l.Accept(t.Context()))
 }
@@ -157,7 +159,7 @@ func TestSilenceTimesOutBothEndsAndFreesTheSlot(t *testing.T) {
 			return 1
 		}
 	}))
-	if _, err := Dial(t.Context(), must(l.Token(2))); !errors.Is(err, ErrFull) {
+	if _, err := Dial(t.Context(), must(l.Token(2)), proceed); !errors.Is(err, ErrFull) {
 		t.Errorf("a second client got %v", err)
 	}
 	close(cut)
@@ -170,13 +172,13 @@ func TestDialMovesOnFromASilentAddress(t *testing.T) {
 	t.Parallel()
 	l := listen(t, "127.0.0.1:0", Config{Timeout: time.Second})
 	_, silent := loopbackSocket(t)
-	if client, _ := pair(t, l, 1, silent, l.Addr()); client.RemoteAddr() != l.Addr() {
-		t.Errorf("connected to %v", client.RemoteAddr())
+	if client, _ := pair(t, l, 1, silent, l.Addr()); client.remote != l.Addr() {
+		t.Errorf("connected to %v", client.remote)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	token := must(l.Token(2, silent))
-	if _, err := Dial(ctx, token); !errors.Is(err, context.Canceled) {
+	if _, err := Dial(ctx, token, proceed); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled Dial got %v", err)
 	}
 	if !bytes.Equal(token, make([]byte, len(token))) {

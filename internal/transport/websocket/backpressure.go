@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
@@ -15,23 +15,21 @@ const (
 	initialRoundTrip = 500 * time.Millisecond
 )
 
-// backpressure stops payloads while the path is backed up. Waiting for a write to block would not do: the kernels and proxies
-// on the way hold many seconds of a game's traffic before one does. A ping queues behind all of that, and so times it.
+// backpressure pauses payloads while the path is backed up. Waiting for a write to block would not do: the kernels and
+// proxies on the way hold many seconds of a game's traffic before one does. A ping queues behind all of that, so its
+// round trip measures the queue.
 type backpressure struct {
-	resumed atomic.Pointer[chan struct{}] // nil while open
+	resumed atomic.Pointer[chan struct{}] // nil unless paused
 }
 
-func (b *backpressure) wait(ctx context.Context) {
+func (b *backpressure) waitWhilePaused(ctx context.Context) {
 	if resumed := b.resumed.Load(); resumed != nil {
-		select {
-		case <-*resumed:
-		case <-ctx.Done():
-		}
+		_ = wait.For(ctx, *resumed)
 	}
 }
 
-// run pings until ctx ends. After a late ping it stays shut for one more, which drains the path and times it
-// empty. So a route that has grown longer is not taken for a queue, nor a standing queue for the route.
+// run pings until ctx ends. After a late ping it stays paused for one more, which drains the path and measures a new
+// baseline. So a route that has grown longer is not taken for a queue, nor a standing queue for the route.
 func (b *backpressure) run(ctx context.Context, ping func(context.Context)) {
 	timed := func() time.Duration {
 		start := time.Now()
@@ -47,7 +45,7 @@ func (b *backpressure) run(ctx context.Context, ping func(context.Context)) {
 		roundTrip := timed()
 		if late.Stop() {
 			baseline = min(baseline, roundTrip)
-			pump.Sleep(ctx, pulseInterval-roundTrip)
+			wait.Sleep(ctx, wait.Heartbeat-roundTrip)
 			continue
 		}
 		<-paused

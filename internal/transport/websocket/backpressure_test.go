@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const tick = time.Second / 30
@@ -32,7 +32,7 @@ func (p *path) enter(cost time.Duration) time.Duration {
 // play offers a payload every tick for a minute, and returns how long each that went out was queued, sorted.
 func (p *path) play(ctx context.Context) (queued []time.Duration) {
 	var b backpressure
-	go b.run(ctx, func(ctx context.Context) { pump.Sleep(ctx, p.enter(0)+p.roundTrip) })
+	go b.run(ctx, func(ctx context.Context) { wait.Sleep(ctx, p.enter(0)+p.roundTrip) })
 	for range 1800 {
 		if b.resumed.Load() == nil {
 			queued = append(queued, p.enter(p.perPayload))

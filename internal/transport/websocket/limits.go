@@ -8,37 +8,35 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
 	// maxPingsPerSecond counts pongs too. A client of ours sends four of each.
 	maxPingsPerSecond = 64
-	// maxFramingPerSecond is twice the bytes of the headers of as many payloads as pump reads.
+	// maxFramingPerSecond is twice the bytes of the headers of as many payloads as package async reads.
 	maxFramingPerSecond = 64 << 10
 )
 
-// limits slow the reading of what never becomes a payload, and so escapes pump's limit: pings, pongs and the empty
-// fragments of a message without end.
-type limits struct {
-	ctx           context.Context
+// readLimits slow the reading of what never becomes a payload, and so escapes package async's limit: pings, pongs and
+// the empty fragments of a message without end.
+type readLimits struct {
+	ctx            context.Context
 	pings, framing rateLimit
 }
 
-func newReadLimits(life context.Context) *limits {
-	return &limits{
-		ctx: life, pings: rateLimit{perSecond: maxPingsPerSecond}, framing: rateLimit{perSecond: maxFramingPerSecond},
-	}
+func newReadLimits(ctx context.Context) *readLimits {
+	return &readLimits{ctx, rateLimit{perSecond: maxPingsPerSecond}, rateLimit{perSecond: maxFramingPerSecond}}
 }
 
-func (l *limits) onPong(ctx context.Context, _ []byte) { l.pings.spend(ctx, 1) }
+func (l *readLimits) onPong(ctx context.Context, _ []byte) { l.pings.spend(ctx, 1) }
 
-func (l *limits) onPing(ctx context.Context, _ []byte) (answer bool) {
+func (l *readLimits) onPing(ctx context.Context, _ []byte) (answer bool) {
 	l.pings.spend(ctx, 1)
 	return true
 }
 
-// An rateLimit starts afresh every second.
+// A rateLimit starts afresh every second.
 type rateLimit struct {
 	perSecond int
 
@@ -49,12 +47,12 @@ type rateLimit struct {
 
 // spend waits for the next second if this one's allowance is used up.
 func (r *rateLimit) spend(ctx context.Context, amount int) {
-	for wait := r.take(amount); wait > 0 && ctx.Err() == nil; wait = r.take(amount) {
-		pump.Sleep(ctx, wait)
+	for delay := r.take(amount); delay > 0 && ctx.Err() == nil; delay = r.take(amount) {
+		wait.Sleep(ctx, delay)
 	}
 }
 
-func (r *rateLimit) take(amount int) (wait time.Duration) {
+func (r *rateLimit) take(amount int) (delay time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -77,7 +75,7 @@ func (r *rateLimit) refund(amount int) {
 // limitedWriter yields a socket whose bytes count as framing, until they turn out to be payload.
 type limitedWriter struct {
 	http.ResponseWriter
-	limits *limits
+	limits *readLimits
 }
 
 // WriteHeaderNow keeps the upgrade working under the Gin framework, whose writers hold the header back.
@@ -97,7 +95,7 @@ func (w limitedWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 
 type limitedConn struct {
 	net.Conn
-	limits *limits
+	limits *readLimits
 }
 
 func (c limitedConn) Read(buffer []byte) (int, error) {

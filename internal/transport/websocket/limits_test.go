@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/transport/async"
 )
 
 type hijackable struct {
@@ -51,7 +51,7 @@ func framesRead(t *testing.T, opening, repeated []byte) int64 {
 		time.AfterFunc(2500*time.Millisecond, func() { inTime.Store(count.Load()) })
 		defer cancel()
 		err := Serve(ctx, hijackable{httptest.NewRecorder(), server}, r, 0,
-			func(string, string) (func(afterimage.Conn), error) { return func(afterimage.Conn) {}, nil })
+			func(string, string) (func(*async.Conn), error) { return func(*async.Conn) {}, nil })
 		if client.Close(); err != nil {
 			t.Error(err)
 		}

@@ -1,8 +1,7 @@
 // Package websocket carries datagrams over WebSocket, for networks that block UDP. While the path is backed up it
 // skips payloads instead of queueing them, so what does arrive is fresh.
 //
-// A server calls [Serve] from an HTTP handler, and a native client uses a [Dialer]. The host and connect packages do
-// both for a game.
+// Start at [Serve], which a server calls from an HTTP handler; a native client calls Dial.
 package websocket
 
 import (
@@ -13,16 +12,15 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
-// Serve upgrades a request, reads the client's token and passes it to admit, which must also judge the origin. It
+// Serve upgrades a request, reads the client's token and passes it to admit, which must also check the origin. It
 // returns when the connection has ended: by Close, by a silence of timeout (zero means 5 s), or because ctx ended.
 // Its error tells why the client was not admitted.
 func Serve(
-	ctx context.Context, w http.ResponseWriter, r *http.Request, timeout time.Duration, admit carry.Admit,
+	ctx context.Context, w http.ResponseWriter, r *http.Request, timeout time.Duration, admit join.Admit,
 ) error {
 	limits := newReadLimits(ctx)
 	socket, err := websocket.Accept(limitedWriter{w, limits}, r, acceptOptions(limits))

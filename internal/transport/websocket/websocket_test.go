@@ -10,7 +10,8 @@ import (
 	raw "github.com/coder/websocket"
 	"go.uber.org/goleak"
 
-	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/transport/async"
 	"github.com/afterimage/afterimage/internal/transport/websocket"
 	"github.com/afterimage/afterimage/transport"
 )
@@ -18,12 +19,12 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // pair returns a client that answers pings only while the test reads from it.
-func pair(t *testing.T, timeout time.Duration) (*raw.Conn, afterimage.Conn) {
+func pair(t *testing.T, timeout time.Duration) (*raw.Conn, link.Conn) {
 	t.Parallel()
-	seated := make(chan afterimage.Conn, 1)
+	seated := make(chan link.Conn, 1)
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = websocket.Serve(t.Context(), w, r, timeout, func(string, string) (func(afterimage.Conn), error) {
-			return func(conn afterimage.Conn) { seated <- conn }, nil
+		_ = websocket.Serve(t.Context(), w, r, timeout, func(string, string) (func(*async.Conn), error) {
+			return func(conn *async.Conn) { seated <- conn }, nil
 		})
 	}))
 	t.Cleanup(web.Close)
@@ -38,7 +39,7 @@ func pair(t *testing.T, timeout time.Duration) (*raw.Conn, afterimage.Conn) {
 	return client, <-seated
 }
 
-func expectEnd(t *testing.T, conn afterimage.Conn, want error) {
+func expectEnd(t *testing.T, conn link.Conn, want error) {
 	t.Helper()
 	for start := time.Now(); time.Since(start) < 30*time.Second; time.Sleep(5 * time.Millisecond) {
 		if payload, _, err := conn.Receive(); errors.Is(err, want) {

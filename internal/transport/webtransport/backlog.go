@@ -8,6 +8,8 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/qlog"
 	"github.com/quic-go/quic-go/qlogwriter"
+
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 // stuckAfter is when datagrams that never left count as discarded, which quic-go does without an event.
@@ -17,11 +19,11 @@ const stuckAfter = time.Second
 // is seconds of state, and it has no call that tells how many it holds. Its event log does tell when one leaves.
 type backlog struct {
 	waiting atomic.Int64
-	shrunk  chan struct{}
+	shrunk  wait.Signal
 }
 
 func newBacklog(context.Context, bool, quic.ConnectionID) qlogwriter.Trace {
-	return &backlog{shrunk: make(chan struct{}, 1)}
+	return &backlog{shrunk: wait.NewSignal()}
 }
 
 // waitBelow returns when fewer than limit datagrams wait, or ctx ends.
@@ -40,12 +42,9 @@ func (b *backlog) add() { b.waiting.Add(1) }
 
 func (b *backlog) remove() {
 	if b.waiting.Add(-1) < 0 {
-		b.add() // it was given up for discarded
+		b.add() // it had been counted as discarded
 	}
-	select {
-	case b.shrunk <- struct{}{}:
-	default:
-	}
+	b.shrunk.Notify()
 }
 
 func (b *backlog) RecordEvent(event qlogwriter.Event) {

@@ -13,17 +13,17 @@ import (
 	"time"
 )
 
-// Browsers trust a certificate by its hash only if it is valid for 14 days at most. Each of ours serves for one term,
+// Browsers trust a certificate by its hash only if it is valid for 14 days at most. Each of ours serves for one period,
 // and is valid for a margin on both sides, for players whose clocks are wrong.
 const (
-	period   = 6 * 24 * time.Hour
+	period = 6 * 24 * time.Hour
 	margin = 3 * 24 * time.Hour
 )
 
 // rotation makes self-signed certificates as they fall due. It needs no timer, so it also survives a suspended machine.
 type rotation struct {
 	mu            sync.Mutex
-	began         time.Time // the current term
+	began         time.Time // the current period
 	current, next *tls.Certificate
 }
 
@@ -34,7 +34,8 @@ func (r *rotation) certificates() (current, next *tls.Certificate, err error) {
 	if began.Equal(r.began) {
 		return r.current, r.next, nil
 	}
-	if current = r.next; !began.Equal(r.began.Add(period)) {
+	current = r.next
+	if !began.Equal(r.began.Add(period)) {
 		if current, err = selfSign(began); err != nil {
 			return nil, nil, err
 		}
@@ -51,9 +52,13 @@ func (r *rotation) serve(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	return current, err
 }
 
-// hashes includes the next certificate's, for a client that joins just before the term ends.
-func (r *rotation) hashes() ([][]byte, error) {
-	current, next, err := r.certificates()
+// CertificateHashes returns what a page passes as serverCertificateHashes: the SHA-256 of the self-signed certificate,
+// and of the next for a client that joins just before the period ends. With Config.TLS there are none.
+func (s *Server) CertificateHashes() ([][]byte, error) {
+	if s.config.TLS != nil {
+		return nil, nil
+	}
+	current, next, err := s.rotation.certificates()
 	if err != nil {
 		return nil, err
 	}

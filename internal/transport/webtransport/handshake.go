@@ -13,42 +13,36 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/webtransport-go"
 
+	"github.com/afterimage/afterimage/internal/transport/async"
 	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
-	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
-// retryThreshold is how many handshakes may be under way before a client must prove its address, at the cost of a round trip.
+// retryThreshold is how many handshakes may be under way before a client must spend a round trip to prove its address.
 const retryThreshold = 16
 
 // connState follows one QUIC connection, which may hold one session, from its first packet.
 type connState struct {
-	conn       *quic.Conn
-	deadline   *time.Timer // for being admitted
-	hasSession atomic.Bool
-	endHandshake     func() // stops counting it as a handshake
+	conn         *quic.Conn
+	deadline     *time.Timer // for being admitted
+	hasSession   atomic.Bool
+	endHandshake func() // stops counting it as a handshake
 }
 
 type connStateKey struct{}
 
 func connStateOf(ctx context.Context) *connState { return ctx.Value(connStateKey{}).(*connState) }
 
-func (state *connState) begin(conn *quic.Conn) {
-	state.conn, state.deadline = conn, time.AfterFunc(join.HandshakeTimeout, func() { closeConn(conn) })
-}
-
 func (s *Server) needsRetry(net.Addr) bool { return s.pending.Load() >= retryThreshold }
 
-func (s *Server) beginHandshake(ctx context.Context, client *quic.ClientInfo) (_ context.Context, err error) {
+func (s *Server) beginHandshake(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
 	var from netip.Addr // a forged address must not use up its owner's allowance
 	if addr, ok := client.RemoteAddr.(*net.UDPAddr); ok && client.AddrVerified {
 		from = addr.AddrPort().Addr().Unmap()
 	}
-	done := func() {}
-	if s.config.BeginHandshake != nil {
-		if done, err = s.config.BeginHandshake(from); err != nil {
-			return nil, err
-		}
+	done, err := s.config.BeginHandshake(from)
+	if err != nil {
+		return nil, err
 	}
 	s.pending.Add(1)
 	state := &connState{endHandshake: sync.OnceFunc(func() {
@@ -80,7 +74,7 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 		state.deadline.Stop()
 		state.endHandshake()
 		open := &socket{session, state.conn, state.conn.QlogTrace().(*backlog)}
-		accept(pump.Start(context.Background(), open, inbox.ServerBacklog))
+		accept(async.Start(context.Background(), open, inbox.ServerBacklog))
 	}
 	_, _ = stream.Write(join.Answer(err)) // a refused client has until the deadline to read why
 	stream.Close()

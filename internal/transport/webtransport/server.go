@@ -1,7 +1,7 @@
-// Package webtransport is the server's side of WebTransport datagrams, the way in for browsers. It makes and rotates
-// its own certificate unless given one, and on a slow link it skips payloads instead of queueing them.
+// Package webtransport is the server's side of WebTransport datagrams, which browsers use. It makes and rotates its
+// own certificate unless given one, and on a slow link it skips payloads instead of queueing them.
 //
-// The host package runs a [Server] for a game. Under js/wasm, the connect package is the client.
+// Start at [Serve], then follow a client through handshake.go. Package browser is the client's side.
 package webtransport
 
 import (
@@ -21,7 +21,6 @@ import (
 	"github.com/quic-go/quic-go/http3"
 	"github.com/quic-go/webtransport-go"
 
-	"github.com/afterimage/afterimage/internal/transport/carry"
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
@@ -32,12 +31,11 @@ const (
 	maxHeaderBytes = 16 << 10
 )
 
-// Config holds a Server's settings. Only Admit is required.
+// Config holds a Server's settings. Admit and BeginHandshake are required.
 type Config struct {
-	// Admit judges each client's token and origin.
-	Admit carry.Admit
-	// BeginHandshake may refuse a connection before its handshake. Otherwise done is called once, when the client has presented
-	// a token or gone. The address is zero unless it is proven, as it must be while 16 handshakes are under way.
+	Admit join.Admit
+	// BeginHandshake may refuse a connection. Otherwise done is called once, when the client has presented a token or
+	// gone. The address is zero unless it is proven, as it must be while 16 handshakes are under way.
 	BeginHandshake func(from netip.Addr) (done func(), err error)
 	// TLS holds the operator's certificate. The default is a self-signed one: see [Server.CertificateHashes].
 	TLS *tls.Config
@@ -58,10 +56,6 @@ type Server struct {
 
 // Serve starts to accept clients on a socket, which it closes if it fails and in Close.
 func Serve(socket net.PacketConn, config Config) (*Server, error) {
-	if config.Admit == nil {
-		socket.Close()
-		return nil, errors.New("webtransport: Config.Admit is required")
-	}
 	s := &Server{config: config, socket: socket}
 	s.quic = &quic.Transport{Conn: socket, VerifySourceAddress: s.needsRetry, ConnContext: s.beginHandshake}
 	s.web = &webtransport.Server{
@@ -79,15 +73,6 @@ func Serve(socket net.PacketConn, config Config) (*Server, error) {
 	}
 	s.serving.Go(func() { s.accept(listener) })
 	return s, nil
-}
-
-// CertificateHashes returns what a page passes as serverCertificateHashes: the SHA-256 of the self-signed certificate
-// and of the next. They last at least six days. With Config.TLS there are none.
-func (s *Server) CertificateHashes() ([][]byte, error) {
-	if s.config.TLS != nil {
-		return nil, nil
-	}
-	return s.rotation.hashes()
 }
 
 // Close drops every client at once and closes the socket.
@@ -126,8 +111,10 @@ func (s *Server) accept(listener *quic.Listener) {
 		}
 		s.serving.Go(func() {
 			defer closeConn(conn)
-			connStateOf(conn.Context()).begin(conn)
-			_ = s.web.ServeQUICConn(conn) // it fails only for a client that is not fit, or has gone
+			state := connStateOf(conn.Context())
+			state.conn = conn
+			state.deadline = time.AfterFunc(join.HandshakeTimeout, func() { closeConn(conn) })
+			_ = s.web.ServeQUICConn(conn) // it fails only for a client that lacks WebTransport, or has gone
 		})
 	}
 }

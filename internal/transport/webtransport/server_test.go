@@ -18,7 +18,8 @@ import (
 	"github.com/quic-go/quic-go"
 	raw "github.com/quic-go/webtransport-go"
 
-	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/transport/async"
 	"github.com/afterimage/afterimage/internal/transport/webtransport"
 	"github.com/afterimage/afterimage/transport"
 )
@@ -36,15 +37,16 @@ type rig struct {
 	t          *testing.T
 	down, up   *end
 	client     *raw.Transport
-	seated     chan afterimage.Conn
+	seated     chan link.Conn
 	handshakes atomic.Int32 // at most two
 }
 
 func inRig(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, seated: make(chan afterimage.Conn, 1)}
+		r := &rig{t: t, seated: make(chan link.Conn, 1)}
 		r.down, r.up = newLink()
-		r.Server = must(webtransport.Serve(r.down, webtransport.Config{Admit: r.admit, BeginHandshake: r.knock}))
+		config := webtransport.Config{Admit: r.admit, BeginHandshake: r.beginHandshake}
+		r.Server = must(webtransport.Serve(r.down, config))
 		socket := &quic.Transport{Conn: r.up}
 		r.client = &raw.Transport{
 			TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
@@ -61,14 +63,14 @@ func inRig(t *testing.T, test func(*testing.T, *rig)) {
 	})
 }
 
-func (r *rig) admit(token, _ string) (func(afterimage.Conn), error) {
+func (r *rig) admit(token, _ string) (func(*async.Conn), error) {
 	if token != "good" {
 		return nil, errors.New("bad token")
 	}
-	return func(conn afterimage.Conn) { r.seated <- conn }, nil
+	return func(conn *async.Conn) { r.seated <- conn }, nil
 }
 
-func (r *rig) knock(netip.Addr) (func(), error) {
+func (r *rig) beginHandshake(netip.Addr) (func(), error) {
 	if r.handshakes.Load() == 2 {
 		return nil, errors.New("busy")
 	}
@@ -88,7 +90,7 @@ func present(session *raw.Session, token string) string {
 	return string(must(io.ReadAll(stream)))
 }
 
-func (r *rig) pair() (*raw.Session, afterimage.Conn) {
+func (r *rig) pair() (*raw.Session, link.Conn) {
 	session := must(r.open())
 	if answer := present(session, "good"); answer != "" {
 		r.t.Fatal(answer)

@@ -10,7 +10,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 	"github.com/quic-go/webtransport-go"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -21,44 +21,42 @@ const (
 	closeDelay = 200 * time.Millisecond
 )
 
-// socket is a pump.Wire.
+// socket is an async.Socket.
 type socket struct {
 	session *webtransport.Session
 	conn    *quic.Conn
 	backlog *backlog
 }
 
-func (w *socket) Read(ctx context.Context) ([]byte, error) {
-	payload, err := w.session.ReceiveDatagram(ctx)
+func (s *socket) Read(ctx context.Context) ([]byte, error) {
+	payload, err := s.session.ReceiveDatagram(ctx)
 	var idle *quic.IdleTimeoutError
 	switch {
 	case err == nil:
 		return payload, nil
-	case errors.As(err, &idle), errors.As(context.Cause(w.conn.Context()), &idle):
+	case errors.As(err, &idle), errors.As(context.Cause(s.conn.Context()), &idle):
 		return nil, transport.ErrTimedOut
 	default:
 		return nil, fmt.Errorf("%w: %w", transport.ErrDisconnected, err)
 	}
 }
 
-func (w *socket) Ready(ctx context.Context) { w.backlog.waitBelow(ctx, maxWaiting) }
+func (s *socket) Ready(ctx context.Context) { s.backlog.waitBelow(ctx, maxWaiting) }
 
-func (w *socket) Write(ctx context.Context, payload []byte) {
+func (s *socket) Write(ctx context.Context, payload []byte) {
 	// SendDatagram can block after a long outage, and only closing the connection ends that.
-	defer context.AfterFunc(ctx, w.closeConn)()
-	w.backlog.add()
-	if w.session.SendDatagram(payload) != nil {
-		w.backlog.remove()
+	defer context.AfterFunc(ctx, func() { closeConn(s.conn) })()
+	s.backlog.add()
+	if s.session.SendDatagram(payload) != nil {
+		s.backlog.remove()
 	}
 }
 
-func (w *socket) Close(ctx context.Context) {
-	w.backlog.waitBelow(ctx, 1)
-	pump.Sleep(ctx, closeDelay)
-	w.closeConn()
+func (s *socket) Close(ctx context.Context) {
+	s.backlog.waitBelow(ctx, 1)
+	wait.Sleep(ctx, closeDelay)
+	closeConn(s.conn)
 }
-
-func (w *socket) closeConn() { closeConn(w.conn) }
 
 func closeConn(conn *quic.Conn) {
 	_ = conn.CloseWithError(quic.ApplicationErrorCode(http3.ErrCodeNoError), "")

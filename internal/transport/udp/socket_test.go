@@ -37,9 +37,9 @@ func TestReadersPassOnABurstInOrderWithItsSender(t *testing.T) {
 						must(sender.Write(payload(i))) // after the socket has run dry
 					}
 					select {
-					case h := <-got:
-						if !bytes.Equal(h.data, payload(i)) || h.from != sender.LocalAddr().(*net.UDPAddr).AddrPort() {
-							t.Fatalf("datagram %d is %v from %v", i, h.data, h.from)
+					case d := <-got:
+						if !bytes.Equal(d.data, payload(i)) || d.from != sender.LocalAddr().(*net.UDPAddr).AddrPort() {
+							t.Fatalf("datagram %d is %v from %v", i, d.data, d.from)
 						}
 					case <-time.After(patience):
 						t.Fatalf("datagram %d never came", i)

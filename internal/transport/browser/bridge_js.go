@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"syscall/js"
+	"time"
+
+	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/transport"
 )
 
 var (
@@ -52,5 +56,29 @@ func toJS(data []byte) js.Value {
 	return array
 }
 
-// fromJS copies as much of a Uint8Array as fits in buffer.
-func fromJS(buffer []byte, array js.Value) []byte { return buffer[:js.CopyBytesToGo(buffer, array)] }
+// receiver is the receiving half of either transport's connection.
+type receiver struct {
+	inbox  *inbox.Inbox
+	buffer [transport.MaxPayload + 1]byte // the extra byte shows that a payload is too large
+	open   context.Context
+	cancel context.CancelFunc
+}
+
+func newReceiver() receiver {
+	open, cancel := context.WithCancel(context.Background())
+	return receiver{inbox: inbox.New(inbox.ClientBacklog), open: open, cancel: cancel}
+}
+
+func (r *receiver) Receive() (payload []byte, arrived time.Time, err error) { return r.inbox.Take() }
+
+// put queues the contents of a Uint8Array.
+func (r *receiver) put(array js.Value) {
+	if payload := r.buffer[:js.CopyBytesToGo(r.buffer[:], array)]; inbox.Fits(payload) {
+		r.inbox.Put(payload, time.Now())
+	}
+}
+
+func (r *receiver) end(cause error) {
+	r.cancel()
+	r.inbox.End(cause)
+}

@@ -1,4 +1,4 @@
-package pump_test
+package async_test
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/async"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -19,9 +19,9 @@ type fakeSocket struct {
 	written  []byte
 }
 
-func start(t *testing.T) (*fakeSocket, *pump.Conn) {
+func start(t *testing.T) (*fakeSocket, *async.Conn) {
 	w := &fakeSocket{flowing: make(chan struct{}), incoming: make(chan []byte, 10000)}
-	return w, pump.Start(t.Context(), w, 4)
+	return w, async.Start(t.Context(), w, 4)
 }
 
 func (w *fakeSocket) Read(ctx context.Context) ([]byte, error) {
@@ -40,8 +40,10 @@ func (w *fakeSocket) Ready(ctx context.Context) {
 	}
 }
 
-func (w *fakeSocket) Write(_ context.Context, payload []byte) { w.written = append(w.written, payload[0]) }
-func (*fakeSocket) Close(context.Context)                     {}
+func (w *fakeSocket) Write(_ context.Context, payload []byte) {
+	w.written = append(w.written, payload[0])
+}
+func (*fakeSocket) Close(context.Context) {}
 
 func TestOnlyFreshPayloadsOutlastABackUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -68,7 +70,7 @@ func TestCloseGivesUpOnAStuckSocket(t *testing.T) {
 		conn.Send([]byte{1})
 		conn.Close()
 		<-conn.Done()
-		if _, _, err := conn.Receive(); !errors.Is(err, transport.ErrClosed) || time.Since(began) != pump.Linger {
+		if _, _, err := conn.Receive(); !errors.Is(err, transport.ErrClosed) || time.Since(began) != async.Linger {
 			t.Errorf("%v after %v", err, time.Since(began))
 		}
 	})
