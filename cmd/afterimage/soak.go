@@ -23,30 +23,31 @@ func (s *soakCommand) Validate() error {
 
 func (s *soakCommand) Run(ctx context.Context, c console) error {
 	const progressEvery = 1000
-	var tally soak.Tally
+	var stats soak.Stats
 	played, failed := 0, 0
 	for played < s.Seeds && ctx.Err() == nil {
-		if err := c.play(s.Seed+uint64(played), &tally); err != nil {
+		if err := c.soakSeed(s.Seed+uint64(played), &stats); err != nil {
 			failed++
 			fmt.Fprintln(c.out, err)
 		}
-		if played++; played%progressEvery == 0 && played < s.Seeds {
+		played++
+		if played%progressEvery == 0 && played < s.Seeds {
 			fmt.Fprintf(c.err, "%d of %d seeds, %d failed\n", played, s.Seeds, failed)
 		}
 	}
-	fmt.Fprintf(c.out, "%d of %d seeds passed: %v\n", played-failed, played, tally)
+	fmt.Fprintf(c.out, "%d of %d seeds passed: %v\n", played-failed, played, stats)
 	if failed > 0 {
 		return fmt.Errorf("%d of %d seeds failed", failed, played)
 	}
 	return ctx.Err()
 }
 
-// play names a seed that hangs, since that one never gets to report itself.
-func (c console) play(seed uint64, tally *soak.Tally) error {
-	const patience = 30 * time.Second
-	watchdog := time.AfterFunc(patience, func() {
-		fmt.Fprintf(c.err, "seed %d has run for %v\nreplay it with: afterimage soak --seed %[1]d\n", seed, patience)
+// soakSeed names a seed that hangs, since soak.Run would never return to report it.
+func (c console) soakSeed(seed uint64, stats *soak.Stats) error {
+	const timeout = 30 * time.Second
+	watchdog := time.AfterFunc(timeout, func() {
+		fmt.Fprintf(c.err, "seed %d has run for %v\nreplay it with: afterimage soak --seed %[1]d\n", seed, timeout)
 	})
 	defer watchdog.Stop()
-	return soak.Run(seed, tally)
+	return soak.Run(seed, stats)
 }

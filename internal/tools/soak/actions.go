@@ -9,157 +9,156 @@ import (
 )
 
 const (
-	fewestThings = 8
-	worldReach   = 35
+	minEntities = 8
+	worldExtent = 35
 )
 
-// act is what the game does in one tick of the storm.
-func (g *game) act(step *afterimage.Step) {
-	d, players := g.dice, g.present()
-	if d.oneIn(150) {
+// mutateWorld is what the game does in each tick while faults are injected.
+func (g *game) mutateWorld(step *afterimage.Step) {
+	r, players := g.rng, g.present()
+	if r.oneIn(150) {
 		g.server.NewRound()
-		g.forget(func(*thing) bool { return true })
+		g.remove(func(*entity) bool { return true })
 	}
-	if d.oneIn(40) {
-		g.server.SetPaused(d.oneIn(4))
+	if r.oneIn(40) {
+		g.server.SetPaused(r.oneIn(4))
 	}
-	for len(g.alive) < fewestThings {
+	for len(g.alive) < minEntities {
 		g.spawn(players)
 	}
-	for range d.IntN(5) {
-		switch t := pick(d, g.alive...); {
-		case d.oneIn(2):
-			g.change(t)
-		case d.oneIn(2) || len(players) == 0:
-			g.arrange(t, players)
+	for range r.IntN(5) {
+		switch ent := pick(r, g.alive...); {
+		case r.oneIn(2):
+			g.changeFields(ent)
+		case r.oneIn(2) || len(players) == 0:
+			g.changeEntity(ent, players)
 		default:
-			g.favour(t, pick(d, players...))
+			g.changeForPlayer(ent, pick(r, players...))
 		}
 	}
 	g.move(step)
 }
 
 func (g *game) spawn(players []*player) {
-	d := g.dice
-	k := pick(d, g.kinds...)
-	t := &thing{kind: k, born: g.tick, private: k.config.Private, always: k.config.AlwaysVisible, moving: d.oneIn(2)}
-	t.id = k.table.Spawn(state{
-		Serial: int32(len(g.things)), Pos: d.point(worldReach), Vel: d.point(8), Rot: geom.Quat{W: 1}, Mark: d.Int32(),
+	r := g.rng
+	k := pick(r, g.types...)
+	ent := &entity{kind: k, born: g.tick, private: k.config.Private, always: k.config.AlwaysVisible, moving: r.oneIn(2)}
+	ent.id = k.table.Spawn(state{
+		Serial: int32(len(g.entities)), Pos: r.point(worldExtent), Vel: r.point(8), Rot: geom.Quat{W: 1}, Mark: r.Int32(),
 	})
-	g.things, g.alive, g.byID[t.id] = append(g.things, t), append(g.alive, t), t
-	if len(players) > 0 && d.oneIn(4) {
-		t.owner = pick(d, players...)
-		g.server.SetOwner(t.id, t.owner.Peer())
+	g.entities, g.alive, g.byID[ent.id] = append(g.entities, ent), append(g.alive, ent), ent
+	if len(players) > 0 && r.oneIn(4) {
+		ent.owner = pick(r, players...)
+		g.server.SetOwner(ent.id, ent.owner.Peer())
 	}
-	g.change(t)
+	g.changeFields(ent)
 }
 
-func (t *thing) edit() *state {
-	s, _ := t.kind.table.Get(t.id)
+func (ent *entity) edit() *state {
+	s, _ := ent.kind.table.Get(ent.id)
 	return s
 }
 
-// change sets a few fields.
-func (g *game) change(t *thing) {
-	d, s := g.dice, t.edit()
-	for range 1 + d.IntN(4) {
-		pick(d,
-			func() { s.Rot = geom.AxisAngle(pick(d, geom.Vec3{X: 1}, geom.Vec3{Y: 1}), d.within(7)) },
-			func() { s.Yaw, s.Heat = d.within(9), float64(d.within(10)) },
-			func() { s.Health, s.Ghost = uint8(d.IntN(3)*50), d.oneIn(5) },
-			func() { s.Score = pick(d, 0, s.Score+1, -d.Int64(), d.Int64()) },
-			func() { s.Colour, s.Name = d.zone(), d.zone()+d.zone() },
-			func() { s.Items = pick(d, nil, []uint16{uint16(d.IntN(501))}, []uint16{1, 2, 3, 500}) },
-			func() { s.Grid[d.IntN(len(s.Grid))] = int8(d.Uint32()) },
-			func() { s.Stock = pick(d, nil, map[uint8]int16{uint8(d.Uint32()): -7, 3: int16(d.Uint32())}) },
-			func() { s.Friend = pick(d, g.alive...).id },
-			func() { s.Vel = d.point(8) },
-			func() { g.rewrite(t, s) },
+func (g *game) changeFields(ent *entity) {
+	r, s := g.rng, ent.edit()
+	for range 1 + r.IntN(4) {
+		pick(r,
+			func() { s.Rot = geom.AxisAngle(pick(r, geom.Vec3{X: 1}, geom.Vec3{Y: 1}), r.within(7)) },
+			func() { s.Yaw, s.Heat = r.within(9), float64(r.within(10)) },
+			func() { s.Health, s.Ghost = uint8(r.IntN(3)*50), r.oneIn(5) },
+			func() { s.Score = pick(r, 0, s.Score+1, -r.Int64(), r.Int64()) },
+			func() { s.Colour, s.Name = r.zone(), r.zone()+r.zone() },
+			func() { s.Items = pick(r, nil, []uint16{uint16(r.IntN(501))}, []uint16{1, 2, 3, 500}) },
+			func() { s.Grid[r.IntN(len(s.Grid))] = int8(r.Uint32()) },
+			func() { s.Stock = pick(r, nil, map[uint8]int16{uint8(r.Uint32()): -7, 3: int16(r.Uint32())}) },
+			func() { s.Friend = pick(r, g.alive...).id },
+			func() { s.Vel = r.point(8) },
+			func() { g.changeData(ent, s) },
 		)()
 	}
-	if changedAlready := len(t.history) == 0 || s.Stage != t.now().Stage; !changedAlready && d.oneIn(2) {
+	if changedAlready := len(ent.history) == 0 || s.Stage != ent.latest().Stage; !changedAlready && r.oneIn(2) {
 		s.Stage++
 	}
 }
 
-func (g *game) rewrite(t *thing, s *state) {
-	switch d := g.dice; {
-	case !t.kind.large:
-	case len(s.Data) == 0 || d.oneIn(2):
-		s.Data = d.bytes(maxDataBytes)
+func (g *game) changeData(ent *entity, s *state) {
+	switch r := g.rng; {
+	case !ent.kind.large:
+	case len(s.Data) == 0 || r.oneIn(2):
+		s.Data = r.bytes(maxDataBytes)
 	default:
-		s.Data = slices.Clone(s.Data[d.IntN(min(3, len(s.Data))):])
-		s.Data[d.IntN(len(s.Data))]++
+		s.Data = slices.Clone(s.Data[r.IntN(min(3, len(s.Data))):])
+		s.Data[r.IntN(len(s.Data))]++
 	}
 }
 
-// arrange changes where a thing is, and what it is to all players.
-func (g *game) arrange(t *thing, players []*player) {
-	d, srv := g.dice, g.server
-	pick(d,
+// changeEntity makes a change that is not aimed at one player.
+func (g *game) changeEntity(ent *entity, players []*player) {
+	r, srv := g.rng, g.server
+	pick(r,
 		func() { g.spawn(players) },
 		func() { g.spawn(players) },
-		func() { srv.Destroy(t.id); g.forget(func(o *thing) bool { return o == t }) },
-		func() { t.moving = !t.moving },
-		func() { t.moving = false; srv.Sleep(t.id) },
-		func() { t.edit().Pos = d.point(worldReach); srv.Teleport(t.id) },
-		func() { t.zone = d.zone(); srv.SetZones(t.id, t.zone) },
-		func() { t.team, t.regraded = d.zone(), true; srv.SetTeam(t.id, t.team) },
-		func() { t.private = d.oneIn(3); srv.SetPrivate(t.id, t.private) },
-		func() { t.always = d.oneIn(3); srv.SetAlwaysVisible(t.id, t.always) },
-		func() { t.extent = pick[float32](d, 0, 10); srv.SetExtent(t.id, t.extent) },
-		func() { t.owner, t.regraded = nil, true; srv.SetOwner(t.id, nil) },
+		func() { srv.Destroy(ent.id); g.remove(func(o *entity) bool { return o == ent }) },
+		func() { ent.moving = !ent.moving },
+		func() { ent.moving = false; srv.Sleep(ent.id) },
+		func() { ent.edit().Pos = r.point(worldExtent); srv.Teleport(ent.id) },
+		func() { ent.zone = r.zone(); srv.SetZones(ent.id, ent.zone) },
+		func() { ent.team, ent.audienceChanged = r.zone(), true; srv.SetTeam(ent.id, ent.team) },
+		func() { ent.private = r.oneIn(3); srv.SetPrivate(ent.id, ent.private) },
+		func() { ent.always = r.oneIn(3); srv.SetAlwaysVisible(ent.id, ent.always) },
+		func() { ent.extent = pick[float32](r, 0, 10); srv.SetExtent(ent.id, ent.extent) },
+		func() { ent.owner, ent.audienceChanged = nil, true; srv.SetOwner(ent.id, nil) },
 		func() {
-			srv.SetInterval(t.id, pick(d, 0, time.Second))
-			srv.SetPriority(t.id, pick[float32](d, 0.1, 9))
+			srv.SetInterval(ent.id, pick(r, 0, time.Second))
+			srv.SetPriority(ent.id, pick[float32](r, 0.1, 9))
 		},
-		func() { _ = srv.Attach(t.id, pick(d, g.alive...).id) }, // it refuses cycles, and types with no parent
-		func() { _ = srv.Attach(t.id, pick(d, g.alive...).id) },
-		func() { srv.Detach(t.id); srv.Reclaim(t.id) },
+		func() { _ = srv.Attach(ent.id, pick(r, g.alive...).id) }, // it refuses cycles, and types with no parent
+		func() { _ = srv.Attach(ent.id, pick(r, g.alive...).id) },
+		func() { srv.Detach(ent.id); srv.Reclaim(ent.id) },
 	)()
 }
 
-// favour changes what one player sees or controls.
-func (g *game) favour(t *thing, p *player) {
-	d, peer := g.dice, p.Peer()
-	pick(d,
-		func() { t.owner, t.regraded = p, true; g.server.SetOwner(t.id, peer) },
-		func() { p.zone = d.zone(); peer.SetZones(p.zone) },
-		func() { p.eye = d.point(15); peer.LookFrom(p.eye) },
-		func() { p.radius = pick[float32](d, 15, 45, g.config.ViewRadius); peer.SetViewRadius(p.radius) },
-		func() { peer.SetTolerance(afterimage.Tolerance{Distance: pick[float32](d, 0, 1)}) },
-		func() { p.overrides[t] = true; peer.Show(t.id) },
-		func() { p.overrides[t] = false; peer.Hide(t.id) },
-		func() { delete(p.overrides, t); peer.ResetVisibility(t.id) },
-		func() { g.delegate(t, p) },
+// changeForPlayer changes what one player sees or controls.
+func (g *game) changeForPlayer(ent *entity, p *player) {
+	r, peer := g.rng, p.Peer()
+	pick(r,
+		func() { ent.owner, ent.audienceChanged = p, true; g.server.SetOwner(ent.id, peer) },
+		func() { p.zone = r.zone(); peer.SetZones(p.zone) },
+		func() { p.eye = r.point(15); peer.LookFrom(p.eye) },
+		func() { p.radius = pick[float32](r, 15, 45, g.config.ViewRadius); peer.SetViewRadius(p.radius) },
+		func() { peer.SetTolerance(afterimage.Tolerance{Distance: pick[float32](r, 0, 1)}) },
+		func() { p.overrides[ent] = true; peer.Show(ent.id) },
+		func() { p.overrides[ent] = false; peer.Hide(ent.id) },
+		func() { delete(p.overrides, ent); peer.ResetVisibility(ent.id) },
+		func() { g.delegate(ent, p) },
 		func() {
-			p.medium = d.oneIn(2)
-			for _, k := range g.kinds {
-				k.ghosts.Assign(peer, p.medium)
+			p.seesGhosts = r.oneIn(2)
+			for _, k := range g.types {
+				k.ghosts.Assign(peer, p.seesGhosts)
 			}
 		},
 	)()
 }
 
-// delegate hands a thing to a player, whose updates are accepted, corrected or rejected by where they lead.
-func (g *game) delegate(t *thing, p *player) {
-	if t.kind.large || t.kind.config.Prediction != afterimage.NotPredicted {
+// delegate gives a player authority. Its updates are accepted, corrected or rejected by the position that they propose.
+func (g *game) delegate(ent *entity, p *player) {
+	if ent.kind.large || ent.kind.config.Prediction != afterimage.NotPredicted {
 		return
 	}
-	t.moving, t.regraded = false, true
+	ent.moving, ent.audienceChanged = false, true
 	// A type that is too large for a small datagram is refused, and stays with the server.
-	_ = t.kind.table.Delegate(t.id, p.Peer(), func(current, proposed *state) bool {
+	_ = ent.kind.table.Delegate(ent.id, p.Peer(), func(current, proposed *state) bool {
 		to := proposed.Pos
 		*proposed = *current
-		proposed.Pos, proposed.Pos.Z = to, min(to.Z, worldReach/2)
-		return to.X < worldReach/2
+		proposed.Pos, proposed.Pos.Z = to, min(to.Z, worldExtent/2)
+		return to.X < worldExtent/2
 	})
 }
 
 func (g *game) move(step *afterimage.Step) {
-	for _, t := range g.alive {
-		if t.moving {
-			s := t.edit()
+	for _, ent := range g.alive {
+		if ent.moving {
+			s := ent.edit()
 			s.Pos, s.Yaw = s.Pos.Add(s.Vel.Scale(step.Dt)), s.Yaw+step.Dt
 		}
 	}

@@ -15,13 +15,16 @@ import (
 // A game is one seed's server, network and players, with the model of what each should have.
 type game struct {
 	seed  uint64
-	dice  dice
-	tally *Tally
+	rng   rng
+	stats *Stats
 
-	schema *afterimage.Schema
-	kinds  []*kind
-	controls
-	post
+	schema   *afterimage.Schema
+	types    []*entityType
+	sticks   afterimage.InputType[stick]
+	sparks   afterimage.EntityType[spark]
+	messages [messageKinds]afterimage.MessageType[letter]
+	requests afterimage.RequestType[letter, letter]
+	replies  []func() // that the server has put off until its next tick
 
 	config    afterimage.ServerConfig
 	server    *afterimage.Server
@@ -30,85 +33,83 @@ type game struct {
 
 	firstTick, tick int64
 	started         time.Time
-	stormTicks      int
-	stormy          bool
+	faultTicks      int
+	faulty          bool // whether faults and changes are still being made
 
-	things, alive []*thing // the first goes by serial
-	byID          map[afterimage.Entity]*thing
-	players       []*player
-	joins         int
-	intruders     *intruders
+	entities, alive []*entity // entities is indexed by serial
+	byID            map[afterimage.Entity]*entity
+	players         []*player
+	joins           int
+	adversary       *adversary
 
-	// transcript sums up what the players were sent until the end of each tick.
-	transcript []uint32
-	sent       uint32
+	// checksum covers all that the players have been sent, and checksums holds its value after each tick.
+	checksums []uint32
+	checksum  uint32
 }
 
-func newGame(seed uint64, tally *Tally) *game {
-	return &game{seed: seed, dice: newDice(seed, 0), tally: tally, byID: map[afterimage.Entity]*thing{}}
+func newGame(seed uint64, stats *Stats) *game {
+	return &game{seed: seed, rng: newRNG(seed, 0), stats: stats, byID: map[afterimage.Entity]*entity{}}
 }
 
-// open draws the schema and the settings, and starts the server.
-func (g *game) open() {
-	d := g.dice
-	tickRate, frameRate := pick(d, 10, 20, 20, 30, 60), pick(d, 15, 30, 50)
+// start draws the schema and the settings, and starts the server.
+func (g *game) start() {
+	r := g.rng
+	tickRate, frameRate := pick(r, 10, 20, 20, 30, 60), pick(r, 15, 30, 50)
 	g.schema = afterimage.NewSchema("soak", tickRate).Strings("colours", "blue", "red")
-	for range 1 + d.IntN(3) {
-		g.kinds = append(g.kinds, drawKind(d, g.schema, len(g.kinds)))
+	for range 1 + r.IntN(3) {
+		g.types = append(g.types, drawEntityType(r, g.schema, len(g.types)))
 	}
-	g.controls, g.post = declareControls(g.schema), declarePost(g.schema)
-	(*registry.Registry)(g.schema).Types().FirstSeq = newDice(g.seed, math.MaxUint64).nearWrap(1<<16, 1<<20, 1<<32)
-	g.config = drawServerConfig(d, tickRate)
+	g.sticks = afterimage.Inputs[stick](g.schema)
+	g.sparks = afterimage.Entities[spark](g.schema, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
+	g.declareMessages()
+	(*registry.Registry)(g.schema).Types().FirstSeq = newRNG(g.seed, math.MaxUint64).nearWrap(1<<16, 1<<20, 1<<32)
+	g.config = drawServerConfig(r, tickRate)
 	g.config.Logger = slog.New(slog.DiscardHandler)
 	var err error
 	g.server, err = afterimage.NewServer(g.schema, g.config)
 	g.must(Containment, err)
-	for _, k := range g.kinds {
+	for _, k := range g.types {
 		k.table = k.Table(g.server)
 		k.ghosts = afterimage.NewRule(k.table, func(s *state) bool { return s.Ghost },
-			func(medium, ghost bool) bool { return medium || !ghost })
+			func(seesGhosts, ghost bool) bool { return seesGhosts || !ghost })
 	}
-	g.questions.Handle(g.server, g.answer)
-	g.firstTick = d.nearWrap(1<<16, 1<<31, 1<<32)
+	g.requests.Handle(g.server, g.answer)
+	g.firstTick = r.nearWrap(1<<16, 1<<31, 1<<32)
 	g.tick = g.firstTick
 	unwrap.Server(g.server).SkipTo(g.firstTick)
 
 	g.network = nettest.New(g.schema, g.server, nettest.Config{Seed: g.seed, FrameRate: frameRate})
 	g.network.Step, g.started, g.frameTime = g.step, g.network.Now(), time.Second/time.Duration(frameRate)
-	if g.stormTicks = 100; d.oneIn(40) {
-		g.stormTicks = 800 // enough for an outage to outlast the window of packets and the history
+	g.faultTicks = usualFaultTicks
+	if r.oneIn(40) {
+		g.faultTicks = 800 // enough for an outage to outlast the window of packets and the history
 	}
-	for range 1 + d.IntN(3) {
+	for range 1 + r.IntN(3) {
 		g.join()
 	}
 }
 
-// nearWrap returns where a counter starts: at 0, or just short of one of the given numbers.
-func (d dice) nearWrap(wraps ...int64) int64 {
-	return max(pick(d, append(wraps, 0)...)-1-d.Int64N(pick[int64](d, 4, 60)), 0)
-}
-
-// storm plays with faults and changes.
-func (g *game) storm() {
-	g.stormy = true
-	for range g.stormTicks {
-		g.disturb()
+func (g *game) playWithFaults() {
+	g.start()
+	g.faulty = true
+	for range g.faultTicks {
+		g.injectFaults()
 		g.advance()
-		g.transcript = append(g.transcript, g.sent)
+		g.checksums = append(g.checksums, g.checksum)
 	}
-	g.stormy = false
+	g.faulty = false
 }
 
 func (g *game) advance() {
 	g.must(Truth, g.network.Tick())
-	g.tally.Ticks++
-	g.remember()
+	g.stats.Ticks++
+	g.recordTick()
 	for _, p := range g.players {
 		p.checkConnection()
 	}
 	g.players = slices.DeleteFunc(g.players, func(p *player) bool { return p.Err() != nil && p.left })
-	if g.intruders != nil {
-		g.intruders.vandalise()
+	if g.adversary != nil {
+		g.adversary.updateFuzzer()
 	}
 }
 
@@ -116,22 +117,22 @@ func (g *game) step(step *afterimage.Step) {
 	g.tick = step.Tick
 	for _, p := range g.players {
 		if !p.joined && p.Peer() != nil {
-			p.admit()
+			p.onJoined()
 		}
 	}
 	for peer := range g.server.Left() {
 		if p := playerOf(peer); p != nil {
 			p.left = true
-			g.forget(func(t *thing) bool { return t.owner == p }) // the library destroys them
+			g.remove(func(ent *entity) bool { return ent.owner == p }) // the library destroys them
 		}
 	}
-	g.readPost()
+	g.readMessages()
 	g.applyInputs(step)
-	if g.stormy {
-		g.act(step)
-		g.writePost()
-		if g.intruders != nil {
-			g.intruders.scheme()
+	if g.faulty {
+		g.mutateWorld(step)
+		g.sendMessages()
+		if g.adversary != nil {
+			g.adversary.changeHiddenState()
 		}
 	}
 }

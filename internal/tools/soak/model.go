@@ -7,105 +7,106 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/geom"
 )
 
-// A thing is the model's account of an entity.
-type thing struct {
+// An entity is the model's copy of one of the server's.
+type entity struct {
 	id   afterimage.Entity
-	kind *kind
+	kind *entityType
 
 	owner           *player
 	zone, team      string
 	private, always bool
 	extent          float32
 	moving, gone    bool
-	// regraded is set once any player's relation to it may have changed.
-	regraded bool
+	// audienceChanged is set once any player's relation to it may have changed.
+	audienceChanged bool
 
 	born    int64
 	history []state // by tick since born
 }
 
-func (t *thing) now() *state { return &t.history[len(t.history)-1] }
+func (ent *entity) latest() *state { return &ent.history[len(ent.history)-1] }
 
-// A verdict says whether a player sees a thing. It is unsure at the very edge of a view.
-type verdict uint8
+// A visibility says whether a player sees an entity. It is unsure at the very edge of a view.
+type visibility uint8
 
 const (
-	hidden verdict = iota
+	hidden visibility = iota
 	unsure
 	visible
 )
 
-// A view is what one player may know of one thing in one tick.
-type view struct {
-	verdict
+// A relation is what one player may know of one entity in one tick.
+type relation struct {
+	visibility
 	owner, teammate bool
 }
 
-// remember notes the world as a tick has left it.
-func (g *game) remember() {
-	for _, t := range g.alive {
-		value, ok := t.kind.table.Peek(t.id)
+// recordTick notes the world as a tick has left it.
+func (g *game) recordTick() {
+	for _, ent := range g.alive {
+		value, ok := ent.kind.table.Peek(ent.id)
 		if !ok {
-			g.fail(Truth, "the server has lost entity %d", t.id)
+			g.fail(Truth, "the server has lost entity %d", ent.id)
 		}
-		t.history = append(t.history, value)
+		ent.history = append(ent.history, value)
 	}
 	for _, p := range g.players {
-		views := make([]view, len(g.things))
-		for _, t := range g.alive {
-			views[t.now().Serial] = view{g.sees(p, t), t.owner == p, t.team != "" && t.team == p.zone}
+		relations := make([]relation, len(g.entities))
+		for _, ent := range g.alive {
+			teammate := ent.team != "" && ent.team == p.zone
+			relations[ent.latest().Serial] = relation{g.visibilityOf(p, ent), ent.owner == p, teammate}
 		}
-		p.views = append(p.views, views)
+		p.relations = append(p.relations, relations)
 	}
 }
 
-// viewAt returns what a player could know of a thing in a tick that has been run.
-func (p *player) viewAt(tick int64, serial int32) view {
-	if i := tick - p.firstTick; i >= 0 && i < int64(len(p.views)) && serial >= 0 && int(serial) < len(p.views[i]) {
-		return p.views[i][serial]
+// relationAt returns what a player could know of an entity in a tick that has been run.
+func (p *player) relationAt(tick int64, serial int32) relation {
+	if i := tick - p.firstTick; i >= 0 && i < int64(len(p.relations)) && serial >= 0 && int(serial) < len(p.relations[i]) {
+		return p.relations[i][serial]
 	}
-	return view{}
+	return relation{}
 }
 
-// sees follows docs/visibility.md and docs/parents.md.
-func (g *game) sees(p *player, t *thing) verdict {
-	shown, overridden := p.overrides[t]
-	barred := t.private || t.zone != "" && t.zone != p.zone || t.now().Ghost && !p.medium
-	parent := g.byID[t.now().Parent]
+// visibilityOf follows docs/visibility.md and docs/parents.md.
+func (g *game) visibilityOf(p *player, ent *entity) visibility {
+	shown, overridden := p.overrides[ent]
+	barred := ent.private || ent.zone != "" && ent.zone != p.zone || ent.latest().Ghost && !p.seesGhosts
+	parent := g.byID[ent.latest().Parent]
 	switch {
-	case overridden && !shown, barred && !p.favours(t):
+	case overridden && !shown, barred && !p.forces(ent):
 		return hidden
 	case parent != nil:
-		return g.sees(p, parent)
-	case p.favours(t) || t.always:
+		return g.visibilityOf(p, parent)
+	case p.forces(ent) || ent.always:
 		return visible
 	}
-	near := g.inRange(p, t)
-	if near == hidden && slices.ContainsFunc(g.alive, func(o *thing) bool { return p.favours(o) && g.rootOf(o) == t }) {
-		return unsure // a passenger lifts its root's radius, unless something between them is hidden
+	near := g.inRange(p, ent)
+	if near == hidden && slices.ContainsFunc(g.alive, func(o *entity) bool { return p.forces(o) && g.rootOf(o) == ent }) {
+		return unsure // a forced descendant exempts its root from the radius, unless an entity between them is hidden
 	}
 	return near
 }
 
-func (p *player) favours(t *thing) bool { return t.owner == p || p.overrides[t] }
+// forces reports whether a player sees an entity whatever its zone, privacy and distance.
+func (p *player) forces(ent *entity) bool { return ent.owner == p || p.overrides[ent] }
 
-func (g *game) rootOf(t *thing) *thing {
-	if parent := g.byID[t.now().Parent]; parent != nil {
+func (g *game) rootOf(ent *entity) *entity {
+	if parent := g.byID[ent.latest().Parent]; parent != nil {
 		return g.rootOf(parent)
 	}
-	return t
+	return ent
 }
 
-func (g *game) inRange(p *player, t *thing) verdict {
+func (g *game) inRange(p *player, ent *entity) visibility {
 	const rounding = 0.02
-	radius, apart := cmp.Or(t.kind.config.ViewRadius, p.radius), t.now().Pos.Sub(p.eye)
+	radius, apart := cmp.Or(ent.kind.config.ViewRadius, p.radius), ent.latest().Pos.Sub(p.eye)
 	if g.config.IgnoreHeight {
 		apart.Y = 0
 	}
-	switch beyond := apart.Distance(geom.Vec3{}) - radius - t.extent; {
+	switch beyond := apart.Length() - radius - ent.extent; {
 	case radius == 0 || beyond < -rounding:
 		return visible
 	case beyond > rounding:
@@ -116,7 +117,7 @@ func (g *game) inRange(p *player, t *thing) verdict {
 
 // difference names the first field in which a client's value is not what its view of the truth allows, and says
 // whether that field is one that it should not have at all. References are left to the caller.
-func (k *kind) difference(got, want *state, v view) (name string, leaked bool) {
+func (k *entityType) difference(got, want *state, v relation) (name string, leaked bool) {
 	gotFields, wantFields := reflect.ValueOf(got).Elem(), reflect.ValueOf(want).Elem()
 	for i := range k.fields {
 		f, value := &k.fields[i], gotFields.Field(i)
@@ -134,20 +135,21 @@ func (k *kind) difference(got, want *state, v view) (name string, leaked bool) {
 	return "", false
 }
 
-func (k *kind) field(name string) *field {
+func (k *entityType) field(name string) *field {
 	return &k.fields[slices.IndexFunc(k.fields, func(f field) bool { return f.name == name })]
 }
 
-func text(s *state, name string) string {
-	return fmt.Sprint(reflect.ValueOf(s).Elem().FieldByName(name))
+func fieldText(s *state, name string) string {
+	return fmt.Sprintf("%.60s", fmt.Sprint(reflect.ValueOf(s).Elem().FieldByName(name)))
 }
 
-// forget takes things out of the model.
-func (g *game) forget(doomed func(*thing) bool) {
-	g.alive = slices.DeleteFunc(g.alive, func(t *thing) bool {
-		if t.gone = doomed(t); t.gone {
-			delete(g.byID, t.id)
+// remove takes entities out of the model.
+func (g *game) remove(gone func(*entity) bool) {
+	g.alive = slices.DeleteFunc(g.alive, func(ent *entity) bool {
+		ent.gone = gone(ent)
+		if ent.gone {
+			delete(g.byID, ent.id)
 		}
-		return t.gone
+		return ent.gone
 	})
 }

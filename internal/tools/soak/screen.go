@@ -1,99 +1,97 @@
 package soak
 
-import (
-	"github.com/afterimage/afterimage"
-)
+import "github.com/afterimage/afterimage"
 
 // A screen follows a player's events, as an engine that keeps a scene would.
 type screen struct {
-	casts    []*afterimage.View[state] // by kind
-	drawn    map[afterimage.Entity]*thing
-	names    map[*thing]afterimage.Entity
-	lastName afterimage.Entity
-	time     float64
+	views     []*afterimage.View[state] // by type
+	drawn     map[afterimage.Entity]*entity
+	clientIDs map[*entity]afterimage.Entity
+	lastID    afterimage.Entity
+	time      float64
 }
 
 func (p *player) openScreen() {
-	p.drawn, p.names = map[afterimage.Entity]*thing{}, map[*thing]afterimage.Entity{}
-	for _, k := range p.game.kinds {
-		p.casts = append(p.casts, k.View(p.Client))
+	p.drawn, p.clientIDs = map[afterimage.Entity]*entity{}, map[*entity]afterimage.Entity{}
+	for _, k := range p.game.types {
+		p.views = append(p.views, k.View(p.Client))
 	}
 }
 
-// checkScreen holds one frame to the guarantee of order.
+// checkScreen checks one frame against the guarantee of order.
 func (p *player) checkScreen() {
 	g := p.game
 	if p.Client.RenderTime() < p.time {
 		g.fail(Order, "the render time ran backwards")
 	}
 	p.time = p.Client.RenderTime()
-	for _, cast := range p.casts {
-		for e, last := range cast.Despawned() {
+	for _, view := range p.views {
+		for e, last := range view.Despawned() {
 			p.checkDespawn(e, last.Destroyed)
 		}
 	}
-	newest := p.lastName
-	for _, cast := range p.casts {
-		for e, s := range cast.Spawned() {
+	newest := p.lastID
+	for _, view := range p.views {
+		for e, s := range view.Spawned() {
 			p.checkSpawn(e, s)
 			newest = max(newest, e)
 		}
 	}
-	p.lastName = newest
+	p.lastID = newest
 	count := 0
-	for _, cast := range p.casts {
-		count += cast.Len()
-		p.checkUpdates(cast)
+	for _, view := range p.views {
+		count += view.Len()
+		p.checkUpdates(view)
 	}
 	if count != len(p.drawn) {
-		g.fail(Order, "%d things are on screen, and events account for %d", count, len(p.drawn))
+		g.fail(Order, "%d entities are on screen, and events account for %d", count, len(p.drawn))
 	}
 }
 
 func (p *player) checkDespawn(e afterimage.Entity, destroyed bool) {
-	t := p.drawn[e]
-	if t == nil {
+	ent := p.drawn[e]
+	if ent == nil {
 		p.game.fail(Order, "an entity despawned that was not on screen")
-	} else if destroyed && !t.gone {
-		p.game.fail(Order, "thing %d was said to be destroyed, and is alive", t.now().Serial)
+	} else if destroyed && !ent.gone {
+		p.game.fail(Order, "entity %d was said to be destroyed, and is alive", ent.latest().Serial)
 	}
 	delete(p.drawn, e)
-	delete(p.names, t)
+	delete(p.clientIDs, ent)
 }
 
 func (p *player) checkSpawn(e afterimage.Entity, s *state) {
 	g := p.game
-	t := g.things[s.Serial]
-	switch mark := t.kind.field("Mark"); {
-	case e <= p.lastName:
-		g.fail(Order, "thing %d spawned under a name that is not new", s.Serial)
-	case p.names[t] != 0:
-		g.fail(Order, "thing %d is on screen twice", s.Serial)
-	case p.ServerEntity(e) != t.id, mark.tag != absent && mark.audience == "" && s.Mark != t.now().Mark:
+	ent := g.entities[s.Serial]
+	switch mark := ent.kind.field("Mark"); {
+	case e <= p.lastID:
+		g.fail(Order, "entity %d spawned under an id that is not new", s.Serial)
+	case p.clientIDs[ent] != 0:
+		g.fail(Order, "entity %d is on screen twice", s.Serial)
+	case p.ServerEntity(e) != ent.id, mark.tag != notSent && mark.audience == "" && s.Mark != ent.latest().Mark:
 		g.fail(Order, "an entity spawned with incomplete values")
 	}
-	p.drawn[e], p.names[t] = t, e
-	g.tally.Spawns++
+	p.drawn[e], p.clientIDs[ent] = ent, e
+	g.stats.Spawns++
 }
 
-func (p *player) checkUpdates(cast *afterimage.View[state]) {
+func (p *player) checkUpdates(view *afterimage.View[state]) {
 	g := p.game
-	for e, s := range cast.All() {
+	for e, s := range view.All() {
 		if p.drawn[e] == nil {
-			g.fail(Order, "thing %d is on screen, and never spawned", s.Serial)
+			g.fail(Order, "entity %d is on screen, and never spawned", s.Serial)
 		}
 		if s.Parent != 0 && p.drawn[s.Parent] == nil || s.Friend != 0 && p.drawn[s.Friend] == nil {
-			g.fail(Order, "thing %d names an entity that is not on screen", s.Serial)
+			g.fail(Order, "entity %d names an entity that is not on screen", s.Serial)
 		}
 	}
-	for e, c := range cast.Changed() {
-		t := p.drawn[e]
-		if t == nil {
-			g.fail(Order, "thing %d changed while it was not on screen", c.New.Serial)
+	for e, c := range view.Changed() {
+		ent := p.drawn[e]
+		if ent == nil {
+			g.fail(Order, "entity %d changed while it was not on screen", c.New.Serial)
 		}
 		// A new relation to an entity starts its reliable fields afresh.
-		if by := c.New.Stage - c.Old.Stage; by > 1 && !t.regraded {
-			g.fail(Delivery, "a reliable field of thing %d went from %d to %d", c.New.Serial, c.Old.Stage, c.New.Stage)
+		if by := c.New.Stage - c.Old.Stage; by > 1 && !ent.audienceChanged {
+			g.fail(Delivery, "a reliable field of entity %d went from %d to %d", c.New.Serial, c.Old.Stage, c.New.Stage)
 		}
 	}
 }

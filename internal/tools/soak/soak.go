@@ -1,9 +1,13 @@
-// Package soak draws a whole game from a seed, plays it over a faulty network in virtual time, and checks the eight
-// guarantees against a plain model of its own. docs/guarantees.md says what one seed covers.
+// Package soak looks for faults that only a rare mix of features and network conditions shows. It draws a whole game
+// from a seed, plays it over a faulty network in virtual time, and checks the eight guarantees against a plain model.
+//
+// A seed always gives the same game, so the order of random draws must not change. Start at Run.
+// docs/guarantees.md says what one seed covers.
 package soak
 
 import (
 	"fmt"
+	"math"
 	"runtime/debug"
 )
 
@@ -35,17 +39,17 @@ func (f *Failure) Error() string {
 		f.Seed, f.Guarantee, f.Tick, f.Detail)
 }
 
-// A Tally counts what was played and checked.
-type Tally struct{ Ticks, Packets, Samples, Spawns, Messages, Presses, Resumes int64 }
+// Stats count what was played and checked.
+type Stats struct{ Ticks, Packets, Samples, Spawns, Messages, Presses, Resumes int64 }
 
-func (t Tally) String() string {
+func (s Stats) String() string {
 	return fmt.Sprintf("%d ticks, %d packets, %d samples, %d spawns, %d messages, %d presses, %d resumes",
-		t.Ticks, t.Packets, t.Samples, t.Spawns, t.Messages, t.Presses, t.Resumes)
+		s.Ticks, s.Packets, s.Samples, s.Spawns, s.Messages, s.Presses, s.Resumes)
 }
 
-// Run plays one seed and adds it to a tally. The error is a *Failure.
-func Run(seed uint64, tally *Tally) (err error) {
-	g := newGame(seed, tally)
+// Run plays one seed and adds it to stats. The error is a *Failure.
+func Run(seed uint64, stats *Stats) (err error) {
+	g := newGame(seed, stats)
 	defer func() {
 		if r := recover(); r != nil {
 			failure, ok := r.(*Failure)
@@ -55,22 +59,20 @@ func Run(seed uint64, tally *Tally) (err error) {
 			err = failure
 		}
 	}()
-	g.open()
-	g.intruders = newIntruders(g)
-	g.storm()
-	g.compareWithTwin()
-	g.calm()
+	g.adversary = &adversary{game: g, rng: newRNG(seed, math.MaxUint64)}
+	g.playWithFaults()
+	g.compareWithoutAdversary()
+	g.converge()
 	return nil
 }
 
-// compareWithTwin plays the storm again with no intruders, which must make no difference to any honest player.
-func (g *game) compareWithTwin() {
-	twin := newGame(g.seed, new(Tally))
-	twin.open()
-	twin.storm()
-	for i, sum := range g.transcript {
-		if sum != twin.transcript[i] {
-			g.fail(Secrecy+" or "+Containment, "hidden state or a vandal changed what players were sent in tick %d", i+1)
+// compareWithoutAdversary plays the seed again without it. Honest players must be sent the same bytes.
+func (g *game) compareWithoutAdversary() {
+	rerun := newGame(g.seed, new(Stats))
+	rerun.playWithFaults()
+	for i, sum := range g.checksums {
+		if sum != rerun.checksums[i] {
+			g.fail(Secrecy+" or "+Containment, "hidden state or a fuzzer changed what players were sent in tick %d", i+1)
 		}
 	}
 }

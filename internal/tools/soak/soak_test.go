@@ -8,14 +8,14 @@ import (
 
 func TestQuickSeedsKeepEveryGuarantee(t *testing.T) {
 	t.Parallel()
-	var tally soak.Tally
+	var stats soak.Stats
 	for seed := range uint64(16) {
-		if err := soak.Run(seed, &tally); err != nil {
+		if err := soak.Run(seed, &stats); err != nil {
 			t.Error(err)
 		}
 	}
-	if min(tally.Samples, tally.Spawns, tally.Messages, tally.Presses, tally.Resumes) == 0 {
-		t.Errorf("the seeds left a feature unused: %+v", tally)
+	if min(stats.Samples, stats.Spawns, stats.Messages, stats.Presses, stats.Resumes) == 0 {
+		t.Errorf("the seeds left a feature unused: %+v", stats)
 	}
 }
 
@@ -23,11 +23,11 @@ func TestQuickSeedsKeepEveryGuarantee(t *testing.T) {
 func TestSeedsThatOnceFailed(t *testing.T) {
 	t.Parallel()
 	for fault, seed := range map[string]uint64{
-		"a slot forgot an appearance that was still on screen":       61,
-		"resuming forgave an overdrawn budget":                       267,
-		"a slot fell into step right after a transfer, and misheard": 3800,
+		"a slot forgot an appearance that was still on screen":    61,
+		"resuming forgave an overdrawn budget":                    267,
+		"a slot was misread in the first packet after a transfer": 3800,
 	} {
-		if err := soak.Run(seed, new(soak.Tally)); err != nil {
+		if err := soak.Run(seed, new(soak.Stats)); err != nil {
 			t.Errorf("%s: %v", fault, err)
 		}
 	}
@@ -35,7 +35,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 
 func TestASeedReplaysExactly(t *testing.T) {
 	t.Parallel()
-	var first, second soak.Tally
+	var first, second soak.Stats
 	if soak.Run(2, &first) != nil || soak.Run(2, &second) != nil || first != second {
 		t.Errorf("got %+v, then %+v", first, second)
 	}
