@@ -72,9 +72,9 @@ func TestDemoOutlivesAServerAndNoServerOutlivesIt(t *testing.T) {
 		}
 		t.Fatalf("the demo ended with no line like %q", format)
 	}
-	var front string
+	var proxyURL string
 	var victim int
-	await("Play at %s", &front)
+	await("Play at %s", &proxyURL)
 	await("Server 1 is process %d", &victim)
 	if process, err := os.FindProcess(victim); err != nil || process.Kill() != nil {
 		t.Fatal("server 1 could not be killed: ", err)
@@ -82,10 +82,10 @@ func TestDemoOutlivesAServerAndNoServerOutlivesIt(t *testing.T) {
 	await("Server 1 has ended")
 
 	for _, path := range []string{"/", "/regions/0/inspect?part=reading", "/regions/1/truth?x=50&z=50"} {
-		eventually(t, path+" is served", func() error { return get(front + path) })
+		eventually(t, path+" is served", func() error { return get(proxyURL + path) })
 	}
 	var survivor string
-	eventually(t, "a player joins", func() error { return joinAndFindServer(t, front, &survivor) })
+	eventually(t, "a player joins", func() error { return joinAndFindServer(t, proxyURL, &survivor) })
 
 	if err := parent.Process.Kill(); err != nil {
 		t.Fatal(err)
@@ -104,20 +104,21 @@ func get(url string) error {
 	if err != nil {
 		return err
 	}
-	if response.Body.Close(); response.StatusCode != http.StatusOK {
+	response.Body.Close()
+	if response.StatusCode != http.StatusOK {
 		return errors.New(response.Status)
 	}
 	return nil
 }
 
 // joinAndFindServer posts a join, and sets addr to that of the server that has given it a seat.
-func joinAndFindServer(t *testing.T, front string, addr *string) error {
+func joinAndFindServer(t *testing.T, proxyURL string, addr *string) error {
 	client, err := afterimage.NewClient(demo.Schema, afterimage.ClientConfig{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	body, _ := join.Marshal(join.Request{Hello: client.Hello()})
-	response, err := http.Post(front+join.Path, join.ContentType, bytes.NewReader(body))
+	response, err := http.Post(proxyURL+join.Path, join.ContentType, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -30,13 +30,19 @@ func authenticate(r *http.Request) (any, error) {
 	return nil, nil
 }
 
+// playBot joins, and plays until ctx ends.
 func playBot(ctx context.Context, url string) error {
 	client, err := connect.Dialer{Header: http.Header{botHeader: {"yes"}}}.Dial(ctx, url, Schema)
-	switch {
-	case err == nil:
-		return (&bot{client: client}).run(ctx)
-	case ctx.Err() == nil:
+	if err != nil {
 		return fmt.Errorf("a bot could not join: %w", err)
+	}
+	defer client.Close()
+	b := bot{client: client}
+	for frames := time.Tick(time.Second / crowd.DefaultRate); ctx.Err() == nil; <-frames {
+		Sticks.Outbox(client).Set(b.think())
+		if err := client.Update(time.Now()); err != nil {
+			return fmt.Errorf("a bot lost its connection: %w", err)
+		}
 	}
 	return nil
 }
@@ -45,24 +51,6 @@ func playBot(ctx context.Context, url string) error {
 type bot struct {
 	client *afterimage.Client
 	goal   geom.Vec3
-}
-
-// run plays until ctx ends.
-func (b *bot) run(ctx context.Context) error {
-	defer b.client.Close()
-	frames := time.NewTicker(time.Second / crowd.DefaultRate)
-	defer frames.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-frames.C:
-		}
-		Sticks.Outbox(b.client).Set(b.think())
-		if err := b.client.Update(time.Now()); err != nil && ctx.Err() == nil {
-			return fmt.Errorf("a bot lost its connection: %w", err)
-		}
-	}
 }
 
 func (b *bot) think() (stick Stick) {

@@ -1,31 +1,62 @@
 // Package demo is the game that `afterimage demo` serves: a crowd, a few bots, and a page from which to join them.
-// The page's source is in web/demo.
+//
+// The same rules run on one server, or in each region of a world that several processes share, so all that must
+// outlast a crossing or a crash is kept in entities. Start at Run, and at game.step. The page's source is in web/demo.
 package demo
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"time"
 )
 
 const (
-	// Bots is how many clients the demo runs itself.
-	Bots = 4
-	// MaxWalkers keeps within the 20-byte scheme's ids.
-	MaxWalkers = 50_000
-	// MaxServers is how many the page has colours for. The schema's tags allow as many.
-	MaxServers = 8
+	botCount = 4
+	// maxWalkers keeps within the 20-byte scheme's ids.
+	maxWalkers = 50_000
+	// maxServers is how many the page has colours for. The schema's tags allow as many.
+	maxServers = 8
 )
 
-// Config describes one run.
+// Config describes one run. Its tags make it the flags of the command. It serves on loopback alone, since the
+// inspector is mounted.
 type Config struct {
-	Walkers int
-	// Port is on loopback, since the inspector is mounted. Zero picks a free one.
-	Port int
-	// Duration counts from Ready. Zero is no limit.
-	Duration time.Duration
-	// Ready is called once with the page's URL, and Report every second.
-	Ready  func(url string)
-	Report func(Figures)
+	Duration time.Duration `help:"Stop after this long, such as 5s. By default it runs until Ctrl-C."`
+	Walkers  int           `default:"2000" help:"Size of the crowd."`
+	Port     uint16        `help:"Port of the page, on loopback. By default any that is free."`
+	Servers  int           `default:"1" help:"Share one seamless world among this many processes, up to 8."`
+	NATS     string        `placeholder:"URL" help:"NATS with JetStream, for --servers. By default it is embedded."`
+}
+
+// Validate reports the first flag that makes no sense.
+func (c *Config) Validate() error {
+	switch {
+	case c.Duration < 0:
+		return fmt.Errorf("--duration cannot be negative, as %v is", c.Duration)
+	case c.Walkers < 1 || c.Walkers > maxWalkers:
+		return fmt.Errorf("--walkers must be from 1 to %d, not %d", maxWalkers, c.Walkers)
+	case c.Servers < 1 || c.Servers > maxServers:
+		return fmt.Errorf("--servers must be from 1 to %d, not %d", maxServers, c.Servers)
+	case c.NATS != "" && c.Servers == 1:
+		return errors.New("a lone server needs no --nats; add --servers 3")
+	}
+	return nil
+}
+
+// Run serves the demo until its duration is over or ctx ends. It prints the page's URL, and then figures every second.
+// For several servers it starts this program again with the arguments "demo --member", which must call RunMember.
+func Run(ctx context.Context, config Config, out io.Writer) error {
+	if config.Servers > 1 {
+		return runWorld(ctx, config, out)
+	}
+	return runSingle(ctx, config, out)
 }
 
 func (c *Config) addr() string { return fmt.Sprint("127.0.0.1:", c.Port) }
+
+func (c *Config) printIntro(out io.Writer, url string) {
+	fmt.Fprintf(out, "Play at %s\n\n", url)
+	fmt.Fprintf(out, "%d walkers, and %d bots over encrypted UDP. Ctrl-C stops.\n\n", c.Walkers, botCount)
+}

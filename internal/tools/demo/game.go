@@ -22,19 +22,18 @@ const (
 
 var serverConfig = afterimage.ServerConfig{ViewRadius: crowd.ViewRadius, IgnoreHeight: true}
 
-// A game runs the rules on a lone server, or on one region's. All that must outlast a crossing or a crash is in the
-// entities. It belongs to the tick's goroutine.
+// A game runs the rules on a single server, or on one region's. It belongs to the tick's goroutine.
 type game struct {
 	server  *afterimage.Server
 	walkers *afterimage.Table[Walker]
 	players *afterimage.Table[Player]
 	field   Field
 
-	// mover is lent the bodies of the walkers that are here and on their feet, for one step at a time.
+	// mover steps copies of the bodies in moving: the walkers that this server keeps and that have not fallen.
 	mover    *crowd.Crowd
 	moving   []*Walker
 	baseline *baseline
-	botsSent payload // since the last census
+	botsSent payload // since takeStats
 }
 
 func fieldOf(walkers *crowd.Crowd) Field {
@@ -53,13 +52,14 @@ func newGame(server *afterimage.Server, field Field) (g *game, err error) {
 func (g *game) populate(walkers *crowd.Crowd, contains func(geom.Vec3) bool) {
 	for i, body := range walkers.Walkers {
 		walker := Walker{Look: uint8(i), body: body}
-		if walker.followBody(); contains(walker.Pos) {
+		walker.copyBody()
+		if contains(walker.Pos) {
 			g.walkers.Spawn(walker)
 		}
 	}
 }
 
-func (w *Walker) followBody() {
+func (w *Walker) copyBody() {
 	b := &w.body
 	w.Pos, w.Yaw, w.Gait = geom.Vec3{X: float32(b.X), Y: float32(b.Y), Z: float32(b.Z)}, float32(b.Yaw), uint8(b.Anim)
 }
@@ -68,11 +68,11 @@ func (g *game) step(step *afterimage.Step) {
 	field := fields.Table(g.server).Single()
 	g.field.joins = field.joins
 	for peer := range g.server.Joined() {
-		g.seat(step, peer)
+		g.spawnPlayer(step, peer)
 	}
 	*field = g.field
 	for peer, chosen := range Choices.Received(g.server) {
-		g.apply(peer, chosen)
+		g.applySettings(peer, chosen)
 	}
 	for _, hit := range hits.Received(g.server) {
 		if walker, ok := g.walkers.Get(hit.Walker); ok {
@@ -80,8 +80,8 @@ func (g *game) step(step *afterimage.Step) {
 		}
 	}
 	g.walk(step.Tick)
-	for peer := range g.seated {
-		g.play(step, peer)
+	for peer := range g.withAvatars {
+		g.applyInput(step, peer)
 	}
 	g.measure(step)
 }
@@ -96,7 +96,7 @@ func (g *game) avatar(peer *afterimage.Peer) (afterimage.Entity, *Player) {
 	return 0, nil
 }
 
-func (g *game) seated(yield func(*afterimage.Peer, *Player) bool) {
+func (g *game) withAvatars(yield func(*afterimage.Peer, *Player) bool) {
 	for peer := range g.server.Peers() {
 		if _, player := g.avatar(peer); player != nil && !yield(peer, player) {
 			return
@@ -104,8 +104,8 @@ func (g *game) seated(yield func(*afterimage.Peer, *Player) bool) {
 	}
 }
 
-// seat puts players round the middle of the field, so that they meet.
-func (g *game) seat(step *afterimage.Step, peer *afterimage.Peer) {
+// spawnPlayer puts players round the middle of the field, so that they meet.
+func (g *game) spawnPlayer(step *afterimage.Step, peer *afterimage.Peer) {
 	present := 0
 	for range Players.In(step).All() { // in any region, since they are always visible
 		present++
@@ -126,7 +126,7 @@ func (g *game) seat(step *afterimage.Step, peer *afterimage.Peer) {
 	g.players.SpawnFor(peer, Player{Pos: pos, Name: guest, Bot: bot, guest: guest})
 }
 
-func (g *game) apply(peer *afterimage.Peer, chosen Settings) {
+func (g *game) applySettings(peer *afterimage.Peer, chosen Settings) {
 	_, player := g.avatar(peer)
 	if player == nil {
 		return
@@ -134,7 +134,8 @@ func (g *game) apply(peer *afterimage.Peer, chosen Settings) {
 	player.settings, player.Name = chosen, cmp.Or(strings.TrimSpace(chosen.Name), player.guest)
 	metres := float32(chosen.ToleranceCm) / 100
 	peer.SetTolerance(afterimage.Tolerance{Distance: metres, Degrees: degreesPerMetre * metres})
-	if peer.SetBudget(0); chosen.Budget > 0 {
+	peer.SetBudget(0)
+	if chosen.Budget > 0 {
 		peer.SetBudget(max(int(chosen.Budget), minBudget))
 	}
 }
@@ -142,29 +143,32 @@ func (g *game) apply(peer *afterimage.Peer, chosen Settings) {
 func (g *game) walk(tick int64) {
 	g.moving, g.mover.Walkers = g.moving[:0], g.mover.Walkers[:0]
 	for _, walker := range g.walkers.All() {
-		if walker.Server = g.field.Server; tick >= walker.fallenUntil {
+		walker.Server = g.field.Server
+		if tick >= walker.fallenUntil {
 			g.moving, g.mover.Walkers = append(g.moving, walker), append(g.mover.Walkers, walker.body)
 		}
 	}
 	g.mover.Step()
 	for i, walker := range g.moving {
 		walker.body = g.mover.Walkers[i]
-		walker.followBody()
+		walker.copyBody()
 	}
 }
 
-func (g *game) play(step *afterimage.Step, peer *afterimage.Peer) {
+func (g *game) applyInput(step *afterimage.Step, peer *afterimage.Peer) {
 	in := Sticks.In(step).From(peer)
 	avatar, player := g.avatar(peer)
 	player.Server = g.field.Server
-	if move(player, in.Value, g.field.Side, step.Dt); !in.Value.Fire {
+	move(player, in.Value, g.field.Side, step.Dt)
+	if !in.Value.Fire {
 		return
 	}
 	if player.settings.SkipLagCompensation {
 		in.ViewTime = float64(step.Tick)
 	}
 	shot, victim := g.aim(player, in.ViewTime)
-	if shot.By = avatar; shot.Hit && hits.Send(g.server.KeeperOf(victim), Hit{victim}) == nil {
+	shot.By = avatar
+	if shot.Hit && hits.Send(g.server.KeeperOf(victim), Hit{victim}) == nil {
 		player.Score++
 	}
 	_ = shots.Send(g.server.ViewersOf(avatar), shot) // a beam that is not seen is no loss
@@ -192,8 +196,8 @@ func (g *game) nameOf(peer *afterimage.Peer) string {
 	return ""
 }
 
-// truth lists x, z and yaw of each standing walker near a place.
-func (g *game) truth(x, z float32) (poses []float32) {
+// posesNear lists x, z and yaw of each standing walker near a place.
+func (g *game) posesNear(x, z float32) (poses []float32) {
 	const radius = 45
 	for e := range g.server.Near(geom.Vec3{X: x, Z: z}, radius) {
 		if walker, ok := g.walkers.Peek(e); ok && walker.Gait != fallen {

@@ -26,7 +26,7 @@ func check(t *testing.T, err error) {
 }
 
 func play(t *testing.T, chosen Settings, roundTrip time.Duration) *match {
-	g, err := newLoneGame(300)
+	g, err := newSingleGame(300)
 	check(t, err)
 	t.Cleanup(func() { g.server.Close("", g.step) })
 	m := &match{T: t}
@@ -106,12 +106,12 @@ func (m *match) crossingRunner() (target afterimage.Entity, yaw float32) {
 
 func TestFullDemoTurnsPlayersAway(t *testing.T) {
 	m := play(t, Settings{}, 0)
-	var seated, last *nettest.Player
+	var admitted, last *nettest.Player
 	for range maxPlayers {
-		seated, last = last, m.join()
+		admitted, last = last, m.join()
 	}
 	m.run(time.Second)
-	if err := last.Err(); err == nil || err.Error() != "disconnected: the demo is full" || seated.Err() != nil {
-		t.Errorf("the last two to join got %v and %v", seated.Err(), err)
+	if err := last.Err(); err == nil || err.Error() != "disconnected: the demo is full" || admitted.Err() != nil {
+		t.Errorf("the last two to join got %v and %v", admitted.Err(), err)
 	}
 }

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/afterimage/afterimage"
@@ -14,10 +15,10 @@ const meterTicks = 8
 
 // A baseline runs the 20-byte scheme beside the game, on the same walkers and players, and sends nothing.
 type baseline struct {
-	world   crowd.Crowd // of a fixed size, so most of a region's places are spare
+	world   crowd.Crowd // of a fixed size, so most of a region's entries are spare
 	server  *plain20.Server
 	encoder *plain20.Encoder
-	players map[afterimage.Entity]int // their places in world
+	players map[afterimage.Entity]int // their indexes in world
 }
 
 func newBaseline(walkers int) (b *baseline, err error) {
@@ -75,47 +76,35 @@ func (p *payload) meter() Meter {
 
 func (g *game) measure(step *afterimage.Step) {
 	g.baseline.capture(step)
-	for peer, player := range g.seated {
+	for peer, player := range g.withAvatars {
 		t, sent := &player.tally, peer.Stats().BytesSent
 		if sent < t.counted { // it has a new peer, in another region
 			t.counted = 0
 		}
 		avatar, _ := g.avatar(peer)
 		tick := payload{1, sent - t.counted, g.baseline.bytesFor(avatar)}
-		if t.counted = sent; player.Bot {
+		t.counted = sent
+		if player.Bot {
 			g.botsSent.add(tick)
 		}
-		if t.add(tick); t.Ticks == meterTicks {
+		t.add(tick)
+		if t.Ticks == meterTicks {
 			_ = meters.Send(peer.Only(), t.meter()) // a full queue costs a point on a chart
 			t.payload = payload{}
 		}
 	}
 }
 
-// Figures describe the last second of a demo. InView and Meter are means over the bots.
-type Figures struct {
-	Seconds, People, InView int
-	Meter
-
-	// These are for a lone server. MissedTicks is since the start.
-	TickMillis  float64
-	MissedTicks int64
-
-	// These are for several: the players' crossings since the start, and how many walkers each server keeps.
-	Crossings int
-	Walkers   []int
-}
-
-// A census is one game's part in the Figures. InView and Sent are sums over its bots.
-type census struct {
+// regionStats are one game's part in a row of figures. InView and Sent are sums over its bots.
+type regionStats struct {
 	Walkers, People, Bots, InView int
 	Sent                          payload
 }
 
-func (g *game) census() census {
-	c := census{Walkers: g.walkers.Len(), Sent: g.botsSent}
+func (g *game) takeStats() regionStats {
+	c := regionStats{Walkers: g.walkers.Len(), Sent: g.botsSent}
 	g.botsSent = payload{}
-	for peer, player := range g.seated {
+	for peer, player := range g.withAvatars {
 		if player.Bot {
 			c.Bots, c.InView = c.Bots+1, c.InView+peer.Stats().InView
 		} else {
@@ -125,12 +114,16 @@ func (g *game) census() census {
 	return c
 }
 
-func figuresOf(parts ...census) (f Figures) {
-	bots, sent := 0, payload{}
-	for _, c := range parts {
-		f.People, f.InView, bots = f.People+c.People, f.InView+c.InView, bots+c.Bots
-		sent.add(c.Sent)
+const statsHeading = "  time  people  in view  kB/s per bot  20-byte scheme"
+
+// statsRow describes the last second. What is in view and the bytes are means over the bots.
+func statsRow(seconds int, regions ...regionStats) string {
+	var sum regionStats
+	for _, r := range regions {
+		sum.People, sum.InView, sum.Bots = sum.People+r.People, sum.InView+r.InView, sum.Bots+r.Bots
+		sum.Sent.add(r.Sent)
 	}
-	f.InView, f.Meter = f.InView/max(bots, 1), sent.meter()
-	return f
+	rates := sum.Sent.meter()
+	return fmt.Sprintf("%4d s %7d %8d %13.2f %15.2f",
+		seconds, sum.People, sum.InView/max(sum.Bots, 1), float64(rates.Ours)/1000, float64(rates.Plain)/1000)
 }

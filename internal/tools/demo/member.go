@@ -26,67 +26,68 @@ const (
 	lease = 3 * time.Second
 )
 
-// orders are the first line of a member's input. They are not arguments, since a URL may hold a password.
-type orders struct {
+// A memberConfig is the first line of a member's input. It is not in the arguments, since a URL may hold a password.
+type memberConfig struct {
 	NATS, Fleet              string
 	Number, Servers, Walkers int
 }
 
-// A bulletin is a line of a member's output. Each of its regions writes one a second.
-type bulletin struct {
+// A regionReport is a line of a member's output. Each of its regions writes one a second.
+type regionReport struct {
 	URL       string
 	Region    int
-	Crossings int // since the last
-	Census    census
+	Crossings int         // since the last
+	Stats     regionStats `json:"Census"`
 }
 
-// A member is one of the processes that RunWorld starts.
+// A member is one of the processes that runWorld starts.
 type member struct {
 	url     string
 	field   Field
 	walkers *crowd.Crowd
 	// routes is nil for a region that is not here.
-	routes [MaxServers]atomic.Pointer[http.ServeMux]
+	routes [maxServers]atomic.Pointer[http.ServeMux]
 
 	mu  sync.Mutex
 	out *json.Encoder
 }
 
-// RunMember is a server of RunWorld, which holds the other ends of in and out. When ctx ends, it leaves its regions to
+// RunMember is a server of runWorld, which holds the other ends of in and out. When ctx ends, it leaves its regions to
 // the others. When in ends, so has the world, and it returns at once for the process to exit.
 func RunMember(ctx context.Context, in io.Reader, out, log io.Writer) error {
-	var o orders
-	if err := json.NewDecoder(in).Decode(&o); err != nil {
-		return fmt.Errorf("this command is for the demo to start, and to give its orders: %w", err)
-	} else if o.Number < 1 || o.Number > o.Servers || o.Servers > MaxServers || o.Walkers < 1 || o.Walkers > MaxWalkers {
-		return fmt.Errorf("there can be no server %d of %d, with %d walkers", o.Number, o.Servers, o.Walkers)
+	var c memberConfig
+	if err := json.NewDecoder(in).Decode(&c); err != nil {
+		return fmt.Errorf("this command is for the demo to start, and to configure: %w", err)
+	}
+	if c.Number < 1 || c.Number > c.Servers || c.Servers > maxServers || c.Walkers < 1 || c.Walkers > maxWalkers {
+		return fmt.Errorf("there can be no server %d of %d, with %d walkers", c.Number, c.Servers, c.Walkers)
 	}
 	ended := make(chan error, 2)
 	go func() {
 		_, err := io.Copy(io.Discard, in)
 		ended <- err
 	}()
-	go func() { ended <- (&member{out: json.NewEncoder(out)}).run(ctx, o, log) }()
+	go func() { ended <- (&member{out: json.NewEncoder(out)}).run(ctx, c, log) }()
 	return <-ended
 }
 
-func (m *member) run(ctx context.Context, o orders, log io.Writer) error {
-	m.walkers = crowd.New(o.Walkers, 1)
+func (m *member) run(ctx context.Context, c memberConfig, log io.Writer) error {
+	m.walkers = crowd.New(c.Walkers, 1)
 	m.field = fieldOf(m.walkers)
-	m.field.Server, m.field.Borders = uint8(o.Number), borders(m.field.Side, o.Servers)
+	m.field.Server, m.field.Borders = uint8(c.Number), borders(m.field.Side, c.Servers)
 	world, err := cluster.ListenWorld(Schema, m.open, cluster.WorldConfig{
 		Borders: cluster.Borders{X: m.field.Borders}, Server: serverConfig, Margin: margin,
 		Entrance: func(any) geom.Vec3 { return onGround(m.field.Side/2, m.field.Side/2) },
 	}, host.Config{
 		Addr: "127.0.0.1:0", Handler: m, Authenticate: authenticate,
 		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})),
-	}, cluster.Config{NATS: o.NATS, Name: o.Fleet, Lease: lease})
+	}, cluster.Config{NATS: c.NATS, Name: c.Fleet, Lease: lease})
 	if err != nil {
 		return err
 	}
 	m.url = world.URL()
 	// The first to start would take every region, and then have to give them up.
-	for len(world.Servers()) < o.Servers && ctx.Err() == nil {
+	for len(world.Servers()) < c.Servers && ctx.Err() == nil {
 		pump.Sleep(ctx, 20*time.Millisecond)
 	}
 	return world.Run(ctx)
@@ -120,16 +121,16 @@ func (m *member) open(r *cluster.Region) (func(*afterimage.Step), error) {
 			crossings++
 		}
 		if now := step.Tick / crowd.DefaultRate; now != second { // ticks may be skipped
-			m.publish(bulletin{m.url, r.Index(), crossings, g.census()})
+			m.publish(regionReport{m.url, r.Index(), crossings, g.takeStats()})
 			crossings, second = 0, now
 		}
 	}, nil
 }
 
-func (m *member) publish(b bulletin) {
+func (m *member) publish(report regionReport) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	_ = m.out.Encode(b) // if the parent has gone, the input has ended too
+	_ = m.out.Encode(report) // if the parent has gone, the input has ended too
 }
 
 // ServeHTTP passes a request to the region that it names.
@@ -145,5 +146,5 @@ func (m *member) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func regionOf(r *http.Request) (index int, ok bool) {
 	_, err := fmt.Sscanf(r.URL.Path, "/regions/%d/", &index)
-	return index, err == nil && index >= 0 && index < MaxServers
+	return index, err == nil && index >= 0 && index < maxServers
 }

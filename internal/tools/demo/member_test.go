@@ -22,11 +22,11 @@ import (
 // startMembers runs two in this process, and returns the URL of one once both regions run.
 func startMembers(t *testing.T, natsURL, fleet string) (url string, stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
-	bulletins, out := io.Pipe()
+	reports, out := io.Pipe()
 	var members sync.WaitGroup
 	for i := range 2 {
 		members.Go(func() {
-			o := orders{NATS: natsURL, Fleet: fleet, Number: i + 1, Servers: 2, Walkers: 100}
+			o := memberConfig{NATS: natsURL, Fleet: fleet, Number: i + 1, Servers: 2, Walkers: 100}
 			if err := (&member{out: json.NewEncoder(out)}).run(ctx, o, t.Output()); err != nil {
 				t.Error(err)
 				out.CloseWithError(err)
@@ -38,9 +38,9 @@ func startMembers(t *testing.T, natsURL, fleet string) (url string, stop func())
 		members.Wait()
 	}
 	t.Cleanup(stop)
-	defer bulletins.Close()
-	var b bulletin
-	for lines, running := json.NewDecoder(bulletins), map[int]bool{}; len(running) < 2; running[b.Region] = true {
+	defer reports.Close()
+	var b regionReport
+	for lines, running := json.NewDecoder(reports), map[int]bool{}; len(running) < 2; running[b.Region] = true {
 		check(t, lines.Decode(&b))
 	}
 	return b.URL, stop
@@ -50,7 +50,8 @@ func startMembers(t *testing.T, natsURL, fleet string) (url string, stop func())
 func until(t *testing.T, client *afterimage.Client, what string, condition func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(20 * time.Millisecond) {
-		if check(t, client.Update(time.Now())); time.Now().After(deadline) {
+		check(t, client.Update(time.Now()))
+		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting until ", what)
 		}
 	}
@@ -114,7 +115,7 @@ func TestShotsAndPlayersCrossABorderAndNATSIsLeftAsItWas(t *testing.T) {
 	}
 }
 
-func TestAMemberRefusesBadOrders(t *testing.T) {
+func TestAMemberRefusesABadConfig(t *testing.T) {
 	for in, cause := range map[string]string{"": "for the demo to start", `{"Number":3,"Servers":2}`: "no server 3 of 2"} {
 		err := RunMember(t.Context(), strings.NewReader(in), io.Discard, io.Discard)
 		if err == nil || !strings.Contains(err.Error(), cause) {

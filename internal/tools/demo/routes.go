@@ -30,7 +30,7 @@ func (g *game) addRoutes(mux *http.ServeMux, path string) *http.ServeMux {
 
 // truthRoute answers at the next tick and bypasses the game's connection, so the overlay shows the server's present.
 func truthRoute(g *game) http.HandlerFunc {
-	errands := tickcall.NewQueue(g.server.Post)
+	calls := tickcall.NewQueue(g.server.Post)
 	return func(w http.ResponseWriter, r *http.Request) {
 		x, badX := strconv.ParseInt(r.FormValue("x"), 10, 16)
 		z, badZ := strconv.ParseInt(r.FormValue("z"), 10, 16)
@@ -38,7 +38,7 @@ func truthRoute(g *game) http.HandlerFunc {
 			http.Error(w, "x and z must be whole metres within the field", http.StatusBadRequest)
 			return
 		}
-		poses, err := tickcall.Run(r.Context(), errands, func() []float32 { return g.truth(float32(x), float32(z)) })
+		poses, err := tickcall.Run(r.Context(), calls, func() []float32 { return g.posesNear(float32(x), float32(z)) })
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return

@@ -73,7 +73,7 @@ type Shot struct {
 	Hit      bool
 }
 
-// A Hit asks the server that keeps a walker to fell it.
+// A Hit asks the server that keeps a walker to knock it down.
 type Hit struct{ Walker afterimage.Entity }
 
 // A Meter tells a player its payload in bytes a second, and what the 20-byte scheme would have sent for the same view.

@@ -3,44 +3,39 @@ package demo
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"os/exec"
 	"sync"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/transport/pump"
 )
 
-// startPatience is how long the regions may take to open.
-const startPatience = 2 * time.Minute
+const (
+	// startTimeout is how long the regions may take to open.
+	startTimeout = 2 * time.Minute
+	// exitTimeout is for a member that cannot see its input end, such as one that has been paused.
+	exitTimeout = 3 * time.Second
+)
 
-// WorldConfig describes one run on several servers. Its functions are called from the goroutine of RunWorld.
-type WorldConfig struct {
-	Config
-	Servers int
-	// NATS is a URL. The default is a server in this process.
-	NATS string
-	// MemberArgs are the arguments with which this program calls RunMember, and Log is for what those processes log.
-	MemberArgs []string
-	Log        io.Writer
-	// Started is called for each server after Ready, and Ended for each that exits before its time.
-	Started func(server, processID int)
-	Ended   func(server int, how string)
-}
-
-// A world is a front, and the processes behind it.
+// A world is a proxy, and the processes behind it. Servers are numbered from 1.
 type world struct {
-	WorldConfig
-	front     front
-	processes []*process
-	exits     chan *process
+	Config
+	out     io.Writer
+	proxy   proxy
+	members []*exec.Cmd
+	running sync.WaitGroup
+	exits   chan int // the numbers of the servers that have ended
 }
 
-// RunWorld serves the demo as one world on several processes, until its duration is over or ctx ends.
-func RunWorld(ctx context.Context, config WorldConfig) (err error) {
+// runWorld serves the demo as one world on several processes.
+func runWorld(ctx context.Context, config Config, out io.Writer) (err error) {
 	listener, err := net.Listen("tcp", config.addr())
 	if err != nil {
 		return err
@@ -53,40 +48,65 @@ func RunWorld(ctx context.Context, config WorldConfig) (err error) {
 	}
 	defer func() { err = errors.Join(err, release()) }()
 
-	w := &world{WorldConfig: config, exits: make(chan *process, config.Servers)}
-	w.front.regions = make([]news, config.Servers)
-	defer w.stop()
-	if err := w.start(ctx, orders{NATS: natsURL, Fleet: fleet, Servers: w.Servers, Walkers: w.Walkers}); err != nil {
+	w := &world{Config: config, out: out, exits: make(chan int, config.Servers)}
+	w.proxy.regions = make([]regionState, config.Servers)
+	defer w.running.Wait()
+	serving, stop := context.WithCancel(context.Background()) // not ctx, so that the bots leave first
+	defer stop()
+	for i := range w.Servers {
+		if err := w.startMember(serving, memberConfig{natsURL, fleet, i + 1, w.Servers, w.Walkers}); err != nil {
+			return fmt.Errorf("starting server %d: %w", i+1, err)
+		}
+	}
+	if err := w.awaitRegions(ctx); err != nil {
 		return err
 	}
-	server := &http.Server{Handler: w.front.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second}
+	server := &http.Server{Handler: w.proxy.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second}
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }() // it ends with Close
 	return w.play(ctx, "http://"+listener.Addr().String())
 }
 
-// start returns once every region runs.
-func (w *world) start(ctx context.Context, o orders) error {
-	log := &sharedWriter{to: w.Log}
-	for i := range w.Servers {
-		o.Number = i + 1
-		p, err := startProcess(w.MemberArgs, o, log, func(b bulletin) { w.front.hear(i+1, b) })
-		if err != nil {
-			return err
-		}
-		w.processes = append(w.processes, p)
-		go func() {
-			<-p.exited
-			w.front.forget(p.number)
-			w.exits <- p
-		}()
+// startMember runs this program again. The member exits when its input closes: when ctx ends, or this process dies.
+func (w *world) startMember(ctx context.Context, config memberConfig) error {
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("finding this program: %w", err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("the world did not open in %v", startPatience))
-	defer cancel()
-	for len(w.front.running()) < w.Servers {
+	command := exec.CommandContext(ctx, self, "demo", "--member")
+	input, err := command.StdinPipe()
+	if err != nil {
+		return err
+	}
+	output, err := command.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	command.Stderr, command.Cancel, command.WaitDelay = os.Stderr, input.Close, exitTimeout
+	if err := command.Start(); err != nil {
+		return err
+	}
+	w.members = append(w.members, command)
+	w.running.Go(func() {
+		_ = json.NewEncoder(input).Encode(config) // it fails only if the member has exited
+		var report regionReport
+		for lines := json.NewDecoder(output); lines.Decode(&report) == nil; {
+			w.proxy.update(config.Number, report)
+		}
+		_ = command.Wait() // its ProcessState tells how
+		w.proxy.forget(config.Number)
+		w.exits <- config.Number
+	})
+	return nil
+}
+
+func (w *world) awaitRegions(ctx context.Context) error {
+	for timeout := time.After(startTimeout); len(w.proxy.running()) < w.Servers; {
 		select {
-		case p := <-w.exits:
-			return fmt.Errorf("server %d did not start: %v", p.number, p.command.ProcessState)
+		case server := <-w.exits:
+			return fmt.Errorf("server %d did not start: %v", server, w.members[server-1].ProcessState)
+		case <-timeout:
+			return fmt.Errorf("the world did not open in %v", startTimeout)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(20 * time.Millisecond):
@@ -95,31 +115,25 @@ func (w *world) start(ctx context.Context, o orders) error {
 	return nil
 }
 
-func (w *world) stop() {
-	var stopping sync.WaitGroup
-	for _, p := range w.processes {
-		stopping.Go(p.stop)
-	}
-	stopping.Wait()
-}
-
 func (w *world) play(ctx context.Context, url string) error {
 	var bots sync.WaitGroup
 	defer bots.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	for range Bots {
+	for range botCount {
 		bots.Go(func() {
 			// A crash may refuse a bot's join, or undo it.
-			for playBot(ctx, url) != nil {
+			for playBot(ctx, url) != nil && ctx.Err() == nil {
 				pump.Sleep(ctx, time.Second)
 			}
 		})
 	}
-	w.Ready(url)
-	for _, p := range w.processes {
-		w.Started(p.number, p.command.Process.Pid)
+	w.printIntro(w.out, url)
+	fmt.Fprintln(w.out, "Kill a server, and the others take over its part of the world.")
+	for i, member := range w.members {
+		fmt.Fprintf(w.out, "  Server %d is process %d\n", i+1, member.Process.Pid)
 	}
+	fmt.Fprintln(w.out, "\n"+statsHeading+"  crossings  walkers on each server")
 	return w.watch(ctx)
 }
 
@@ -135,9 +149,9 @@ func (w *world) watch(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case p := <-w.exits:
+		case server := <-w.exits:
 			if ctx.Err() == nil { // Ctrl-C reaches the members too
-				w.Ended(p.number, p.command.ProcessState.String())
+				fmt.Fprintf(w.out, "Server %d has ended (%v).\n", server, w.members[server-1].ProcessState)
 				alive--
 			}
 			if alive == 0 {
@@ -145,11 +159,10 @@ func (w *world) watch(ctx context.Context) error {
 			}
 		case <-time.After(wake - time.Since(began)):
 			if wake == next {
-				figures := w.front.figures()
-				figures.Seconds = second
-				w.Report(figures)
+				fmt.Fprintln(w.out, w.proxy.statsRow(second))
 			}
-			if second++; wake == w.Duration {
+			second++
+			if wake == w.Duration {
 				return nil
 			}
 		}
