@@ -14,7 +14,7 @@ import (
 )
 
 // The client's own tests are type-checked against this file.
-const specimenTypings = "../../clients/typescript/test/testdata/game.ts"
+const conformanceTypings = "../../clients/typescript/test/testdata/game.ts"
 
 func TestGenTSPrintsAServersTypings(t *testing.T) {
 	game, err := conformance.New(1, afterimage.ServerConfig{})
@@ -31,7 +31,7 @@ func TestGenTSPrintsAServersTypings(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer h.Close()
-	want, err := os.ReadFile(specimenTypings)
+	want, err := os.ReadFile(conformanceTypings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func TestGenTSPrintsAServersTypings(t *testing.T) {
 	var out, problems strings.Builder
 	status := run(t.Context(), []string{"gen", "ts", h.URL(), "--header", "Cookie: a=b; c=d"}, console{&out, &problems})
 	if status != 0 || out.String() != string(want) {
-		t.Fatalf("status %d, %s; %s should be:\n%s", status, &problems, specimenTypings, &out)
+		t.Fatalf("status %d, %s; %s should be:\n%s", status, &problems, conformanceTypings, &out)
 	}
 	for url, cause := range map[string]string{
 		h.URL(): "who are you?", h.URL() + "/elsewhere": "not from a join route", "localhost": "not a server's URL",

@@ -8,23 +8,23 @@ import (
 	"github.com/afterimage/afterimage/geom"
 )
 
-// A Game is a server and its rules. The world stands still until it is ordered to stir.
+// A Game is a server and its rules. The world stands still until an order starts its random changes.
 type Game struct {
 	Server *afterimage.Server
 
-	random   *rand.Rand
-	player   *afterimage.Peer // the latest to join
-	stirring bool
-	lastTag  uint16
-	// cast holds every Medley and Walker, and gaits how each moves.
-	cast  []afterimage.Entity
-	gaits map[afterimage.Entity]*gait
-	teams map[afterimage.Entity]string
-	crowd []afterimage.Entity
-	rider afterimage.Entity
+	random      *rand.Rand
+	player      *afterimage.Peer // the latest to join
+	randomizing bool
+	lastTag     uint16
+	// entities holds every Medley and Walker, and movements how each moves.
+	entities  []afterimage.Entity
+	movements map[afterimage.Entity]*movement
+	teams     map[afterimage.Entity]string
+	crowd     []afterimage.Entity
+	rider     afterimage.Entity
 }
 
-// New returns a game whose chances follow from a seed.
+// New returns a game whose random draws follow from a seed.
 func New(seed uint64, config afterimage.ServerConfig) (*Game, error) {
 	server, err := afterimage.NewServer(Schema, config)
 	if err != nil {
@@ -39,7 +39,7 @@ func New(seed uint64, config afterimage.ServerConfig) (*Game, error) {
 	})
 	return &Game{
 		Server: server, random: rand.New(rand.NewPCG(seed, 0)),
-		gaits: map[afterimage.Entity]*gait{}, teams: map[afterimage.Entity]string{},
+		movements: map[afterimage.Entity]*movement{}, teams: map[afterimage.Entity]string{},
 	}, nil
 }
 
@@ -47,7 +47,7 @@ func New(seed uint64, config afterimage.ServerConfig) (*Game, error) {
 func (g *Game) Step(step *afterimage.Step) {
 	s := g.Server
 	for p := range s.Joined() {
-		g.welcome(p)
+		g.onJoin(p)
 	}
 	// A reply that does not fit is the sender's loss.
 	for p, parcel := range parcels.Received(s) {
@@ -57,11 +57,11 @@ func (g *Game) Step(step *afterimage.Step) {
 		_ = pings.Send(p.Only(), ping)
 	}
 	for _, order := range orders.Received(s) {
-		g.Obey(order.Do)
+		g.Apply(order.Do)
 	}
 	fly(step)
-	if g.stirring {
-		g.stir(step.Tick)
+	if g.randomizing {
+		g.randomize(step.Tick)
 	}
 	for _, e := range g.crowd {
 		g.walk(e)
@@ -71,7 +71,7 @@ func (g *Game) Step(step *afterimage.Step) {
 	}
 }
 
-func (g *Game) welcome(p *afterimage.Peer) {
+func (g *Game) onJoin(p *afterimage.Peer) {
 	s := g.Server
 	g.player = p
 	p.SetZones("blue")
@@ -93,7 +93,8 @@ func fly(step *afterimage.Step) {
 	}
 	for e, ship := range ships.In(step).Simulated() {
 		stick := sticks.In(step).For(e).Value
-		if ship.Pos.X += float32(float32(stick.X) * step.Dt); stick.Fire {
+		ship.Pos.X += float32(float32(stick.X) * step.Dt)
+		if stick.Fire {
 			ship.Shots++
 			rockets.In(step).Spawn(e, Rocket{Pos: ship.Pos, Vel: geom.Vec3{Z: 7}})
 		}
@@ -105,11 +106,11 @@ func fly(step *afterimage.Step) {
 	}
 }
 
-// Obey carries out an order, within a tick.
-func (g *Game) Obey(order string) {
+// Apply carries out an order, within a tick. "stir" starts the random changes, and "calm" stops them.
+func (g *Game) Apply(order string) {
 	switch s := g.Server; order {
 	case "stir", "calm":
-		g.stirring = order == "stir"
+		g.randomizing = order == "stir"
 	case "crowd":
 		for range 2000 {
 			g.crowd = append(g.crowd, g.spawnWalker(wandering))

@@ -43,7 +43,7 @@ type golden struct {
 	Runs   []run    `json:"runs"`
 }
 
-// A packet comes with the ack that follows it at once, and a digest of the lines that a witness writes for it.
+// A packet comes with the ack that follows it at once, and a digest of the lines that a digester writes for it.
 type packet struct {
 	Millis int64  `json:"ms"`
 	Data   []byte `json:"data"`
@@ -100,31 +100,31 @@ func writeUp(t *testing.T, g golden) (packets [][]byte) {
 	if _, ok := ack.Parse([]byte{44, 1, 7, 1, 5}); !ok {
 		t.Fatal("the ack is malformed")
 	}
-	s, name := uplink.NewSender(4, 512, conformance.TickRate, 0), wire.NetID{Slot: 300, Born: 9}
+	s, id := uplink.NewSender(4, 512, conformance.TickRate, 0), wire.NetID{Slot: 300, Born: 9}
 	s.Send = func(packet []byte) { packets = append(packets, slices.Clone(packet)) }
 	s.Begin(&ack, true)
 	s.Session([]byte("sixteen bytes ok"))
-	pressed := &uplink.Input{Tick: 1000, View: 995.3, Packed: []byte{1, 2}, Refs: []wire.NetID{name, {}}}
+	pressed := &uplink.Input{Tick: 1000, View: 995.3, Packed: []byte{1, 2}, Refs: []wire.NetID{id, {}}}
 	s.Press(255, 1, pressed)
 	s.Inputs(1, []*uplink.Input{pressed, {Tick: 999, View: 1000, Packed: []byte{3}}})
 	state := wire.AppendBytes(wire.AppendLanes(nil, []int32{-1, 1 << 30}), []byte("blob"))
-	s.State(&uplink.State{NetID: name, OldestBaseline: 12, Seq: 130, Packed: state})
-	letter := wire.Message{Type: wire.FirstMessage + 1, Call: 200, Refs: []wire.NetID{name}}
-	s.Out[3].Push(0, append(letter.AppendHead(nil), bytes.Repeat(g.Packed, 3)...))
-	s.Unreliable(append(letter.AppendHead(nil), 42))
+	s.State(&uplink.State{NetID: id, OldestBaseline: 12, Seq: 130, Packed: state})
+	msg := wire.Message{Type: wire.FirstMessage + 1, Call: 200, Refs: []wire.NetID{id}}
+	s.Out[3].Push(0, append(msg.AppendHead(nil), bytes.Repeat(g.Packed, 3)...))
+	s.Unreliable(append(msg.AppendHead(nil), 42))
 	s.End(epoch)
 	return append(packets, wire.AppendClientDisconnect(nil, "adiós"))
 }
 
-// A witness writes a line for all that a replica decodes.
-type witness struct {
+// A digester writes a line for all that a replica decodes.
+type digester struct {
 	lines hash.Hash
 	seen  map[string]bool
 }
 
-func (w *witness) note(feature string, holds bool) { w.seen[feature] = w.seen[feature] || holds }
+func (w *digester) note(feature string, holds bool) { w.seen[feature] = w.seen[feature] || holds }
 
-func (w *witness) Sampled(e *replica.Entity, frame int64) {
+func (w *digester) Sampled(e *replica.Entity, frame int64) {
 	s := &e.Samples[e.Search(frame)]
 	l, extras := e.Layout(s), replica.Extras{}
 	if s.Extras != nil {
@@ -142,12 +142,12 @@ func (w *witness) Sampled(e *replica.Entity, frame int64) {
 	w.note("transfer", e.Type.Name == "Medley" && len(bytes.Join(s.AppendBlobs(nil), nil)) > 1400)
 }
 
-func (w *witness) Departed(e *replica.Entity) {
+func (w *digester) Departed(e *replica.Entity) {
 	fmt.Fprintf(w.lines, "departure %d %d %d %v\n", e.Slot, e.Born, e.Left, e.Destroyed)
 	w.note("departure", true)
 }
 
-func (w *witness) open(l *message.Received) (bool, error) {
+func (w *digester) open(l *message.Received) (bool, error) {
 	fmt.Fprintf(w.lines, "letter %d %d %d %v %v %x\n", l.Stream, l.Type, l.Frame, l.Deflated, l.Refs, l.Body)
 	w.note(fmt.Sprint("stream ", l.Stream), true)
 	w.note("deflated", l.Deflated)
@@ -159,7 +159,7 @@ func decode(t *testing.T, welcome []byte, packets []packet) (decoded []packet, s
 	g, err := wire.ParseHandshake(welcome, "server")
 	check(t, err)
 	r := replica.New(g.Schema, clock.Cadence{TickRate: g.Schema.TickRate, SendRate: g.SendRate}, 0)
-	w := &witness{lines: sha256.New(), seen: map[string]bool{}}
+	w := &digester{lines: sha256.New(), seen: map[string]bool{}}
 	r.Listener = w
 	for _, p := range packets {
 		var ack link.Ack
@@ -191,7 +191,7 @@ func (c *tap) Receive() ([]byte, time.Time, error) {
 
 func record(t *testing.T) {
 	t.Helper()
-	const seed, stirTicks, ticks = 1, 210, 300
+	const seed, changingTicks, ticks = 1, 210, 300
 	config := afterimage.ServerConfig{SendRate: 20, Tolerance: afterimage.Tolerance{Distance: 0.05, Degrees: 3}}
 	game, err := conformance.New(seed, config)
 	check(t, err)
@@ -211,11 +211,11 @@ func record(t *testing.T) {
 	tapped := &tap{Conn: near}
 	game.Server.Accept(far, nil)
 	check(t, client.Start(tapped, g.Welcome))
-	game.Obey("stir")
-	game.Obey("small board")
+	game.Apply("stir")
+	game.Apply("small board")
 	for tick := range ticks {
-		if tick == stirTicks {
-			game.Obey("calm")
+		if tick == changingTicks {
+			game.Apply("calm")
 		}
 		now = now.Add(time.Second / conformance.TickRate)
 		game.Server.Tick(now, game.Step)

@@ -1,4 +1,7 @@
 // Package conformance is a game that uses all of the protocol, to test clients in other languages against.
+//
+// Those clients and testdata/golden.json know its types, fields and orders by name, so the names must stay. A seed
+// always gives the same game. Start at Game.Step, and at Game.Truth for what a client's values are compared with.
 package conformance
 
 import (
@@ -113,7 +116,7 @@ type Parcel struct {
 // A Ping is unreliable, and is sent back too.
 type Ping struct{ N uint16 }
 
-// An Order steers the game. See Game.Obey.
+// An Order steers the game. See Game.Apply.
 type Order struct{ Do string }
 
 // A Sum is a request, which is refused if it is negative.

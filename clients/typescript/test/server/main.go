@@ -1,4 +1,4 @@
-// Command server runs the specimen game for the TypeScript client's tests, until its input ends.
+// Command server runs the conformance game for the TypeScript client's tests, until its input ends.
 //
 // With -listen or -rooms it is a real host on loopback, and prints its URL. With -lease it is one server of the small
 // world in world.go. Otherwise it serves one client in virtual time: it prints the welcome, and then runs one tick for
@@ -20,13 +20,14 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/tools/conformance"
 )
 
 func main() {
 	var config afterimage.ServerConfig
-	listen, seed := flag.Bool("listen", false, "open real sockets"), flag.Uint64("seed", 1, "of the game's chances")
+	listen, seed := flag.Bool("listen", false, "open real sockets"), flag.Uint64("seed", 1, "of the game's random draws")
 	flag.Func("config", "an afterimage.ServerConfig, as JSON", func(text string) error {
 		return json.Unmarshal([]byte(text), &config)
 	})
@@ -94,8 +95,9 @@ type datagram struct {
 	Data   []byte
 }
 
-// A line is a Conn whose datagrams go by the standard streams.
-type line struct {
+// A stdioConn is a Conn whose datagrams go by the standard streams.
+type stdioConn struct {
+	link.NoConn
 	in  []datagram
 	out [][]byte
 }
@@ -104,25 +106,23 @@ func instant(millis float64) time.Time {
 	return time.Unix(1e9, 0).Add(time.Duration(millis * float64(time.Millisecond)))
 }
 
-func (l *line) Send(payload []byte) { l.out = append(l.out, slices.Clone(payload)) }
+func (c *stdioConn) Send(payload []byte) { c.out = append(c.out, slices.Clone(payload)) }
 
-func (l *line) Receive() ([]byte, time.Time, error) {
-	if len(l.in) == 0 {
+func (c *stdioConn) Receive() ([]byte, time.Time, error) {
+	if len(c.in) == 0 {
 		return nil, time.Time{}, nil
 	}
-	next := l.in[0]
-	l.in = l.in[1:]
+	next := c.in[0]
+	c.in = c.in[1:]
 	return next.Data, instant(next.Millis), nil
 }
-
-func (*line) Close() error { return nil }
 
 func simulate(game *conformance.Game) error {
 	welcome, err := game.Server.Greet(fmt.Appendf(nil, `{"protocol":%d}`, wire.Version))
 	if err != nil {
 		return err
 	}
-	conn, in, out := &line{}, json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	conn, in, out := &stdioConn{}, json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	game.Server.Accept(conn, nil)
 	for err = out.Encode(json.RawMessage(welcome)); err == nil; conn.out = nil {
 		var tick struct {

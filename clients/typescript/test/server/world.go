@@ -88,7 +88,8 @@ func openHalf(region *cluster.Region) (func(*afterimage.Step), error) {
 		}
 		for e, runner := range runners.Table(server).All() {
 			lever := levers.In(step).For(e).Value
-			if pace(runner, step.Tick, lever.Speed); lever.Fire {
+			pace(runner, step.Tick, lever.Speed)
+			if lever.Fire {
 				answer(server.Owner(e), Note{Pressed: true, Number: lever.Number, About: lever.About})
 			}
 		}
