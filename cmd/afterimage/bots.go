@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -19,7 +18,7 @@ type botsCommand struct {
 	Ramp     time.Duration `placeholder:"TIME" help:"Spread the first joins over this. Default: a tenth of the run."`
 	Churn    time.Duration `placeholder:"TIME" help:"Have each bot rejoin as a new player about this often."`
 	Seed     uint64        `default:"1" help:"Seed of the inputs and the churn."`
-	JSON     bool          `help:"Print JSON in place of a table."`
+	format
 }
 
 func (b *botsCommand) config() (bots.Config, error) {
@@ -49,10 +48,5 @@ func (b *botsCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	if b.JSON {
-		err = json.NewEncoder(c.out).Encode(report)
-	} else {
-		_, err = fmt.Fprint(c.out, report)
-	}
-	return errors.Join(err, report.Err())
+	return errors.Join(c.print(report, b.format, ""), report.Err())
 }

@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/afterimage/afterimage/internal/files/recording"
 	"github.com/afterimage/afterimage/internal/files/trace"
@@ -18,8 +18,7 @@ type exportCommand struct {
 }
 
 func (e *exportCommand) Validate() error {
-	in, inErr := os.Stat(e.File)
-	if out, err := os.Stat(e.Out); inErr == nil && err == nil && os.SameFile(in, out) {
+	if sameFile(e.File, e.Out) {
 		return errors.New("--out would overwrite the recording")
 	}
 	return nil
@@ -36,13 +35,10 @@ func (e *exportCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	for _, gap := range file.Gaps {
-		c.note([]string{fmt.Sprintf("frames are missing from %v to %v", file.Time(gap.First), file.Time(gap.Last))})
+		c.note(fmt.Sprintf("frames are missing from %v to %v", file.Time(gap.First), file.Time(gap.Last)))
 	}
 	err = withFile("--out", e.Out, func(to io.Writer) error {
-		if to == nil {
-			to = c.out
-		}
-		return export.Write(ctx, trace.NewWriter(to, export.Rotation))
+		return export.Write(ctx, trace.NewWriter(cmp.Or(to, c.out), export.Rotation))
 	})
 	if err == nil && file.Damage != nil {
 		return fmt.Errorf("only the first %v was exported: %w", file.Time(file.Last), file.Damage)

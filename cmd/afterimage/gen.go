@@ -49,10 +49,6 @@ func (g *genTSCommand) fetchSchema(ctx context.Context) (*schema.Schema, error) 
 		return nil, err
 	}
 	defer response.Body.Close()
-	return schemaIn(response)
-}
-
-func schemaIn(response *http.Response) (*schema.Schema, error) {
 	var reply struct {
 		join.Reply
 		join.Refusal
@@ -73,15 +69,15 @@ func schemaIn(response *http.Response) (*schema.Schema, error) {
 	return welcome.Schema, schema.Validate(welcome.Schema)
 }
 
-// A typist writes TypeScript. Whatever a server names is quoted or made an identifier, so it cannot inject code.
-type typist struct {
+// A tsWriter writes TypeScript. Whatever a server names is quoted or made an identifier, so it cannot inject code.
+type tsWriter struct {
 	interfaces strings.Builder
 	// bodies holds what each name stands for.
 	bodies map[string]string
 }
 
 func typings(s *schema.Schema) string {
-	t := &typist{bodies: map[string]string{"Game": "", "Map": "", "Uint8Array": ""}}
+	t := &tsWriter{bodies: map[string]string{"Game": "", "Map": "", "Uint8Array": ""}}
 	var entities, inputs, messages, requests []string
 	for _, e := range s.Entities {
 		entities = append(entities, member(e.Name, t.declare(e)))
@@ -108,7 +104,7 @@ var notInIdentifier = regexp.MustCompile(`[^\pL\p{Nd}_]|^\p{Nd}|^$`)
 
 // declare writes a type's interface, unless that is there already, and returns its name. The name starts with a
 // capital, so that it is no keyword.
-func (t *typist) declare(of *schema.Type) string {
+func (t *tsWriter) declare(of *schema.Type) string {
 	letters, body := []rune(notInIdentifier.ReplaceAllString(of.Name, "_")), t.typeOf(of.Struct())
 	for name := strings.ToUpper(string(letters[:1])) + string(letters[1:]); ; name += "_" {
 		if _, taken := t.bodies[name]; !taken {
@@ -121,7 +117,7 @@ func (t *typist) declare(of *schema.Type) string {
 	}
 }
 
-func (t *typist) typeOf(f *schema.Field) string {
+func (t *tsWriter) typeOf(f *schema.Field) string {
 	const safe = 1<<53 - 1
 	switch f.Kind {
 	case schema.KindInt:

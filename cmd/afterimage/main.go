@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -27,9 +26,6 @@ type commands struct {
 	Soak   soakCommand   `cmd:"" help:"Play random games over faulty networks, and check the eight guarantees."`
 	Gen    genCommand    `cmd:"" help:"Generate code from a running server."`
 }
-
-// A console is where a command writes: figures to out, all else to err.
-type console struct{ out, err io.Writer }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

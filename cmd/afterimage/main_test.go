@@ -160,7 +160,8 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestMismatchesFailTheCommand(t *testing.T) {
-	if err := (console{io.Discard, io.Discard}).report(&bench.Result{Mismatches: 1}, true); err == nil {
+	mismatched := func() (*bench.Result, error) { return &bench.Result{Mismatches: 1}, nil }
+	if err := (console{io.Discard, io.Discard}).measure(new(bench.Options), format{}, mismatched); err == nil {
 		t.Error("no error")
 	}
 }

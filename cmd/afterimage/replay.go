@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/afterimage/afterimage/internal/files/trace"
 	"github.com/afterimage/afterimage/internal/tools/bench"
@@ -13,17 +12,15 @@ import (
 type replayCommand struct {
 	File string `arg:"" help:"CSV, plain or gzipped: t,id,x,y,z, then yaw or qx,qy,qz,qw if any. Seconds, metres, radians."`
 	Out  string `placeholder:"DRAWN.csv" help:"Write what the client drew, at 60 frames a second."`
-	commonFlags
+	bench.Options
+	format
 }
 
 func (r *replayCommand) Validate() error {
-	in, inErr := os.Stat(r.File)
-	out, outErr := os.Stat(r.Out)
-	if inErr == nil && outErr == nil && os.SameFile(in, out) {
+	if sameFile(r.File, r.Out) {
 		return errors.New("--out would overwrite the trace")
 	}
-	options := r.options()
-	return options.Check()
+	return r.Check()
 }
 
 func (r *replayCommand) Run(ctx context.Context, c console) error {
@@ -31,15 +28,10 @@ func (r *replayCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	c.note(recording.Notes)
+	c.note(recording.Notes...)
 	return withFile("--out", r.Out, func(drawn io.Writer) error {
-		options := r.options()
-		watch, erase := c.progress()
-		options.Watch = watch
-		result, err := bench.Replay(ctx, recording, options, drawn)
-		if erase(); err != nil {
-			return err
-		}
-		return c.report(result, r.JSON)
+		return c.measure(&r.Options, r.format, func() (*bench.Result, error) {
+			return bench.Replay(ctx, recording, r.Options, drawn)
+		})
 	})
 }

@@ -43,7 +43,8 @@ func BenchmarkClientFrame(b *testing.B) {
 	}
 	frames, moved := 0, 0
 	frame := func() {
-		if now = nth(time.Unix(0, 0), int64(frames), frameRate); frames%framesPerTick == 0 {
+		now = timeOf(time.Unix(0, 0), int64(frames), frameRate)
+		if frames%framesPerTick == 0 {
 			b.StopTimer()
 			server.Tick(now, step)
 			b.StartTimer()

@@ -10,7 +10,7 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
-// drain hands over all that waits on a connection.
+// drain passes take every packet that waits on a connection.
 func drain(conn afterimage.Conn, take func(packet []byte, arrived time.Time) error) error {
 	for {
 		packet, arrived, err := conn.Receive()
@@ -23,10 +23,10 @@ func drain(conn afterimage.Conn, take func(packet []byte, arrived time.Time) err
 	}
 }
 
-// A mailbox is the Conn that the server is timed with. It only copies into and out of a buffer, and meets the real
-// connection before and after the tick.
-type mailbox struct {
-	conn    afterimage.Conn
+// A bufferedConn is the Conn that the server is timed with. It only copies into and out of buffers, which are
+// filled from the real connection before the tick and flushed to it afterwards.
+type bufferedConn struct {
+	inner   afterimage.Conn
 	in, out []byte // payloads, each after its length
 	arrived []time.Time
 	// read and taken are how far Receive has come, in bytes and in payloads.
@@ -45,46 +45,46 @@ func firstPayload(buffer []byte) (payload []byte, size int) {
 	return buffer[2:size], size
 }
 
-func (m *mailbox) Send(payload []byte) { m.out = appendPayload(m.out, payload) }
-func (m *mailbox) Close() error        { return nil }
+func (c *bufferedConn) Send(payload []byte) { c.out = appendPayload(c.out, payload) }
+func (c *bufferedConn) Close() error        { return nil }
 
-func (m *mailbox) Receive() ([]byte, time.Time, error) {
-	if m.taken == len(m.arrived) {
-		return nil, time.Time{}, m.err
+func (c *bufferedConn) Receive() ([]byte, time.Time, error) {
+	if c.taken == len(c.arrived) {
+		return nil, time.Time{}, c.err
 	}
-	payload, size := firstPayload(m.in[m.read:])
-	m.read, m.taken = m.read+size, m.taken+1
-	return payload, m.arrived[m.taken-1], nil
+	payload, size := firstPayload(c.in[c.read:])
+	c.read, c.taken = c.read+size, c.taken+1
+	return payload, c.arrived[c.taken-1], nil
 }
 
-func (m *mailbox) collect() {
-	m.in, m.arrived = slices.Delete(m.in, 0, m.read), slices.Delete(m.arrived, 0, m.taken)
-	m.read, m.taken = 0, 0
-	m.err = drain(m.conn, func(packet []byte, arrived time.Time) error {
-		m.in, m.arrived = appendPayload(m.in, packet), append(m.arrived, arrived)
+func (c *bufferedConn) fill() {
+	c.in, c.arrived = slices.Delete(c.in, 0, c.read), slices.Delete(c.arrived, 0, c.taken)
+	c.read, c.taken = 0, 0
+	c.err = drain(c.inner, func(packet []byte, arrived time.Time) error {
+		c.in, c.arrived = appendPayload(c.in, packet), append(c.arrived, arrived)
 		return nil
 	})
 }
 
-// dispatch sends what the server wrote in a tick, for which the budget allowed so many bytes.
-func (m *mailbox) dispatch(allowed float64) {
-	m.ahead = max(m.ahead, 0) - allowed
-	for rest := m.out; len(rest) > 0; {
+// flush sends what the server wrote in a tick, for which the budget allowed so many bytes.
+func (c *bufferedConn) flush(allowed float64) {
+	c.excess = max(c.excess, 0) - allowed
+	for rest := c.out; len(rest) > 0; {
 		payload, size := firstPayload(rest)
-		m.conn.Send(payload)
-		m.count(len(payload))
+		c.inner.Send(payload)
+		c.count(len(payload))
 		rest = rest[size:]
 	}
 	// Growing now keeps the buffer's allocations from being put down to the server.
-	m.out = slices.Grow(m.out[:0], 2*len(m.out)+maxDatagram)
+	c.out = slices.Grow(c.out[:0], 2*len(c.out)+maxDatagram)
 }
 
 // traffic is what one client has been sent.
 type traffic struct {
 	datagrams, payloadBytes, wireBytes int64
 	largest                            int
-	// ahead is the most by which any window of ticks that ends now exceeds the budget, and mostAhead its peak.
-	ahead, mostAhead float64
+	// excess is the most by which any window of ticks that ends now exceeds the budget, and maxExcess its peak.
+	excess, maxExcess float64
 }
 
 func (t *traffic) count(payload int) {
@@ -94,8 +94,8 @@ func (t *traffic) count(payload int) {
 	t.payloadBytes += int64(payload)
 	t.wireBytes += int64(ipv4 + udp + netcodePrefix + sequence + payload + netcodeTag)
 	t.largest = max(t.largest, payload)
-	t.ahead += float64(payload)
-	t.mostAhead = max(t.mostAhead, t.ahead)
+	t.excess += float64(payload)
+	t.maxExcess = max(t.maxExcess, t.excess)
 }
 
 // An impaired connection passes what a real socket receives through a simulated network.

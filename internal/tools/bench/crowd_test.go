@@ -6,7 +6,7 @@ package bench
 
 import "testing"
 
-func smallCrowd() BenchOptions {
+func smallCrowd() CrowdOptions {
 	o := tinyCrowd()
 	o.Entities, o.Clients, o.Warmup, o.Ticks = 1000, 100, Warmup, 100
 	return o

@@ -10,7 +10,7 @@ import (
 // A meter adds up what the server costs between each start and stop.
 //
 // CPU is the whole process's, user and system, so it covers every worker and the garbage collector. In virtual time
-// nothing else runs meanwhile. Over sockets the clients do, so there, and where the system has no such clock, it is
+// nothing else runs meanwhile. Over UDP the clients do, so there, and where the system has no such clock, it is
 // capped at the wall time of all workers, and is an upper bound. Allocations are the process's too.
 type meter struct {
 	workers int
@@ -51,13 +51,6 @@ func (m *meter) stop() {
 	before := m.memory.Mallocs
 	runtime.ReadMemStats(&m.memory)
 	m.cpu, m.wall, m.allocs = m.cpu+cpu, m.wall+wall, m.allocs+m.memory.Mallocs-before
-}
-
-// weigh returns the bytes of heap that release lets the garbage collector free.
-func weigh(release func()) int64 {
-	before := liveHeap()
-	release()
-	return max(before-liveHeap(), 0)
 }
 
 func liveHeap() int64 {

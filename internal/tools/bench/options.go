@@ -1,7 +1,3 @@
-// Package bench measures replication: bytes, error, delay and the server's cost, on a crowd or a recorded trace.
-//
-// A scene is the true motion, a scheme replicates it, and a run carries the packets between them and keeps the score.
-// docs/benchmarks.md defines the figures.
 package bench
 
 import (
@@ -23,39 +19,39 @@ const (
 	maxClients      = 1 << 16
 )
 
-// Options are what every run takes. Errors name them by their flags.
+// Options are what every run takes. Their tags make them the flags of the command, by which errors name them.
 type Options struct {
-	Net       string  // a netsim profile, or on the crowd "mixed"
-	Rate      int     // ticks a second
-	Tolerance float64 // metres
-	Budget    int     // bytes a second
-	Seed      uint64
-	Transport string // sim or udp
-	Smoothing string // extrapolate, interpolate or snap
-	Present   bool
+	Net       string  `default:"clean" placeholder:"NAME" help:"Network: perfect, clean (default), average, bad or awful; for bench, also mixed."`
+	Rate      int     `default:"20" help:"Ticks a second, from 1 to 128."`
+	Tolerance float64 `placeholder:"METRES" help:"Error accepted on screen. It allows rotations 50° a metre."`
+	Budget    int     `placeholder:"BYTES_PER_SECOND" help:"Most payload for one client."`
+	Seed      uint64  `default:"1" help:"Seed of all that is random."`
+	Transport string  `default:"sim" help:"sim for virtual time, or udp for real sockets on loopback."`
+	Smoothing string  `default:"extrapolate" help:"How clients draw between updates: extrapolate, interpolate or snap."`
+	Present   bool    `help:"Draw at the server's present, with no delay."`
 
-	// Watch, if set, is called after every tick.
-	Watch func(Progress)
+	// Watch, if set, is called after every tick. tick passes last while the clients settle.
+	Watch func(tick, last int64) `kong:"-"`
 }
 
-// Progress tells how far a run has come. Tick passes Ticks while the clients settle.
-type Progress struct{ Tick, Ticks int64 }
-
-// BenchOptions describe a run on the crowd.
-type BenchOptions struct {
+// CrowdOptions describe a run on the crowd.
+type CrowdOptions struct {
+	Entities   int    `default:"1000" help:"Walkers, one to 100 m²."`
+	Clients    int    `default:"100" help:"Clients. Each follows a walker and sees 100 m."`
+	Ticks      int    `default:"200" help:"Ticks to measure, after 5 s of warm-up."`
+	Workers    int    `default:"1" help:"Goroutines that build packets."`
+	Scheme     string `default:"afterimage" help:"afterimage, or the hand-written plain20 or plain20-grid."`
+	RoundRobin bool   `help:"When the budget is short, send by waiting time alone."`
+	Dormant    int    `placeholder:"N" help:"Add sleeping entities outside every view."`
+	Huddle     bool   `help:"Put all walkers so close that everyone sees everyone."`
+	Random     bool   `help:"Draw fresh random positions each tick, all in view."`
+	Tiers      bool   `help:"Send at 10 Hz beyond 33 m, and at 5 Hz beyond 67 m."`
+	Rich       bool   `help:"Give walkers a quaternion, a name, a reference and an owner's field."`
 	Options
-	Scheme            string // afterimage, plain20 or plain20-grid
-	Entities, Clients int
-	Workers           int
-	Warmup            time.Duration
-	Ticks             int // after the warm-up
 
-	RoundRobin     bool
-	Dormant        int
-	Huddle, Random bool
-	Tiers, Rich    bool
-	// CPUProfile, if set, gets a profile of the measured ticks.
-	CPUProfile io.Writer
+	Warmup time.Duration `kong:"-"`
+	// Profile, if set, gets a CPU profile of the measured ticks.
+	Profile io.Writer `kong:"-"`
 }
 
 var smoothings = map[string]afterimage.Smoothing{
@@ -65,7 +61,7 @@ var smoothings = map[string]afterimage.Smoothing{
 const mixed = "mixed"
 
 // mixedNets repeats over the clients. It is as long as there are viewers, so that they have the same mix as the rest.
-var mixedNets = [viewers]string{
+var mixedNets = [maxViewers]string{
 	"clean", "average", "clean", "average", "clean", "bad", "clean", "average", "clean", "clean",
 }
 
@@ -109,7 +105,7 @@ func (o *Options) checkCommon() error {
 }
 
 // Check reports the first option that makes no sense.
-func (o *BenchOptions) Check() error {
+func (o *CrowdOptions) Check() error {
 	plain := o.Scheme == "plain20" || o.Scheme == "plain20-grid"
 	switch {
 	case !plain && o.Scheme != "afterimage":
@@ -133,11 +129,4 @@ func (o *BenchOptions) Check() error {
 			"--tiers or --rich", o.Scheme)
 	}
 	return o.checkCommon()
-}
-
-func (o *Options) serverConfig() afterimage.ServerConfig {
-	return afterimage.ServerConfig{
-		Tolerance: afterimage.Tolerance{Distance: float32(o.Tolerance), Degrees: float32(o.Tolerance * degreesPerMetre)},
-		Budget:    o.Budget, MaxDatagram: maxDatagram, Workers: 1,
-	}
 }

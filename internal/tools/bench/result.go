@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"io"
 	"strings"
 )
 
@@ -81,12 +80,24 @@ func (r *Result) Err() error {
 	return nil
 }
 
-// WriteTable writes the figures for a person to read.
-func (r *Result) WriteTable(w io.Writer) error {
+// String returns the figures as a table.
+func (r *Result) String() string {
 	var t table
 	fmt.Fprintf(&t, "%s: %s, %s, %s at %d Hz, %s network (%s)\n", r.Scheme, counted(r.Entities, "entity", "entities"),
 		counted(r.Clients, "client", "clients"), counted(int(r.Ticks), "tick", "ticks"), r.Rate, r.Net, r.Transport)
-	r.tabulateBytes(&t)
+
+	t.section("Bytes")
+	t.row("payload per client", "%.0f B/s, with %.1f in view", r.PayloadBytesPerClientS, r.MeanVisible)
+	t.row("on the wire", "%.0f B/s", r.WireBytesPerClientS)
+	t.row("per entity and tick", "%.3f B", r.BytesPerEntityTick)
+	for _, f := range r.Fields {
+		if r.BytesPerEntityTick > 0 {
+			t.row("  "+f.Name, "%.3f B %3.0f%%", f.BytesPerEntityTick, 100*f.BytesPerEntityTick/r.BytesPerEntityTick)
+		}
+	}
+	if r.Packing != nil {
+		t.row("plain bit packing", "%.3f B, or %.3f B for position and yaw alone", r.AllFields, r.Motion)
+	}
 
 	t.section("On screen")
 	t.row("position error", "%.4f m median, %.4f m p99, %.4f m max", r.ErrorP50M, r.ErrorP99M, r.ErrorMaxM)
@@ -105,29 +116,13 @@ func (r *Result) WriteTable(w io.Writer) error {
 	t.section("Checks")
 	t.row("mismatches", "%d in %d samples", r.Mismatches, r.SamplesChecked)
 	if r.Budgeting != nil {
-		verdict := map[bool]string{true: "held", false: "BROKEN"}[r.BudgetHeld]
-		t.row("budget", "%s: at most %.0f B over %d B/s in any window", verdict, r.ExcessBytes, r.Budget)
+		outcome := map[bool]string{true: "held", false: "BROKEN"}[r.BudgetHeld]
+		t.row("budget", "%s: at most %.0f B over %d B/s in any window", outcome, r.ExcessBytes, r.Budget)
 	}
 	if r.MissedTicks != nil {
 		t.row("missed ticks", "%d", *r.MissedTicks)
 	}
-	_, err := io.WriteString(w, t.String())
-	return err
-}
-
-func (r *Result) tabulateBytes(t *table) {
-	t.section("Bytes")
-	t.row("payload per client", "%.0f B/s, with %.1f in view", r.PayloadBytesPerClientS, r.MeanVisible)
-	t.row("on the wire", "%.0f B/s", r.WireBytesPerClientS)
-	t.row("per entity and tick", "%.3f B", r.BytesPerEntityTick)
-	for _, f := range r.Fields {
-		if r.BytesPerEntityTick > 0 {
-			t.row("  "+f.Name, "%.3f B %3.0f%%", f.BytesPerEntityTick, 100*f.BytesPerEntityTick/r.BytesPerEntityTick)
-		}
-	}
-	if r.Packing != nil {
-		t.row("plain bit packing", "%.3f B, or %.3f B for position and yaw alone", r.AllFields, r.Motion)
-	}
+	return t.String()
 }
 
 type table struct{ strings.Builder }

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	viewers = 10
+	// maxViewers is how many clients decode and draw. The rest are headless, to keep a large run quick.
+	maxViewers = 10
 	// A join is over once the client has loaded, and at the latest after joinSeconds.
 	joinSeconds   = 5
 	settleSeconds = 120
@@ -26,8 +27,9 @@ const (
 
 // A plan is what differs between a benchmark and a replay.
 type plan struct {
-	clients, workers int
-	first, last      int64 // the measured ticks
+	schemeName           string
+	clientCount, workers int
+	first, last          int64 // the measured ticks
 	// spread varies each client's round trip by up to this share either way.
 	spread  float64
 	timed   bool
@@ -40,43 +42,46 @@ type plan struct {
 type run struct {
 	*Options
 	plan
-	scene  scene
-	scheme scheme
-	roster *roster // held here so that it is not weighed as part of the server
-	seats  []*seat
+	scene    scene
+	scheme   scheme
+	entities *entityMap // held here so that it does not count as the server's heap
+	clients  []*client
+	pool     *parallel.Pool
+	step     func(*afterimage.Step) // untimedStep, bound once so that a tick does not allocate
 
-	meter meter
-	crew  *parallel.Pool
-	step  func(*afterimage.Step)
-	books books
+	// These are of the measured ticks.
+	meter         meter
+	before, after counters
+	measured      tickStats
+	missedTicks   int64
 
-	// mu guards the scene, the viewers and what follows. Over sockets, clients have a goroutine of their own.
+	// mu guards the scene, the viewers and what follows. Over UDP, clients have a goroutine of their own.
 	mu       sync.Mutex
 	tick     int64
 	tickedAt time.Time
 	score    score
 }
 
-// A seat is one client and its connection.
-type seat struct {
+// A client is one connection, and what runs at its far end.
+type client struct {
 	number   int
 	phase    time.Duration // of its frames
 	up, down *netsim.Link
-	mailbox  mailbox
-	client   updater
-	viewer   viewer // the same as client, if it draws
+	conn     bufferedConn
+	update   updateFunc
+	viewer   viewer // nil if it is headless
 }
 
 func newRun(o *Options, truth scene, p plan) *run {
-	r := &run{Options: o, plan: p, scene: truth, crew: parallel.New(p.workers)}
+	r := &run{Options: o, plan: p, scene: truth, pool: parallel.New(p.workers)}
 	r.meter.workers, r.meter.shared = p.workers, o.Transport == "udp"
-	r.score.drawnIn = make([]int64, truth.size())
-	r.step = r.playUntimed
+	r.score.lastDrawn = make([]int64, truth.size())
+	r.step = r.untimedStep
 	random := rand.New(rand.NewPCG(o.Seed, 0))
-	for number := range p.clients {
+	for number := range p.clientCount {
 		own, _ := o.network(number) // the options have been checked
 		own.RoundTrip = time.Duration(float64(own.RoundTrip) * (1 + p.spread*(2*random.Float64()-1)))
-		r.seats = append(r.seats, &seat{
+		r.clients = append(r.clients, &client{
 			number: number, phase: time.Duration(1 + random.Int64N(int64(time.Second/frameRate)-1)),
 			up: netsim.NewLink(own, random.Uint64()), down: netsim.NewLink(own, random.Uint64()),
 		})
@@ -85,110 +90,103 @@ func newRun(o *Options, truth scene, p plan) *run {
 }
 
 func (r *run) execute(ctx context.Context) (*Result, error) {
-	drive := r.simulate
+	drive := r.runSimulated
 	if r.Transport == "udp" {
-		drive = r.overSockets
+		drive = r.runUDP
 	}
 	defer r.stopProfile()
 	if err := drive(ctx); err != nil {
 		return nil, err
 	}
-	result := r.result(true)
-	if r.timed {
-		result.ServerHeapMiB = rounded(float64(r.weighServer()) / (1 << 20))
-	}
-	return result, nil
+	return r.report(), nil
 }
 
-// weighServer drops the clients and their audits, and then sees how much heap goes with the server. The links, the
-// mailboxes and the scene stay. The server keeps its buffers while it settles, so this is its steady state.
-func (r *run) weighServer() int64 {
+// releaseServer drops the clients and their audits, and then returns how much heap goes with the server. The links,
+// the connections and the scene stay. The server keeps its buffers while it settles, so this is its steady state.
+func (r *run) releaseServer() int64 {
 	defer runtime.KeepAlive(r)
 	r.scheme.dropViewers()
-	for _, s := range r.seats {
-		s.client, s.viewer = nil, nil
+	for _, c := range r.clients {
+		c.update, c.viewer = nil, nil
 	}
-	return weigh(func() { r.scheme = nil })
+	before := liveHeap()
+	r.scheme = nil
+	return max(before-liveHeap(), 0)
 }
 
-func (r *run) join(s *seat, open opener) (err error) {
-	if s.number < viewers {
-		s.viewer, err = r.scheme.newViewer(s.number, open)
-		s.client = s.viewer
-	} else {
-		s.client, err = r.scheme.newIdler(open)
+func (r *run) join(c *client, open opener) (err error) {
+	if c.number >= maxViewers {
+		c.update, err = r.scheme.newHeadless(open)
+	} else if c.viewer, err = r.scheme.newViewer(c.number, open); err == nil {
+		c.update = c.viewer.Update
 	}
 	return err
 }
 
-func (r *run) admit(s *seat, conn afterimage.Conn) {
-	s.mailbox.conn = conn
-	r.scheme.Accept(&s.mailbox, s.number)
+func (r *run) admit(c *client, conn afterimage.Conn) {
+	c.conn.inner = conn
+	r.scheme.Accept(&c.conn, c.number)
 }
 
-func (r *run) viewing() []*seat { return r.seats[:min(viewers, len(r.seats))] }
+func (r *run) viewers() []*client { return r.clients[:min(maxViewers, len(r.clients))] }
 
-// serve runs one tick, and reports whether the run is over.
-func (r *run) serve(now time.Time) (done bool, err error) {
+// serverTick runs one tick, and reports whether the run is over.
+func (r *run) serverTick(now time.Time) (done bool, err error) {
 	r.mu.Lock()
 	r.tick, r.tickedAt = r.tick+1, now
 	r.mu.Unlock()
 	switch r.tick {
 	case r.first:
-		if err := r.beginMeasuring(); err != nil {
-			return false, err
+		r.before, r.meter.on = r.count(), r.timed
+		if r.profile != nil {
+			if err := pprof.StartCPUProfile(r.profile); err != nil {
+				return false, err
+			}
 		}
 	case r.last + 1:
-		r.books.closing = r.totals() // at the same point of a tick as the opening, so that as much has been decoded
+		r.after = r.count() // at the same point of a tick as r.before, so that as much has been decoded
 	}
 
-	r.eachMailbox((*mailbox).collect)
+	r.eachConn((*bufferedConn).fill)
 	r.meter.start()
 	r.scheme.Tick(now, r.step)
 	r.meter.stop()
-	r.eachMailbox(func(m *mailbox) { m.dispatch(float64(r.Budget) / float64(r.Rate)) })
-	census, err := r.scheme.survey()
+	r.eachConn(func(c *bufferedConn) { c.flush(float64(r.Budget) / float64(r.Rate)) })
+	stats, err := r.scheme.afterTick()
 	if err != nil {
 		return false, err
 	}
 
 	if r.tick >= r.first && r.tick <= r.last {
-		r.books.enter(census, r.totals())
+		r.measured.inView += stats.inView
+		r.measured.longestWait, r.measured.faults = max(r.measured.longestWait, stats.longestWait), stats.faults
 	}
 	if r.tick == r.last {
 		r.meter.on = false
 		r.stopProfile()
 	}
 	if r.Watch != nil {
-		r.Watch(Progress{r.tick, r.last})
+		r.Watch(r.tick, r.last)
 	}
 	return r.settled(), nil
 }
 
-func (r *run) eachMailbox(f func(*mailbox)) {
+func (r *run) eachConn(f func(*bufferedConn)) {
 	const batch = 64
-	r.crew.Run(len(r.seats), batch, func(_, from, to int) {
-		for _, s := range r.seats[from:to] {
-			f(&s.mailbox)
+	r.pool.Run(len(r.clients), batch, func(_, from, to int) {
+		for _, c := range r.clients[from:to] {
+			f(&c.conn)
 		}
 	})
 }
 
-func (r *run) playUntimed(*afterimage.Step) {
+func (r *run) untimedStep(*afterimage.Step) {
 	r.meter.stop()
 	r.mu.Lock()
 	r.scene.advance(r.tick)
-	r.scheme.play()
+	r.scheme.updateWorld()
 	r.mu.Unlock()
 	r.meter.start()
-}
-
-func (r *run) beginMeasuring() error {
-	r.books.opening, r.meter.on = r.totals(), r.timed
-	if r.profile != nil {
-		return pprof.StartCPUProfile(r.profile)
-	}
-	return nil
 }
 
 func (r *run) stopProfile() {
@@ -204,45 +202,47 @@ func (r *run) settled() bool {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	busy := slices.ContainsFunc(r.viewing(), func(s *seat) bool {
-		return s.viewer.RenderTime() < float64(r.last) || !s.viewer.quiet()
+	busy := slices.ContainsFunc(r.viewers(), func(c *client) bool {
+		return c.viewer.RenderTime() < float64(r.last) || !c.viewer.quiet()
 	})
 	return !busy || r.tick > r.last+settleSeconds*int64(r.Rate)
 }
 
-// inFrameOrder returns the seats in the order in which their frames fall.
-func (r *run) inFrameOrder() []*seat {
-	return slices.SortedStableFunc(slices.Values(r.seats), func(a, b *seat) int { return cmp.Compare(a.phase, b.phase) })
+// inFrameOrder returns the clients in the order in which their frames fall.
+func (r *run) inFrameOrder() []*client {
+	byPhase := func(a, b *client) int { return cmp.Compare(a.phase, b.phase) }
+	return slices.SortedStableFunc(slices.Values(r.clients), byPhase)
 }
 
-func (r *run) frame(s *seat, now time.Time) error {
-	if s.viewer != nil {
+func (r *run) frame(c *client, now time.Time) error {
+	if c.viewer != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 	}
-	if err := s.client.Update(now); err != nil {
-		return fmt.Errorf("client %d: %w", s.number, err)
+	if err := c.update(now); err != nil {
+		return fmt.Errorf("client %d: %w", c.number, err)
 	}
-	if s.viewer == nil {
+	if c.viewer == nil {
 		return nil
 	}
-	shown := s.viewer.RenderTime()
+	shown := c.viewer.RenderTime()
 	if shown < float64(r.first) || shown > float64(r.last) {
 		return nil
 	}
-	if !r.scene.remembers(shown) {
-		return fmt.Errorf("client %d shows tick %.0f at tick %d, too far off to be measured", s.number, shown, r.tick)
+	if !r.scene.covers(shown) {
+		return fmt.Errorf("client %d shows tick %.0f at tick %d, too far off to be measured", c.number, shown, r.tick)
 	}
-	if s.viewer.Loaded() || shown > float64(joinSeconds*r.Rate) {
+	if c.viewer.Loaded() || shown > float64(joinSeconds*r.Rate) {
 		present := float64(r.tick) + now.Sub(r.tickedAt).Seconds()*float64(r.Rate)
-		r.score.judge(r.scene, s.number, s.viewer, present)
+		r.score.addFrame(r.scene, c.number, c.viewer, present)
 	}
 	if r.onFrame != nil {
-		return r.onFrame(s.viewer)
+		return r.onFrame(c.viewer)
 	}
 	return nil
 }
 
-func nth(start time.Time, n int64, rate int) time.Time {
+// timeOf returns when the nth tick or frame is due.
+func timeOf(start time.Time, n int64, rate int) time.Time {
 	return start.Add(time.Duration(n) * time.Second / time.Duration(rate))
 }

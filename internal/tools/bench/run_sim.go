@@ -8,14 +8,14 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
-// simulate drives a run in virtual time, on one goroutine.
-func (r *run) simulate(ctx context.Context) error {
+// runSimulated drives a run in virtual time, on one goroutine.
+func (r *run) runSimulated(ctx context.Context) error {
 	start := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 	now := start
-	for _, s := range r.seats {
-		err := r.join(s, func(hello []byte) (afterimage.Conn, []byte, error) {
-			serverEnd, clientEnd := netsim.Connect(&now, s.up, s.down)
-			r.admit(s, serverEnd)
+	for _, c := range r.clients {
+		err := r.join(c, func(hello []byte) (afterimage.Conn, []byte, error) {
+			serverEnd, clientEnd := netsim.Connect(&now, c.up, c.down)
+			r.admit(c, serverEnd)
 			welcome, err := r.scheme.Greet(hello)
 			return clientEnd, welcome, err
 		})
@@ -23,18 +23,18 @@ func (r *run) simulate(ctx context.Context) error {
 			return err
 		}
 	}
-	seats, nextTick := r.inFrameOrder(), start
+	clients, nextTick := r.inFrameOrder(), start
 	for frame := int64(0); ctx.Err() == nil; frame++ {
-		for _, s := range seats {
-			due := nth(start, frame, frameRate).Add(s.phase)
-			for ; !nextTick.After(due); nextTick = nth(start, r.tick, r.Rate) {
+		for _, c := range clients {
+			due := timeOf(start, frame, frameRate).Add(c.phase)
+			for ; !nextTick.After(due); nextTick = timeOf(start, r.tick, r.Rate) {
 				now = nextTick
-				if done, err := r.serve(now); done || err != nil {
+				if done, err := r.serverTick(now); done || err != nil {
 					return err
 				}
 			}
 			now = due
-			if err := r.frame(s, now); err != nil {
+			if err := r.frame(c, now); err != nil {
 				return err
 			}
 		}

@@ -16,33 +16,48 @@ import (
 )
 
 const (
-	seatHeader = "Seat"
+	clientHeader = "Bench-Client"
 	// socketTimeout outlasts the joining of many clients, during which nothing ticks.
 	socketTimeout = time.Minute
 )
 
 var errFinished = errors.New("the run is over")
 
-// overSockets drives a run in real time, over encrypted UDP on loopback. The network's faults are added on receipt.
-func (r *run) overSockets(ctx context.Context) error {
+// runUDP drives a run in real time, over encrypted UDP on loopback. The network's faults are added on receipt.
+func (r *run) runUDP(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	server := &hosted{run: r, stop: stop, admitted: make(chan struct{}, len(r.seats))}
+	server := &hostAdapter{run: r, stop: stop, admitted: make(chan struct{}, len(r.clients))}
 	h, err := host.Listen(server, host.Config{
-		Addr: "127.0.0.1:0", MaxClients: len(r.seats), Timeout: socketTimeout, Authenticate: server.findSeat,
+		Addr: "127.0.0.1:0", MaxClients: len(r.clients), Timeout: socketTimeout, Authenticate: server.authenticate,
 	})
 	if err != nil {
 		return err
 	}
 	defer h.Close()
 	server.host = h
-	defer server.hangUp()
-	if err := server.dialAll(ctx); err != nil {
-		return err
+	for _, c := range r.clients {
+		var conn afterimage.Conn
+		dialer := connect.Dialer{Header: http.Header{clientHeader: {strconv.Itoa(c.number)}}}
+		err := r.join(c, func(hello []byte) (_ afterimage.Conn, welcome []byte, err error) {
+			conn, welcome, err = dialer.Open(ctx, h.URL(), hello)
+			return impaired{conn, c.down}, welcome, err
+		})
+		if conn != nil {
+			defer conn.Close()
+		}
+		if err != nil {
+			return fmt.Errorf("client %d: %w", c.number, err)
+		}
+		select {
+		case <-server.admitted:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 
 	var clients sync.WaitGroup
-	clients.Go(func() { stop(r.drawInRealTime(ctx)) })
+	clients.Go(func() { stop(r.runFrames(ctx)) })
 	stop(h.Run(ctx, nil))
 	clients.Wait()
 	if err := context.Cause(ctx); !errors.Is(err, errFinished) {
@@ -51,16 +66,16 @@ func (r *run) overSockets(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) drawInRealTime(ctx context.Context) error {
-	const napAtLeast = time.Millisecond // one timer for each of a thousand clients would cost more than they do
-	seats, start := r.inFrameOrder(), time.Now()
+func (r *run) runFrames(ctx context.Context) error {
+	const minSleep = time.Millisecond // one timer for each of a thousand clients would cost more than they do
+	clients, start := r.inFrameOrder(), time.Now()
 	for frame := int64(0); ctx.Err() == nil; frame++ {
 		frame = max(frame, int64(time.Since(start).Seconds()*frameRate)) // frames that are too late are dropped
-		for _, s := range seats {
-			if early := time.Until(nth(start, frame, frameRate).Add(s.phase)); early > 0 {
-				time.Sleep(max(early, napAtLeast))
+		for _, c := range clients {
+			if early := time.Until(timeOf(start, frame, frameRate).Add(c.phase)); early > 0 {
+				time.Sleep(max(early, minSleep))
 			}
-			if err := r.frame(s, time.Now()); err != nil {
+			if err := r.frame(c, time.Now()); err != nil {
 				return err
 			}
 		}
@@ -68,74 +83,45 @@ func (r *run) drawInRealTime(ctx context.Context) error {
 	return nil
 }
 
-// hosted is a run as a host.Server.
-type hosted struct {
+// A hostAdapter makes a run a host.Server.
+type hostAdapter struct {
 	sealed.Seal
 	run      *run
 	host     *host.Host
 	stop     context.CancelCauseFunc
 	admitted chan struct{}
-	dialled  []afterimage.Conn
 
 	missedBefore int64
 }
 
-func (h *hosted) TickRate() int                        { return h.run.Rate }
-func (h *hosted) Greet(hello []byte) ([]byte, error)   { return h.run.scheme.Greet(hello) }
-func (h *hosted) Close(string, func(*afterimage.Step)) {} // the server is still to be checked and weighed
+func (h *hostAdapter) TickRate() int                        { return h.run.Rate }
+func (h *hostAdapter) Greet(hello []byte) ([]byte, error)   { return h.run.scheme.Greet(hello) }
+func (h *hostAdapter) Close(string, func(*afterimage.Step)) {} // the server is still to be checked and measured
 
-func (h *hosted) findSeat(request *http.Request) (any, error) {
-	number, err := strconv.Atoi(request.Header.Get(seatHeader))
-	if err != nil || number < 0 || number >= len(h.run.seats) {
+func (h *hostAdapter) authenticate(request *http.Request) (any, error) {
+	number, err := strconv.Atoi(request.Header.Get(clientHeader))
+	if err != nil || number < 0 || number >= len(h.run.clients) {
 		return nil, errors.New("this server is for the benchmark's own clients")
 	}
-	return h.run.seats[number], nil
+	return h.run.clients[number], nil
 }
 
-func (h *hosted) Accept(conn afterimage.Conn, data any) {
-	s := data.(*seat)
-	h.run.admit(s, impaired{conn, s.up})
+func (h *hostAdapter) Accept(conn afterimage.Conn, data any) {
+	c := data.(*client)
+	h.run.admit(c, impaired{conn, c.up})
 	h.admitted <- struct{}{}
 }
 
-func (h *hosted) Tick(now time.Time, _ func(*afterimage.Step)) {
+func (h *hostAdapter) Tick(now time.Time, _ func(*afterimage.Step)) {
 	r := h.run
 	if next := r.tick + 1; next < r.first {
 		h.missedBefore = h.host.MissedTicks()
 	} else if next <= r.last {
-		r.books.missedTicks = h.host.MissedTicks() - h.missedBefore
+		r.missedTicks = h.host.MissedTicks() - h.missedBefore
 	}
-	if done, err := r.serve(now); err != nil {
+	if done, err := r.serverTick(now); err != nil {
 		h.stop(err)
 	} else if done {
 		h.stop(errFinished)
-	}
-}
-
-func (h *hosted) dialAll(ctx context.Context) error {
-	for _, s := range h.run.seats {
-		dialer := connect.Dialer{Header: http.Header{seatHeader: {strconv.Itoa(s.number)}}}
-		err := h.run.join(s, func(hello []byte) (afterimage.Conn, []byte, error) {
-			conn, welcome, err := dialer.Open(ctx, h.host.URL(), hello)
-			if err == nil {
-				h.dialled = append(h.dialled, conn)
-			}
-			return impaired{conn, s.down}, welcome, err
-		})
-		if err != nil {
-			return fmt.Errorf("client %d: %w", s.number, err)
-		}
-		select {
-		case <-h.admitted:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-func (h *hosted) hangUp() {
-	for _, conn := range h.dialled {
-		conn.Close()
 	}
 }

@@ -18,9 +18,9 @@ type scene interface {
 	advance(tick int64)
 	// present returns an entity as the game has it now.
 	present(entity int) state
-	// remembers reports whether at and visible can answer for a time.
-	remembers(tick float64) bool
-	// at returns an entity's true pose. It fails if there is none to judge a picture by.
+	// covers reports whether at and visible can answer for a time.
+	covers(tick float64) bool
+	// at returns an entity's true pose. It fails if there is none to compare a frame with.
 	at(entity int, tick float64) (trace.Pose, bool)
 	// visible yields what a client should see, found by brute force.
 	visible(client int, tick float64) iter.Seq[int]
@@ -48,9 +48,9 @@ type walker struct {
 
 func (walker) of(s state) walker { return walker{s.Position(), float32(s.Yaw), s.health, s.anim} }
 
-func (w walker) pose() trace.Pose { return poseOf(w.Position, w.Yaw) }
+func (w walker) pose() trace.Pose { return yawPose(w.Position, w.Yaw) }
 
-func poseOf(p geom.Vec3, yaw float32) trace.Pose {
+func yawPose(p geom.Vec3, yaw float32) trace.Pose {
 	return trace.Pose{X: float64(p.X), Y: float64(p.Y), Z: float64(p.Z), Yaw: float64(yaw)}
 }
 
@@ -66,16 +66,16 @@ type soldier struct {
 }
 
 func (soldier) of(s state) soldier {
-	return soldier{s.Position(), facing(s.Yaw), s.health, s.anim, s.target, "soldier", s.health}
+	return soldier{s.Position(), yawQuat(s.Yaw), s.health, s.anim, s.target, "soldier", s.health}
 }
 
 func (s soldier) pose() trace.Pose {
-	pose := poseOf(s.Position, 0)
+	pose := yawPose(s.Position, 0)
 	pose.Quat = s.Rotation
 	return pose
 }
 
-func facing(yaw float64) geom.Quat {
+func yawQuat(yaw float64) geom.Quat {
 	sin, cos := math.Sincos(yaw / 2)
 	return geom.Quat{Y: float32(sin), W: float32(cos)}
 }

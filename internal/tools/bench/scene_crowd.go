@@ -19,18 +19,18 @@ const (
 
 // A crowdScene is the benchmark's crowd. Client i follows walker i.
 type crowdScene struct {
-	side   float64
-	turns  trace.Rotation
-	next   func(into []walker)
-	recent [][]walker // by tick, in a ring
+	side         float64
+	rotationKind trace.Rotation
+	next         func(into []walker)
+	recent       [][]walker // by tick, in a ring
 
 	ahead, now, newest, last int64
 }
 
-func newCrowdScene(o *BenchOptions, lastTick int64) *crowdScene {
-	s := &crowdScene{side: huddleSide, ahead: secondsAhead * int64(o.Rate), last: lastTick, turns: trace.Yaw}
+func newCrowdScene(o *CrowdOptions, lastTick int64) *crowdScene {
+	s := &crowdScene{side: huddleSide, ahead: secondsAhead * int64(o.Rate), last: lastTick, rotationKind: trace.Yaw}
 	if o.Rich {
-		s.turns = trace.Quaternion
+		s.rotationKind = trace.Quaternion
 	}
 	switch {
 	case o.Random:
@@ -81,51 +81,48 @@ func scatter(seed uint64) func([]walker) {
 	}
 }
 
-// sleepers yields n walkers at the crowd's density, beside it and out of everyone's view.
-func (s *crowdScene) sleepers(n int) iter.Seq[state] {
+// dormant returns the ith of n walkers that stand at the crowd's density, beside it and out of everyone's view.
+func (s *crowdScene) dormant(i, n int) state {
 	const spacing = 10
 	columns := int(math.Sqrt(float64(n))) + 1
-	return func(yield func(state) bool) {
-		for i := range n {
-			x, z := s.side+2*crowd.ViewRadius+float64(i%columns*spacing), i/columns*spacing
-			if !yield(state{Pose: trace.Pose{X: x, Z: float64(z)}, health: 100}) {
-				return
-			}
-		}
-	}
+	x, z := s.side+2*crowd.ViewRadius+float64(i%columns*spacing), i/columns*spacing
+	return state{Pose: trace.Pose{X: x, Z: float64(z)}, health: 100}
 }
 
 func (s *crowdScene) size() int                { return len(s.recent[0]) }
-func (s *crowdScene) rotation() trace.Rotation { return s.turns }
+func (s *crowdScene) rotation() trace.Rotation { return s.rotationKind }
 
-func (s *crowdScene) in(tick int64) []walker { return s.recent[min(tick, s.last)%int64(len(s.recent))] }
+func (s *crowdScene) walkersAt(tick int64) []walker {
+	return s.recent[min(tick, s.last)%int64(len(s.recent))]
+}
 
 func (s *crowdScene) advance(tick int64) {
-	for s.now = tick; s.newest < min(tick+s.ahead, s.last); {
+	s.now = tick
+	for s.newest < min(tick+s.ahead, s.last) {
 		s.newest++
-		s.next(s.in(s.newest))
+		s.next(s.walkersAt(s.newest))
 	}
 }
 
 func (s *crowdScene) present(entity int) state {
-	w := s.in(s.now)[entity]
+	w := s.walkersAt(s.now)[entity]
 	return state{Pose: w.pose(), health: w.Health, anim: w.Anim, alive: true}
 }
 
-func (s *crowdScene) remembers(tick float64) bool {
+func (s *crowdScene) covers(tick float64) bool {
 	return int64(tick) > s.newest-int64(len(s.recent)) && min(int64(tick)+1, s.last) <= s.newest
 }
 
 func (s *crowdScene) around(tick float64) (before, after []walker, part float32) {
-	return s.in(int64(tick)), s.in(int64(tick) + 1), float32(tick - math.Floor(tick))
+	return s.walkersAt(int64(tick)), s.walkersAt(int64(tick) + 1), float32(tick - math.Floor(tick))
 }
 
 func (s *crowdScene) at(entity int, tick float64) (trace.Pose, bool) {
 	before, after, part := s.around(tick)
 	from, to := &before[entity], &after[entity]
-	pose := poseOf(from.Position.Lerp(to.Position, part), from.Yaw+part*geom.AngleDiff(to.Yaw, from.Yaw))
-	if s.turns == trace.Quaternion {
-		pose.Quat = facing(pose.Yaw)
+	pose := yawPose(from.Position.Lerp(to.Position, part), from.Yaw+part*geom.AngleDiff(to.Yaw, from.Yaw))
+	if s.rotationKind == trace.Quaternion {
+		pose.Quat = yawQuat(pose.Yaw)
 	}
 	return pose, true
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Beyond these, in seconds, a trace's times are taken for a mistake.
-const maxTraceSilence, maxTraceLength = 3600, 6 * 3600
+const maxTraceGap, maxTraceLength = 3600, 6 * 3600
 
 // A traceScene plays a recording to a client that sees all of it.
 type traceScene struct {
@@ -32,7 +32,7 @@ func newTraceScene(t *trace.Trace, rate int) (*traceScene, error) {
 }
 
 func checkTimes(t *trace.Trace) error {
-	if t.End-t.Start <= maxTraceSilence {
+	if t.End-t.Start <= maxTraceGap {
 		return nil
 	}
 	var times []float64
@@ -43,7 +43,7 @@ func checkTimes(t *trace.Trace) error {
 	}
 	slices.Sort(times)
 	for i, time := range times[1:] {
-		if time-times[i] > maxTraceSilence {
+		if time-times[i] > maxTraceGap {
 			return fmt.Errorf("the trace has no row between t=%.15g and t=%.15g, over an hour: "+
 				"look for a stray timestamp, and check that t is in seconds", times[i], time)
 		}
@@ -58,7 +58,7 @@ func checkTimes(t *trace.Trace) error {
 func (s *traceScene) size() int                 { return len(s.Tracks) }
 func (s *traceScene) rotation() trace.Rotation  { return s.Rotation }
 func (s *traceScene) advance(tick int64)        { s.now = tick }
-func (s *traceScene) remembers(float64) bool    { return true }
+func (s *traceScene) covers(float64) bool       { return true }
 func (s *traceScene) time(tick float64) float64 { return s.Start + (tick-1)/s.rate }
 
 func (s *traceScene) present(entity int) state {

@@ -13,19 +13,20 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
-// A roster matches the scene's entities with the server's.
-type roster struct {
-	ids     []afterimage.Entity
-	numbers map[afterimage.Entity]int
+// An entityMap matches the scene's entities with the server's.
+type entityMap struct {
+	ids       []afterimage.Entity
+	indexOfID map[afterimage.Entity]int
 }
 
-// ours is the Afterimage scheme, for entities declared as T.
-type ours[T model[T]] struct {
+// An afterimageScheme replicates with this library, for entities declared as T.
+type afterimageScheme[T model[T]] struct {
 	*afterimage.Server
-	*roster
+	*entityMap
 	scene   scene
 	schema  *afterimage.Schema
 	kind    afterimage.EntityType[T]
@@ -37,57 +38,61 @@ type ours[T model[T]] struct {
 	audits map[int]*audit.Audit
 }
 
-func newOurs[T model[T]](r *run, config afterimage.ServerConfig) (*ours[T], error) {
-	schema := afterimage.NewSchema("yardstick", r.Rate)
-	kind := afterimage.Entities[T](schema, afterimage.EntityConfig{Smoothing: smoothings[r.Smoothing]})
-	server, err := afterimage.NewServer(schema, config)
+func newAfterimageScheme[T model[T]](r *run, config afterimage.ServerConfig) (*afterimageScheme[T], error) {
+	config.Tolerance = afterimage.Tolerance{Distance: float32(r.Tolerance), Degrees: float32(r.Tolerance * degreesPerMetre)}
+	config.Budget, config.MaxDatagram, config.Workers = r.Budget, maxDatagram, r.workers
+	game := afterimage.NewSchema("bench", r.Rate)
+	kind := afterimage.Entities[T](game, afterimage.EntityConfig{Smoothing: smoothings[r.Smoothing]})
+	server, err := afterimage.NewServer(game, config)
 	if err != nil {
 		return nil, err
 	}
-	r.roster = &roster{make([]afterimage.Entity, r.scene.size()), map[afterimage.Entity]int{}}
-	return &ours[T]{
-		Server: server, roster: r.roster, scene: r.scene, schema: schema, kind: kind, table: kind.Table(server),
+	r.entities = &entityMap{make([]afterimage.Entity, r.scene.size()), map[afterimage.Entity]int{}}
+	return &afterimageScheme[T]{
+		Server: server, entityMap: r.entities, scene: r.scene, schema: game, kind: kind, table: kind.Table(server),
 		present: r.Present, follows: config.ViewRadius > 0,
-		peers: make([]*afterimage.Peer, len(r.seats)), audits: map[int]*audit.Audit{},
+		peers: make([]*afterimage.Peer, len(r.clients)), audits: map[int]*audit.Audit{},
 	}, nil
 }
 
-func (o *ours[T]) play() {
-	for entity := range o.ids {
-		s := o.scene.present(entity)
+func (a *afterimageScheme[T]) updateWorld() {
+	for entity := range a.ids {
+		s := a.scene.present(entity)
 		if entity%10 == 1 {
-			s.target = o.ids[entity-1]
+			s.target = a.ids[entity-1]
 		}
-		o.mirror(entity, s)
+		a.setEntity(entity, s)
 	}
-	for peer := range o.Joined() {
+	for peer := range a.Joined() {
 		client := peer.Data().(int)
-		if o.peers[client] = peer; o.follows {
-			peer.Follow(o.ids[client])
+		a.peers[client] = peer
+		if a.follows {
+			peer.Follow(a.ids[client])
 		}
 	}
 }
 
-func (o *ours[T]) mirror(entity int, s state) {
+func (a *afterimageScheme[T]) setEntity(entity int, s state) {
 	var value T
-	switch id := o.ids[entity]; {
+	switch id := a.ids[entity]; {
 	case s.alive && id == 0:
-		id = o.table.Spawn(value.of(s))
-		o.ids[entity], o.numbers[id] = id, entity
+		id = a.table.Spawn(value.of(s))
+		a.ids[entity], a.indexOfID[id] = id, entity
 	case s.alive:
-		stored, _ := o.table.Get(id)
-		if *stored = value.of(s); s.jumped {
-			o.Teleport(id)
+		stored, _ := a.table.Get(id)
+		*stored = value.of(s)
+		if s.jumped {
+			a.Teleport(id)
 		}
 	case id != 0:
-		o.Destroy(id)
-		o.ids[entity] = 0
+		a.Destroy(id)
+		a.ids[entity] = 0
 	}
 }
 
-func (o *ours[T]) survey() (census, error) {
-	c := census{faults: o.Faults()}
-	for client, peer := range o.peers {
+func (a *afterimageScheme[T]) afterTick() (tickStats, error) {
+	c := tickStats{faults: a.Faults()}
+	for client, peer := range a.peers {
 		if err := peer.Err(); err != nil {
 			return c, fmt.Errorf("the server lost client %d: %w", client, err)
 		}
@@ -95,26 +100,26 @@ func (o *ours[T]) survey() (census, error) {
 		c.inView += int64(sender.InView())
 		c.longestWait = max(c.longestWait, sender.LongestWait())
 	}
-	for client, a := range o.audits {
-		a.Record(o.peers[client])
+	for client, audit := range a.audits {
+		audit.Record(a.peers[client])
 	}
 	return c, nil
 }
 
-func (o *ours[T]) dropViewers() { o.audits = nil }
+func (a *afterimageScheme[T]) dropViewers() { a.audits = nil }
 
-type ourViewer[T model[T]] struct {
+type afterimageViewer[T model[T]] struct {
 	*afterimage.Client
-	*roster
+	*entityMap
 	view  *afterimage.View[T]
 	audit *audit.Audit
 	kind  *replica.Type
-	// named holds, by the client's ids, which count up, the numbers found so far plus one.
-	named []int32
+	// indexes holds, by the client's ids, which count up, the numbers found so far plus one.
+	indexes []int32
 }
 
-func (o *ours[T]) newViewer(number int, open opener) (viewer, error) {
-	client, err := afterimage.NewClient(o.schema, afterimage.ClientConfig{Present: o.present})
+func (a *afterimageScheme[T]) newViewer(number int, open opener) (viewer, error) {
+	client, err := afterimage.NewClient(a.schema, afterimage.ClientConfig{Present: a.present})
 	if err != nil {
 		return nil, err
 	}
@@ -128,83 +133,69 @@ func (o *ours[T]) newViewer(number int, open opener) (viewer, error) {
 	decoder := unwrap.Client(client).Replica()
 	kind := decoder.Types[0]
 	kind.FieldBits = make([]float64, len(kind.Fields))
-	o.audits[number] = audit.New(o.Server, client)
-	return &ourViewer[T]{client, o.roster, o.kind.View(client), o.audits[number], kind, nil}, nil
+	a.audits[number] = audit.New(a.Server, client)
+	return &afterimageViewer[T]{client, a.entityMap, a.kind.View(client), a.audits[number], kind, nil}, nil
 }
 
-func (v *ourViewer[T]) drawn() iter.Seq2[int, trace.Pose] {
+func (v *afterimageViewer[T]) drawn() iter.Seq2[int, trace.Pose] {
 	return func(yield func(int, trace.Pose) bool) {
 		for e, value := range v.view.All() {
-			if entity := v.numberOf(e); entity >= 0 && !yield(entity, (*value).pose()) {
+			if entity := v.indexOf(e); entity >= 0 && !yield(entity, (*value).pose()) {
 				return
 			}
 		}
 	}
 }
 
-// numberOf returns the scene's number for one of the client's entities, or -1.
-func (v *ourViewer[T]) numberOf(e afterimage.Entity) int {
-	for len(v.named) <= int(e) {
-		v.named = append(v.named, 0)
+// indexOf returns the scene's number for one of the client's entities, or -1.
+func (v *afterimageViewer[T]) indexOf(e afterimage.Entity) int {
+	for len(v.indexes) <= int(e) {
+		v.indexes = append(v.indexes, 0)
 	}
-	if v.named[e] == 0 {
-		if number, known := v.numbers[afterimage.Entity(v.audit.ServerID(uint64(e)))]; known {
-			v.named[e] = int32(number) + 1
+	if v.indexes[e] == 0 {
+		if number, known := v.indexOfID[afterimage.Entity(v.audit.ServerID(uint64(e)))]; known {
+			v.indexes[e] = int32(number) + 1
 		}
 	}
-	return int(v.named[e]) - 1
+	return int(v.indexes[e]) - 1
 }
 
-func (v *ourViewer[T]) fieldBits() (names []string, bits []float64) {
-	for _, field := range v.kind.Fields {
-		names = append(names, field.Name)
-	}
-	return names, v.kind.FieldBits
+func (v *afterimageViewer[T]) fieldBits() ([]schema.Field, []float64) {
+	return v.kind.Fields, v.kind.FieldBits
 }
 
-func (v *ourViewer[T]) quiet() bool { return v.audit.Quiet() }
+func (v *afterimageViewer[T]) quiet() bool { return v.audit.Quiet() }
 
-func (v *ourViewer[T]) verdict(settled bool) (checked, mismatches int64, first error) {
+func (v *afterimageViewer[T]) checks() (checked, mismatches int64, first error) {
 	checked, mismatches, first = v.audit.Result()
-	if settled {
-		for _, err := range v.audit.Differences() {
-			mismatches, first = mismatches+1, cmp.Or(first, err)
-		}
+	for _, err := range v.audit.Differences() {
+		mismatches, first = mismatches+1, cmp.Or(first, err)
 	}
 	return checked, mismatches, first
 }
 
-// An acker acknowledges packets through the real link layer, and decodes only their headers.
-type acker struct {
-	conn   afterimage.Conn
-	intake *wire.PacketReader
-	ack    link.Ack
-	report []byte
-}
-
-func (o *ours[T]) newIdler(open opener) (updater, error) {
+// newHeadless connects a client that acknowledges packets through the real link layer, and decodes only their headers.
+func (a *afterimageScheme[T]) newHeadless(open opener) (updateFunc, error) {
 	hello, err := wire.Handshake{}.Marshal()
 	if err != nil {
 		return nil, err
 	}
 	conn, _, err := open(hello)
-	if err != nil {
-		return nil, err
-	}
-	return &acker{conn: conn, intake: wire.NewPacketReader(clock.Cadence{TickRate: o.TickRate(), SendRate: o.TickRate()}, 0)}, nil
-}
-
-func (a *acker) Update(now time.Time) error {
-	heard := false
-	err := drain(a.conn, func(packet []byte, arrived time.Time) error {
-		heard = true
-		_, _, err := a.intake.Open(packet, arrived)
+	reader := wire.NewPacketReader(clock.Cadence{TickRate: a.TickRate(), SendRate: a.TickRate()}, 0)
+	var ack link.Ack
+	var reply []byte
+	return func(now time.Time) error {
+		received := false
+		err := drain(conn, func(packet []byte, arrived time.Time) error {
+			received = true
+			_, _, err := reader.Open(packet, arrived)
+			return err
+		})
+		if received && err == nil {
+			reader.Ack(&ack, now)
+			reply = wire.AppendClientHeader(reply[:0], &ack)
+			conn.Send(reply)
+		}
 		return err
-	})
-	if heard && err == nil {
-		a.intake.Ack(&a.ack, now)
-		a.report = wire.AppendClientHeader(a.report[:0], &a.ack)
-		a.conn.Send(a.report)
-	}
-	return err
+	}, err
 }

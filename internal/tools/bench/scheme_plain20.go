@@ -10,6 +10,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/files/trace"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/parallel"
 	"github.com/afterimage/afterimage/internal/tools/crowd"
 	"github.com/afterimage/afterimage/internal/tools/plain20"
@@ -19,31 +20,31 @@ const (
 	// plainBufferTicks is the slowest tier's period, which a client must wait out to interpolate.
 	plainBufferTicks = 4
 	// The scheme keeps no views, and counting them by brute force takes as long as a tick.
-	plainCensusTicks = 10
+	plainCountTicks = 10
 )
 
-// plain is the hand-written scheme, with or without a grid.
-type plain struct {
+// A plainScheme is the hand-written scheme, with or without a grid.
+type plainScheme struct {
 	scene  *crowdScene
 	rate   int
 	world  *crowd.Crowd
 	server *plain20.Server
-	crew   *parallel.Pool
+	pool   *parallel.Pool
 	encode func(worker, from, to int)
 	sends  []func([]byte) // by client
 	tick   uint32
-	census census
+	stats  tickStats
 }
 
-func newPlain(scene *crowdScene, o *BenchOptions) (*plain, error) {
+func newPlainScheme(scene *crowdScene, o *CrowdOptions) (*plainScheme, error) {
 	world := &crowd.Crowd{Walkers: make([]crowd.Walker, o.Entities), Side: scene.side}
 	server, err := plain20.NewServer(world, o.Scheme == "plain20-grid")
 	if err != nil {
 		return nil, err
 	}
-	p := &plain{
+	p := &plainScheme{
 		scene: scene, rate: o.Rate, world: world, server: server,
-		crew: parallel.New(o.Workers), sends: make([]func([]byte), o.Clients),
+		pool: parallel.New(o.Workers), sends: make([]func([]byte), o.Clients),
 	}
 	encoders := make([]*plain20.Encoder, o.Workers)
 	for i := range encoders {
@@ -57,46 +58,41 @@ func newPlain(scene *crowdScene, o *BenchOptions) (*plain, error) {
 	return p, nil
 }
 
-func (p *plain) Greet(hello []byte) ([]byte, error)    { return hello, nil }
-func (p *plain) Accept(conn afterimage.Conn, data any) { p.sends[data.(int)] = conn.Send }
-func (p *plain) dropViewers()                          {}
+func (p *plainScheme) Greet(hello []byte) ([]byte, error)    { return hello, nil }
+func (p *plainScheme) Accept(conn afterimage.Conn, data any) { p.sends[data.(int)] = conn.Send }
+func (p *plainScheme) dropViewers()                          {}
 
-func (p *plain) Tick(_ time.Time, step func(*afterimage.Step)) {
+func (p *plainScheme) Tick(_ time.Time, step func(*afterimage.Step)) {
 	const batch = 8
 	p.tick++
 	step(nil)
 	p.server.Capture(p.tick)
-	p.crew.Run(len(p.sends), batch, p.encode)
+	p.pool.Run(len(p.sends), batch, p.encode)
 }
 
-func (p *plain) play() {
+func (p *plainScheme) updateWorld() {
 	for i := range p.world.Walkers {
 		s := p.scene.present(i)
 		p.world.Walkers[i] = crowd.Walker{X: s.X, Y: s.Y, Z: s.Z, Yaw: s.Yaw}
 	}
 }
 
-func (p *plain) survey() (census, error) {
-	if p.tick%plainCensusTicks == 1 {
-		p.census.inView = 0
+func (p *plainScheme) afterTick() (tickStats, error) {
+	if p.tick%plainCountTicks == 1 {
+		p.stats.inView = 0
 		for client := range p.sends {
 			for range p.scene.visible(client, float64(p.tick)) {
-				p.census.inView++
+				p.stats.inView++
 			}
 		}
 	}
-	return p.census, nil
+	return p.stats, nil
 }
 
-type discarder struct{ conn afterimage.Conn }
-
-func (p *plain) newIdler(open opener) (updater, error) {
+func (p *plainScheme) newHeadless(open opener) (updateFunc, error) {
 	conn, _, err := open([]byte("{}"))
-	return discarder{conn}, err
-}
-
-func (d discarder) Update(time.Time) error {
-	return drain(d.conn, func([]byte, time.Time) error { return nil })
+	discard := func([]byte, time.Time) error { return nil }
+	return func(time.Time) error { return drain(conn, discard) }, err
 }
 
 type plainViewer struct {
@@ -113,7 +109,7 @@ type plainViewer struct {
 	first               error
 }
 
-func (p *plain) newViewer(_ int, open opener) (viewer, error) {
+func (p *plainScheme) newViewer(_ int, open opener) (viewer, error) {
 	conn, _, err := open([]byte("{}"))
 	v := &plainViewer{conn: conn, scene: p.scene, rate: float64(p.rate)}
 	v.client.OnSample = v.check
@@ -142,8 +138,9 @@ func (v *plainViewer) receive(packet []byte, arrived time.Time) error {
 
 func (v *plainViewer) check(id int, tick uint32, got plain20.Pose) {
 	const yawStep = 2 * math.Pi / (1 << 16)
-	want := v.scene.in(int64(tick))[id]
-	if v.checked++; got.Pos != want.Position || math.Abs(float64(geom.AngleDiff(got.Yaw, want.Yaw))) > yawStep {
+	want := v.scene.walkersAt(int64(tick))[id]
+	v.checked++
+	if got.Pos != want.Position || math.Abs(float64(geom.AngleDiff(got.Yaw, want.Yaw))) > yawStep {
 		v.mismatches++
 		v.first = cmp.Or(v.first, fmt.Errorf("tick %d: the client decoded entity %d differently from the server", tick, id))
 	}
@@ -151,18 +148,18 @@ func (v *plainViewer) check(id int, tick uint32, got plain20.Pose) {
 
 func (v *plainViewer) drawn() iter.Seq2[int, trace.Pose] {
 	return func(yield func(int, trace.Pose) bool) {
-		for id, pose := range v.client.Drawn(v.shown) {
-			if !yield(id, poseOf(pose.Pos, pose.Yaw)) {
+		for id := range v.scene.size() {
+			if pose, drawn := v.client.At(id, v.shown); drawn && !yield(id, yawPose(pose.Pos, pose.Yaw)) {
 				return
 			}
 		}
 	}
 }
 
-func (v *plainViewer) RenderTime() float64              { return v.shown }
-func (v *plainViewer) Loaded() bool                     { return v.shown > plainBufferTicks }
-func (v *plainViewer) fieldBits() ([]string, []float64) { return nil, nil }
+func (v *plainViewer) RenderTime() float64                    { return v.shown }
+func (v *plainViewer) Loaded() bool                           { return v.shown > plainBufferTicks }
+func (v *plainViewer) fieldBits() ([]schema.Field, []float64) { return nil, nil }
 
-// The scheme repeats itself for ever and promises no convergence, so only its samples are judged.
-func (v *plainViewer) quiet() bool                        { return true }
-func (v *plainViewer) verdict(bool) (int64, int64, error) { return v.checked, v.mismatches, v.first }
+// The scheme repeats itself for ever and promises no convergence, so only its samples are checked.
+func (v *plainViewer) quiet() bool                   { return true }
+func (v *plainViewer) checks() (int64, int64, error) { return v.checked, v.mismatches, v.first }

@@ -12,22 +12,23 @@ type score struct {
 	visible, missing int64
 	frames           int64
 	delayTicks       float64
-	drawnIn          []int64 // by entity, the last frame that showed it
+	lastDrawn        []int64 // by entity, the last frame that showed it
 }
 
-func (s *score) judge(truth scene, client int, v viewer, present float64) {
+func (s *score) addFrame(truth scene, client int, v viewer, present float64) {
 	shown, rotation := v.RenderTime(), truth.rotation()
 	s.frames++
 	s.delayTicks += present - shown
 	for entity, got := range v.drawn() {
-		s.drawnIn[entity] = s.frames
+		s.lastDrawn[entity] = s.frames
 		if want, ok := truth.at(entity, shown); ok {
 			s.metres.add(got.Distance(want))
 			s.degrees.add(radiansBetween(got, want, rotation) * 180 / math.Pi)
 		}
 	}
 	for entity := range truth.visible(client, shown) {
-		if s.visible++; s.drawnIn[entity] != s.frames {
+		s.visible++
+		if s.lastDrawn[entity] != s.frames {
 			s.missing++
 		}
 	}
@@ -64,7 +65,8 @@ func (h *histogram) add(v float64) {
 func (h *histogram) quantile(share float64) float64 {
 	left := int64(math.Ceil(share * float64(h.total)))
 	for bucket := range h.counts {
-		if left -= h.counts[bucket]; left <= 0 {
+		left -= h.counts[bucket]
+		if left <= 0 {
 			return min(float64(math.Float32frombits(uint32(bucket+1)<<droppedBits)), h.max)
 		}
 	}

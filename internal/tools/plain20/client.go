@@ -2,7 +2,6 @@ package plain20
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"sort"
 
@@ -35,7 +34,7 @@ type Client struct {
 	newest  uint32
 }
 
-// Receive decodes a datagram. Late and repeated ones are welcome.
+// Receive decodes a datagram. It may be late or repeated.
 func (c *Client) Receive(datagram []byte) error {
 	if len(datagram) < headerSize || (len(datagram)-headerSize)%recordSize != 0 {
 		return fmt.Errorf("a datagram of %d bytes is not a tick and whole %d-byte records", len(datagram), recordSize)
@@ -61,7 +60,8 @@ func (c *Client) store(id int, s sample) {
 	if at > 0 && kept[at-1].tick == s.tick {
 		return
 	}
-	if kept = slices.Insert(kept, at, s); len(kept) > keptSamples {
+	kept = slices.Insert(kept, at, s)
+	if len(kept) > keptSamples {
 		kept = slices.Delete(kept, 0, 1)
 	}
 	c.samples[id] = kept
@@ -89,17 +89,6 @@ func (c *Client) At(id int, tick float64) (Pose, bool) {
 	to := kept[next]
 	part := float32(age) / float32(to.tick-from.tick)
 	return Pose{Pos: from.Pos.Lerp(to.Pos, part), Yaw: from.Yaw + part*geom.AngleDiff(to.Yaw, from.Yaw)}, true
-}
-
-// Drawn yields every entity that is drawn at a fractional tick, in order of id.
-func (c *Client) Drawn(tick float64) iter.Seq2[int, Pose] {
-	return func(yield func(int, Pose) bool) {
-		for id := range c.samples {
-			if pose, drawn := c.At(id, tick); drawn && !yield(id, pose) {
-				return
-			}
-		}
-	}
 }
 
 func firstAfter(samples []sample, tick float64) int {

@@ -68,7 +68,7 @@ func TestTheClientInterpolatesHoldsAndForgets(t *testing.T) {
 	}
 	var got []string
 	for _, tick := range []float64{9, 10, 11.5, 20, 30, 50, 63} {
-		for _, pose := range client.Drawn(tick) {
+		if pose, drawn := client.At(0, tick); drawn {
 			got = append(got, fmt.Sprintf("%g: x %.1f yaw %.2f", tick, pose.Pos.X, pose.Yaw))
 		}
 	}

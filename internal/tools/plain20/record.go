@@ -4,6 +4,7 @@
 // two thirds, and every fourth beyond. There are no acks, spawns, health or animation.
 //
 // A datagram is a 32-bit tick and then records: a 16-bit id, three floats and three 16-bit angles, all little-endian.
+// Start at Encoder.Encode.
 package plain20
 
 import (

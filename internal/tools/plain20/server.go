@@ -11,8 +11,8 @@ const (
 	cellSize = 20 // metres, as in the Colyseus harness
 )
 
-// spot is all that the distance test reads, packed so that the scan stays in cache.
-type spot struct {
+// point is all that the distance test reads, packed so that the scan stays in cache.
+type point struct {
 	x, z float32
 	id   uint32
 }
@@ -22,7 +22,7 @@ type Server struct {
 	world   *crowd.Crowd
 	tick    uint32
 	records []record
-	spots   []spot
+	points  []point
 	grid    *grid // nil if every client tests every entity
 }
 
@@ -32,7 +32,7 @@ func NewServer(world *crowd.Crowd, useGrid bool) (*Server, error) {
 	if n > maxEntities {
 		return nil, fmt.Errorf("plain20 has 16-bit ids, so it holds %d entities at most, not %d", maxEntities, n)
 	}
-	s := &Server{world: world, records: make([]record, n), spots: make([]spot, n)}
+	s := &Server{world: world, records: make([]record, n), points: make([]point, n)}
 	if useGrid {
 		s.grid = newGrid(world.Side, n)
 	}
@@ -45,10 +45,10 @@ func (s *Server) Capture(tick uint32) {
 	for id := range s.world.Walkers {
 		w := &s.world.Walkers[id]
 		s.records[id].set(id, w)
-		s.spots[id] = spot{float32(w.X), float32(w.Z), uint32(id)}
+		s.points[id] = point{float32(w.X), float32(w.Z), uint32(id)}
 	}
 	if s.grid != nil {
-		s.grid.rebuild(s.spots)
+		s.grid.rebuild(s.points)
 	}
 }
 
@@ -68,9 +68,9 @@ func (e *Encoder) Encode(follows int, send func(datagram []byte)) {
 	s := e.server
 	le.PutUint32(e.buffer[:], s.tick)
 	e.used = headerSize
-	eye := s.spots[follows]
+	eye := s.points[follows]
 	if s.grid == nil {
-		e.scan(s.spots, eye, send)
+		e.scan(s.points, eye, send)
 	} else {
 		left, right := s.grid.index(eye.x-radius), s.grid.index(eye.x+radius)
 		for row, last := s.grid.index(eye.z-radius), s.grid.index(eye.z+radius); row <= last; row++ {
@@ -82,15 +82,15 @@ func (e *Encoder) Encode(follows int, send func(datagram []byte)) {
 	}
 }
 
-func (e *Encoder) scan(spots []spot, eye spot, send func([]byte)) {
+func (e *Encoder) scan(points []point, eye point, send func([]byte)) {
 	tick, records := e.server.tick, e.server.records
-	for len(spots) > 0 {
-		at, squared := nextInView(spots, eye)
-		if at == len(spots) {
+	for len(points) > 0 {
+		at, squared := nextInView(points, eye)
+		if at == len(points) {
 			return
 		}
-		id := spots[at].id
-		spots = spots[at+1:]
+		id := points[at].id
+		points = points[at+1:]
 		// Adding the id spreads the slower tiers evenly over the ticks.
 		if (tick+id)&(period(squared)-1) != 0 {
 			continue
@@ -104,16 +104,16 @@ func (e *Encoder) scan(spots []spot, eye spot, send func([]byte)) {
 	}
 }
 
-// nextInView returns the index and squared distance of the first spot in view, or len(spots).
+// nextInView returns the index and squared distance of the first point in view, or len(points).
 // The scheme spends its time here, and a loop with no calls in it keeps everything in registers.
-func nextInView(spots []spot, eye spot) (int, float32) {
-	for i := range spots {
-		dx, dz := spots[i].x-eye.x, spots[i].z-eye.z
+func nextInView(points []point, eye point) (int, float32) {
+	for i := range points {
+		dx, dz := points[i].x-eye.x, points[i].z-eye.z
 		if squared := dx*dx + dz*dz; squared <= radius*radius {
 			return i, squared
 		}
 	}
-	return len(spots), 0
+	return len(points), 0
 }
 
 // period returns the number of ticks between updates at a squared distance.

@@ -18,13 +18,13 @@ func defaults() Options {
 	return Options{Net: "clean", Rate: 20, Seed: 1, Transport: "sim", Smoothing: "extrapolate"}
 }
 
-func tinyCrowd() BenchOptions {
-	return BenchOptions{
+func tinyCrowd() CrowdOptions {
+	return CrowdOptions{
 		Options: defaults(), Scheme: "afterimage", Entities: 60, Clients: 12, Workers: 1, Warmup: time.Second, Ticks: 20,
 	}
 }
 
-func sound(t *testing.T, r *Result, err error) *Result {
+func checked(t *testing.T, r *Result, err error) *Result {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -35,16 +35,16 @@ func sound(t *testing.T, r *Result, err error) *Result {
 	return r
 }
 
-func bench(t *testing.T, o BenchOptions) *Result {
+func bench(t *testing.T, o CrowdOptions) *Result {
 	t.Helper()
-	r, err := Bench(t.Context(), o)
-	return sound(t, r, err)
+	r, err := Crowd(t.Context(), o)
+	return checked(t, r, err)
 }
 
 func replay(t *testing.T, recording *trace.Trace, o Options) *Result {
 	t.Helper()
 	r, err := Replay(t.Context(), recording, o, nil)
-	return sound(t, r, err)
+	return checked(t, r, err)
 }
 
 func within(t *testing.T, what string, got, least, most float64) {
@@ -119,7 +119,8 @@ func TestFiguresRepeatForAnyNumberOfWorkers(t *testing.T) {
 	one := bench(t, o)
 	o.Workers = 3
 	three := bench(t, o)
-	if one.Cost, three.Cost = nil, nil; !reflect.DeepEqual(one, three) {
+	one.Cost, three.Cost = nil, nil
+	if !reflect.DeepEqual(one, three) {
 		t.Errorf("one worker gave %+v\nand three %+v", one, three)
 	}
 }
@@ -127,15 +128,15 @@ func TestFiguresRepeatForAnyNumberOfWorkers(t *testing.T) {
 func TestMixedGivesTheViewersTheSameMixAsTheRest(t *testing.T) {
 	o := tinyCrowd()
 	o.Net = mixed
-	r := newRun(&o.Options, newCrowdScene(&o, 1), plan{clients: 100, workers: 1})
-	for _, seats := range [][]*seat{r.viewing(), r.seats} {
+	r := newRun(&o.Options, newCrowdScene(&o, 1), plan{clientCount: 100, workers: 1})
+	for _, clients := range [][]*client{r.viewers(), r.clients} {
 		shares := map[netsim.Profile]int{}
-		for _, s := range seats {
-			shares[s.down.Profile()] += 100 / len(seats)
+		for _, s := range clients {
+			shares[s.down.Profile()] += 100 / len(clients)
 		}
 		for name, want := range map[string]int{"clean": 60, "average": 30, "bad": 10} {
 			if network, _ := netsim.Named(name); shares[network] != want {
-				t.Errorf("%d%% of %d clients are on %s, want %d%%", shares[network], len(seats), name, want)
+				t.Errorf("%d%% of %d clients are on %s, want %d%%", shares[network], len(clients), name, want)
 			}
 		}
 	}
@@ -166,7 +167,7 @@ func TestHuddlersSeeEachOtherAndNoSleeper(t *testing.T) {
 
 func TestHeapFollowsTheServerAndNotTheClients(t *testing.T) {
 	o := tinyCrowd()
-	o.Clients = 50 // whose intakes alone hold some 20 MiB
+	o.Clients = 50 // whose packet readers alone hold some 20 MiB
 	base := bench(t, o).ServerHeapMiB
 	within(t, "heap", base, 0.05, 8)
 	o.Dormant = 10_000
@@ -176,13 +177,13 @@ func TestHeapFollowsTheServerAndNotTheClients(t *testing.T) {
 func TestBudgetWindows(t *testing.T) {
 	now := time.Unix(0, 0)
 	conn, _ := netsim.Connect(&now, netsim.NewLink(netsim.Profile{}, 1), netsim.NewLink(netsim.Profile{}, 2))
-	m := mailbox{conn: conn}
+	m := bufferedConn{inner: conn}
 	// A quiet spell earns no credit for the burst after it.
 	for _, bytes := range []int{1, 1, 1, 1, 700, 50, 900, 1} {
 		m.Send(make([]byte, bytes))
-		m.dispatch(100)
+		m.flush(100)
 	}
-	within(t, "excess", m.mostAhead, 1350, 1350)
+	within(t, "excess", m.maxExcess, 1350, 1350)
 }
 
 // A faultyViewer draws the first two entities only, two metres off.
@@ -208,8 +209,8 @@ func TestScoreSeesWhatIsWrong(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &score{drawnIn: make([]int64, truth.size())}
-	s.judge(truth, 0, faultyViewer{truth: truth}, 103)
+	s := &score{lastDrawn: make([]int64, truth.size())}
+	s.addFrame(truth, 0, faultyViewer{truth: truth}, 103)
 	within(t, "error", s.metres.quantile(0.5), 1.999, 2.002)
 	within(t, "rotation error", s.degrees.quantile(0.99), 89.9, 90.1)
 	within(t, "missing", ratio(float64(s.missing), s.visible), 0.75, 0.75)
