@@ -14,7 +14,7 @@ import (
 
 type section struct {
 	name        string
-	write       func(*lab, *page)
+	write       func(*runner, *page)
 	needsTraces bool
 }
 
@@ -33,22 +33,22 @@ var sections = []section{
 
 func main() {
 	log.SetFlags(0)
-	l := &lab{}
-	flag.StringVar(&l.root, "root", "../..", "the repository, with a built afterimage in it")
-	flag.StringVar(&l.traces, "traces", "", "a folder of recordings; without it their sections stay as they are")
-	flag.IntVar(&l.shrink, "shrink", 1, "divide the crowds' sizes by this, for a trial run")
+	r := &runner{}
+	flag.StringVar(&r.root, "root", "../..", "the repository, with a built afterimage in it")
+	flag.StringVar(&r.traces, "traces", "", "a folder of recordings; without it their sections stay as they are")
+	flag.IntVar(&r.shrink, "shrink", 1, "divide the crowds' sizes by this, for a trial run")
 	docs := flag.String("docs", "", "the folder of benchmarks.md (default ROOT/docs)")
 	flag.Parse()
 	if *docs == "" {
-		*docs = filepath.Join(l.root, "docs")
+		*docs = filepath.Join(r.root, "docs")
 	}
 	for _, s := range chosen(flag.Args()) {
-		if s.needsTraces && l.traces == "" {
+		if s.needsTraces && r.traces == "" {
 			log.Printf("%s: left as it is, since TRACES is not set", s.name)
 			continue
 		}
 		start, p := time.Now(), &page{folder: *docs}
-		s.write(l, p)
+		s.write(r, p)
 		check(rewrite(filepath.Join(*docs, "benchmarks.md"), s.name, p.String()))
 		log.Printf("%s: written in %.0f s", s.name, time.Since(start).Seconds())
 	}
@@ -60,7 +60,8 @@ func chosen(wanted []string) (picked []section) {
 	}
 	var names []string
 	for _, s := range sections {
-		if names = append(names, s.name); len(wanted) == 0 || slices.Contains(wanted, s.name) {
+		names = append(names, s.name)
+		if len(wanted) == 0 || slices.Contains(wanted, s.name) {
 			picked = append(picked, s)
 		}
 	}
@@ -84,7 +85,7 @@ func rewrite(path, name, text string) error {
 	if !found {
 		return fmt.Errorf("%s lacks the markers of section %s", path, name)
 	}
-	return os.WriteFile(path, []byte(before+begin+"\n"+text+end+after), 0o644)
+	return os.WriteFile(path, []byte(before+begin+text+"\n"+end+after), 0o644)
 }
 
 // check ends the program on an error. Sections that are finished have been saved by then.

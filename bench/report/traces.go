@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"math"
+	"path/filepath"
+	"strings"
 )
 
 // recordings are the traces that the page credits, with their targets in bytes per entity and tick.
@@ -17,24 +19,23 @@ var recordings = []struct {
 }
 
 // replayAll returns the figures of each recording, by the flags of each run.
-func (l *lab) replayAll(variants []string) []map[string]figures {
-	var runs [][]string
-	for _, r := range recordings {
+func (r *runner) replayAll(variants []string) (all []map[string]figures) {
+	for _, rec := range recordings {
+		var runs []job
 		for _, flags := range variants {
-			runs = append(runs, l.replay(r.name, flags))
+			path := filepath.Join(r.traces, rec.name+".csv.gz")
+			runs = append(runs, r.afterimage(append([]string{"replay", path}, strings.Fields(flags)...)...))
 		}
-	}
-	all := make([]map[string]figures, len(recordings))
-	for i, f := range l.together(runs) {
-		if i%len(variants) == 0 {
-			all[i/len(variants)] = map[string]figures{}
+		byFlags := map[string]figures{}
+		for i, f := range together(runs) {
+			byFlags[variants[i]] = f
 		}
-		all[i/len(variants)][variants[i%len(variants)]] = f
+		all = append(all, byFlags)
 	}
 	return all
 }
 
-func tracesSection(l *lab, p *page) {
+func tracesSection(r *runner, p *page) {
 	flags := func(tolerance float64, net string) string {
 		return fmt.Sprint("--tolerance ", tolerance, " --net ", net)
 	}
@@ -45,30 +46,27 @@ func tracesSection(l *lab, p *page) {
 	var curves []series
 	var worst struct{ growth, addedError, delay, missing float64 }
 	p.table(1, "Trace | Tolerance, m | Bytes | Target | Met | On `average` | Error p99, cm | Rotation p99 | Missing")
-	for i, by := range l.replayAll(variants) {
-		r := recordings[i]
-		for _, goal := range []struct{ tolerance, bytes float64 }{{0, r.exact}, {0.1, r.tolerant}} {
+	for i, by := range r.replayAll(variants) {
+		rec := recordings[i]
+		for _, goal := range []struct{ tolerance, bytes float64 }{{0, rec.exact}, {0.1, rec.tolerant}} {
 			f := by[flags(goal.tolerance, "clean")]
 			grown := growth(by[flags(goal.tolerance, "average")], f)
-			p.row("`%s` | %g | %.3f | %g | %s | %+.1f%% | %.1f | %.1f° | %.3f%%", r.name, goal.tolerance,
+			p.row("`%s` | %g | %.3f | %g | %s | %+.1f%% | %.1f | %.1f° | %.3f%%", rec.name, goal.tolerance,
 				f.PerEntity, goal.bytes, yesNo(f.PerEntity <= goal.bytes), grown, 100*f.P99, f.Degrees, 100*f.Missing)
 			worst.growth, worst.addedError = max(worst.growth, grown), max(worst.addedError, f.P99-by[flags(0, "clean")].P99)
 			worst.delay, worst.missing = max(worst.delay, f.Delay), max(worst.missing, f.Missing)
 		}
-		curve := series{name: r.name}
+		curve := series{name: rec.name}
 		for _, tolerance := range tolerances {
 			f := by[flags(tolerance, "clean")]
 			curve.add(100*f.P99, f.PerEntity)
 		}
 		curves = append(curves, curve)
 	}
-	p.endTable()
-	p.goals()
 	p.atMost("Error p99 that tolerance 0.1 adds, m", "%.3f", worst.addedError, 0.12)
 	p.atMost("Growth in bytes on `average`, %", "%.1f", worst.growth, 15)
 	p.atMost("Delay on `clean`, ms", "%.0f", worst.delay, 175)
 	p.atMost("Missing on `clean`, %", "%.3f", 100*worst.missing, 0.1)
-	p.endTable()
 	p.chart("traces", "Bytes against error on the traces, at tolerances from 0 to 0.5 m", []panel{{
 		x: "Position error, p99, cm", y: "Bytes per entity and tick", series: curves,
 	}})
@@ -84,7 +82,7 @@ func smoothingFlags(net, smoothing, timeline string) string {
 	return "--net " + net + " --smoothing " + smoothing + timeline
 }
 
-func smoothingSection(l *lab, p *page) {
+func smoothingSection(r *runner, p *page) {
 	var variants []string
 	for _, net := range roughNets {
 		for _, timeline := range timelines {
@@ -93,10 +91,10 @@ func smoothingSection(l *lab, p *page) {
 			}
 		}
 	}
-	all := l.replayAll(variants)
+	all := r.replayAll(variants)
 	headings := "Flags | Delay, ms"
-	for _, r := range recordings {
-		headings += " | `" + r.name + "`"
+	for _, rec := range recordings {
+		headings += " | `" + rec.name + "`"
 	}
 	p.table(1, headings)
 	for _, flags := range variants {
@@ -107,7 +105,6 @@ func smoothingSection(l *lab, p *page) {
 		}
 		p.row("%s | %d%s", code(flags), int(math.Round(delay)), cells)
 	}
-	p.endTable()
 
 	rows := make([][]panel, len(roughNets))
 	for y, net := range roughNets {

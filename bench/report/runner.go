@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -14,8 +13,8 @@ import (
 	"sync"
 )
 
-// A lab runs the programs, each in a process of its own.
-type lab struct {
+// A runner runs the programs, each in a process of its own.
+type runner struct {
 	root, traces string
 	shrink       int
 	env          []string // added to the programs' environment
@@ -44,9 +43,9 @@ type figures struct {
 	PackedPose  float64 `json:"packed_motion_bytes_per_entity_tick"`
 }
 
-func (l *lab) output(program string, args ...string) []byte {
+func (r *runner) output(program string, args ...string) []byte {
 	command := exec.Command(program, args...)
-	command.Dir, command.Stderr, command.Env = l.root, os.Stderr, append(os.Environ(), l.env...)
+	command.Dir, command.Stderr, command.Env = r.root, os.Stderr, append(os.Environ(), r.env...)
 	out, err := command.Output()
 	if err != nil {
 		check(fmt.Errorf("%s: %w\n%s", command, err, out))
@@ -54,19 +53,24 @@ func (l *lab) output(program string, args ...string) []byte {
 	return out
 }
 
-func (l *lab) afterimage(args []string) (f figures) {
-	check(json.Unmarshal(l.output("./afterimage", slices.Concat(args, []string{"--json"})...), &f))
-	return f
+// A job runs a program each time that it is called.
+type job func() figures
+
+func (r *runner) afterimage(args ...string) job {
+	return func() (f figures) {
+		check(json.Unmarshal(r.output("./afterimage", slices.Concat(args, []string{"--json"})...), &f))
+		return f
+	}
 }
 
 // together runs several at once, which suits only figures that do not depend on time.
-func (l *lab) together(runs [][]string) []figures {
+func together(runs []job) []figures {
 	all, turns := make([]figures, len(runs)), make(chan struct{}, runtime.NumCPU())
 	var running sync.WaitGroup
-	for i, args := range runs {
+	for i, run := range runs {
 		turns <- struct{}{}
 		running.Go(func() {
-			all[i] = l.afterimage(args)
+			all[i] = run()
 			<-turns
 		})
 	}
@@ -79,42 +83,38 @@ type size struct{ entities, clients int }
 
 var small, medium, large, huge = size{1000, 100}, size{3000, 300}, size{10_000, 1000}, size{100_000, 10_000}
 
-func (l *lab) shrunk(n int) int { return max(n/max(l.shrink, 1), 1) }
+func (r *runner) shrunk(n int) int { return max(n/max(r.shrink, 1), 1) }
 
-func (l *lab) sizeFlags(s size, flags string) []string {
-	return strings.Fields(fmt.Sprintf("--entities %d --clients %d %s", l.shrunk(s.entities), l.shrunk(s.clients), flags))
+func (r *runner) args(command string, s size, flags string) []string {
+	const format = "%s --entities %d --clients %d %s"
+	return strings.Fields(fmt.Sprintf(format, command, r.shrunk(s.entities), r.shrunk(s.clients), flags))
 }
 
-func (l *lab) bench(s size, flags string) []string {
-	return append([]string{"bench"}, l.sizeFlags(s, flags)...)
+func (r *runner) bench(s size, flags string) job { return r.afterimage(r.args("bench", s, flags)...) }
+
+// colyseus runs the harness for Colyseus, which gives bytes, CPU and heap.
+func (r *runner) colyseus(s size, flags string) job {
+	return func() figures {
+		var got struct{ CPUMsPerTick, BytesPerClientPerSec, HeapMB float64 }
+		check(json.Unmarshal(r.output("node", r.args("bench/colyseus/bench.mjs", s, flags)...), &got))
+		return figures{Payload: got.BytesPerClientPerSec, CPU: got.CPUMsPerTick, Heap: got.HeapMB}
+	}
 }
 
-func (l *lab) replay(name, flags string) []string {
-	return append([]string{"replay", filepath.Join(l.traces, name+".csv.gz")}, strings.Fields(flags)...)
-}
-
-// colyseus runs the peer's harness, which gives bytes, CPU and heap.
-func (l *lab) colyseus(s size, flags string) figures {
-	var got struct{ CPUMsPerTick, BytesPerClientPerSec, HeapMB float64 }
-	args := append([]string{"bench/colyseus/bench.mjs"}, l.sizeFlags(s, flags)...)
-	check(json.Unmarshal(l.output("node", args...), &got))
-	return figures{Payload: got.BytesPerClientPerSec, CPU: got.CPUMsPerTick, Heap: got.HeapMB}
-}
-
-func (l *lab) hardware() string {
+func (r *runner) hardware() string {
 	model := runtime.GOARCH
 	info, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
 	if match := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); match != nil {
 		model = string(match[1])
 	}
 	return fmt.Sprintf("Measured on %s with %d cores, %s, %s and Node.js %s.", model, runtime.NumCPU(), runtime.GOOS,
-		runtime.Version(), strings.TrimSpace(string(l.output("node", "--version"))))
+		runtime.Version(), strings.TrimSpace(string(r.output("node", "--version"))))
 }
 
 const repeats = 3
 
 // interleaved takes turns among the runs, so that a busy spell on the machine falls on all alike.
-func interleaved(runs ...func() figures) []rounds {
+func interleaved(runs ...job) []rounds {
 	all := make([]rounds, len(runs))
 	for round := range repeats {
 		for i, run := range runs {
@@ -122,10 +122,6 @@ func interleaved(runs ...func() figures) []rounds {
 		}
 	}
 	return all
-}
-
-func (l *lab) later(s size, flags string) func() figures {
-	return func() figures { return l.afterimage(l.bench(s, flags)) }
 }
 
 type rounds [repeats]figures
