@@ -111,7 +111,8 @@ func TestTrigonometryAndUnitVectorsAreWithinTheirBound(t *testing.T) {
 		}
 	}
 	for name, steps := range worst {
-		if t.Logf("%s: %.4f steps", name, steps); steps > 0.51 {
+		t.Logf("%s: %.4f steps", name, steps)
+		if steps > 0.51 {
 			t.Errorf("%s is off by %.4f steps", name, steps)
 		}
 	}

@@ -58,11 +58,11 @@ func (x Num) Floor() int64 { return int64(x >> fractionBits) }
 func (x Num) Round() int64 { return int64(x.Mul(1)) }
 
 // Abs returns the size of x.
-func (x Num) Abs() Num { return signed(x.size(), false) }
+func (x Num) Abs() Num { return signed(x.magnitude(), false) }
 
 // Mul returns x times y, to the nearest step. Halves go away from zero, so a mirrored game stays mirrored.
 func (x Num) Mul(y Num) Num {
-	high, low := bits.Mul64(x.size(), y.size())
+	high, low := bits.Mul64(x.magnitude(), y.magnitude())
 	low, carry := bits.Add64(low, uint64(Half), 0)
 	high += carry
 	if high>>fractionBits != 0 {
@@ -76,21 +76,21 @@ func (x Num) Div(y Num) Num {
 	if x == 0 {
 		return 0
 	}
-	return signed(scaledQuotient(x.size(), y.size(), fractionBits), x^y < 0)
+	return signed(scaledQuotient(x.magnitude(), y.magnitude(), fractionBits), x^y < 0)
 }
 
 // Sqrt returns the square root, to the nearest step, or 0 if x is negative.
 func (x Num) Sqrt() Num { return root(bits.Mul64(uint64(max(x, 0)), uint64(One))) }
 
-func (x Num) size() uint64 {
+func (x Num) magnitude() uint64 {
 	if x < 0 {
 		return -uint64(x)
 	}
 	return uint64(x)
 }
 
-func signed(size uint64, negative bool) Num {
-	x := Num(min(size, math.MaxInt64))
+func signed(magnitude uint64, negative bool) Num {
+	x := Num(min(magnitude, math.MaxInt64))
 	if negative {
 		return -x
 	}

@@ -43,7 +43,8 @@ func TestNumbersReplicateExactlyAndCompactly(t *testing.T) {
 		t.Fatal(err)
 	}
 	bits := float64(8*player.Down.BytesSent()) / (count * rate * seconds)
-	if t.Logf("%.1f bits per moving Vec2 per tick", bits); bits > 64 {
+	t.Logf("%.1f bits per moving Vec2 per tick", bits)
+	if bits > 64 {
 		t.Errorf("a moving Vec2 of 128 bits took %.1f a tick", bits)
 	}
 

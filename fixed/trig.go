@@ -27,8 +27,8 @@ func (x Num) Cos() Num { return sine(x.phase() + quarterTurn) }
 
 // phase returns the size of an angle in units of which 2⁶⁴ make a turn, so that whole turns overflow away.
 func (x Num) phase() uint64 {
-	carry, _ := bits.Mul64(x.size(), turnsPerStepLow)
-	return x.size()*turnsPerStepHigh + carry
+	carry, _ := bits.Mul64(x.magnitude(), turnsPerStepLow)
+	return x.magnitude()*turnsPerStepHigh + carry
 }
 
 func sine(phase uint64) Num {
@@ -49,7 +49,7 @@ func Atan2(y, x Num) Num {
 	if x == 0 && y == 0 {
 		return 0
 	}
-	rise, run := y.size(), x.size()
+	rise, run := y.magnitude(), x.magnitude()
 	angle := arctangent(int64(scaledQuotient(min(rise, run), max(rise, run), fineBits)))
 	if rise > run {
 		angle = finePi/2 - angle

@@ -59,7 +59,7 @@ func (v Vec3) Cross(w Vec3) Vec3 {
 func (v Vec3) Length() Num {
 	var high, low, carry uint64
 	for _, x := range [...]Num{v.X, v.Y, v.Z} {
-		squareHigh, squareLow := bits.Mul64(x.size(), x.size())
+		squareHigh, squareLow := bits.Mul64(x.magnitude(), x.magnitude())
 		low, carry = bits.Add64(low, squareLow, 0)
 		high += squareHigh + carry
 	}
@@ -70,7 +70,7 @@ func (v Vec3) Length() Num {
 func (v Vec3) Normalize() Vec3 {
 	// At this size, the length neither loses digits to rounding nor overflows.
 	const workingBits = 40
-	if spare := workingBits - bits.Len64(v.X.size()|v.Y.size()|v.Z.size()); spare >= 0 {
+	if spare := workingBits - bits.Len64(v.X.magnitude()|v.Y.magnitude()|v.Z.magnitude()); spare >= 0 {
 		v = Vec3{v.X << spare, v.Y << spare, v.Z << spare}
 	} else {
 		by := Num(1) << -spare

@@ -21,7 +21,7 @@ const maxParts = 1 << 24
 // A Batch gathers one frame's moves. The zero value is ready to use.
 type Batch struct {
 	moves, spare moves
-	// rows goes by Part. An entry counts only if that row names the part, so a flush need not clear it.
+	// rows is indexed by Part. An entry counts only if that row names the part, so a flush need not clear it.
 	rows []uint32
 }
 

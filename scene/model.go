@@ -32,8 +32,8 @@ type Model struct {
 	thresholds Thresholds
 	// chord2 is the Angle as a squared distance between quaternions. Their dot product would lose small angles.
 	chord2 float32
-	// changed is set if there is anything to look at, and void if nothing that was applied still counts.
-	changed, void bool
+	// changed is set if there is anything to look at, and applyAll if the thresholds are to be ignored once.
+	changed, applyAll bool
 }
 
 type jointState struct {
@@ -55,7 +55,7 @@ func (r *Rig) NewModel(parts ...Part) *Model {
 	}
 	r.seal()
 	m := &Model{rig: r, parts: slices.Clone(parts), joints: make([]jointState, 1+len(r.joints)), scale: 1}
-	m.joints[0].local, m.changed, m.void = origin, true, true
+	m.joints[0].local, m.changed, m.applyAll = origin, true, true
 	for i, j := range r.joints {
 		m.joints[i+1].local = j.rest
 	}
@@ -80,7 +80,7 @@ func (m *Model) SetScale(scale float32) {
 		panic(fmt.Sprintf("scene: the scale is %v; it must be positive and finite", scale))
 	}
 	if scale != m.scale {
-		m.scale, m.changed, m.void = scale, true, true
+		m.scale, m.changed, m.applyAll = scale, true, true
 	}
 }
 
@@ -100,7 +100,7 @@ func (m *Model) SetThresholds(t Thresholds) {
 func (m *Model) Hook(bone Bone, f func(world geom.Transform)) {
 	on := m.rig.mountOf(bone)
 	m.hooks = append(m.hooks, hook{on, f})
-	m.joints[on.joint].hooked, m.changed, m.void = true, true, true
+	m.joints[on.joint].hooked, m.changed, m.applyAll = true, true, true
 }
 
 // World returns a bone's true place as of the last Update, whatever the thresholds.
@@ -115,8 +115,8 @@ func (m *Model) Update(batch *Batch) {
 	if !m.changed {
 		return
 	}
-	void, distance := m.void, m.thresholds.Distance*m.scale
-	m.changed, m.void = false, false
+	applyAll, distance := m.applyAll, m.thresholds.Distance*m.scale
+	m.changed, m.applyAll = false, false
 	for i := range m.joints {
 		j := &m.joints[i]
 		if i == 0 {
@@ -127,7 +127,7 @@ func (m *Model) Update(batch *Batch) {
 			parent := m.within(&m.joints[from.parent.joint].world, &from.parent.offset)
 			j.world = m.within(&parent, &j.local)
 		}
-		if void || !j.isClose(distance*distance, m.chord2) {
+		if applyAll || !j.isClose(distance*distance, m.chord2) {
 			m.apply(i, batch)
 		}
 	}

@@ -59,7 +59,8 @@ func (u *Updater) Run(budget time.Duration) (ran int) {
 		t.lastRun, t.since = u.runs, start
 		u.queue.MoveToBack(next)
 		t.update(waited)
-		if ran++; ran%every == 0 && u.now().Sub(start) >= budget {
+		ran++
+		if ran%every == 0 && u.now().Sub(start) >= budget {
 			break
 		}
 	}

@@ -14,7 +14,8 @@ func TestBotsJoinOverUDP(t *testing.T) {
 		out.Reset()
 		ctx, stop := context.WithTimeout(t.Context(), length)
 		err := hostAndPlay(ctx, "localhost:0", 2, &out)
-		if stop(); err == nil && strings.Count(out.String(), ": score") == 2 {
+		stop()
+		if err == nil && strings.Count(out.String(), ": score") == 2 {
 			return
 		}
 		t.Log(err)

@@ -116,7 +116,8 @@ func walk(table *afterimage.Table[Walker], stride float32) {
 	const radius = 5
 	moves := false
 	for _, w := range table.All() {
-		if moves = !moves; moves {
+		moves = !moves
+		if moves {
 			w.Yaw += stride / radius
 			w.Pos = w.Pos.Add(geom.AxisAngle(geom.Vec3{Y: 1}, w.Yaw).Rotate(geom.Vec3{Z: stride}))
 		}

@@ -21,7 +21,7 @@ type screen struct {
 	models map[afterimage.Entity]*scene.Model
 	grass  scene.Updater
 	batch  scene.Batch
-	// instances goes by Part: the blades, and then the walkers' bones.
+	// instances is indexed by Part: the blades, and then the walkers' bones.
 	instances []geom.Transform
 	blades    int
 

@@ -28,7 +28,8 @@ type recorder struct {
 }
 
 func (r *recorder) Step(step *lockstep.Step[Stick]) {
-	if r.Duel.Step(step); step.Tick == r.tick {
+	r.Duel.Step(step)
+	if step.Tick == r.tick {
 		r.checksum = r.Checksum()
 	}
 }

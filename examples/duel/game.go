@@ -63,7 +63,8 @@ func (d *Duel) Step(step *lockstep.Step[Stick]) {
 	}
 	hit := [2]bool{d.Ships[1].Shot.hits(&d.Ships[0]), d.Ships[0].Shot.hits(&d.Ships[1])}
 	for seat := range d.Ships {
-		if rival := &d.Ships[1-seat]; hit[seat] {
+		if hit[seat] {
+			rival := &d.Ships[1-seat]
 			rival.Score++
 			rival.Shot.TicksLeft = 0
 			d.respawn(&d.Ships[seat])
@@ -78,7 +79,8 @@ func (s *Ship) fly(stick Stick) {
 		s.Vel = s.Vel.Add(ahead.Scale(thrust))
 	}
 	s.Vel = s.Vel.Scale(drag)
-	if s.Pos = s.Pos.Add(s.Vel); s.Pos.Length() > arenaRadius {
+	s.Pos = s.Pos.Add(s.Vel)
+	if s.Pos.Length() > arenaRadius {
 		s.Pos = s.Pos.Normalize().Scale(arenaRadius)
 	}
 	switch {

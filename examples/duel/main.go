@@ -36,7 +36,8 @@ func main() {
 	default:
 		err = simulate(os.Stdout)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -89,7 +89,8 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 			c.send(func() {
 				c.State(&uplink.State{NetID: name, OldestBaseline: sender.OldestBaselineOf(slot), Seq: seq, Packed: packed})
 			})
-			if m.run(100 * time.Millisecond); *pos == far {
+			m.run(100 * time.Millisecond)
+			if *pos == far {
 				moved++
 			}
 		}

@@ -33,7 +33,8 @@ func newMatch(t *testing.T, profile nettest.Profile, seed uint64) *match {
 	m := &match{Referee: referee, t: t, fighters: game.Fighters.Table(referee.Server)}
 	m.network = nettest.New(game.Schema, referee.Server, nettest.Config{Profile: profile, Seed: seed})
 	m.network.Step = func(step *afterimage.Step) {
-		if referee.Step(step); m.afterStep != nil {
+		referee.Step(step)
+		if m.afterStep != nil {
 			m.afterStep(step)
 		}
 	}
@@ -123,7 +124,8 @@ func TestCrateIsGrabbedCarriedAndDropped(t *testing.T) {
 		t.Helper()
 		got := "no answer"
 		check(t, g.Grab(func(grip game.Grip, err error) {
-			if got = map[bool]string{true: "held", false: "dropped"}[grip.Held]; err != nil {
+			got = map[bool]string{true: "held", false: "dropped"}[grip.Held]
+			if err != nil {
 				got = err.Error()
 			}
 		}))

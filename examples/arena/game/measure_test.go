@@ -25,7 +25,8 @@ var profiles = map[string]nettest.Profile{"clean": nettest.Clean, "average": net
 func roam(g guest) {
 	random, frame, stick := rand.New(rand.NewPCG(1, 1)), 0, game.Stick{}
 	g.link.OnFrame = func() {
-		if frame++; frame%(2*framesPerSecond) == 1 {
+		frame++
+		if frame%(2*framesPerSecond) == 1 {
 			sin, cos := math.Sincos(2 * math.Pi * random.Float64())
 			stick.Move = geom.Vec2{X: float32(cos), Y: float32(sin)}.Scale([]float32{1, 1, 0.02, 0}[random.IntN(4)])
 		}
@@ -38,7 +39,8 @@ func TestMeasureCorrectionsAndGuesses(t *testing.T) {
 		m, ticks, guesses := newMatch(t, profiles[name], 1), 0, 0
 		g := m.join(afterimage.ClientConfig{})
 		m.afterStep = func(step *afterimage.Step) {
-			if ticks++; game.Sticks.In(step).From(g.link.Peer()).Guessed {
+			ticks++
+			if game.Sticks.In(step).From(g.link.Peer()).Guessed {
 				guesses++
 			}
 		}
@@ -62,7 +64,8 @@ func hitRate(m *match, config afterimage.ClientConfig, shots int) float64 {
 		if step.Tick >= reverseAt {
 			// Heading back to the middle, it runs for longer, so that it stays in the open.
 			ticks := game.TickRate/2 + random.Int64N(game.TickRate/4+1)
-			if speed = -speed; speed*f.Pos.Y < -10 {
+			speed = -speed
+			if speed*f.Pos.Y < -10 {
 				ticks += game.TickRate / 4
 			}
 			reverseAt = step.Tick + ticks
@@ -78,7 +81,8 @@ func hitRate(m *match, config afterimage.ClientConfig, shots int) float64 {
 				stick.Aim = f.Pos
 			}
 		}
-		if frame++; frame%17 == 0 && fired < shots {
+		frame++
+		if frame%17 == 0 && fired < shots {
 			stick.Fire, fired = true, fired+1
 		}
 		g.Steer(stick)
@@ -163,7 +167,8 @@ func collide(t *testing.T, ownCarOnly, brakes bool, seed uint64) (corrections in
 	m.run(time.Second)
 	var cars []*game.Car
 	for e, car := range game.Cars.Table(m.Server).All() {
-		if car.Pos = (geom.Vec2{X: 10, Y: 0.5}); m.Server.Owner(e) == a.link.Peer() {
+		car.Pos = (geom.Vec2{X: 10, Y: 0.5})
+		if m.Server.Owner(e) == a.link.Peer() {
 			car.Pos = geom.Vec2{X: -10}
 		}
 		cars = append(cars, car)
@@ -173,7 +178,8 @@ func collide(t *testing.T, ownCarOnly, brakes bool, seed uint64) (corrections in
 	b.Steer(game.Stick{Move: geom.Vec2{X: -1}})
 	m.run(time.Second)
 	before := a.Client.Stats()
-	if m.run(300 * time.Millisecond); brakes {
+	m.run(300 * time.Millisecond)
+	if brakes {
 		b.Steer(game.Stick{Move: geom.Vec2{X: 1}})
 	}
 	m.run(1200 * time.Millisecond)

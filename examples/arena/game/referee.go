@@ -62,7 +62,8 @@ func (r *Referee) Step(step *afterimage.Step) {
 		}
 	}
 	for e, rocket := range Rockets.In(step).Simulated() {
-		if stepRocket(step, e, rocket, Stick{}); rocket.Fuse == 0 || r.touchesEnemy(rocket) {
+		stepRocket(step, e, rocket, Stick{})
+		if rocket.Fuse == 0 || r.touchesEnemy(rocket) {
 			r.explode(rocket)
 			r.Server.Destroy(e)
 		}
@@ -79,10 +80,10 @@ func (r *Referee) servePeers() {
 	for p := range r.Server.Joined() {
 		r.joins++
 		r.names[p] = fmt.Sprint("player ", r.joins)
-		r.seat(p, false)
+		r.respawn(p, false)
 	}
 	for p, ride := range Rides.Received(r.Server) {
-		r.seat(p, ride.InCar)
+		r.respawn(p, ride.InCar)
 	}
 	for p, line := range Chat.Received(r.Server) {
 		if err := Chat.Send(r.Server.Everyone(), Line{r.names[p], line.Text}); err != nil {
@@ -94,8 +95,8 @@ func (r *Referee) servePeers() {
 	}
 }
 
-// seat gives a peer a new body, in place of all that it had.
-func (r *Referee) seat(p *afterimage.Peer, inCar bool) {
+// respawn gives a peer a new body, in place of all that it had.
+func (r *Referee) respawn(p *afterimage.Peer, inCar bool) {
 	for e := range p.Owned() {
 		r.Server.Destroy(e)
 	}

@@ -35,7 +35,8 @@ func stepFighter(step *afterimage.Step, e afterimage.Entity, f *Fighter, in Stic
 		velocity := in.Aim.Sub(f.Pos).Normalize().Scale(rocketSpeed)
 		Rockets.In(step).Spawn(e, Rocket{Pos: f.Pos, Vel: velocity, Fuse: rocketFuse, Shooter: e})
 	}
-	if fired = in.Fire && f.GunWait == 0; fired {
+	fired = in.Fire && f.GunWait == 0
+	if fired {
 		f.GunWait = gunReload
 	}
 	return fired
@@ -48,7 +49,8 @@ func stepRocket(step *afterimage.Step, _ afterimage.Entity, r *Rocket, _ Stick) 
 	}
 	path, stride := geom.Ray2{From: r.Pos, Dir: r.Vel}, rocketSpeed*step.Dt
 	free := clearance(step, path, stride)
-	if r.Pos, r.Fuse = path.At(free), r.Fuse-1; free < stride {
+	r.Pos, r.Fuse = path.At(free), r.Fuse-1
+	if free < stride {
 		r.Fuse = 0
 	}
 }

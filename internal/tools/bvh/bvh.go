@@ -1,4 +1,5 @@
-// Package bvh reads motion capture clips in the Biovision Hierarchy format.
+// Package bvh reads motion capture clips in the Biovision Hierarchy format, to give examples/crowd real motion.
+// No file makes it panic, or take memory out of proportion to its size. Start at Parse.
 package bvh
 
 import (

@@ -83,10 +83,11 @@ func (p *parser) opening() (offset geom.Vec3) {
 
 func (p *parser) motion() {
 	p.expect("MOTION", "Frames:")
-	// Each pose must be paid for by some text, or a short file could ask for any amount of memory.
+	// The count is bounded by the length of the text, or a short file could ask for any amount of memory.
 	frames := p.count("frames", 1, max(len(p.rest)/len(p.clip.Joints), 1))
 	p.expect("Frame", "Time:")
-	if p.clip.FrameSeconds = p.number(); p.clip.FrameSeconds < 1e-6 {
+	p.clip.FrameSeconds = p.number()
+	if p.clip.FrameSeconds < 1e-6 {
 		p.fail("the frame time must be at least a microsecond")
 	}
 	for ; frames > 0 && p.err == nil; frames-- {

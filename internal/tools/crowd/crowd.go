@@ -1,6 +1,7 @@
 // Package crowd simulates the benchmark's world: walkers that stroll between waypoints and rest, one per 100 m².
 //
-// It mirrors the Crowd class in bench/colyseus/bench.mjs draw for draw, so that both replicate the same motion.
+// It makes the same random draws as the Crowd class in bench/colyseus/bench.mjs, so that both replicate the same
+// motion. Start at Crowd.step.
 package crowd
 
 import "math"
@@ -87,7 +88,8 @@ func (c *Crowd) step(w *Walker) {
 	}
 	w.Moved = false
 	if w.Anim == Idle {
-		if w.restTicks--; w.restTicks > 0 {
+		w.restTicks--
+		if w.restTicks > 0 {
 			return
 		}
 		c.pickWaypoint(w)

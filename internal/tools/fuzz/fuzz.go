@@ -1,4 +1,7 @@
-// Package fuzz damages a connection's packets by a script. Its tests are the fuzz targets of the core.
+// Package fuzz damages a connection's packets by a script. Random bytes seldom get past a packet's header, so it edits
+// valid packets, and reaches deep into a session. Any bytes are a script.
+//
+// Start at Conn.Send. The package's tests are the fuzz targets of the core.
 package fuzz
 
 import (
@@ -7,8 +10,8 @@ import (
 	"github.com/afterimage/afterimage"
 )
 
-// A Script is a list of edits, which any bytes are. Each edit is: how many packets to let by first, what to do, an
-// offset, a length, and that many bytes. So it starts from packets that are valid, and reaches deep into a session.
+// A Script is a list of edits. Each is: how many packets to let by first, what to do, an offset, a length, and that
+// many bytes.
 type Script []byte
 
 // What an edit does to a packet.
@@ -39,7 +42,8 @@ type Conn struct {
 // Send implements afterimage.Conn.
 func (c *Conn) Send(payload []byte) {
 	s := c.Script
-	if c.passed++; len(s) < editHead || c.passed <= int(s[0]%maxWait) {
+	c.passed++
+	if len(s) < editHead || c.passed <= int(s[0]%maxWait) {
 		c.Conn.Send(payload)
 		return
 	}

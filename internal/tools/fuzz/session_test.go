@@ -94,7 +94,8 @@ type session struct {
 }
 
 func fly(step *afterimage.Step, e afterimage.Entity, m *Mover, in Stick) {
-	if m.Pos.X += float32(in.X) * step.Dt; in.Fire && m.Mark == 1 {
+	m.Pos.X += float32(in.X) * step.Dt
+	if in.Fire && m.Mark == 1 {
 		movers.In(step).Spawn(e, Mover{Pos: m.Pos})
 	}
 }

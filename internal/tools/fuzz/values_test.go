@@ -173,7 +173,8 @@ func readClip(t *testing.T, data []byte) {
 		return
 	}
 	for i, joint := range clip.Joints {
-		if clip.Pose(i, clip.Seconds()/3); joint.Parent >= i {
+		clip.Pose(i, clip.Seconds()/3)
+		if joint.Parent >= i {
 			t.Errorf("joint %d comes before its parent", i)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package procs runs parts of a test in real processes, by starting the test binary again.
+// Package procs runs parts of a test in real processes, by starting the test binary again, so that it can kill
+// or pause them. No process outlives its test for long. Start at Main and Start.
 //
 //	func TestMain(m *testing.M) {
 //		procs.Main(map[string]procs.Role{"server": serve})
@@ -21,7 +22,7 @@ import (
 
 const (
 	roleVariable = "AFTERIMAGE_TEST_ROLE"
-	patience     = time.Minute
+	waitLimit    = time.Minute
 )
 
 // A Role is a process's main function. It talks to the test by printing lines, and gets the lines of Tell from told.
@@ -41,7 +42,7 @@ func Main(roles map[string]Role) {
 			told <- lines.Text()
 		}
 		cancel()
-		time.Sleep(patience)
+		time.Sleep(waitLimit)
 		os.Exit(1)
 	}()
 	if err := roles[name](ctx, os.Args[1:], told); err != nil {
@@ -111,7 +112,7 @@ func (p *Process) Lines(prefix string) (rests []string) {
 // Await waits for the first of Lines. It fails the test if the process exits first, or after a minute.
 func (p *Process) Await(prefix string) string {
 	p.t.Helper()
-	for timeout, exited := time.After(patience), false; ; {
+	for timeout, exited := time.After(waitLimit), false; ; {
 		if rests := p.Lines(prefix); len(rests) > 0 {
 			return rests[0]
 		} else if exited {
@@ -121,7 +122,7 @@ func (p *Process) Await(prefix string) string {
 		case <-p.exited:
 			exited = true
 		case <-timeout:
-			p.t.Fatalf("the process has not printed %q in %v", prefix, patience)
+			p.t.Fatalf("the process has not printed %q in %v", prefix, waitLimit)
 		case <-time.After(5 * time.Millisecond):
 		}
 	}
