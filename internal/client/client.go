@@ -1,10 +1,9 @@
 // Package client is the player's end: it decodes the server's packets, draws the world a little behind the server, and
-// predicts a little ahead of it. It holds values only by pointer, and entities by ID, so it serves Go types and types
-// described at run time alike. The root package is its typed API, and has the contract of each method.
+// predicts a little ahead of it. It opens no socket and reads no clock, and what it draws never goes back in time.
+// It holds values only by pointer, so it serves Go types and types described at run time alike.
 //
-// It opens no socket and reads no clock, and what it draws never goes back in time. Start reading at Client.Update.
-//
-// The public Client, View and Outbox are defined over the types here, so these have no exported fields.
+// The root package defines its Client, View and Outbox over the types here, which therefore export no fields, and
+// documents each method. Start reading at Client.Update.
 package client
 
 import (
@@ -32,24 +31,23 @@ var errNotStarted = errors.New("afterimage: the client has not been started")
 type Client struct {
 	types  *registry.Types
 	config Config
-	views  []*View
+	// welcome is the server's, with the client's own schema. Before Start it has the tick rate as its send rate.
+	welcome wire.Handshake
+	views   []*View
 
 	*session
 	migration    *migration // nil unless the world has several servers
 	err          error
 	cadence      clock.Cadence
 	interpolator *interpolate.Interpolator
-	render       clock.Slew
-	present      float64
+	renderClock  clock.Slew
+	present      float64 // the server's time, in ticks
+	lastUpdate   time.Time
+	frameTime    time.Duration // smoothed
+	bytesIn      int64
 
-	lastUpdate time.Time
-	frameTime  time.Duration
-
-	maxDatagram int
-	bytesIn     int64
-
-	// ahead is the input clock. Inputs are fixed up to inputTick, and sent up to sentTick.
-	ahead               clock.Slew
+	// Inputs are sampled up to inputTick, and sent up to sentTick.
+	inputClock          clock.Slew
 	inputTick, sentTick int64
 	recorder            *input.Recorder
 	outboxes            []*Outbox
@@ -77,10 +75,17 @@ func New(r *registry.Registry, config Config) (*Client, error) {
 	if err := config.complete(); err != nil {
 		return nil, fmt.Errorf("afterimage: client config: %w", err)
 	}
-	hello, err := wire.Handshake{Schema: &types.Described}.Marshal()
-	if err != nil {
+	if err := CheckInputs(types, maxInputBytes); err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
 	}
+	c := newClient(types, config, wire.Handshake{Schema: &types.Described, SendRate: types.Described.TickRate})
+	if err := c.makeHello(&c.welcome); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func newClient(types *registry.Types, config Config, welcome wire.Handshake) *Client {
 	c := &Client{
 		types: types, config: config, recorder: input.NewRecorder(len(types.Inputs)),
 		inboxes: make([]message.Inbox[struct{}], len(types.Messages)),
@@ -96,22 +101,20 @@ func New(r *registry.Registry, config Config) (*Client, error) {
 		Sets: make([]*predict.TypeSet, len(c.views)), Simulation: simulation{c},
 		MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance),
 	}
-	c.reset(types.Described.TickRate)
-	c.hello = hello
-	return c, nil
+	c.reset(welcome)
+	return c
 }
 
 // reset makes all that depends on the server's send rate.
-func (c *Client) reset(sendRate int) {
+func (c *Client) reset(welcome wire.Handshake) {
 	var views []*interpolate.TypeView
 	for _, v := range c.views {
 		views = append(views, v.drawn)
 	}
-	c.cadence = clock.Cadence{TickRate: c.types.Described.TickRate, SendRate: sendRate}
+	c.welcome, c.cadence = welcome, clock.Cadence{TickRate: welcome.Schema.TickRate, SendRate: welcome.SendRate}
 	c.session = c.newSession()
 	c.interpolator = interpolate.New(c.replica, c.cadence, views)
-	c.render = clock.Slew{Cadence: c.cadence}
-	c.ahead = c.render
+	c.renderClock, c.inputClock = clock.Slew{Cadence: c.cadence}, clock.Slew{Cadence: c.cadence}
 	c.predictor.Use(c.interpolator, c.cadence, c.replica.Types)
 }
 
@@ -123,48 +126,59 @@ func (c *Client) Start(conn link.Conn, welcome []byte) error {
 	if c.conn != nil {
 		return errors.New("afterimage: the client has been started already")
 	}
-	g, err := wire.ParseHandshake(welcome, "server")
+	h, err := wire.ParseHandshake(welcome, "server")
 	if err != nil {
 		return err
 	}
-	if g.Schema == nil {
+	if h.Schema == nil {
 		return errors.New("the server's welcome holds no schema")
 	}
-	if difference := schema.Difference(g.Schema, &c.types.Described); difference != "" {
+	if difference := schema.Difference(h.Schema, &c.types.Described); difference != "" {
 		return errors.New("the client's schema differs from the server's: " + difference)
 	}
-	if g.SendRate < 1 || g.SendRate > g.Schema.TickRate {
-		return fmt.Errorf("the server's send rate, %d, does not fit its tick rate", g.SendRate)
-	}
-	if g.MaxDatagram < wire.MinDatagram || g.MaxDatagram > wire.MaxDatagram {
-		return fmt.Errorf("the server's datagram size, %d, is not from %d to %d",
-			g.MaxDatagram, wire.MinDatagram, wire.MaxDatagram)
-	}
-	c.reset(g.SendRate)
-	g.Schema, c.maxDatagram = &c.types.Described, g.MaxDatagram
-	if err := c.start(conn, &g); err != nil {
+	if err := CheckWelcome(&h); err != nil {
 		return err
 	}
-	if resuming, ok := conn.(*redial.Conn); ok && g.Region && resuming.DialRoom != nil {
-		c.migration = &migration{welcome: g, dialer: &redial.RoomDialer{Dial: resuming.DialRoom, Grace: resuming.Grace, Now: resuming.Now}}
+	h.Schema = &c.types.Described
+	c.reset(h)
+	if err := c.makeHello(&h); err != nil {
+		return err
+	}
+	c.connect(conn, &h)
+	if resuming, ok := conn.(*redial.Conn); ok && h.Region && resuming.DialRoom != nil {
+		c.migration = &migration{dialer: &redial.RoomDialer{Dial: resuming.DialRoom, Grace: resuming.Grace, Now: resuming.Now}}
 		c.migration.resumeAnywhere(c.session, resuming)
 	}
 	return nil
 }
 
-// Close tells the server, and disconnects.
-func (c *Client) Close() {
-	const reason = "the client left"
+// CheckWelcome checks the figures that come with a welcome's schema.
+func CheckWelcome(h *wire.Handshake) error {
+	if h.SendRate < 1 || h.SendRate > h.Schema.TickRate {
+		return fmt.Errorf("the server's send rate, %d, does not fit its tick rate", h.SendRate)
+	}
+	if h.MaxDatagram < wire.MinDatagram || h.MaxDatagram > wire.MaxDatagram {
+		return fmt.Errorf("the server's datagram size, %d, is not from %d to %d",
+			h.MaxDatagram, wire.MinDatagram, wire.MaxDatagram)
+	}
+	return nil
+}
+
+// Close disconnects with the usual reason.
+func (c *Client) Close() { c.Disconnect("the client left") }
+
+// Disconnect tells the server why the client leaves, and closes the connection.
+func (c *Client) Disconnect(reason string) {
 	if c.conn != nil {
 		c.end(&wire.DisconnectError{Reason: reason}, reason)
 	}
 }
 
-func (c *Client) end(err error, told string) {
+func (c *Client) end(err error, reason string) {
 	if c.err != nil {
 		return
 	}
-	disconnect := wire.AppendClientDisconnect(nil, told)
+	disconnect := wire.AppendClientDisconnect(nil, reason)
 	c.err = err
 	if c.migration != nil {
 		c.migration.end(disconnect)

@@ -9,7 +9,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
 )
 
-// A delegation is a client's side of a grant.
+// A delegation is an entity whose state the server takes from this client.
 type delegation struct {
 	entity        *interpolate.RenderedEntity
 	baseline, seq int64
@@ -24,8 +24,8 @@ func (v *View) Delegated(yield func(uint64, unsafe.Pointer) bool) {
 	}
 }
 
-// followGrants takes and gives up entities as the newest samples say.
-func (c *Client) followGrants() error {
+// updateDelegations takes and gives up entities as the newest samples say.
+func (c *Client) updateDelegations() error {
 	if !c.replica.Delegations {
 		return nil // most games have none, and looking touches every moving entity
 	}
@@ -72,9 +72,9 @@ func (c *Client) sendDelegated() {
 		e := d.entity
 		newest, l := &e.Samples[len(e.Samples)-1], e.Projection().Layout
 		packed, row := uplink.Pack(nil, e.Projection(), e.Value)
-		at := make([]float64, l.PoseLen)
-		l.Pose(row, at)
-		c.interpolator.Follow(e, at)
+		pose := make([]float64, l.PoseLen)
+		l.Pose(row, pose)
+		c.interpolator.Follow(e, pose)
 		c.interpolator.FollowRefs(e)
 		e.Confirmed = newest.Frame
 		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, e.Row(newest), newest.AppendBlobs(nil))) {
@@ -84,8 +84,8 @@ func (c *Client) sendDelegated() {
 	}
 }
 
-// endGrants gives up what the last server delegated. One that has failed never takes it back.
-func (c *Client) endGrants() {
+// endDelegations gives up what the last server delegated. A server that has failed never revokes it.
+func (c *Client) endDelegations() {
 	for _, d := range c.delegations {
 		if d.entity.Left == 0 {
 			c.interpolator.Release(d.entity)

@@ -41,7 +41,7 @@ func (c *Client) send(t *registry.Message, call uint32, value unsafe.Pointer) er
 	case t.Described.Sender == schema.ServerOnly:
 		return fmt.Errorf("afterimage: only the server may send %s; set Sender in its MessageConfig", t.Type.Name)
 	}
-	m, err := message.Encode(t, t.Binding, value, c.maxDatagram)
+	m, err := message.Encode(t, t.Binding, value, c.welcome.MaxDatagram)
 	if err != nil {
 		return err
 	}
@@ -77,6 +77,10 @@ func (c *Client) enqueue(m *message.Outgoing) {
 
 // deliver hands a message to the game, once the render time has reached it and all that it waits for is on screen.
 func (c *Client) deliver(m *message.Received) (done bool, err error) {
+	if c.observer != nil {
+		c.observer.Message(m)
+		return true, nil
+	}
 	if float64(c.cadence.Tick(m.Frame)) > c.interpolator.Time || m.Deflated && c.inflated >= maxWorkPerUpdate {
 		return false, nil
 	}

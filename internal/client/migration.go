@@ -18,11 +18,10 @@ const regionSilence = time.Second
 // replyTimeout is how long a crossing waits for replies, which the next server could not give.
 const replyTimeout = time.Second
 
-// A migration takes a client from server to server, in a world of several. Besides its session, it holds a connection to each
-// region that may take the player over: the one ahead, and its own if that seems to have failed. A server that sends
-// on one of those has the player, and the client moves to it once it has the whole picture.
+// A migration takes a client from server to server, in a world of several. It holds a standby session to each region
+// that may take the player over: the one ahead, and the current one if that seems to have failed. A server that sends
+// on a standby has the player, and the client moves to it once it has loaded all that is in view.
 type migration struct {
-	welcome  wire.Handshake
 	dialer   *redial.RoomDialer
 	standbys []*standby
 
@@ -31,9 +30,9 @@ type migration struct {
 	failing bool
 	// readyFor is the crossing that the client has agreed to.
 	readyFor int64
-	// askedAt is the last time at which it had no crossing to agree to.
+	// askedAt is when the server asked for the crossing that is pending.
 	askedAt time.Time
-	// While holding, messages wait to see which server they are for.
+	// While holding, messages wait until it is known which server they are for.
 	holding     bool
 	held        []*message.Outgoing
 	heldBytes   int
@@ -56,7 +55,7 @@ func (c *Client) migrate(now time.Time) error {
 	m.failing = region.Stalled || silence > regionSilence || c.conn.(*redial.Conn).Broken()
 	c.planStandbys()
 	for _, sb := range m.standbys {
-		if err := c.follow(sb, now); err != nil {
+		if err := c.updateStandby(sb, now); err != nil {
 			return err
 		}
 		if sb.session != nil && sb.gotPacket {
@@ -74,7 +73,7 @@ func (c *Client) migrate(now time.Time) error {
 	return nil
 }
 
-// resumeAnywhere has a session's session resumed by way of any server that it has gotPacket of.
+// resumeAnywhere lets a session resume by way of any server in its region status.
 func (m *migration) resumeAnywhere(s *session, conn *redial.Conn) {
 	tries := 0
 	conn.Dial = func() redial.Attempt {
@@ -116,7 +115,7 @@ func (c *Client) moveTo(sb *standby) {
 	m.resumeAnywhere(c.session, &redial.Conn{Inner: c.conn, Grace: m.dialer.Grace, Now: m.dialer.Now})
 	c.interpolator.SwitchReplica(c.replica)
 	c.predictor.Use(c.interpolator, c.cadence, c.replica.Types)
-	c.endGrants()
+	c.endDelegations()
 	c.holdMessages(false)
 }
 
@@ -174,7 +173,7 @@ func (c *Client) holdMessages(hold bool) {
 // crossing reports whether the player may be on another server already.
 func (m *migration) crossing() bool { return m != nil && m.readyFor != 0 }
 
-// sendInputsAhead gives the next server the inputs too. Those that name entities wait until it has named them.
+// sendInputsAhead gives the next server the inputs too. Those with references wait until it has sent its NetIDs.
 func (c *Client) sendInputsAhead() {
 	for _, sb := range c.migration.standbys {
 		if sb.agreed {
@@ -182,7 +181,7 @@ func (c *Client) sendInputsAhead() {
 			if sb.replica.LoadedFrame == 0 {
 				rename = nil
 			}
-			c.recorder.SendRenamed(sb.uplink, c.inputTick, int(c.batch()), rename)
+			c.recorder.SendRenamed(sb.uplink, c.inputTick, int(c.ticksPerPacket()), rename)
 		}
 	}
 }

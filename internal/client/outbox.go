@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -17,17 +18,32 @@ type Outbox struct {
 	// next is the input as the game last gave it. held is that for the next tick, as the server will read it, which
 	// differs while a press is latched.
 	next, held unsafe.Pointer
-	view       float64
+	view       float64 // the render time that held was given at
 	packed     []byte
 	refs       []uint64
 	used       bool
 	latched    bool
 	history    unsafe.Pointer // MaxReplay+2 values, by tick
-	sampled    int64
+	sampled    int64          // the last tick in history
 
 	merged  unsafe.Pointer // scratch space, as are those below
 	scratch uplink.Input
 	newRefs []uint64
+}
+
+// maxInputBytes bounds one input of each type together, in memory. A client keeps a history of them.
+const maxInputBytes = 1 << 20
+
+// CheckInputs bounds the inputs' size in memory. Their packed size does not, since a field may take no bits.
+func CheckInputs(types *registry.Types, maxBytes uintptr) error {
+	var size uintptr
+	for _, t := range types.Inputs {
+		size += t.Go.Size()
+		if size > maxBytes {
+			return fmt.Errorf("the input types take over %d KiB in memory", maxBytes>>10)
+		}
+	}
+	return nil
 }
 
 func newOutbox(c *Client, t *registry.Declared) *Outbox {
@@ -68,7 +84,7 @@ func (o *Outbox) hold(value unsafe.Pointer) {
 	o.client.predictor.Refresh()
 }
 
-// sample fixes the input of a tick, and sends it unless it is too late for that.
+// sample stores the input of a tick, and sends it unless it is too late for that.
 func (o *Outbox) sample(tick int64, send bool) {
 	c := o.client
 	pressed := o.latched && send && c.recorder.CanPress()

@@ -26,11 +26,11 @@ func (c *Client) Predict(step func(clock.Step), physics Physics) {
 func (c *Client) StepTick() int64 { return c.stepTick }
 
 func (c *Client) owns(e uint64) bool {
-	a := c.interpolator.Find(e)
-	return a != nil && a.Shown.Viewer == schema.Owner
+	found := c.interpolator.Find(e)
+	return found != nil && found.Shown.Viewer == schema.Owner
 }
 
-// simulation is a Client as the predictor's predict.Simulation.
+// simulation adapts a Client to predict.Simulation.
 type simulation struct{ *Client }
 
 func (c simulation) Step(tick int64, pass predict.Pass) {

@@ -64,7 +64,7 @@ func (c *Client) answer(t *registry.Message, m *message.Received, refs []uint64)
 
 // expireCalls ends the requests that have timed out, or all of them once the connection has ended.
 func (c *Client) expireCalls(now time.Time) {
-	var over []*call
+	var expired []*call
 	c.calls = slices.DeleteFunc(c.calls, func(open *call) bool {
 		if open.deadline.IsZero() {
 			open.deadline = now.Add(open.timeout)
@@ -72,10 +72,10 @@ func (c *Client) expireCalls(now time.Time) {
 		if c.err == nil && now.Before(open.deadline) {
 			return false
 		}
-		over = append(over, open)
+		expired = append(expired, open)
 		return true
 	})
-	for _, open := range over {
+	for _, open := range expired {
 		open.done(nil, cmp.Or(c.err, ErrTimeout))
 	}
 }

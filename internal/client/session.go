@@ -12,7 +12,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// What a server can make one frame do. The rest waits for the next.
+// What a server can make one Update do. The rest waits for the next.
 const (
 	maxPacketsPerUpdate = 2 * link.Window
 	// maxWorkPerUpdate is in bytes: once for decoding state, and once for inflating messages.
@@ -29,35 +29,40 @@ type session struct {
 	sync     *clock.Sync
 	uplink   *uplink.Sender
 	ack      link.Ack
+	observer Observer // nil unless the client is headless
 	// gotPacket is set if the last receive had a packet, and ended is why there will be no more.
 	gotPacket bool
 	ended     error
 }
 
 func (c *Client) newSession() *session {
-	s := &session{firstSeq: c.types.FirstSeq, replica: replica.New(&c.types.Described, c.cadence, c.types.FirstSeq), sync: clock.NewSync(c.cadence)}
+	s := &session{firstSeq: c.types.FirstSeq, sync: clock.NewSync(c.cadence)}
+	s.replica = replica.New(c.welcome.Schema, c.cadence, s.firstSeq)
 	s.replica.MaxBytes = c.config.MaxStateBytes
 	return s
 }
 
-// start puts the session on a connection to a server that has given a welcome.
-func (s *session) start(conn link.Conn, welcome *wire.Handshake) (err error) {
-	hello, streams := wire.Handshake{Schema: welcome.Schema}, wire.FirstChannel+len(welcome.Schema.Channels)
+// makeHello sets the hello, with a new secret if the welcome offers to resume.
+func (s *session) makeHello(welcome *wire.Handshake) (err error) {
 	if welcome.ResumeSeconds > 0 {
 		s.secret = make([]byte, uplink.SessionBytes)
 		rand.Read(s.secret)
-		hello.Resume = s.secret
 	}
-	if s.hello, err = hello.Marshal(); err != nil {
+	if s.hello, err = (wire.Handshake{Schema: welcome.Schema, Resume: s.secret}).Marshal(); err != nil {
 		return fmt.Errorf("afterimage: %w", err)
 	}
+	return nil
+}
+
+// connect puts the session on a connection to a server that has given a welcome.
+func (s *session) connect(conn link.Conn, welcome *wire.Handshake) {
+	streams := wire.FirstChannel + len(welcome.Schema.Channels)
 	if welcome.Region {
 		s.replica.ExpectRegion()
 		streams++
 	}
 	s.conn, s.uplink = conn, uplink.NewSender(streams, welcome.MaxDatagram, welcome.Schema.TickRate, s.firstSeq)
 	s.uplink.Send = conn.Send
-	return nil
 }
 
 // receive decodes what has arrived, and adds its size to bytes. An error is the server's disconnect or its fault.
@@ -70,20 +75,30 @@ func (s *session) receive(bytes *int64) error {
 			return nil
 		}
 		*bytes += int64(len(packet))
-		header, ok, err := s.replica.Receive(packet, arrived)
-		if err != nil {
+		if err := s.decode(packet, arrived); err != nil {
 			return err
 		}
-		s.gotPacket = true
-		if ok && header.Fresh {
-			s.sync.Observe(header.Frame, arrived)
+	}
+	return nil
+}
+
+func (s *session) decode(packet []byte, arrived time.Time) error {
+	header, ok, err := s.replica.Receive(packet, arrived)
+	if err != nil {
+		return err
+	}
+	s.gotPacket = true
+	if ok && header.Fresh {
+		s.sync.Observe(header.Frame, arrived)
+	}
+	if s.observer != nil {
+		s.observer.Packet(len(packet), arrived, ok && header.Fresh)
+	}
+	if ok && len(s.replica.MessageAck) > 0 {
+		if _, valid := s.ack.Parse(s.replica.MessageAck); !valid {
+			return wire.ErrDamaged
 		}
-		if ok && len(s.replica.MessageAck) > 0 {
-			if _, valid := s.ack.Parse(s.replica.MessageAck); !valid {
-				return wire.ErrDamaged
-			}
-			s.uplink.Acknowledge(&s.ack, arrived)
-		}
+		s.uplink.Acknowledge(&s.ack, arrived)
 	}
 	return nil
 }

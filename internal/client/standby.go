@@ -15,7 +15,7 @@ type standby struct {
 	*session // nil until the search has found the room
 	// agreed is set if this very connection was there when the client agreed to cross.
 	agreed bool
-	// awaitedSince is when its server last spoke, or had no reason to.
+	// awaitedSince is when its server last sent a packet, or had no reason to.
 	awaitedSince time.Time
 }
 
@@ -24,6 +24,7 @@ type noListener struct{}
 func (noListener) Sampled(*replica.Entity, int64) {}
 func (noListener) Departed(*replica.Entity)       {}
 
+// planStandbys keeps a standby for the region ahead, and one for the current region while that is failing.
 func (c *Client) planStandbys() {
 	m, region := c.migration, c.replica.Region
 	wanted := func(room string) bool { return room == region.Toward || room == region.Room && m.failing }
@@ -59,12 +60,12 @@ func (sb *standby) close() {
 	sb.session, sb.agreed = nil, false
 }
 
-// follow connects a standby, and reads what its server sends.
-func (c *Client) follow(sb *standby, now time.Time) error {
+// updateStandby connects a standby, and reads what its server sends.
+func (c *Client) updateStandby(sb *standby, now time.Time) error {
 	m, region := c.migration, c.replica.Region
 	if sb.session == nil {
 		conn := sb.Poll(region.Servers, func() []byte {
-			hello, _ := wire.Handshake{Schema: m.welcome.Schema, Resume: region.Ticket}.Marshal() // as in start
+			hello, _ := wire.Handshake{Schema: c.welcome.Schema, Resume: region.Ticket}.Marshal() // the schema has marshalled before
 			return hello
 		})
 		if conn == nil {
@@ -72,9 +73,10 @@ func (c *Client) follow(sb *standby, now time.Time) error {
 		}
 		sb.session, sb.awaitedSince = c.newSession(), now
 		sb.replica.Listener = noListener{}
-		if err := sb.start(conn, &m.welcome); err != nil {
+		if err := sb.makeHello(&c.welcome); err != nil {
 			return err
 		}
+		sb.connect(conn, &c.welcome)
 	}
 	sb.replica.DrawnFrame = c.replica.DrawnFrame
 	if err := sb.receive(&c.bytesIn); err != nil {

@@ -3,6 +3,7 @@ package client
 import (
 	"time"
 
+	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
@@ -19,13 +20,6 @@ func (c *Client) Update(now time.Time) error {
 	}
 	c.expireCalls(now)
 	return c.err
-}
-
-// DrawAt is the drawing half of Update, at a time of the caller's choice, for a client whose Replica is fed directly.
-func (c *Client) DrawAt(tick float64) error {
-	c.clearEvents()
-	c.present = tick
-	return c.draw(tick)
 }
 
 func (c *Client) clearEvents() {
@@ -52,7 +46,7 @@ func (c *Client) update(now time.Time) error {
 	}
 	c.beginPackets(now, true)
 	if c.sync.Ready() {
-		err = c.play(now)
+		err = c.runClocks(now)
 	}
 	if err != nil || c.err != nil {
 		return err
@@ -64,8 +58,8 @@ func (c *Client) update(now time.Time) error {
 	return nil
 }
 
-// play runs the two clocks: inputs and prediction ahead of the server, then drawing and messages behind it.
-func (c *Client) play(now time.Time) error {
+// runClocks runs inputs and prediction ahead of the server, then drawing and messages behind it.
+func (c *Client) runClocks(now time.Time) error {
 	if !c.lastUpdate.IsZero() {
 		const longestFrame = 100 * time.Millisecond
 		c.frameTime += (min(max(now.Sub(c.lastUpdate), 0), longestFrame) - c.frameTime) / 8
@@ -74,7 +68,7 @@ func (c *Client) play(now time.Time) error {
 	if err := c.runAhead(now); err != nil {
 		return err
 	}
-	if err := c.followGrants(); err != nil {
+	if err := c.updateDelegations(); err != nil {
 		return err
 	}
 	c.sendDelegated()
@@ -83,7 +77,7 @@ func (c *Client) play(now time.Time) error {
 	if c.config.Present || c.config.Delay > 0 {
 		target = c.present - c.cadence.Ticks(c.config.Delay)
 	}
-	return c.draw(max(c.render.Advance(now, target), 0))
+	return c.draw(max(c.renderClock.Advance(now, target), 0))
 }
 
 func (c *Client) draw(tick float64) error {
@@ -91,4 +85,31 @@ func (c *Client) draw(tick float64) error {
 		return err
 	}
 	return c.replica.Messages.Drain(c.deliver)
+}
+
+// The rest are the steps of Update, for a caller that carries the packets itself and chooses the render time.
+
+// Feed decodes one of the server's packets.
+func (c *Client) Feed(packet []byte, arrived time.Time) error { return c.decode(packet, arrived) }
+
+// AppendAck appends the client packet that acknowledges what was fed since the last one, if anything was.
+func (c *Client) AppendAck(dst []byte, now time.Time) []byte {
+	if !c.gotPacket {
+		return dst
+	}
+	c.gotPacket = false
+	c.replica.Ack(&c.ack, now)
+	return wire.AppendClientHeader(dst, &c.ack)
+}
+
+// DropMessages discards the game's messages that have yet to be delivered.
+func (c *Client) DropMessages() {
+	_ = c.replica.Messages.Drain(func(m *message.Received) (bool, error) { return m.Type >= wire.FirstMessage, nil })
+}
+
+// DrawAt draws, and delivers the messages that are due by then.
+func (c *Client) DrawAt(tick float64) error {
+	c.clearEvents()
+	c.present = tick
+	return c.draw(tick)
 }

@@ -8,17 +8,17 @@ import (
 const (
 	// An input further back than this when its tick is reached, as after a freeze, is not worth sending.
 	staleInput = 250 * time.Millisecond
-	// With no whole frame for this long, prediction makes do with the newest.
+	// If no frame has arrived whole for this long, prediction reconciles with the newest.
 	wholeFrameTimeout = 500 * time.Millisecond
 )
 
-// runAhead is the client's half of each tick: it fixes the inputs, sends them, and predicts their result.
+// runAhead is the client's half of each tick: it samples the inputs, sends them, and predicts their result.
 // Its clock runs ahead of the server's, so that they arrive just in time.
 func (c *Client) runAhead(now time.Time) error {
 	if len(c.outboxes) == 0 && len(c.systems) == 0 || c.roundTrip() == 0 {
 		return nil
 	}
-	t := c.ahead.Advance(now, c.present+c.lead())
+	t := c.inputClock.Advance(now, c.present+c.lead())
 	tick := int64(math.Floor(t))
 	for n := max(c.inputTick+1, tick-int64(c.config.MaxReplay)-1, 1); n <= tick; n++ {
 		for _, o := range c.outboxes {
@@ -27,8 +27,8 @@ func (c *Client) runAhead(now time.Time) error {
 	}
 	c.inputTick = max(c.inputTick, tick)
 	c.recorder.Confirm(c.replica.Status.PressesRun, c.replica.NewestFrame())
-	if c.inputTick-c.sentTick >= c.batch() {
-		c.recorder.Send(c.uplink, c.inputTick, int(c.batch()))
+	if c.inputTick-c.sentTick >= c.ticksPerPacket() {
+		c.recorder.Send(c.uplink, c.inputTick, int(c.ticksPerPacket()))
 		c.sentTick = c.inputTick
 		if c.migration.crossing() {
 			c.sendInputsAhead()
@@ -43,7 +43,7 @@ func (c *Client) runAhead(now time.Time) error {
 		frame = newest
 	}
 	if c.migration.crossing() {
-		frame = 0 // this server may by now have only a mirror of the truth
+		frame = 0 // by now this server may only mirror the player
 	}
 	if err := c.predictor.Reconcile(frame); err != nil {
 		return err
@@ -52,8 +52,7 @@ func (c *Client) runAhead(now time.Time) error {
 	return c.predictor.Draw(t)
 }
 
-// batch is how many ticks of input go in one packet.
-func (c *Client) batch() int64 {
+func (c *Client) ticksPerPacket() int64 {
 	if c.config.InputRate == 0 {
 		return 1
 	}
@@ -64,5 +63,5 @@ func (c *Client) batch() int64 {
 func (c *Client) lead() float64 {
 	trip, margin := c.roundTrip(), time.Duration(c.replica.Status.InputMarginMillis)*time.Millisecond
 	// The round trip is known to an eighth, and an input waits for the frame after its tick.
-	return c.cadence.Ticks(trip/2+trip/8+c.frameTime+margin) + c.sync.Jitter() + float64(c.batch()-1)
+	return c.cadence.Ticks(trip/2+trip/8+c.frameTime+margin) + c.sync.Jitter() + float64(c.ticksPerPacket()-1)
 }
