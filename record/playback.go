@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/files/recording"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A Viewer says whose hidden fields and messages a Playback shows. Every Viewer sees all entities. The zero Viewer is
@@ -21,47 +23,45 @@ type Viewer struct {
 
 // A Playback draws a recording into a client. Use it from one goroutine.
 type Playback struct {
-	file    *recording.File
-	cursor  *recording.Cursor
-	theatre *theatre
-	cast    *cast
-	err     error
+	file     *recording.File
+	cursor   *recording.Cursor
+	replayer *replayer
 
 	position time.Duration
 	seeking  bool
 	// The position lies between these two frames.
-	behind, ahead mark
+	behind, ahead tickPair
 }
 
-// A mark pairs the tick at which a frame was recorded with the one at which the theatre showed it.
-type mark struct{ recorded, shown int64 }
+// A tickPair has the tick at which a frame was recorded, and the one at which the loopback sent it.
+type tickPair struct{ recorded, sent int64 }
 
 // Play returns a Playback at the start. The schema is the game's as it is today: types and fields are matched by name.
 func (r *Recording) Play(schema *afterimage.Schema, viewer Viewer) (*Playback, error) {
 	if viewer.Player != "" && !slices.Contains(r.file.Players, viewer.Player) {
 		return nil, fmt.Errorf("record: the recording has no player %q", viewer.Player)
 	}
-	t, err := newTheatre(schema, r.file.SendRate)
+	l, err := newLoopback(schema, r.file.SendRate)
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}
-	t.peer.SetZones(viewer.Team)
-	c := newCast(&r.file.Header, t, viewer.Player)
-	if !c.matches {
+	l.peer.SetZones(viewer.Team)
+	replayer := newReplayer(&r.file.Header, l, viewer.Player)
+	if cmp.Or(slices.Concat(replayer.entityTypes, replayer.messageTypes)...) == nil {
 		return nil, fmt.Errorf("record: the recording is of the game %.60q, and shares no type with this one", r.file.Game)
 	}
-	return &Playback{file: r.file, theatre: t, cast: c, seeking: true}, nil
+	return &Playback{file: r.file, replayer: replayer, seeking: true}, nil
 }
 
 // Client returns the client to take Views from and hear messages on. Call [Playback.Update] in place of its Update.
-func (p *Playback) Client() *afterimage.Client { return p.theatre.client }
+func (p *Playback) Client() *afterimage.Client { return p.replayer.client }
 
 // Server returns a server whose Tables hold every recorded field, those for the server alone too, as of the first
 // frame at or after the position. It is for reading.
-func (p *Playback) Server() *afterimage.Server { return p.theatre.server }
+func (p *Playback) Server() *afterimage.Server { return p.replayer.server }
 
 // Unmatched lists the recorded types and fields that the schema has no place for, such as "Ship.Fuel".
-func (p *Playback) Unmatched() []string { return slices.Clone(p.cast.unmatched) }
+func (p *Playback) Unmatched() []string { return slices.Clone(p.replayer.unmatched) }
 
 // Position returns how far into the recording the Playback is.
 func (p *Playback) Position() time.Duration { return p.position }
@@ -78,28 +78,23 @@ func (p *Playback) Seek(to time.Duration) {
 // Update plays on for a time, or to the end, and moves every View there. Call it once a frame: with the frame's
 // length, a multiple of that for another speed, or 0 to pause. After an error the Playback is of no more use.
 func (p *Playback) Update(elapsed time.Duration) error {
-	if p.err == nil {
-		if err := p.update(elapsed); err != nil {
-			p.err = fmt.Errorf("record: %w", err)
-		}
+	r := p.replayer
+	if r.err == nil && p.seeking {
+		p.seek()
 	}
-	return p.err
-}
-
-func (p *Playback) update(elapsed time.Duration) error {
-	if p.seeking {
-		if err := p.jump(); err != nil {
-			return err
-		}
+	if r.err == nil {
+		p.position += min(max(elapsed, 0), p.file.Time(p.file.Last)-p.position)
 	}
-	p.position += min(max(elapsed, 0), p.file.Time(p.file.Last)-p.position)
-	tick := p.tick()
-	for float64(p.ahead.recorded) < tick {
-		if err := p.advance(); err != nil {
-			return err
-		}
+	for r.err == nil && float64(p.ahead.recorded) < p.tick() {
+		p.advance()
 	}
-	return p.theatre.show(p.shownAt(tick))
+	if r.err == nil {
+		r.err = unwrap.Client(r.client).DrawAt(p.sentAt(p.tick()))
+	}
+	if r.err != nil {
+		return fmt.Errorf("record: %w", r.err)
+	}
+	return nil
 }
 
 // tick returns the position in recorded ticks. A Duration cannot hold most ticks exactly, so it snaps to one nearby.
@@ -111,54 +106,46 @@ func (p *Playback) tick() float64 {
 	return min(float64(p.file.First)+ticks, float64(p.file.Last))
 }
 
-func (p *Playback) shownAt(tick float64) float64 {
+// sentAt turns a recorded tick into one of the loopback's.
+func (p *Playback) sentAt(tick float64) float64 {
 	switch {
 	case tick == float64(p.ahead.recorded):
-		return float64(p.ahead.shown)
+		return float64(p.ahead.sent)
 	case p.isGap(p.behind.recorded):
-		return float64(p.behind.shown)
+		return float64(p.behind.sent)
 	}
 	share := (tick - float64(p.behind.recorded)) / float64(p.ahead.recorded-p.behind.recorded)
-	return float64(p.behind.shown) + share*float64(p.ahead.shown-p.behind.shown)
+	return float64(p.behind.sent) + share*float64(p.ahead.sent-p.behind.sent)
 }
 
 func (p *Playback) isGap(after int64) bool {
 	return slices.ContainsFunc(p.file.Gaps, func(g recording.Span) bool { return g.First == after })
 }
 
-func (p *Playback) jump() (err error) {
-	if p.cursor, err = p.file.At(int64(p.tick())); err != nil {
-		return err
+func (p *Playback) seek() {
+	r := p.replayer
+	if p.cursor, r.err = p.file.At(int64(p.tick())); r.err != nil {
+		return
 	}
-	if err := p.cast.replace(p.cursor.All()); err != nil {
-		return err
+	r.replace(p.cursor.All())
+	r.settle()
+	// What was sent for the old position must not be heard. The first frame's messages have no other chance.
+	unwrap.Client(r.client).DropMessages()
+	if p.position == 0 {
+		r.sendMessages(p.cursor.Messages)
 	}
-	if err := p.theatre.settle(); err != nil {
-		return err
-	}
-	// What was sent for the old position must not be heard. Those of the first frame have no other chance.
-	if p.theatre.dropMessages(); p.position == 0 {
-		if err := p.cast.send(p.cursor.Messages); err != nil {
-			return err
-		}
-	}
-	err = p.theatre.frame()
-	p.ahead = mark{p.cursor.Tick, p.theatre.tick}
-	p.behind, p.seeking = p.ahead, false
-	return err
+	r.sendFrame()
+	p.ahead = tickPair{p.cursor.Tick, r.tick}
+	p.behind, p.seeking = p.ahead, r.err != nil
 }
 
-func (p *Playback) advance() error {
-	if err := p.cursor.Next(); err != nil {
-		return err
+func (p *Playback) advance() {
+	r := p.replayer
+	if r.err = p.cursor.Next(); r.err != nil {
+		return
 	}
-	if err := p.cast.apply(&p.cursor.Frame, p.isGap(p.ahead.recorded)); err != nil {
-		return err
-	}
-	if err := p.cast.send(p.cursor.Messages); err != nil {
-		return err
-	}
-	err := p.theatre.frame()
-	p.behind, p.ahead = p.ahead, mark{p.cursor.Tick, p.theatre.tick}
-	return err
+	r.apply(&p.cursor.Frame, p.isGap(p.ahead.recorded))
+	r.sendMessages(p.cursor.Messages)
+	r.sendFrame()
+	p.behind, p.ahead = p.ahead, tickPair{p.cursor.Tick, r.tick}
 }

@@ -1,7 +1,7 @@
 // Package record writes a match to a file, and plays it back through an ordinary client.
 //
 // [Create] records a server. [Open] reads the file, in this release or any later one, and [Recording.Play] gives a
-// [Playback], whose client has the same Views and messages as a live one.
+// [Playback], whose client has the same Views and messages as a live one. The tick never waits for the disk.
 package record
 
 import (
@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/schema/registry"
 	core "github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
@@ -40,7 +41,7 @@ type Recorder struct {
 	detach func()
 	log    *slog.Logger
 	limit  int
-	queue  chan *shot
+	queue  chan *capture
 	done   chan struct{}
 
 	mu     sync.Mutex
@@ -81,13 +82,14 @@ func (c *Config) check() error {
 func start(to io.Writer, release func() error, server *afterimage.Server, config Config) *Recorder {
 	r := &Recorder{
 		log: unwrap.Server(server).Source().World.Config().Log, limit: cmp.Or(config.MaxQueuedBytes, defaultQueuedBytes),
-		queue: make(chan *shot, maxQueuedFrames), done: make(chan struct{}),
+		queue: make(chan *capture, maxQueuedFrames), done: make(chan struct{}),
 	}
-	cam := newCamera(r, server, config.Name)
-	r.detach = unwrap.Server(server).AddTap(&core.Tap{At: cam.at, Sent: cam.sent})
+	c := newCapturer(r, server, config.Name)
+	sendRate := c.source.Cadence.SendRate
+	r.detach = unwrap.Server(server).AddTap(&core.Tap{At: c.at, Sent: c.sent})
 	go func() {
 		defer close(r.done)
-		r.fail(r.write(to, newScribe(server)))
+		r.fail(r.write(to, c.types, sendRate))
 		r.fail(release())
 	}()
 	return r
@@ -130,8 +132,8 @@ func (r *Recorder) fail(err error) {
 	r.log.Error("afterimage: the recording has failed and ends here", "error", err)
 }
 
-// admits reports whether the frame of a tick is wanted. Once the queue is full, none is until it has emptied.
-func (r *Recorder) admits(tick int64) bool {
+// hasRoom reports whether the frame of a tick can be queued. Once the queue is full, none can until it has emptied.
+func (r *Recorder) hasRoom(tick int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
@@ -144,37 +146,36 @@ func (r *Recorder) admits(tick int64) bool {
 	return true
 }
 
-func (r *Recorder) push(s *shot) {
+func (r *Recorder) push(c *capture) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {
-		s.afterGap, r.missed, r.queued = r.missed != 0, 0, r.queued+s.size()
-		r.queue <- s // admits saw room
+		c.afterGap, r.missed, r.queued = r.missed != 0, 0, r.queued+c.size()
+		r.queue <- c // hasRoom saw room
 	}
 }
 
-func (r *Recorder) write(to io.Writer, w *scribe) error {
-	if err := w.begin(to); err != nil {
+func (r *Recorder) write(to io.Writer, types *registry.Types, sendRate int) error {
+	w, err := newEncoder(to, types, sendRate)
+	if err != nil {
 		return err
 	}
-	for s := range r.queue {
-		if s.afterGap {
-			r.logGap(s.tick)
+	for c := range r.queue {
+		if c.afterGap {
+			r.logGap(c.tick)
 		}
-		if err := w.frame(s); err != nil {
+		if err := w.frame(c); err != nil {
 			return err
 		}
 		r.mu.Lock()
-		r.queued -= s.size()
+		r.queued -= c.size()
 		r.mu.Unlock()
-		s.release()
+		c.release()
 	}
 	// The queue is closed, so missed no longer changes.
 	if r.missed != 0 {
 		r.logGap(r.missed)
-		if err := w.Gap(r.missed); err != nil {
-			return err
-		}
+		w.Gap(r.missed)
 	}
 	return w.End()
 }

@@ -2,129 +2,84 @@ package persist
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
-	"sync"
 	"time"
-)
 
-var errDamaged = errors.New("the data is damaged")
+	"github.com/afterimage/afterimage/internal/files/varint"
+)
 
 // A Reader reads what one Writer wrote, in the same order.
 type Reader struct {
-	rest  []byte
-	err   error
+	in    varint.Reader
 	names []string
 }
 
 // NewReader returns a Reader at the start of data.
-func NewReader(data []byte) *Reader { return &Reader{rest: data} }
+func NewReader(data []byte) *Reader { return &Reader{in: varint.Reader{Rest: data}} }
 
 // More reports whether another value follows.
-func (r *Reader) More() bool { return len(r.rest) > 0 }
+func (r *Reader) More() bool { return len(r.in.Rest) > 0 }
 
 // Get replaces an addressable value with the next. Fields that it lacks are dropped, and those that the data lacks are
 // zero. A number may have changed its type, if it still fits. After an error the Reader is of no more use.
 func (r *Reader) Get(v reflect.Value) error {
 	v.SetZero()
 	r.get(v, 0)
-	return r.err
+	return r.in.Err
 }
 
 // GetFields undoes PutFields.
 func (r *Reader) GetFields(v reflect.Value, indexes []int) error {
 	for _, i := range indexes {
-		Field(v, i).SetZero()
+		settableField(v, i).SetZero()
 	}
 	r.get(v, 0)
-	return r.err
-}
-
-func (r *Reader) fail(err error) {
-	if r.rest = nil; r.err == nil {
-		r.err = err
-	}
-}
-
-func (r *Reader) number() uint64 {
-	v, n := binary.Uvarint(r.rest)
-	if n <= 0 {
-		r.fail(errDamaged)
-		return 0
-	}
-	r.rest = r.rest[n:]
-	return v
-}
-
-func (r *Reader) signed() int64 {
-	v := r.number()
-	return int64(v>>1) ^ -int64(v&1)
-}
-
-// count reads a number of things that each take a byte at least.
-func (r *Reader) count() int {
-	if n := r.number(); n <= uint64(len(r.rest)) {
-		return int(n)
-	}
-	r.fail(errDamaged)
-	return 0
-}
-
-func (r *Reader) take(n int) []byte {
-	if n > len(r.rest) {
-		r.fail(errDamaged)
-		return make([]byte, n)
-	}
-	taken := r.rest[:n]
-	r.rest = r.rest[n:]
-	return taken
+	return r.in.Err
 }
 
 // get skips the value if v is not valid.
 func (r *Reader) get(v reflect.Value, depth int) {
-	if depth > maxDepth+1 {
-		r.fail(errDamaged)
-	}
-	switch tag := r.take(1)[0]; tag {
+	r.in.Require(depth <= maxDepth+1)
+	switch tag := r.in.Take(1)[0]; tag {
 	case tagZero:
 	case tagTrue:
 		if r.expect(v, v.Kind() == reflect.Bool, "a bool") {
 			v.SetBool(true)
 		}
 	case tagInt:
-		setNumber(r, v, r.signed())
+		setNumber(r, v, r.in.Int())
 	case tagUint:
-		setNumber(r, v, r.number())
+		setNumber(r, v, r.in.Uint())
 	case tagFloat32:
-		setNumber(r, v, float64(math.Float32frombits(binary.LittleEndian.Uint32(r.take(4)))))
+		setNumber(r, v, float64(math.Float32frombits(binary.LittleEndian.Uint32(r.in.Take(4)))))
 	case tagFloat64:
-		setNumber(r, v, math.Float64frombits(binary.LittleEndian.Uint64(r.take(8))))
+		setNumber(r, v, math.Float64frombits(binary.LittleEndian.Uint64(r.in.Take(8))))
 	case tagBytes:
-		r.setBytes(v, r.take(r.count()))
+		r.setBytes(v, r.in.Take(r.in.Count()))
 	case tagTime:
-		t := time.Unix(r.signed(), int64(r.number())).UTC()
+		t := time.Unix(r.in.Int(), int64(r.in.Uint())).UTC()
 		if r.expect(v, v.IsValid() && isTime(v.Type()), "a time") {
 			*(*time.Time)(v.Addr().UnsafePointer()) = t
 		}
 	case tagList:
-		r.getList(v, r.count(), depth+1)
+		r.getList(v, r.in.Count(), depth+1)
 	case tagMap:
-		r.getMap(v, r.count(), depth+1)
+		r.getMap(v, r.in.Count(), depth+1)
 	case tagStruct:
 		r.getStruct(v, depth+1)
 	default:
-		r.fail(errDamaged)
+		r.in.Require(false)
 	}
 }
 
 // expect reports whether to store what was found, and fails if there is a place for it of the wrong type.
 func (r *Reader) expect(v reflect.Value, fits bool, found any) bool {
 	if v.IsValid() && !fits {
-		r.fail(fmt.Errorf("it holds %v, which is no %v", found, v.Type()))
+		r.in.Fail(fmt.Errorf("it holds %v, which is no %v", found, v.Type()))
 	}
-	return fits && r.err == nil
+	return fits && r.in.Err == nil
 }
 
 func setNumber[N int64 | uint64 | float64](r *Reader, v reflect.Value, n N) {
@@ -164,7 +119,7 @@ func (r *Reader) getList(v reflect.Value, count, depth int) {
 	if !fits {
 		r.expect(v, false, fmt.Sprint("a list of ", count))
 	}
-	for i := 0; i < count && r.err == nil; i++ {
+	for i := 0; i < count && r.in.Err == nil; i++ {
 		var element reflect.Value
 		if fits {
 			element = v.Index(i)
@@ -178,13 +133,14 @@ func (r *Reader) getMap(v reflect.Value, count, depth int) {
 	if fits {
 		v.Set(reflect.MakeMap(v.Type()))
 	}
-	for i := 0; i < count && r.err == nil; i++ {
+	for i := 0; i < count && r.in.Err == nil; i++ {
 		var key, value reflect.Value
 		if fits {
 			key, value = reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		}
 		r.get(key, depth)
-		if r.get(value, depth); fits {
+		r.get(value, depth)
+		if fits {
 			v.SetMapIndex(key, value)
 		}
 	}
@@ -193,42 +149,26 @@ func (r *Reader) getMap(v reflect.Value, count, depth int) {
 func (r *Reader) getStruct(v reflect.Value, depth int) {
 	var indexes map[string]int
 	if r.expect(v, v.Kind() == reflect.Struct && !isTime(v.Type()), "a struct") {
-		indexes = indexesOf(v.Type())
+		indexes = fieldsOf(v.Type()).indexes
 	}
 	for name, ok := r.name(); ok; name, ok = r.name() {
 		var field reflect.Value
 		if i, has := indexes[name]; has {
-			field = Field(v, i)
+			field = settableField(v, i)
 		}
-		if r.get(field, depth); r.err != nil {
-			r.err = fmt.Errorf("%s: %w", name, r.err)
+		r.get(field, depth)
+		if r.in.Err != nil {
+			r.in.Err = fmt.Errorf("%s: %w", name, r.in.Err)
 		}
 	}
-}
-
-// fieldIndexes keeps what indexesOf has returned. Most Readers read one small value.
-var fieldIndexes sync.Map
-
-func indexesOf(t reflect.Type) map[string]int {
-	if known, ok := fieldIndexes.Load(t); ok {
-		return known.(map[string]int)
-	}
-	indexes := map[string]int{}
-	for field := range t.Fields() {
-		indexes[field.Name] = field.Index[0]
-	}
-	fieldIndexes.Store(t, indexes)
-	return indexes
 }
 
 func (r *Reader) name() (name string, ok bool) {
-	number := r.number()
+	number := r.in.Uint()
 	if number == uint64(len(r.names))+1 {
-		r.names = append(r.names, string(r.take(r.count())))
-	} else if number > uint64(len(r.names)) {
-		r.fail(errDamaged)
+		r.names = append(r.names, r.in.Text())
 	}
-	if number == 0 || r.err != nil {
+	if number == 0 || !r.in.Require(number <= uint64(len(r.names))) {
 		return "", false
 	}
 	return r.names[number-1], true

@@ -16,8 +16,7 @@ type Writer struct {
 	// Err is the first fault. What was too deep is written as zero.
 	Err error
 
-	numbers map[string]uint64
-	fields  map[reflect.Type][]string
+	numbers map[string]uint64 // of the names written so far
 }
 
 // Reset starts afresh, and keeps the memory.
@@ -30,14 +29,7 @@ func (w *Writer) Reset() {
 func (w *Writer) Put(v reflect.Value) { w.put(v, 0) }
 
 // PutFields appends a struct with only some of its fields.
-func (w *Writer) PutFields(v reflect.Value, indexes []int) {
-	w.Bytes = append(w.Bytes, tagStruct)
-	names := w.namesOf(v.Type())
-	for _, i := range indexes {
-		w.putField(v, i, names[i], 0)
-	}
-	w.Bytes = append(w.Bytes, 0)
-}
+func (w *Writer) PutFields(v reflect.Value, indexes []int) { w.putStruct(v, indexes, 0) }
 
 func (w *Writer) tag(tag byte, number uint64) {
 	w.Bytes = binary.AppendUvarint(append(w.Bytes, tag), number)
@@ -82,7 +74,7 @@ func (w *Writer) put(v reflect.Value, depth int) {
 		w.Bytes = binary.AppendVarint(append(w.Bytes, tagTime), t.Unix())
 		w.Bytes = binary.AppendUvarint(w.Bytes, uint64(t.Nanosecond()))
 	default:
-		w.putStruct(v, depth)
+		w.putStruct(v, fieldsOf(v.Type()).all, depth)
 	}
 }
 
@@ -126,40 +118,25 @@ func (w *Writer) putMap(v reflect.Value, depth int) {
 	}
 }
 
-func (w *Writer) putStruct(v reflect.Value, depth int) {
+func (w *Writer) putStruct(v reflect.Value, indexes []int, depth int) {
 	w.Bytes = append(w.Bytes, tagStruct)
-	for i, name := range w.namesOf(v.Type()) {
-		w.putField(v, i, name, depth)
+	names := fieldsOf(v.Type()).names
+	for _, i := range indexes {
+		if names[i] != "_" && !isBlank(v.Field(i)) {
+			w.putName(names[i])
+			w.put(settableField(v, i), depth+1)
+		}
 	}
 	w.Bytes = append(w.Bytes, 0)
-}
-
-func (w *Writer) putField(v reflect.Value, i int, name string, depth int) {
-	if name != "_" && !isBlank(v.Field(i)) {
-		w.putName(name)
-		w.put(Field(v, i), depth+1)
-	}
-}
-
-func (w *Writer) namesOf(t reflect.Type) []string {
-	names, known := w.fields[t]
-	if known {
-		return names
-	}
-	if w.fields == nil {
-		w.fields, w.numbers = map[reflect.Type][]string{}, map[string]uint64{}
-	}
-	for field := range t.Fields() {
-		names = append(names, field.Name)
-	}
-	w.fields[t] = names
-	return names
 }
 
 func (w *Writer) putName(name string) {
 	if number, known := w.numbers[name]; known {
 		w.Bytes = binary.AppendUvarint(w.Bytes, number)
 		return
+	}
+	if w.numbers == nil {
+		w.numbers = map[string]uint64{}
 	}
 	w.numbers[name] = uint64(len(w.numbers) + 1)
 	w.Bytes = binary.AppendUvarint(binary.AppendUvarint(w.Bytes, w.numbers[name]), uint64(len(name)))

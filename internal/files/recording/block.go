@@ -2,17 +2,20 @@ package recording
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"io"
+	"syscall"
 
 	"github.com/klauspost/compress/flate"
 )
 
 const (
 	magic = "AFTERIMG"
-	// Version is that of the format that this release writes. It reads all up to it.
-	Version      = 1
+	// version is that of the format that this release writes. It reads all up to it.
+	version      = 1
 	preambleSize = len(magic) + 4
 
 	headSize, sumSize = 21, 4
@@ -45,21 +48,23 @@ type block struct {
 var le = binary.LittleEndian
 
 // A blockWriter keeps the checksum that runs through a file, so that a block is valid only in its place.
+// It writes nothing after its first error.
 type blockWriter struct {
 	to       io.Writer
+	err      error
 	sum      uint32
 	deflater *flate.Writer
 	buffer   bytes.Buffer
 }
 
-func (w *blockWriter) begin() error {
-	preamble := le.AppendUint32([]byte(magic), Version)
+func (w *blockWriter) begin() {
+	preamble := le.AppendUint32([]byte(magic), version)
 	w.sum = crc32.ChecksumIEEE(preamble)
 	w.deflater, _ = flate.NewWriter(nil, flate.DefaultCompression) // the level is valid
-	return w.write(preamble)
+	w.write(preamble)
 }
 
-func (w *blockWriter) block(kind byte, span Span, body []byte) error {
+func (w *blockWriter) block(kind byte, span Span, body []byte) {
 	w.buffer.Reset()
 	w.buffer.Write(make([]byte, headSize))
 	w.deflater.Reset(&w.buffer)
@@ -68,22 +73,30 @@ func (w *blockWriter) block(kind byte, span Span, body []byte) error {
 
 	data := w.buffer.Bytes()
 	if max(len(body), len(data)-headSize) > maxBody {
-		return errTooLarge
+		w.err = cmp.Or(w.err, errTooLarge)
 	}
 	data[0] = kind
 	le.PutUint32(data[1:], uint32(len(data)-headSize))
 	le.PutUint64(data[5:], uint64(span.First))
 	le.PutUint64(data[13:], uint64(span.Last))
 	w.sum = crc32.Update(w.sum, crc32.IEEETable, data)
-	return w.write(le.AppendUint32(data, w.sum))
+	w.write(le.AppendUint32(data, w.sum))
 }
 
-func (w *blockWriter) write(data []byte) error {
-	n, err := w.to.Write(data)
-	if err == nil && n < len(data) {
-		return io.ErrShortWrite
+func (w *blockWriter) write(data []byte) {
+	if w.err == nil {
+		_, w.err = bytes.NewReader(data).WriteTo(w.to) // for which a short write is an error too
 	}
-	return err
+}
+
+// sync returns the first error, or else makes what was written durable if the file can be synced.
+func (w *blockWriter) sync() error {
+	if file, ok := w.to.(interface{ Sync() error }); ok && w.err == nil {
+		if err := file.Sync(); !errors.Is(err, syscall.EINVAL) { // which a pipe answers
+			w.err = err
+		}
+	}
+	return w.err
 }
 
 // readBlock returns the block at an offset with its deflated body, and the checksum after it.

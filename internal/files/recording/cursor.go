@@ -1,10 +1,11 @@
 package recording
 
 import (
-	"encoding/binary"
 	"maps"
 	"slices"
 	"sort"
+
+	"github.com/afterimage/afterimage/internal/files/varint"
 )
 
 // A Frame is what changed in one tick.
@@ -25,7 +26,7 @@ type Cursor struct {
 	integers  int // in the world
 	nextBlock int
 	blockEnd  int64
-	in        scanner
+	in        varint.Reader
 }
 
 // At returns a Cursor at the last frame that is no later than a tick, or at the first.
@@ -56,9 +57,9 @@ func (c *Cursor) All() (all []*Entity) {
 
 // Peek returns the tick of the next frame, if there is one.
 func (c *Cursor) Peek() (tick int64, ok bool) {
-	if len(c.in.rest) > 0 {
+	if len(c.in.Rest) > 0 {
 		ahead := c.in
-		return c.Tick + ahead.number(c.blockEnd-c.Tick), true
+		return c.Tick + ahead.UpTo(c.blockEnd-c.Tick), true
 	}
 	if c.nextBlock == len(c.file.frames) {
 		return 0, false
@@ -66,9 +67,9 @@ func (c *Cursor) Peek() (tick int64, ok bool) {
 	return c.file.frames[c.nextBlock].First, true
 }
 
-// Next reads the frame that Peek has told of.
+// Next reads the frame that Peek has found.
 func (c *Cursor) Next() error {
-	if len(c.in.rest) > 0 {
+	if len(c.in.Rest) > 0 {
 		return c.readFrame(false)
 	}
 	c.nextBlock++
@@ -76,7 +77,7 @@ func (c *Cursor) Next() error {
 }
 
 func (c *Cursor) enter(b block) (err error) {
-	if c.in.rest, err = c.file.load(b); err != nil {
+	if c.in.Rest, err = c.file.load(b); err != nil {
 		return err
 	}
 	c.Tick, c.blockEnd = b.First, b.Last
@@ -84,20 +85,20 @@ func (c *Cursor) enter(b block) (err error) {
 }
 
 func (c *Cursor) readFrame(firstOfBlock bool) error {
-	in, later := &c.in, c.in.number(c.blockEnd-c.Tick)
+	in, later := &c.in, c.in.UpTo(c.blockEnd-c.Tick)
 	c.Tick, c.Frame = c.Tick+later, Frame{c.Gone[:0], c.Changed[:0], c.Messages[:0]}
-	for n := in.count(); n > 0 && !in.failed; n-- {
-		c.remove(in.uvarint())
+	for n := in.Count(); n > 0 && in.Err == nil; n-- {
+		c.remove(in.Uint())
 	}
-	for n, id := in.count(), uint64(0); n > 0 && !in.failed; n-- {
-		id += uint64(in.varint())
+	for n, id := in.Count(), uint64(0); n > 0 && in.Err == nil; n-- {
+		id += uint64(in.Int())
 		c.readEntity(id)
 	}
-	for n := in.count(); n > 0 && !in.failed; n-- {
-		c.Messages = append(c.Messages, Message{in.index(len(c.file.Messages)), in.text(), in.integers(nil)})
+	for n := in.Count(); n > 0 && in.Err == nil; n-- {
+		c.Messages = append(c.Messages, Message{c.readIndex(len(c.file.Messages)), in.Text(), c.readIntegers(nil)})
 	}
-	timely := firstOfBlock == (later == 0) && (len(in.rest) == 0) == (c.Tick == c.blockEnd)
-	if in.failed || !timely {
+	fitsBlock := firstOfBlock == (later == 0) && (len(in.Rest) == 0) == (c.Tick == c.blockEnd)
+	if in.Err != nil || !fitsBlock {
 		return damaged("the frame of tick %d is malformed", c.Tick)
 	}
 	return nil
@@ -105,8 +106,7 @@ func (c *Cursor) readFrame(firstOfBlock bool) error {
 
 func (c *Cursor) remove(id uint64) {
 	e := c.world[id]
-	if e == nil {
-		c.in.failed = true
+	if !c.in.Require(e != nil) {
 		return
 	}
 	delete(c.world, id)
@@ -117,78 +117,34 @@ func (e *Entity) size() int { return len(e.Integers) + len(e.Owner) + len(e.Team
 
 func (c *Cursor) readEntity(id uint64) {
 	in, e := &c.in, c.world[id]
-	flags := in.index(flagsEnd)
-	if id == 0 || (e == nil) != (flags&flagNew != 0) {
-		in.failed = true
+	flags := c.readIndex(flagsEnd)
+	if !in.Require(id != 0 && (e == nil) == (flags&flagNew != 0)) {
 		return
 	}
 	if e == nil {
-		e = &Entity{ID: id, Type: in.index(len(c.file.Entities))}
+		e = &Entity{ID: id, Type: c.readIndex(len(c.file.Entities))}
 		c.world[id] = e
 	}
 	c.integers -= e.size()
 	if flags&flagAccess != 0 {
-		e.Owner, e.Team = in.text(), in.text()
+		e.Owner, e.Team = in.Text(), in.Text()
 	}
-	e.Jumped, e.Integers = flags&flagJumped != 0, in.integers(e.Integers)
+	e.Jumped, e.Integers = flags&flagJumped != 0, c.readIntegers(e.Integers)
 	c.Changed, c.integers = append(c.Changed, e), c.integers+e.size()
-	in.failed = in.failed || c.integers > maxBody || len(c.world) > maxEntities
+	in.Require(c.integers <= maxBody && len(c.world) <= maxEntities)
 }
 
-// A scanner reads zeros once it has failed.
-type scanner struct {
-	rest   []byte
-	failed bool
-}
+func (c *Cursor) readIndex(length int) int { return int(c.in.UpTo(int64(length) - 1)) }
 
-func (s *scanner) uvarint() uint64 {
-	v, n := binary.Uvarint(s.rest)
-	if s.failed = s.failed || n <= 0; s.failed {
-		return 0
-	}
-	s.rest = s.rest[n:]
-	return v
-}
-
-func (s *scanner) varint() int64 {
-	v := s.uvarint()
-	return int64(v>>1) ^ -int64(v&1)
-}
-
-func (s *scanner) number(most int64) int64 {
-	v := s.uvarint()
-	if s.failed = s.failed || most < 0 || v > uint64(most); s.failed {
-		return 0
-	}
-	return int64(v)
-}
-
-func (s *scanner) index(length int) int { return int(s.number(int64(length) - 1)) }
-
-// count reads how many things follow, of a byte or more each.
-func (s *scanner) count() int {
-	n := s.index(len(s.rest))
-	if s.failed = s.failed || n > len(s.rest); s.failed {
-		return 0
-	}
-	return n
-}
-
-func (s *scanner) text() string {
-	n := s.count()
-	text := string(s.rest[:n])
-	s.rest = s.rest[n:]
-	return text
-}
-
-func (s *scanner) integers(before []int64) []int64 {
+// readIntegers reads a value as its differences from the one before, whose memory it may reuse.
+func (c *Cursor) readIntegers(before []int64) []int64 {
 	after := before
-	if n := s.count(); n != len(before) {
+	if n := c.in.Count(); n != len(before) {
 		after = make([]int64, n)
 		copy(after, before)
 	}
 	for i := range after {
-		after[i] += s.varint()
+		after[i] += c.in.Int()
 	}
 	return after
 }

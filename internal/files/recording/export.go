@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"github.com/afterimage/afterimage/internal/files/trace"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/pose"
-	"github.com/afterimage/afterimage/internal/schema/untyped"
 )
 
 // An Export turns the motion in a file into a trace.
@@ -19,41 +19,44 @@ type Export struct {
 	Rotation trace.Rotation
 
 	file   *File
-	shapes []shape // by type
-	bodies map[uint64]*body
-	order  []*body
+	types  []poseFields
+	tracks map[uint64]*track
+	order  []*track
 	to     *trace.Writer
 }
 
-// A shape says where a type keeps its place, by the names of the structs on the way.
-type shape struct {
-	position, turn, parent []string
-	// layout has the position and the turn. Only a turn that is the orientation is relative to the parent.
-	layout           schema.Layout
+// poseFields are those in which a type keeps its pose. Any may be nil.
+type poseFields struct {
+	position, rotation, parent *Field
+	layout                     schema.Layout // of the position and the rotation
+	// Only a rotation that is the orientation is relative to the parent, and turns the children.
 	oriented, chosen bool
 }
 
-type body struct {
-	id          uint64
-	shape       *shape
-	local, turn pose.Transform
-	parent      uint64
-	// pose is as of the time seen. held says that no row has told so.
-	pose          trace.Pose
-	seen          float64
-	started, held bool
+// A track is an entity with a position.
+type track struct {
+	id     uint64
+	fields *poseFields
+	// local is relative to the parent. rotated is the same with the rotation, even if that is no orientation.
+	local, rotated pose.Transform
+	parent         uint64
+	// pose is as of the time seen. resting says that it has not changed since the last row.
+	pose             trace.Pose
+	seen             float64
+	started, resting bool
 }
 
 // NewExport prepares to export the named types, or all that have a position.
 func (f *File) NewExport(types []string) (*Export, error) {
-	x := &Export{file: f, bodies: map[uint64]*body{}}
+	x := &Export{file: f, tracks: map[uint64]*track{}}
 	var names []string
 	for i := range f.Entities {
-		s, name := shapeOf(&f.Entities[i]), f.Entities[i].Name
-		if s.chosen = s.position != nil && (len(types) == 0 || slices.Contains(types, name)); s.chosen {
-			names, x.Rotation = append(names, name), max(x.Rotation, s.rotation())
+		s, name := poseFieldsOf(&f.Entities[i]), f.Entities[i].Name
+		s.chosen = s.position != nil && (len(types) == 0 || slices.Contains(types, name))
+		if s.chosen {
+			names, x.Rotation = append(names, name), max(x.Rotation, s.rotationKind())
 		}
-		x.shapes = append(x.shapes, s)
+		x.types = append(x.types, s)
 	}
 	for _, name := range types {
 		if !slices.Contains(names, name) {
@@ -66,166 +69,159 @@ func (f *File) NewExport(types []string) (*Export, error) {
 	return x, nil
 }
 
-func shapeOf(t *Field) (s shape) {
-	var position, turn *Field
-	isTurn := func(f *Field) bool { return f.Kind == Angle || f.Kind == Rotation }
-	s.position, position = find(t, func(f *Field) bool {
-		return f.Role == Position && f.Kind == Float && (f.Count == 2 || f.Count == 3)
-	})
-	s.parent, _ = find(t, func(f *Field) bool { return f.Role == Parent })
-	s.turn, turn = find(t, func(f *Field) bool { return f.Role == Orientation && isTurn(f) })
-	if s.oriented = turn != nil; !s.oriented {
-		s.turn, turn = find(t, isTurn)
-	}
-	if position != nil {
-		s.layout = layoutOf(position.Count, turn == nil || turn.Kind == Angle)
+func poseFieldsOf(t *Field) (s poseFields) {
+	isRotation := func(f *Field) bool { return f.Kind == Angle || f.Kind == Rotation }
+	s.position = find(t, func(f *Field) bool { return f.Role == Position && f.Kind == Float && (f.Count == 2 || f.Count == 3) })
+	s.parent = find(t, func(f *Field) bool { return f.Role == Parent && f.Kind == Ref })
+	orientation := find(t, func(f *Field) bool { return f.Role == Orientation && isRotation(f) })
+	s.rotation, s.oriented = cmp.Or(orientation, find(t, isRotation)), orientation != nil
+	if s.position != nil {
+		s.layout = layoutOf(s.position.Count, s.rotationKind() != trace.Quaternion)
 	}
 	return s
 }
 
 func layoutOf(dims int, angle bool) schema.Layout {
-	turn := schema.Motion{Shape: schema.Rotation}
+	rotation := schema.Motion{Shape: schema.Rotation}
 	if angle {
-		turn.Shape = schema.Angle
+		rotation.Shape = schema.Angle
 	}
-	return schema.Layout{Motions: []schema.Motion{{Dims: dims}, turn}, Orientation: 1}
+	return schema.Layout{Motions: []schema.Motion{{Dims: dims}, rotation}, Orientation: 1}
 }
 
-func find(f *Field, wanted func(*Field) bool) (path []string, found *Field) {
+// find searches a struct and the structs in it.
+func find(f *Field, wanted func(*Field) bool) *Field {
 	for i := range f.Fields {
-		member := &f.Fields[i]
-		if wanted(member) {
-			return []string{member.Name}, member
+		if wanted(&f.Fields[i]) {
+			return &f.Fields[i]
 		}
-		if path, found = find(member, wanted); found != nil {
-			return slices.Insert(path, 0, member.Name), found
+		if found := find(&f.Fields[i], wanted); found != nil {
+			return found
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-func (s *shape) rotation() trace.Rotation {
+func (s *poseFields) rotationKind() trace.Rotation {
 	switch {
-	case s.turn == nil:
+	case s.rotation == nil:
 		return trace.NoRotation
-	case s.layout.Motions[1].Shape == schema.Angle:
+	case s.rotation.Kind == Angle:
 		return trace.Yaw
 	}
 	return trace.Quaternion
 }
 
-// Write writes each entity's place in the world: in every frame in which it moves, and at both ends of a rest.
+// Write writes each entity's pose in the world: in every frame in which it moves, and at both ends of a rest.
 func (x *Export) Write(ctx context.Context, to *trace.Writer) error {
 	x.to = to
 	c, err := x.file.At(0)
+	for ; err == nil; err = c.Next() {
+		err = errors.Join(x.frame(c), ctx.Err())
+		if _, more := c.Peek(); !more || err != nil {
+			break
+		}
+	}
 	if err != nil {
 		return err
 	}
-	for {
-		if err := errors.Join(x.frame(c), ctx.Err()); err != nil {
-			return err
-		}
-		if _, more := c.Peek(); !more {
-			break
-		}
-		if err := c.Next(); err != nil {
-			return err
-		}
-	}
-	for _, b := range x.order {
-		x.endRest(b)
+	for _, t := range x.order {
+		x.endRest(t)
 	}
 	return to.Flush()
 }
 
 func (x *Export) frame(c *Cursor) error {
 	for _, id := range c.Gone {
-		if b := x.bodies[id]; b != nil {
-			x.endRest(b)
-			delete(x.bodies, id)
+		if t := x.tracks[id]; t != nil {
+			x.endRest(t)
+			delete(x.tracks, id)
 		}
 	}
-	x.order = slices.DeleteFunc(x.order, func(b *body) bool { return x.bodies[b.id] != b })
+	x.order = slices.DeleteFunc(x.order, func(t *track) bool { return x.tracks[t.id] != t })
 	for _, e := range c.Changed {
 		if err := x.update(e); err != nil {
 			return err
 		}
 	}
 	now := x.file.Time(c.Tick).Seconds()
-	for _, b := range x.order {
-		at := x.poseOf(b)
-		if b.started && at == b.pose {
-			b.seen, b.held = now, true
+	for _, t := range x.order {
+		at := x.poseOf(t)
+		if t.started && at == t.pose {
+			t.seen, t.resting = now, true
 			continue
 		}
-		x.endRest(b)
-		b.pose, b.seen, b.started = at, now, true
-		x.row(b)
+		x.endRest(t)
+		t.pose, t.seen, t.started = at, now, true
+		x.row(t)
 	}
 	return x.to.Flush()
 }
 
-func (x *Export) endRest(b *body) {
-	if b.held {
-		b.held = false
-		x.row(b)
+func (x *Export) endRest(t *track) {
+	if t.resting {
+		t.resting = false
+		x.row(t)
 	}
 }
 
-func (x *Export) row(b *body) {
-	_ = x.to.Write(b.seen, strconv.FormatUint(b.id, 10), b.pose) // Flush reports a failure
+func (x *Export) row(t *track) {
+	_ = x.to.Write(t.seen, strconv.FormatUint(t.id, 10), t.pose) // Flush reports a failure
 }
 
 func (x *Export) update(e *Entity) error {
-	s := &x.shapes[e.Type]
+	s := &x.types[e.Type]
 	if s.position == nil {
 		return nil
 	}
-	value, err := x.file.Entities[e.Type].Decode(e.Integers, func(id uint64) uint64 { return id })
+	value, err := x.file.Entities[e.Type].Decode(e.Integers, nil)
 	if err != nil {
 		return err
 	}
-	b := x.bodies[e.ID]
-	if b == nil {
-		b = &body{id: e.ID, shape: s}
-		if x.bodies[e.ID] = b; s.chosen {
-			x.order = append(x.order, b)
+	t := x.tracks[e.ID]
+	if t == nil {
+		t = &track{id: e.ID, fields: s}
+		x.tracks[e.ID] = t
+		if s.chosen {
+			x.order = append(x.order, t)
 		}
 	}
-	var place [2][4]float64
-	for i, path := range [][]string{s.position, s.turn} {
-		components, _ := member(value, path).([]float64)
-		copy(place[i][:], components)
+	var motions [2][4]float64
+	var visit func(Value)
+	visit = func(v Value) {
+		switch {
+		case v.Field == s.position:
+			motions[0] = v.Floats(nil)
+		case v.Field == s.rotation:
+			motions[1] = v.Floats(nil)
+		case v.Field == s.parent:
+			t.parent = uint64(v.integers[0])
+		case v.Kind == Struct:
+			v.walk(visit)
+		}
 	}
-	read := func(motion int) [4]float64 { return place[motion] }
-	if b.turn = pose.ReadTransform(&s.layout, read); !s.oriented {
-		place[1] = [4]float64{}
+	visit(value)
+	read := func(motion int) [4]float64 { return motions[motion] }
+	t.rotated = pose.ReadTransform(&s.layout, read)
+	if !s.oriented {
+		motions[1] = [4]float64{}
 	}
-	parent, _ := member(value, s.parent).(untyped.Ref)
-	b.local, b.parent = pose.ReadTransform(&s.layout, read), uint64(parent)
+	t.local = pose.ReadTransform(&s.layout, read)
 	return nil
 }
 
-func member(v untyped.Value, path []string) untyped.Value {
-	for _, name := range path {
-		members, _ := v.(untyped.Struct)
-		v = members[name]
+func (x *Export) poseOf(t *track) (p trace.Pose) {
+	world, rotation := t.local, t.rotated
+	for ancestor, depth := x.tracks[t.parent], 0; ancestor != nil && depth < schema.MaxAncestors; depth++ {
+		world, ancestor = ancestor.local.Mul(world), x.tracks[ancestor.parent]
 	}
-	return v
-}
-
-func (x *Export) poseOf(b *body) (p trace.Pose) {
-	place, turn := b.local, b.turn
-	for above, depth := x.bodies[b.parent], 0; above != nil && depth < schema.MaxAncestors; depth++ {
-		place, above = above.local.Mul(place), x.bodies[above.parent]
+	if t.fields.oriented {
+		rotation = world
 	}
-	if b.shape.oriented {
-		turn = place
-	}
-	at := place.Position()
+	at := world.Position()
 	p.X, p.Y, p.Z = at[0], at[1], at[2]
-	l := layoutOf(b.shape.layout.Motions[0].Dims, x.Rotation != trace.Quaternion)
-	turn.Write(&l, func(motion int, c [4]float64) {
+	l := layoutOf(t.fields.layout.Motions[0].Dims, x.Rotation != trace.Quaternion)
+	rotation.Write(&l, func(motion int, c [4]float64) {
 		if motion == l.Orientation && x.Rotation == trace.Yaw {
 			p.Yaw = c[0]
 		} else if motion == l.Orientation && x.Rotation == trace.Quaternion {

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,15 +44,14 @@ func Open(from io.ReaderAt, size int64) (*File, error) {
 	if string(preamble[:len(magic)]) != magic {
 		return nil, errors.New("this is not an Afterimage recording")
 	}
-	if version := le.Uint32(preamble[len(magic):]); version < 1 || version > Version {
-		return nil, fmt.Errorf("the recording has format version %d, and this release reads up to %d", version, Version)
+	if v := le.Uint32(preamble[len(magic):]); v < 1 || v > version {
+		return nil, fmt.Errorf("the recording has format version %d, and this release reads up to %d", v, version)
 	}
-	if f.Damage = f.scan(crc32.ChecksumIEEE(preamble)); len(f.frames) > 0 {
-		return f, nil
-	} else if f.Damage != nil {
-		return nil, f.Damage
+	f.Damage = f.scan(crc32.ChecksumIEEE(preamble))
+	if len(f.frames) == 0 {
+		return nil, cmp.Or(f.Damage, errors.New("the recording holds no frames"))
 	}
-	return nil, errors.New("the recording holds no frames")
+	return f, nil
 }
 
 // OpenPath is Open for a file on disk, which the caller must close.
@@ -78,24 +78,26 @@ func (f *File) Time(tick int64) time.Duration {
 	return ticks/rate*time.Second + ticks%rate*time.Second/rate
 }
 
+// scan checks each block, and adds it to the index.
 func (f *File) scan(sum uint32) error {
-	for offset := int64(preambleSize); ; {
+	offset := int64(preambleSize)
+	for ended := false; !ended; {
 		b, body, after, err := f.readBlock(offset, sum)
 		if err == nil {
-			err = f.note(b, body)
+			err = f.index(b, body)
 		}
 		if err != nil {
 			return err
 		}
-		if offset, sum = offset+b.size, after; b.kind == endBlock && offset < f.size {
-			return damaged("%d bytes follow its end", f.size-offset)
-		} else if b.kind == endBlock {
-			return nil
-		}
+		offset, sum, ended = offset+b.size, after, b.kind == endBlock
 	}
+	if offset < f.size {
+		return damaged("%d bytes follow its end", f.size-offset)
+	}
+	return nil
 }
 
-func (f *File) note(b block, body []byte) error {
+func (f *File) index(b block, body []byte) error {
 	const maxSeconds = 1 << 32 // within a time.Duration
 	first := b.offset == int64(preambleSize)
 	switch {
@@ -111,7 +113,7 @@ func (f *File) note(b block, body []byte) error {
 	case b.kind == gapBlock && b.First == f.Last:
 		f.Gaps = append(f.Gaps, b.Span)
 	case b.kind == playerBlock:
-		name, err := inflate(b, body, MaxName)
+		name, err := inflate(b, body, maxName)
 		if err != nil {
 			return err
 		}

@@ -1,5 +1,8 @@
 // Package recording reads and writes the files of recordings, whose format docs/recording.md defines. Every later release
-// must read them, so the format shares no type or constant with the wire; convert.go alone knows both.
+// must read them, so the format shares no type or constant with the wire: a value is a flat list of integers, which the
+// file's own header describes. Only describe.go and match.go know today's schema too.
+//
+// Start reading at Writer, then Open and Cursor.
 package recording
 
 import (
@@ -42,6 +45,11 @@ const (
 	Map      Kind = "map"
 	Struct   Kind = "struct"
 )
+
+func (k Kind) isFloat() bool    { return k == Float || k == Angle || k == Rotation }
+func (k Kind) isInteger() bool  { return k == Int || k == Uint || k == Choice }
+func (k Kind) isNumber() bool   { return k == Int || k == Uint || k.isFloat() }
+func (k Kind) isSequence() bool { return k == Array || k == List }
 
 // The roles.
 const (

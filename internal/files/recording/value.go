@@ -2,117 +2,85 @@ package recording
 
 import (
 	"math"
-
-	"github.com/afterimage/afterimage/internal/schema/untyped"
+	"slices"
 )
 
-// Decode turns the integers of a type into a value. rename translates each reference.
-func (f *Field) Decode(integers []int64, rename func(id uint64) uint64) (untyped.Struct, error) {
-	d := decoder{rest: integers, rename: rename}
-	value, _ := d.value(f).(untyped.Struct)
-	if d.failed || len(d.rest) > 0 {
-		return nil, damaged("a %.60q does not fit its description", f.Name)
-	}
-	return value, nil
+// A Value is a description with the integers that fit it.
+type Value struct {
+	*Field
+	integers []int64
+	liveID   func(recorded uint64) uint64
 }
 
-type decoder struct {
-	rest   []int64
-	rename func(uint64) uint64
-	failed bool
+var (
+	// missing stands for what the file does not have.
+	missing = Value{Field: &Field{}}
+	// textByte is an enum with blank names, so that its range is checked.
+	textByte = Field{Kind: Int, Names: make([]string, 256)}
+)
+
+// Decode checks the integers of a type. liveID translates the references that are assigned from the Value.
+func (f *Field) Decode(integers []int64, liveID func(recorded uint64) uint64) (Value, error) {
+	v := Value{f, integers, liveID}
+	if size, ok := v.walk(func(Value) {}); !ok || size < len(integers) {
+		return missing, damaged("a %.60q does not fit its description", f.Name)
+	}
+	return v, nil
 }
 
-func (d *decoder) next() (n int64) {
-	if len(d.rest) == 0 {
-		d.failed = true
-		return 0
-	}
-	n, d.rest = d.rest[0], d.rest[1:]
-	return n
-}
-
-func (d *decoder) below(limit int) int {
-	n := d.next()
-	if n < 0 || n >= int64(limit) {
-		d.failed = true
-		return 0
-	}
-	return int(n)
-}
-
-func (d *decoder) length() int { return d.below(len(d.rest)) }
-
-func (d *decoder) value(f *Field) untyped.Value {
-	if d.failed {
-		return nil
-	}
-	switch f.Kind {
-	case Time:
-		return untyped.Time(d.next())
-	case Ref:
-		return untyped.Ref(d.rename(uint64(d.next())))
-	case Float, Angle, Rotation:
-		return d.floats(f)
-	case Text:
-		return d.text()
+// walk checks the value at the start of the integers, and returns how many it takes. each gets its parts: the members,
+// elements or bytes, or a map's keys and values in turn.
+func (v Value) walk(each func(part Value)) (size int, ok bool) {
+	parts := v.Count
+	switch v.Kind {
 	case Array:
-		return d.elements(f.Elem, f.Count)
-	case List:
-		return d.elements(f.Elem, d.length())
-	case Map:
-		var entries untyped.Map
-		for n := d.length(); n > 0 && !d.failed; n-- {
-			entries = append(entries, untyped.Entry{Key: d.value(f.Key), Value: d.value(f.Elem)})
-		}
-		return entries
 	case Struct:
-		members := untyped.Struct{}
-		for i := range f.Fields {
-			members[f.Fields[i].Name] = d.value(&f.Fields[i])
+		parts = len(v.Fields)
+	case Text, List, Map:
+		if len(v.integers) == 0 || uint64(v.integers[0]) >= uint64(len(v.integers)) {
+			return 0, false
 		}
-		return members
+		parts, size = int(v.integers[0]), 1
+		if v.Kind == Map {
+			parts *= 2
+		}
+	case Float, Angle, Rotation:
+		notFinite := func(n int64) bool { return math.IsNaN(v.float(n)) || math.IsInf(v.float(n), 0) }
+		return v.Count, v.Count <= len(v.integers) && !slices.ContainsFunc(v.integers[:v.Count], notFinite)
+	default:
+		return 1, len(v.integers) > 0 && (len(v.Names) == 0 || uint64(v.integers[0]) < uint64(len(v.Names)))
 	}
-	return d.integer(f)
+	for i := range parts {
+		part := Value{v.part(i), v.integers[size:], v.liveID}
+		n, ok := part.walk(func(Value) {})
+		if !ok {
+			return 0, false
+		}
+		part.integers, size = part.integers[:n], size+n
+		each(part)
+	}
+	return size, true
 }
 
-func (d *decoder) integer(f *Field) untyped.Value {
+func (f *Field) part(i int) *Field {
 	switch {
-	case len(f.Names) > 0:
-		n := d.below(len(f.Names))
-		return untyped.Enum{Number: int64(n), Name: f.Names[n]}
-	case f.Kind == Uint:
-		return uint64(d.next())
+	case f.Kind == Struct:
+		return &f.Fields[i]
+	case f.Kind == Text:
+		return &textByte
+	case f.Kind == Map && i%2 == 0:
+		return f.Key
 	}
-	return d.next()
+	return f.Elem
 }
 
-func (d *decoder) floats(f *Field) []float64 {
-	components := make([]float64, f.Count)
-	for i := range components {
-		switch n := d.next(); {
-		case f.Step != 0:
-			components[i] = f.Origin + float64(float64(n)*f.Step)
-		case f.Bits == 32:
-			components[i] = float64(math.Float32frombits(uint32(n)))
-		default:
-			components[i] = math.Float64frombits(uint64(n))
-		}
-		d.failed = d.failed || math.IsNaN(components[i]) || math.IsInf(components[i], 0)
+// float returns the component that an integer stands for.
+func (f *Field) float(n int64) float64 {
+	switch {
+	case f.Step != 0:
+		return f.Origin + float64(float64(n)*f.Step)
+	case f.Bits == 32:
+		return float64(math.Float32frombits(uint32(n)))
 	}
-	return components
-}
-
-func (d *decoder) text() string {
-	data := make([]byte, d.length())
-	for i := range data {
-		data[i] = byte(d.below(256))
-	}
-	return string(data)
-}
-
-func (d *decoder) elements(f *Field, count int) (elements []untyped.Value) {
-	for len(elements) < count && !d.failed {
-		elements = append(elements, d.value(f))
-	}
-	return elements
+	return math.Float64frombits(uint64(n))
 }

@@ -8,15 +8,14 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"syscall"
 )
 
 const (
 	snapshotSeconds = 10
 	// A second with more than this is split into several blocks.
 	fullBlock = 8 << 20
-	// MaxName bounds a player's name, in bytes.
-	MaxName = 1024
+	// maxName bounds a player's name, in bytes.
+	maxName = 1024
 
 	maxEntities = 1 << 22
 )
@@ -49,12 +48,13 @@ type Message struct {
 }
 
 // A Writer writes a file, a second at a time. For each frame call Remove, Put and Send, and then EndFrame.
+// EndFrame and End return the first failure, after which nothing more is written.
 type Writer struct {
-	blocks   blockWriter
-	tickRate int64
-	world    map[uint64]*Entity
-	players  map[string]bool
-	joined   []string
+	blocks     blockWriter
+	tickRate   int64
+	world      map[uint64]*Entity
+	players    map[string]bool
+	newPlayers []string
 
 	frame        frameWriter
 	frames       []byte
@@ -71,17 +71,16 @@ func NewWriter(to io.Writer, h *Header) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := w.blocks.begin(); err != nil {
-		return nil, err
-	}
-	return w, w.blocks.block(headerBlock, Span{}, described)
+	w.blocks.begin()
+	w.blocks.block(headerBlock, Span{}, described)
+	return w, w.blocks.err
 }
 
 // Remove ends an entity, if the file has it.
 func (w *Writer) Remove(id uint64) {
 	if w.world[id] != nil {
 		delete(w.world, id)
-		w.frame.gone.begin()
+		w.frame.gone.count++
 		w.frame.gone.data = binary.AppendUvarint(w.frame.gone.data, id)
 	}
 }
@@ -91,31 +90,32 @@ func (w *Writer) IDs() []uint64 { return slices.Sorted(maps.Keys(w.world)) }
 
 // Put copies an entity's state, and writes what has changed, if anything.
 func (w *Writer) Put(e *Entity) {
-	was := w.world[e.ID]
-	if was != nil && !e.Jumped && was.Owner == e.Owner && was.Team == e.Team && slices.Equal(was.Integers, e.Integers) {
+	last := w.world[e.ID]
+	if last != nil && !e.Jumped && last.Owner == e.Owner && last.Team == e.Team && slices.Equal(last.Integers, e.Integers) {
 		return
 	}
-	if w.frame.entity(e, was); was == nil {
-		was = &Entity{ID: e.ID, Type: e.Type}
-		w.world[e.ID] = was
+	w.frame.entity(e, last)
+	if last == nil {
+		last = &Entity{ID: e.ID, Type: e.Type}
+		w.world[e.ID] = last
 	}
-	if was.Owner != e.Owner {
-		w.mention(e.Owner)
+	if last.Owner != e.Owner {
+		w.addPlayer(e.Owner)
 	}
-	was.Owner, was.Team, was.Integers = e.Owner, e.Team, append(was.Integers[:0], e.Integers...)
+	last.Owner, last.Team, last.Integers = e.Owner, e.Team, append(last.Integers[:0], e.Integers...)
 }
 
 // Send writes a message.
 func (w *Writer) Send(m *Message) {
-	w.mention(m.To)
+	w.addPlayer(m.To)
 	s := &w.frame.messages
-	s.begin()
+	s.count++
 	s.data = appendIntegers(appendString(binary.AppendUvarint(s.data, uint64(m.Type)), m.To), m.Integers, nil)
 }
 
-func (w *Writer) mention(player string) {
+func (w *Writer) addPlayer(player string) {
 	if player != "" && !w.players[player] {
-		w.players[player], w.joined = true, append(w.joined, player)
+		w.players[player], w.newPlayers = true, append(w.newPlayers, player)
 	}
 }
 
@@ -129,66 +129,40 @@ func (w *Writer) EndFrame(tick int64) error {
 	}
 	w.frames, w.span.Last = w.frame.finish(w.frames, tick-w.span.Last), tick
 	if tick%w.tickRate != 0 && len(w.frames) < fullBlock {
-		return nil
+		return w.blocks.err
 	}
-	if err := w.flush(); err != nil {
-		return err
-	}
+	w.flush()
 	if tick-w.lastSnapshot >= snapshotSeconds*w.tickRate {
-		if err := w.snapshot(); err != nil {
-			return err
+		for _, id := range w.IDs() {
+			w.frame.entity(w.world[id], nil)
 		}
+		w.blocks.block(snapshotBlock, Span{tick, tick}, w.frame.finish(nil, 0))
+		w.lastSnapshot = tick
 	}
-	return w.sync()
+	return w.blocks.sync()
 }
 
-func (w *Writer) flush() error {
-	for _, name := range w.joined {
-		if err := w.blocks.block(playerBlock, Span{}, []byte(name)); err != nil {
-			return err
-		}
+func (w *Writer) flush() {
+	for _, name := range w.newPlayers {
+		w.blocks.block(playerBlock, Span{}, []byte(name))
 	}
-	frames := w.frames
-	if w.frames, w.joined = frames[:0], nil; len(frames) == 0 {
-		return nil
+	if len(w.frames) > 0 {
+		w.blocks.block(framesBlock, w.span, w.frames)
 	}
-	return w.blocks.block(framesBlock, w.span, frames)
-}
-
-func (w *Writer) snapshot() error {
-	for _, id := range w.IDs() {
-		w.frame.entity(w.world[id], nil)
-	}
-	w.lastSnapshot = w.span.Last
-	return w.blocks.block(snapshotBlock, Span{w.span.Last, w.span.Last}, w.frame.finish(nil, 0))
-}
-
-func (w *Writer) sync() error {
-	if file, ok := w.blocks.to.(interface{ Sync() error }); ok {
-		if err := file.Sync(); !errors.Is(err, syscall.EINVAL) { // which a pipe answers
-			return err
-		}
-	}
-	return nil
+	w.frames, w.newPlayers = w.frames[:0], nil
 }
 
 // Gap notes, between frames, that those from the last until a tick are missing.
-func (w *Writer) Gap(until int64) error {
-	if err := w.flush(); err != nil {
-		return err
-	}
-	return w.blocks.block(gapBlock, Span{w.span.Last, until}, nil)
+func (w *Writer) Gap(until int64) {
+	w.flush()
+	w.blocks.block(gapBlock, Span{w.span.Last, until}, nil)
 }
 
 // End writes the rest, and marks the file as complete.
 func (w *Writer) End() error {
-	if err := w.flush(); err != nil {
-		return err
-	}
-	if err := w.blocks.block(endBlock, Span{}, nil); err != nil {
-		return err
-	}
-	return w.sync()
+	w.flush()
+	w.blocks.block(endBlock, Span{}, nil)
+	return w.blocks.sync()
 }
 
 type frameWriter struct {
@@ -201,26 +175,25 @@ type section struct {
 	data  []byte
 }
 
-func (s *section) begin() { s.count++ }
-
-func (f *frameWriter) entity(e, was *Entity) {
-	f.entities.begin()
+func (f *frameWriter) entity(e, last *Entity) {
+	f.entities.count++
 	data, flags := binary.AppendVarint(f.entities.data, int64(e.ID-f.lastID)), byte(0)
-	if was == nil {
-		was, flags = &Entity{}, flagNew
+	if last == nil {
+		last, flags = &Entity{}, flagNew
 	} else if e.Jumped {
 		flags = flagJumped
 	}
-	if e.Owner != was.Owner || e.Team != was.Team {
+	if e.Owner != last.Owner || e.Team != last.Team {
 		flags |= flagAccess
 	}
-	if data = append(data, flags); flags&flagNew != 0 {
+	data = append(data, flags)
+	if flags&flagNew != 0 {
 		data = binary.AppendUvarint(data, uint64(e.Type))
 	}
 	if flags&flagAccess != 0 {
 		data = appendString(appendString(data, e.Owner), e.Team)
 	}
-	f.entities.data, f.lastID = appendIntegers(data, e.Integers, was.Integers), e.ID
+	f.entities.data, f.lastID = appendIntegers(data, e.Integers, last.Integers), e.ID
 }
 
 func (f *frameWriter) finish(dst []byte, ticksLater int64) []byte {

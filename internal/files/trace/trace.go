@@ -1,7 +1,8 @@
-// Package trace reads, samples and writes recorded motion.
+// Package trace reads, samples and writes recorded motion. A trace is a CSV file with the columns t, id, x, y, z, and
+// optionally yaw or qx, qy, qz, qw, in seconds, metres and radians, with y up. An entity exists from its first row to
+// its last, and moves linearly between rows.
 //
-// A trace is a CSV file with the columns t, id, x, y, z, and optionally yaw or qx, qy, qz, qw, in seconds, metres and
-// radians, with y up. An entity exists from its first row to its last and moves linearly between rows.
+// Users' files come in many dialects, and what is ambiguous is an error, never a guess. Start reading at Read.
 package trace
 
 import (

@@ -42,13 +42,13 @@ type Report struct {
 	Messages float64 `json:"messagesPerSecond"`
 }
 
-func (t *tally) report(bots int, elapsed time.Duration) *Report {
-	rate := func(n int64) float64 { return float64(n) / max(t.played, 1).Seconds() }
+func (s *stats) report(bots int, elapsed time.Duration) *Report {
+	rate := func(n int64) float64 { return float64(n) / max(s.played, 1).Seconds() }
 	return &Report{
-		Bots: bots, Seconds: elapsed.Seconds(), Refusals: t.refusals, Drops: t.drops,
-		Join: t.join.spread(), Load: t.load.spread(), RoundTrip: t.roundTrip.spread(), Delay: t.delay.spread(),
-		Loss: t.loss.spread(), Download: t.download.spread(), Stalls: t.stall.spread(),
-		Upload: rate(t.sent), Updates: rate(t.updates), Messages: rate(t.messages),
+		Bots: bots, Seconds: elapsed.Seconds(), Refusals: s.refusals, Drops: s.drops,
+		Join: s.join.spread(), Load: s.load.spread(), RoundTrip: s.roundTrip.spread(), Delay: s.delay.spread(),
+		Loss: s.loss.spread(), Download: s.download.spread(), Stalls: s.stall.spread(),
+		Upload: rate(s.sent), Updates: rate(s.updates), Messages: rate(s.messages),
 	}
 }
 

@@ -1,11 +1,13 @@
 // Package persist writes Go values exactly, unexported fields included, so that another build of the game can read them.
-// The form describes itself and matches fields by name. It is stored, so what it writes must stay readable for good.
+// The format describes itself and matches fields by name. A value that no longer fits is refused, never changed. It is
+// stored, so what it writes must stay readable for good.
 //
-// Only plain data travels: pointers, interfaces, functions and channels read back as zero.
+// Only plain data is kept: pointers, interfaces, functions and channels read back as zero. Start reading at the tags.
 package persist
 
 import (
 	"reflect"
+	"sync"
 	"time"
 	"unsafe"
 )
@@ -32,8 +34,30 @@ var timeType = reflect.TypeFor[time.Time]()
 
 func isTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.ConvertibleTo(timeType) }
 
-// Field returns the i-th field of an addressable struct, ready to read and set even if it is unexported.
-func Field(v reflect.Value, i int) reflect.Value {
+// A fieldTable holds a struct's field names, which reflection is slow to give.
+type fieldTable struct {
+	names   []string
+	indexes map[string]int
+	all     []int // every index, in order
+}
+
+var fieldTables sync.Map // by reflect.Type
+
+func fieldsOf(t reflect.Type) *fieldTable {
+	if known, ok := fieldTables.Load(t); ok {
+		return known.(*fieldTable)
+	}
+	table := &fieldTable{indexes: map[string]int{}}
+	for field := range t.Fields() {
+		table.names, table.indexes[field.Name] = append(table.names, field.Name), field.Index[0]
+		table.all = append(table.all, field.Index[0])
+	}
+	fieldTables.Store(t, table)
+	return table
+}
+
+// settableField returns the i-th field of an addressable struct, ready to read and set even if it is unexported.
+func settableField(v reflect.Value, i int) reflect.Value {
 	field := v.Field(i)
 	if field.CanSet() {
 		return field
@@ -41,7 +65,7 @@ func Field(v reflect.Value, i int) reflect.Value {
 	return reflect.NewAt(field.Type(), unsafe.Pointer(field.UnsafeAddr())).Elem()
 }
 
-// Marshal returns what a pointer points to, on its own.
+// Marshal encodes the value that a pointer points to.
 func Marshal(pointer any) ([]byte, error) {
 	var w Writer
 	w.Put(reflect.ValueOf(pointer).Elem())

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// A tally gathers every bot's figures, in a fixed amount of memory.
-type tally struct {
+// stats gathers every bot's figures, in a fixed amount of memory.
+type stats struct {
 	mu sync.Mutex
 	counts
 	played time.Duration
@@ -17,10 +17,10 @@ type tally struct {
 	refusals, drops                                     Reasons
 }
 
-func (t *tally) add(change func(*tally)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	change(t)
+func (s *stats) add(change func(*stats)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(s)
 }
 
 type counts struct{ received, sent, updates, messages int64 }
@@ -79,7 +79,8 @@ func (h *histogram) add(v float64) {
 func (h *histogram) quantile(share float64) float64 {
 	left := int(math.Ceil(share * float64(h.count)))
 	for _, b := range &h.buckets {
-		if left -= b.count; left <= 0 {
+		left -= b.count
+		if left <= 0 {
 			return b.largest
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -15,11 +17,12 @@ import (
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/tools/bots"
 	"github.com/afterimage/afterimage/internal/transport/pipe"
 )
 
-// playLocally runs a swarm against a plaza in virtual time. before runs ahead of each tick.
+// playLocally runs bots against a plaza in virtual time. before runs ahead of each tick.
 func playLocally(t *testing.T, config bots.Config, before func(p *plaza, tick int)) (p *plaza, r *bots.Report) {
 	synctest.Test(t, func(t *testing.T) {
 		p = newPlaza(t, 50)
@@ -105,10 +108,70 @@ func TestRefusalsAreReported(t *testing.T) {
 	}
 }
 
+const bit, ref = `{"kind":"bool","max":"1"}`, `{"kind":"ref"}`
+
+func array(n int, elem string) string {
+	return fmt.Sprintf(`{"kind":"array","len":%d,"elem":%s}`, n, elem)
+}
+
+func named(fields []string) string {
+	for i, f := range fields {
+		fields[i] = fmt.Sprintf(`{"name":"F%d",%s`, i, f[1:])
+	}
+	return `"fields":[` + strings.Join(fields, ",") + `]}`
+}
+
+func structOf(fields ...string) string { return `{"kind":"struct",` + named(fields) }
+
+func typeOf(name string, fields ...string) string { return `{"name":"` + name + `",` + named(fields) }
+
+// runOn runs bots in virtual time, against a server that gives a welcome and then stays silent.
+func runOn(t *testing.T, count int, types string) (err error) {
+	welcome := fmt.Appendf(nil, `{"protocol":%d,"sendRate":20,"maxDatagram":1150,"schema":{"tickRate":20,%s}}`,
+		wire.Version, types)
+	if !json.Valid(welcome) {
+		t.Fatalf("%s is not JSON", welcome)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		_, err = bots.Run(t.Context(), bots.Config{
+			Bots: count, Duration: time.Second,
+			Open: func(context.Context, []byte) (afterimage.Conn, []byte, error) {
+				near, _ := pipe.New()
+				return near, welcome, nil
+			},
+		})
+	})
+	return err
+}
+
+func TestAShortWelcomeCostsABotLittleMemory(t *testing.T) {
+	const count, choice = 20, `{"kind":"choice","tables":["t"],"max":"10000"}`
+	huge := array(1e6, structOf(bit, `{"kind":"bytes"}`, `{"kind":"bytes"}`, `{"kind":"bytes"}`))
+	for name, types := range map[string]string{
+		"large entities and messages": `"entities":[` + typeOf("A", huge) + `,` + typeOf("B", huge, huge) + `],` +
+			`"channels":[""],"messages":[{"delivery":"` + string(schema.Reliable) + `","sender":"` + string(schema.Anyone) +
+			`","body":` + typeOf("M", huge) + `}]`,
+		"an empty map of large values": `"inputs":[` + typeOf("I", `{"kind":"map","key":`+bit+`,"elem":`+huge+`}`) + `]`,
+		"a table that many inputs use": `"tables":[{"name":"t","entries":[""` + strings.Repeat(`,""`, 9999) + `]}],` +
+			`"inputs":[` + typeOf("I", slices.Repeat([]string{array(16, choice)}, 4)...) + `]`,
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		check(t, runOn(t, count, types))
+		runtime.ReadMemStats(&after)
+		if each := (after.TotalAlloc - before.TotalAlloc) / count; each > 512<<10 {
+			t.Errorf("with %s, a bot allocates %d bytes", name, each)
+		}
+	}
+}
+
 func TestABadWelcomeEndsTheRun(t *testing.T) {
-	entity := func(field string) string { return `"entities":[{"name":"T","fields":[` + field + `]}]` }
-	array := func(n int, elem string) string { return fmt.Sprintf(`{"kind":"array","len":%d,"elem":%s}`, n, elem) }
-	const bit, ref = `{"kind":"bool","max":"1"}`, `{"kind":"ref"}`
+	entity := func(field string) string { return `"entities":[` + typeOf("T", field) + `]` }
+	const takesNoBits = `{"kind":"int","min":"-70000","max":"-70000"}`
+	var manyInputs []string
+	for i := range 65 {
+		manyInputs = append(manyInputs, typeOf(fmt.Sprint(i), bit))
+	}
 	deep := bit
 	for range 20 {
 		deep = array(1, deep)
@@ -117,9 +180,11 @@ func TestABadWelcomeEndsTheRun(t *testing.T) {
 		{`"entities":[null]`, "null"},
 		{`"tickRate":0`, "tick rate"},
 		{`"tickRate":10`, "send rate"},
-		{`"messages":[{"body":{},"channel":3}]`, "channel"},
+		{`"messages":[{"body":{},"delivery":"` + string(schema.Reliable) + `","sender":"` + string(schema.Anyone) + `","channel":3}]`, "channel"},
 		{`"channels":[""],"messages":[{}]`, "null"},
-		{`"inputs":[{"fields":[{"kind":"string","len":500}]}]`, "too large"},
+		{`"inputs":[` + typeOf("I", `{"kind":"string","len":500}`) + `]`, "over 128 bytes"},
+		{`"inputs":[` + strings.Join(manyInputs, ",") + `]`, "64 input types"},
+		{`"inputs":[` + typeOf("I", array(1000, structOf(append(slices.Repeat([]string{takesNoBits}, 20), bit)...))) + `]`, "in memory"},
 		{entity(`{"kind":"gas"}`), "unknown"},
 		{entity(`{"kind":"array","len":2}`), "members"},
 		{entity(`{"kind":"map","len":2,"elem":` + bit + `}`), "members"},
@@ -133,22 +198,11 @@ func TestABadWelcomeEndsTheRun(t *testing.T) {
 		{entity(deep), "deep"},
 		{entity(array(1e8, `{"kind":"struct"}`)), "fields and array elements"},
 		{entity(array(3, `{"kind":"struct"}`)), "carry nothing"},
-		{entity(array(1e5, array(1e5, bit))), "bytes"},
+		{entity(array(1e5, array(1e5, bit))), "MiB"},
 		{entity(array(1e5, ref)), "references"},
-		{entity(array(6e4, `{"kind":"struct","fields":[`+ref+`,{"kind":"struct"}]}`)), "fields and array elements"},
+		{entity(array(6e4, structOf(ref, `{"kind":"struct"}`))), "fields and array elements"},
 	} {
-		welcome := fmt.Appendf(nil, `{"protocol":%d,"sendRate":20,"maxDatagram":1150,"schema":{"tickRate":20,%s}}`,
-			wire.Version, c[0])
-		if !json.Valid(welcome) {
-			t.Fatalf("%s is not JSON", welcome)
-		}
-		_, err := bots.Run(t.Context(), bots.Config{
-			Bots: 2, Duration: 10 * time.Second,
-			Open: func(context.Context, []byte) (afterimage.Conn, []byte, error) {
-				near, _ := pipe.New()
-				return near, welcome, nil
-			},
-		})
+		err := runOn(t, 2, c[0])
 		if err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.120s gives %v, want %q", c[0], err, c[1])
 		}

@@ -1,4 +1,6 @@
-// Package bots loads a server with bots that learn its game from the schema in the welcome.
+// Package bots loads a server with thousands of players from one process, with none of the game's code: each is a
+// headless client that takes the schema from the welcome. The server is not trusted, so a welcome is checked once, and
+// bounds what each bot holds and sends. Start reading at Run.
 package bots
 
 import (
@@ -55,10 +57,10 @@ func (c *Config) Check() error {
 	return nil
 }
 
-type swarm struct {
+type runner struct {
 	Config
 	hello []byte
-	tally tally
+	stats stats
 	abort context.CancelCauseFunc
 
 	mu   sync.Mutex
@@ -81,26 +83,27 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 	// A deadline would reach the sockets first, and a join cut short by it would count as a failure.
 	defer time.AfterFunc(config.Duration, func() { abort(nil) }).Stop()
 
-	s := &swarm{Config: config, hello: hello, abort: abort}
+	r := &runner{Config: config, hello: hello, abort: abort}
 	var bots sync.WaitGroup
 	for i := range config.Bots {
-		bots.Go(func() { s.live(ctx, i) })
+		bots.Go(func() { r.runBot(ctx, i) })
 	}
 	bots.Wait()
 	if bad, ok := errors.AsType[badWelcome](context.Cause(ctx)); ok {
 		return nil, bad
 	}
-	return s.tally.report(config.Bots, time.Since(began)), nil
+	return r.stats.report(config.Bots, time.Since(began)), nil
 }
 
 type badWelcome struct{ error }
 
-// live is one bot's part of the run.
-func (s *swarm) live(ctx context.Context, index int) {
-	random := rand.New(rand.NewPCG(s.Seed, uint64(index)))
-	wait := s.Ramp / time.Duration(s.Bots) * time.Duration(index)
+// runBot joins again and again, until the run is over.
+func (r *runner) runBot(ctx context.Context, index int) {
+	random := rand.New(rand.NewPCG(r.Seed, uint64(index)))
+	wait := r.Ramp / time.Duration(r.Bots) * time.Duration(index)
 	for sleep(ctx, wait) {
-		if wait = 0; !s.visit(ctx, random) {
+		wait = 0
+		if !r.playOnce(ctx, random) {
 			wait = retryAfter + time.Duration(random.Int64N(int64(retryAfter)))
 		}
 	}
@@ -114,42 +117,44 @@ func sleep(ctx context.Context, d time.Duration) (goOn bool) {
 	return ctx.Err() == nil
 }
 
-// visit joins, plays and leaves. It reports whether the bot left of its own accord.
-func (s *swarm) visit(ctx context.Context, random *rand.Rand) bool {
+// playOnce joins, plays and leaves. It reports whether the bot left of its own accord.
+func (r *runner) playOnce(ctx context.Context, random *rand.Rand) bool {
 	began := time.Now()
-	conn, welcome, err := s.Open(ctx, s.hello)
+	conn, welcome, err := r.Open(ctx, r.hello)
 	if err != nil {
 		if ctx.Err() == nil {
-			s.tally.add(func(t *tally) { t.refusals.add(err) })
+			r.stats.add(func(s *stats) { s.refusals.add(err) })
 		}
 		return false
 	}
-	defer conn.Close()
-	g, err := s.learn(welcome)
+	g, err := r.gameOf(welcome)
 	if err != nil {
-		s.abort(badWelcome{fmt.Errorf("the server's welcome cannot be played from: %w", err)})
+		conn.Close()
+		r.abort(badWelcome{fmt.Errorf("the server's welcome cannot be played from: %w", err)})
 		return false
 	}
-	if s.Stay > 0 {
+	if r.Stay > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Duration((0.5+random.Float64())*float64(s.Stay)))
+		ctx, cancel = context.WithTimeout(ctx, time.Duration((0.5+random.Float64())*float64(r.Stay)))
 		defer cancel()
 	}
-	if err = newBot(g, conn, random, &s.tally, began).play(ctx); err != nil {
-		s.tally.add(func(t *tally) { t.drops.add(err) })
+	b := &bot{Conn: conn, game: g, random: random, stats: &r.stats, began: began}
+	if err = b.play(ctx); err != nil {
+		r.stats.add(func(s *stats) { s.drops.add(err) })
 	}
 	return err == nil
 }
 
-func (s *swarm) learn(welcome []byte) (*game, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.game == nil || s.game.welcome != string(welcome) {
+// gameOf checks a welcome, unless it is the same as the last.
+func (r *runner) gameOf(welcome []byte) (*game, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.game == nil || r.game.welcome != string(welcome) {
 		g, err := newGame(welcome)
 		if err != nil {
 			return nil, err
 		}
-		s.game = g
+		r.game = g
 	}
-	return s.game, nil
+	return r.game, nil
 }

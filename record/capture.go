@@ -9,7 +9,6 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
@@ -17,10 +16,10 @@ import (
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
-// A shot is one frame as it leaves the tick: copied out, but not yet compared, converted or compressed.
-type shot struct {
+// A capture is one frame as it leaves the tick: copied out, but not yet compared, converted or compressed.
+type capture struct {
 	tick int64
-	// afterGap shots hold every entity, and list none as gone.
+	// A capture after a gap holds every entity, and lists none as gone.
 	afterGap bool
 	gone     []uint64
 	items    []item
@@ -31,79 +30,79 @@ type shot struct {
 // An item is an entity or, with no ID, a message. Its bytes and references follow those of the one before.
 type item struct {
 	id           uint64
-	kind         int
+	of           *registry.Declared
 	player, team string
 	bytes, refs  int
 	jumped       bool
 }
 
-var shots = sync.Pool{New: func() any { return new(shot) }}
+var captures = sync.Pool{New: func() any { return new(capture) }}
 
-func (s *shot) size() int {
-	return int(unsafe.Sizeof(*s)) + len(s.items)*int(unsafe.Sizeof(item{})) + len(s.packed) + 8*(len(s.refs)+len(s.gone))
+func (c *capture) size() int {
+	return int(unsafe.Sizeof(*c)) + len(c.items)*int(unsafe.Sizeof(item{})) + len(c.packed) + 8*(len(c.refs)+len(c.gone))
 }
 
-func (s *shot) release() {
-	*s = shot{gone: s.gone[:0], items: s.items[:0], packed: s.packed[:0], refs: s.refs[:0]}
-	shots.Put(s)
+func (c *capture) release() {
+	*c = capture{gone: c.gone[:0], items: c.items[:0], packed: c.packed[:0], refs: c.refs[:0]}
+	captures.Put(c)
 }
 
-func (s *shot) add(it item, of *bind.Binding, value unsafe.Pointer) {
-	bytes, refs := len(s.packed), len(s.refs)
-	s.packed, s.refs = of.Marshal(s.packed, s.refs, value, nil)
-	it.bytes, it.refs = len(s.packed)-bytes, len(s.refs)-refs
-	s.items = append(s.items, it)
+func (c *capture) add(it item, value unsafe.Pointer) {
+	bytes, refs := len(c.packed), len(c.refs)
+	c.packed, c.refs = it.of.Marshal(c.packed, c.refs, value, nil)
+	it.bytes, it.refs = len(c.packed)-bytes, len(c.refs)-refs
+	c.items = append(c.items, it)
 }
 
-// A camera is the part of a Recorder that runs on the tick's goroutine.
-type camera struct {
+// A capturer is the part of a Recorder that runs on the tick's goroutine.
+type capturer struct {
 	recorder *Recorder
 	server   *afterimage.Server
 	source   *snapshot.Source
 	types    *registry.Types
 	name     func(*afterimage.Peer) string
 
-	next *shot
-	// current says that the last frame was taken, so that dormant entities can be passed over.
-	current   bool
+	next *capture
+	// tookLast says that the last frame was taken, so that dormant entities can be passed over.
+	tookLast  bool
 	names     map[uint64]string // of owners, by peer
 	teleports []uint32          // by entity index
 }
 
-func newCamera(r *Recorder, server *afterimage.Server, name func(*afterimage.Peer) string) *camera {
-	return &camera{
-		recorder: r, server: server, source: unwrap.Server(server).Source(), types: unwrap.Server(server).Types(), name: name,
-		next: new(shot), names: map[uint64]string{},
+func newCapturer(r *Recorder, s *afterimage.Server, name func(*afterimage.Peer) string) *capturer {
+	return &capturer{
+		recorder: r, server: s, source: unwrap.Server(s).Source(), types: unwrap.Server(s).Types(), name: name,
+		next: new(capture), names: map[uint64]string{},
 	}
 }
 
-func (c *camera) at(moment server.Moment) {
+func (c *capturer) at(moment server.Moment) {
 	switch moment {
 	case server.Stepped:
 		for p := range c.server.Left() {
-			delete(c.names, numberOf(p))
+			delete(c.names, peerID(p))
 		}
 		if c.source.World.IsRegion() && c.source.Frame%int64(c.source.Cadence.SendRate) == 0 {
 			c.forgetDeparted()
 		}
 	case server.Captured:
 		tick := c.source.Cadence.Tick(c.source.Frame)
-		admitted := c.recorder.admits(tick)
-		if admitted {
+		hasRoom := c.recorder.hasRoom(tick)
+		if hasRoom {
 			c.take(tick)
 			c.recorder.push(c.next)
 		} else {
 			c.next.release()
 		}
-		c.next, c.current = shots.Get().(*shot), admitted
+		c.next, c.tookLast = captures.Get().(*capture), hasRoom
 	}
 }
 
-func (c *camera) sent(message int, value unsafe.Pointer, only *server.Peer) {
-	c.next.add(item{kind: message, player: c.nameOf((*afterimage.Peer)(only))}, c.types.Messages[message].Binding, value)
+func (c *capturer) sent(message int, value unsafe.Pointer, only *server.Peer) {
+	c.next.add(item{of: &c.types.Messages[message].Declared, player: c.nameOf((*afterimage.Peer)(only))}, value)
 }
 
-func (c *camera) take(tick int64) {
+func (c *capturer) take(tick int64) {
 	w := c.source.World
 	c.next.tick = tick
 	c.teleports = append(c.teleports, make([]uint32, w.Capacity()-len(c.teleports))...)
@@ -114,7 +113,7 @@ func (c *camera) take(tick int64) {
 	}
 	for _, kind := range w.Kinds {
 		entities := kind.Awake
-		if !c.current {
+		if !c.tookLast {
 			entities = kind.All
 		}
 		for _, e := range entities {
@@ -125,29 +124,30 @@ func (c *camera) take(tick int64) {
 	}
 }
 
-func (c *camera) copy(e *world.Entity) {
-	it := item{id: e.ID, kind: e.Kind.Index, team: e.Access.Team}
+func (c *capturer) copy(e *world.Entity) {
+	it := item{id: e.ID, of: &c.types.Entities[e.Kind.Index].Declared, team: e.Access.Team}
 	it.jumped = (e.Teleports()-c.teleports[e.Index])%schema.Reattachment != 0
 	c.teleports[e.Index] = e.Teleports()
 	if owner := e.Access.Owner; owner != 0 {
-		if it.player = c.names[owner]; it.player == "" {
+		it.player = c.names[owner]
+		if it.player == "" {
 			it.player = c.nameOf(c.server.Owner(afterimage.Entity(e.ID)))
 			c.names[owner] = it.player
 		}
 	}
-	c.next.add(it, c.types.Entities[it.kind].Binding, e.Value)
+	c.next.add(it, e.Value)
 }
 
 // forgetDeparted drops the names of the players that are in other regions.
-func (c *camera) forgetDeparted() {
+func (c *capturer) forgetDeparted() {
 	present := map[uint64]bool{}
 	for p := range c.server.Peers() {
-		present[numberOf(p)] = true
+		present[peerID(p)] = true
 	}
 	maps.DeleteFunc(c.names, func(owner uint64, _ string) bool { return !present[owner] })
 }
 
-func (c *camera) nameOf(p *afterimage.Peer) string {
+func (c *capturer) nameOf(p *afterimage.Peer) string {
 	if p == nil {
 		return ""
 	}
@@ -156,10 +156,7 @@ func (c *camera) nameOf(p *afterimage.Peer) string {
 			return fmt.Sprintf("%.255s", name)
 		}
 	}
-	return strconv.FormatUint(numberOf(p), 10)
+	return strconv.FormatUint(peerID(p), 10)
 }
 
-func numberOf(p *afterimage.Peer) uint64 {
-	f := unwrap.Peer(p).Sender()
-	return f.ID
-}
+func peerID(p *afterimage.Peer) uint64 { return unwrap.Peer(p).Sender().ID }

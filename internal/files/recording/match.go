@@ -1,0 +1,153 @@
+package recording
+
+import (
+	"math"
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
+)
+
+// A recorded value always plays in today's game, however its type has changed. Members go by name. What does not fit is
+// converted, clamped or cut, and what the file lacks is the value nearest zero. Package persist refuses instead.
+
+// Compare calls unmatched with the path of each part of a recorded field that has no place in today's.
+func (f *Field) Compare(path string, today *schema.Field, unmatched func(path string)) {
+	if !f.convertsTo(today) {
+		unmatched(path)
+		return
+	}
+	if (f.Kind.isSequence() || f.Kind == Map) && today.Elem != nil {
+		f.Elem.Compare(path, today.Elem, unmatched)
+	}
+	if f.Key != nil && today.Key != nil {
+		f.Key.Compare(path, today.Key, unmatched)
+	}
+	for _, member := range f.Fields {
+		if i := member.indexIn(today); i >= 0 {
+			member.Compare(path+"."+member.Name, &today.Fields[i], unmatched)
+		} else {
+			unmatched(path + "." + member.Name)
+		}
+	}
+}
+
+func (f *Field) indexIn(today *schema.Field) int {
+	return slices.IndexFunc(today.Fields, func(member schema.Field) bool { return member.Name == f.Name })
+}
+
+func (f *Field) convertsTo(today *schema.Field) bool {
+	switch to := kinds[today.Kind]; {
+	case f.Kind == Text || len(f.Names) > 0 && (to == Text || to == Choice):
+		return to == Text || to == Choice || to.isSequence() || len(today.Names) > 0
+	case f.Kind == Choice:
+		return len(today.Names) > 0
+	case f.Kind.isNumber():
+		return to.isNumber() || to.isSequence() && f.Count > 0
+	case f.Kind.isSequence():
+		return to.isSequence() || f.Elem.Kind.isNumber() && (to == Text || to.isFloat())
+	default:
+		return f.Kind == to
+	}
+}
+
+// Integer implements bind.Source. An enum or a choice goes by name if it can, and one that is gone becomes the first.
+func (v Value) Integer(today *schema.Field, names []string) int64 {
+	n := v.rounded()
+	beyondInt64 := v.Kind == Uint && n < 0
+	switch to, name := kinds[today.Kind], v.Text(); {
+	case to == Ref && v.Kind == Ref:
+		return int64(v.liveID(uint64(v.integers[0])))
+	case to == Time && v.Kind == Time:
+		return v.integers[0]
+	case to == Ref || to == Time:
+		return today.Min // no entity, or the zero time
+	case name != "" && len(names) > 0:
+		return int64(max(slices.Index(names, name), 0))
+	case today.Unsigned && (n >= 0 || beyondInt64):
+		return int64(min(max(uint64(n), uint64(today.Min)), uint64(today.Max)))
+	case today.Unsigned:
+		return today.Min
+	case beyondInt64:
+		return today.Max
+	}
+	return min(max(n, today.Min), today.Max)
+}
+
+// rounded returns an integer's bits, or the integer nearest to a float's first component.
+func (v Value) rounded() int64 {
+	const edge = 1<<63 - 1024 // the last float64 that is an int64
+	switch {
+	case v.Kind.isFloat():
+		return int64(min(max(math.Round(v.float(v.integers[0])), -edge), edge))
+	case v.Kind.isInteger():
+		return v.integers[0]
+	}
+	return 0
+}
+
+// Floats implements bind.Source. A sequence gives a component for each element.
+func (v Value) Floats(*schema.Field) (components [4]float64) {
+	switch {
+	case v.Kind.isFloat():
+		for i, n := range v.integers {
+			components[i] = v.float(n)
+		}
+	case v.Kind.isSequence():
+		for i, element := range v.parts(len(components)) {
+			components[i] = element.Floats(nil)[0]
+		}
+	case v.Kind == Uint:
+		components[0] = float64(uint64(v.rounded()))
+	default:
+		components[0] = float64(v.rounded())
+	}
+	return components
+}
+
+// Text implements bind.Source. An enum gives its name, and a sequence a byte for each element.
+func (v Value) Text() string {
+	var text []byte
+	if v.Kind == Text || v.Kind.isSequence() {
+		v.walk(func(part Value) { text = append(text, byte(min(max(part.rounded(), 0), math.MaxUint8))) })
+	} else if v.Kind.isInteger() && len(v.Names) > 0 {
+		return v.Names[v.integers[0]]
+	}
+	return string(text)
+}
+
+// Parts implements bind.Source. Text and vectors count as sequences.
+func (v Value) Parts(today *schema.Field) (parts []bind.Source) {
+	switch to := kinds[today.Kind]; {
+	case to == Struct:
+		parts = slices.Repeat([]bind.Source{missing}, len(today.Fields))
+		if v.Kind == Struct {
+			v.walk(func(member Value) {
+				if i := member.indexIn(today); i >= 0 {
+					parts[i] = member
+				}
+			})
+		}
+	case to == Map && v.Kind == Map:
+		parts = v.parts(math.MaxInt)
+	case to != Map && (v.Kind == Text || v.Kind.isSequence()):
+		parts = v.parts(today.Len)
+	case to != Map && v.Kind.isFloat():
+		for i := range min(len(v.integers), today.Len) {
+			parts = append(parts, Value{Field: v.Field, integers: v.integers[i : i+1]})
+		}
+	}
+	for today.Kind == schema.KindArray && len(parts) < today.Len {
+		parts = append(parts, missing)
+	}
+	return parts
+}
+
+func (v Value) parts(limit int) (parts []bind.Source) {
+	v.walk(func(part Value) {
+		if len(parts) < limit {
+			parts = append(parts, part)
+		}
+	})
+	return parts
+}
