@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
@@ -30,7 +31,7 @@ type capture struct {
 // An item is an entity or, with no ID, a message. Its bytes and references follow those of the one before.
 type item struct {
 	id           uint64
-	of           *registry.Declared
+	typeIndex    int
 	player, team string
 	bytes, refs  int
 	jumped       bool
@@ -47,9 +48,9 @@ func (c *capture) release() {
 	captures.Put(c)
 }
 
-func (c *capture) add(it item, value unsafe.Pointer) {
+func (c *capture) add(it item, of *bind.Binding, value unsafe.Pointer) {
 	bytes, refs := len(c.packed), len(c.refs)
-	c.packed, c.refs = it.of.Marshal(c.packed, c.refs, value, nil)
+	c.packed, c.refs = of.Marshal(c.packed, c.refs, value, nil)
 	it.bytes, it.refs = len(c.packed)-bytes, len(c.refs)-refs
 	c.items = append(c.items, it)
 }
@@ -99,7 +100,7 @@ func (c *capturer) at(moment server.Moment) {
 }
 
 func (c *capturer) sent(message int, value unsafe.Pointer, only *server.Peer) {
-	c.next.add(item{of: &c.types.Messages[message].Declared, player: c.nameOf((*afterimage.Peer)(only))}, value)
+	c.next.add(item{typeIndex: message, player: c.nameOf((*afterimage.Peer)(only))}, c.types.Messages[message].Binding, value)
 }
 
 func (c *capturer) take(tick int64) {
@@ -125,7 +126,7 @@ func (c *capturer) take(tick int64) {
 }
 
 func (c *capturer) copy(e *world.Entity) {
-	it := item{id: e.ID, of: &c.types.Entities[e.Kind.Index].Declared, team: e.Access.Team}
+	it := item{id: e.ID, typeIndex: e.Kind.Index, team: e.Access.Team}
 	it.jumped = (e.Teleports()-c.teleports[e.Index])%schema.Reattachment != 0
 	c.teleports[e.Index] = e.Teleports()
 	if owner := e.Access.Owner; owner != 0 {
@@ -135,7 +136,7 @@ func (c *capturer) copy(e *world.Entity) {
 			c.names[owner] = it.player
 		}
 	}
-	c.next.add(it, e.Value)
+	c.next.add(it, c.types.Entities[it.typeIndex].Binding, e.Value)
 }
 
 // forgetDeparted drops the names of the players that are in other regions.

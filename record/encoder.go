@@ -11,6 +11,7 @@ import (
 // An encoder is the part of a Recorder that runs on its own goroutine, and turns captures into the file.
 type encoder struct {
 	*recording.Writer
+	types    *registry.Types
 	integers []int64
 }
 
@@ -23,7 +24,7 @@ func newEncoder(to io.Writer, types *registry.Types, sendRate int) (*encoder, er
 		header.Messages = append(header.Messages, *recording.Describe(t.Type.Struct(), types.Described.Tables))
 	}
 	w, err := recording.NewWriter(to, header)
-	return &encoder{Writer: w}, err
+	return &encoder{Writer: w, types: types}, err
 }
 
 func (e *encoder) frame(c *capture) error {
@@ -37,15 +38,20 @@ func (e *encoder) frame(c *capture) error {
 	}
 	packed, refs := c.packed, c.refs
 	for _, it := range c.items {
-		e.integers = it.of.AppendIntegers(e.integers[:0], packed[:it.bytes], refs[:it.refs], recording.AppendFloats)
+		e.item(it, packed[:it.bytes], refs[:it.refs])
 		packed, refs = packed[it.bytes:], refs[it.refs:]
-		if it.id == 0 {
-			e.Send(&recording.Message{Type: it.of.Index, To: it.player, Integers: e.integers})
-		} else {
-			e.Put(&recording.Entity{ID: it.id, Type: it.of.Index, Owner: it.player, Team: it.team, Jumped: it.jumped, Integers: e.integers})
-		}
 	}
 	return e.EndFrame(c.tick)
+}
+
+func (e *encoder) item(it item, packed []byte, refs []uint64) {
+	if it.id == 0 {
+		e.integers = e.types.Messages[it.typeIndex].AppendIntegers(e.integers[:0], packed, refs, recording.AppendFloats)
+		e.Send(&recording.Message{Type: it.typeIndex, To: it.player, Integers: e.integers})
+		return
+	}
+	e.integers = e.types.Entities[it.typeIndex].AppendIntegers(e.integers[:0], packed, refs, recording.AppendFloats)
+	e.Put(&recording.Entity{ID: it.id, Type: it.typeIndex, Owner: it.player, Team: it.team, Jumped: it.jumped, Integers: e.integers})
 }
 
 func (e *encoder) missingFrom(c *capture) []uint64 {
