@@ -50,10 +50,6 @@ type Link struct {
 	outage bool
 }
 
-func (n *Network) newLink() *Link {
-	return &Link{link: netsim.NewLink(netsim.Profile(n.config.Profile), n.random.Uint64())}
-}
-
 // SetProfile applies to packets sent from now on.
 func (l *Link) SetProfile(profile Profile) error {
 	if err := profile.validate(); err != nil {

@@ -2,14 +2,13 @@
 // its netcode in a few lines. The same seed always gives the same run.
 //
 // Every sample that a client decodes is checked against the server. The first fault fails the next call that returns
-// an error.
+// an error. Start with [New] and [Network.Join], or with [NewMatch] for a lockstep game.
 package nettest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage"
@@ -33,57 +32,34 @@ type Network struct {
 	// Step is the game's step function. It may be nil, and may be replaced between calls.
 	Step func(*afterimage.Step)
 
+	simulation
 	schema  *afterimage.Schema
 	server  *afterimage.Server
-	config  Config
-	random  *rand.Rand
 	players []*Player
-	frames  frameQueue
 	joining map[*netsim.Conn]*Player // by the server's end of the connection
-
-	start, now time.Time
-	ticks      int64
 }
 
 // New puts a server on a virtual network.
 func New(schema *afterimage.Schema, server *afterimage.Server, config Config) *Network {
-	config.FrameRate = cmp.Or(max(config.FrameRate, 0), 60)
-	start := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
-	return &Network{
-		schema: schema, server: server, config: config,
-		random: rand.New(rand.NewPCG(config.Seed, 0)), start: start, now: start, joining: map[*netsim.Conn]*Player{},
-	}
+	sim := newSimulation(config, server.TickRate())
+	return &Network{simulation: sim, schema: schema, server: server, joining: map[*netsim.Conn]*Player{}}
 }
-
-// Now returns the virtual time.
-func (n *Network) Now() time.Time { return n.now }
 
 // Tick runs up to the end of the server's next tick.
 func (n *Network) Tick() error { return n.Run(n.nextTick().Sub(n.now)) }
 
-func (n *Network) nextTick() time.Time {
-	return n.start.Add(time.Duration(n.ticks+1) * time.Second / time.Duration(n.server.TickRate()))
-}
-
 // Run lets time pass. The server ticks and the players update as they would in that time.
 func (n *Network) Run(d time.Duration) error {
-	end := n.now.Add(d)
-	for {
-		timer, next := n.frames.next(n.nextTick())
-		if next.After(end) {
-			n.now = end
-			return n.fault()
-		}
-		if n.now = next; timer != nil {
-			n.players[timer.number].frame()
-		} else {
-			n.tick()
+	n.run(d, n.tick, func(error) {}) // Settle reports those
+	for i, p := range n.players {
+		if _, _, err := p.audit.Result(); err != nil {
+			return fmt.Errorf("nettest: player %d: %w", i, err)
 		}
 	}
+	return nil
 }
 
 func (n *Network) tick() {
-	n.ticks++
 	n.server.Tick(n.now, n.step)
 	for _, p := range n.players {
 		if p.peer != nil && p.peer.Err() == nil {
@@ -94,8 +70,7 @@ func (n *Network) tick() {
 
 func (n *Network) step(step *afterimage.Step) {
 	for peer := range n.server.Joined() {
-		conn := unwrap.Peer(peer).Conn()
-		if end, ours := conn.(*netsim.Conn); ours && n.joining[end] != nil {
+		if end, _ := unwrap.Peer(peer).Conn().(*netsim.Conn); n.joining[end] != nil {
 			n.joining[end].peer = peer
 			delete(n.joining, end)
 		}
@@ -105,21 +80,12 @@ func (n *Network) step(step *afterimage.Step) {
 	}
 }
 
-func (n *Network) fault() error {
-	for i, p := range n.players {
-		if _, _, err := p.audit.Result(); err != nil {
-			return fmt.Errorf("nettest: player %d: %w", i, err)
-		}
-	}
-	return nil
-}
-
 // Settle runs until there is nothing left to send or to move, and then checks that every connected player shows
 // exactly what the server lets it see. Step keeps running, so it must have stopped changing things.
 func (n *Network) Settle() error {
-	deadline := n.now.Add(settleLimit)
+	source, deadline := unwrap.Server(n.server).Source(), n.now.Add(settleLimit)
 	// Two frames go out first, so that the latest changes have been noticed.
-	for first := unwrap.Server(n.server).Source().Frame; unwrap.Server(n.server).Source().Frame < first+2 || !n.quiet(); {
+	for first := source.Frame; source.Frame < first+2 || slices.ContainsFunc(n.players, (*Player).busy); {
 		if err := n.Tick(); err != nil {
 			return err
 		}
@@ -130,15 +96,6 @@ func (n *Network) Settle() error {
 	return n.differences()
 }
 
-func (n *Network) quiet() bool {
-	for _, p := range n.players {
-		if p.connected() && (!p.audit.Quiet() || unwrap.Peer(p.peer).MessagesWait() || unwrap.Client(p.Client).MessagesWait()) {
-			return false
-		}
-	}
-	return true
-}
-
 func (n *Network) differences() error {
 	const mostPerPlayer = 5
 	var all []error
@@ -146,7 +103,7 @@ func (n *Network) differences() error {
 		var found []error
 		if p.connected() {
 			found = p.audit.Differences()
-		} else if p.err != nil && !p.meantToEnd() {
+		} else if p.err != nil && !intended(p.err) {
 			found = []error{p.err}
 		}
 		for _, err := range found[:min(len(found), mostPerPlayer)] {

@@ -39,7 +39,8 @@ func (a attempt) Result() (link.Conn, error) {
 	if err != nil {
 		return nil, redial.NewPermanent(err)
 	}
-	conn := p.connect()
-	n.server.Resume(p.serverEnd, hello.Resume)
-	return conn, nil
+	serverEnd, clientEnd := p.connect()
+	p.serverEnd = serverEnd
+	n.server.Resume(serverEnd, hello.Resume)
+	return clientEnd, nil
 }
