@@ -8,8 +8,8 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-// An answer says why a client sees an entity, or does not.
-type answer struct {
+// An explanation says why a client sees an entity, or does not.
+type explanation struct {
 	Type    string `json:"type"`
 	Seen    bool   `json:"seen"`
 	Because string `json:"because"`
@@ -30,27 +30,27 @@ var plainReasons = map[interest.Reason]string{
 	interest.NotCaptured: "It was spawned after state was last sent.",
 }
 
-func explain(w *world.World, f *snapshot.Sender, id uint64) *answer {
+func explain(w *world.World, sender *snapshot.Sender, id uint64) *explanation {
 	e := w.Find(id)
 	if e == nil {
-		return &answer{Because: "There is no such entity. It may have been destroyed."}
+		return &explanation{Because: "There is no such entity. It may have been destroyed."}
 	}
-	slot, inView := f.SlotOf(e)
-	admitted := f.Explain(w, e).Reason.Admits()
-	a := &answer{Type: e.Kind.Type.Name, Seen: inView && f.Delivered(slot), Because: because(w, f, e)}
+	slot, inView := sender.SlotOf(e)
+	admitted := sender.Explain(w, e).Reason.Admits()
+	x := &explanation{Type: e.Kind.Type.Name, Seen: inView && sender.Delivered(slot), Because: because(w, sender, e)}
 	switch {
 	case inView && !admitted:
-		a.Because += " But that is new: it leaves the view when state is next sent."
+		x.Because += " But that is new: it leaves the view when state is next sent."
 	case !inView && admitted:
-		a.Because += " But it has not been sent yet: that is new, or its last departure is not acknowledged."
-	case inView && !a.Seen:
-		a.Because += " But the client has not acknowledged it yet. Look at its round trip, loss and budget."
+		x.Because += " But it has not been sent yet: that is new, or its last departure is not acknowledged."
+	case inView && !x.Seen:
+		x.Because += " But the client has not acknowledged it yet. Look at its round trip, loss and budget."
 	}
-	return a
+	return x
 }
 
-func because(w *world.World, f *snapshot.Sender, e *world.Entity) string {
-	switch x := f.Explain(w, e); x.Reason {
+func because(w *world.World, sender *snapshot.Sender, e *world.Entity) string {
+	switch x := sender.Explain(w, e); x.Reason {
 	case interest.Near:
 		if x.Reach >= world.Everywhere/2 {
 			return "The client's view has no limit."
@@ -62,7 +62,7 @@ func because(w *world.World, f *snapshot.Sender, e *world.Entity) string {
 		return fmt.Sprintf("They share no zone: it is in %q, and the client in %q.", e.Access.Zones, x.Zones)
 	case interest.ParentUnseen:
 		parent := e.Parent()
-		return fmt.Sprintf("Its parent, %s %d, is not seen. %s", parent.Kind.Type.Name, parent.ID, because(w, f, parent))
+		return fmt.Sprintf("Its parent, %s %d, is not seen. %s", parent.Kind.Type.Name, parent.ID, because(w, sender, parent))
 	default:
 		return plainReasons[x.Reason]
 	}

@@ -2,7 +2,7 @@
 // field, the time that ticks take, and why a client does or does not see an entity.
 //
 // The page shows what the game hides from its players, so it must never be public. Nothing is served until a game
-// mounts an [Inspector], and by default that answers only its own computer.
+// mounts an [Inspector], and by default that answers only its own computer. Start with [New].
 package inspect
 
 import (
@@ -37,14 +37,14 @@ type Config struct {
 
 // An Inspector is an http.Handler that works at any path. While no page is open it does nothing.
 type Inspector struct {
-	server  *afterimage.Server
-	config  Config
-	errands *tickcall.Queue
+	server *afterimage.Server
+	config Config
+	calls  *tickcall.Queue
 
-	// These belong to the tick's goroutine.
+	// These belong to the tick's goroutine, on which each reading is taken.
 	source *snapshot.Source
-	watch  stopwatch
-	meters map[*afterimage.Peer]*meter
+	timer  tickTimer
+	meters map[*afterimage.Peer]*trafficMeter
 }
 
 // New returns an Inspector for a server.
@@ -53,8 +53,8 @@ func New(server *afterimage.Server, config Config) *Inspector {
 		config.Authorize = isLocal
 	}
 	return &Inspector{
-		server: server, config: config, errands: tickcall.NewQueue(server.Post),
-		source: unwrap.Server(server).Source(), meters: map[*afterimage.Peer]*meter{},
+		server: server, config: config, calls: tickcall.NewQueue(server.Post),
+		source: unwrap.Server(server).Source(), meters: map[*afterimage.Peer]*trafficMeter{},
 	}
 }
 
@@ -80,12 +80,12 @@ func (in *Inspector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (in *Inspector) serveReading(w http.ResponseWriter, r *http.Request) {
-	q, err := parseQuestion(r.URL.Query())
+	selected, err := parseSelection(r.URL.Query())
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	reading, err := tickcall.Run(r.Context(), in.errands, func() *reading { return in.read(q) })
+	reading, err := tickcall.Run(r.Context(), in.calls, func() *reading { return in.read(selected) })
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
@@ -99,18 +99,18 @@ func (in *Inspector) serveReading(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(body) // the page may have closed
 }
 
-// A question names the client and the entity that are selected on a page. Zero is none.
-type question struct{ client, entity uint64 }
+// A selection is the client and the entity that are selected on a page. Zero is none.
+type selection struct{ client, entity uint64 }
 
-func parseQuestion(query url.Values) (q question, err error) {
-	for name, id := range map[string]*uint64{"client": &q.client, "entity": &q.entity} {
+func parseSelection(query url.Values) (s selection, err error) {
+	for name, id := range map[string]*uint64{"client": &s.client, "entity": &s.entity} {
 		if text := query.Get(name); text != "" {
 			if *id, err = strconv.ParseUint(text, 10, 64); err != nil {
-				return q, fmt.Errorf("the %s must be a number, not %q", name, text)
+				return s, fmt.Errorf("the %s must be a number, not %q", name, text)
 			}
 		}
 	}
-	return q, nil
+	return s, nil
 }
 
 // isLocal also checks the name that was asked for, since any web site can point its own at the loopback address.

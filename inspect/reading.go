@@ -3,7 +3,6 @@ package inspect
 import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/world"
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
@@ -13,17 +12,17 @@ const maxDots = 10_000
 
 // A reading is all that the page shows. It shares no memory with the server, so it is encoded off the tick.
 type reading struct {
-	Tick     int64      `json:"tick"`
-	TickRate int        `json:"tickRate"`
-	Faults   int64      `json:"faults"`
-	Times    []tickTime `json:"times,omitempty"`
-	Types    []kind     `json:"types,omitempty"`
-	Clients  []client   `json:"clients,omitempty"`
-	Bill     *bill      `json:"bill,omitempty"`
-	Answer   *answer    `json:"answer,omitempty"`
+	Tick        int64        `json:"tick"`
+	TickRate    int          `json:"tickRate"`
+	Faults      int64        `json:"faults"`
+	Times       []tickTime   `json:"times,omitempty"`
+	Types       []entityType `json:"types,omitempty"`
+	Clients     []client     `json:"clients,omitempty"`
+	Traffic     *traffic     `json:"bill,omitempty"`
+	Explanation *explanation `json:"answer,omitempty"`
 }
 
-type kind struct {
+type entityType struct {
 	Name  string `json:"name"`
 	Count int    `json:"count"`
 	// Placed is false for a type with no position, whose dots all lie at the origin.
@@ -55,33 +54,29 @@ type client struct {
 	Viewpoints      []point `json:"viewpoints,omitempty"`
 }
 
-func senderOf(p *afterimage.Peer) *snapshot.Sender {
-	f := unwrap.Peer(p).Sender()
-	return f
-}
-
-func (in *Inspector) read(q question) *reading {
+func (in *Inspector) read(selected selection) *reading {
 	w, cadence := in.source.World, in.source.Cadence
 	r := &reading{
 		Tick: cadence.Tick(in.source.Frame), TickRate: cadence.TickRate, Faults: w.Faults(),
-		Times: in.watch.read(in.server),
+		Times: in.timer.read(in.server),
 	}
-	seen, plan := make([]bool, w.Capacity()), planOf(w)
+	seen, project := make([]bool, w.Capacity()), projectionFor(w)
 	for p := range in.server.Peers() {
-		r.Clients = append(r.Clients, in.describe(p, plan))
-		f := senderOf(p)
-		if f.ID != q.client || p.Err() != nil {
+		r.Clients = append(r.Clients, in.describeClient(p, project))
+		sender := unwrap.Peer(p).Sender()
+		if sender.ID != selected.client || p.Err() != nil {
 			continue
 		}
-		for _, index := range f.Indexes {
+		for _, index := range sender.Indexes {
 			seen[index] = true
 		}
-		if r.Bill = in.billOf(p); q.entity != 0 {
-			r.Answer = explain(w, f, q.entity)
+		r.Traffic = in.trafficOf(p)
+		if selected.entity != 0 {
+			r.Explanation = explain(w, sender, selected.entity)
 		}
 	}
 	for _, k := range w.Kinds {
-		r.Types = append(r.Types, chart(w, k, plan, seen))
+		r.Types = append(r.Types, describeType(w, k, project, seen))
 	}
 	return r
 }
@@ -89,41 +84,41 @@ func (in *Inspector) read(q question) *reading {
 // A projection puts a position on the map.
 type projection func(geom.Vec3) point
 
-// planOf looks down on a 3D game, and straight at a 2D one.
-func planOf(w *world.World) projection {
+// projectionFor looks down on a 3D game, and straight at a 2D one.
+func projectionFor(w *world.World) projection {
 	for _, k := range w.Kinds {
-		if form := k.Public(); k.Placed && form.Motions[form.Position].Dims == 3 {
+		if l := k.Public(); k.Placed && l.Motions[l.Position].Dims == 3 {
 			return func(p geom.Vec3) point { return point{p.X, p.Z} }
 		}
 	}
 	return func(p geom.Vec3) point { return point{p.X, p.Y} }
 }
 
-func (in *Inspector) describe(p *afterimage.Peer, plan projection) client {
-	f, stats := senderOf(p), p.Stats()
+func (in *Inspector) describeClient(p *afterimage.Peer, project projection) client {
+	sender, stats := unwrap.Peer(p).Sender(), p.Stats()
 	c := client{
-		ID: f.ID, RoundTripMillis: millis(stats.RoundTrip), Loss: stats.Loss, Budget: stats.Budget,
+		ID: sender.ID, RoundTripMillis: millis(stats.RoundTrip), Loss: stats.Loss, Budget: stats.Budget,
 		BytesSent: stats.BytesSent, InView: stats.InView, Away: stats.Away,
 	}
 	if in.config.Name != nil {
 		c.Name = in.config.Name(p)
 	}
-	if f.Radius < world.Everywhere {
-		c.Radius = f.Radius
+	if sender.Radius < world.Everywhere {
+		c.Radius = sender.Radius
 	}
-	for _, viewpoint := range f.Points {
-		c.Viewpoints = append(c.Viewpoints, plan(viewpoint))
+	for _, viewpoint := range sender.Points {
+		c.Viewpoints = append(c.Viewpoints, project(viewpoint))
 	}
 	return c
 }
 
-func chart(w *world.World, k *world.Kind, plan projection, seen []bool) kind {
+func describeType(w *world.World, k *world.Kind, project projection, seen []bool) entityType {
 	stride := 1 + max(len(k.All)-1, 0)/maxDots
 	dots := make([]dot, 0, len(k.All)/stride+1)
 	for i := 0; i < len(k.All); i += stride {
 		if e := k.All[i]; e.Captured() {
-			dots = append(dots, dot{e.ID, plan(w.Markers[e.Index].Pos), seen[e.Index]})
+			dots = append(dots, dot{e.ID, project(w.Markers[e.Index].Pos), seen[e.Index]})
 		}
 	}
-	return kind{Name: k.Type.Name, Count: len(k.All), Placed: k.Placed, Dots: dots}
+	return entityType{Name: k.Type.Name, Count: len(k.All), Placed: k.Placed, Dots: dots}
 }

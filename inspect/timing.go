@@ -23,8 +23,8 @@ type tickTime struct {
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// A stopwatch times a server's ticks. It is attached only while its lease lasts.
-type stopwatch struct {
+// A tickTimer times a server's ticks. It is attached only while its lease lasts.
+type tickTimer struct {
 	lease          int // ticks
 	detach         func()
 	began, stepped time.Time
@@ -32,25 +32,26 @@ type stopwatch struct {
 }
 
 // read returns the recent times, oldest first, and renews the lease.
-func (w *stopwatch) read(server *afterimage.Server) []tickTime {
-	if w.lease == 0 {
-		*w = stopwatch{detach: unwrap.Server(server).AddTap(&core.Tap{At: w.note})}
+func (timer *tickTimer) read(server *afterimage.Server) []tickTime {
+	if timer.lease == 0 {
+		*timer = tickTimer{detach: unwrap.Server(server).AddTap(&core.Tap{At: timer.at})}
 	}
-	w.lease = leaseSeconds * server.TickRate()
-	return slices.Clone(w.times)
+	timer.lease = leaseSeconds * server.TickRate()
+	return slices.Clone(timer.times)
 }
 
-func (w *stopwatch) note(moment core.Moment) {
+func (timer *tickTimer) at(moment core.Moment) {
 	switch {
 	case moment == core.TickBegan:
-		w.began = time.Now()
+		timer.began = time.Now()
 	case moment == core.Stepped:
-		w.stepped = time.Now()
-	case moment == core.TickEnded && !w.began.IsZero():
-		t := tickTime{Total: millis(time.Since(w.began)), Step: millis(w.stepped.Sub(w.began))}
-		w.times = append(w.times[max(len(w.times)+1-keptTicks, 0):], t)
-		if w.lease--; w.lease == 0 {
-			w.detach()
+		timer.stepped = time.Now()
+	case moment == core.TickEnded && !timer.began.IsZero():
+		t := tickTime{Total: millis(time.Since(timer.began)), Step: millis(timer.stepped.Sub(timer.began))}
+		timer.times = append(timer.times[max(len(timer.times)+1-keptTicks, 0):], t)
+		timer.lease--
+		if timer.lease == 0 {
+			timer.detach()
 		}
 	}
 }

@@ -11,16 +11,14 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/server"
-	"github.com/afterimage/afterimage/internal/server/snapshot"
-	"github.com/afterimage/afterimage/internal/server/world"
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
-// A meter updates the metrics, on the tick's goroutine. It visits the peers only once a second.
-type meter struct {
+// A serverMeter updates the metrics for one server, on the tick's goroutine. It visits the peers only once a second.
+type serverMeter struct {
 	*series
 	server *afterimage.Server
-	world  *world.World
+	detach func()
 
 	began, stepped time.Time
 	ticks          int
@@ -34,24 +32,22 @@ type meter struct {
 	shares map[prometheus.Gauge]int // what the server has added to each; nil once it is withdrawn
 }
 
-func newMeter(s *series, server *afterimage.Server) *meter {
-	m := &meter{
-		series: s, server: server, world: unwrap.Server(server).Source().World,
-		lastSent: map[*afterimage.Peer]int64{}, shares: map[prometheus.Gauge]int{},
-	}
-	types := unwrap.Server(server).Types()
+func newServerMeter(s *series, measured *afterimage.Server) *serverMeter {
+	m := &serverMeter{series: s, server: measured, lastSent: map[*afterimage.Peer]int64{}, shares: map[prometheus.Gauge]int{}}
+	types := unwrap.Server(measured).Types()
 	for _, t := range types.Entities {
 		m.entities = append(m.entities, s.entitiesByType.WithLabelValues(t.Type.Name))
 	}
 	for _, t := range types.Messages {
 		m.messages = append(m.messages, s.messagesByType.WithLabelValues(t.Type.Name))
 	}
-	m.share(map[prometheus.Gauge]int{s.servers: 1})
+	m.setShares(map[prometheus.Gauge]int{s.servers: 1})
+	m.detach = sync.OnceFunc(unwrap.Server(measured).AddTap(&server.Tap{At: m.at, Sent: m.sent}))
 	return m
 }
 
-// share sets the server's part of some gauges.
-func (m *meter) share(values map[prometheus.Gauge]int) {
+// setShares sets the server's part of some gauges.
+func (m *serverMeter) setShares(values map[prometheus.Gauge]int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.shares == nil {
@@ -63,8 +59,9 @@ func (m *meter) share(values map[prometheus.Gauge]int) {
 	}
 }
 
-// withdraw may be called from any goroutine.
-func (m *meter) withdraw() {
+// withdraw stops measuring, and takes the server out of the gauges. Any goroutine may call it.
+func (m *serverMeter) withdraw() {
+	m.detach()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for gauge, value := range m.shares {
@@ -73,9 +70,9 @@ func (m *meter) withdraw() {
 	m.shares = nil
 }
 
-func (m *meter) sent(message int, _ unsafe.Pointer, _ *server.Peer) { m.messages[message].Inc() }
+func (m *serverMeter) sent(message int, _ unsafe.Pointer, _ *server.Peer) { m.messages[message].Inc() }
 
-func (m *meter) at(moment server.Moment) {
+func (m *serverMeter) at(moment server.Moment) {
 	switch moment {
 	case server.TickBegan:
 		m.began = time.Now()
@@ -91,7 +88,7 @@ func (m *meter) at(moment server.Moment) {
 	}
 }
 
-func (m *meter) timeTick() {
+func (m *serverMeter) timeTick() {
 	if m.began.IsZero() {
 		return // the tap was attached within this tick
 	}
@@ -104,7 +101,7 @@ func (m *meter) timeTick() {
 	}
 }
 
-func (m *meter) countPeers() {
+func (m *serverMeter) countPeers() {
 	for p := range m.server.Joined() {
 		m.joins.Inc()
 		m.lastSent[p] = 0
@@ -112,7 +109,7 @@ func (m *meter) countPeers() {
 	for p := range m.server.Left() {
 		m.countBytes(p, p.Stats())
 		delete(m.lastSent, p)
-		if _, meant := errors.AsType[*afterimage.DisconnectError](p.Err()); meant {
+		if _, intended := errors.AsType[*afterimage.DisconnectError](p.Err()); intended {
 			m.disconnects.Inc()
 		} else {
 			m.failures.Inc()
@@ -121,7 +118,7 @@ func (m *meter) countPeers() {
 }
 
 // countBytes leaves out what a peer was sent before the meter first saw it.
-func (m *meter) countBytes(p *afterimage.Peer, stats afterimage.PeerStats) (bytes float64) {
+func (m *serverMeter) countBytes(p *afterimage.Peer, stats afterimage.PeerStats) (bytes float64) {
 	if before, known := m.lastSent[p]; known {
 		bytes = float64(stats.BytesSent - before)
 	}
@@ -130,18 +127,20 @@ func (m *meter) countBytes(p *afterimage.Peer, stats afterimage.PeerStats) (byte
 	return bytes
 }
 
-func (m *meter) sample() {
+func (m *serverMeter) sample() {
 	var connected, away, queued int
 	present := make(map[*afterimage.Peer]bool, len(m.lastSent))
 	for p := range m.server.Peers() {
 		stats := p.Stats()
 		present[p] = true
 		bytes := m.countBytes(p, stats)
-		if queued += senderOf(p).Queued(); stats.Away {
+		queued += unwrap.Peer(p).Sender().Queued()
+		if stats.Away {
 			away++
 			continue
 		}
-		if connected++; stats.RoundTrip > 0 {
+		connected++
+		if stats.RoundTrip > 0 {
 			m.roundTrip.Observe(stats.RoundTrip.Seconds())
 			m.loss.Observe(stats.Loss)
 			m.inView.Observe(float64(stats.InView))
@@ -153,16 +152,11 @@ func (m *meter) sample() {
 	maps.DeleteFunc(m.lastSent, func(p *afterimage.Peer, _ int64) bool { return !present[p] })
 
 	counts := map[prometheus.Gauge]int{m.connected: connected, m.away: away, m.queued: queued}
-	for i, kind := range m.world.Kinds {
+	for i, kind := range unwrap.Server(m.server).Source().World.Kinds {
 		counts[m.entities[i]] = len(kind.All) - kind.Mirrored
 	}
-	m.share(counts)
+	m.setShares(counts)
 	faults := m.server.Faults()
 	m.badValues.Add(float64(faults - m.faults))
 	m.faults = faults
-}
-
-func senderOf(p *afterimage.Peer) *snapshot.Sender {
-	f := unwrap.Peer(p).Sender()
-	return f
 }

@@ -7,13 +7,9 @@
 package metrics
 
 import (
-	"sync"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/afterimage/afterimage"
-	core "github.com/afterimage/afterimage/internal/server"
-	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 const namespace = "afterimage"
@@ -32,8 +28,7 @@ func NewCollector(servers ...*afterimage.Server) *Collector {
 	c := &Collector{}
 	c.series = newSeries(c)
 	for _, server := range servers {
-		_, detach := c.attach(server)
-		c.stops = append(c.stops, detach)
+		c.stops = append(c.stops, newServerMeter(&c.series, server).detach)
 	}
 	return c
 }
@@ -41,16 +36,7 @@ func NewCollector(servers ...*afterimage.Server) *Collector {
 // Add measures one more server, such as a room's, until remove is called. That takes its share out of the gauges, and
 // suits host.Room.Closed. Any goroutine may call either.
 func (c *Collector) Add(server *afterimage.Server) (remove func()) {
-	m, detach := c.attach(server)
-	return func() {
-		detach()
-		m.withdraw()
-	}
-}
-
-func (c *Collector) attach(server *afterimage.Server) (m *meter, detach func()) {
-	m = newMeter(&c.series, server)
-	return m, sync.OnceFunc(unwrap.Server(server).AddTap(&core.Tap{At: m.at, Sent: m.sent}))
+	return newServerMeter(&c.series, server).withdraw
 }
 
 // Describe implements prometheus.Collector.

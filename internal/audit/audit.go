@@ -1,7 +1,11 @@
-// Package audit checks one client against its server: every sample that it decodes, and its whole world at rest.
+// Package audit checks one client against its server, so that a test need not know what to expect. Every sample that
+// the client decodes must be what the server held in that frame, and at rest its whole screen must match.
+//
+// Start reading at Audit.Record for the samples, and at Audit.Differences for the screen.
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -10,40 +14,36 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
-// memory is how late a sample can be and still be checked. A later one counts as a mismatch.
-const memory = 2 * time.Minute
+// maxAge is how late a sample can be and still be checked. A later one counts as a mismatch.
+const maxAge = 2 * time.Minute
 
 // An Audit keeps its own record of what the server held in each frame, apart from the history that packets are built
 // from. The server and the client may run on different goroutines.
 type Audit struct {
-	source  *snapshot.Source
-	sender  *snapshot.Sender
-	replica *replica.Replica
-	stage   *interpolate.Interpolator
-	seed    maphash.Seed
+	source       *snapshot.Source
+	sender       *snapshot.Sender
+	replica      *replica.Replica
+	interpolator *interpolate.Interpolator
+	seed         maphash.Seed
 
 	mu          sync.Mutex
-	appearances map[appearance]*record
+	appearances map[wire.NetID]*record
 	recorded    int64 // frame
-	unchecked   []sighting
+	unchecked   []sample
 	checked     int64
 	mismatches  int64
 	first       error
 }
 
-type appearance struct {
-	slot int
-	born int64
-}
-
+// A record is what the server held of one appearance, up to lastFrame.
 type record struct {
 	id        uint64
 	versions  []version
@@ -55,16 +55,17 @@ type version struct {
 	digest uint64
 }
 
-type sighting struct {
-	appearance
+// A sample is a version as the client decoded it.
+type sample struct {
+	netID wire.NetID
 	version
 }
 
 // New starts to audit a client, once started, against a server.
 func New(server *afterimage.Server, client *afterimage.Client) *Audit {
-	a := &Audit{source: unwrap.Server(server).Source(), seed: maphash.MakeSeed(), appearances: map[appearance]*record{}}
-	a.replica, a.stage = unwrap.Client(client).Replica(), unwrap.Client(client).Interpolator()
-	a.replica.Listener = listener{a}
+	a := &Audit{source: unwrap.Server(server).Source(), seed: maphash.MakeSeed(), appearances: map[wire.NetID]*record{}}
+	a.replica, a.interpolator = unwrap.Client(client).Replica(), unwrap.Client(client).Interpolator()
+	a.replica.Listener = a
 	return a
 }
 
@@ -78,30 +79,31 @@ func (a *Audit) Record(peer *afterimage.Peer) {
 		return
 	}
 	a.recorded = frame
-	for slot, sight := range a.sender.Visible {
-		if sight.Entity == nil || sight.Entity.Dead {
+	for slot, visible := range a.sender.Visible {
+		if visible.Entity == nil || visible.Entity.Dead {
 			continue
 		}
-		key := appearance{slot, a.sender.Appearance(slot)}
+		key := wire.NetID{Slot: slot, Born: a.sender.Appearance(slot)}
 		r := a.appearances[key]
 		if r == nil {
-			r = &record{id: sight.Entity.ID}
+			r = &record{id: visible.Entity.ID}
 			a.appearances[key] = r
 		}
-		c := sight.Entity.For(sight.Viewer)
-		digest := a.digest(sight.Entity.Kind.Index, sight.Viewer, c.Layout.Layout, c.Row(c.Newest()), c.Blobs())
-		if r.lastFrame = frame; len(r.versions) == 0 || r.versions[len(r.versions)-1].digest != digest {
+		state := visible.Entity.For(visible.Viewer)
+		digest := a.digest(visible.Entity.Kind.Index, visible.Viewer, state.Layout.Layout, state.Row(state.Newest()), state.Blobs())
+		r.lastFrame = frame
+		if len(r.versions) == 0 || r.versions[len(r.versions)-1].digest != digest {
 			r.versions = append(r.versions, version{frame, digest})
 		}
 	}
 	if frame%256 == 0 {
-		a.forget(frame - int64(a.source.Cadence.Frames(memory)))
+		a.forget(frame - int64(a.source.Cadence.Frames(maxAge)))
 	}
 	a.unchecked = slices.DeleteFunc(a.unchecked, a.check)
 }
 
 func (a *Audit) forget(before int64) {
-	maps.DeleteFunc(a.appearances, func(_ appearance, r *record) bool {
+	maps.DeleteFunc(a.appearances, func(_ wire.NetID, r *record) bool {
 		for len(r.versions) > 1 && r.versions[1].since < before {
 			r.versions = r.versions[1:]
 		}
@@ -122,14 +124,14 @@ func (a *Audit) digest(kind int, viewer schema.Viewer, l *schema.Layout, row []i
 }
 
 // check judges a sample, unless its frame is still to be recorded.
-func (a *Audit) check(s sighting) (done bool) {
+func (a *Audit) check(s sample) (done bool) {
 	if s.since > a.recorded {
 		return false
 	}
 	a.checked++
-	r := a.appearances[s.appearance]
+	r := a.appearances[s.netID]
 	if r == nil || s.since > r.lastFrame {
-		a.fail(fmt.Errorf("frame %d: the client decoded slot %d, in which it could see nothing", s.since, s.slot))
+		a.fail(fmt.Errorf("frame %d: the client decoded slot %d, in which it could see nothing", s.since, s.netID.Slot))
 		return true
 	}
 	i := len(r.versions) - 1
@@ -143,9 +145,8 @@ func (a *Audit) check(s sighting) (done bool) {
 }
 
 func (a *Audit) fail(err error) {
-	if a.mismatches++; a.first == nil {
-		a.first = err
-	}
+	a.mismatches++
+	a.first = cmp.Or(a.first, err)
 }
 
 // Result returns how many samples were checked, how many were wrong, and the first fault.
@@ -155,30 +156,27 @@ func (a *Audit) Result() (checked, mismatches int64, first error) {
 	return a.checked, a.mismatches, a.first
 }
 
-// ServerID returns the server's name for one of the client's entities on screen, or 0.
+// ServerID returns the server's ID for one of the client's entities on screen, or 0.
 func (a *Audit) ServerID(clientID uint64) uint64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if actor := a.stage.Find(clientID); actor != nil {
-		if r := a.appearances[appearance{actor.Slot, actor.Born}]; r != nil {
-			return r.id
-		}
+	if r := a.appearances[a.interpolator.NetIDOf(clientID)]; r != nil {
+		return r.id
 	}
 	return 0
 }
 
-// A listener stands between the replica and the stage.
-type listener struct{ *Audit }
+// Departed implements replica.Listener.
+func (a *Audit) Departed(e *replica.Entity) { a.interpolator.Departed(e) }
 
-func (l listener) Departed(e *replica.Entity) { l.stage.Departed(e) }
-
-func (l listener) Sampled(e *replica.Entity, frame int64) {
-	l.stage.Sampled(e, frame)
+// Sampled implements replica.Listener. It passes the sample on to the interpolator, and checks it.
+func (a *Audit) Sampled(e *replica.Entity, frame int64) {
+	a.interpolator.Sampled(e, frame)
 	s := &e.Samples[e.Search(frame)]
-	digest := l.digest(e.Type.Index, s.Viewer, e.Layout(s), e.Row(s), s.AppendBlobs(nil))
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if seen := (sighting{appearance{e.Slot, e.Born}, version{frame, digest}}); !l.check(seen) {
-		l.unchecked = append(l.unchecked, seen)
+	digest := a.digest(e.Type.Index, s.Viewer, e.Layout(s), e.Row(s), s.AppendBlobs(nil))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if decoded := (sample{wire.NetID{Slot: e.Slot, Born: e.Born}, version{frame, digest}}); !a.check(decoded) {
+		a.unchecked = append(a.unchecked, decoded)
 	}
 }

@@ -1,8 +1,8 @@
-// Package pose moves poses through time. The client draws with it, and the server runs the same code to learn what
-// each client is drawing.
+// Package pose moves poses through time. The client draws with it, and the server runs the same code to learn what each
+// client is drawing, so the two must agree. Start reading at Trajectory.
 //
-// A pose holds a layout's motions as float64s. A shift is the same size, and holds the difference between two poses,
-// or that per tick; a rotation's shift is a rotation vector.
+// A pose holds a layout's motions as float64s. A shift is the same size, and holds the difference between two poses, or
+// that per tick; a rotation's shift is a rotation vector.
 package pose
 
 import (
@@ -72,6 +72,7 @@ func Distance(l *schema.Layout, a, b []float64) float64 {
 	return math.Sqrt(sum)
 }
 
+// arc returns the shorter way from one angle to another.
 func arc(from, to float64) float64 {
 	const turn = 2 * math.Pi
 	d := to - from

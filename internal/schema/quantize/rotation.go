@@ -15,10 +15,10 @@ func Angle(radians float64, bits int) int32 {
 	return AngleWithin(radians, AngleStep(bits), bits)
 }
 
-// ModestAngle is the largest that needs no reducing.
+// ModestAngle is the largest angle that can be rounded without first being reduced to one turn.
 const ModestAngle = 1e6
 
-// AngleWithin is a short cut for Angle, given its AngleStep, up to a ModestAngle.
+// AngleWithin is a short cut for Angle, given its AngleStep, for an angle that needs no reducing.
 func AngleWithin(radians, step float64, bits int) int32 {
 	spare := (64 - bits) & 63
 	return int32(round(radians/step) << spare >> spare)

@@ -1,7 +1,7 @@
-// Package quantize turns floats, angles and rotations into integer lanes and back.
+// Package quantize turns floats, angles and rotations into integer lanes and back. Start reading at Scale.
 //
-// Every product that feeds a sum is wrapped in float64(), which forbids fusing the two, so that every processor
-// computes the same lanes.
+// Every processor must compute the same lanes. So each product that feeds a sum is wrapped in float64(), which forbids
+// fusing the two.
 package quantize
 
 import (

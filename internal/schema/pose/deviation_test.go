@@ -23,17 +23,17 @@ type ship struct {
 	Rot geom.Quat `net:"bits=12"`
 }
 
-func TestDriftIsThatOfTheCourseAClientDraws(t *testing.T) {
+func TestDeviationIsThatOfWhatAClientDraws(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	signed := func() float32 { return 2*r.Float32() - 1 }
 	point := func() geom.Vec3 { return geom.Vec3{X: signed(), Y: signed(), Z: signed()} }
-	compareDrifts(t, r, func() walker { return walker{point(), math.Pi * signed()} })
-	compareDrifts(t, r, func() ship {
+	compareDeviations(t, r, func() walker { return walker{point(), math.Pi * signed()} })
+	compareDeviations(t, r, func() ship {
 		return ship{point(), point(), geom.Quat{X: signed(), Y: signed(), Z: signed(), W: signed()}.Normalize()}
 	})
 }
 
-func compareDrifts[T any](t *testing.T, r *rand.Rand, random func() T) {
+func compareDeviations[T any](t *testing.T, r *rand.Rand, random func() T) {
 	const tickRate = 20
 	b, err := bind.Compile[T](bind.Options{})
 	if err != nil {
@@ -53,15 +53,15 @@ func compareDrifts[T any](t *testing.T, r *rand.Rand, random func() T) {
 		if gap == 0 {
 			earlier = was
 		}
-		var course pose.Trajectory
-		course.Use(make([]float64, 2*l.PoseLen))
-		course.Coast(l, smoothing, tickRate, pose.Sample{Tick: 100 - gap, Row: earlier}, pose.Sample{Tick: 100, Row: was})
+		var trajectory pose.Trajectory
+		trajectory.Use(make([]float64, 2*l.PoseLen))
+		trajectory.Coast(l, smoothing, tickRate, pose.Sample{Tick: 100 - gap, Row: earlier}, pose.Sample{Tick: 100, Row: was})
 		drawn, truth := make([]float64, l.PoseLen), make([]float64, l.PoseLen)
-		course.At(l, drawn, float64(100+ticks))
+		trajectory.At(l, drawn, float64(100+ticks))
 		l.Pose(is, truth)
 
-		drifter := pose.NewErrorEstimator(l, smoothing, tickRate)
-		got := drifter.Measure(earlier, was, is, gap, ticks)
+		estimator := pose.NewErrorEstimator(l, smoothing, tickRate)
+		got := estimator.Measure(earlier, was, is, gap, ticks)
 		distance, radians := pose.Distance(l, drawn, truth), angleBetween(&l.Motions[len(l.Motions)-1], drawn, truth)
 		if math.Abs(float64(got.Distance)-distance) > 1e-3 || math.Abs(float64(got.Radians)-radians) > 1e-2 {
 			t.Fatalf("%v, %v, %v after %d and %d ticks: got %+v, want %v and %v", earlier, was, is, gap, ticks, got, distance, radians)

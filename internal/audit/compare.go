@@ -1,0 +1,111 @@
+package audit
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/server/world"
+)
+
+// Quiet reports whether the server has nothing left to tell the client, and the client nothing left to move.
+// Like Differences, it must not run at the same time as either.
+func (a *Audit) Quiet() bool {
+	// A predicted entity moves without being awake.
+	moving := slices.ContainsFunc(a.interpolator.Views, func(v *interpolate.TypeView) bool { return len(v.Moved) > 0 })
+	return a.sender != nil && a.sender.Settled() && !a.sender.Waiting() && !moving && a.replica.Messages.Empty() &&
+		(a.interpolator.Idle() || !slices.ContainsFunc(a.interpolator.Awake(), a.hasChanges))
+}
+
+// hasChanges is false for an entity that is awake only for a heartbeat. Among many, there may always be one such.
+func (a *Audit) hasChanges(rendered *interpolate.RenderedEntity) bool {
+	if rendered.ID == 0 || rendered.Left != 0 || rendered.Born == 0 || rendered.Born != a.sender.Appearance(rendered.Slot) {
+		return true
+	}
+	visible, shown, newest := a.sender.Visible[rendered.Slot], &rendered.Shown, &rendered.Samples[len(rendered.Samples)-1]
+	return visible.Entity == nil || visible.Entity.Kind.Heartbeat == 0 || newest.OldestBaseline > shown.Frame ||
+		visible.Entity.For(visible.Viewer).Changed > shown.Frame ||
+		shown.Extras != nil && !slices.Equal(a.interpolator.RefsOf(newest), rendered.Refs())
+}
+
+// Differences compares the values on the client's screen with those on the server that it may see.
+func (a *Audit) Differences() (found []error) {
+	if a.sender == nil {
+		return []error{fmt.Errorf("the client has not joined")}
+	}
+	drawn := map[uint64]*interpolate.RenderedEntity{}
+	for _, view := range a.interpolator.Views {
+		for _, rendered := range view.All {
+			id := a.ServerID(rendered.ID)
+			seen := rendered.Slot < len(a.sender.Visible) && a.sender.Visible[rendered.Slot].Entity != nil
+			if seen && a.sender.Appearance(rendered.Slot) == rendered.Born {
+				drawn[id] = rendered
+			} else {
+				found = append(found, fmt.Errorf("the client still shows %s %d", rendered.Type.Name, id))
+			}
+		}
+	}
+	for _, visible := range a.sender.Visible {
+		e := visible.Entity
+		if e == nil {
+			continue
+		}
+		if rendered := drawn[e.ID]; rendered == nil {
+			found = append(found, fmt.Errorf("the client lacks %s %d", e.Kind.Type.Name, e.ID))
+		} else if rendered.Shown.Viewer != visible.Viewer {
+			found = append(found, fmt.Errorf("the client has the wrong fields of %s %d", e.Kind.Type.Name, e.ID))
+		} else if field := a.differingField(e.Kind, e.For(visible.Viewer), rendered, drawn); field != "" {
+			found = append(found, fmt.Errorf("%s %d differs in %s", e.Kind.Type.Name, e.ID, field))
+		}
+	}
+	return found
+}
+
+// differingField writes the server's state into a fresh value, and compares that with the value on screen, both
+// quantized again.
+func (a *Audit) differingField(
+	k *world.Kind, state *world.AudienceState, rendered *interpolate.RenderedEntity, drawn map[uint64]*interpolate.RenderedEntity,
+) string {
+	p, want := state.Layout.Projection, a.interpolator.Views[k.Index].Binding.New(1)
+	pose := make([]float64, state.Layout.PoseLen)
+	state.Layout.Pose(state.Row(state.Newest()), pose)
+	p.SetDiscrete(want, state.Row(state.Newest()))
+	p.SetPose(want, pose)
+	rowOf := func(value unsafe.Pointer) []int32 {
+		row := p.ZeroRow()
+		p.Quantize(value, row, nil)
+		return row
+	}
+	got, wanted := rowOf(rendered.Value), rowOf(want)
+	for _, m := range state.Layout.Motions {
+		var x, y [4]float64
+		m.ReadRaw(got, x[:])
+		m.ReadRaw(wanted, y[:])
+		if x == y { // drawing may change the sign of a zero
+			copy(got[m.Lane:][:m.Lanes], wanted[m.Lane:])
+		}
+	}
+	for i, lane := range wanted {
+		if lane != got[i] {
+			return k.Type.Fields[state.Layout.Lanes[i].Field].Name
+		}
+	}
+	for i, blob := range state.Blobs() {
+		err := p.SetBlob(want, i, blob)
+		if err != nil || !bytes.Equal(p.AppendBlob(nil, i, want, nil, nil), p.AppendBlob(nil, i, rendered.Value, nil, nil)) {
+			return k.Type.Fields[state.Layout.Blobs[i].Field].Name
+		}
+	}
+	refs := make([]uint64, len(state.Refs))
+	for i, id := range state.Refs {
+		if target := drawn[id]; target != nil {
+			refs[i] = target.ID
+		}
+	}
+	if !slices.Equal(refs, p.AppendRefs(nil, rendered.Value)) {
+		return "a reference"
+	}
+	return ""
+}
