@@ -30,14 +30,14 @@ var plainReasons = map[interest.Reason]string{
 	interest.NotCaptured: "It was spawned after state was last sent.",
 }
 
-func explain(w *world.World, sender *snapshot.Sender, id uint64) *explanation {
+func explain(w *world.World, s *snapshot.Sender, id uint64) *explanation {
 	e := w.Find(id)
 	if e == nil {
 		return &explanation{Because: "There is no such entity. It may have been destroyed."}
 	}
-	slot, inView := sender.SlotOf(e)
-	admitted := sender.Explain(w, e).Reason.Admits()
-	x := &explanation{Type: e.Kind.Type.Name, Seen: inView && sender.Delivered(slot), Because: because(w, sender, e)}
+	slot, inView := s.SlotOf(e)
+	admitted := s.Explain(w, e).Reason.Admits()
+	x := &explanation{Type: e.Kind.Type.Name, Seen: inView && s.Delivered(slot), Because: because(w, s, e)}
 	switch {
 	case inView && !admitted:
 		x.Because += " But that is new: it leaves the view when state is next sent."
@@ -49,8 +49,8 @@ func explain(w *world.World, sender *snapshot.Sender, id uint64) *explanation {
 	return x
 }
 
-func because(w *world.World, sender *snapshot.Sender, e *world.Entity) string {
-	switch x := sender.Explain(w, e); x.Reason {
+func because(w *world.World, s *snapshot.Sender, e *world.Entity) string {
+	switch x := s.Explain(w, e); x.Reason {
 	case interest.Near:
 		if x.Reach >= world.Everywhere/2 {
 			return "The client's view has no limit."
@@ -62,7 +62,7 @@ func because(w *world.World, sender *snapshot.Sender, e *world.Entity) string {
 		return fmt.Sprintf("They share no zone: it is in %q, and the client in %q.", e.Access.Zones, x.Zones)
 	case interest.ParentUnseen:
 		parent := e.Parent()
-		return fmt.Sprintf("Its parent, %s %d, is not seen. %s", parent.Kind.Type.Name, parent.ID, because(w, sender, parent))
+		return fmt.Sprintf("Its parent, %s %d, is not seen. %s", parent.Kind.Type.Name, parent.ID, because(w, s, parent))
 	default:
 		return plainReasons[x.Reason]
 	}

@@ -81,11 +81,8 @@ func (in *Inspector) read(selected selection) *reading {
 	return r
 }
 
-// A projection puts a position on the map.
-type projection func(geom.Vec3) point
-
-// projectionFor looks down on a 3D game, and straight at a 2D one.
-func projectionFor(w *world.World) projection {
+// projectionFor puts positions on the map. It looks down on a 3D game, and straight at a 2D one.
+func projectionFor(w *world.World) func(geom.Vec3) point {
 	for _, k := range w.Kinds {
 		if l := k.Public(); k.Placed && l.Motions[l.Position].Dims == 3 {
 			return func(p geom.Vec3) point { return point{p.X, p.Z} }
@@ -94,7 +91,7 @@ func projectionFor(w *world.World) projection {
 	return func(p geom.Vec3) point { return point{p.X, p.Y} }
 }
 
-func (in *Inspector) describeClient(p *afterimage.Peer, project projection) client {
+func (in *Inspector) describeClient(p *afterimage.Peer, project func(geom.Vec3) point) client {
 	sender, stats := unwrap.Peer(p).Sender(), p.Stats()
 	c := client{
 		ID: sender.ID, RoundTripMillis: millis(stats.RoundTrip), Loss: stats.Loss, Budget: stats.Budget,
@@ -112,7 +109,7 @@ func (in *Inspector) describeClient(p *afterimage.Peer, project projection) clie
 	return c
 }
 
-func describeType(w *world.World, k *world.Kind, project projection, seen []bool) entityType {
+func describeType(w *world.World, k *world.Kind, project func(geom.Vec3) point, seen []bool) entityType {
 	stride := 1 + max(len(k.All)-1, 0)/maxDots
 	dots := make([]dot, 0, len(k.All)/stride+1)
 	for i := 0; i < len(k.All); i += stride {

@@ -89,8 +89,8 @@ func (a *Audit) Record(peer *afterimage.Peer) {
 			r = &record{id: visible.Entity.ID}
 			a.appearances[key] = r
 		}
-		state := visible.Entity.For(visible.Viewer)
-		digest := a.digest(visible.Entity.Kind.Index, visible.Viewer, state.Layout.Layout, state.Row(state.Newest()), state.Blobs())
+		kind, state := visible.Entity.Kind.Index, visible.Entity.For(visible.Viewer)
+		digest := a.digest(kind, visible.Viewer, state.Layout.Layout, state.Row(state.Newest()), state.Blobs())
 		r.lastFrame = frame
 		if len(r.versions) == 0 || r.versions[len(r.versions)-1].digest != digest {
 			r.versions = append(r.versions, version{frame, digest})

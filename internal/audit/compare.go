@@ -20,22 +20,25 @@ func (a *Audit) Quiet() bool {
 }
 
 // hasChanges is false for an entity that is awake only for a heartbeat. Among many, there may always be one such.
-func (a *Audit) hasChanges(rendered *interpolate.RenderedEntity) bool {
-	if rendered.ID == 0 || rendered.Left != 0 || rendered.Born == 0 || rendered.Born != a.sender.Appearance(rendered.Slot) {
+func (a *Audit) hasChanges(e *interpolate.RenderedEntity) bool {
+	if e.ID == 0 || e.Left != 0 || e.Born == 0 || e.Born != a.sender.Appearance(e.Slot) {
 		return true
 	}
-	visible, shown, newest := a.sender.Visible[rendered.Slot], &rendered.Shown, &rendered.Samples[len(rendered.Samples)-1]
+	visible, shown, newest := a.sender.Visible[e.Slot], &e.Shown, &e.Samples[len(e.Samples)-1]
 	return visible.Entity == nil || visible.Entity.Kind.Heartbeat == 0 || newest.OldestBaseline > shown.Frame ||
 		visible.Entity.For(visible.Viewer).Changed > shown.Frame ||
-		shown.Extras != nil && !slices.Equal(a.interpolator.RefsOf(newest), rendered.Refs())
+		shown.Extras != nil && !slices.Equal(a.interpolator.RefsOf(newest), e.Refs())
 }
+
+// A screen holds what a client draws, by the server's IDs.
+type screen map[uint64]*interpolate.RenderedEntity
 
 // Differences compares the values on the client's screen with those on the server that it may see.
 func (a *Audit) Differences() (found []error) {
 	if a.sender == nil {
 		return []error{fmt.Errorf("the client has not joined")}
 	}
-	drawn := map[uint64]*interpolate.RenderedEntity{}
+	drawn := screen{}
 	for _, view := range a.interpolator.Views {
 		for _, rendered := range view.All {
 			id := a.ServerID(rendered.ID)
@@ -65,9 +68,7 @@ func (a *Audit) Differences() (found []error) {
 
 // differingField writes the server's state into a fresh value, and compares that with the value on screen, both
 // quantized again.
-func (a *Audit) differingField(
-	k *world.Kind, state *world.AudienceState, rendered *interpolate.RenderedEntity, drawn map[uint64]*interpolate.RenderedEntity,
-) string {
+func (a *Audit) differingField(k *world.Kind, state *world.AudienceState, e *interpolate.RenderedEntity, drawn screen) string {
 	p, want := state.Layout.Projection, a.interpolator.Views[k.Index].Binding.New(1)
 	pose := make([]float64, state.Layout.PoseLen)
 	state.Layout.Pose(state.Row(state.Newest()), pose)
@@ -78,7 +79,7 @@ func (a *Audit) differingField(
 		p.Quantize(value, row, nil)
 		return row
 	}
-	got, wanted := rowOf(rendered.Value), rowOf(want)
+	got, wanted := rowOf(e.Value), rowOf(want)
 	for _, m := range state.Layout.Motions {
 		var x, y [4]float64
 		m.ReadRaw(got, x[:])
@@ -94,7 +95,7 @@ func (a *Audit) differingField(
 	}
 	for i, blob := range state.Blobs() {
 		err := p.SetBlob(want, i, blob)
-		if err != nil || !bytes.Equal(p.AppendBlob(nil, i, want, nil, nil), p.AppendBlob(nil, i, rendered.Value, nil, nil)) {
+		if err != nil || !bytes.Equal(p.AppendBlob(nil, i, want, nil, nil), p.AppendBlob(nil, i, e.Value, nil, nil)) {
 			return k.Type.Fields[state.Layout.Blobs[i].Field].Name
 		}
 	}
@@ -104,7 +105,7 @@ func (a *Audit) differingField(
 			refs[i] = target.ID
 		}
 	}
-	if !slices.Equal(refs, p.AppendRefs(nil, rendered.Value)) {
+	if !slices.Equal(refs, p.AppendRefs(nil, e.Value)) {
 		return "a reference"
 	}
 	return ""

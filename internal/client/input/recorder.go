@@ -1,5 +1,7 @@
-// Package input sends a client's inputs so that loss costs no round trip: each travels in several packets, and a press
-// in every packet until the server has run it. Start reading at Recorder.Record.
+// Package input sends a client's inputs so that loss costs no round trip. Each input travels in several packets, and a
+// press in every packet until the server has run it, so no press is lost or run twice.
+//
+// Start reading at Recorder.Record, and then Recorder.Send.
 package input
 
 import (
@@ -14,11 +16,11 @@ const repeats = 6
 
 // A Recorder keeps the packed inputs that a client has yet to repeat.
 type Recorder struct {
-	recent  [][uplink.MaxInputRun]uplink.Input // by type and tick
-	presses []pendingPress
-	ran     []ranPress
-	count   uint8
-	run     []*uplink.Input
+	recent    [][uplink.MaxInputRun]uplink.Input // by type and tick
+	presses   []pendingPress
+	confirmed []confirmedPress
+	count     uint8           // of presses so far; it wraps
+	run       []*uplink.Input // scratch space
 }
 
 type pendingPress struct {
@@ -27,8 +29,8 @@ type pendingPress struct {
 	uplink.Input
 }
 
-// A ranPress is the press of a tick, which the server had run by a frame.
-type ranPress struct{ tick, frame int64 }
+// A confirmedPress is the press of a tick, which the server had run by a frame.
+type confirmedPress struct{ tick, frame int64 }
 
 // NewRecorder returns a Recorder for a number of input types.
 func NewRecorder(types int) *Recorder {
@@ -53,44 +55,45 @@ func (r *Recorder) Record(kind int, in *uplink.Input, pressed bool) {
 // Confirm takes the count of presses that the server had run by a frame.
 func (r *Recorder) Confirm(run uint8, frame int64) {
 	for len(r.presses) > 0 && int8(r.presses[0].number-run) <= 0 {
-		r.ran = append(r.ran, ranPress{r.presses[0].Tick, frame})
+		r.confirmed = append(r.confirmed, confirmedPress{r.presses[0].Tick, frame})
 		r.presses = slices.Delete(r.presses, 0, 1)
 	}
-	r.ran = slices.Delete(r.ran, 0, max(len(r.ran)-uplink.MaxPresses, 0))
+	r.confirmed = slices.Delete(r.confirmed, 0, max(len(r.confirmed)-uplink.MaxPresses, 0))
 }
 
 // Awaits reports whether the press of a tick may not have run by a frame.
 func (r *Recorder) Awaits(tick, frame int64) bool {
 	return slices.ContainsFunc(r.presses, func(p pendingPress) bool { return p.Tick == tick }) ||
-		slices.ContainsFunc(r.ran, func(p ranPress) bool { return p.tick == tick && p.frame > frame })
+		slices.ContainsFunc(r.confirmed, func(p confirmedPress) bool { return p.tick == tick && p.frame > frame })
 }
 
-// Restart gives up the presses that are under way, for a server that has run a given count.
+// Restart gives up the pending presses, and numbers the next after the count that a new server has run.
 func (r *Recorder) Restart(run uint8) { r.presses, r.count = nil, run }
 
-// Rename translates every reference, for another server.
-func (r *Recorder) Rename(rename func(wire.NetID) wire.NetID) {
+// Rename translates every reference to another server's NetIDs.
+func (r *Recorder) Rename(translate func(wire.NetID) wire.NetID) {
 	for i := range r.presses {
-		r.presses[i].Input = *renamed(&r.presses[i].Input, rename)
+		r.presses[i].Input = *translated(&r.presses[i].Input, translate)
 	}
 	for kind := range r.recent {
 		for i := range r.recent[kind] {
-			r.recent[kind][i] = *renamed(&r.recent[kind][i], rename)
+			r.recent[kind][i] = *translated(&r.recent[kind][i], translate)
 		}
 	}
 }
 
-// renamed returns nil if the input names an entity and there is no rename.
-func renamed(in *uplink.Input, rename func(wire.NetID) wire.NetID) *uplink.Input {
+// translated returns a copy of an input that has references, or nil if there is no way to translate them.
+func translated(in *uplink.Input, translate func(wire.NetID) wire.NetID) *uplink.Input {
 	if !slices.ContainsFunc(in.Refs, func(n wire.NetID) bool { return n.Born != 0 }) {
 		return in
-	} else if rename == nil {
+	}
+	if translate == nil {
 		return nil
 	}
 	out := *in
 	out.Refs = make([]wire.NetID, len(in.Refs))
-	for i, name := range in.Refs {
-		out.Refs[i] = rename(name)
+	for i, id := range in.Refs {
+		out.Refs[i] = translate(id)
 	}
 	return &out
 }
@@ -100,9 +103,9 @@ func (r *Recorder) Send(to *uplink.Sender, tick int64, fresh int) {
 	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return in })
 }
 
-// SendRenamed is Send to a server with other names. With no rename, it stops at the first input that needs one.
-func (r *Recorder) SendRenamed(to *uplink.Sender, tick int64, fresh int, rename func(wire.NetID) wire.NetID) {
-	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return renamed(in, rename) })
+// SendRenamed is Send to a server with other NetIDs. If translate is nil, it stops at the first input that needs it.
+func (r *Recorder) SendRenamed(to *uplink.Sender, tick int64, fresh int, translate func(wire.NetID) wire.NetID) {
+	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return translated(in, translate) })
 }
 
 func (r *Recorder) send(to *uplink.Sender, tick int64, fresh int, adapt func(*uplink.Input) *uplink.Input) {

@@ -1,7 +1,7 @@
 package interpolate
 
-// Ground keeps every actor from gliding.
-func (ip *Interpolator) Ground() { ip.courseLen = 0 }
+// DisableBatch keeps every entity out of the batch.
+func (ip *Interpolator) DisableBatch() { ip.trajectoryLen = 0 }
 
-// Gliding counts the actors that glide.
-func (ip *Interpolator) Gliding() int { return ip.gliding }
+// BatchSize counts the batched entities.
+func (ip *Interpolator) BatchSize() int { return ip.batchSize }

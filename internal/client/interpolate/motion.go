@@ -16,116 +16,112 @@ const (
 	maxFade = 600 * time.Millisecond
 )
 
-func (ip *Interpolator) draw(a *RenderedEntity, t float64, frame int64) error {
-	replanned := (a.stale || t >= a.until) && (!a.attachable() || ip.retie(a, t, frame))
+func (ip *Interpolator) draw(e *RenderedEntity, t float64, frame int64) error {
 	jumped := false
-	if replanned {
-		shown := max(a.Search(frame), 0)
-		correct := a.stale && a.projection != nil
-		rewritten := a.rewritten
+	if (e.stale || t >= e.until) && (!e.attachable() || ip.reattach(e, t, frame)) {
+		shown := max(e.Search(frame), 0)
+		correct, rewritten := e.stale && e.projection != nil, e.rewritten
 		var err error
-		if jumped, err = ip.show(a, shown); err != nil {
+		if jumped, err = ip.show(e, shown); err != nil {
 			return err
 		}
 		if jumped {
-			a.fadeEnd = 0
+			e.fadeEnd = 0
 		} else if correct {
-			ip.correct(a)
+			ip.smoothCorrection(e)
 		}
 		jumped = jumped || rewritten
-		ip.plan(a, shown, t)
-		a.stale = false
+		ip.plan(e, shown, t)
+		e.stale = false
 	}
 
-	if now := ip.poseAt(a, t); jumped || !slices.Equal(now, a.drawn[:len(now)]) {
-		copy(a.drawn, now)
-		a.projection.SetPose(a.Value, now)
-		ip.noteMoved(a)
+	if now := ip.poseAt(e, t); jumped || !slices.Equal(now, e.drawn[:len(now)]) {
+		copy(e.drawn, now)
+		e.projection.SetPose(e.Value, now)
+		ip.noteMoved(e)
 	}
-	a.awake = a.stale || a.Left != 0 || a.nextFrame != math.MaxInt64 || t < a.course.End || t < a.fadeEnd
-	ip.takeOff(a, t)
+	e.awake = e.stale || e.Left != 0 || e.nextFrame != math.MaxInt64 || t < e.trajectory.End || t < e.fadeEnd
+	ip.tryBatch(e, t)
 	return nil
 }
 
-// poseAt returns an actor's pose on its present course, in scratch space.
-func (ip *Interpolator) poseAt(a *RenderedEntity, t float64) []float64 {
-	l := a.projection.Layout
+// poseAt returns an entity's pose on its present trajectory, in scratch space.
+func (ip *Interpolator) poseAt(e *RenderedEntity, t float64) []float64 {
+	l := e.projection.Layout
 	now := ip.scratch[:l.PoseLen]
-	a.course.At(l, now, t)
-	if t < a.fadeEnd {
-		pose.Move(l, now, now, a.offset, (a.fadeEnd-t)/(a.fadeEnd-a.fadeStart))
+	e.trajectory.At(l, now, t)
+	if t < e.fadeEnd {
+		pose.Move(l, now, now, e.offset, (e.fadeEnd-t)/(e.fadeEnd-e.fadeStart))
 	}
 	return now
 }
 
-// correct hides the difference between what was last drawn and what would have been, had the news come in time.
-func (ip *Interpolator) correct(a *RenderedEntity) {
-	l, then := a.projection.Layout, ip.Time
-	shown := a.Search(ip.cadence.Frame(int64(math.Floor(then))))
-	if shown < 0 || a.Type.Smoothing.Mode == schema.Snap || !a.leadsToShown(&a.Samples[shown]) {
+// smoothCorrection hides the difference between what was last drawn and what would have been, had the sample come in time.
+func (ip *Interpolator) smoothCorrection(e *RenderedEntity) {
+	l, then := e.projection.Layout, ip.Time
+	shown := e.Search(ip.cadence.Frame(int64(math.Floor(then))))
+	if shown < 0 || e.Type.Smoothing.Mode == schema.Snap {
 		return
 	}
-	ip.plan(a, shown, then)
+	if s := &e.Samples[shown]; !e.sameLayout(s, &e.Shown) || e.Teleports(s) != e.teleports {
+		return // nothing is smoothed across a teleport or a change of layout
+	}
+	ip.plan(e, shown, then)
 	should := ip.scratch[:l.PoseLen]
-	a.course.At(l, should, then)
+	e.trajectory.At(l, should, then)
 	offset := ip.scratch[l.PoseLen : 2*l.PoseLen]
-	pose.Between(l, offset, should, a.drawn, 1)
+	pose.Between(l, offset, should, e.drawn, 1)
 	if !slices.ContainsFunc(offset, func(d float64) bool { return math.Abs(d) > 1e-9 }) {
 		return
 	}
-	copy(a.offset, offset)
+	copy(e.offset, offset)
 	fade := ip.cadence.Ticks(minFade)
-	if last := len(a.Samples) - 1; last > 0 && !a.Samples[last].OnCourse {
-		gap := float64(ip.cadence.Tick(a.Samples[last].Frame) - ip.cadence.Tick(a.Samples[last-1].Frame))
+	if last := len(e.Samples) - 1; last > 0 && !e.Samples[last].OnCourse {
+		gap := float64(ip.cadence.Tick(e.Samples[last].Frame) - ip.cadence.Tick(e.Samples[last-1].Frame))
 		fade = min(max(gap, fade), ip.cadence.Ticks(maxFade))
 	}
-	a.fadeStart, a.fadeEnd = then, then+fade
+	e.fadeStart, e.fadeEnd = then, then+fade
 }
 
-// leadsToShown reports whether no teleport or change of layout lies between a sample and the one shown.
-func (a *RenderedEntity) leadsToShown(s *replica.Sample) bool {
-	return a.sameLayout(s, &a.Shown) && a.Layout(s).Status(a.Row(s)).Teleports() == a.teleports
+func (e *RenderedEntity) sameLayout(s, other *replica.Sample) bool {
+	return s.Viewer == other.Viewer || e.view.Binding.For(s.Viewer) == e.view.Binding.For(other.Viewer)
 }
 
-func (a *RenderedEntity) sameLayout(s, other *replica.Sample) bool {
-	return s.Viewer == other.Viewer || a.view.Binding.For(s.Viewer) == a.view.Binding.For(other.Viewer)
-}
-
-// plan sets the course for a time at which the i-th sample is the latest.
-func (ip *Interpolator) plan(a *RenderedEntity, i int, t float64) {
-	s := &a.Samples[i]
-	l := a.Layout(s)
-	a.until, a.beforeFrame, a.nextFrame = math.Inf(1), s.Frame, math.MaxInt64
-	if i+1 == len(a.Samples) {
-		ip.coast(a, i)
+// plan sets the trajectory for a time at which the i-th sample is the latest.
+func (ip *Interpolator) plan(e *RenderedEntity, i int, t float64) {
+	s := &e.Samples[i]
+	l := e.Layout(s)
+	e.until, e.beforeFrame, e.nextFrame = math.Inf(1), s.Frame, math.MaxInt64
+	if i+1 == len(e.Samples) {
+		ip.extrapolate(e, i)
 		return
 	}
-	next := &a.Samples[i+1]
-	from, to := ip.sample(a, s), ip.sample(a, next)
-	a.until, a.nextFrame = float64(to.Tick), next.Frame
+	next := &e.Samples[i+1]
+	from, to := ip.sample(e, s), ip.sample(e, next)
+	e.until, e.nextFrame = float64(to.Tick), next.Frame
 	switch turn := float64(ip.cadence.Tick(next.Frame - 1)); {
-	case !a.sameLayout(s, next) || !pose.Blends(l, a.Type.Smoothing, from, to):
-		ip.coast(a, i)
+	case !e.sameLayout(s, next) || !pose.Blends(l, e.Type.Smoothing, from, to):
+		ip.extrapolate(e, i)
 	case !next.OnCourse:
-		a.course.Join(l, from, to)
+		e.trajectory.Join(l, from, to)
 	case t < turn:
-		ip.coast(a, i)
-		a.until = turn
+		ip.extrapolate(e, i)
+		e.until = turn
 	default:
-		ip.coast(a, i)
-		a.course.Steer(l, turn, to)
+		ip.extrapolate(e, i)
+		e.trajectory.Retarget(l, turn, to)
 	}
 }
 
-func (ip *Interpolator) coast(a *RenderedEntity, i int) {
-	s := &a.Samples[i]
+func (ip *Interpolator) extrapolate(e *RenderedEntity, i int) {
+	s := &e.Samples[i]
 	var before pose.Sample
-	if a.beforeFrame = 0; i > 0 && a.Samples[i-1].Frame >= s.OldestBaseline {
-		before, a.beforeFrame = ip.sample(a, &a.Samples[i-1]), a.Samples[i-1].Frame
+	if e.beforeFrame = 0; i > 0 && e.Samples[i-1].Frame >= s.OldestBaseline {
+		before, e.beforeFrame = ip.sample(e, &e.Samples[i-1]), e.Samples[i-1].Frame
 	}
-	a.course.Coast(a.Layout(s), a.Type.Smoothing, ip.cadence.TickRate, before, ip.sample(a, s))
+	e.trajectory.Coast(e.Layout(s), e.Type.Smoothing, ip.cadence.TickRate, before, ip.sample(e, s))
 }
 
-func (ip *Interpolator) sample(a *RenderedEntity, s *replica.Sample) pose.Sample {
-	return pose.Sample{Tick: ip.cadence.Tick(s.Frame), Row: a.Row(s)}
+func (ip *Interpolator) sample(e *RenderedEntity, s *replica.Sample) pose.Sample {
+	return pose.Sample{Tick: ip.cadence.Tick(s.Frame), Row: e.Row(s)}
 }

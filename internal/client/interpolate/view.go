@@ -1,6 +1,7 @@
 package interpolate
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -27,19 +28,19 @@ type Change struct {
 }
 
 // beginChange and endChange bracket such an update.
-func (v *TypeView) beginChange(e *RenderedEntity) {
+func (v *TypeView) beginChange(src *RenderedEntity) {
 	v.Changes = slices.Grow(v.Changes, 1)[:len(v.Changes)+1]
 	c := &v.Changes[len(v.Changes)-1]
 	if c.Old == nil {
 		c.Old = v.Binding.New(2)
 		c.New = unsafe.Add(c.Old, v.Binding.Go.Size())
 	}
-	c.ID = e.ID
-	v.Binding.Copy(c.Old, e.Value)
+	c.ID = src.ID
+	v.Binding.Copy(c.Old, src.Value)
 }
 
-func (v *TypeView) endChange(e *RenderedEntity) {
-	v.Binding.Copy(v.Changes[len(v.Changes)-1].New, e.Value)
+func (v *TypeView) endChange(src *RenderedEntity) {
+	v.Binding.Copy(v.Changes[len(v.Changes)-1].New, src.Value)
 }
 
 func (v *TypeView) clearEvents() {
@@ -49,4 +50,39 @@ func (v *TypeView) clearEvents() {
 	}
 	clear(v.Despawned)
 	v.Spawned, v.Moved, v.Despawned, v.Changes = v.Spawned[:0], v.Moved[:0], v.Despawned[:0], v.Changes[:0]
+}
+
+// departures are the entities that have left the view but are still on screen, until the render time reaches their
+// departure or their last reliable fields arrive. One that comes back is a new RenderedEntity, and nothing tells which
+// old one it was. So that the two are never on screen together, it waits for all that left before it was born.
+type departures struct {
+	leaving []*RenderedEntity
+	oldest  int64 // the earliest Left among them
+}
+
+func (d *departures) noteDeparture(e *RenderedEntity) {
+	if e.Left == 0 || e.Destroyed {
+		return
+	}
+	if len(d.leaving) == 0 || e.Left < d.oldest {
+		d.oldest = e.Left
+	}
+	if !e.leaving {
+		e.leaving, d.leaving = true, append(d.leaving, e)
+	}
+}
+
+func (d *departures) dropGone() {
+	d.oldest = math.MaxInt64
+	d.leaving = slices.DeleteFunc(d.leaving, func(e *RenderedEntity) bool {
+		if !e.gone {
+			d.oldest = min(d.oldest, e.Left)
+		}
+		return e.gone
+	})
+}
+
+// mustWait reports whether an entity that is not on screen may be the return of one that still is.
+func (e *RenderedEntity) mustWait() bool {
+	return e.ID == 0 && len(e.view.leaving) > 0 && e.view.oldest < e.Born
 }

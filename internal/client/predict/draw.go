@@ -17,9 +17,9 @@ const (
 // Draw shows every member at a time within the tick after the last one run. It draws towards a preview of that tick,
 // so that an input shows in the frame in which it is given.
 func (p *Predictor) Draw(t float64) error {
-	changed := p.stale
+	changed := p.previewStale
 	if changed {
-		if err := p.preview(); err != nil {
+		if err := p.runPreview(); err != nil {
 			return err
 		}
 	}
@@ -28,58 +28,54 @@ func (p *Predictor) Draw(t float64) error {
 		if now == nil || !m.Active() {
 			continue
 		}
-		if err := p.interpolator.Overwrite(m.RenderedEntity, now.row, now.blobs, m.shownBlobs, now.refs); err != nil {
+		if err := p.interpolator.SetDiscrete(m.RenderedEntity, now.row, now.blobs, m.shownBlobs, now.refs); err != nil {
 			return err
 		}
-		m.noteShown(now.blobs)
+		m.shownBlobs = slices.Grow(m.shownBlobs[:0], len(now.blobs))[:len(now.blobs)]
+		for i, blob := range now.blobs {
+			m.shownBlobs[i] = append(m.shownBlobs[i][:0], blob...)
+		}
 		if changed {
 			p.smooth(m)
 		}
-		at := p.path(m, t)
+		at := p.poseAt(m, t)
 		if t < m.fadeEnd {
 			pose.Move(m.Projection().Layout, at, at, m.offset, (m.fadeEnd-t)/(m.fadeEnd-m.fadeStart))
 		}
-		p.interpolator.Place(m.RenderedEntity, at)
+		p.interpolator.SetPose(m.RenderedEntity, at)
 	}
 	p.drawnAt = t
 	return nil
 }
 
-func (m *Member) noteShown(blobs [][]byte) {
-	m.shownBlobs = slices.Grow(m.shownBlobs[:0], len(blobs))[:len(blobs)]
-	for i, blob := range blobs {
-		m.shownBlobs[i] = append(m.shownBlobs[i][:0], blob...)
-	}
-}
-
-// preview runs the next tick on copies.
-func (p *Predictor) preview() error {
+// runPreview runs the next tick on copies.
+func (p *Predictor) runPreview() error {
 	for m := range p.members {
-		if m.next == nil {
-			m.next = m.set.newState()
+		if m.preview == nil {
+			m.preview = m.set.newState()
 		}
-		if now := m.at(p.tick); now != nil && now != m.next {
-			if err := m.restore(m.next.value, now); err != nil {
+		if now := m.at(p.tick); now != nil && now != m.preview {
+			if err := m.restore(m.preview.value, now); err != nil {
 				return err
 			}
 		}
-		m.Sim, m.next.value = m.next.value, m.Sim
+		m.Sim, m.preview.value = m.preview.value, m.Sim
 	}
 	p.run(p.tick+1, Preview)
 	for m := range p.members {
-		own := m.next.value
-		m.next.value = m.Sim
-		m.capture(m.next, p.tick+1)
+		own := m.preview.value
+		m.preview.value = m.Sim
+		m.capture(m.preview, p.tick+1)
 		m.Sim = own
 	}
 	p.Simulation.Restore(p.tick)
-	p.stale = false
+	p.previewStale = false
 	return nil
 }
 
-// path returns a member's pose at a time, before smoothing.
-func (p *Predictor) path(m *Member, t float64) []float64 {
-	t = min(max(t, float64(m.past[0].tick)), float64(p.tick+1))
+// poseAt returns a member's pose at a time, before smoothing.
+func (p *Predictor) poseAt(m *Member, t float64) []float64 {
+	t = min(max(t, float64(m.history[0].tick)), float64(p.tick+1))
 	tick := min(int64(math.Floor(t)), p.tick)
 	l, from, to := m.Projection().Layout, p.poseOf(m, m.at(tick), 0), p.poseOf(m, m.at(tick+1), 1)
 	pose.Between(l, to, from, to, 1)
@@ -98,12 +94,12 @@ func (p *Predictor) poseOf(m *Member, s *state, space int) []float64 {
 	return out
 }
 
-// smooth hides the difference between what was last drawn and where the path now says it should have been.
+// smooth hides the difference between what was last drawn and what the new prediction says of that time.
 func (p *Predictor) smooth(m *Member) {
-	l, should := m.Projection().Layout, p.path(m, p.drawnAt)
-	fresh, corrected := m.fresh, m.corrected
-	m.fresh, m.corrected = false, false
-	if fresh || pose.Distance(l, should, m.Drawn()) > p.SnapDistance {
+	l, should := m.Projection().Layout, p.poseAt(m, p.drawnAt)
+	snaps, corrected := m.snaps, m.corrected
+	m.snaps, m.corrected = false, false
+	if snaps || pose.Distance(l, should, m.Drawn()) > p.SnapDistance {
 		m.fadeEnd = 0
 		return
 	}

@@ -11,13 +11,13 @@ import (
 // A Member is an entity in the predicted set.
 type Member struct {
 	*interpolate.RenderedEntity
-	// Sim is the value that the game's step changes. It is at whole ticks, while the Actor's is drawn between them.
+	// Sim is the value that the game's step changes. It is at whole ticks, while Value is drawn between them.
 	Sim unsafe.Pointer
 
 	set *TypeSet
-	// past holds the states after consecutive ticks, up to the present one. next is a guess at the tick under way.
-	past []*state
-	next *state
+	// history holds the states after consecutive ticks, up to the present. preview is a guess at the tick under way.
+	history []*state
+	preview *state
 	// origin is the key of a predicted spawn that the server has not confirmed, or 0.
 	origin int64
 	// absent is set during a replay until the tick that spawned it comes again.
@@ -27,7 +27,7 @@ type Member struct {
 	teleports          uint32
 	offset             []float64
 	fadeStart, fadeEnd float64
-	corrected, fresh   bool
+	corrected, snaps   bool // in the next Draw; one that snaps is not smoothed
 }
 
 // Active reports whether the member exists at the tick being run.
@@ -54,7 +54,8 @@ func (t *TypeSet) newState() *state {
 // capture sets a state to the member's Sim.
 func (m *Member) capture(s *state, tick int64) *state {
 	p := m.Projection()
-	if s.tick = tick; s.value != m.Sim {
+	s.tick = tick
+	if s.value != m.Sim {
 		m.set.View.Binding.Copy(s.value, m.Sim)
 	}
 	if len(s.row) != p.Layout.Width() {
@@ -81,30 +82,31 @@ func (m *Member) restore(value unsafe.Pointer, s *state) error {
 	return nil
 }
 
-func (m *Member) remember(tick int64, most int) {
-	m.forget(func(s *state) bool { return s.tick >= tick || s.tick < tick-int64(most) })
-	m.past = append(m.past, m.capture(m.set.newState(), tick))
+// record adds the Sim to the history, which keeps the most recent ticks before it.
+func (m *Member) record(tick int64, most int) {
+	m.history = slices.DeleteFunc(m.history, func(s *state) bool {
+		unwanted := s.tick >= tick || s.tick < tick-int64(most)
+		if unwanted {
+			m.set.spare = append(m.set.spare, s)
+		}
+		return unwanted
+	})
+	m.history = append(m.history, m.capture(m.set.newState(), tick))
 }
 
-func (m *Member) forget(unwanted func(*state) bool) {
-	m.past = slices.DeleteFunc(m.past, func(s *state) bool {
-		if unwanted(s) {
-			m.set.spare = append(m.set.spare, s)
-			return true
-		}
-		return false
-	})
+func (m *Member) clearHistory() {
+	m.set.spare, m.history = append(m.set.spare, m.history...), m.history[:0]
 }
 
 // at returns the state after a tick, or nil.
 func (m *Member) at(tick int64) *state {
-	if len(m.past) > 0 && tick >= m.past[0].tick {
-		if i := tick - m.past[0].tick; i < int64(len(m.past)) && m.past[i].tick == tick {
-			return m.past[i]
+	if len(m.history) > 0 && tick >= m.history[0].tick {
+		if i := tick - m.history[0].tick; i < int64(len(m.history)) && m.history[i].tick == tick {
+			return m.history[i]
 		}
 	}
-	if m.next != nil && m.next.tick == tick {
-		return m.next
+	if m.preview != nil && m.preview.tick == tick {
+		return m.preview
 	}
 	return nil
 }

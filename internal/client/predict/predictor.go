@@ -1,7 +1,7 @@
-// Package predict runs a set of entities ahead of the server, and reconciles them with it.
+// Package predict runs a set of entities ahead of the server, so that inputs show at once, and reconciles them with it.
 //
 // The set moves as one: it is checked against one server tick, and if any member was wrong, all go back to that tick
-// and the inputs since are replayed.
+// and the inputs since are replayed. Start reading at Predictor.Reconcile; each frame then calls Advance and Draw.
 package predict
 
 import (
@@ -45,7 +45,6 @@ type TypeSet struct {
 
 	byEntity map[*interpolate.RenderedEntity]*Member
 	spare    []*state
-	spawned  int // in the tick being run
 }
 
 // Stats counts corrections, and sums how far they moved the present.
@@ -69,18 +68,18 @@ type Predictor struct {
 	tick, confirmed int64
 	running         int64
 	pass            Pass
-	stale           bool // the preview
+	previewStale    bool
+	spawned         []int // by type, in the tick being run
 	drawnAt         float64
 	scratch         []float64
 }
 
-// Use gives the Predictor its stage, and is called again when that has changed servers.
+// Use gives the Predictor its interpolator, and is called again when that has changed servers.
 func (p *Predictor) Use(interpolator *interpolate.Interpolator, cadence clock.Cadence, types []*replica.Type) {
-	p.interpolator, p.cadence, p.confirmed = interpolator, cadence, 0
+	p.interpolator, p.cadence, p.confirmed, p.spawned = interpolator, cadence, 0, make([]int, len(types))
 	for m := range p.members {
 		if len(m.Samples) > 0 {
-			first := &m.Samples[0]
-			m.teleports = m.Layout(first).Status(m.Row(first)).Teleports()
+			m.teleports = m.Teleports(&m.Samples[0])
 		}
 	}
 	for i, t := range p.Sets {
@@ -108,8 +107,8 @@ func (p *Predictor) Advance(tick int64) {
 	if tick-p.tick > int64(p.MaxReplay) {
 		p.tick = tick - 1 // too far to be worth it; the next correction catches up
 		for m := range p.members {
-			m.forget(func(*state) bool { return true })
-			m.remember(p.tick, p.MaxReplay)
+			m.clearHistory()
+			m.record(p.tick, p.MaxReplay)
 		}
 		p.Simulation.Save(p.tick)
 	}
@@ -120,18 +119,15 @@ func (p *Predictor) Advance(tick int64) {
 }
 
 func (p *Predictor) run(tick int64, pass Pass) {
-	p.running, p.pass, p.stale = tick, pass, true
-	for _, t := range p.Sets {
-		if t != nil {
-			t.spawned = 0
-		}
-	}
-	if p.Simulation.Step(tick, pass); pass == Preview {
+	p.running, p.pass, p.previewStale = tick, pass, true
+	clear(p.spawned)
+	p.Simulation.Step(tick, pass)
+	if pass == Preview {
 		return
 	}
 	for m := range p.members {
 		if !m.absent {
-			m.remember(tick, p.MaxReplay+1)
+			m.record(tick, p.MaxReplay+1)
 		}
 	}
 	p.Simulation.Save(tick)
@@ -139,32 +135,32 @@ func (p *Predictor) run(tick int64, pass Pass) {
 
 // Spawn returns the member that the running tick spawns, for the caller to fill in, or nil in a Preview.
 func (p *Predictor) Spawn(t *TypeSet) (m *Member, isNew bool) {
-	origin := wire.OriginKey(p.running, t.spawned)
+	origin := wire.OriginKey(p.running, p.spawned[t.Type.Index])
 	if p.pass == Preview || origin == 0 {
 		return nil, false
 	}
-	t.spawned++
+	p.spawned[t.Type.Index]++
 	spawnedBefore := func(m *Member) bool { return m.origin == origin && m.absent && m.Left == 0 }
 	if i := slices.IndexFunc(t.Members, spawnedBefore); i >= 0 {
 		t.Members[i].absent = false
 		return t.Members[i], false
 	}
 	m = t.add(p.interpolator.SpawnPredicted(t.Type))
-	m.origin, m.fresh = origin, true
+	m.origin, m.snaps = origin, true
 	return m, true
 }
 
-func (t *TypeSet) add(a *interpolate.RenderedEntity) *Member {
-	m := &Member{RenderedEntity: a, set: t, Sim: t.View.Binding.New(1)}
+func (t *TypeSet) add(e *interpolate.RenderedEntity) *Member {
+	m := &Member{RenderedEntity: e, set: t, Sim: t.View.Binding.New(1)}
 	if t.byEntity == nil {
 		t.byEntity = map[*interpolate.RenderedEntity]*Member{}
 	}
-	t.Members, t.byEntity[a] = append(t.Members, m), m
+	t.Members, t.byEntity[e] = append(t.Members, m), m
 	return m
 }
 
-// Find returns an actor's member, or nil.
-func (t *TypeSet) Find(a *interpolate.RenderedEntity) *Member { return t.byEntity[a] }
+// Find returns an entity's member, or nil.
+func (t *TypeSet) Find(e *interpolate.RenderedEntity) *Member { return t.byEntity[e] }
 
 // Refresh has the preview run again, because the input has changed.
-func (p *Predictor) Refresh() { p.stale = true }
+func (p *Predictor) Refresh() { p.previewStale = true }

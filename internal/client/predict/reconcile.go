@@ -10,20 +10,20 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/pose"
 )
 
-// Reconcile checks the set against a frame that has the true state of all its members, if that is news.
+// Reconcile checks the set against a frame that has the true state of all its members, unless it has been already.
 func (p *Predictor) Reconcile(frame int64) error {
 	p.merge()
-	if frame <= p.confirmed || !p.canPlace(frame) {
+	if frame <= p.confirmed || !p.parentsShown(frame) {
 		return nil
 	}
 	p.confirmed = frame
 	tick := p.cadence.Tick(frame)
-	changed, err := p.recast(frame, tick)
+	changed, err := p.updateMembers(frame, tick)
 	wrong := false
 	for m := range p.members {
 		if s := m.truth(frame); s != nil {
 			m.Confirmed = frame
-			if predicted := m.at(tick); predicted == nil || predicted == m.next {
+			if predicted := m.at(tick); predicted == nil || predicted == m.preview {
 				changed = true
 			} else if !predicted.agrees(m.Row(s), s.Blobs(), p.interpolator.RefsOf(s)) {
 				wrong = true
@@ -36,8 +36,8 @@ func (p *Predictor) Reconcile(frame int64) error {
 	return p.replay(frame, tick, wrong)
 }
 
-// canPlace reports whether every member's parent in a frame is on screen. Until then its position means nothing.
-func (p *Predictor) canPlace(frame int64) bool {
+// parentsShown reports whether every member's parent in a frame is on screen. Until then its position means nothing.
+func (p *Predictor) parentsShown(frame int64) bool {
 	for m := range p.members {
 		if i := m.Search(frame); i >= 0 && m.Active() && p.interpolator.AwaitsParent(m.RenderedEntity, i) {
 			return false
@@ -56,60 +56,61 @@ func (m *Member) truth(frame int64) *replica.Sample {
 
 // merge gives each predicted spawn the server's entity as soon as that is heard of, before it could be shown twice.
 func (p *Predictor) merge() {
-	for _, a := range p.interpolator.Awake() {
-		t := p.Sets[a.Type.Index]
-		if t == nil || a.ID != 0 || a.Origin == 0 {
+	for _, e := range p.interpolator.Awake() {
+		t := p.Sets[e.Type.Index]
+		if t == nil || e.ID != 0 || e.Origin == 0 {
 			continue
 		}
-		foretold := func(m *Member) bool { return m.origin == a.Origin && m.Born == 0 && m.Left == 0 }
-		if i := slices.IndexFunc(t.Members, foretold); i >= 0 {
-			p.interpolator.Merge(t.Members[i].RenderedEntity, a)
+		predicted := func(m *Member) bool { return m.origin == e.Origin && m.Born == 0 && m.Left == 0 }
+		if i := slices.IndexFunc(t.Members, predicted); i >= 0 {
+			p.interpolator.Merge(t.Members[i].RenderedEntity, e)
 		}
 	}
 }
 
-// recast brings the membership up to a frame, and reports whether that calls for a replay.
-func (p *Predictor) recast(frame, tick int64) (changed bool, err error) {
+// updateMembers brings the membership up to a frame, and reports whether that calls for a replay.
+func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 	for _, t := range p.Sets {
 		if t != nil {
 			t.Members = slices.DeleteFunc(t.Members, func(m *Member) bool { return p.drop(m, frame, tick) })
 		}
 	}
-	admit := func(a *interpolate.RenderedEntity) {
-		t := p.Sets[a.Type.Index]
-		if t == nil || a.Driven() || a.Left != 0 || err != nil {
+	admit := func(e *interpolate.RenderedEntity) {
+		t := p.Sets[e.Type.Index]
+		if t == nil || e.Driven() || e.Left != 0 || err != nil {
 			return
 		}
-		if i := a.Search(frame); i >= 0 && t.wants(a, &a.Samples[i]) && p.interpolator.CanDrive(a, i) {
-			fresh := a.ID == 0
-			err, changed = p.interpolator.Drive(a, i), true
-			m := t.add(a)
-			m.fresh, m.teleports = fresh, a.Layout(&a.Samples[i]).Status(a.Row(&a.Samples[i])).Teleports()
+		if i := e.Search(frame); i >= 0 && t.wants(e, &e.Samples[i]) && p.interpolator.CanDrive(e, i) {
+			isNew := e.ID == 0
+			err, changed = p.interpolator.Drive(e, i), true
+			m := t.add(e)
+			m.snaps, m.teleports = isNew, e.Teleports(&e.Samples[i])
 		}
 	}
-	for _, a := range p.interpolator.Awake() {
-		admit(a)
+	for _, e := range p.interpolator.Awake() {
+		admit(e)
 	}
 	for _, t := range p.Sets {
 		if t != nil {
-			for _, a := range t.View.All {
-				admit(a)
+			for _, e := range t.View.All {
+				admit(e)
 			}
 		}
 	}
 	return changed, err
 }
 
-func (t *TypeSet) wants(a *interpolate.RenderedEntity, s *replica.Sample) bool {
+func (t *TypeSet) wants(e *interpolate.RenderedEntity, s *replica.Sample) bool {
 	switch {
 	case s.Delegated || !t.Type.Prediction.Includes(s.Viewer):
 		return false
 	case s.Viewer == schema.Owner:
 		return true
 	}
-	return a.ID != 0 && t.Filter != nil && t.Filter(a.ID, a.Value)
+	return e.ID != 0 && t.Filter != nil && t.Filter(e.ID, e.Value)
 }
 
+// drop reports whether a member is no longer predicted as of a frame, and if so lets go of it.
 func (p *Predictor) drop(m *Member, frame, tick int64) bool {
 	s, spawnTick := m.truth(frame), wire.OriginTick(m.origin)
 	switch {
@@ -124,17 +125,20 @@ func (p *Predictor) drop(m *Member, frame, tick int64) bool {
 	default:
 		p.interpolator.Release(m.RenderedEntity)
 	}
-	m.forget(func(*state) bool { return true })
+	m.clearHistory()
 	delete(m.set.byEntity, m.RenderedEntity)
 	return true
 }
 
 // replay goes back to the server's state at a tick, and runs the inputs since.
 func (p *Predictor) replay(frame, tick int64, wrong bool) error {
-	before := p.positions()
+	before := map[*Member][]float64{}
 	// With more to replay than is allowed, the oldest inputs are skipped.
 	start := min(max(tick, p.tick-int64(p.MaxReplay)), p.tick)
 	for m := range p.members {
+		if s := m.at(p.tick); s != nil {
+			before[m] = slices.Clone(p.poseOf(m, s, 0))
+		}
 		if err := p.rewind(m, frame, tick, start); err != nil {
 			return err
 		}
@@ -143,15 +147,15 @@ func (p *Predictor) replay(frame, tick int64, wrong bool) error {
 	for t := start + 1; t <= p.tick; t++ {
 		p.run(t, Replay)
 	}
-	p.stale = true
+	p.previewStale = true
 
 	var farthest float64
 	for m := range p.members {
-		if m.corrected = true; m.absent && m.Born == 0 {
+		m.corrected = true
+		if m.absent && m.Born == 0 {
 			p.interpolator.Remove(m.RenderedEntity) // this time it was not spawned
 		} else if was, ok := before[m]; ok && wrong && m.at(p.tick) != nil {
-			distance := pose.Distance(m.Projection().Layout, was, p.poseOf(m, m.at(p.tick), 0))
-			farthest = max(farthest, distance)
+			farthest = max(farthest, pose.Distance(m.Projection().Layout, was, p.poseOf(m, m.at(p.tick), 0)))
 		}
 	}
 	if wrong {
@@ -161,37 +165,29 @@ func (p *Predictor) replay(frame, tick int64, wrong bool) error {
 	return nil
 }
 
-func (p *Predictor) positions() map[*Member][]float64 {
-	poses := map[*Member][]float64{}
-	for m := range p.members {
-		if s := m.at(p.tick); s != nil {
-			poses[m] = slices.Clone(p.poseOf(m, s, 0))
-		}
-	}
-	return poses
-}
-
 func (p *Predictor) rewind(m *Member, frame, tick, start int64) error {
 	// What was predicted for that tick supplies the fields that never travel.
 	predicted, truth := m.at(tick), m.truth(frame)
-	if m.absent = predicted == nil && truth == nil; predicted != nil {
+	m.absent = predicted == nil && truth == nil
+	if predicted != nil {
 		if err := m.restore(m.Sim, predicted); err != nil {
 			return err
 		}
 	}
-	if m.forget(func(*state) bool { return true }); m.next != nil {
-		m.next.tick = -1
+	m.clearHistory()
+	if m.preview != nil {
+		m.preview.tick = -1
 	}
 	if truth != nil {
 		if err := p.interpolator.Write(m.RenderedEntity, truth, m.Sim); err != nil {
 			return err
 		}
-		teleports := m.Layout(truth).Status(m.Row(truth)).Teleports()
+		teleports := m.Teleports(truth)
 		jumped := (teleports-m.teleports)%schema.Reattachment != 0 // a change of parent alone is smoothed
-		m.fresh, m.teleports = m.fresh || jumped, teleports
+		m.snaps, m.teleports = m.snaps || jumped, teleports
 	}
 	if !m.absent {
-		m.remember(start, p.MaxReplay+1)
+		m.record(start, p.MaxReplay+1)
 	}
 	return nil
 }

@@ -1,4 +1,7 @@
-// Package redial keeps a client's connection alive across failures, by resuming its session on a new one.
+// Package redial keeps a client's session alive when its connection fails or falls silent, by resuming it on a new one.
+// The client sees an error only once the session is lost for good. Nothing here blocks or starts a goroutine.
+//
+// Start reading at Conn.Receive. A Search does the like for a room that may be on any of several servers.
 package redial
 
 import (
@@ -12,7 +15,7 @@ import (
 const (
 	// A server sends something at least once a second. After this much silence the path is taken to have changed, as
 	// when a router gives the client a new address, well before a transport would time out.
-	silence    = 3 * time.Second
+	maxSilence = 3 * time.Second
 	retryAfter = 500 * time.Millisecond
 )
 
@@ -22,7 +25,7 @@ type Permanent struct{ error }
 // NewPermanent wraps err.
 func NewPermanent(err error) Permanent { return Permanent{err} }
 
-func (f Permanent) Unwrap() error { return f.error }
+func (p Permanent) Unwrap() error { return p.error }
 
 // An Attempt is a dial under way.
 type Attempt interface {
@@ -32,20 +35,19 @@ type Attempt interface {
 	Cancel()
 }
 
-// A Conn is a link.Conn that replaces its own.
+// A Conn is a link.Conn that replaces Inner when that fails.
 type Conn struct {
 	Inner link.Conn
 	// Grace is how long the server keeps the session.
 	Grace time.Duration
 	Now   func() time.Time
 	Dial  func() Attempt
-	// DialRoom, if set, is the Dial of a Roamer, for a client whose server turns out to hold one region of a world.
+	// DialRoom, if set, is the Dial of a RoomDialer, for a server that turns out to hold one region of a world.
 	DialRoom func(server, room string, hello []byte) Attempt
 
-	attempt          Attempt
-	heardAt, triedAt time.Time
-	polledAt         time.Time
-	// broken is why the link.Conn failed, and ended why the Conn did.
+	attempt                    Attempt
+	heardAt, triedAt, polledAt time.Time
+	// broken is why Inner failed, and ended why the Conn did.
 	broken, ended error
 	brokenAt      time.Time
 }
@@ -63,7 +65,7 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 	if c.broken == nil {
 		payload, at, err := c.Inner.Receive()
 		// A page that was frozen may be polled before it has read what arrived meanwhile. That is not silence.
-		if payload != nil || now.Sub(c.polledAt) > silence/2 {
+		if payload != nil || now.Sub(c.polledAt) > maxSilence/2 {
 			c.heardAt = now
 		}
 		c.polledAt = now
@@ -73,7 +75,7 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 		c.broken, c.brokenAt = err, now
 	}
 	if c.ended == nil {
-		c.mend(now)
+		c.redial(now)
 	}
 	return nil, time.Time{}, c.ended
 }
@@ -81,7 +83,7 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 // Broken reports whether the connection has failed, and has not been replaced.
 func (c *Conn) Broken() bool { return c.broken != nil }
 
-func (c *Conn) mend(now time.Time) {
+func (c *Conn) redial(now time.Time) {
 	var failure error
 	if c.attempt != nil {
 		var fresh link.Conn
@@ -100,7 +102,7 @@ func (c *Conn) mend(now time.Time) {
 	case c.broken != nil && now.Sub(c.brokenAt) >= c.Grace:
 		c.ended = c.broken
 	case c.attempt != nil || c.Grace <= 0 || now.Sub(c.triedAt) < retryAfter:
-	case c.broken != nil || now.Sub(c.heardAt) > silence:
+	case c.broken != nil || now.Sub(c.heardAt) > maxSilence:
 		c.attempt = c.Dial()
 	}
 }

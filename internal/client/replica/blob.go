@@ -11,12 +11,10 @@ import (
 // A Blob is one version of a packed field. An entity has hundreds of samples, so a large Blob is kept as a patch to a
 // keyframe, which is an earlier version. No Blob refers to another, so samples can come and go in any order.
 type Blob struct {
-	keyframe []byte
-	patch    []byte // nil if this is the keyframe
-	// spent adds up the patches to the keyframe so far.
-	spent int
-	// cached is the patch's result, while this is in the newest sample.
-	cached []byte
+	keyframe   []byte
+	patch      []byte // nil if this is the keyframe
+	patchBytes int    // the sum of the patches to the keyframe so far
+	cached     []byte // the patch's result, while this is in the newest sample
 }
 
 // minPatchedBytes is the size below which copies cost too little to be worth the time that patches take.
@@ -29,8 +27,8 @@ func (b *Blob) next(data []byte) *Blob {
 	}
 	if b != nil && len(data) >= minPatchedBytes {
 		// Patches grow with the distance from the keyframe. A new one is due once they have cost as much as it does.
-		if p := patch.Append(nil, data, b.keyframe); b.spent+len(p) < len(data) {
-			return &Blob{keyframe: b.keyframe, patch: p, spent: b.spent + len(p), cached: data}
+		if p := patch.Append(nil, data, b.keyframe); b.patchBytes+len(p) < len(data) {
+			return &Blob{keyframe: b.keyframe, patch: p, patchBytes: b.patchBytes + len(p), cached: data}
 		}
 	}
 	return &Blob{keyframe: data}
@@ -44,7 +42,7 @@ func (b *Blob) Bytes() []byte {
 	case b.cached != nil:
 		return b.cached
 	}
-	data, _ := patch.Apply(slices.Clone(b.keyframe), b.patch, math.MaxInt) // it is our own
+	data, _ := patch.Apply(slices.Clone(b.keyframe), b.patch, math.MaxInt) // next wrote the patch, so it applies
 	return data
 }
 

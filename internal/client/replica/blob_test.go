@@ -26,7 +26,8 @@ func TestEveryVersionOfABlobKeepsItsContent(t *testing.T) {
 			data[at]++
 		}
 		next := newest.next(slices.Clone(data))
-		if cacheOnly([]*Blob{next}, versions); next.patch != nil {
+		cacheOnly([]*Blob{next}, versions)
+		if next.patch != nil {
 			patched++
 		}
 		newest, versions, contents = next, append(versions, next), append(contents, slices.Clone(data))

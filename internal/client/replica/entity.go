@@ -1,4 +1,3 @@
-// Package replica decodes a server's packets into samples of each entity. It needs only the schema's description.
 package replica
 
 import (
@@ -17,7 +16,7 @@ type Entity struct {
 	Samples []Sample
 	rows    []int32
 	Type    *Type
-	// User is for whoever draws the entity, and must be set for as long as that needs it found by its slot.
+	// User is for whoever draws the entity. While it is set, the entity can be found by its slot after it has left.
 	User any
 
 	Slot int
@@ -31,12 +30,12 @@ type Entity struct {
 	Retired bool
 
 	Born     int64
-	Origin   int64  // see wire.Intro
+	Origin   int64  // see wire.RecordHeader
 	Identity uint64 // only in a region
 
-	weight      int64 // see Meter
+	heldBytes   int64 // as last counted
 	leftArrival link.Arrival
-	earlier     *Entity // in the same slot
+	earlier     *Entity // the appearance before it in the same slot
 }
 
 // A Sample is an entity's state in one frame.
@@ -109,6 +108,9 @@ func newType(index int, described *schema.Type) *Type {
 // Layout returns the layout of a sample's row.
 func (e *Entity) Layout(s *Sample) *schema.Layout { return e.Type.Layouts[s.Viewer] }
 
+// Teleports returns a sample's count of teleports and changes of parent.
+func (e *Entity) Teleports(s *Sample) uint32 { return e.Layout(s).Status(e.Row(s)).Teleports() }
+
 // Row returns a sample's lanes, valid until the next packet.
 func (e *Entity) Row(s *Sample) []int32 { return e.rowAt(int(s.index)) }
 
@@ -119,12 +121,12 @@ func (e *Entity) NewestRows(n int) []int32 {
 
 func (e *Entity) rowAt(i int) []int32 { return e.rows[i*e.Type.width:][:e.Type.width] }
 
-// Prefetch asks for so many of the newest samples and rows, and for the place of the next.
-func (e *Entity) Prefetch(samples, rows int) {
+// Prefetch loads the newest samples and rows into the cache, with the room for the next.
+func (e *Entity) Prefetch(count int) {
 	if n := len(e.Samples); n > 0 {
 		to := min(n+1, cap(e.Samples))
-		prefetch.Slice(e.Samples[max(n-samples, 0):to])
-		prefetch.Slice(e.rows[max(n-rows, 0)*e.Type.width : to*e.Type.width])
+		prefetch.Slice(e.Samples[max(n-count, 0):to])
+		prefetch.Slice(e.rows[max(n-count, 0)*e.Type.width : to*e.Type.width])
 	}
 }
 
@@ -164,7 +166,8 @@ func (e *Entity) add(s *Sample, row []int32) {
 		return
 	}
 	l := e.Layout(s)
-	if s.index, s.Plain = uint16(i), false; i > 0 {
+	s.index, s.Plain = uint16(i), false
+	if i > 0 {
 		before, was := &e.Samples[i-1], e.rowAt(i-1)
 		alike := s.Viewer == before.Viewer && s.OldestBaseline == before.OldestBaseline && l.Status(row) == l.Status(was)
 		s.Plain = alike && !s.OnCourse && s.Extras == before.Extras &&

@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"fmt"
 	"unsafe"
 )
 
@@ -11,14 +10,14 @@ import (
 const (
 	// DefaultMaxBytes is what a Replica may hold unless told otherwise.
 	DefaultMaxBytes = 1 << 30
-	// entityBytes stands for an appearance, and for whatever draws it.
+	// entityBytes is the cost of an appearance with no samples, and of whatever draws it.
 	entityBytes = 1024
 	// recordWork is the Work of a record with no blobs.
 	recordWork = 256
 )
 
-// A Meter is a Replica's count of its costs, in bytes.
-type Meter struct {
+// usage is a Replica's count of its costs, in bytes.
+type usage struct {
 	// MaxBytes bounds what is held, and the work of one packet.
 	MaxBytes int64
 	// Work grows with all that is decoded. The caller may reset it between packets.
@@ -27,28 +26,21 @@ type Meter struct {
 	held, workBefore int64
 }
 
-func (m *Meter) exceeded() bool { return m.held > m.MaxBytes || m.Work-m.workBefore > m.MaxBytes }
+func (u *usage) exceeded() bool { return u.held > u.MaxBytes || u.Work-u.workBefore > u.MaxBytes }
 
-func (m *Meter) err() error {
-	return fmt.Errorf("the server's entities take over %d bytes on this client; see ClientConfig.MaxStateBytes", m.MaxBytes)
-}
-
-// weigh counts an entity anew.
-func (m *Meter) weigh(e *Entity) {
+// recount brings the bytes held for an entity up to date.
+func (u *usage) recount(e *Entity) {
 	size := entityBytes + int64(cap(e.Samples))*int64(unsafe.Sizeof(Sample{})) + 4*int64(cap(e.rows))
 	var before *Extras
 	for i := range e.Samples {
-		size += e.Samples[i].Extras.beyond(before) + blobsBeyond(e.Samples[i].Blobs(), before.blobs())
+		size += e.Samples[i].Extras.bytesBeyond(before) + blobBytesBeyond(e.Samples[i].Blobs(), before.blobs())
 		before = e.Samples[i].Extras
 	}
-	m.held, e.weight = m.held+size-e.weight, size
+	u.held, e.heldBytes = u.held+size-e.heldBytes, size
 }
 
-// forget is for an entity that can no longer be found.
-func (m *Meter) forget(e *Entity) { m.held, e.weight = m.held-e.weight, 0 }
-
-// beyond returns the bytes that x does not share with another, which may be nil. It leaves out the blobs.
-func (x *Extras) beyond(other *Extras) int64 {
+// bytesBeyond returns the bytes that x does not share with another, which may be nil. It leaves out the blobs.
+func (x *Extras) bytesBeyond(other *Extras) int64 {
 	if x == other || x == nil {
 		return 0
 	}
@@ -59,8 +51,8 @@ func (x *Extras) beyond(other *Extras) int64 {
 		4*unshared(x.Refs, other.Refs)
 }
 
-// blobsBeyond returns the bytes that blobs do not share with others.
-func blobsBeyond(blobs, others []*Blob) (size int64) {
+// blobBytesBeyond returns the bytes that blobs do not share with others.
+func blobBytesBeyond(blobs, others []*Blob) (size int64) {
 	for i, b := range blobs {
 		other := &Blob{}
 		if i < len(others) {
@@ -73,6 +65,7 @@ func blobsBeyond(blobs, others []*Blob) (size int64) {
 	return size
 }
 
+// unshared returns the length of s, or 0 if it starts where other does.
 func unshared[T any](s, other []T) int64 {
 	if unsafe.SliceData(s) == unsafe.SliceData(other) {
 		return 0

@@ -10,32 +10,28 @@ import (
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
-func hasExtras(l *schema.Layout) bool {
-	return len(l.Blobs) > 0 || l.MaxRefs > 0 || l.MaxInitialBytes > 0
-}
-
 func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 	if len(r.Types) == 0 {
 		from.Fail()
 		return
 	}
-	var intro wire.RecordHeader
+	var header wire.RecordHeader
 	r.coder.Read(from)
-	intro.Code(&r.coder.SymbolCoder, len(r.Types), e.Born, frame)
+	header.Code(&r.coder.SymbolCoder, len(r.Types), e.Born, frame)
 	if r.Region != nil {
 		e.Identity = wire.CodeIdentity(&r.coder.SymbolCoder, 0)
 	}
-	t := r.Types[intro.Type]
+	t := r.Types[header.Type]
 	if from.Failed() || e.Type != nil && e.Type != t {
 		from.Fail()
 		return
 	}
 	e.Type, r.coder.FieldBits = t, t.FieldBits
-	l := t.Layouts[intro.Viewer]
-	s := Sample{Frame: frame, OldestBaseline: intro.OldestBaseline, Viewer: intro.Viewer, Delegated: intro.Delegated}
-	e.Origin, r.Delegations = max(e.Origin, intro.Origin), r.Delegations || intro.Delegated
+	l := t.Layouts[header.Viewer]
+	s := Sample{Frame: frame, OldestBaseline: header.OldestBaseline, Viewer: header.Viewer, Delegated: header.Delegated}
+	e.Origin, r.Delegations = max(e.Origin, header.Origin), r.Delegations || header.Delegated
 	r.coder.Whole(l, r.row, r.blobs)
-	if hasExtras(l) {
+	if len(l.Blobs) > 0 || l.MaxRefs > 0 || l.MaxInitialBytes > 0 {
 		s.Extras = &Extras{Blobs: r.takeBlobs(e, l)}
 		if l.MaxInitialBytes > 0 {
 			r.coder.Blob(&s.Extras.Initial, nil, l.MaxInitialBytes)
@@ -86,7 +82,8 @@ func (r *Replica) takeBlobs(e *Entity, l *schema.Layout) []*Blob {
 	blobs := make([]*Blob, len(l.Blobs))
 	copy(blobs, e.newestExtras().blobs())
 	for i, newest := range blobs {
-		if blobs[i] = newest.next(r.blobs[i]); newest == nil {
+		blobs[i] = newest.next(r.blobs[i])
+		if newest == nil {
 			r.Work += int64(len(r.blobs[i]))
 		} else {
 			r.Work += unshared(r.blobs[i], newest.Bytes())
@@ -112,7 +109,7 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bo
 		return
 	}
 	if e.Type.Prediction.Includes(s.Viewer) {
-		r.count(s.Frame, -1, 1)
+		r.countPredicted(s.Frame, -1, 1)
 	}
 	r.Listener.Sampled(e, s.Frame)
 }
@@ -124,18 +121,19 @@ func (r *Replica) store(e *Entity, s *Sample) bool {
 		e.makeRoom(r.Horizon(), r.DrawnFrame)
 	}
 	e.add(s, r.row)
-	if r.Work += recordWork; full || s.Extras != newest {
+	r.Work += recordWork
+	if full || s.Extras != newest {
 		cacheOnly(e.newestExtras().blobs(), newest.blobs(), s.Blobs())
-		r.Work += s.Extras.beyond(newest)
-		r.weigh(e)
+		r.Work += s.Extras.bytesBeyond(newest)
+		r.recount(e)
 	}
 	return len(e.Samples) <= maxSamples && !r.exceeded()
 }
 
 // readTransfer decodes a record that came in pieces. Its sample counts as arriving with the packet that completed it.
-func (r *Replica) readTransfer(parcel []byte) error {
+func (r *Replica) readTransfer(data []byte) error {
 	var head wire.Transfer
-	record, ok := head.Parse(parcel)
+	record, ok := head.Parse(data)
 	if !ok {
 		return wire.ErrDamaged
 	}
@@ -151,7 +149,7 @@ func (r *Replica) readTransfer(parcel []byte) error {
 		r.gatherBasis(e, i, head.Frame, 1)
 		r.readDelta(&from, e, &e.Samples[i], head.Frame, wire.DeltaOp(false, head.HasRefs != 0))
 	} else if len(e.Samples) == 0 || e.Samples[len(e.Samples)-1].OldestBaseline <= head.Base {
-		return wire.ErrDamaged // unless a change of viewer has made it obsolete, the base is still here
+		return wire.ErrDamaged // only a change of viewer can have dropped the base
 	}
 	if from.Failed() {
 		return wire.ErrDamaged

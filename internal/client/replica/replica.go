@@ -1,6 +1,11 @@
+// Package replica decodes a server's packets into samples of each entity, and needs only the schema's description.
+//
+// Packets are lost, repeated and reordered, and a record does not name its baseline. Both ends work that out from the
+// packet's basis, so a Replica keeps every sample that a future basis may include. Start reading at Replica.Receive.
 package replica
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/clock"
@@ -20,7 +25,7 @@ type Listener interface {
 // A Replica is a client's copy of what it may see.
 type Replica struct {
 	*wire.PacketReader
-	Meter
+	usage
 	Types    []*Type
 	Listener Listener
 	// DrawnFrame is the frame on screen. The samples around it are kept.
@@ -28,38 +33,39 @@ type Replica struct {
 	// Status is that of the newest packet, and LoadedFrame the first frame known to have it Loaded.
 	Status      wire.Status
 	LoadedFrame int64
-	// WholeFrame is the newest of which every record of a predicted entity has arrived.
+	// WholeFrame is the newest frame for which the records of all predicted entities have arrived.
 	WholeFrame int64
 	// Delegations is set once any entity has been delegated to this client.
 	Delegations bool
-	// MessageAck is the Ack of the client's mail that the last packet held, if any.
+	// MessageAck is the Ack of the client's messages that the last packet held, if any.
 	MessageAck []byte
-	// Messages takes each letter as it is complete.
+	// Messages takes each message as it is complete.
 	Messages *message.ReceiveQueue
-	// Region is the latest. It is nil unless the server holds a region.
+	// Region is the latest region status. It is nil unless the server holds a region.
 	Region *wire.RegionStatus
 
-	cadence   clock.Cadence
-	slots     []*Entity
-	streams   []link.InStream
-	maxParcel []int      // by stream
-	tallies   [256]tally // by frame
-	header    wire.Header
-	newest    int64 // frame
+	cadence    clock.Cadence
+	slots      []*Entity
+	streams    []link.InStream
+	maxMessage []int            // by stream
+	predicted  [256]recordCount // by frame
+	header     wire.Header
+	newest     int64 // frame
 
-	surprises []surprise
-	coder     codec.Coder
-	basis     codec.Basis
-	row       []int32
-	blobs     [][]byte
-	segment   [link.SegmentBytes]byte
+	exceptions []exception
+	coder      codec.Coder
+	basis      codec.Basis
+	row        []int32
+	blobs      [][]byte
+	segment    [link.SegmentBytes]byte
 }
 
 // New returns an empty Replica.
 func New(s *schema.Schema, cadence clock.Cadence, firstSeq int64) *Replica {
-	r := &Replica{PacketReader: wire.NewPacketReader(cadence, firstSeq), cadence: cadence, Meter: Meter{MaxBytes: DefaultMaxBytes}}
-	r.maxParcel, r.Messages = wire.StreamLimits(s, false), &message.ReceiveQueue{MaxBytes: maxMailBytes}
-	r.streams = link.NewInStreams(len(r.maxParcel)+1, firstSeq)[:len(r.maxParcel)] // one more is for ExpectRegion
+	r := &Replica{PacketReader: wire.NewPacketReader(cadence, firstSeq), cadence: cadence}
+	r.MaxBytes = DefaultMaxBytes
+	r.maxMessage, r.Messages = wire.StreamLimits(s, false), &message.ReceiveQueue{MaxBytes: maxQueuedBytes}
+	r.streams = link.NewInStreams(len(r.maxMessage)+1, firstSeq)[:len(r.maxMessage)] // one more is for ExpectRegion
 	for i, described := range s.Entities {
 		t := newType(i, described)
 		r.Types = append(r.Types, t)
@@ -69,6 +75,12 @@ func New(s *schema.Schema, cadence clock.Cadence, firstSeq int64) *Replica {
 		}
 	}
 	return r
+}
+
+// ExpectRegion readies a new Replica for a server that holds one region of a larger world.
+func (r *Replica) ExpectRegion() {
+	r.Region = new(wire.RegionStatus)
+	r.streams, r.maxMessage = r.streams[:len(r.streams)+1], append(r.maxMessage, wire.MaxRegionStatusBytes)
 }
 
 // Receive decodes a packet. It returns false for one that is ignored. After an error the Replica is of no more use.
@@ -83,22 +95,25 @@ func (r *Replica) Receive(packet []byte, at time.Time) (wire.Header, bool, error
 	r.noteStatus(status)
 	if err = r.readSegments(); err == nil {
 		r.readArrivals()
-		r.readKnown()
+		if part, ok := r.Known(); ok {
+			r.readKnown(part)
+		}
 	}
 	switch {
 	case r.exceeded():
-		return header, false, r.err()
+		return header, false, fmt.Errorf(
+			"the server's entities take over %d bytes on this client; see ClientConfig.MaxStateBytes", r.MaxBytes)
 	case err != nil:
 		return header, false, err
 	case r.Failed():
 		return header, false, wire.ErrDamaged
 	}
-	r.count(header.Frame, int(status.Predicted), 0)
+	r.countPredicted(header.Frame, int(status.Predicted), 0)
 	return header, true, nil
 }
 
-// maxMailBytes is far more than a server lets queue up, so only one that is broken reaches it.
-const maxMailBytes = 256 << 20
+// maxQueuedBytes is far more than a server lets queue up, so only one that is broken reaches it.
+const maxQueuedBytes = 256 << 20
 
 func (r *Replica) noteStatus(status wire.Status) {
 	if r.header.Frame < r.newest {
@@ -107,7 +122,8 @@ func (r *Replica) noteStatus(status wire.Status) {
 	if status.Round != r.Status.Round {
 		r.LoadedFrame = 0
 	}
-	if r.newest, r.Status = r.header.Frame, status; status.Loaded && r.LoadedFrame == 0 {
+	r.newest, r.Status = r.header.Frame, status
+	if status.Loaded && r.LoadedFrame == 0 {
 		r.LoadedFrame = r.header.Frame
 	}
 }
@@ -115,117 +131,50 @@ func (r *Replica) noteStatus(status wire.Status) {
 // NewestFrame returns the latest frame of which a packet has arrived.
 func (r *Replica) NewestFrame() int64 { return r.newest }
 
-// A tally counts one frame's records of predicted entities.
-type tally struct {
+// A recordCount is of one frame's records of predicted entities.
+type recordCount struct {
 	frame       int64
 	got, wanted int
 }
 
-// count adds to a frame's tally. wanted is -1 if it is not known from here.
-func (r *Replica) count(frame int64, wanted, got int) {
-	t := &r.tallies[frame%int64(len(r.tallies))]
+// countPredicted adds to a frame's count. wanted is -1 if the caller does not know it.
+func (r *Replica) countPredicted(frame int64, wanted, got int) {
+	t := &r.predicted[frame%int64(len(r.predicted))]
 	if t.frame != frame {
-		*t = tally{frame: frame, wanted: -1}
+		*t = recordCount{frame: frame, wanted: -1}
 	}
-	if t.got, t.wanted = t.got+got, max(t.wanted, wanted); t.wanted >= 0 && t.got >= t.wanted {
+	t.got, t.wanted = t.got+got, max(t.wanted, wanted)
+	if t.wanted >= 0 && t.got >= t.wanted {
 		r.WholeFrame = max(r.WholeFrame, frame)
 	}
 }
 
-func (r *Replica) readSegments() error {
-	for {
+func (r *Replica) readSegments() (err error) {
+	for err == nil {
 		stream, segment, ok := r.Segment(&r.segment)
-		if !ok {
-			return nil
-		}
-		var err error
 		switch {
+		case !ok:
+			return nil
 		case stream == wire.Unreliable:
 			err = r.Messages.Add(stream, r.header.Frame, segment.Data)
 		case stream >= len(r.streams):
 			err = wire.ErrDamaged
-		case stream == wire.TransferStream:
-			err = r.streams[stream].Add(segment, r.maxParcel[stream], r.readTransfer)
-		case r.Region != nil && stream == len(r.streams)-1:
-			err = r.streams[stream].Add(segment, r.maxParcel[stream], r.readNotice)
 		default:
-			err = r.streams[stream].Add(segment, r.maxParcel[stream], func(letter []byte) error {
-				return r.Messages.Add(stream, 0, letter)
-			})
-		}
-		if err != nil {
-			return err
+			complete := func(data []byte) error { return r.readMessage(stream, data) }
+			err = r.streams[stream].Add(segment, r.maxMessage[stream], complete)
 		}
 	}
+	return err
 }
 
-func (r *Replica) readArrivals() {
-	for {
-		slot, born, ok := r.Arrival()
-		if !ok {
-			return
-		}
-		e := r.appearance(slot, born)
-		switch op := r.Op(wire.Arriving); {
-		case e != nil && op == wire.Whole:
-			r.readWhole(&r.Decoder, e, r.header.Frame)
-		case e != nil && (op == wire.Left || op == wire.Destroyed):
-			r.depart(e, op)
-		default:
-			r.Fail()
-		}
+// readMessage takes a message that a reliable stream has completed.
+func (r *Replica) readMessage(stream int, data []byte) (err error) {
+	switch {
+	case stream == wire.TransferStream:
+		return r.readTransfer(data)
+	case r.Region != nil && stream == len(r.streams)-1:
+		*r.Region, err = wire.ParseRegionStatus(data)
+		return err
 	}
-}
-
-// maxAppearances bounds a slot's chain. Each link needs a round trip, and is dropped soon after.
-const maxAppearances = link.Window
-
-// appearance finds or begins an appearance. It returns nil for one that is long over.
-func (r *Replica) appearance(slot int, born int64) *Entity {
-	for len(r.slots) <= slot {
-		r.slots = append(r.slots, nil)
-	}
-	latest := r.slots[slot]
-	if latest != nil && born <= latest.Born {
-		if e := r.Find(slot, born); e != nil && e.Born == born {
-			return e
-		}
-		return nil
-	}
-	// A slot is given out again only once its departure has been acknowledged.
-	if latest != nil && latest.Left == 0 {
-		return nil
-	}
-	e := &Entity{Slot: slot, Born: born, earlier: latest}
-	r.slots[slot] = e
-	r.weigh(e)
-	for at, depth := e, 0; at.earlier != nil; {
-		if old := at.earlier; old.leftArrival <= r.Horizon() && old.User == nil || depth == maxAppearances {
-			r.forget(old)
-			at.earlier, old.earlier = old.earlier, nil // an earlier one may still be on screen
-		} else {
-			at, depth = old, depth+1
-		}
-	}
-	return e
-}
-
-// Find returns the appearance that had a slot in a frame, as far as is known, or nil.
-func (r *Replica) Find(slot int, frame int64) *Entity {
-	if slot >= len(r.slots) {
-		return nil
-	}
-	e := r.slots[slot]
-	for e != nil && e.Born > frame {
-		e = e.earlier
-	}
-	return e
-}
-
-func (r *Replica) depart(e *Entity, op wire.Op) {
-	if e.Left == 0 {
-		e.Left, e.leftArrival = r.header.Frame, r.header.Arrival
-	}
-	e.Left, e.Destroyed = min(e.Left, r.header.Frame), op == wire.Destroyed
-	r.Listener.Departed(e)
+	return r.Messages.Add(stream, 0, data)
 }

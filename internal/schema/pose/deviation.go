@@ -46,7 +46,7 @@ func NewErrorEstimator(l *schema.Layout, smoothing schema.Smoothing, tickRate in
 // Measure extrapolates by ticks from the row was, and from the one gap ticks earlier, and compares the result with the
 // true row, is. If gap is 0 there is no earlier row, and earlier must be was.
 func (est *ErrorEstimator) Measure(earlier, was, is []int32, gap, ticks int64) (dev Deviation) {
-	limit, span := extrapolationLimit(est.layout, est.smoothing, est.tickRate, earlier, was, gap)
+	limit, span := coastLimit(est.layout, est.smoothing, est.tickRate, earlier, was, gap)
 	var gaps float64
 	elapsed := float64(ticks)
 	if elapsed > limit {

@@ -40,7 +40,7 @@ func (tr *Trajectory) Set(l *schema.Layout, other *Trajectory) {
 	copy(rate, otherRate[:l.PoseLen])
 }
 
-// Join goes straight from one sample to a later one.
+// Join interpolates from one sample to a later one.
 func (tr *Trajectory) Join(l *schema.Layout, from, to Sample) {
 	tr.Start, tr.End = float64(from.Tick), float64(to.Tick)
 	origin, rate := tr.parts()
@@ -68,8 +68,8 @@ func (tr *Trajectory) Join(l *schema.Layout, from, to Sample) {
 	}
 }
 
-// Steer leaves the trajectory at a time, and heads straight for a later sample.
-func (tr *Trajectory) Steer(l *schema.Layout, t float64, to Sample) {
+// Retarget leaves the trajectory at a time, and heads straight for a later sample.
+func (tr *Trajectory) Retarget(l *schema.Layout, t float64, to Sample) {
 	origin, rate := tr.parts()
 	if t > tr.Start {
 		tr.At(l, origin, t)
@@ -83,7 +83,7 @@ func (tr *Trajectory) Steer(l *schema.Layout, t float64, to Sample) {
 // quarter of a second.
 const trustedGaps = 8
 
-// Coast carries on from a sample as the type's smoothing says: positions and rotations keep their velocity for a
+// Coast extrapolates from a sample as the type's smoothing says: positions and rotations keep their velocity for a
 // while, and other values hold. The sample before may be missing.
 func (tr *Trajectory) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRate int, before, s Sample) {
 	origin, rate := tr.parts()
@@ -92,7 +92,7 @@ func (tr *Trajectory) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRa
 	if before.Row == nil {
 		before = s
 	}
-	ticks, gap := extrapolationLimit(l, smoothing, tickRate, before.Row, s.Row, s.Tick-before.Tick)
+	ticks, gap := coastLimit(l, smoothing, tickRate, before.Row, s.Row, s.Tick-before.Tick)
 	tr.Start, tr.End = float64(s.Tick), float64(s.Tick)+ticks
 	if ticks == 0 {
 		return
@@ -114,9 +114,9 @@ func (tr *Trajectory) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRa
 	}
 }
 
-// extrapolationLimit returns for how many ticks a row may be extrapolated. It also returns gap, the ticks since the
-// earlier row, or 0 if that gives no velocity.
-func extrapolationLimit(l *schema.Layout, s schema.Smoothing, tickRate int, earlier, row []int32, gap int64) (_, _ float64) {
+// coastLimit returns for how many ticks a row may be extrapolated. It also returns gap, the ticks since the earlier
+// row, or 0 if that gives no velocity.
+func coastLimit(l *schema.Layout, s schema.Smoothing, tickRate int, earlier, row []int32, gap int64) (_, _ float64) {
 	status := l.Status(row)
 	if s.Mode != schema.Extrapolate || status.Resting() {
 		return 0, 0

@@ -17,10 +17,8 @@ type RoomDialer struct {
 
 // DialNth dials the n-th of some servers. The player's own URL, which may lead to any, comes last in each round.
 func (r *RoomDialer) DialNth(servers []string, n int, room string, hello []byte) Attempt {
-	if n %= len(servers) + 1; n < len(servers) {
-		return r.Dial(servers[n], room, hello)
-	}
-	return r.Dial("", room, hello)
+	urls := append(slices.Clip(servers), "")
+	return r.Dial(urls[n%len(urls)], room, hello)
 }
 
 // A server that has hung answers nothing, so after this long a Search tries the next one as well.
@@ -30,7 +28,7 @@ const hungAfter, maxAttempts = 1500 * time.Millisecond, 3
 type Search struct {
 	Room string
 
-	roamer   *RoomDialer
+	dialer   *RoomDialer
 	attempts []Attempt
 	tries    int
 	nextAt   time.Time
@@ -38,7 +36,7 @@ type Search struct {
 
 // Search starts with the first server, unless that is suspect.
 func (r *RoomDialer) Search(room string, firstIsSuspect bool) *Search {
-	s := &Search{Room: room, roamer: r}
+	s := &Search{Room: room, dialer: r}
 	if firstIsSuspect {
 		s.tries = 1
 	}
@@ -47,20 +45,21 @@ func (r *RoomDialer) Search(room string, firstIsSuspect bool) *Search {
 
 // Poll does not block. It returns a connection once, and if called again, looks for another.
 func (s *Search) Poll(servers []string, hello func() []byte) link.Conn {
-	now := s.roamer.Now()
+	now := s.dialer.Now()
 	if len(s.attempts) < maxAttempts && !now.Before(s.nextAt) {
-		s.attempts = append(s.attempts, s.roamer.DialNth(servers, s.tries, s.Room, hello()))
+		s.attempts = append(s.attempts, s.dialer.DialNth(servers, s.tries, s.Room, hello()))
 		s.tries, s.nextAt = s.tries+1, now.Add(hungAfter)
 	}
 	for i, attempt := range s.attempts {
-		carrier, err := attempt.Result()
-		if carrier == nil && err == nil {
+		conn, err := attempt.Result()
+		if conn == nil && err == nil {
 			continue
 		}
-		if s.attempts, s.nextAt = slices.Delete(s.attempts, i, i+1), now.Add(retryAfter/2); carrier != nil {
+		s.attempts, s.nextAt = slices.Delete(s.attempts, i, i+1), now.Add(retryAfter/2)
+		if conn != nil {
 			s.Cancel()
 		}
-		return carrier
+		return conn
 	}
 	return nil
 }

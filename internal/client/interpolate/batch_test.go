@@ -36,26 +36,26 @@ type picture[T any] struct {
 
 func pictureOf[T any](v *afterimage.View[T]) picture[T] {
 	p := picture[T]{map[afterimage.Entity]T{}, map[afterimage.Entity]int{}, map[afterimage.Entity][][2]T{}}
-	for e, value := range v.All() {
-		p.values[e] = *value
+	for src, value := range v.All() {
+		p.values[src] = *value
 	}
-	for e := range v.Moved() {
-		p.moved[e]++
+	for src := range v.Moved() {
+		p.moved[src]++
 	}
-	for e, change := range v.Changed() {
-		p.changes[e] = append(p.changes[e], [2]T{*change.Old, *change.New})
+	for src, change := range v.Changed() {
+		p.changes[src] = append(p.changes[src], [2]T{*change.Old, *change.New})
 	}
 	return p
 }
 
-// film plays a seeded game in which walkers turn, rest, jump, get hurt, and come and go. It calls shoot in each frame.
-func film(t *testing.T, net nettest.Profile, rates [2]int, shortCuts bool, shoot func(*interpolate.Interpolator, [2]any)) {
+// play plays a seeded game in which walkers turn, rest, jump, get hurt, and come and go. It calls onFrame in each frame.
+func play(t *testing.T, net nettest.Profile, rates [2]int, fastPaths bool, onFrame func(*interpolate.Interpolator, [2]any)) {
 	check := func(err error) {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	schema := afterimage.NewSchema("film", rates[0])
+	schema := afterimage.NewSchema("play", rates[0])
 	walkers, tumblers := afterimage.Entities[walker](schema), afterimage.Entities[tumbler](schema)
 	server, err := afterimage.NewServer(schema, afterimage.ServerConfig{SendRate: rates[1], Workers: 1})
 	check(err)
@@ -65,8 +65,9 @@ func film(t *testing.T, net nettest.Profile, rates [2]int, shortCuts bool, shoot
 	}
 	tumblers.Table(server).Spawn(tumbler{Rot: geom.Identity()})
 	network.Step = func(*afterimage.Step) {
-		for e, w := range walkers.Table(server).All() {
-			switch w.Pos, w.Yaw = w.Pos.Add(w.velocity), w.Yaw+w.velocity.Z; r.IntN(8 * rates[0]) {
+		for src, w := range walkers.Table(server).All() {
+			w.Pos, w.Yaw = w.Pos.Add(w.velocity), w.Yaw+w.velocity.Z
+			switch r.IntN(8 * rates[0]) {
 			case 0, 1, 2:
 				w.velocity = geom.Vec3{X: r.Float32() - 0.5, Z: r.Float32() * float32(r.IntN(2))}.Scale(0.3)
 			case 3:
@@ -75,9 +76,9 @@ func film(t *testing.T, net nettest.Profile, rates [2]int, shortCuts bool, shoot
 				w.Health = uint8(r.IntN(100))
 			case 5:
 				w.Pos.Y++
-				server.Teleport(e)
+				server.Teleport(src)
 			case 6:
-				server.Destroy(e)
+				server.Destroy(src)
 				walkers.Table(server).Spawn(walker{})
 			}
 		}
@@ -88,34 +89,34 @@ func film(t *testing.T, net nettest.Profile, rates [2]int, shortCuts bool, shoot
 	}
 	player, err := network.Join(nil, afterimage.ClientConfig{})
 	check(err)
-	decoder, stage := unwrap.Client(player.Client).Replica(), unwrap.Client(player.Client).Interpolator()
-	if !shortCuts {
-		stage.Ground()
+	decoder, interpolator := unwrap.Client(player.Client).Replica(), unwrap.Client(player.Client).Interpolator()
+	if !fastPaths {
+		interpolator.DisableBatch()
 		decoder.Types[0].FieldBits = make([]float64, 3) // counting bits takes the long way through a record
 	}
 	player.OnFrame = func() {
-		shoot(stage, [2]any{pictureOf(walkers.View(player.Client)), pictureOf(tumblers.View(player.Client))})
+		onFrame(interpolator, [2]any{pictureOf(walkers.View(player.Client)), pictureOf(tumblers.View(player.Client))})
 	}
 	for range 6 * rates[0] {
 		check(network.Tick())
 	}
 }
 
-func TestShortCutsLeaveEveryFrameAsItWas(t *testing.T) {
+func TestFastPathsLeaveEveryFrameAsItWas(t *testing.T) {
 	for name, net := range map[string]nettest.Profile{"clean": nettest.Clean, "bad": nettest.Bad} {
 		for _, rates := range [][2]int{{20, 20}, {60, 20}, {50, 20}, {128, 128}} {
 			t.Run(fmt.Sprint(name, rates), func(t *testing.T) {
 				var want [][2]any
-				film(t, net, rates, false, func(_ *interpolate.Interpolator, frame [2]any) { want = append(want, frame) })
-				frames, glides := 0, 0
-				film(t, net, rates, true, func(stage *interpolate.Interpolator, got [2]any) {
+				play(t, net, rates, false, func(_ *interpolate.Interpolator, frame [2]any) { want = append(want, frame) })
+				frames, batched := 0, 0
+				play(t, net, rates, true, func(interpolator *interpolate.Interpolator, got [2]any) {
 					if !reflect.DeepEqual(got, want[frames]) {
 						t.Fatalf("frame %d is\n%v, want\n%v", frames, got, want[frames])
 					}
-					frames, glides = frames+1, glides+stage.Gliding()
+					frames, batched = frames+1, batched+interpolator.BatchSize()
 				})
-				if glides < 100 {
-					t.Errorf("only %d glides in %d frames", glides, frames)
+				if batched < 100 {
+					t.Errorf("only %d batched draws in %d frames", batched, frames)
 				}
 			})
 		}

@@ -1,0 +1,153 @@
+package interpolate
+
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/pose"
+)
+
+// An attachment is what an entity's position is relative to. A parent that has gone still serves, where it was last
+// drawn, until the child's own next sample is shown.
+type attachment struct {
+	parent *RenderedEntity
+	listed bool // in hierarchy.children
+	// reparenting is set during the Draw in which the parent changes.
+	reparenting *reparenting
+}
+
+// A reparenting is a change of parent, with where the entity would have been without it.
+type reparenting struct {
+	entity, parent *RenderedEntity
+	local, world   pose.Transform
+}
+
+// hierarchy is the part of an Interpolator that deals with parents.
+type hierarchy struct {
+	children     []*RenderedEntity
+	waiting      []*RenderedEntity // to enter in this Draw, if their parents do
+	reparentings []*reparenting
+}
+
+func (e *RenderedEntity) attachable() bool { return e.Type.Layouts[0].Attachable }
+
+// World returns an entity's transform in the world, or the origin for nil.
+func (e *RenderedEntity) World() pose.Transform { return e.world(false) }
+
+// world with asBefore ignores the changes of parent in this Draw.
+func (e *RenderedEntity) world(asBefore bool) pose.Transform {
+	transform := pose.Origin
+	for depth := 0; e != nil && depth <= schema.MaxAncestors; depth++ {
+		if asBefore && e.reparenting != nil {
+			transform, e = e.reparenting.local.Mul(transform), e.reparenting.parent
+		} else {
+			transform, e = e.view.Binding.For(0).Transform(e.Value).Mul(transform), e.parent
+		}
+	}
+	return transform
+}
+
+// depth counts ancestors, up to one too many.
+func (e *RenderedEntity) depth() (ancestors int) {
+	for ; e.parent != nil && ancestors <= schema.MaxAncestors; e = e.parent {
+		ancestors++
+	}
+	return ancestors
+}
+
+// enterChildren brings the waiting children on screen, each after its parent. The rest wait for another Draw.
+func (ip *Interpolator) enterChildren(frame int64) {
+	for pass, before := 0, 0; pass <= schema.MaxAncestors && len(ip.waiting) != before; pass++ {
+		before = len(ip.waiting)
+		ip.waiting = slices.DeleteFunc(ip.waiting, func(e *RenderedEntity) bool {
+			ready := ip.attach(e, &e.Samples[e.Search(frame)])
+			if ready {
+				ip.enter(e)
+			}
+			return ready
+		})
+	}
+	clear(ip.waiting)
+	ip.waiting = ip.waiting[:0]
+}
+
+// attach gives an entity the parent that a sample names. It fails if that is not on screen, or would close a cycle,
+// as it can while samples of other entities are missing.
+func (ip *Interpolator) attach(e *RenderedEntity, s *replica.Sample) bool {
+	var parent *RenderedEntity
+	if refs := s.Extras.Refs; len(refs) > 0 && refs[0] != 0 {
+		if parent = ip.Find(ip.resolve(refs[0], s.Extras.RefsFrame)); parent == nil {
+			return false
+		}
+	}
+	return ip.setParent(e, parent)
+}
+
+func (ip *Interpolator) setParent(e, parent *RenderedEntity) bool {
+	was := e.parent
+	e.parent = parent
+	if e.depth() > schema.MaxAncestors {
+		e.parent = was
+		return false
+	}
+	if parent != nil && !e.listed {
+		e.listed, ip.children = true, append(ip.children, e)
+	}
+	return true
+}
+
+// reattach gives an entity the parent of its sample for a time. If it fails, the entity keeps its trajectory and tries
+// again in the next Draw.
+func (ip *Interpolator) reattach(e *RenderedEntity, t float64, frame int64) bool {
+	s := &e.Samples[max(e.Search(frame), 0)]
+	teleports, was := e.Teleports(s)-e.teleports, e.parent
+	if e.projection == nil || teleports == 0 {
+		return true
+	}
+	if !ip.attach(e, s) {
+		e.stale = true
+		return false
+	}
+	if teleports%schema.Reattachment == 0 && e.Type.Smoothing.Mode != schema.Snap {
+		e.reparenting = &reparenting{entity: e, parent: was, local: pose.TransformOf(e.projection.Layout, ip.poseAt(e, t))}
+		ip.reparentings = append(ip.reparentings, e.reparenting)
+	}
+	return true
+}
+
+// smoothReparentings hides each change of parent as it would a correction: the entity starts from where it would have
+// been in the world, and the difference fades.
+func (ip *Interpolator) smoothReparentings(t float64) {
+	for _, r := range ip.reparentings {
+		r.world = r.entity.world(true)
+	}
+	slices.SortStableFunc(ip.reparentings, func(x, y *reparenting) int { return x.entity.depth() - y.entity.depth() })
+	for _, r := range ip.reparentings {
+		e, l := r.entity, r.entity.projection.Layout
+		start := ip.scratch[:l.PoseLen]
+		copy(start, e.drawn)
+		r.world.Within(e.parent.World()).Into(l, start)
+		pose.Between(l, e.offset, e.drawn, start, 1)
+		e.fadeStart, e.fadeEnd, e.reparenting = t, t+ip.cadence.Ticks(minFade), nil
+		copy(e.drawn, start)
+		e.projection.SetPose(e.Value, start)
+		ip.wake(e)
+	}
+	clear(ip.reparentings)
+	ip.reparentings = ip.reparentings[:0]
+}
+
+// markMovedChildren adds to Moved the descendants of what is there already.
+func (ip *Interpolator) markMovedChildren() {
+	ip.children = slices.DeleteFunc(ip.children, func(e *RenderedEntity) bool {
+		e.listed = !e.gone && e.parent != nil
+		for above, n := e.parent, 0; e.listed && above != nil && n < schema.MaxAncestors; above, n = above.parent, n+1 {
+			if ip.hasMoved(above) {
+				ip.noteMoved(e)
+				break
+			}
+		}
+		return !e.listed
+	})
+}
