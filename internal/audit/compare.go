@@ -69,7 +69,8 @@ func (a *Audit) Differences() (found []error) {
 // differingField writes the server's state into a fresh value, and compares that with the value on screen, both
 // quantized again.
 func (a *Audit) differingField(k *world.Kind, state *world.AudienceState, e *interpolate.RenderedEntity, drawn screen) string {
-	p, want := state.Layout.Projection, a.interpolator.Views[k.Index].Binding.New(1)
+	binding := a.interpolator.Views[k.Index].Binding // the server's struct may be laid out otherwise
+	p, want := binding.For(e.Shown.Viewer), binding.New(1)
 	pose := make([]float64, state.Layout.PoseLen)
 	state.Layout.Pose(state.Row(state.Newest()), pose)
 	p.SetDiscrete(want, state.Row(state.Newest()))

@@ -75,9 +75,6 @@ func New(r *registry.Registry, config Config) (*Client, error) {
 	if err := config.complete(); err != nil {
 		return nil, fmt.Errorf("afterimage: client config: %w", err)
 	}
-	if err := CheckInputs(types, maxInputBytes); err != nil {
-		return nil, fmt.Errorf("afterimage: %w", err)
-	}
 	c := newClient(types, config, wire.Handshake{Schema: &types.Described, SendRate: types.Described.TickRate})
 	if err := c.makeHello(&c.welcome); err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package client
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"unsafe"
 
@@ -29,21 +28,6 @@ type Outbox struct {
 	merged  unsafe.Pointer // scratch space, as are those below
 	scratch uplink.Input
 	newRefs []uint64
-}
-
-// maxInputBytes bounds one input of each type together, in memory. A client keeps a history of them.
-const maxInputBytes = 1 << 20
-
-// CheckInputs bounds the inputs' size in memory. Their packed size does not, since a field may take no bits.
-func CheckInputs(types *registry.Types, maxBytes uintptr) error {
-	var size uintptr
-	for _, t := range types.Inputs {
-		size += t.Go.Size()
-		if size > maxBytes {
-			return fmt.Errorf("the input types take over %d KiB in memory", maxBytes>>10)
-		}
-	}
-	return nil
 }
 
 func newOutbox(c *Client, t *registry.Declared) *Outbox {

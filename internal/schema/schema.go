@@ -167,11 +167,15 @@ func (f *Field) Choices(tables []Table) ([]string, error) {
 	for _, name := range f.Tables {
 		i := slices.IndexFunc(tables, func(t Table) bool { return t.Name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("there is no string table %.60q; declare it before this type", name)
+			return nil, errNoTable(name)
 		}
 		choices = append(choices, tables[i].Entries...)
 	}
 	return choices, nil
+}
+
+func errNoTable(name string) error {
+	return fmt.Errorf("there is no string table %.60q; declare it with Strings", name)
 }
 
 // exact returns a copy of f in which nothing is rounded.

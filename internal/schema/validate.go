@@ -48,7 +48,7 @@ func Validate(s *Schema) error {
 			replies = append(replies, m.Reply)
 		}
 	}
-	v := validator{tables: s.Tables}
+	v := newValidator(s.Tables)
 	for use, types := range [][]*Type{ForEntity: s.Entities, ForInput: s.Inputs, ForMessage: append(replies, bodies...)} {
 		for _, t := range types {
 			if err := v.validate(t, Use(use)); err != nil {
@@ -72,12 +72,20 @@ func Validate(s *Schema) error {
 
 // Validate is the part of the package's Validate that concerns one type.
 func (t *Type) Validate(use Use, tables []Table) error {
-	return (&validator{tables: tables}).validate(t, use)
+	return newValidator(tables).validate(t, use)
 }
 
 type validator struct {
-	tables []Table
-	pieces int64
+	entries map[string]int // by table
+	pieces  int64
+}
+
+func newValidator(tables []Table) *validator {
+	v := &validator{entries: map[string]int{}}
+	for _, t := range slices.Backward(tables) { // the first of a name counts
+		v.entries[t.Name] = len(t.Entries)
+	}
+	return v
 }
 
 func (v *validator) validate(t *Type, use Use) error {

@@ -101,11 +101,14 @@ func (v *validator) integer(f *Field) error {
 	case KindTime:
 		low, high = math.MinInt64, math.MaxInt64
 	case KindChoice:
-		choices, err := f.Choices(v.tables)
-		if err != nil {
-			return err
+		low, high = 0, int64(len(f.Names))
+		for _, table := range f.Tables {
+			entries, found := v.entries[table]
+			if !found {
+				return errNoTable(table)
+			}
+			high += int64(entries)
 		}
-		low, high = 0, int64(len(choices)-1)
 	}
 	switch {
 	case f.Min != low || f.Max != high || f.Unsigned && f.Kind != KindInt:

@@ -95,13 +95,12 @@ func (r *Replica) takeBlobs(e *Entity, l *schema.Layout) []*Blob {
 // finish reads any references that end a record, and stores its sample.
 func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bool) {
 	r.coder.End()
-	if most := e.Layout(s).MaxRefs; hasRefs && most == 0 {
+	if hasRefs && e.Layout(s).MaxRefs == 0 {
 		from.Fail()
 	} else if hasRefs {
 		changed := *s.Extras
-		changed.Refs, changed.RefsFrame = wire.CodeRefs(&r.coder.SymbolCoder, nil, most), s.Frame
+		changed.Refs, changed.RefsFrame = r.readRefs(e.Type, s.Viewer), s.Frame
 		s.Extras = &changed
-		r.coder.End()
 	}
 	s.arrival = r.header.Arrival
 	if from.Failed() || !r.store(e, s) {
@@ -112,6 +111,23 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bo
 		r.countPredicted(s.Frame, -1, 1)
 	}
 	r.Listener.Sampled(e, s.Frame)
+}
+
+// readRefs reads a record's references. The list does not say which field each is in, so the fields that can hold
+// one share its bits evenly.
+func (r *Replica) readRefs(t *Type, viewer schema.Viewer) []uint32 {
+	if t.FieldBits != nil {
+		start := r.coder.Position()
+		defer func() {
+			parts := slices.DeleteFunc(t.Parts(viewer), func(p schema.Part) bool { return p.Field.Size().Refs == 0 })
+			for _, part := range parts {
+				t.FieldBits[part.Path[0]] += (r.coder.Position() - start) / float64(len(parts))
+			}
+		}()
+	}
+	refs := wire.CodeRefs(&r.coder.SymbolCoder, nil, t.Layouts[viewer].MaxRefs)
+	r.coder.End()
+	return refs
 }
 
 // store reports false if the server has gone over a limit.

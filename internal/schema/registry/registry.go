@@ -76,35 +76,6 @@ func New(name string, tickRate int, ref reflect.Type) *Registry {
 	return &Registry{types: Types{Described: schema.Schema{Name: name, TickRate: tickRate}}, ref: ref}
 }
 
-// FromDescription returns a compiled Registry whose structs are built at run time. It keeps the description.
-func FromDescription(described *schema.Schema) (*Registry, error) {
-	if err := schema.Validate(described); err != nil {
-		return nil, err
-	}
-	r := &Registry{types: Types{Described: *described}}
-	build := func(t *schema.Type) *bind.Binding {
-		b := &bind.Binding{Type: t}
-		r.describers = append(r.describers, func() (err error) {
-			b.ValueType, err = bind.Build(t)
-			return err
-		})
-		return b
-	}
-	for _, t := range described.Entities {
-		r.addEntity(build(t), Settings{})
-	}
-	for _, t := range described.Inputs {
-		r.addInput(build(t))
-	}
-	for _, m := range described.Messages {
-		if added := r.addMessage(build(m.Body)); m.Reply != nil {
-			added.Reply = build(m.Reply)
-		}
-	}
-	_, err := r.Compile()
-	return r, err
-}
-
 // Types returns what has been declared so far.
 func (r *Registry) Types() *Types { return &r.types }
 

@@ -119,6 +119,8 @@ func TestAnyNameCanBeAField(t *testing.T) {
 
 func TestADescriptionIsHeldToTheRulesOfTags(t *testing.T) {
 	const vector, flag = `"kind": "float", "dims": 3, "precision": 32`, `"kind": "bool", "max": "1"`
+	// A choice of one string takes no bits.
+	const idle = `{"name": "A", "kind": "choice"}, {"name": "B", "kind": "choice"}, {"name": "C", "kind": "choice"}, {"name": "D", "kind": "choice"}`
 	message := func(rest string) string {
 		return `{"tickRate": 20, "channels": [""], "messages": [{"body": {"name": "Ping"}, ` + rest + `}]}`
 	}
@@ -139,7 +141,11 @@ func TestADescriptionIsHeldToTheRulesOfTags(t *testing.T) {
 		"a request is always":        message(`"delivery": "newest", "sender": "anyone", "reply": {"name": "Pong"}`),
 		"two types are named Unit":   `{"tickRate": 20, "entities": [{"name": "Unit"}, {"name": "Unit"}]}`,
 		"Pad: as an input, it can":   `{"tickRate": 20, "inputs": [{"name": "Pad", "fields": [{"name": "Text", "kind": "string", "len": 255}]}]}`,
-		"Unit: the Prediction must":  `{"tickRate": 20, "entities": [{"name": "Unit", "prediction": "some"}]}`,
+		"over 1048576 strings": `{"tickRate": 20, "tables": [{"name": "t", "entries": [""` + strings.Repeat(`,""`, 1999) + `]}],
+			"entities": [{"name": "Unit", "fields": [{"name": "C", "kind": "choice", "max": "2000000", "tables": ["t"` + strings.Repeat(`,"t"`, 999) + `]}]}]}`,
+		"KiB in memory": `{"tickRate": 20, "inputs": [{"name": "Pad", "fields": [{"name": "A", "kind": "array", "len": 1000,
+			"elem": {"kind": "struct", "fields": [{"name": "On", ` + flag + `}, ` + idle + `]}}]}]}`,
+		"Unit: the Prediction must": `{"tickRate": 20, "entities": [{"name": "Unit", "prediction": "some"}]}`,
 	} {
 		if _, err := fromJSON(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -152,7 +152,7 @@ func TestTiersAndTheRichType(t *testing.T) {
 	o.Tiers, o.Rich, o.Dormant = false, true, 10
 	rich := bench(t, o)
 	within(t, "rotation error", rich.RotationErrorP99Deg, 0.01, 2)
-	for _, name := range []string{"Rotation", "Name"} {
+	for _, name := range []string{"Rotation", "Name", "Target"} {
 		if !slices.ContainsFunc(rich.Fields, func(f Field) bool { return f.Name == name && f.BytesPerEntityTick > 0 }) {
 			t.Errorf("%s was not sent: %v", name, rich.Fields)
 		}

@@ -1,7 +1,6 @@
 package bots
 
 import (
-	"cmp"
 	"fmt"
 	"sync"
 
@@ -12,8 +11,8 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
-// These bound what a welcome can make each bot send, and hold in memory for one tick.
-const maxInputTypes, maxInputBytes = 64, 64 << 10
+// maxInputTypes bounds what a welcome can make each bot send.
+const maxInputTypes = 64
 
 // A game is a welcome that has been checked. Bots share it.
 type game struct {
@@ -46,7 +45,7 @@ func newGame(welcome []byte) (*game, error) {
 	}
 	g := &game{Handshake: h, welcome: string(welcome), inputs: inputs.Types()}
 	g.cadence = clock.Cadence{TickRate: h.Schema.TickRate, SendRate: h.SendRate}
-	return g, cmp.Or(client.CheckWelcome(&h), client.CheckInputs(g.inputs, maxInputBytes))
+	return g, client.CheckWelcome(&h)
 }
 
 // choicesToIntegers changes nothing on the wire, and spares each choice its own copy of the string tables.

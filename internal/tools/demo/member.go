@@ -16,7 +16,7 @@ import (
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/tools/crowd"
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
@@ -88,7 +88,7 @@ func (m *member) run(ctx context.Context, c memberConfig, log io.Writer) error {
 	m.url = world.URL()
 	// The first to start would take every region, and then have to give them up.
 	for len(world.Servers()) < c.Servers && ctx.Err() == nil {
-		pump.Sleep(ctx, 20*time.Millisecond)
+		wait.Sleep(ctx, 20*time.Millisecond)
 	}
 	return world.Run(ctx)
 }

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/transport/pump"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
@@ -124,7 +124,7 @@ func (w *world) play(ctx context.Context, url string) error {
 		bots.Go(func() {
 			// A crash may refuse a bot's join, or undo it.
 			for playBot(ctx, url) != nil && ctx.Err() == nil {
-				pump.Sleep(ctx, time.Second)
+				wait.Sleep(ctx, time.Second)
 			}
 		})
 	}
