@@ -5,12 +5,13 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/afterimage/afterimage/bitpack"
 )
 
 // Delta coding sends records as differences, each from the one before. It names the spans of bits that vary anywhere
-// among them, and then gives each span's difference in each record. So what is held costs nothing, and a number that
+// among them, and then gives each span's difference in each record. So a constant costs nothing, and a number that
 // moves costs about the bits of its steps. It needs no schema: a packet can be taken apart whatever its input types.
 
 const (
@@ -57,10 +58,7 @@ type deltaEncoder struct {
 
 // append appends the differences of all inputs but the first.
 func (e *deltaEncoder) append(dst []byte, run []*Input) []byte {
-	for len(e.records) < len(run) {
-		e.records = append(e.records, record{})
-	}
-	e.records = e.records[:len(run)]
+	e.records = slices.Grow(e.records[:0], len(run))[:len(run)]
 	for i, in := range run {
 		in.toRecord(&e.records[i])
 	}
@@ -85,7 +83,7 @@ func (e *deltaEncoder) append(dst []byte, run []*Input) []byte {
 	return dst
 }
 
-// findSpans covers the bits that vary. One number may have steady bits amid them, so it joins spans where that pays.
+// findSpans covers the bits that vary. One number may have constant bits among them, so it joins spans where that pays.
 func (e *deltaEncoder) findSpans() {
 	var flips record
 	for at := 0; at < recordBytes; at += 8 {

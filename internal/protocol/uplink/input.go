@@ -48,14 +48,19 @@ func (in *Input) appendValue(dst []byte) []byte {
 	return dst
 }
 
-func (in *Input) scan(s *wire.Scanner, tick int64) { in.scanValue(s, tick, s.Number(math.MaxUint32)) }
+// scan reports whether the input is well formed.
+func (in *Input) scan(s *wire.Scanner, tick int64) bool {
+	return in.scanValue(s, tick, s.Number(math.MaxUint32))
+}
 
-func (in *Input) scanValue(s *wire.Scanner, tick, viewAge int64) {
+func (in *Input) scanValue(s *wire.Scanner, tick, viewAge int64) bool {
 	in.Tick, in.View = tick, float64(tick)-float64(viewAge)/viewSteps
 	form := s.Number(schema.MaxInputBytes<<1 | 1)
-	if in.Packed, in.Refs = s.Take(int(form>>1)), in.Refs[:0]; form&1 != 0 {
+	in.Packed, in.Refs = s.Take(int(form>>1)), in.Refs[:0]
+	if form&1 != 0 {
 		in.Refs = s.NetIDs(in.Refs, schema.MaxInputRefs)
 	}
+	return s.Err() == nil
 }
 
 // toRecord gives the view time a fixed width, so that its changes do not shift the value's bits.
@@ -65,8 +70,6 @@ func (in *Input) toRecord(r *record) {
 }
 
 // fromRecord leaves Packed as a part of the record.
-func (in *Input) fromRecord(r *record, tick int64) error {
-	s := wire.Scanner{Rest: r[viewBytes:recordBytes]}
-	in.scanValue(&s, tick, int64(binary.LittleEndian.Uint32(r[:])))
-	return s.Err()
+func (in *Input) fromRecord(r *record, tick int64) bool {
+	return in.scanValue(&wire.Scanner{Rest: r[viewBytes:recordBytes]}, tick, int64(binary.LittleEndian.Uint32(r[:])))
 }

@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,32 +9,29 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// A Handler hears what a client says. Only a letter's bytes outlast the call. An error ends the connection.
+// A Handler receives what a client sends. Only a message's bytes outlast the call. An error ends the connection.
 type Handler interface {
 	Session(secret []byte)
 	Input(kind int, in *Input)
 	Press(number uint8, kind int, in *Input)
 	State(st *State)
-	// WantsMessages is false while too much of it waits. Packets of mail then count as lost, which slows the client.
+	// WantsMessages is false while too many wait. Packets of messages then count as lost, which slows the client.
 	WantsMessages() bool
-	// Message gives the packet's sequence number, by which loose letters are ordered.
-	Message(stream int, seq int64, letter []byte) error
+	// Message gives the packet's sequence number, by which unreliable messages are ordered.
+	Message(stream int, seq int64, message []byte) error
 }
 
 // Limits are what a schema allows a client.
 type Limits struct {
 	InputTypes int
 	FirstSeq   int64
-	// StreamBytes goes by stream. It is 0 for those that a client has no use for.
+	// StreamBytes is the largest message of each stream, or 0 if a client may not use it.
 	StreamBytes []int
 }
 
 // A Reader reads one client's packets on the server.
 type Reader struct {
-	// Both are made when the client first sends mail.
-	receiver *link.Receiver
-	streams  []link.InStream
-	heard    bool
+	reliable *link.ReliableReceiver // made when the client first sends a message
 
 	input Input
 	delta deltaDecoder
@@ -41,7 +39,7 @@ type Reader struct {
 
 // Read takes the body of a packet.
 func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err error) {
-	// A held input takes no bits, so the packet's length does not bound their number.
+	// An unchanged input takes no bits, so the packet's length does not bound their number.
 	s, inputsLeft := wire.Scanner{Rest: body}, limits.InputTypes*MaxInputRun
 	for len(s.Rest) > 0 && err == nil {
 		switch s.Index(sectionCount) {
@@ -53,7 +51,7 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 			inputsLeft -= r.readInputs(&s, s.Index(limits.InputTypes), inputsLeft, h)
 		case sectionPress:
 			number, kind := s.Number(255), s.Index(limits.InputTypes)
-			if r.input.scan(&s, s.Frame()); s.Err() == nil {
+			if r.input.scan(&s, s.Frame()) {
 				h.Press(uint8(number), kind, &r.input)
 			}
 		case sectionState:
@@ -61,16 +59,13 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 			if s.Err() == nil {
 				h.State(&st)
 			}
-		case sectionNumber:
-			err = r.readMail(&s, at, limits, h)
+		case sectionSequence:
+			err = r.readMessages(&s, at, limits, h)
 		default:
 			s.Fail()
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return s.Err()
+	return cmp.Or(err, s.Err())
 }
 
 // readInputs returns how many inputs the section has, which must not pass most.
@@ -81,7 +76,7 @@ func (r *Reader) readInputs(s *wire.Scanner, kind, most int, h Handler) int {
 		whole = 1
 	}
 	for i := range int64(whole) {
-		if r.input.scan(s, newest-i); s.Err() != nil {
+		if !r.input.scan(s, newest-i) {
 			return 0
 		}
 		h.Input(kind, &r.input)
@@ -95,12 +90,13 @@ func (r *Reader) readInputs(s *wire.Scanner, kind, most int, h Handler) int {
 // readDeltas reads the inputs of the ticks before the one that was read last.
 func (r *Reader) readDeltas(s *wire.Scanner, kind, count int, h Handler) {
 	bits, in := &golombReader{data: s.Rest}, &r.input
-	if in.toRecord(&r.delta.record); !r.delta.readSpans(bits) {
+	in.toRecord(&r.delta.record)
+	if !r.delta.readSpans(bits) {
 		s.Fail()
 		return
 	}
 	for range count {
-		if !r.delta.next(bits) || in.fromRecord(&r.delta.record, in.Tick-1) != nil {
+		if !r.delta.next(bits) || !in.fromRecord(&r.delta.record, in.Tick-1) {
 			s.Fail()
 			return
 		}
@@ -109,22 +105,20 @@ func (r *Reader) readDeltas(s *wire.Scanner, kind, count int, h Handler) {
 	s.Take((bits.at + 7) / 8)
 }
 
-// readMail reads the rest of a numbered packet.
-func (r *Reader) readMail(s *wire.Scanner, at time.Time, limits *Limits, h Handler) (err error) {
-	if r.receiver == nil {
-		r.receiver, r.streams = new(link.Receiver), link.NewInStreams(len(limits.StreamBytes), limits.FirstSeq)
-		r.receiver.Start(limits.FirstSeq)
+// readMessages reads the rest of a numbered packet.
+func (r *Reader) readMessages(s *wire.Scanner, at time.Time, limits *Limits, h Handler) (err error) {
+	if r.reliable == nil {
+		r.reliable = link.NewReliableReceiver(len(limits.StreamBytes), limits.FirstSeq)
 	}
-	seq, ahead := s.Number(r.receiver.Newest()+link.Window), s.Number(link.Window)
-	if r.heard = true; s.Err() != nil || !r.receiver.Wants(seq) || !h.WantsMessages() {
+	seq, lead := s.Number(r.reliable.Newest()+link.Window), s.Number(link.Window)
+	if s.Err() != nil || !r.reliable.Admit(seq, lead, at, h.WantsMessages()) {
 		s.Rest = nil
 		return s.Err()
 	}
-	r.receiver.Accept(seq, seq-ahead, at)
 	for len(s.Rest) > 0 && err == nil {
 		switch s.Index(sectionCount) {
 		case sectionSegment:
-			stream := s.Index(len(r.streams))
+			stream := s.Index(len(r.reliable.In))
 			segment := link.Segment{
 				Seq: s.Number(1<<link.SegmentSeqBits - 1), Ending: link.Ending(s.Number(int64(link.Withdrawn))),
 				Data: s.Bytes(link.SegmentBytes),
@@ -132,12 +126,12 @@ func (r *Reader) readMail(s *wire.Scanner, at time.Time, limits *Limits, h Handl
 			if s.Err() != nil || limits.StreamBytes[stream] == 0 {
 				return wire.ErrDamaged
 			}
-			err = r.streams[stream].Add(segment, limits.StreamBytes[stream], func(letter []byte) error {
-				return h.Message(stream, seq, letter)
+			err = r.reliable.In[stream].Add(segment, limits.StreamBytes[stream], func(message []byte) error {
+				return h.Message(stream, seq, message)
 			})
-		case sectionLoose:
-			if letter := s.Bytes(len(s.Rest)); s.Err() == nil {
-				err = h.Message(wire.Unreliable, seq, slices.Clone(letter))
+		case sectionUnreliable:
+			if message := s.Bytes(len(s.Rest)); s.Err() == nil {
+				err = h.Message(wire.Unreliable, seq, slices.Clone(message))
 			}
 		default:
 			s.Fail()
@@ -146,12 +140,11 @@ func (r *Reader) readMail(s *wire.Scanner, at time.Time, limits *Limits, h Handl
 	return err
 }
 
-// Ack describes the mail packets that have arrived, if any have since the last call.
+// Ack describes the numbered packets that have arrived, if any have since the last call.
 func (r *Reader) Ack(ack *link.Ack, now time.Time) bool {
-	if !r.heard {
-		return false
+	due := r.reliable != nil && r.reliable.AckDue
+	if due {
+		r.reliable.Ack(ack, now)
 	}
-	r.heard = false
-	r.receiver.Ack(ack, now)
-	return true
+	return due
 }

@@ -1,17 +1,18 @@
-// Package uplink is everything that a client says: its Sender writes the packets, and the server's Reader takes them
-// apart. A packet is an Ack and then sections, each starting with one of the bytes below.
+// Package uplink is the format of a client's packets: an Ack, then sections of inputs, delegated state and messages.
+//
+// Inputs and state are repeated and never resent, so only the packets that carry messages are numbered. No packet can
+// make a Reader keep more than its Limits allow. Start reading at Sender, and then at the server's Reader.
 package uplink
 
-import "github.com/afterimage/afterimage/internal/protocol/wire"
-
+// Each section starts with one of these bytes.
 const (
-	sectionSession = iota // the secret with which to resume
-	sectionInputs         // the latest inputs of one type
-	sectionPress          // one input that has a press
-	sectionState          // an entity that the client has authority over
-	sectionNumber         // the packet's own sequence number; those below follow it
+	sectionSession  = iota // the secret with which to resume
+	sectionInputs          // the latest inputs of one type
+	sectionPress           // one input that has a press
+	sectionState           // an entity that the client has authority over
+	sectionSequence        // the packet's own sequence number; those below follow it
 	sectionSegment
-	sectionLoose
+	sectionUnreliable
 	sectionCount
 )
 
@@ -20,12 +21,3 @@ const deltaCoded = 1
 
 // SessionBytes is the length of a session's secret.
 const SessionBytes = 16
-
-// A State is a client's version of an entity that was delegated to it.
-type State struct {
-	wire.NetID
-	// OldestBaseline tells which grant of authority it was made under (see wire.Intro), and Seq orders those of one grant.
-	OldestBaseline, Seq int64
-	// Packed holds the lanes, and then each blob with its length.
-	Packed []byte
-}

@@ -1,7 +1,6 @@
 package uplink
 
 import (
-	"encoding/binary"
 	"sort"
 	"time"
 
@@ -10,15 +9,17 @@ import (
 )
 
 const (
-	// While mail is unaccounted for, an empty packet follows this often. Only a later packet's Ack can show a loss.
+	// probeInterval is the longest silence while messages are unacknowledged.
 	probeInterval = 50 * time.Millisecond
-	// mailPacketsPerTick leaves room for inputs within what a server reads from one client.
-	mailPacketsPerTick = 32
+	// messagePacketsPerTick leaves room for inputs within what a server reads from one client.
+	messagePacketsPerTick = 32
+	// The most that a section takes beyond its data.
+	unreliableOverhead, segmentOverhead = 3, 12
 )
 
 // A Sender writes a client's packets. In each update, call Begin, add what there is, then End.
 type Sender struct {
-	link.Streams
+	link.ReliableSender
 	// Send takes each packet.
 	Send func([]byte)
 
@@ -31,53 +32,45 @@ type Sender struct {
 	delta       deltaEncoder
 	deltas      []byte
 
-	sender    link.Sender[[]link.SegmentID]
-	budget    link.Budget
-	wantsMore bool
-	loose     [][]byte
-	lastMail  time.Time
-	probe     []byte
-
+	unreliable    [][]byte
+	taken         int // of unreliable, by this update's packets
 	segmentsFirst bool
+	wantsMore     bool
 }
 
 // NewSender returns a Sender with the given number of streams.
 func NewSender(streams, maxDatagram, tickRate int, firstSeq int64) *Sender {
 	s := &Sender{maxDatagram: maxDatagram, tick: time.Second / time.Duration(tickRate)}
-	s.Streams, s.budget.Limit = link.NewStreams(streams, firstSeq), mailPacketsPerTick*maxDatagram*tickRate
-	s.sender.Start(firstSeq, nil)
+	s.Reserve, s.MaxBurst, s.Budget.Limit = 1, link.Window, messagePacketsPerTick*maxDatagram*tickRate
+	s.Start(framer{s}, streams, firstSeq)
 	return s
 }
 
-// Begin starts an update's packets, which all carry the Ack. If it is news, one is sent even with nothing else to say.
-func (s *Sender) Begin(ack *link.Ack, news bool) {
-	s.packet, s.mustAck = wire.AppendClientHeader(s.packet[:0], ack), news
+// Begin starts an update's packets, which all carry the Ack. If the Ack is new, one is sent even if it is empty.
+func (s *Sender) Begin(ack *link.Ack, isNew bool) {
+	s.packet, s.mustAck = wire.AppendClientHeader(s.packet[:0], ack), isNew
 	s.ackBytes = len(s.packet)
 }
 
 func (s *Sender) add(section []byte) {
-	if s.section = section; len(s.packet)+len(section) > s.maxDatagram {
-		s.flush()
+	s.section = section
+	if len(s.packet)+len(section) > s.maxDatagram {
+		s.sendPacket()
 	}
 	s.packet = append(s.packet, section...)
 }
 
-func (s *Sender) flush() {
+func (s *Sender) sendPacket() {
 	s.Send(s.packet)
 	s.packet, s.mustAck = s.packet[:s.ackBytes], false
 }
 
-func (s *Sender) start(kind byte, numbers ...int64) []byte {
-	section := s.section[:0]
-	section = append(section, kind)
-	for _, n := range numbers {
-		section = binary.AppendUvarint(section, uint64(n))
-	}
-	return section
+func (s *Sender) newSection(kind byte, numbers ...int64) []byte {
+	return wire.AppendNumbers(append(s.section[:0], kind), numbers...)
 }
 
 // Session adds the secret with which the client may resume.
-func (s *Sender) Session(secret []byte) { s.add(append(s.start(sectionSession), secret...)) }
+func (s *Sender) Session(secret []byte) { s.add(append(s.newSection(sectionSession), secret...)) }
 
 // Inputs adds the inputs of one type for consecutive ticks, newest first, as many as fit a packet.
 // Call it at most once for each type in an update.
@@ -95,7 +88,7 @@ func (s *Sender) Inputs(kind int, run []*Input) {
 
 // inputsSection has the newest input whole, and the others as differences unless they are shorter whole too.
 func (s *Sender) inputsSection(kind int, run []*Input) []byte {
-	section := s.start(sectionInputs, int64(kind), run[0].Tick, int64(len(run)-1)<<1)
+	section := s.newSection(sectionInputs, int64(kind), run[0].Tick, int64(len(run)-1)<<1)
 	form := len(section) - 1
 	section = run[0].append(section)
 	earlier := len(section)
@@ -111,94 +104,71 @@ func (s *Sender) inputsSection(kind int, run []*Input) []byte {
 
 // Press adds the input with a given press. Presses are numbered from 1, and the number wraps.
 func (s *Sender) Press(number uint8, kind int, in *Input) {
-	s.add(in.append(s.start(sectionPress, int64(number), int64(kind), in.Tick)))
+	s.add(in.append(s.newSection(sectionPress, int64(number), int64(kind), in.Tick)))
 }
 
 // State adds an entity's state.
 func (s *Sender) State(st *State) {
-	s.add(wire.AppendBytes(wire.AppendNetID(s.start(sectionState, st.OldestBaseline, st.Seq), st.NetID), st.Packed))
+	s.add(wire.AppendBytes(wire.AppendNetID(s.newSection(sectionState, st.OldestBaseline, st.Seq), st.NetID), st.Packed))
 }
 
-// Unreliable queues a letter for the next End alone.
-func (s *Sender) Unreliable(letter []byte) { s.loose = append(s.loose, letter) }
+// Unreliable queues a message, which is dropped if the next End has no room for it.
+func (s *Sender) Unreliable(message []byte) { s.unreliable = append(s.unreliable, message) }
 
-// UnreliableCount returns how many letters wait for the next End.
-func (s *Sender) UnreliableCount() int { return len(s.loose) }
+// UnreliableCount returns how many unreliable messages wait for the next End.
+func (s *Sender) UnreliableCount() int { return len(s.unreliable) }
 
-// Acknowledge takes the server's Ack of the packets that held mail.
-func (s *Sender) Acknowledge(ack *link.Ack, at time.Time) { s.sender.Apply(ack, at, fates{s}) }
-
-type fates struct{ *Sender }
-
-func (f fates) Acked(ids *[]link.SegmentID) { f.Streams.Acked(*ids, nil) }
-func (f fates) Lost(ids *[]link.SegmentID)  { f.Streams.Lost(*ids) }
-
-// End sends what was added, and then as much mail as the link has room for.
+// End sends what was added, and then as many messages as the link has room for.
 func (s *Sender) End(now time.Time) {
 	if len(s.packet) > s.ackBytes {
-		s.flush()
+		s.sendPacket()
 	}
-	if s.Held(0) > 0 || len(s.loose) > 0 {
-		s.sendMail(now)
+	if s.Held(0) > 0 || len(s.unreliable) > 0 {
+		s.Flush(now, s.tick, s.wantsMore)
+		s.wantsMore = s.Ready() || s.taken < len(s.unreliable)
+		clear(s.unreliable)
+		s.unreliable, s.taken = s.unreliable[:0], 0
+		s.Probe(now, probeInterval)
 	}
 	if s.mustAck {
-		s.flush()
+		s.sendPacket()
 	}
 }
 
-func (s *Sender) sendMail(now time.Time) {
-	s.budget.Refill(&s.sender.Path, s.sender.InFlight(), now, s.tick, s.wantsMore)
-	loose := s.loose
-	for (len(loose) > 0 || s.Ready()) && s.budget.Allowance() > 0 && s.sender.Room() > 1 {
-		// Loose letters and segments take turns to go first, so that neither can starve the other.
-		p := s.number(now)
-		if s.segmentsFirst = !s.segmentsFirst; s.segmentsFirst {
-			s.addSegments(p)
-		}
-		for ; len(loose) > 0 && len(s.packet)+len(loose[0])+3 <= s.maxDatagram; loose = loose[1:] {
-			s.packet = wire.AppendBytes(append(s.packet, sectionLoose), loose[0])
-		}
-		s.addSegments(p)
-		s.sendNumbered(p, now)
-	}
-	clear(s.loose)
-	s.loose, s.wantsMore = s.loose[:0], s.Ready() || len(loose) > 0
+// framer is the link.Framer of the packets that carry messages. A body is the sections, so a repeat gets a new Ack.
+type framer struct{ *Sender }
 
-	if now.Sub(s.lastMail) < probeInterval {
-		return
+func (f framer) HasData() bool { return f.taken < len(f.unreliable) || f.Ready() }
+
+func (f framer) AppendBody(body []byte, seq, lead int64, probe bool) []byte {
+	body = wire.AppendNumbers(body, sectionSequence, seq, lead)
+	if probe {
+		return body
 	}
-	// The last packet that the window has room for is repeated, so that there is always something to acknowledge.
-	if s.lastMail = now; s.sender.Room() == 0 {
-		s.sender.Repeat()
-		s.packet = append(s.packet, s.probe...)
-		s.flush()
-		return
+	// Unreliable messages and segments take turns to go first, so that neither can starve the other.
+	f.segmentsFirst = !f.segmentsFirst
+	if f.segmentsFirst {
+		body = f.appendSegments(body)
 	}
-	p := s.number(now)
-	s.probe = append(s.probe[:0], s.packet[s.ackBytes:]...)
-	s.sendNumbered(p, now)
+	for ; f.taken < len(f.unreliable) && f.fits(body, len(f.unreliable[f.taken])+unreliableOverhead); f.taken++ {
+		body = wire.AppendBytes(append(body, sectionUnreliable), f.unreliable[f.taken])
+	}
+	return f.appendSegments(body)
 }
 
-func (s *Sender) addSegments(p *link.Packet[[]link.SegmentID]) {
-	const framing = 12
-	for len(s.packet)+link.SegmentBytes+framing <= s.maxDatagram && s.Ready() {
-		id, segment := s.Next()
-		seq := segment.Seq % (1 << link.SegmentSeqBits)
-		s.section = s.start(sectionSegment, int64(id.Stream), seq, int64(segment.Ending))
-		s.packet, p.Meta = wire.AppendBytes(append(s.packet, s.section...), segment.Data), append(p.Meta, id)
+func (f framer) appendSegments(body []byte) []byte {
+	for f.fits(body, link.SegmentBytes+segmentOverhead) && f.Ready() {
+		stream, s := f.Next()
+		body = wire.AppendNumbers(body, sectionSegment, int64(stream), s.Seq%(1<<link.SegmentSeqBits), int64(s.Ending))
+		body = wire.AppendBytes(body, s.Data)
 	}
+	return body
 }
 
-func (s *Sender) number(now time.Time) *link.Packet[[]link.SegmentID] {
-	basis, p := s.sender.Basis().Seq, s.sender.Begin(now)
-	s.section = s.start(sectionNumber, p.Seq, p.Seq-basis)
-	s.packet, p.Meta = append(s.packet, s.section...), p.Meta[:0]
-	return p
-}
+func (f framer) fits(body []byte, more int) bool { return f.ackBytes+len(body)+more <= f.maxDatagram }
 
-func (s *Sender) sendNumbered(p *link.Packet[[]link.SegmentID], now time.Time) {
-	s.sender.Sent(p, len(s.packet))
-	s.budget.Spend(len(s.packet))
-	s.lastMail = now
-	s.flush()
+func (f framer) SendBody(body []byte) int {
+	f.packet = append(f.packet, body...)
+	f.sendPacket()
+	return f.ackBytes + len(body)
 }

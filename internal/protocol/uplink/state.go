@@ -10,6 +10,15 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
+// A State is a client's version of an entity that was delegated to it.
+type State struct {
+	wire.NetID
+	// OldestBaseline identifies the grant that it was made under (see wire.RecordHeader). Seq orders those of one grant.
+	OldestBaseline, Seq int64
+	// Packed holds the lanes, and then each blob with its length.
+	Packed []byte
+}
+
 // MaxStateBytes bounds a State's Packed for a layout.
 func MaxStateBytes(l *schema.Layout) int {
 	size := 5 * len(l.Lanes)
@@ -39,7 +48,7 @@ func Pack(dst []byte, p *bind.Projection, value unsafe.Pointer) (packed []byte, 
 	return PackRow(dst, p.Layout, row, blobs), row
 }
 
-// Unpack undoes Pack. The value's references and reliable fields stay as they are, for a client has no say in them.
+// Unpack undoes Pack. The value's references and reliable fields stay as they are, since a client may not set them.
 func Unpack(packed []byte, p *bind.Projection, value unsafe.Pointer) error {
 	s, row, refs := wire.Scanner{Rest: packed}, p.ZeroRow(), p.AppendRefs(nil, value)
 	p.Quantize(value, row, nil)
@@ -49,9 +58,10 @@ func Unpack(packed []byte, p *bind.Projection, value unsafe.Pointer) error {
 		}
 	}
 	// A NaN passes any test of the form "too far", so it must not reach the game.
-	var unfit unfit
+	var invalid notFinite
 	p.SetRow(value, row)
-	if p.Quantize(value, row, &unfit); unfit {
+	p.Quantize(value, row, &invalid)
+	if invalid {
 		return errors.New("a number is not finite")
 	}
 	for i, blob := range p.Layout.Blobs {
@@ -63,6 +73,6 @@ func Unpack(packed []byte, p *bind.Projection, value unsafe.Pointer) error {
 	return s.Err()
 }
 
-type unfit bool
+type notFinite bool
 
-func (u *unfit) Fault(_ int, problem string) { *u = *u || unfit(bind.IsNotFinite(problem)) }
+func (n *notFinite) Fault(_ int, problem string) { *n = *n || notFinite(bind.IsNotFinite(problem)) }

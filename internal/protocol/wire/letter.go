@@ -90,6 +90,14 @@ func AppendNetIDs(dst []byte, names []NetID) []byte {
 	return dst
 }
 
+// AppendNumbers appends a varint for each.
+func AppendNumbers(dst []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendUvarint(dst, uint64(n))
+	}
+	return dst
+}
+
 // AppendBytes appends a length and the bytes.
 func AppendBytes(dst, data []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
