@@ -10,11 +10,12 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/lockstep/rollback"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 	"github.com/afterimage/afterimage/internal/transport/pipe"
 )
 
-// maxWindow bounds each of a client's settings that counts ticks.
-const maxWindow = 128
+// maxSettingTicks bounds each of a client's settings that counts ticks.
+const maxSettingTicks = 128
 
 // ClientConfig tunes a client. The zero value is strict lockstep, with as little delay as the network allows.
 // Clients in one match may differ: all give a tick's input at the same moment, whatever they show.
@@ -33,7 +34,30 @@ type ClientConfig[I any] struct {
 }
 
 // A Client runs a game in step with a match. It serves one connection: to rejoin, make another for the same Game.
-type Client struct{ s session }
+type Client struct {
+	connection
+	*compiled
+	up, down                  tickinput.Format
+	sample                    func(tick int64) []byte
+	inputDelay, maxPrediction int64
+
+	seat int
+	// A client is seated by the relay, has begun once it has a state, and is live once it has caught up.
+	seated, fromStart, begun, live bool
+
+	clocks         clocks
+	relayClock     int64 // the newest reading that has arrived
+	present        int64 // the estimate of it now
+	decided        tickinput.Log[tickinput.Frame]
+	inputs         tickinput.Log[tickinput.Frame] // the player's own
+	inputsAcked    int64
+	inputsSentAt   time.Time
+	timeline       rollback.Timeline
+	checksum       uint32 // of the confirmed tick
+	batch          []byte // the next message of checksums
+	snapshotWanted bool
+	desyncs        []*Desync
+}
 
 // NewClient returns a client that is not connected yet. A client that joins before the match starts takes the game
 // as it is for tick 0; a later one loads a snapshot into it.
@@ -45,18 +69,18 @@ func NewClient[I any](s *Schema[I], game Game[I], config ClientConfig[I]) (*Clie
 		return nil, errors.New("lockstep: the game is nil")
 	}
 	counts := []int{config.InputDelay, config.MaxPrediction, config.SelfTest}
-	if slices.Min(counts) < 0 || slices.Max(counts) > maxWindow {
-		return nil, fmt.Errorf("lockstep: client config: InputDelay, MaxPrediction and SelfTest go from 0 to %d", maxWindow)
+	if slices.Min(counts) < 0 || slices.Max(counts) > maxSettingTicks {
+		return nil, fmt.Errorf("lockstep: client config: InputDelay, MaxPrediction and SelfTest go from 0 to %d", maxSettingTicks)
 	}
 	var simulation rollback.Game = &unpacker[I]{Game: game, binding: s.binding}
 	if config.SelfTest > 0 {
 		simulation = &rollback.SelfTest{Game: simulation, Depth: config.SelfTest}
 	}
-	c := &Client{session{
-		terms: &s.terms, up: s.format(), down: s.format(), sample: s.sampler(config.Input), seat: Spectator,
-		pace: newPace(s.cadence), delay: int64(config.InputDelay), window: int64(config.MaxPrediction),
-	}}
-	c.s.timeline = rollback.Timeline{Game: simulation, Guess: c.s.guess, Confirm: c.s.confirm}
+	c := &Client{
+		compiled: &s.compiled, up: s.format(), down: s.format(), sample: s.sampler(config.Input), seat: Spectator,
+		clocks: newClocks(s.cadence), inputDelay: int64(config.InputDelay), maxPrediction: int64(config.MaxPrediction),
+	}
+	c.timeline = rollback.Timeline{Game: simulation, Guess: c.guess, Confirm: c.confirm}
 	return c, nil
 }
 
@@ -74,18 +98,18 @@ func (s *Schema[I]) sampler(input func(tick int64) I) func(tick int64) []byte {
 }
 
 // Hello returns what to pass to connect.Dialer.Open, or to [Relay.Greet].
-func (c *Client) Hello() []byte { return slices.Clone(c.s.terms.greeting) }
+func (c *Client) Hello() []byte { return slices.Clone(c.handshake) }
 
 // Start puts the client on a connection, given the relay's welcome. If it fails, it closes the connection.
 func (c *Client) Start(conn afterimage.Conn, welcome []byte) error {
-	err := c.s.terms.agree(welcome, "server")
-	if c.s.conn != nil {
+	err := c.checkHandshake(welcome, "server")
+	if c.conn != nil {
 		err = errors.New("lockstep: the client has been started already")
 	}
 	if err != nil {
 		return errors.Join(err, conn.Close())
 	}
-	c.s.line = newLine(conn)
+	c.connection = newConnection(conn)
 	return nil
 }
 
@@ -114,35 +138,39 @@ func (u untimed) Receive() ([]byte, time.Time, error) {
 // Update reads what has arrived, takes the inputs that are due, and runs the game up to now. Call it once a frame.
 // An error means that the connection has ended; it is a [*afterimage.DisconnectError] if the relay gave a reason.
 func (c *Client) Update(now time.Time) error {
-	if c.s.conn == nil {
+	if c.conn == nil {
 		return errors.New("lockstep: the client has not been started")
 	}
-	c.s.update(now)
-	return c.s.err
+	c.desyncs = nil
+	c.receive(now, maxPacketsPerUpdate, c)
+	if c.err == nil {
+		c.update(now)
+	}
+	return c.err
 }
 
 // Close tells the relay that the client is leaving, and disconnects.
 func (c *Client) Close() error {
-	if c.s.conn != nil {
-		c.s.leave("the client left")
+	if c.conn != nil {
+		c.disconnect("the client left")
 	}
 	return nil
 }
 
 // Seat returns the client's seat. It is Spectator for one that watches, and until the relay has answered.
-func (c *Client) Seat() int { return c.s.seat }
+func (c *Client) Seat() int { return c.seat }
 
 // Live reports whether the match has started and the client has caught up with it.
-func (c *Client) Live() bool { return c.s.live }
+func (c *Client) Live() bool { return c.live }
 
 // Tick returns the tick that the game shows. It never runs backwards.
-func (c *Client) Tick() int64 { return c.s.timeline.Tick() }
+func (c *Client) Tick() int64 { return c.timeline.Tick() }
 
 // Confirmed returns the newest tick that the game has run and that no rollback can change.
-func (c *Client) Confirmed() int64 { return c.s.timeline.Confirmed }
+func (c *Client) Confirmed() int64 { return c.timeline.Confirmed }
 
 // Desyncs yields those that the relay reported in the latest Update.
-func (c *Client) Desyncs() iter.Seq[*Desync] { return slices.Values(c.s.desyncs) }
+func (c *Client) Desyncs() iter.Seq[*Desync] { return slices.Values(c.desyncs) }
 
 // ClientStats describes how a client is doing.
 type ClientStats struct {
@@ -155,10 +183,10 @@ type ClientStats struct {
 
 // Stats returns the client's figures.
 func (c *Client) Stats() ClientStats {
-	stats := ClientStats{Rollbacks: c.s.timeline.Rollbacks, Replayed: c.s.timeline.Replayed}
-	if c.s.live {
-		stats.RoundTrip, _ = c.s.courier.RoundTrip()
-		stats.InputDelay = int(c.s.present - c.Tick())
+	stats := ClientStats{Rollbacks: c.timeline.Rollbacks, Replayed: c.timeline.Replayed}
+	if c.live {
+		stats.RoundTrip = c.reliable.Packets().Path.RoundTrip
+		stats.InputDelay = int(c.present - c.Tick())
 	}
 	return stats
 }

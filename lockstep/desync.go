@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 )
 
-// judgeAfter is how long a tick's verdict waits for a player's checksum. A later one is still compared with it.
-const judgeAfter = 5 * time.Second
+// voteTimeout is how long the vote on a tick waits for a player's checksum. A later one is still compared with the winner.
+const voteTimeout = 5 * time.Second
 
 // A Desync reports that games which had the same inputs are in different states. The match goes on. Those who differ
 // are not reported again and give no snapshots; joining again repairs them.
@@ -31,7 +31,7 @@ func (d *Desync) Error() string {
 // A seatSet has a bit for Spectator, and then one for each seat.
 type seatSet uint32
 
-func only(seat int) seatSet { return 1 << (seat - Spectator) }
+func seatBit(seat int) seatSet { return 1 << (seat - Spectator) }
 
 func (s seatSet) len() int { return bits.OnesCount32(uint32(s)) }
 
@@ -42,25 +42,19 @@ func (s seatSet) list() (seats []int) {
 	return seats
 }
 
-func (h desyncHead) report() *Desync {
+func (h desyncHeader) desync() *Desync {
 	return &Desync{Tick: h.Tick, Agree: h.Agree.list(), Differ: h.Differ.list()}
 }
 
-// A verdict is the checksum that counts as right for a tick. With no voters there is none.
-type verdict struct {
+// A vote is a checksum for a tick, and the players who sent it. One with no voters says nothing.
+type vote struct {
 	checksum uint32
 	voters   seatSet
 }
 
-func (v verdict) refutes(checksum uint32) bool { return v.voters != 0 && v.checksum != checksum }
+func (v vote) contradicts(checksum uint32) bool { return v.voters != 0 && v.checksum != checksum }
 
-type referee struct {
-	verdicts beat.Tape[verdict]
-	votes    []verdict
-	found    []*Desync
-}
-
-func (p *Peer) takeChecksums(data []byte) error {
+func (p *Peer) addChecksums(data []byte) error {
 	if len(data)%4 != 0 || p.checksums.Last()+int64(len(data)/4) > p.relay.decided.Last() {
 		return errors.New("the client sent checksums of ticks that are not decided")
 	}
@@ -70,40 +64,39 @@ func (p *Peer) takeChecksums(data []byte) error {
 	return nil
 }
 
-// judge compares the checksums that have come. It goes tick by tick, so that whoever has diverged votes no more.
-func (r *Relay) judge() {
-	verdicts := &r.referee.verdicts
-	r.referee.found = nil
+// detectDesyncs compares the checksums that have come. It goes tick by tick, so that whoever has diverged votes no more.
+func (r *Relay) detectDesyncs() {
+	r.desyncs = nil
 	r.compare()
-	for verdicts.Last() < r.decided.Last() {
-		v, ok := r.vote(verdicts.Last() + 1)
+	for r.winners.Last() < r.decided.Last() {
+		v, ok := r.countVotes(r.winners.Last() + 1)
 		if !ok {
 			break
 		}
-		verdicts.Push(v)
+		r.winners.Push(v)
 		r.compare()
 	}
-	verdicts.DropBefore(r.decided.First - 1)
+	r.winners.DropBefore(r.decided.First - 1)
 }
 
-func (r *Relay) vote(tick int64) (winner verdict, ok bool) {
-	votes := r.referee.votes[:0]
+// countVotes reports false while a checksum is worth waiting for.
+func (r *Relay) countVotes(tick int64) (winner vote, ok bool) {
+	r.votes = r.votes[:0]
 	for p := range r.players {
 		if !p.begun || p.diverged || tick < p.checksums.First {
 			continue
 		}
 		checksum, ok := p.checksums.At(tick)
-		if !ok && r.clock-tick < r.ticks(judgeAfter) {
-			return verdict{}, false
+		if !ok && r.clock-tick < r.ticks(voteTimeout) {
+			return vote{}, false
 		}
-		if i := slices.IndexFunc(votes, func(v verdict) bool { return v.checksum == checksum }); ok && i >= 0 {
-			votes[i].voters |= only(p.seat)
+		if i := slices.IndexFunc(r.votes, func(v vote) bool { return v.checksum == checksum }); ok && i >= 0 {
+			r.votes[i].voters |= seatBit(p.seat)
 		} else if ok {
-			votes = append(votes, verdict{checksum, only(p.seat)})
+			r.votes = append(r.votes, vote{checksum, seatBit(p.seat)})
 		}
 	}
-	r.referee.votes = votes
-	for _, v := range votes {
+	for _, v := range r.votes {
 		if v.voters.len() > winner.voters.len() {
 			winner = v
 		}
@@ -111,42 +104,38 @@ func (r *Relay) vote(tick int64) (winner verdict, ok bool) {
 	return winner, true
 }
 
-// compare holds every peer to the verdicts so far. Players hear of each other, and a spectator also of itself.
+// compare checks every peer against the winners so far. All hear of a player's desync, but a spectator's is its own.
 func (r *Relay) compare() {
-	var found []desyncHead
+	var found []desyncHeader
 	for _, p := range r.peers {
-		h, ok := p.firstMismatch(&r.referee.verdicts)
+		h, ok := p.firstMismatch(&r.winners)
 		if !ok {
 			continue
 		}
-		if p.diverged = true; p.seat == Spectator {
-			p.post(newParcel(kindDesync, h))
-			r.referee.found = append(r.referee.found, h.report())
-		} else if i := slices.IndexFunc(found, func(f desyncHead) bool { return f.Tick == h.Tick }); i >= 0 {
+		p.diverged = true
+		if p.isSpectator() {
+			p.enqueue(encodeMessage(kindDesync, h))
+			r.desyncs = append(r.desyncs, h.desync())
+		} else if i := slices.IndexFunc(found, func(f desyncHeader) bool { return f.Tick == h.Tick }); i >= 0 {
 			found[i].Differ |= h.Differ
 		} else {
 			found = append(found, h)
 		}
 	}
 	for _, h := range found {
-		r.referee.found = append(r.referee.found, h.report())
+		r.desyncs = append(r.desyncs, h.desync())
 		for _, p := range r.peers {
-			p.post(newParcel(kindDesync, h))
+			p.enqueue(encodeMessage(kindDesync, h))
 		}
 	}
 }
 
-func (p *Peer) firstMismatch(verdicts *beat.Tape[verdict]) (h desyncHead, ok bool) {
-	for i, checksum := range p.checksums.Items {
-		tick := p.checksums.First + int64(i)
-		if tick > verdicts.Last() || p.diverged {
-			break
-		}
-		if v, _ := verdicts.At(tick); v.refutes(checksum) {
-			h, ok = desyncHead{Tick: tick, Differ: only(p.seat), Agree: v.voters}, true
-			break
-		}
+func (p *Peer) firstMismatch(winners *tickinput.Log[vote]) (h desyncHeader, ok bool) {
+	for tick := p.checksums.First; tick <= min(p.checksums.Last(), winners.Last()) && !p.diverged && !ok; tick++ {
+		checksum, _ := p.checksums.At(tick)
+		winner, _ := winners.At(tick)
+		h, ok = desyncHeader{Tick: tick, Differ: seatBit(p.seat), Agree: winner.voters}, winner.contradicts(checksum)
 	}
-	p.checksums.DropBefore(verdicts.Last() + 1)
+	p.checksums.DropBefore(winners.Last() + 1)
 	return h, ok
 }

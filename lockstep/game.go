@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
@@ -41,11 +41,11 @@ type Status uint8
 
 const (
 	// Absent means that the seat is empty, or that its player is still catching up after joining.
-	Absent = Status(beat.Absent)
+	Absent = Status(tickinput.Absent)
 	// Playing means that the input is the player's own.
-	Playing = Status(beat.Playing)
+	Playing = Status(tickinput.Playing)
 	// Stalled means that the player is connected, but the relay gave up waiting for this input.
-	Stalled = Status(beat.Stalled)
+	Stalled = Status(tickinput.Stalled)
 )
 
 func (s Status) String() string {
@@ -60,14 +60,14 @@ type unpacker[I any] struct {
 	packed  []byte
 }
 
-func (u *unpacker[I]) Step(tick int64, frame beat.Frame, replay bool) error {
+func (u *unpacker[I]) Step(tick int64, frame tickinput.Frame, replay bool) error {
 	u.step = Step[I]{Tick: tick, Inputs: u.step.Inputs[:0], Replay: replay}
-	for seat, cell := range frame {
-		u.step.Inputs = append(u.step.Inputs, Input[I]{Status: Status(cell.Status)})
-		if cell.Status != beat.Playing {
+	for seat, input := range frame {
+		u.step.Inputs = append(u.step.Inputs, Input[I]{Status: Status(input.Status)})
+		if input.Status != tickinput.Playing {
 			continue
 		}
-		u.packed = append(u.packed[:0], cell.Value...)
+		u.packed = append(u.packed[:0], input.Value...)
 		if err := u.binding.Unmarshal(unsafe.Pointer(&u.step.Inputs[seat].Value), u.packed, nil); err != nil {
 			return fmt.Errorf("seat %d in tick %d: %w", seat, tick, err)
 		}

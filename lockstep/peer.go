@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 )
 
 const (
@@ -13,31 +13,31 @@ const (
 	maxPacketsPerTick = 64
 	// maxLead is how far ahead of the relay's clock inputs may be.
 	maxLead = 2 * time.Second
-	// A client that has acknowledged nothing new for this long gets only a few beats a second.
+	// A client that has acknowledged nothing new for this long gets only a few packets a second.
 	quietAfter    = 2 * time.Second
 	quietInterval = 250 * time.Millisecond
 )
 
 // A Peer is a player or a spectator, as the relay sees it.
 type Peer struct {
-	line
+	connection
 	relay    *Relay
 	data     any
 	seat     int
 	joinedAt int64
 
 	// A peer has begun once it was sent the state of tick start, and is loaded once it has answered.
-	begun, loaded bool
-	start         int64
-	have, haveAt  int64 // the newest decided tick that it holds, and the clock when it said so
+	begun, loaded  bool
+	start          int64
+	acked, ackedAt int64 // the newest decided tick that it holds, and the clock when it said so
 
-	inputs    beat.Tape[beat.Frame]
+	inputs    tickinput.Log[tickinput.Frame]
 	playsFrom int64 // 0 until its first input
 	stalled   bool
 
-	checksums beat.Tape[uint32] // not compared yet
-	diverged  bool
-	asked     bool // for a snapshot that has yet to come
+	checksums      tickinput.Log[uint32] // not compared yet
+	diverged       bool
+	snapshotWanted bool // and has not come yet
 }
 
 // Seat returns the peer's seat, or Spectator.
@@ -50,40 +50,41 @@ func (p *Peer) Data() any { return p.data }
 func (p *Peer) Err() error { return p.err }
 
 // Kick disconnects the peer and tells it why, in up to 255 bytes.
-func (p *Peer) Kick(reason string) { p.leave(reason) }
+func (p *Peer) Kick(reason string) { p.disconnect(reason) }
 
-func (p *Peer) post(parcel []byte) { p.check(p.courier.Post(parcel)) }
+func (p *Peer) isSpectator() bool { return p.seat == Spectator }
+func (p *Peer) isReady() bool     { return p.seat != Spectator && p.loaded }
 
 func (p *Peer) beginAt(tick int64) {
-	p.begun, p.start, p.have = true, tick, tick
+	p.begun, p.start, p.acked = true, tick, tick
 	p.inputs.First, p.checksums.First = 1, tick
 }
 
-func (p *Peer) onBeat(b beat.Beat, _ time.Time) error {
+func (p *Peer) onInputs(packet tickinput.Packet, _ time.Time) error {
 	r := p.relay
-	if !p.begun || b.Have > r.decided.Last() {
-		return fmt.Errorf("the client claims tick %d, which it was never sent", b.Have)
+	if !p.begun || packet.Acked > r.decided.Last() {
+		return fmt.Errorf("the client claims tick %d, which it was never sent", packet.Acked)
 	}
-	if !p.loaded || b.Have > p.have {
-		p.loaded, p.have, p.haveAt = true, max(p.have, b.Have), r.clock
+	if !p.loaded || packet.Acked > p.acked {
+		p.loaded, p.acked, p.ackedAt = true, max(p.acked, packet.Acked), r.clock
 	}
-	if p.seat == Spectator {
+	if p.isSpectator() {
 		return nil
 	}
-	return p.takeInputs(b)
+	return p.addInputs(packet)
 }
 
-func (p *Peer) takeInputs(b beat.Beat) error {
+func (p *Peer) addInputs(packet tickinput.Packet) error {
 	r, inputs, before := p.relay, p.inputs, p.inputs.Last()
-	if b.Fresh && b.First > before+1 { // the client has skipped ticks
-		inputs = beat.Tape[beat.Frame]{First: b.First}
+	if packet.Keyframe && packet.First > before+1 { // the client has skipped ticks
+		inputs = tickinput.Log[tickinput.Frame]{First: packet.First}
 	}
 	known := len(inputs.Items)
-	if err := r.up.Extend(&inputs, b, r.clock+r.ticks(maxLead)); err != nil || len(inputs.Items) == known {
+	if err := r.up.Extend(&inputs, packet, r.clock+r.ticks(maxLead)); err != nil || len(inputs.Items) == known {
 		return err
 	}
 	for _, frame := range inputs.Items[known:] {
-		if frame[0].Status != beat.Playing {
+		if frame[0].Status != tickinput.Playing {
 			return errors.New("an input has no value")
 		}
 	}
@@ -98,49 +99,44 @@ func (p *Peer) takeInputs(b beat.Beat) error {
 
 func (r *Relay) overdue(tick int64) bool { return r.clock-tick > r.ticks(r.config.Patience) }
 
-// input returns the peer's part in a tick, or false if that is worth waiting for. A stalled peer is not waited for
+// input returns the peer's input for a tick, or false if it is worth waiting for. A stalled peer is not waited for
 // again until an input of its comes in time, so it holds the others up only once.
-func (p *Peer) input(tick int64) (beat.Cell, bool) {
+func (p *Peer) input(tick int64) (tickinput.Input, bool) {
 	if p.playsFrom == 0 || tick < p.playsFrom {
-		return beat.Cell{Status: beat.Absent}, true
+		return tickinput.Input{Status: tickinput.Absent}, true
 	}
 	if frame, ok := p.inputs.At(tick); ok {
 		return frame[0], true
 	}
 	skipped := tick < p.inputs.First
 	p.stalled = p.stalled || !skipped && p.relay.overdue(tick)
-	return beat.Cell{Status: beat.Stalled}, skipped || p.stalled
+	return tickinput.Input{Status: tickinput.Stalled}, skipped || p.stalled
 }
 
-func (p *Peer) maxParcel() int {
-	if p.asked {
-		return maxSnapshotBytes
-	}
-	return maxSmallParcel
-}
+func (p *Peer) awaitsSnapshot() bool { return p.snapshotWanted }
 
-func (p *Peer) onParcel(parcel []byte) error {
+func (p *Peer) onMessage(message []byte) error {
 	switch {
-	case len(parcel) > 0 && parcel[0] == kindChecksums && p.begun:
-		return p.takeChecksums(parcel[1:])
-	case len(parcel) > 0 && parcel[0] == kindSnapshot && p.asked:
-		return p.takeSnapshot(parcel)
+	case len(message) > 0 && message[0] == kindChecksums && p.begun:
+		return p.addChecksums(message[1:])
+	case len(message) > 0 && message[0] == kindSnapshot && p.snapshotWanted:
+		return p.onSnapshot(message)
 	}
-	return errUnexpectedParcel
+	return errUnexpectedMessage
 }
 
 func (p *Peer) send() {
 	r := p.relay
-	if p.begun && max(p.have, p.start+1) < r.decided.First {
+	if p.begun && max(p.acked, p.start+1) < r.decided.First {
 		p.Kick(fmt.Sprintf("the client fell over %v behind the match", history))
 	}
 	if p.err != nil {
 		return
 	}
-	p.courier.Flush(r.now, r.terms.cadence.Duration(1))
-	quiet := r.clock-p.haveAt > r.ticks(quietAfter) && r.clock%r.ticks(quietInterval) != 0
+	p.reliable.flush(r.now, r.cadence.Duration(1), false)
+	quiet := r.clock-p.ackedAt > r.ticks(quietAfter) && r.clock%r.ticks(quietInterval) != 0
 	if p.loaded && r.clock > 0 && !quiet {
-		h := beat.Header{Clock: r.clock, Have: p.inputs.Last(), First: p.have + 1, Fresh: p.have == p.start}
-		r.packet = r.down.Send(p.conn.Send, r.packet, h, &r.decided)
+		h := tickinput.Header{Clock: r.clock, Acked: p.inputs.Last(), First: p.acked + 1, Keyframe: p.acked == p.start}
+		r.down.Send(p.conn.Send, h, &r.decided)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 	"github.com/afterimage/afterimage/internal/sealed"
 )
 
@@ -19,9 +19,9 @@ type hostable = sealed.Seal //nolint:unused // it makes a host.Server
 // It is a host.Server.
 type Relay struct {
 	hostable //nolint:unused // as above
-	terms    *terms
+	*compiled
 	config   RelayConfig
-	up, down beat.Format
+	up, down tickinput.Format
 
 	peers, left []*Peer
 	seats       []*Peer
@@ -29,14 +29,15 @@ type Relay struct {
 	// calls counts Ticks. clock counts those since the match started: players give tick n's input when it reads n.
 	calls, clock int64
 	now          time.Time
-	decided      beat.Tape[beat.Frame]
-	draft        beat.Frame
-	referee      referee
-	handover     handover
-	packet       []byte
+	decided      tickinput.Log[tickinput.Frame]
+	draft        tickinput.Frame
+	winners      tickinput.Log[vote] // the checksum that counts as right for each tick
+	votes        []vote              // scratch
+	desyncs      []*Desync
+	snapshot     snapshotCache
 
 	mu       sync.Mutex
-	arrivals []*Peer
+	accepted []*Peer
 	closed   string // the reason, once closed
 }
 
@@ -48,33 +49,31 @@ func NewRelay[I any](s *Schema[I], config RelayConfig) (*Relay, error) {
 	if err := config.complete(s.binding.MaxBytes()); err != nil {
 		return nil, fmt.Errorf("lockstep: relay config: %w", err)
 	}
-	r := &Relay{terms: &s.terms, config: config, up: s.format(), down: s.format(), seats: make([]*Peer, config.Seats)}
-	r.down.Seats, r.decided.First, r.draft = config.Seats, 1, make(beat.Frame, config.Seats)
+	r := &Relay{compiled: &s.compiled, config: config, up: s.format(), down: s.format(), seats: make([]*Peer, config.Seats)}
+	r.down.Seats, r.decided.First, r.draft = config.Seats, 1, make(tickinput.Frame, config.Seats)
 	return r, nil
 }
 
 // TickRate returns the schema's ticks per second.
-func (r *Relay) TickRate() int { return r.terms.cadence.TickRate }
-
-func (r *Relay) ticks(d time.Duration) int64 { return int64(r.terms.cadence.Frames(d)) }
+func (r *Relay) TickRate() int { return r.cadence.TickRate }
 
 // Greet answers a client's Hello with the welcome for its Start. It refuses another protocol version or schema, and
 // names the first difference. Any goroutine may call it.
 func (r *Relay) Greet(hello []byte) (welcome []byte, err error) {
-	if err := r.terms.agree(hello, "client"); err != nil {
+	if err := r.checkHandshake(hello, "client"); err != nil {
 		return nil, err
 	}
-	return slices.Clone(r.terms.greeting), nil
+	return slices.Clone(r.handshake), nil
 }
 
 // Accept takes the connection of a client that was greeted, with the game's data about it. The client is seated in
 // the next tick. Any goroutine may call it.
 func (r *Relay) Accept(conn afterimage.Conn, data any) {
-	p := &Peer{line: newLine(conn), relay: r, data: data, seat: Spectator}
+	p := &Peer{connection: newConnection(conn), relay: r, data: data, seat: Spectator}
 	r.mu.Lock()
 	closed := r.closed
 	if closed == "" {
-		r.arrivals = append(r.arrivals, p)
+		r.accepted = append(r.accepted, p)
 	}
 	r.mu.Unlock()
 	if closed != "" {
@@ -87,27 +86,28 @@ func (r *Relay) Accept(conn afterimage.Conn, data any) {
 func (r *Relay) Tick(now time.Time, step func(*afterimage.Step)) {
 	r.now = now
 	r.mu.Lock()
-	arrivals := r.arrivals
-	r.arrivals = nil
+	accepted := r.accepted
+	r.accepted = nil
 	r.mu.Unlock()
-	for _, p := range arrivals {
+	for _, p := range accepted {
 		r.admit(p)
 	}
 	for _, p := range r.peers {
 		p.receive(now, maxPacketsPerTick, p)
 	}
-	r.dismiss()
-	if r.clock > 0 || r.ready() >= r.config.StartWith {
+	r.removeDisconnected()
+	if r.clock > 0 || r.count((*Peer).isReady) >= r.config.StartWith {
 		r.advance()
 	}
 	for _, p := range r.peers {
 		p.send()
 	}
-	r.run(step)
+	r.runStep(step)
 }
 
-func (r *Relay) run(step func(*afterimage.Step)) {
-	if r.calls++; step != nil {
+func (r *Relay) runStep(step func(*afterimage.Step)) {
+	r.calls++
+	if step != nil {
 		step(&afterimage.Step{Tick: r.calls, Dt: 1 / float32(r.TickRate())})
 	}
 }
@@ -120,7 +120,7 @@ func (r *Relay) admit(p *Peer) {
 	switch {
 	case seat < Spectator || seat >= len(r.seats):
 		p.Kick(fmt.Sprintf("there is no seat %d in a match of %d", seat, len(r.seats)))
-	case seat == Spectator && r.spectators() >= r.config.MaxSpectators:
+	case seat == Spectator && r.count((*Peer).isSpectator) >= r.config.MaxSpectators:
 		p.Kick("the match is full")
 	case seat != Spectator:
 		if old := r.seats[seat]; old != nil {
@@ -130,32 +130,24 @@ func (r *Relay) admit(p *Peer) {
 	}
 	r.peers = append(r.peers, p)
 	p.joinedAt = r.clock
-	p.post(newParcel(kindSeat, seatHead{int8(p.seat), int8(len(r.seats)), r.clock == 0}))
+	p.enqueue(encodeMessage(kindSeat, seatHeader{int8(p.seat), int8(len(r.seats)), r.clock == 0}))
 	if r.clock == 0 {
 		p.beginAt(0)
 		p.playsFrom = 1
 	}
 }
 
-func (r *Relay) spectators() (count int) {
+// count returns how many of the connected peers match.
+func (r *Relay) count(match func(*Peer) bool) (n int) {
 	for _, p := range r.peers {
-		if p.seat == Spectator && p.err == nil {
-			count++
+		if p.err == nil && match(p) {
+			n++
 		}
 	}
-	return count
+	return n
 }
 
-func (r *Relay) ready() (count int) {
-	for p := range r.players {
-		if p.loaded {
-			count++
-		}
-	}
-	return count
-}
-
-// players yields the connected peers that have a seat, in its order.
+// players yields the connected peers that have a seat, in seat order.
 func (r *Relay) players(yield func(*Peer) bool) {
 	for _, p := range r.seats {
 		if p != nil && p.err == nil && !yield(p) {
@@ -164,8 +156,8 @@ func (r *Relay) players(yield func(*Peer) bool) {
 	}
 }
 
-// dismiss leaves the old lists as they are, since the game may be ranging over them.
-func (r *Relay) dismiss() {
+// removeDisconnected makes new lists, since the game may be ranging over the old ones.
+func (r *Relay) removeDisconnected() {
 	r.left = nil
 	for _, p := range r.peers {
 		if p.err != nil {
@@ -190,17 +182,19 @@ func (r *Relay) advance() {
 		r.decided.Push(frame)
 	}
 	r.decided.DropBefore(r.clock - r.ticks(history))
-	r.judge()
-	r.handOver()
+	r.detectDesyncs()
+	r.serveSnapshots()
 }
 
 // fillDraft gathers a tick's inputs, and reports false if one is still worth waiting for.
-func (r *Relay) fillDraft(tick int64) (complete bool) {
+func (r *Relay) fillDraft(tick int64) bool {
 	clear(r.draft)
 	for p := range r.players {
-		if r.draft[p.seat], complete = p.input(tick); !complete {
+		input, ok := p.input(tick)
+		if !ok {
 			return false
 		}
+		r.draft[p.seat] = input
 	}
 	return true
 }
@@ -209,8 +203,8 @@ func (r *Relay) fillDraft(tick int64) (complete bool) {
 // all the peers in Left. It may be called within a tick.
 func (r *Relay) Close(reason string, step func(*afterimage.Step)) {
 	r.mu.Lock()
-	closed, waiting := r.closed, r.arrivals
-	r.closed, r.arrivals = cmp.Or(closed, reason, "the relay has closed"), nil
+	closed, waiting := r.closed, r.accepted
+	r.closed, r.accepted = cmp.Or(closed, reason, "the relay has closed"), nil
 	r.mu.Unlock()
 	if closed != "" {
 		return
@@ -218,9 +212,9 @@ func (r *Relay) Close(reason string, step func(*afterimage.Step)) {
 	for _, p := range slices.Concat(r.peers, waiting) {
 		p.Kick(r.closed)
 	}
-	r.dismiss()
-	r.referee.found = nil
-	r.run(step)
+	r.removeDisconnected()
+	r.desyncs = nil
+	r.runStep(step)
 }
 
 // Decided returns the newest tick whose inputs are final, which is 0 until the match starts.
@@ -233,4 +227,4 @@ func (r *Relay) Peers() iter.Seq[*Peer] { return slices.Values(r.peers) }
 func (r *Relay) Left() iter.Seq[*Peer] { return slices.Values(r.left) }
 
 // Desyncs yields those that were found in the latest tick.
-func (r *Relay) Desyncs() iter.Seq[*Desync] { return slices.Values(r.referee.found) }
+func (r *Relay) Desyncs() iter.Seq[*Desync] { return slices.Values(r.desyncs) }

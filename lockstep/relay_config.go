@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 )
 
 // Seats count from 0. These stand in for one.
@@ -42,9 +42,9 @@ func (c *RelayConfig) complete(inputBytes int) error {
 	if c.Seat == nil {
 		c.Seat = func(any) int { return AnySeat }
 	}
-	switch most := beat.MaxFrameBytes/c.Seats - beat.CellOverhead; {
-	case c.Seats < 2 || c.Seats > beat.MaxSeats:
-		return fmt.Errorf("there are %d Seats; choose from 2 to %d", c.Seats, beat.MaxSeats)
+	switch most := tickinput.MaxFrameBytes/c.Seats - tickinput.ChangeOverhead; {
+	case c.Seats < 2 || c.Seats > tickinput.MaxSeats:
+		return fmt.Errorf("there are %d Seats; choose from 2 to %d", c.Seats, tickinput.MaxSeats)
 	case c.StartWith < 1 || c.StartWith > c.Seats:
 		return fmt.Errorf("StartWith is %d; choose from 1 to the %d Seats", c.StartWith, c.Seats)
 	case c.Patience < 0 || c.Patience > maxPatience:

@@ -3,9 +3,10 @@ package lockstep
 import (
 	"errors"
 	"fmt"
+	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
@@ -13,14 +14,17 @@ import (
 )
 
 // A Schema is what a relay and its clients must agree on. I is a player's input: a struct with net tags.
-type Schema[I any] struct{ terms }
+type Schema[I any] struct {
+	compiled
+	err error
+}
 
-type terms struct {
+// compiled is the part of a Schema that does not depend on I.
+type compiled struct {
 	described schema.Schema
 	binding   *bind.Binding
-	greeting  []byte
+	handshake []byte
 	cadence   clock.Cadence
-	err       error
 }
 
 // NewSchema describes a game that runs at 1 to 128 ticks a second. Put the version of its rules in the name, so that
@@ -43,17 +47,19 @@ func (s *Schema[I]) compile(name string, tickRate int) (err error) {
 	// The suffix tells a client that replicates state why it is refused.
 	s.described = schema.Schema{Name: name + " (lockstep)", TickRate: tickRate, Inputs: []*schema.Type{s.binding.Type}}
 	s.cadence = clock.Cadence{TickRate: tickRate, SendRate: tickRate}
-	s.greeting, err = wire.Handshake{Schema: &s.described}.Marshal()
+	s.handshake, err = wire.Handshake{Schema: &s.described}.Marshal()
 	return err
 }
 
-// agree checks a greeting from the peer, "client" or "server".
-func (t *terms) agree(greeting []byte, peer string) error {
-	g, err := wire.ParseHandshake(greeting, peer)
+func (c *compiled) ticks(d time.Duration) int64 { return int64(c.cadence.Frames(d)) }
+
+// checkHandshake checks the hello or welcome of the peer, "client" or "server".
+func (c *compiled) checkHandshake(handshake []byte, peer string) error {
+	theirs, err := wire.ParseHandshake(handshake, peer)
 	if err != nil {
 		return err
 	}
-	server, client := &t.described, g.Schema
+	server, client := &c.described, theirs.Schema
 	if peer == "server" {
 		server, client = client, server
 	}
@@ -63,10 +69,10 @@ func (t *terms) agree(greeting []byte, peer string) error {
 	return nil
 }
 
-// format returns the form of one player's inputs.
-func (s *Schema[I]) format() beat.Format {
+// format describes one player's inputs.
+func (s *Schema[I]) format() tickinput.Format {
 	scratch := new(I)
-	return beat.Format{
+	return tickinput.Format{
 		Seats: 1, Size: s.binding.MaxBytes(), Variable: s.binding.Type.Struct().Size().Variable,
 		Check: func(value []byte) error { return s.binding.Unmarshal(unsafe.Pointer(scratch), value, nil) },
 	}

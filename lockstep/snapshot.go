@@ -7,31 +7,32 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/lockstep/rollback"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 	"github.com/afterimage/afterimage/internal/protocol/deflate"
 )
 
 const (
-	// snapshotLife is how long one snapshot serves newcomers, so that a stream of them costs the players little.
-	snapshotLife = 5 * time.Second
-	// donorPatience is how long a player has to upload one before the next is asked as well.
-	donorPatience = 3 * time.Second
+	// snapshotTTL is how long one snapshot serves newcomers, so that a stream of them costs the players little.
+	snapshotTTL = 5 * time.Second
+	// uploadTimeout is how long a player has to upload one before the next is asked as well.
+	uploadTimeout = 3 * time.Second
 )
 
-// handover is the relay's part in getting the state from a player to a newcomer. The relay never looks inside.
-type handover struct {
-	snapshot []byte // a whole parcel, or nil
-	head     snapshotHead
-	cameAt   int64
+// A snapshotCache holds a player's state on its way to newcomers. The relay never looks inside.
+type snapshotCache struct {
+	message    []byte // or nil
+	header     snapshotHeader
+	receivedAt int64
 
-	askAgainAt int64
-	nextSeat   int
+	nextRequestAt int64
+	nextSeat      int
 }
 
-func (r *Relay) handOver() {
-	h := &r.handover
-	v, judged := r.referee.verdicts.At(h.head.Tick)
-	if v.refutes(h.head.Checksum) || r.clock-h.cameAt > r.ticks(snapshotLife)+r.ticks(judgeAfter) {
-		h.snapshot = nil
+func (r *Relay) serveSnapshots() {
+	cache := &r.snapshot
+	v, voted := r.winners.At(cache.header.Tick)
+	if v.contradicts(cache.header.Checksum) || r.clock-cache.receivedAt > r.ticks(snapshotTTL)+r.ticks(voteTimeout) {
+		cache.message = nil
 	}
 	for _, p := range r.peers {
 		switch {
@@ -39,84 +40,87 @@ func (r *Relay) handOver() {
 		case r.clock-p.joinedAt > r.ticks(history):
 			p.Kick(fmt.Sprintf("no player sent a snapshot within %v; one may be at most %d MiB, or %d MiB deflated",
 				history, maxStateBytes>>20, maxSnapshotBytes>>20))
-		case h.snapshot == nil || p.joinedAt-h.cameAt > r.ticks(snapshotLife):
-			if !r.askForSnapshot() {
+		case cache.message == nil || p.joinedAt-cache.receivedAt > r.ticks(snapshotTTL):
+			if !r.requestSnapshot() {
 				p.Kick("no player is left who holds the game's state")
 			}
-		case judged: // waiting for that keeps a desync from spreading
-			p.post(h.snapshot)
-			p.beginAt(h.head.Tick)
-			h.askAgainAt = 0
+		case voted: // waiting for the vote keeps a desync from spreading
+			p.enqueue(cache.message)
+			p.beginAt(cache.header.Tick)
+			cache.nextRequestAt = 0
 		}
 	}
 }
 
-// askForSnapshot asks the players in turn, and reports whether any could answer.
-func (r *Relay) askForSnapshot() (hope bool) {
-	h := &r.handover
+// requestSnapshot asks the players in turn, and reports whether any could answer.
+func (r *Relay) requestSnapshot() (anyPlayer bool) {
+	cache := &r.snapshot
 	for i := range r.seats {
-		p := r.seats[(h.nextSeat+i)%len(r.seats)]
+		p := r.seats[(cache.nextSeat+i)%len(r.seats)]
 		if p == nil || !p.begun || p.diverged {
 			continue
 		}
-		if hope = true; p.loaded && !p.asked && !p.stalled && r.clock >= h.askAgainAt {
-			p.asked, h.nextSeat, h.askAgainAt = true, p.seat+1, r.clock+r.ticks(donorPatience)
-			p.post([]byte{kindAsk})
+		anyPlayer = true
+		if p.loaded && !p.snapshotWanted && !p.stalled && r.clock >= cache.nextRequestAt {
+			p.snapshotWanted, cache.nextSeat, cache.nextRequestAt = true, p.seat+1, r.clock+r.ticks(uploadTimeout)
+			p.enqueue([]byte{kindSnapshotRequest})
 			break
 		}
 	}
-	return hope
+	return anyPlayer
 }
 
-func (p *Peer) takeSnapshot(parcel []byte) error {
+func (p *Peer) onSnapshot(message []byte) error {
 	r := p.relay
-	head, _, err := openParcel[snapshotHead](parcel)
+	header, _, err := decodeMessage[snapshotHeader](message)
 	if err != nil {
 		return err
 	}
-	if head.Tick < p.start || head.Tick > r.decided.Last() {
-		return fmt.Errorf("the client sent a snapshot of tick %d, which it cannot have run", head.Tick)
+	if header.Tick < p.start || header.Tick > r.decided.Last() {
+		return fmt.Errorf("the client sent a snapshot of tick %d, which it cannot have run", header.Tick)
 	}
-	// One that is on trial stays, or a player could keep any from being judged.
-	h := &r.handover
-	if p.asked = false; !p.diverged && (h.snapshot == nil || h.head.Tick <= r.referee.verdicts.Last()) {
-		h.snapshot, h.head, h.cameAt = parcel, head, r.clock
+	p.snapshotWanted = false
+	// A snapshot that awaits its vote stays, or a player could replace each before the vote.
+	cache := &r.snapshot
+	if !p.diverged && (cache.message == nil || cache.header.Tick <= r.winners.Last()) {
+		cache.message, cache.header, cache.receivedAt = message, header, r.clock
 	}
 	return nil
 }
 
-// donate sends the relay the newest state that no rollback can change.
-func (c *session) donate() error {
-	head := snapshotHead{Tick: c.timeline.Confirmed, Checksum: c.checksum}
+// sendSnapshot sends the relay the newest state that no rollback can change.
+func (c *Client) sendSnapshot() {
+	header := snapshotHeader{Tick: c.timeline.Confirmed, Checksum: c.checksum}
 	state := c.timeline.SaveConfirmed(nil)
 	saved := len(state)
 	if deflated, ok := deflate.Compress(state); ok {
-		state, head.Deflated = deflated, true
+		state, header.Deflated = deflated, true
 	}
-	parcel := slices.Concat(newParcel(kindSnapshot, head), state)
-	if saved > maxStateBytes || len(parcel) > maxSnapshotBytes {
-		return nil // the newcomer is turned away in the end, which is better than ending this player's game
+	message := slices.Concat(encodeMessage(kindSnapshot, header), state)
+	// If it is too large the newcomer is turned away in the end, which is better than ending this player's game.
+	if saved <= maxStateBytes && len(message) <= maxSnapshotBytes {
+		c.enqueue(message)
 	}
-	return c.courier.Post(parcel)
 }
 
-func (c *session) loadSnapshot(parcel []byte) error {
-	head, state, err := openParcel[snapshotHead](parcel)
-	if err == nil && head.Deflated {
+func (c *Client) loadSnapshot(message []byte) error {
+	header, state, err := decodeMessage[snapshotHeader](message)
+	if err == nil && header.Deflated {
 		state, err = deflate.Decompress(state, maxStateBytes)
 	}
-	if err == nil && (head.Tick < 0 || head.Tick > 1<<48) {
+	if err == nil && (header.Tick < 0 || header.Tick > tickinput.MaxTick) {
 		err = errors.New("its tick is out of range")
 	}
 	if err != nil {
 		return fmt.Errorf("the snapshot is not valid: %w", err)
 	}
-	if err := rollback.Load(c.timeline.Game, state, head.Tick); err != nil {
+	if err := rollback.Load(c.timeline.Game, state, header.Tick); err != nil {
 		return err
 	}
-	if c.beginAt(head.Tick); c.checksum != head.Checksum {
+	c.beginAt(header.Tick)
+	if c.checksum != header.Checksum {
 		return fmt.Errorf("the snapshot of tick %d has another checksum once loaded; Save or Load leaves something out",
-			head.Tick)
+			header.Tick)
 	}
 	return nil
 }

@@ -1,27 +1,29 @@
-// Package rollback runs a deterministic game ahead of its decided inputs, and takes it back when a guess was wrong.
+// Package rollback runs a deterministic game ahead of its decided inputs, and rolls it back when a guess was wrong.
+//
+// A tick is confirmed once, in order, and only after it has run on its decided inputs. Start reading at Timeline.Advance.
 package rollback
 
 import (
 	"fmt"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 )
 
 // Game is a simulation whose inputs are still packed.
 type Game interface {
-	Step(tick int64, frame beat.Frame, replay bool) error
+	Step(tick int64, frame tickinput.Frame, replay bool) error
 	Save(dst []byte) []byte
 	Load(state []byte) error
 	Checksum() uint64
 }
 
-// A Timeline is a game, and the guesses that it rests on.
+// A Timeline is a game, and the guessed ticks that it has run.
 type Timeline struct {
 	Game Game
 	// Guess predicts the frame of a tick that is not decided.
-	Guess func(tick int64) beat.Frame
-	// Confirm hears the checksum after each tick, once and in order, when no rollback can change it.
+	Guess func(tick int64) tickinput.Frame
+	// Confirm is given the checksum after each tick, once and in order, when no rollback can change it.
 	Confirm func(checksum uint64)
 	// Confirmed is the last such tick.
 	Confirmed int64
@@ -34,17 +36,21 @@ type Timeline struct {
 // A record is what it takes to run a tick again, and what came of it.
 type record struct {
 	before   []byte
-	frame    beat.Frame
+	frame    tickinput.Frame
 	checksum uint64
 }
 
-// grow adds a record, with the buffer of an old one if there is any.
-func grow(records []record) ([]record, *record) {
+// appendStep runs a tick and appends its record, in the buffer of an old one if there is any.
+func appendStep(records []record, game Game, tick int64, frame tickinput.Frame, replay bool) ([]record, error) {
 	records = slices.Grow(records, 1)[:len(records)+1]
-	return records, &records[len(records)-1]
+	r := &records[len(records)-1]
+	r.before, r.frame = game.Save(r.before[:0]), frame
+	err := game.Step(tick, frame, replay)
+	r.checksum = game.Checksum()
+	return records, err
 }
 
-// shift removes the first record, and leaves its buffer where grow finds it.
+// shift removes the first record, and leaves its buffer where appendStep finds it.
 func shift(records []record) []record {
 	first, last := records[0], len(records)-1
 	copy(records, records[1:])
@@ -56,9 +62,9 @@ func shift(records []record) []record {
 func (t *Timeline) Tick() int64 { return t.Confirmed + int64(len(t.guesses)) }
 
 // Advance corrects the game by what has been decided, and then runs it up to target, if it is not there already.
-func (t *Timeline) Advance(decided *beat.Tape[beat.Frame], target int64) error {
+func (t *Timeline) Advance(decided *tickinput.Log[tickinput.Frame], target int64) error {
 	shown := t.Tick()
-	if err := t.settle(decided); err != nil {
+	if err := t.reconcile(decided); err != nil {
 		return err
 	}
 	t.Replayed += shown - t.Tick()
@@ -70,8 +76,8 @@ func (t *Timeline) Advance(decided *beat.Tape[beat.Frame], target int64) error {
 	return nil
 }
 
-// settle confirms the guesses that were right, and undoes all from the first that was wrong.
-func (t *Timeline) settle(decided *beat.Tape[beat.Frame]) error {
+// reconcile confirms the guesses that were right, and undoes all from the first that was wrong.
+func (t *Timeline) reconcile(decided *tickinput.Log[tickinput.Frame]) error {
 	for len(t.guesses) > 0 {
 		oldest := t.guesses[0]
 		frame, ok := decided.At(t.Confirmed + 1)
@@ -89,19 +95,12 @@ func (t *Timeline) settle(decided *beat.Tape[beat.Frame]) error {
 	return nil
 }
 
-func (t *Timeline) step(decided *beat.Tape[beat.Frame], tick int64, replay bool) error {
-	if frame, ok := decided.At(tick); ok {
-		if err := t.Game.Step(tick, frame, replay); err != nil {
-			return err
-		}
+func (t *Timeline) step(decided *tickinput.Log[tickinput.Frame], tick int64, replay bool) (err error) {
+	if frame, ok := decided.At(tick); !ok {
+		t.guesses, err = appendStep(t.guesses, t.Game, tick, t.Guess(tick), replay)
+	} else if err = t.Game.Step(tick, frame, replay); err == nil {
 		t.confirm(t.Game.Checksum())
-		return nil
 	}
-	var guess *record
-	t.guesses, guess = grow(t.guesses)
-	guess.before, guess.frame = t.Game.Save(guess.before[:0]), t.Guess(tick)
-	err := t.Game.Step(tick, guess.frame, replay)
-	guess.checksum = t.Game.Checksum()
 	return err
 }
 

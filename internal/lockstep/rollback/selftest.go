@@ -3,10 +3,10 @@ package rollback
 import (
 	"fmt"
 
-	"github.com/afterimage/afterimage/internal/lockstep/beat"
+	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 )
 
-// SelfTest is a Game that follows each step by running the last Depth ticks again, and fails if they end otherwise.
+// SelfTest is a Game that follows each step by running the last Depth ticks again, and fails if a checksum changes.
 type SelfTest struct {
 	Game
 	Depth int
@@ -21,17 +21,13 @@ func (s *SelfTest) Load(state []byte) error {
 }
 
 // Step runs a tick, and then the test.
-func (s *SelfTest) Step(tick int64, frame beat.Frame, replay bool) error {
+func (s *SelfTest) Step(tick int64, frame tickinput.Frame, replay bool) (err error) {
 	if len(s.recent) == s.Depth {
 		s.recent = shift(s.recent)
 	}
-	var newest *record
-	s.recent, newest = grow(s.recent)
-	newest.before, newest.frame = s.Save(newest.before[:0]), frame
-	if err := s.Game.Step(tick, frame, replay); err != nil {
+	if s.recent, err = appendStep(s.recent, s.Game, tick, frame, replay); err != nil {
 		return err
 	}
-	newest.checksum = s.Checksum()
 	return s.repeat(tick - int64(len(s.recent)))
 }
 

@@ -70,13 +70,16 @@ func (s *Scanner) NetIDs(dst []NetID, most int) []NetID {
 	return dst
 }
 
-// Lane reads one of the lanes that AppendLanes wrote.
-func (s *Scanner) Lane(bounds schema.Lane) int32 {
+// Signed reads a zigzag varint from least to most.
+func (s *Scanner) Signed(least, most int64) int64 {
 	v, n := binary.Varint(s.Rest)
-	if n <= 0 || v < int64(bounds.Min) || v > int64(bounds.Max) {
+	if n <= 0 || v < least || v > most {
 		s.Fail()
-		return bounds.Min
+		return least
 	}
 	s.Rest = s.Rest[n:]
-	return int32(v)
+	return v
 }
+
+// Lane reads one of the lanes that AppendLanes wrote.
+func (s *Scanner) Lane(l schema.Lane) int32 { return int32(s.Signed(int64(l.Min), int64(l.Max))) }
