@@ -10,7 +10,7 @@ import (
 type Reader struct {
 	data []byte
 	at   int // in bits
-	err  error
+	sticky
 }
 
 // NewReader returns a Reader of data.
@@ -78,12 +78,4 @@ func (r *Reader) Bytes(maxLen int) []byte {
 	start := r.at / 8
 	r.at += 8 * n
 	return r.data[start : start+n : start+n]
-}
-
-// accept keeps err if it is the first, and reports whether all is still well.
-func (r *Reader) accept(err error) bool {
-	if r.err == nil {
-		r.err = err
-	}
-	return r.err == nil
 }

@@ -24,7 +24,7 @@ type Writer struct {
 	buf     []byte
 	pending uint64 // bits not yet in buf
 	held    int    // how many, below 64
-	err     error
+	sticky
 }
 
 // Reset clears the error and makes w append to dst. Pass buf[:0] to reuse a buffer.
@@ -87,31 +87,28 @@ func (w *Writer) Int(v, low, high int64) {
 }
 
 // String writes s, which must be at most maxLen bytes long, from the next byte boundary after its length.
-func (w *Writer) String(s string, maxLen int) {
-	if w.length(len(s), maxLen) {
-		w.buf = append(w.buf, s...)
-	}
-}
+func (w *Writer) String(s string, maxLen int) { writeSized(w, s, maxLen) }
 
 // Bytes is String for bytes.
-func (w *Writer) Bytes(b []byte, maxLen int) {
-	if w.length(len(b), maxLen) {
-		w.buf = append(w.buf, b...)
-	}
-}
+func (w *Writer) Bytes(b []byte, maxLen int) { writeSized(w, b, maxLen) }
 
-func (w *Writer) length(n, maxLen int) bool {
-	w.Int(int64(n), 0, int64(maxLen))
+func writeSized[T string | []byte](w *Writer, data T, maxLen int) {
+	w.Int(int64(len(data)), 0, int64(maxLen))
 	w.Align()
-	return w.err == nil
+	if w.err == nil {
+		w.buf = append(w.buf, data...)
+	}
 }
 
-// accept keeps err if it is the first, and reports whether all is still well.
-func (w *Writer) accept(err error) bool {
-	if w.err == nil {
-		w.err = err
+// sticky holds the first error.
+type sticky struct{ err error }
+
+// accept keeps err if it is the first, and reports whether there has been none.
+func (s *sticky) accept(err error) bool {
+	if s.err == nil {
+		s.err = err
 	}
-	return w.err == nil
+	return s.err == nil
 }
 
 func checkWidth(n int) error {

@@ -14,8 +14,8 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/pipe"
 )
 
-// maxSettingTicks bounds each of a client's settings that counts ticks.
-const maxSettingTicks = 128
+// maxTicks bounds each of a client's settings that counts ticks.
+const maxTicks = 128
 
 // ClientConfig tunes a client. The zero value is strict lockstep, with as little delay as the network allows.
 // Clients in one match may differ: all give a tick's input at the same moment, whatever they show.
@@ -45,8 +45,12 @@ type Client struct {
 	// A client is seated by the relay, has begun once it has a state, and is live once it has caught up.
 	seated, fromStart, begun, live bool
 
-	clocks         clocks
-	relayClock     int64 // the newest reading that has arrived
+	// relay follows the relay's clock, so that every player gives a tick's input at the same moment, however far.
+	// decisions follows the arrival of decided ticks, so that they play out evenly.
+	relay, decisions remoteClock
+	updatedAt        time.Time
+
+	relayClock     int64 // the newest reading of it that has arrived
 	present        int64 // the estimate of it now
 	decided        tickinput.Log[tickinput.Frame]
 	inputs         tickinput.Log[tickinput.Frame] // the player's own
@@ -69,8 +73,8 @@ func NewClient[I any](s *Schema[I], game Game[I], config ClientConfig[I]) (*Clie
 		return nil, errors.New("lockstep: the game is nil")
 	}
 	counts := []int{config.InputDelay, config.MaxPrediction, config.SelfTest}
-	if slices.Min(counts) < 0 || slices.Max(counts) > maxSettingTicks {
-		return nil, fmt.Errorf("lockstep: client config: InputDelay, MaxPrediction and SelfTest go from 0 to %d", maxSettingTicks)
+	if slices.Min(counts) < 0 || slices.Max(counts) > maxTicks {
+		return nil, fmt.Errorf("lockstep: client config: InputDelay, MaxPrediction and SelfTest go from 0 to %d", maxTicks)
 	}
 	var simulation rollback.Game = &unpacker[I]{Game: game, binding: s.binding}
 	if config.SelfTest > 0 {
@@ -78,7 +82,8 @@ func NewClient[I any](s *Schema[I], game Game[I], config ClientConfig[I]) (*Clie
 	}
 	c := &Client{
 		compiled: &s.compiled, up: s.format(), down: s.format(), sample: s.sampler(config.Input), seat: Spectator,
-		clocks: newClocks(s.cadence), inputDelay: int64(config.InputDelay), maxPrediction: int64(config.MaxPrediction),
+		relay: newRemoteClock(s.cadence), decisions: newRemoteClock(s.cadence),
+		inputDelay: int64(config.InputDelay), maxPrediction: int64(config.MaxPrediction),
 	}
 	c.timeline = rollback.Timeline{Game: simulation, Guess: c.guess, Confirm: c.confirm}
 	return c, nil
@@ -185,7 +190,7 @@ type ClientStats struct {
 func (c *Client) Stats() ClientStats {
 	stats := ClientStats{Rollbacks: c.timeline.Rollbacks, Replayed: c.timeline.Replayed}
 	if c.live {
-		stats.RoundTrip = c.reliable.Packets().Path.RoundTrip
+		stats.RoundTrip = c.reliable.Packets.Path.RoundTrip
 		stats.InputDelay = int(c.present - c.Tick())
 	}
 	return stats

@@ -17,12 +17,17 @@ const (
 	checksumInterval = 500 * time.Millisecond
 	// More new ticks at once than this come from a stall, and say nothing of the usual lateness.
 	maxUsualBurst = 8
+	// An update may run this many ticks more than have passed, to catch up.
+	catchUpTicks = 16
+	// A longer time between two updates counts as this long.
+	longestPause = time.Second
 )
 
 func (c *Client) update(now time.Time) {
-	elapsed, given := c.clocks.elapse(now), c.inputs.Last()
-	if c.clocks.relay.Ready() {
-		c.present = c.clocks.present(now, c.reliable.Packets().Path.RoundTrip)
+	elapsed, given := min(max(now.Sub(c.updatedAt), 0), longestPause), c.inputs.Last()
+	c.updatedAt = now
+	if c.relay.Ready() {
+		c.present = int64(c.relay.Advance(now, c.relay.Present(now, c.reliable.Packets.Path.RoundTrip)))
 		c.sampleInputs()
 		c.failOn(c.simulate(now, elapsed))
 	}
@@ -34,7 +39,7 @@ func (c *Client) update(now time.Time) {
 		return
 	}
 	c.reliable.flush(now, max(elapsed, time.Millisecond), !c.live)
-	measured := c.reliable.Packets().Basis().Seq > 0
+	measured := c.reliable.Packets.Basis().Seq > 0
 	if c.begun && measured && (c.inputs.Last() > given || now.Sub(c.inputsSentAt) > c.cadence.Duration(1.5)) {
 		c.sendInputs(now)
 	}
@@ -62,14 +67,17 @@ func (c *Client) sampleInputs() {
 }
 
 func (c *Client) simulate(now time.Time, elapsed time.Duration) error {
-	target := min(c.decided.Last(), c.clocks.covered(now))
+	target := c.decided.Last()
+	if c.decisions.Ready() {
+		target = min(target, int64(c.decisions.Advance(now, c.decisions.Covered(now, 0))))
+	}
 	if c.seat != Spectator && (c.live || c.fromStart) {
 		target += c.maxPrediction
 	}
 	target = min(target, c.present-c.inputDelay)
 	err := c.timeline.Advance(&c.decided, min(target, c.timeline.Tick()+c.ticks(elapsed)+catchUpTicks))
 	c.decided.DropBefore(c.timeline.Confirmed)
-	c.live = c.live || (c.fromStart || c.clocks.decisions.Ready()) && c.timeline.Tick() >= target
+	c.live = c.live || (c.fromStart || c.decisions.Ready()) && c.timeline.Tick() >= target
 	return err
 }
 
@@ -115,7 +123,7 @@ func (c *Client) onInputs(p tickinput.Packet, arrived time.Time) error {
 	if !c.begun {
 		return nil
 	}
-	c.clocks.relay.observe(p.Clock, arrived)
+	c.relay.sample(p.Clock, arrived)
 	c.relayClock, c.inputsAcked = max(c.relayClock, p.Clock), max(c.inputsAcked, p.Acked)
 	oldest := c.decided.Last() + 1
 	if err := c.down.Extend(&c.decided, p, c.timeline.Confirmed+c.ticks(history)); err != nil {
@@ -125,7 +133,7 @@ func (c *Client) onInputs(p tickinput.Packet, arrived time.Time) error {
 		if newest-oldest > maxUsualBurst {
 			oldest = newest
 		}
-		c.clocks.decisions.observe(oldest, arrived)
+		c.decisions.sample(oldest, arrived)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
 )
 
-// voteTimeout is how long the vote on a tick waits for a player's checksum. A later one is still compared with the winner.
+// voteTimeout is how long the vote on a tick waits for a player's checksum. A later one is still checked.
 const voteTimeout = 5 * time.Second
 
 // A Desync reports that games which had the same inputs are in different states. The match goes on. Those who differ
@@ -32,8 +32,6 @@ func (d *Desync) Error() string {
 type seatSet uint32
 
 func seatBit(seat int) seatSet { return 1 << (seat - Spectator) }
-
-func (s seatSet) len() int { return bits.OnesCount32(uint32(s)) }
 
 func (s seatSet) list() (seats []int) {
 	for ; s != 0; s &= s - 1 {
@@ -64,23 +62,18 @@ func (p *Peer) addChecksums(data []byte) error {
 	return nil
 }
 
-// detectDesyncs compares the checksums that have come. It goes tick by tick, so that whoever has diverged votes no more.
+// detectDesyncs compares the checksums that have come. It goes tick by tick, so a peer that has diverged votes no more.
 func (r *Relay) detectDesyncs() {
 	r.desyncs = nil
 	r.compare()
-	for r.winners.Last() < r.decided.Last() {
-		v, ok := r.countVotes(r.winners.Last() + 1)
-		if !ok {
-			break
-		}
-		r.winners.Push(v)
+	for r.winners.Last() < r.decided.Last() && r.countVotes(r.winners.Last()+1) {
 		r.compare()
 	}
 	r.winners.DropBefore(r.decided.First - 1)
 }
 
-// countVotes reports false while a checksum is worth waiting for.
-func (r *Relay) countVotes(tick int64) (winner vote, ok bool) {
+// countVotes adds the winner of the next tick, or reports false while a checksum is worth waiting for.
+func (r *Relay) countVotes(tick int64) bool {
 	r.votes = r.votes[:0]
 	for p := range r.players {
 		if !p.begun || p.diverged || tick < p.checksums.First {
@@ -88,7 +81,7 @@ func (r *Relay) countVotes(tick int64) (winner vote, ok bool) {
 		}
 		checksum, ok := p.checksums.At(tick)
 		if !ok && r.clock-tick < r.ticks(voteTimeout) {
-			return vote{}, false
+			return false
 		}
 		if i := slices.IndexFunc(r.votes, func(v vote) bool { return v.checksum == checksum }); ok && i >= 0 {
 			r.votes[i].voters |= seatBit(p.seat)
@@ -96,15 +89,17 @@ func (r *Relay) countVotes(tick int64) (winner vote, ok bool) {
 			r.votes = append(r.votes, vote{checksum, seatBit(p.seat)})
 		}
 	}
+	var winner vote
 	for _, v := range r.votes {
-		if v.voters.len() > winner.voters.len() {
+		if bits.OnesCount32(uint32(v.voters)) > bits.OnesCount32(uint32(winner.voters)) {
 			winner = v
 		}
 	}
-	return winner, true
+	r.winners.Push(winner)
+	return true
 }
 
-// compare checks every peer against the winners so far. All hear of a player's desync, but a spectator's is its own.
+// compare checks every peer against the winners. All are told of a player's desync, and a spectator of its own.
 func (r *Relay) compare() {
 	var found []desyncHeader
 	for _, p := range r.peers {

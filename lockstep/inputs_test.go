@@ -38,7 +38,7 @@ func (a *army) Step(step *lockstep.Step[Order]) {
 	a.sum = mix(a.sum, hash.Sum64())
 }
 
-// Large inputs that change on every tick need several packets a beat, and a rounded one must be so for its giver too.
+// Large inputs that change on every tick need several packets a tick, and a player must see its own rounded too.
 func TestLargeVariableAndRoundedInputsAgree(t *testing.T) {
 	orders := lockstep.NewSchema[Order]("army", 30)
 	relay := must(lockstep.NewRelay(orders, lockstep.RelayConfig{Seats: 4}))

@@ -71,12 +71,8 @@ func (p *Peer) onInputs(packet tickinput.Packet, _ time.Time) error {
 	if p.isSpectator() {
 		return nil
 	}
-	return p.addInputs(packet)
-}
-
-func (p *Peer) addInputs(packet tickinput.Packet) error {
-	r, inputs, before := p.relay, p.inputs, p.inputs.Last()
-	if packet.Keyframe && packet.First > before+1 { // the client has skipped ticks
+	inputs := p.inputs
+	if packet.Keyframe && packet.First > inputs.Last()+1 { // the client has skipped ticks
 		inputs = tickinput.Log[tickinput.Frame]{First: packet.First}
 	}
 	known := len(inputs.Items)
@@ -100,7 +96,7 @@ func (p *Peer) addInputs(packet tickinput.Packet) error {
 func (r *Relay) overdue(tick int64) bool { return r.clock-tick > r.ticks(r.config.Patience) }
 
 // input returns the peer's input for a tick, or false if it is worth waiting for. A stalled peer is not waited for
-// again until an input of its comes in time, so it holds the others up only once.
+// again until one of its inputs comes in time, so it holds the others up only once.
 func (p *Peer) input(tick int64) (tickinput.Input, bool) {
 	if p.playsFrom == 0 || tick < p.playsFrom {
 		return tickinput.Input{Status: tickinput.Absent}, true

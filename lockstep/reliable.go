@@ -42,10 +42,10 @@ func (c *channel) flush(now time.Time, interval time.Duration, ping bool) {
 	c.now = now
 	c.Flush(now, interval, c.Ready())
 	switch unacked := c.Out[0].Unacked() > 0; {
-	case ping || unacked && c.Packets().Room() != link.Window-1:
+	case ping || unacked && c.Packets.Room() != link.Window-1:
 		c.Probe(now, probeInterval)
 	case unacked: // a lone packet, whose Ack takes a round trip
-		c.Probe(now, probeInterval+c.Packets().Path.RoundTrip)
+		c.Probe(now, probeInterval+c.Packets.Path.RoundTrip)
 	}
 	if c.receiver.AckDue {
 		c.packet = c.appendAck(append(c.packet[:0], reliablePacket, 0))

@@ -71,7 +71,7 @@ func (r *Relay) requestSnapshot() (anyPlayer bool) {
 }
 
 func (p *Peer) onSnapshot(message []byte) error {
-	r := p.relay
+	r, cache := p.relay, &p.relay.snapshot
 	header, _, err := decodeMessage[snapshotHeader](message)
 	if err != nil {
 		return err
@@ -81,7 +81,6 @@ func (p *Peer) onSnapshot(message []byte) error {
 	}
 	p.snapshotWanted = false
 	// A snapshot that awaits its vote stays, or a player could replace each before the vote.
-	cache := &r.snapshot
 	if !p.diverged && (cache.message == nil || cache.header.Tick <= r.winners.Last()) {
 		cache.message, cache.header, cache.receivedAt = message, header, r.clock
 	}

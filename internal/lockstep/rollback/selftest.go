@@ -28,10 +28,7 @@ func (s *SelfTest) Step(tick int64, frame tickinput.Frame, replay bool) (err err
 	if s.recent, err = appendStep(s.recent, s.Game, tick, frame, replay); err != nil {
 		return err
 	}
-	return s.repeat(tick - int64(len(s.recent)))
-}
-
-func (s *SelfTest) repeat(from int64) error {
+	from := tick - int64(len(s.recent))
 	if err := Load(s.Game, s.recent[0].before, from); err != nil {
 		return err
 	}

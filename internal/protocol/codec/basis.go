@@ -29,9 +29,9 @@ type Basis struct {
 
 func (b *Basis) row(i int) []int32 { return b.Lanes[b.At[i]:] }
 
-// settle cuts the basis down to the samples that tell how the entity is moving now: those since it last rested or
+// trim cuts the basis down to the samples that tell how the entity is moving now: those since it last rested or
 // teleported. Rotations that were folded differently from the record's are folded again, in scratch space.
-func (b *Basis) settle(l *schema.Layout, row []int32, scratch *[]int32) {
+func (b *Basis) trim(l *schema.Layout, row []int32, scratch *[]int32) {
 	is, newest := l.Status(row), l.Status(b.row(0))
 	jumped, count := is.Teleports() != newest.Teleports(), 1
 	for !jumped && !newest.Resting() && count < b.Usable && l.Status(b.row(count)) == newest {
@@ -40,16 +40,12 @@ func (b *Basis) settle(l *schema.Layout, row []int32, scratch *[]int32) {
 	if is.Resting() {
 		b.Gaps[0] -= b.FrameGap // it did not move in the last frame
 	}
-	if b.keep(count); jumped {
-		b.class = afterJump
-	}
-	b.refold(l, row, count, scratch)
-}
-
-// keep fills the places after count samples with the last of them, at no distance in time.
-func (b *Basis) keep(count int) {
-	for i := count; i < MaxBasis; i++ {
+	for i := count; i < MaxBasis; i++ { // the last sample fills the other places, at no distance in time
 		b.At[i], b.Gaps[i] = b.At[count-1], 0
 	}
 	b.class = classOf(count, b.OnCourse)
+	if jumped {
+		b.class = afterJump
+	}
+	b.refold(l, row, count, scratch)
 }

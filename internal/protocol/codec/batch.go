@@ -30,14 +30,14 @@ type Spacing struct {
 	Gaps uint64
 }
 
-// Start returns how the record of a steady entity begins, if that takes only one word. See Batch.
+// Start returns how the record of a steady entity begins, if that takes only one interval. See Batch.
 func (c *Coder) Start(l *schema.Layout, row, base []int32, onCourse bool) (start entropy.Interval, ok bool) {
 	c.scratch = append(c.scratch[:0], row...)
 	c.blank = slices.Grow(c.blank[:0], len(l.Blobs))[:len(l.Blobs)]
-	c.Write(c.words[:0])
+	c.Write(c.intervals[:0])
 	c.events(l, c.scratch, base, c.blank, &Basis{Offered: 1, Usable: 1, Blobs: c.blank, OnCourse: onCourse})
-	c.words = c.End()
-	return c.words[0], len(c.words) == 1
+	c.intervals = c.End()
+	return c.intervals[0], len(c.intervals) == 1
 }
 
 // A Batch writes what Coder.Delta would for entities that are steady: from the oldest sample up to the record they have
@@ -73,28 +73,28 @@ func (b *Batch) Add(ring *Ring, rows, ticks Spacing, onCourse bool, start entrop
 	b.count++
 }
 
-// Encode appends the records to words, sets where each ends, and empties the Batch. cold says that the rings are probably
-// in no cache.
-func (b *Batch) Encode(words []entropy.Interval, ends *[BatchSize]int, cold bool) []entropy.Interval {
+// Encode appends the records to intervals, sets where each ends, and empties the Batch. cold says that the rings are
+// probably in no cache.
+func (b *Batch) Encode(intervals []entropy.Interval, ends *[BatchSize]int, cold bool) []entropy.Interval {
 	if useKernel {
 		b.locateAll(cold)
 	}
 	for first := 0; first < b.count; first += vectorSize {
 		v, ends := &b.vectors[first/vectorSize], ends[first:min(first+vectorSize, b.count)]
 		if useKernel {
-			words = b.encodeVector(words, v, ends)
+			intervals = b.encodeVector(intervals, v, ends)
 			continue
 		}
 		for i := range ends {
-			words = b.encodeOne(words, v, i)
-			ends[i] = len(words)
+			intervals = b.encodeOne(intervals, v, i)
+			ends[i] = len(intervals)
 		}
 	}
 	b.count = 0
-	return words
+	return intervals
 }
 
-func (b *Batch) encodeOne(words []entropy.Interval, v *vector, i int) []entropy.Interval {
+func (b *Batch) encodeOne(intervals []entropy.Interval, v *vector, i int) []entropy.Interval {
 	c, l := &b.coder, b.layout
 	ring, rows, ticks := v.ring(i), v.rows.get(i), v.ticks.get(i)
 	basis := Basis{Lanes: ring.Lanes, class: class(v.class[i])}
@@ -103,7 +103,7 @@ func (b *Batch) encodeOne(words []entropy.Interval, v *vector, i int) []entropy.
 		rows, ticks = Spacing{rows.Lead + int32(rows.Gaps&0xff), rows.Gaps >> 8}, Spacing{int32(ticks.Gaps & 0xff), ticks.Gaps >> 8}
 	}
 	c.scratch = append(c.scratch[:0], ring.Lanes[ring.at(0):][:l.MotionLanes]...)
-	c.Write(words)
+	c.Write(intervals)
 	c.Continue(entropy.Interval{Low: v.low[i], Size: v.size[i]})
 	c.motions(l, c.scratch, &basis)
 	c.lowHalves(l, c.scratch, basis.row(0))

@@ -85,9 +85,9 @@ func TestBatchesWriteWhatDeltaWouldOnAnyProcessor(t *testing.T) {
 						batch.Add(&s.ring, s.rows, s.ticks, s.basis.OnCourse, start)
 					}
 					var ends [BatchSize]int
-					words, from := batch.Encode(nil, &ends, seed%2 == 0), 0
+					intervals, from := batch.Encode(nil, &ends, seed%2 == 0), 0
 					for i, s := range some {
-						if got, want := words[from:ends[i]], s.words(l); !slices.Equal(got, want) {
+						if got, want := intervals[from:ends[i]], s.intervals(l); !slices.Equal(got, want) {
 							t.Fatalf("%s, seed %d: got %v, want %v", path, seed, got, want)
 						}
 						from, checked = ends[i], checked+1
@@ -111,14 +111,14 @@ func BenchmarkBatch(b *testing.B) {
 	start, _ := new(Coder).Start(l, row, row, false)
 	onEachPath(func(path string) {
 		b.Run(path, func(b *testing.B) {
-			var words []entropy.Interval
+			var intervals []entropy.Interval
 			var ends [BatchSize]int
 			for b.Loop() {
 				for i := range int32(BatchSize) {
 					basis := Spacing{1 + i%8, 0x01010101010101}
 					batch.Add(&ring, basis, basis, false, start)
 				}
-				words = batch.Encode(words[:0], &ends, false)
+				intervals = batch.Encode(intervals[:0], &ends, false)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*BatchSize), "ns/record")
 		})

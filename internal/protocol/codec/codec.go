@@ -1,8 +1,8 @@
-// Package codec turns one entity's state into a phrase and back: whole, or as its residual from a forecast that both
-// ends make from samples that both hold.
+// Package codec turns one entity's state into a symbol group and back: whole, or as its residual from a forecast that
+// both ends make from samples that both hold.
 //
-// Coder is the reference, and each of its functions serves both directions (see entropy.Phrase), so they cannot drift
-// apart. A Batch writes the same words for entities that are on the move, several at a time. Start reading at Coder.Delta.
+// Each function of Coder serves both directions (see entropy.SymbolCoder), so they cannot differ. A Batch writes the
+// same intervals for moving entities, several at a time. Start reading at Coder.Delta.
 package codec
 
 import (
@@ -20,43 +20,45 @@ import (
 type Coder struct {
 	entropy.SymbolCoder
 	// FieldBits, if set while reading, adds up the bits spent on each top-level field.
-	FieldBits []float64
-	metered   float64
+	FieldBits  []float64
+	attributed float64
 
-	scratch []int32
-	blank   [][]byte
-	words   []entropy.Interval
-	patch   []byte
+	scratch   []int32
+	blank     [][]byte
+	intervals []entropy.Interval
+	patch     []byte
 }
 
 const (
 	chanceRare    = entropy.Certain / 256
 	chanceUnusual = entropy.Certain / 40
 	chanceEven    = entropy.Certain / 2
+	chanceLikely  = chanceEven * 7 / 4
 )
 
 // Whole codes a state with no basis.
 func (c *Coder) Whole(l *schema.Layout, row []int32, blobs [][]byte) {
 	status := l.Status(row)
 	l.SetStatus(row, schema.NewStatus(c.optional(status.Teleports()), c.Flag(status.Resting(), chanceEven)))
-	c.charge(noField)
+	c.attribute(noField)
 	for i, lane := range l.Lanes {
 		row[i] = c.plainLane(row[i], lane)
-		c.charge(lane.Field)
+		c.attribute(lane.Field)
 	}
 	for i, blob := range l.Blobs {
 		c.Blob(&blobs[i], nil, blob.MaxBytes)
-		c.charge(blob.Field)
+		c.attribute(blob.Field)
 	}
 }
 
-// Delta codes a state against a basis of at least one sample, which it uses up.
+// Delta codes a state against a basis of at least one sample, which it changes.
 func (c *Coder) Delta(l *schema.Layout, row []int32, blobs [][]byte, b *Basis) {
 	base := b.row(0)
-	if c.events(l, row, base, blobs, b); c.Failed() {
+	c.events(l, row, base, blobs, b)
+	if c.Failed() {
 		return
 	}
-	b.settle(l, row, &c.scratch)
+	b.trim(l, row, &c.scratch)
 	c.motions(l, row, b)
 	c.lowHalves(l, row, base)
 }
@@ -68,17 +70,19 @@ func (c *Coder) events(l *schema.Layout, row, base []int32, blobs [][]byte, b *B
 
 	// One flag covers everything that seldom happens to an entity on the move.
 	streaming := !was.Resting() && !b.OnCourse
-	eventful := !c.Reading() && (b.Usable < b.Offered || jumps != 0 || discreteChanged(l, row, base) ||
+	eventful := !c.Reading() && (b.Usable < b.Offered || jumps != 0 ||
+		!slices.Equal(row[l.MotionLanes:len(l.Lanes)], base[l.MotionLanes:len(l.Lanes)]) ||
 		!slices.EqualFunc(blobs, b.Blobs, bytes.Equal))
-	const noOtherNews = chanceEven * 7 / 4
-	if eventful = c.Flag(eventful, chanceIf(l.MotionLanes == 0, noOtherNews, chanceOfEvent(streaming))); eventful {
+	chance := chanceIf(streaming, chanceUnusual, chanceEven/2)
+	eventful = c.Flag(eventful, chanceIf(l.MotionLanes == 0, chanceLikely, chance))
+	if eventful {
 		forgotten := c.optional(uint32(b.Offered - b.Usable))
 		if forgotten >= uint32(b.Offered) {
 			c.Fail()
 			return
 		}
 		b.Usable, jumps = b.Offered-int(forgotten), c.optional(jumps)
-		c.charge(noField)
+		c.attribute(noField)
 		c.discretes(l, row, base)
 		c.blobs(l, blobs, b.Blobs)
 	} else {
@@ -87,20 +91,16 @@ func (c *Coder) events(l *schema.Layout, row, base []int32, blobs [][]byte, b *B
 		copy(blobs, b.Blobs)
 	}
 
-	resting := l.MotionLanes == 0 || c.Flag(is.Resting(), chanceOfRest(streaming && !eventful))
+	resting := l.MotionLanes == 0 || c.Flag(is.Resting(), chanceIf(streaming && !eventful, chanceUnusual/2, chanceEven/2))
 	l.SetStatus(row, schema.NewStatus(was.Teleports()+jumps, resting))
-	c.charge(noField)
+	c.attribute(noField)
 	for i := range l.Motions {
 		if m := &l.Motions[i]; m.IsFolded() {
 			row[m.Lane] = c.largestComponent(row[m.Lane], base[m.Lane])
-			c.charge(l.Lanes[m.Lane].Field)
+			c.attribute(l.Lanes[m.Lane].Field)
 		}
 	}
 }
-
-func chanceOfEvent(streaming bool) uint32 { return chanceIf(streaming, chanceUnusual, chanceEven/2) }
-
-func chanceOfRest(steady bool) uint32 { return chanceIf(steady, chanceUnusual/2, chanceEven/2) }
 
 func (c *Coder) blobs(l *schema.Layout, blobs, base [][]byte) {
 	for i, blob := range l.Blobs {
@@ -109,26 +109,26 @@ func (c *Coder) blobs(l *schema.Layout, blobs, base [][]byte) {
 		} else {
 			blobs[i] = base[i]
 		}
-		c.charge(blob.Field)
+		c.attribute(blob.Field)
 	}
 }
 
 const noField = -1
 
-// charge puts the bits read since the last call down to a field.
-func (c *Coder) charge(field int) {
+// attribute counts the bits read since the last call towards a field.
+func (c *Coder) attribute(field int) {
 	if c.FieldBits != nil {
-		c.meter(field)
+		c.addFieldBits(field)
 	}
 }
 
 //go:noinline
-func (c *Coder) meter(field int) {
+func (c *Coder) addFieldBits(field int) {
 	position := c.Position()
 	if field != noField {
-		c.FieldBits[field] += position - c.metered
+		c.FieldBits[field] += position - c.attributed
 	}
-	c.metered = position
+	c.attributed = position
 }
 
 func chanceIf(condition bool, then, otherwise uint32) uint32 {
@@ -146,15 +146,6 @@ func (c *Coder) optional(v uint32) uint32 {
 	return 1 + c.Natural(v-1)
 }
 
-func discreteChanged(l *schema.Layout, row, base []int32) bool {
-	for i := l.MotionLanes; i < len(l.Lanes); i++ {
-		if row[i] != base[i] {
-			return true
-		}
-	}
-	return false
-}
-
 func (c *Coder) discretes(l *schema.Layout, row, base []int32) {
 	// About one lane is expected to change, however many there are.
 	chance := uint32(max(entropy.Certain/(len(l.Lanes)-l.MotionLanes+1), chanceRare))
@@ -170,7 +161,7 @@ func (c *Coder) discretes(l *schema.Layout, row, base []int32) {
 		default:
 			row[i] = c.plainLane(row[i], lane)
 		}
-		c.charge(lane.Field)
+		c.attribute(lane.Field)
 	}
 }
 

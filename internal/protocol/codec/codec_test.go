@@ -124,7 +124,7 @@ func (r record) code(c *Coder, l *schema.Layout) record {
 	return r
 }
 
-func (r record) words(l *schema.Layout) []entropy.Interval {
+func (r record) intervals(l *schema.Layout) []entropy.Interval {
 	var c Coder
 	c.Write(nil)
 	r.code(&c, l)
@@ -142,10 +142,10 @@ func (r record) read(l *schema.Layout, packet []byte) (got record, ok bool) {
 	return got, !d.Failed()
 }
 
-func packetOf(words []entropy.Interval) []byte {
+func packetOf(intervals []entropy.Interval) []byte {
 	var e entropy.Encoder
-	e.Reset(4 * len(words))
-	e.Intervals(words)
+	e.Reset(4 * len(intervals))
+	e.Intervals(intervals)
 	return e.Finish()
 }
 
@@ -155,7 +155,7 @@ func TestRecordsRoundTripAndKeepTheirBytes(t *testing.T) {
 	for _, l := range layouts(t) {
 		for seed := range uint64(30) {
 			for tick, r := range life(l, seed) {
-				packet := packetOf(r.words(l))
+				packet := packetOf(r.intervals(l))
 				got, ok := r.read(l, packet)
 				if !ok || !slices.Equal(got.row, r.row) || !slices.EqualFunc(got.blobs, r.blobs, bytes.Equal) {
 					t.Fatalf("seed %d, tick %d: read %v (%v), want %v", seed, tick, got.row, ok, r.row)

@@ -164,7 +164,7 @@ func blendOf(trends []trend, c class) (bl blend) {
 		}
 	}
 	if moving == 0 {
-		return bl // none of them will look at it
+		return bl // a still axis does not use it
 	}
 	bl.rough, bend, speed = bl.rough/moving, bend/moving, speed/moving
 

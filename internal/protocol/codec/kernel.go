@@ -45,7 +45,7 @@ func (s *spacings) get(i int) Spacing {
 // A column is one lane of each record's samples, and then of its own row.
 type column [MaxBasis + 1]ints
 
-// A coded axis holds what Coder.axis would pass to Residual, and the word that was open before it.
+// A coded axis holds what Coder.axis would pass to Residual, and the interval that was open before it.
 type coded struct {
 	residuals, shapes ints
 	low, size         uints
@@ -63,7 +63,7 @@ type kernel struct {
 	trends                    [maxAxes]trends
 	blend                     blends
 
-	// low and size are each record's last word. Bit n of closed says that the word before the n-th axis was closed.
+	// low and size are each record's last interval. Bit n of closed is set if one ended before the n-th axis.
 	low, size, closed uints
 	// unusual records have a residual that takes more than one step, or were not composed at all.
 	unusual ints
@@ -95,17 +95,18 @@ func (k *kernel) init(l *schema.Layout) {
 func (b *Batch) locateAll(cold bool) {
 	for i := b.count; i%vectorSize != 0; i++ {
 		v := &b.vectors[i/vectorSize]
-		v.lanes[i%vectorSize], v.mask[i%vectorSize] = v.lanes[0], 0 // they are read, and so must be somewhere
+		v.lanes[i%vectorSize], v.mask[i%vectorSize] = v.lanes[0], 0 // they are read, and so must point to memory
 	}
 	for i := 0; i*vectorSize < b.count; i++ {
-		if locate(&b.vectors[i]); cold {
+		locate(&b.vectors[i])
+		if cold {
 			fetchRows(&b.vectors[i])
 		}
 	}
 }
 
 // encodeVector takes as many records as it has ends for.
-func (b *Batch) encodeVector(words []entropy.Interval, v *vector, ends []int) []entropy.Interval {
+func (b *Batch) encodeVector(intervals []entropy.Interval, v *vector, ends []int) []entropy.Interval {
 	k := &b.kernel
 	loadTimings(k, v)
 	for lane := 0; lane < b.layout.MotionLanes; lane += 4 {
@@ -119,22 +120,22 @@ func (b *Batch) encodeVector(words []entropy.Interval, v *vector, ends []int) []
 	}
 	for i := range min(len(ends), vectorSize) {
 		if !k.composes || k.unusual[i] != 0 {
-			words = b.composeOne(words, v, i)
+			intervals = b.composeOne(intervals, v, i)
 		} else {
 			for closed := k.closed[i]; closed != 0; closed &= closed - 1 {
 				before := &k.coded[bits.TrailingZeros32(closed)]
-				words = append(words, entropy.Interval{Low: before.low[i], Size: before.size[i]})
+				intervals = append(intervals, entropy.Interval{Low: before.low[i], Size: before.size[i]})
 			}
-			words = append(words, entropy.Interval{Low: k.low[i], Size: k.size[i]})
+			intervals = append(intervals, entropy.Interval{Low: k.low[i], Size: k.size[i]})
 		}
-		ends[i] = len(words)
+		ends[i] = len(intervals)
 	}
-	return words
+	return intervals
 }
 
-func (b *Batch) composeOne(words []entropy.Interval, v *vector, i int) []entropy.Interval {
+func (b *Batch) composeOne(intervals []entropy.Interval, v *vector, i int) []entropy.Interval {
 	c, coded := &b.coder, b.kernel.coded
-	c.Write(words)
+	c.Write(intervals)
 	c.Continue(entropy.Interval{Low: v.low[i], Size: v.size[i]})
 	for n := range coded {
 		c.Residual(coded[n].residuals[i], entropy.Shape(coded[n].shapes[i]))

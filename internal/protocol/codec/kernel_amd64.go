@@ -17,7 +17,7 @@ func locate(v *vector)
 //go:noescape
 func fetchRows(v *vector)
 
-// loadTimings is timing.set. It also looks up the weights, and starts the surprise.
+// loadTimings is timing.set. It also looks up the weights, and resets the missTracker.
 //
 //go:noescape
 func loadTimings(k *kernel, v *vector)
@@ -32,7 +32,7 @@ func loadColumns(v *vector, into *[4]column, lane int)
 //go:noescape
 func forecastMotion(k *kernel, a *axes, first *column, into *coded)
 
-// compose is Phrase.Residual for so many axes.
+// compose is SymbolCoder.Residual for so many axes.
 //
 //go:noescape
 func compose(k *kernel, v *vector, first *coded, count int)

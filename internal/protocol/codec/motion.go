@@ -36,20 +36,20 @@ func (a *axes) set(l *schema.Layout, m *schema.Motion) {
 
 func wrap(v int32, spare uint) int32 { return v << (spare & 31) >> (spare & 31) }
 
-// A surprise tracks how much worse than expected the axes of a record have been, and warns the next.
-type surprise struct{ missed, expected float32 }
+// A missTracker tracks how much worse than expected the axes of a record have been, and widens the spread of the next.
+type missTracker struct{ missed, expected float32 }
 
-func (s *surprise) widen(spread float32) float32 {
+func (m *missTracker) widen(spread float32) float32 {
 	const inertia, narrowest, widest = 2.25, 1.0 / (1 << -entropy.NarrowestOctave), 1 << entropy.WidestOctave
-	return clamp(mul(spread, inertia+s.missed)/(inertia+s.expected), narrowest, widest)
+	return clamp(mul(spread, inertia+m.missed)/(inertia+m.expected), narrowest, widest)
 }
 
-func (s *surprise) note(miss, spread float32) {
-	s.missed, s.expected = s.missed+clamp(abs(miss)/spread, 0, 100), s.expected+1
+func (m *missTracker) addMiss(miss, spread float32) {
+	m.missed, m.expected = m.missed+clamp(abs(miss)/spread, 0, 100), m.expected+1
 }
 
 // fade follows a motion, which says little about the next.
-func (s *surprise) fade() { s.missed, s.expected = mul(s.missed, 0.135), mul(s.expected, 0.135) }
+func (m *missTracker) fade() { m.missed, m.expected = mul(m.missed, 0.135), mul(m.expected, 0.135) }
 
 // widthOf counts quarter octaves, which a float's top bits do.
 func widthOf(spread float32) int32 {
@@ -58,7 +58,7 @@ func widthOf(spread float32) int32 {
 
 func (c *Coder) motions(l *schema.Layout, row []int32, b *Basis) {
 	var tm timing
-	var s surprise
+	var misses missTracker
 	var a axes
 	var trends [maxAxes]trend
 	tm.set(b)
@@ -72,13 +72,14 @@ func (c *Coder) motions(l *schema.Layout, row []int32, b *Basis) {
 		for n := range trends[:a.count] {
 			t, lane := &trends[n], a.first+n*a.stride
 			guess, spread := t.forecast(&tm, &bl, class)
-			v := c.axis(&a, row[lane], base[lane], guess, s.widen(spread), t.velocity == 0)
-			if row[lane] = c.within(int64(v), l.Lanes[lane]); !t.still {
-				s.note(float32(wrap(v-base[lane], a.spare))-guess, spread)
+			v := c.axis(&a, row[lane], base[lane], guess, misses.widen(spread), t.velocity == 0)
+			row[lane] = c.within(int64(v), l.Lanes[lane])
+			if !t.still {
+				misses.addMiss(float32(wrap(v-base[lane], a.spare))-guess, spread)
 			}
 		}
-		s.fade()
-		c.charge(l.Lanes[a.first].Field)
+		misses.fade()
+		c.attribute(l.Lanes[a.first].Field)
 	}
 }
 
@@ -86,7 +87,8 @@ func (c *Coder) axis(a *axes, v, base int32, guess, spread float32, halted bool)
 	const farthest, spikeAbove = 1 << 27, 4.4
 	// An axis that has just stopped may well stay so, which a wide bell would not see.
 	spiked := halted && spread > spikeAbove
-	if guess = clamp(guess, -farthest, farthest); spiked {
+	guess = clamp(guess, -farthest, farthest)
+	if spiked {
 		guess = 0
 	}
 	eighths := int32(math.Floor(float64(mul(guess, entropy.Offsets)))) + entropy.Offsets/2
@@ -109,12 +111,12 @@ func (c *Coder) lowHalves(l *schema.Layout, row, base []int32) {
 	for i := range l.Motions {
 		m := &l.Motions[i]
 		for lane := m.Lane + 1; m.Encoding == schema.Float64 && lane < m.Lane+m.Lanes; lane += 2 {
-			if c.Flag(row[lane] != base[lane], chanceIf(row[lane-1] == base[lane-1], chanceUnusual, chanceEven*7/4)) {
+			if c.Flag(row[lane] != base[lane], chanceIf(row[lane-1] == base[lane-1], chanceUnusual, chanceLikely)) {
 				row[lane] = int32(c.Bits(uint32(row[lane]), 32))
 			} else {
 				row[lane] = base[lane]
 			}
-			c.charge(l.Lanes[lane].Field)
+			c.attribute(l.Lanes[lane].Field)
 		}
 	}
 }

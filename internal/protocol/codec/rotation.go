@@ -1,10 +1,10 @@
 package codec
 
 import (
-	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"math"
 	"slices"
 
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
@@ -24,7 +24,8 @@ func (b *Basis) refold(l *schema.Layout, row []int32, count int, scratch *[]int3
 	moved := false
 	for i := range l.Motions {
 		m := &l.Motions[i]
-		if !m.IsFolded() || b.isFoldedAs(m.Lane, row[m.Lane], count) {
+		differs := func(at int32) bool { return b.Lanes[int(at)+m.Lane] != row[m.Lane] }
+		if !m.IsFolded() || !slices.ContainsFunc(b.At[:count], differs) {
 			continue
 		}
 		if !moved {
@@ -38,15 +39,6 @@ func (b *Basis) refold(l *schema.Layout, row []int32, count int, scratch *[]int3
 			newer = refoldSample(b.row(n)[m.Lane:][:4], row[m.Lane], l.Lanes[m.Lane+1].Max, &newer)
 		}
 	}
-}
-
-func (b *Basis) isFoldedAs(lane int, largest int32, count int) bool {
-	for _, at := range b.At[:count] {
-		if b.Lanes[int(at)+lane] != largest {
-			return false
-		}
-	}
-	return true
 }
 
 func (b *Basis) moveTo(scratch *[]int32, width, count int) {

@@ -1,4 +1,6 @@
 // Package deflate deflates data when that makes it smaller, and inflates it within a limit.
+//
+// The data may come from a peer, so Decompress never holds more than its limit. Start reading at Compress.
 package deflate
 
 import (
@@ -38,7 +40,7 @@ func Compress(data []byte) ([]byte, bool) {
 	return out.Bytes(), true
 }
 
-// Decompress undoes Deflate. It stops with an error as soon as the result passes maxBytes.
+// Decompress undoes Compress. It stops with an error as soon as the result passes maxBytes.
 func Decompress(data []byte, maxBytes int) ([]byte, error) {
 	r := readers.Get().(io.Reader)
 	defer readers.Put(r)

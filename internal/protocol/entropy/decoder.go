@@ -59,15 +59,15 @@ func (d *Decoder) Bits(n uint) uint32 {
 	return uint32(v)
 }
 
-// Flag reads a bit at the given odds, and teaches them the outcome.
-func (d *Decoder) Flag(odds *Prob) bool {
-	split := (d.span >> 16) * uint64(*odds)
+// Flag reads a bit at the given probability, and teaches it the outcome.
+func (d *Decoder) Flag(prob *Prob) bool {
+	split := (d.span >> 16) * uint64(*prob)
 	if d.code < split {
-		odds.raise()
+		prob.raise()
 		d.narrow(0, split)
 		return true
 	}
-	odds.lower()
+	prob.lower()
 	d.narrow(split, d.span-split)
 	return false
 }
@@ -81,15 +81,16 @@ func (d *Decoder) Bytes(dst []byte, n int) []byte {
 }
 
 // Count reads a count.
-func (d *Decoder) Count(t *CountModel) uint32 {
+func (d *Decoder) Count(m *CountModel) uint32 {
 	length := 0
-	for length < 32 && d.Flag(&t.longer[min(length, len(t.longer)-1)]) {
+	for length < 32 && d.Flag(&m.longer[min(length, len(m.longer)-1)]) {
 		length++
 	}
 	n, digits := uint32(min(length, 1)), max(length-1, 0)
-	if digits > 0 && digits <= len(t.second) {
+	if digits > 0 && digits <= len(m.second) {
 		digits--
-		if n <<= 1; d.Flag(&t.second[digits]) {
+		n <<= 1
+		if d.Flag(&m.second[digits]) {
 			n |= 1
 		}
 	}

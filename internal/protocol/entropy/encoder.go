@@ -12,7 +12,7 @@ type Encoder struct {
 	buf       []byte
 }
 
-// Reset starts a packet. The caller must see to it that Len stays within maxBytes.
+// Reset starts a packet. The caller must keep Len within maxBytes.
 func (e *Encoder) Reset(maxBytes int) {
 	if need := maxBytes + 16; len(e.buf) < need {
 		e.buf = make([]byte, need)
@@ -43,28 +43,28 @@ func carryInto(settled []byte) {
 	}
 }
 
-// Intervals appends phrases.
-func (e *Encoder) Intervals(words []Interval) {
-	for len(words) > 0 {
-		if words = words[wordsUntilCarry(e, words):]; len(words) > 0 {
+// Intervals appends symbol groups.
+func (e *Encoder) Intervals(intervals []Interval) {
+	for len(intervals) > 0 {
+		if intervals = intervals[encodeUntilCarry(e, intervals):]; len(intervals) > 0 {
 			unit := e.span >> 32
-			e.narrow(unit*uint64(words[0].Low), unit*uint64(words[0].Size))
-			words = words[1:]
+			e.narrow(unit*uint64(intervals[0].Low), unit*uint64(intervals[0].Size))
+			intervals = intervals[1:]
 		}
 	}
 }
 
-// portablyUntilCarry is narrow in a loop, with the state in registers, as a server spends much of its time here.
-func portablyUntilCarry(e *Encoder, words []Interval) (taken int) {
+// encodePortable is narrow in a loop, with the state in registers, as a server spends much of its time here.
+func encodePortable(e *Encoder, intervals []Interval) (taken int) {
 	low, span, pos, buf := e.low, e.span, uint(e.pos), e.buf
-	for ; uint(taken) < uint(len(words)); taken++ {
-		unit, w := span>>32, words[taken]
-		sum := low + unit*uint64(w.Low)
+	for ; uint(taken) < uint(len(intervals)); taken++ {
+		unit, iv := span>>32, intervals[taken]
+		sum := low + unit*uint64(iv.Low)
 		if sum < low {
 			break
 		}
 		binary.BigEndian.PutUint64(buf[pos:pos+8:pos+8], sum)
-		span = unit * uint64(w.Size)
+		span = unit * uint64(iv.Size)
 		shift := settledBits(span)
 		low, span, pos = sum<<shift, span<<shift, pos+shift>>3
 	}
@@ -78,22 +78,23 @@ func (e *Encoder) Bits(v uint32, n uint) {
 	e.narrow(unit*uint64(v&(1<<n-1)), unit)
 }
 
-// Flag appends a bit at the given odds, and teaches them the outcome.
-func (e *Encoder) Flag(odds *Prob, set bool) {
-	span := (e.span >> 16) * uint64(*odds)
+// Flag appends a bit at the given probability, and teaches it the outcome. It returns the bit.
+func (e *Encoder) Flag(prob *Prob, set bool) bool {
+	span := (e.span >> 16) * uint64(*prob)
 	var offset uint64
 	if set {
-		odds.raise()
+		prob.raise()
 	} else {
-		odds.lower()
+		prob.lower()
 		offset, span = span, e.span-span
 	}
-	// Most flags settle no byte. The buffer need not hear of those, as it is rewritten from low by the next that does.
+	// Most flags settle no byte. They skip the buffer, which the next that does rewrites from low.
 	if low := e.low + offset; span >= 1<<(windowBits-8) && low >= offset {
 		e.low, e.span = low, span
-		return
+	} else {
+		e.narrow(offset, span)
 	}
-	e.narrow(offset, span)
+	return set
 }
 
 // Bytes appends bytes as they are. Their count is the caller's to code.
@@ -117,15 +118,15 @@ func (e *Encoder) Finish() []byte {
 }
 
 // Count appends n.
-func (e *Encoder) Count(t *CountModel, n uint32) {
+func (e *Encoder) Count(m *CountModel, n uint32) {
 	length := bits.Len32(n)
 	for i := range min(length+1, 32) {
-		e.Flag(&t.longer[min(i, len(t.longer)-1)], i < length)
+		e.Flag(&m.longer[min(i, len(m.longer)-1)], i < length)
 	}
 	digits := max(length-1, 0)
-	if digits > 0 && digits <= len(t.second) {
+	if digits > 0 && digits <= len(m.second) {
 		digits--
-		e.Flag(&t.second[digits], n>>digits&1 != 0)
+		e.Flag(&m.second[digits], n>>digits&1 != 0)
 	}
 	for digits > 0 {
 		take := min(digits, 16)

@@ -3,16 +3,16 @@ package entropy
 import "golang.org/x/sys/cpu"
 
 // Processors with both of these also have LZCNT and MOVBE.
-var hasShortShifts = cpu.X86.HasAVX2 && cpu.X86.HasBMI2
+var useBMI = cpu.X86.HasAVX2 && cpu.X86.HasBMI2
 
-func wordsUntilCarry(e *Encoder, words []Interval) (taken int) {
-	if hasShortShifts {
-		return brisklyUntilCarry(e, words)
+func encodeUntilCarry(e *Encoder, intervals []Interval) (taken int) {
+	if useBMI {
+		return encodeBMI(e, intervals)
 	}
-	return portablyUntilCarry(e, words)
+	return encodePortable(e, intervals)
 }
 
-// brisklyUntilCarry is portablyUntilCarry in half the instructions. It also stops at the end of the buffer.
+// encodeBMI is encodePortable in half the instructions. It also stops at the end of the buffer.
 //
 //go:noescape
-func brisklyUntilCarry(e *Encoder, words []Interval) (taken int)
+func encodeBMI(e *Encoder, intervals []Interval) (taken int)

@@ -1,11 +1,11 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// func brisklyUntilCarry(e *Encoder, words []Word) (taken int)
-TEXT ·brisklyUntilCarry(SB), NOSPLIT, $0-40
+// func encodeBMI(e *Encoder, intervals []Interval) (taken int)
+TEXT ·encodeBMI(SB), NOSPLIT, $0-40
 	MOVQ e+0(FP), R8
-	MOVQ words_base+8(FP), SI
-	MOVQ words_len+16(FP), R9
+	MOVQ intervals_base+8(FP), SI
+	MOVQ intervals_len+16(FP), R9
 	LEAQ (SI)(R9*8), SI
 	NEGQ R9                      // counts up to 0
 	MOVQ Encoder_buf(R8), R10
@@ -45,6 +45,6 @@ done:
 	MOVQ DX, Encoder_span(R8)
 	MOVQ R12, Encoder_low(R8)
 	MOVQ DI, Encoder_pos(R8)
-	ADDQ words_len+16(FP), R9
+	ADDQ intervals_len+16(FP), R9
 	MOVQ R9, taken+32(FP)
 	RET

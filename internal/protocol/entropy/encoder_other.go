@@ -2,4 +2,6 @@
 
 package entropy
 
-func wordsUntilCarry(e *Encoder, words []Interval) (taken int) { return portablyUntilCarry(e, words) }
+func encodeUntilCarry(e *Encoder, intervals []Interval) (taken int) {
+	return encodePortable(e, intervals)
+}

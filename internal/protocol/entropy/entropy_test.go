@@ -56,32 +56,32 @@ func randomSymbols(r *rand.Rand) []symbol {
 	return symbols
 }
 
-func TestPhrasesFlagsAndCountsRoundTrip(t *testing.T) {
+func TestSymbolsFlagsAndCountsRoundTrip(t *testing.T) {
 	for seed := range uint64(3000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		symbols, count, flags := randomSymbols(r), anySize(r), r.Uint64()&r.Uint64()
 		var e Encoder
 		e.Reset(1000)
-		odds, tally := Even, NewCountModel()
-		e.Count(&tally, count)
+		prob, counts := Even, NewCountModel()
+		e.Count(&counts, count)
 		e.Intervals(write(symbols))
 		for i := range 64 {
-			e.Flag(&odds, flags>>i&1 != 0)
+			e.Flag(&prob, flags>>i&1 != 0)
 		}
 		most, packet := e.Len(), e.Finish()
 
 		var d Decoder
 		var p SymbolCoder
 		d.Reset(packet)
-		odds, tally = Even, NewCountModel()
-		same := d.Count(&tally) == count
+		prob, counts = Even, NewCountModel()
+		same := d.Count(&counts) == count
 		p.Read(&d)
 		for _, s := range symbols {
 			same = s(&p) && same
 		}
 		p.End()
 		for i := range 64 {
-			same = d.Flag(&odds) == (flags>>i&1 != 0) && same
+			same = d.Flag(&prob) == (flags>>i&1 != 0) && same
 		}
 		if !same || d.Failed() || len(packet) > most {
 			t.Fatalf("seed %d: same %v, failed %v, %d bytes of at most %d", seed, same, d.Failed(), len(packet), most)
@@ -112,13 +112,13 @@ func TestRiceCodesRoundTripAsTheirMeanMoves(t *testing.T) {
 func TestCostIsATightUpperBound(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for range 2000 {
-		words := write(randomSymbols(r))
+		intervals := write(randomSymbols(r))
 		var e Encoder
 		e.Reset(1000)
-		e.Intervals(words)
+		e.Intervals(intervals)
 		took := float64(8*e.pos) + windowBits - math.Log2(float64(e.span))
-		if cost := float64(Cost(words)) / CostUnit; cost < took-1e-6 || cost > took+float64(len(words))/3+1e-6 {
-			t.Fatalf("%d words took %.3f bits and cost %.3f", len(words), took, cost)
+		if cost := float64(Cost(intervals)) / CostUnit; cost < took-1e-6 || cost > took+float64(len(intervals))/3+1e-6 {
+			t.Fatalf("%d intervals took %.3f bits and cost %.3f", len(intervals), took, cost)
 		}
 	}
 }
@@ -143,7 +143,7 @@ func TestGarbageRunsOutWithoutPanicking(t *testing.T) {
 }
 
 func TestEveryTableGivesEverySymbolAChance(t *testing.T) {
-	for n, table := range Tables[:Spike(widest)>>PlainBits+1] {
+	for n, table := range Tables[:Spike(widest)>>plainBits+1] {
 		for s := range residualSymbols {
 			if table[0] != 0 || table[s+1] <= table[s] || table[residualSymbols] != Certain {
 				t.Fatalf("table %d is %v", n, table)
@@ -152,16 +152,16 @@ func TestEveryTableGivesEverySymbolAChance(t *testing.T) {
 	}
 }
 
-func TestWordsGiveTheSameBytesOnAnyProcessor(t *testing.T) {
+func TestIntervalsGiveTheSameBytesOnAnyProcessor(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 0))
 	for range 200 {
-		words := write(randomSymbols(r))
+		intervals := write(randomSymbols(r))
 		var usual, portable Encoder
-		usual.Reset(4 * len(words))
-		portable.Reset(4 * len(words))
-		taken, want := wordsUntilCarry(&usual, words), portablyUntilCarry(&portable, words)
+		usual.Reset(4 * len(intervals))
+		portable.Reset(4 * len(intervals))
+		taken, want := encodeUntilCarry(&usual, intervals), encodePortable(&portable, intervals)
 		if taken != want || !slices.Equal(usual.Finish(), portable.Finish()) {
-			t.Fatalf("took %d words of %v, want %d and the same bytes", taken, words, want)
+			t.Fatalf("took %d intervals of %v, want %d and the same bytes", taken, intervals, want)
 		}
 	}
 }

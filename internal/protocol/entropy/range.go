@@ -1,6 +1,6 @@
-// Package entropy is a range coder on two levels. A Phrase folds many symbols into a few Words, once; an Encoder
-// then appends a Word to any number of packets for one multiplication each. That is how records are shared between
-// clients without rounding each to whole bits, as prefix codes would.
+// Package entropy is a range coder that lets many packets share one coded record, without rounding it to whole bits.
+// A SymbolCoder folds a group of symbols into a few Intervals, once. An Encoder then appends an Interval to any number
+// of packets, for one multiplication each. Start reading at SymbolCoder.Flag, and then at Encoder.Intervals.
 //
 // No intermediate value passes 2^53, so a JavaScript decoder needs no big integers.
 package entropy
@@ -14,7 +14,7 @@ const (
 	heldBytes = 8 - windowBytes
 )
 
-// A Interval is an interval within [0, 2^32): a run of symbols, coded.
+// An Interval lies within [0, 2^32): a run of symbols, coded.
 type Interval struct{ Low, Size uint32 }
 
 func settledBits(span uint64) uint { return uint(bits.LeadingZeros64(span|1)-(64-windowBits)) & 56 }

@@ -10,17 +10,17 @@ type Shape int32
 
 // The tables are fixed. Each is a bell with heavy tails; a spike adds a good chance of exactly zero.
 const (
-	// Widths go four to the octave, from 2^NarrowestOctave to 2^WidestOctave. Above DropFromWidth they repeat, with
+	// Widths go four to the octave, from 2^NarrowestOctave to 2^WidestOctave. Above dropFromWidth they repeat, with
 	// one more plain bit for each octave.
 	NarrowestOctave = -4
 	WidestOctave    = 28
-	DropFromWidth   = 20
+	dropFromWidth   = 20
 	// Offsets is how many places within one step a bell's centre can have.
 	Offsets = 8
-	// FirstSpike is the table after the bells. Spikes go one to the octave.
-	FirstSpike = (DropFromWidth + 4) * Offsets
-	// PlainBits is the room in a Shape for its count of plain bits.
-	PlainBits = 5
+	// firstSpike is the table after the bells. Spikes go one to the octave.
+	firstSpike = (dropFromWidth + 4) * Offsets
+	// plainBits is the room in a Shape for its count of plain bits.
+	plainBits = 5
 
 	nearBits        = 5 // folded residuals below 2^nearBits have a symbol each; larger ones have one to the octave
 	nearSymbols     = 1 << nearBits
@@ -30,19 +30,19 @@ const (
 
 // Bell returns the Shape for a width and an offset, and how many bits it leaves plain.
 func Bell(width, offset int32) (shape Shape, plain int32) {
-	plain = max(width-DropFromWidth, 0) >> 2
-	return Shape(((width-4*plain)*Offsets+offset)<<PlainBits | plain), plain
+	plain = max(width-dropFromWidth, 0) >> 2
+	return Shape(((width-4*plain)*Offsets+offset)<<plainBits | plain), plain
 }
 
 // Spike returns the Shape for a residual that is often zero, and otherwise of about a width.
-func Spike(width int32) Shape { return Shape((FirstSpike + width>>2) << PlainBits) }
+func Spike(width int32) Shape { return Shape((firstSpike + width>>2) << plainBits) }
 
 // Plain returns the Shape for a residual of which nothing is known but that it has so many bits, up to 31.
-func Plain(bits int32) Shape { return Shape(Offsets/2<<PlainBits | bits) }
+func Plain(bits int32) Shape { return Shape(Offsets/2<<plainBits | bits) }
 
 // Tables holds the bounds of each symbol, by a Shape's table. It is for vector routines to read.
 var Tables = func() (all [256][64]uint16) {
-	for width := range FirstSpike / Offsets {
+	for width := range firstSpike / Offsets {
 		spread := math.Ldexp(float64(9+2*(width%4))/8, width/4+NarrowestOctave)
 		for offset := range Offsets {
 			centre := float64(2*offset+1-Offsets) / (2 * Offsets)
@@ -53,7 +53,7 @@ var Tables = func() (all [256][64]uint16) {
 		spread := math.Ldexp(1.5, octave+NarrowestOctave)
 		weights := bellWeights(0, spread, spread/3)
 		weights[0] += spikeChance / (1 - spikeChance)
-		copy(all[FirstSpike+octave][:], boundsOf(weights))
+		copy(all[firstSpike+octave][:], boundsOf(weights))
 	}
 	return all
 }()
@@ -84,8 +84,8 @@ func bellWeights(centre, spread, tailScale float64) []float64 {
 }
 
 // Residual codes any v, in fewer bits the likelier it is under a shape.
-func (p *SymbolCoder) Residual(v int32, shape Shape) int32 {
-	plain := uint(shape) % (1 << PlainBits)
+func (c *SymbolCoder) Residual(v int32, shape Shape) int32 {
+	plain := uint(shape) % (1 << plainBits)
 	folded := fold(v >> plain)
 	symbol := int(folded)
 	if folded >= nearSymbols {
@@ -96,31 +96,31 @@ func (p *SymbolCoder) Residual(v int32, shape Shape) int32 {
 	if plain > digitBits {
 		joint = 0
 	}
-	symbol, low := p.symbolAndDigit(symbol, uint32(v)&(1<<joint-1), joint, &Tables[uint8(shape>>PlainBits)])
+	symbol, low := c.symbolAndDigit(symbol, uint32(v)&(1<<joint-1), joint, &Tables[uint8(shape>>plainBits)])
 	if symbol < nearSymbols {
 		folded = uint32(symbol)
 	} else {
 		extra := uint(symbol - nearSymbols + nearBits)
-		folded = 1<<extra | p.Bits(folded, extra)
+		folded = 1<<extra | c.Bits(folded, extra)
 	}
 	if joint != plain {
-		low = p.Bits(uint32(v), plain)
+		low = c.Bits(uint32(v), plain)
 	}
 	return unfold(folded)<<plain | int32(low)
 }
 
-// minUnit keeps what rounding a word down to whole units wastes small.
+// minUnit keeps what rounding an interval down to whole units wastes small.
 const minUnit = 4
 
-func (p *SymbolCoder) symbolAndDigit(symbol int, digit uint32, digitBits uint, bounds *[64]uint16) (int, uint32) {
+func (c *SymbolCoder) symbolAndDigit(symbol int, digit uint32, digitBits uint, bounds *[64]uint16) (int, uint32) {
 	shift := (chanceBits + digitBits) & 31
-	p.open(minUnit << shift)
-	unit := uint32(p.size) >> shift
-	if p.from != nil {
-		point := uint32(p.point) / unit
+	c.open(minUnit << shift)
+	unit := uint32(c.size) >> shift
+	if c.from != nil {
+		point := uint32(c.point) / unit
 		if point>>shift != 0 {
-			p.Fail()
-			p.point, point = 0, 0
+			c.Fail()
+			c.point, point = 0, 0
 		}
 		for symbol = 0; uint32(bounds[(symbol+1)&63]) <= point>>digitBits; {
 			symbol++
@@ -129,7 +129,7 @@ func (p *SymbolCoder) symbolAndDigit(symbol int, digit uint32, digitBits uint, b
 	}
 	size := uint32(bounds[symbol+1] - bounds[symbol])
 	start := uint32(bounds[symbol])<<digitBits + digit*size
-	p.keep(uint64(unit*start), uint64(unit*(start+size)))
+	c.keep(uint64(unit*start), uint64(unit*(start+size)))
 	return symbol, digit
 }
 

@@ -1,5 +1,8 @@
-// Package link numbers and acknowledges packets, measures the path, paces the sender, and carries reliable streams.
-// It knows nothing of entities, and reads no clock.
+// Package link turns datagrams that may be lost, repeated or reordered into a measured and paced connection, with
+// reliable streams. It knows nothing of entities, and reads no clock.
+//
+// All Acks that name one packet say the same, so both ends agree on what was delivered. Start reading at Sender and
+// Receiver. ReliableSender puts them together with a Budget and Streams.
 package link
 
 import (

@@ -2,7 +2,7 @@ package link
 
 import "time"
 
-// Conn is the public Conn, which has the contract.
+// Conn is the public Conn, whose comment gives the contract.
 type Conn interface {
 	Send(payload []byte)
 	Receive() (payload []byte, arrived time.Time, err error)

@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-type noFates struct{}
+type noListener struct{}
 
-func (noFates) Acked(*int) {}
-func (noFates) Lost(*int)  {}
+func (noListener) Acked(*int) {}
+func (noListener) Lost(*int)  {}
 
 func TestSendersReuseEachOthersRecords(t *testing.T) {
 	const burst, senders = 30, 20
@@ -24,7 +24,7 @@ func TestSendersReuseEachOthersRecords(t *testing.T) {
 		if len(flying) != burst {
 			t.Fatalf("%d packets in flight have %d records", burst, len(flying))
 		}
-		s.Apply(&Ack{Newest: burst}, time.Unix(2, 0), noFates{})
+		s.Apply(&Ack{Newest: burst}, time.Unix(2, 0), noListener{})
 	}
 	if most := burst + senders*(keptSpare+1); len(records) > most { // each keeps its basis too
 		t.Errorf("%d records were made, want at most %d", len(records), most)

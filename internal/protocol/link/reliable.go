@@ -17,29 +17,26 @@ type Framer interface {
 // Call Start once. Then in each interval call Flush, and Probe for as long as anything is unacknowledged.
 type ReliableSender struct {
 	Streams
-	Budget Budget
+	Packets Sender[[]SegmentID]
+	Budget  Budget
 	// Reserve is how many packets of the Window are kept for probes, and MaxBurst the most that one Flush sends.
 	Reserve, MaxBurst int
 
-	framer  Framer
-	packets Sender[[]SegmentID]
-	last    *Packet[[]SegmentID]
-	body    []byte // of the last packet
-	sentAt  time.Time
+	framer Framer
+	last   *Packet[[]SegmentID]
+	body   []byte // of the last packet
+	sentAt time.Time
 }
 
 // Start readies some streams. Packets and segments are numbered from first, as the ReliableReceiver's must be.
 func (s *ReliableSender) Start(framer Framer, streams int, first int64) {
 	s.framer, s.Streams = framer, NewStreams(streams, first)
-	s.packets.Start(first, nil)
+	s.Packets.Start(first, nil)
 }
-
-// Packets returns the record of what was sent, for reading.
-func (s *ReliableSender) Packets() *Sender[[]SegmentID] { return &s.packets }
 
 // Acknowledge takes the other end's Ack.
 func (s *ReliableSender) Acknowledge(ack *Ack, at time.Time) {
-	s.packets.Apply(ack, at, segmentListener{&s.Streams})
+	s.Packets.Apply(ack, at, segmentListener{&s.Streams})
 }
 
 type segmentListener struct{ streams *Streams }
@@ -49,8 +46,8 @@ func (l segmentListener) Lost(ids *[]SegmentID)  { l.streams.Lost(*ids) }
 
 // Flush sends as much as the budget and the window allow. See Budget.Refill for wantsMore.
 func (s *ReliableSender) Flush(now time.Time, interval time.Duration, wantsMore bool) {
-	s.Budget.Refill(&s.packets.Path, s.packets.InFlight(), now, interval, wantsMore)
-	for n := 0; n < s.MaxBurst && s.framer.HasData() && s.Budget.Allowance() > 0 && s.packets.Room() > s.Reserve; n++ {
+	s.Budget.Refill(&s.Packets.Path, s.Packets.InFlight(), now, interval, wantsMore)
+	for n := 0; n < s.MaxBurst && s.framer.HasData() && s.Budget.Allowance() > 0 && s.Packets.Room() > s.Reserve; n++ {
 		s.send(now, false)
 	}
 }
@@ -60,10 +57,10 @@ func (s *ReliableSender) Flush(now time.Time, interval time.Duration, wantsMore 
 func (s *ReliableSender) Probe(now time.Time, idle time.Duration) {
 	switch {
 	case now.Sub(s.sentAt) < idle:
-	case s.packets.Room() > 0:
+	case s.Packets.Room() > 0:
 		s.send(now, true)
 	default:
-		s.packets.Repeat()
+		s.Packets.Repeat()
 		s.sentAt = now
 		s.framer.SendBody(s.body)
 	}
@@ -77,11 +74,11 @@ func (s *ReliableSender) Next() (stream int, segment Segment) {
 }
 
 func (s *ReliableSender) send(now time.Time, probe bool) {
-	s.last, s.sentAt = s.packets.Begin(now), now
+	s.last, s.sentAt = s.Packets.Begin(now), now
 	s.last.Meta = s.last.Meta[:0]
-	s.body = s.framer.AppendBody(s.body[:0], s.last.Seq, s.last.Seq-s.packets.Basis().Seq, probe)
+	s.body = s.framer.AppendBody(s.body[:0], s.last.Seq, s.last.Seq-s.Packets.Basis().Seq, probe)
 	size := s.framer.SendBody(s.body)
-	s.packets.Sent(s.last, size)
+	s.Packets.Sent(s.last, size)
 	s.Budget.Spend(size)
 }
 

@@ -2,33 +2,33 @@ package link
 
 import "time"
 
-// A Packet is the sender's record of one it sent. Note is whatever its user must recall when its fate is known.
-type Packet[N any] struct {
-	Meta   N
+// A Packet is the sender's record of one it sent. Meta is what its user needs once it is acknowledged or lost.
+type Packet[M any] struct {
+	Meta   M
 	Seq    int64
 	sentAt time.Time
 	bytes  int
 	lost   bool
 	// repeated packets give no round trip, as it is unknown which copy arrived.
 	repeated  bool
-	nextSpare *Packet[N]
+	nextSpare *Packet[M]
 }
 
-// DeliveryListener hears what became of packets. One reported lost may still be acknowledged later.
-type DeliveryListener[N any] interface {
-	Acked(note *N)
-	Lost(note *N)
+// A DeliveryListener is told what became of packets. One reported lost may still be acknowledged later.
+type DeliveryListener[M any] interface {
+	Acked(meta *M)
+	Lost(meta *M)
 }
 
-// A Sender tracks packets until their fate is known.
-type Sender[N any] struct {
+// A Sender tracks packets until each is acknowledged, or lost for good.
+type Sender[M any] struct {
 	Path Path
 	// Pool is optional.
-	Pool *Pool[N]
+	Pool *Pool[M]
 
-	basis   *Packet[N]
-	pending []*Packet[N]
-	spare   *Packet[N] // a list
+	basis   *Packet[M]
+	pending []*Packet[M]
+	spare   *Packet[M] // a list
 	spares  int
 	last    int64
 	// inFlight is the bytes that are neither acknowledged nor thought lost.
@@ -37,28 +37,28 @@ type Sender[N any] struct {
 }
 
 // Start readies the sender. Packet first is never sent: it is the first basis, and has the given meta.
-func (s *Sender[N]) Start(first int64, meta N) {
-	s.basis, s.pending = &Packet[N]{Meta: meta, Seq: first}, make([]*Packet[N], 0, 40)
+func (s *Sender[M]) Start(first int64, meta M) {
+	s.basis, s.pending = &Packet[M]{Meta: meta, Seq: first}, make([]*Packet[M], 0, 40)
 	s.acked, s.last = first, first
 }
 
 // Basis returns the newest acknowledged packet.
-func (s *Sender[N]) Basis() *Packet[N] { return s.basis }
+func (s *Sender[M]) Basis() *Packet[M] { return s.basis }
 
 // Room returns how many more packets may be sent before an acknowledgement must come.
-func (s *Sender[N]) Room() int { return int(s.basis.Seq + Window - s.last) }
+func (s *Sender[M]) Room() int { return int(s.basis.Seq + Window - s.last) }
 
 // InFlight returns the bytes that are thought to be under way.
-func (s *Sender[N]) InFlight() int { return s.inFlight }
+func (s *Sender[M]) InFlight() int { return s.inFlight }
 
-// Pending returns the packets whose fate is open, oldest first.
-func (s *Sender[N]) Pending() []*Packet[N] { return s.pending }
+// Pending returns the packets that may still be acknowledged, oldest first.
+func (s *Sender[M]) Pending() []*Packet[M] { return s.pending }
 
 // Lost reports whether the packet is thought lost.
-func (p *Packet[N]) Lost() bool { return p.lost }
+func (p *Packet[M]) Lost() bool { return p.lost }
 
-// Begin numbers a new packet. Its note is left from an old one, so that slices can be reused.
-func (s *Sender[N]) Begin(now time.Time) *Packet[N] {
+// Begin numbers a new packet. Its meta is left from an old one, so that slices can be reused.
+func (s *Sender[M]) Begin(now time.Time) *Packet[M] {
 	p := s.take()
 	if s.last == s.basis.Seq {
 		s.Path.waitingSince = now
@@ -70,24 +70,24 @@ func (s *Sender[N]) Begin(now time.Time) *Packet[N] {
 }
 
 // Sent notes the size of the packet from Begin.
-func (s *Sender[N]) Sent(p *Packet[N], bytes int) {
+func (s *Sender[M]) Sent(p *Packet[M], bytes int) {
 	p.bytes = bytes
 	s.inFlight += bytes
 }
 
 // Repeat notes that the last packet was sent again, to draw an Ack from a peer when there is no Room.
-func (s *Sender[N]) Repeat() { s.pending[len(s.pending)-1].repeated = true }
+func (s *Sender[M]) Repeat() { s.pending[len(s.pending)-1].repeated = true }
 
-// Expand returns the sequence number that an Ack names, or false if it is no news.
-func (s *Sender[N]) Expand(a *Ack) (int64, bool) {
+// Expand returns the sequence number that an Ack names, or false if it is not newer than the basis.
+func (s *Sender[M]) Expand(a *Ack) (int64, bool) {
 	seq := s.last - int64(uint16(s.last)-a.Newest)
 	return seq, seq > s.acked
 }
 
-// Apply settles every packet that the Ack speaks of.
-func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates DeliveryListener[N]) {
-	seq, news := s.Expand(a)
-	if !news {
+// Apply settles every packet that the Ack covers.
+func (s *Sender[M]) Apply(a *Ack, arrived time.Time, listener DeliveryListener[M]) {
+	seq, isNew := s.Expand(a)
+	if !isNew {
 		return
 	}
 	// Packets after the basis are all pending, in order.
@@ -96,7 +96,8 @@ func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates DeliveryListener[N]) 
 		s.Path.measure(newest.sentAt, arrived.Add(-a.Held))
 	}
 
-	if s.Path.waitingSince = (time.Time{}); seq < s.last {
+	s.Path.waitingSince = time.Time{}
+	if seq < s.last {
 		s.Path.waitingSince = s.pending[len(s.pending)-int(s.last-seq)].sentAt
 	}
 
@@ -110,10 +111,10 @@ func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates DeliveryListener[N]) 
 		case a.has(behind):
 			s.settle(p, true)
 			s.Path.delivered += p.bytes
-			fates.Acked(&p.Meta)
+			listener.Acked(&p.Meta)
 		case !p.lost && (behind >= lateLimit || newest.sentAt.Sub(p.sentAt) >= s.Path.reordering()):
 			s.settle(p, false)
-			fates.Lost(&p.Meta)
+			listener.Lost(&p.Meta)
 		}
 		if !a.has(behind) && behind < lateLimit {
 			open = append(open, p)
@@ -125,9 +126,9 @@ func (s *Sender[N]) Apply(a *Ack, arrived time.Time, fates DeliveryListener[N]) 
 	s.pending, s.basis, s.acked = open, newest, seq
 }
 
-func (s *Sender[N]) settle(p *Packet[N], acked bool) {
+func (s *Sender[M]) settle(p *Packet[M], acked bool) {
 	if p.lost {
-		s.Path.pardon(p.bytes)
+		s.Path.undoLoss(p.bytes)
 		return
 	}
 	s.inFlight -= p.bytes

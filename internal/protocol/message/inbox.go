@@ -3,31 +3,8 @@ package message
 import (
 	"unsafe"
 
-	"github.com/afterimage/afterimage/internal/protocol/deflate"
-	"github.com/afterimage/afterimage/internal/protocol/wire"
-	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 )
-
-// TypeOf returns the type of a message that came on the stream that its type should.
-func TypeOf(types *registry.Types, m *Received) (*registry.Message, error) {
-	if i := m.Type - wire.FirstMessage; i >= 0 && i < len(types.Messages) && streamOf(types.Messages[i]) == m.Stream {
-		return types.Messages[i], nil
-	}
-	return nil, wire.ErrDamaged
-}
-
-// Decode undoes Encode, given the receiver's IDs for the references. It also returns the size of the packed value.
-func Decode(t *registry.Message, b *bind.Binding, m *wire.Message, refs []uint64) (value unsafe.Pointer, size int, err error) {
-	body := m.Body
-	if m.Deflated {
-		if body, err = deflate.Decompress(body, t.Described.MaxBytes); err != nil {
-			return nil, 0, err
-		}
-	}
-	value = b.New(1)
-	return value, len(body), b.Unmarshal(value, body, refs)
-}
 
 // An Inbox holds the messages of one type that the game can read in this tick or update.
 type Inbox[Sender any] struct {

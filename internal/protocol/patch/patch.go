@@ -2,7 +2,7 @@
 //
 // A patch is: the new length; how many bytes at the end are those at the end of the base; then runs of (bytes to
 // keep, bytes to replace, those bytes) over the rest, where the base counts as padded with zeros. That makes changing,
-// appending, inserting and deleting an element each cost about that element.
+// appending, inserting and deleting an element each cost about that element. Start reading at Apply.
 package patch
 
 import (

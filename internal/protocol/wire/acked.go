@@ -5,8 +5,8 @@ import "github.com/afterimage/afterimage/internal/protocol/codec"
 const (
 	// MaxSpan is the most frames by which a sample of a basis is older than its newest.
 	MaxSpan = 63
-	// MaxPeriod is the longest gap between updates that counts as a rhythm.
-	MaxPeriod = 31
+	// maxPeriod is the longest gap between updates that counts as a period.
+	maxPeriod = 31
 
 	farGap  = MaxSpan + 1
 	allGaps = 1<<(8*(codec.MaxBasis-1)) - 1
@@ -56,29 +56,29 @@ func (a *Acked) insert(age int64) {
 }
 
 // Since leaves out the frames before one.
-func (a Acked) Since(floor int64) Acked {
-	if a.Newest < floor {
+func (a Acked) Since(oldest int64) Acked {
+	if a.Newest < oldest {
 		return Acked{}
 	}
 	frame := a.Newest
 	for shift := 0; shift < 64; shift += 8 {
-		if frame -= int64(a.Gaps >> shift & 0xff); frame < floor {
+		if frame -= int64(a.Gaps >> shift & 0xff); frame < oldest {
 			a.Gaps &= 1<<shift - 1
 		}
 	}
 	return a
 }
 
-// Period returns 1 or 0 for each: whether a slot was updated at even gaps up to the basis's frame, and whether a
-// frame is then its turn, so that it is expected to have a Delta.
-func (a *Acked) Period(basisFrame, frame int64) (kept, onBeat uint64) {
+// Period returns 1 or 0 for each: whether a slot was updated at even gaps up to the basis's frame, and whether the
+// next update is then due in a frame, so that it is expected to have a Delta.
+func (a *Acked) Period(basisFrame, frame int64) (periodic, due uint64) {
 	gap, since := uint8(a.Gaps), uint64(frame-a.Newest)
 	regular := bit(gap == 1) | bit(uint8(a.Gaps>>8) == gap)
-	kept = uint64(regular & bit(gap-1 < MaxPeriod) & bit(basisFrame-a.Newest < int64(gap)))
-	if since >= 64 && kept != 0 {
+	periodic = uint64(regular & bit(gap-1 < maxPeriod) & bit(basisFrame-a.Newest < int64(gap)))
+	if since >= 64 && periodic != 0 {
 		since %= uint64(gap)
 	}
-	return kept, kept & (multiples[gap%64] >> (since % 64))
+	return periodic, periodic & (multiples[gap%64] >> (since % 64))
 }
 
 // Multiples returns the set of the numbers below 64 that n divides.

@@ -35,19 +35,19 @@ func TestAckedKeepsTheNewestFramesInAnyOrderOfArrival(t *testing.T) {
 			if got := usable(a); !slices.Equal(got, want) {
 				t.Fatalf("seed %d: got %v, want %v", seed, got, want)
 			}
-			floor := now - r.Int64N(20)
-			want = slices.DeleteFunc(want, func(f int64) bool { return f < floor })
-			if got := usable(a.Since(floor)); !slices.Equal(got, want) {
-				t.Fatalf("seed %d: since %d got %v, want %v", seed, floor, got, want)
+			oldest := now - r.Int64N(20)
+			want = slices.DeleteFunc(want, func(f int64) bool { return f < oldest })
+			if got := usable(a.Since(oldest)); !slices.Equal(got, want) {
+				t.Fatalf("seed %d: since %d got %v, want %v", seed, oldest, got, want)
 			}
 		}
 	}
 }
 
-func TestRhythmNeedsEvenGapsUpToTheBasis(t *testing.T) {
+func TestPeriodNeedsEvenGapsUpToTheBasis(t *testing.T) {
 	for _, c := range []struct {
-		frames                     []int64
-		basis, frame, kept, onBeat int64
+		frames                      []int64
+		basis, frame, periodic, due int64
 	}{
 		{[]int64{9, 10}, 10, 13, 1, 1},
 		{[]int64{9, 10}, 11, 13, 0, 0},
@@ -62,8 +62,8 @@ func TestRhythmNeedsEvenGapsUpToTheBasis(t *testing.T) {
 		for _, frame := range c.frames {
 			a.Add(frame)
 		}
-		if kept, onBeat := a.Period(c.basis, c.frame); int64(kept) != c.kept || int64(onBeat) != c.onBeat {
-			t.Errorf("%+v: got %d and %d", c, kept, onBeat)
+		if periodic, due := a.Period(c.basis, c.frame); int64(periodic) != c.periodic || int64(due) != c.due {
+			t.Errorf("%+v: got %d and %d", c, periodic, due)
 		}
 	}
 }

@@ -24,14 +24,14 @@ type Handshake struct {
 	ResumeSeconds float64 `json:"resumeSeconds,omitempty"`
 	SendRate      int     `json:"sendRate,omitempty"`
 	MaxDatagram   int     `json:"maxDatagram,omitempty"`
-	// Region says that the server holds one region of a larger world. See Notice.
+	// Region says that the server holds one region of a larger world. See RegionStatus.
 	Region bool `json:"region,omitempty"`
 }
 
-// Marshal returns the Greeting as JSON, stamped with this Version.
-func (g Handshake) Marshal() ([]byte, error) {
-	g.Protocol = Version
-	data, err := json.Marshal(g)
+// Marshal returns the Handshake as JSON, stamped with this Version.
+func (h Handshake) Marshal() ([]byte, error) {
+	h.Protocol = Version
+	data, err := json.Marshal(h)
 	if len(data) > MaxHandshakeBytes {
 		return nil, fmt.Errorf("the schema takes %d bytes as JSON, over the limit of %d; shorten its tables of strings",
 			len(data), MaxHandshakeBytes)
@@ -41,23 +41,22 @@ func (g Handshake) Marshal() ([]byte, error) {
 
 // ParseHandshake reads what the peer, "client" or "server", sent. It checks the version before anything else, as
 // another version may have another form.
-func ParseHandshake(data []byte, peer string) (Handshake, error) {
+func ParseHandshake(data []byte, peer string) (h Handshake, err error) {
 	var stamp struct{ Protocol int }
-	var g Handshake
 	if len(data) > MaxHandshakeBytes {
-		return g, fmt.Errorf("the %s's greeting takes %d bytes, over the limit of %d", peer, len(data), MaxHandshakeBytes)
+		return h, fmt.Errorf("the %s's greeting takes %d bytes, over the limit of %d", peer, len(data), MaxHandshakeBytes)
 	}
-	err := json.Unmarshal(data, &stamp)
+	err = json.Unmarshal(data, &stamp)
 	if err == nil && stamp.Protocol != Version {
 		other := map[string]string{"client": "server", "server": "client"}[peer]
-		return g, fmt.Errorf("the %s speaks protocol version %d and the %s version %d; update the older one",
+		return h, fmt.Errorf("the %s speaks protocol version %d and the %s version %d; update the older one",
 			peer, stamp.Protocol, other, Version)
 	}
 	if err == nil {
-		err = json.Unmarshal(data, &g)
+		err = json.Unmarshal(data, &h)
 	}
 	if err != nil {
-		return g, fmt.Errorf("the %s's greeting is not valid: %w", peer, err)
+		return h, fmt.Errorf("the %s's greeting is not valid: %w", peer, err)
 	}
-	return g, nil
+	return h, nil
 }

@@ -1,20 +1,18 @@
 package wire
 
 import (
-	"encoding/binary"
-
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
-// An RecordHeader opens a Whole record.
+// A RecordHeader opens a Whole record.
 type RecordHeader struct {
 	Type   int
 	Viewer schema.Viewer
-	// OldestBaseline is the oldest frame that later records may build on: that of the appearance, or of the last change of
-	// Viewer, since rows from before it have another layout.
+	// OldestBaseline is the oldest frame that later records may build on: that of the appearance, or of the last
+	// change of Viewer, since rows from before it have another layout.
 	OldestBaseline int64
-	// Delegated says that the client has authority over the entity, under a grant that Floor names.
+	// Delegated says that the client has authority over the entity, under a grant that OldestBaseline identifies.
 	Delegated bool
 	// Origin is the OriginKey of an entity that this client's own step spawned, or 0.
 	Origin int64
@@ -33,36 +31,36 @@ func OriginKey(tick int64, n int) int64 {
 // OriginTick returns the tick of an OriginKey.
 func OriginTick(key int64) int64 { return key / originOrdinals }
 
-func codeLong(p *entropy.SymbolCoder, v uint64) uint64 {
-	return uint64(p.Natural(uint32(v>>31))&longCount)<<31 | uint64(p.Natural(uint32(v&longCount))&longCount)
+func codeLong(c *entropy.SymbolCoder, v uint64) uint64 {
+	return uint64(c.Natural(uint32(v>>31))&longCount)<<31 | uint64(c.Natural(uint32(v&longCount))&longCount)
 }
 
-// Code codes the Intro of a record in a given frame, for an appearance that began at born.
-func (in *RecordHeader) Code(p *entropy.SymbolCoder, types int, born, frame int64) {
-	in.Type = int(p.Uniform(uint32(in.Type), uint32(types-1)))
-	if !p.Flag(in.Viewer != 0 || in.OldestBaseline != born || in.Delegated || in.Origin != 0, entropy.Certain/16) {
-		*in = RecordHeader{Type: in.Type, OldestBaseline: born}
+// Code codes the RecordHeader of a record in a given frame, for an appearance that began at born.
+func (h *RecordHeader) Code(c *entropy.SymbolCoder, types int, born, frame int64) {
+	h.Type = int(c.Uniform(uint32(h.Type), uint32(types-1)))
+	if !c.Flag(h.Viewer != 0 || h.OldestBaseline != born || h.Delegated || h.Origin != 0, entropy.Certain/16) {
+		*h = RecordHeader{Type: h.Type, OldestBaseline: born}
 		return
 	}
-	in.Viewer = schema.Viewer(p.Uniform(uint32(in.Viewer), uint32(schema.Teammate)))
-	age := codeLong(p, uint64(frame-in.OldestBaseline))
+	h.Viewer = schema.Viewer(c.Uniform(uint32(h.Viewer), uint32(schema.Teammate)))
+	age := codeLong(c, uint64(frame-h.OldestBaseline))
 	if age > uint64(frame-born) {
-		p.Fail()
+		c.Fail()
 	}
-	in.OldestBaseline, in.Delegated = frame-int64(age), p.Flag(in.Delegated, entropy.Certain/4)
-	if p.Flag(in.Origin != 0, entropy.Certain/2) {
-		in.Origin = int64(codeLong(p, uint64(in.Origin)))
+	h.OldestBaseline, h.Delegated = frame-int64(age), c.Flag(h.Delegated, entropy.Certain/4)
+	if c.Flag(h.Origin != 0, entropy.Certain/2) {
+		h.Origin = int64(codeLong(c, uint64(h.Origin)))
 	}
 }
 
 // CodeRefs codes a list of references. Each is its target's slot plus one, or 0 if the client sees no target.
-func CodeRefs(p *entropy.SymbolCoder, refs []uint32, most int) []uint32 {
-	count := p.Bounded(len(refs), most)
-	for i := 0; i < count && !p.Failed(); i++ {
-		if p.Reading() {
+func CodeRefs(c *entropy.SymbolCoder, refs []uint32, most int) []uint32 {
+	count := c.Bounded(len(refs), most)
+	for i := 0; i < count && !c.Failed(); i++ {
+		if c.Reading() {
 			refs = append(refs, 0)
 		}
-		refs[i] = uint32(p.Bounded(int(refs[i]), MaxSlots))
+		refs[i] = uint32(c.Bounded(int(refs[i]), MaxSlots))
 	}
 	return refs
 }
@@ -98,20 +96,12 @@ func MaxRecordBytes(l *schema.Layout) int {
 
 // Append appends the Transfer's wire form.
 func (t Transfer) Append(dst []byte) []byte {
-	for _, v := range [...]int64{t.Slot, t.Born, t.Frame, t.Base, t.HasRefs} {
-		dst = binary.AppendUvarint(dst, uint64(v))
-	}
-	return dst
+	return AppendNumbers(dst, t.Slot, t.Born, t.Frame, t.Base, t.HasRefs)
 }
 
-// Parse reads a Transfer from the front of a parcel and returns the record.
-func (t *Transfer) Parse(parcel []byte) (record []byte, ok bool) {
-	for _, field := range [...]*int64{&t.Slot, &t.Born, &t.Frame, &t.Base, &t.HasRefs} {
-		v, n := binary.Uvarint(parcel)
-		if n <= 0 || v > maxFrame {
-			return nil, false
-		}
-		*field, parcel = int64(v), parcel[n:]
-	}
-	return parcel, t.Slot < MaxSlots && 0 < t.Born && t.Born <= t.Frame && t.Base < t.Frame
+// Parse reads a Transfer from the front of a message and returns the record.
+func (t *Transfer) Parse(message []byte) (record []byte, ok bool) {
+	s := Scanner{Rest: message}
+	*t = Transfer{s.Number(MaxSlots - 1), s.Frame(), s.Frame(), s.Frame(), s.Frame()}
+	return s.Rest, s.Err() == nil && 0 < t.Born && t.Born <= t.Frame && t.Base < t.Frame
 }

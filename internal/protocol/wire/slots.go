@@ -9,7 +9,7 @@ type Op uint8
 const (
 	Absent    Op = iota
 	Delta        // a state against the basis
-	OnCourse     // the same, and the client's picture was good until the frame before
+	OnCourse     // the same, and the client's extrapolation was good until the frame before
 	Whole        // a state on its own
 	Left         // out of view
 	Destroyed    // gone from the world
@@ -46,7 +46,7 @@ var opOrders = [situations][opCount]Op{
 // Op writes a slot's op.
 func (w *Writer) Op(s Situation, op Op) {
 	for rank, candidate := range opOrders[s][:opCount-1] {
-		if w.Flag(&w.Model.ops[s][rank], candidate == op); candidate == op {
+		if w.Flag(&w.Model.ops[s][rank], candidate == op) {
 			return
 		}
 	}
@@ -81,17 +81,18 @@ func (r *Reader) Arrival() (slot int, born int64, ok bool) {
 	}
 	slot = r.next + int(r.Rice(&r.Model.arrivalSkip))
 	age := r.long(&r.Model.age)
-	if r.next = slot + 1; slot >= MaxSlots || age >= uint64(r.Model.Frame) {
+	r.next = slot + 1
+	if slot >= MaxSlots || age >= uint64(r.Model.Frame) {
 		r.Fail()
 	}
 	return slot, r.Model.Frame - int64(age), !r.Failed()
 }
 
-// Known describes the part of a packet for the slots that the client is known to have. It lists the surprises, and
+// Known describes the part of a packet for the slots that the client is known to have. It lists the exceptions, and
 // then the records in slot order, so a slot that does as expected costs nothing to name.
 type Known struct {
 	From int // the first slot
-	// Periodic says to expect a Delta by Acked.Rhythm, and not of the slots that had a record in the basis's frame.
+	// Periodic says to expect a Delta by Acked.Period, and not of the slots that had a record in the basis's frame.
 	Periodic bool
 }
 
@@ -101,11 +102,11 @@ func (w *Writer) NoKnown() { w.Flag(&w.Model.known, false) }
 // Known starts the part.
 func (w *Writer) Known(k Known) {
 	w.Flag(&w.Model.known, true)
-	w.Flag(&w.Model.rhythm, k.Periodic)
-	if w.Flag(&w.Model.resumes, k.From > 0); k.From > 0 {
+	w.Flag(&w.Model.periodic, k.Periodic)
+	if w.Flag(&w.Model.resumes, k.From > 0) {
 		w.Bits(uint32(k.From), 16)
 	}
-	w.next, w.any = k.From, false
+	w.next, w.later = k.From, 0
 }
 
 // Known reads the start of the part, if the packet has it.
@@ -113,39 +114,33 @@ func (r *Reader) Known() (k Known, ok bool) {
 	if !r.Flag(&r.Model.known) {
 		return k, false
 	}
-	if k.Periodic = r.Flag(&r.Model.rhythm); r.Flag(&r.Model.resumes) {
+	k.Periodic = r.Flag(&r.Model.periodic)
+	if r.Flag(&r.Model.resumes) {
 		k.From = int(r.Bits(16))
 	}
-	r.next, r.any = k.From, false
+	r.next, r.later = k.From, 0
 	return k, true
 }
 
 // MaxExceptionBytes bounds what naming a slot and its op can cost.
 const MaxExceptionBytes = (int(opCount)*entropy.MaxFlagBits + 24 + 7) / 8
 
-func (m *Model) surpriseOdds(later bool) *entropy.Prob {
-	if later {
-		return &m.laterSurprise
-	}
-	return &m.firstSurprise
-}
-
 // Exception names the next slot that does not do as expected. Its Op follows.
 func (w *Writer) Exception(slot int) {
-	w.Flag(w.Model.surpriseOdds(w.any), true)
+	w.Flag(&w.Model.exception[w.later&1], true)
 	w.Rice(&w.Model.skip, uint32(slot-w.next))
-	w.next, w.any = slot+1, true
+	w.next, w.later = slot+1, 1
 }
 
-// EndExceptions follows the last surprise, unless that was an End.
-func (w *Writer) EndExceptions() { w.Flag(w.Model.surpriseOdds(w.any), false) }
+// EndExceptions follows the last exception, unless that was an End.
+func (w *Writer) EndExceptions() { w.Flag(&w.Model.exception[w.later&1], false) }
 
-// Exception reads the next surprising slot, if there is one.
+// Exception reads the next exception's slot, if there is one.
 func (r *Reader) Exception() (slot int, ok bool) {
-	if !r.Flag(r.Model.surpriseOdds(r.any)) {
+	if !r.Flag(&r.Model.exception[r.later&1]) {
 		return 0, false
 	}
 	slot = r.next + int(r.Rice(&r.Model.skip))
-	r.next, r.any = slot+1, true
+	r.next, r.later = slot+1, 1
 	return slot, !r.Failed()
 }

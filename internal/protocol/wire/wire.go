@@ -1,4 +1,7 @@
 // Package wire is the packet format, as docs/protocol.md describes it. Each part's writer stands beside its reader.
+//
+// A server's packet is coded only against what the client has acknowledged, so it decodes whatever else was lost.
+// Start reading at Model, and then at Writer.Header and PacketReader.Open.
 package wire
 
 import "github.com/afterimage/afterimage/internal/protocol/entropy"
@@ -15,22 +18,22 @@ type Model struct {
 	Frame  int64
 	Status Status
 
-	ops                          [situations][opCount - 1]entropy.Prob
-	seq, frame, age, id          entropy.CountModel
-	arrivalSkip, skip            entropy.Mean
-	extras, segment, arrival     entropy.Prob
-	known, resumes, rhythm       entropy.Prob
-	firstSurprise, laterSurprise entropy.Prob
+	ops                      [situations][opCount - 1]entropy.Prob
+	seq, frame, age, id      entropy.CountModel
+	arrivalSkip, skip        entropy.Mean
+	extras, segment, arrival entropy.Prob
+	known, resumes, periodic entropy.Prob
+	exception                [2]entropy.Prob // the first in a packet, and the later ones
 }
 
 // NewModel returns the Model of packet 0.
 func NewModel() Model {
 	const seldom, mostly = entropy.Even / 8, entropy.Even / 8 * 15
-	tally := entropy.NewCountModel()
+	counts := entropy.NewCountModel()
 	m := Model{
-		seq: tally, frame: tally, age: tally, id: tally, arrivalSkip: 8, skip: 32,
-		extras: seldom, segment: seldom, arrival: seldom, known: mostly, resumes: seldom, rhythm: entropy.Even,
-		firstSurprise: entropy.Even, laterSurprise: entropy.Even,
+		seq: counts, frame: counts, age: counts, id: counts, arrivalSkip: 8, skip: 32,
+		extras: seldom, segment: seldom, arrival: seldom, known: mostly, resumes: seldom, periodic: entropy.Even,
+		exception: [...]entropy.Prob{entropy.Even, entropy.Even},
 	}
 	for s := range m.ops {
 		for rank := range m.ops[s] {
@@ -44,8 +47,8 @@ func NewModel() Model {
 type Writer struct {
 	entropy.Encoder
 	Model *Model
-	next  int // the slot after the last arrival, or the last surprise
-	any   bool
+	next  int   // the slot after the last arrival, or the last exception
+	later uint8 // 1 after the first exception
 }
 
 // A Reader reads what a Writer wrote.
@@ -53,14 +56,15 @@ type Reader struct {
 	entropy.Decoder
 	Model *Model
 	next  int
-	any   bool
+	later uint8
 }
 
 // longCount is the Count that says a 62-bit number follows, in two halves.
 const longCount = 1<<31 - 1
 
 func (w *Writer) long(t *entropy.CountModel, v uint64) {
-	if w.Count(t, uint32(min(v, longCount))); v >= longCount {
+	w.Count(t, uint32(min(v, longCount)))
+	if v >= longCount {
 		w.Count(t, uint32(v>>31))
 		w.Count(t, uint32(v&longCount))
 	}

@@ -16,21 +16,21 @@ func (s *Sender) reserveForStreams(allowance int, interval time.Duration) int {
 		s.streamCredit = min(s.streamCredit, 0)
 		return 0
 	}
-	// The credit goes by the rate, since the allowance is nothing while a large piece is being paid off.
+	// The credit goes by the rate, since the allowance is 0 while the budget is overdrawn.
 	earned := int(float64(s.Budget.Rate())*interval.Seconds()+2) / 2
 	s.streamCredit = min(s.streamCredit+earned, (allowance+1)/2)
 	return max(s.streamCredit, 0)
 }
 
-// writeSegments fills a packet up to limit with about want bytes of mail and transfers, and returns how many it took.
+// writeSegments fills a packet up to limit with about want bytes of messages and transfers, and returns how many it took.
 func (s *Sender) writeSegments(w *Worker, n *note, limit, want int) (taken int) {
-	const looseCost = wire.MaxSegmentCost - link.SegmentBytes
+	const unreliableCost = wire.MaxSegmentCost - link.SegmentBytes
 	out, start, last := &w.writer, w.writer.Len(), 0
 	for ; out.Len()-start < want; last = out.Len() - start - taken {
 		taken = out.Len() - start
-		// While both wait, loose letters and segments get equal bytes.
+		// While both wait, unreliable messages and segments get equal bytes.
 		if len(s.loose) > 0 && (s.looseLead <= 0 || !s.streams.Ready()) {
-			if out.Len()+len(s.loose[0])+looseCost > limit {
+			if out.Len()+len(s.loose[0])+unreliableCost > limit {
 				break
 			}
 			out.Unreliable(s.loose[0])

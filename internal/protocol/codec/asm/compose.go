@@ -26,7 +26,7 @@ func compose() {
 	store(field(axis, "coded_low"), low)
 	store(field(axis, "coded_size"), size)
 	asm.VORPS(and(narrow, bit), closed, closed)
-	unit := binary(asm.VPSRLVD, binary(asm.VORPS, size, narrow), shift) // a new word is all ones wide
+	unit := binary(asm.VPSRLVD, binary(asm.VORPS, size, narrow), shift) // a new interval is all ones wide
 	asm.VPADDD(unless(narrow, low), binary(asm.VPMULLD, unit, start), low)
 	asm.VPMULLD(unit, units, size)
 	asm.VPADDD(bit, bit, bit)

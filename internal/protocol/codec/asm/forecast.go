@@ -63,7 +63,7 @@ func forecastMotion() {
 	m.eachAxis("axis", func() {
 		guess, spread := m.forecast()
 		widened := m.widen(spread)
-		m.note(sub(toFloat(wrap(subInt(m.sample(maxBasis), m.sample(0)), m.bound("spare"))), guess), spread)
+		m.addMiss(sub(toFloat(wrap(subInt(m.sample(maxBasis), m.sample(0)), m.bound("spare"))), guess), spread)
 		m.axis(into, guess, widened)
 		asm.LEAQ(field(into, "coded__size"), into)
 	})
@@ -77,7 +77,8 @@ func (m *motion) setTrend() {
 	spare := m.bound("spare")
 	for i := 1; i < maxBasis; i++ {
 		// Where a basis has ended, its samples repeat, so the first velocity needs no choice.
-		if v[i] = mul(toFloat(wrap(subInt(m.sample(i-1), m.sample(i)), spare)), nth(m.at("perGap"), i)); i > 1 {
+		v[i] = mul(toFloat(wrap(subInt(m.sample(i-1), m.sample(i)), spare)), nth(m.at("perGap"), i))
+		if i > 1 {
 			v[i] = choose(m.ended(i), v[i-1], v[i])
 		}
 	}
@@ -134,7 +135,7 @@ func (m *motion) widen(spread vec) vec {
 	return clamp(widened, 1.0/16, 1<<28)
 }
 
-func (m *motion) note(miss, spread vec) {
+func (m *motion) addMiss(miss, spread vec) {
 	store(m.at("missed"), add(m.at("missed"), unless(m.trend("still"), atMost(div(abs(miss), spread), 100))))
 	store(m.at("expected"), add(m.at("expected"), unless(m.trend("still"), float(1))))
 }

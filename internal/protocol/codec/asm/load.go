@@ -19,11 +19,12 @@ func (v vector) gap(spacing string, i int) vec {
 	return and(shiftRight(half, uint8((i-1)%4*8)), integer(0xff))
 }
 
-// lanes returns a record's, moved on by a number of them if that is given.
+// lanes returns the address of a record's lanes, from the given lane on if there is one.
 func (v vector) lanes(record int, lane reg.Register) reg.Register {
 	const sliceBytes = 24
 	pointer := asm.GP64()
-	if asm.MOVQ(v.at("lanes").Offset(sliceBytes*record), pointer); lane != nil {
+	asm.MOVQ(v.at("lanes").Offset(sliceBytes*record), pointer)
+	if lane != nil {
 		asm.LEAQ(operand.Mem{Base: pointer, Index: lane, Scale: 4}, pointer)
 	}
 	return pointer

@@ -17,12 +17,6 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: asm FILE")
 	}
-	if err := generate(os.Args[1]); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func generate(path string) error {
 	locate()
 	fetchRows()
 	loadTimings()
@@ -30,16 +24,16 @@ func generate(path string) error {
 	forecastMotion()
 	compose()
 	file, err := asm.Result()
-	if err != nil {
-		return err
-	}
+	check(err)
 	file.Includes = append(file.Includes, "go_asm.h")
-	if err := pass.Compile.Execute(file); err != nil {
-		return err
-	}
+	check(pass.Compile.Execute(file))
 	text, err := printer.NewGoAsm(printer.Config{Name: "asm/"}).Print(file)
+	check(err)
+	check(os.WriteFile(os.Args[1], text, 0o644))
+}
+
+func check(err error) {
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	return os.WriteFile(path, text, 0o644)
 }

@@ -61,28 +61,25 @@ func bitPattern(bits uint32) vec {
 func float(v float32) vec { return bitPattern(math.Float32bits(v)) }
 func integer(v int32) vec { return bitPattern(uint32(v)) }
 
-func broadcast(m operand.Mem) vec { return unary(asm.VBROADCASTSS, m) }
+func broadcast(m operand.Mem) vec { return emit(asm.VBROADCASTSS, m) }
 
 func load(v vec) vec {
 	if operand.IsMem(v) {
-		return unary(asm.VMOVUPS, v)
+		return emit(asm.VMOVUPS, v)
 	}
 	return v
 }
 
 func store(to operand.Mem, v vec) { asm.VMOVUPS(load(v), to) }
 
-func unary(instruction func(...operand.Op), v vec) vec {
+// emit gives an instruction a new register for its result.
+func emit(instruction func(...operand.Op), operands ...vec) vec {
 	out := asm.YMM()
-	instruction(v, out)
+	instruction(append(operands, out)...)
 	return out
 }
 
-func binary(instruction func(...operand.Op), a, b vec) vec {
-	out := asm.YMM()
-	instruction(b, load(a), out)
-	return out
-}
+func binary(instruction func(...operand.Op), a, b vec) vec { return emit(instruction, b, load(a)) }
 
 // add sums from the left, as Go does.
 func add(sum vec, terms ...vec) vec {
@@ -99,7 +96,7 @@ func div(a, b vec) vec             { return binary(asm.VDIVPS, a, b) }
 func atMost(a vec, b float32) vec  { return binary(asm.VMINPS, a, float(b)) }
 func atLeast(a vec, b float32) vec { return binary(asm.VMAXPS, a, float(b)) }
 func abs(a vec) vec                { return and(a, bitPattern(1<<31-1)) }
-func toFloat(a vec) vec            { return unary(asm.VCVTDQ2PS, a) }
+func toFloat(a vec) vec            { return emit(asm.VCVTDQ2PS, a) }
 
 func clamp(a vec, least, most float32) vec { return atMost(atLeast(a, least), most) }
 
@@ -107,7 +104,7 @@ func floorToInt(a vec) vec {
 	const down = 9
 	out := asm.YMM()
 	asm.VROUNDPS(operand.U8(down), a, out)
-	return unary(asm.VCVTTPS2DQ, out)
+	return emit(asm.VCVTTPS2DQ, out)
 }
 
 func addInt(a, b vec) vec { return binary(asm.VPADDD, a, b) }
@@ -124,11 +121,8 @@ func and(a, b vec) vec       { return binary(asm.VANDPS, a, b) }
 func unless(mask, a vec) vec { return binary(asm.VANDNPS, mask, a) }
 
 func compare(predicate uint8, a, b vec) vec {
-	out := asm.YMM()
-	asm.VCMPPS(operand.U8(predicate), b, load(a), out)
-	return out
+	return emit(asm.VCMPPS, operand.U8(predicate), b, load(a))
 }
-
 func isZero(a vec) vec     { return compare(0, a, float(0)) }
 func greater(a, b vec) vec { return compare(14, a, b) }
 

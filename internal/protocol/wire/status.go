@@ -1,10 +1,5 @@
 package wire
 
-import (
-	"github.com/afterimage/afterimage/internal/protocol/entropy"
-	"github.com/afterimage/afterimage/internal/protocol/link"
-)
-
 // Status is what the server tells a client about the connection. It is part of the Model, so it is sent exactly
 // while it differs from the basis's, and needs no resending of its own.
 type Status struct {
@@ -39,20 +34,21 @@ func statusOf(f [len(statusBits)]uint32) Status {
 	}
 }
 
-// Extras writes the fields of the status that are news, and an Ack of the client's mail, which may be empty.
+// Extras writes the fields of the status that differ from the basis's, and any Ack of the client's messages.
 func (w *Writer) Extras(status Status, ack []byte) {
-	news := status != w.Model.Status || len(ack) > 0
-	if w.Flag(&w.Model.extras, news); !news {
+	if !w.Flag(&w.Model.extras, status != w.Model.Status || len(ack) > 0) {
 		return
 	}
 	was := w.Model.Status.fields()
 	for i, v := range status.fields() {
-		if w.Bits(bit(v != was[i]), 1); v != was[i] {
+		w.Bits(bit(v != was[i]), 1)
+		if v != was[i] {
 			w.Bits(v, statusBits[i])
 		}
 	}
 	w.Model.Status = status
-	if w.Bits(bit(len(ack) > 0), 1); len(ack) > 0 {
+	w.Bits(bit(len(ack) > 0), 1)
+	if len(ack) > 0 {
 		w.Bits(uint32(len(ack)), 7)
 		w.Bytes(ack)
 	}
@@ -69,7 +65,8 @@ func (r *Reader) Extras(ack []byte) (Status, []byte) {
 			fields[i] = r.Bits(statusBits[i])
 		}
 	}
-	if r.Model.Status = statusOf(fields); r.Bits(1) != 0 {
+	r.Model.Status = statusOf(fields)
+	if r.Bits(1) != 0 {
 		ack = r.Bytes(ack, int(r.Bits(7)))
 	}
 	return r.Model.Status, ack
@@ -80,47 +77,4 @@ func bit(set bool) uint32 {
 		return 1
 	}
 	return 0
-}
-
-// MaxSegmentCost bounds the bytes that one segment takes in a packet.
-const MaxSegmentCost = link.SegmentBytes + 6 + 18*entropy.MaxFlagBits/8
-
-// Segment writes a piece of a stream.
-func (w *Writer) Segment(stream int, s link.Segment) {
-	w.Flag(&w.Model.segment, true)
-	w.Count(&w.Model.id, uint32(stream+1))
-	w.Bits(uint32(s.Seq), link.SegmentSeqBits)
-	w.Bits(uint32(s.Ending)<<8|uint32(len(s.Data)), 10)
-	w.Bytes(s.Data)
-}
-
-// Unreliable writes a whole letter among the segments.
-func (w *Writer) Unreliable(letter []byte) {
-	w.Flag(&w.Model.segment, true)
-	w.Count(&w.Model.id, Unreliable+1)
-	w.Bits(uint32(len(letter)), looseLengthBits)
-	w.Bytes(letter)
-}
-
-const looseLengthBits = 11
-
-// EndSegments follows the last segment.
-func (w *Writer) EndSegments() { w.Flag(&w.Model.segment, false) }
-
-// Segment reads the next segment, if there is one, with its data in buf. A Loose letter's data is its own.
-func (r *Reader) Segment(buf *[link.SegmentBytes]byte) (stream int, s link.Segment, ok bool) {
-	if !r.Flag(&r.Model.segment) {
-		return 0, s, false
-	}
-	if stream = int(r.Count(&r.Model.id)&longCount) - 1; stream == Unreliable {
-		s.Data = r.Bytes(nil, int(r.Bits(looseLengthBits)))
-		return stream, s, !r.Failed()
-	}
-	s.Seq = int64(r.Bits(link.SegmentSeqBits))
-	form := r.Bits(10)
-	if s.Ending = link.Ending(form >> 8); s.Ending > link.Withdrawn {
-		r.Fail()
-	}
-	s.Data = r.Bytes(buf[:0], int(form&0xff))
-	return stream, s, !r.Failed()
 }

@@ -38,7 +38,7 @@ type Outgoing struct {
 	NewestOnly bool
 }
 
-// WireSize bounds the message's bytes, but for those that name what it caused.
+// WireSize bounds the message's bytes, but for the NetIDs of Caused.
 func (m *Outgoing) WireSize() int { return len(m.Body) + wire.MaxHeadBytes(len(m.RefIDs)) }
 
 // Size is about what the message adds to a queue.
@@ -78,6 +78,26 @@ func Encode(t *registry.Message, b *bind.Binding, value unsafe.Pointer, maxDatag
 			ErrTooLarge, b.Type.Name, m.WireSize(), most)
 	}
 	return m, nil
+}
+
+// TypeOf returns the type of a message that has arrived. It is an error if it came on another type's stream.
+func TypeOf(types *registry.Types, m *Received) (*registry.Message, error) {
+	if i := m.Type - wire.FirstMessage; i >= 0 && i < len(types.Messages) && streamOf(types.Messages[i]) == m.Stream {
+		return types.Messages[i], nil
+	}
+	return nil, wire.ErrDamaged
+}
+
+// Decode undoes Encode, given the receiver's IDs for the references. It also returns the size of the packed value.
+func Decode(t *registry.Message, b *bind.Binding, m *wire.Message, refs []uint64) (value unsafe.Pointer, size int, err error) {
+	body := m.Body
+	if m.Deflated {
+		if body, err = deflate.Decompress(body, t.Described.MaxBytes); err != nil {
+			return nil, 0, err
+		}
+	}
+	value = b.New(1)
+	return value, len(body), b.Unmarshal(value, body, refs)
 }
 
 // firstFault makes an error of a value that would not arrive as it was given.

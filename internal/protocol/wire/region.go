@@ -6,11 +6,11 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 )
 
-// This file is what a session gains when its server holds one region of a larger world: a name for each entity that
-// holds on every server, and one more stream after the channels. The server sends Notices on that, and the client
-// the Crossing of each that it is ready for, as a varint.
+// A session with a server that holds one region of a larger world gains an identity for each entity, which is the same
+// on every server, and one more stream after the channels. On that the server sends each RegionStatus, and the client
+// the Crossing that it is ready for, as a varint.
 
-// MaxRegionStatusBytes bounds a parcel of that stream.
+// MaxRegionStatusBytes bounds a message of that stream.
 const MaxRegionStatusBytes = 8 << 10
 
 // A RegionStatus tells a client where it is in the world, and where it may soon be. Each replaces the last.
@@ -30,25 +30,25 @@ type RegionStatus struct {
 	Left bool `json:"left,omitempty"`
 }
 
-// Marshal returns the Notice's parcel.
-func (n *RegionStatus) Marshal() []byte {
-	parcel, _ := json.Marshal(n) // it has no field that could fail
-	return parcel
+// Marshal returns its wire form.
+func (s *RegionStatus) Marshal() []byte {
+	message, _ := json.Marshal(s) // it has no field that could fail
+	return message
 }
 
 // ParseRegionStatus undoes Marshal.
-func ParseRegionStatus(parcel []byte) (n RegionStatus, err error) {
-	if json.Unmarshal(parcel, &n) != nil || n.Crossing < 0 || n.Crossing > maxFrame {
+func ParseRegionStatus(message []byte) (s RegionStatus, err error) {
+	if json.Unmarshal(message, &s) != nil || s.Crossing < 0 || s.Crossing > maxFrame {
 		return RegionStatus{}, ErrDamaged
 	}
-	return n, nil
+	return s, nil
 }
 
 // IdentityBits is the size of an identity: enough that no two entities in one view share theirs.
 const IdentityBits = 48
 
-// CodeIdentity follows the Intro.
-func CodeIdentity(p *entropy.SymbolCoder, identity uint64) uint64 {
+// CodeIdentity follows the RecordHeader.
+func CodeIdentity(c *entropy.SymbolCoder, identity uint64) uint64 {
 	const half = IdentityBits / 2
-	return uint64(p.Bits(uint32(identity>>half), half))<<half | uint64(p.Bits(uint32(identity%(1<<half)), half))
+	return uint64(c.Bits(uint32(identity>>half), half))<<half | uint64(c.Bits(uint32(identity%(1<<half)), half))
 }

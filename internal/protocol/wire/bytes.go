@@ -54,7 +54,7 @@ func (s *Scanner) Take(n int) []byte {
 // Bytes reads what AppendBytes wrote.
 func (s *Scanner) Bytes(most int) []byte { return s.Take(int(s.Number(int64(most)))) }
 
-// NetID reads what AppendName wrote.
+// NetID reads what AppendNetID wrote.
 func (s *Scanner) NetID() (n NetID) {
 	if n.Born = s.Frame(); n.Born != 0 {
 		n.Slot = s.Index(MaxSlots)
@@ -62,7 +62,7 @@ func (s *Scanner) NetID() (n NetID) {
 	return n
 }
 
-// NetIDs reads what AppendNames wrote, onto dst.
+// NetIDs reads what AppendNetIDs wrote, onto dst.
 func (s *Scanner) NetIDs(dst []NetID, most int) []NetID {
 	for range s.Number(int64(min(most, len(s.Rest)))) {
 		dst = append(dst, s.NetID())
@@ -83,3 +83,41 @@ func (s *Scanner) Signed(least, most int64) int64 {
 
 // Lane reads one of the lanes that AppendLanes wrote.
 func (s *Scanner) Lane(l schema.Lane) int32 { return int32(s.Signed(int64(l.Min), int64(l.Max))) }
+
+// AppendNetID appends a NetID.
+func AppendNetID(dst []byte, n NetID) []byte {
+	if n.Born == 0 {
+		return append(dst, 0)
+	}
+	return AppendNumbers(dst, n.Born, int64(n.Slot))
+}
+
+// AppendNetIDs appends a count and the NetIDs.
+func AppendNetIDs(dst []byte, ids []NetID) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(ids)))
+	for _, n := range ids {
+		dst = AppendNetID(dst, n)
+	}
+	return dst
+}
+
+// AppendNumbers appends a varint for each.
+func AppendNumbers(dst []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendUvarint(dst, uint64(n))
+	}
+	return dst
+}
+
+// AppendBytes appends a length and the bytes.
+func AppendBytes(dst, data []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
+}
+
+// AppendLanes appends lanes, whose count the reader knows.
+func AppendLanes(dst []byte, lanes []int32) []byte {
+	for _, lane := range lanes {
+		dst = binary.AppendVarint(dst, int64(lane))
+	}
+	return dst
+}
