@@ -102,7 +102,7 @@ func (w *Writer) NoKnown() { w.Flag(&w.Model.known, false) }
 // Known starts the part.
 func (w *Writer) Known(k Known) {
 	w.Flag(&w.Model.known, true)
-	w.Flag(&w.Model.periodic, k.Periodic)
+	w.Flag(&w.Model.period, k.Periodic)
 	if w.Flag(&w.Model.resumes, k.From > 0) {
 		w.Bits(uint32(k.From), 16)
 	}
@@ -114,7 +114,7 @@ func (r *Reader) Known() (k Known, ok bool) {
 	if !r.Flag(&r.Model.known) {
 		return k, false
 	}
-	k.Periodic = r.Flag(&r.Model.periodic)
+	k.Periodic = r.Flag(&r.Model.period)
 	if r.Flag(&r.Model.resumes) {
 		k.From = int(r.Bits(16))
 	}

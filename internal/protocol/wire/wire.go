@@ -22,7 +22,7 @@ type Model struct {
 	seq, frame, age, id      entropy.CountModel
 	arrivalSkip, skip        entropy.Mean
 	extras, segment, arrival entropy.Prob
-	known, resumes, periodic entropy.Prob
+	known, resumes, period   entropy.Prob
 	exception                [2]entropy.Prob // the first in a packet, and the later ones
 }
 
@@ -32,7 +32,7 @@ func NewModel() Model {
 	counts := entropy.NewCountModel()
 	m := Model{
 		seq: counts, frame: counts, age: counts, id: counts, arrivalSkip: 8, skip: 32,
-		extras: seldom, segment: seldom, arrival: seldom, known: mostly, resumes: seldom, periodic: entropy.Even,
+		extras: seldom, segment: seldom, arrival: seldom, known: mostly, resumes: seldom, period: entropy.Even,
 		exception: [...]entropy.Prob{entropy.Even, entropy.Even},
 	}
 	for s := range m.ops {
