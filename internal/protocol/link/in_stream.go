@@ -42,11 +42,13 @@ func (s *InStream) Add(segment Segment, maxMessageBytes int, deliver func([]byte
 		if len(s.partial)+len(segment.Data) > maxMessageBytes {
 			return fmt.Errorf("a parcel is over the limit of %d bytes", maxMessageBytes)
 		}
-		whole := append(s.partial, segment.Data...) //nolint:gocritic // partial is replaced below
-		s.partial = nil
+		s.partial = append(s.partial, segment.Data...)
 		if segment.Ending == More {
-			s.partial = whole
-		} else if segment.Ending == Last {
+			continue
+		}
+		whole := s.partial
+		s.partial = nil
+		if segment.Ending == Last {
 			if err := deliver(whole); err != nil {
 				return err
 			}

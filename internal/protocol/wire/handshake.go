@@ -7,11 +7,12 @@ import (
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
-// The bounds of a welcome's MaxDatagram.
-const MinDatagram, MaxDatagram = 512, 1200
-
-// MaxHandshakeBytes bounds a hello or a welcome, and with it a schema.
-const MaxHandshakeBytes = 1 << 20
+// The bounds of a welcome's MaxDatagram, and of a hello or a welcome with its schema.
+const (
+	MinDatagram       = 512
+	MaxDatagram       = 1200
+	MaxHandshakeBytes = 1 << 20
+)
 
 // A Handshake is a client's hello or a server's welcome.
 type Handshake struct {

@@ -57,7 +57,7 @@ type PacketReader struct {
 // NewPacketReader returns a PacketReader that has seen nothing.
 func NewPacketReader(cadence clock.Cadence, firstSeq int64) *PacketReader {
 	r := &PacketReader{lateFrames: int64(cadence.Frames(lateBasis)) + 1, oldestBasis: firstSeq}
-	r.Receiver.Start(firstSeq)
+	r.Start(firstSeq)
 	*r.modelOf(firstSeq) = NewModel()
 	return r
 }

@@ -170,8 +170,12 @@ func TestArrivalsExceptionsAndOpsRoundTrip(t *testing.T) {
 }
 
 func TestArrivalOutOfBoundsFails(t *testing.T) {
-	for _, id := range []NetID{{MaxSlots, 5}, {0, 0}} {
-		r := reading(t, 10, func(w *Writer) { w.Arrival(id.Slot, id.Born) })
+	for _, id := range []NetID{{MaxSlots, 5}, {2, 0}} {
+		r := reading(t, 10, func(w *Writer) {
+			w.Arrival(1, 5)
+			w.Arrival(id.Slot, id.Born)
+		})
+		r.Arrival()
 		if _, _, ok := r.Arrival(); ok || !r.Failed() {
 			t.Errorf("read %+v", id)
 		}
