@@ -22,8 +22,6 @@ type change struct {
 	undo  []byte
 }
 
-func newBlobs(count int) *blobs { return &blobs{newest: make([][]byte, count)} }
-
 func (b *blobs) change(i int) *change { return &b.changes[(b.first+i)%len(b.changes)] }
 
 // set replaces a blob. Changes up to the oldest frame that is held are of no more use.
@@ -40,14 +38,15 @@ func (b *blobs) set(i int, blob []byte, frame, oldest int64) {
 		b.count++
 		// A buffer is reused, unless it once held far more.
 		const alwaysKept = 256
-		if *c = (change{frame, i, patch.Append(c.undo[:0], b.newest[i], blob)}); cap(c.undo) > 4*len(c.undo)+alwaysKept {
+		*c = change{frame, i, patch.Append(c.undo[:0], b.newest[i], blob)}
+		if cap(c.undo) > 4*len(c.undo)+alwaysKept {
 			c.undo = append([]byte(nil), c.undo...)
 		}
 	}
 	b.newest[i], b.changed = append(b.newest[i][:0], blob...), frame
 }
 
-// Blobs returns the newest version's, which are valid until the next Push.
+// Blobs returns the newest version's blobs, which are valid until the next Push.
 func (t *Track) Blobs() [][]byte {
 	if t.blobs == nil {
 		return nil
@@ -61,15 +60,13 @@ func (t *Track) BlobsChangedAfter(frame int64) bool { return t.blobs != nil && t
 // RestoreBlobs returns a version's blobs, in the buffers of scratch.
 func (t *Track) RestoreBlobs(v Version, scratch [][]byte) [][]byte {
 	b := t.blobs
-	for len(scratch) < len(b.newest) {
-		scratch = append(scratch, nil)
-	}
+	scratch = append(scratch, make([][]byte, max(len(b.newest)-len(scratch), 0))...)
 	for i, blob := range b.newest {
 		scratch[i] = append(scratch[i][:0], blob...)
 	}
 	for n := b.count - 1; n >= 0 && b.change(n).frame > t.since(v); n-- {
 		c := b.change(n)
-		scratch[c.blob], _ = patch.Apply(scratch[c.blob], c.undo, math.MaxInt) // it is our own
+		scratch[c.blob], _ = patch.Apply(scratch[c.blob], c.undo, math.MaxInt) // set made the patch, so it is valid
 	}
 	return scratch[:len(b.newest)]
 }

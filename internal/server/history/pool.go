@@ -13,7 +13,7 @@ type Pool struct {
 	width, blobs, depth int
 
 	mu            sync.Mutex
-	shallow, deep shelf
+	shallow, deep allocator
 }
 
 // NewPool returns a pool whose tracks remember at least the given number of frames.
@@ -24,41 +24,37 @@ func NewPool(lanes, blobs, frames int) *Pool {
 func (p *Pool) get(versions int) []int32 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.shelfFor(versions).take(versions * p.width)
+	a, lanes := p.allocatorFor(versions), versions*p.width
+	if last := len(a.free) - 1; last >= 0 {
+		ring := a.free[last]
+		a.free = a.free[:last]
+		return ring
+	}
+	if len(a.block) < lanes {
+		a.block = make([]int32, lanes*(1+a.cut/8))
+	}
+	ring := a.block[:lanes:lanes]
+	a.block, a.cut = a.block[lanes:], a.cut+1
+	return ring
 }
 
 func (p *Pool) put(ring []int32) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.shelfFor(len(ring) / p.width)
-	s.free = append(s.free, ring)
+	a := p.allocatorFor(len(ring) / p.width)
+	a.free = append(a.free, ring)
 }
 
-func (p *Pool) shelfFor(versions int) *shelf {
+func (p *Pool) allocatorFor(versions int) *allocator {
 	if versions == shallow {
 		return &p.shallow
 	}
 	return &p.deep
 }
 
-// A shelf cuts rings from blocks that grow with the demand, so that allocation soon stops.
-type shelf struct {
+// An allocator cuts rings from blocks that grow with the demand, so that allocation soon stops.
+type allocator struct {
 	free  [][]int32
 	block []int32
 	cut   int
-}
-
-func (s *shelf) take(lanes int) []int32 {
-	if last := len(s.free) - 1; last >= 0 {
-		ring := s.free[last]
-		s.free = s.free[:last]
-		return ring
-	}
-	if len(s.block) < lanes {
-		s.block = make([]int32, lanes*(1+s.cut/8))
-	}
-	ring := s.block[:lanes:lanes]
-	s.block = s.block[lanes:]
-	s.cut++
-	return ring
 }

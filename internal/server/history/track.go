@@ -1,4 +1,6 @@
-// Package history keeps the recent quantized states of each entity, once for all clients.
+// Package history keeps the recent quantized states of each entity, once for all clients, since each client's delta
+// builds on a different frame. A Track gives the exact row of any frame within its Pool's depth, and of an older one
+// either the exact row or Lost. Start reading at Track.Push.
 package history
 
 import (
@@ -6,7 +8,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 )
 
-// sinceLanes, after each stored row, hold the frame from which it applies. They are also the codec's Slack.
+// sinceLanes, after each stored row, hold the frame from which it applies. They double as the codec's Slack.
 const sinceLanes = max(2, codec.Slack)
 
 // A Track holds the versions of one row, and of its blobs. A version is stored only when something changed, so an
@@ -18,8 +20,7 @@ type Track struct {
 
 	// Coding a usual record reads nothing below.
 
-	// run counts the versions before the newest that came on consecutive frames.
-	run, count int32
+	run, count int32 // see Run
 	pool       *Pool
 	blobs      *blobs // nil if the layout has none
 }
@@ -31,13 +32,13 @@ type Version int32
 const Lost Version = -1
 
 // Open gives the track its first version.
-func (t *Track) Open(pool *Pool, frame int64, row []int32, blobs [][]byte) {
+func (t *Track) Open(pool *Pool, frame int64, row []int32, firstBlobs [][]byte) {
 	*t = Track{pool: pool, ring: codec.Ring{Stride: int32(pool.width)}}
 	t.useRing(shallow)
 	if pool.blobs > 0 {
-		t.blobs = newBlobs(pool.blobs)
+		t.blobs = &blobs{newest: make([][]byte, pool.blobs)}
 	}
-	t.Push(frame, row, blobs)
+	t.Push(frame, row, firstBlobs)
 }
 
 // Close returns the track's memory to its pool.
@@ -58,7 +59,8 @@ func (t *Track) Push(frame int64, row []int32, blobs [][]byte) {
 	}
 	t.ring.Newest = (t.ring.Newest + 1) & (t.ring.Rows - 1)
 	t.count = min(t.count+1, t.ring.Rows)
-	if t.run = min(t.run+1, t.count-1); frame != t.Changed+1 {
+	t.run = min(t.run+1, t.count-1)
+	if frame != t.Changed+1 {
 		t.run = 0
 	}
 	t.Changed = frame
@@ -89,10 +91,10 @@ func (t *Track) Offset(v Version) int32 { return int32(v) * t.ring.Stride }
 // Ring returns the rows as the codec reads them.
 func (t *Track) Ring() *codec.Ring { return &t.ring }
 
-// Run returns for how many frames before the newest version's there is one to each frame.
+// Run counts the versions before the newest that came on consecutive frames.
 func (t *Track) Run() int32 { return t.run }
 
-// Back returns the version so many before the newest, of which there must be as many.
+// Back returns the version so many steps before the newest. The track must hold it.
 func (t *Track) Back(steps int32) Version {
 	return Version((t.ring.Newest - steps) & (t.ring.Rows - 1))
 }

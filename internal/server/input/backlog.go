@@ -11,15 +11,15 @@ type Backlog struct {
 
 // Backlog returns the queue's state after a tick. It shares memory with the queue.
 func (q *Queue) Backlog(tick int64) Backlog {
-	b := Backlog{Lines: make([][]Entry, len(q.lines)), Run: q.Run, Margin: q.Margin}
-	for kind, l := range q.lines {
-		if l == nil {
+	b := Backlog{Lines: make([][]Entry, len(q.buffers)), Run: q.Run, Margin: q.Margin}
+	for kind, buf := range q.buffers {
+		if buf == nil {
 			continue
 		}
-		b.Lines[kind] = append(b.Lines[kind], l.last)
-		for i := range l.ahead {
-			if l.ahead[i].Tick > tick {
-				b.Lines[kind] = append(b.Lines[kind], l.ahead[i])
+		b.Lines[kind] = append(b.Lines[kind], buf.last)
+		for i := range buf.ahead {
+			if buf.ahead[i].Tick > tick {
+				b.Lines[kind] = append(b.Lines[kind], buf.ahead[i])
 			}
 		}
 	}

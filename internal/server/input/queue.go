@@ -25,20 +25,20 @@ func (e *Entry) set(from *Entry) {
 	e.Packed, e.Refs = append(e.Packed[:0], from.Packed...), append(e.Refs[:0], from.Refs...)
 }
 
-// A Queue holds what one client has sent, and gives out one input of each type for each tick, however much that is.
+// A Queue holds what one client has sent. It gives out one input of each type for each tick, however much has come.
 type Queue struct {
-	lines   []*line
+	buffers []*buffer
 	presses []press
-	// Run counts the presses that have been given out, and wraps. The client repeats a press until it hears so.
+	// Run counts the presses that have been given out, and wraps. The client repeats a press until it is counted.
 	Run      uint8
 	received uint8
 
-	// Margin is how much earlier than by its own reckoning the client should send, in ticks.
+	// Margin is how much earlier than by its own estimate the client should send, in ticks.
 	Margin   float64
 	raisedAt int64
 }
 
-type line struct {
+type buffer struct {
 	ahead [maxAhead]Entry
 	last  Entry
 }
@@ -48,33 +48,31 @@ type press struct {
 	Entry
 }
 
-func (q *Queue) line(kind int) *line {
-	for len(q.lines) <= kind {
-		q.lines = append(q.lines, nil)
+func (q *Queue) bufferOf(kind int) *buffer {
+	q.buffers = append(q.buffers, make([]*buffer, max(kind+1-len(q.buffers), 0))...)
+	if q.buffers[kind] == nil {
+		q.buffers[kind] = new(buffer)
 	}
-	if q.lines[kind] == nil {
-		q.lines[kind] = new(line)
-	}
-	return q.lines[kind]
+	return q.buffers[kind]
 }
 
-// Wants reports whether an input is any news, with next as the tick about to run.
+// Wants reports whether an input is new and not too early, with next as the tick about to run.
 func (q *Queue) Wants(kind int, tick, next int64) bool {
-	l := q.line(kind)
+	buf := q.bufferOf(kind)
 	if tick < next {
-		return tick > l.last.Tick
+		return tick > buf.last.Tick
 	}
-	return tick < next+maxAhead && l.ahead[tick%maxAhead].Tick != tick
+	return tick < next+maxAhead && buf.ahead[tick%maxAhead].Tick != tick
 }
 
 // Add takes a wanted input, and reports whether it came too late for its tick. It is then only the next guess.
 func (q *Queue) Add(kind int, e *Entry, next int64) (late bool) {
-	l := q.line(kind)
+	buf := q.bufferOf(kind)
 	if e.Tick < next {
-		l.last.set(e)
+		buf.last.set(e)
 		return true
 	}
-	l.ahead[e.Tick%maxAhead].set(e)
+	buf.ahead[e.Tick%maxAhead].set(e)
 	return false
 }
 
@@ -104,12 +102,12 @@ const (
 
 // Take gives out a type's input for a tick, valid until the next call. Call it for each type in order.
 func (q *Queue) Take(kind int, tick int64) (*Entry, Source) {
-	if kind >= len(q.lines) || q.lines[kind] == nil {
+	if kind >= len(q.buffers) || q.buffers[kind] == nil {
 		return nil, Nothing
 	}
-	l, source := q.lines[kind], Guessed
-	if due := &l.ahead[tick%maxAhead]; due.Tick == tick {
-		l.last.set(due)
+	buf, source := q.buffers[kind], Guessed
+	if due := &buf.ahead[tick%maxAhead]; due.Tick == tick {
+		buf.last.set(due)
 		source = OnTime
 	}
 	if len(q.presses) > 0 && q.presses[0].kind == kind && q.presses[0].Tick <= tick {
@@ -117,10 +115,10 @@ func (q *Queue) Take(kind int, tick int64) (*Entry, Source) {
 		q.presses, q.Run = q.presses[1:], q.Run+1
 		return &p.Entry, Pressed
 	}
-	if l.last.Tick == 0 {
+	if buf.last.Tick == 0 {
 		return nil, Nothing
 	}
-	return &l.last, source
+	return &buf.last, source
 }
 
 // The margin rises quickly while inputs come late, and falls slowly. It settles where about one in two hundred does.
@@ -130,7 +128,7 @@ const (
 	maxMargin  = 250 * time.Millisecond
 )
 
-// Steer runs once a tick. A rise takes a round trip to have any effect, so it waits that long before the next.
+// AdjustMargin runs once a tick. A rise takes a round trip to have any effect, so it waits that long before the next.
 func (q *Queue) Steer(cadence clock.Cadence, tick int64, late bool, roundTrip time.Duration) {
 	rise := cadence.Ticks(marginRise)
 	q.Margin = max(q.Margin-rise/marginFall, 0)

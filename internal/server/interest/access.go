@@ -20,9 +20,7 @@ func (v *RuleResults) Set(index int32, allowed bool) bool {
 	if v.Allows(index) == allowed {
 		return false
 	}
-	for int(index/64) >= len(*v) {
-		*v = append(*v, 0)
-	}
+	*v = append(*v, make([]uint64, max(int(index/64)+1-len(*v), 0))...)
 	(*v)[index/64] ^= 1 << (index % 64)
 	return true
 }
@@ -30,20 +28,20 @@ func (v *RuleResults) Set(index int32, allowed bool) bool {
 // A Visibility is how far an observer may see an entity.
 type Visibility uint8
 
-// The clearances.
+// The visibilities.
 const (
 	Denied Visibility = iota
 	InRange
 	Anywhere
 )
 
-func (o *Observer) clearance(e *world.Entity) Visibility {
-	c, _ := o.ruling(e)
-	return c
+func (o *Observer) visibility(e *world.Entity) Visibility {
+	v, _ := o.decide(e)
+	return v
 }
 
-// ruling combines everything but distance. The first line that applies decides.
-func (o *Observer) ruling(e *world.Entity) (Visibility, Reason) {
+// decide combines everything but distance. The first line that applies decides.
+func (o *Observer) decide(e *world.Entity) (Visibility, Reason) {
 	switch shown, overridden := o.overrides[e.ID]; {
 	case e.Dead:
 		return Denied, Destroyed
@@ -59,7 +57,7 @@ func (o *Observer) ruling(e *world.Entity) (Visibility, Reason) {
 		return Denied, OtherZone
 	}
 	for _, rule := range e.Kind.Rules {
-		if !o.verdicts[rule].Allows(e.Index) {
+		if !o.ruleResults[rule].Allows(e.Index) {
 			return Denied, RuledOut
 		}
 	}
@@ -71,15 +69,14 @@ func (o *Observer) ViewerOf(e *world.Entity) schema.Viewer {
 	switch {
 	case e.Access.Owner == o.ID:
 		return schema.Owner
-	case e.Kind.HasTeam && e.Access.Team != "" && o.InZone(e.Access.Team):
+	case e.Kind.HasTeam && e.Access.Team != "" && hasZone(o.zones, e.Access.Team):
 		return schema.Teammate
 	}
 	return 0
 }
 
-// InZone reports whether the observer is in a zone.
-func (o *Observer) InZone(zone string) bool {
-	_, found := slices.BinarySearch(o.zones, zone)
+func hasZone(sorted []string, zone string) bool {
+	_, found := slices.BinarySearch(sorted, zone)
 	return found
 }
 
@@ -88,10 +85,7 @@ func intersect(few, many []string) bool {
 	if len(few) > len(many) {
 		few, many = many, few
 	}
-	return slices.ContainsFunc(few, func(zone string) bool {
-		_, found := slices.BinarySearch(many, zone)
-		return found
-	})
+	return slices.ContainsFunc(few, func(zone string) bool { return hasZone(many, zone) })
 }
 
 // SetZones replaces the observer's zones. Like an entity's, they must be sorted.
@@ -120,29 +114,28 @@ func (o *Observer) ClearOverride(id uint64) {
 	}
 }
 
-// Zones returns the observer's zones, which the caller must leave alone.
+// Zones returns the observer's zones, which the caller must not change.
 func (o *Observer) Zones() []string { return o.zones }
 
-// Overrides returns what Override was told, which the caller must leave alone.
+// Overrides returns what Override was told, which the caller must not change.
 func (o *Observer) Overrides() map[uint64]bool { return o.overrides }
 
-// SetRule makes the observer follow a set of verdicts for a rule. It must have one for every rule of every Kind.
+// SetRule makes the observer follow one group's results for a rule. It must have some for every rule of every Kind.
 func (o *Observer) SetRule(rule int, v *RuleResults) {
-	for len(o.verdicts) <= rule {
-		o.verdicts = append(o.verdicts, nil)
-	}
-	o.verdicts[rule], o.changed = v, true
+	o.ruleResults = append(o.ruleResults, make([]*RuleResults, max(rule+1-len(o.ruleResults), 0))...)
+	o.ruleResults[rule], o.changed = v, true
 }
 
 // Own notes that the observer has become an entity's owner.
 func (o *Observer) Own(w *world.World, id uint64) {
-	if o.changed = true; o.listed[id] {
+	o.changed = true
+	if o.listed[id] {
 		return
 	}
 	if o.listed == nil {
 		o.listed = map[uint64]bool{}
 	}
-	// Pruning only when full, and then leaving as much room again, keeps spawning an army linear.
+	// Pruning only when full, and then leaving as much room again, keeps many spawns linear.
 	if len(o.owned) == cap(o.owned) {
 		kept := o.Owned(w)
 		o.owned = slices.Grow(kept, len(kept))
@@ -163,10 +156,10 @@ func (o *Observer) Owned(w *world.World) []uint64 {
 	return o.owned
 }
 
-// Invalidate has the next Look consider everything afresh.
+// Invalidate has the next Update consider everything afresh.
 func (o *Observer) Invalidate() { o.changed = true }
 
 // Waiting reports whether an entity within the radius is being kept out by hysteresis.
 func (o *Observer) Waiting() bool {
-	return slices.ContainsFunc(o.shunned, func(s shunned) bool { return s.inside > 0 })
+	return slices.ContainsFunc(o.recentExits, func(exit recentExit) bool { return exit.inside > 0 })
 }

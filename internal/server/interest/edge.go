@@ -18,14 +18,14 @@ const (
 	// The margin on each side of a view's edge is this share of the typical radius.
 	marginShare = 1.0 / 12
 	// A step of more than this share of the margin is a disturbance, so that one fast entity does not hurry everyone.
-	strideShare = 0.25
+	shortStepShare = 0.25
 	// With this many disturbances, reading them all would cost more than it saves.
 	maxDisturbances = 256
 	// Margins are widened by this share of the reach, which is more than rounding can hide.
 	rounding = 1e-5
 )
 
-// An edge lists all that can enter or leave a view until the observer and the traffic have used up the margin.
+// An edge lists all that can enter or leave a view until the observer and the world's motion have used up the margin.
 type edge struct {
 	indexes []int32
 	// bounds holds the square of each one's reach, negated if it is out of view.
@@ -34,57 +34,58 @@ type edge struct {
 	// As they were when the list was made.
 	from   geom.Vec3
 	radius float32
-	drift  float64
+	travel float64
 	valid  bool
 }
 
-// calm reports whether only strides can have changed the view in this frame.
-func (o *Observer) calm(t *traffic) bool {
-	if o.changed || len(o.Points) != 1 || t.margin == 0 || len(t.disturbances) == maxDisturbances {
+// undisturbed reports whether only short steps can have changed the view in this frame.
+func (o *Observer) undisturbed(m *motion) bool {
+	if o.changed || len(o.Points) != 1 || m.margin == 0 || len(m.disturbances) == maxDisturbances {
 		return false
 	}
-	for i := range t.disturbances {
+	for i := range m.disturbances {
 		// From here, the observer may yet cross the whole circle that its margin allows.
-		m := &t.disturbances[i]
-		if far := o.reach(m)*(1+rounding) + 2*t.margin; distance2(o.Points[0], m.Pos) <= far*far {
+		info := &m.disturbances[i]
+		if far := o.reach(info)*(1+rounding) + 2*m.margin; distance2(o.Points[0], info.Pos) <= far*far {
 			return false
 		}
 	}
 	return true
 }
 
-func (o *Observer) edgeHolds(t *traffic) bool {
+func (o *Observer) edgeHolds(m *motion) bool {
 	e := &o.edge
-	return e.valid && e.radius == o.Radius && e.from.Distance(o.Points[0])+float32(t.drift-e.drift) < t.margin
+	return e.valid && e.radius == o.Radius && e.from.Distance(o.Points[0])+float32(m.travel-e.travel) < m.margin
 }
 
-// chart makes the edge anew. It fails if too much lies there to be worth listing.
-func (o *Observer) chart(x *Index, g *ViewDelta) bool {
-	e, markers := &o.edge, x.world.Markers
+// rebuildEdge makes the edge anew. It fails if too much lies there to be worth listing.
+func (o *Observer) rebuildEdge(x *Index, delta *ViewDelta) bool {
+	e, infos := &o.edge, x.world.Markers
 	room := cap(o.Indexes) / 2
 	e.indexes, e.bounds = slices.Grow(e.indexes[:0], room), slices.Grow(e.bounds[:0], room)
 	e.slots = slices.Grow(e.slots[:0], room)
-	e.from, e.radius, e.drift, e.valid = o.Points[0], o.Radius, x.traffic.drift, true
-	g.begin(x.world)
-	prefetch.Each(markers, 1, o.Indexes)
-	g.mark(o.Indexes)
+	e.from, e.radius, e.travel, e.valid = o.Points[0], o.Radius, x.motion.travel, true
+	delta.begin(x.world)
+	prefetch.Each(infos, 1, o.Indexes)
+	delta.mark(o.Indexes)
 	for slot, index := range o.Indexes {
-		m := &markers[index]
-		if near := o.reach(m)*(1-rounding) - x.traffic.margin; near < 0 || distance2(e.from, m.Pos) > near*near {
-			e.watch(index, int32(slot), o.reach2(m))
+		info := &infos[index]
+		if near := o.reach(info)*(1-rounding) - x.motion.margin; near < 0 || distance2(e.from, info.Pos) > near*near {
+			e.watch(index, int32(slot), o.reach2(info))
 		}
 	}
-	o.search(x, x.traffic.margin, g, func(index int32) {
-		g.marks[index].look = g.look
-		if m := &markers[index]; distance2(e.from, m.Pos) > o.reach2(m) || o.clearance(x.world.At(index)) != Denied {
-			e.watch(index, noSlot, -o.reach2(m))
+	o.search(x, x.motion.margin, delta, func(index int32) {
+		delta.marks[index].stamp = delta.stamp
+		if info := &infos[index]; distance2(e.from, info.Pos) > o.reach2(info) || o.visibility(x.world.At(index)) != Denied {
+			e.watch(index, noSlot, -o.reach2(info))
 		}
 	})
 	return e.valid
 }
 
 func (e *edge) watch(index, slot int32, bound float32) {
-	if e.valid = len(e.indexes) < cap(e.indexes); e.valid {
+	e.valid = len(e.indexes) < cap(e.indexes)
+	if e.valid {
 		e.indexes, e.slots, e.bounds = append(e.indexes, index), append(e.slots, slot), append(e.bounds, bound)
 	}
 }
@@ -106,59 +107,61 @@ func (e *edge) admit(candidates []int32, index, slot int32) {
 	e.valid = false
 }
 
-// scan lists what is on the other side of the edge than its slot says.
-func (o *Observer) scan(w *world.World, g *ViewDelta) {
-	g.crossed = g.crossed[:0]
+// scanEdge lists what is on the other side of the edge than its slot says.
+func (o *Observer) scanEdge(w *world.World, delta *ViewDelta) {
+	delta.crossed = delta.crossed[:0]
 	e := &o.edge
 	for first := 0; first < len(e.indexes); first += 64 {
 		indexes := e.indexes[first:min(first+64, len(e.indexes))]
 		suspects := ^uint64(0) >> (64 - len(indexes))
 		if cpu.X86.HasAVX2 {
-			const size = unsafe.Sizeof(world.Marker{})
+			const size = unsafe.Sizeof(world.CullInfo{})
 			suspects &= nearCrossing(&w.Markers[0], size, indexes, &e.bounds[first], &o.Points[0])
 		}
 		for ; suspects != 0; suspects &= suspects - 1 {
 			i := first + bits.TrailingZeros64(suspects)
-			m := &w.Markers[e.indexes[i]]
-			if bit(distance2(o.Points[0], m.Pos) <= o.reach2(m)) == bit(math.Signbit(float64(e.bounds[i]))) {
-				g.crossed = append(g.crossed, int32(i))
+			info := &w.Markers[e.indexes[i]]
+			if bit(distance2(o.Points[0], info.Pos) <= o.reach2(info)) == bit(math.Signbit(float64(e.bounds[i]))) {
+				delta.crossed = append(delta.crossed, int32(i))
 			}
 		}
 	}
 }
 
-// Peek may come just before Look. It yields the entities that will probably enter or leave, with their slots or -1,
+// Preview may come just before Update. It yields the entities that will probably enter or leave, with their slots or -1,
 // so that their memory can be fetched while there is other work to do.
-func (o *Observer) Peek(x *Index, g *ViewDelta, crossing func(e *world.Entity, slot int)) {
-	if g.peeked = o.calm(&x.traffic) && o.edgeHolds(&x.traffic); !g.peeked {
+func (o *Observer) Preview(x *Index, delta *ViewDelta, crossing func(e *world.Entity, slot int)) {
+	delta.previewed = o.undisturbed(&x.motion) && o.edgeHolds(&x.motion)
+	if !delta.previewed {
 		return
 	}
-	o.scan(x.world, g)
-	for _, i := range g.crossed {
+	o.scanEdge(x.world, delta)
+	for _, i := range delta.crossed {
 		crossing(x.world.At(o.edge.indexes[i]), int(o.edge.slots[i]))
 	}
 }
 
-// glimpse follows scan. It finds what a full look would, from the edge alone.
-func (o *Observer) glimpse(x *Index, g *ViewDelta) {
+// updateFromEdge follows scanEdge. It finds what updateFully would, from the edge alone.
+func (o *Observer) updateFromEdge(x *Index, delta *ViewDelta) {
 	w := x.world
-	g.begin(w)
-	if g.inside = g.inside[:0]; w.HasHierarchy() {
-		g.mark(o.Indexes) // a root that is in view may be considered for its child's sake
+	delta.begin(w)
+	delta.inside = delta.inside[:0]
+	if w.HasHierarchy() {
+		delta.mark(o.Indexes) // a root that is in view may be considered for its child's sake
 	} else {
-		g.unmarked = o
+		delta.unmarked = o
 	}
-	for _, i := range g.crossed {
+	for _, i := range delta.crossed {
 		if slot := o.edge.slots[i]; slot == noSlot {
-			g.inside = append(g.inside, i)
-		} else if !o.review(w, g, int(slot)) {
+			delta.inside = append(delta.inside, i)
+		} else if !o.recheckSlot(w, delta, int(slot)) {
 			o.edge.move(i, noSlot)
 		}
 	}
-	slices.SortFunc(g.Left, func(a, b Departure) int { return cmp.Compare(a.Slot, b.Slot) })
-	o.considerUnplaced(x, g)
-	o.shun(w, g)
-	for _, i := range g.inside {
-		o.consider(w, w.At(o.edge.indexes[i]), g)
+	slices.SortFunc(delta.Left, func(a, b Departure) int { return cmp.Compare(a.Slot, b.Slot) })
+	o.considerUnplaced(x, delta)
+	o.applyHysteresis(w, delta)
+	for _, i := range delta.inside {
+		o.consider(w, w.At(o.edge.indexes[i]), delta)
 	}
 }

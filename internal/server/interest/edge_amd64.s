@@ -1,6 +1,6 @@
 #include "textflag.h"
 
-// PAIR loads the Markers of the i-th and the i+4-th entity into the halves of a register, less the viewpoint, squared.
+// PAIR loads the CullInfos of the i-th and the i+4-th entity into the halves of a register, less the viewpoint, squared.
 #define PAIR(i, x, y) \
 	MOVL        (4*i)(SP), AX;       \
 	MOVL        (4*i+16)(SP), DX;    \
@@ -9,10 +9,10 @@
 	VSUBPS      Y8, y, y;            \
 	VMULPS      y, y, y
 
-// func nearCrossing(markers *world.Marker, size uintptr, indexes []int32, bounds *float32, from *geom.Vec3) uint64
-// The frame holds eight offsets of Markers, in floats, and then the result.
+// func nearCrossing(infos *world.CullInfo, size uintptr, indexes []int32, bounds *float32, from *geom.Vec3) uint64
+// The frame holds eight offsets of CullInfos, in floats, and then the result.
 TEXT ·nearCrossing(SB), NOSPLIT, $40-64
-	MOVQ         markers+0(FP), DI
+	MOVQ         infos+0(FP), DI
 	MOVQ         size+8(FP), AX
 	SHRL         $2, AX
 	VMOVD AX, X9
@@ -36,7 +36,7 @@ TEXT ·nearCrossing(SB), NOSPLIT, $40-64
 	XORL         BX, BX
 
 next:
-	// Those past the end are read as the first Marker.
+	// Those past the end are read as the first CullInfo.
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     Y12, Y1, Y1

@@ -7,4 +7,4 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-func nearCrossing(*world.Marker, uintptr, []int32, *float32, *geom.Vec3) uint64 { return ^uint64(0) }
+func nearCrossing(*world.CullInfo, uintptr, []int32, *float32, *geom.Vec3) uint64 { return ^uint64(0) }

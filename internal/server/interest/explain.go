@@ -48,7 +48,7 @@ func (o *Observer) SlotOf(e *world.Entity) (int, bool) {
 	return slot, slot >= 0
 }
 
-// Explain says what Look makes of an entity, by the tests that Look itself uses.
+// Explain says why an entity is seen or not, by the tests that Update uses.
 func (o *Observer) Explain(w *world.World, e *world.Entity) Explanation {
 	return Explanation{
 		Reason: o.reason(w, e), Zones: o.zones,
@@ -57,34 +57,30 @@ func (o *Observer) Explain(w *world.World, e *world.Entity) Explanation {
 }
 
 func (o *Observer) reason(w *world.World, e *world.Entity) Reason {
-	clearance, reason := o.ruling(e)
-	m := &w.Markers[e.Index]
+	visibility, reason := o.decide(e)
+	info := &w.Markers[e.Index]
+	isThis := func(exit recentExit) bool { return exit.id == e.ID }
 	switch {
 	case !e.Dead && !e.Captured():
 		return NotCaptured
-	case clearance == Denied:
+	case visibility == Denied:
 		return reason
 	case e.Parent() != nil && !o.reason(w, e.Parent()).Admits():
 		return ParentUnseen
-	case !o.sees(w, e, clearance) && len(o.Points) == 0:
+	case !o.sees(w, e, visibility) && len(o.Points) == 0:
 		return NoViewpoint
-	case !o.sees(w, e, clearance):
+	case !o.sees(w, e, visibility):
 		return TooFar
-	case o.keepsOut(e):
+	case !slices.Contains(o.Indexes, e.Index) && slices.ContainsFunc(o.recentExits, isThis):
 		return JustLeft
-	case clearance == Anywhere:
+	case visibility == Anywhere:
 		return reason
 	case e.Parent() != nil:
 		return WithParent
 	case e.Global():
 		return Global
-	case o.distance2(m) > o.reach2(m):
+	case o.distance2(info) > o.reach2(info):
 		return WithChild
 	}
 	return Near
-}
-
-func (o *Observer) keepsOut(e *world.Entity) bool {
-	_, inView := o.SlotOf(e)
-	return !inView && slices.ContainsFunc(o.shunned, func(s shunned) bool { return s.id == e.ID })
 }

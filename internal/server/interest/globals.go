@@ -14,9 +14,6 @@ type globals struct {
 }
 
 func (g *globals) sort(w *world.World, all []*world.Entity) {
-	if g.byZone == nil {
-		g.byZone = map[string][]*world.Entity{}
-	}
 	for zone, list := range g.byZone {
 		g.byZone[zone] = list[:0]
 	}
@@ -36,22 +33,14 @@ func (g *globals) sort(w *world.World, all []*world.Entity) {
 	g.count = len(all)
 }
 
-func (x *Index) sortGlobals() {
-	w := x.world
-	x.reviewedGlobals.sort(w, w.InvalidatedGlobals)
-	if len(w.InvalidatedGlobals) > 0 || len(w.Globals) != x.globals.count {
-		x.globals.sort(w, w.Globals)
-	}
-}
-
 // considerGlobals leaves out those that the observer sees only as their owner, or by an override.
-func (o *Observer) considerGlobals(w *world.World, from *globals, g *ViewDelta) {
+func (o *Observer) considerGlobals(w *world.World, from *globals, delta *ViewDelta) {
 	if from.count == 0 {
 		return
 	}
 	considerZone := func(zone string) {
 		for _, e := range from.byZone[zone] {
-			o.consider(w, e, g)
+			o.consider(w, e, delta)
 		}
 	}
 	considerZone("")

@@ -1,4 +1,3 @@
-// Package interest decides which entities each observer sees: by distance, zone, rule and the game's say-so.
 package interest
 
 import (
@@ -23,7 +22,7 @@ type grid struct {
 	sideBits       uint
 	perCell        float32
 	across         int // the axis that the grid leaves out
-	filed          bool
+	dormant        bool
 	extent         float32 // the largest of any item
 }
 
@@ -44,7 +43,7 @@ func (g *grid) build(radius float32) {
 		return
 	}
 	g.sideBits = uint(bits.Len(uint(n))) / 2
-	g.lay(radius)
+	g.chooseCells(radius)
 
 	count := 1 << (2 * g.sideBits)
 	g.starts = slices.Grow(g.starts[:0], count+2)[:count+2]
@@ -65,9 +64,9 @@ func (g *grid) build(radius float32) {
 	}
 }
 
-// lay chooses the cell size and the plane from a sample of the items. Neither goes by the bounds, which one outlier
-// or a distant cluster would decide.
-func (g *grid) lay(radius float32) {
+// chooseCells sets the cell size and the plane from a sample of the items. Neither goes by the bounds, which one
+// outlier or a distant cluster would decide.
+func (g *grid) chooseCells(radius float32) {
 	const most = 64
 	var samples [3][most]float32
 	n := min(len(g.pending), most)
@@ -110,7 +109,8 @@ func width(axes ...[]float32) (estimate float32) {
 			gaps[i] = gaps[i+1] - gaps[i]
 		}
 		gaps = gaps[:len(gaps)-1]
-		if slices.Sort(gaps); len(gaps) > most {
+		slices.Sort(gaps)
+		if len(gaps) > most {
 			most, estimate = len(gaps), gaps[len(gaps)/2]*float32(len(gaps))
 		}
 	}

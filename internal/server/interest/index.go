@@ -1,6 +1,7 @@
 package interest
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // not widen the search for the rest.
 type layer struct {
 	layerKey
-	awake, filed grid
+	awake, dormant grid
 }
 
 type layerKey struct {
@@ -23,22 +24,22 @@ type layerKey struct {
 
 // An Index finds entities by place, as of the last Rebuild.
 type Index struct {
-	world   *world.World
-	radius  float32 // of a typical observer, or 0
-	traffic traffic
+	world  *world.World
+	radius float32 // of a typical observer, or 0
+	motion motion
 
-	globals, reviewedGlobals globals
+	globals, invalidatedGlobals globals
 
-	layers   []*layer
-	byKey    map[layerKey]*layer
-	byZone   map[string][]*layer
-	catalogs []catalog // of all types, and then by Kind
-	awake    int       // items in the awake grids
-	// Dormant entities are filed in grids that are seldom rebuilt. Until then they are loose, and indexed as if awake.
-	loose []uint64
-	filed int
-	seen  []uint32 // by entity: the Epoch in which it was last indexed as loose
-	home  []*grid  // by entity: the one grid that answers for it, of the several that may list it
+	layers []*layer
+	byKey  map[layerKey]*layer
+	byZone map[string][]*layer
+	trees  []searchTrees // of all types, and then by Kind
+	awake  int           // items in the awake grids
+	// Dormant entities are in grids that are seldom rebuilt. Until then they are deferred, and indexed as if awake.
+	deferred []uint64
+	dormant  int
+	seen     []uint32 // by entity: the Epoch in which it was last indexed as deferred
+	home     []*grid  // by entity: the one grid that answers for it, of the several that may list it
 }
 
 // NewIndex returns an empty index over a world.
@@ -47,7 +48,8 @@ func NewIndex(w *world.World, typicalRadius float32) *Index {
 		world: w, radius: typicalRadius,
 		byKey: map[layerKey]*layer{}, byZone: map[string][]*layer{},
 	}
-	x.traffic.margin = typicalRadius * marginShare
+	x.globals.byZone, x.invalidatedGlobals.byZone = map[string][]*world.Entity{}, map[string][]*world.Entity{}
+	x.motion.margin = typicalRadius * marginShare
 	return x
 }
 
@@ -56,22 +58,25 @@ func (x *Index) Rebuild() {
 	w := x.world
 	x.seen = slices.Grow(x.seen, w.Capacity()-len(x.seen))[:w.Capacity()]
 	x.home = slices.Grow(x.home, w.Capacity()-len(x.home))[:w.Capacity()]
-	x.traffic.begin(w)
-	x.sortGlobals()
+	x.motion.begin(w)
+	x.invalidatedGlobals.sort(w, w.InvalidatedGlobals)
+	if len(w.InvalidatedGlobals) > 0 || len(w.Globals) != x.globals.count {
+		x.globals.sort(w, w.Globals)
+	}
 	for _, l := range x.layers {
 		l.awake.reset()
 	}
-	x.catalogs = append(x.catalogs, make([]catalog, 1+len(w.Kinds)-len(x.catalogs))...)
-	for i := range x.catalogs {
-		x.catalogs[i].awakeReady, x.catalogs[i].wasted = false, 0
+	x.trees = append(x.trees, make([]searchTrees, 1+len(w.Kinds)-len(x.trees))...)
+	for i := range x.trees {
+		x.trees[i].awakeReady, x.trees[i].wasted = false, 0
 	}
 	for _, e := range w.NewlyDormant {
-		x.loose = append(x.loose, e.ID)
+		x.deferred = append(x.deferred, e.ID)
 	}
-	if len(x.loose)+w.Unindexed > 16+x.filed/64 {
-		x.refile()
+	if len(x.deferred)+w.Unindexed > 16+x.dormant/64 {
+		x.reindexDormant()
 	}
-	x.loose = slices.DeleteFunc(x.loose, func(id uint64) bool {
+	x.deferred = slices.DeleteFunc(x.deferred, func(id uint64) bool {
 		e := w.Find(id)
 		if e == nil || !e.Dormant || x.seen[e.Index] == w.Epoch {
 			return true
@@ -90,7 +95,7 @@ func (x *Index) Rebuild() {
 			}
 		}
 	}
-	x.traffic.end(w)
+	x.motion.end(w)
 	x.layers = slices.DeleteFunc(x.layers, x.dropIfEmpty)
 	x.awake = 0
 	for _, l := range x.layers {
@@ -99,37 +104,38 @@ func (x *Index) Rebuild() {
 	}
 }
 
-func (x *Index) refile() {
+func (x *Index) reindexDormant() {
 	for _, l := range x.layers {
-		l.filed.reset()
+		l.dormant.reset()
 	}
-	for i := range x.catalogs {
-		x.catalogs[i].filedReady = false
+	for i := range x.trees {
+		x.trees[i].dormantReady = false
 	}
-	x.loose, x.filed, x.world.Unindexed = x.loose[:0], 0, 0
+	x.deferred, x.dormant, x.world.Unindexed = x.deferred[:0], 0, 0
 	for _, k := range x.world.Kinds {
 		for _, e := range k.All {
-			if e.Indexed = e.Dormant; e.Indexed {
-				x.filed++
+			e.Indexed = e.Dormant
+			if e.Indexed {
+				x.dormant++
 				x.add(e, nil, true)
 			}
 		}
 	}
 	for _, l := range x.layers {
-		l.filed.build(x.radiusOf(l.kind))
+		l.dormant.build(x.radiusOf(l.kind))
 	}
 }
 
 // add puts an entity in the layer of each of its zones. common saves looking up the one for no zone or extent.
-func (x *Index) add(e *world.Entity, common *layer, filed bool) {
+func (x *Index) add(e *world.Entity, common *layer, dormant bool) {
 	if !e.Kind.Placed {
 		return
 	}
-	m := &x.world.Markers[e.Index]
-	x.traffic.track(e, m)
+	info := &x.world.Markers[e.Index]
+	x.motion.track(e, info)
 	addTo := func(l *layer) {
-		x.home[e.Index] = l.grid(filed)
-		l.grid(filed).add(m.Pos, e.Index, e.Extent)
+		x.home[e.Index] = l.grid(dormant)
+		l.grid(dormant).add(info.Pos, e.Index, e.Extent)
 	}
 	switch {
 	case len(e.Access.Zones) > 0:
@@ -151,9 +157,9 @@ func (x *Index) sizeClass(e *world.Entity) uint32 {
 	return 1 + math.Float32bits(e.Extent)>>24
 }
 
-func (l *layer) grid(filed bool) *grid {
-	if filed {
-		return &l.filed
+func (l *layer) grid(dormant bool) *grid {
+	if dormant {
+		return &l.dormant
 	}
 	return &l.awake
 }
@@ -161,14 +167,14 @@ func (l *layer) grid(filed bool) *grid {
 func (x *Index) layerOf(key layerKey) *layer {
 	l := x.byKey[key]
 	if l == nil {
-		l = &layer{layerKey: key, filed: grid{filed: true}}
+		l = &layer{layerKey: key, dormant: grid{dormant: true}}
 		x.layers, x.byKey[key], x.byZone[key.zone] = append(x.layers, l), l, append(x.byZone[key.zone], l)
 	}
 	return l
 }
 
 func (x *Index) dropIfEmpty(l *layer) bool {
-	if l.zone == "" || len(l.awake.pending)+len(l.filed.pending) > 0 {
+	if l.zone == "" || len(l.awake.pending)+len(l.dormant.pending) > 0 {
 		return false
 	}
 	delete(x.byKey, l.layerKey)
@@ -179,9 +185,4 @@ func (x *Index) dropIfEmpty(l *layer) bool {
 	return true
 }
 
-func (x *Index) radiusOf(k *world.Kind) float32 {
-	if k.Radius > 0 {
-		return k.Radius
-	}
-	return x.radius
-}
+func (x *Index) radiusOf(k *world.Kind) float32 { return cmp.Or(k.Radius, x.radius) }

@@ -89,26 +89,26 @@ func (s *scene) step(frame int64) {
 	if i := s.random.IntN(3 * len(events)); i < len(events) {
 		events[i]()
 	}
-	var camera world.Capturer
+	var capturer world.Capturer
 	for _, e := range s.kind.Awake {
 		if d := (*dot)(e.Value); !e.Asleep {
 			d.Pos = d.Pos.Add(d.velocity)
 		}
-		camera.Capture(s.World, e, frame)
+		capturer.Capture(s.World, e, frame)
 	}
 	s.Sweep()
 	s.index.Rebuild()
 }
 
-// look returns the Indexes in view.
-func (s *scene) look(o *Observer, g *ViewDelta) []int32 {
-	o.Update(s.index, g)
-	for _, entrant := range g.Entering {
+// update returns the Indexes in view.
+func (s *scene) update(o *Observer, delta *ViewDelta) []int32 {
+	o.Update(s.index, delta)
+	for _, entrant := range delta.Entering {
 		slot := slices.Index(o.Indexes, world.NoEntity)
 		if slot < 0 {
 			slot = len(o.Indexes)
 		}
-		o.Place(g, slot, entrant.Visible)
+		o.Place(delta, slot, entrant.Visible)
 	}
 	return slices.DeleteFunc(slices.Sorted(slices.Values(o.Indexes)), func(i int32) bool { return i == world.NoEntity })
 }
@@ -125,31 +125,31 @@ func (s *scene) bruteForce(points ...geom.Vec3) (visible []int32) {
 	return visible
 }
 
-func TestLookAgreesWithBruteForce(t *testing.T) {
+func TestUpdateAgreesWithBruteForce(t *testing.T) {
 	const seeds, frames = 8, 250
-	glimpses := 0
+	byEdge := 0
 	for seed := range uint64(seeds) {
-		s, g := newScene(t, seed), new(ViewDelta)
+		s, delta := newScene(t, seed), new(ViewDelta)
 		o := &Observer{ID: 1, Radius: sceneRadius, Points: []geom.Vec3{{X: -30}}, Indexes: make([]int32, 0, 400)}
 		for frame := range int64(frames) {
 			s.step(frame + 1)
 			o.Points[0].X += 0.05 * float32(seed)
-			if got, want := s.look(o, g), s.bruteForce(o.Points[0]); !slices.Equal(got, want) {
+			if got, want := s.update(o, delta), s.bruteForce(o.Points[0]); !slices.Equal(got, want) {
 				t.Fatalf("seed %d, frame %d: sees %v, want %v", seed, frame, got, want)
 			}
 			if o.edge.valid {
-				glimpses++
+				byEdge++
 			}
 			s.EndFrame()
 		}
 	}
-	if glimpses < seeds*frames/2 {
-		t.Fatalf("only %d looks went by the edge", glimpses)
+	if byEdge < seeds*frames/2 {
+		t.Fatalf("only %d looks went by the edge", byEdge)
 	}
 }
 
 func TestManyViewpointsAgreeWithBruteForce(t *testing.T) {
-	s, g := newScene(t, 1), new(ViewDelta)
+	s, delta := newScene(t, 1), new(ViewDelta)
 	o := &Observer{ID: 1, Radius: sceneRadius}
 	for frame := range int64(300) {
 		s.step(frame + 1)
@@ -159,7 +159,7 @@ func TestManyViewpointsAgreeWithBruteForce(t *testing.T) {
 			o.Points = append(o.Points, centre.Add(somewhere(s.random, spread)))
 		}
 		o.Points[0], o.Points[len(o.Points)-1] = centre, o.Points[0]
-		if got, want := s.look(o, g), s.bruteForce(o.Points...); !slices.Equal(got, want) {
+		if got, want := s.update(o, delta), s.bruteForce(o.Points...); !slices.Equal(got, want) {
 			t.Fatalf("frame %d: sees %v, want %v", frame, got, want)
 		}
 		s.EndFrame()
@@ -180,7 +180,7 @@ func TestSearchAgreesWithBruteForce(t *testing.T) {
 		region := Region{Centre: somewhere(s.random, sceneSize), Radius: 90 * s.random.Float32()}
 		kind := []*world.Kind{nil, s.kind}[frame%2]
 		if frame%5 != 0 {
-			s.index.catalogOf(kind).wasted = math.MaxInt32 // so that it uses the trees
+			s.index.treesOf(kind).wasted = math.MaxInt32 // so that it uses the trees
 		}
 		var got, want []int32
 		s.index.Search(kind, region, func(e *world.Entity) bool {
@@ -197,7 +197,7 @@ func TestSearchAgreesWithBruteForce(t *testing.T) {
 			t.Fatalf("frame %d: found %v, want %v", frame, got, want)
 		}
 	}
-	if s.index.filed == 0 {
+	if s.index.dormant == 0 {
 		t.Error("nothing was filed")
 	}
 }

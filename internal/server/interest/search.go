@@ -33,13 +33,13 @@ func (r *Region) Touches(centre geom.Vec3, radius float32) bool {
 	return reach >= 0 && d.Dot(d) <= reach*reach
 }
 
-// A catalog serves the game's own searches among the entities of one type, or of all. The layers' grids cost nothing
+// A searchTrees serves the game's own searches among the entities of one type, or of all. The layers' grids cost nothing
 // more to use, but do not suit many zones or types, or an odd spread. So once searches have wasted about as much in
-// them as trees take to fill, the rest of the frame's use trees.
-type catalog struct {
-	wasted                 int // in items scanned
-	awake, filed           Tree
-	awakeReady, filedReady bool
+// them as trees take to fill, the frame's other searches use trees.
+type searchTrees struct {
+	wasted                   int // in items scanned
+	awake, dormant           Tree
+	awakeReady, dormantReady bool
 }
 
 // What searching a layer costs, and a tree for each search and each entity found, in items scanned.
@@ -51,29 +51,31 @@ func (x *Index) Search(k *world.Kind, r Region, yield func(*world.Entity) bool) 
 	if len(x.layers) == 0 {
 		return true
 	}
-	c := x.catalogOf(k)
-	if c.wasted > 4*x.awake {
-		return x.searchTrees(c, k, &r, yield)
+	trees := x.treesOf(k)
+	if trees.wasted > 4*x.awake {
+		return x.searchInTrees(trees, k, &r, yield)
 	}
 	work, more := -searchCost, true
 	reach := r.Radius + r.Half.Length()
 	for _, l := range x.layers {
-		if work += layerCost; k != nil && l.kind != k {
+		work += layerCost
+		if k != nil && l.kind != k {
 			continue
 		}
-		for _, g := range [...]*grid{&l.awake, &l.filed} {
+		for _, g := range [...]*grid{&l.awake, &l.dormant} {
 			g.runs(r.Centre, max(reach+g.extent, 0), func(items []item) {
 				work++
 				for i := 0; more && i < len(items); i++ {
 					it := &items[i]
-					if work++; r.Touches(it.pos, g.extent) && x.home[it.index] == g && x.holds(it.index, it.pos, &r) {
+					work++
+					if r.Touches(it.pos, g.extent) && x.home[it.index] == g && x.holds(it.index, it.pos, &r) {
 						work, more = work-findCost, yield(x.world.At(it.index))
 					}
 				}
 			})
 		}
 	}
-	c.wasted += max(work, 0)
+	trees.wasted += max(work, 0)
 	return more
 }
 
@@ -83,37 +85,37 @@ func (x *Index) holds(index int32, pos geom.Vec3, r *Region) bool {
 	return e.Kind.Placed && e.Captured() && r.Touches(pos, e.Extent)
 }
 
-func (x *Index) catalogOf(k *world.Kind) *catalog {
+func (x *Index) treesOf(k *world.Kind) *searchTrees {
 	if k == nil {
-		return &x.catalogs[0]
+		return &x.trees[0]
 	}
-	return &x.catalogs[1+k.Index]
+	return &x.trees[1+k.Index]
 }
 
-func (x *Index) searchTrees(c *catalog, k *world.Kind, r *Region, yield func(*world.Entity) bool) bool {
-	if !c.awakeReady {
-		x.fill(&c.awake, k, false)
+func (x *Index) searchInTrees(trees *searchTrees, k *world.Kind, r *Region, yield func(*world.Entity) bool) bool {
+	if !trees.awakeReady {
+		x.fill(&trees.awake, k, false)
 	}
-	if !c.filedReady {
-		x.fill(&c.filed, k, true)
+	if !trees.dormantReady {
+		x.fill(&trees.dormant, k, true)
 	}
-	c.awakeReady, c.filedReady = true, true
-	search := func(t *Tree, filed bool) bool {
+	trees.awakeReady, trees.dormantReady = true, true
+	search := func(t *Tree, dormant bool) bool {
 		return t.Search(r, func(s Sphere) bool {
-			current := x.home[s.Index].filed == filed // what was filed may have woken since
+			current := x.home[s.Index].dormant == dormant // what was dormant may have woken since
 			return !current || !x.holds(s.Index, s.Centre, r) || yield(x.world.At(s.Index))
 		})
 	}
-	return search(&c.awake, false) && search(&c.filed, true)
+	return search(&trees.awake, false) && search(&trees.dormant, true)
 }
 
-func (x *Index) fill(t *Tree, k *world.Kind, filed bool) {
+func (x *Index) fill(t *Tree, k *world.Kind, dormant bool) {
 	t.Reset()
 	for _, l := range x.layers {
 		if k != nil && l.kind != k {
 			continue
 		}
-		g := l.grid(filed)
+		g := l.grid(dormant)
 		for _, it := range g.pending {
 			if x.home[it.index] != g {
 				continue

@@ -24,7 +24,8 @@ func (o *Observer) sortPoints() {
 			o.pointTree.Add(Sphere{Centre: p})
 		}
 	}
-	if o.pointTree.splitAll(); !o.pointTree.root() {
+	o.pointTree.splitAll()
+	if !o.pointTree.root() {
 		o.pointTree = nil
 	}
 }
@@ -32,7 +33,7 @@ func (o *Observer) sortPoints() {
 func (o *Observer) hasPointTree() bool { return len(o.Points) > fewPoints && o.pointTree != nil }
 
 // Distance2 returns an entity's squared distance from the nearest viewpoint, or 0 if there is none to measure.
-// If there are many, it goes by those of the last Look.
+// If there are many, it goes by those of the last Update.
 func (o *Observer) Distance2(w *world.World, e *world.Entity) float32 {
 	if !e.Kind.Placed || len(o.Points) == 0 {
 		return 0
@@ -51,22 +52,23 @@ func (o *Observer) Distances2(w *world.World, first int, set uint64, to *[64]flo
 		}
 		return
 	}
-	from, markers := o.Points[0], w.Markers
+	from, infos := o.Points[0], w.Markers
 	for i, index := range indexes { // all of them, which is quicker than picking
-		m := &markers[index]
-		if to[i&63] = distance2(from, m.Pos); !m.Placed {
+		info := &infos[index]
+		to[i&63] = distance2(from, info.Pos)
+		if !info.Placed {
 			to[i&63] = 0
 		}
 	}
 }
 
-func (o *Observer) distance2(m *world.Marker) float32 {
+func (o *Observer) distance2(info *world.CullInfo) float32 {
 	if o.hasPointTree() {
-		return o.pointTree.nearest2(0, m.Pos, nowhere)
+		return o.pointTree.nearest2(0, info.Pos, nowhere)
 	}
 	nearest := float32(nowhere)
 	for _, p := range o.Points {
-		if d := distance2(p, m.Pos); d < nearest {
+		if d := distance2(p, info.Pos); d < nearest {
 			nearest = d
 		}
 	}
@@ -79,25 +81,25 @@ func distance2(a, b geom.Vec3) float32 {
 }
 
 // searchAround visits the unmarked items of a grid that may be within a radius of a viewpoint.
-func (o *Observer) searchAround(in *grid, radius float32, g *ViewDelta, visit func(index int32)) {
+func (o *Observer) searchAround(in *grid, radius float32, delta *ViewDelta, visit func(index int32)) {
 	switch {
 	case radius >= world.Everywhere:
-		g.searchGrid(in, geom.Vec3{}, radius, visit)
+		delta.searchGrid(in, geom.Vec3{}, radius, visit)
 	case o.hasPointTree() && len(in.items) <= len(o.Points):
 		reach := (radius + in.extent) * (1 + rounding)
 		for _, it := range in.items {
-			if g.marks[it.index].look != g.look && o.pointTree.nearest2(0, it.pos, nowhere) <= reach*reach {
+			if delta.marks[it.index].stamp != delta.stamp && o.pointTree.nearest2(0, it.pos, nowhere) <= reach*reach {
 				visit(it.index)
 			}
 		}
 	case o.hasPointTree():
 		// Viewpoints that are close together share a search, or each would go over the same items.
 		o.pointTree.cover(0, (radius+in.extent)/2, func(centre geom.Vec3, spread float32) {
-			g.searchGrid(in, centre, radius+spread, visit)
+			delta.searchGrid(in, centre, radius+spread, visit)
 		})
 	default:
 		for _, p := range o.Points {
-			g.searchGrid(in, p, radius, visit)
+			delta.searchGrid(in, p, radius, visit)
 		}
 	}
 }

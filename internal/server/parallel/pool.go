@@ -1,4 +1,6 @@
-// Package parallel spreads a loop over several goroutines, without allocating.
+// Package parallel spreads a loop over several goroutines, without allocating, since a tick must make no garbage.
+// Each item is visited once, and a worker has one batch at a time, so scratch space can go by worker.
+// Start reading at Pool.Run.
 package parallel
 
 import (
@@ -16,8 +18,8 @@ type Pool struct {
 
 	job   func(worker, from, to int)
 	batch int
-	// fault is the first panic of another goroutine, which would otherwise end the process.
-	fault atomic.Pointer[string]
+	// panicked is the first panic of another goroutine, which would otherwise end the process.
+	panicked atomic.Pointer[string]
 }
 
 // A share is one worker's stretch of the loop. Neighbouring items tend to need the same data, so a worker keeps to
@@ -28,62 +30,62 @@ type share struct {
 	_    [48]byte // keeps the counters on separate cache lines
 }
 
-// New returns a crew of the given size, the calling goroutine included.
+// New returns a Pool of the given size, the calling goroutine included.
 func New(workers int) *Pool {
-	c := &Pool{shares: make([]share, workers)}
+	p := &Pool{shares: make([]share, workers)}
 	for worker := range workers {
-		c.starts = append(c.starts, func() {
-			defer c.finish()
-			c.work(worker)
+		p.starts = append(p.starts, func() {
+			defer p.finish()
+			p.work(worker)
 		})
 	}
-	return c
+	return p
 }
 
 // Run calls job for all of [0, n), in batches, and returns when it is done. A loop of one batch stays on the caller.
 // If job panics on any worker, Run panics, once all of them have stopped.
-func (c *Pool) Run(n, batch int, job func(worker, from, to int)) {
-	workers := min(len(c.shares), (n+batch-1)/batch)
+func (p *Pool) Run(n, batch int, job func(worker, from, to int)) {
+	workers := min(len(p.shares), (n+batch-1)/batch)
 	if workers <= 1 {
 		job(0, 0, n)
 		return
 	}
-	c.job, c.batch = job, batch
-	for i := range c.shares {
-		c.shares[i].next.Store(int64(n * i / workers))
-		c.shares[i].end = min(n*(i+1)/workers, n)
+	p.job, p.batch = job, batch
+	for i := range p.shares {
+		p.shares[i].next.Store(int64(n * i / workers))
+		p.shares[i].end = min(n*(i+1)/workers, n)
 	}
-	c.done.Add(workers - 1)
-	for _, start := range c.starts[1:workers] {
+	p.done.Add(workers - 1)
+	for _, start := range p.starts[1:workers] {
 		go start()
 	}
-	defer c.wait()
-	c.work(0)
+	defer p.wait()
+	p.work(0)
 }
 
-func (c *Pool) finish() {
-	if fault := recover(); fault != nil {
-		c.fault.CompareAndSwap(nil, new(fmt.Sprintf("%v\n\non a worker, %s", fault, debug.Stack())))
+func (p *Pool) finish() {
+	if panicked := recover(); panicked != nil {
+		p.panicked.CompareAndSwap(nil, new(fmt.Sprintf("%v\n\non a worker, %s", panicked, debug.Stack())))
 	}
-	c.done.Done()
+	p.done.Done()
 }
 
-func (c *Pool) wait() {
-	c.done.Wait()
-	if fault := c.fault.Swap(nil); fault != nil {
-		panic(*fault)
+func (p *Pool) wait() {
+	p.done.Wait()
+	if panicked := p.panicked.Swap(nil); panicked != nil {
+		panic(*panicked)
 	}
 }
 
-func (c *Pool) work(worker int) {
-	for i := range c.shares {
-		s := &c.shares[(worker+i)%len(c.shares)]
+func (p *Pool) work(worker int) {
+	for i := range p.shares {
+		s := &p.shares[(worker+i)%len(p.shares)]
 		for {
-			to := int(s.next.Add(int64(c.batch)))
-			if to-c.batch >= s.end {
+			to := int(s.next.Add(int64(p.batch)))
+			if to-p.batch >= s.end {
 				break
 			}
-			c.job(worker, to-c.batch, min(to, s.end))
+			p.job(worker, to-p.batch, min(to, s.end))
 		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 
 func TestRunCoversEachItemOnceAndKeepsAWorkerToOneJob(t *testing.T) {
 	for workers := 1; workers <= 5; workers++ {
-		c, busy := New(workers), make([]atomic.Bool, workers)
+		p, busy := New(workers), make([]atomic.Bool, workers)
 		for n := range 100 {
 			visits := make([]atomic.Int32, n)
-			c.Run(n, 1+n%7*4, func(worker, from, to int) {
+			p.Run(n, 1+n%7*4, func(worker, from, to int) {
 				if busy[worker].Swap(true) {
 					t.Errorf("worker %d has two jobs at once", worker)
 				}
@@ -36,8 +36,8 @@ func TestAPanicOnAnyWorkerReachesTheCallerAfterTheOthersStop(t *testing.T) {
 		begun, failing := make(chan bool), make(chan bool)
 		func() {
 			defer func() {
-				if fault := fmt.Sprint(recover()); !strings.Contains(fault, "broken") || !finished.Load() {
-					t.Errorf("worker %d: got %q; the other has finished: %v", faulty, fault, finished.Load())
+				if panicked := fmt.Sprint(recover()); !strings.Contains(panicked, "broken") || !finished.Load() {
+					t.Errorf("worker %d: got %q; the other has finished: %v", faulty, panicked, finished.Load())
 				}
 			}()
 			New(2).Run(2, 1, func(worker, _, _ int) {

@@ -7,20 +7,20 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// A note is what a packet held.
+// A packetMeta is what a packet held.
 type note struct {
 	model    wire.Model
-	groups   []noted
+	groups   []groupMeta
 	segments []link.SegmentID
-	// matters is set if the packet's loss would need mending.
+	// matters is set if the packet's loss would need repair.
 	matters   bool
-	fewGroups [7]noted // is where groups lie, in a view of usual size
+	fewGroups [7]groupMeta // backs groups, in a view of usual size
 }
 
-type noted struct {
+type groupMeta struct {
 	// sent slots had a record, and resting ones a record of a rest.
 	sent, resting uint64
-	// behind slots had news and no record, in this frame or since the packet before.
+	// behind slots had changes and no record, in this frame or since the packet before.
 	behind uint64
 }
 
@@ -34,7 +34,7 @@ func (packet *note) add(p *plan, n int, set uint64) {
 // Acknowledge takes an Ack from the client. A newer one says all that an older one does, so only the newest is kept,
 // and is applied in Send, while the slots are in the cache anyway.
 func (s *Sender) Acknowledge(ack *link.Ack, at time.Time) {
-	if seq, news := s.packets.Expand(ack); news && seq > s.ackSeq {
+	if seq, isNew := s.packets.Expand(ack); isNew && seq > s.ackSeq {
 		s.ack, s.ackSeq, s.ackedAt = *ack, seq, at
 	}
 }
@@ -54,16 +54,16 @@ func (s *Sender) applyAck() {
 
 func (s *Sender) noteMissing(packet *note) {
 	for n, in := range packet.groups {
-		s.groups[n].punctual &^= in.sent | in.behind
+		s.groups[n].gapless &^= in.sent | in.behind
 	}
 }
 
-// Acked implements link.Fates.
+// Acked implements link.DeliveryListener.
 func (s *Sender) Acked(packet *note) {
 	frame, before := packet.model.Frame, s.acked
 	s.acked.Add(frame)
 	for n := range s.groups {
-		var in noted
+		var in groupMeta
 		if n < len(packet.groups) {
 			in = packet.groups[n]
 		}
@@ -71,36 +71,36 @@ func (s *Sender) Acked(packet *note) {
 		if frame > before.Newest {
 			g.streaming = 0
 		}
-		s.leaveStep(n, g.leaving|^set*oneIf(s.acked != before), before)
+		s.unshareAcked(n, g.leaving|^set*oneIf(s.acked != before), before)
 		// No known slot has a later sample than the newest packet's, nor two records in one frame.
 		usual := set & g.known &^ g.leaving * oneIf(frame == s.acked.Newest)
-		for slot := range members(n, usual&^g.inStep) {
+		for slot := range members(n, usual&^g.sharesAcked) {
 			acked := &s.slots[slot].acked
 			acked.Advance(frame)
-			g.inStep |= oneIf(acked.Gaps == s.acked.Gaps) << (slot & 63)
+			g.sharesAcked |= oneIf(acked.Gaps == s.acked.Gaps) << (slot & 63)
 		}
-		g.streaming, g.rhythmic = g.streaming|usual, g.rhythmic|set
-		for slot := range members(n, set&^usual&^g.inStep) {
+		g.streaming, g.periodic = g.streaming|usual, g.periodic|set
+		for slot := range members(n, set&^usual&^g.sharesAcked) {
 			s.confirm(slot, frame)
 		}
-		caughtUp := in.resting | set&g.inStep*oneIf(s.acked.Gaps == unbroken)
-		g.punctual = g.punctual&^in.behind | caughtUp&g.known*oneIf(frame == s.acked.Newest)
+		caughtUp := in.resting | set&g.sharesAcked*oneIf(s.acked.Gaps == unbroken)
+		g.gapless = g.gapless&^in.behind | caughtUp&g.known*oneIf(frame == s.acked.Newest)
 	}
 	s.streams.Acked(packet.segments, s.transferred)
 }
 
-// leaveStep gives some of the n-th group the acked frames that they shared.
-func (s *Sender) leaveStep(n int, set uint64, acked wire.Acked) {
+// unshareAcked gives some of the n-th group their own copy of the acked frames that they shared.
+func (s *Sender) unshareAcked(n int, set uint64, acked wire.Acked) {
 	g := &s.groups[n]
-	for slot := range members(n, set&g.inStep) {
+	for slot := range members(n, set&g.sharesAcked) {
 		s.slots[slot].acked = acked
 	}
-	g.inStep &^= set
+	g.sharesAcked &^= set
 }
 
 // ackedOf returns the frames of a slot that the client is known to have.
 func (s *Sender) ackedOf(slot int) wire.Acked {
-	if g, bit := s.groupOf(slot); g.inStep&bit != 0 {
+	if g, bit := s.groupOf(slot); g.sharesAcked&bit != 0 {
 		return s.acked
 	}
 	return s.slots[slot].acked
@@ -113,16 +113,14 @@ func (s *Sender) confirm(slot int, frame int64) {
 		s.release(slot)
 		return
 	}
-	if g.known&bit == 0 {
-		s.noteLoaded(slot)
-	}
-	s.leaveStep(slot/64, bit, s.acked)
-	g.rhythmic |= bit
+	s.noteLoaded(slot)
+	s.unshareAcked(slot/64, bit, s.acked)
+	g.periodic |= bit
 	g.known, g.streaming = g.known|bit, g.streaming|bit*oneIf(frame == s.acked.Newest)
 	s.slots[slot].acked.Add(frame)
 }
 
-// Lost implements link.Fates. Nothing old is resent: a slot whose last record was lost is simply due again.
+// Lost implements link.DeliveryListener. Nothing old is resent: a slot whose last record was lost is simply due again.
 func (s *Sender) Lost(packet *note) {
 	s.noteMissing(packet) // after an outage it is no longer pending
 	for n := range packet.groups {
@@ -146,21 +144,16 @@ func (s *Sender) Lost(packet *note) {
 // sampleBefore returns the frame of the sample that the client probably has before the last one sent, or 0.
 func (s *Sender) sampleBefore(slot int) int64 {
 	sl := &s.slots[slot]
-	switch sl.gap {
-	case 0:
+	if sl.gap == 0 {
 		return 0
-	case gapLost:
-		return s.ackedBefore(slot)
+	} else if sl.gap != gapLost {
+		return sl.sent - int64(sl.gap)
 	}
-	return sl.sent - int64(sl.gap)
-}
-
-func (s *Sender) ackedBefore(slot int) int64 {
-	acked, sent := s.basisOf(slot), s.slots[slot].sent
-	if acked.Newest < sent {
+	acked := s.basisOf(slot)
+	if acked.Newest < sl.sent {
 		return acked.Newest
 	}
-	if before := acked.Newest - int64(acked.Gaps&0xff); before < sent {
+	if before := acked.Newest - int64(acked.Gaps&0xff); before < sl.sent {
 		return before
 	}
 	return 0
@@ -170,15 +163,15 @@ func (s *Sender) ackedBefore(slot int) int64 {
 func (s *Sender) basisOf(slot int) wire.Acked {
 	acked := s.ackedOf(slot)
 	if g, bit := s.groupOf(slot); g.raised&bit != 0 {
-		floor := s.details[slot].floor
-		g.raised &^= bit * oneIf(acked.Newest-floor > wire.MaxSpan) // no basis reaches back to it any more
-		return acked.Since(floor)
+		oldestBaseline := s.details[slot].oldestBaseline
+		g.raised &^= bit * oneIf(acked.Newest-oldestBaseline > wire.MaxSpan) // no basis reaches back to it any more
+		return acked.Since(oldestBaseline)
 	}
 	return acked
 }
 
-// awaitsNews reports whether a packet that matters is unaccounted for. Only a later packet's Ack can show it lost.
-func (s *Sender) awaitsNews() bool {
+// awaitsAck reports whether a packet that matters is unaccounted for. Only a later packet's Ack can show it lost.
+func (s *Sender) awaitsAck() bool {
 	for _, p := range s.packets.Pending() {
 		if p.Meta.matters && !p.Lost() {
 			return true

@@ -25,7 +25,7 @@ func (src *Source) basisAt(acked wire.Acked) basis {
 
 // trim drops the samples that the forecast will not look at, and reports whether the entity has been steady over
 // those that remain, as a codec.Batch needs. It works on all the gaps at once.
-func (b basis) trim(s *world.Steadiness) (_ basis, steady bool) {
+func (b basis) trim(s *world.SteadyAges) (_ basis, steady bool) {
 	if b.age > int64(s.Moving) {
 		return b, false
 	}
@@ -38,8 +38,8 @@ func (b basis) trim(s *world.Steadiness) (_ basis, steady bool) {
 	shift := kept & eachByte * eachByte >> 56 * 8 & 63
 	next, oldest := offsets>>shift&0xff, offsets<<8>>shift&0xff
 	// If the record of a rest was lost, the client may take an older sample for part of this motion.
-	unclear := oneIf(next > limit) & oneIf(next <= wire.MaxSpan) & oneIf(age+next > uint64(s.Other))
-	if unclear|oneIf(age == 0)|oneIf(age+oldest > uint64(s.Held)) != 0 {
+	unclear := oneIf(next > limit) & oneIf(next <= wire.MaxSpan) & oneIf(age+next > uint64(s.OtherStatus))
+	if unclear|oneIf(age == 0)|oneIf(age+oldest > uint64(s.Contiguous)) != 0 {
 		return b, false
 	}
 	return basis{b.age, b.gaps & kept}, true
@@ -61,36 +61,37 @@ func (src *Source) inTicks(b basis) (ticks codec.Spacing, ok bool) {
 }
 
 // gather looks up any basis for the reference coder. It fails if there is none, or the history has lost its newest.
-func (w *Worker) gather(to *codec.Basis, c *world.AudienceState, b basis) bool {
+func (w *Worker) gather(to *codec.Basis, state *world.AudienceState, b basis) bool {
 	var ages [codec.MaxBasis]int64
 	newer := w.Cadence.Tick(w.Frame)
-	to.Lanes, to.Blobs, to.FrameGap = c.Ring().Lanes, c.Blobs(), int32(newer-w.Cadence.Tick(w.Frame-1))
+	to.Lanes, to.Blobs, to.FrameGap = state.Ring().Lanes, state.Blobs(), int32(newer-w.Cadence.Tick(w.Frame-1))
 	to.Offered = b.ages(&ages)
 	to.Usable = to.Offered
 	for i, age := range ages[:to.Offered] {
-		version := c.At(w.Frame - age)
+		version := state.At(w.Frame - age)
 		if version == history.Lost {
 			to.Usable = i
 			break
 		}
-		if i == 0 && c.BlobsChangedAfter(w.Frame-age) {
-			w.restored = c.RestoreBlobs(version, w.restored)
+		if i == 0 && state.BlobsChangedAfter(w.Frame-age) {
+			w.restored = state.RestoreBlobs(version, w.restored)
 			to.Blobs = w.restored
 		}
 		tick := w.Cadence.Tick(w.Frame - age)
-		to.At[i], to.Gaps[i], newer = c.Offset(version), int32(min(newer-tick, codec.MaxGap)), tick
-		if status := c.Layout.Status(c.Row(version)); status.Resting() || status != c.Layout.Status(to.Lanes[to.At[0]:]) {
+		to.At[i], to.Gaps[i], newer = state.Offset(version), int32(min(newer-tick, codec.MaxGap)), tick
+		if status := state.Layout.Status(state.Row(version)); status.Resting() || status != state.Layout.Status(to.Lanes[to.At[0]:]) {
 			break // no forecast looks further
 		}
 	}
 	return to.Usable > 0
 }
 
-// ages lists those of the samples that the client offers.
+// ages lists the ages of the samples that the client offers.
 func (b basis) ages(to *[codec.MaxBasis]int64) (count int) {
 	for age := b.age; age != 0 && age-b.age <= wire.MaxSpan; age, b.gaps = age+int64(b.gaps&0xff), b.gaps>>8 {
 		to[count] = age
-		if count++; b.gaps&0xff == 0 {
+		count++
+		if b.gaps&0xff == 0 {
 			break
 		}
 	}

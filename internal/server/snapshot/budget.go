@@ -17,7 +17,7 @@ func (s *Sender) refill(w *Worker, interval time.Duration) (allowance int) {
 	return s.Budget.Allowance()
 }
 
-// overdraft returns what entities may borrow from the next frame, since frames vary in size. It leaves that something.
+// overdraft returns what entities may borrow from the next frame, since frames vary in size. It never takes it all.
 func (s *Sender) overdraft(w *Worker, allowance int, interval time.Duration) int {
 	const lastRecord = 24
 	if allowance == 0 || s.hasMail() {
@@ -31,20 +31,20 @@ func (s *Sender) overdraft(w *Worker, allowance int, interval time.Duration) int
 func (s *Sender) fit(w *Worker, allowance int) (cost int) {
 	w.openCache(len(s.slots))
 	if s.wantsMore || allowance <= 0 {
-		return s.ration(w, allowance, false)
+		return s.takeByRank(w, allowance, false)
 	}
 	for n := range w.plans {
 		w.plans[n].batch, w.plans[n].chosen = w.plans[n].due, w.plans[n].due
 	}
 	if cost = s.makeRecords(w); cost > costPerByte*allowance {
-		return s.ration(w, allowance, true)
+		return s.takeByRank(w, allowance, true)
 	}
 	return cost
 }
 
-// ration takes slots in the order of their rank until the allowance is spent. It sorts and encodes little more than it
+// takeByRank takes slots, highest first, until the allowance is spent. It sorts and encodes little more than it
 // takes, by going in runs that will probably fit. made says that all the records are there already.
-func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
+func (s *Sender) takeByRank(w *Worker, allowance int, made bool) (cost int) {
 	const headerBits, shortestRun = 20, 8
 	room, taken := costPerByte*allowance-entropy.CostUnit*headerBits, 0
 	// Picking k slots out of n costs about log2(n/k) + 1.4 bits each.
@@ -52,7 +52,8 @@ func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
 	for n := range w.plans {
 		w.plans[n].chosen = 0
 	}
-	if w.ranks = w.ranks[:0]; allowance > 0 {
+	w.ranks = w.ranks[:0]
+	if allowance > 0 {
 		s.rankDue(w)
 	}
 	for rest, longest := w.ranks, len(w.ranks); len(rest) > 0 && (room > 0 || taken == 0); {
@@ -62,7 +63,8 @@ func (s *Sender) ration(w *Worker, allowance int, made bool) (cost int) {
 		for i := range run {
 			runCost += naming(taken + i)
 		}
-		if w.usualCost = (w.usualCost + runCost/len(run)) / 2; runCost >= room && len(run) > shortestRun {
+		w.usualCost = (w.usualCost + runCost/len(run)) / 2
+		if runCost >= room && len(run) > shortestRun {
 			rest, longest, made = run, len(run)*7/8, true // nothing after it will fit
 			continue
 		} else if runCost >= room {

@@ -33,9 +33,9 @@ type deltaCache struct {
 	requests, hits int
 }
 
-// review starts a frame. A miss costs about a third of making the record, so a cache with few hits is used only now
+// beginFrame starts a frame. A miss costs about a third of making the record, so a cache with few hits is used only now
 // and then, to see whether that has changed.
-func (c *deltaCache) review(frame int64) {
+func (c *deltaCache) beginFrame(frame int64) {
 	const tryEvery = 16
 	c.inUse, c.requests, c.hits = 3*c.hits > c.requests || frame%tryEvery == 0, 0, 0
 }
@@ -48,14 +48,14 @@ type request struct {
 
 func (w *Worker) openCache(slots int) {
 	const maxWords = 1 << 24
-	if len(w.words) > maxWords+len(w.shared.words) {
+	if len(w.intervals) > maxWords+len(w.shared.intervals) {
 		w.cache.frame = 0
 	}
 	if w.cache.frame != w.Frame {
-		w.cache.review(w.Frame)
+		w.cache.beginFrame(w.Frame)
 	}
 	if w.cache.open(w.Frame, slots) {
-		w.words = slices.Grow(append(w.words[:0], w.shared.words...), spareWords)
+		w.intervals = slices.Grow(append(w.intervals[:0], w.shared.intervals...), spareIntervals)
 	}
 }
 
@@ -64,9 +64,10 @@ func (s *Sender) lookUp(w *Worker, n int, set uint64) {
 	g, p := &s.groups[n], &w.plans[n]
 	subjects, records := (*[64]subject)(s.subjects[n*64:]), (*[64]record)(w.records[n*64:])
 	// The record of a slot that was resting is the same whether or not it is on course.
-	usual, mayShare := w.basisAt(s.acked), set&p.changed&g.punctual&^(g.special|g.raised|p.onCourse&g.streaming)
+	usual, mayShare := w.basisAt(s.acked), set&p.changed&g.gapless&^(g.special|g.raised|p.onCourse&g.streaming)
 	cost, missed := w.shared.take(w, usual.age, subjects, records, mayShare)
-	if p.shared, p.sharedCost, set = mayShare&^missed, cost, set&^mayShare|missed; set == 0 {
+	p.shared, p.sharedCost, set = mayShare&^missed, cost, set&^mayShare|missed
+	if set == 0 {
 		return
 	}
 
@@ -76,7 +77,7 @@ func (s *Sender) lookUp(w *Worker, n int, set uint64) {
 		b, of := usual, subjects[i]
 		if g.raised>>i&1 != 0 {
 			b = w.basisAt(s.basisOf(n*64 + i))
-		} else if g.inStep>>i&1 == 0 {
+		} else if g.sharesAcked>>i&1 == 0 {
 			acked := &s.slots[n*64+i].acked
 			b = basis{w.Frame - acked.Newest, acked.Gaps}
 		}
@@ -91,7 +92,7 @@ func (s *Sender) lookUp(w *Worker, n int, set uint64) {
 	w.misses = w.misses[:len(w.misses)+count]
 }
 
-// findAll moves the requests that it misses to the front, and gives them the records of others. It has no branches, so
+// findAll moves the requests that it misses to the front, and leaves wrong records in their slots. It has no branches, so
 // its loads overlap.
 func findAll(entries []cacheEntry, requests []request, records []record) (missed int) {
 	for i := range requests {

@@ -22,7 +22,8 @@ func (s *Sender) commit(w *Worker) {
 		}
 		g.waiting, g.overdue, g.sentLast, g.announced = waiting, p.due&^sent, sent, g.announced|sent
 		g.stale, g.forced, g.bulky = g.stale&^sent, g.forced&^sent, g.bulky&^p.written
-		if g.behind |= g.stale | p.transferred; w.firstPacket != nil {
+		g.behind |= g.stale | p.transferred
+		if w.firstPacket != nil {
 			w.firstPacket.groups[n].behind, g.behind = g.behind, 0
 		}
 	}
@@ -37,25 +38,19 @@ func (s *Sender) noteSkippedFrames(w *Worker) {
 	}
 }
 
-// planRepeats follows the records of the n-th group. A record with no news is itself a repeat.
+// planRepeats follows the records of the n-th group. A record with no change is itself a repeat.
 func (s *Sender) planRepeats(w *Worker, n int, repeats uint8) {
 	g, written := &s.groups[n], w.plans[n].written
-	news := written & (g.stale | g.forced)
-	for slot := range members(n, written&g.repeating&^news) {
+	changes := written & (g.stale | g.forced)
+	for slot := range members(n, written&g.repeating&^changes) {
 		s.slots[slot].repeats--
 		g.repeating &^= oneIf(s.slots[slot].repeats == 0) << (slot % 64)
 	}
-	final := news & (w.plans[n].resting | g.leaving | ^g.known) * oneIf(repeats > 0)
-	g.repeating = g.repeating&^news | final
+	final := changes & (w.plans[n].resting | g.leaving | ^g.known) * oneIf(repeats > 0)
+	g.repeating = g.repeating&^changes | final
 	for slot := range members(n, final) {
 		s.slots[slot].repeats = repeats
 	}
-}
-
-// sentOf returns the last frame in which a slot was sent.
-func (s *Sender) sentOf(slot int) int64 {
-	s.stopRunning(slot/64, 1<<(slot%64))
-	return s.slots[slot].sent
 }
 
 // stopRunning brings sent and gap up to date for some of the n-th group.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/interest"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -11,7 +13,9 @@ import (
 // the client could draw it twice.
 
 func (s *Sender) depart(w *Worker, slot int, destroyed bool) {
-	s.closeFields(w, slot)
+	if w.World.At(s.subjects[slot].index()).Kind.HasReliable {
+		s.sendForSlot(w, wire.FieldsClosed, slot, nil) // no more changes are to come
+	}
 	s.withdraw(slot)
 	s.targets.noteMoved(s.details[slot].id)
 	s.inView--
@@ -25,7 +29,7 @@ func (s *Sender) depart(w *Worker, slot int, destroyed bool) {
 	s.subjects[slot], s.slots[slot].repeats = 0, 0
 	s.details[slot].awaited = int32(w.Frame)
 	if w.departing.listed {
-		w.departing.note(w.World, s.details[slot].id, slot)
+		w.departing.add(w.World, s.details[slot].id, slot)
 	}
 }
 
@@ -34,44 +38,37 @@ type departing struct {
 	slots  []uint16 // by entity Index; most are left from other clients
 	listed bool
 	// left is what has left the view in this frame, by ID. It is a copy, since the order of IDs tells of hidden entities.
-	left []leaver
-}
-
-type leaver struct {
-	id   uint64
-	slot int
+	left []interest.Departure
 }
 
 // slotLeftBy returns the slot of an entity that has left the view in this frame, if it still has one.
 func (s *Sender) slotLeftBy(w *Worker, id uint64) (int, bool) {
 	d := &w.departing
-	if listed := len(d.left); listed < len(w.glance.Left) {
-		for _, left := range w.glance.Left[listed:] {
-			d.left = append(d.left, leaver{left.Entity.ID, left.Slot})
-		}
-		slices.SortFunc(d.left, func(a, b leaver) int { return cmp.Compare(a.id, b.id) })
+	if listed := len(d.left); listed < len(w.delta.Left) {
+		d.left = append(d.left, w.delta.Left[listed:]...)
+		slices.SortFunc(d.left, func(a, b interest.Departure) int { return cmp.Compare(a.Entity.ID, b.Entity.ID) })
 	}
-	i, found := slices.BinarySearchFunc(d.left, id, func(l leaver, id uint64) int { return cmp.Compare(l.id, id) })
+	i, found := slices.BinarySearchFunc(d.left, id, func(l interest.Departure, id uint64) int { return cmp.Compare(l.Entity.ID, id) })
 	if !found {
 		return 0, false
 	}
-	return d.left[i].slot, s.details[d.left[i].slot].id == id
+	return d.left[i].Slot, s.details[d.left[i].Slot].id == id
 }
 
-func (d *departing) note(w *world.World, id uint64, slot int) {
+func (d *departing) add(w *world.World, id uint64, slot int) {
 	if e := w.Find(id); e != nil {
 		d.slots[e.Index] = uint16(slot)
 	}
 }
 
-// awaitsDeparture reports whether an entity is still leaving a slot, and has the view looked at again once it has left.
+// awaitsDeparture reports whether an entity is still leaving a slot, and has the view updated afresh once it has left.
 func (s *Sender) awaitsDeparture(w *Worker, e *world.Entity) bool {
 	d := &w.departing
 	if !d.listed {
 		d.slots, d.listed = slices.Grow(d.slots[:0], w.World.Capacity())[:w.World.Capacity()], true
 		for n := range s.groups {
 			for slot := range members(n, s.groups[n].leaving&^s.groups[n].destroyed) {
-				d.note(w.World, s.details[slot].id, slot)
+				d.add(w.World, s.details[slot].id, slot)
 			}
 		}
 	}
@@ -87,12 +84,10 @@ func (s *Sender) awaitsDeparture(w *Worker, e *world.Entity) bool {
 	return true
 }
 
-// release frees a slot. Packets still under way forget it, so that their fate cannot touch its next entity.
+// release frees a slot. Packets still under way forget it, so that their ack or loss cannot touch its next entity.
 func (s *Sender) release(i int) {
 	g, bit := s.groupOf(i)
-	if g.known&bit == 0 {
-		s.noteLoaded(i)
-	}
+	s.noteLoaded(i)
 	if g.returned&bit != 0 {
 		s.Invalidate()
 	}

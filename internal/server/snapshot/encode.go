@@ -8,24 +8,25 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-// A batch holds the steady Deltas of one Form that wait to be encoded together.
+// A batch holds the steady Deltas of one layout that wait to be encoded together.
 type batch struct {
 	*codec.Batch
-	// calm is how a record begins if nothing but motions have changed, by whether it is on course.
-	calm [2]entropy.Interval
+	// onlyMotion is how a record begins if nothing but motions have changed, by whether it is on course.
+	onlyMotion [2]entropy.Interval
 	// targets are indexes of the misses, or of the shared records while those are made.
 	targets [codec.BatchSize]int32
 	begun   bool
 }
 
-// encodeMisses marks as a plan's own those that it cannot make, or that may not fit a packet.
+// encodeMisses encodes the Deltas that no cache had. Those that it cannot make, or that may not fit a packet, it marks
+// as their plan's own.
 func (w *Worker) encodeMisses() {
 	w.unsteady = w.unsteady[:0]
 	for i := range w.misses {
 		r := &w.misses[i]
-		c := w.copyOf(r.key.subject())
-		if b, steady := r.key.basis().trim(&c.Steady); !steady || !w.enqueue(c, b, r.key.onCourse(), int32(i)) {
-			c.Prefetch(&w.Prefetch, int32(min(r.key.basis().age+codec.MaxBasis, 16)))
+		state := w.stateOf(r.key.subject())
+		if b, steady := r.key.basis().trim(&state.Steady); !steady || !w.enqueue(state, b, r.key.onCourse(), int32(i)) {
+			state.Prefetch(&w.Prefetch, int32(min(r.key.basis().age+codec.MaxBasis, 16)))
 			w.unsteady = append(w.unsteady, int32(i))
 		}
 	}
@@ -33,35 +34,36 @@ func (w *Worker) encodeMisses() {
 	w.flushBatches()
 	for _, i := range w.unsteady {
 		key := w.misses[i].key
-		w.line = w.appendDelta(w.line[:0], w.copyOf(key.subject()), key.basis(), key.onCourse() != 0)
-		w.store(&w.misses[i], w.line)
+		w.scratch = w.appendDelta(w.scratch[:0], w.stateOf(key.subject()), key.basis(), key.onCourse() != 0)
+		w.store(&w.misses[i], w.scratch)
 	}
 	w.misses = w.misses[:0]
 }
 
-// appendDelta is the reference coder's way, for any basis. It appends nothing if that cannot be used.
-func (w *Worker) appendDelta(words []entropy.Interval, c *world.AudienceState, b basis, onCourse bool) []entropy.Interval {
+// appendDelta uses the reference coder, which takes any basis. It appends nothing if the basis cannot be used.
+func (w *Worker) appendDelta(dst []entropy.Interval, state *world.AudienceState, b basis, onCourse bool) []entropy.Interval {
 	samples := codec.Basis{OnCourse: onCourse}
-	if !w.gather(&samples, c, b) {
-		return words
+	if !w.gather(&samples, state, b) {
+		return dst
 	}
-	return w.appendGathered(words, c, &samples)
+	return w.appendGathered(dst, state, &samples)
 }
 
-func (w *Worker) appendGathered(words []entropy.Interval, c *world.AudienceState, samples *codec.Basis) []entropy.Interval {
-	w.copyState(c)
-	w.coder.Write(words)
-	w.coder.Delta(c.Layout.Layout, w.row, w.blobs, samples)
+func (w *Worker) appendGathered(dst []entropy.Interval, state *world.AudienceState, samples *codec.Basis) []entropy.Interval {
+	w.copyState(state)
+	w.coder.Write(dst)
+	w.coder.Delta(state.Layout.Layout, w.row, w.blobs, samples)
 	return w.coder.End()
 }
 
-func (w *Worker) copyState(c *world.AudienceState) {
-	w.row, w.blobs = append(w.row[:0], c.Row(c.Newest())...), append(w.blobs[:0], c.Blobs()...)
+func (w *Worker) copyState(state *world.AudienceState) {
+	w.row, w.blobs = append(w.row[:0], state.Row(state.Newest())...), append(w.blobs[:0], state.Blobs()...)
 }
 
-func (w *Worker) store(r *request, words []entropy.Interval) {
-	made := w.words.add(words)
-	if w.records[r.slot] = made; made.count == 0 || made.cost > costPerByte*wire.InlineBytes {
+func (w *Worker) store(r *request, intervals []entropy.Interval) {
+	made := w.intervals.add(intervals)
+	w.records[r.slot] = made
+	if made.count == 0 || made.cost > costPerByte*wire.InlineBytes {
 		p, bit := w.planOf(r.slot)
 		p.own |= bit
 	} else if w.cache.inUse {
@@ -69,56 +71,56 @@ func (w *Worker) store(r *request, words []entropy.Interval) {
 	}
 }
 
-// enqueue adds a steady Delta to its Form's batch, if that can take it.
-func (w *Worker) enqueue(c *world.AudienceState, b basis, onCourse uint64, target int32) bool {
-	to := w.batchOf(c.Layout)
+// enqueue adds a steady Delta to its layout's batch, if that can take it.
+func (w *Worker) enqueue(state *world.AudienceState, b basis, onCourse uint64, target int32) bool {
+	to := w.batchOf(state.Layout)
 	rows := codec.Spacing{Lead: int32(b.age), Gaps: b.gaps}
-	ticks, start, ok := rows, to.calm[onCourse&1], true
+	ticks, start, ok := rows, to.onlyMotion[onCourse&1], true
 	if w.unevenFrames {
 		ticks, ok = w.inTicks(b)
 	}
-	if ok && b.age > int64(c.Steady.Calm) {
-		start, ok = w.coder.Start(c.Layout.Layout, c.Row(c.Newest()), c.Row(c.Back(rows.Lead)), onCourse != 0)
-		ok = ok && !c.BlobsChangedAfter(w.Frame-b.age)
+	if ok && b.age > int64(state.Steady.OnlyMotion) {
+		start, ok = w.coder.Start(state.Layout.Layout, state.Row(state.Newest()), state.Row(state.Back(rows.Lead)), onCourse != 0)
+		ok = ok && !state.BlobsChangedAfter(w.Frame-b.age)
 	}
-	if !ok || to.calm[0].Size == 0 {
+	if !ok || to.onlyMotion[0].Size == 0 {
 		return false
 	}
-	to.Add(c.Ring(), rows, ticks, onCourse != 0, start)
+	to.Add(state.Ring(), rows, ticks, onCourse != 0, start)
 	w.added(to, target)
 	return true
 }
 
 func (w *Worker) added(to *batch, target int32) {
-	if to.targets[uint(to.Len()-1)%codec.BatchSize] = target; to.Len() == codec.BatchSize {
+	to.targets[uint(to.Len()-1)%codec.BatchSize] = target
+	if to.Len() == codec.BatchSize {
 		w.encodeBatch(to)
 	}
 }
 
-func (w *Worker) batchOf(form *world.AudienceLayout) *batch {
-	if form.Index < len(w.batches) {
-		if b := w.batches[form.Index]; b != nil && b.begun {
+func (w *Worker) batchOf(layout *world.AudienceLayout) *batch {
+	if layout.Index < len(w.batches) {
+		if b := w.batches[layout.Index]; b != nil && b.begun {
 			return b
 		}
 	}
-	return w.beginBatch(form)
+	return w.beginBatch(layout)
 }
 
-func (w *Worker) beginBatch(form *world.AudienceLayout) *batch {
+func (w *Worker) beginBatch(layout *world.AudienceLayout) *batch {
 	w.batches = append(w.batches, make([]*batch, len(w.World.Kinds)*schema.Viewers-len(w.batches))...)
-	b := w.batches[form.Index]
+	b := w.batches[layout.Index]
 	if b == nil {
-		b = &batch{Batch: codec.NewBatch(form.Layout)}
-		moving := make([]int32, form.Width())
-		for i := range b.calm {
-			if start, ok := w.coder.Start(form.Layout, moving, moving, i == 1); ok {
-				b.calm[i] = start
-			} else {
-				b.calm = [2]entropy.Interval{} // it has hundreds of rotations
+		b = &batch{Batch: codec.NewBatch(layout.Layout)}
+		moving := make([]int32, layout.Width())
+		for i := range b.onlyMotion {
+			var ok bool
+			if b.onlyMotion[i], ok = w.coder.Start(layout.Layout, moving, moving, i == 1); !ok {
+				b.onlyMotion = [2]entropy.Interval{} // it has hundreds of rotations
 				break
 			}
 		}
-		w.batches[form.Index] = b
+		w.batches[layout.Index] = b
 	}
 	b.begun, w.begun = true, append(w.begun, b)
 	return b
@@ -135,12 +137,12 @@ func (w *Worker) flushBatches() {
 func (w *Worker) encodeBatch(b *batch) {
 	var ends [codec.BatchSize]int
 	targets, from, onDemand := b.targets[:b.Len()], 0, len(w.misses) > 0
-	w.line = b.Encode(w.line[:0], &ends, onDemand)
+	w.scratch = b.Encode(w.scratch[:0], &ends, onDemand)
 	for i, target := range targets {
 		if onDemand {
-			w.store(&w.misses[target], w.line[from:ends[i]])
+			w.store(&w.misses[target], w.scratch[from:ends[i]])
 		} else {
-			w.storeAhead(target, w.line[from:ends[i]])
+			w.storeAhead(target, w.scratch[from:ends[i]])
 		}
 		from = ends[i]
 	}

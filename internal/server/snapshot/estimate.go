@@ -54,7 +54,7 @@ type errorRequest struct {
 	slot int
 }
 
-// estimateErrors works out those of each plan's toEstimate that it has not already.
+// estimateErrors works out the errors of each plan's toEstimate that it does not have yet.
 func (s *Sender) estimateErrors(w *Worker) {
 	w.errorCache.open(w.Frame, 2*len(s.slots))
 	w.errors = slices.Grow(w.errors[:0], len(s.subjects))[:len(s.subjects)]
@@ -73,7 +73,7 @@ func (s *Sender) estimateErrors(w *Worker) {
 	const block = 16 // one is estimated while the next is fetched
 	for i := -block; i < len(misses); i += block {
 		for _, r := range misses[min(i+block, len(misses)):min(i+2*block, len(misses))] {
-			w.copyOf(r.key.subject()).PrefetchRows(&w.Prefetch, int32(r.key.age()), int32(r.key.gap()))
+			w.stateOf(r.key.subject()).PrefetchRows(&w.Prefetch, int32(r.key.age()), int32(r.key.gap()))
 		}
 		w.Prefetch.Begin()
 		for _, r := range misses[max(i, 0):min(i+block, len(misses))] {
@@ -84,7 +84,7 @@ func (s *Sender) estimateErrors(w *Worker) {
 	w.errorMisses = misses
 }
 
-// findErrors appends those that it misses.
+// findErrors looks some of the n-th group up in the cache, and appends the misses.
 func (s *Sender) findErrors(w *Worker, misses []errorRequest, n int, set uint64) []errorRequest {
 	subjects, errors := (*[64]subject)(s.subjects[n*64:]), (*[64]pictureError)(w.errors[n*64:])
 	var keys [64]pictureKey
@@ -96,7 +96,8 @@ func (s *Sender) findErrors(w *Worker, misses []errorRequest, n int, set uint64)
 			errors[i], set = missing, set&^(1<<i)
 		} else if gap == gapLost || age >= 1<<pictureAgeBits {
 			// No history holds a sample so old unless the entity rested, and then the age makes no difference.
-			age, gap = min(age, 1<<pictureAgeBits-1), s.gapOf(n*64+i)
+			before := s.sampleBefore(n*64 + i)
+			age, gap = min(age, 1<<pictureAgeBits-1), min(uint64(sl.sent-before)*oneIf(before != 0), gapLost)
 		}
 		keys[i] = pictureKey((age<<16|gap)<<subjectBits | uint64(subjects[i]))
 	}
@@ -116,44 +117,39 @@ func findKeys(entries []errorEntry, keys *[64]pictureKey, errors *[64]pictureErr
 	return missed
 }
 
-func (s *Sender) gapOf(slot int) uint64 {
-	before := s.sampleBefore(slot)
-	return min(uint64(s.slots[slot].sent-before)*oneIf(before != 0), gapLost)
-}
-
 // estimate compares an entity's present state with what a client draws from its samples.
 func (src *Source) estimate(key pictureKey) pictureError {
-	c, age, gap := src.copyOf(key.subject()), key.age(), key.gap()
-	sent, is, exact := src.Frame-age, c.Row(c.Newest()), false
+	state, age, gap := src.stateOf(key.subject()), key.age(), key.gap()
+	sent, is, exact := src.Frame-age, state.Row(state.Newest()), false
 	var earlier, was []int32
-	if st := &c.Steady; age+gap <= int64(st.Held) && age <= int64(st.Calm) {
-		earlier, was = c.Row(c.Back(int32(age+gap))), c.Row(c.Back(int32(age)))
-	} else if earlier, was = rowsAt(c, sent, gap); was == nil {
+	if st := &state.Steady; age+gap <= int64(st.Contiguous) && age <= int64(st.OnlyMotion) {
+		earlier, was = state.Row(state.Back(int32(age+gap))), state.Row(state.Back(int32(age)))
+	} else if earlier, was = rowsAt(state, sent, gap); was == nil {
 		return pictureError{0, -1}
 	} else {
-		l := c.Layout.Layout
-		settled := l.Status(is).Resting() && float64(src.Frame-c.Changed) >= settleSeconds*float64(src.Cadence.SendRate)
-		exact = settled || differsBeyondMotions(l, was, is) || c.BlobsChangedAfter(sent)
+		l := state.Layout.Layout
+		settled := l.Status(is).Resting() && float64(src.Frame-state.Changed) >= settleSeconds*float64(src.Cadence.SendRate)
+		exact = settled || differsBeyondMotions(l, was, is) || state.BlobsChangedAfter(sent)
 	}
 	tick := src.Cadence.Tick(sent)
-	drift := c.Layout.Estimator.Measure(earlier, was, is, tick-src.Cadence.Tick(sent-gap), src.Cadence.Tick(src.Frame)-tick)
-	if exact || drift.Other {
-		return pictureError{drift.Distance, -1 - drift.Radians}
+	deviation := state.Layout.Estimator.Measure(earlier, was, is, tick-src.Cadence.Tick(sent-gap), src.Cadence.Tick(src.Frame)-tick)
+	if exact || deviation.Other {
+		return pictureError{deviation.Distance, -1 - deviation.Radians}
 	}
-	return pictureError{drift.Distance, drift.Radians}
+	return pictureError{deviation.Distance, deviation.Radians}
 }
 
-// rowsAt returns none if the history has lost one that matters.
-func rowsAt(c *world.AudienceState, sent, gap int64) (earlier, was []int32) {
-	shown := c.At(sent)
+// rowsAt returns the client's last two samples, or none if the history has lost one that matters.
+func rowsAt(state *world.AudienceState, sent, gap int64) (earlier, was []int32) {
+	shown := state.At(sent)
 	if shown == history.Lost {
 		return nil, nil
 	}
-	if was = c.Row(shown); c.Layout.Status(was).Resting() {
+	if was = state.Row(shown); state.Layout.Status(was).Resting() {
 		return was, was
 	}
-	if version := c.At(sent - gap); version != history.Lost {
-		return c.Row(version), was
+	if version := state.At(sent - gap); version != history.Lost {
+		return state.Row(version), was
 	}
 	return nil, nil
 }

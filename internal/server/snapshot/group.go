@@ -1,40 +1,38 @@
 package snapshot
 
-import (
-	"iter"
-)
+import "iter"
 
 // A group is 64 slots, as sets of bits. They let a frame deal with most slots without touching them.
 type group struct {
 	// known slots have an acknowledged sample, and streaming ones one of the basis's frame.
 	known, streaming uint64
-	// Most slots have a record in every packet, so their own state is left alone. The acked of those inStep is the
-	// Sender's, and running ones were sent in both of the last two frames.
-	inStep, running uint64
-	// punctual slots have had a record in each frame in which they had news, as far back as a basis looks, and the
-	// client has them all up to its basis. behind ones have had news and no record since the last packet.
-	punctual, behind uint64
-	// rhythmic slots may keep a rhythm.
-	rhythmic uint64
+	// Most slots have a record in every packet, so their own state is left alone. Those that sharesAcked use the
+	// Sender's acked frames, and running ones were sent in both of the last two frames.
+	sharesAcked, running uint64
+	// gapless slots have had a record in each frame in which they changed, as far back as a basis looks, and the
+	// client has them all up to its basis. behind ones have had changes and no record since the last packet.
+	gapless, behind uint64
+	// periodic slots may be sent at a fixed period.
+	periodic uint64
 	// announced slots are those that the client may have heard of.
 	announced uint64
-	// stale slots have news that has not been sent, and forced ones are due at once, whatever has changed.
+	// stale slots have changes that have not been sent, and forced ones are due at once, whatever has changed.
 	stale, forced uint64
 	// waiting slots were due in the last frame and not sent, and sentLast ones were sent.
 	waiting, sentLast uint64
 	// slowed slots had an interval of their own when they last changed, and overdue ones have missed their turn.
 	slowed, overdue uint64
-	// repeating slots owe a repeat of their last record, and beating ones have a heartbeat.
-	repeating, beating uint64
+	// repeating slots owe a repeat of their last record, and heartbeat ones are sent whole at intervals.
+	repeating, heartbeat uint64
 	// leaving slots have a departure that is not acknowledged yet. Their entity is destroyed, has returned, or neither.
 	leaving, destroyed, returned uint64
 	// bulky slots needed a transfer for their last record, and pinned ones have one on its way.
 	bulky, pinned uint64
-	// predicted slots are the client's to predict, and hurried ones may have a letter waiting for them.
+	// predicted slots are the client's to predict, and hurried ones may have a message waiting for them.
 	predicted, hurried uint64
-	// special slots are not a stranger's.
+	// special slots are seen as an owner or a teammate.
 	special uint64
-	// raised slots have a floor after their birth.
+	// raised slots have an oldest baseline later than their appearance.
 	raised uint64
 	// referring slots hold a reference to some entity, and relinked ones may have to send their references.
 	referring, relinked uint64
@@ -42,11 +40,11 @@ type group struct {
 
 // A plan is what one group does in this frame.
 type plan struct {
-	// changed slots have news in this frame, and resting ones are at rest.
+	// changed slots have changed in this frame, and resting ones are at rest.
 	changed, resting uint64
 	// held slots wait for their turn.
 	held uint64
-	// optional slots have news that may be left out.
+	// optional slots have changes that may be left out.
 	optional uint64
 	// estimated slots have their error worked out, as those toEstimate will.
 	toEstimate, estimated uint64
@@ -106,7 +104,8 @@ func oneIf(set bool) uint64 {
 	return 0
 }
 
-func (s *Sender) isKnown(slot int) bool {
+// Delivered reports whether the client has acknowledged the entity in a slot.
+func (s *Sender) Delivered(slot int) bool {
 	g, bit := s.groupOf(slot)
 	return g.known&bit != 0
 }
@@ -119,7 +118,7 @@ func (s *Sender) force(slot int) {
 
 // forgetEntity clears what only a slot with an entity in view has.
 func (g *group) forgetEntity(bit uint64) {
-	g.stale, g.repeating, g.beating, g.raised = g.stale&^bit, g.repeating&^bit, g.beating&^bit, g.raised&^bit
+	g.stale, g.repeating, g.heartbeat, g.raised = g.stale&^bit, g.repeating&^bit, g.heartbeat&^bit, g.raised&^bit
 	g.bulky, g.pinned, g.referring, g.relinked = g.bulky&^bit, g.pinned&^bit, g.referring&^bit, g.relinked&^bit
 	g.predicted, g.hurried, g.special = g.predicted&^bit, g.hurried&^bit, g.special&^bit
 }
@@ -128,7 +127,7 @@ func (g *group) forgetEntity(bit uint64) {
 func (g *group) forgetAppearance(bit uint64) {
 	g.forgetEntity(bit)
 	g.known, g.streaming, g.announced = g.known&^bit, g.streaming&^bit, g.announced&^bit
-	g.inStep, g.running, g.punctual = g.inStep&^bit, g.running&^bit, g.punctual&^bit
+	g.sharesAcked, g.running, g.gapless = g.sharesAcked&^bit, g.running&^bit, g.gapless&^bit
 	g.forced, g.waiting, g.sentLast = g.forced&^bit, g.waiting&^bit, g.sentLast&^bit
 	g.slowed, g.overdue = g.slowed&^bit, g.overdue&^bit
 	g.leaving, g.destroyed, g.returned = g.leaving&^bit, g.destroyed&^bit, g.returned&^bit

@@ -7,10 +7,7 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-// A frame touches far more than the caches hold, and waiting for one line at a time would be most of its cost. So what
-// a step will need is asked for together, and early.
-
-// PrefetchFirst asks for what the Sender points to, and PrefetchSecond for what that does. They are for the Senders
+// PrefetchFirst asks for what the Sender points to, and PrefetchSecond for what that points to. They are for the Senders
 // that a worker will come to next, which no other goroutine may be using.
 func (s *Sender) PrefetchFirst(w *Worker) {
 	l := &w.Prefetch
@@ -32,7 +29,7 @@ func (s *Sender) PrefetchSecond(w *Worker) {
 	}
 	for n := range s.groups {
 		g := &s.groups[n]
-		busy := g.stale | g.waiting | (g.sentLast|g.streaming)&^(g.inStep&g.running)
+		busy := g.stale | g.waiting | (g.sentLast|g.streaming)&^(g.sharesAcked&g.running)
 		if bits.OnesCount64(busy) > 24 {
 			l.Add(prefetch.Elements(s.slots[n*64 : min(n*64+64, len(s.slots))]))
 			busy = 0
@@ -46,8 +43,8 @@ func (s *Sender) PrefetchSecond(w *Worker) {
 	}
 }
 
-// peek asks for the entities that are about to enter or leave, and for their slots.
-func (s *Sender) peek(w *Worker) {
+// prefetchCrossings asks for the entities that are about to enter or leave, and for their slots.
+func (s *Sender) prefetchCrossings(w *Worker) {
 	l := &w.Prefetch
 	for n := range s.groups {
 		g := &s.groups[n]
@@ -55,8 +52,9 @@ func (s *Sender) peek(w *Worker) {
 			l.Add(prefetch.Of(w.World.At(s.subjects[slot].index())))
 		}
 	}
-	s.Peek(w.Index, &w.glance, func(e *world.Entity, slot int) {
-		if prefetch.Value(e); slot < 0 && len(s.free) > 0 {
+	s.Preview(w.Index, &w.delta, func(e *world.Entity, slot int) {
+		prefetch.Value(e)
+		if slot < 0 && len(s.free) > 0 {
 			slot = int(s.free[len(s.free)-1])
 		}
 		if slot >= 0 {
@@ -85,7 +83,7 @@ func (s *Sender) prefetchArrivals(w *Worker) {
 			w.Prefetch.AddShort(prefetch.Of((*byte)(e.Value)))
 			e.Public.Prefetch(&w.Prefetch, 0)
 		}
-		for slot := range members(n, (w.plans[n].changed^g.running)&^g.waiting&(g.punctual|g.running)) { // starts and stops
+		for slot := range members(n, (w.plans[n].changed^g.running)&^g.waiting&(g.gapless|g.running)) { // starts and stops
 			w.Prefetch.AddShort(prefetch.Of(&s.slots[slot]))
 		}
 	}

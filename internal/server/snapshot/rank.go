@@ -41,7 +41,6 @@ const (
 	starvingSeconds            = 2.5
 )
 
-// rankDue ranks the slots that are due.
 func (s *Sender) rankDue(w *Worker) {
 	for n := range w.plans {
 		w.plans[n].toEstimate = w.plans[n].due &^ s.groups[n].leaving * oneIf(!w.RoundRobin)
@@ -60,12 +59,14 @@ func (s *Sender) rankGroup(w *Worker, n int) {
 	g, due := &s.groups[n], w.plans[n].due
 	s.Distances2(w.World, n*64, due&^g.leaving, &w.distances2)
 	subjects, errors := (*[64]subject)(s.subjects[n*64:]), (*[64]pictureError)(w.errors[n*64:])
-	slots, markers := s.slots[n*64:], w.World.Markers
+	slots, infos := s.slots[n*64:], w.World.Markers
 	unusual := g.leaving | g.predicted | g.hurried | g.special | -oneIf(w.RoundRobin || len(s.relevance) > 0)
-	half, perFrame, starvingFrames := s.halfImportanceAt(), 1/float32(w.Cadence.SendRate), w.starvingFrames()
+	half, perFrame := s.halfImportanceAt(), 1/float32(w.Cadence.SendRate)
+	starvingFrames := uint32(math.Ceil(starvingSeconds * float64(w.Cadence.SendRate)))
 	for i := range members(0, due) {
 		waited := min((uint32(w.Frame)-slots[i].dueSince)*uint32(g.waiting>>i&1)+1, maxWait)
-		importance := markers[subjects[i].index()].Priority * nearness(w.distances2[i], half)
+		nearness := half / (half + float32(math.Sqrt(float64(w.distances2[i]))))
+		importance := infos[subjects[i].index()].Priority * nearness
 		urgency := importance * errors[i].weight() * (1 + float32(waited)*perFrame)
 		r := rankOf(urgency)
 		if unusual>>i&1 != 0 {
@@ -78,19 +79,11 @@ func (s *Sender) rankGroup(w *Worker, n int) {
 	}
 }
 
-func (src *Source) starvingFrames() uint32 {
-	return uint32(math.Ceil(starvingSeconds * float64(src.Cadence.SendRate)))
-}
-
 func (s *Sender) halfImportanceAt() (distance float32) {
 	if s.Radius >= world.Everywhere {
 		return halfAtShare * typicalRadius
 	}
 	return halfAtShare * s.Radius
-}
-
-func nearness(distance2, halfAt float32) float32 {
-	return halfAt / (halfAt + float32(math.Sqrt(float64(distance2))))
 }
 
 func (e *pictureError) weight() float32 {
@@ -138,8 +131,8 @@ func (s *Sender) behindParent(w *Worker, slot int) rank {
 	if e == nil || e.Parent() == nil {
 		return r
 	}
-	above, _ := w.glance.SlotOf(e.Parent())
-	if p, bit := w.planOf(above); p.due&bit == 0 || s.isKnown(above) || s.slots[above].sent != 0 {
+	above, _ := w.delta.SlotOf(e.Parent())
+	if p, bit := w.planOf(above); p.due&bit == 0 || s.Delivered(above) || s.slots[above].sent != 0 {
 		return r
 	}
 	return min(r, max(s.behindParent(w, above), perUrgency)-perUrgency)
@@ -155,3 +148,6 @@ func (s *Sender) SetRelevance(w *world.World, id uint64, factor float32) {
 	}
 	s.relevance[id] = factor
 }
+
+// Relevance returns a copy of what SetRelevance was told.
+func (s *Sender) Relevance() map[uint64]float32 { return maps.Clone(s.relevance) }

@@ -9,7 +9,7 @@ import (
 
 // A record is what a packet holds for one slot, but for its op.
 type record struct {
-	// first is its first word. Most have no more; the others' are in a wordStore, from rest on.
+	// first is its first interval. Most have no more; the others' are in an intervalStore, from rest on.
 	first entropy.Interval
 	rest  uint32
 	cost  uint16 // see entropy.Cost
@@ -18,64 +18,65 @@ type record struct {
 
 const (
 	costPerByte = 8 * entropy.CostUnit
-	// tooCostly is the cost of a record that no packet could hold, and whose words are not kept.
+	// tooCostly is the cost of a record that no packet could hold, and whose intervals are not kept.
 	tooCostly = math.MaxUint16
-	// The rest of any record is followed by so many words, which may be anything.
-	spareWords = 2
+	// The rest of any record is followed by so many intervals, which may be anything.
+	spareIntervals = 2
 )
 
 func bytesOf(cost int) int { return (cost + costPerByte - 1) / costPerByte }
 
 func (w *Worker) costOf(slot int) int { return int(w.records[slot].cost) }
 
-// A wordStore holds all but the first word of records.
-type wordStore []entropy.Interval
+// An intervalStore holds all but the first interval of records.
+type intervalStore []entropy.Interval
 
-func (ws *wordStore) add(words []entropy.Interval) record {
-	if len(words) == 0 {
+func (store *intervalStore) add(intervals []entropy.Interval) record {
+	if len(intervals) == 0 {
 		return record{}
 	}
-	cost := words[0].Cost()
-	if len(words) == 1 {
-		return record{words[0], 0, uint16(cost), 1}
+	cost := intervals[0].Cost()
+	if len(intervals) == 1 {
+		return record{intervals[0], 0, uint16(cost), 1}
 	}
-	if cost += entropy.Cost(words[1:]); cost >= tooCostly {
+	if cost += entropy.Cost(intervals[1:]); cost >= tooCostly {
 		return record{cost: tooCostly, count: 1}
 	}
-	rest := len(*ws)
-	*ws = slices.Grow(append(*ws, words[1:]...), spareWords)
-	return record{words[0], uint32(rest), uint16(cost), uint16(len(words))}
+	rest := len(*store)
+	*store = slices.Grow(append(*store, intervals[1:]...), spareIntervals)
+	return record{intervals[0], uint32(rest), uint16(cost), uint16(len(intervals))}
 }
 
-func (ws wordStore) appendRecord(line []entropy.Interval, r *record) []entropy.Interval {
+func (store intervalStore) appendRecord(dst []entropy.Interval, r *record) []entropy.Interval {
 	if r.count == 0 {
-		return line
+		return dst
 	}
-	return append(append(line, r.first), ws[r.rest:][:r.count-1]...)
+	return append(append(dst, r.first), store[r.rest:][:r.count-1]...)
 }
 
 // appendRecords is appendRecord for a set, with no branch on the length of a short record.
-func (ws wordStore) appendRecords(line []entropy.Interval, records *[64]record, set uint64) []entropy.Interval {
+func (store intervalStore) appendRecords(dst []entropy.Interval, records *[64]record, set uint64) []entropy.Interval {
 	for set != 0 {
-		line = slices.Grow(line, 256)
+		dst = slices.Grow(dst, 256)
 		var count int
-		count, set = copyShort((*[256]entropy.Interval)(line[len(line):cap(line)]), records, ws[:cap(ws)], set)
-		if line = line[:len(line)+count]; set != 0 {
-			line, set = ws.appendRecord(line, &records[lowest(set)]), set&(set-1)
+		count, set = copyShort((*[256]entropy.Interval)(dst[len(dst):cap(dst)]), records, store[:cap(store)], set)
+		dst = dst[:len(dst)+count]
+		if set != 0 {
+			dst, set = store.appendRecord(dst, &records[lowest(set)]), set&(set-1)
 		}
 	}
-	return line
+	return dst
 }
 
 // copyShortPortably stops at a longer record, and returns the rest of the set.
-func copyShortPortably(to *[256]entropy.Interval, records *[64]record, words []entropy.Interval, set uint64) (count int, rest uint64) {
+func copyShortPortably(to *[256]entropy.Interval, records *[64]record, store []entropy.Interval, set uint64) (count int, rest uint64) {
 	var at uint8
 	for ; set != 0; set &= set - 1 {
 		r := &records[lowest(set)]
-		if r.count > 1+spareWords {
+		if r.count > 1+spareIntervals {
 			break
 		}
-		more := (*[spareWords]entropy.Interval)(words[r.rest:])
+		more := (*[spareIntervals]entropy.Interval)(store[r.rest:])
 		to[at], to[at+1], to[at+2] = r.first, more[0], more[1]
 		at += uint8(r.count)
 	}

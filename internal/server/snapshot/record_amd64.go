@@ -16,15 +16,15 @@ func copyRecords(to *[64]record, from []record, stride int, subjects *[64]subjec
 	return copyRecordsPortably(to, from, stride, subjects, set)
 }
 
-func copyShort(to *[256]entropy.Interval, records *[64]record, words []entropy.Interval, set uint64) (count int, rest uint64) {
+func copyShort(to *[256]entropy.Interval, records *[64]record, store []entropy.Interval, set uint64) (count int, rest uint64) {
 	if hasBitScans {
-		return copyShortBMI(to, records, words, set)
+		return copyShortBMI(to, records, store, set)
 	}
-	return copyShortPortably(to, records, words, set)
+	return copyShortPortably(to, records, store, set)
 }
 
 //go:noescape
 func copyRecordsBMI(to *[64]record, from []record, stride int, subjects *[64]subject, set uint64) (cost int, missed uint64)
 
 //go:noescape
-func copyShortBMI(to *[256]entropy.Interval, records *[64]record, words []entropy.Interval, set uint64) (count int, rest uint64)
+func copyShortBMI(to *[256]entropy.Interval, records *[64]record, store []entropy.Interval, set uint64) (count int, rest uint64)

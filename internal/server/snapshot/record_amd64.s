@@ -39,11 +39,11 @@ miss:
 	BTSQ CX, R11
 	JMP  store
 
-// func copyShortBMI(to *[256]entropy.Word, records *[64]record, words []entropy.Word, set uint64) (count int, rest uint64)
+// func copyShortBMI(to *[256]entropy.Interval, records *[64]record, store []entropy.Interval, set uint64) (count int, rest uint64)
 TEXT ·copyShortBMI(SB), NOSPLIT, $0-64
 	MOVQ  to+0(FP), DI
 	MOVQ  records+8(FP), SI
-	MOVQ  words_base+16(FP), R8
+	MOVQ  store_base+16(FP), R8
 	MOVQ  set+40(FP), BX
 	XORL  R9, R9
 	TESTQ BX, BX
@@ -53,7 +53,7 @@ next:
 	TZCNTQ  BX, CX
 	ADDL    CX, CX
 	MOVWLZX record_count(SI)(CX*8), DX
-	CMPL    DX, $(1+const_spareWords)
+	CMPL    DX, $(1+const_spareIntervals)
 	JHI     done
 	MOVQ    record_first(SI)(CX*8), R10
 	MOVL    record_rest(SI)(CX*8), AX

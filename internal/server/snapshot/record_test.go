@@ -8,33 +8,33 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 )
 
-func randomRecords(r *rand.Rand, count int) (records []record, words wordStore) {
-	words = make(wordStore, 100, 100+spareWords)
-	for i := range words {
-		words[i] = entropy.Interval{Low: r.Uint32(), Size: r.Uint32()}
+func randomRecords(r *rand.Rand, count int) (records []record, intervals intervalStore) {
+	intervals = make(intervalStore, 100, 100+spareIntervals)
+	for i := range intervals {
+		intervals[i] = entropy.Interval{Low: r.Uint32(), Size: r.Uint32()}
 	}
 	for range count {
 		length := r.IntN(4) + r.IntN(40)/39*5
 		records = append(records, record{entropy.Interval{Low: r.Uint32(), Size: r.Uint32()}, r.Uint32N(90), uint16(r.Uint32()), uint16(length)})
 	}
-	return records, words
+	return records, intervals
 }
 
 func TestAppendingASetIsAppendingEachRecord(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for range 2000 {
-		list, words := randomRecords(r, 64)
+		list, intervals := randomRecords(r, 64)
 		records, set := (*[64]record)(list), r.Uint64()>>r.IntN(65)|-oneIf(r.IntN(8) == 0)
 		var want []entropy.Interval
 		for i := range members(0, set) {
-			want = words.appendRecord(want, &records[i])
+			want = intervals.appendRecord(want, &records[i])
 		}
-		if got := words.appendRecords(nil, records, set); !slices.Equal(got, want) {
+		if got := intervals.appendRecords(nil, records, set); !slices.Equal(got, want) {
 			t.Fatalf("set %x: got %v, want %v", set, got, want)
 		}
-		var line [256]entropy.Interval
-		count, rest := copyShortPortably(&line, records, words, set)
-		if _, wantRest := copyShort(new([256]entropy.Interval), records, words, set); rest != wantRest || !slices.Equal(line[:count], want[:count]) {
+		var scratch [256]entropy.Interval
+		count, rest := copyShortPortably(&scratch, records, intervals, set)
+		if _, wantRest := copyShort(new([256]entropy.Interval), records, intervals, set); rest != wantRest || !slices.Equal(scratch[:count], want[:count]) {
 			t.Fatalf("set %x: the portable copy differs", set)
 		}
 	}

@@ -15,7 +15,7 @@ type refs struct {
 }
 
 type target struct {
-	name uint32 // the slot plus one, or 0
+	ref  uint32 // the slot plus one, or 0
 	born int64
 }
 
@@ -44,7 +44,7 @@ func (s *Sender) resetRefs(w *Worker, slot int) {
 	}
 	g, bit := s.groupOf(slot)
 	g.referring, g.relinked = g.referring&^bit, g.relinked&^bit
-	if w.copyOf(s.subjects[slot]).Layout.MaxRefs > 0 {
+	if w.stateOf(s.subjects[slot]).Layout.MaxRefs > 0 {
 		w.untranslated = append(w.untranslated, slot)
 	}
 }
@@ -68,7 +68,7 @@ func (s *Sender) relink(w *Worker) {
 }
 
 func (s *Sender) translateRefs(w *Worker, slot int) {
-	ids := w.copyOf(s.subjects[slot]).Refs
+	ids := w.stateOf(s.subjects[slot]).Refs
 	if slot >= len(s.refs) {
 		s.growRefs(min(len(ids), 4))
 	}
@@ -87,12 +87,13 @@ func (s *Sender) translateRefs(w *Worker, slot int) {
 		changed, r.targets[i] = changed || now != r.targets[i], now
 	}
 	g, bit := s.groupOf(slot)
-	if g.referring = g.referring&^bit | bit*oneIf(referring); changed {
+	g.referring = g.referring&^bit | bit*oneIf(referring)
+	if changed {
 		r.changed, g.stale, g.relinked = w.Frame, g.stale|bit, g.relinked|bit
 	}
 }
 
-// growRefs gives all the slots that there is room for their refs, with room for so many targets each.
+// growRefs extends refs to the capacity of slots, with room for so many targets each.
 func (s *Sender) growRefs(each int) {
 	s.refs = withRoom(s.refs, cap(s.slots))
 	for room := make([]target, (cap(s.slots)-len(s.refs))*each); len(s.refs) < cap(s.slots); room = room[each:] {
@@ -100,7 +101,7 @@ func (s *Sender) growRefs(each int) {
 	}
 }
 
-// refsChanged returns the frame in which a slot's references last did, or 0.
+// refsChanged returns the frame in which a slot's references last changed, or 0.
 func (s *Sender) refsChanged(slot int) int64 {
 	if slot < len(s.refs) {
 		return s.refs[slot].changed
@@ -108,13 +109,13 @@ func (s *Sender) refsChanged(slot int) int64 {
 	return 0
 }
 
-// appendRefs codes the phrase that follows a record with references.
-func (s *Sender) appendRefs(w *Worker, words []entropy.Interval, slot int) []entropy.Interval {
-	w.names = w.names[:0]
+// appendRefs codes the symbol group that follows a record with references.
+func (s *Sender) appendRefs(w *Worker, dst []entropy.Interval, slot int) []entropy.Interval {
+	w.refs = w.refs[:0]
 	for _, t := range s.refs[slot].targets {
-		w.names = append(w.names, t.name)
+		w.refs = append(w.refs, t.ref)
 	}
-	w.coder.Write(words)
-	wire.CodeRefs(&w.coder.SymbolCoder, w.names, w.copyOf(s.subjects[slot]).Layout.MaxRefs)
+	w.coder.Write(dst)
+	wire.CodeRefs(&w.coder.SymbolCoder, w.refs, w.stateOf(s.subjects[slot]).Layout.MaxRefs)
 	return w.coder.End()
 }

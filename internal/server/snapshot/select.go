@@ -7,8 +7,8 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-// gatherNews starts the frame's plans, and marks the slots that have changed as stale.
-func (s *Sender) gatherNews(w *Worker) {
+// gatherChanges starts the frame's plans, and marks the slots that have changed as stale.
+func (s *Sender) gatherChanges(w *Worker) {
 	w.plans = slices.Grow(w.plans[:0], len(s.groups))[:len(s.groups)]
 	w.records = slices.Grow(w.records[:0], len(s.subjects))[:len(s.subjects)]
 	clear(w.plans)
@@ -18,13 +18,14 @@ func (s *Sender) gatherNews(w *Worker) {
 		p.changed, p.resting, all = gatherPublic(w.World.Changes, subjects)
 		p.changed, p.resting = p.changed&^g.special, p.resting&^g.special
 		for i := range members(0, g.special) {
-			news := w.World.Changes[subjects[i].index()] >> subjects[i].viewer()
-			p.changed, p.resting = p.changed|uint64(news&1)<<i, p.resting|oneIf(news&world.Resting != 0)<<i
+			changes := w.World.Changes[subjects[i].index()] >> subjects[i].viewer()
+			p.changed, p.resting = p.changed|uint64(changes&1)<<i, p.resting|oneIf(changes&world.Resting != 0)<<i
 		}
 		g.stale, g.slowed = g.stale|p.changed, g.slowed&^p.changed
 		for i := 0; all >= world.NewRefs && i < len(subjects); i++ {
-			news := w.World.Changes[subjects[i].index()]
-			if g.slowed |= oneIf(news&world.Slowed != 0) << i; news&world.NewRefs != 0 {
+			changes := w.World.Changes[subjects[i].index()]
+			g.slowed |= oneIf(changes&world.Slowed != 0) << i
+			if changes&world.NewRefs != 0 {
 				s.translateRefs(w, n*64+i)
 			}
 		}
@@ -32,14 +33,14 @@ func (s *Sender) gatherNews(w *Worker) {
 	s.relink(w)
 }
 
-// gatherPublic returns the news for a stranger as sets, and all of it together. It runs for every slot in every
+// gatherPublic returns the changes that a stranger sees as sets, and their union. It runs for every slot in every
 // frame, so it takes eight at a time.
-func gatherPublic(news []world.Changes, subjects *[64]subject) (changed, resting uint64, all world.Changes) {
+func gatherPublic(changes []world.Changes, subjects *[64]subject) (changed, resting uint64, all world.Changes) {
 	const lowBits, collect = 0x0101010101010101, 0x0102040810204080
 	var union uint64
 	for first := 0; first < len(subjects); first += 8 {
 		s := (*[8]subject)(subjects[first:])
-		of := func(i int) uint64 { return uint64(news[s[i].index()]) << (8 * i) }
+		of := func(i int) uint64 { return uint64(changes[s[i].index()]) << (8 * i) }
 		eight := of(0) | of(1) | of(2) | of(3) | of(4) | of(5) | of(6) | of(7)
 		changed, union = changed>>8|eight&lowBits*collect&(0xff<<56), union|eight
 		resting = resting>>8 | eight/uint64(world.Resting)&lowBits*collect&(0xff<<56)
@@ -53,15 +54,16 @@ func gatherPublic(news []world.Changes, subjects *[64]subject) (changed, resting
 func (s *Sender) selectDue(w *Worker) {
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
-		for slot := range members(n, g.beating) {
+		for slot := range members(n, g.heartbeat) {
 			heartbeat := s.Visible[slot].Entity.Kind.Heartbeat
 			p.whole |= turns(w.Frame, n, int64(heartbeat)) & (1 << (slot % 64))
 		}
 		p.due = (g.forced | g.repeating*oneIf(!s.wantsMore) | p.whole) &^ g.pinned
 		p.optional = g.stale &^ (p.due | g.pinned)
 		p.toEstimate = p.optional * oneIf(s.Tolerance.set())
+		s.stopRunning(n, g.relinked&p.toEstimate)
 		for slot := range members(n, g.relinked&p.toEstimate) { // no tolerance covers references
-			p.toEstimate &^= oneIf(s.refs[slot].changed > s.sentOf(slot)) << (slot % 64)
+			p.toEstimate &^= oneIf(s.refs[slot].changed > s.slots[slot].sent) << (slot % 64)
 		}
 	}
 	if s.Tolerance.set() {
@@ -77,7 +79,7 @@ func (s *Sender) selectDue(w *Worker) {
 		}
 		p.held = s.outOfTurn(w, n, changed&(g.slowed|-oneIf(allPaced)), factor)
 		changed &^= p.held
-		// A predicted entity goes in every frame while it has news, so after a pause it had none until now.
+		// A predicted entity goes in every frame while it has changes, so after a pause it had none until now.
 		p.due, p.onCourse = p.due|changed, (changed|g.predicted)&^(g.waiting|g.sentLast)
 	}
 }
@@ -94,7 +96,7 @@ func (s *Sender) tolerated(w *Worker, n int, set uint64) (good uint64) {
 	}
 	s.Distances2(w.World, n*64, set, &w.distances2)
 	for i := range members(0, set) {
-		scale := t.scaleAt(w.distances2[i])
+		scale := float32(1 + math.Sqrt(float64(w.distances2[i]))/t.GrowsEvery)
 		good |= errors[i].within(distance*scale, radians*scale) << i
 	}
 	return good
@@ -103,7 +105,8 @@ func (s *Sender) tolerated(w *Worker, n int, set uint64) (good uint64) {
 // outOfTurn returns those of a set that must wait for their interval.
 func (s *Sender) outOfTurn(w *Worker, n int, set uint64, factor int32) (held uint64) {
 	g, tiers := &s.groups[n], w.Policy.Tiers
-	if set &^= g.overdue; set == 0 {
+	set &^= g.overdue
+	if set == 0 {
 		return 0
 	}
 	if len(tiers) > 0 {

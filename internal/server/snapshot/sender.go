@@ -31,7 +31,7 @@ type Sender struct {
 	free      []int32
 	inView    int
 	lastFrame int64
-	byRhythm  bool
+	byPeriod  bool
 	// loading counts the entities of the first frame that the client does not have yet.
 	loading    int
 	firstFrame int64
@@ -50,13 +50,13 @@ type Sender struct {
 	streamCredit int
 	transferred  func(tag uint64)
 
-	posted      []posting
-	newest      map[topic]int // indexes of posted
-	postedBytes int
-	loose       [][]byte
-	looseLead   int // bytes by which loose letters are ahead of segments
-	mailAck     []byte
-	regranted   []uint64
+	queue      []queueEntry
+	newest     map[topic]int // indexes of queue
+	queueBytes int
+	loose      [][]byte
+	looseLead  int // bytes by which unreliable messages are ahead of segments
+	messageAck []byte
+	regranted  []uint64
 
 	lastSent  time.Time
 	wantsMore bool
@@ -67,7 +67,7 @@ type Sender struct {
 func NewSender(source *Source, streams int, firstSeq int64) *Sender {
 	s := &Sender{streams: link.NewStreams(streams, firstSeq), Status: wire.Status{Round: uint8(firstSeq)}}
 	s.transferred = s.onTransferred
-	s.packets.Pool = &source.notes
+	s.packets.Pool = &source.metas
 	s.packets.Start(firstSeq, note{model: wire.NewModel()})
 	return s
 }
@@ -78,17 +78,20 @@ func (s *Sender) Path() *link.Path { return &s.packets.Path }
 // InView returns how many entities the client sees.
 func (s *Sender) InView() int { return s.inView }
 
+// NewRound starts the wait for Loaded again.
+func (s *Sender) NewRound() { s.firstFrame, s.Status.Round = 0, s.Status.Round+1 }
+
 // Send builds and sends the client's packets for the Source's frame. It must be called for every frame.
 func (s *Sender) Send(w *Worker, to Sink) {
 	s.noteSkippedFrames(w)
-	s.peek(w)
+	s.prefetchCrossings(w)
 	s.applyAck()
 	w.Prefetch.Continue(3)
-	s.follow(w)
+	s.updateSlots(w)
 	w.Prefetch.Continue(2)
-	s.gatherNews(w)
+	s.gatherChanges(w)
 	s.prefetchArrivals(w)
-	s.address(w)
+	s.flushMessages(w)
 	s.forcePredicted()
 
 	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))

@@ -22,8 +22,8 @@ type shared struct {
 	// column is one more than an age's index in ages, or 0.
 	column [maxSharedAge + 1]uint8
 	// records goes by entity Index and then by age. Only those of entities that have changed in this frame count.
-	records []record
-	words   wordStore
+	records   []record
+	intervals intervalStore
 }
 
 // PlanSharing starts a frame, before its capture.
@@ -35,7 +35,7 @@ func (src *Source) PlanSharing(workers []*Worker) {
 			demand[age] += slots
 		}
 		moving += w.moving
-		w.moving, w.demand, w.aheadWords, w.aheadLong = 0, [maxSharedAge + 1]int{}, w.aheadWords[:0], w.aheadLong[:0]
+		w.moving, w.demand, w.aheadIntervals, w.aheadLong = 0, [maxSharedAge + 1]int{}, w.aheadIntervals[:0], w.aheadLong[:0]
 	}
 	sh := &src.shared
 	sh.ages, sh.column = sh.ages[:0], [maxSharedAge + 1]uint8{}
@@ -54,46 +54,48 @@ func (src *Source) PlanSharing(workers []*Worker) {
 func (w *Worker) EncodeAhead(entities []*world.Entity) {
 	sh := &w.shared
 	for _, e := range entities {
-		c := &e.Public
-		if e.Dead || c.Changed != w.Frame {
+		state := &e.Public
+		if e.Dead || state.Changed != w.Frame {
 			continue
 		}
 		w.moving++
 		at, ages := int32(int(e.Index)*len(sh.ages)), sh.ages
-		// Most have done nothing but move on, for longer than any basis.
-		if calm := int64(min(c.Steady.Moving, c.Steady.Held, c.Steady.Calm)) - codec.MaxBasis + 1; calm > 0 && !w.unevenFrames {
-			for to := w.batchOf(c.Layout); len(ages) > 0 && ages[0] <= calm && to.calm[0].Size != 0; at, ages = at+1, ages[1:] {
+		// Most have done nothing but move, for longer than any basis.
+		maxAge := int64(min(state.Steady.Moving, state.Steady.Contiguous, state.Steady.OnlyMotion)) - codec.MaxBasis + 1
+		if maxAge > 0 && !w.unevenFrames {
+			for to := w.batchOf(state.Layout); len(ages) > 0 && ages[0] <= maxAge && to.onlyMotion[0].Size != 0; at, ages = at+1, ages[1:] {
 				spacing := codec.Spacing{Lead: int32(ages[0]), Gaps: unbroken}
-				to.Add(c.Ring(), spacing, spacing, false, to.calm[0])
+				to.Add(state.Ring(), spacing, spacing, false, to.onlyMotion[0])
 				w.added(to, at)
 			}
 		}
 		for i, age := range ages {
-			switch b, steady := (basis{age, unbroken}).trim(&c.Steady); {
-			case steady && w.enqueue(c, b, 0, at+int32(i)):
-			case i > 0 && sameRest(c, w.Frame-ages[i-1], w.Frame-age):
-				w.storeAhead(at+int32(i), w.line)
+			switch b, steady := (basis{age, unbroken}).trim(&state.Steady); {
+			case steady && w.enqueue(state, b, 0, at+int32(i)):
+			case i > 0 && sameRest(state, w.Frame-ages[i-1], w.Frame-age):
+				w.storeAhead(at+int32(i), w.scratch)
 			default:
-				w.encodeUnsteadyAhead(c, basis{age, unbroken}, at+int32(i))
+				w.encodeUnsteadyAhead(state, basis{age, unbroken}, at+int32(i))
 			}
 		}
 	}
 }
 
 // sameRest reports whether two frames find an entity in one state of rest, so that the same record builds on either.
-func sameRest(c *world.AudienceState, frame, other int64) bool {
-	version := c.At(frame)
-	return version != history.Lost && c.Layout.Status(c.Row(version)).Resting() && version == c.At(other)
+func sameRest(state *world.AudienceState, frame, other int64) bool {
+	version := state.At(frame)
+	return version != history.Lost && state.Layout.Status(state.Row(version)).Resting() && version == state.At(other)
 }
 
-// encodeUnsteadyAhead leaves the record in line.
-func (w *Worker) encodeUnsteadyAhead(c *world.AudienceState, b basis, at int32) {
+// encodeUnsteadyAhead leaves the record in scratch.
+func (w *Worker) encodeUnsteadyAhead(state *world.AudienceState, b basis, at int32) {
 	var samples codec.Basis
 	// Blobs may be large, and seen by no one. A record that forgets samples counts on how many the client holds.
-	if w.line = w.line[:0]; !c.BlobsChangedAfter(w.Frame-b.age) && w.gather(&samples, c, b) && samples.Usable == samples.Offered {
-		w.line = w.appendGathered(w.line, c, &samples)
+	w.scratch = w.scratch[:0]
+	if !state.BlobsChangedAfter(w.Frame-b.age) && w.gather(&samples, state, b) && samples.Usable == samples.Offered {
+		w.scratch = w.appendGathered(w.scratch, state, &samples)
 	}
-	w.storeAhead(at, w.line)
+	w.storeAhead(at, w.scratch)
 }
 
 // PrefetchAhead asks for what EncodeAhead will need of an entity, whose Hot part must be there.
@@ -105,8 +107,8 @@ func (w *Worker) PrefetchAhead(e *world.Entity) {
 	e.Public.Prefetch(&w.Prefetch, frames)
 }
 
-func (w *Worker) storeAhead(at int32, words []entropy.Interval) {
-	r := w.aheadWords.add(words)
+func (w *Worker) storeAhead(at int32, intervals []entropy.Interval) {
+	r := w.aheadIntervals.add(intervals)
 	if r.cost > costPerByte*wire.InlineBytes {
 		r = record{}
 	} else if r.count > 1 {
@@ -115,25 +117,26 @@ func (w *Worker) storeAhead(at int32, words []entropy.Interval) {
 	w.shared.records[at] = r
 }
 
-// FinishSharing follows the capture. It gathers the workers' words.
+// FinishSharing follows the capture. It gathers the workers' intervals.
 func (src *Source) FinishSharing(workers []*Worker) {
 	sh := &src.shared
-	sh.words = sh.words[:0]
+	sh.intervals = sh.intervals[:0]
 	for _, w := range workers {
 		w.flushBatches()
-		for i := 0; len(sh.words) > 0 && i < len(w.aheadLong); i++ {
-			sh.records[w.aheadLong[i]].rest += uint32(len(sh.words))
+		for i := 0; len(sh.intervals) > 0 && i < len(w.aheadLong); i++ {
+			sh.records[w.aheadLong[i]].rest += uint32(len(sh.intervals))
 		}
-		sh.words = append(sh.words, w.aheadWords...)
+		sh.intervals = append(sh.intervals, w.aheadIntervals...)
 	}
 }
 
-// take gives a set of strangers' punctual slots their records. It returns their cost, and the slots that have none.
+// take gives a set of strangers' gapless slots their records. It returns their cost, and the slots that have none.
 func (sh *shared) take(w *Worker, age int64, subjects *[64]subject, records *[64]record, set uint64) (cost int, missed uint64) {
 	if age > maxSharedAge {
 		return 0, set
 	}
-	if w.demand[age] += bits.OnesCount64(set); sh.column[age] == 0 {
+	w.demand[age] += bits.OnesCount64(set)
+	if sh.column[age] == 0 {
 		return 0, set
 	}
 	return copyRecords(records, sh.records[sh.column[age]-1:], len(sh.ages), subjects, set)

@@ -5,7 +5,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// transfersBacklogged reports whether so much waits to leave that no entity is pinned now, which keeps them fresh.
+// transfersBacklogged reports whether so much waits to be sent that a new transfer would be stale when it left.
 func (s *Sender) transfersBacklogged(w *Worker) bool {
 	return s.streams.Out[wire.TransferStream].Unsent() > s.Budget.Rate()/w.Cadence.SendRate
 }
@@ -33,22 +33,26 @@ func (s *Sender) transfer(w *Worker, slot int) bool {
 		return false
 	}
 	head := wire.Transfer{Slot: int64(slot), Born: s.details[slot].born, Frame: w.Frame}
-	words := w.appendDelta(nil, w.copyOf(s.subjects[slot]), w.basisAt(wire.Acked{Newest: basis.Newest}), false)
-	if len(words) > 0 {
+	intervals := w.appendDelta(nil, w.stateOf(s.subjects[slot]), w.basisAt(wire.Acked{Newest: basis.Newest}), false)
+	if len(intervals) > 0 {
 		head.Base = basis.Newest
 		if s.refsChanged(slot) > basis.Newest {
-			head.HasRefs, words = 1, s.appendRefs(w, words, slot)
+			head.HasRefs, intervals = 1, s.appendRefs(w, intervals, slot)
 		}
 	} else {
-		words = s.appendWhole(w, nil, slot)
+		intervals = s.appendWhole(w, nil, slot)
 	}
 
-	var e entropy.Encoder
-	e.Reset(bytesOf(entropy.Cost(words)) + 2)
-	e.Intervals(words)
-	s.streams.Out[wire.TransferStream].Push(transferTag(slot, w.Frame), append(head.Append(nil), e.Finish()...))
+	s.streams.Out[wire.TransferStream].Push(transferTag(slot, w.Frame), append(head.Append(nil), w.encodeAlone(intervals)...))
 	s.details[slot].awaited = int32(w.Frame)
 	return true
+}
+
+// encodeAlone returns the bytes of a record outside any packet, which are valid until the next call.
+func (w *Worker) encodeAlone(intervals []entropy.Interval) []byte {
+	w.encoder.Reset(bytesOf(entropy.Cost(intervals)) + 2)
+	w.encoder.Intervals(intervals)
+	return w.encoder.Finish()
 }
 
 func transferTag(slot int, frame int64) uint64 { return uint64(frame)*wire.MaxSlots + uint64(slot) }

@@ -33,7 +33,7 @@ type Source struct {
 	Now   time.Time
 
 	shared shared
-	notes  link.Pool[note]
+	metas  link.Pool[note]
 }
 
 // A Worker is the scratch space and the caches of one goroutine.
@@ -43,15 +43,15 @@ type Worker struct {
 	Prefetch prefetch.List
 
 	cache      deltaCache
-	words      wordStore // of this frame's records
+	intervals  intervalStore // of this frame's records
 	errorCache table[errorEntry]
 
-	batches, begun []*batch // the first by Form
+	batches, begun []*batch // the first by the Index of a layout
 	unevenFrames   bool     // frames are not equally many ticks apart
 
-	// aheadWords belong to the shared records that aheadLong lists.
-	aheadWords wordStore
-	aheadLong  []int32
+	// aheadIntervals belong to the shared records that aheadLong lists.
+	aheadIntervals intervalStore
+	aheadLong      []int32
 	// What PlanSharing goes by: entities that changed, and slots that could share, by the age of their basis.
 	moving int
 	demand [maxSharedAge + 1]int
@@ -61,7 +61,7 @@ type Worker struct {
 	usualCost int
 
 	// The rest is about the client in hand.
-	glance    interest.ViewDelta
+	delta     interest.ViewDelta
 	departing departing
 	collected []Multicast
 	// untranslated slots have just been shown, and can hold references.
@@ -77,13 +77,14 @@ type Worker struct {
 	ranks        []rank
 	firstPacket  *note // of this frame, or nil
 	writer       wire.Writer
-	line         []entropy.Interval
+	scratch      []entropy.Interval
 	coder        codec.Coder
 	row          []int32
 	blobs        [][]byte
 	restored     [][]byte // the blobs of a basis
 	packed       []byte
-	names        []uint32
+	refs         []uint32
+	encoder      entropy.Encoder
 }
 
 // NewWorker returns a Worker for a Source.

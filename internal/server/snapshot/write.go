@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
@@ -17,25 +18,20 @@ const (
 type cursor struct {
 	arrival int // a slot
 	wire.Known
-	hasKnown  bool
-	surprises int // at most
+	hasKnown   bool
+	exceptions int // at most
 	// Still to send.
 	stateCost, streamBytes int
 }
 
-// prepare starts the transfers, and sums up what is left for the frame's packets.
-func (s *Sender) prepare(w *Worker, cost, allowance int) cursor {
+// write starts the transfers, and sends the rest in as many packets as the budget allows.
+func (s *Sender) write(w *Worker, to Sink, cost, allowance int) {
 	s.startTransfers(w)
 	at := cursor{arrival: s.nextArrival(w, 0), stateCost: cost, streamBytes: max(s.streamCredit, 0)}
 	if !s.wantsMore {
 		at.streamBytes = max(allowance-bytesOf(cost), at.streamBytes)
 	}
 	s.planKnown(w, &at)
-	return at
-}
-
-func (s *Sender) write(w *Worker, to Sink, cost, allowance int) {
-	at := s.prepare(w, cost, allowance)
 	s.updateStatus()
 	for first := true; s.Budget.Open(); first = false {
 		streaming := s.hasMail()
@@ -45,16 +41,17 @@ func (s *Sender) write(w *Worker, to Sink, cost, allowance int) {
 			s.emit(w, to, s.writePacket(w, &at))
 			continue
 		}
-		if first && (w.Now.Sub(s.lastSent) >= idleInterval || allowance > 0 && s.mustSpeak()) {
+		if first && (w.Now.Sub(s.lastSent) >= idleInterval || allowance > 0 && s.needsEmptyPacket()) {
 			s.writeEmpty(w, to)
 		}
 		return
 	}
 }
 
-// mustSpeak reports whether a frame is worth a packet though it has no record or mail.
-func (s *Sender) mustSpeak() bool {
-	return s.awaitsNews() || len(s.mailAck) > 0 || s.predictsAny() || s.Status != s.packets.Basis().Meta.model.Status
+// needsEmptyPacket reports whether a frame is worth a packet though it has no record or message.
+func (s *Sender) needsEmptyPacket() bool {
+	return s.awaitsAck() || len(s.messageAck) > 0 || s.Status != s.packets.Basis().Meta.model.Status ||
+		slices.ContainsFunc(s.groups, func(g group) bool { return g.predicted != 0 })
 }
 
 // writeEmpty sends a packet with no content. The last one that the window has room for is kept and repeated, so that
@@ -77,35 +74,36 @@ func (s *Sender) emit(w *Worker, to Sink, packet []byte) {
 
 func (s *Sender) updateStatus() {
 	s.Status.Loaded = s.loading == 0
-	measured, told := int(min(max(s.Path().RoundTrip.Milliseconds(), 1), 1<<16-1)), int(s.Status.RoundTripMillis)
-	if s.Path().Measured() && (told == 0 || max(measured-told, told-measured) > 1+told/8) {
+	measured, reported := int(min(max(s.Path().RoundTrip.Milliseconds(), 1), 1<<16-1)), int(s.Status.RoundTripMillis)
+	if s.Path().Measured() && (reported == 0 || max(measured-reported, reported-measured) > 1+reported/8) {
 		s.Status.RoundTripMillis = uint16(measured)
 	}
 }
 
 func (s *Sender) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := s.packets.Basis(), s.packets.Begin(w.Now)
-	n := &p.Meta
-	n.model, n.segments, n.matters = basis.Meta.model, n.segments[:0], false
-	if n.groups == nil {
-		n.groups = n.fewGroups[:0]
+	meta := &p.Meta
+	meta.model, meta.segments, meta.matters = basis.Meta.model, meta.segments[:0], false
+	if meta.groups == nil {
+		meta.groups = meta.fewGroups[:0]
 	}
-	n.groups = withRoom(n.groups, cap(s.groups))[:len(s.groups)]
-	if clear(n.groups); w.firstPacket == nil {
-		w.firstPacket = n
+	meta.groups = withRoom(meta.groups, cap(s.groups))[:len(s.groups)]
+	clear(meta.groups)
+	if w.firstPacket == nil {
+		w.firstPacket = meta
 	}
 
 	limit := w.MaxDatagram - tailBytes
 	w.writer.Reset(w.MaxDatagram)
-	w.writer.Header(&n.model, basis.Seq, p.Seq, w.Frame)
-	w.writer.Extras(s.Status, s.mailAck)
-	s.mailAck = s.mailAck[:0]
+	w.writer.Header(&meta.model, basis.Seq, p.Seq, w.Frame)
+	w.writer.Extras(s.Status, s.messageAck)
+	s.messageAck = s.messageAck[:0]
 	// Streams get the room that entities leave, so small entities never wait for them.
-	at.streamBytes -= s.writeSegments(w, n, limit-bytesOf(at.stateCost)-2*at.surprises, at.streamBytes)
-	s.writeArrivals(w, n, at, limit)
-	s.writeKnown(w, n, at, limit)
+	at.streamBytes -= s.writeSegments(w, meta, limit-bytesOf(at.stateCost)-2*at.exceptions, at.streamBytes)
+	s.writeArrivals(w, meta, at, limit)
+	s.writeKnown(w, meta, at, limit)
 	if at.arrival == len(s.slots) && !at.hasKnown {
-		at.stateCost, at.surprises = 0, 0
+		at.stateCost, at.exceptions = 0, 0
 	}
 
 	packet := w.writer.Finish()
@@ -131,8 +129,8 @@ func (s *Sender) writeArrivals(w *Worker, packet *note, at *cursor, limit int) {
 		}
 		w.writer.Arrival(slot, s.details[slot].born)
 		w.writer.Op(wire.Arriving, s.opOf(w, slot))
-		w.line = w.words.appendRecord(w.line[:0], &w.records[slot])
-		w.writer.Intervals(w.line)
+		w.scratch = w.intervals.appendRecord(w.scratch[:0], &w.records[slot])
+		w.writer.Intervals(w.scratch)
 		packet.add(&w.plans[slot/64], slot/64, 1<<(slot%64))
 		at.stateCost -= w.costOf(slot)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
-// An entity that creeps by less than a step a frame must not keep stopping and starting, so after a move of one step
+// An entity that moves by less than a step a frame must not keep stopping and starting, so after a move of one step
 // it is at rest only when this many frames have passed.
 const creepFrames = 4
 
@@ -20,107 +20,111 @@ type Capturer struct {
 	// packed holds each blob, and changed the same or nil where it is as it was.
 	packed, changed [][]byte
 	refs            []uint64
-	news            Changes
+	changes         Changes
 }
 
 // Capture records an entity's state for a frame.
-func (cr *Capturer) Capture(w *World, e *Entity, frame int64) {
+func (c *Capturer) Capture(w *World, e *Entity, frame int64) {
 	if e.Dead {
 		return
 	}
-	if cr.news = 0; e.Interval > 1 {
-		cr.news = Slowed
+	c.changes = 0
+	if e.Interval > 1 {
+		c.changes = Slowed
 	}
-	resting := cr.capture(w, e, &e.Public, e.Kind.forms[0], frame)
-	cr.news |= e.Public.news(frame, resting) * everyViewer
-	for i := 0; e.Kind.hasSpecial && i < len(e.special); i++ {
+	resting := c.capture(w, e, &e.Public, e.Kind.layouts[0], frame)
+	c.changes |= e.Public.changes(frame, resting) * everyViewer
+	for i := 0; e.Kind.hasAudiences && i < len(e.audiences); i++ {
 		viewer := schema.Viewer(i + 1)
 		wanted := viewer == schema.Owner && e.Access.Owner != 0 || viewer == schema.Teammate && e.Access.Team != ""
-		if e.special[i] == nil && wanted && e.Kind.forms[viewer] != e.Kind.forms[0] {
-			e.special[i] = new(AudienceState)
+		if e.audiences[i] == nil && wanted && e.Kind.layouts[viewer] != e.Kind.layouts[0] {
+			e.audiences[i] = new(AudienceState)
 		}
-		if c := e.special[i]; c != nil {
-			rests := cr.capture(w, e, c, e.Kind.forms[viewer], frame)
-			cr.news, resting = cr.news&^((1|Resting)<<viewer)|c.news(frame, rests)<<viewer, resting && rests
+		if state := e.audiences[i]; state != nil {
+			rests := c.capture(w, e, state, e.Kind.layouts[viewer], frame)
+			c.changes, resting = c.changes&^((1|Resting)<<viewer)|state.changes(frame, rests)<<viewer, resting && rests
 		}
 	}
-	if e.Dormant = e.Asleep && resting; e.Dormant && !w.anySettled.Load() {
-		w.anySettled.Store(true)
+	e.Dormant = e.Asleep && resting
+	if e.Dormant && !w.anyDormant.Load() {
+		w.anyDormant.Store(true)
 	}
-	w.Changes[e.Index] = cr.news
+	w.Changes[e.Index] = c.changes
 }
 
-func (c *AudienceState) news(frame int64, resting bool) (news Changes) {
-	if c.Changed == frame {
-		news = 1
+func (state *AudienceState) changes(frame int64, resting bool) (changes Changes) {
+	if state.Changed == frame {
+		changes = 1
 	}
 	if resting {
-		news |= Resting
+		changes |= Resting
 	}
-	return news
+	return changes
 }
 
-func (cr *Capturer) capture(w *World, e *Entity, c *AudienceState, form *AudienceLayout, frame int64) (resting bool) {
-	first, last := !c.IsOpen(), form.zero
+func (c *Capturer) capture(w *World, e *Entity, state *AudienceState, layout *AudienceLayout, frame int64) (resting bool) {
+	first, last := !state.IsOpen(), layout.zero
 	if !first {
-		last = c.Row(c.Newest())
+		last = state.Row(state.Newest())
 	}
-	cr.row = append(cr.row[:0], last...)
-	row := cr.row
-	form.Projection.Quantize(e.Value, row, &e.Kind.faults)
-	cr.changed = cr.changed[:0]
-	blobsChanged := len(form.Blobs) > 0 && cr.captureBlobs(e, c, form)
-	if form.MaxRefs > 0 {
-		cr.captureRefs(e, c, form)
+	c.row = append(c.row[:0], last...)
+	row := c.row
+	layout.Projection.Quantize(e.Value, row, &e.Kind.faults)
+	c.changed = c.changed[:0]
+	blobsChanged := len(layout.Blobs) > 0 && c.captureBlobs(e, state, layout)
+	if layout.MaxRefs > 0 {
+		c.captureRefs(e, state, layout)
 	}
 
 	var steps uint32
-	for i, was := range last[:form.MotionLanes] {
+	for i, was := range last[:layout.MotionLanes] {
 		steps |= uint32(max(row[i]-was, was-row[i]))
 	}
-	if c == &e.Public && form.Position >= 0 && (steps != 0 || first) {
-		e.place(w, form, row, first)
+	if state == &e.Public && layout.Position >= 0 && (steps != 0 || first) {
+		e.updatePosition(w, layout, row, first)
 	}
-	if first || c.newViewers { // who must not learn whether there were others before
-		resting, c.brisk, c.stillFor, c.newViewers = !hasVelocity(form, row), true, 0, false
+	if first || state.newViewers { // new viewers must not learn whether there were others before
+		resting, state.movedFar, state.stillFor, state.newViewers = !hasVelocity(layout, row), true, 0, false
 	} else {
-		resting = c.rests(steps, form.Status(last).Resting())
+		resting = state.rests(steps, layout.Status(last).Resting())
 	}
-	form.SetStatus(row, schema.NewStatus(e.teleports, resting))
+	layout.SetStatus(row, schema.NewStatus(e.teleports, resting))
 
-	calm := !blobsChanged && slices.Equal(row[form.MotionLanes:], last[form.MotionLanes:])
+	onlyMotion := !blobsChanged && slices.Equal(row[layout.MotionLanes:], last[layout.MotionLanes:])
 	switch {
 	case first:
-		c.Open(form.pool, frame, row, cr.changed)
-		c.Layout, c.statusSince = form, frame
-	case !resting || !calm || steps != 0: // a pause short of rest is news too, or clients would extrapolate
-		sameStatus, sameFolds := form.Status(row) == form.Status(last), form.sameFolds(row, last)
-		c.Push(frame, row, cr.changed)
-		if c.noteSteadiness(frame, sameStatus, sameFolds, calm); resting {
-			c.Steady = Steadiness{}
+		state.Open(layout.pool, frame, row, c.changed)
+		state.Layout, state.statusSince = layout, frame
+	case !resting || !onlyMotion || steps != 0: // a pause short of rest is a change too, or clients would extrapolate
+		sameStatus, sameFolds := layout.Status(row) == layout.Status(last), layout.sameFolds(row, last)
+		state.Push(frame, row, c.changed)
+		state.updateSteady(frame, sameStatus, sameFolds, onlyMotion)
+		if resting {
+			state.Steady = SteadyAges{}
 		}
 	}
 	return resting
 }
 
-func (c *AudienceState) noteSteadiness(frame int64, sameStatus, sameFolds, calm bool) {
+func (state *AudienceState) updateSteady(frame int64, sameStatus, sameFolds, onlyMotion bool) {
 	age := func(frames int64) uint8 { return uint8(min(frames, math.MaxUint8)) }
-	was := c.Steady
-	s := Steadiness{Other: age(int64(was.Other) + 1)}
+	was := state.Steady
+	s := SteadyAges{OtherStatus: age(int64(was.OtherStatus) + 1)}
 	if !sameStatus {
-		s.Other, c.statusSince = age(frame-c.statusSince), frame
+		s.OtherStatus, state.statusSince = age(frame-state.statusSince), frame
 	}
-	if s.Moving = age(frame - c.statusSince); sameFolds {
-		s.Held = age(min(int64(was.Held)+1, int64(c.Run())))
+	s.Moving = age(frame - state.statusSince)
+	if sameFolds {
+		s.Contiguous = age(min(int64(was.Contiguous)+1, int64(state.Run())))
 	}
-	if calm {
-		s.Calm = age(int64(was.Calm) + 1)
+	if onlyMotion {
+		s.OnlyMotion = age(int64(was.OnlyMotion) + 1)
 	}
-	c.Steady = s
+	state.Steady = s
 }
 
-func (f *AudienceLayout) sameFolds(row, last []int32) bool {
-	for _, lane := range f.folds {
+func (l *AudienceLayout) sameFolds(row, last []int32) bool {
+	for _, lane := range l.folds {
 		if row[lane] != last[lane] {
 			return false
 		}
@@ -128,54 +132,56 @@ func (f *AudienceLayout) sameFolds(row, last []int32) bool {
 	return true
 }
 
-// hasVelocity tells of a new entity that it is under way, before there is any move to see.
-func hasVelocity(form *AudienceLayout, row []int32) bool {
+// hasVelocity reports whether a new entity is moving, before there are two positions to compare.
+func hasVelocity(layout *AudienceLayout, row []int32) bool {
 	var velocity [3]float64
-	if form.Velocity >= 0 {
-		form.Motions[form.Velocity].Read(row, velocity[:])
+	if layout.Velocity >= 0 {
+		layout.Motions[layout.Velocity].Read(row, velocity[:])
 	}
 	return velocity != [3]float64{}
 }
 
-func (c *AudienceState) rests(steps uint32, wasResting bool) bool {
+func (state *AudienceState) rests(steps uint32, wasResting bool) bool {
 	if steps != 0 {
-		c.stillFor, c.brisk = 0, steps > 1
+		state.stillFor, state.movedFar = 0, steps > 1
 		return false
 	}
 	if !wasResting {
-		c.stillFor++
+		state.stillFor++
 	}
-	return wasResting || c.brisk || c.stillFor >= creepFrames
+	return wasResting || state.movedFar || state.stillFor >= creepFrames
 }
 
-func (cr *Capturer) captureBlobs(e *Entity, c *AudienceState, form *AudienceLayout) (changed bool) {
-	for len(cr.packed) < len(form.Blobs) {
-		cr.packed = append(cr.packed, []byte{})
+func (c *Capturer) captureBlobs(e *Entity, state *AudienceState, layout *AudienceLayout) (changed bool) {
+	for len(c.packed) < len(layout.Blobs) {
+		c.packed = append(c.packed, []byte{})
 	}
-	for i := range form.Blobs {
+	for i := range layout.Blobs {
 		var last []byte
-		if c.IsOpen() {
-			last = c.Blobs()[i]
+		if state.IsOpen() {
+			last = state.Blobs()[i]
 		}
-		cr.packed[i] = form.Projection.AppendBlob(cr.packed[i][:0], i, e.Value, last, &e.Kind.faults)
-		if cr.changed = append(cr.changed, nil); !bytes.Equal(cr.packed[i], last) {
-			cr.changed[i], changed = cr.packed[i], true
+		c.packed[i] = layout.Projection.AppendBlob(c.packed[i][:0], i, e.Value, last, &e.Kind.faults)
+		c.changed = append(c.changed, nil)
+		if !bytes.Equal(c.packed[i], last) {
+			c.changed[i], changed = c.packed[i], true
 		}
 	}
 	return changed
 }
 
-func (cr *Capturer) captureRefs(e *Entity, c *AudienceState, form *AudienceLayout) {
-	if cr.refs = form.Projection.AppendRefs(cr.refs[:0], e.Value); !slices.Equal(cr.refs, c.Refs) {
-		c.Refs = append(c.Refs[:0], cr.refs...)
-		cr.news |= NewRefs
+func (c *Capturer) captureRefs(e *Entity, state *AudienceState, layout *AudienceLayout) {
+	c.refs = layout.Projection.AppendRefs(c.refs[:0], e.Value)
+	if !slices.Equal(c.refs, state.Refs) {
+		state.Refs = append(state.Refs[:0], c.refs...)
+		c.changes |= NewRefs
 	}
 }
 
-// place updates the entity's position, and notices a move too fast to be anything but a teleport.
-func (e *Entity) place(w *World, form *AudienceLayout, row []int32, first bool) {
+// updatePosition updates the entity's position, and notices a move too fast to be anything but a teleport.
+func (e *Entity) updatePosition(w *World, layout *AudienceLayout, row []int32, first bool) {
 	var at [3]float64
-	position := &form.Motions[form.Position]
+	position := &layout.Motions[layout.Position]
 	if lanes := row[position.Lane:]; position.Encoding == schema.Stepped && position.Dims == 3 {
 		step, origin := position.Step, position.Origin
 		at[0], at[1] = quantize.Stepped(lanes[0], step, origin), quantize.Stepped(lanes[1], step, origin)
@@ -183,7 +189,7 @@ func (e *Entity) place(w *World, form *AudienceLayout, row []int32, first bool) 
 	} else {
 		position.Read(row, at[:])
 	}
-	if speed := form.Projection.TeleportSpeed; speed > 0 && !first && !e.reattached() {
+	if speed := layout.Projection.TeleportSpeed; speed > 0 && !first && !e.reattached() {
 		var was [3]float64
 		position.Read(e.Public.Row(e.Public.Newest()), was[:])
 		cadence := w.config.Cadence
@@ -191,10 +197,10 @@ func (e *Entity) place(w *World, form *AudienceLayout, row []int32, first bool) 
 			e.teleports++
 		}
 	}
-	w.mark(e, &at)
+	w.setPosition(e, &at)
 }
 
-func (w *World) mark(e *Entity, at *[3]float64) {
+func (w *World) setPosition(e *Entity, at *[3]float64) {
 	if w.config.IgnoreHeight {
 		at[1] = 0
 	}

@@ -1,5 +1,3 @@
-// Package world is the server's store of entities. Once a frame it quantizes the game's structs into the history
-// that all clients' packets are built from.
 package world
 
 import (
@@ -14,7 +12,7 @@ import (
 // Everywhere is a reach without limit whose square still fits a float32.
 const Everywhere = 1e18
 
-// An Entity is the server's record of one of the game's values. Its fields go by who reads them, so that each reader
+// An Entity is the server's record of one of the game's values. Its fields are grouped by reader, so that each
 // needs few cache lines.
 type Entity struct {
 	Public AudienceState // what a stranger receives
@@ -24,32 +22,32 @@ type Entity struct {
 	ID        uint64
 	Kind      *Kind
 	Value     unsafe.Pointer
-	family    *family // nil until it has had a parent or a child
+	node      *node // nil until it has had a parent or a child
 	Priority  float32
 	teleports uint32
 	Extent    float32
 	Dead      bool
 	// Asleep hides the entity from the game's loops. It is captured until its rest is on record, and then is Dormant.
 	Asleep, Dormant bool
-	// Indexed is the spatial index's note that it holds the entity among those that never move.
+	// Indexed says that the spatial index holds the entity in its grids of dormant ones.
 	Indexed bool
 	// Mirrored marks a copy of an entity that another region keeps, and Elsewhere a Dead one that lives on in another.
 	Mirrored, Elsewhere bool
 	Rank                int32 // its place in Kind.All
 
 	Access      Access
-	globalIndex int32 // plus one
+	globalIndex int32 // its place in World.Globals, plus one
 	Origin      Origin
-	special     [schema.Teammate]*AudienceState // for the other viewers, if they receive something else
+	audiences   [schema.Teammate]*AudienceState // for the other viewers, if they receive something else
 	_           [24]byte                        // makes it whole cache lines
 }
 
 // Hot returns the part of an entity that capturing it reads.
 func (e *Entity) Hot() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Access)) }
 
-// Head returns the part that says who may see it.
+// Head returns the part of an entity that says who may see it.
 func (e *Entity) Head() prefetch.Span {
-	return prefetch.Start(e, unsafe.Offsetof(e.Origin)).From(unsafe.Offsetof(e.Index))
+	return prefetch.Start(&e.Index, unsafe.Offsetof(e.Origin)-unsafe.Offsetof(e.Index))
 }
 
 // Access is who may see an entity.
@@ -67,8 +65,8 @@ func (e *Entity) ChangeAccess(change func(*Access)) {
 	was := e.Access
 	change(&e.Access)
 	for i, changed := range [...]bool{schema.Owner - 1: e.Access.Owner != was.Owner, schema.Teammate - 1: e.Access.Team != was.Team} {
-		if changed && e.special[i] != nil {
-			e.special[i].newViewers = true
+		if changed && e.audiences[i] != nil {
+			e.audiences[i].newViewers = true
 		}
 	}
 }
@@ -79,39 +77,38 @@ type Origin struct {
 	Key int64
 }
 
-// A AudienceState is an entity as one kind of viewer receives it. Each has a history of its own, so that not even the age of
-// a usable baseline depends on hidden fields.
+// An AudienceState is an entity as one kind of viewer receives it. Each has a history of its own, so that not even
+// the age of a usable baseline depends on hidden fields.
 type AudienceState struct {
-	Steady   Steadiness
+	Steady   SteadyAges
 	stillFor int8 // frames
-	brisk    bool // its last move was more than rounding
+	movedFar bool // its last move was more than rounding
 	// newViewers is set from a change of owner or team to the next capture.
 	newViewers bool
 	Layout     *AudienceLayout
 	history.Track
 	statusSince int64 // frame
 	Refs        []uint64
-	reliable    *[]int32 // as last noted
+	reliable    *[]int32 // lanes, as of the last FieldChange
 }
 
-// Steadiness says how far back an entity that is on the move has been as it is now. Each is an age in frames, up to
-// 255. All are 0 for one at rest.
-type Steadiness struct {
-	// Up to Moving it has not rested or teleported, and from there up to Other its status was another.
-	Moving, Other uint8
-	// Up to Held the history has a version for each frame, with rotations folded the same way.
-	Held uint8
-	// Up to Calm nothing has changed but its motions.
-	Calm uint8
+// SteadyAges say for how long a moving entity has been as it is now, in frames up to 255. All are 0 for one at rest.
+type SteadyAges struct {
+	// Up to Moving it has not rested or teleported, and from there up to OtherStatus it had a different status.
+	Moving, OtherStatus uint8
+	// Up to Contiguous the history has a version for each frame, with rotations folded the same way.
+	Contiguous uint8
+	// Up to OnlyMotion nothing has changed but its motions.
+	OnlyMotion uint8
 }
 
-// Changes is what a frame has brought for one entity. Bit v is set if the Copy for Viewer v has changed.
+// Changes is what a frame has brought for one entity. Bit v is set if the state for Viewer v has changed.
 type Changes uint8
 
 const (
-	// Resting is the same bit for a Copy that is at rest.
+	// Resting is shifted by v in the same way, for a state that is at rest.
 	Resting Changes = 1 << (schema.Teammate + 1)
-	// NewRefs says that a reference of any Copy has changed, which a client may be unable to see.
+	// NewRefs says that a reference in any state has changed, which a client may be unable to see.
 	NewRefs = Resting << (schema.Teammate + 1)
 	// Slowed says that the entity has an Interval.
 	Slowed = NewRefs << 1
@@ -119,12 +116,12 @@ const (
 	everyViewer = Resting - 1
 )
 
-// For returns the Copy that a viewer receives.
+// For returns the state that a viewer receives.
 func (e *Entity) For(v schema.Viewer) *AudienceState {
-	if v == 0 || e.special[v-1] == nil {
+	if v == 0 || e.audiences[v-1] == nil {
 		return &e.Public
 	}
-	return e.special[v-1]
+	return e.audiences[v-1]
 }
 
 // Captured reports whether the entity is alive and has been in a frame.
@@ -139,20 +136,20 @@ func (e *Entity) Teleport() { e.teleports++ }
 // Teleports counts the jumps so far.
 func (e *Entity) Teleports() uint32 { return e.teleports }
 
-// A Marker is what every observer reads of an entity in every frame, packed apart so that it stays in the cache.
+// A CullInfo is what every observer reads of an entity in every frame, packed apart so that it stays in the cache.
 // Assembly reads Pos as its first bytes.
-type Marker struct {
+type CullInfo struct {
 	Pos geom.Vec3
 	// The entity is in range within Reach, plus the observer's own radius times ObserverShare.
 	Reach, ObserverShare float32
 	// Invalidated is 1 if something has changed that decides who may see the entity, or as which Viewer. It is a number
 	// so that loops can use it without branching.
 	Invalidated uint8
-	// These are the Kind's and the Entity's.
+	// These are copied from the Kind and the Entity.
 	Placed   bool
 	Interval int32
 	Priority float32
 }
 
-// NoEntity is an Index that no entity has. Its Marker is always in range, and never changed.
+// NoEntity is an Index that no entity has. Its CullInfo is always in range, and never changed.
 const NoEntity = 0

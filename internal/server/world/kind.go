@@ -1,7 +1,6 @@
 package world
 
 import (
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -29,30 +28,29 @@ type Kind struct {
 	Index int
 	Type  *schema.Type
 	Settings
-	// Placed is set if the type has a position, and HasTeam if it has fields for a team.
-	Placed, HasTeam bool
-	// Rules index an observer's verdicts.
+	// Placed is set if the type has a position, HasTeam if it has fields for a team, and HasReliable if any is reliable.
+	Placed, HasTeam, HasReliable bool
+	// Rules are indexes into an observer's rule results.
 	Rules []int
 	// All is in no useful order. Awake is in the order of spawning and waking, and may hold dead and sleeping ones.
 	All, Awake []*Entity
-	// Mirrored counts those of All that are.
+	// Mirrored counts the mirrored ones in All.
 	Mirrored int
 	// NewValue gives out a zero Value, and Release takes back that of an entity that has gone.
 	NewValue func() unsafe.Pointer
 	Release  func(*Entity)
 
-	forms       [schema.Teammate + 1]*AudienceLayout
-	faults      faults
-	hasReliable bool
-	hasSpecial  bool // some viewer receives another Form
+	layouts      [schema.Teammate + 1]*AudienceLayout
+	faults       faults
+	hasAudiences bool // some viewer receives another layout
 }
 
-// A AudienceLayout is a Kind as one kind of viewer receives it.
+// An AudienceLayout is a Kind as one kind of viewer receives it.
 type AudienceLayout struct {
 	*schema.Layout
 	Projection *bind.Projection
 	Estimator  pose.ErrorEstimator
-	// Index is unique among the Forms of a World.
+	// Index is unique among the layouts of a World.
 	Index int
 	// folds are the lanes that say which component of a rotation is left out.
 	folds []int
@@ -64,28 +62,28 @@ type AudienceLayout struct {
 // AddKind adds the next entity type.
 func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 	k := &Kind{Index: len(w.Kinds), Type: b.Type, Settings: settings}
-	k.faults.log, k.faults.of, k.faults.count = w.config.Log, b.Type, &w.faults
-	for v := range k.forms {
+	k.faults = faults{log: w.config.Log, of: b.Type, count: &w.faults, logged: map[fault]bool{}}
+	for v := range k.layouts {
 		p := b.For(schema.Viewer(v))
-		if i := slices.IndexFunc(k.forms[:v], func(f *AudienceLayout) bool { return f.Projection == p }); i >= 0 {
-			k.forms[v] = k.forms[i]
+		if i := slices.IndexFunc(k.layouts[:v], func(l *AudienceLayout) bool { return l.Projection == p }); i >= 0 {
+			k.layouts[v] = k.layouts[i]
 			continue
 		}
-		k.hasReliable = k.hasReliable || len(p.Layout.Reliable) > 0
-		k.forms[v] = &AudienceLayout{Kind: k,
-			Layout: p.Layout, Projection: p, Index: k.Index*len(k.forms) + v,
+		k.HasReliable = k.HasReliable || len(p.Layout.Reliable) > 0
+		k.layouts[v] = &AudienceLayout{Kind: k,
+			Layout: p.Layout, Projection: p, Index: k.Index*len(k.layouts) + v,
 			Estimator: pose.NewErrorEstimator(p.Layout, b.Type.Smoothing, w.config.Cadence.TickRate),
 			pool:      history.NewPool(p.Layout.Width(), len(p.Layout.Blobs), w.config.HistoryFrames),
 			zero:      append(p.ZeroRow(), int32(schema.NewStatus(0, true))),
 		}
 		for _, m := range p.Layout.Motions {
 			if m.IsFolded() {
-				k.forms[v].folds = append(k.forms[v].folds, m.Lane)
+				k.layouts[v].folds = append(k.layouts[v].folds, m.Lane)
 			}
 		}
 	}
-	k.Placed, k.HasTeam = k.forms[0].Position >= 0, k.forms[schema.Teammate] != k.forms[0]
-	k.hasSpecial = k.HasTeam || k.forms[schema.Owner] != k.forms[0]
+	k.Placed, k.HasTeam = k.layouts[0].Position >= 0, k.layouts[schema.Teammate] != k.layouts[0]
+	k.hasAudiences = k.HasTeam || k.layouts[schema.Owner] != k.layouts[0]
 	w.Kinds = append(w.Kinds, k)
 	if k.Public().Attachable {
 		w.attachable = append(w.attachable, k)
@@ -93,13 +91,13 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 	return k
 }
 
-// Public returns the Form that strangers receive.
-func (k *Kind) Public() *AudienceLayout { return k.forms[0] }
+// Public returns the layout that strangers receive.
+func (k *Kind) Public() *AudienceLayout { return k.layouts[0] }
 
-// For returns the Form that a viewer receives.
-func (k *Kind) For(v schema.Viewer) *AudienceLayout { return k.forms[v] }
+// For returns the layout that a viewer receives.
+func (k *Kind) For(v schema.Viewer) *AudienceLayout { return k.layouts[v] }
 
-// faults counts values that could not travel as they were, and logs each kind once.
+// faults counts values that could not be sent as they were, and logs each kind once.
 type faults struct {
 	log   *slog.Logger
 	of    *schema.Type
@@ -121,10 +119,7 @@ func (f *faults) Fault(field int, problem string) {
 	if f.logged[fault{field, problem}] {
 		return
 	}
-	if f.logged == nil {
-		f.logged = map[fault]bool{}
-	}
 	f.logged[fault{field, problem}] = true
 	f.log.Warn("afterimage: a value cannot be sent as it is; repeats are only counted",
-		"field", fmt.Sprintf("%s.%s", f.of.Name, f.of.Fields[field].Name), "problem", problem)
+		"field", f.of.Name+"."+f.of.Fields[field].Name, "problem", problem)
 }

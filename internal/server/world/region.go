@@ -1,12 +1,6 @@
 package world
 
-import (
-	"unsafe"
-
-	"github.com/afterimage/afterimage/internal/schema"
-)
-
-// An ID that must hold on other servers cannot contain an Index. It is a count, below a prefix that no other World of
+// An ID that is valid on other servers cannot contain an Index. It is a count, below a prefix that no other World of
 // the same game has had.
 const (
 	countBits = 40
@@ -28,12 +22,7 @@ func (w *World) NewID() uint64 {
 	return w.serial
 }
 
-// Admit is Spawn for an entity that has an ID already.
-func (w *World) Admit(k *Kind, value unsafe.Pointer, id uint64) *Entity {
-	return w.spawn(k, value, w.takeIndex(), id)
-}
-
-// SetMirrored says whether an entity is a copy of another region's. The game's loops skip those, as they do sleepers.
+// SetMirrored says whether an entity is a copy of another region's. The game's loops skip those, as if asleep.
 func (w *World) SetMirrored(e *Entity, mirrored bool) {
 	if mirrored && !e.Mirrored {
 		e.Kind.Mirrored++
@@ -48,19 +37,4 @@ func (w *World) SetMirrored(e *Entity, mirrored bool) {
 func (w *World) Withdraw(e *Entity) {
 	e.Elsewhere = true
 	w.Destroy(e)
-}
-
-// ParentOf is Entity.Parent between frames, when only the game's own fields are up to date.
-func (w *World) ParentOf(e *Entity) *Entity { return w.named(e) }
-
-// RootOf is Entity.Root in the same way.
-func (w *World) RootOf(e *Entity) *Entity {
-	for range schema.MaxAncestors {
-		parent := w.named(e)
-		if parent == nil {
-			break
-		}
-		e = parent
-	}
-	return e
 }

@@ -1,3 +1,8 @@
+// Package world is the server's store of entities. The game changes its structs freely, so once a frame they are
+// quantized into a history, from which all clients' packets are built.
+//
+// An ID is never reused, and an Index only after the frame in which every observer has dropped its entity. A frame is
+// UpdateHierarchy, a Capture of each awake entity, Sweep, and after the packets EndFrame. Start reading at Capturer.
 package world
 
 import (
@@ -30,25 +35,25 @@ type Config struct {
 // A World holds entities. The game changes it between frames; during one, any number of goroutines may read it.
 type World struct {
 	Kinds []*Kind
-	// Markers and News go by entity Index.
-	Markers []Marker
+	// CullInfo and Changes go by entity Index.
+	Markers []CullInfo
 	Changes []Changes
-	// Invalidated lists the Index of each entity whose Marker says so.
+	// Invalidated lists the Index of each entity whose CullInfo says so.
 	Invalidated []int32
 	// Epoch counts frames, and may wrap.
 	Epoch uint32
-	// Globals are seen from anywhere. InvalidatedGlobals are those of them reviewed in this Epoch.
+	// Globals are seen from anywhere. InvalidatedGlobals are those of them invalidated in this Epoch.
 	Globals, InvalidatedGlobals []*Entity
-	// NewlyDormant became dormant in this Epoch. Unfiled counts the Filed entities that have since woken or gone.
+	// NewlyDormant became dormant in this Epoch. Unindexed counts the Indexed entities that have since woken or gone.
 	NewlyDormant []*Entity
 	Unindexed    int
 	// FieldChanges are those since the last frame, in order.
 	FieldChanges []FieldChange
-	// ChangedRoots are the roots of the trees in which any entity was reviewed in this Epoch, and those just detached.
+	// ChangedRoots are the roots of the trees in which any entity was invalidated in this Epoch, and those just detached.
 	ChangedRoots []*Entity
 
 	attachable  []*Kind
-	uncompacted []*family
+	uncompacted []*node
 
 	config     Config
 	chunks     []*[chunkSize]Entity
@@ -59,7 +64,7 @@ type World struct {
 	byID       map[uint64]*Entity // only in a region
 	count      int
 	faults     atomic.Int64
-	anySettled atomic.Bool // in this frame
+	anyDormant atomic.Bool // in this frame
 	row, lanes []int32
 }
 
@@ -67,7 +72,7 @@ type World struct {
 func New(config Config) *World {
 	return &World{
 		config: config, Epoch: 1, used: NoEntity + 1,
-		Markers: []Marker{NoEntity: {Reach: Everywhere}}, Changes: []Changes{NoEntity: 0},
+		Markers: []CullInfo{NoEntity: {Reach: Everywhere}}, Changes: []Changes{NoEntity: 0},
 	}
 }
 
@@ -111,29 +116,31 @@ func (w *World) Prefetch(l *prefetch.List, id uint64) {
 }
 
 // Spawn adds an entity whose value must stay where it is until the Kind's Release.
-func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity {
-	index, id := w.takeIndex(), w.NewID()
-	if !w.IsRegion() {
-		id = id<<IndexBits | uint64(index)
-	}
-	return w.spawn(k, value, index, id)
-}
+func (w *World) Spawn(k *Kind, value unsafe.Pointer) *Entity { return w.Admit(k, value, 0) }
 
-func (w *World) spawn(k *Kind, value unsafe.Pointer, index int32, id uint64) *Entity {
+// Admit is Spawn for an entity that has an ID from another region, or 0 to get a new one.
+func (w *World) Admit(k *Kind, value unsafe.Pointer, id uint64) *Entity {
+	index := w.takeIndex()
+	if !w.IsRegion() {
+		id = w.NewID()<<IndexBits | uint64(index)
+	} else if id == 0 {
+		id = w.NewID()
+	}
 	w.count++
 	e := w.At(index)
 	*e = Entity{
 		Index: index, ID: id, Kind: k, Value: value,
 		Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
 	}
-	if w.Markers[index], w.Changes[index] = (Marker{Placed: k.Placed}), 0; w.IsRegion() {
+	w.Markers[index], w.Changes[index] = CullInfo{Placed: k.Placed}, 0
+	if w.IsRegion() {
 		w.byID[id] = e
 	}
 	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
 	w.SetGlobal(e, k.AlwaysVisible)
 	w.SetPacing(e, k.Interval, k.Priority)
 	if k.Public().Attachable {
-		w.adopt(e)
+		w.syncParent(e)
 	}
 	return e
 }
@@ -150,19 +157,20 @@ func (w *World) takeIndex() int32 {
 	if int(w.used) >= len(w.chunks)*chunkSize {
 		w.chunks = append(w.chunks, new([chunkSize]Entity))
 	}
-	w.used, w.Markers, w.Changes = w.used+1, append(w.Markers, Marker{}), append(w.Changes, 0)
+	w.used, w.Markers, w.Changes = w.used+1, append(w.Markers, CullInfo{}), append(w.Changes, 0)
 	return w.used - 1
 }
 
 // Destroy ends an entity. Its record lasts until the end of the next frame, so that every observer notices.
 func (w *World) Destroy(e *Entity) {
-	w.disband(e)
-	w.unfile(e)
+	w.unlink(e)
+	w.unindex(e)
 	w.dropGlobal(e)
 	last := e.Kind.All[len(e.Kind.All)-1]
 	e.Kind.All[e.Rank], last.Rank = last, e.Rank
 	e.Kind.All = e.Kind.All[:len(e.Kind.All)-1]
-	if e.Dead = true; e.Mirrored {
+	e.Dead = true
+	if e.Mirrored {
 		e.Kind.Mirrored--
 	}
 	delete(w.byID, e.ID)
@@ -173,8 +181,9 @@ func (w *World) Destroy(e *Entity) {
 
 // Wake has an entity captured again.
 func (w *World) Wake(e *Entity) {
-	if e.Asleep = false; e.Dormant {
-		w.unfile(e)
+	e.Asleep = false
+	if e.Dormant {
+		w.unindex(e)
 		e.Dormant = false
 		e.Kind.Awake = append(e.Kind.Awake, e)
 	}
@@ -187,17 +196,17 @@ func (w *World) Touch(e *Entity) {
 	e.Asleep = asleep
 }
 
-func (w *World) unfile(e *Entity) {
+func (w *World) unindex(e *Entity) {
 	if e.Indexed {
 		e.Indexed = false
 		w.Unindexed++
 	}
 }
 
-// Invalidate makes observers look again at whether they may see an entity.
+// Invalidate makes observers check again whether they may see an entity.
 func (w *World) Invalidate(e *Entity) {
-	if m := &w.Markers[e.Index]; m.Invalidated == 0 {
-		m.Invalidated, w.Invalidated = 1, append(w.Invalidated, e.Index)
+	if info := &w.Markers[e.Index]; info.Invalidated == 0 {
+		info.Invalidated, w.Invalidated = 1, append(w.Invalidated, e.Index)
 	}
 }
 
@@ -225,32 +234,32 @@ func (w *World) dropGlobal(e *Entity) {
 // SetExtent sets the radius of the entity itself, which adds to the distance from which it is seen.
 func (w *World) SetExtent(e *Entity, extent float32) {
 	w.Touch(e)
-	m := &w.Markers[e.Index]
-	e.Extent, m.Reach, m.ObserverShare = extent, extent+e.Kind.Radius, 0
+	info := &w.Markers[e.Index]
+	e.Extent, info.Reach, info.ObserverShare = extent, extent+e.Kind.Radius, 0
 	if e.Global() {
-		m.Reach = Everywhere
+		info.Reach = Everywhere
 	} else if e.Kind.Radius == 0 {
-		m.ObserverShare = 1
+		info.ObserverShare = 1
 	}
 }
 
 // SetPacing sets the least frames between an entity's updates, and its priority.
 func (w *World) SetPacing(e *Entity, interval int32, priority float32) {
-	m := &w.Markers[e.Index]
-	e.Interval, e.Priority, m.Interval, m.Priority = interval, priority, interval, priority
+	info := &w.Markers[e.Index]
+	e.Interval, e.Priority, info.Interval, info.Priority = interval, priority, interval, priority
 }
 
 // Sweep follows the capture. It drops the dead and the dormant from each Kind's Awake.
 func (w *World) Sweep() {
 	if w.HasHierarchy() {
-		w.carry()
+		w.placeChildren()
 	}
 	for _, index := range w.Invalidated {
 		if e := w.At(index); e.Global() {
 			w.InvalidatedGlobals = append(w.InvalidatedGlobals, e)
 		}
 	}
-	if !w.anySettled.Swap(false) && len(w.dead) == 0 {
+	if !w.anyDormant.Swap(false) && len(w.dead) == 0 {
 		return
 	}
 	for _, k := range w.Kinds {
@@ -268,9 +277,9 @@ func (w *World) EndFrame() {
 	for _, e := range w.dead {
 		e.Kind.Release(e)
 		e.Public.Close()
-		for _, c := range e.special {
-			if c != nil {
-				c.Close()
+		for _, state := range e.audiences {
+			if state != nil {
+				state.Close()
 			}
 		}
 		w.free = append(w.free, e.Index)

@@ -36,52 +36,54 @@ func (s *Sender) makeRecords(w *Worker) (cost int) {
 	return cost
 }
 
-// makeOwnRecord follows the search for a shared Delta, for a slot that needs more, or something else.
+// makeOwnRecord is for a slot that needs more than a shared Delta: references, a Whole record or a transfer.
 func (s *Sender) makeOwnRecord(w *Worker, slot int) {
 	g, bit := s.groupOf(slot)
 	p, r := &w.plans[slot/64], &w.records[slot]
 	switch {
 	case (g.leaving|p.oversize)&bit != 0:
 	case r.count == 0:
-		p.whole, w.line = p.whole|bit, s.appendWhole(w, w.line[:0], slot)
-		*r = w.words.add(w.line)
+		p.whole, w.scratch = p.whole|bit, s.appendWhole(w, w.scratch[:0], slot)
+		*r = w.intervals.add(w.scratch)
 	case s.refsChanged(slot) <= s.ackedOf(slot).Newest:
 		g.relinked &^= bit
 	case r.cost != tooCostly:
-		p.withRefs, w.line = p.withRefs|bit, s.appendRefs(w, w.words.appendRecord(w.line[:0], r), slot)
-		*r = w.words.add(w.line)
+		p.withRefs, w.scratch = p.withRefs|bit, s.appendRefs(w, w.intervals.appendRecord(w.scratch[:0], r), slot)
+		*r = w.intervals.add(w.scratch)
 	}
 	if int(r.cost) > costPerByte*max(w.MaxDatagram/2, wire.InlineBytes) {
 		p.oversize, *r = p.oversize|bit, record{}
 	}
 }
 
-func (s *Sender) appendWhole(w *Worker, words []entropy.Interval, slot int) []entropy.Interval {
+func (s *Sender) appendWhole(w *Worker, dst []entropy.Interval, slot int) []entropy.Interval {
 	subject, d := s.subjects[slot], &s.details[slot]
-	e, c := w.World.At(subject.index()), w.copyOf(subject)
-	l := c.Layout.Layout
-	w.copyState(c)
+	e, state := w.World.At(subject.index()), w.stateOf(subject)
+	l := state.Layout.Layout
+	w.copyState(state)
 	status := l.Status(w.row)
 	l.SetStatus(w.row, schema.NewStatus(status.Teleports()-d.teleports, status.Resting()))
 
-	intro := wire.RecordHeader{Type: e.Kind.Index, Viewer: subject.viewer(), OldestBaseline: d.floor, Delegated: e.Access.Authority == s.ID}
+	header := wire.RecordHeader{Type: e.Kind.Index, Viewer: subject.viewer(), OldestBaseline: d.oldestBaseline}
+	header.Delegated = e.Access.Authority == s.ID
 	if e.Origin.By == s.ID {
-		intro.Origin = e.Origin.Key
+		header.Origin = e.Origin.Key
 	}
-	w.coder.Write(words)
-	intro.Code(&w.coder.SymbolCoder, len(w.World.Kinds), d.born, w.Frame)
+	w.coder.Write(dst)
+	header.Code(&w.coder.SymbolCoder, len(w.World.Kinds), d.born, w.Frame)
 	if w.Identify != nil {
 		wire.CodeIdentity(&w.coder.SymbolCoder, w.Identify(s.ID, d.id))
 	}
 	w.coder.Whole(l, w.row, w.blobs)
 	if l.MaxInitialBytes > 0 {
-		w.packed = c.Layout.Projection.AppendInitial(w.packed[:0], e.Value)
+		w.packed = state.Layout.Projection.AppendInitial(w.packed[:0], e.Value)
 		w.coder.Blob(&w.packed, nil, l.MaxInitialBytes)
 	}
-	if words = w.coder.End(); l.MaxRefs > 0 {
-		words = s.appendRefs(w, words, slot)
+	dst = w.coder.End()
+	if l.MaxRefs > 0 {
+		dst = s.appendRefs(w, dst, slot)
 	}
-	return words
+	return dst
 }
 
 // opOf returns what a packet says of a slot.

@@ -10,11 +10,10 @@ type Breakdown struct {
 	Records []int       // by Kind
 	Bits    [][]float64 // by Kind and top-level field
 
-	worker  *Worker
-	encoder entropy.Encoder
+	worker *Worker
 }
 
-// NewBreakdown returns an empty Bill.
+// NewBreakdown returns an empty Breakdown.
 func NewBreakdown(source *Source) *Breakdown {
 	b := &Breakdown{worker: NewWorker(source), Records: make([]int, len(source.World.Kinds))}
 	for _, k := range source.World.Kinds {
@@ -23,7 +22,7 @@ func NewBreakdown(source *Source) *Breakdown {
 	return b
 }
 
-// Itemize adds the records of the frame that was sent last. It codes each again and reads it back, so the packets'
+// AddToBreakdown adds the records of the frame that was sent last. It codes each again and reads it back, so the packets'
 // own path does no counting. Call it once between two frames.
 func (s *Sender) Itemize(b *Breakdown) {
 	for _, p := range s.packets.Pending() {
@@ -32,38 +31,36 @@ func (s *Sender) Itemize(b *Breakdown) {
 		}
 		for n, in := range p.Meta.groups {
 			for slot := range members(n, in.sent&^s.groups[n].leaving) {
-				s.itemizeRecord(b, slot)
+				s.addRecord(b, slot)
 			}
 		}
 	}
 }
 
-func (s *Sender) itemizeRecord(b *Breakdown, slot int) {
+func (s *Sender) addRecord(b *Breakdown, slot int) {
 	w, sl := b.worker, &s.slots[slot]
 	g, bit := s.groupOf(slot)
-	c := w.copyOf(s.subjects[slot])
-	samples := codec.Basis{OnCourse: g.running&bit == 0 && sl.gap > 1} // the op is not kept, but is this after most gaps
-	isDelta := w.gather(&samples, c, w.basisAt(s.basisOf(slot)))
+	state := w.stateOf(s.subjects[slot])
+	samples := codec.Basis{OnCourse: g.running&bit == 0 && sl.gap > 1} // a guess, since the op is not kept
+	isDelta := w.gather(&samples, state, w.basisAt(s.basisOf(slot)))
 	code := func() {
-		if w.copyState(c); isDelta {
-			w.coder.Delta(c.Layout.Layout, w.row, w.blobs, new(samples))
+		w.copyState(state)
+		if isDelta {
+			w.coder.Delta(state.Layout.Layout, w.row, w.blobs, new(samples))
 		} else {
-			w.coder.Whole(c.Layout.Layout, w.row, w.blobs)
+			w.coder.Whole(state.Layout.Layout, w.row, w.blobs)
 		}
 	}
 
 	w.coder.FieldBits = nil
-	w.coder.Write(w.line[:0])
+	w.coder.Write(w.scratch[:0])
 	code()
-	w.line = w.coder.End()
-	const slack = 16
-	b.encoder.Reset(entropy.Cost(w.line)/costPerByte + slack)
-	b.encoder.Intervals(w.line)
+	w.scratch = w.coder.End()
 
 	var decoder entropy.Decoder
-	decoder.Reset(b.encoder.Finish())
-	w.coder.FieldBits = b.Bits[c.Layout.Kind.Index]
+	decoder.Reset(w.encodeAlone(w.scratch))
+	w.coder.FieldBits = b.Bits[state.Layout.Kind.Index]
 	w.coder.Read(&decoder)
 	code()
-	b.Records[c.Layout.Kind.Index]++
+	b.Records[state.Layout.Kind.Index]++
 }

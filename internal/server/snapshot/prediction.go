@@ -12,25 +12,25 @@ func (s *Sender) applyRegrants(w *Worker) {
 	if len(s.regranted) == 0 {
 		return
 	}
-	g := &w.glance
+	delta := &w.delta
 	for _, id := range s.regranted {
 		if slot, seen := s.slotOf(w, id); seen {
-			g.ViewerChanged = append(g.ViewerChanged, slot)
+			delta.ViewerChanged = append(delta.ViewerChanged, slot)
 		}
 	}
-	slices.Sort(g.ViewerChanged)
-	g.ViewerChanged, s.regranted = slices.Compact(g.ViewerChanged), s.regranted[:0]
+	slices.Sort(delta.ViewerChanged)
+	delta.ViewerChanged, s.regranted = slices.Compact(delta.ViewerChanged), s.regranted[:0]
 }
 
-// OldestBaselineOf returns the Floor of a slot that is in view.
-func (s *Sender) OldestBaselineOf(slot int) int64 { return s.details[slot].floor }
+// OldestBaselineOf returns the oldest baseline of a slot that is in view.
+func (s *Sender) OldestBaselineOf(slot int) int64 { return s.details[slot].oldestBaseline }
 
 // forcePredicted sends each entity that the client predicts in every frame until its latest change is acknowledged.
 // A frame that arrives whole then gives the true state of them all at one tick, whatever was lost before.
 func (s *Sender) forcePredicted() {
 	for n := range s.groups {
 		for slot := range members(n, s.groups[n].predicted) {
-			if s.ackedOf(slot).Newest < s.lastNews(slot) {
+			if s.ackedOf(slot).Newest < s.lastChange(slot) {
 				s.force(slot)
 			}
 		}
@@ -44,14 +44,4 @@ func (s *Sender) countPredicted(w *Worker) {
 		g := &s.groups[n]
 		s.Status.Predicted += uint16(bits.OnesCount64(g.predicted & (w.plans[n].due | g.pinned)))
 	}
-}
-
-func (s *Sender) predictsAny() bool {
-	return slices.ContainsFunc(s.groups, func(g group) bool { return g.predicted != 0 })
-}
-
-// NewRound starts the wait for Loaded again.
-func (s *Sender) NewRound() {
-	s.firstFrame = 0
-	s.Status.Round++
 }

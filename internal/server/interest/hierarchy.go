@@ -6,17 +6,17 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-// Look lets only roots enter by themselves. The caller brings children in and out with their parents, through Admits
+// Update lets only roots enter by themselves. The caller brings children in and out with their parents, through Admits
 // and Evict, because only it knows whether a parent has been given a slot.
 
-// Admits returns the Sight of a child whose parent is in view, unless the child itself is hidden.
+// Admits returns how the observer sees a child whose parent is in view, unless the child itself is hidden.
 func (o *Observer) Admits(child *world.Entity) (Visible, bool) {
-	return Visible{child, o.ViewerOf(child)}, o.clearance(child) != Denied
+	return Visible{child, o.ViewerOf(child)}, o.visibility(child) != Denied
 }
 
-// Evict takes an entity out of its slot, after Look.
-func (o *Observer) Evict(g *ViewDelta, slot int) {
-	g.marks[o.Indexes[slot]].slot = noSlot
+// Evict takes an entity out of its slot, after Update.
+func (o *Observer) Evict(delta *ViewDelta, slot int) {
+	delta.marks[o.Indexes[slot]].slot = noSlot
 	o.Visible[slot], o.Indexes[slot] = Visible{}, world.NoEntity
 	o.edge.valid = false
 }
@@ -27,7 +27,7 @@ func (o *Observer) ignoresDistance(e *world.Entity) bool { return e.Parent() != 
 
 func (o *Observer) carriesOwn(e *world.Entity) bool {
 	return slices.ContainsFunc(e.Children(), func(child *world.Entity) bool {
-		c := o.clearance(child)
-		return c == Anywhere || c == InRange && o.carriesOwn(child)
+		v := o.visibility(child)
+		return v == Anywhere || v == InRange && o.carriesOwn(child)
 	})
 }

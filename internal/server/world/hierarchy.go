@@ -10,8 +10,8 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/pose"
 )
 
-// A family is an entity's place in a tree. The game's parent fields are the truth; during a frame, these links match.
-type family struct {
+// A node is an entity's place in a tree. The game's parent fields are the truth; during a frame, these links match.
+type node struct {
 	parent   *Entity
 	children []*Entity
 	// Detaching leaves a nil in children, so that it need not shift the rest. holes counts them.
@@ -19,34 +19,34 @@ type family struct {
 	rank  int // among the parent's children
 	// reattached is set from a change of parent until the end of its capture.
 	reattached bool
-	stirredIn  uint32 // Epoch
+	listedIn   uint32 // Epoch
 }
 
 // Parent returns the entity that this one is attached to, or nil.
 func (e *Entity) Parent() *Entity {
-	if e.family == nil {
+	if e.node == nil {
 		return nil
 	}
-	return e.family.parent
+	return e.node.parent
 }
 
 // Children returns the entities attached to this one, oldest link first.
 func (e *Entity) Children() []*Entity {
-	if e.family == nil {
+	if e.node == nil {
 		return nil
 	}
-	e.family.compact()
-	return e.family.children
+	e.node.compact()
+	return e.node.children
 }
 
-// compact writes nothing during a frame, since Relate has left no holes.
-func (f *family) compact() {
-	if f.holes == 0 {
+// compact writes nothing during a frame, since UpdateHierarchy has left no holes.
+func (n *node) compact() {
+	if n.holes == 0 {
 		return
 	}
-	f.children, f.holes = slices.DeleteFunc(f.children, func(child *Entity) bool { return child == nil }), 0
-	for rank, child := range f.children {
-		child.family.rank = rank
+	n.children, n.holes = slices.DeleteFunc(n.children, func(child *Entity) bool { return child == nil }), 0
+	for rank, child := range n.children {
+		child.node.rank = rank
 	}
 }
 
@@ -58,16 +58,28 @@ func (e *Entity) Root() *Entity {
 	return e
 }
 
-func (e *Entity) reattached() bool { return e.family != nil && e.family.reattached }
+func (e *Entity) reattached() bool { return e.node != nil && e.node.reattached }
 
 func (e *Entity) parentField() *uint64 { return e.Kind.Public().Projection.Parent(e.Value) }
 
-// named returns the live entity that an entity's parent field names, or nil.
-func (w *World) named(e *Entity) *Entity {
+// ParentOf is Entity.Parent between frames, when only the game's own parent fields are up to date.
+func (w *World) ParentOf(e *Entity) *Entity {
 	if !e.Kind.Public().Attachable {
 		return nil
 	}
 	return w.Find(*e.parentField())
+}
+
+// RootOf is Entity.Root between frames.
+func (w *World) RootOf(e *Entity) *Entity {
+	for range schema.MaxAncestors {
+		parent := w.ParentOf(e)
+		if parent == nil {
+			break
+		}
+		e = parent
+	}
+	return e
 }
 
 // HasHierarchy reports whether any type can have a parent.
@@ -76,7 +88,7 @@ func (w *World) HasHierarchy() bool { return len(w.attachable) > 0 }
 // Place returns where an entity, or the world if that is nil, is by the game's present values.
 func (w *World) Place(e *Entity) pose.Transform {
 	place := pose.Origin
-	for depth := 0; e != nil && depth <= schema.MaxAncestors; e, depth = w.named(e), depth+1 {
+	for depth := 0; e != nil && depth <= schema.MaxAncestors; e, depth = w.ParentOf(e), depth+1 {
 		place = e.Kind.Public().Projection.Transform(e.Value).Mul(place)
 	}
 	return place
@@ -98,7 +110,7 @@ func (w *World) Attach(child, parent *Entity) error {
 func (w *World) Detach(child *Entity) { w.moveUnder(child, nil) }
 
 func (w *World) moveUnder(child, parent *Entity) {
-	if w.named(child) != parent {
+	if w.ParentOf(child) != parent {
 		child.Kind.Public().Projection.SetTransform(child.Value, w.Place(child).Within(w.Place(parent)))
 		*child.parentField() = idOf(parent)
 		w.link(child, parent)
@@ -112,27 +124,22 @@ func idOf(e *Entity) uint64 {
 	return e.ID
 }
 
-var (
-	errGone  = errors.New("the parent does not exist")
-	errPlace = errors.New("the parent has no position")
-	errCycle = errors.New("the entity would be its own ancestor, in a cycle")
-	errDepth = fmt.Errorf("an entity would have over %d ancestors", schema.MaxAncestors)
-)
+var errGone = errors.New("the parent does not exist")
 
 func (w *World) checkParent(child, parent *Entity) error {
 	if parent == nil {
 		return errGone
 	} else if !parent.Kind.Placed {
-		return errPlace
+		return errors.New("the parent has no position")
 	}
 	room := schema.MaxAncestors
-	for above := parent; above != nil && room >= 0; above, room = w.named(above), room-1 {
+	for above := parent; above != nil && room >= 0; above, room = w.ParentOf(above), room-1 {
 		if above == child {
-			return errCycle
+			return errors.New("the entity would be its own ancestor, in a cycle")
 		}
 	}
 	if !child.fitsIn(room) {
-		return errDepth
+		return fmt.Errorf("an entity would have over %d ancestors", schema.MaxAncestors)
 	}
 	return nil
 }
@@ -148,25 +155,26 @@ func (w *World) link(child, parent *Entity) {
 		return
 	}
 	if was != nil {
-		was.family.children[child.family.rank] = nil
-		if was.family.holes++; was.family.holes == 1 {
-			w.uncompacted = append(w.uncompacted, was.family)
+		was.node.children[child.node.rank] = nil
+		was.node.holes++
+		if was.node.holes == 1 {
+			w.uncompacted = append(w.uncompacted, was.node)
 		}
 	}
-	child.family = cmp.Or(child.family, new(family))
+	child.node = cmp.Or(child.node, new(node))
 	if parent != nil {
-		parent.family = cmp.Or(parent.family, new(family))
-		child.family.rank = len(parent.family.children)
-		parent.family.children = append(parent.family.children, child)
+		parent.node = cmp.Or(parent.node, new(node))
+		child.node.rank = len(parent.node.children)
+		parent.node.children = append(parent.node.children, child)
 	}
-	child.family.parent, child.family.reattached = parent, true
+	child.node.parent, child.node.reattached = parent, true
 	child.teleports += schema.Reattachment
 	w.Touch(child)
 	w.Invalidate(child)
 }
 
-// adopt follows an assignment to a parent field. One that Attach would refuse is a fault, and clears the field.
-func (w *World) adopt(e *Entity) {
+// syncParent links an entity by its parent field. A parent that Attach would refuse is a fault, and clears the field.
+func (w *World) syncParent(e *Entity) {
 	field := e.parentField()
 	if *field == idOf(e.Parent()) {
 		return
@@ -179,10 +187,10 @@ func (w *World) adopt(e *Entity) {
 	w.link(e, parent)
 }
 
-// disband leaves a dying entity's children where they are.
-func (w *World) disband(e *Entity) {
+// unlink takes a destroyed entity out of its tree, and leaves its children where they are in the world.
+func (w *World) unlink(e *Entity) {
 	for _, child := range slices.Clone(e.Children()) {
-		if w.named(child) == e {
+		if w.ParentOf(child) == e {
 			w.Detach(child)
 		} else {
 			w.link(child, nil)
@@ -196,44 +204,45 @@ func (w *World) UpdateHierarchy() {
 	for _, k := range w.attachable {
 		for _, e := range k.Awake {
 			if !e.Dead {
-				w.adopt(e)
+				w.syncParent(e)
 			}
 		}
 	}
-	for _, f := range w.uncompacted {
-		f.compact()
+	for _, n := range w.uncompacted {
+		n.compact()
 	}
 	clear(w.uncompacted)
 	w.uncompacted = w.uncompacted[:0]
 }
 
-// carry follows the capture. It puts children's Markers in world space, and lists the Stirred.
-func (w *World) carry() {
+// placeChildren follows the capture. It puts the CullInfo of children in world space, and lists the ChangedRoots.
+func (w *World) placeChildren() {
 	w.ChangedRoots = w.ChangedRoots[:0]
 	for _, k := range w.attachable {
 		for _, e := range k.Awake {
 			if !e.Dead && (e.Parent() != nil || e.reattached()) {
 				at := e.capturedPlace().Position()
-				if w.mark(e, &at); e.Parent() == nil {
-					w.stir(e) // its parent may have hidden it from those who see it from anywhere
+				w.setPosition(e, &at)
+				if e.Parent() == nil {
+					w.listChangedRoot(e) // its parent may have hidden it from those who see it from anywhere
 				}
-				// A child can be moved while it sleeps, so it is never filed among those that stay put.
-				e.Dormant, e.family.reattached = e.Dormant && e.Parent() == nil, false
+				// A child can be moved while it sleeps, so it is never dormant.
+				e.Dormant, e.node.reattached = e.Dormant && e.Parent() == nil, false
 			}
 		}
 	}
 	for _, index := range w.Invalidated {
 		if root := w.At(index).Root(); len(root.Children()) > 0 {
-			w.stir(root)
+			w.listChangedRoot(root)
 		}
 	}
-	// The order of reviews could tell a client of entities that it may not see.
+	// The order of invalidation could tell a client of entities that it may not see.
 	slices.SortFunc(w.ChangedRoots, func(a, b *Entity) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-func (w *World) stir(root *Entity) {
-	if root.family.stirredIn != w.Epoch {
-		root.family.stirredIn, w.ChangedRoots = w.Epoch, append(w.ChangedRoots, root)
+func (w *World) listChangedRoot(root *Entity) {
+	if root.node.listedIn != w.Epoch {
+		root.node.listedIn, w.ChangedRoots = w.Epoch, append(w.ChangedRoots, root)
 	}
 }
 
