@@ -1,7 +1,7 @@
-// Package mirror streams entities from one region to another, with the codec that clients get.
+// Package mirror streams the entities near a border from one region to another, with the codec that clients get.
 //
-// The way between servers keeps order and seldom loses, so each frame builds on the one before. After a gap the
-// receiver asks for a fresh start.
+// The link between servers keeps order and seldom loses, so each frame builds on the one before, and both ends hold the
+// same Entity after it. After a gap the receiver reads nothing until a fresh start. Start reading at Sender.Frame.
 package mirror
 
 import (
@@ -48,11 +48,11 @@ func (h *Header) append(dst []byte) []byte {
 	return dst
 }
 
-// A Frame is one tick's news from one region.
+// A Frame is one tick's changes from one region.
 type Frame struct {
 	Header
-	Parcels []server.Forwarded
-	body    []byte
+	Forwarded []server.Forwarded
+	body      []byte
 }
 
 // Parse reads all of a frame that needs no earlier one.
@@ -60,27 +60,28 @@ func Parse(data []byte, regions int) (*Frame, error) {
 	s := wire.Scanner{Rest: data}
 	from := s.Index(4 * regions)
 	f := &Frame{Header: Header{from >> 2, s.Frame(), s.Frame(), s.Frame(), from&2 != 0, from&1 != 0}}
-	parcels := s.Bytes(len(data))
-	if f.body = s.Rest; s.Err() != nil || persist.Unmarshal(parcels, &f.Parcels) != nil {
+	forwarded := s.Bytes(len(data))
+	f.body = s.Rest
+	if s.Err() != nil || persist.Unmarshal(forwarded, &f.Forwarded) != nil {
 		return nil, ErrDamaged
 	}
 	return f, nil
 }
 
-// A Fate is why an entity is no longer mirrored.
-type Fate uint8
+// An EndReason is why an entity is no longer mirrored.
+type EndReason uint8
 
-// The fates.
+// The reasons.
 const (
-	stays Fate = iota
+	stays EndReason = iota
 	Destroyed
 	OutOfRange
 	// HandedOver entities may soon be mirrored by their next region.
 	HandedOver
 )
 
-// A Twin is what both ends know of an entity.
-type Twin struct {
+// An Entity is what both ends know of a mirrored entity.
+type Entity struct {
 	ID    uint64
 	Kind  int
 	Facts checkpoint.Facts
@@ -102,20 +103,20 @@ type state struct {
 	row   []int32
 	blobs [][]byte
 	refs  []uint64
-	// facts are the Twin's, and local are the fields that the schema leaves out. Both are in stow's form.
+	// facts are the Entity's, and local are the fields that the schema leaves out. Both are in persist's format.
 	facts, local []byte
 }
 
 const (
 	chanceRare = entropy.Certain / 64
 	chanceEven = entropy.Certain / 2
-	// maxStowed bounds a state's facts, and its local fields.
-	maxStowed = math.MaxInt32 / 4
+	// maxPersisted bounds a state's facts, and its local fields.
+	maxPersisted = math.MaxInt32 / 4
 	// longestGap is the most ticks that a forecast looks back across.
 	longestGap = 8
 )
 
-// A coder codes twins in either direction.
+// A coder codes entities in either direction.
 type coder struct {
 	codec.Coder
 	types []server.Unrestricted
@@ -123,35 +124,35 @@ type coder struct {
 	lanes []int32
 }
 
-// code takes next from the sender, or fills it in for the receiver. Either way the twin then holds it.
-func (c *coder) code(t *Twin, next *state, tick int64) {
-	l := c.types[t.Kind].Layout
-	if t.count == 0 {
+// code takes next from the sender, or fills it in for the receiver. Either way the entity then holds it.
+func (c *coder) code(m *Entity, next *state, tick int64) {
+	l := c.types[m.Kind].Layout
+	if m.count == 0 {
 		c.Whole(l, next.row, next.blobs)
 	} else {
-		c.gatherBasis(t, tick)
+		c.gatherBasis(m, tick)
 		c.Delta(l, next.row, next.blobs, &c.basis)
 	}
-	if c.Flag(!t.sameBesides(next), chanceRare) {
+	if c.Flag(!m.sameExtras(next), chanceRare) {
 		c.codeRefs(&next.refs, l.MaxRefs)
-		c.Blob(&next.facts, t.facts, maxStowed)
-		c.Blob(&next.local, t.local, maxStowed)
-		t.refs, t.facts, t.local = slices.Clone(next.refs), next.facts, slices.Clone(next.local)
+		c.Blob(&next.facts, m.facts, maxPersisted)
+		c.Blob(&next.local, m.local, maxPersisted)
+		m.refs, m.facts, m.local = slices.Clone(next.refs), next.facts, slices.Clone(next.local)
 	}
-	t.blobs = append(t.blobs[:0], next.blobs...)
-	t.remember(l, next.row, tick)
+	m.blobs = append(m.blobs[:0], next.blobs...)
+	m.remember(l, next.row, tick)
 }
 
-func (c *coder) gatherBasis(t *Twin, tick int64) {
-	c.lanes, c.basis = c.lanes[:0], codec.Basis{Blobs: t.blobs, Offered: t.count, Usable: t.count, FrameGap: 1}
-	for i, row := range t.past[:t.count] {
-		c.basis.At[i], c.basis.Gaps[i] = int32(len(c.lanes)), int32(min(max(tick-t.ticks[i], 1), codec.MaxGap))
-		c.lanes, tick = append(c.lanes, row...), t.ticks[i]
+func (c *coder) gatherBasis(m *Entity, tick int64) {
+	c.lanes, c.basis = c.lanes[:0], codec.Basis{Blobs: m.blobs, Offered: m.count, Usable: m.count, FrameGap: 1}
+	for i, row := range m.past[:m.count] {
+		c.basis.At[i], c.basis.Gaps[i] = int32(len(c.lanes)), int32(min(max(tick-m.ticks[i], 1), codec.MaxGap))
+		c.lanes, tick = append(c.lanes, row...), m.ticks[i]
 	}
 	c.basis.Lanes = c.lanes
 }
 
-func (s *state) sameBesides(other *state) bool {
+func (s *state) sameExtras(other *state) bool {
 	return slices.Equal(s.refs, other.refs) && slices.Equal(s.facts, other.facts) && slices.Equal(s.local, other.local)
 }
 
@@ -169,14 +170,14 @@ func (c *coder) codeID(id uint64) uint64 {
 	return uint64(c.Bits(uint32(id>>32), 32))<<32 | uint64(c.Bits(uint32(id), 32))
 }
 
-func (t *Twin) remember(l *schema.Layout, row []int32, tick int64) {
-	if l.Status(row).Resting() || tick-t.ticks[0] > longestGap {
-		t.count = 0
+func (m *Entity) remember(l *schema.Layout, row []int32, tick int64) {
+	if l.Status(row).Resting() || tick-m.ticks[0] > longestGap {
+		m.count = 0
 	}
-	last := min(t.count, codec.MaxBasis-1)
-	t.row = t.past[last][:0]
-	t.row = append(t.row, row...)
-	copy(t.past[1:last+1], t.past[:last])
-	copy(t.ticks[1:last+1], t.ticks[:last])
-	t.past[0], t.ticks[0], t.count = t.row, tick, last+1
+	last := min(m.count, codec.MaxBasis-1)
+	m.row = m.past[last][:0]
+	m.row = append(m.row, row...)
+	copy(m.past[1:last+1], m.past[:last])
+	copy(m.ticks[1:last+1], m.ticks[:last])
+	m.past[0], m.ticks[0], m.count = m.row, tick, last+1
 }

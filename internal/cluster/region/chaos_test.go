@@ -18,7 +18,7 @@ var chaosSeeds = flag.Uint64("chaos", 4, "how many worlds to put through random 
 // A talker numbers the notes that it sends, and checks those that it gets.
 type talker struct {
 	*player
-	told, heard int32
+	sent, heard int32
 	// excused is set from an interruption until the next note.
 	excused bool
 }
@@ -32,8 +32,8 @@ func (p *talker) talk(t *testing.T) {
 		p.heard, p.excused = n.Number, false
 	}
 	if p.sim.frames%6 == 0 {
-		p.told++
-		check(t, notes.Tell(p.Client, note{Number: p.told}))
+		p.sent++
+		check(t, notes.Tell(p.Client, note{Number: p.sent}))
 	}
 }
 
@@ -88,8 +88,8 @@ func chaos(t *testing.T, seed uint64) {
 		}
 		for peer := range n.server.Peers() {
 			a := peer.Data().(*account)
-			a.told++
-			check(t, notes.Send(peer.Only(), note{Number: a.told}))
+			a.sent++
+			check(t, notes.Send(peer.Only(), note{Number: a.sent}))
 		}
 	}
 	crossings := 0
@@ -131,9 +131,9 @@ func chaos(t *testing.T, seed uint64) {
 		if len(kept[name]) != 1 || peer == nil {
 			t.Fatalf("%s has the ships %v, and the peer %p", name, kept[name], peer)
 		}
-		if a := peer.Data().(*account); p.told-a.heard > 20 || a.told-p.heard > 40 || gaps[name] > p.interruptions {
+		if a := peer.Data().(*account); p.sent-a.heard > 20 || a.sent-p.heard > 40 || gaps[name] > p.interruptions {
 			t.Errorf("%s told %d and heard %d, with %d interruptions; the servers have %+v, with %d gaps",
-				name, p.told, p.heard, p.interruptions, a, gaps[name])
+				name, p.sent, p.heard, p.interruptions, a, gaps[name])
 		}
 		if shown := p.ship(); shown.Pos.Distance(kept[name][0].Pos) > 0.02 || shown.Shots != kept[name][0].Shots {
 			t.Errorf("%s shows %+v for %+v", name, shown, kept[name][0])

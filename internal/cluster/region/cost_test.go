@@ -39,10 +39,10 @@ func (m *meter) Mirror(to int, frame []byte) {
 	m.regions[to].Hear(frame)
 }
 
-func (m *meter) Hand(to int, seal func() []byte) {
-	load := seal()
-	m.seq, m.handedBytes = m.seq+1, m.handedBytes+len(load)
-	m.regions[to].Arrive(m.from, m.seq, load)
+func (m *meter) Hand(to int, compress func() []byte) {
+	bundle := compress()
+	m.seq, m.handedBytes = m.seq+1, m.handedBytes+len(bundle)
+	m.regions[to].Arrive(m.from, m.seq, bundle)
 }
 
 func (m *meter) Reachable(int) bool { return true }
@@ -110,11 +110,11 @@ func BenchmarkFourRegions(b *testing.B) {
 		}
 	}
 	began := time.Now()
-	seal, _, err := m.regions[0].Checkpoint()
+	compress, _, err := m.regions[0].Checkpoint()
 	check(b, err)
 	packed := time.Since(began)
 	ticks := float64(b.N * regions)
-	b.ReportMetric(float64(len(seal()))/1000, "checkpoint-kB")
+	b.ReportMetric(float64(len(compress()))/1000, "checkpoint-kB")
 	b.ReportMetric((time.Since(began)-packed).Seconds()*1000, "checkpoint-compress-ms")
 	b.ReportMetric(packed.Seconds()*1000, "checkpoint-tick-ms")
 	b.ReportMetric((together-regions*alone).Seconds()*1000/ticks, "extra-ms/tick")

@@ -81,13 +81,13 @@ func TestMessagesAndPressesArriveOnceAndInOrderAcrossBorders(t *testing.T) {
 				}
 				for peer := range n.server.Peers() {
 					if a := peer.Data().(*account); talking {
-						a.told++
-						check(t, notes.Send(peer.Only(), note{Number: a.told}))
+						a.sent++
+						check(t, notes.Send(peer.Only(), note{Number: a.sent}))
 					}
 				}
 			}
 			countArrivals(s, &crossings)
-			var told, heard, shots int32
+			var sent, heard, shots int32
 			p.onFrame = func() {
 				for n := range notes.Heard(p.Client) {
 					if heard++; n.Number != heard {
@@ -98,8 +98,8 @@ func TestMessagesAndPressesArriveOnceAndInOrderAcrossBorders(t *testing.T) {
 					return
 				}
 				p.stick.X = int8(math.Copysign(4, math.Sin(float64(s.frames)/150)))
-				told++
-				check(t, notes.Tell(p.Client, note{Number: told}))
+				sent++
+				check(t, notes.Tell(p.Client, note{Number: sent}))
 				if s.frames%20 == 0 {
 					p.stick.Fire, shots = true, shots+1
 				}
@@ -110,9 +110,9 @@ func TestMessagesAndPressesArriveOnceAndInOrderAcrossBorders(t *testing.T) {
 
 			_, peer := p.where()
 			a := peer.Data().(*account)
-			if a.heard != told || a.disorder > 0 || heard != a.told || p.ship().Shots != shots {
+			if a.heard != sent || a.disorder > 0 || heard != a.sent || p.ship().Shots != shots {
 				t.Errorf("the client told %d, heard %d and shot %d; the servers have %+v and %d shots",
-					told, heard, shots, a, p.ship().Shots)
+					sent, heard, shots, a, p.ship().Shots)
 			}
 			if crossings < 5 || p.ownSpawns != 2 || p.interruptions > 0 {
 				t.Errorf("%d crossings, %d own spawns, %d interruptions", crossings, p.ownSpawns, p.interruptions)

@@ -54,7 +54,7 @@ type (
 	}
 	account struct {
 		name        string
-		heard, told int32
+		heard, sent int32
 		disorder    int
 	}
 )
@@ -203,14 +203,14 @@ func (n *node) store() {
 }
 
 func (n *node) takeCheckpoint() {
-	seal, _, err := n.Checkpoint()
+	compress, _, err := n.Checkpoint()
 	check(n.t, err)
-	n.unstored = append(n.unstored, func() { n.checkpoint, n.checkpointSeq = seal(), n.seq })
+	n.unstored = append(n.unstored, func() { n.checkpoint, n.checkpointSeq = compress(), n.seq })
 }
 
-func (n *node) Hand(to int, seal func() []byte) {
+func (n *node) Hand(to int, compress func() []byte) {
 	n.unstored = append(n.unstored, func() {
-		h := region.Handover{From: n.index, To: to, Seq: n.seq, Data: seal()}
+		h := region.Handover{From: n.index, To: to, Seq: n.seq, Data: compress()}
 		if n.handovers = append(n.handovers, h); n.nodes[to].Region != nil {
 			n.nodes[to].Arrive(h.From, h.Seq, h.Data)
 		}

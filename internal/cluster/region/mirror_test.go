@@ -294,7 +294,7 @@ func TestAMessageOfNoKnownTypeFromAnotherRegionIsDropped(t *testing.T) {
 	sender := mirror.NewSender(nil)
 	for _, kind := range []int{0, 99} {
 		for _, toKeeper := range []bool{true, false} {
-			sender.Parcels = append(sender.Parcels,
+			sender.Forwarded = append(sender.Forwarded,
 				server.Forwarded{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Message{Type: kind}})
 		}
 	}

@@ -2,7 +2,6 @@ package region
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server"
-	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // departureTime is how long a client may take to move on, once its player has.
@@ -29,186 +27,158 @@ func OfRoom(room string, regions int) (region int, ok bool) {
 	return region, err == nil && region >= 0 && region < regions && room == Room(region)
 }
 
-// players tells each client where its player is heading, and hands the player over once the client is ready.
+// players has a region's players. Each client is told where its player is heading, and the player is handed over once
+// the client is ready.
 type players struct {
-	*Region
 	present, departed []*player
 	byID              map[uint64]*player // of those present
-	// changed is set when one joins or leaves the game.
-	changed bool
-	// destroyed are the entities that have been since the tick prunedIn.
+	// parked has the connections that wait for their players, by ID.
+	parked map[uint64]afterimage.Conn
+	// playersChanged is set when one joins or leaves the game.
+	playersChanged bool
+	// destroyed has the entities that were destroyed since the tick prunedIn.
 	destroyed map[uint64]bool
 	prunedIn  int64
-	door
 }
 
 type player struct {
 	*server.Peer
-	id   uint64
-	peer *afterimage.Peer
+	id uint64
 	// toward is the region ahead, or this one.
-	toward        int
-	crossings     int64
-	notice, told  wire.RegionStatus
-	departedAfter int64 // a tick
-	burials       []burial
+	toward         int
+	crossings      int64
+	status, sent   wire.RegionStatus
+	departedAfter  int64 // a tick
+	staleOverrides []staleOverride
 }
 
-func (ps *players) start(r *Region) {
-	ps.Region, ps.byID, ps.parked = r, map[uint64]*player{}, map[uint64]afterimage.Conn{}
-	ps.watchForDestruction()
+func (r *Region) addPlayer(peer *server.Peer) {
+	p := &player{Peer: peer, id: peer.Sender().ID, toward: r.config.Index}
+	p.status = wire.RegionStatus{Ticket: r.config.Key.ticket(p.id), Room: Room(r.config.Index)}
+	r.present, r.byID[p.id] = append(r.present, p), p
 }
 
-func (ps *players) add(g *server.Peer) *player {
-	p := &player{Peer: g, id: g.Sender().ID, peer: (*afterimage.Peer)(g), toward: ps.config.Index}
-	p.notice = wire.RegionStatus{Ticket: ps.config.Key.ticket(p.id), Room: Room(ps.config.Index)}
-	ps.present, ps.byID[p.id] = append(ps.present, p), p
-	return p
+func (r *Region) removePlayer(p *player) {
+	r.present = slices.DeleteFunc(r.present, func(other *player) bool { return other == p })
+	delete(r.byID, p.id)
 }
 
-func (ps *players) remove(p *player) {
-	ps.present = slices.DeleteFunc(ps.present, func(other *player) bool { return other == p })
-	delete(ps.byID, p.id)
-}
-
-// register follows those that join and leave the game in this tick.
-func (ps *players) register() {
-	for peer := range ps.server.Joined() {
-		ps.add(unwrap.Peer(peer))
-		if ps.changed = true; !ps.canCarry(peer.Data()) {
-			ps.config.Log.Error("a player's data cannot travel: give an example of it as the world's PlayerData",
+// registerPlayers adds and removes those that join and leave the game in this tick.
+func (r *Region) registerPlayers() {
+	for _, peer := range r.server.Joined() {
+		r.addPlayer(peer)
+		r.playersChanged = true
+		if !r.canCarry(peer.Data()) {
+			r.config.Log.Error("a player's data cannot travel: give an example of it as the world's PlayerData",
 				"type", fmt.Sprintf("%T", peer.Data()))
 			peer.Kick("the server is not set up to move this player's data between servers")
 		}
 	}
-	for peer := range ps.server.Left() {
-		ps.remove(ps.byID[unwrap.Peer(peer).Sender().ID])
-		ps.changed = true
+	for _, peer := range r.server.Left() {
+		r.removePlayer(r.byID[peer.Sender().ID])
+		r.playersChanged = true
 	}
 }
 
-func (ps *players) admit(described *server.PlayerState, now time.Time) error {
-	data, err := ps.readData(described.Data)
+func (r *Region) admitPlayer(state *server.PlayerState, now time.Time) error {
+	data, err := r.readData(state.Data)
 	if err != nil {
 		return fmt.Errorf("a player's data cannot be read: %w", err)
-	} else if ps.byID[described.ID] != nil {
-		return fmt.Errorf("the player with ID %d is here already", described.ID)
+	} else if r.byID[state.ID] != nil {
+		return fmt.Errorf("the player with ID %d is here already", state.ID)
 	}
-	p := ps.add(ps.inner.Admit(described, data, now))
-	ps.Traffic.Arrived = append(ps.Traffic.Arrived, p.peer)
+	peer := r.server.Admit(state, data, now)
+	r.addPlayer(peer)
+	r.Traffic.Arrived = append(r.Traffic.Arrived, (*afterimage.Peer)(peer))
 	return nil
 }
 
-func (ps *players) describe(p *player) (*server.PlayerState, error) {
-	described, err := p.State()
-	if err == nil {
-		described.Data, err = ps.writeData(p.peer.Data())
-	}
-	return described, err
+func (r *Region) isDeparting(id uint64) bool {
+	return slices.ContainsFunc(r.departed, func(p *player) bool { return p.id == id })
 }
 
-func (ps *players) depart(p *player) {
-	p.Depart()
-	ps.remove(p)
-	p.departedAfter, ps.departed = ps.tick, append(ps.departed, p)
-	ps.Traffic.Departed = append(ps.Traffic.Departed, p.peer)
-}
-
-func (ps *players) isDeparting(id uint64) bool {
-	return slices.ContainsFunc(ps.departed, func(p *player) bool { return p.id == id })
-}
-
-func (ps *players) steer() {
-	servers := ps.realm.Servers()
-	for _, p := range ps.present {
-		p.notice.Servers, p.notice.Stalled = servers, false
+func (r *Region) routePlayers() {
+	servers := r.cluster.Servers()
+	for _, p := range r.present {
+		p.status.Servers, p.status.Stalled = servers, false
 		if points := p.Sender().Points; len(points) > 0 {
-			ps.head(p, partition.Point{float64(points[0].X), float64(points[0].Y), float64(points[0].Z)})
+			r.route(p, pointOf(points[0]))
 		}
-		if p.notice.Crossing != 0 && p.ReadyFor() == p.notice.Crossing {
-			ps.consign(p)
+		if p.status.Crossing != 0 && p.ReadyFor() == p.status.Crossing {
+			r.leaveWithOwned(p)
 		}
-		p.tell()
+		p.sendStatus()
 	}
-	ps.departed = slices.DeleteFunc(ps.departed, func(p *player) bool {
-		if ps.tick-p.departedAfter > ps.mirrors.ticksIn(departureTime) {
+	r.departed = slices.DeleteFunc(r.departed, func(p *player) bool {
+		if r.tick()-p.departedAfter > r.ticksIn(departureTime) {
 			p.EndDeparted()
 		}
-		p.notice.Left, p.notice.Stalled = p.notice.Left || p.Sender().MessagesDelivered(), false
-		p.tell()
+		p.status.Left, p.status.Stalled = p.status.Left || p.Sender().MessagesDelivered(), false
+		p.sendStatus()
 		return p.Ended()
 	})
 }
 
-// head decides from a player's viewpoint which region to connect to, and whether to cross.
-func (ps *players) head(p *player, at partition.Point) {
-	here, beyond := ps.config.Index, ps.box.Beyond(at)
-	toward := ps.config.Map.Find(at)
+// route decides from a player's viewpoint which region to connect to, and whether to cross.
+func (r *Region) route(p *player, at partition.Point) {
+	here, beyond := r.config.Index, r.box.Beyond(at)
+	toward := r.config.Map.Find(at)
 	if toward == here {
-		toward = ps.nearest(at, p.toward)
+		toward = r.nearest(at, p.toward)
 	}
 	// Once asked to cross, a player is not called back unless it has come back.
-	crossing := toward != here && ps.realm.Reachable(toward) &&
-		(beyond > ps.slack() || beyond > 0 && p.notice.Crossing != 0)
+	crossing := toward != here && r.cluster.Reachable(toward) &&
+		(beyond > r.slack() || beyond > 0 && p.status.Crossing != 0)
 	if !crossing {
-		p.notice.Crossing = 0
-	} else if p.notice.Crossing == 0 || toward != p.toward {
+		p.status.Crossing = 0
+	} else if p.status.Crossing == 0 || toward != p.toward {
 		p.crossings++
-		p.notice.Crossing = p.crossings
+		p.status.Crossing = p.crossings
 	}
 	if toward != p.toward {
-		if p.toward, p.notice.Toward = toward, ""; toward != here {
-			p.notice.Toward = Room(toward)
+		p.toward, p.status.Toward = toward, ""
+		if toward != here {
+			p.status.Toward = Room(toward)
 		}
 	}
 }
 
 // nearest returns the closest other region within the margin, or this one. It favours the one chosen before.
-func (ps *players) nearest(at partition.Point, before int) int {
-	margin := ps.config.Margin
-	best, least := ps.config.Index, margin
-	for other := range ps.config.Map.Near(partition.Box{Min: at, Max: at}, margin+margin/4) {
-		box := ps.config.Map.Box(other)
+func (r *Region) nearest(at partition.Point, before int) int {
+	margin := r.config.Margin
+	best, least := r.config.Index, margin
+	for _, other := range r.othersNear(partition.Box{Min: at, Max: at}, margin+margin/4) {
+		box := r.config.Map.Box(other)
 		distance := box.Beyond(at)
 		if other == before {
 			distance -= margin / 4
 		}
-		if other != ps.config.Index && distance < least {
+		if distance < least {
 			best, least = other, distance
 		}
 	}
 	return best
 }
 
-func (ps *players) consign(p *player) {
-	c := ps.consignment(p.toward)
-	c.players = append(c.players, p)
-	for _, id := range p.Sender().Owned(ps.world) {
-		if e := ps.world.Find(id); !e.Mirrored {
-			c.entities = append(c.entities, e)
+func (r *Region) leaveWithOwned(p *player) {
+	out := r.leaving[p.toward]
+	out.players = append(out.players, p)
+	r.leaving[p.toward] = out
+	for _, id := range p.Sender().Owned(r.world) {
+		if e := r.world.Find(id); !e.Mirrored {
+			r.leave(e, p.toward)
 		}
 	}
 }
 
-func (ps *players) stall() {
-	for _, p := range slices.Concat(ps.present, ps.departed) {
-		p.notice.Stalled = true
-		p.tell()
-	}
-}
-
-func (p *player) tell() {
-	n, told := &p.notice, &p.told
-	same := n.Toward == told.Toward && n.Crossing == told.Crossing && n.Left == told.Left &&
-		n.Stalled == told.Stalled && slices.Equal(n.Servers, told.Servers)
-	// A client that takes nothing in must not make notices pile up.
+// sendStatus sends the region status to a new session, or when it has changed.
+func (p *player) sendStatus() {
+	status, sent := &p.status, &p.sent
+	same := status.Toward == sent.Toward && status.Crossing == sent.Crossing && status.Left == sent.Left &&
+		status.Stalled == sent.Stalled && slices.Equal(status.Servers, sent.Servers)
+	// A client that acknowledges nothing must not make them pile up.
 	if p.TakeNewSession() || !same && !p.Sender().RegionStatusPending() {
-		p.Sender().SendRegionStatus(n)
-		p.told = *n
+		p.Sender().SendRegionStatus(status)
+		p.sent = *status
 	}
-}
-
-func (ps *players) canCarry(data any) bool {
-	_, isText := data.(string)
-	return data == nil || isText || reflect.TypeOf(data) == ps.config.PlayerData
 }

@@ -1,33 +1,36 @@
 // Package region runs a server as one part of a world. Around each step it takes in what other regions hand over,
-// hands over what has left, and trades mirrors of what is near the borders.
+// hands over what has left, and exchanges mirrors of what is near the borders.
 //
-// It opens no socket: what it has to say goes to a Realm, and the caller brings what others have said.
+// At most one region keeps an entity or a player: it gives them up before their handover is stored, and the next takes
+// them only after. The package opens no socket, and reaches the others through a Cluster. Start reading at Region.Tick.
 package region
 
 import (
 	"errors"
 	"log/slog"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
+	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
-	core "github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/world"
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
-// A Realm is the rest of the world, as one region needs it. Its methods must not block.
-type Realm interface {
-	// Mirror sends a frame to a region's Hear. Frames may be lost, but keep their order.
+// A Cluster is the rest of the world, as one region needs it. Its methods must not block.
+type Cluster interface {
+	// SendMirrorFrame sends a frame to a region's ReceiveMirrorFrame. Frames may be lost, but keep their order.
 	Mirror(to int, frame []byte)
-	// Hand has a load stored, and then given to a region's Arrive, once, whatever fails.
-	Hand(to int, seal func() []byte)
-	// Reachable reports whether a load for a region would soon be stored and taken in.
+	// SendHandover has a bundle stored, and then given to a region's ReceiveHandover, once, whatever fails.
+	Hand(to int, compress func() []byte)
+	// Reachable reports whether a handover to a region would soon be stored and taken in.
 	Reachable(region int) bool
 	// Servers returns the URLs that players can join at, this server's first.
 	Servers() []string
@@ -50,143 +53,153 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// A Region is not safe for concurrent use, but for Greet, Accept, Resume, Hear and Arrive.
+// A Region is not safe for concurrent use, but for Greet, Accept, Resume, Stalled and the Receive methods.
 type Region struct {
 	// Traffic is what has crossed the border since the last step.
-	Traffic Traffic
+	Traffic Crossings
 
-	config Config
-	realm  Realm
-	box    partition.Box
-	server *afterimage.Server
-	inner  core.Region
-	world  *world.World
-	types  []core.Unrestricted
-	tick   int64
+	config  Config
+	cluster Cluster
+	box     partition.Box
+	server  server.Region
+	world   *world.World
+	types   []server.Unrestricted
 
-	passports []passport // by entity Index
-	// marks has the last load that was taken in from each region.
+	infos []entityInfo // by entity Index
+	// marks has the seq of the last handover that was taken in from each region.
 	marks   map[int]uint64
-	packer  checkpoint.Packer
-	players players
-	mirrors mirrors
-	leaving map[int]*consignment
+	scratch persist.Writer
+	near    []int            // see othersNear
+	leaving map[int]outbound // by region
 	// stranded entities could not leave in the last tick, and must not fall dormant here.
 	stranded []uint64
+	players
+	mirrors
 
-	mu       sync.Mutex
-	arrivals []arrival
+	// mu guards what other goroutines leave for the next tick.
+	mu              sync.Mutex
+	arrivals        []arrival
+	frames          map[int][]*mirror.Frame // by sender
+	claims          []claim
+	stalled, closed bool
 }
 
-// Traffic lists comings and goings. A restored region's players and entities have all arrived.
-type Traffic struct {
+// Crossings lists what has come and gone. A restored region's players and entities have all arrived.
+type Crossings struct {
 	Arrived, Departed []*afterimage.Peer
 	Entered, Exited   []afterimage.Entity
 }
 
-// A passport is what the region knows of an entity beyond the world's record.
-type passport struct {
+// An entityInfo is what the region knows of an entity beyond the world's record.
+type entityInfo struct {
 	id    uint64
 	epoch uint32
-	// The rest is for a mirrored entity. One that is fading goes after so many ticks, unless it is heard of again.
+	// The rest is for a mirrored entity. If expiresIn is set, it goes after so many ticks without an update.
 	keeper    int
-	fading    int
+	expiresIn int
 	teleports uint32
-	twin      *mirror.Twin // nil while no region tells of it
+	mirrored  *mirror.Entity // nil while no region sends it
 }
 
 // New makes a region of a server that has had no entities, and will first run the tick after the given one.
-func New(server *afterimage.Server, config Config, realm Realm, tick int64) (*Region, error) {
+func New(s *afterimage.Server, config Config, cluster Cluster, tick int64) (r *Region, err error) {
 	if config.Epoch > world.MaxPrefix {
 		return nil, errors.New("the world has started its regions too often; move it to a fleet of another name")
 	}
-	r := &Region{
-		config: config, realm: realm, box: config.Map.Box(config.Index), server: server,
-		marks: map[int]uint64{}, leaving: map[int]*consignment{},
+	r = &Region{
+		config: config, cluster: cluster, box: config.Map.Box(config.Index),
+		marks: map[int]uint64{}, leaving: map[int]outbound{}, frames: map[int][]*mirror.Frame{},
+		players: players{byID: map[uint64]*player{}, parked: map[uint64]afterimage.Conn{}, destroyed: map[uint64]bool{}},
+		mirrors: mirrors{byRegion: map[int]*link{}, orphans: map[orphan]*mirror.Entity{}, frameArrived: make(chan struct{}, 1)},
 	}
-	var err error
-	if r.inner, err = unwrap.Server(server).BecomeRegion(uint64(config.Epoch), r.forward); err != nil {
+	if r.server, err = unwrap.Server(s).BecomeRegion(uint64(config.Epoch), r.forward); err != nil {
 		return nil, err
 	}
-	r.world, r.types, r.inner.Source().Identify = r.inner.Source().World, r.inner.Unrestricted, config.Key.identify
-	r.players.start(r)
-	r.mirrors.start(r)
+	r.world, r.types, r.server.Source().Identify = r.server.Source().World, r.server.Unrestricted, config.Key.identify
+	r.watchForDestruction()
+	// Neighbours must learn that this region has started afresh, even if it has nothing for them.
+	for _, other := range r.othersNear(r.box, config.ViewRadius+config.Margin) {
+		r.link(other)
+	}
 	r.SkipTo(tick)
 	return r, nil
 }
 
-// Describe spends a new server to check that it could be a region's. It returns what its clients must agree with.
-func Describe(server *afterimage.Server) (welcome []byte, err error) {
-	if _, err := New(server, Config{}, nil, 0); err != nil {
+// Describe uses up a new server to check that it could be a region's. It returns what its clients must agree with.
+func Describe(s *afterimage.Server) (welcome []byte, err error) {
+	if _, err := New(s, Config{}, nil, 0); err != nil {
 		return nil, err
 	}
 	hello, _ := wire.Handshake{}.Marshal() // it has no schema to be too large
-	return server.Greet(hello)
+	return s.Greet(hello)
 }
 
 // SkipTo makes tick the last that has run.
-func (r *Region) SkipTo(tick int64) {
-	r.tick = tick
-	r.inner.SkipTo(tick)
-}
+func (r *Region) SkipTo(tick int64) { r.server.SkipTo(tick) }
 
-// Tick is the server's, for a region whose lease holds. After an error, close the region with no checkpoint.
+func (r *Region) tick() int64 { return r.server.Step().Tick }
+
+func (r *Region) ticksIn(d time.Duration) int64 { return int64(r.server.Source().Cadence.Ticks(d)) + 1 }
+
+// Tick runs the server's tick, for a region whose lease holds. After an error, close the region with no checkpoint.
 func (r *Region) Tick(now time.Time, step func(*afterimage.Step)) (err error) {
-	r.tick++
 	if err := r.takeArrivals(now); err != nil {
 		return err
 	}
-	r.players.seat(false)
-	r.server.Tick(now, func(s *afterimage.Step) {
-		r.players.register()
+	r.seatPlayers(false)
+	(*afterimage.Server)(r.server.Server).Tick(now, func(s *afterimage.Step) {
+		r.registerPlayers()
 		if step != nil {
 			step(s)
 		}
-		r.Traffic = Traffic{}
-		r.players.pruneOverrides()
-		r.players.steer()
-		r.survey()
-		r.mirrors.send()
+		r.Traffic = Crossings{}
+		r.pruneOverrides()
+		r.routePlayers()
+		r.scanBorders()
+		r.sendMirrors()
 		err = r.handOver()
-		r.mirrors.receive()
+		r.receiveMirrors()
 	})
 	return err
 }
 
-// Idle stands in for Tick while the lease does not hold. Nothing changes, and nothing is told to other regions.
+// Idle stands in for Tick while the lease does not hold. Nothing changes, and nothing is sent to other regions.
 func (r *Region) Idle(now time.Time) {
-	r.tick++
-	r.players.seat(true)
-	r.players.stall()
-	r.inner.Idle(now)
+	r.seatPlayers(true)
+	for _, p := range slices.Concat(r.present, r.departed) {
+		p.status.Stalled = true
+		p.sendStatus()
+	}
+	r.server.Idle(now)
 }
 
 // Close drops the players' connections, so that they look for the region elsewhere.
 func (r *Region) Close() {
-	r.players.close()
-	r.inner.Abandon()
+	r.mu.Lock()
+	r.closed = true
+	r.mu.Unlock()
+	r.seatPlayers(true)
+	r.server.Abandon()
 }
 
-func (r *Region) passport(e *world.Entity) *passport {
-	if missing := int(e.Index) + 1 - len(r.passports); missing > 0 {
-		r.passports = append(r.passports, make([]passport, missing)...)
-	}
-	p := &r.passports[e.Index]
+func (r *Region) infoOf(e *world.Entity) *entityInfo {
+	r.infos = append(r.infos, make([]entityInfo, max(int(e.Index)+1-len(r.infos), 0))...)
+	p := &r.infos[e.Index]
 	if p.id != e.ID {
-		*p = passport{id: e.ID}
+		*p = entityInfo{id: e.ID}
 	}
 	return p
 }
 
-// survey finds what has left, and offers the rest to the mirrors of the regions that can see it.
-func (r *Region) survey() {
+// scanBorders finds what has left, and offers the rest to the mirrors of the regions that can see it.
+func (r *Region) scanBorders() {
 	for _, id := range r.stranded {
 		if e := r.world.Find(id); e != nil {
 			r.world.Touch(e)
 		}
 	}
 	r.stranded = r.stranded[:0]
-	restarting := r.mirrors.restarting()
+	restarting := r.restartLinks()
 	for _, k := range r.world.Kinds {
 		if !k.Placed {
 			continue
@@ -201,11 +214,24 @@ func (r *Region) survey() {
 			}
 			at, reach := r.locate(e)
 			if beyond := r.box.Beyond(at); beyond > -reach {
-				r.mirrors.offer(e, at, reach)
+				for _, other := range r.othersNear(partition.Box{Min: at, Max: at}, reach) {
+					r.link(other).sender.Offer(e, r.infoOf(e).epoch, r.tick())
+				}
 				r.considerLeaving(e, at, beyond)
 			}
 		}
 	}
+}
+
+// othersNear lists the other regions within a distance of a box, in a slice that the next call reuses.
+func (r *Region) othersNear(box partition.Box, distance float64) []int {
+	r.near = r.near[:0]
+	for other := range r.config.Map.Near(box, distance) {
+		if other != r.config.Index {
+			r.near = append(r.near, other)
+		}
+	}
+	return r.near
 }
 
 // locate returns where the root of an entity's tree is, and from how far a region's players may see that.
@@ -221,9 +247,12 @@ func (r *Region) reach(e *world.Entity) float64 {
 
 // wasDeepInside goes by the last frame, which is far cheaper than locate. A jump from there is seen a frame later.
 func (r *Region) wasDeepInside(e *world.Entity) bool {
-	at := r.world.Markers[e.Index].Pos
 	return e.Captured() && !e.Kind.Public().Attachable &&
-		r.box.Beyond(partition.Point{float64(at.X), float64(at.Y), float64(at.Z)}) < -r.reach(e)-r.config.Margin
+		r.box.Beyond(pointOf(r.world.Markers[e.Index].Pos)) < -r.reach(e)-r.config.Margin
+}
+
+func pointOf(v geom.Vec3) partition.Point {
+	return partition.Point{float64(v.X), float64(v.Y), float64(v.Z)}
 }
 
 // slack is how far beyond a border a thing goes before it is handed over, so that pacing along it hands over nothing.

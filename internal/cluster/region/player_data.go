@@ -13,30 +13,36 @@ const (
 	ownData
 )
 
-func (ps *players) writeData(data any) ([]byte, error) {
-	if data == nil || !ps.canCarry(data) { // such a player has been sent away
+// canCarry reports whether a player's data can be stored.
+func (r *Region) canCarry(data any) bool {
+	_, isText := data.(string)
+	return data == nil || isText || reflect.TypeOf(data) == r.config.PlayerData
+}
+
+func (r *Region) writeData(data any) ([]byte, error) {
+	if data == nil || !r.canCarry(data) { // such a player has been kicked
 		return nil, nil
 	}
-	form, value := byte(ownData), reflect.ValueOf(data)
+	format, value := byte(ownData), reflect.ValueOf(data)
 	if _, isText := data.(string); isText {
-		form = textData
+		format = textData
 	}
 	if value.Kind() != reflect.Pointer {
 		pointer := reflect.New(value.Type())
 		pointer.Elem().Set(value)
 		value = pointer
 	} else if value.IsNil() {
-		return []byte{form}, nil
+		return []byte{format}, nil
 	}
-	stowed, err := persist.Marshal(value.Interface())
-	return append([]byte{form}, stowed...), err
+	encoded, err := persist.Marshal(value.Interface())
+	return append([]byte{format}, encoded...), err
 }
 
-func (ps *players) readData(stored []byte) (any, error) {
+func (r *Region) readData(stored []byte) (any, error) {
 	if len(stored) == 0 {
 		return nil, nil
 	}
-	t := ps.config.PlayerData
+	t := r.config.PlayerData
 	if stored[0] == textData {
 		t = reflect.TypeFor[string]()
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"sync"
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
@@ -37,7 +36,7 @@ func (k Key) playerOf(ticket []byte) (player uint64, ok bool) {
 	return player, hmac.Equal(ticket, k.ticket(player))
 }
 
-// identify gives every region the same name for an entity, and the client no hint of its ID, which counts spawns.
+// identify gives every region the same identity for an entity, and the client no hint of its ID, which counts spawns.
 func (k Key) identify(observer, entity uint64) uint64 {
 	var input [len(k) + 2*idBytes]byte
 	binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(append(input[:0], k[:]...), observer), entity)
@@ -45,94 +44,81 @@ func (k Key) identify(observer, entity uint64) uint64 {
 	return binary.BigEndian.Uint64(sum[:]) >> (64 - wire.IdentityBits)
 }
 
-// A door holds the connections that clients have made ahead of their players.
-type door struct {
-	parked map[uint64]afterimage.Conn
-
-	mu      sync.Mutex
-	knocks  []knock
-	stalled bool
-	closed  bool
-}
-
-type knock struct {
+// A claim is a connection that a client has made with its ticket, maybe ahead of its player.
+type claim struct {
 	player uint64
 	conn   afterimage.Conn
 }
 
 // Stalled reports whether the last tick was idle, so that the region may be running elsewhere.
 func (r *Region) Stalled() bool {
-	d := &r.players.door
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.stalled
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stalled
 }
 
 // IsTicket tells a hello's ticket from the secret of a session.
 func IsTicket(resume []byte) bool { return len(resume) == ticketBytes }
 
-// Greet is the server's, and also takes a hello with a ticket.
+// Greet is Server.Greet, but also takes a hello with a ticket.
 func (r *Region) Greet(hello []byte) (welcome []byte, err error) {
-	g, err := wire.ParseHandshake(hello, "client")
-	if err != nil || !IsTicket(g.Resume) {
+	handshake, err := wire.ParseHandshake(hello, "client")
+	if err != nil || !IsTicket(handshake.Resume) {
 		return r.server.Greet(hello)
 	}
-	if _, ok := r.config.Key.playerOf(g.Resume); !ok {
+	if _, ok := r.config.Key.playerOf(handshake.Resume); !ok {
 		return nil, errors.New("the ticket is not from this world")
 	}
-	if hello, err = (wire.Handshake{Schema: g.Schema}).Marshal(); err != nil {
+	if hello, err = (wire.Handshake{Schema: handshake.Schema}).Marshal(); err != nil {
 		return nil, err
 	}
 	return r.server.Greet(hello)
 }
 
-// Accept is the server's.
+// Accept is Server.Accept.
 func (r *Region) Accept(conn afterimage.Conn, data any) { r.server.Accept(conn, data) }
 
-// Resume is the server's, and also takes a ticket.
+// Resume is Server.Resume, but also takes a ticket.
 func (r *Region) Resume(conn afterimage.Conn, session []byte) {
 	player, ok := r.config.Key.playerOf(session)
 	if !ok {
 		r.server.Resume(conn, session)
 		return
 	}
-	d := &r.players.door
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.closed {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
 		_ = conn.Close()
 	} else {
-		d.knocks = append(d.knocks, knock{player, conn})
+		r.claims = append(r.claims, claim{player, conn})
 	}
 }
 
-// seat gives players the connections that wait for them, and keeps the others alive. A stalled region keeps none, so
-// that their clients go on looking.
-func (ps *players) seat(stalled bool) {
-	d := &ps.door
-	d.mu.Lock()
-	knocks := d.knocks
-	d.knocks, d.stalled = nil, stalled
-	d.mu.Unlock()
-	for _, k := range knocks {
-		if earlier := d.parked[k.player]; earlier != nil {
+// seatPlayers gives players the connections that wait for them, and keeps the others alive. A stalled region keeps
+// none, so that their clients go on looking.
+func (r *Region) seatPlayers(stalled bool) {
+	r.mu.Lock()
+	claims := r.claims
+	r.claims, r.stalled = nil, stalled
+	r.mu.Unlock()
+	for _, c := range claims {
+		if earlier := r.parked[c.player]; earlier != nil {
 			_ = earlier.Close()
 		}
-		d.parked[k.player] = k.conn
+		r.parked[c.player] = c.conn
 	}
-	for id, conn := range d.parked {
-		p := ps.byID[id]
-		switch {
+	for id, conn := range r.parked {
+		switch p := r.byID[id]; {
 		case !stalled && p != nil && p.Connect(conn):
-			delete(d.parked, id)
+			delete(r.parked, id)
 		case stalled || !drain(conn):
 			_ = conn.Close()
-			delete(d.parked, id)
+			delete(r.parked, id)
 		}
 	}
 }
 
-// drain reports whether a connection is still open.
+// drain discards what has arrived, and reports whether a connection is still open.
 func drain(conn afterimage.Conn) bool {
 	for range parkedPackets {
 		if packet, _, err := conn.Receive(); packet == nil {
@@ -140,11 +126,4 @@ func drain(conn afterimage.Conn) bool {
 		}
 	}
 	return true
-}
-
-func (ps *players) close() {
-	ps.door.mu.Lock()
-	ps.closed = true
-	ps.door.mu.Unlock()
-	ps.seat(true)
 }

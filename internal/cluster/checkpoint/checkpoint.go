@@ -1,15 +1,15 @@
-// Package checkpoint is the stored form of entities and players: a region's checkpoint, or what it hands to another.
+// Package checkpoint is the stored form of entities and players: a region's checkpoint, or a handover to another.
+// Everything is matched by name, so a bundle opens in a build whose types have gained or lost fields.
 //
-// A load is the bytes "AIMC", its Version in one byte, and then a deflate stream of stow values: the Manifest, and for
-// each entity its Entity, its value and, if it has one, its detached value. All is matched by name, so a load opens
-// in a build whose types have gained or lost fields.
+// A bundle is the bytes "AIMC", its Version in one byte, and a deflate stream of persist values: the Manifest, and for
+// each entity its Entity, its value and, if it has one, its detached value. Start reading at Write.
 package checkpoint
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
+	"math"
 	"reflect"
 	"slices"
 	"sync"
@@ -17,20 +17,17 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"github.com/afterimage/afterimage/internal/files/persist"
+	"github.com/afterimage/afterimage/internal/protocol/deflate"
 	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-// Version changes when an older release would misread a load. Every earlier one must stay readable.
+// Version changes when an older release would misread a bundle. Every earlier one must stay readable.
 const Version = 1
 
-const (
-	magic = "AIMC"
-	// maxBytes bounds a load once it is inflated.
-	maxBytes = 1<<31 - 1
-)
+const magic = "AIMC"
 
-// A Manifest is all of a load but its entities.
+// A Manifest is all of a bundle but its entities.
 type Manifest struct {
 	Tick     int64
 	Players  []server.PlayerState
@@ -41,7 +38,7 @@ type Manifest struct {
 
 // Facts are what a game has set for an entity, beyond its value.
 type Facts struct {
-	// Epoch counts the times that it has been handed over. Of two accounts of an entity, the higher is the newer.
+	// Epoch counts the times that it has been handed over. Of two versions of an entity, the higher is the newer.
 	Epoch         uint32
 	Owner         uint64
 	Zones         []string
@@ -54,7 +51,7 @@ type Facts struct {
 	Origin        world.Origin
 }
 
-// FactsOf returns an entity's.
+// FactsOf returns the Facts of an entity.
 func FactsOf(e *world.Entity, epoch uint32) Facts {
 	a := &e.Access
 	return Facts{epoch, a.Owner, a.Zones, a.Team, a.Private, e.Global(), e.Extent, e.Priority, e.Interval, e.Origin}
@@ -87,7 +84,7 @@ func (f *Facts) Apply(w *world.World, e *world.Entity) {
 	e.Origin = f.Origin
 }
 
-// An Entity is one of a load.
+// An Entity is the header of one entity in a bundle.
 type Entity struct {
 	ID     uint64
 	Type   string
@@ -104,8 +101,8 @@ type Item struct {
 	Value, Detached reflect.Value
 }
 
-// A Load is a checkpoint or a handover, as read.
-type Load struct {
+// A Bundle is a checkpoint or a handover, as read.
+type Bundle struct {
 	Manifest
 	Items []*Item
 }
@@ -115,26 +112,21 @@ var deflaters = sync.Pool{New: func() any {
 	return w
 }}
 
-// A Packer writes a load.
-type Packer struct{ w persist.Writer }
-
-// Begin starts a load. Follow it with an Add for each of its entities.
-func (p *Packer) Begin(m *Manifest) {
-	p.w.Reset()
-	p.w.Put(reflect.ValueOf(m).Elem())
-}
-
-// Add appends an entity.
-func (p *Packer) Add(item *Item) {
-	p.w.Put(reflect.ValueOf(&item.Entity).Elem())
-	if p.w.Put(item.Value); item.Attached {
-		p.w.Put(item.Detached)
+// Write encodes a bundle in scratch, and returns a function that compresses it, which any goroutine may call.
+// describe fills in the i-th of the Manifest's entities.
+func Write(scratch *persist.Writer, m *Manifest, describe func(i int, item *Item)) (compress func() []byte, err error) {
+	scratch.Reset()
+	scratch.Put(reflect.ValueOf(m).Elem())
+	item := new(Item)
+	for i := range m.Entities {
+		describe(i, item)
+		scratch.Put(reflect.ValueOf(&item.Entity).Elem())
+		scratch.Put(item.Value)
+		if item.Attached {
+			scratch.Put(item.Detached)
+		}
 	}
-}
-
-// End returns a function that compresses the load, which any goroutine may call.
-func (p *Packer) End() (seal func() []byte, err error) {
-	plain := slices.Clone(p.w.Bytes)
+	plain := slices.Clone(scratch.Bytes)
 	return func() []byte {
 		out := bytes.NewBuffer(append([]byte(magic), Version))
 		deflater := deflaters.Get().(*flate.Writer)
@@ -143,11 +135,11 @@ func (p *Packer) End() (seal func() []byte, err error) {
 		_, _ = deflater.Write(plain) // a Buffer takes everything
 		_ = deflater.Close()
 		return out.Bytes()
-	}, p.w.Err
+	}, scratch.Err
 }
 
-// Read opens a load. types go by kind, and are matched by name.
-func Read(data []byte, types []server.Unrestricted) (*Load, error) {
+// Read opens a bundle. types go by kind, and are matched by name.
+func Read(data []byte, types []server.Unrestricted) (*Bundle, error) {
 	rest, ok := bytes.CutPrefix(data, []byte(magic))
 	switch {
 	case !ok || len(rest) == 0 || rest[0] == 0:
@@ -156,33 +148,22 @@ func Read(data []byte, types []server.Unrestricted) (*Load, error) {
 		return nil, fmt.Errorf("it has format version %d, and this server reads up to %d; update the server",
 			rest[0], Version)
 	}
-	plain, err := inflate(rest[1:])
+	plain, err := deflate.Decompress(rest[1:], math.MaxInt32)
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	r, load := persist.NewReader(plain), new(Load)
-	if err := r.Get(reflect.ValueOf(&load.Manifest).Elem()); err != nil {
+	r, bundle := persist.NewReader(plain), new(Bundle)
+	if err := r.Get(reflect.ValueOf(&bundle.Manifest).Elem()); err != nil {
 		return nil, err
 	}
-	for range load.Entities {
+	for range bundle.Entities {
 		item, err := readItem(r, types)
 		if err != nil {
 			return nil, err
 		}
-		load.Items = append(load.Items, item)
+		bundle.Items = append(bundle.Items, item)
 	}
-	return load, nil
-}
-
-var inflaters = sync.Pool{New: func() any { return flate.NewReader(bytes.NewReader(nil)) }}
-
-func inflate(data []byte) ([]byte, error) {
-	inflater := inflaters.Get().(io.Reader)
-	defer inflaters.Put(inflater)
-	if err := inflater.(flate.Resetter).Reset(bytes.NewReader(data), nil); err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.LimitReader(inflater, maxBytes))
+	return bundle, nil
 }
 
 func readItem(r *persist.Reader, types []server.Unrestricted) (*Item, error) {
