@@ -58,15 +58,19 @@ func (r *Region) Bounds() (low, high geom.Vec3) {
 func (r *Region) Contains(point geom.Vec3) bool { return r.borders.Find(pointOf(point)) == r.index }
 
 // Arrived yields the players that have come from another region, or from a checkpoint, since the last step.
-func (r *Region) Arrived() iter.Seq[*afterimage.Peer] { return slices.Values(r.inner.Traffic.Arrived) }
+func (r *Region) Arrived() iter.Seq[*afterimage.Peer] {
+	return slices.Values(r.inner.Crossings.Arrived)
+}
 
 // Departed yields the players that have gone to another region since the last step.
 func (r *Region) Departed() iter.Seq[*afterimage.Peer] {
-	return slices.Values(r.inner.Traffic.Departed)
+	return slices.Values(r.inner.Crossings.Departed)
 }
 
 // Entered is Arrived for entities. Their pointers, interfaces, functions and channels are nil, for the game to rebuild.
-func (r *Region) Entered() iter.Seq[afterimage.Entity] { return slices.Values(r.inner.Traffic.Entered) }
+func (r *Region) Entered() iter.Seq[afterimage.Entity] {
+	return slices.Values(r.inner.Crossings.Entered)
+}
 
 // Exited is Departed for entities.
-func (r *Region) Exited() iter.Seq[afterimage.Entity] { return slices.Values(r.inner.Traffic.Exited) }
+func (r *Region) Exited() iter.Seq[afterimage.Entity] { return slices.Values(r.inner.Crossings.Exited) }

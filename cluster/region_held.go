@@ -118,7 +118,7 @@ func (h *heldRegion) restoreAndTick(leased context.Context, tasks *sync.WaitGrou
 	}
 	defer func() { _ = mirrors.Unsubscribe() }()
 	tasks.Go(func() {
-		if h.holder.Follow(leased, history, func(e ledger.Entry) { r.Arrive(e.From, e.Seq, e.Data) }) != nil {
+		if h.holder.Follow(leased, history, func(e ledger.Entry) { r.ReceiveHandover(e.From, e.Seq, e.Data) }) != nil {
 			h.release()
 		}
 	})
@@ -223,7 +223,7 @@ func (h *heldRegion) listenForMirrors(r *region.Region) (*nats.Subscription, err
 	reassembler := ledger.Reassembler{}
 	return h.member.conn.Subscribe(h.mirrorSubject("*", h.index), func(msg *nats.Msg) {
 		if frame, whole := reassembler.Add(msg.Subject, msg.Header, msg.Data); whole {
-			r.Hear(frame)
+			r.ReceiveMirrorFrame(frame)
 		}
 	})
 }
@@ -231,7 +231,7 @@ func (h *heldRegion) listenForMirrors(r *region.Region) (*nats.Subscription, err
 // regionNetwork is the rest of the world, as a region sees it.
 type regionNetwork struct{ *heldRegion }
 
-func (n regionNetwork) Mirror(to int, frame []byte) {
+func (n regionNetwork) SendMirrorFrame(to int, frame []byte) {
 	n.frames++
 	name := fmt.Sprint(n.holder.Epoch(), ".", n.frames)
 	for msg := range ledger.Split(n.member.conn, n.mirrorSubject(n.index, to), name, frame) {
@@ -241,7 +241,7 @@ func (n regionNetwork) Mirror(to int, frame []byte) {
 	}
 }
 
-func (n regionNetwork) Hand(to int, encode func() []byte) { n.holder.StoreHandover(to, encode) }
+func (n regionNetwork) SendHandover(to int, encode func() []byte) { n.holder.StoreHandover(to, encode) }
 
 func (n regionNetwork) Reachable(index int) bool {
 	lease, responsive := n.leases.Lease(index)

@@ -114,7 +114,7 @@ func describeType(w *world.World, k *world.Kind, project func(geom.Vec3) point, 
 	dots := make([]dot, 0, len(k.All)/stride+1)
 	for i := 0; i < len(k.All); i += stride {
 		if e := k.All[i]; e.Captured() {
-			dots = append(dots, dot{e.ID, project(w.Markers[e.Index].Pos), seen[e.Index]})
+			dots = append(dots, dot{e.ID, project(w.CullInfo[e.Index].Pos), seen[e.Index]})
 		}
 	}
 	return entityType{Name: k.Type.Name, Count: len(k.All), Placed: k.Placed, Dots: dots}

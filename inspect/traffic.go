@@ -66,7 +66,7 @@ func (in *Inspector) runMeter(p *afterimage.Peer, m *trafficMeter) {
 func (m *trafficMeter) catchUp(source *snapshot.Source) {
 	if m.last < source.Frame {
 		m.last = source.Frame
-		m.sender.Itemize(m.breakdown)
+		m.sender.AddToBreakdown(m.breakdown)
 	}
 }
 

@@ -82,7 +82,7 @@ func (l *loopback) step() {
 func (l *loopback) settle() {
 	for range maxSettleFrames {
 		l.sendFrame()
-		if l.err != nil || unwrap.Peer(l.peer).Sender().Settled() {
+		if l.err != nil || unwrap.Peer(l.peer).Sender().UpToDate() {
 			return
 		}
 	}

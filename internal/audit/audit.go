@@ -90,7 +90,7 @@ func (a *Audit) Record(peer *afterimage.Peer) {
 			a.appearances[key] = r
 		}
 		kind, state := visible.Entity.Kind.Index, visible.Entity.For(visible.Viewer)
-		digest := a.digest(kind, visible.Viewer, state.Layout.Layout, state.Row(state.Newest()), state.Blobs())
+		digest := a.digest(kind, visible.Viewer, state.Audience.Layout, state.Row(state.Newest()), state.Blobs())
 		r.lastFrame = frame
 		if len(r.versions) == 0 || r.versions[len(r.versions)-1].digest != digest {
 			r.versions = append(r.versions, version{frame, digest})

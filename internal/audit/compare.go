@@ -15,7 +15,7 @@ import (
 func (a *Audit) Quiet() bool {
 	// A predicted entity moves without being awake.
 	moving := slices.ContainsFunc(a.interpolator.Views, func(v *interpolate.TypeView) bool { return len(v.Moved) > 0 })
-	return a.sender != nil && a.sender.Settled() && !a.sender.Waiting() && !moving && a.replica.Messages.Empty() &&
+	return a.sender != nil && a.sender.UpToDate() && !a.sender.Waiting() && !moving && a.replica.Messages.Empty() &&
 		(a.interpolator.Idle() || !slices.ContainsFunc(a.interpolator.Awake(), a.hasChanges))
 }
 
@@ -71,8 +71,8 @@ func (a *Audit) Differences() (found []error) {
 func (a *Audit) differingField(k *world.Kind, state *world.AudienceState, e *interpolate.RenderedEntity, drawn screen) string {
 	binding := a.interpolator.Views[k.Index].Binding // the server's struct may be laid out otherwise
 	p, want := binding.For(e.Shown.Viewer), binding.New(1)
-	pose := make([]float64, state.Layout.PoseLen)
-	state.Layout.Pose(state.Row(state.Newest()), pose)
+	pose := make([]float64, state.Audience.PoseLen)
+	state.Audience.Pose(state.Row(state.Newest()), pose)
 	p.SetDiscrete(want, state.Row(state.Newest()))
 	p.SetPose(want, pose)
 	rowOf := func(value unsafe.Pointer) []int32 {
@@ -81,7 +81,7 @@ func (a *Audit) differingField(k *world.Kind, state *world.AudienceState, e *int
 		return row
 	}
 	got, wanted := rowOf(e.Value), rowOf(want)
-	for _, m := range state.Layout.Motions {
+	for _, m := range state.Audience.Motions {
 		var x, y [4]float64
 		m.ReadRaw(got, x[:])
 		m.ReadRaw(wanted, y[:])
@@ -91,13 +91,13 @@ func (a *Audit) differingField(k *world.Kind, state *world.AudienceState, e *int
 	}
 	for i, lane := range wanted {
 		if lane != got[i] {
-			return k.Type.Fields[state.Layout.Lanes[i].Field].Name
+			return k.Type.Fields[state.Audience.Lanes[i].Field].Name
 		}
 	}
 	for i, blob := range state.Blobs() {
 		err := p.SetBlob(want, i, blob)
 		if err != nil || !bytes.Equal(p.AppendBlob(nil, i, want, nil, nil), p.AppendBlob(nil, i, e.Value, nil, nil)) {
-			return k.Type.Fields[state.Layout.Blobs[i].Field].Name
+			return k.Type.Fields[state.Audience.Blobs[i].Field].Name
 		}
 	}
 	refs := make([]uint64, len(state.Refs))

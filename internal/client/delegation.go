@@ -35,7 +35,7 @@ func (c *Client) updateDelegations() error {
 			return false
 		}
 		if e.Left == 0 {
-			c.interpolator.Release(e)
+			c.interpolator.ReleaseControl(e)
 		}
 		delete(c.delegationOf, e)
 		return true
@@ -45,20 +45,20 @@ func (c *Client) updateDelegations() error {
 	}
 	for _, e := range c.interpolator.Awake() {
 		last := len(e.Samples) - 1
-		if last < 0 || !e.Samples[last].Delegated || e.Left != 0 || !e.Driven() && !c.interpolator.CanDrive(e, last) {
+		if last < 0 || !e.Samples[last].Delegated || e.Left != 0 || !e.Controlled() && !c.interpolator.CanTakeControl(e, last) {
 			continue
 		}
 		d := c.delegationOf[e]
-		if d == nil && !e.Driven() {
+		if d == nil && !e.Controlled() {
 			d = &delegation{entity: e}
 			c.delegations, c.delegationOf[e] = append(c.delegations, d), d
 		}
 		if d != nil && d.baseline != e.Samples[last].OldestBaseline {
 			d.baseline = e.Samples[last].OldestBaseline
-			if err := c.interpolator.Drive(e, last); err != nil {
+			if err := c.interpolator.TakeControl(e, last); err != nil {
 				return err
 			}
-			c.interpolator.Jump(e, last)
+			c.interpolator.SnapTo(e, last)
 		}
 	}
 	return nil
@@ -74,8 +74,8 @@ func (c *Client) sendDelegated() {
 		packed, row := uplink.Pack(nil, e.Projection(), e.Value)
 		pose := make([]float64, l.PoseLen)
 		l.Pose(row, pose)
-		c.interpolator.Follow(e, pose)
-		c.interpolator.FollowRefs(e)
+		c.interpolator.NotePose(e, pose)
+		c.interpolator.RefreshRefs(e)
 		e.Confirmed = newest.Frame
 		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, e.Row(newest), newest.AppendBlobs(nil))) {
 			d.seq++
@@ -88,7 +88,7 @@ func (c *Client) sendDelegated() {
 func (c *Client) endDelegations() {
 	for _, d := range c.delegations {
 		if d.entity.Left == 0 {
-			c.interpolator.Release(d.entity)
+			c.interpolator.ReleaseControl(d.entity)
 		}
 	}
 	c.delegations, c.delegationOf = nil, nil

@@ -91,7 +91,7 @@ func (c *Client) deliver(m *message.Received) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	refs, ready := c.interpolator.Await(&m.Message)
+	refs, ready := c.interpolator.ResolveMessage(&m.Message)
 	if !ready || t.Described.Delivery == schema.NewestOnly && !c.replica.Messages.IsNewest(m) {
 		return ready, nil
 	}

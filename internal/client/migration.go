@@ -104,7 +104,7 @@ func (c *Client) moveTo(sb *standby) {
 	if m.interrupted {
 		c.recorder.Restart(sb.replica.Status.PressesRun)
 	}
-	c.recorder.Rename(c.netIDsOn(sb.session))
+	c.recorder.TranslateRefs(c.netIDsOn(sb.session))
 	for _, other := range m.standbys {
 		if other != sb {
 			other.close()
@@ -181,7 +181,7 @@ func (c *Client) sendInputsAhead() {
 			if sb.replica.LoadedFrame == 0 {
 				rename = nil
 			}
-			c.recorder.SendRenamed(sb.uplink, c.inputTick, int(c.ticksPerPacket()), rename)
+			c.recorder.SendTranslated(sb.uplink, c.inputTick, int(c.ticksPerPacket()), rename)
 		}
 	}
 }

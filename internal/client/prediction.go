@@ -71,7 +71,7 @@ func (v *View) Predicted() *predict.TypeSet { return v.client.predictor.Sets[v.o
 
 // InStep returns an entity's value as predicted or, if it is not, as drawn. It returns nil if the step cannot see it.
 func (v *View) InStep(e uint64) unsafe.Pointer {
-	if found, set := v.find(e), v.Predicted(); found != nil && found.Driven() && set != nil {
+	if found, set := v.find(e), v.Predicted(); found != nil && found.Controlled() && set != nil {
 		if m := set.Find(found); m != nil && m.Active() {
 			return m.Sim
 		} else if m != nil {

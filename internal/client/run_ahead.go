@@ -38,7 +38,7 @@ func (c *Client) runAhead(now time.Time) error {
 		return nil
 	}
 
-	frame := c.replica.WholeFrame
+	frame := c.replica.CompleteFrame
 	if newest := c.replica.NewestFrame(); newest-frame > int64(c.cadence.Frames(wholeFrameTimeout)) {
 		frame = newest
 	}

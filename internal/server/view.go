@@ -34,7 +34,7 @@ func (p *Peer) updateViewpoints() {
 	points = append(points, p.fixed...)
 	for _, followed := range p.following {
 		if e := w.Find(followed); e != nil && e.Kind.Placed {
-			points = append(points, w.Markers[e.Index].Pos)
+			points = append(points, w.CullInfo[e.Index].Pos)
 		}
 	}
 	if len(points) > 0 {

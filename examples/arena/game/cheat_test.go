@@ -83,7 +83,7 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 			pos := (*geom.Vec2)(e.Value) // the first field of every type
 			was := *pos
 			*pos = far
-			packed, _ := uplink.Pack(nil, e.For(sight.Viewer).Layout.Projection, e.Value)
+			packed, _ := uplink.Pack(nil, e.For(sight.Viewer).Audience.Projection, e.Value)
 			*pos, seq = was, seq+1
 			name := wire.NetID{Slot: slot, Born: sender.Appearance(slot)}
 			c.send(func() {

@@ -70,8 +70,8 @@ func (r *Recorder) Awaits(tick, frame int64) bool {
 // Restart gives up the pending presses, and numbers the next after the count that a new server has run.
 func (r *Recorder) Restart(run uint8) { r.presses, r.count = nil, run }
 
-// Rename translates every reference to another server's NetIDs.
-func (r *Recorder) Rename(translate func(wire.NetID) wire.NetID) {
+// TranslateRefs translates every reference to another server's NetIDs.
+func (r *Recorder) TranslateRefs(translate func(wire.NetID) wire.NetID) {
 	for i := range r.presses {
 		r.presses[i].Input = *translated(&r.presses[i].Input, translate)
 	}
@@ -103,8 +103,8 @@ func (r *Recorder) Send(to *uplink.Sender, tick int64, fresh int) {
 	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return in })
 }
 
-// SendRenamed is Send to a server with other NetIDs. If translate is nil, it stops at the first input that needs it.
-func (r *Recorder) SendRenamed(to *uplink.Sender, tick int64, fresh int, translate func(wire.NetID) wire.NetID) {
+// SendTranslated is Send to a server with other NetIDs. If translate is nil, it stops at the first input that needs it.
+func (r *Recorder) SendTranslated(to *uplink.Sender, tick int64, fresh int, translate func(wire.NetID) wire.NetID) {
 	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return translated(in, translate) })
 }
 

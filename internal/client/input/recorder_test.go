@@ -158,14 +158,14 @@ func TestReferencesAreTranslatedForAnotherServer(t *testing.T) {
 	record(r, 0, 2, true, here)
 	record(r, 0, 3, true)
 
-	h := hear(t, func(to *uplink.Sender) { r.SendRenamed(to, 3, 1, nil) })
+	h := hear(t, func(to *uplink.Sender) { r.SendTranslated(to, 3, 1, nil) })
 	expect(t, "presses before the first reference", h.presses, 1)
 	expect(t, "inputs after the last reference", h.ticks[0], 3)
 
-	h = hear(t, func(to *uplink.Sender) { r.SendRenamed(to, 3, 1, translate) })
+	h = hear(t, func(to *uplink.Sender) { r.SendTranslated(to, 3, 1, translate) })
 	expect(t, "to the next server", h.refs, there, there)
 	expect(t, "to the present server", sent(t, r, 3).refs, here, here)
 
-	r.Rename(translate)
+	r.TranslateRefs(translate)
 	expect(t, "after the move", sent(t, r, 3).refs, there, there)
 }

@@ -132,7 +132,7 @@ func (ip *Interpolator) setSpan(slot int, skip int32) bool {
 		return false
 	}
 	tr := ip.trajectoryOf(slot)
-	tr.Join(l, from, to)
+	tr.Interpolate(l, from, to)
 	entry.start, entry.end, run.rows, run.shown, run.samples = tr.Start, tr.End, rows, shown, run.samples-skip
 	return true
 }

@@ -16,8 +16,8 @@ import (
 // releaseFade is how long a controlled entity takes to fall back to the render time.
 const releaseFade = 300 * time.Millisecond
 
-// Driven reports whether the entity is controlled.
-func (e *RenderedEntity) Driven() bool { return e.controlled }
+// Controlled reports whether the entity is controlled.
+func (e *RenderedEntity) Controlled() bool { return e.controlled }
 
 // AwaitsParent reports whether an entity's i-th sample names a parent that has yet to come on screen.
 func (ip *Interpolator) AwaitsParent(e *RenderedEntity, i int) bool {
@@ -29,13 +29,13 @@ func (ip *Interpolator) AwaitsParent(e *RenderedEntity, i int) bool {
 	return ip.resolve(extras.Refs[0], extras.RefsFrame) == 0 && (parent == nil || parent.Left == 0)
 }
 
-// CanDrive reports whether an entity can be shown as of its i-th sample.
-func (ip *Interpolator) CanDrive(e *RenderedEntity, i int) bool {
+// CanTakeControl reports whether an entity can be shown as of its i-th sample.
+func (ip *Interpolator) CanTakeControl(e *RenderedEntity, i int) bool {
 	return !e.mustWait() && !ip.AwaitsParent(e, i) && (e.ID != 0 || e.Samples[i].Frame >= e.fieldsFrame)
 }
 
-// Drive takes an entity off the timeline, and shows its i-th sample. One that is on screen already keeps its pose.
-func (ip *Interpolator) Drive(e *RenderedEntity, i int) error {
+// TakeControl takes an entity off the timeline, and shows its i-th sample. One that is on screen already keeps its pose.
+func (ip *Interpolator) TakeControl(e *RenderedEntity, i int) error {
 	if e.ID == 0 {
 		ip.enter(e)
 	}
@@ -56,8 +56,8 @@ func (ip *Interpolator) Drive(e *RenderedEntity, i int) error {
 	return err
 }
 
-// Jump sets a controlled entity's numbers, pose included, to its i-th sample.
-func (ip *Interpolator) Jump(e *RenderedEntity, i int) {
+// SnapTo sets a controlled entity's numbers, pose included, to its i-th sample.
+func (ip *Interpolator) SnapTo(e *RenderedEntity, i int) {
 	e.projection.SetRow(e.Value, ip.withReliable(e, e.projection.Layout, e.Row(&e.Samples[i])))
 }
 
@@ -83,8 +83,8 @@ func (ip *Interpolator) Remove(e *RenderedEntity) {
 	ip.wake(e)
 }
 
-// Release hands a controlled entity back to the timeline.
-func (ip *Interpolator) Release(e *RenderedEntity) {
+// ReleaseControl hands a controlled entity back to the timeline.
+func (ip *Interpolator) ReleaseControl(e *RenderedEntity) {
 	e.controlled, e.rewritten, e.Shown.Frame = false, true, 0
 	e.stale, e.until = false, math.Inf(-1)
 	ip.wake(e)
@@ -106,16 +106,16 @@ func (ip *Interpolator) SetPose(e *RenderedEntity, at []float64) {
 	}
 }
 
-// FollowRefs gives a delegated entity the references of its newest sample, which change as targets come into view.
-func (ip *Interpolator) FollowRefs(e *RenderedEntity) {
+// RefreshRefs gives a delegated entity the references of its newest sample, which change as targets come into view.
+func (ip *Interpolator) RefreshRefs(e *RenderedEntity) {
 	if newest := &e.Samples[len(e.Samples)-1]; e.referring && newest.OldestBaseline == e.Shown.OldestBaseline {
 		e.Shown.Extras = newest.Extras
 		ip.updateRefs(e)
 	}
 }
 
-// Follow notes the pose that the game has itself given a controlled entity.
-func (ip *Interpolator) Follow(e *RenderedEntity, at []float64) {
+// NotePose notes the pose that the game has itself given a controlled entity.
+func (ip *Interpolator) NotePose(e *RenderedEntity, at []float64) {
 	if !slices.Equal(at, e.Drawn()) {
 		copy(e.drawn, at)
 		ip.noteMoved(e)

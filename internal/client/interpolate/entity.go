@@ -205,11 +205,11 @@ func (ip *Interpolator) updateRefs(e *RenderedEntity) {
 // Newest writes the latest sample that has arrived into a zero value, with no smoothing, and returns its tick.
 func (ip *Interpolator) Newest(e *RenderedEntity, value unsafe.Pointer) (tick int64, err error) {
 	s := &e.Samples[len(e.Samples)-1]
-	return ip.cadence.Tick(s.Frame), ip.Write(e, s, value)
+	return ip.cadence.Tick(s.Frame), ip.WriteSample(e, s, value)
 }
 
-// Write sets the replicated fields of a value to one of an entity's samples.
-func (ip *Interpolator) Write(e *RenderedEntity, s *replica.Sample, value unsafe.Pointer) error {
+// WriteSample sets the replicated fields of a value to one of an entity's samples.
+func (ip *Interpolator) WriteSample(e *RenderedEntity, s *replica.Sample, value unsafe.Pointer) error {
 	raw := RenderedEntity{Value: value, renderState: &renderState{Shown: *s, referring: true}} // so that it joins no list
 	raw.projection = e.view.Binding.For(s.Viewer)
 	raw.projection.SetRow(value, e.Row(s))

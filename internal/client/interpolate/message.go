@@ -41,8 +41,8 @@ func (ip *Interpolator) shownAsOf(id wire.NetID, frame int64) (e *RenderedEntity
 	return e, e.Shown.Frame >= frame
 }
 
-// Await returns the IDs of a message's references, once all the entities that it names are shown.
-func (ip *Interpolator) Await(m *wire.Message) (refs []uint64, ready bool) {
+// ResolveMessage returns the IDs of a message's references, once all the entities that it names are shown.
+func (ip *Interpolator) ResolveMessage(m *wire.Message) (refs []uint64, ready bool) {
 	for _, id := range m.Needs {
 		if e, shown := ip.shownAsOf(id, m.Frame); !shown || e != nil && e.fieldsLag(m.Frame) {
 			return nil, false

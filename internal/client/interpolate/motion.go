@@ -103,7 +103,7 @@ func (ip *Interpolator) plan(e *RenderedEntity, i int, t float64) {
 	case !e.sameLayout(s, next) || !pose.Blends(l, e.Type.Smoothing, from, to):
 		ip.extrapolate(e, i)
 	case !next.OnCourse:
-		e.trajectory.Join(l, from, to)
+		e.trajectory.Interpolate(l, from, to)
 	case t < turn:
 		ip.extrapolate(e, i)
 		e.until = turn
@@ -119,7 +119,7 @@ func (ip *Interpolator) extrapolate(e *RenderedEntity, i int) {
 	if e.beforeFrame = 0; i > 0 && e.Samples[i-1].Frame >= s.OldestBaseline {
 		before, e.beforeFrame = ip.sample(e, &e.Samples[i-1]), e.Samples[i-1].Frame
 	}
-	e.trajectory.Coast(e.Layout(s), e.Type.Smoothing, ip.cadence.TickRate, before, ip.sample(e, s))
+	e.trajectory.Extrapolate(e.Layout(s), e.Type.Smoothing, ip.cadence.TickRate, before, ip.sample(e, s))
 }
 
 func (ip *Interpolator) sample(e *RenderedEntity, s *replica.Sample) pose.Sample {

@@ -157,7 +157,7 @@ func (f *fixture) play(ticks int) {
 		f.ack = wire.AppendClientHeader(nil, &ack)
 
 		f.interpolator.ClearEvents()
-		f.check(f.Reconcile(f.replica.WholeFrame))
+		f.check(f.Reconcile(f.replica.CompleteFrame))
 		f.Advance(f.serverTick() + lead)
 		f.check(f.Draw(float64(f.tick)))
 		f.check(f.interpolator.Draw(float64(max(f.serverTick()-2, 0))))

@@ -77,12 +77,12 @@ func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 	}
 	admit := func(e *interpolate.RenderedEntity) {
 		t := p.Sets[e.Type.Index]
-		if t == nil || e.Driven() || e.Left != 0 || err != nil {
+		if t == nil || e.Controlled() || e.Left != 0 || err != nil {
 			return
 		}
-		if i := e.Search(frame); i >= 0 && t.wants(e, &e.Samples[i]) && p.interpolator.CanDrive(e, i) {
+		if i := e.Search(frame); i >= 0 && t.wants(e, &e.Samples[i]) && p.interpolator.CanTakeControl(e, i) {
 			isNew := e.ID == 0
-			err, changed = p.interpolator.Drive(e, i), true
+			err, changed = p.interpolator.TakeControl(e, i), true
 			m := t.add(e)
 			m.snaps, m.teleports = isNew, e.Teleports(&e.Samples[i])
 		}
@@ -123,7 +123,7 @@ func (p *Predictor) drop(m *Member, frame, tick int64) bool {
 		m.origin = 0
 		return false
 	default:
-		p.interpolator.Release(m.RenderedEntity)
+		p.interpolator.ReleaseControl(m.RenderedEntity)
 	}
 	m.clearHistory()
 	delete(m.set.byEntity, m.RenderedEntity)
@@ -179,7 +179,7 @@ func (p *Predictor) rewind(m *Member, frame, tick, start int64) error {
 		m.preview.tick = -1
 	}
 	if truth != nil {
-		if err := p.interpolator.Write(m.RenderedEntity, truth, m.Sim); err != nil {
+		if err := p.interpolator.WriteSample(m.RenderedEntity, truth, m.Sim); err != nil {
 			return err
 		}
 		teleports := m.Teleports(truth)

@@ -33,8 +33,8 @@ type Replica struct {
 	// Status is that of the newest packet, and LoadedFrame the first frame known to have it Loaded.
 	Status      wire.Status
 	LoadedFrame int64
-	// WholeFrame is the newest frame for which the records of all predicted entities have arrived.
-	WholeFrame int64
+	// CompleteFrame is the newest frame for which the records of all predicted entities have arrived.
+	CompleteFrame int64
 	// Delegations is set once any entity has been delegated to this client.
 	Delegations bool
 	// MessageAck is the Ack of the client's messages that the last packet held, if any.
@@ -145,7 +145,7 @@ func (r *Replica) countPredicted(frame int64, wanted, got int) {
 	}
 	t.got, t.wanted = t.got+got, max(t.wanted, wanted)
 	if t.wanted >= 0 && t.got >= t.wanted {
-		r.WholeFrame = max(r.WholeFrame, frame)
+		r.CompleteFrame = max(r.CompleteFrame, frame)
 	}
 }
 

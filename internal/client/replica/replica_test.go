@@ -149,12 +149,12 @@ func TestAFrameIsCompleteOnceAllItsPredictedRecordsHaveArrived(t *testing.T) {
 	}
 	packets := f.tick()
 	f.decode(packets[1:]...)
-	if len(packets) < 2 || f.replica.WholeFrame == f.frame() {
-		t.Fatalf("frame %d is complete without one of its %d packets", f.replica.WholeFrame, len(packets))
+	if len(packets) < 2 || f.replica.CompleteFrame == f.frame() {
+		t.Fatalf("frame %d is complete without one of its %d packets", f.replica.CompleteFrame, len(packets))
 	}
 	f.decode(packets[0])
-	if f.replica.WholeFrame != f.frame() {
-		t.Errorf("frame %d is the last complete one, want %d", f.replica.WholeFrame, f.frame())
+	if f.replica.CompleteFrame != f.frame() {
+		t.Errorf("frame %d is the last complete one, want %d", f.replica.CompleteFrame, f.frame())
 	}
 }
 

@@ -95,7 +95,7 @@ func FuzzMirror(f *testing.F) {
 		rocks.Table(s.nodes[1].server).Spawn(rock{Pos: geom.Vec3{X: 5}, velocity: geom.Vec3{Z: 1}})
 		s.run(200 * time.Millisecond)
 		if _, err := mirror.Parse(frame, halves.Len()); err == nil {
-			s.nodes[0].Hear(frame)
+			s.nodes[0].ReceiveMirrorFrame(frame)
 			s.run(200 * time.Millisecond)
 		}
 		if len(s.kept()) != 1 {

@@ -34,15 +34,15 @@ type meter struct {
 	mirrorBytes, handedBytes int
 }
 
-func (m *meter) Mirror(to int, frame []byte) {
+func (m *meter) SendMirrorFrame(to int, frame []byte) {
 	m.mirrorBytes += len(frame)
-	m.regions[to].Hear(frame)
+	m.regions[to].ReceiveMirrorFrame(frame)
 }
 
-func (m *meter) Hand(to int, compress func() []byte) {
+func (m *meter) SendHandover(to int, compress func() []byte) {
 	bundle := compress()
 	m.seq, m.handedBytes = m.seq+1, m.handedBytes+len(bundle)
-	m.regions[to].Arrive(m.from, m.seq, bundle)
+	m.regions[to].ReceiveHandover(m.from, m.seq, bundle)
 }
 
 func (m *meter) Reachable(int) bool { return true }
@@ -90,7 +90,7 @@ func BenchmarkFourRegions(b *testing.B) {
 		began := time.Now()
 		for m.from = range m.regions {
 			check(b, m.regions[m.from].Tick(now, walk))
-			crossed += len(m.regions[m.from].Traffic.Exited)
+			crossed += len(m.regions[m.from].Crossings.Exited)
 		}
 		between := time.Now()
 		lone.Tick(now, walk)

@@ -13,7 +13,7 @@ import (
 func countArrivals(s *sim, count *int) {
 	before := s.step
 	s.step = func(n *node, step *afterimage.Step) {
-		if *count += len(n.Traffic.Arrived); before != nil {
+		if *count += len(n.Crossings.Arrived); before != nil {
 			before(n, step)
 		}
 	}

@@ -26,7 +26,7 @@ func TestCrashesAtAnyMomentLoseAndDuplicateNothing(t *testing.T) {
 		s.nodes[0].store()
 		crossings := 0
 		s.step = func(n *node, _ *afterimage.Step) {
-			crossings += len(n.Traffic.Exited)
+			crossings += len(n.Crossings.Exited)
 			for _, r := range rocks.Table(n.server).All() {
 				if s.random.IntN(3) == 0 {
 					r.Pos = geom.Vec3{X: 200 * (s.random.Float32() - 0.5), Z: 200 * (s.random.Float32() - 0.5)}

@@ -208,18 +208,18 @@ func (n *node) takeCheckpoint() {
 	n.unstored = append(n.unstored, func() { n.checkpoint, n.checkpointSeq = compress(), n.seq })
 }
 
-func (n *node) Hand(to int, compress func() []byte) {
+func (n *node) SendHandover(to int, compress func() []byte) {
 	n.unstored = append(n.unstored, func() {
 		h := region.Handover{From: n.index, To: to, Seq: n.seq, Data: compress()}
 		if n.handovers = append(n.handovers, h); n.nodes[to].Region != nil {
-			n.nodes[to].Arrive(h.From, h.Seq, h.Data)
+			n.nodes[to].ReceiveHandover(h.From, h.Seq, h.Data)
 		}
 	})
 }
 
-func (n *node) Mirror(to int, frame []byte) {
+func (n *node) SendMirrorFrame(to int, frame []byte) {
 	if n.nodes[to].Region != nil && n.random.Float64() >= n.mirrorLoss && (n.cut == nil || !n.cut(n.index, to)) {
-		n.nodes[to].Hear(frame)
+		n.nodes[to].ReceiveMirrorFrame(frame)
 	}
 }
 

@@ -72,16 +72,16 @@ func (r *Region) handOver() error {
 		if err != nil {
 			return fmt.Errorf("handing over: %w", err)
 		}
-		r.cluster.Hand(to, compress)
+		r.cluster.SendHandover(to, compress)
 		for _, p := range out.players {
 			p.Depart()
 			r.removePlayer(p)
 			p.departedAfter, r.departed = r.tick(), append(r.departed, p)
-			r.Traffic.Departed = append(r.Traffic.Departed, (*afterimage.Peer)(p.Peer))
+			r.Crossings.Departed = append(r.Crossings.Departed, (*afterimage.Peer)(p.Peer))
 		}
 		for _, e := range out.entities {
 			r.demote(e, to)
-			r.Traffic.Exited = append(r.Traffic.Exited, afterimage.Entity(e.ID))
+			r.Crossings.Exited = append(r.Crossings.Exited, afterimage.Entity(e.ID))
 		}
 	}
 	return nil
@@ -126,7 +126,7 @@ type arrival struct {
 }
 
 // ReceiveHandover takes a bundle that another region has handed over. Those of one region come with a rising seq.
-func (r *Region) Arrive(from int, seq uint64, data []byte) {
+func (r *Region) ReceiveHandover(from int, seq uint64, data []byte) {
 	bundle, err := checkpoint.Read(data, r.types)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -206,6 +206,6 @@ func (r *Region) admitEntity(item *checkpoint.Item) error {
 	r.world.SetMirrored(e, false)
 	item.Facts.Apply(r.world, e)
 	e.Asleep, *r.infoOf(e) = item.Asleep, entityInfo{id: e.ID, epoch: item.Facts.Epoch}
-	r.Traffic.Entered = append(r.Traffic.Entered, afterimage.Entity(e.ID))
+	r.Crossings.Entered = append(r.Crossings.Entered, afterimage.Entity(e.ID))
 	return nil
 }

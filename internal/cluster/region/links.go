@@ -80,7 +80,7 @@ func (r *Region) forward(message server.Forwarded) {
 func (r *Region) sendMirrors() {
 	for _, l := range r.links {
 		if !l.sender.Idle() || l.sender.Fresh() || l.receiver.Lost() || r.tick()-l.sentIn >= r.ticksIn(time.Second) {
-			r.cluster.Mirror(l.region, l.sender.Frame(mirror.Header{
+			r.cluster.SendMirrorFrame(l.region, l.sender.Frame(mirror.Header{
 				From: r.config.Index, Epoch: r.config.Epoch, Tick: r.tick(), WantsRestart: l.receiver.Lost(),
 			}))
 			l.sentIn = r.tick()
@@ -89,7 +89,7 @@ func (r *Region) sendMirrors() {
 }
 
 // ReceiveMirrorFrame takes a frame that another region has given to SendMirrorFrame.
-func (r *Region) Hear(data []byte) {
+func (r *Region) ReceiveMirrorFrame(data []byte) {
 	frame, err := mirror.Parse(data, r.config.Map.Len())
 	if err != nil || frame.From == r.config.Index {
 		r.config.Log.Error("a mirror frame is damaged")

@@ -298,7 +298,7 @@ func TestAMessageOfNoKnownTypeFromAnotherRegionIsDropped(t *testing.T) {
 				server.Forwarded{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Message{Type: kind}})
 		}
 	}
-	s.nodes[0].Hear(sender.Frame(mirror.Header{From: 1, Epoch: 2}))
+	s.nodes[0].ReceiveMirrorFrame(sender.Frame(mirror.Header{From: 1, Epoch: 2}))
 	if s.run(200 * time.Millisecond); s.logged != 4 {
 		t.Errorf("%d errors were logged", s.logged)
 	}

@@ -89,7 +89,7 @@ func (r *Region) admitPlayer(state *server.PlayerState, now time.Time) error {
 	}
 	peer := r.server.Admit(state, data, now)
 	r.addPlayer(peer)
-	r.Traffic.Arrived = append(r.Traffic.Arrived, (*afterimage.Peer)(peer))
+	r.Crossings.Arrived = append(r.Crossings.Arrived, (*afterimage.Peer)(peer))
 	return nil
 }
 

@@ -27,9 +27,9 @@ import (
 // A Cluster is the rest of the world, as one region needs it. Its methods must not block.
 type Cluster interface {
 	// SendMirrorFrame sends a frame to a region's ReceiveMirrorFrame. Frames may be lost, but keep their order.
-	Mirror(to int, frame []byte)
+	SendMirrorFrame(to int, frame []byte)
 	// SendHandover has a bundle stored, and then given to a region's ReceiveHandover, once, whatever fails.
-	Hand(to int, compress func() []byte)
+	SendHandover(to int, compress func() []byte)
 	// Reachable reports whether a handover to a region would soon be stored and taken in.
 	Reachable(region int) bool
 	// Servers returns the URLs that players can join at, this server's first.
@@ -55,8 +55,8 @@ type Config struct {
 
 // A Region is not safe for concurrent use, but for Greet, Accept, Resume, Stalled and the Receive methods.
 type Region struct {
-	// Traffic is what has crossed the border since the last step.
-	Traffic Crossings
+	// Crossings is what has crossed the border since the last step.
+	Crossings Crossings
 
 	config  Config
 	cluster Cluster
@@ -152,7 +152,7 @@ func (r *Region) Tick(now time.Time, step func(*afterimage.Step)) (err error) {
 		if step != nil {
 			step(s)
 		}
-		r.Traffic = Crossings{}
+		r.Crossings = Crossings{}
 		r.pruneOverrides()
 		r.routePlayers()
 		r.scanBorders()
@@ -241,14 +241,14 @@ func (r *Region) locate(e *world.Entity) (at partition.Point, reach float64) {
 }
 
 func (r *Region) reach(e *world.Entity) float64 {
-	m := &r.world.Markers[e.Index]
+	m := &r.world.CullInfo[e.Index]
 	return float64(m.Reach) + float64(m.ObserverShare)*r.config.ViewRadius + r.config.Margin
 }
 
 // wasDeepInside goes by the last frame, which is far cheaper than locate. A jump from there is seen a frame later.
 func (r *Region) wasDeepInside(e *world.Entity) bool {
 	return e.Captured() && !e.Kind.Public().Attachable &&
-		r.box.Beyond(pointOf(r.world.Markers[e.Index].Pos)) < -r.reach(e)-r.config.Margin
+		r.box.Beyond(pointOf(r.world.CullInfo[e.Index].Pos)) < -r.reach(e)-r.config.Margin
 }
 
 func pointOf(v geom.Vec3) partition.Point {

@@ -79,7 +79,7 @@ func (p *Projection) Quantize(value unsafe.Pointer, row []int32, f Faults) {
 				continue
 			}
 		case steppedAngle:
-			if v := float64(*(*float32)(at)); math.Abs(v) <= quantize.ModestAngle {
+			if v := float64(*(*float32)(at)); math.Abs(v) <= quantize.MaxUnreducedAngle {
 				row[n.lane] = quantize.AngleWithin(v, n.motion.Step, n.motion.Bits)
 				continue
 			}

@@ -55,7 +55,7 @@ func compareDeviations[T any](t *testing.T, r *rand.Rand, random func() T) {
 		}
 		var trajectory pose.Trajectory
 		trajectory.Use(make([]float64, 2*l.PoseLen))
-		trajectory.Coast(l, smoothing, tickRate, pose.Sample{Tick: 100 - gap, Row: earlier}, pose.Sample{Tick: 100, Row: was})
+		trajectory.Extrapolate(l, smoothing, tickRate, pose.Sample{Tick: 100 - gap, Row: earlier}, pose.Sample{Tick: 100, Row: was})
 		drawn, truth := make([]float64, l.PoseLen), make([]float64, l.PoseLen)
 		trajectory.At(l, drawn, float64(100+ticks))
 		l.Pose(is, truth)

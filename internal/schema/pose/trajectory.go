@@ -40,8 +40,8 @@ func (tr *Trajectory) Set(l *schema.Layout, other *Trajectory) {
 	copy(rate, otherRate[:l.PoseLen])
 }
 
-// Join goes straight from one sample to a later one.
-func (tr *Trajectory) Join(l *schema.Layout, from, to Sample) {
+// Interpolate goes straight from one sample to a later one.
+func (tr *Trajectory) Interpolate(l *schema.Layout, from, to Sample) {
 	tr.Start, tr.End = float64(from.Tick), float64(to.Tick)
 	origin, rate := tr.parts()
 	scale := 1 / (tr.End - tr.Start)
@@ -83,9 +83,9 @@ func (tr *Trajectory) Retarget(l *schema.Layout, t float64, to Sample) {
 // quarter of a second.
 const trustedGaps = 8
 
-// Coast carries on from a sample as the type's smoothing says: positions and rotations keep their velocity for a
+// Extrapolate carries on from a sample as the type's smoothing says: positions and rotations keep their velocity for a
 // while, and other values hold. The sample before may be missing.
-func (tr *Trajectory) Coast(l *schema.Layout, smoothing schema.Smoothing, tickRate int, before, s Sample) {
+func (tr *Trajectory) Extrapolate(l *schema.Layout, smoothing schema.Smoothing, tickRate int, before, s Sample) {
 	origin, rate := tr.parts()
 	l.Pose(s.Row, origin)
 	clear(rate)

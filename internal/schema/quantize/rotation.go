@@ -9,14 +9,14 @@ func AngleStep(bits int) float64 { return turn / float64(int64(1)<<bits) }
 
 // Angle returns the lane nearest to a finite angle, wrapped into -2^(bits-1)..2^(bits-1)-1.
 func Angle(radians float64, bits int) int32 {
-	if math.Abs(radians) > ModestAngle {
+	if math.Abs(radians) > MaxUnreducedAngle {
 		radians = math.Remainder(radians, turn)
 	}
 	return AngleWithin(radians, AngleStep(bits), bits)
 }
 
-// ModestAngle is the largest angle that can be rounded without first being reduced to one turn.
-const ModestAngle = 1e6
+// MaxUnreducedAngle is the largest angle that can be rounded without first being reduced to one turn.
+const MaxUnreducedAngle = 1e6
 
 // AngleWithin is a short cut for Angle, given its AngleStep, for an angle that needs no reducing.
 func AngleWithin(radians, step float64, bits int) int32 {

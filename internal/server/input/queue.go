@@ -129,7 +129,7 @@ const (
 )
 
 // AdjustMargin runs once a tick. A rise takes a round trip to have any effect, so it waits that long before the next.
-func (q *Queue) Steer(cadence clock.Cadence, tick int64, late bool, roundTrip time.Duration) {
+func (q *Queue) AdjustMargin(cadence clock.Cadence, tick int64, late bool, roundTrip time.Duration) {
 	rise := cadence.Ticks(marginRise)
 	q.Margin = max(q.Margin-rise/marginFall, 0)
 	if late && float64(tick-q.raisedAt) > cadence.Ticks(roundTrip) {

@@ -179,7 +179,7 @@ func TestTheMarginRisesOnceARoundTripAndFallsSlowly(t *testing.T) {
 	run := func(ticks int, late bool) time.Duration {
 		for range ticks {
 			tick++
-			q.Steer(cadence, tick, late, 100*time.Millisecond)
+			q.AdjustMargin(cadence, tick, late, 100*time.Millisecond)
 		}
 		return cadence.Duration(q.Margin)
 	}

@@ -60,7 +60,7 @@ func (o *Observer) edgeHolds(m *motion) bool {
 
 // rebuildEdge makes the edge anew. It fails if too much lies there to be worth listing.
 func (o *Observer) rebuildEdge(x *Index, delta *ViewDelta) bool {
-	e, infos := &o.edge, x.world.Markers
+	e, infos := &o.edge, x.world.CullInfo
 	room := cap(o.Indexes) / 2
 	e.indexes, e.bounds = slices.Grow(e.indexes[:0], room), slices.Grow(e.bounds[:0], room)
 	e.slots = slices.Grow(e.slots[:0], room)
@@ -116,11 +116,11 @@ func (o *Observer) scanEdge(w *world.World, delta *ViewDelta) {
 		suspects := ^uint64(0) >> (64 - len(indexes))
 		if cpu.X86.HasAVX2 {
 			const size = unsafe.Sizeof(world.CullInfo{})
-			suspects &= nearCrossing(&w.Markers[0], size, indexes, &e.bounds[first], &o.Points[0])
+			suspects &= nearCrossing(&w.CullInfo[0], size, indexes, &e.bounds[first], &o.Points[0])
 		}
 		for ; suspects != 0; suspects &= suspects - 1 {
 			i := first + bits.TrailingZeros64(suspects)
-			info := &w.Markers[e.indexes[i]]
+			info := &w.CullInfo[e.indexes[i]]
 			if bit(distance2(o.Points[0], info.Pos) <= o.reach2(info)) == bit(math.Signbit(float64(e.bounds[i]))) {
 				delta.crossed = append(delta.crossed, int32(i))
 			}

@@ -52,13 +52,13 @@ func (o *Observer) SlotOf(e *world.Entity) (int, bool) {
 func (o *Observer) Explain(w *world.World, e *world.Entity) Explanation {
 	return Explanation{
 		Reason: o.reason(w, e), Zones: o.zones,
-		Distance: math.Sqrt(float64(o.Distance2(w, e))), Reach: float64(o.reach(&w.Markers[e.Index])),
+		Distance: math.Sqrt(float64(o.Distance2(w, e))), Reach: float64(o.reach(&w.CullInfo[e.Index])),
 	}
 }
 
 func (o *Observer) reason(w *world.World, e *world.Entity) Reason {
 	visibility, reason := o.decide(e)
-	info := &w.Markers[e.Index]
+	info := &w.CullInfo[e.Index]
 	isThis := func(exit recentExit) bool { return exit.id == e.ID }
 	switch {
 	case !e.Dead && !e.Captured():

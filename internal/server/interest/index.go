@@ -131,7 +131,7 @@ func (x *Index) add(e *world.Entity, common *layer, dormant bool) {
 	if !e.Kind.Placed {
 		return
 	}
-	info := &x.world.Markers[e.Index]
+	info := &x.world.CullInfo[e.Index]
 	x.motion.track(e, info)
 	addTo := func(l *layer) {
 		x.home[e.Index] = l.grid(dormant)

@@ -116,7 +116,7 @@ func (s *scene) update(o *Observer, delta *ViewDelta) []int32 {
 func (s *scene) bruteForce(points ...geom.Vec3) (visible []int32) {
 	for _, e := range s.kind.All {
 		reach := sceneRadius + e.Extent
-		inRange := func(from geom.Vec3) bool { return distance2(from, s.Markers[e.Index].Pos) <= reach*reach }
+		inRange := func(from geom.Vec3) bool { return distance2(from, s.CullInfo[e.Index].Pos) <= reach*reach }
 		if !e.Access.Private && (e.Global() || slices.ContainsFunc(points, inRange)) {
 			visible = append(visible, e.Index)
 		}
@@ -188,7 +188,7 @@ func TestSearchAgreesWithBruteForce(t *testing.T) {
 			return true
 		})
 		for _, e := range s.kind.All {
-			if region.Touches(s.Markers[e.Index].Pos, e.Extent) {
+			if region.Touches(s.CullInfo[e.Index].Pos, e.Extent) {
 				want = append(want, e.Index)
 			}
 		}

@@ -37,7 +37,7 @@ func (m *motion) begin(w *world.World) {
 		m.moves[i].begin()
 	}
 	for _, index := range w.Invalidated {
-		m.disturb(&w.Markers[index])
+		m.disturb(&w.CullInfo[index])
 	}
 }
 

@@ -126,7 +126,7 @@ func (o *Observer) recheck(w *world.World, delta *ViewDelta) {
 		from = o.Points[0]
 	}
 	delta.mark(o.Indexes)
-	infos := w.Markers
+	infos := w.CullInfo
 	for slot, index := range o.Indexes {
 		info := &infos[index]
 		if bit(distance2(from, info.Pos) > o.reach2(info))|info.Invalidated|always != 0 {
@@ -159,7 +159,7 @@ func (o *Observer) recheckSlot(w *world.World, delta *ViewDelta, slot int) bool 
 }
 
 func (o *Observer) sees(w *world.World, e *world.Entity, v Visibility) bool {
-	info := &w.Markers[e.Index]
+	info := &w.CullInfo[e.Index]
 	return v == Anywhere || v == InRange && (o.distance2(info) <= o.reach2(info) || o.ignoresDistance(e))
 }
 
@@ -215,7 +215,7 @@ func (o *Observer) applyHysteresis(w *world.World, delta *ViewDelta) {
 		if e == nil {
 			continue
 		}
-		info := &w.Markers[e.Index]
+		info := &w.CullInfo[e.Index]
 		d, reach := o.distance2(info), o.reach2(info)
 		exit.inside++
 		if d > reach {

@@ -38,7 +38,7 @@ func (o *Observer) Distance2(w *world.World, e *world.Entity) float32 {
 	if !e.Kind.Placed || len(o.Points) == 0 {
 		return 0
 	}
-	return o.distance2(&w.Markers[e.Index])
+	return o.distance2(&w.CullInfo[e.Index])
 }
 
 // Distances2 sets Distance2 for a set of 64 slots from the first on, whose entities must be in view.
@@ -52,7 +52,7 @@ func (o *Observer) Distances2(w *world.World, first int, set uint64, to *[64]flo
 		}
 		return
 	}
-	from, infos := o.Points[0], w.Markers
+	from, infos := o.Points[0], w.CullInfo
 	for i, index := range indexes { // all of them, which is quicker than picking
 		info := &infos[index]
 		to[i&63] = distance2(from, info.Pos)

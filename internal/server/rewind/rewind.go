@@ -66,8 +66,8 @@ func (r *Rewinder) clamp(t float64) float64 {
 func (r *Rewinder) Write(e *world.Entity, t float64, value unsafe.Pointer) bool {
 	row, at := r.sample(e, t)
 	if row != nil {
-		e.Public.Layout.Projection.SetDiscrete(value, row)
-		e.Public.Layout.Projection.SetPose(value, at)
+		e.Public.Audience.Projection.SetDiscrete(value, row)
+		e.Public.Audience.Projection.SetPose(value, at)
 	}
 	return row != nil
 }
@@ -79,7 +79,7 @@ func (r *Rewinder) sample(e *world.Entity, t float64) (row []int32, at []float64
 	}
 	t = r.clamp(t)
 	state, cadence := &e.Public, r.world.Config().Cadence
-	l, before := state.Layout.Layout, cadence.Frame(int64(t))
+	l, before := state.Audience.Layout, cadence.Frame(int64(t))
 	get := func(frame int64) pose.Sample {
 		if v := state.At(frame); v != history.Lost && frame <= r.frame {
 			return pose.Sample{Tick: cadence.Tick(frame), Row: state.Row(v)}
@@ -95,9 +95,9 @@ func (r *Rewinder) sample(e *world.Entity, t float64) (row []int32, at []float64
 	trajectory.Use(r.memory[l.PoseLen:])
 	smoothing := e.Kind.Type.Smoothing
 	if to.Row != nil && pose.Blends(l, smoothing, from, to) {
-		trajectory.Join(l, from, to)
+		trajectory.Interpolate(l, from, to)
 	} else {
-		trajectory.Coast(l, smoothing, cadence.TickRate, get(before-1), from)
+		trajectory.Extrapolate(l, smoothing, cadence.TickRate, get(before-1), from)
 	}
 	trajectory.At(l, r.memory[:l.PoseLen], t)
 	return from.Row, r.memory[:l.PoseLen]
@@ -135,7 +135,7 @@ func (r *Rewinder) touched(e *world.Entity, t float64, region *interest.Region) 
 		if row == nil {
 			return false
 		}
-		place = pose.TransformOf(holder.Public.Layout.Layout, at).Mul(place)
+		place = pose.TransformOf(holder.Public.Audience.Layout, at).Mul(place)
 	}
 	centre := place.Geom().Pos
 	if r.world.Config().IgnoreHeight {

@@ -8,12 +8,12 @@ import (
 )
 
 // A packetMeta is what a packet held.
-type note struct {
+type packetMeta struct {
 	model    wire.Model
 	groups   []groupMeta
 	segments []link.SegmentID
-	// matters is set if the packet's loss would need repair.
-	matters   bool
+	// needsAck is set if the packet's loss would need repair.
+	needsAck  bool
 	fewGroups [7]groupMeta // backs groups, in a view of usual size
 }
 
@@ -25,10 +25,10 @@ type groupMeta struct {
 }
 
 // add notes that the packet has the records of some of the n-th group.
-func (packet *note) add(p *plan, n int, set uint64) {
+func (packet *packetMeta) add(p *plan, n int, set uint64) {
 	in := &packet.groups[n]
 	in.sent, in.resting = in.sent|set, in.resting|set&p.resting
-	p.written, packet.matters = p.written|set, packet.matters || set != 0
+	p.written, packet.needsAck = p.written|set, packet.needsAck || set != 0
 }
 
 // Acknowledge takes an Ack from the client. A newer one says all that an older one does, so only the newest is kept,
@@ -52,14 +52,14 @@ func (s *Sender) applyAck() {
 	}
 }
 
-func (s *Sender) noteMissing(packet *note) {
+func (s *Sender) noteMissing(packet *packetMeta) {
 	for n, in := range packet.groups {
 		s.groups[n].gapless &^= in.sent | in.behind
 	}
 }
 
 // Acked implements link.DeliveryListener.
-func (s *Sender) Acked(packet *note) {
+func (s *Sender) Acked(packet *packetMeta) {
 	frame, before := packet.model.Frame, s.acked
 	s.acked.Add(frame)
 	for n := range s.groups {
@@ -121,7 +121,7 @@ func (s *Sender) confirm(slot int, frame int64) {
 }
 
 // Lost implements link.DeliveryListener. Nothing old is resent: a slot whose last record was lost is simply due again.
-func (s *Sender) Lost(packet *note) {
+func (s *Sender) Lost(packet *packetMeta) {
 	s.noteMissing(packet) // after an outage it is no longer pending
 	for n := range packet.groups {
 		set := packet.groups[n].sent
@@ -173,7 +173,7 @@ func (s *Sender) basisOf(slot int) wire.Acked {
 // awaitsAck reports whether a packet that matters is unaccounted for. Only a later packet's Ack can show it lost.
 func (s *Sender) awaitsAck() bool {
 	for _, p := range s.packets.Pending() {
-		if p.Meta.matters && !p.Lost() {
+		if p.Meta.needsAck && !p.Lost() {
 			return true
 		}
 	}

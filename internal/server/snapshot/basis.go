@@ -79,7 +79,7 @@ func (w *Worker) gather(to *codec.Basis, state *world.AudienceState, b basis) bo
 		}
 		tick := w.Cadence.Tick(w.Frame - age)
 		to.At[i], to.Gaps[i], newer = state.Offset(version), int32(min(newer-tick, codec.MaxGap)), tick
-		if status := state.Layout.Status(state.Row(version)); status.Resting() || status != state.Layout.Status(to.Lanes[to.At[0]:]) {
+		if status := state.Audience.Status(state.Row(version)); status.Resting() || status != state.Audience.Status(to.Lanes[to.At[0]:]) {
 			break // no forecast looks further
 		}
 	}

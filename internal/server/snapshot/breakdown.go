@@ -24,7 +24,7 @@ func NewBreakdown(source *Source) *Breakdown {
 
 // AddToBreakdown adds the records of the frame that was sent last. It codes each again and reads it back, so the packets'
 // own path does no counting. Call it once between two frames.
-func (s *Sender) Itemize(b *Breakdown) {
+func (s *Sender) AddToBreakdown(b *Breakdown) {
 	for _, p := range s.packets.Pending() {
 		if p.Meta.model.Frame != b.worker.Frame {
 			continue
@@ -46,9 +46,9 @@ func (s *Sender) addRecord(b *Breakdown, slot int) {
 	code := func() {
 		w.copyState(state)
 		if isDelta {
-			w.coder.Delta(state.Layout.Layout, w.row, w.blobs, new(samples))
+			w.coder.Delta(state.Audience.Layout, w.row, w.blobs, new(samples))
 		} else {
-			w.coder.Whole(state.Layout.Layout, w.row, w.blobs)
+			w.coder.Whole(state.Audience.Layout, w.row, w.blobs)
 		}
 	}
 
@@ -59,8 +59,8 @@ func (s *Sender) addRecord(b *Breakdown, slot int) {
 
 	var decoder entropy.Decoder
 	decoder.Reset(w.encodeAlone(w.scratch))
-	w.coder.FieldBits = b.Bits[state.Layout.Kind.Index]
+	w.coder.FieldBits = b.Bits[state.Audience.Kind.Index]
 	w.coder.Read(&decoder)
 	code()
-	b.Records[state.Layout.Kind.Index]++
+	b.Records[state.Audience.Kind.Index]++
 }

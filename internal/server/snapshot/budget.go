@@ -20,7 +20,7 @@ func (s *Sender) refill(w *Worker, interval time.Duration) (allowance int) {
 // overdraft returns what entities may borrow from the next frame, since frames vary in size. It never takes it all.
 func (s *Sender) overdraft(w *Worker, allowance int, interval time.Duration) int {
 	const lastRecord = 24
-	if allowance == 0 || s.hasMail() {
+	if allowance == 0 || s.hasMessages() {
 		return 0
 	}
 	return min(max(int(float64(s.Budget.Rate())*interval.Seconds()*3/4)-lastRecord, 0), w.MaxDatagram/2)

@@ -52,7 +52,7 @@ func (w *Worker) appendDelta(dst []entropy.Interval, state *world.AudienceState,
 func (w *Worker) appendGathered(dst []entropy.Interval, state *world.AudienceState, samples *codec.Basis) []entropy.Interval {
 	w.copyState(state)
 	w.coder.Write(dst)
-	w.coder.Delta(state.Layout.Layout, w.row, w.blobs, samples)
+	w.coder.Delta(state.Audience.Layout, w.row, w.blobs, samples)
 	return w.coder.End()
 }
 
@@ -73,14 +73,14 @@ func (w *Worker) store(r *request, intervals []entropy.Interval) {
 
 // enqueue adds a steady Delta to its layout's batch, if that can take it.
 func (w *Worker) enqueue(state *world.AudienceState, b basis, onCourse uint64, target int32) bool {
-	to := w.batchOf(state.Layout)
+	to := w.batchOf(state.Audience)
 	rows := codec.Spacing{Lead: int32(b.age), Gaps: b.gaps}
 	ticks, start, ok := rows, to.onlyMotion[onCourse&1], true
 	if w.unevenFrames {
 		ticks, ok = w.inTicks(b)
 	}
 	if ok && b.age > int64(state.Steady.OnlyMotion) {
-		start, ok = w.coder.Start(state.Layout.Layout, state.Row(state.Newest()), state.Row(state.Back(rows.Lead)), onCourse != 0)
+		start, ok = w.coder.Start(state.Audience.Layout, state.Row(state.Newest()), state.Row(state.Back(rows.Lead)), onCourse != 0)
 		ok = ok && !state.BlobsChangedAfter(w.Frame-b.age)
 	}
 	if !ok || to.onlyMotion[0].Size == 0 {

@@ -127,12 +127,12 @@ func (src *Source) estimate(key pictureKey) pictureError {
 	} else if earlier, was = rowsAt(state, sent, gap); was == nil {
 		return pictureError{0, -1}
 	} else {
-		l := state.Layout.Layout
+		l := state.Audience.Layout
 		settled := l.Status(is).Resting() && float64(src.Frame-state.Changed) >= settleSeconds*float64(src.Cadence.SendRate)
 		exact = settled || differsBeyondMotions(l, was, is) || state.BlobsChangedAfter(sent)
 	}
 	tick := src.Cadence.Tick(sent)
-	deviation := state.Layout.Estimator.Measure(earlier, was, is, tick-src.Cadence.Tick(sent-gap), src.Cadence.Tick(src.Frame)-tick)
+	deviation := state.Audience.Estimator.Measure(earlier, was, is, tick-src.Cadence.Tick(sent-gap), src.Cadence.Tick(src.Frame)-tick)
 	if exact || deviation.Other {
 		return pictureError{deviation.Distance, -1 - deviation.Radians}
 	}
@@ -145,7 +145,7 @@ func rowsAt(state *world.AudienceState, sent, gap int64) (earlier, was []int32) 
 	if shown == history.Lost {
 		return nil, nil
 	}
-	if was = state.Row(shown); state.Layout.Status(was).Resting() {
+	if was = state.Row(shown); state.Audience.Status(was).Resting() {
 		return was, was
 	}
 	if version := state.At(sent - gap); version != history.Lost {

@@ -13,18 +13,18 @@ func (s *Sender) sendFieldChanges(w *Worker) {
 		if change.Entity.Dead {
 			slot, seen = s.slotLeftBy(w, change.Entity.ID)
 		}
-		if !seen || s.subjects[slot] == 0 || w.stateOf(s.subjects[slot]).Layout != change.Audience {
+		if !seen || s.subjects[slot] == 0 || w.stateOf(s.subjects[slot]).Audience != change.Audience {
 			continue
 		}
-		if change.Entity.Dead || change.Entity.For(s.Visible[slot].Viewer).Layout == change.Audience {
+		if change.Entity.Dead || change.Entity.For(s.Visible[slot].Viewer).Audience == change.Audience {
 			s.sendLanes(w, slot, s.subjects[slot].viewer(), change.Lanes)
 		}
 	}
 	// A client can miss a short spell as another viewer, and with it the sample that its fields would start from.
 	for _, slot := range w.delta.ViewerChanged {
 		visible := s.Visible[slot]
-		if state := visible.Entity.For(visible.Viewer); len(state.Layout.Reliable) > 0 && state != w.stateOf(s.subjects[slot]) {
-			s.sendLanes(w, slot, visible.Viewer, state.Layout.ReliableLanes(nil, state.Row(state.Newest())))
+		if state := visible.Entity.For(visible.Viewer); len(state.Audience.Reliable) > 0 && state != w.stateOf(s.subjects[slot]) {
+			s.sendLanes(w, slot, visible.Viewer, state.Audience.ReliableLanes(nil, state.Row(state.Newest())))
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (s *Sender) expectByPeriod(w *Worker, n int) uint64 {
 }
 
 // writeKnown writes as many known slots as fit.
-func (s *Sender) writeKnown(w *Worker, packet *note, at *cursor, limit int) {
+func (s *Sender) writeKnown(w *Worker, packet *packetMeta, at *cursor, limit int) {
 	if !at.hasKnown || at.arrival < len(s.slots) {
 		w.writer.NoKnown()
 		return

@@ -59,7 +59,7 @@ func (s *Sender) makeOwnRecord(w *Worker, slot int) {
 func (s *Sender) appendWhole(w *Worker, dst []entropy.Interval, slot int) []entropy.Interval {
 	subject, d := s.subjects[slot], &s.details[slot]
 	e, state := w.World.At(subject.index()), w.stateOf(subject)
-	l := state.Layout.Layout
+	l := state.Audience.Layout
 	w.copyState(state)
 	status := l.Status(w.row)
 	l.SetStatus(w.row, schema.NewStatus(status.Teleports()-d.teleports, status.Resting()))
@@ -76,7 +76,7 @@ func (s *Sender) appendWhole(w *Worker, dst []entropy.Interval, slot int) []entr
 	}
 	w.coder.Whole(l, w.row, w.blobs)
 	if l.MaxInitialBytes > 0 {
-		w.packed = state.Layout.Projection.AppendInitial(w.packed[:0], e.Value)
+		w.packed = state.Audience.Projection.AppendInitial(w.packed[:0], e.Value)
 		w.coder.Blob(&w.packed, nil, l.MaxInitialBytes)
 	}
 	dst = w.coder.End()

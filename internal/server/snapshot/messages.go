@@ -56,8 +56,8 @@ func (s *Sender) AckMessages(ack *link.Ack) { s.messageAck = ack.Append(s.messag
 
 // flushMessages gives the queued messages this client's NetIDs, and moves them to their streams.
 func (s *Sender) flushMessages(w *Worker) {
-	clear(s.loose)
-	s.loose = s.loose[:0] // what found no room in its own frame is stale
+	clear(s.unreliable)
+	s.unreliable = s.unreliable[:0] // what found no room in its own frame is stale
 	s.collectMulticasts(w)
 	for _, m := range s.queue {
 		out := m.Message
@@ -82,7 +82,7 @@ func (s *Sender) flushMessages(w *Worker) {
 
 func (s *Sender) dispatch(stream int, m *wire.Message) {
 	if head := m.AppendHead(nil); stream == wire.Unreliable {
-		s.loose = append(s.loose, append(head, m.Body...))
+		s.unreliable = append(s.unreliable, append(head, m.Body...))
 	} else {
 		s.streams.Out[stream].PushParts(head, m.Body)
 	}

@@ -59,7 +59,7 @@ func (s *Sender) rankGroup(w *Worker, n int) {
 	g, due := &s.groups[n], w.plans[n].due
 	s.Distances2(w.World, n*64, due&^g.leaving, &w.distances2)
 	subjects, errors := (*[64]subject)(s.subjects[n*64:]), (*[64]pictureError)(w.errors[n*64:])
-	slots, infos := s.slots[n*64:], w.World.Markers
+	slots, infos := s.slots[n*64:], w.World.CullInfo
 	unusual := g.leaving | g.predicted | g.hurried | g.special | -oneIf(w.RoundRobin || len(s.relevance) > 0)
 	half, perFrame := s.halfImportanceAt(), 1/float32(w.Cadence.SendRate)
 	starvingFrames := uint32(math.Ceil(starvingSeconds * float64(w.Cadence.SendRate)))

@@ -44,7 +44,7 @@ func (s *Sender) resetRefs(w *Worker, slot int) {
 	}
 	g, bit := s.groupOf(slot)
 	g.referring, g.relinked = g.referring&^bit, g.relinked&^bit
-	if w.stateOf(s.subjects[slot]).Layout.MaxRefs > 0 {
+	if w.stateOf(s.subjects[slot]).Audience.MaxRefs > 0 {
 		w.untranslated = append(w.untranslated, slot)
 	}
 }
@@ -116,6 +116,6 @@ func (s *Sender) appendRefs(w *Worker, dst []entropy.Interval, slot int) []entro
 		w.refs = append(w.refs, t.ref)
 	}
 	w.coder.Write(dst)
-	wire.CodeRefs(&w.coder.SymbolCoder, w.refs, w.stateOf(s.subjects[slot]).Layout.MaxRefs)
+	wire.CodeRefs(&w.coder.SymbolCoder, w.refs, w.stateOf(s.subjects[slot]).Audience.MaxRefs)
 	return w.coder.End()
 }

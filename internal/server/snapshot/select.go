@@ -113,7 +113,7 @@ func (s *Sender) outOfTurn(w *Worker, n int, set uint64, factor int32) (held uin
 		s.Distances2(w.World, n*64, set, &w.distances2)
 	}
 	for i := range members(0, set&g.slowed) {
-		interval := w.Policy.interval(w.World.Markers[s.subjects[n*64+i].index()].Interval, w.distances2[i])
+		interval := w.Policy.interval(w.World.CullInfo[s.subjects[n*64+i].index()].Interval, w.distances2[i])
 		held |= s.hold(w, n, 1<<i, int64(interval)*int64(factor))
 	}
 	set &^= g.slowed

@@ -39,7 +39,7 @@ type Sender struct {
 	refs    []refs // by slot, as far as any has needed them
 	targets targetFilter
 
-	packets link.Sender[note]
+	packets link.Sender[packetMeta]
 	acked   wire.Acked // the frames of the packets that the client is known to have
 	ack     link.Ack
 	ackSeq  int64
@@ -50,13 +50,13 @@ type Sender struct {
 	streamCredit int
 	transferred  func(tag uint64)
 
-	queue      []queueEntry
-	newest     map[topic]int // indexes of queue
-	queueBytes int
-	loose      [][]byte
-	looseLead  int // bytes by which unreliable messages are ahead of segments
-	messageAck []byte
-	regranted  []uint64
+	queue          []queueEntry
+	newest         map[topic]int // indexes of queue
+	queueBytes     int
+	unreliable     [][]byte
+	unreliableLead int // bytes by which unreliable messages are ahead of segments
+	messageAck     []byte
+	regranted      []uint64
 
 	lastSent  time.Time
 	wantsMore bool
@@ -68,7 +68,7 @@ func NewSender(source *Source, streams int, firstSeq int64) *Sender {
 	s := &Sender{streams: link.NewStreams(streams, firstSeq), Status: wire.Status{Round: uint8(firstSeq)}}
 	s.transferred = s.onTransferred
 	s.packets.Pool = &source.metas
-	s.packets.Start(firstSeq, note{model: wire.NewModel()})
+	s.packets.Start(firstSeq, packetMeta{model: wire.NewModel()})
 	return s
 }
 

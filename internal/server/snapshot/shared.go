@@ -63,7 +63,7 @@ func (w *Worker) EncodeAhead(entities []*world.Entity) {
 		// Most have done nothing but move, for longer than any basis.
 		maxAge := int64(min(state.Steady.Moving, state.Steady.Contiguous, state.Steady.OnlyMotion)) - codec.MaxBasis + 1
 		if maxAge > 0 && !w.unevenFrames {
-			for to := w.batchOf(state.Layout); len(ages) > 0 && ages[0] <= maxAge && to.onlyMotion[0].Size != 0; at, ages = at+1, ages[1:] {
+			for to := w.batchOf(state.Audience); len(ages) > 0 && ages[0] <= maxAge && to.onlyMotion[0].Size != 0; at, ages = at+1, ages[1:] {
 				spacing := codec.Spacing{Lead: int32(ages[0]), Gaps: unbroken}
 				to.Add(state.Ring(), spacing, spacing, false, to.onlyMotion[0])
 				w.added(to, at)
@@ -84,7 +84,7 @@ func (w *Worker) EncodeAhead(entities []*world.Entity) {
 // sameRest reports whether two frames find an entity in one state of rest, so that the same record builds on either.
 func sameRest(state *world.AudienceState, frame, other int64) bool {
 	version := state.At(frame)
-	return version != history.Lost && state.Layout.Status(state.Row(version)).Resting() && version == state.At(other)
+	return version != history.Lost && state.Audience.Status(state.Row(version)).Resting() && version == state.At(other)
 }
 
 // encodeUnsteadyAhead leaves the record in scratch.

@@ -149,7 +149,7 @@ func (s *Sender) noteLoaded(slot int) {
 func (s *Sender) Appearance(slot int) (born int64) { return s.details[slot].born }
 
 // UpToDate reports whether the client has acknowledged everything that there is to tell it.
-func (s *Sender) Settled() bool {
+func (s *Sender) UpToDate() bool {
 	for n := range s.groups {
 		if g := &s.groups[n]; g.leaving|g.forced|g.pinned|g.waiting != 0 {
 			return false

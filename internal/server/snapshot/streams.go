@@ -7,12 +7,12 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-func (s *Sender) hasMail() bool { return len(s.loose) > 0 || s.streams.Ready() }
+func (s *Sender) hasMessages() bool { return len(s.unreliable) > 0 || s.streams.Ready() }
 
 // reserveForStreams returns the part of an allowance that entities must leave. While both have more to send than
 // there is room for, each gets half.
 func (s *Sender) reserveForStreams(allowance int, interval time.Duration) int {
-	if !s.hasMail() {
+	if !s.hasMessages() {
 		s.streamCredit = min(s.streamCredit, 0)
 		return 0
 	}
@@ -23,18 +23,18 @@ func (s *Sender) reserveForStreams(allowance int, interval time.Duration) int {
 }
 
 // writeSegments fills a packet up to limit with about want bytes of messages and transfers, and returns how many it took.
-func (s *Sender) writeSegments(w *Worker, n *note, limit, want int) (taken int) {
+func (s *Sender) writeSegments(w *Worker, n *packetMeta, limit, want int) (taken int) {
 	const unreliableCost = wire.MaxSegmentCost - link.SegmentBytes
 	out, start, last := &w.writer, w.writer.Len(), 0
 	for ; out.Len()-start < want; last = out.Len() - start - taken {
 		taken = out.Len() - start
 		// While both wait, unreliable messages and segments get equal bytes.
-		if len(s.loose) > 0 && (s.looseLead <= 0 || !s.streams.Ready()) {
-			if out.Len()+len(s.loose[0])+unreliableCost > limit {
+		if len(s.unreliable) > 0 && (s.unreliableLead <= 0 || !s.streams.Ready()) {
+			if out.Len()+len(s.unreliable[0])+unreliableCost > limit {
 				break
 			}
-			out.Unreliable(s.loose[0])
-			s.looseLead, s.loose = min(s.looseLead, 0)+len(s.loose[0]), s.loose[1:]
+			out.Unreliable(s.unreliable[0])
+			s.unreliableLead, s.unreliable = min(s.unreliableLead, 0)+len(s.unreliable[0]), s.unreliable[1:]
 			continue
 		}
 		if !s.streams.Ready() || out.Len()+wire.MaxSegmentCost > limit {
@@ -42,8 +42,8 @@ func (s *Sender) writeSegments(w *Worker, n *note, limit, want int) (taken int) 
 		}
 		id, segment := s.streams.Next()
 		out.Segment(id.Stream, segment)
-		s.looseLead = max(s.looseLead-len(segment.Data), -link.SegmentBytes)
-		n.segments, n.matters = append(n.segments, id), true
+		s.unreliableLead = max(s.unreliableLead-len(segment.Data), -link.SegmentBytes)
+		n.segments, n.needsAck = append(n.segments, id), true
 	}
 	taken = out.Len() - start
 	out.EndSegments()

@@ -33,7 +33,7 @@ type Source struct {
 	Now   time.Time
 
 	shared shared
-	metas  link.Pool[note]
+	metas  link.Pool[packetMeta]
 }
 
 // A Worker is the scratch space and the caches of one goroutine.
@@ -75,7 +75,7 @@ type Worker struct {
 	distances2   [64]float32 // of one group
 	rankOf       []rank      // by slot
 	ranks        []rank
-	firstPacket  *note // of this frame, or nil
+	firstPacket  *packetMeta // of this frame, or nil
 	writer       wire.Writer
 	scratch      []entropy.Interval
 	coder        codec.Coder

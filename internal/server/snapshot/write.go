@@ -34,7 +34,7 @@ func (s *Sender) write(w *Worker, to Sink, cost, allowance int) {
 	s.planKnown(w, &at)
 	s.updateStatus()
 	for first := true; s.Budget.Open(); first = false {
-		streaming := s.hasMail()
+		streaming := s.hasMessages()
 		hasWork := at.arrival < len(s.slots) || at.hasKnown || streaming && at.streamBytes > 0
 		s.wantsMore = s.wantsMore || streaming && !hasWork
 		if hasWork && s.packets.Room() > 1 {
@@ -83,7 +83,7 @@ func (s *Sender) updateStatus() {
 func (s *Sender) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := s.packets.Basis(), s.packets.Begin(w.Now)
 	meta := &p.Meta
-	meta.model, meta.segments, meta.matters = basis.Meta.model, meta.segments[:0], false
+	meta.model, meta.segments, meta.needsAck = basis.Meta.model, meta.segments[:0], false
 	if meta.groups == nil {
 		meta.groups = meta.fewGroups[:0]
 	}
@@ -121,7 +121,7 @@ func (s *Sender) nextArrival(w *Worker, from int) int {
 	return len(s.slots)
 }
 
-func (s *Sender) writeArrivals(w *Worker, packet *note, at *cursor, limit int) {
+func (s *Sender) writeArrivals(w *Worker, packet *packetMeta, at *cursor, limit int) {
 	for ; at.arrival < len(s.slots); at.arrival = s.nextArrival(w, at.arrival+1) {
 		slot := at.arrival
 		if w.writer.Len()+bytesOf(w.costOf(slot)) > limit {

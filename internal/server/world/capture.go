@@ -94,7 +94,7 @@ func (c *Capturer) capture(w *World, e *Entity, state *AudienceState, layout *Au
 	switch {
 	case first:
 		state.Open(layout.pool, frame, row, c.changed)
-		state.Layout, state.statusSince = layout, frame
+		state.Audience, state.statusSince = layout, frame
 	case !resting || !onlyMotion || steps != 0: // a pause short of rest is a change too, or clients would extrapolate
 		sameStatus, sameFolds := layout.Status(row) == layout.Status(last), layout.sameFolds(row, last)
 		state.Push(frame, row, c.changed)
@@ -204,7 +204,7 @@ func (w *World) setPosition(e *Entity, at *[3]float64) {
 	if w.config.IgnoreHeight {
 		at[1] = 0
 	}
-	w.Markers[e.Index].Pos = vec(at)
+	w.CullInfo[e.Index].Pos = vec(at)
 }
 
 // vec keeps coordinates where squared distances cannot overflow.

@@ -10,7 +10,7 @@ import (
 )
 
 func status(state *AudienceState) schema.Status {
-	return state.Layout.Status(state.Row(state.Newest()))
+	return state.Audience.Status(state.Row(state.Newest()))
 }
 
 func TestOnlyAChangeThatClientsWouldReceiveCounts(t *testing.T) {
@@ -50,7 +50,7 @@ func TestHistoryHoldsEachFrameAsQuantized(t *testing.T) {
 			t.Errorf("frame %d holds %v", frame, got)
 		}
 	}
-	if at := f.Markers[e.Index].Pos; at.X != 25 {
+	if at := f.CullInfo[e.Index].Pos; at.X != 25 {
 		t.Errorf("observers find it at %v", at)
 	}
 }

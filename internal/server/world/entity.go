@@ -85,7 +85,7 @@ type AudienceState struct {
 	movedFar bool // its last move was more than rounding
 	// newViewers is set from a change of owner or team to the next capture.
 	newViewers bool
-	Layout     *AudienceLayout
+	Audience   *AudienceLayout
 	history.Track
 	statusSince int64 // frame
 	Refs        []uint64

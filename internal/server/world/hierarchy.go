@@ -247,7 +247,7 @@ func (w *World) listChangedRoot(root *Entity) {
 }
 
 func (e *Entity) capturedPlace() pose.Transform {
-	l, row := e.Public.Layout.Layout, e.Public.Row(e.Public.Newest())
+	l, row := e.Public.Audience.Layout, e.Public.Row(e.Public.Newest())
 	local := pose.ReadTransform(l, func(motion int) (components [4]float64) {
 		l.Motions[motion].Read(row, components[:])
 		return components

@@ -36,12 +36,12 @@ func TestAChildStaysInPlaceAndThenRidesEvenAsleep(t *testing.T) {
 	f.attach(t, child, parent)
 	child.Asleep = true
 	f.run(5)
-	if rider.Pos.X != 3 || f.Markers[child.Index].Pos.X != 53 || child.Teleports() != schema.Reattachment {
-		t.Fatalf("it is at %v on its parent and %v in the world, after %d teleports", rider.Pos, f.Markers[child.Index].Pos, child.Teleports())
+	if rider.Pos.X != 3 || f.CullInfo[child.Index].Pos.X != 53 || child.Teleports() != schema.Reattachment {
+		t.Fatalf("it is at %v on its parent and %v in the world, after %d teleports", rider.Pos, f.CullInfo[child.Index].Pos, child.Teleports())
 	}
 	vehicle.Pos.X++
 	f.run(1)
-	if at := f.Markers[child.Index].Pos; at.X != 54 {
+	if at := f.CullInfo[child.Index].Pos; at.X != 54 {
 		t.Fatalf("it was left at %v", at)
 	}
 	f.Destroy(parent)

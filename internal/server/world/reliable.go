@@ -27,17 +27,17 @@ func (w *World) NoteFieldChanges() {
 }
 
 func (w *World) noteFieldChange(e *Entity, state *AudienceState) {
-	if !state.IsOpen() || len(state.Layout.Reliable) == 0 {
+	if !state.IsOpen() || len(state.Audience.Reliable) == 0 {
 		return
 	}
 	w.row = append(w.row[:0], state.Row(state.Newest())...)
 	if state.reliable == nil {
-		state.reliable = new(state.Layout.ReliableLanes(nil, w.row))
+		state.reliable = new(state.Audience.ReliableLanes(nil, w.row))
 	}
-	state.Layout.Projection.Quantize(e.Value, w.row, nil)
-	w.lanes = state.Layout.ReliableLanes(w.lanes[:0], w.row)
+	state.Audience.Projection.Quantize(e.Value, w.row, nil)
+	w.lanes = state.Audience.ReliableLanes(w.lanes[:0], w.row)
 	if !slices.Equal(w.lanes, *state.reliable) {
 		*state.reliable = slices.Clone(w.lanes)
-		w.FieldChanges = append(w.FieldChanges, FieldChange{e, state.Layout, *state.reliable})
+		w.FieldChanges = append(w.FieldChanges, FieldChange{e, state.Audience, *state.reliable})
 	}
 }

@@ -36,8 +36,8 @@ type Config struct {
 type World struct {
 	Kinds []*Kind
 	// CullInfo and Changes go by entity Index.
-	Markers []CullInfo
-	Changes []Changes
+	CullInfo []CullInfo
+	Changes  []Changes
 	// Invalidated lists the Index of each entity whose CullInfo says so.
 	Invalidated []int32
 	// Epoch counts frames, and may wrap.
@@ -72,7 +72,7 @@ type World struct {
 func New(config Config) *World {
 	return &World{
 		config: config, Epoch: 1, used: NoEntity + 1,
-		Markers: []CullInfo{NoEntity: {Reach: Everywhere}}, Changes: []Changes{NoEntity: 0},
+		CullInfo: []CullInfo{NoEntity: {Reach: Everywhere}}, Changes: []Changes{NoEntity: 0},
 	}
 }
 
@@ -132,7 +132,7 @@ func (w *World) Admit(k *Kind, value unsafe.Pointer, id uint64) *Entity {
 		Index: index, ID: id, Kind: k, Value: value,
 		Access: Access{Private: k.Private}, Rank: int32(len(k.All)),
 	}
-	w.Markers[index], w.Changes[index] = CullInfo{Placed: k.Placed}, 0
+	w.CullInfo[index], w.Changes[index] = CullInfo{Placed: k.Placed}, 0
 	if w.IsRegion() {
 		w.byID[id] = e
 	}
@@ -157,7 +157,7 @@ func (w *World) takeIndex() int32 {
 	if int(w.used) >= len(w.chunks)*chunkSize {
 		w.chunks = append(w.chunks, new([chunkSize]Entity))
 	}
-	w.used, w.Markers, w.Changes = w.used+1, append(w.Markers, CullInfo{}), append(w.Changes, 0)
+	w.used, w.CullInfo, w.Changes = w.used+1, append(w.CullInfo, CullInfo{}), append(w.Changes, 0)
 	return w.used - 1
 }
 
@@ -205,7 +205,7 @@ func (w *World) unindex(e *Entity) {
 
 // Invalidate makes observers check again whether they may see an entity.
 func (w *World) Invalidate(e *Entity) {
-	if info := &w.Markers[e.Index]; info.Invalidated == 0 {
+	if info := &w.CullInfo[e.Index]; info.Invalidated == 0 {
 		info.Invalidated, w.Invalidated = 1, append(w.Invalidated, e.Index)
 	}
 }
@@ -234,7 +234,7 @@ func (w *World) dropGlobal(e *Entity) {
 // SetExtent sets the radius of the entity itself, which adds to the distance from which it is seen.
 func (w *World) SetExtent(e *Entity, extent float32) {
 	w.Touch(e)
-	info := &w.Markers[e.Index]
+	info := &w.CullInfo[e.Index]
 	e.Extent, info.Reach, info.ObserverShare = extent, extent+e.Kind.Radius, 0
 	if e.Global() {
 		info.Reach = Everywhere
@@ -245,7 +245,7 @@ func (w *World) SetExtent(e *Entity, extent float32) {
 
 // SetPacing sets the least frames between an entity's updates, and its priority.
 func (w *World) SetPacing(e *Entity, interval int32, priority float32) {
-	info := &w.Markers[e.Index]
+	info := &w.CullInfo[e.Index]
 	e.Interval, e.Priority, info.Interval, info.Priority = interval, priority, interval, priority
 }
 
@@ -285,7 +285,7 @@ func (w *World) EndFrame() {
 		w.free = append(w.free, e.Index)
 	}
 	for _, index := range w.Invalidated {
-		w.Markers[index].Invalidated = 0
+		w.CullInfo[index].Invalidated = 0
 	}
 	for _, e := range w.NewlyDormant {
 		w.Changes[e.Index] = Resting * everyViewer

@@ -84,7 +84,7 @@ func (f *fixture) run(frames int) {
 
 // stored returns the fields of fixed size that a history holds for a frame.
 func stored(state *AudienceState, frame int64) (u unit) {
-	state.Layout.Projection.SetRow(unsafe.Pointer(&u), state.Row(state.At(frame)))
+	state.Audience.Projection.SetRow(unsafe.Pointer(&u), state.Row(state.At(frame)))
 	return u
 }
 
@@ -171,13 +171,13 @@ func TestGlobalsAreThoseWithoutAPositionOrSetSo(t *testing.T) {
 	f.SetGlobal(e, true)
 	board := f.Spawn(f.scores, unsafe.Pointer(new(score)))
 	f.SetGlobal(board, false)
-	if !slices.Equal(f.Globals, []*Entity{e, board}) || f.Markers[e.Index].Reach != Everywhere {
+	if !slices.Equal(f.Globals, []*Entity{e, board}) || f.CullInfo[e.Index].Reach != Everywhere {
 		t.Fatalf("%d are global, want both", len(f.Globals))
 	}
 	f.SetExtent(e, 3)
 	f.SetGlobal(e, false)
-	if !slices.Equal(f.Globals, []*Entity{board}) || f.Markers[e.Index].Reach != 3 {
-		t.Fatalf("%d are global, and the unit's reach is %v", len(f.Globals), f.Markers[e.Index].Reach)
+	if !slices.Equal(f.Globals, []*Entity{board}) || f.CullInfo[e.Index].Reach != 3 {
+		t.Fatalf("%d are global, and the unit's reach is %v", len(f.Globals), f.CullInfo[e.Index].Reach)
 	}
 	f.Destroy(board)
 	if len(f.Globals) != 0 {

@@ -152,7 +152,7 @@ func (p *player) Sampled(e *replica.Entity, frame int64) {
 	}
 	k, tick := g.types[e.Type.Index], unwrap.Server(g.server).Source().Cadence.Tick(frame)
 	var got state
-	g.must(Truth, p.interpolator.Write(rendered, &e.Samples[e.Search(frame)], unsafe.Pointer(&got)))
+	g.must(Truth, p.interpolator.WriteSample(rendered, &e.Samples[e.Search(frame)], unsafe.Pointer(&got)))
 	p.checkSample(k, &got, tick)
 	g.stats.Samples++
 	if k.config.Heartbeat == 0 {
