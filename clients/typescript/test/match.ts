@@ -96,7 +96,7 @@ export class Match {
     return this.player.client;
   }
 
-  /** See Game.Obey in internal/tools/conformance. */
+  /** See Game.Apply in internal/tools/conformance. */
   order(what: string): void {
     this.client.tell("Order", { Do: what });
   }

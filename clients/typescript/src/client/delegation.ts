@@ -1,7 +1,7 @@
 import { newPose, same } from "../common/util.js";
 import { packState, type Uplink } from "../protocol/uplink/uplink.js";
 import { copyPose } from "../schema/pose/pose.js";
-import type { Driver } from "./interpolate/drive.js";
+import type { Controller } from "./interpolate/control.js";
 import { type RenderedEntity, renderedOf } from "./interpolate/entity.js";
 import { updateRefs } from "./interpolate/fields.js";
 
@@ -13,16 +13,16 @@ export class Delegation {
   readonly grants = new Map<RenderedEntity, Grant>();
   private sentTick = 0;
 
-  constructor(private readonly driver: Driver) {}
+  constructor(private readonly controller: Controller) {}
 
   /** Starts and ends grants as the newest samples say. A move to another server ends every grant. */
   follow(moved?: boolean): void {
     for (const entity of this.grants.keys()) {
       if (!moved && !entity.source.left && entity.source.newest.header.delegated) continue;
       this.grants.delete(entity);
-      if (!entity.source.left) this.driver.release(entity);
+      if (!entity.source.left) this.controller.releaseControl(entity);
     }
-    const { delegated } = this.driver.interpolator.replica;
+    const { delegated } = this.controller.interpolator.replica;
     for (const source of delegated) {
       const entity = renderedOf(source);
       if (source.left || !entity || !source.newest.header.delegated) delegated.delete(source);
@@ -38,12 +38,12 @@ export class Delegation {
 
   private take(entity: RenderedEntity): void {
     const { newest } = entity.source;
-    if (!this.grants.has(entity) && (entity.driven || !this.driver.canDrive(entity, newest))) return;
+    if (!this.grants.has(entity) && (entity.controlled || !this.controller.canTakeControl(entity, newest))) return;
     const grant = this.grants.get(entity) ?? { oldestBaseline: 0, seq: 0 };
     this.grants.set(entity, grant);
     if (grant.oldestBaseline === newest.header.oldestBaseline) return;
     grant.oldestBaseline = newest.header.oldestBaseline;
-    this.driver.drive(entity, newest);
+    this.controller.takeControl(entity, newest);
     entity.layout.setRow(entity.value, entity.source.row(newest));
     entity.layout.setDiscrete(entity.value, entity.row);
   }
@@ -53,12 +53,12 @@ export class Delegation {
     const { source, layout } = entity;
     const { row, blobs } = layout.capture(entity.value);
     const pose = layout.readPose(row, 0, newPose(layout.poseLength));
-    if (copyPose(layout, entity.drawn, pose)) this.driver.interpolator.scene.markMoved(entity);
+    if (copyPose(layout, entity.drawn, pose)) this.controller.interpolator.scene.markMoved(entity);
     entity.confirmed = source.newest.frame;
     // References are not the client's to choose, and they change as their targets come into view.
     if (layout.maxRefs > 0 && source.newest.header.oldestBaseline === grant.oldestBaseline) {
       entity.extras = source.newest.extras;
-      updateRefs(this.driver.interpolator.scene, entity);
+      updateRefs(this.controller.interpolator.scene, entity);
     }
     if (!due) return;
     const packed = packState(row, blobs);

@@ -55,14 +55,14 @@ export class InputSampler implements Outbox<unknown> {
     // While a press waits for its tick, the aim and the view time stay as they were then.
     const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.held, true);
     for (const press of pressed) press.set(fresh, true);
-    if (pressed.length > 0) this.pressedAt ??= this.predictor.driver.interpolator.time;
+    if (pressed.length > 0) this.pressedAt ??= this.predictor.controller.interpolator.time;
     this.next = this.released(value);
     this.hold(fresh);
   }
 
   /** Fixes the input of a tick, and sends it unless it is too late for that. */
   sample(tick: number, recorder: Recorder, send: boolean): void {
-    const { scene, time } = this.predictor.driver.interpolator;
+    const { scene, time } = this.predictor.controller.interpolator;
     const pressed = this.pressedAt !== undefined && send && recorder.canPress;
     this.history[tick % this.history.length] = pressed ? this.held : this.released(this.held);
     this.sampled = tick;

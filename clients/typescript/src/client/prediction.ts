@@ -2,7 +2,7 @@ import { clamp } from "../common/util.js";
 import { Slew } from "../protocol/clock/clock.js";
 import { Recorder } from "./input/recorder.js";
 import { InputSampler } from "./input.js";
-import type { Driver } from "./interpolate/drive.js";
+import type { Controller } from "./interpolate/control.js";
 import { Predictor } from "./predict/predictor.js";
 import { PredictedSet } from "./predict/set.js";
 import type { Context, Session } from "./session.js";
@@ -10,7 +10,7 @@ import type { Context, Session } from "./session.js";
 /** An input further back than this when its tick is reached, as after a freeze, is not worth sending. */
 const STALE_INPUT_MS = 250;
 /** With no whole frame for this long, prediction makes do with the newest. */
-const WHOLE_FRAME_TIMEOUT_MS = 500;
+const COMPLETE_FRAME_TIMEOUT_MS = 500;
 const LONGEST_FRAME_MS = 100;
 
 /**
@@ -31,13 +31,16 @@ export class InputLoop {
 
   constructor(
     private readonly context: Context,
-    driver: Driver,
+    controller: Controller,
   ) {
     const { schema } = context.welcome;
     const { inputRate, maxReplay, snapDistance } = context.settings;
     this.clock = new Slew(context.cadence);
     this.batch = inputRate ? Math.ceil(schema.tickRate / inputRate) : 1;
-    this.predictor = new Predictor(new PredictedSet(driver, this.recorder), driver, { maxReplay, snapDistance });
+    this.predictor = new Predictor(new PredictedSet(controller, this.recorder), controller, {
+      maxReplay,
+      snapDistance,
+    });
     this.inputs = (schema.inputs ?? []).map((type, index) => new InputSampler(index, type, schema, this.predictor));
   }
 
@@ -53,8 +56,8 @@ export class InputLoop {
     const lead = cadence.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + sync.jitter + this.batch - 1;
     const time = this.clock.advance(now, present + lead);
     this.sendInputs(session, ahead, Math.floor(time));
-    const overdue = replica.newestFrame - replica.wholeFrame > cadence.frames(WHOLE_FRAME_TIMEOUT_MS);
-    const frame = overdue ? replica.newestFrame : replica.wholeFrame;
+    const overdue = replica.newestFrame - replica.completeFrame > cadence.frames(COMPLETE_FRAME_TIMEOUT_MS);
+    const frame = overdue ? replica.newestFrame : replica.completeFrame;
     // During a crossing the old server may have only a mirror of the player, so nothing is checked against it.
     if (this.predicting && predictor.systems.length > 0) predictor.update(ahead ? 0 : frame, this.inputTick, time);
     else predictor.stop();

@@ -62,7 +62,7 @@ export function scopeOf<T>(core: ClientCore, type: EntityType): Scope<T> {
   const { members } = predictor.set;
   const valueIn = (rendered: RenderedEntity | undefined): T | undefined => {
     if (rendered?.type !== type) return undefined;
-    const member = rendered.driven ? members.find((m) => m.entity === rendered) : undefined;
+    const member = rendered.controlled ? members.find((m) => m.entity === rendered) : undefined;
     return (member ? (member.active ? member.sim : undefined) : rendered.value) as T | undefined;
   };
   return {

@@ -7,7 +7,7 @@ import type { Welcome } from "../protocol/wire/handshake.js";
 import { entityTypesOf } from "../schema/bind/type.js";
 import type { Settings } from "./config.js";
 import { Delegation } from "./delegation.js";
-import { Driver } from "./interpolate/drive.js";
+import { Controller } from "./interpolate/control.js";
 import { applyFields } from "./interpolate/fields.js";
 import { Interpolator } from "./interpolate/interpolator.js";
 import { Messages } from "./messages.js";
@@ -52,9 +52,9 @@ export class ClientCore {
     this.interpolator = new Interpolator(this.session.replica, cadence);
     this.messages = new Messages(this.context, this.interpolator.scene);
     this.migration = new Migration(this.messages);
-    const driver = new Driver(this.interpolator);
-    this.inputLoop = new InputLoop(this.context, driver);
-    this.delegation = new Delegation(driver);
+    const controller = new Controller(this.interpolator);
+    this.inputLoop = new InputLoop(this.context, controller);
+    this.delegation = new Delegation(controller);
     this.steppedAt = this.updatedAt = settings.now();
     // A hidden page whose server has died gets no packets either.
     if (welcome.region && dial) this.timer = setInterval(() => this.poll(), ACK_AFTER_MS);

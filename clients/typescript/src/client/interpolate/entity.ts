@@ -33,9 +33,9 @@ export class RenderedEntity {
   refs: readonly number[] = [];
   jumps = 0;
 
-  /** A driven entity is off the render timeline: prediction or the game moves it, and it comes and goes at once. */
-  driven = false;
-  /** The last frame that it was checked against while driven. */
+  /** A controlled entity is off the render timeline: prediction or the game moves it, and it comes and goes at once. */
+  controlled = false;
+  /** The last frame that it was checked against while controlled. */
   confirmed = 0;
   /** Whether the value may differ anywhere from what was shown. */
   rewritten = false;

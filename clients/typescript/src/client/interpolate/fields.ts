@@ -35,7 +35,7 @@ export function show(scene: Scene, entity: RenderedEntity, index: number): boole
     entity.reliable = source.reliableLanes(sample);
     entity.reliableSince = sample.frame;
   }
-  // An entity that starts or stops being driven keeps its pose on screen, if the pose has the same length.
+  // An entity that starts or stops being controlled keeps its pose on screen, if the pose has the same length.
   const keepsPose = entity.rewritten && !unshown && layout.poseLength === was.layout.poseLength;
   const jumped = (newLayout && !keepsPose) || (jumps !== entity.jumps && !entity.released);
   const rewriteAll = newLayout || entity.rewritten;
@@ -90,7 +90,8 @@ export function writeSample(scene: Scene, source: Appearance, sample: Sample, va
 
 /** Resolves an entity's references again. A predicted entity keeps the targets that its step chose. */
 export function updateRefs(scene: Scene, entity: RenderedEntity): void {
-  const refs = entity.driven && !entity.header.delegated ? scene.onScreen(entity.refs) : scene.refsOf(entity.extras);
+  const refs =
+    entity.controlled && !entity.header.delegated ? scene.onScreen(entity.refs) : scene.refsOf(entity.extras);
   if (same(refs, entity.refs)) return;
   entity.refs = refs;
   const before = entity.copyValue();

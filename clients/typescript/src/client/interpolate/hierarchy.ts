@@ -53,7 +53,7 @@ export class Hierarchy {
     return true;
   }
 
-  /** Gives a driven entity another parent, and leaves it where it is drawn in the world. */
+  /** Gives a controlled entity another parent, and leaves it where it is drawn in the world. */
   reparent(entity: RenderedEntity, parent: RenderedEntity | undefined): void {
     const transform = worldTransform(entity);
     if (parent === entity.parent || !this.setParent(entity, parent) || entity.movedIn === 0) return;

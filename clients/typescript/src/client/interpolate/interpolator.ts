@@ -86,7 +86,7 @@ export class Interpolator implements Listener {
     entity.fieldsFrame = entity.confirmed = 0;
     entity.fieldsClosed = false;
     entity.stale = true;
-    if (entity.attachable && !entity.driven) this.hierarchy.attach(entity, sample);
+    if (entity.attachable && !entity.controlled) this.hierarchy.attach(entity, sample);
   }
 
   /** Brings every value to a time, which must not be earlier than the last. */
@@ -96,7 +96,7 @@ export class Interpolator implements Listener {
     // Spawns and despawns come first, so that references resolve within one draw.
     this.enterAndExit(frame);
     retain(scene.awake, (entity) => {
-      if (entity.gone || entity.driven) entity.awake = false;
+      if (entity.gone || entity.controlled) entity.awake = false;
       else if (entity.id !== 0) this.drawEntity(entity, time, frame);
       return entity.awake;
     });
@@ -114,7 +114,7 @@ export class Interpolator implements Listener {
     for (const entity of scene.awake) {
       const { source } = entity;
       if (entity.gone) continue;
-      if (source.left && (source.left <= frame || entity.driven) && !awaitsFields(entity)) scene.exit(entity);
+      if (source.left && (source.left <= frame || entity.controlled) && !awaitsFields(entity)) scene.exit(entity);
       else if (entity.id === 0 && source.samples[0].frame <= frame) entering.push(entity);
     }
     for (const view of scene.views) {

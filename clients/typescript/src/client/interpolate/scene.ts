@@ -99,7 +99,9 @@ export class Scene {
     if (!source) return !netID.born || reused ? "over" : undefined;
     const entity = renderedOf(source);
     if (!entity) return source.left ? "over" : undefined;
-    return entity.id && Math.max(entity.shownFrame, entity.driven ? entity.confirmed : 0) >= frame ? entity : undefined;
+    return entity.id && Math.max(entity.shownFrame, entity.controlled ? entity.confirmed : 0) >= frame
+      ? entity
+      : undefined;
   }
 
   /** Returns the ids of a message's references, once all that it names has been reached. */

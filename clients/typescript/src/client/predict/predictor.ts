@@ -6,7 +6,7 @@ import type { Captured } from "../../schema/bind/layout.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import { distance } from "../../schema/pose/pose.js";
-import type { Driver } from "../interpolate/drive.js";
+import type { Controller } from "../interpolate/control.js";
 import { REATTACHMENT } from "../interpolate/entity.js";
 import { writeSample } from "../interpolate/fields.js";
 import { blobsHold, type StoredBlob } from "../replica/blob.js";
@@ -43,7 +43,7 @@ export class Predictor {
 
   constructor(
     readonly set: PredictedSet,
-    readonly driver: Driver,
+    readonly controller: Controller,
     readonly settings: { maxReplay: number; snapDistance: number },
   ) {}
 
@@ -80,12 +80,12 @@ export class Predictor {
   private canPlace(frame: number): boolean {
     return !this.set.members.some((member) => {
       const truth = member.entity.source.at(frame);
-      return truth && member.active && this.driver.interpolator.hierarchy.awaitsParent(member.entity, truth);
+      return truth && member.active && this.controller.interpolator.hierarchy.awaitsParent(member.entity, truth);
     });
   }
 
   private reconcile(frame: number): void {
-    const { scene, cadence } = this.driver.interpolator;
+    const { scene, cadence } = this.controller.interpolator;
     const tick = cadence.tick(frame);
     this.confirmedFrame = frame;
     let changed = this.set.updateMembers(frame, tick);
@@ -124,7 +124,7 @@ export class Predictor {
     this.stale = true;
     for (const member of this.set.members) {
       member.corrected = true;
-      if (member.absent && !member.entity.source.born) this.driver.remove(member.entity); // not spawned this time
+      if (member.absent && !member.entity.source.born) this.controller.remove(member.entity); // not spawned this time
     }
   }
 
@@ -137,7 +137,7 @@ export class Predictor {
     if (predicted) member.sim = member.copyOf(predicted.value);
     member.past.length = 0;
     if (truth) {
-      writeSample(this.driver.interpolator.scene, source, truth, member.sim);
+      writeSample(this.controller.interpolator.scene, source, truth, member.sim);
       member.fresh ||= (source.jumps(truth) - member.jumps) % REATTACHMENT !== 0; // reparenting alone is smoothed
       member.jumps = source.jumps(truth);
     }
@@ -179,13 +179,13 @@ export class Predictor {
   private draw(time: number): void {
     const changed = this.stale;
     if (changed) this.preview();
-    const fade = this.driver.interpolator.cadence.ticks(CORRECTION_FADE_MS);
+    const fade = this.controller.interpolator.cadence.ticks(CORRECTION_FADE_MS);
     for (const member of this.set.members) {
       const now = member.at(this.tick);
       if (!now || !member.active) continue;
-      this.driver.overwrite(member.entity, now);
+      this.controller.setDiscrete(member.entity, now);
       if (changed) member.smooth(this.drawnAt, this.settings.snapDistance, fade);
-      this.driver.place(member.entity, member.poseAt(time));
+      this.controller.setPose(member.entity, member.poseAt(time));
     }
     this.drawnAt = time;
   }

@@ -3,7 +3,7 @@ import { OWNER } from "../../schema/bind/layout.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import type { Recorder } from "../input/recorder.js";
-import type { Driver } from "../interpolate/drive.js";
+import type { Controller } from "../interpolate/control.js";
 import type { RenderedEntity } from "../interpolate/entity.js";
 import type { Sample } from "../replica/appearance.js";
 import { Member } from "./member.js";
@@ -21,7 +21,7 @@ export class PredictedSet {
   readonly types = new Map<EntityType, Choose | undefined>();
 
   constructor(
-    private readonly driver: Driver,
+    private readonly controller: Controller,
     private readonly recorder: Recorder,
   ) {}
 
@@ -29,7 +29,7 @@ export class PredictedSet {
   spawn(type: EntityType, origin: number, value: Struct): Member {
     let member = this.spawnedAs(type, origin).find(({ absent }) => absent);
     if (!member) {
-      member = new Member(this.driver.spawnPredicted(type), true);
+      member = new Member(this.controller.spawnPredicted(type), true);
       member.origin = origin;
       Object.assign(member.entity.value, member.copyOf(value));
       this.members.push(member);
@@ -41,10 +41,10 @@ export class PredictedSet {
 
   /** Gives each predicted spawn the server's entity as soon as that is heard of, before it could be shown twice. */
   merge(): void {
-    for (const arrived of this.driver.interpolator.scene.awake) {
+    for (const arrived of this.controller.interpolator.scene.awake) {
       if (!arrived.source.origin || arrived.id !== 0 || arrived.gone) continue;
       const predicted = this.spawnedAs(arrived.type, arrived.source.origin).find(({ entity }) => !entity.source.born);
-      if (predicted) this.driver.merge(predicted.entity, arrived);
+      if (predicted) this.controller.merge(predicted.entity, arrived);
     }
   }
 
@@ -52,7 +52,7 @@ export class PredictedSet {
   updateMembers(frame: number, tick: number): boolean {
     retain(this.members, (member) => this.keeps(member, frame, tick));
     const before = this.members.length;
-    const { awake, views } = this.driver.interpolator.scene;
+    const { awake, views } = this.controller.interpolator.scene;
     for (const entity of awake) this.admit(entity, frame);
     for (const type of this.types.keys()) for (const entity of views[type.index].all) this.admit(entity, frame);
     return this.members.length > before;
@@ -61,8 +61,8 @@ export class PredictedSet {
   /** Hands every member back to the timeline. */
   releaseAll(): void {
     for (const { entity } of this.members.splice(0)) {
-      if (!entity.source.born) this.driver.remove(entity);
-      else if (!entity.source.left) this.driver.release(entity);
+      if (!entity.source.born) this.controller.remove(entity);
+      else if (!entity.source.left) this.controller.releaseControl(entity);
     }
   }
 
@@ -71,12 +71,12 @@ export class PredictedSet {
   }
 
   private admit(entity: RenderedEntity, frame: number): void {
-    if (entity.driven || entity.gone || entity.source.left || !this.types.has(entity.type)) return;
+    if (entity.controlled || entity.gone || entity.source.left || !this.types.has(entity.type)) return;
     const sample = entity.source.at(frame);
-    if (!sample || !this.wants(entity, sample) || !this.driver.canDrive(entity, sample)) return;
+    if (!sample || !this.wants(entity, sample) || !this.controller.canTakeControl(entity, sample)) return;
     const member = new Member(entity, entity.id === 0);
     member.jumps = entity.source.jumps(sample);
-    this.driver.drive(entity, sample);
+    this.controller.takeControl(entity, sample);
     this.members.push(member);
   }
 
@@ -92,12 +92,12 @@ export class PredictedSet {
     if (!truth) {
       const spawnTick = Math.floor(member.origin / SPAWNS_PER_TICK);
       if (entity.source.born || spawnTick > tick || this.recorder.awaits(spawnTick, frame)) return true;
-      this.driver.remove(entity); // the server has run that tick and spawned nothing
+      this.controller.remove(entity); // the server has run that tick and spawned nothing
       return false;
     }
     member.origin = 0;
     if (this.wants(entity, truth) && truth.header.viewer === entity.header.viewer) return true;
-    this.driver.release(entity);
+    this.controller.releaseControl(entity);
     return false;
   }
 }

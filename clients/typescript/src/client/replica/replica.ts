@@ -45,7 +45,7 @@ export class Replica {
   /** The first frame that is known to be loaded, or 0. */
   loadedFrame = 0;
   /** The newest frame of which every record of a predicted entity has arrived. */
-  wholeFrame = 0;
+  completeFrame = 0;
   private readonly records: RecordReader;
   private readonly predictedCounts: { frame: number; got: number; wanted: number }[] = [];
   /** The latest sample of each type, off course and on it, for the next record to share. */
@@ -107,7 +107,7 @@ export class Replica {
     const count = this.predictedCounts[at];
     count.got += got;
     count.wanted = Math.max(count.wanted, wanted);
-    if (count.wanted >= 0 && count.got >= count.wanted) this.wholeFrame = Math.max(this.wholeFrame, frame);
+    if (count.wanted >= 0 && count.got >= count.wanted) this.completeFrame = Math.max(this.completeFrame, frame);
   }
 
   private readSegment({ from, probs, frame }: Packet): void {

@@ -8,25 +8,25 @@ import { RenderedEntity } from "./entity.js";
 import { show, takeLanes } from "./fields.js";
 import type { Interpolator } from "./interpolator.js";
 
-/** How long a driven entity takes to fall back to the render time. */
+/** How long a controlled entity takes to fall back to the render time. */
 const RELEASE_FADE_MS = 300;
 
 /** Takes entities off the render timeline, for prediction or the game to move, and puts them back. */
-export class Driver {
+export class Controller {
   constructor(readonly interpolator: Interpolator) {}
 
-  canDrive(entity: RenderedEntity, sample: Sample): boolean {
+  canTakeControl(entity: RenderedEntity, sample: Sample): boolean {
     const { scene, hierarchy } = this.interpolator;
     if (scene.viewOf(entity).mustWait(entity) || hierarchy.awaitsParent(entity, sample)) return false;
     return entity.id !== 0 || sample.frame >= entity.fieldsFrame;
   }
 
-  /** Starts driving from a sample. An entity that is on screen already keeps its pose. */
-  drive(entity: RenderedEntity, sample: Sample): void {
+  /** Takes control as of a sample. An entity that is on screen already keeps its pose. */
+  takeControl(entity: RenderedEntity, sample: Sample): void {
     const { scene, hierarchy } = this.interpolator;
     const index = entity.source.search(sample.frame);
     if (entity.id === 0) scene.enter(entity);
-    entity.driven = entity.rewritten = true;
+    entity.controlled = entity.rewritten = true;
     if (entity.attachable) hierarchy.attach(entity, sample);
     if (show(scene, entity, index)) {
       entity.source.readPose(index, entity.drawn);
@@ -39,7 +39,7 @@ export class Driver {
   /** Puts an entity on screen that the server has not told of. */
   spawnPredicted(type: EntityType): RenderedEntity {
     const entity = new RenderedEntity(new Appearance(0, 0, undefined), type);
-    entity.driven = true;
+    entity.controlled = true;
     entity.unshown = false;
     this.interpolator.scene.enter(entity);
     return entity;
@@ -60,7 +60,7 @@ export class Driver {
     this.interpolator.scene.wake(entity);
   }
 
-  release(entity: RenderedEntity): void {
+  releaseControl(entity: RenderedEntity): void {
     const { scene, planner, cadence, time } = this.interpolator;
     const index = Math.max(entity.source.search(cadence.frame(time)), 0);
     const { layout } = entity.source.samples[index].header;
@@ -70,21 +70,21 @@ export class Driver {
       entity.fade.begin(entity.layout, due, entity.drawn, time, time + cadence.ticks(RELEASE_FADE_MS));
       entity.released = true;
     }
-    entity.driven = entity.stale = false;
+    entity.controlled = entity.stale = false;
     entity.rewritten = true;
     entity.shownFrame = 0;
     entity.until = -Infinity;
     scene.wake(entity);
   }
 
-  place(entity: RenderedEntity, pose: Pose): void {
+  setPose(entity: RenderedEntity, pose: Pose): void {
     if (!copyPose(entity.layout, entity.drawn, pose) && entity.movedIn !== 0) return;
     entity.layout.setPose(entity.value, pose);
     this.interpolator.scene.markMoved(entity);
   }
 
   /** Sets the fields that do not blend. */
-  overwrite(entity: RenderedEntity, state: Captured): void {
+  setDiscrete(entity: RenderedEntity, state: Captured): void {
     const { scene, hierarchy } = this.interpolator;
     const { layout, value } = entity;
     const refs = scene.onScreen(state.refs);
