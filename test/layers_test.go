@@ -10,16 +10,48 @@ import (
 
 const module = "github.com/afterimage/afterimage"
 
-// layers go from the top down, as in docs/architecture.md. A package is in the first that matches it.
-var layers = [][]string{
-	{"./test", "./cmd/*", "./examples/*", "./examples/*/*", "./internal/tools/*", "./web/*/*", "./clients/*/*/*", "./api", "./docs"},
-	{"./cluster", "./internal/cluster/*"},
-	{"./host", "./connect", "./nettest", "./record", "./inspect", "./metrics", "./internal/rooms", "./internal/audit", "./internal/unwrap"},
-	{"./internal/transport/[^ip]*", "./internal/transport/pump"},
-	{".", "./lockstep"},
-	{"./internal/*", "./internal/*/[^q]*"},
-	{"./geom", "./bitpack", "./fixed", "./scene", "./transport", "./internal/schema/quantize"},
+// layers go from the bottom up. A package may import only from earlier rows, and is in the first that matches it.
+var layers = []string{
+	"geom transport internal/prefetch internal/sealed internal/schema/quantize",
+	"bitpack fixed scene internal/schema internal/files/varint internal/files/trace",
+	"internal/schema/pose internal/files/persist",
+	"internal/schema/bind",
+	"internal/schema/registry internal/files/recording",
+
+	"internal/protocol/clock internal/protocol/deflate internal/protocol/entropy internal/protocol/link internal/protocol/patch",
+	"internal/protocol/codec",
+	"internal/protocol/wire",
+	"internal/protocol/message internal/protocol/uplink internal/lockstep/tickinput",
+
+	"internal/server/history internal/server/input internal/server/parallel internal/server/tickcall",
+	"internal/server/world",
+	"internal/server/interest",
+	"internal/server/rewind internal/server/snapshot",
+	"internal/server",
+
+	"internal/client/input internal/client/redial internal/client/replica",
+	"internal/client/interpolate",
+	"internal/client/predict",
+	"internal/client internal/lockstep/rollback",
+
+	"internal/transport/inbox internal/transport/netcode internal/transport/netsim internal/transport/wait",
+	"internal/transport/async internal/transport/pipe internal/transport/udp",
+	"internal/transport/join",
+	"internal/transport/browser internal/transport/websocket internal/transport/webtransport",
+
+	".",
+	"lockstep internal/unwrap internal/rooms",
+	"internal/audit",
+	"connect host inspect metrics nettest record",
+
+	"internal/cluster/checkpoint internal/cluster/ledger internal/cluster/natsd internal/cluster/partition",
+	"internal/cluster/mirror",
+	"internal/cluster/region",
+	"cluster",
 }
+
+// programs may import anything, and only each other may import them.
+const programs = "cmd/* examples/* examples/*/* internal/tools/* web/*/* clients/*/*/* api docs test"
 
 // list runs go list, and writes this module's packages as "./name".
 func list(t *testing.T, args ...string) string {
@@ -30,23 +62,38 @@ func list(t *testing.T, args ...string) string {
 }
 
 func layerOf(pkg string) int {
-	return slices.IndexFunc(layers, func(patterns []string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			matches, _ := path.Match(pattern, pkg)
+	return slices.IndexFunc(append(layers, programs), func(row string) bool {
+		return slices.ContainsFunc(strings.Fields(row), func(pattern string) bool {
+			matches, _ := path.Match(pattern, path.Clean(pkg))
 			return matches
 		})
 	})
 }
 
+// endOf returns "server" or "client" for the packages of either end, and otherwise "".
+func endOf(pkg string) string {
+	for _, end := range []string{"server", "client"} {
+		if strings.HasPrefix(pkg+"/", "./internal/"+end+"/") {
+			return end
+		}
+	}
+	return ""
+}
+
 func TestImportsPointDownward(t *testing.T) {
 	for line := range strings.Lines(list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
 		names := strings.Fields(line)
-		if layerOf(names[0]) < 0 {
-			t.Errorf("%s is in no layer", names[0])
+		pkg, layer := names[0], layerOf(names[0])
+		if layer < 0 {
+			t.Errorf("%s is in no layer", pkg)
 		}
 		for _, imported := range names[1:] {
-			if strings.HasPrefix(imported, ".") && layerOf(imported) < layerOf(names[0]) {
-				t.Errorf("%s imports %s, which is above it", names[0], imported)
+			switch end := endOf(imported); {
+			case !strings.HasPrefix(imported, ".") || layer == len(layers):
+			case layerOf(imported) >= layer:
+				t.Errorf("%s imports %s, which is not below it", pkg, imported)
+			case end != "" && end != endOf(pkg) && layer < layerOf("."):
+				t.Errorf("%s imports %s; only the typed API and what is above it may reach into an end", pkg, imported)
 			}
 		}
 	}
