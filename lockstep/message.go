@@ -40,7 +40,7 @@ type desyncHeader struct {
 	Differ, Agree seatSet
 }
 
-var errUnexpectedMessage = errors.New("a parcel is of a kind that was not expected")
+var errUnexpectedMessage = errors.New("a message is of a kind that was not expected")
 
 func encodeMessage(kind byte, header any) []byte {
 	message, _ := binary.Append([]byte{kind}, binary.LittleEndian, header) // fails only for a header of no fixed size
@@ -50,7 +50,7 @@ func encodeMessage(kind byte, header any) []byte {
 func decodeMessage[H any](message []byte) (header H, body []byte, err error) {
 	n, err := binary.Decode(message[1:], binary.LittleEndian, &header)
 	if err != nil {
-		return header, nil, fmt.Errorf("a parcel of kind %d is cut short", message[0])
+		return header, nil, fmt.Errorf("a message of kind %d is cut short", message[0])
 	}
 	return header, message[1+n:], nil
 }

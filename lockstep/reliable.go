@@ -17,7 +17,7 @@ const (
 	segmentHeaderBytes, segmentSeqShift = 4, 32 - link.SegmentSeqBits
 )
 
-var errMalformed = errors.New("a packet of parcels is malformed")
+var errMalformed = errors.New("a packet of messages is malformed")
 
 // A channel carries messages both ways, once and in order. It is the link.Framer of its packets: reliablePacket, a
 // sequence number and its lead, an Ack, and segments. A packet with only an Ack has the number 0 and no lead.

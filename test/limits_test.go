@@ -73,7 +73,7 @@ func TestOneUpdateInflatesOnlySoMuch(t *testing.T) {
 	equal(t, "messages of 4 MiB in one update", most, 16)
 }
 
-func TestOversizedSchemasAndGreetingsAreRefused(t *testing.T) {
+func TestOversizedSchemasAndHandshakesAreRefused(t *testing.T) {
 	t.Parallel()
 	huge := strings.Repeat("x", mebibyte)
 	_, err := afterimage.NewServer(afterimage.NewSchema("wordy", 20).Strings("words", huge), afterimage.ServerConfig{})
@@ -88,9 +88,9 @@ func TestOversizedSchemasAndGreetingsAreRefused(t *testing.T) {
 
 	g := newGame[Dot](t, setup{})
 	_, err = g.Greet(fmt.Appendf(nil, "%q", huge))
-	mentions(t, err, "greeting", "over the limit of 1048576")
+	mentions(t, err, "handshake", "over the limit of 1048576")
 	_, err = g.Greet([]byte(strings.Repeat("[", mebibyte)))
-	mentions(t, err, "greeting is not valid")
+	mentions(t, err, "handshake is not valid")
 }
 
 // An endless connection always has another copy of one packet waiting, and acknowledges nothing.

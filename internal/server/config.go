@@ -33,15 +33,17 @@ type Config struct {
 	Logger                                 *slog.Logger
 }
 
-// These have the fields of the public types of the same names.
-type (
-	Tier struct {
-		Beyond   float32
-		Interval time.Duration
-	}
-	Slowdown  struct{ InView, InWorld, Factor int }
-	Tolerance struct{ Distance, Degrees, GrowsEvery float32 }
-)
+// Tier has the fields of the public type.
+type Tier struct {
+	Beyond   float32
+	Interval time.Duration
+}
+
+// Slowdown has the fields of the public type.
+type Slowdown struct{ InView, InWorld, Factor int }
+
+// Tolerance has the fields of the public type.
+type Tolerance struct{ Distance, Degrees, GrowsEvery float32 }
 
 func (t Tolerance) check() error {
 	if !registry.IsAmount(t.Distance) || !registry.IsAmount(t.Degrees) || !registry.IsAmount(t.GrowsEvery) {

@@ -101,8 +101,7 @@ func (p *Peer) deliverMessages() {
 			stream, count = m.Stream, 0
 		}
 		count++
-		// A handler may have kicked the peer.
-		if count > maxMessagesPerTick || p.err != nil || m.Deflated && p.inflated > maxInflatedPerTick {
+		if count > maxMessagesPerTick || !p.mayDeliver(m) {
 			return false, nil
 		}
 		return true, p.deliver(m)
@@ -110,6 +109,11 @@ func (p *Peer) deliverMessages() {
 	if err != nil {
 		p.fail(fmt.Errorf("the client sent a bad message: %w", err))
 	}
+}
+
+// mayDeliver is false once a handler has kicked the peer, or the message would cost more inflating than a tick allows.
+func (p *Peer) mayDeliver(m *message.Received) bool {
+	return p.err == nil && (!m.Deflated || p.inflated <= maxInflatedPerTick)
 }
 
 func (p *Peer) deliver(m *message.Received) error {

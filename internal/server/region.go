@@ -91,7 +91,7 @@ type Forwarded struct {
 	ToKeeper bool
 	// Tick is that in which it was sent.
 	Tick   int64
-	Letter wire.Message
+	Letter wire.Message // the name that other builds expect
 	Refs   []uint64
 }
 

@@ -75,7 +75,7 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 	m := newMatch(t, nettest.Perfect, 1)
 	m.join(afterimage.ClientConfig{})
 	c, seq := m.joinCheat(), int64(0)
-	// It moves every entity in its view, with the right name and floor for each.
+	// It moves every entity in its view, with the right NetID and oldest baseline for each.
 	moveAll := func() (moved int) {
 		sender := unwrap.Peer(c.peer).Sender()
 		for slot, sight := range sender.Visible {

@@ -40,7 +40,7 @@ func (s *InStream) Add(segment Segment, maxMessageBytes int, deliver func([]byte
 		delete(s.early, s.next)
 		s.next++
 		if len(s.partial)+len(segment.Data) > maxMessageBytes {
-			return fmt.Errorf("a parcel is over the limit of %d bytes", maxMessageBytes)
+			return fmt.Errorf("a message is over the limit of %d bytes", maxMessageBytes)
 		}
 		s.partial = append(s.partial, segment.Data...)
 		if segment.Ending == More {

@@ -45,7 +45,7 @@ func (h Handshake) Marshal() ([]byte, error) {
 func ParseHandshake(data []byte, peer string) (h Handshake, err error) {
 	var stamp struct{ Protocol int }
 	if len(data) > MaxHandshakeBytes {
-		return h, fmt.Errorf("the %s's greeting takes %d bytes, over the limit of %d", peer, len(data), MaxHandshakeBytes)
+		return h, fmt.Errorf("the %s's handshake takes %d bytes, over the limit of %d", peer, len(data), MaxHandshakeBytes)
 	}
 	err = json.Unmarshal(data, &stamp)
 	if err == nil && stamp.Protocol != Version {
@@ -57,7 +57,7 @@ func ParseHandshake(data []byte, peer string) (h Handshake, err error) {
 		err = json.Unmarshal(data, &h)
 	}
 	if err != nil {
-		return h, fmt.Errorf("the %s's greeting is not valid: %w", peer, err)
+		return h, fmt.Errorf("the %s's handshake is not valid: %w", peer, err)
 	}
 	return h, nil
 }
