@@ -71,7 +71,9 @@ func (f *Facts) sameAccess(g *Facts) bool {
 func (f *Facts) Apply(w *world.World, e *world.Entity) {
 	was := FactsOf(e, f.Epoch)
 	if !f.sameAccess(&was) {
-		e.Access = world.Access{Owner: f.Owner, Zones: f.Zones, Team: f.Team, Private: f.Private}
+		e.ChangeAccess(func(a *world.Access) {
+			*a = world.Access{Owner: f.Owner, Zones: f.Zones, Team: f.Team, Private: f.Private}
+		})
 		w.Invalidate(e)
 	}
 	if f.AlwaysVisible != was.AlwaysVisible {
