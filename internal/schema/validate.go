@@ -15,8 +15,10 @@ const (
 	MaxTypes = 4096
 	// MaxPieces bounds the fields of all types together, counting each element of an array that is flattened.
 	MaxPieces = 1 << 17
-	// MaxInputBytes and MaxInputRefs bound one packed input.
-	MaxInputBytes, MaxInputRefs = 128, 8
+	// MaxInputBytes bounds one packed input.
+	MaxInputBytes = 128
+	// MaxInputRefs bounds the references in one input.
+	MaxInputRefs = 8
 
 	maxCoastSeconds = 1e10
 )
