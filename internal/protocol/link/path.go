@@ -46,13 +46,29 @@ func (p *Path) measure(sentAt, ackedAt time.Time) {
 	} else if fall := p.latest[0].roundTrip - trip; fall >= 0 && !p.draining() {
 		p.jitter += (fall - p.jitter) / time.Duration(min(p.samples+1, jitterSamples))
 	}
-	p.RoundTrip += (trip - p.RoundTrip) / 8
+	p.smooth(trip)
 	if ackedAt.Sub(p.minRTTSince) > minRTTMemory {
 		p.minRTT, p.nextMinRTT, p.minRTTSince = p.nextMinRTT, trip, ackedAt
 	}
 	p.minRTT, p.nextMinRTT = min(p.minRTT, trip), min(p.nextMinRTT, trip)
 	p.latest[2], p.latest[1], p.latest[0] = p.latest[1], p.latest[0], rttSample{sentAt, ackedAt, trip, p.delivered}
 	p.samples++
+}
+
+// smooth takes a sample into RoundTrip. A client steers its inputs by that, so one slow packet must not move it, and
+// a change of route must move it at once.
+func (p *Path) smooth(trip time.Duration) {
+	if p.samples < len(p.latest) {
+		p.RoundTrip += (trip - p.RoundTrip) / 8
+		return
+	}
+	a, b := p.latest[0].roundTrip, p.latest[1].roundTrip
+	shortest, longest := min(a, b, trip), max(a, b, trip)
+	median := a + b + trip - shortest - longest
+	if usual := p.RoundTrip/8 + 2*p.jitter; shortest > p.RoundTrip+usual || longest < p.RoundTrip-usual {
+		p.RoundTrip = median
+	}
+	p.RoundTrip += (median - p.RoundTrip) / 8
 }
 
 // slow reports whether the latest round trip shows a queue.
