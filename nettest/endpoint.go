@@ -18,13 +18,16 @@ type endpoint struct {
 	err      error
 
 	joinedAt, due time.Time // due is the time of the next frame
+	frameTime     time.Duration
 	drift         float64
 	number, index int // in the order of joining, which breaks ties; and in the frameHeap
 }
 
 func (s *simulation) newEndpoint() endpoint {
-	newLink := func() *Link { return &Link{link: netsim.NewLink(netsim.Profile(s.profile), s.random.Uint64())} }
-	e := endpoint{sim: s, up: newLink(), down: newLink(), joinedAt: s.now}
+	newLink := func() *Link {
+		return &Link{link: netsim.NewLink(netsim.Profile(s.profile), s.random.Uint64()), now: &s.now}
+	}
+	e := endpoint{sim: s, up: newLink(), down: newLink(), joinedAt: s.now, frameTime: s.frameTime}
 	// Frames fall anywhere between ticks, as they do on a real machine.
 	e.due = s.now.Add(1 + time.Duration(s.random.Int64N(int64(s.frameTime))))
 	return e
@@ -46,6 +49,14 @@ func (p *endpoint) Freeze(d time.Duration) {
 	}
 }
 
+// SetFrameRate changes how often this client updates, per second. Zero returns to the rate in the Config.
+func (p *endpoint) SetFrameRate(rate int) {
+	p.frameTime = p.sim.frameTime
+	if rate > 0 {
+		p.frameTime = time.Second / time.Duration(rate)
+	}
+}
+
 // SetClockDrift makes the client's clock run fast by a share, or slow if that is negative. Call it right after Join.
 func (p *endpoint) SetClockDrift(share float64) { p.drift = share }
 
@@ -55,6 +66,7 @@ func (p *endpoint) localTime(t time.Time) time.Time {
 
 func (p *endpoint) connect() (serverEnd *netsim.Conn, clientEnd localConn) {
 	serverEnd, conn := netsim.Connect(&p.sim.now, p.up.link, p.down.link)
+	serverEnd.SendDelay = &p.sim.tickTime
 	return serverEnd, localConn{conn, p}
 }
 

@@ -47,6 +47,7 @@ func (p Profile) validate() error {
 // A Link carries one player's packets in one direction.
 type Link struct {
 	link   *netsim.Link
+	now    *time.Time
 	outage bool
 }
 
@@ -64,6 +65,14 @@ func (l *Link) SetOutage(on bool) {
 	l.outage = on
 	l.link.SetBlackout(on)
 }
+
+// SetExtraDelay adds to the profile's delay in this direction, as a longer route would. The extra moves evenly from
+// what it was to delay, over a time; 0 makes it a step.
+func (l *Link) SetExtraDelay(delay, over time.Duration) { l.link.SetExtraDelay(*l.now, delay, over) }
+
+// SetBunching holds packets for a while at the start of every period, and then delivers them together, as Wi-Fi does.
+// Zeros end it.
+func (l *Link) SetBunching(hold, every time.Duration) { l.link.SetBunching(*l.now, hold, every) }
 
 // Intercept shows f each packet as it is sent, to watch, delay or drop. f must not keep the payload, and on a Down
 // link may run on one of the server's workers. Nil stops it.

@@ -5,6 +5,8 @@ import (
 	"container/heap"
 	"math/rand/v2"
 	"time"
+
+	"github.com/afterimage/afterimage/internal/rooms"
 )
 
 var epoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
@@ -13,11 +15,14 @@ var epoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 type simulation struct {
 	profile   Profile
 	random    *rand.Rand
-	tickRate  int
+	tickRate  rooms.TickRate
 	frameTime time.Duration
 
 	now     time.Time
-	ticks   int64
+	ticks   int64 // run or dropped
+	// tickTime is how long a tick takes, and busyUntil when the server can begin the next.
+	tickTime  time.Duration
+	busyUntil time.Time
 	clients frameHeap
 	joins   int
 }
@@ -25,15 +30,30 @@ type simulation struct {
 func newSimulation(config Config, tickRate int) simulation {
 	return simulation{
 		profile: config.Profile, random: rand.New(rand.NewPCG(config.Seed, 0)), now: epoch,
-		tickRate: tickRate, frameTime: time.Second / time.Duration(cmp.Or(max(config.FrameRate, 0), 60)),
+		tickRate: rooms.TickRate(tickRate), frameTime: time.Second / time.Duration(cmp.Or(max(config.FrameRate, 0), 60)),
 	}
 }
 
 // Now returns the virtual time.
 func (s *simulation) Now() time.Time { return s.now }
 
+// Stall freezes the server for a while, as a starved process is. Like host.Pacer, it then runs the ticks of the last
+// quarter second back to back, and drops those before.
+func (s *simulation) Stall(d time.Duration) { s.busyUntil = later(s.busyUntil, s.now).Add(max(d, 0)) }
+
+// SetTickTime has each tick take a while. Its packets leave at its end, and if that is after the next is due, the
+// server overruns.
+func (s *simulation) SetTickTime(d time.Duration) { s.tickTime = max(d, 0) }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
 func (s *simulation) nextTick() time.Time {
-	return epoch.Add(time.Duration(s.ticks+1) * time.Second / time.Duration(s.tickRate))
+	return later(epoch.Add(s.tickRate.Due(s.ticks+1)), s.busyUntil)
 }
 
 // run lets time pass. It tells failed of each client whose update fails, and updates that client no more.
@@ -49,11 +69,13 @@ func (s *simulation) run(d time.Duration, tick func(), failed func(error)) {
 		}
 		s.now = next
 		if client == nil {
-			s.ticks++
+			s.ticks = max(s.ticks+1, s.tickRate.TickAt(next.Sub(epoch)-rooms.MaxCatchUp))
+			s.busyUntil = next
 			tick()
+			s.busyUntil = s.busyUntil.Add(s.tickTime)
 			continue
 		}
-		client.Freeze(s.frameTime)
+		client.Freeze(client.frameTime)
 		if client.err = client.update(client.localTime(next)); client.err != nil {
 			heap.Remove(&s.clients, client.index)
 			failed(client.err)

@@ -2,12 +2,7 @@
 // each tick. A press runs exactly once, in order. Start reading at Queue.Take.
 package input
 
-import (
-	"time"
-
-	"github.com/afterimage/afterimage/internal/protocol/clock"
-	"github.com/afterimage/afterimage/internal/protocol/uplink"
-)
+import "github.com/afterimage/afterimage/internal/protocol/uplink"
 
 // maxAhead is how many ticks early an input may come.
 const maxAhead = 128
@@ -119,20 +114,4 @@ func (q *Queue) Take(kind int, tick int64) (*Entry, Source) {
 		return nil, Nothing
 	}
 	return &buf.last, source
-}
-
-// The margin rises quickly while inputs come late, and falls slowly. It settles where about one in two hundred does.
-const (
-	marginRise = 15 * time.Millisecond
-	marginFall = 200 // ticks to undo one rise
-	maxMargin  = 250 * time.Millisecond
-)
-
-// AdjustMargin runs once a tick. A rise takes a round trip to have any effect, so it waits that long before the next.
-func (q *Queue) AdjustMargin(cadence clock.Cadence, tick int64, late bool, roundTrip time.Duration) {
-	rise := cadence.Ticks(marginRise)
-	q.Margin = max(q.Margin-rise/marginFall, 0)
-	if late && float64(tick-q.raisedAt) > cadence.Ticks(roundTrip) {
-		q.Margin, q.raisedAt = min(q.Margin+rise, cadence.Ticks(maxMargin)), tick
-	}
 }

@@ -13,6 +13,9 @@ const closeDelay = 500 * time.Millisecond
 
 // A Conn is one end of two Links. It is a link.Conn.
 type Conn struct {
+	// SendDelay, if set, is how long after Send a payload leaves.
+	SendDelay *time.Duration
+
 	now     *time.Time
 	in, out *Link
 	other   *Conn
@@ -29,8 +32,12 @@ func Connect(now *time.Time, up, down *Link) (server, client *Conn) {
 
 // Send puts a payload on the outgoing link.
 func (c *Conn) Send(payload []byte) {
+	at := *c.now
+	if c.SendDelay != nil {
+		at = at.Add(*c.SendDelay)
+	}
 	if !c.ended() {
-		c.out.Send(*c.now, payload)
+		c.out.Send(at, payload)
 	}
 }
 

@@ -36,6 +36,8 @@ type Link struct {
 	profile  Profile
 	hook     Hook
 	blackout bool
+	added    ramp
+	bunching bunching
 	stats    Stats
 
 	rand      rand.PCG
@@ -111,7 +113,8 @@ func (l *Link) Send(now time.Time, payload []byte) {
 		l.stats.Dropped.add(payload)
 		return
 	}
-	leaves += max(0, held)
+	leaves += max(0, held) + l.added.at(now)
+	leaves += l.bunching.wait(l.epoch.Add(leaves))
 	l.enqueue(payload, sent, leaves+delay)
 	if duplicated {
 		l.stats.Duplicated.add(payload)
