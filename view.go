@@ -29,21 +29,25 @@ type Despawn[T any] struct {
 }
 
 // All yields the entities in the order in which they appeared.
-func (v *View[T]) All() iter.Seq2[Entity, *T] { return each[T](&v.core().Drawn().All) }
+func (v *View[T]) All() iter.Seq2[Entity, *T] {
+	return func(yield func(Entity, *T) bool) { each(v.core().Drawn().All, yield) }
+}
 
 // Spawned yields the entities that have just appeared, with complete values.
-func (v *View[T]) Spawned() iter.Seq2[Entity, *T] { return each[T](&v.core().Drawn().Spawned) }
+func (v *View[T]) Spawned() iter.Seq2[Entity, *T] {
+	return func(yield func(Entity, *T) bool) { each(v.core().Drawn().Spawned, yield) }
+}
 
 // Moved yields, once each, the entities that have just appeared or whose blending fields have changed, and all
 // that ride on them.
-func (v *View[T]) Moved() iter.Seq2[Entity, *T] { return each[T](&v.core().Drawn().Moved) }
+func (v *View[T]) Moved() iter.Seq2[Entity, *T] {
+	return func(yield func(Entity, *T) bool) { each(v.core().Drawn().Moved, yield) }
+}
 
-func each[T any](list *[]*interpolate.RenderedEntity) iter.Seq2[Entity, *T] {
-	return func(yield func(Entity, *T) bool) {
-		for _, e := range *list {
-			if !yield(Entity(e.ID), (*T)(e.Value)) {
-				return
-			}
+func each[T any](list []*interpolate.RenderedEntity, yield func(Entity, *T) bool) {
+	for _, e := range list {
+		if !yield(Entity(e.ID), (*T)(e.Value)) {
+			return
 		}
 	}
 }

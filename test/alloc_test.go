@@ -88,3 +88,58 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 		})
 	}
 }
+
+// A loop allocates if the compiler cannot inline the method that returns its iterator.
+func TestLoopsOfAFrameAllocateNothing(t *testing.T) {
+	y := newYard(t, setup{})
+	p := y.enter(afterimage.ClientConfig{})
+	view, table, server, n := p.View, y.Table, y.Server, 0
+	for name, loop := range map[string]func(){
+		"View.All": func() {
+			for range view.All() {
+				n++
+			}
+		},
+		"View.Moved": func() {
+			for range view.Moved() {
+				n++
+			}
+		},
+		"the other events": func() {
+			for range view.Spawned() {
+				n++
+			}
+			for range view.Changed() {
+				n++
+			}
+			for range view.Despawned() {
+				n++
+			}
+		},
+		"what a client controls": func() {
+			for range view.Owned() {
+				n++
+			}
+			for range view.Delegated() {
+				n++
+			}
+		},
+		"a table": func() {
+			for range table.All() {
+				n++
+			}
+			for range table.Sleeping() {
+				n++
+			}
+		},
+		"the peers": func() {
+			for range server.Peers() {
+				n++
+			}
+		},
+	} {
+		if allocs := testing.AllocsPerRun(10, loop); allocs > 0 {
+			t.Errorf("%s: %v allocations", name, allocs)
+		}
+	}
+}
