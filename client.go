@@ -13,6 +13,9 @@ type ClientConfig struct {
 	Delay time.Duration
 	// Present draws the world at the server's present, by extrapolating, in place of any delay.
 	Present bool
+	// MaxExtrapolation is how long the picture runs on once the link has gone silent, easing to a stop. It defaults to
+	// 250 ms. After a stall of the server, the picture takes about as long again to be right.
+	MaxExtrapolation time.Duration
 
 	// InputRate, if set, batches inputs into this many packets a second. It defaults to one a tick.
 	InputRate int

@@ -27,7 +27,7 @@ func (c *Client) update(now time.Time) {
 	elapsed, given := min(max(now.Sub(c.updatedAt), 0), longestPause), c.inputs.Last()
 	c.updatedAt = now
 	if c.relay.Ready() {
-		c.present = int64(c.relay.Advance(now, c.relay.Present(now, c.reliable.Packets.Path.RoundTrip)))
+		c.present = int64(c.relay.Advance(now, c.relay.Present(now, c.reliable.Packets.Path.RoundTrip), 1))
 		c.sampleInputs()
 		c.failOn(c.simulate(now, elapsed))
 	}
@@ -69,7 +69,7 @@ func (c *Client) sampleInputs() {
 func (c *Client) simulate(now time.Time, elapsed time.Duration) error {
 	target := c.decided.Last()
 	if c.decisions.Ready() {
-		target = min(target, int64(c.decisions.Advance(now, c.decisions.Covered(now, 0))))
+		target = min(target, int64(c.decisions.Advance(now, c.decisions.Covered(now, 0), 1)))
 	}
 	if c.seat != Spectator && (c.live || c.fromStart) {
 		target += c.maxPrediction

@@ -6,7 +6,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 )
 
-// sampleInterval limits a remoteClock's samples, since each costs a sort.
+// sampleInterval limits a remoteClock's samples, since each costs a pass over the latest.
 const sampleInterval = 60 * time.Millisecond
 
 // A remoteClock estimates a count of ticks from the packets that tell it, and follows the estimate smoothly.

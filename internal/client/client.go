@@ -217,7 +217,8 @@ type Stats struct {
 func (c *Client) Stats() Stats {
 	return Stats{
 		RoundTrip: c.roundTrip(),
-		Delay:     c.cadence.Duration(c.present - c.interpolator.Time), Loss: c.replica.Loss(), BytesReceived: c.bytesIn,
+		Delay:     c.cadence.Duration((c.present - c.interpolator.Time) / c.sync.Speed()),
+		Loss:      c.replica.Loss(), BytesReceived: c.bytesIn,
 		Corrections: c.predictor.Stats.Corrections, CorrectedDistance: c.predictor.Stats.Distance,
 	}
 }

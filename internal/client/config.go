@@ -12,22 +12,26 @@ import (
 
 // Config has the fields of the public ClientConfig, which documents them.
 type Config struct {
-	Delay          time.Duration
-	Present        bool
-	InputRate      int
-	MaxReplay      int
-	SnapDistance   float32
-	MaxQueuedBytes int
-	MaxStateBytes  int64
+	Delay            time.Duration
+	Present          bool
+	MaxExtrapolation time.Duration
+	InputRate        int
+	MaxReplay        int
+	SnapDistance     float32
+	MaxQueuedBytes   int
+	MaxStateBytes    int64
 }
 
 func (c *Config) complete() error {
 	c.MaxReplay, c.SnapDistance = cmp.Or(c.MaxReplay, 128), cmp.Or(c.SnapDistance, 3)
+	c.MaxExtrapolation = cmp.Or(c.MaxExtrapolation, 250*time.Millisecond)
 	c.MaxQueuedBytes = cmp.Or(c.MaxQueuedBytes, message.DefaultQueuedBytes)
 	c.MaxStateBytes = cmp.Or(c.MaxStateBytes, replica.DefaultMaxBytes)
 	switch {
 	case c.Delay < 0 || c.Delay > 0 && c.Present:
 		return errors.New("give a positive Delay, or Present, or neither")
+	case c.MaxExtrapolation < 0:
+		return errors.New("the MaxExtrapolation is negative")
 	case c.InputRate < 0 || c.MaxReplay < 0 || c.MaxQueuedBytes < 0 || c.MaxStateBytes < 0 || !registry.IsAmount(c.SnapDistance):
 		return errors.New("the InputRate, MaxReplay, SnapDistance, MaxQueuedBytes or MaxStateBytes is negative")
 	}

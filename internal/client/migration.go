@@ -174,14 +174,14 @@ func (c *Client) holdMessages(hold bool) {
 func (m *migration) crossing() bool { return m != nil && m.readyFor != 0 }
 
 // sendInputsAhead gives the next server the inputs too. Those with references wait until it has sent its NetIDs.
-func (c *Client) sendInputsAhead() {
+func (c *Client) sendInputsAhead(count int) {
 	for _, sb := range c.migration.standbys {
 		if sb.agreed {
 			rename := c.netIDsOn(sb.session)
 			if sb.replica.LoadedFrame == 0 {
 				rename = nil
 			}
-			c.recorder.SendTranslated(sb.uplink, c.inputTick, int(c.ticksPerPacket()), rename)
+			c.recorder.SendTranslated(sb.uplink, c.inputTick, count, rename)
 		}
 	}
 }

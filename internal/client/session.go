@@ -90,6 +90,7 @@ func (s *session) decode(packet []byte, arrived time.Time) error {
 	s.gotPacket = true
 	if ok && header.Fresh {
 		s.sync.Observe(header.Frame, arrived)
+		s.sync.SetSpeed(s.replica.Status.Speed(), arrived)
 	}
 	if s.observer != nil {
 		s.observer.Packet(len(packet), arrived, ok && header.Fresh)

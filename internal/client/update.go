@@ -3,6 +3,7 @@ package client
 import (
 	"time"
 
+	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
@@ -61,8 +62,9 @@ func (c *Client) update(now time.Time) error {
 // runClocks runs inputs and prediction ahead of the server, then drawing and messages behind it.
 func (c *Client) runClocks(now time.Time) error {
 	if !c.lastUpdate.IsZero() {
-		const longestFrame = 100 * time.Millisecond
-		c.frameTime += (min(max(now.Sub(c.lastUpdate), 0), longestFrame) - c.frameTime) / 8
+		// One hitch says little of the frames to come.
+		longest := min(2*c.frameTime+100*time.Millisecond, time.Second)
+		c.frameTime += (min(max(now.Sub(c.lastUpdate), 0), longest) - c.frameTime) / 8
 	}
 	c.lastUpdate, c.present = now, c.sync.Present(now, c.roundTrip())
 	if err := c.runAhead(now); err != nil {
@@ -73,11 +75,24 @@ func (c *Client) runClocks(now time.Time) error {
 	}
 	c.sendDelegated()
 
-	target := c.sync.Covered(now, c.replica.Loss())
+	return c.draw(c.advanceRenderClock(now))
+}
+
+// advanceRenderClock follows the frames that arrive. When they stop, it eases to a stop too: the server may have
+// stalled, and the render time can never go back.
+func (c *Client) advanceRenderClock(now time.Time) float64 {
+	covered := c.sync.Covered(now, c.replica.Loss())
+	target := covered
 	if c.config.Present || c.config.Delay > 0 {
-		target = c.present - c.cadence.Ticks(c.config.Delay)
+		target = c.present - c.sync.Ticks(c.config.Delay)
 	}
-	return c.draw(max(c.renderClock.Advance(now, target), 0))
+	quietUntil := float64(c.cadence.Tick(c.replica.QuietUntil()))
+	if c.interpolator.Idle() {
+		quietUntil += c.cadence.Ticks(wire.IdleInterval) // running on harms nothing, so one packet may be lost
+	}
+	overdue := c.sync.Overdue()
+	lost, speed := clock.EaseOut(min(target, covered)-overdue-quietUntil, c.sync.Ticks(c.config.MaxExtrapolation))
+	return max(c.renderClock.Advance(now, target-overdue-lost, speed*c.sync.Speed()), 0)
 }
 
 func (c *Client) draw(tick float64) error {

@@ -33,7 +33,7 @@ func (s *Server) Input(t *registry.Declared, p *Peer) Input {
 }
 
 func (p uplinkHandler) Input(kind int, in *uplink.Input) {
-	if next := p.server.step.Tick; p.queue.Wants(kind, in.Tick, next) {
+	if next := p.server.step.Tick; p.queue.Wants(kind, in.Tick, in.View, next) {
 		p.late = p.queue.Add(kind, p.entry(in), next) || p.late
 	}
 }

@@ -42,6 +42,8 @@ type Server struct {
 	rules    []anyRule
 	step     clock.Step
 	paused   bool
+	pace     clock.Pace
+	speed    float64 // as the pace last gave it
 	rewinder *rewind.Rewinder
 	grants   map[uint64]*grant // by entity
 

@@ -70,6 +70,20 @@ func (r *Recorder) Awaits(tick, frame int64) bool {
 // Restart gives up the pending presses, and numbers the next after the count that a new server has run.
 func (r *Recorder) Restart(run uint8) { r.presses, r.count = nil, run }
 
+// SetBack makes tick the last that was recorded. Pending presses that were for later ticks become due at once.
+func (r *Recorder) SetBack(tick int64) {
+	for i := range r.presses {
+		r.presses[i].Tick = min(r.presses[i].Tick, max(tick, 1))
+	}
+	for kind := range r.recent {
+		for i := range r.recent[kind] {
+			if in := &r.recent[kind][i]; in.Tick > tick {
+				in.Tick = 0
+			}
+		}
+	}
+}
+
 // TranslateRefs translates every reference to another server's NetIDs.
 func (r *Recorder) TranslateRefs(translate func(wire.NetID) wire.NetID) {
 	for i := range r.presses {
@@ -98,17 +112,23 @@ func translated(in *uplink.Input, translate func(wire.NetID) wire.NetID) *uplink
 	return &out
 }
 
-// Send adds the presses that have not run, and the inputs up to a tick. fresh says how many of them are new.
-func (r *Recorder) Send(to *uplink.Sender, tick int64, fresh int) {
-	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return in })
+// RunLength returns how many inputs a packet should carry, if it has fresh new ones and usually has perPacket. When slow
+// frames bring many at once, one repeat is enough: the next would come too late.
+func RunLength(perPacket, fresh int64) int {
+	return int(min(max(repeats*perPacket, 2*fresh), uplink.MaxInputRun))
+}
+
+// Send adds the presses that have not run, and count inputs up to a tick.
+func (r *Recorder) Send(to *uplink.Sender, tick int64, count int) {
+	r.send(to, tick, count, func(in *uplink.Input) *uplink.Input { return in })
 }
 
 // SendTranslated is Send to a server with other NetIDs. If translate is nil, it stops at the first input that needs it.
-func (r *Recorder) SendTranslated(to *uplink.Sender, tick int64, fresh int, translate func(wire.NetID) wire.NetID) {
-	r.send(to, tick, fresh, func(in *uplink.Input) *uplink.Input { return translated(in, translate) })
+func (r *Recorder) SendTranslated(to *uplink.Sender, tick int64, count int, translate func(wire.NetID) wire.NetID) {
+	r.send(to, tick, count, func(in *uplink.Input) *uplink.Input { return translated(in, translate) })
 }
 
-func (r *Recorder) send(to *uplink.Sender, tick int64, fresh int, adapt func(*uplink.Input) *uplink.Input) {
+func (r *Recorder) send(to *uplink.Sender, tick int64, count int, adapt func(*uplink.Input) *uplink.Input) {
 	const pressesPerPacket = 16
 	for i := range r.presses[:min(len(r.presses), pressesPerPacket)] {
 		p := &r.presses[i]
@@ -120,7 +140,7 @@ func (r *Recorder) send(to *uplink.Sender, tick int64, fresh int, adapt func(*up
 	}
 	for kind := range r.recent {
 		r.run = r.run[:0]
-		for t := tick; t > 0 && len(r.run) < min(repeats*fresh, uplink.MaxInputRun); t-- {
+		for t := tick; t > 0 && len(r.run) < count; t-- {
 			in := adapt(&r.recent[kind][t%uplink.MaxInputRun])
 			if in == nil || in.Tick != t {
 				break

@@ -76,11 +76,20 @@ func (ip *Interpolator) smoothCorrection(e *RenderedEntity) {
 	}
 	copy(e.offset, offset)
 	fade := ip.cadence.Ticks(minFade)
-	if last := len(e.Samples) - 1; last > 0 && !e.Samples[last].OnCourse {
-		gap := float64(ip.cadence.Tick(e.Samples[last].Frame) - ip.cadence.Tick(e.Samples[last-1].Frame))
+	if last := len(e.Samples) - 1; last > 0 {
+		gap := float64(ip.cadence.Tick(e.Samples[last].Frame) - ip.cadence.Tick(onsetFrame(e, last)))
 		fade = min(max(gap, fade), ip.cadence.Ticks(maxFade))
 	}
 	e.fadeStart, e.fadeEnd = then, then+fade
+}
+
+// onsetFrame returns the frame from which an entity heads for its i-th sample, which is not its first.
+func onsetFrame(e *RenderedEntity, i int) int64 {
+	s, before := &e.Samples[i], e.Samples[i-1].Frame
+	if s.Onset == 0 {
+		return before
+	}
+	return max(s.Frame-int64(s.Onset), before)
 }
 
 func (e *RenderedEntity) sameLayout(s, other *replica.Sample) bool {
@@ -99,10 +108,10 @@ func (ip *Interpolator) plan(e *RenderedEntity, i int, t float64) {
 	next := &e.Samples[i+1]
 	from, to := ip.sample(e, s), ip.sample(e, next)
 	e.until, e.nextFrame = float64(to.Tick), next.Frame
-	switch turn := float64(ip.cadence.Tick(next.Frame - 1)); {
+	switch turn := float64(ip.cadence.Tick(onsetFrame(e, i+1))); {
 	case !e.sameLayout(s, next) || !pose.Blends(l, e.Type.Smoothing, from, to):
 		ip.extrapolate(e, i)
-	case !next.OnCourse:
+	case next.Onset == 0:
 		e.trajectory.Interpolate(l, from, to)
 	case t < turn:
 		ip.extrapolate(e, i)

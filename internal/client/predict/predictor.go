@@ -105,17 +105,49 @@ func (p *Predictor) members(yield func(*Member) bool) {
 // Advance runs every tick up to the given one.
 func (p *Predictor) Advance(tick int64) {
 	if tick-p.tick > int64(p.MaxReplay) {
-		p.tick = tick - 1 // too far to be worth it; the next correction catches up
-		for m := range p.members {
-			m.clearHistory()
-			m.record(p.tick, p.MaxReplay)
-		}
-		p.Simulation.Save(p.tick)
+		p.skipTo(tick - 1) // too far to be worth it
 	}
 	for p.tick < tick {
 		p.tick++
 		p.run(p.tick, First)
 	}
+}
+
+// skipTo takes the present state for that of another tick. The next correction puts it right.
+func (p *Predictor) skipTo(tick int64) {
+	p.tick = tick
+	for m := range p.members {
+		m.clearHistory()
+		m.record(tick, p.MaxReplay)
+	}
+	p.Simulation.Save(tick)
+}
+
+// SetBack undoes the ticks after one, since the server has not got that far.
+func (p *Predictor) SetBack(tick int64) error {
+	if tick >= p.tick {
+		return nil
+	}
+	remembered := p.tick-tick <= int64(p.MaxReplay)
+	p.tick, p.confirmed, p.drawnAt, p.previewStale = tick, 0, float64(tick), true
+	for m := range p.members {
+		m.corrected, m.fadeEnd = true, 0
+		if m.Born == 0 && wire.OriginTick(m.origin) > tick {
+			p.interpolator.Remove(m.RenderedEntity)
+		}
+		if then := m.at(tick); then != nil {
+			if err := m.restore(m.Sim, then); err != nil {
+				return err
+			}
+		}
+		m.record(tick, p.MaxReplay+1)
+	}
+	if remembered {
+		p.Simulation.Restore(tick)
+	} else {
+		p.Simulation.Save(tick)
+	}
+	return nil
 }
 
 func (p *Predictor) run(tick int64, pass Pass) {

@@ -46,10 +46,10 @@ type Sample struct {
 	OldestBaseline int64
 	index          uint16 // in Samples, and so of its row
 	Viewer         schema.Viewer
-	// OnCourse says that extrapolating the sample before was good enough until the frame before this one.
-	OnCourse  bool
+	// Onset, unless 0, says that extrapolating the sample before was good enough until that many frames before this.
+	Onset     uint8
 	Delegated bool
-	// Plain says that it is not OnCourse, and that only its motions differ from those of the sample before.
+	// Plain says that it has no Onset, and that only its motions differ from those of the sample before.
 	Plain bool
 }
 
@@ -139,6 +139,12 @@ func (e *Entity) Search(frame int64) int {
 	return i
 }
 
+// restsBefore reports whether the last sample before a frame is at rest.
+func (e *Entity) restsBefore(frame int64) bool {
+	i := e.Search(frame - 1)
+	return i >= 0 && e.Layout(&e.Samples[i]).Status(e.rowAt(i)).Resting()
+}
+
 // newestExtras returns those of the newest sample, if there is one.
 func (e *Entity) newestExtras() *Extras {
 	if len(e.Samples) == 0 {
@@ -170,7 +176,7 @@ func (e *Entity) add(s *Sample, row []int32) {
 	if i > 0 {
 		before, was := &e.Samples[i-1], e.rowAt(i-1)
 		alike := s.Viewer == before.Viewer && s.OldestBaseline == before.OldestBaseline && l.Status(row) == l.Status(was)
-		s.Plain = alike && !s.OnCourse && s.Extras == before.Extras &&
+		s.Plain = alike && s.Onset == 0 && s.Extras == before.Extras &&
 			slices.Equal(row[l.MotionLanes:len(l.Lanes)], was[l.MotionLanes:len(l.Lanes)])
 	}
 	if i < len(e.Samples) {

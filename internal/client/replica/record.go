@@ -69,7 +69,10 @@ func (r *Replica) readDelta(from *entropy.Decoder, e *Entity, base *Sample, fram
 	r.coder.Delta(l, r.row, r.blobs, b)
 
 	s := *base
-	s.Frame, s.OnCourse = frame, b.OnCourse
+	s.Frame, s.Onset = frame, 0
+	if b.OnCourse {
+		s.Onset = 1
+	}
 	if blobs := r.blobs[:len(l.Blobs)]; len(blobs) > 0 && !slices.EqualFunc(blobs, b.Blobs, bytes.Equal) {
 		changed := *base.Extras
 		changed.Blobs, s.Extras = r.takeBlobs(e, l), &changed
@@ -102,7 +105,10 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bo
 		changed.Refs, changed.RefsFrame = r.readRefs(e.Type, s.Viewer), s.Frame
 		s.Extras = &changed
 	}
-	s.arrival = r.header.Arrival
+	s.arrival, r.busyFrame = r.header.Arrival, max(r.busyFrame, r.header.Frame)
+	if onset := r.onsetAfterRest(s.Frame); onset > 0 && s.Onset == 0 && e.restsBefore(s.Frame) {
+		s.Onset = onset
+	}
 	if from.Failed() || !r.store(e, s) {
 		from.Fail()
 		return

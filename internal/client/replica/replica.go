@@ -26,6 +26,7 @@ type Listener interface {
 type Replica struct {
 	*wire.PacketReader
 	usage
+	gaps
 	Types    []*Type
 	Listener Listener
 	// DrawnFrame is the frame on screen. The samples around it are kept.
@@ -85,11 +86,13 @@ func (r *Replica) ExpectRegion() {
 
 // Receive decodes a packet. It returns false for one that is ignored. After an error the Replica is of no more use.
 func (r *Replica) Receive(packet []byte, at time.Time) (wire.Header, bool, error) {
+	before := r.Newest()
 	header, ok, err := r.Open(packet, at)
 	if !ok {
 		return header, false, err
 	}
 	r.header, r.workBefore = header, r.Work
+	r.noteGap(r.Newest() - before)
 	var status wire.Status
 	status, r.MessageAck = r.Extras(r.MessageAck[:0])
 	r.noteStatus(status)

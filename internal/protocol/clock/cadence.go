@@ -1,7 +1,7 @@
 // Package clock relates three kinds of time: the server's ticks, the frames in which it sends, and a client's own.
 //
 // Packets arrive unevenly, yet a client's clocks must run evenly and never backwards. Start reading at Sync, which
-// estimates the server's time, and then at Slew, which follows the estimate.
+// estimates the server's time, and then at Slew, which follows the estimate. Pace tells clients of a slow server.
 package clock
 
 import (

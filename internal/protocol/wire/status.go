@@ -1,5 +1,7 @@
 package wire
 
+import "math"
+
 // Status is what the server tells a client about the connection. It is part of the Model, so it is sent exactly
 // while it differs from the basis's, and needs no resending of its own.
 type Status struct {
@@ -12,6 +14,8 @@ type Status struct {
 	Predicted uint16
 	// Round counts the times that the world was replaced, and wraps.
 	Round uint8
+	// Slowdown is by how much the server's ticks fall short of their rate, in 256ths.
+	Slowdown uint8
 	// Loaded is set once the client has everything that it could see when it joined, or when the round began.
 	Loaded bool
 	Paused bool
@@ -19,18 +23,29 @@ type Status struct {
 	Resumable bool
 }
 
-var statusBits = [...]uint{16, 8, 8, 16, 8, 3}
+// Speed returns the share of its tick rate at which the server runs.
+func (s *Status) Speed() float64 { return 1 - float64(s.Slowdown)/256 }
+
+// SetSpeed leaves out a change that is too small to be worth its bytes.
+func (s *Status) SetSpeed(speed float64) {
+	if speed == 1 || math.Abs(speed-s.Speed()) > speed/50 {
+		s.Slowdown = uint8(min(math.Round((1-speed)*256), math.MaxUint8))
+	}
+}
+
+var statusBits = [...]uint{16, 8, 8, 16, 8, 11}
 
 func (s *Status) fields() [len(statusBits)]uint32 {
 	return [...]uint32{
 		uint32(s.RoundTripMillis), uint32(s.InputMarginMillis), uint32(s.PressesRun), uint32(s.Predicted),
-		uint32(s.Round), bit(s.Loaded) | bit(s.Paused)<<1 | bit(s.Resumable)<<2,
+		uint32(s.Round), bit(s.Loaded) | bit(s.Paused)<<1 | bit(s.Resumable)<<2 | uint32(s.Slowdown)<<3,
 	}
 }
 
 func statusOf(f [len(statusBits)]uint32) Status {
 	return Status{
-		uint16(f[0]), uint8(f[1]), uint8(f[2]), uint16(f[3]), uint8(f[4]), f[5]&1 != 0, f[5]&2 != 0, f[5]&4 != 0,
+		uint16(f[0]), uint8(f[1]), uint8(f[2]), uint16(f[3]), uint8(f[4]), uint8(f[5] >> 3),
+		f[5]&1 != 0, f[5]&2 != 0, f[5]&4 != 0,
 	}
 }
 

@@ -4,10 +4,17 @@
 // Start reading at Model, and then at Writer.Header and PacketReader.Open.
 package wire
 
-import "github.com/afterimage/afterimage/internal/protocol/entropy"
+import (
+	"time"
+
+	"github.com/afterimage/afterimage/internal/protocol/entropy"
+)
 
 // Version changes with anything that a peer could notice in the format or its models.
-const Version = 2
+const Version = 3
+
+// IdleInterval is how often a server sends with nothing to say, for the client's clock and the round trip.
+const IdleInterval = 250 * time.Millisecond
 
 // MaxSlots is the most entities that one client can see at once.
 const MaxSlots = 1 << 16

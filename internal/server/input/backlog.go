@@ -31,7 +31,7 @@ func (q *Queue) TakeOver(b *Backlog, next int64) {
 	q.Run, q.received, q.Margin = b.Run, b.Run, b.Margin
 	for kind, entries := range b.Lines {
 		for i := range entries {
-			if q.Wants(kind, entries[i].Tick, next) {
+			if q.Wants(kind, entries[i].Tick, entries[i].View, next) {
 				q.Add(kind, &entries[i], next)
 			}
 		}

@@ -36,6 +36,10 @@ type Queue struct {
 type buffer struct {
 	ahead [maxAhead]Entry
 	last  Entry
+	// newest is the input that the player gave last. View times never go back, so they tell which that is. Entries for
+	// later ticks are from before the client set its clock back, and no longer count.
+	newestTick int64
+	newestView float64
 }
 
 type press struct {
@@ -52,17 +56,21 @@ func (q *Queue) bufferOf(kind int) *buffer {
 }
 
 // Wants reports whether an input is new and not too early, with next as the tick about to run.
-func (q *Queue) Wants(kind int, tick, next int64) bool {
+func (q *Queue) Wants(kind int, tick int64, view float64, next int64) bool {
 	buf := q.bufferOf(kind)
 	if tick < next {
 		return tick > buf.last.Tick
 	}
-	return tick < next+maxAhead && buf.ahead[tick%maxAhead].Tick != tick
+	held := &buf.ahead[tick%maxAhead]
+	return tick < next+maxAhead && (held.Tick != tick || held.View < view)
 }
 
 // Add takes a wanted input, and reports whether it came too late for its tick. It is then only the next guess.
 func (q *Queue) Add(kind int, e *Entry, next int64) (late bool) {
 	buf := q.bufferOf(kind)
+	if e.View > buf.newestView || e.View == buf.newestView && e.Tick > buf.newestTick {
+		buf.newestTick, buf.newestView = e.Tick, e.View
+	}
 	if e.Tick < next {
 		buf.last.set(e)
 		return true
@@ -101,11 +109,11 @@ func (q *Queue) Take(kind int, tick int64) (*Entry, Source) {
 		return nil, Nothing
 	}
 	buf, source := q.buffers[kind], Guessed
-	if due := &buf.ahead[tick%maxAhead]; due.Tick == tick {
+	if due := &buf.ahead[tick%maxAhead]; due.Tick == tick && tick <= buf.newestTick {
 		buf.last.set(due)
 		source = OnTime
 	}
-	if len(q.presses) > 0 && q.presses[0].kind == kind && q.presses[0].Tick <= tick {
+	if len(q.presses) > 0 && q.presses[0].kind == kind && buf.isDue(&q.presses[0].Entry, tick) {
 		p := &q.presses[0]
 		q.presses, q.Run = q.presses[1:], q.Run+1
 		return &p.Entry, Pressed
@@ -114,4 +122,9 @@ func (q *Queue) Take(kind int, tick int64) (*Entry, Source) {
 		return nil, Nothing
 	}
 	return &buf.last, source
+}
+
+// isDue is also true of a press whose tick has been put off by the client's setting its clock back.
+func (b *buffer) isDue(press *Entry, tick int64) bool {
+	return press.Tick <= tick || press.Tick > b.newestTick && press.View < b.newestView
 }

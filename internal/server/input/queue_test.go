@@ -13,7 +13,7 @@ import (
 
 // offer gives a queue an input as a server does, and reports whether it was taken and whether it was late.
 func offer(q *Queue, kind int, tick, next int64, value byte) (taken, late bool) {
-	if !q.Wants(kind, tick, next) {
+	if !q.Wants(kind, tick, 0, next) {
 		return false, false
 	}
 	return true, q.Add(kind, &Entry{Tick: tick, Packed: []byte{value}}, next)

@@ -1,15 +1,10 @@
 package snapshot
 
-// A final record (a spawn, a rest, a departure) is repeated at once on links that lose this much.
-const repeatOnceAtLoss, repeatTwiceAtLoss = 0.03, 0.15
-
 // commit notes what the frame's packets and transfers held. What was due and is in neither waits.
 func (s *Sender) commit(w *Worker) {
-	loss := s.Path().Loss
-	repeats := uint8(oneIf(loss >= repeatOnceAtLoss) + oneIf(loss >= repeatTwiceAtLoss))
+	s.planRepeats(w)
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
-		s.planRepeats(w, n, repeats)
 		sent := p.written | p.transferred
 		s.stopRunning(n, ^sent)
 		g.running = sent & g.sentLast
@@ -35,21 +30,6 @@ func (s *Sender) noteSkippedFrames(w *Worker) {
 	for n := 0; w.Frame != s.lastFrame+1 && n < len(s.groups); n++ {
 		s.stopRunning(n, ^uint64(0))
 		s.groups[n].behind, s.groups[n].sentLast = ^uint64(0), 0
-	}
-}
-
-// planRepeats follows the records of the n-th group. A record with no change is itself a repeat.
-func (s *Sender) planRepeats(w *Worker, n int, repeats uint8) {
-	g, written := &s.groups[n], w.plans[n].written
-	changes := written & (g.stale | g.forced)
-	for slot := range members(n, written&g.repeating&^changes) {
-		s.slots[slot].repeats--
-		g.repeating &^= oneIf(s.slots[slot].repeats == 0) << (slot % 64)
-	}
-	final := changes & (w.plans[n].resting | g.leaving | ^g.known) * oneIf(repeats > 0)
-	g.repeating = g.repeating&^changes | final
-	for slot := range members(n, final) {
-		s.slots[slot].repeats = repeats
 	}
 }
 

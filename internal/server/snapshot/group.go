@@ -24,6 +24,8 @@ type group struct {
 	slowed, overdue uint64
 	// repeating slots owe a repeat of their last record, and heartbeat ones are sent whole at intervals.
 	repeating, heartbeat uint64
+	// moving slots were not at rest in their last record.
+	moving uint64
 	// leaving slots have a departure that is not acknowledged yet. Their entity is destroyed, has returned, or neither.
 	leaving, destroyed, returned uint64
 	// bulky slots needed a transfer for their last record, and pinned ones have one on its way.
@@ -129,6 +131,6 @@ func (g *group) forgetAppearance(bit uint64) {
 	g.known, g.streaming, g.announced = g.known&^bit, g.streaming&^bit, g.announced&^bit
 	g.sharesAcked, g.running, g.gapless = g.sharesAcked&^bit, g.running&^bit, g.gapless&^bit
 	g.forced, g.waiting, g.sentLast = g.forced&^bit, g.waiting&^bit, g.sentLast&^bit
-	g.slowed, g.overdue = g.slowed&^bit, g.overdue&^bit
+	g.slowed, g.overdue, g.moving = g.slowed&^bit, g.overdue&^bit, g.moving&^bit
 	g.leaving, g.destroyed, g.returned = g.leaving&^bit, g.destroyed&^bit, g.returned&^bit
 }

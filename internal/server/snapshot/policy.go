@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"math"
+
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
@@ -55,3 +57,7 @@ type Tolerance struct {
 }
 
 func (t *Tolerance) set() bool { return t.Distance > 0 || t.Radians > 0 }
+
+func (t *Tolerance) scaleAt(distance2 float32) float32 {
+	return float32(1 + math.Sqrt(float64(distance2))/t.GrowsEvery)
+}

@@ -96,7 +96,7 @@ func (s *Sender) tolerated(w *Worker, n int, set uint64) (good uint64) {
 	}
 	s.Distances2(w.World, n*64, set, &w.distances2)
 	for i := range members(0, set) {
-		scale := float32(1 + math.Sqrt(float64(w.distances2[i]))/t.GrowsEvery)
+		scale := t.scaleAt(w.distances2[i])
 		good |= errors[i].within(distance*scale, radians*scale) << i
 	}
 	return good

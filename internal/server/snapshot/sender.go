@@ -58,6 +58,8 @@ type Sender struct {
 	messageAck     []byte
 	regranted      []uint64
 
+	repeatBudget repeatBudget
+
 	lastSent  time.Time
 	wantsMore bool
 	probe     []byte

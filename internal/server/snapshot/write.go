@@ -2,14 +2,11 @@ package snapshot
 
 import (
 	"slices"
-	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 const (
-	// With nothing to say, a Sender still sends this often, for the client's clock and the round trip.
-	idleInterval = 250 * time.Millisecond
 	// tailBytes is kept free in a packet for the worst case of naming one more slot and then ending.
 	tailBytes = 96
 )
@@ -41,17 +38,18 @@ func (s *Sender) write(w *Worker, to Sink, cost, allowance int) {
 			s.emit(w, to, s.writePacket(w, &at))
 			continue
 		}
-		if first && (w.Now.Sub(s.lastSent) >= idleInterval || allowance > 0 && s.needsEmptyPacket()) {
+		if first && (w.Now.Sub(s.lastSent) >= wire.IdleInterval || allowance > 0 && s.needsEmptyPacket()) {
 			s.writeEmpty(w, to)
 		}
 		return
 	}
 }
 
-// needsEmptyPacket reports whether a frame is worth a packet though it has no record or message.
+// needsEmptyPacket reports whether a frame is worth a packet though it has no record or message. One always follows
+// a frame with records, so that the client can tell a quiet world from a dead link.
 func (s *Sender) needsEmptyPacket() bool {
 	return s.awaitsAck() || len(s.messageAck) > 0 || s.Status != s.packets.Basis().Meta.model.Status ||
-		slices.ContainsFunc(s.groups, func(g group) bool { return g.predicted != 0 })
+		slices.ContainsFunc(s.groups, func(g group) bool { return g.predicted|g.sentLast != 0 })
 }
 
 // writeEmpty sends a packet with no content. The last one that the window has room for is kept and repeated, so that

@@ -131,12 +131,12 @@ func (w *digester) Sampled(e *replica.Entity, frame int64) {
 		extras = *s.Extras
 	}
 	fmt.Fprintf(w.lines, "sample %d %d %d %d %d %d %v %v %d %x %x %d\n", e.Slot, e.Born, frame, e.Type.Index, s.Viewer,
-		s.OldestBaseline, s.OnCourse, s.Delegated, e.Row(s)[:l.Width()], s.AppendBlobs(nil), extras.Initial, extras.Refs)
+		s.OldestBaseline, s.Onset, s.Delegated, e.Row(s)[:l.Width()], s.AppendBlobs(nil), extras.Initial, extras.Refs)
 	jumps := l.Status(e.Row(s)).Teleports()
 	w.note(fmt.Sprint("viewer ", int(s.Viewer)), true)
 	w.note("teleport", jumps%256 > 0)
 	w.note("new parent", jumps >= 256)
-	w.note("on course", s.OnCourse)
+	w.note("on course", s.Onset == 1)
 	w.note("delegated", s.Delegated)
 	w.note("reference", slices.Max(append([]uint32{0}, extras.Refs...)) > 0)
 	w.note("transfer", e.Type.Name == "Medley" && len(bytes.Join(s.AppendBlobs(nil), nil)) > 1400)

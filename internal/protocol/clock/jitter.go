@@ -1,0 +1,48 @@
+package clock
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	peakMemory = 12 * time.Second
+	// Late packets that are closer together than this are one peak.
+	peakWidth = 300 * time.Millisecond
+	maxJitter = 500 * time.Millisecond
+	// The estimate falls by this much of the time that passes, so that the picture speeds up too little to notice.
+	jitterFall = 0.05
+)
+
+// jitter estimates how late packets come, in ticks. Bunches are too rare for a percentile to show, so it goes by the
+// second highest peak of late: what has happened twice will happen again, and one hitch buys no delay.
+type jitter struct {
+	most, median float64
+	peaks        []peak
+	last         time.Duration
+}
+
+type peak struct {
+	at   time.Duration
+	late float64
+}
+
+func (j *jitter) add(cadence Cadence, at time.Duration, late float64) {
+	j.peaks = slices.DeleteFunc(j.peaks, func(p peak) bool { return at-p.at > peakMemory })
+	if n := len(j.peaks); n == 0 || at-j.peaks[n-1].at > peakWidth {
+		j.peaks = append(j.peaks, peak{at, late})
+	} else if late > j.peaks[n-1].late {
+		j.peaks[n-1] = peak{at, late}
+	}
+
+	var highest, second float64
+	for _, p := range j.peaks {
+		highest, second = max(highest, p.late), max(second, min(highest, p.late))
+	}
+	fallen := j.most - jitterFall*cadence.Ticks(max(at-j.last, 0))
+	j.most, j.last = max(min(second, cadence.Ticks(maxJitter)), fallen), at
+
+	// Small steps towards each sample settle on the median.
+	step := j.most / 64
+	j.median = min(max(j.median+min(max(late-j.median, -step), step), 0), j.most)
+}

@@ -1,0 +1,103 @@
+package snapshot
+
+import "math"
+
+// Repairing a loss takes a round trip. That goes unseen while later records follow, so the last of a run is repeated.
+
+// A final record (a spawn, a change at rest, a departure) is repeated on links that lose this much.
+const repeatOnceAtLoss, repeatTwiceAtLoss = 0.03, 0.15
+
+// A client that misses a stop or a sharp turn carries on through the wall, so those are repeated on any link.
+const (
+	// A turn is sharp if the error has jumped to this many times the tolerance.
+	sharpTurn = 2
+	// They are repeated twice on a link that has lately lost a packet.
+	recentLoss = 0.001
+	// In a crowd there are too many. So they get a share of what is sent, which grows with the loss, and a few bytes
+	// a second for a small view. Unused bytes are saved up to a limit.
+	repeatShare, repeatSharePerLoss = 0.01, 10
+	repeatBytesPerSecond            = 24
+	maxRepeatCredit                 = 256
+	repeatOverhead                  = 3 // bytes to name its slot, and then that it has no record
+)
+
+// A repeatBudget is spent on the turns that show most.
+type repeatBudget struct {
+	used         float64 // bytes below maxRepeatCredit
+	bytesSent    int64   // as of the last frame
+	usualUrgency float32
+}
+
+// allows grows choosier as the credit runs out, and so keeps some for a turn that stands out.
+func (b *repeatBudget) allows(urgency float32) bool {
+	b.usualUrgency += (urgency - b.usualUrgency) / 16
+	credit := 1 - b.used/maxRepeatCredit
+	return credit > 0.5 || 2*credit*float64(urgency) > float64(b.usualUrgency)
+}
+
+// planRepeats follows the frame's records.
+func (s *Sender) planRepeats(w *Worker) {
+	loss, b := s.Path().Loss, &s.repeatBudget
+	earned := float64(s.BytesSent-b.bytesSent)*(repeatShare+repeatSharePerLoss*loss) + repeatBytesPerSecond/float64(w.Cadence.SendRate)
+	b.used, b.bytesSent = min(max(b.used-earned, 0), maxRepeatCredit), s.BytesSent
+
+	var anyTurn uint64
+	for n := range s.groups {
+		g, p := &s.groups[n], &w.plans[n]
+		changes := p.written & (g.stale | g.forced)
+		// A record with no change is itself a repeat.
+		for slot := range members(n, p.written&g.repeating&^changes) {
+			s.slots[slot].repeats--
+			g.repeating &^= oneIf(s.slots[slot].repeats == 0) << (slot % 64)
+		}
+		final := changes & (p.resting | g.leaving | ^g.known) * oneIf(loss >= repeatOnceAtLoss)
+		for slot := range members(n, final) {
+			s.slots[slot].repeats = uint8(1 + oneIf(loss >= repeatTwiceAtLoss))
+		}
+		p.toEstimate = (changes&g.moving&p.resting | s.sharpTurns(w, n, changes)) &^ g.leaving
+		g.repeating, g.moving = g.repeating&^changes|final, g.moving&^p.written|p.written&^p.resting
+		anyTurn |= p.toEstimate
+	}
+	if anyTurn != 0 && !s.wantsMore {
+		s.estimateErrors(w)
+		for n := range s.groups {
+			s.repeatTurns(w, n, uint8(1+oneIf(loss >= recentLoss)))
+		}
+	}
+}
+
+// sharpTurns returns those of a set whose position on the client has gone far beyond the tolerance in one frame.
+func (s *Sender) sharpTurns(w *Worker, n int, set uint64) (sharp uint64) {
+	t := &s.Tolerance
+	if !t.set() {
+		return 0
+	}
+	g, errors, bound := &s.groups[n], (*[64]pictureError)(w.errors[n*64:]), float32(sharpTurn*t.Distance)
+	for i := range members(0, set&w.plans[n].estimated&g.known&^(g.waiting|g.forced)) {
+		sharp |= oneIf(errors[i].distance > bound) << i
+	}
+	if t.GrowsEvery > 0 && sharp != 0 {
+		s.Distances2(w.World, n*64, sharp, &w.distances2)
+		for i := range members(0, sharp) {
+			sharp &^= oneIf(errors[i].distance <= bound*t.scaleAt(w.distances2[i])) << i
+		}
+	}
+	return sharp
+}
+
+// repeatTurns takes those of the n-th plan's toEstimate that the budget allows.
+func (s *Sender) repeatTurns(w *Worker, n int, repeats uint8) {
+	set, half := w.plans[n].toEstimate, s.halfImportanceAt()
+	if set == 0 {
+		return
+	}
+	s.Distances2(w.World, n*64, set, &w.distances2)
+	for slot := range members(n, set) {
+		nearness := half / (half + float32(math.Sqrt(float64(w.distances2[slot%64]))))
+		if s.repeatBudget.allows(w.errors[slot].weight() * w.World.CullInfo[s.subjects[slot].index()].Priority * nearness) {
+			s.repeatBudget.used += float64(int(repeats) * (bytesOf(w.costOf(slot)) + repeatOverhead))
+			s.groups[n].repeating |= 1 << (slot % 64)
+			s.slots[slot].repeats = repeats
+		}
+	}
+}
