@@ -29,6 +29,15 @@ func (s *Step) set(to clock.Step) *Step {
 // Server returns the server that runs the step, or nil in a prediction.
 func (s *Step) Server() *Server { return s.server }
 
+// Teleport is [Server.Teleport] for a step that clients predict too, so that they also draw the move as one jump.
+func (s *Step) Teleport(e Entity) {
+	if s.client != nil {
+		s.client.core().Teleport(uint64(e))
+	} else {
+		s.server.Teleport(e)
+	}
+}
+
 // A Scope is a step's access to the entities of one type. It lets the same code run on the server and on a client.
 type Scope[T any] struct {
 	table *Table[T]

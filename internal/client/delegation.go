@@ -7,12 +7,17 @@ import (
 
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/schema/pose"
 )
 
 // A delegation is an entity whose state the server takes from this client.
 type delegation struct {
 	entity        *interpolate.RenderedEntity
 	baseline, seq int64
+	// One that was predicted is ahead of the server's copy. That is sent an offset, which fades, so that it catches up
+	// and does not leap.
+	offset             []float64
+	fadeStart, fadeEnd float64
 }
 
 // Delegated yields the entities whose values the game is to change.
@@ -40,21 +45,17 @@ func (c *Client) updateDelegations() error {
 		delete(c.delegationOf, e)
 		return true
 	})
-	if c.delegationOf == nil {
-		c.delegationOf = map[*interpolate.RenderedEntity]*delegation{}
-	}
 	for _, e := range c.interpolator.Awake() {
 		last := len(e.Samples) - 1
-		if last < 0 || !e.Samples[last].Delegated || e.Left != 0 || !e.Controlled() && !c.interpolator.CanTakeControl(e, last) {
+		if last < 0 || !e.Samples[last].Delegated || e.Left != 0 {
 			continue
 		}
 		d := c.delegationOf[e]
-		if d == nil && !e.Controlled() {
-			d = &delegation{entity: e}
-			c.delegations, c.delegationOf[e] = append(c.delegations, d), d
+		if d == nil && !e.Controlled() && c.interpolator.CanTakeControl(e, last) && c.interpolator.HasReached(e, last) {
+			d = c.addDelegation(e)
 		}
 		if d != nil && d.baseline != e.Samples[last].OldestBaseline {
-			d.baseline = e.Samples[last].OldestBaseline
+			d.baseline, d.fadeEnd = e.Samples[last].OldestBaseline, 0
 			if err := c.interpolator.TakeControl(e, last); err != nil {
 				return err
 			}
@@ -64,24 +65,69 @@ func (c *Client) updateDelegations() error {
 	return nil
 }
 
-// sendDelegated sends each delegated entity, once a tick, until the server's copy is seen to be the same.
-func (c *Client) sendDelegated() {
-	due := int64(c.present) > c.delegatedTick
-	c.delegatedTick = max(c.delegatedTick, int64(c.present))
+func (c *Client) addDelegation(e *interpolate.RenderedEntity) *delegation {
+	if c.delegationOf == nil {
+		c.delegationOf = map[*interpolate.RenderedEntity]*delegation{}
+	}
+	d := &delegation{entity: e}
+	c.delegations, c.delegationOf[e] = append(c.delegations, d), d
+	return d
+}
+
+// takeOverPredicted begins the delegation of an entity from where prediction has brought it.
+func (c *Client) takeOverPredicted(e *interpolate.RenderedEntity, i int) error {
+	d := c.addDelegation(e)
+	d.baseline = e.Samples[i].OldestBaseline
+	err := c.interpolator.TakeControl(e, i)
+	d.offset = slices.Clone(e.Drawn())
+	if c.interpolator.KeepPose(e) {
+		pose.Between(e.Projection().Layout, d.offset, e.Drawn(), d.offset, 1)
+		d.fadeStart = c.inputClock.Now()
+		d.fadeEnd = d.fadeStart + 2*c.interpolator.Lead
+	}
+	return err
+}
+
+// sendDelegated sends each delegated entity, once a tick, until the server's copy is seen to be the same. The game set
+// the values in the frame before, when the input clock was at a time.
+func (c *Client) sendDelegated(then float64) {
+	due := c.inputTick != c.delegatedTick
+	c.delegatedTick = c.inputTick
+	// The server blends between updates. With one tick in hand, it can bridge a lost one.
+	at := then + c.sync.Ticks(c.frameTime) + 1
 	for _, d := range c.delegations {
 		e := d.entity
-		newest, l := &e.Samples[len(e.Samples)-1], e.Projection().Layout
-		packed, row := uplink.Pack(nil, e.Projection(), e.Value)
-		pose := make([]float64, l.PoseLen)
-		l.Pose(row, pose)
-		c.interpolator.NotePose(e, pose)
+		newest, p := &e.Samples[len(e.Samples)-1], e.Projection()
+		packed, row := uplink.Pack(nil, p, e.Value)
+		drawn := make([]float64, p.Layout.PoseLen)
+		p.Layout.Pose(row, drawn)
+		c.interpolator.NotePose(e, drawn)
 		c.interpolator.RefreshRefs(e)
-		e.Confirmed = newest.Frame
-		if due && !bytes.Equal(packed, uplink.PackRow(nil, l, e.Row(newest), newest.AppendBlobs(nil))) {
+		e.Confirm(newest.Frame, newest)
+		if !due {
+			continue
+		}
+		if then < d.fadeEnd {
+			packed = c.packWithOffset(d, drawn, min((d.fadeEnd-then)/(d.fadeEnd-d.fadeStart), 1))
+		}
+		if !bytes.Equal(packed, uplink.PackRow(nil, p.Layout, e.Row(newest), newest.AppendBlobs(nil))) {
 			d.seq++
-			c.uplink.State(&uplink.State{NetID: c.interpolator.NetIDOf(e.ID), OldestBaseline: d.baseline, Seq: d.seq, Packed: packed})
+			c.uplink.State(&uplink.State{
+				NetID: c.interpolator.NetIDOf(e.ID), OldestBaseline: d.baseline, Seq: d.seq, Time: at, Packed: packed,
+			})
 		}
 	}
+}
+
+func (c *Client) packWithOffset(d *delegation, at []float64, share float64) []byte {
+	e := d.entity
+	binding := c.interpolator.Views[e.Type.Index].Binding
+	value := binding.New(1)
+	binding.Copy(value, e.Value)
+	pose.Move(e.Projection().Layout, at, at, d.offset, share)
+	e.Projection().SetPose(value, at)
+	packed, _ := uplink.Pack(nil, e.Projection(), value)
+	return packed
 }
 
 // endDelegations gives up what the last server delegated. A server that has failed never revokes it.

@@ -3,6 +3,7 @@ package client
 import (
 	"unsafe"
 
+	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/predict"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/schema"
@@ -54,6 +55,19 @@ func (c simulation) Restore(tick int64) {
 }
 
 func (c simulation) Awaits(tick, frame int64) bool { return c.recorder.Awaits(tick, frame) }
+
+func (c simulation) Delegate(e *interpolate.RenderedEntity, i int) error {
+	return c.takeOverPredicted(e, i)
+}
+
+// Teleport marks a predicted entity's move in the tick being run as a jump.
+func (c *Client) Teleport(e uint64) {
+	if found := c.interpolator.Find(e); found != nil && c.predictor.Sets[found.Type.Index] != nil {
+		if m := c.predictor.Sets[found.Type.Index].Find(found); m != nil {
+			m.Teleport()
+		}
+	}
+}
 
 // StartPredicting adds the client's own entities of the type to what is predicted.
 func (v *View) StartPredicting() *predict.TypeSet {

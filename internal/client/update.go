@@ -67,13 +67,15 @@ func (c *Client) runClocks(now time.Time) error {
 		c.frameTime += (min(max(now.Sub(c.lastUpdate), 0), longest) - c.frameTime) / 8
 	}
 	c.lastUpdate, c.present = now, c.sync.Present(now, c.roundTrip())
+	lastFrame := c.inputClock.Now()
+	c.interpolator.Lead = max(c.present+c.lead()-c.interpolator.Time, 0)
 	if err := c.runAhead(now); err != nil {
 		return err
 	}
 	if err := c.updateDelegations(); err != nil {
 		return err
 	}
-	c.sendDelegated()
+	c.sendDelegated(lastFrame)
 
 	return c.draw(c.advanceRenderClock(now))
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
@@ -21,10 +22,9 @@ type grant struct {
 	// since is the first frame that can tell the client of it.
 	since, baseline, seq int64
 	agreed               []byte
-	// proposal is the newest update of this tick. Only that is judged, so sending faster gains nothing.
-	proposal []byte
-	// apply takes an update if the game accepts it.
-	apply func(packed []byte) error
+	table                *Table
+	judge                func(current, proposed unsafe.Pointer) bool
+	playout
 }
 
 // Delegate hands an entity's state to a peer. judge, if set, may reject or correct each update.
@@ -41,20 +41,7 @@ func (t *Table) Delegate(e uint64, p *Peer, judge func(current, proposed unsafe.
 		}
 	}
 	s.Reclaim(e)
-	g := &grant{peer: p, entity: found}
-	g.apply = func(packed []byte) error {
-		current, proposed := t.Get(e), t.values.New(1)
-		t.values.Copy(proposed, current)
-		if err := uplink.Unpack(packed, g.projection(), proposed); err != nil {
-			return err
-		}
-		// Packed again, because rounding a rotation twice need not give the same lanes.
-		g.agreed = g.pack(proposed)
-		if judge == nil || judge(current, proposed) {
-			t.values.Copy(current, proposed)
-		}
-		return nil
-	}
+	g := &grant{peer: p, entity: found, table: t, judge: judge}
 	s.grants[found.ID], found.Access.Authority = g, p.sender.ID
 	s.renew(g)
 	return nil
@@ -79,6 +66,7 @@ func (s *Server) Authority(e uint64) *Peer {
 
 func (s *Server) renew(g *grant) {
 	g.since, g.seq, g.agreed = s.source.Frame+1, 0, g.pack(g.entity.Value)
+	g.updates, g.playing = nil, false
 	g.peer.sender.Regrant(g.entity.ID)
 }
 
@@ -114,22 +102,39 @@ func (p uplinkHandler) State(st *uplink.State) {
 		st.OldestBaseline < g.since || st.OldestBaseline != p.sender.OldestBaselineOf(st.Slot) {
 		return
 	}
-	if g.proposal == nil {
-		p.proposals = append(p.proposals, g)
+	if !g.listed {
+		g.listed, p.proposals = true, append(p.proposals, g)
 	}
-	g.baseline, g.seq, g.proposal = st.OldestBaseline, st.Seq, append([]byte{}, st.Packed...)
+	g.baseline, g.seq = st.OldestBaseline, st.Seq
+	g.add(update{st.Time, slices.Clone(st.Packed)})
+	p.late = p.late || st.Time < float64(p.server.step.Tick)+0.5 // it should leave a tick in hand
 }
 
 func (p *Peer) applyProposals() {
-	for _, g := range p.proposals {
+	p.proposals = slices.DeleteFunc(p.proposals, func(g *grant) bool {
 		// A change by the server since the last frame wins.
-		if p.err == nil && p.server.grants[g.entity.ID] == g && !g.entity.Dead && !g.overruled() {
-			if err := g.apply(g.proposal); err != nil {
-				p.fail(fmt.Errorf("the client sent a bad %s: %w", g.entity.Kind.Type.Name, err))
-			}
+		if p.err != nil || p.server.grants[g.entity.ID] != g || g.entity.Dead || g.overruled() {
+			g.updates = nil
+		} else if err := g.apply(); err != nil {
+			p.fail(fmt.Errorf("the client sent a bad %s: %w", g.entity.Kind.Type.Name, err))
 		}
-		g.proposal = nil
+		g.listed = len(g.updates) > 0
+		g.playing = g.playing && g.listed
+		return !g.listed
+	})
+}
+
+// apply gives the entity its state for this tick, if the game accepts it. Only one is judged, so sending faster gains
+// nothing.
+func (g *grant) apply() error {
+	proposed, err := g.propose(float64(g.peer.server.step.Tick))
+	if proposed == nil || err != nil {
+		return err
 	}
-	clear(p.proposals)
-	p.proposals = p.proposals[:0]
+	// Packed again, because rounding a rotation twice need not give the same lanes.
+	g.agreed = g.pack(proposed)
+	if current := g.table.Get(g.entity.ID); g.judge == nil || g.judge(current, proposed) {
+		g.table.values.Copy(current, proposed)
+	}
+	return nil
 }

@@ -93,8 +93,12 @@ func (p *Peer) takeInputs() {
 		}
 		taken.view = min(max(taken.view, p.oldestView()), float64(tick))
 	}
-	cadence := s.source.Cadence
-	p.queue.AdjustMargin(cadence, tick, p.late, p.sender.Path().RoundTrip)
+}
+
+// adjustMargin tells the client how early to send its inputs and its delegated entities.
+func (p *Peer) adjustMargin() {
+	cadence := p.server.source.Cadence
+	p.queue.AdjustMargin(cadence, p.server.step.Tick, p.late, p.sender.Path().RoundTrip)
 	const marginStep = 4 // milliseconds; finer news is not worth its bytes
 	p.late, p.sender.Status.PressesRun = false, p.queue.Run
 	margin := uint8(cadence.Duration(p.queue.Margin).Milliseconds())

@@ -49,7 +49,7 @@ type Peer struct {
 	flooding int
 	// inflated is the bytes of compressed messages that later ticks have yet to make up for.
 	inflated int
-	// proposals lists the grants that have an update for this tick.
+	// proposals lists the grants that have updates waiting.
 	proposals []*grant
 	// inputTick is the tick that this tick's input was meant for, and spawned counts, by type, what it has spawned.
 	inputTick int64

@@ -36,6 +36,9 @@ func (p *Peer) receive(now time.Time) {
 	if len(p.server.types.Inputs) > 0 {
 		p.takeInputs()
 	}
+	if len(p.server.types.Inputs) > 0 || len(p.proposals) > 0 || p.late {
+		p.adjustMargin()
+	}
 	p.deliverMessages()
 }
 

@@ -65,7 +65,7 @@ func (b *batch) trajectoryOf(slot int) *pose.Trajectory {
 
 // tryBatch moves an entity that has just been drawn into the batch, if it can.
 func (ip *Interpolator) tryBatch(e *RenderedEntity, t float64) {
-	moving := e.movedIn == ip.updates && !e.stale && t >= e.trajectory.Start && t >= e.fadeEnd && e.reparenting == nil
+	moving := e.movedIn == ip.updates && !e.stale && t >= e.trajectory.Start && t >= e.fadeEnd && e.handover == nil
 	if !moving || e.Left != 0 || e.Shown.Delegated || e.Type.Smoothing.Mode == schema.Snap {
 		return
 	}

@@ -4,17 +4,12 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/schema/pose"
 )
 
 // A controlled entity is off the render timeline: prediction or the game moves it, and it enters and exits at once.
-
-// releaseFade is how long a controlled entity takes to fall back to the render time.
-const releaseFade = 300 * time.Millisecond
 
 // Controlled reports whether the entity is controlled.
 func (e *RenderedEntity) Controlled() bool { return e.controlled }
@@ -34,8 +29,24 @@ func (ip *Interpolator) CanTakeControl(e *RenderedEntity, i int) bool {
 	return !e.mustWait() && !ip.AwaitsParent(e, i) && (e.ID != 0 || e.Samples[i].Frame >= e.fieldsFrame)
 }
 
-// TakeControl takes an entity off the timeline, and shows its i-th sample. One that is on screen already keeps its pose.
+// HasReached reports whether an entity can be given to the game as of its i-th sample, which delegates it, without a
+// leap: the timeline has brought it there, or it is not on screen.
+func (ip *Interpolator) HasReached(e *RenderedEntity, i int) bool {
+	s := &e.Samples[i]
+	if e.projection == nil || e.Shown.Delegated {
+		return true
+	}
+	if e.batched || e.handover != nil || !e.sameLayout(s, &e.Shown) {
+		return false
+	}
+	at := ip.scratch[:e.projection.Layout.PoseLen]
+	e.projection.Layout.Pose(e.Row(s), at)
+	return slices.Equal(at, e.Drawn())
+}
+
+// TakeControl takes an entity off the timeline, and shows its i-th sample. One that is on screen begins a handover.
 func (ip *Interpolator) TakeControl(e *RenderedEntity, i int) error {
+	s := &e.Samples[i]
 	if e.ID == 0 {
 		ip.enter(e)
 	}
@@ -43,21 +54,31 @@ func (ip *Interpolator) TakeControl(e *RenderedEntity, i int) error {
 		ip.wake(e)
 	}
 	e.controlled, e.rewritten = true, true
+	if e.projection != nil && e.teleportsAt(s) {
+		ip.EndHandover(e)
+	} else if e.projection != nil {
+		ip.beginHandover(e, e.parent, e.Drawn())
+	}
 	if e.attachable() {
-		ip.attach(e, &e.Samples[i])
+		ip.attach(e, s)
 	}
-	jumped, err := ip.showSample(e, &e.Samples[i])
-	if jumped {
-		e.projection.Layout.Pose(e.Row(&e.Samples[i]), e.drawn)
-		ip.noteMoved(e)
-	} else {
-		e.projection.SetPose(e.Value, e.drawn)
-	}
+	_, err := ip.showSample(e, s)
+	e.projection.Layout.Pose(e.Row(s), e.drawn)
+	ip.noteMoved(e)
 	return err
+}
+
+// Confirm notes that a controlled entity has been checked against a frame, whose sample is s. It reports whether that
+// brings a teleport.
+func (e *RenderedEntity) Confirm(frame int64, s *replica.Sample) (teleported bool) {
+	teleported = e.teleportsAt(s)
+	e.Confirmed, e.teleports = frame, e.Teleports(s)
+	return teleported
 }
 
 // SnapTo sets a controlled entity's numbers, pose included, to its i-th sample.
 func (ip *Interpolator) SnapTo(e *RenderedEntity, i int) {
+	ip.EndHandover(e)
 	e.projection.SetRow(e.Value, ip.withReliable(e, e.projection.Layout, e.Row(&e.Samples[i])))
 }
 
@@ -85,16 +106,10 @@ func (ip *Interpolator) Remove(e *RenderedEntity) {
 
 // ReleaseControl hands a controlled entity back to the timeline.
 func (ip *Interpolator) ReleaseControl(e *RenderedEntity) {
-	e.controlled, e.rewritten, e.Shown.Frame = false, true, 0
-	e.stale, e.until = false, math.Inf(-1)
+	e.controlled, e.rewritten, e.released, e.Shown.Frame = false, true, true, 0
+	e.stale, e.until, e.fadeEnd = false, math.Inf(-1), 0
+	e.trajectory.Hold(e.Drawn())
 	ip.wake(e)
-	shown := max(e.Search(ip.cadence.Frame(int64(ip.Time))), 0)
-	if l := e.projection.Layout; e.view.Binding.For(e.Samples[shown].Viewer).Layout.PoseLen == l.PoseLen {
-		ip.plan(e, shown, ip.Time)
-		e.trajectory.At(e.Layout(&e.Samples[shown]), ip.scratch, ip.Time)
-		pose.Between(l, e.offset, ip.scratch, e.drawn, 1)
-		e.fadeStart, e.fadeEnd, e.until, e.released = ip.Time, ip.Time+ip.cadence.Ticks(releaseFade), math.Inf(-1), true
-	}
 }
 
 // SetPose sets a controlled entity's pose.
@@ -147,10 +162,8 @@ func (ip *Interpolator) SetDiscrete(e *RenderedEntity, row []int32, blobs, shown
 	if !e.attachable() {
 		return nil
 	}
-	// With another parent, it stays where it is drawn in the world.
-	if world, parent := e.World(), ip.Find(refs[0]); parent != e.parent && ip.setParent(e, parent) && e.movedIn != 0 {
-		world.Within(parent.World()).Into(p.Layout, e.drawn)
-		p.SetPose(e.Value, e.drawn)
+	if was, parent := e.parent, ip.Find(refs[0]); parent != was && ip.setParent(e, parent) && e.movedIn != 0 {
+		ip.beginHandover(e, was, e.Drawn())
 	}
 	return nil
 }

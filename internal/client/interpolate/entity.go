@@ -38,7 +38,8 @@ type renderState struct {
 	refs       []uint64
 
 	controlled bool
-	// rewritten says that the value may differ from Shown anywhere. released keeps a fade across the next sample.
+	// rewritten says that the value may differ from Shown anywhere. released holds from the end of
+	// control until the next sample is shown.
 	rewritten, released bool
 	movedIn             int64 // the last update in which it joined Moved
 	// reliable overrides the reliable lanes, and takes the messages after the frame reliableSince.
@@ -55,7 +56,8 @@ type renderState struct {
 	// A correction is hidden by an offset that shrinks to nothing over a time.
 	offset             []float64
 	fadeStart, fadeEnd float64
-	drawn              []float64
+	drawn              []float64 // without a handover's offset
+	handover           *handover
 	memory             []float64 // of all the poses above
 
 	attachment
@@ -76,7 +78,7 @@ func (e *RenderedEntity) Gone() bool { return e.gone }
 // Projection returns how the entity's value is bound.
 func (e *RenderedEntity) Projection() *bind.Projection { return e.projection }
 
-// Drawn returns the pose on screen.
+// Drawn returns the pose on screen, but for the offset of a handover.
 func (e *RenderedEntity) Drawn() []float64 { return e.drawn[:e.projection.Layout.PoseLen] }
 
 // Refs returns the IDs that the value's references hold.
@@ -108,9 +110,7 @@ func (ip *Interpolator) showSample(e *RenderedEntity, s *replica.Sample) (jumped
 	}
 	row = ip.withReliable(e, l, row)
 	lanes := row[l.MotionLanes:len(l.Lanes)]
-	// A change of control keeps the pose on screen, if it has the same form.
-	handedOver := e.rewritten && !first && l.PoseLen == e.projection.Layout.PoseLen
-	jumped = newLayout && !handedOver || teleports != e.teleports && !e.released
+	jumped = newLayout || teleports != e.teleports
 	setAll := newLayout || e.rewritten
 	e.Shown, e.teleports, e.rewritten, e.released = *s, teleports, false, false
 

@@ -13,21 +13,12 @@ import (
 type attachment struct {
 	parent *RenderedEntity
 	listed bool // in hierarchy.children
-	// reparenting is set during the Draw in which the parent changes.
-	reparenting *reparenting
-}
-
-// A reparenting is a change of parent, with where the entity would have been without it.
-type reparenting struct {
-	entity, parent *RenderedEntity
-	local, world   pose.Transform
 }
 
 // hierarchy is the part of an Interpolator that deals with parents.
 type hierarchy struct {
-	children     []*RenderedEntity
-	waiting      []*RenderedEntity // to enter in this Draw, if their parents do
-	reparentings []*reparenting
+	children []*RenderedEntity
+	waiting  []*RenderedEntity // to enter in this Draw, if their parents do
 }
 
 func (e *RenderedEntity) attachable() bool { return e.Type.Layouts[0].Attachable }
@@ -35,12 +26,12 @@ func (e *RenderedEntity) attachable() bool { return e.Type.Layouts[0].Attachable
 // World returns an entity's transform in the world, or the origin for nil.
 func (e *RenderedEntity) World() pose.Transform { return e.world(false) }
 
-// world with asBefore ignores the changes of parent in this Draw.
+// world with asBefore ignores the pending handovers.
 func (e *RenderedEntity) world(asBefore bool) pose.Transform {
 	transform := pose.Origin
 	for depth := 0; e != nil && depth <= schema.MaxAncestors; depth++ {
-		if asBefore && e.reparenting != nil {
-			transform, e = e.reparenting.local.Mul(transform), e.reparenting.parent
+		if h := e.handover; asBefore && e.HandingOver() {
+			transform, e = pose.TransformOf(h.projection.Layout, h.pose).Mul(transform), h.parent
 		} else {
 			transform, e = e.view.Binding.For(0).Transform(e.Value).Mul(transform), e.parent
 		}
@@ -95,47 +86,6 @@ func (ip *Interpolator) setParent(e, parent *RenderedEntity) bool {
 		e.listed, ip.children = true, append(ip.children, e)
 	}
 	return true
-}
-
-// reattach gives an entity the parent of its sample for a time. If it fails, the entity keeps its trajectory and tries
-// again in the next Draw.
-func (ip *Interpolator) reattach(e *RenderedEntity, t float64, frame int64) bool {
-	s := &e.Samples[max(e.Search(frame), 0)]
-	teleports, was := e.Teleports(s)-e.teleports, e.parent
-	if e.projection == nil || teleports == 0 {
-		return true
-	}
-	if !ip.attach(e, s) {
-		e.stale = true
-		return false
-	}
-	if teleports%schema.Reattachment == 0 && e.Type.Smoothing.Mode != schema.Snap {
-		e.reparenting = &reparenting{entity: e, parent: was, local: pose.TransformOf(e.projection.Layout, ip.poseAt(e, t))}
-		ip.reparentings = append(ip.reparentings, e.reparenting)
-	}
-	return true
-}
-
-// smoothReparentings hides each change of parent as it would a correction: the entity starts from where it would have
-// been in the world, and the difference fades.
-func (ip *Interpolator) smoothReparentings(t float64) {
-	for _, r := range ip.reparentings {
-		r.world = r.entity.world(true)
-	}
-	slices.SortStableFunc(ip.reparentings, func(x, y *reparenting) int { return x.entity.depth() - y.entity.depth() })
-	for _, r := range ip.reparentings {
-		e, l := r.entity, r.entity.projection.Layout
-		start := ip.scratch[:l.PoseLen]
-		copy(start, e.drawn)
-		r.world.Within(e.parent.World()).Into(l, start)
-		pose.Between(l, e.offset, e.drawn, start, 1)
-		e.fadeStart, e.fadeEnd, e.reparenting = t, t+ip.cadence.Ticks(minFade), nil
-		copy(e.drawn, start)
-		e.projection.SetPose(e.Value, start)
-		ip.wake(e)
-	}
-	clear(ip.reparentings)
-	ip.reparentings = ip.reparentings[:0]
 }
 
 // markMovedChildren adds to Moved the descendants of what is there already.

@@ -20,6 +20,8 @@ type Interpolator struct {
 	Views []*TypeView
 	// Time is that of the last Draw, in ticks.
 	Time float64
+	// Lead is how many ticks ahead of that the controlled entities are.
+	Lead float64
 
 	replica  *replica.Replica
 	cadence  clock.Cadence
@@ -30,6 +32,7 @@ type Interpolator struct {
 	// referring are the entities that hold references, which can change when any other comes or goes.
 	referring         []*RenderedEntity
 	membershipChanged bool
+	handovers         []*handover
 	hierarchy
 	batch
 	updates int64 // counts the calls of ClearEvents
@@ -151,9 +154,9 @@ func (ip *Interpolator) Draw(t float64) error {
 		}
 	}
 	clear(ip.awake[len(stillAwake):])
+	ip.drawHandovers(t - ip.Time)
 	ip.awake, ip.Time, ip.replica.DrawnFrame = stillAwake, t, frame
 	ip.lastDraw = ip.updates
-	ip.smoothReparentings(t)
 	ip.markMovedChildren()
 	if ip.membershipChanged {
 		for _, e := range ip.referring {

@@ -18,8 +18,7 @@ const (
 
 func (ip *Interpolator) draw(e *RenderedEntity, t float64, frame int64) error {
 	jumped := false
-	if (e.stale || t >= e.until) && (!e.attachable() || ip.reattach(e, t, frame)) {
-		shown := max(e.Search(frame), 0)
+	if shown, due := ip.nextShown(e, t, frame); due {
 		correct, rewritten := e.stale && e.projection != nil, e.rewritten
 		var err error
 		if jumped, err = ip.show(e, shown); err != nil {
@@ -40,9 +39,37 @@ func (ip *Interpolator) draw(e *RenderedEntity, t float64, frame int64) error {
 		e.projection.SetPose(e.Value, now)
 		ip.noteMoved(e)
 	}
-	e.awake = e.stale || e.Left != 0 || e.nextFrame != math.MaxInt64 || t < e.trajectory.End || t < e.fadeEnd
+	e.awake = e.stale || e.Left != 0 || e.nextFrame != math.MaxInt64 || t < e.trajectory.End || t < e.fadeEnd ||
+		e.handover != nil || e.Shown.Delegated // which the client has yet to take
 	ip.tryBatch(e, t)
 	return nil
+}
+
+// nextShown returns the sample to show at a time, if the entity's trajectory has run out. Samples do not blend across a
+// change of parent, of layout or of control, so there it begins a handover. Until a new parent is on screen, the entity
+// keeps its trajectory.
+func (ip *Interpolator) nextShown(e *RenderedEntity, t float64, frame int64) (i int, due bool) {
+	if !e.stale && t < e.until {
+		return 0, false
+	}
+	i = max(e.Search(frame), 0)
+	s, parent := &e.Samples[i], e.parent
+	switch {
+	case e.projection == nil || !e.released && e.Teleports(s) == e.teleports && e.sameLayout(s, &e.Shown):
+	case e.attachable() && !ip.attach(e, s):
+		e.stale = true
+		return 0, false
+	case e.teleportsAt(s):
+		ip.EndHandover(e)
+	default:
+		ip.beginHandover(e, parent, ip.poseAt(e, t))
+	}
+	return i, true
+}
+
+// teleportsAt reports whether a sample brings a teleport that has not been on screen.
+func (e *RenderedEntity) teleportsAt(s *replica.Sample) bool {
+	return (e.Teleports(s)-e.teleports)%schema.Reattachment != 0 && s.Frame > e.Confirmed
 }
 
 // poseAt returns an entity's pose on its present trajectory, in scratch space.

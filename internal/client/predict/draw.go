@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ const (
 	correctionFade = 150 * time.Millisecond
 	// previewFade, in ticks, hides a change of input part-way through a tick.
 	previewFade = 1.5
+	suddenMove  = 4 // times the move of the tick before
 )
 
 // Draw shows every member at a time within the tick after the last one run. It draws towards a preview of that tick,
@@ -77,17 +79,36 @@ func (p *Predictor) runPreview() error {
 func (p *Predictor) poseAt(m *Member, t float64) []float64 {
 	t = min(max(t, float64(m.history[0].tick)), float64(p.tick+1))
 	tick := min(int64(math.Floor(t)), p.tick)
-	l, from, to := m.Projection().Layout, p.poseOf(m, m.at(tick), 0), p.poseOf(m, m.at(tick+1), 1)
-	pose.Between(l, to, from, to, 1)
+	l, next := m.Projection().Layout, m.at(tick+1)
+	from, to := p.poseOf(m, m.at(tick), 0), p.poseOf(m, next, 1)
+	earlier := p.poseOf(m, cmp.Or(m.at(tick-1), m.at(tick)), 2)
+	move, lastMove := pose.Distance(l, from, to), pose.Distance(l, earlier, from)
+	switch {
+	case !p.isTeleport(m, next, move, lastMove):
+		pose.Between(l, to, from, to, 1)
+	case p.isTeleport(m, m.at(tick), lastMove, 0):
+		clear(to)
+	default: // it carries on until the tick ends, as it does on others' screens
+		pose.Between(l, to, earlier, from, 1)
+	}
 	pose.Move(l, from, from, to, t-float64(tick))
 	return from
 }
 
-// poseOf returns a state's pose in the first or second scratch space.
+// isTeleport reports whether the move to a state is a jump. A step that tells only the server of one gives the client
+// no sign, so a long move that is out of all proportion to the one before counts too.
+func (p *Predictor) isTeleport(m *Member, to *state, move, lastMove float64) bool {
+	if speed := m.Projection().TeleportSpeed; speed > 0 && move > speed*float64(p.cadence.LongestGap())/float64(p.cadence.TickRate) {
+		return true
+	}
+	return to.teleported || move > p.SnapDistance && move > suddenMove*lastMove
+}
+
+// poseOf returns a state's pose in one of three scratch spaces.
 func (p *Predictor) poseOf(m *Member, s *state, space int) []float64 {
 	l := m.Projection().Layout
-	if len(p.scratch) < 2*l.PoseLen {
-		p.scratch = make([]float64, 2*l.PoseLen)
+	if len(p.scratch) < 3*l.PoseLen {
+		p.scratch = make([]float64, 3*l.PoseLen)
 	}
 	out := p.scratch[space*l.PoseLen:][:l.PoseLen]
 	l.Pose(s.row, out)
@@ -97,7 +118,7 @@ func (p *Predictor) poseOf(m *Member, s *state, space int) []float64 {
 // smooth hides the difference between what was last drawn and what the new prediction says of that time.
 func (p *Predictor) smooth(m *Member) {
 	l, should := m.Projection().Layout, p.poseAt(m, p.drawnAt)
-	snaps, corrected := m.snaps, m.corrected
+	snaps, corrected := m.snaps || m.HandingOver(), m.corrected
 	m.snaps, m.corrected = false, false
 	if snaps || pose.Distance(l, should, m.Drawn()) > p.SnapDistance {
 		m.fadeEnd = 0

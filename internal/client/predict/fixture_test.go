@@ -64,8 +64,10 @@ func (s *simulation) Step(tick int64, pass Pass) {
 	}
 }
 
-func (s *simulation) Save(tick int64)           { s.saved[tick] = s.tick }
-func (s *simulation) Restore(tick int64)        { s.tick = s.saved[tick] }
+func (s *simulation) Save(tick int64)                                 { s.saved[tick] = s.tick }
+func (s *simulation) Restore(tick int64)                              { s.tick = s.saved[tick] }
+func (s *simulation) Delegate(*interpolate.RenderedEntity, int) error { return nil }
+
 func (s *simulation) Awaits(tick, _ int64) bool { return tick == s.awaited }
 
 // A fixture is a real server, and a client on a perfect link that predicts one body of its own.

@@ -22,9 +22,10 @@ type Member struct {
 	origin int64
 	// absent is set during a replay until the tick that spawned it comes again.
 	absent bool
+	// teleported is set by the tick being run.
+	teleported bool
 
 	shownBlobs         [][]byte
-	teleports          uint32
 	offset             []float64
 	fadeStart, fadeEnd float64
 	corrected, snaps   bool // in the next Draw; one that snaps is not smoothed
@@ -33,6 +34,9 @@ type Member struct {
 // Active reports whether the member exists at the tick being run.
 func (m *Member) Active() bool { return !m.absent && !m.Gone() && m.Left == 0 }
 
+// Teleport marks the move of the tick being run as a jump.
+func (m *Member) Teleport() { m.teleported = true }
+
 // A state is a copy of a member's value, and that value as the server would send it.
 type state struct {
 	tick  int64
@@ -40,6 +44,8 @@ type state struct {
 	row   []int32
 	blobs [][]byte
 	refs  []uint64
+	// teleported says that the step marked its move as a jump.
+	teleported bool
 }
 
 func (t *TypeSet) newState() *state {
@@ -54,7 +60,7 @@ func (t *TypeSet) newState() *state {
 // capture sets a state to the member's Sim.
 func (m *Member) capture(s *state, tick int64) *state {
 	p := m.Projection()
-	s.tick = tick
+	s.tick, s.teleported, m.teleported = tick, m.teleported, false
 	if s.value != m.Sim {
 		m.set.View.Binding.Copy(s.value, m.Sim)
 	}

@@ -33,6 +33,8 @@ type Simulation interface {
 	Restore(tick int64)
 	// Awaits reports whether the server may not have run the press of a tick by a frame.
 	Awaits(tick, frame int64) bool
+	// Delegate gives the game an entity that has been delegated to the client, as of its i-th sample, at its pose on screen.
+	Delegate(e *interpolate.RenderedEntity, i int) error
 }
 
 // A TypeSet is the members of one type.
@@ -77,11 +79,6 @@ type Predictor struct {
 // Use gives the Predictor its interpolator, and is called again when that has changed servers.
 func (p *Predictor) Use(interpolator *interpolate.Interpolator, cadence clock.Cadence, types []*replica.Type) {
 	p.interpolator, p.cadence, p.confirmed, p.spawned = interpolator, cadence, 0, make([]int, len(types))
-	for m := range p.members {
-		if len(m.Samples) > 0 {
-			m.teleports = m.Teleports(&m.Samples[0])
-		}
-	}
 	for i, t := range p.Sets {
 		if t != nil {
 			t.Type = types[i]

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/client/interpolate"
@@ -22,11 +23,17 @@ func (p *Predictor) Reconcile(frame int64) error {
 	wrong := false
 	for m := range p.members {
 		if s := m.truth(frame); s != nil {
-			m.Confirmed = frame
+			teleported := m.Confirm(frame, s)
 			if predicted := m.at(tick); predicted == nil || predicted == m.preview {
 				changed = true
 			} else if !predicted.agrees(m.Row(s), s.Blobs(), p.interpolator.RefsOf(s)) {
 				wrong = true
+			} else {
+				continue
+			}
+			if teleported {
+				m.snaps = true
+				p.interpolator.EndHandover(m.RenderedEntity)
 			}
 		}
 	}
@@ -72,7 +79,11 @@ func (p *Predictor) merge() {
 func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 	for _, t := range p.Sets {
 		if t != nil {
-			t.Members = slices.DeleteFunc(t.Members, func(m *Member) bool { return p.drop(m, frame, tick) })
+			t.Members = slices.DeleteFunc(t.Members, func(m *Member) bool {
+				dropped, dropErr := p.drop(m, frame, tick)
+				err = cmp.Or(err, dropErr)
+				return dropped
+			})
 		}
 	}
 	admit := func(e *interpolate.RenderedEntity) {
@@ -81,10 +92,8 @@ func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 			return
 		}
 		if i := e.Search(frame); i >= 0 && t.wants(e, &e.Samples[i]) && p.interpolator.CanTakeControl(e, i) {
-			isNew := e.ID == 0
 			err, changed = p.interpolator.TakeControl(e, i), true
-			m := t.add(e)
-			m.snaps, m.teleports = isNew, e.Teleports(&e.Samples[i])
+			t.add(e).snaps = true
 		}
 	}
 	for _, e := range p.interpolator.Awake() {
@@ -111,23 +120,37 @@ func (t *TypeSet) wants(e *interpolate.RenderedEntity, s *replica.Sample) bool {
 }
 
 // drop reports whether a member is no longer predicted as of a frame, and if so lets go of it.
-func (p *Predictor) drop(m *Member, frame, tick int64) bool {
+func (p *Predictor) drop(m *Member, frame, tick int64) (dropped bool, err error) {
 	s, spawnTick := m.truth(frame), wire.OriginTick(m.origin)
 	switch {
 	case m.Gone() || m.Left != 0:
 	case s == nil && (m.Born != 0 || spawnTick > tick || p.Simulation.Awaits(spawnTick, frame)):
-		return false
+		return false, nil
 	case s == nil: // the server has run that tick and spawned nothing
 		p.interpolator.Remove(m.RenderedEntity)
 	case m.set.wants(m.RenderedEntity, s) && s.Viewer == m.Shown.Viewer:
 		m.origin = 0
-		return false
+		return false, nil
+	case s.Delegated && p.onCourse(m, s, tick):
+		err = p.Simulation.Delegate(m.RenderedEntity, m.Search(frame))
 	default:
 		p.interpolator.ReleaseControl(m.RenderedEntity)
 	}
 	m.clearHistory()
 	delete(m.set.byEntity, m.RenderedEntity)
-	return true
+	return true, err
+}
+
+// onCourse reports whether a sample is where it was predicted, give or take the steps of its own frame, which the server
+// may have left out.
+func (p *Predictor) onCourse(m *Member, s *replica.Sample, tick int64) bool {
+	predicted, before := m.at(tick), m.at(tick-p.cadence.LongestGap())
+	if predicted == nil || before == nil || s.Viewer != m.Shown.Viewer {
+		return false
+	}
+	l, at := m.Projection().Layout, p.poseOf(m, predicted, 0)
+	travel := pose.Distance(l, at, p.poseOf(m, before, 1))
+	return pose.Distance(l, at, p.poseOf(m, &state{row: m.Row(s)}, 1)) <= 1.5*travel
 }
 
 // replay goes back to the server's state at a tick, and runs the inputs since.
@@ -182,9 +205,6 @@ func (p *Predictor) rewind(m *Member, frame, tick, start int64) error {
 		if err := p.interpolator.WriteSample(m.RenderedEntity, truth, m.Sim); err != nil {
 			return err
 		}
-		teleports := m.Teleports(truth)
-		jumped := (teleports-m.teleports)%schema.Reattachment != 0 // a change of parent alone is smoothed
-		m.snaps, m.teleports = m.snaps || jumped, teleports
 	}
 	if !m.absent {
 		m.record(start, p.MaxReplay+1)

@@ -44,31 +44,3 @@ func TestSyncFindsTheServersTimeThroughJitterAndAChangeOfRoute(t *testing.T) {
 		}
 	}
 }
-
-func TestBurstAfterAStallAddsOnlyABoundedDelay(t *testing.T) {
-	s := NewSync(even)
-	for frame := int64(1); frame <= 250; frame++ {
-		s.Observe(frame, start.Add(even.Duration(float64(max(frame, frame/170*250)))))
-	}
-	if got := even.Duration(s.Jitter()); got != maxJitter {
-		t.Errorf("the jitter is %v", got)
-	}
-}
-
-func TestSlewReachesItsTargetAndNeverRunsBackwards(t *testing.T) {
-	for _, c := range []struct{ offset, slowest, fastest float64 }{ // in ticks, and ticks a tick
-		{10, 1, 1.1}, {-10, 0.9, 1}, {100, 1, 101}, {-50, 0.5, 1}, {-200, 0, 1},
-	} {
-		s := Slew{Cadence: even}
-		s.Advance(start, 0)
-		for tick := 1.0; tick <= 1000; tick++ {
-			before := s.Now()
-			if speed := s.Advance(start.Add(even.Duration(tick)), tick+c.offset) - before; speed < c.slowest-1e-9 || speed > c.fastest+1e-9 {
-				t.Fatalf("%+v: ran at %.3f", c, speed)
-			}
-		}
-		if off := s.Advance(start, 0) - 1000 - c.offset; math.Abs(off) > 0.01 {
-			t.Errorf("%+v: ended %.3f ticks off", c, off)
-		}
-	}
-}

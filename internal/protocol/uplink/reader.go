@@ -55,7 +55,10 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 				h.Press(uint8(number), kind, &r.input)
 			}
 		case sectionState:
-			st := State{OldestBaseline: s.Frame(), Seq: s.Frame(), NetID: s.NetID(), Packed: s.Bytes(len(body))}
+			st := State{
+				OldestBaseline: s.Frame(), Seq: s.Frame(), Time: float64(s.Frame()) + float64(s.Index(timeSteps))/timeSteps,
+				NetID: s.NetID(), Packed: s.Bytes(len(body)),
+			}
 			if s.Err() == nil {
 				h.State(&st)
 			}

@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"math"
 	"sort"
 	"time"
 
@@ -109,7 +110,9 @@ func (s *Sender) Press(number uint8, kind int, in *Input) {
 
 // State adds an entity's state.
 func (s *Sender) State(st *State) {
-	s.add(wire.AppendBytes(wire.AppendNetID(s.newSection(sectionState, st.OldestBaseline, st.Seq), st.NetID), st.Packed))
+	tick, steps := math.Modf(max(st.Time, 0))
+	section := s.newSection(sectionState, st.OldestBaseline, st.Seq, int64(tick), int64(steps*timeSteps))
+	s.add(wire.AppendBytes(wire.AppendNetID(section, st.NetID), st.Packed))
 }
 
 // Unreliable queues a message, which is dropped if the next End has no room for it.

@@ -10,11 +10,16 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
+// timeSteps is the resolution of a State's time, in steps to the tick.
+const timeSteps = 128
+
 // A State is a client's version of an entity that was delegated to it.
 type State struct {
 	wire.NetID
 	// OldestBaseline identifies the grant that it was made under (see wire.RecordHeader). Seq orders those of one grant.
 	OldestBaseline, Seq int64
+	// Time is the server's tick at which the entity is to be in this state.
+	Time float64
 	// Packed holds the lanes, and then each blob with its length.
 	Packed []byte
 }

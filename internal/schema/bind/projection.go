@@ -150,6 +150,23 @@ func (p *Projection) SetPose(value unsafe.Pointer, pose []float64) {
 	}
 }
 
+// CopyPose copies the motions that both have from a pose of another projection of the type.
+func (p *Projection) CopyPose(dst []float64, from *Projection, src []float64) {
+	if from == p {
+		copy(dst, src[:p.Layout.PoseLen])
+		return
+	}
+	starts := map[uintptr]int{}
+	for i, m := range from.Layout.Motions {
+		starts[from.numbers[i].offset] = m.Pose
+	}
+	for i, m := range p.Layout.Motions {
+		if start, ok := starts[p.numbers[i].offset]; ok {
+			copy(dst[m.Pose:], src[start:][:m.Dims])
+		}
+	}
+}
+
 // SetBlob writes the i-th blob, into fresh slices and maps. After an error the field is partly written.
 func (p *Projection) SetBlob(value unsafe.Pointer, i int, blob []byte) error {
 	n := p.blobs[i]

@@ -40,6 +40,14 @@ func (tr *Trajectory) Set(l *schema.Layout, other *Trajectory) {
 	copy(rate, otherRate[:l.PoseLen])
 }
 
+// Hold stays at a pose.
+func (tr *Trajectory) Hold(at []float64) {
+	origin, rate := tr.parts()
+	copy(origin, at)
+	clear(rate)
+	tr.Start, tr.End = 0, 0
+}
+
 // Interpolate goes straight from one sample to a later one.
 func (tr *Trajectory) Interpolate(l *schema.Layout, from, to Sample) {
 	tr.Start, tr.End = float64(from.Tick), float64(to.Tick)
