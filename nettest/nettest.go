@@ -63,7 +63,7 @@ func (n *Network) tick() {
 	n.server.Tick(n.now, n.step)
 	for _, p := range n.players {
 		if p.peer != nil && p.peer.Err() == nil {
-			p.audit.Record(p.peer)
+			p.recordTick(unwrap.Server(n.server).Step().Tick)
 		}
 	}
 }

@@ -29,6 +29,7 @@ type Player struct {
 	serverEnd *netsim.Conn
 	peer      *afterimage.Peer
 	audit     *audit.Audit
+	watchers  []*Watcher
 }
 
 // Join connects a new client. Its peer joins in the next tick, and has data as if from Authenticate.
@@ -58,7 +59,7 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 	p.audit = audit.New(n.server, client)
 	n.server.Accept(p.serverEnd, data)
 	n.players, n.joining[p.serverEnd] = append(n.players, p), p
-	n.schedule(&p.endpoint, client.Update, &p.OnFrame)
+	n.schedule(&p.endpoint, p.update, &p.OnFrame)
 	return p, nil
 }
 

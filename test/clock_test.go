@@ -64,7 +64,7 @@ func TestFrozenClientResumesAtThePresent(t *testing.T) {
 		g, p, delay := clockGame(t, nettest.Average, afterimage.ClientConfig{})
 		g.run(3 * second)
 		p.Freeze(freeze)
-		g.run(freeze + 40*ms)
+		g.run(freeze + 40*ms + 200*ms) // after a long one, the server waits for an Ack
 		between(t, "delay", delay(), 100*ms, 250*ms)
 		g.run(second)
 		dot, _ := p.Single()

@@ -96,7 +96,7 @@ func TestSmoothingDecidesWhatAnOutageShows(t *testing.T) {
 	} {
 		g := newGame[Dot](t, setup{entity: afterimage.EntityConfig{Smoothing: mode, MaxExtrapolation: 300 * ms}})
 		march(g)
-		e, p, places := g.Spawn(Dot{}), g.join(), map[float32]bool{}
+		e, p, places := g.Spawn(Dot{}), g.joinWith(afterimage.ClientConfig{MaxExtrapolation: second}), map[float32]bool{}
 		g.run(second)
 		p.OnFrame = func() { places[p.find(e).Pos.Z] = true }
 		g.run(second)

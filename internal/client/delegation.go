@@ -14,8 +14,8 @@ import (
 type delegation struct {
 	entity        *interpolate.RenderedEntity
 	baseline, seq int64
-	// One that was predicted is ahead of the server's copy. That is sent an offset, which fades, so that it catches up
-	// and does not leap.
+	// After a change of hands the entity is ahead of the server's copy. That is sent with an offset, which fades, so
+	// that it catches up and does not leap.
 	offset             []float64
 	fadeStart, fadeEnd float64
 }
@@ -55,11 +55,9 @@ func (c *Client) updateDelegations() error {
 			d = c.addDelegation(e)
 		}
 		if d != nil && d.baseline != e.Samples[last].OldestBaseline {
-			d.baseline, d.fadeEnd = e.Samples[last].OldestBaseline, 0
-			if err := c.interpolator.TakeControl(e, last); err != nil {
+			if err := c.beginGrant(d, last, e.Controlled() && e.ChangesParent(last)); err != nil {
 				return err
 			}
-			c.interpolator.SnapTo(e, last)
 		}
 	}
 	return nil
@@ -74,18 +72,24 @@ func (c *Client) addDelegation(e *interpolate.RenderedEntity) *delegation {
 	return d
 }
 
-// takeOverPredicted begins the delegation of an entity from where prediction has brought it.
-func (c *Client) takeOverPredicted(e *interpolate.RenderedEntity, i int) error {
-	d := c.addDelegation(e)
-	d.baseline = e.Samples[i].OldestBaseline
-	err := c.interpolator.TakeControl(e, i)
-	d.offset = slices.Clone(e.Drawn())
-	if c.interpolator.KeepPose(e) {
-		pose.Between(e.Projection().Layout, d.offset, e.Drawn(), d.offset, 1)
-		d.fadeStart = c.inputClock.Now()
-		d.fadeEnd = d.fadeStart + 2*c.interpolator.Lead
+// beginGrant overwrites an entity with its i-th sample, which is a round trip older than what the client has made of it.
+// So one that only changes hands or parents stays where it is on screen, unless the server has also moved it.
+func (c *Client) beginGrant(d *delegation, i int, changesHands bool) error {
+	e, ip := d.entity, c.interpolator
+	d.baseline, d.fadeEnd = e.Samples[i].OldestBaseline, 0
+	if err := ip.TakeControl(e, i); err != nil {
+		return err
 	}
-	return err
+	if !changesHands || !e.HandingOver() || !ip.FollowsOn(e, i) {
+		ip.SnapTo(e, i)
+		return nil
+	}
+	d.offset = slices.Clone(e.Drawn())
+	ip.KeepPose(e)
+	pose.Between(e.Projection().Layout, d.offset, e.Drawn(), d.offset, 1)
+	d.fadeStart = c.inputClock.Now()
+	d.fadeEnd = d.fadeStart + 2*ip.Lead
+	return nil
 }
 
 // sendDelegated sends each delegated entity, once a tick, until the server's copy is seen to be the same. The game set

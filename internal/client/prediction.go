@@ -57,7 +57,7 @@ func (c simulation) Restore(tick int64) {
 func (c simulation) Awaits(tick, frame int64) bool { return c.recorder.Awaits(tick, frame) }
 
 func (c simulation) Delegate(e *interpolate.RenderedEntity, i int) error {
-	return c.takeOverPredicted(e, i)
+	return c.beginGrant(c.addDelegation(e), i, true)
 }
 
 // Teleport marks a predicted entity's move in the tick being run as a jump.

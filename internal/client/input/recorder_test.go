@@ -56,7 +56,7 @@ func hear(t *testing.T, send func(*uplink.Sender)) *heard {
 
 func sent(t *testing.T, r *Recorder, tick int64) *heard {
 	t.Helper()
-	return hear(t, func(to *uplink.Sender) { r.Send(to, tick, 1) })
+	return hear(t, func(to *uplink.Sender) { r.Send(to, tick, RunLength(1, 1)) })
 }
 
 // record overwrites the input afterwards, as a caller that reuses its buffers does.
@@ -80,7 +80,7 @@ func TestEachInputTravelsInSixPackets(t *testing.T) {
 		for tick := int64(1); tick <= 300; tick++ {
 			record(r, 0, tick, false)
 			if tick%int64(ticksPerPacket) == 0 {
-				for _, carried := range hear(t, func(to *uplink.Sender) { r.Send(to, tick, ticksPerPacket) }).ticks[0] {
+				for _, carried := range hear(t, func(to *uplink.Sender) { r.Send(to, tick, RunLength(int64(ticksPerPacket), int64(ticksPerPacket))) }).ticks[0] {
 					copies[carried]++
 				}
 			}
@@ -158,11 +158,11 @@ func TestReferencesAreTranslatedForAnotherServer(t *testing.T) {
 	record(r, 0, 2, true, here)
 	record(r, 0, 3, true)
 
-	h := hear(t, func(to *uplink.Sender) { r.SendTranslated(to, 3, 1, nil) })
+	h := hear(t, func(to *uplink.Sender) { r.SendTranslated(to, 3, repeats, nil) })
 	expect(t, "presses before the first reference", h.presses, 1)
 	expect(t, "inputs after the last reference", h.ticks[0], 3)
 
-	h = hear(t, func(to *uplink.Sender) { r.SendTranslated(to, 3, 1, translate) })
+	h = hear(t, func(to *uplink.Sender) { r.SendTranslated(to, 3, repeats, translate) })
 	expect(t, "to the next server", h.refs, there, there)
 	expect(t, "to the present server", sent(t, r, 3).refs, here, here)
 

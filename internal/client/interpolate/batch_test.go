@@ -97,7 +97,7 @@ func play(t *testing.T, net nettest.Profile, rates [2]int, fastPaths bool, onFra
 	player.OnFrame = func() {
 		onFrame(interpolator, [2]any{pictureOf(walkers.View(player.Client)), pictureOf(tumblers.View(player.Client))})
 	}
-	for range 6 * rates[0] {
+	for range 8 * rates[0] {
 		check(network.Tick())
 	}
 }

@@ -93,14 +93,20 @@ func (ip *Interpolator) EndHandover(e *RenderedEntity) {
 	}
 }
 
-// KeepPose ends a pending handover by making the pose on screen the entity's own. It fails if that has another parent.
-func (ip *Interpolator) KeepPose(e *RenderedEntity) bool {
-	keeps := e.HandingOver() && e.handover.parent == e.parent
-	if keeps {
-		e.projection.CopyPose(e.drawn, e.handover.projection, e.handover.pose)
-	}
+// KeepPose ends a pending handover by making the pose on screen the entity's own.
+func (ip *Interpolator) KeepPose(e *RenderedEntity) {
+	e.handover.world = e.world(true)
+	e.handover.startPose(e.Drawn())
 	ip.EndHandover(e)
-	return keeps
+}
+
+// startPose sets those of a pose's motions that were on screen before a pending handover, within the present parent.
+func (h *handover) startPose(at []float64) {
+	e := h.entity
+	e.projection.CopyPose(at, h.projection, h.pose)
+	if e.attachable() {
+		h.world.Within(e.parent.World()).Into(e.projection.Layout, at)
+	}
 }
 
 // drawHandovers adds the offsets to what has been drawn, parents first.
@@ -129,10 +135,7 @@ func (ip *Interpolator) drawHandovers(elapsed float64) {
 func (ip *Interpolator) measure(h *handover) {
 	e := h.entity
 	l, start := e.projection.Layout, append(ip.scratch[:0], e.Drawn()...)
-	e.projection.CopyPose(start, h.projection, h.pose)
-	if e.attachable() {
-		h.world.Within(e.parent.World()).Into(l, start)
-	}
+	h.startPose(start)
 	h.offset = slices.Grow(h.offset[:0], l.PoseLen)[:l.PoseLen]
 	pose.Between(l, h.offset, e.drawn, start, 1)
 	h.pending, h.projection, h.parent, h.share, h.waited = false, e.projection, nil, 1, 0

@@ -101,3 +101,41 @@ func (ip *Interpolator) markMovedChildren() {
 		return !e.listed
 	})
 }
+
+// ChangesParent reports whether an entity's i-th sample gives it another parent.
+func (e *RenderedEntity) ChangesParent(i int) bool {
+	jumps := e.Teleports(&e.Samples[i]) - e.teleports
+	return jumps != 0 && jumps%schema.Reattachment == 0
+}
+
+// FollowsOn reports whether an entity's i-th sample is about where it was going in the world, or where its parent has
+// carried it. Otherwise the server has put it somewhere.
+func (ip *Interpolator) FollowsOn(e *RenderedEntity, i int) bool {
+	if i < 2 {
+		return false
+	}
+	speed := func(src *replica.Entity, to int) float64 {
+		before, after := e.Samples[to-1].Frame, e.Samples[to].Frame
+		return ip.sampledPosition(src, after).sub(ip.sampledPosition(src, before)).length() / float64(after-before)
+	}
+	return speed(e.Entity, i) <= 2*(speed(e.Entity, i-1)+speed(ip.parentIn(e.Entity, &e.Samples[i]), i))
+}
+
+// sampledPosition returns where the samples put an entity in the world in a frame, or the origin for nil.
+func (ip *Interpolator) sampledPosition(src *replica.Entity, frame int64) vector {
+	transform := pose.Origin
+	for depth := 0; src != nil && len(src.Samples) > 0 && depth <= schema.MaxAncestors; depth++ {
+		s := &src.Samples[max(src.Search(frame), 0)]
+		l := src.Layout(s)
+		l.Pose(src.Row(s), ip.scratch)
+		transform, src = pose.TransformOf(l, ip.scratch).Mul(transform), ip.parentIn(src, s)
+	}
+	return transform.Position()
+}
+
+func (ip *Interpolator) parentIn(src *replica.Entity, s *replica.Sample) *replica.Entity {
+	if !src.Layout(s).Attachable || len(s.Extras.Refs) == 0 || s.Extras.Refs[0] == 0 {
+		return nil
+	}
+	return ip.replica.Find(int(s.Extras.Refs[0]-1), s.Extras.RefsFrame)
+}

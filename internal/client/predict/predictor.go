@@ -33,7 +33,7 @@ type Simulation interface {
 	Restore(tick int64)
 	// Awaits reports whether the server may not have run the press of a tick by a frame.
 	Awaits(tick, frame int64) bool
-	// Delegate gives the game an entity that has been delegated to the client, as of its i-th sample, at its pose on screen.
+	// Delegate gives the game an entity that has been delegated to the client, as of its i-th sample.
 	Delegate(e *interpolate.RenderedEntity, i int) error
 }
 

@@ -131,7 +131,7 @@ func (p *Predictor) drop(m *Member, frame, tick int64) (dropped bool, err error)
 	case m.set.wants(m.RenderedEntity, s) && s.Viewer == m.Shown.Viewer:
 		m.origin = 0
 		return false, nil
-	case s.Delegated && p.onCourse(m, s, tick):
+	case s.Delegated:
 		err = p.Simulation.Delegate(m.RenderedEntity, m.Search(frame))
 	default:
 		p.interpolator.ReleaseControl(m.RenderedEntity)
@@ -139,18 +139,6 @@ func (p *Predictor) drop(m *Member, frame, tick int64) (dropped bool, err error)
 	m.clearHistory()
 	delete(m.set.byEntity, m.RenderedEntity)
 	return true, err
-}
-
-// onCourse reports whether a sample is where it was predicted, give or take the steps of its own frame, which the server
-// may have left out.
-func (p *Predictor) onCourse(m *Member, s *replica.Sample, tick int64) bool {
-	predicted, before := m.at(tick), m.at(tick-p.cadence.LongestGap())
-	if predicted == nil || before == nil || s.Viewer != m.Shown.Viewer {
-		return false
-	}
-	l, at := m.Projection().Layout, p.poseOf(m, predicted, 0)
-	travel := pose.Distance(l, at, p.poseOf(m, before, 1))
-	return pose.Distance(l, at, p.poseOf(m, &state{row: m.Row(s)}, 1)) <= 1.5*travel
 }
 
 // replay goes back to the server's state at a tick, and runs the inputs since.
