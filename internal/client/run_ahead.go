@@ -98,5 +98,5 @@ func (c *Client) ticksPerPacket() int64 {
 func (c *Client) lead() float64 {
 	trip, margin := c.roundTrip(), time.Duration(c.replica.Status.InputMarginMillis)*time.Millisecond
 	// The round trip is known to an eighth, and an input waits for the frame after its tick.
-	return c.sync.Ticks(trip/2+trip/8+c.frameTime) + c.cadence.Ticks(margin) + c.sync.Jitter() + float64(c.ticksPerPacket()-1)
+	return c.sync.Ticks(trip/2+trip/8+c.frameTime+margin) + c.sync.Jitter() + float64(c.ticksPerPacket()-1)
 }

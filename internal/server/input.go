@@ -97,8 +97,8 @@ func (p *Peer) takeInputs() {
 
 // adjustMargin tells the client how early to send its inputs and its delegated entities.
 func (p *Peer) adjustMargin() {
-	cadence := p.server.source.Cadence
-	p.queue.AdjustMargin(cadence, p.server.step.Tick, p.late, p.sender.Path().RoundTrip)
+	cadence, late := p.server.source.Cadence, p.late && !p.server.pace.SpeedingUp() // then it is no fault of the link's
+	p.queue.AdjustMargin(cadence, p.server.step.Tick, late, p.sender.Path().RoundTrip)
 	const marginStep = 4 // milliseconds; finer news is not worth its bytes
 	p.late, p.sender.Status.PressesRun = false, p.queue.Run
 	margin := uint8(cadence.Duration(p.queue.Margin).Milliseconds())

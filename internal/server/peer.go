@@ -152,7 +152,7 @@ func (p *Peer) send(w *snapshot.Worker) {
 		p.sender.AckMessages(&p.ack)
 	}
 	p.sender.Status.Paused = p.server.step.Paused
-	p.sender.Status.SetSpeed(p.server.speed)
+	p.sender.Status.SetSpeed(p.server.pace.Speed())
 	p.updateViewpoints()
 	p.sender.Send(w, p.conn)
 }

@@ -43,7 +43,6 @@ type Server struct {
 	step     clock.Step
 	paused   bool
 	pace     clock.Pace
-	speed    float64 // as the pace last gave it
 	rewinder *rewind.Rewinder
 	grants   map[uint64]*grant // by entity
 

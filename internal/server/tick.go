@@ -94,7 +94,7 @@ func (s *Server) endStep() {
 
 // sendFrame does nothing in a tick that has no frame.
 func (s *Server) sendFrame(now time.Time) {
-	s.speed = s.pace.Tick(s.source.Cadence, now)
+	s.pace.Tick(s.source.Cadence, now)
 	if frame := s.source.Cadence.Frame(s.step.Tick); frame > s.source.Frame {
 		s.renewGrants() // while this is still the next frame
 		s.source.Frame, s.source.Now = frame, now

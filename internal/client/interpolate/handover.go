@@ -36,16 +36,18 @@ type handover struct {
 
 	offset []float64
 	share  float64 // of the offset that is left
-	// In the world: the entity's last position without the offset, its last move, and the whole offset.
+	// In the world: the entity's last position without the offset, its latest moves, and the whole offset.
 	position, heading, shift vector
 	waited                   float64
 }
 
 type vector [3]float64
 
-func (v vector) sub(w vector) vector  { return vector{v[0] - w[0], v[1] - w[1], v[2] - w[2]} }
-func (v vector) dot(w vector) float64 { return v[0]*w[0] + v[1]*w[1] + v[2]*w[2] }
-func (v vector) length() float64      { return math.Sqrt(v.dot(v)) }
+func (v vector) add(w vector) vector    { return vector{v[0] + w[0], v[1] + w[1], v[2] + w[2]} }
+func (v vector) sub(w vector) vector    { return v.add(w.scale(-1)) }
+func (v vector) scale(s float64) vector { return vector{s * v[0], s * v[1], s * v[2]} }
+func (v vector) dot(w vector) float64   { return v[0]*w[0] + v[1]*w[1] + v[2]*w[2] }
+func (v vector) length() float64        { return math.Sqrt(v.dot(v)) }
 
 // HandingOver reports whether the next Draw will hide a jump of the entity's pose.
 func (e *RenderedEntity) HandingOver() bool { return e.handover != nil && e.handover.pending }
@@ -140,6 +142,10 @@ func (ip *Interpolator) measure(h *handover) {
 	pose.Between(l, h.offset, e.drawn, start, 1)
 	h.pending, h.projection, h.parent, h.share, h.waited = false, e.projection, nil, 1, 0
 	h.position = e.positionWithoutOffset()
+	if h.lead > 0 { // it may be pausing already
+		newest, earlier := ip.replica.NewestFrame(), ip.cadence.Frame(int64(ip.Time))-1
+		h.heading = ip.sampledPosition(e.Entity, newest).sub(ip.sampledPosition(e.Entity, earlier))
+	}
 	ip.drawOffset(h)
 	h.shift = vector(e.World().Position()).sub(h.position)
 }
@@ -155,7 +161,7 @@ func (ip *Interpolator) shrink(h *handover, elapsed float64) {
 	move := position.sub(h.position)
 	h.position = position
 	if move != (vector{}) {
-		h.heading = move
+		h.heading = move.add(h.heading.scale(0.75)) // so that a small correction does not turn it round
 	}
 
 	byTime := elapsed / max(h.lead, ip.cadence.Ticks(minFade))

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/protocol/codec"
@@ -29,6 +30,9 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 	e.Type, r.coder.FieldBits = t, t.FieldBits
 	l := t.Layouts[header.Viewer]
 	s := Sample{Frame: frame, OldestBaseline: header.OldestBaseline, Viewer: header.Viewer, Delegated: header.Delegated}
+	if s.OldestBaseline > e.Born { // it is sent for a change of hands, and not because it left its course
+		s.Onset = uint8(min(frame-s.OldestBaseline+1, math.MaxUint8))
+	}
 	e.Origin, r.Delegations = max(e.Origin, header.Origin), r.Delegations || header.Delegated
 	r.coder.Whole(l, r.row, r.blobs)
 	if len(l.Blobs) > 0 || l.MaxRefs > 0 || l.MaxInitialBytes > 0 {

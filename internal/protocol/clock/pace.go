@@ -13,16 +13,36 @@ const (
 )
 
 // A Pace measures the speed of a server's ticks from the times at which they begin.
-type Pace struct{ starts []time.Time }
+type Pace struct {
+	starts   []time.Time
+	slowdown float64
+	rose     time.Time // when the speed last did
+}
 
-// Tick notes the start of a tick, and returns the share of the tick rate at which the latest have run, up to 1.
-// It leaves out the longest gap, since one stall says nothing of the ticks to come.
-func (p *Pace) Tick(cadence Cadence, now time.Time) (speed float64) {
+// Speed returns the share of the tick rate at which the latest ticks have run, up to 1.
+func (p *Pace) Speed() float64 { return 1 - p.slowdown }
+
+// SpeedingUp reports whether the speed has risen too lately for clients to have followed.
+func (p *Pace) SpeedingUp() bool {
+	return !p.rose.IsZero() && p.starts[len(p.starts)-1].Sub(p.rose) < time.Second
+}
+
+// Tick notes the start of a tick.
+func (p *Pace) Tick(cadence Cadence, now time.Time) {
 	old := 0
 	for len(p.starts)-old > minPaceGaps && (now.Sub(p.starts[old]) > paceMemory || len(p.starts)-old > cadence.TickRate) {
 		old++
 	}
 	p.starts = append(slices.Delete(p.starts, 0, old), now)
+	slowdown := 1 - p.measure(cadence)
+	if slowdown < p.slowdown-(1-slowSpeed) || slowdown == 0 && p.slowdown > 0 {
+		p.rose = now
+	}
+	p.slowdown = slowdown
+}
+
+// measure leaves out the longest gap, since one stall says nothing of the ticks to come.
+func (p *Pace) measure(cadence Cadence) (speed float64) {
 	gaps := len(p.starts) - 1
 	if gaps < minPaceGaps {
 		return 1
@@ -31,7 +51,7 @@ func (p *Pace) Tick(cadence Cadence, now time.Time) (speed float64) {
 	for i := range gaps {
 		longest = max(longest, p.starts[i+1].Sub(p.starts[i]))
 	}
-	if ticks := cadence.Ticks(now.Sub(p.starts[0]) - longest); slowSpeed*ticks > float64(gaps-1) {
+	if ticks := cadence.Ticks(p.starts[gaps].Sub(p.starts[0]) - longest); slowSpeed*ticks > float64(gaps-1) {
 		return float64(gaps-1) / ticks
 	}
 	return 1

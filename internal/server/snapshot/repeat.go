@@ -16,7 +16,7 @@ const (
 	// In a crowd there are too many. So they get a share of what is sent, which grows with the loss, and a few bytes
 	// a second for a small view. Unused bytes are saved up to a limit.
 	repeatShare, repeatSharePerLoss = 0.01, 10
-	repeatBytesPerSecond            = 24
+	repeatBytesPerSecond            = 48
 	maxRepeatCredit                 = 256
 	repeatOverhead                  = 3 // bytes to name its slot, and then that it has no record
 )
@@ -45,17 +45,18 @@ func (s *Sender) planRepeats(w *Worker) {
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
 		changes := p.written & (g.stale | g.forced)
-		// A record with no change is itself a repeat.
-		for slot := range members(n, p.written&g.repeating&^changes) {
+		// A record with no change is a repeat, and so is one that goes on moving after a turn.
+		anew := changes & (p.resting | g.leaving | ^g.known)
+		for slot := range members(n, p.written&g.repeating&^anew) {
 			s.slots[slot].repeats--
 			g.repeating &^= oneIf(s.slots[slot].repeats == 0) << (slot % 64)
 		}
-		final := changes & (p.resting | g.leaving | ^g.known) * oneIf(loss >= repeatOnceAtLoss)
+		final := anew * oneIf(loss >= repeatOnceAtLoss)
 		for slot := range members(n, final) {
 			s.slots[slot].repeats = uint8(1 + oneIf(loss >= repeatTwiceAtLoss))
 		}
 		p.toEstimate = (changes&g.moving&p.resting | s.sharpTurns(w, n, changes)) &^ g.leaving
-		g.repeating, g.moving = g.repeating&^changes|final, g.moving&^p.written|p.written&^p.resting
+		g.repeating, g.moving = g.repeating&^anew|final, g.moving&^p.written|p.written&^p.resting
 		anyTurn |= p.toEstimate
 	}
 	if anyTurn != 0 && !s.wantsMore {
@@ -97,7 +98,7 @@ func (s *Sender) repeatTurns(w *Worker, n int, repeats uint8) {
 		if s.repeatBudget.allows(w.errors[slot].weight() * w.World.CullInfo[s.subjects[slot].index()].Priority * nearness) {
 			s.repeatBudget.used += float64(int(repeats) * (bytesOf(w.costOf(slot)) + repeatOverhead))
 			s.groups[n].repeating |= 1 << (slot % 64)
-			s.slots[slot].repeats = repeats
+			s.slots[slot].repeats = repeats + uint8(s.groups[n].moving>>(slot%64)&1) // a velocity takes two samples
 		}
 	}
 }

@@ -148,5 +148,8 @@ func (g *game) delegate(peer *afterimage.Peer) error {
 	if g.server.Authority(g.ball) == peer {
 		return nil
 	}
+	if g.server.Owner(g.ball) != peer {
+		g.server.SetOwner(g.ball, nil) // or its owner would predict what the server does not step
+	}
 	return g.table.Delegate(g.ball, peer, nil)
 }
