@@ -1,6 +1,7 @@
 package afterimage
 
 import (
+	"time"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/client"
@@ -12,15 +13,24 @@ import (
 type InputConfig struct {
 	// Name is as in [EntityConfig].
 	Name string
+	// RepeatFor is how long a silent player's last input repeats before it goes to zero. It defaults to 250 ms, or two
+	// ticks if that is longer. A client that sends only a few packets a second is given time for two more.
+	RepeatFor time.Duration
+	// MaxPressAge, if set, drops a press whose [Input.Age] is greater. Its tick gets the player's present input instead.
+	MaxPressAge time.Duration
 }
 
 // An InputType is the handle of a struct that clients send once a tick.
 type InputType[T any] struct{ of *registry.Declared }
 
 // Inputs declares T as an input type. It takes the same tags as an entity. A bool tagged `net:"press"` is an event,
-// such as a shot: it runs on the server exactly once, even if it is late. It takes one config at most.
+// such as a shot: it runs on the server exactly once, even if it is late. When a player falls silent its input goes to
+// zero, except for angles, quaternions, enums, references and fields tagged `net:"keep"`. It takes one config at most.
 func Inputs[T any](s *Schema, config ...InputConfig) InputType[T] {
-	return InputType[T]{s.core().AddInput(bind.ValueTypeFor[T](), only(config).Name)}
+	c := only(config)
+	t := s.core().AddInput(bind.ValueTypeFor[T](), c.Name)
+	s.core().ConfigureInput(t, registry.InputSettings{RepeatFor: c.RepeatFor, MaxPressAge: c.MaxPressAge})
+	return InputType[T]{t}
 }
 
 // An Outbox sends a client's inputs of one type.
@@ -38,11 +48,15 @@ func (o *Outbox[T]) Set(value T) { o.core().Set(func(place unsafe.Pointer) { *(*
 // An Input is what one peer gave for one tick.
 type Input[T any] struct {
 	Value T
-	// Guessed is set if the peer's input has not arrived. Value then repeats the last, with no presses, or is zero
-	// until the client's first [Outbox.Set].
+	// Guessed is set if the peer's input has not arrived. Value then repeats the last, with no presses, and goes to
+	// zero after [InputConfig.RepeatFor]. It is also zero until the client's first [Outbox.Set].
 	Guessed bool
 	// ViewTime is the server time that the player had on screen, in ticks. Pass it to [Table.At] and [Table.NearAt].
 	ViewTime float64
+	// Age is how late Value runs, in whole ticks of game time: 0 for an input on time, and in a prediction. For a press it
+	// includes any wait on the client, and for a guess it counts from the last input. A client can claim any age, so use
+	// it to refuse an action, never to backdate one.
+	Age time.Duration
 }
 
 // An Inbox gives the inputs of the tick being run.
@@ -73,7 +87,7 @@ func (in Inbox[T]) From(p *Peer) Input[T] {
 	}
 	taken := in.server.core().Input(in.of, p.core())
 	value, _ := copied[T](taken.Value)
-	return Input[T]{value, taken.Guessed, taken.ViewTime}
+	return Input[T]{value, taken.Guessed, taken.ViewTime, taken.Age}
 }
 
 // For returns the input of an entity's owner.
@@ -82,5 +96,5 @@ func (in Inbox[T]) For(e Entity) Input[T] {
 		return in.From(in.server.Owner(e))
 	}
 	value, owned := copied[T](in.client.Outbox(in.of).For(uint64(e)))
-	return Input[T]{value, !owned, in.client.RenderTime()}
+	return Input[T]{Value: value, Guessed: !owned, ViewTime: in.client.RenderTime()}
 }

@@ -61,6 +61,7 @@ func fieldDifference(s, c *Field, depth int) string {
 		differ("spawn", s.Spawn, c.Spawn),
 		differ("reliable", s.Reliable, c.Reliable),
 		differ("press", s.Press, c.Press),
+		differ("keep", s.Keep, c.Keep),
 		namesDifference("enum value", s.Names, c.Names),
 		namesDifference("table", s.Tables, c.Tables),
 		differ("being unsigned", s.Unsigned, c.Unsigned),

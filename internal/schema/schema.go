@@ -130,6 +130,7 @@ type Field struct {
 	Spawn    bool     `json:"spawn,omitempty"`    // sent once, with the entity's appearance
 	Reliable bool     `json:"reliable,omitempty"` // every change of it is delivered
 	Press    bool     `json:"press,omitempty"`    // of an input: true for one tick, and run exactly once
+	Keep     bool     `json:"keep,omitempty"`     // of an input: it keeps its value while the player is silent
 
 	// Min and Max bound a bool, int, choice or time. They are strings in JSON, whose numbers stop at 53 bits.
 	Min      int64    `json:"min,omitempty,string"`
@@ -159,6 +160,13 @@ func (t *Type) Struct() *Field { return &Field{Name: t.Name, Kind: KindStruct, F
 // IsFloat reports whether f is a float, a vector, an angle or a rotation.
 func (f *Field) IsFloat() bool {
 	return f.Kind == KindFloat || f.Kind == KindAngle || f.Kind == KindRotation
+}
+
+// KeepsValue reports whether an input's field stays as it was while its player is silent. That is so wherever zero
+// would be one more choice, such as a direction or a weapon, and not the absence of one.
+func (f *Field) KeepsValue() bool {
+	isEnum := f.Kind == KindChoice || f.Kind == KindInt && len(f.Names) > 0
+	return f.Keep || isEnum || f.Kind == KindAngle || f.Kind == KindRotation || f.Kind == KindRef
 }
 
 // Choices lists the strings that a choice can hold, by index.

@@ -15,7 +15,7 @@ type checker struct {
 
 // surroundings is what a field inherits from those that contain it.
 type surroundings struct {
-	inBlob, repeated, hidden, spawn bool
+	inBlob, repeated, hidden, spawn, keep bool
 }
 
 func checkRules(t *Type, use Use) error {
@@ -34,6 +34,7 @@ func (c *checker) field(f *Field, around surroundings) error {
 		return errors.New("a slice, map or large array travels whole; move the audience or spawn option to it")
 	}
 	around.spawn = around.spawn || f.Spawn
+	around.keep = around.keep || f.Keep
 	around.hidden = around.hidden || f.Audience != ToEveryone
 	if around.spawn && f.Kind == KindRef {
 		return errors.New("a reference changes as its target comes and goes; remove spawn, or move the reference out")
@@ -62,6 +63,10 @@ func (c *checker) delivery(f *Field, around surroundings) error {
 		return errors.New("only an input has presses; remove press")
 	case f.Press && (f.Kind != KindBool || around.repeated):
 		return errors.New("a press is a bool outside any container; remove press, or move it to one")
+	case f.Keep && c.use != ForInput:
+		return errors.New("only an input of a server can keep a value while its player is silent; remove keep")
+	case f.Press && around.keep:
+		return errors.New("a press lasts one tick, so keep cannot cover it; remove one, or move the press out")
 	case f.Reliable && c.use != ForEntity:
 		return errors.New("only an entity has reliable fields; use press in an input, or Delivery for a message")
 	case f.Reliable && (f.Lanes() == nil || f.Flattens() || f.IsFloat() && !f.Snap || around.inBlob || around.spawn):

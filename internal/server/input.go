@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"time"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
@@ -14,6 +15,7 @@ type takenInput struct {
 	value  unsafe.Pointer
 	source input.Source
 	view   float64
+	age    int64 // in ticks
 }
 
 // An Input is what a peer gave for the tick being run. Value is nil until its client has sent any.
@@ -21,6 +23,7 @@ type Input struct {
 	Value    unsafe.Pointer
 	Guessed  bool
 	ViewTime float64
+	Age      time.Duration
 }
 
 // Input returns a peer's input of one type. The peer may be nil.
@@ -29,24 +32,28 @@ func (s *Server) Input(t *registry.Declared, p *Peer) Input {
 		return Input{Guessed: true, ViewTime: float64(s.step.Tick)}
 	}
 	taken := &p.inputs[t.Index]
-	return Input{taken.value, taken.source == input.Guessed, taken.view}
+	return Input{taken.value, taken.source == input.Guessed, taken.view, s.source.Cadence.Duration(float64(taken.age))}
 }
 
 func (p uplinkHandler) Input(kind int, in *uplink.Input) {
 	if next := p.server.step.Tick; p.queue.Wants(kind, in.Tick, in.View, next) {
 		p.late = p.queue.Add(kind, p.entry(in), next) || p.late
+		p.queue.Hear(kind, in.Tick, next)
 	}
 }
 
 func (p uplinkHandler) Press(number uint8, kind int, in *uplink.Input) {
 	if p.queue.WantsPress(number) {
-		p.queue.AddPress(kind, p.entry(in), p.server.step.Tick)
+		e := p.entry(in)
+		// A press that was made before the first picture has no view time to go by.
+		e.Waited = min(p.queue.Waited(kind, e, p.likelyViewLag()), max(e.Tick-p.joinedTick, 0))
+		p.queue.AddPress(kind, e, p.server.step.Tick)
 	}
 }
 
 func (p *Peer) entry(in *uplink.Input) *input.Entry {
 	e := &p.server.entry
-	e.Tick, e.View, e.Packed, e.Refs = in.Tick, in.View, in.Packed, e.Refs[:0]
+	*e = input.Entry{Tick: in.Tick, View: in.View, Packed: in.Packed, Refs: e.Refs[:0]}
 	for _, id := range in.Refs {
 		e.Refs = append(e.Refs, p.sender.EntityOf(id))
 	}
@@ -64,6 +71,19 @@ func (p *Peer) oldestView() float64 {
 	return float64(s.step.Tick) - delay - frames*float64(cadence.LongestGap()) - ticks
 }
 
+// likelyViewLag is how many ticks a view time is behind its input's tick, for a client on this link with the defaults.
+func (p *Peer) likelyViewLag() float64 {
+	cadence, path := p.server.source.Cadence, p.sender.Path()
+	const frames, ticks = 2, 2
+	return cadence.Ticks(path.RoundTrip+3*path.Jitter()) + p.queue.Margin + frames*float64(cadence.LongestGap()) + ticks
+}
+
+// pressExpired reports whether a press is too old to run in this tick.
+func (s *Server) pressExpired(kind int, press *input.Entry) bool {
+	limit := s.types.InputSettings[kind].MaxPressAge
+	return limit > 0 && float64(press.Age(s.step.Tick)) > s.source.Cadence.Ticks(limit)
+}
+
 // takeInputs settles the peer's inputs for the tick.
 func (p *Peer) takeInputs() {
 	s, tick := p.server, p.server.step.Tick
@@ -75,6 +95,7 @@ func (p *Peer) takeInputs() {
 	p.inputTick, p.spawned = tick, p.spawned[:0]
 	for kind, t := range s.types.Inputs {
 		taken := &p.inputs[kind]
+		p.queue.DropPresses(s.pressExpired)
 		var e *input.Entry
 		if e, taken.source = p.queue.Take(kind, tick); e == nil {
 			continue
@@ -84,7 +105,12 @@ func (p *Peer) takeInputs() {
 			p.fail(fmt.Errorf("the client sent a bad input: %w", err))
 			return
 		}
-		taken.view = e.View
+		if taken.source == input.Guessed && p.queue.Silent(kind, tick, s.source.Cadence, s.types.InputSettings[kind].RepeatFor) {
+			t.Neutralize(taken.value)
+		} else {
+			p.queue.TrackViewLag(kind)
+		}
+		taken.view, taken.age = e.View, e.Age(tick)
 		if taken.source == input.Pressed {
 			p.inputTick = e.Tick
 		} else {

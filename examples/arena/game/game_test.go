@@ -117,6 +117,19 @@ func TestWallsStopFightersShotsAndRockets(t *testing.T) {
 	between(t, "place", g.Fighter().Pos.Y, 6.5, 6.7)
 }
 
+func TestCarOfASilentDriverLosesPower(t *testing.T) {
+	m := newMatch(t, nettest.Clean, 1)
+	g := m.join(afterimage.ClientConfig{})
+	check(t, game.Rides.Tell(g.Client, game.Ride{InCar: true}))
+	g.Steer(game.Stick{Move: geom.Vec2{X: 1}})
+	m.run(time.Second)
+	car, _ := game.Cars.Table(m.Server).Get(slices.Collect(g.link.Peer().Owned())[0])
+	between(t, "push while driven", car.Push.X, 0.99, 1)
+	g.link.Freeze(time.Hour)
+	m.run(time.Second)
+	between(t, "push once silent", car.Push.X, 0, 0)
+}
+
 func TestCrateIsGrabbedCarriedAndDropped(t *testing.T) {
 	m := newMatch(t, nettest.Average, 1)
 	g, crate := m.join(afterimage.ClientConfig{}), game.Crates.Table(m.Server).Single()

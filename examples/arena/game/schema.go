@@ -59,7 +59,7 @@ type Crate struct {
 // A Stick is a player's input.
 type Stick struct {
 	Move         geom.Vec2 `net:"min=-1,max=1,bits=8"`
-	Aim          geom.Vec2 `net:"step=0.01"` // the point under the cursor
+	Aim          geom.Vec2 `net:"step=0.01,keep"` // the point under the cursor
 	Fire, Launch bool      `net:"press"`
 }
 

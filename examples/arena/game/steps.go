@@ -68,7 +68,8 @@ func stepCars(step *afterimage.Step) {
 		}
 	}
 	for e, car := range cars.Simulated() {
-		if in := Sticks.In(step).For(e); !in.Guessed {
+		// A client has no input for another's car. The server always has one, which is zero once the driver is silent.
+		if in := Sticks.In(step).For(e); !in.Guessed || step.Server() != nil {
 			car.Push = atMostUnit(in.Value.Move)
 		}
 		force := car.Push.Scale(carPower).Sub(car.Vel.Scale(carDrag))

@@ -101,7 +101,7 @@ func (d *describer) field(member reflect.StructField, text string) (f schema.Fie
 		f.Role = schema.Orientation
 	}
 	f.Name, f.Spawn = member.Name, options.flag("spawn")
-	f.Reliable, f.Press = options.flag("reliable"), options.flag("press")
+	f.Reliable, f.Press, f.Keep = options.flag("reliable"), options.flag("press"), options.flag("keep")
 	for _, audience := range []schema.Audience{schema.ToOwner, schema.ToOthers, schema.ToTeam, schema.ToServer} {
 		if !options.flag(string(audience)) {
 			continue

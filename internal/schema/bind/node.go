@@ -2,6 +2,7 @@ package bind
 
 import (
 	"reflect"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -38,6 +39,8 @@ type node struct {
 	size       schema.Size
 	limit      int // the length of an array, or the bound of anything else that has one
 	lengthBits int
+	// keepsAll and keepsAny say how much of an input outlasts its player's silence.
+	keepsAll, keepsAny bool
 
 	number    *number
 	members   []*node
@@ -63,6 +66,9 @@ func newNode(f *schema.Field, at location, tables []schema.Table) *node {
 		n.key = newNode(f.Key, location{typ: at.typ.Key(), field: at.field}, tables)
 		n.sorters = &sync.Pool{New: func() any { return newSortedMap(at.typ) }}
 	}
+	n.keepsAll = f.KeepsValue()
+	n.keepsAny = n.keepsAll || n.elem != nil && n.elem.keepsAny ||
+		slices.ContainsFunc(n.members, func(member *node) bool { return member.keepsAny })
 	return n
 }
 

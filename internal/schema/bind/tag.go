@@ -14,7 +14,7 @@ var (
 	flagOptions = []string{
 		"angle", "position", "velocity", "vector", "snap", "owner", "others", "team", "server", "spawn",
 		"orientation", "parent",
-		"reliable", "press",
+		"reliable", "press", "keep",
 	}
 	valueOptions = []string{"min", "max", "bits", "step", "teleport", "enum", "table", "len"}
 )

@@ -40,6 +40,15 @@ func (r *Registry) AddInput(values bind.ValueType, name string) *Declared {
 	return t
 }
 
+// ConfigureInput replaces the default settings of an input type.
+func (r *Registry) ConfigureInput(t *Declared, settings InputSettings) {
+	r.mustBeOpen()
+	r.types.InputSettings[t.Index] = settings
+	r.describers = append(r.describers, func() error {
+		return schema.InField(t.Type.Name, checkDurations(settings.RepeatFor, settings.MaxPressAge))
+	})
+}
+
 // AddMessage declares a message type. head has all of its description but the body and the channel.
 func (r *Registry) AddMessage(values bind.ValueType, name, channel string, head schema.Message) *Message {
 	t := r.addMessage(r.describe(values, &schema.Type{Name: name}, schema.ForMessage))
@@ -85,6 +94,7 @@ func (r *Registry) addEntity(b *bind.Binding, settings Settings) *Entity {
 func (r *Registry) addInput(b *bind.Binding) *Declared {
 	t := &Declared{b, &r.types, len(r.types.Inputs)}
 	r.types.Inputs = append(r.types.Inputs, t)
+	r.types.InputSettings = append(r.types.InputSettings, InputSettings{})
 	return t
 }
 
@@ -94,14 +104,21 @@ func (r *Registry) addMessage(b *bind.Binding) *Message {
 	return t
 }
 
-func (s *Settings) check(maxExtrapolation time.Duration) error {
-	for _, d := range []time.Duration{maxExtrapolation, s.Interval, s.Heartbeat} {
+func checkDurations(durations ...time.Duration) error {
+	for _, d := range durations {
 		if d < 0 {
 			return errors.New("a duration in its config is negative")
 		}
 		if d > 0 && d < time.Microsecond {
 			return errors.New("a duration in its config is under a microsecond; multiply it by a unit, such as time.Millisecond")
 		}
+	}
+	return nil
+}
+
+func (s *Settings) check(maxExtrapolation time.Duration) error {
+	if err := checkDurations(maxExtrapolation, s.Interval, s.Heartbeat); err != nil {
+		return err
 	}
 	if !IsAmount(s.ViewRadius) || !IsAmount(s.Priority) {
 		return errors.New("the ViewRadius and Priority must be finite and not negative")

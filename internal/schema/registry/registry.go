@@ -40,6 +40,8 @@ type Types struct {
 	Entities  []*Entity
 	Inputs    []*Declared
 	Messages  []*Message
+	// InputSettings has an entry for each of Inputs.
+	InputSettings []InputSettings
 	// FirstSeq is where both ends start to number packets, segments, rounds and presses. Simulations set it near a wrap.
 	FirstSeq int64
 }
@@ -62,6 +64,11 @@ type Settings struct {
 	ViewRadius, Priority   float32
 	AlwaysVisible, Private bool
 	Interval, Heartbeat    time.Duration
+}
+
+// InputSettings are the part of an input type that only the server needs. See the public InputConfig.
+type InputSettings struct {
+	RepeatFor, MaxPressAge time.Duration
 }
 
 // A Message is a message type or, if it has a Reply, a request type.

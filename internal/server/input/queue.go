@@ -1,5 +1,6 @@
 // Package input turns what a client sends, early, late, twice or not at all, into exactly one input of each type for
-// each tick. A press runs exactly once, in order. Start reading at Queue.Take.
+// each tick. A press runs exactly once, in order, unless it expires. Start reading at Queue.Take; silence.go says when
+// a guess has gone on too long, and age.go how old a press is.
 package input
 
 import "github.com/afterimage/afterimage/internal/protocol/uplink"
@@ -13,10 +14,12 @@ type Entry struct {
 	View   float64
 	Packed []byte
 	Refs   []uint64
+	// Waited is how many ticks before Tick a press was made.
+	Waited int64
 }
 
 func (e *Entry) set(from *Entry) {
-	e.Tick, e.View = from.Tick, from.View
+	e.Tick, e.View, e.Waited = from.Tick, from.View, from.Waited
 	e.Packed, e.Refs = append(e.Packed[:0], from.Packed...), append(e.Refs[:0], from.Refs...)
 }
 
@@ -24,7 +27,7 @@ func (e *Entry) set(from *Entry) {
 type Queue struct {
 	buffers []*buffer
 	presses []press
-	// Run counts the presses that have been given out, and wraps. The client repeats a press until it is counted.
+	// Run counts the presses that were given out or dropped, and wraps. The client repeats a press until it is counted.
 	Run      uint8
 	received uint8
 
@@ -40,6 +43,9 @@ type buffer struct {
 	// later ticks are from before the client set its clock back, and no longer count.
 	newestTick int64
 	newestView float64
+	heard      Arrivals
+	// viewLag is how many ticks the view time of this client's inputs is usually behind their tick, or 0 if unknown.
+	viewLag float64
 }
 
 type press struct {

@@ -14,7 +14,8 @@ const MAX_INPUT_REFS = 8;
 export interface Outbox<T> {
   /**
    * Gives the player's input as it is now; a field that is left out is zero. It holds until the next call, and a press
-   * counts for one tick. Call it before update, so that it goes with the picture that the player saw.
+   * counts for one tick. Call it before update, so that it goes with the picture that the player saw. In a hidden
+   * page it does not hold: the player counts as silent unless the game goes on calling this.
    */
   set(value: Partial<T>): void;
 }
@@ -33,6 +34,8 @@ export class InputSampler implements Outbox<unknown> {
   private pressedAt: number | undefined;
   private readonly history: Struct[];
   private sampled = 0;
+  /** Whether the game has called set since the last update that sampled a tick. */
+  renewed = false;
 
   constructor(
     private readonly index: number,
@@ -57,6 +60,7 @@ export class InputSampler implements Outbox<unknown> {
     for (const press of pressed) press.set(fresh, true);
     if (pressed.length > 0) this.pressedAt ??= this.predictor.controller.interpolator.time;
     this.next = this.released(value);
+    this.renewed = true;
     this.hold(fresh);
   }
 
@@ -67,6 +71,8 @@ export class InputSampler implements Outbox<unknown> {
     this.history[tick % this.history.length] = pressed ? this.held : this.released(this.held);
     this.sampled = tick;
     if (!this.next || !send) return;
+    // A timer may update a hidden page whose frames have stopped. With nothing sent, the server stops the player.
+    if (!this.renewed && !pressed && globalThis.document?.hidden) return;
     const refs = this.refs.map((id) => scene.netIDOf(id));
     recorder.record(this.index, { tick, view: this.pressedAt ?? time, packed: this.packed, refs }, pressed);
     if (!pressed) return;

@@ -70,6 +70,7 @@ export class InputLoop {
     for (let n = Math.max(this.inputTick + 1, tick - this.context.settings.maxReplay - 1); n <= tick; n++) {
       for (const input of this.inputs) input.sample(n, recorder, tick - n <= stale);
     }
+    if (tick > this.inputTick) for (const input of this.inputs) input.renewed = false;
     this.inputTick = Math.max(this.inputTick, tick);
     recorder.confirm(replica.status.pressesRun, replica.newestFrame);
     if (this.inputTick - this.sentTick < this.batch) return;

@@ -21,6 +21,7 @@ export interface Field {
   spawn?: boolean;
   reliable?: boolean;
   press?: boolean;
+  keep?: boolean;
   snap?: boolean;
   min?: string;
   max?: string;

@@ -25,7 +25,7 @@ type (
 	}
 	// A Lever's press is answered with a Note.
 	Lever struct {
-		Speed  int8
+		Speed  int8 `net:"keep"` // so that a hidden page crosses borders
 		Fire   bool `net:"press"`
 		Number int32
 		About  afterimage.Entity
