@@ -31,9 +31,10 @@ type booth struct {
 func newBooth(t *testing.T, tickRate int, input afterimage.InputConfig, client afterimage.ClientConfig) *booth {
 	var unused afterimage.InputType[Pad]
 	var controls afterimage.InputType[Controls]
-	b := &booth{game: newGame[Dot](t, setup{tickRate: tickRate, profile: nettest.Clean, declare: func(s *afterimage.Schema) {
+	declare := func(s *afterimage.Schema) {
 		unused, controls = afterimage.Inputs[Pad](s), afterimage.Inputs[Controls](s, input)
-	}})}
+	}
+	b := &booth{game: newGame[Dot](t, setup{tickRate: tickRate, profile: nettest.Clean, declare: declare})}
 	b.p = b.joinWith(client)
 	b.Outbox = controls.Outbox(b.p.Client)
 	b.network.Step = func(s *afterimage.Step) {
@@ -247,11 +248,11 @@ func TestPredictedSpawnOfAnExpiredPressVanishes(t *testing.T) {
 	p.Up.SetOutage(true)
 	outbox.Set(Pad{Fire: true})
 	g.run(second)
-	equal(t, "shown while it waits", p.View.Len(), 2)
+	equal(t, "shown while it waits", p.Len(), 2)
 	p.Up.SetOutage(false)
 	g.run(second)
-	equal(t, "shown once it has expired", p.View.Len(), 1)
-	equal(t, "on the server", g.Table.Len(), 1)
+	equal(t, "shown once it has expired", p.Len(), 1)
+	equal(t, "on the server", g.Len(), 1)
 }
 
 func TestMisplacedKeepAndBadInputConfigsAreRefused(t *testing.T) {

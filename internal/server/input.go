@@ -105,7 +105,8 @@ func (p *Peer) takeInputs() {
 			p.fail(fmt.Errorf("the client sent a bad input: %w", err))
 			return
 		}
-		if taken.source == input.Guessed && p.queue.Silent(kind, tick, s.source.Cadence, s.types.InputSettings[kind].RepeatFor) {
+		repeat := s.types.InputSettings[kind].RepeatFor
+		if taken.source == input.Guessed && p.queue.Silent(kind, tick, s.source.Cadence, repeat) {
 			t.Neutralize(taken.value)
 		} else {
 			p.queue.TrackViewLag(kind)

@@ -284,21 +284,24 @@ describe("a page that is not looked at", () => {
     { hidden: true, sets: false, walked: 0 },
     { hidden: true, sets: true, walked: 2 },
     { hidden: false, sets: false, walked: 2 },
-  ])("holds its input while a timer updates it only if it is shown or sets it: %j", async ({ hidden, sets, walked }) => {
-    const match = await start();
-    const stick = match.client.outbox("Stick");
-    const x = () => [...match.client.view("Ship").owned()][0][1].Pos.x;
-    stick.set({ X: 1 });
-    await match.run(1);
-    vi.stubGlobal("document", { hidden });
-    onTestFinished(() => void vi.unstubAllGlobals());
-    if (sets) match.onFrame = () => stick.set({ X: 1 });
-    await match.run(1);
-    const before = x();
-    await match.run(2);
-    expect(before).toBeGreaterThan(1);
-    expect(x() - before).toBeCloseTo(walked, 1);
-  });
+  ])(
+    "holds its input while a timer updates it only if it is shown or sets it: %j",
+    async ({ hidden, sets, walked }) => {
+      const match = await start();
+      const stick = match.client.outbox("Stick");
+      const x = () => [...match.client.view("Ship").owned()][0][1].Pos.x;
+      stick.set({ X: 1 });
+      await match.run(1);
+      vi.stubGlobal("document", { hidden });
+      onTestFinished(() => void vi.unstubAllGlobals());
+      if (sets) match.onFrame = () => stick.set({ X: 1 });
+      await match.run(1);
+      const before = x();
+      await match.run(2);
+      expect(before).toBeGreaterThan(1);
+      expect(x() - before).toBeCloseTo(walked, 1);
+    },
+  );
 
   test.each([
     ["hidden", 120],
