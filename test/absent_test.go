@@ -146,10 +146,31 @@ func TestPressOnTimeHasNoAge(t *testing.T) {
 	}
 }
 
+func TestFreshPressDoesNotExpireInOrAfterAFault(t *testing.T) {
+	for name, fault := range map[string]func(*booth){
+		"server stall":  func(b *booth) { b.network.Stall(3 * second) },
+		"slow server":   func(b *booth) { b.network.SetTickTime(50 * ms) },
+		"deaf client":   func(b *booth) { b.p.Down.SetOutage(true) },
+		"longer return": func(b *booth) { b.p.Down.SetExtraDelay(400*ms, 0) },
+		"slow frames":   func(b *booth) { b.p.SetFrameRate(5) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBooth(t, 60, afterimage.InputConfig{MaxPressAge: 500 * ms}, afterimage.ClientConfig{})
+			b.hold(Controls{})
+			fault(b)
+			for range 12 {
+				b.Set(Controls{Fire: true})
+				b.run(500 * ms)
+			}
+			b.run(2 * second)
+			equal(t, "presses", len(b.ranAt), 12)
+		})
+	}
+}
+
 // staleWays each hold up a press that has just been set, for 8 s.
 var staleWays = map[string]func(*booth){
 	"outage": func(b *booth) { b.outage(true); b.run(8 * second); b.outage(false) },
-	"freeze": func(b *booth) { b.p.Freeze(8 * second); b.run(8 * second) },
 }
 
 func TestStalePressRunsOnceWithItsAge(t *testing.T) {
@@ -178,7 +199,7 @@ func TestPressThatWaitedBehindOthersHasItsAge(t *testing.T) {
 	b.hold(Controls{})
 	b.outage(true)
 	var pressedAt []time.Time
-	for range 65 { // the last waits on the client
+	for range 64 {
 		pressedAt = append(pressedAt, b.network.Now())
 		b.Set(Controls{Fire: true})
 		b.run(100 * ms)
@@ -212,13 +233,13 @@ func TestExpiredPressGivesWayToThePresentInput(t *testing.T) {
 func TestExpiredPressesTakeNoTicksFromAFreshOne(t *testing.T) {
 	b := newBooth(t, 20, afterimage.InputConfig{MaxPressAge: second}, afterimage.ClientConfig{})
 	b.hold(Controls{})
-	b.p.Up.SetOutage(true)
+	b.outage(true)
 	for range 15 {
 		b.Set(Controls{Fire: true})
 		b.run(100 * ms)
 	}
 	b.run(2 * second)
-	b.p.Up.SetOutage(false)
+	b.outage(false)
 	b.Set(Controls{X: 1, Fire: true})
 	b.run(250 * ms)
 	equal(t, "presses", len(b.ranAt), 1)

@@ -38,22 +38,19 @@ func (s *Server) Input(t *registry.Declared, p *Peer) Input {
 func (p uplinkHandler) Input(kind int, in *uplink.Input) {
 	if next := p.server.step.Tick; p.queue.Wants(kind, in.Tick, in.View, next) {
 		p.late = p.queue.Add(kind, p.entry(in), next) || p.late
-		p.queue.Hear(kind, in.Tick, next)
+		p.queue.Hear(kind, next)
 	}
 }
 
 func (p uplinkHandler) Press(number uint8, kind int, in *uplink.Input) {
 	if p.queue.WantsPress(number) {
-		e := p.entry(in)
-		// A press that was made before the first picture has no view time to go by.
-		e.Waited = min(p.queue.Waited(kind, e, p.likelyViewLag()), max(e.Tick-p.joinedTick, 0))
-		p.queue.AddPress(kind, e, p.server.step.Tick)
+		p.queue.AddPress(kind, p.entry(in), p.server.step.Tick)
 	}
 }
 
 func (p *Peer) entry(in *uplink.Input) *input.Entry {
 	e := &p.server.entry
-	*e = input.Entry{Tick: in.Tick, View: in.View, Packed: in.Packed, Refs: e.Refs[:0]}
+	*e = input.Entry{Tick: in.Tick, View: in.View, Packed: in.Packed, Refs: e.Refs[:0], Waited: in.Waited}
 	for _, id := range in.Refs {
 		e.Refs = append(e.Refs, p.sender.EntityOf(id))
 	}
@@ -69,13 +66,6 @@ func (p *Peer) oldestView() float64 {
 	const frames, ticks = 3.1, 2
 	delay := cadence.Ticks(path.RoundTrip+3*path.Jitter()+s.config.RewindSlack) + p.queue.Margin
 	return float64(s.step.Tick) - delay - frames*float64(cadence.LongestGap()) - ticks
-}
-
-// likelyViewLag is how many ticks a view time is behind its input's tick, for a client on this link with the defaults.
-func (p *Peer) likelyViewLag() float64 {
-	cadence, path := p.server.source.Cadence, p.sender.Path()
-	const frames, ticks = 2, 2
-	return cadence.Ticks(path.RoundTrip+3*path.Jitter()) + p.queue.Margin + frames*float64(cadence.LongestGap()) + ticks
 }
 
 // pressExpired reports whether a press is too old to run in this tick.
@@ -108,8 +98,6 @@ func (p *Peer) takeInputs() {
 		repeat := s.types.InputSettings[kind].RepeatFor
 		if taken.source == input.Guessed && p.queue.Silent(kind, tick, s.source.Cadence, repeat) {
 			t.Neutralize(taken.value)
-		} else {
-			p.queue.TrackViewLag(kind)
 		}
 		taken.view, taken.age = e.View, e.Age(tick)
 		if taken.source == input.Pressed {

@@ -13,6 +13,8 @@ const (
 	MaxPresses = 64
 	// MaxInputRun bounds the inputs in one section.
 	MaxInputRun = 64
+	// maxWaited bounds the wait of a press, which travels above the 8 bits of its number.
+	maxWaited = 1<<24 - 1
 	// viewSteps is the resolution of a view time, in steps to the tick.
 	viewSteps = 256
 
@@ -28,6 +30,8 @@ type Input struct {
 	View   float64
 	Packed []byte
 	Refs   []wire.NetID
+	// Waited is how many ticks a press spent on its client before it got its Tick. It travels only in a press.
+	Waited int64
 }
 
 // viewAge is how far the view time is behind the tick, in steps. It hardly changes from tick to tick.
@@ -55,6 +59,7 @@ func (in *Input) scan(s *wire.Scanner, tick int64) bool {
 
 func (in *Input) scanValue(s *wire.Scanner, tick, viewAge int64) bool {
 	in.Tick, in.View = tick, float64(tick)-float64(viewAge)/viewSteps
+	in.Waited = 0
 	form := s.Number(schema.MaxInputBytes<<1 | 1)
 	in.Packed, in.Refs = s.Take(int(form>>1)), in.Refs[:0]
 	if form&1 != 0 {

@@ -29,7 +29,7 @@ type collector struct {
 }
 
 func (c *collector) Input(_ int, in *Input) {
-	c.inputs = append(c.inputs, &Input{in.Tick, in.View, slices.Clone(in.Packed), slices.Clone(in.Refs)})
+	c.inputs = append(c.inputs, &Input{in.Tick, in.View, slices.Clone(in.Packed), slices.Clone(in.Refs), in.Waited})
 }
 
 func equal(a, b *Input) bool {
@@ -79,6 +79,35 @@ func TestInputsHaveTheDocumentedBytes(t *testing.T) {
 		got := write(t, 512, makeRun(len(c.values), func(i int) []byte { return c.values[i : i+1] }))
 		if want := append([]byte{sectionInputs, 0, 0xe8, 7}, c.want...); !bytes.Equal(got, want) {
 			t.Errorf("%s: wrote %08b, want %08b", name, got, want)
+		}
+	}
+}
+
+// A pressCollector keeps the last press that it hears.
+type pressCollector struct {
+	Handler
+	number uint8
+	waited int64
+}
+
+func (c *pressCollector) Press(number uint8, _ int, in *Input) {
+	c.number, c.waited = number, in.Waited
+}
+
+func TestAPressCarriesItsWaitWithinBounds(t *testing.T) {
+	for waited, want := range map[int64]int64{-1: 0, 0: 0, 480: 480, math.MaxInt64: maxWaited} {
+		var c pressCollector
+		s := NewSender(0, 512, 60, 0)
+		s.Send = func(packet []byte) {
+			if err := new(Reader).Read(packet[emptyAck:], time.Time{}, &Limits{InputTypes: 1}, &c); err != nil {
+				t.Fatal(err)
+			}
+		}
+		s.Begin(new(link.Ack), false)
+		s.Press(255, 0, &Input{Tick: newestTick, Waited: waited})
+		s.End(time.Time{})
+		if c.number != 255 || c.waited != want {
+			t.Errorf("a wait of %d came as %d, in press %d", waited, c.waited, c.number)
 		}
 	}
 }
@@ -135,7 +164,7 @@ func randomRun(random *rand.Rand) []*Input {
 			}
 		}
 		tick := newestTick - int64(i)
-		run[i] = &Input{tick, float64(tick) - float64(age)/viewSteps, in.Packed, in.Refs}
+		run[i] = &Input{tick, float64(tick) - float64(age)/viewSteps, in.Packed, in.Refs, 0}
 	}
 	return run
 }

@@ -50,8 +50,9 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 		case sectionInputs:
 			inputsLeft -= r.readInputs(&s, s.Index(limits.InputTypes), inputsLeft, h)
 		case sectionPress:
-			number, kind := s.Number(255), s.Index(limits.InputTypes)
+			number, kind := s.Number(maxWaited<<8|255), s.Index(limits.InputTypes)
 			if r.input.scan(&s, s.Frame()) {
+				r.input.Waited = number >> 8
 				h.Press(uint8(number), kind, &r.input)
 			}
 		case sectionState:

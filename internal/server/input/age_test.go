@@ -2,31 +2,14 @@ package input
 
 import "testing"
 
-func TestAPressWaitedAsLongAsItsViewLagsMoreThanUsual(t *testing.T) {
+func TestAgeAddsTheWaitOnTheClientToTheLateness(t *testing.T) {
 	var q Queue
-	give := func(tick int64, view float64) {
-		q.Add(0, &Entry{Tick: tick, View: view}, tick)
-		q.Take(0, tick)
-		q.TrackViewLag(0)
+	offer(&q, 0, 100, 100, 'a')
+	q.AddPress(0, &Entry{Tick: 90, Waited: 30}, 100)
+	press, _ := q.Take(0, 100)
+	if age, early := press.Age(100), press.Age(50); age != 40 || early != 0 {
+		t.Errorf("the age is %d, and %d before it was made", age, early)
 	}
-	waits := func(what string, tick int64, view float64, want int64) {
-		t.Helper()
-		if got := q.Waited(0, &Entry{Tick: tick, View: view}, 4); got != want {
-			t.Errorf("%s: waited %d ticks, want %d", what, got, want)
-		}
-	}
-	waits("before any input", 100, 50, 46)
-	give(100, 90)
-	waits("within the noise", 101, 89.5, 0)
-	waits("with a view from the future", 101, 500, 0)
-	waits("after a freeze", 300, 90, 200)
-	give(300, 90)
-	waits("behind a stale input", 301, 90, 200)
-	give(302, 292)
-	for tick := int64(303); tick < 400; tick++ {
-		give(tick, 292)
-	}
-	waits("while the view stands still", 400, 292, 0)
 }
 
 func TestExpiredPressesOfAnyTypeCountAsRunAndTakeNoTick(t *testing.T) {

@@ -7,20 +7,19 @@ type Backlog struct {
 	Lines  [][]Entry
 	Run    uint8
 	Margin float64
-	// Heard and ViewLags are by type too. A Backlog that an older build stored has neither.
-	Heard    []Arrivals
-	ViewLags []float64
+	// Heard is by type too. A Backlog that an older build stored has none.
+	Heard []Arrivals
 }
 
 // Backlog returns the queue's state after a tick. It shares memory with the queue.
 func (q *Queue) Backlog(tick int64) Backlog {
 	b := Backlog{Lines: make([][]Entry, len(q.buffers)), Run: q.Run, Margin: q.Margin}
-	b.Heard, b.ViewLags = make([]Arrivals, len(q.buffers)), make([]float64, len(q.buffers))
+	b.Heard = make([]Arrivals, len(q.buffers))
 	for kind, buf := range q.buffers {
 		if buf == nil {
 			continue
 		}
-		b.Heard[kind], b.ViewLags[kind] = buf.heard, buf.viewLag
+		b.Heard[kind] = buf.heard
 		b.Lines[kind] = append(b.Lines[kind], buf.last)
 		for i := range buf.ahead {
 			if buf.ahead[i].Tick > tick {
@@ -38,14 +37,11 @@ func (q *Queue) TakeOver(b *Backlog, next int64) {
 		for i := range entries {
 			if q.Wants(kind, entries[i].Tick, entries[i].View, next) {
 				q.Add(kind, &entries[i], next)
-				q.Hear(kind, entries[i].Tick, next)
+				q.Hear(kind, next)
 			}
 		}
 	}
 	for kind, heard := range b.Heard {
 		q.bufferOf(kind).heard = heard
-	}
-	for kind, lag := range b.ViewLags {
-		q.bufferOf(kind).viewLag = lag
 	}
 }

@@ -44,8 +44,6 @@ type buffer struct {
 	newestTick int64
 	newestView float64
 	heard      Arrivals
-	// viewLag is how many ticks the view time of this client's inputs is usually behind their tick, or 0 if unknown.
-	viewLag float64
 }
 
 type press struct {

@@ -20,19 +20,19 @@ const (
 
 // Arrivals says when a client's new inputs of one type have come. It is stored by the names of its fields.
 type Arrivals struct {
-	// Last is the tick that was about to run when one last came, and Newest the latest tick that any was for.
-	Last, Newest int64
+	// Last is the tick that was about to run when one last came.
+	Last int64
 	// Gaps has the ticks between the latest arrivals.
 	Gaps [4]int64
 }
 
-// Hear notes that a wanted input for a tick has come, with next as the tick about to run.
-func (q *Queue) Hear(kind int, tick, next int64) {
+// Hear notes that a wanted input has come, with next as the tick about to run.
+func (q *Queue) Hear(kind int, next int64) {
 	a := &q.bufferOf(kind).heard
 	if a.Last != 0 && next > a.Last {
 		a.Gaps = [...]int64{next - a.Last, a.Gaps[0], a.Gaps[1], a.Gaps[2]}
 	}
-	a.Last, a.Newest = next, max(a.Newest, tick)
+	a.Last = next
 }
 
 // Silent reports whether a type's last input has been repeated for long enough by a tick. A repeat of 0 is the default.
@@ -41,10 +41,10 @@ func (q *Queue) Silent(kind int, tick int64, cadence clock.Cadence, repeat time.
 	if repeat == 0 {
 		ticks = max(math.Round(cadence.Ticks(defaultRepeat)), leastDefaultRepeat)
 	}
-	a := &q.bufferOf(kind).heard
+	buf := q.bufferOf(kind)
 	// The packet after the next is waited for too, so that one loss stops nobody.
-	overdueFrom := a.Last + 2*(a.usualGap(cadence)-1)
-	return float64(tick-max(a.Newest, overdueFrom)) > ticks
+	overdueFrom := buf.heard.Last + 2*(buf.heard.usualGap(cadence)-1)
+	return float64(tick-max(buf.newestTick, overdueFrom)) > ticks
 }
 
 func (a *Arrivals) usualGap(cadence clock.Cadence) int64 {

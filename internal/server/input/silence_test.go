@@ -30,7 +30,8 @@ func TestSilenceCountsFromTheLastArrivalOrTheLastTickGiven(t *testing.T) {
 	} {
 		var q Queue
 		for _, next := range c.arrivals {
-			q.Hear(0, next+c.lead, next)
+			offer(&q, 0, next+c.lead, next, 'a')
+			q.Hear(0, next)
 		}
 		if got := firstSilentTick(&q); got != c.want {
 			t.Errorf("%s: silent from tick %d, want %d", name, got, c.want)
@@ -41,13 +42,12 @@ func TestSilenceCountsFromTheLastArrivalOrTheLastTickGiven(t *testing.T) {
 func TestASuccessorCarriesOnASilence(t *testing.T) {
 	var old, successor, fromOlderBuild Queue
 	offer(&old, 0, 10, 10, 'a')
-	old.Hear(0, 10, 10)
+	old.Hear(0, 10)
 	old.Take(0, 10)
-	old.TrackViewLag(0)
 	b := old.Backlog(50)
 	successor.TakeOver(&b, 51)
-	if got := firstSilentTick(&successor); got != 16 || successor.buffers[0].viewLag != 10 {
-		t.Errorf("silent from tick %d, with a view lag of %v", got, successor.buffers[0].viewLag)
+	if got := firstSilentTick(&successor); got != 16 {
+		t.Errorf("silent from tick %d", got)
 	}
 	fromOlderBuild.TakeOver(&Backlog{Lines: b.Lines}, 51)
 	if got := firstSilentTick(&fromOlderBuild); got != 57 {

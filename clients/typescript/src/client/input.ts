@@ -32,6 +32,8 @@ export class InputSampler implements Outbox<unknown> {
   private refs: number[] = [];
   /** The render time of the press that is held, if one is. */
   private pressedAt: number | undefined;
+  /** The last tick that had been sampled when that press was made, or 0 before the first. */
+  private pressedAfter = 0;
   private readonly history: Struct[];
   private sampled = 0;
   /** Whether the game has called set since the last update that sampled a tick. */
@@ -58,6 +60,7 @@ export class InputSampler implements Outbox<unknown> {
     // While a press waits for its tick, the aim and the view time stay as they were then.
     const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.held, true);
     for (const press of pressed) press.set(fresh, true);
+    if (this.pressedAt === undefined) this.pressedAfter = this.sampled;
     if (pressed.length > 0) this.pressedAt ??= this.predictor.controller.interpolator.time;
     this.next = this.released(value);
     this.renewed = true;
@@ -74,7 +77,8 @@ export class InputSampler implements Outbox<unknown> {
     // A timer may update a hidden page whose frames have stopped. With nothing sent, the server stops the player.
     if (!this.renewed && !pressed && globalThis.document?.hidden) return;
     const refs = this.refs.map((id) => scene.netIDOf(id));
-    recorder.record(this.index, { tick, view: this.pressedAt ?? time, packed: this.packed, refs }, pressed);
+    const waited = this.pressedAfter && tick - this.pressedAfter - 1;
+    recorder.record(this.index, { tick, view: this.pressedAt ?? time, packed: this.packed, refs, waited }, pressed);
     if (!pressed) return;
     this.pressedAt = undefined;
     this.hold(this.next);

@@ -26,6 +26,8 @@ export interface Input {
   view: number;
   packed: Uint8Array;
   refs: NetID[];
+  /** How many ticks a press spent on the client before it got its tick. */
+  waited?: number;
 }
 
 export interface Press extends Input {
@@ -124,7 +126,8 @@ export class Uplink {
   }
 
   press(press: Press): void {
-    this.add(writeInput(startWith(Section.press, press.number % 256, press.type, press.tick), press));
+    const number = (press.number % 256) + 256 * clamp(press.waited ?? 0, 0, 2 ** 24 - 1);
+    this.add(writeInput(startWith(Section.press, number, press.type, press.tick), press));
   }
 
   state(netID: NetID, oldestBaseline: number, seq: number, packed: Uint8Array): void {
