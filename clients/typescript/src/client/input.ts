@@ -14,7 +14,8 @@ const MAX_INPUT_REFS = 8;
 export interface Outbox<T> {
   /**
    * Gives the player's input as it is now; a field that is left out is zero. It holds until the next call, and a press
-   * counts for one tick. Call it before update, so that it goes with the picture that the player saw.
+   * counts for one tick. Call it before update, so that it goes with the picture that the player saw. In a hidden
+   * page it does not hold: the player counts as silent unless the game goes on calling this.
    */
   set(value: Partial<T>): void;
 }
@@ -31,8 +32,12 @@ export class InputSampler implements Outbox<unknown> {
   private refs: number[] = [];
   /** The render time of the press that is held, if one is. */
   private pressedAt: number | undefined;
+  /** The last tick that had been sampled when that press was made, or 0 before the first. */
+  private pressedAfter = 0;
   private readonly history: Struct[];
   private sampled = 0;
+  /** Whether the game has called set since the last update that sampled a tick. */
+  renewed = false;
 
   constructor(
     private readonly index: number,
@@ -55,8 +60,10 @@ export class InputSampler implements Outbox<unknown> {
     // While a press waits for its tick, the aim and the view time stay as they were then.
     const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.held, true);
     for (const press of pressed) press.set(fresh, true);
+    if (this.pressedAt === undefined) this.pressedAfter = this.sampled;
     if (pressed.length > 0) this.pressedAt ??= this.predictor.controller.interpolator.time;
     this.next = this.released(value);
+    this.renewed = true;
     this.hold(fresh);
   }
 
@@ -67,8 +74,11 @@ export class InputSampler implements Outbox<unknown> {
     this.history[tick % this.history.length] = pressed ? this.held : this.released(this.held);
     this.sampled = tick;
     if (!this.next || !send) return;
+    // A timer may update a hidden page whose frames have stopped. With nothing sent, the server stops the player.
+    if (!this.renewed && !pressed && globalThis.document?.hidden) return;
     const refs = this.refs.map((id) => scene.netIDOf(id));
-    recorder.record(this.index, { tick, view: this.pressedAt ?? time, packed: this.packed, refs }, pressed);
+    const waited = this.pressedAfter && tick - this.pressedAfter - 1;
+    recorder.record(this.index, { tick, view: this.pressedAt ?? time, packed: this.packed, refs, waited }, pressed);
     if (!pressed) return;
     this.pressedAt = undefined;
     this.hold(this.next);
