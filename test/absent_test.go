@@ -171,6 +171,7 @@ func TestFreshPressDoesNotExpireInOrAfterAFault(t *testing.T) {
 // staleWays each hold up a press that has just been set, for 8 s.
 var staleWays = map[string]func(*booth){
 	"outage": func(b *booth) { b.outage(true); b.run(8 * second); b.outage(false) },
+	"freeze": func(b *booth) { b.p.Freeze(8 * second); b.run(8 * second) },
 }
 
 func TestStalePressRunsOnceWithItsAge(t *testing.T) {
@@ -199,7 +200,7 @@ func TestPressThatWaitedBehindOthersHasItsAge(t *testing.T) {
 	b.hold(Controls{})
 	b.outage(true)
 	var pressedAt []time.Time
-	for range 64 {
+	for range 65 { // the last waits on the client
 		pressedAt = append(pressedAt, b.network.Now())
 		b.Set(Controls{Fire: true})
 		b.run(100 * ms)
@@ -234,7 +235,7 @@ func TestExpiredPressesTakeNoTicksFromAFreshOne(t *testing.T) {
 	b := newBooth(t, 20, afterimage.InputConfig{MaxPressAge: second}, afterimage.ClientConfig{})
 	b.hold(Controls{})
 	b.outage(true)
-	for range 15 {
+	for range 60 {
 		b.Set(Controls{Fire: true})
 		b.run(100 * ms)
 	}

@@ -18,6 +18,7 @@ type Outbox struct {
 	// differs while a press is latched.
 	next, held unsafe.Pointer
 	view       float64 // the render time that held was given at
+	after      int64   // the last tick that had been sampled by then, or 0 before the first
 	packed     []byte
 	refs       []uint64
 	used       bool
@@ -50,7 +51,7 @@ func (o *Outbox) Set(fill func(value unsafe.Pointer)) {
 		o.of.Copy(value, o.held)
 		presses.Add(value, o.next)
 	} else {
-		o.view = o.client.RenderTime()
+		o.view, o.after = o.client.RenderTime(), o.sampled
 	}
 	o.used, o.latched = true, presses.Any(value)
 	o.hold(value)
@@ -85,6 +86,10 @@ func (o *Outbox) sample(tick int64, send bool) {
 	}
 	in := &o.scratch
 	in.Tick, in.View, in.Packed, in.Refs = tick, o.view, append(in.Packed[:0], o.packed...), in.Refs[:0]
+	in.Waited = 0
+	if o.after > 0 {
+		in.Waited = max(tick-o.after-1, 0)
+	}
 	for _, id := range o.refs {
 		in.Refs = append(in.Refs, c.interpolator.NetIDOf(id))
 	}

@@ -48,6 +48,7 @@ func (r *Recorder) Record(kind int, in *uplink.Input, pressed bool) {
 	if pressed {
 		r.count++
 		own := uplink.Input{Tick: in.Tick, View: in.View, Packed: slices.Clone(in.Packed), Refs: slices.Clone(in.Refs)}
+		own.Waited = in.Waited
 		r.presses = append(r.presses, pendingPress{r.count, kind, own})
 	}
 }
@@ -129,9 +130,15 @@ func (r *Recorder) SendTranslated(to *uplink.Sender, tick int64, count int, tran
 }
 
 func (r *Recorder) send(to *uplink.Sender, tick int64, count int, adapt func(*uplink.Input) *uplink.Input) {
-	const pressesPerPacket = 16
-	for i := range r.presses[:min(len(r.presses), pressesPerPacket)] {
+	// Small presses all go at once, so that a fresh one need not wait for round trips behind those that have expired.
+	const leastPresses, pressOverhead = 16, 10
+	room := 2048
+	for i := range r.presses {
 		p := &r.presses[i]
+		room -= pressOverhead + len(p.Packed) + len(p.Refs)*wire.MaxNetIDBytes
+		if i >= leastPresses && room < 0 {
+			break
+		}
 		in := adapt(&p.Input)
 		if in == nil {
 			break

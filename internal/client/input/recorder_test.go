@@ -145,7 +145,7 @@ func TestPendingPressesAreBoundedAndGoOldestFirst(t *testing.T) {
 		t.Error("there is room for more presses than a server takes")
 	}
 	r.Confirm(10, 1)
-	if got := sent(t, r, uplink.MaxPresses).presses; !r.CanPress() || len(got) != 16 || got[0] != 11 {
+	if got := sent(t, r, uplink.MaxPresses).presses; !r.CanPress() || len(got) != 54 || got[0] != 11 {
 		t.Errorf("after ten have run, presses %v are sent", got)
 	}
 }
