@@ -125,10 +125,15 @@ func (ip *Interpolator) FollowsOn(e *RenderedEntity, i int) bool {
 func (ip *Interpolator) sampledPosition(src *replica.Entity, frame int64) vector {
 	transform := pose.Origin
 	for depth := 0; src != nil && len(src.Samples) > 0 && depth <= schema.MaxAncestors; depth++ {
-		s := &src.Samples[max(src.Search(frame), 0)]
+		i := max(src.Search(frame), 0)
+		s := &src.Samples[i]
 		l := src.Layout(s)
-		l.Pose(src.Row(s), ip.scratch)
-		transform, src = pose.TransformOf(l, ip.scratch).Mul(transform), ip.parentIn(src, s)
+		var course pose.Trajectory
+		course.Use(make([]float64, 2*l.PoseLen))
+		course.Extrapolate(l, src.Type.Smoothing, ip.cadence.TickRate, ip.sampleBefore(src, i), ip.sample(src, s))
+		at := make([]float64, l.PoseLen)
+		course.At(l, at, float64(ip.cadence.Tick(frame)))
+		transform, src = pose.TransformOf(l, at).Mul(transform), ip.parentIn(src, s)
 	}
 	return transform.Position()
 }

@@ -133,7 +133,7 @@ func (ip *Interpolator) plan(e *RenderedEntity, i int, t float64) {
 		return
 	}
 	next := &e.Samples[i+1]
-	from, to := ip.sample(e, s), ip.sample(e, next)
+	from, to := ip.sample(e.Entity, s), ip.sample(e.Entity, next)
 	e.until, e.nextFrame = float64(to.Tick), next.Frame
 	switch turn := float64(ip.cadence.Tick(onsetFrame(e, i+1))); {
 	case !e.sameLayout(s, next) || !pose.Blends(l, e.Type.Smoothing, from, to):
@@ -151,13 +151,22 @@ func (ip *Interpolator) plan(e *RenderedEntity, i int, t float64) {
 
 func (ip *Interpolator) extrapolate(e *RenderedEntity, i int) {
 	s := &e.Samples[i]
-	var before pose.Sample
-	if e.beforeFrame = 0; i > 0 && e.Samples[i-1].Frame >= s.OldestBaseline {
-		before, e.beforeFrame = ip.sample(e, &e.Samples[i-1]), e.Samples[i-1].Frame
+	before := ip.sampleBefore(e.Entity, i)
+	e.beforeFrame = 0
+	if before.Row != nil {
+		e.beforeFrame = e.Samples[i-1].Frame
 	}
-	e.trajectory.Extrapolate(e.Layout(s), e.Type.Smoothing, ip.cadence.TickRate, before, ip.sample(e, s))
+	e.trajectory.Extrapolate(e.Layout(s), e.Type.Smoothing, ip.cadence.TickRate, before, ip.sample(e.Entity, s))
 }
 
-func (ip *Interpolator) sample(e *RenderedEntity, s *replica.Sample) pose.Sample {
-	return pose.Sample{Tick: ip.cadence.Tick(s.Frame), Row: e.Row(s)}
+// sampleBefore returns the sample that gives the i-th its velocity, if there is one.
+func (ip *Interpolator) sampleBefore(src *replica.Entity, i int) pose.Sample {
+	if i == 0 || src.Samples[i-1].Frame < src.Samples[i].OldestBaseline {
+		return pose.Sample{}
+	}
+	return ip.sample(src, &src.Samples[i-1])
+}
+
+func (ip *Interpolator) sample(src *replica.Entity, s *replica.Sample) pose.Sample {
+	return pose.Sample{Tick: ip.cadence.Tick(s.Frame), Row: src.Row(s)}
 }

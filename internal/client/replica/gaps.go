@@ -47,9 +47,9 @@ func (r *Replica) QuietUntil() int64 {
 	return r.newest + max(r.skipped, r.idleFrames())
 }
 
-// onsetAfterRest returns the Onset of a sample that follows a rest, and is not on its course. If a packet has just been
-// lost, the entity probably started in that.
-func (r *Replica) onsetAfterRest(frame int64) uint8 {
+// lostOnset returns the Onset of a sample that starts or stops an entity, and is not on its course. If a packet has just
+// been lost, the change was probably in that.
+func (r *Replica) lostOnset(frame int64) uint8 {
 	if frame < r.lossFrame || frame > r.lossFrame+1 {
 		return 0
 	}

@@ -110,7 +110,7 @@ func (r *Replica) finish(from *entropy.Decoder, e *Entity, s *Sample, hasRefs bo
 		s.Extras = &changed
 	}
 	s.arrival, r.busyFrame = r.header.Arrival, max(r.busyFrame, r.header.Frame)
-	if onset := r.onsetAfterRest(s.Frame); onset > 0 && s.Onset == 0 && e.restsBefore(s.Frame) {
+	if onset := r.lostOnset(s.Frame); onset > 0 && s.Onset == 0 && (e.restsBefore(s.Frame) || e.Layout(s).Status(r.row).Resting()) {
 		s.Onset = onset
 	}
 	if from.Failed() || !r.store(e, s) {

@@ -28,7 +28,7 @@ func (s *Status) Speed() float64 { return 1 - float64(s.Slowdown)/256 }
 
 // SetSpeed leaves out a change that is too small to be worth its bytes.
 func (s *Status) SetSpeed(speed float64) {
-	if speed == 1 || math.Abs(speed-s.Speed()) > speed/50 {
+	if speed == 1 || math.Abs(speed-s.Speed()) > speed/100 {
 		s.Slowdown = uint8(min(math.Round((1-speed)*256), math.MaxUint8))
 	}
 }
