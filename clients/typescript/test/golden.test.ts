@@ -30,7 +30,7 @@ test("each of the server's packets decodes, and is acknowledged, as in Go", () =
   replica.listener = {
     sampled(appearance, frame) {
       const index = appearance.search(frame);
-      const { header, extras, onCourse } = appearance.samples[index];
+      const { header, extras, onset } = appearance.samples[index];
       const oldestBaseline = header.oldestBaseline || appearance.born;
       const head = [
         appearance.slot,
@@ -39,7 +39,7 @@ test("each of the server's packets decodes, and is acknowledged, as in Go", () =
         appearance.type?.index,
         header.viewer,
         oldestBaseline,
-        onCourse,
+        onset,
         header.delegated,
       ];
       const row = [...appearance.row(appearance.samples[index]), appearance.status(index)];
@@ -97,7 +97,7 @@ test("each section of a client's packets is written as in Go", () => {
   uplink.session(toUtf8("sixteen bytes ok"));
   uplink.press({ ...pressed, number: 255, type: 1 });
   uplink.inputs(1, [pressed, { tick: 999, view: 1000, packed: Uint8Array.of(3), refs: [] }]);
-  uplink.state(netID, 12, 130, packState(Int32Array.of(-1, 1 << 30), [toUtf8("blob")]));
+  uplink.state(netID, 12, 130, 0, packState(Int32Array.of(-1, 1 << 30), [toUtf8("blob")]));
   sender.streams[3].push(writeMessage(FIRST_MESSAGE + 1, 200, [netID], Buffer.concat([packed, packed, packed])));
   sender.unreliable.push(writeMessage(FIRST_MESSAGE + 1, 200, [netID], Uint8Array.of(42)));
   sender.send(0);

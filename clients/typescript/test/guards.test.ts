@@ -36,8 +36,8 @@ describe("a welcome is refused", () => {
 
   test.each<[unknown, string]>([
     [null, "names no protocol version"],
-    [{ ...golden.welcome, protocol: 1 }, "protocol version 1 and the client version 2"],
-    [{ protocol: 2 }, "holds no schema"],
+    [{ ...golden.welcome, protocol: 1 }, "protocol version 1 and the client version 3"],
+    [{ protocol: 3 }, "holds no schema"],
     [{ ...golden.welcome, sendRate: 31 }, "the send rate"],
     [{ ...golden.welcome, maxDatagram: 9 }, "the datagram size"],
     [withField({ kind: "pointer" }), "T.F is of the unknown kind pointer"],

@@ -1,6 +1,6 @@
 // Against a real Go server, in virtual time.
 
-import { DisconnectError, type View } from "afterimage";
+import { type ClientConfig, DisconnectError, type View } from "afterimage";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { CLEAN, LOSSY, Match, predictFlight } from "./match.js";
 import type { Parcel, Ship } from "./testdata/game.js";
@@ -93,8 +93,8 @@ describe("drawing", () => {
     return moves;
   }
 
-  async function ride(): Promise<Match> {
-    const match = await start({ server: { SendRate: 10 } });
+  async function ride(client: ClientConfig = {}): Promise<Match> {
+    const match = await start({ server: { SendRate: 10 }, client });
     match.order("ride");
     await match.run(3);
     return match;
@@ -121,7 +121,7 @@ describe("drawing", () => {
     ["extrapolate", 0.15],
     ["interpolate", 0],
   ] as const)("in an outage, %s moves by %d a frame", async (smoothing, stride) => {
-    const match = await ride();
+    const match = await ride({ maxExtrapolation: 3000 });
     match.client.view("Walker").smoothing = smoothing;
     match.link = { ...CLEAN, loss: 1 };
     expect((await strides(match))[30]).toBeCloseTo(stride, 1);

@@ -1,4 +1,4 @@
-import { Client, type ClientConfig, type Step } from "afterimage";
+import { Client, type ClientConfig, type Step, type Game as Types } from "afterimage";
 import { ServerProcess } from "./server.js";
 import type { Game, Ship, Stick } from "./testdata/game.js";
 import type { Truth } from "./truth.js";
@@ -30,8 +30,8 @@ export function seeded(seed: number): () => number {
 }
 
 /** A client whose clock and packets are the caller's to give. */
-export class Player {
-  readonly client: Client<Game>;
+export class Player<G extends Types = Game> {
+  readonly client: Client<G>;
   readonly sent: Datagram[] = [];
   now = 0;
   private onPacket: (payload: Uint8Array) => void = () => {};
@@ -47,7 +47,7 @@ export class Player {
       },
       close: () => {},
     };
-    this.client = new Client<Game>(conn, welcome, { ...config, now: () => this.now });
+    this.client = new Client<G>(conn, welcome, { ...config, now: () => this.now });
   }
 
   receive({ at, data }: Datagram): void {
@@ -118,8 +118,8 @@ export class Match {
       data: Buffer.from(data).toString("base64"),
     }));
     this.server.write({ millis: this.now, datagrams, truth });
-    const reply = await this.server.read<{ datagrams: string[] | null; truth: Truth }>();
-    for (const data of reply.datagrams ?? []) this.carry(this.down, { at: this.now, data: bytesOf(data) });
+    const reply = await this.server.read<{ datagrams: (string[] | null)[]; truth: Truth }>();
+    for (const data of reply.datagrams[0] ?? []) this.carry(this.down, { at: this.now, data: bytesOf(data) });
     this.frame();
     this.frame();
     return reply.truth;

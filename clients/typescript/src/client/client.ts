@@ -176,7 +176,7 @@ export class Client<G extends Game = AnyGame> {
     const { present, context, inputLoop, session } = this.#core;
     const { status, packets } = session.replica;
     const { corrections, correctedDistance } = inputLoop.predictor;
-    const delay = (1000 * (present - this.renderTime)) / context.cadence.tickRate;
+    const delay = (1000 * (present - this.renderTime)) / context.cadence.tickRate / session.sync.speed;
     return {
       roundTrip: status.roundTrip,
       delay,

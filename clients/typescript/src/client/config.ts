@@ -6,6 +6,11 @@ export interface ClientConfig {
   delay?: number;
   /** Draws the world at the server's present, by extrapolating, in place of any delay. */
   present?: boolean;
+  /**
+   * How long the picture runs on once the link has gone silent, easing to a stop. It defaults to 250. After a stall of
+   * the server, the picture takes about as long again to be right.
+   */
+  maxExtrapolation?: number;
   /** Batches inputs into this many packets a second. It defaults to one a tick. */
   inputRate?: number;
   /** Bounds the ticks that prediction runs again after a correction. It defaults to 128. */
@@ -25,6 +30,7 @@ export type Settings = Required<ClientConfig>;
 const DEFAULTS: Settings = {
   delay: 0,
   present: false,
+  maxExtrapolation: 250,
   inputRate: 0,
   maxReplay: 128,
   snapDistance: 3,

@@ -1,19 +1,33 @@
-import { newPose, same } from "../common/util.js";
+import { newPose, type Pose, same } from "../common/util.js";
+import type { Slew } from "../protocol/clock/slew.js";
 import { packState, type Uplink } from "../protocol/uplink/uplink.js";
 import { copyPose } from "../schema/pose/pose.js";
+import { Fade } from "../schema/pose/trajectory.js";
 import type { Controller } from "./interpolate/control.js";
 import { type RenderedEntity, renderedOf } from "./interpolate/entity.js";
 import { updateRefs } from "./interpolate/fields.js";
+import type { Sample } from "./replica/appearance.js";
 
-/** The oldest baseline identifies a grant. Every correction starts a new one. */
-type Grant = { oldestBaseline: number; seq: number };
+interface Grant {
+  /** It identifies the grant. Every correction starts a new one. */
+  oldestBaseline: number;
+  seq: number;
+  /**
+   * After a change of hands the entity is ahead of the server's copy. That is sent with an offset, which fades, so that
+   * it catches up and does not leap.
+   */
+  fade: Fade;
+}
 
 /** The client's side of the entities that the server has handed to it. */
 export class Delegation {
   readonly grants = new Map<RenderedEntity, Grant>();
   private sentTick = 0;
 
-  constructor(private readonly controller: Controller) {}
+  constructor(
+    private readonly controller: Controller,
+    private readonly inputClock: Slew,
+  ) {}
 
   /** Starts and ends grants as the newest samples say. A move to another server ends every grant. */
   follow(moved?: boolean): void {
@@ -30,40 +44,75 @@ export class Delegation {
     }
   }
 
-  /** Sends what the game has changed, once a tick. */
-  send(to: Uplink, tick: number): void {
-    for (const [entity, grant] of this.grants) this.sendOne(to, entity, grant, tick > this.sentTick);
-    this.sentTick = Math.max(this.sentTick, tick);
+  /**
+   * Overwrites an entity with a sample, which is a round trip older than what the client has made of it. So one that
+   * only changes hands or parents stays where it is on screen, unless the server has also moved it.
+   */
+  beginGrant(entity: RenderedEntity, sample: Sample, changesHands: boolean): void {
+    const { controller } = this;
+    const { handovers, hierarchy } = controller.interpolator;
+    const fade = new Fade(newPose(entity.type.poseLength));
+    const seq = this.grants.get(entity)?.seq ?? 0;
+    this.grants.set(entity, { oldestBaseline: sample.header.oldestBaseline, seq, fade });
+    controller.takeControl(entity, sample);
+    if (!changesHands || !handovers.isPending(entity) || !hierarchy.followsOn(entity.source, sample)) {
+      controller.snapTo(entity, sample);
+      return;
+    }
+    const servers = entity.drawn.slice();
+    const { time } = this.inputClock;
+    handovers.keepPose(entity);
+    fade.begin(entity.layout, entity.drawn, servers, time, time + 2 * handovers.lead);
+  }
+
+  /**
+   * Sends what the game has changed, once a tick. It set the values in the frame before, when the input clock was at
+   * then. A frame takes frameTicks.
+   */
+  send(to: Uplink, tick: number, then: number, frameTicks: number): void {
+    const due = tick !== this.sentTick;
+    this.sentTick = tick;
+    // The server blends between updates. With one tick in hand, it can bridge a lost one.
+    const time = then + frameTicks + 1;
+    for (const [entity, grant] of this.grants) {
+      const { source, layout } = entity;
+      let state = layout.capture(entity.value);
+      const pose = layout.readPose(state.row, 0, newPose(layout.poseLength));
+      this.note(entity, grant, pose);
+      if (!due) continue;
+      if (then < grant.fade.end) {
+        const value = entity.copyValue();
+        grant.fade.apply(layout, pose, Math.max(then, grant.fade.start));
+        layout.setPose(value, pose);
+        state = layout.capture(value);
+      }
+      // An entity is sent until the server's copy is seen to be the same.
+      const packed = packState(state.row, state.blobs);
+      const confirmed = source.newest.extras.blobs.map((blob) => blob.bytes());
+      if (same(packed, packState(source.row(source.newest), confirmed))) continue;
+      to.state(source, grant.oldestBaseline, ++grant.seq, time, packed);
+    }
   }
 
   private take(entity: RenderedEntity): void {
+    const { controller } = this;
     const { newest } = entity.source;
-    if (!this.grants.has(entity) && (entity.controlled || !this.controller.canTakeControl(entity, newest))) return;
-    const grant = this.grants.get(entity) ?? { oldestBaseline: 0, seq: 0 };
-    this.grants.set(entity, grant);
-    if (grant.oldestBaseline === newest.header.oldestBaseline) return;
-    grant.oldestBaseline = newest.header.oldestBaseline;
-    this.controller.takeControl(entity, newest);
-    entity.layout.setRow(entity.value, entity.source.row(newest));
-    entity.layout.setDiscrete(entity.value, entity.row);
+    const grant = this.grants.get(entity);
+    const begins = grant
+      ? grant.oldestBaseline !== newest.header.oldestBaseline
+      : !entity.controlled && controller.canTakeControl(entity, newest) && controller.hasReached(entity, newest);
+    if (begins) this.beginGrant(entity, newest, entity.controlled && entity.changesParent(newest));
   }
 
-  /** An entity is sent until the server's copy is seen to be the same. */
-  private sendOne(to: Uplink, entity: RenderedEntity, grant: Grant, due: boolean): void {
+  /** Brings an entity up to date with the pose that the game has given it, and with its newest sample. */
+  private note(entity: RenderedEntity, grant: Grant, pose: Pose): void {
     const { source, layout } = entity;
-    const { row, blobs } = layout.capture(entity.value);
-    const pose = layout.readPose(row, 0, newPose(layout.poseLength));
     if (copyPose(layout, entity.drawn, pose)) this.controller.interpolator.scene.markMoved(entity);
-    entity.confirmed = source.newest.frame;
+    entity.confirm(source.newest.frame, source.newest);
     // References are not the client's to choose, and they change as their targets come into view.
     if (layout.maxRefs > 0 && source.newest.header.oldestBaseline === grant.oldestBaseline) {
       entity.extras = source.newest.extras;
       updateRefs(this.controller.interpolator.scene, entity);
     }
-    if (!due) return;
-    const packed = packState(row, blobs);
-    const confirmed = source.newest.extras.blobs.map((blob) => blob.bytes());
-    if (same(packed, packState(source.row(source.newest), confirmed))) return;
-    to.state(source, grant.oldestBaseline, ++grant.seq, packed);
   }
 }

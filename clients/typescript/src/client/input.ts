@@ -35,7 +35,8 @@ export class InputSampler implements Outbox<unknown> {
   /** The last tick that had been sampled when that press was made, or 0 before the first. */
   private pressedAfter = 0;
   private readonly history: Struct[];
-  private sampled = 0;
+  /** The last tick that has an input. */
+  sampled = 0;
   /** Whether the game has called set since the last update that sampled a tick. */
   renewed = false;
 

@@ -1,17 +1,21 @@
 import { clamp } from "../common/util.js";
-import { Slew } from "../protocol/clock/clock.js";
-import { Recorder } from "./input/recorder.js";
+import { Slew } from "../protocol/clock/slew.js";
+import { Recorder, runLength } from "./input/recorder.js";
 import { InputSampler } from "./input.js";
 import type { Controller } from "./interpolate/control.js";
 import { Predictor } from "./predict/predictor.js";
-import { PredictedSet } from "./predict/set.js";
+import { type Delegate, PredictedSet } from "./predict/set.js";
 import type { Context, Session } from "./session.js";
 
 /** An input further back than this when its tick is reached, as after a freeze, is not worth sending. */
 const STALE_INPUT_MS = 250;
 /** With no whole frame for this long, prediction makes do with the newest. */
 const COMPLETE_FRAME_TIMEOUT_MS = 500;
-const LONGEST_FRAME_MS = 100;
+/**
+ * An input clock that is further ahead than this, as after a stall of the server, is set back. Waiting for the server
+ * would leave the player without control for too long.
+ */
+const FAR_AHEAD_MS = 400;
 
 /**
  * The client's half of each tick: it fixes the inputs, sends them, and predicts their result. Its clock runs ahead of
@@ -22,25 +26,27 @@ export class InputLoop {
   readonly predictor: Predictor;
   predicting = true;
   readonly recorder = new Recorder();
-  private readonly clock: Slew;
+  readonly clock: Slew;
+  /** The last tick that was sampled. */
+  inputTick = 0;
+  /** The usual time between updates, in ms. */
+  frameTime = 0;
   /** How many ticks of input go in one packet. */
   private readonly batch: number;
-  private inputTick = 0;
   private sentTick = 0;
-  private frameTime = 0;
 
   constructor(
     private readonly context: Context,
-    controller: Controller,
+    private readonly controller: Controller,
+    delegate: Delegate,
   ) {
     const { schema } = context.welcome;
     const { inputRate, maxReplay, snapDistance } = context.settings;
     this.clock = new Slew(context.cadence);
     this.batch = inputRate ? Math.ceil(schema.tickRate / inputRate) : 1;
-    this.predictor = new Predictor(new PredictedSet(controller, this.recorder), controller, {
-      maxReplay,
-      snapDistance,
-    });
+    const limits = { snapDistance, frameSeconds: context.cadence.tick(1) / schema.tickRate };
+    const set = new PredictedSet(controller, this.recorder, delegate, limits);
+    this.predictor = new Predictor(set, controller, { maxReplay });
     this.inputs = (schema.inputs ?? []).map((type, index) => new InputSampler(index, type, schema, this.predictor));
   }
 
@@ -50,12 +56,16 @@ export class InputLoop {
     const { replica, sync } = session;
     const { cadence } = this.context;
     const { roundTrip, inputMargin } = replica.status;
-    this.frameTime += (clamp(elapsed, 0, LONGEST_FRAME_MS) - this.frameTime) / 8;
-    if (roundTrip === 0) return;
+    // One hitch says little of the frames to come.
+    this.frameTime += (clamp(elapsed, 0, Math.min(2 * this.frameTime + 100, 1000)) - this.frameTime) / 8;
     // The round trip is known to an eighth, and an input waits for the frame after its tick.
-    const lead = cadence.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + sync.jitter + this.batch - 1;
-    const time = this.clock.advance(now, present + lead);
-    this.sendInputs(session, ahead, Math.floor(time));
+    const lead = sync.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + sync.jitter + this.batch - 1;
+    const { interpolator } = this.controller;
+    interpolator.handovers.lead = Math.max(present + lead - interpolator.time, 0);
+    if (roundTrip === 0) return;
+    const time = this.advanceClock(session, now, present + lead);
+    this.sampleInputs(Math.floor(time));
+    this.sendInputs(session, ahead);
     const overdue = replica.newestFrame - replica.completeFrame > cadence.frames(COMPLETE_FRAME_TIMEOUT_MS);
     const frame = overdue ? replica.newestFrame : replica.completeFrame;
     // During a crossing the old server may have only a mirror of the player, so nothing is checked against it.
@@ -63,19 +73,36 @@ export class InputLoop {
     else predictor.stop();
   }
 
-  private sendInputs(session: Session, ahead: Session | undefined, tick: number): void {
+  private advanceClock({ sync }: Session, now: number, target: number): number {
+    const time = this.clock.advance(now, target, sync.speed);
+    if (time - target < Math.max(sync.ticks(FAR_AHEAD_MS), 2)) return time;
+    const tick = Math.max(Math.floor(target), 0);
+    this.clock.set(now, target);
+    this.inputTick = this.sentTick = tick;
+    this.recorder.setBack(tick);
+    for (const input of this.inputs) input.sampled = tick;
+    this.predictor.setBack(tick);
+    return target;
+  }
+
+  private sampleInputs(tick: number): void {
     const { recorder } = this;
-    const { replica } = session;
-    const stale = this.context.cadence.ticks(STALE_INPUT_MS);
+    const stale = this.context.cadence.ticks(Math.max(STALE_INPUT_MS, 2 * this.frameTime));
     for (let n = Math.max(this.inputTick + 1, tick - this.context.settings.maxReplay - 1); n <= tick; n++) {
       for (const input of this.inputs) input.sample(n, recorder, tick - n <= stale);
     }
     if (tick > this.inputTick) for (const input of this.inputs) input.renewed = false;
     this.inputTick = Math.max(this.inputTick, tick);
+  }
+
+  private sendInputs(session: Session, ahead: Session | undefined): void {
+    const { recorder } = this;
+    const { replica } = session;
     recorder.confirm(replica.status.pressesRun, replica.newestFrame);
-    if (this.inputTick - this.sentTick < this.batch) return;
+    const fresh = this.inputTick - this.sentTick;
+    if (fresh < this.batch) return;
     for (const to of ahead && !ahead.ended ? [session, ahead] : [session]) {
-      recorder.send(to.uplink, this.batch, (netID) => to.replica.translate(netID));
+      recorder.send(to.uplink, runLength(this.batch, fresh), (netID) => to.replica.translate(netID));
     }
     this.sentTick = this.inputTick;
   }

@@ -17,6 +17,8 @@ export interface Step<G extends Game = AnyGame> {
   /** The input of an entity's owner. A client knows only its own; the others' are zero. */
   input<K extends keyof G["inputs"]>(name: K, entity: Entity): G["inputs"][K];
   entities<K extends keyof G["entities"]>(name: K): Scope<G["entities"][K]>;
+  /** Marks an entity's move in this tick as a jump, as Step.Teleport does on the server. */
+  teleport(entity: Entity): void;
 }
 
 /** A step's access to the entities of one type. Its values hold for that step alone. */
@@ -52,6 +54,7 @@ export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: b
       return (owns(core, entity) ? input.at(tick) : input.codec.zero()) as G["inputs"][typeof name];
     },
     entities: (name) => scopeOf(core, named(types, name, "entity type")),
+    teleport: (entity) => core.inputLoop.predictor.teleport(entity),
   };
 }
 

@@ -1,9 +1,10 @@
-import { type Cadence, Sync } from "../protocol/clock/clock.js";
+import type { Cadence } from "../protocol/clock/clock.js";
+import { Sync } from "../protocol/clock/sync.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { MessageSender } from "../protocol/uplink/messages.js";
 import { Uplink } from "../protocol/uplink/uplink.js";
 import { type Hello, hello, type Welcome } from "../protocol/wire/handshake.js";
-import { Flag } from "../protocol/wire/header.js";
+import { Flag, speedOf } from "../protocol/wire/header.js";
 import type { EntityType } from "../schema/bind/type.js";
 import type { Settings } from "./config.js";
 import { RedialConn } from "./redial/redial.js";
@@ -20,8 +21,8 @@ export interface Context {
   readonly types: EntityType[];
   readonly traffic: { bytesReceived: number; bytesSent: number };
   readonly dial: Dial | undefined;
-  /** Is told of each packet, and calls decode with the time. */
-  onPacket(decode: (now: number) => void): void;
+  /** Is told of each packet, and calls decode with the time and how long the packet may have waited for the page. */
+  onPacket(decode: (now: number, unreadMs: number) => void): void;
   /** Is called when a connection fails for good, and no other server can take over. */
   onEnd(error: Error): void;
 }
@@ -82,7 +83,7 @@ export class Session {
   listen(): void {
     this.conn.listen(
       (payload) => {
-        if (!this.ended) this.context.onPacket((now) => this.receive(payload, now));
+        if (!this.ended) this.context.onPacket((now, unreadMs) => this.receive(payload, now, unreadMs));
       },
       (error) => {
         // In a region, another server may yet take the player over.
@@ -100,7 +101,6 @@ export class Session {
     const needsSecret = this.active === this && !(replica.status.flags & Flag.resumable);
     if (heard && resumeSecret && needsSecret) uplink.session(resumeSecret);
     this.heard = false;
-    this.sync.estimate();
   }
 
   endPackets(now: number): void {
@@ -116,11 +116,14 @@ export class Session {
     this.conn.close();
   }
 
-  private receive(payload: Uint8Array, now: number): void {
+  private receive(payload: Uint8Array, now: number, unreadMs: number): void {
     this.context.traffic.bytesReceived += payload.length;
     this.heard = true;
     const packet = this.replica.receive(payload, now);
-    if (packet?.fresh) this.sync.observe(packet.frame, now);
+    if (packet?.fresh) {
+      this.sync.observe(packet.frame, now, unreadMs);
+      this.sync.setSpeed(speedOf(this.replica.status), now);
+    }
     if (packet?.messageAck) this.sender.acknowledge(packet.messageAck);
   }
 }

@@ -1,9 +1,11 @@
 import { asError, DisconnectError } from "../common/errors.js";
-import { Cadence, Slew } from "../protocol/clock/clock.js";
+import { Cadence } from "../protocol/clock/clock.js";
+import { easeOut, Slew } from "../protocol/clock/slew.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { FIELD_STREAM } from "../protocol/link/stream.js";
 import { disconnectPacket } from "../protocol/uplink/uplink.js";
 import type { Welcome } from "../protocol/wire/handshake.js";
+import { IDLE_INTERVAL_MS } from "../protocol/wire/wire.js";
 import { entityTypesOf } from "../schema/bind/type.js";
 import type { Settings } from "./config.js";
 import { Delegation } from "./delegation.js";
@@ -12,6 +14,7 @@ import { applyFields } from "./interpolate/fields.js";
 import { Interpolator } from "./interpolate/interpolator.js";
 import { Messages } from "./messages.js";
 import { Migration, type Move } from "./migration.js";
+import type { Delegate } from "./predict/set.js";
 import { InputLoop } from "./prediction.js";
 import { type Context, type Dial, Session } from "./session.js";
 
@@ -19,6 +22,10 @@ import { type Context, type Dial, Session } from "./session.js";
 // acknowledged when the game has not updated lately; after longer they are drawn too, so that nothing piles up.
 const ACK_AFTER_MS = 100;
 const HIDDEN_AFTER_MS = 1000;
+// A browser does not say when a packet arrived. One that is read this long after an update may have waited for the
+// page, and so may one that is read just after an update which ended a pause.
+const BUSY_MS = 50;
+const PAUSE_MS = 200;
 
 /** The untyped client: it owns the mechanisms, and runs them in order. */
 export class ClientCore {
@@ -38,6 +45,8 @@ export class ClientCore {
   private readonly timer: ReturnType<typeof setInterval> | undefined;
   private steppedAt: number;
   private updatedAt: number;
+  /** The time between the last two updates. */
+  private elapsed = 0;
   /** Whether things have been drawn that the game has yet to hear of. */
   private hidden = false;
 
@@ -53,8 +62,9 @@ export class ClientCore {
     this.messages = new Messages(this.context, this.interpolator.scene);
     this.migration = new Migration(this.messages);
     const controller = new Controller(this.interpolator);
-    this.inputLoop = new InputLoop(this.context, controller);
-    this.delegation = new Delegation(controller);
+    const delegate: Delegate = (entity, sample) => this.delegation.beginGrant(entity, sample, true);
+    this.inputLoop = new InputLoop(this.context, controller, delegate);
+    this.delegation = new Delegation(controller, this.inputLoop.clock);
     this.steppedAt = this.updatedAt = settings.now();
     // A hidden page whose server has died gets no packets either.
     if (welcome.region && dial) this.timer = setInterval(() => this.poll(), ACK_AFTER_MS);
@@ -63,15 +73,9 @@ export class ClientCore {
 
   update(now: number): void {
     this.clearEvents();
-    const elapsed = now - this.updatedAt;
+    this.elapsed = now - this.updatedAt;
     this.updatedAt = now;
-    this.guard(() =>
-      this.step(now, () => {
-        this.inputLoop.run(this.session, this.migration.agreed, now, elapsed, this.present);
-        this.delegation.follow();
-        this.delegation.send(this.session.uplink, Math.floor(this.present));
-      }),
-    );
+    this.guard(() => this.step(now, () => this.runAhead(now)));
     this.hidden = false;
     if (this.error) throw this.error;
   }
@@ -89,11 +93,26 @@ export class ClientCore {
     }
   }
 
+  private runAhead(now: number): void {
+    const { inputLoop, session, delegation } = this;
+    const lastFrame = inputLoop.clock.time;
+    inputLoop.run(session, this.migration.agreed, now, this.elapsed, this.present);
+    delegation.follow();
+    delegation.send(session.uplink, inputLoop.inputTick, lastFrame, session.sync.ticks(inputLoop.frameTime));
+  }
+
+  /** Returns how long a packet that is read now may have waited for the page. That is not the link's jitter. */
+  private unreadMs(now: number): number {
+    const since = now - this.updatedAt;
+    if (since > BUSY_MS) return since;
+    return this.elapsed > PAUSE_MS ? since + this.elapsed : 0;
+  }
+
   /** Runs between updates. It decodes any packet, and then does what the game has left undone for too long. */
-  private poll(decode?: (now: number) => void): void {
+  private poll(decode?: (now: number, unreadMs: number) => void): void {
     this.guard(() => {
       const now = this.context.settings.now();
-      decode?.(now);
+      decode?.(now, this.unreadMs(now));
       if (now - this.steppedAt < ACK_AFTER_MS) return;
       if (now - this.updatedAt < HIDDEN_AFTER_MS) return this.step(now);
       this.clearEvents();
@@ -149,13 +168,28 @@ export class ClientCore {
     this.messages.clearEvents();
   }
 
+  /**
+   * Follows the frames that arrive. When they stop, it eases to a stop too: the server may have stalled, and the render
+   * time can never go back.
+   */
+  private advanceRenderClock(now: number): number {
+    const { cadence, settings } = this.context;
+    const { present, delay, maxExtrapolation } = settings;
+    const { replica, sync } = this.session;
+    const covered = sync.covered(now, replica.packets.loss);
+    const target = present || delay > 0 ? this.present - (present ? 0 : sync.ticks(delay)) : covered;
+    let quietUntil = cadence.tick(replica.gaps.quietUntil(replica.newestFrame));
+    // Running on then harms nothing, so one packet may be lost.
+    if (this.interpolator.idle) quietUntil += cadence.ticks(IDLE_INTERVAL_MS);
+    const { overdue } = sync;
+    const { lost, speed } = easeOut(Math.min(target, covered) - overdue - quietUntil, sync.ticks(maxExtrapolation));
+    return Math.max(this.renderClock.advance(now, target - overdue - lost, speed * sync.speed), 0);
+  }
+
   private draw(now: number): void {
     const { scene, cadence } = this.interpolator;
-    const { replica, sync } = this.session;
-    const { present, delay } = this.context.settings;
-    let target = sync.covered(now, replica.packets.loss);
-    if (present || delay > 0) target = this.present - (present ? 0 : cadence.ticks(delay));
-    const time = Math.max(this.renderClock.advance(now, target), 0);
+    const { replica } = this.session;
+    const time = this.advanceRenderClock(now);
     this.interpolator.draw(time);
     replica.messages.drain((message) => {
       if (cadence.tick(message.frame) > time) return false;

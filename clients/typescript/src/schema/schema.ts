@@ -23,6 +23,8 @@ export interface Field {
   press?: boolean;
   keep?: boolean;
   snap?: boolean;
+  /** The speed above which a position jumps. */
+  teleport?: number;
   min?: string;
   max?: string;
   unsigned?: boolean;

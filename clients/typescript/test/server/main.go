@@ -1,8 +1,8 @@
 // Command server runs the conformance game for the TypeScript client's tests, until its input ends.
 //
 // With -listen or -rooms it is a real host on loopback, and prints its URL. With -lease it is one server of the small
-// world in world.go. Otherwise it serves one client in virtual time: it prints the welcome, and then runs one tick for
-// each line that it reads.
+// world in world.go. Otherwise it serves its clients in virtual time: it prints the welcome, and then runs one tick for
+// each line that it reads. With -scene it does that for the game in feel.go.
 package main
 
 import (
@@ -34,6 +34,7 @@ func main() {
 	lease := flag.Duration("lease", 0, "serve a share of a world, under this lease")
 	nats := flag.String("nats", "", "the URL of the world's NATS; the default embeds one")
 	rooms := flag.Bool("rooms", false, "open real sockets, and a game for each room")
+	scene := flag.String("scene", "", "play this scene of feel.go, with two clients")
 	flag.Parse()
 	game, err := conformance.New(*seed, config)
 	switch {
@@ -44,8 +45,10 @@ func main() {
 		err = serveRooms(*seed, config)
 	case *listen:
 		err = serve(game)
+	case *scene != "":
+		err = playScene(*scene, config)
 	default:
-		err = simulate(game)
+		err = simulate(game.Server, 1, game.Step, func() any { return game.Truth() })
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		log.Fatal(err)
@@ -91,6 +94,7 @@ func untilInputEnds() context.Context {
 }
 
 type datagram struct {
+	Client int
 	Millis float64
 	Data   []byte
 }
@@ -117,14 +121,16 @@ func (c *stdioConn) Receive() ([]byte, time.Time, error) {
 	return next.Data, instant(next.Millis), nil
 }
 
-func simulate(game *conformance.Game) error {
-	welcome, err := game.Server.Greet(fmt.Appendf(nil, `{"protocol":%d}`, wire.Version))
+func simulate(server *afterimage.Server, clients int, step func(*afterimage.Step), truth func() any) error {
+	welcome, err := server.Greet(fmt.Appendf(nil, `{"protocol":%d}`, wire.Version))
 	if err != nil {
 		return err
 	}
-	conn, in, out := &stdioConn{}, json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	game.Server.Accept(conn, nil)
-	for err = out.Encode(json.RawMessage(welcome)); err == nil; conn.out = nil {
+	conns, in, out := make([]stdioConn, clients), json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	for i := range conns {
+		server.Accept(&conns[i], nil)
+	}
+	for err = out.Encode(json.RawMessage(welcome)); err == nil; {
 		var tick struct {
 			Millis    float64
 			Datagrams []datagram
@@ -133,11 +139,17 @@ func simulate(game *conformance.Game) error {
 		if err := in.Decode(&tick); err != nil {
 			return err
 		}
-		conn.in = append(conn.in, tick.Datagrams...)
-		game.Server.Tick(instant(tick.Millis), game.Step)
-		reply := map[string]any{"datagrams": conn.out}
+		for _, d := range tick.Datagrams {
+			conns[d.Client].in = append(conns[d.Client].in, d)
+		}
+		server.Tick(instant(tick.Millis), step)
+		sent := make([][][]byte, clients)
+		for i := range conns {
+			sent[i], conns[i].out = conns[i].out, nil
+		}
+		reply := map[string]any{"datagrams": sent}
 		if tick.Truth {
-			reply["truth"] = game.Truth()
+			reply["truth"] = truth()
 		}
 		err = out.Encode(reply)
 	}

@@ -1,14 +1,25 @@
 // An input that is resent after a loss comes too late, so each is repeated in the next few packets. A press is repeated
 // until the server says that it has run, so none is lost. Start at Recorder.send.
 
+import { retain } from "../../common/util.js";
 import type { Input, Press, Uplink } from "../../protocol/uplink/uplink.js";
-import type { NetID } from "../../protocol/wire/wire.js";
+import { MAX_NET_ID_BYTES, type NetID } from "../../protocol/wire/wire.js";
 
 /** How many packets carry each input. */
 const REPEATS = 6;
 const MAX_RUN = 64;
 const MAX_PRESSES = 64;
-const PRESSES_PER_PACKET = 16;
+// Small presses all go at once, so that a fresh one need not wait for round trips behind those that have expired.
+const LEAST_PRESSES = 16;
+const PRESS_ROOM = 2048;
+const PRESS_OVERHEAD = 10;
+
+/**
+ * Returns how many inputs a packet should carry, if it has fresh new ones and usually has perPacket. When slow frames
+ * bring many at once, one repeat is enough: the next would come too late.
+ */
+export const runLength = (perPacket: number, fresh: number): number =>
+  Math.min(Math.max(REPEATS * perPacket, 2 * fresh), MAX_RUN);
 
 export class Recorder {
   /** By type: those of consecutive ticks, newest first. */
@@ -46,17 +57,28 @@ export class Recorder {
     this.count = run;
   }
 
-  /** Adds the presses that have not run, and the latest inputs. Fresh is how many ticks are new since the last call. */
-  send(uplink: Uplink, fresh: number, translate: (netID: NetID) => NetID | undefined): void {
+  /** Makes a tick the last that was recorded. Pending presses that were for later ticks become due at once. */
+  setBack(tick: number): void {
+    for (const press of this.presses) press.tick = Math.min(press.tick, Math.max(tick, 1));
+    for (const run of this.recent.values()) retain(run, (input) => input.tick <= tick);
+  }
+
+  /** Adds the presses that have not run, and a count of the latest inputs. */
+  send(uplink: Uplink, count: number, translate: (netID: NetID) => NetID | undefined): void {
     // An input waits until the server has a NetID for each of its entities, and so do those after it.
     const ready = <T extends Input>(inputs: T[]): T[] => {
       const translated = inputs.map((input) => ({ ...input, refs: input.refs.map(translate) }));
       const waiting = translated.findIndex(({ refs }) => refs.includes(undefined));
       return waiting < 0 ? translated : translated.slice(0, waiting);
     };
-    for (const press of ready(this.presses.slice(0, PRESSES_PER_PACKET))) uplink.press(press);
+    let room = PRESS_ROOM;
+    const presses = this.presses.filter(({ packed, refs }, i) => {
+      room -= PRESS_OVERHEAD + packed.length + refs.length * MAX_NET_ID_BYTES;
+      return i < LEAST_PRESSES || room >= 0;
+    });
+    for (const press of ready(presses)) uplink.press(press);
     for (const [type, recent] of this.recent) {
-      const run = ready(recent.slice(0, REPEATS * fresh));
+      const run = ready(recent.slice(0, count));
       if (run.length > 0) uplink.inputs(type, run);
     }
   }

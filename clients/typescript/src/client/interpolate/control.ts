@@ -8,9 +8,6 @@ import { RenderedEntity } from "./entity.js";
 import { show, takeLanes } from "./fields.js";
 import type { Interpolator } from "./interpolator.js";
 
-/** How long a controlled entity takes to fall back to the render time. */
-const RELEASE_FADE_MS = 300;
-
 /** Takes entities off the render timeline, for prediction or the game to move, and puts them back. */
 export class Controller {
   constructor(readonly interpolator: Interpolator) {}
@@ -21,19 +18,36 @@ export class Controller {
     return entity.id !== 0 || sample.frame >= entity.fieldsFrame;
   }
 
-  /** Takes control as of a sample. An entity that is on screen already keeps its pose. */
+  /**
+   * Reports whether an entity can be given to the game as of a sample, which delegates it, without a leap: the timeline
+   * has brought it there, or it is not on screen.
+   */
+  hasReached(entity: RenderedEntity, sample: Sample): boolean {
+    if (entity.unshown || entity.header.delegated) return true;
+    if (this.interpolator.handovers.all.has(entity) || sample.header.layout !== entity.layout) return false;
+    const { source, drawn } = entity;
+    return same(source.readPose(source.search(sample.frame), drawn.slice()), drawn);
+  }
+
+  /** Takes control as of a sample. An entity that is on screen begins a handover. */
   takeControl(entity: RenderedEntity, sample: Sample): void {
-    const { scene, hierarchy } = this.interpolator;
+    const { scene, hierarchy, handovers } = this.interpolator;
     const index = entity.source.search(sample.frame);
     if (entity.id === 0) scene.enter(entity);
     entity.controlled = entity.rewritten = true;
+    if (entity.unshown || entity.teleportsAt(sample)) handovers.end(entity);
+    else handovers.begin(entity, entity.parent, entity.drawn);
     if (entity.attachable) hierarchy.attach(entity, sample);
-    if (show(scene, entity, index)) {
-      entity.source.readPose(index, entity.drawn);
-      scene.markMoved(entity);
-    } else {
-      entity.layout.setPose(entity.value, entity.drawn);
-    }
+    show(scene, entity, index);
+    entity.source.readPose(index, entity.drawn);
+    scene.markMoved(entity);
+  }
+
+  /** Sets a controlled entity's numbers, pose included, to a sample. */
+  snapTo(entity: RenderedEntity, sample: Sample): void {
+    this.interpolator.handovers.end(entity);
+    entity.layout.setRow(entity.value, entity.source.row(sample));
+    entity.layout.setDiscrete(entity.value, entity.row);
   }
 
   /** Puts an entity on screen that the server has not told of. */
@@ -61,20 +75,13 @@ export class Controller {
   }
 
   releaseControl(entity: RenderedEntity): void {
-    const { scene, planner, cadence, time } = this.interpolator;
-    const index = Math.max(entity.source.search(cadence.frame(time)), 0);
-    const { layout } = entity.source.samples[index].header;
-    if (layout.poseLength === entity.layout.poseLength) {
-      planner.plan(entity, index, time);
-      const due = planner.due(entity, time, layout);
-      entity.fade.begin(entity.layout, due, entity.drawn, time, time + cadence.ticks(RELEASE_FADE_MS));
-      entity.released = true;
-    }
     entity.controlled = entity.stale = false;
-    entity.rewritten = true;
-    entity.shownFrame = 0;
+    entity.rewritten = entity.released = true;
+    entity.shownFrame = entity.fade.end = 0;
     entity.until = -Infinity;
-    scene.wake(entity);
+    copyPose(entity.layout, entity.trajectory.origin, entity.drawn);
+    entity.trajectory.hold(0);
+    this.interpolator.scene.wake(entity);
   }
 
   setPose(entity: RenderedEntity, pose: Pose): void {
@@ -85,7 +92,7 @@ export class Controller {
 
   /** Sets the fields that do not blend. */
   setDiscrete(entity: RenderedEntity, state: Captured): void {
-    const { scene, hierarchy } = this.interpolator;
+    const { scene } = this.interpolator;
     const { layout, value } = entity;
     const refs = scene.onScreen(state.refs);
     const shown = entity.extras.blobs;
@@ -95,9 +102,16 @@ export class Controller {
     layout.setDiscrete(value, entity.row);
     for (const [i, blob] of state.blobs.entries()) if (!shown[i]?.holds(blob)) layout.setBlob(value, i, blob);
     layout.setRefs(value, refs);
-    if (entity.attachable) hierarchy.reparent(entity, scene.find(refs[0]));
+    if (entity.attachable) this.reparent(entity, scene.find(refs[0]));
     entity.refs = refs;
     entity.extras = { ...entity.extras, blobs: state.blobs.map((blob) => new StoredBlob(blob)) };
     if (before) scene.markChanged(entity, before);
+  }
+
+  private reparent(entity: RenderedEntity, parent: RenderedEntity | undefined): void {
+    const { hierarchy, handovers } = this.interpolator;
+    const was = entity.parent;
+    if (parent === was || !hierarchy.setParent(entity, parent)) return;
+    if (entity.movedIn !== 0) handovers.begin(entity, was, entity.drawn);
   }
 }

@@ -4,11 +4,11 @@ import type { EntityType, RecordHeader } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import { Fade, Trajectory } from "../../schema/pose/trajectory.js";
 import { Transform } from "../../schema/pose/transform.js";
-import { type Appearance, type Extras, NO_EXTRAS } from "../replica/appearance.js";
+import { type Appearance, type Extras, NO_EXTRAS, type Sample } from "../replica/appearance.js";
 
 export const MAX_ANCESTORS = 16;
 /** What a change of parent adds to the count of jumps. */
-export const REATTACHMENT = 256;
+const REATTACHMENT = 256;
 
 /** An entity being drawn. */
 export class RenderedEntity {
@@ -39,7 +39,7 @@ export class RenderedEntity {
   confirmed = 0;
   /** Whether the value may differ anywhere from what was shown. */
   rewritten = false;
-  /** Whether to keep a fade across the next sample. */
+  /** Set from the end of control until the next sample is shown. */
   released = false;
 
   /** The reliable lanes, which only messages after the frame reliableSince change. */
@@ -56,6 +56,7 @@ export class RenderedEntity {
   nextFrame = 0;
   stale = false;
   readonly fade: Fade;
+  /** The pose on screen, but for the offset of a handover. */
   readonly drawn: Pose;
 
   /** A parent that has gone still serves, where it was last drawn, until the child's next sample. */
@@ -90,6 +91,32 @@ export class RenderedEntity {
     return depth;
   }
 
+  /** Whether it or an ancestor is controlled. */
+  get carriedByControl(): boolean {
+    let at: RenderedEntity | undefined = this;
+    for (let depth = 0; at && !at.controlled && depth < MAX_ANCESTORS; depth++) at = at.parent;
+    return Boolean(at?.controlled);
+  }
+
+  /** Reports whether a sample brings a teleport that has not been on screen. */
+  teleportsAt(sample: Sample): boolean {
+    return (this.source.jumps(sample) - this.jumps) % REATTACHMENT !== 0 && sample.frame > this.confirmed;
+  }
+
+  /** Reports whether a sample gives it another parent. */
+  changesParent(sample: Sample): boolean {
+    const jumps = this.source.jumps(sample) - this.jumps;
+    return jumps !== 0 && jumps % REATTACHMENT === 0;
+  }
+
+  /** Notes that it has been checked against a frame while controlled, and reports whether that brings a teleport. */
+  confirm(frame: number, sample: Sample): boolean {
+    const teleported = this.teleportsAt(sample);
+    this.confirmed = frame;
+    this.jumps = this.source.jumps(sample);
+    return teleported;
+  }
+
   /** Copies the value, to report a change. Slices, maps and bytes are shared, since a change replaces them. */
   copyValue(): Struct {
     return this.type.codec.copy(this.value, false);
@@ -106,7 +133,7 @@ export class RenderedEntity {
 export const renderedOf = (source: Appearance | undefined): RenderedEntity | undefined =>
   source?.rendered as RenderedEntity | undefined;
 
-/** The parents and local transforms that some entities had before they were reparented. */
+/** The parents and local transforms that some entities would have without their pending handovers. */
 export type Attachments = Map<RenderedEntity, { parent: RenderedEntity | undefined; local: Transform }>;
 
 /** Returns an entity's transform in the world, or the identity for none. */

@@ -35,9 +35,7 @@ export function show(scene: Scene, entity: RenderedEntity, index: number): boole
     entity.reliable = source.reliableLanes(sample);
     entity.reliableSince = sample.frame;
   }
-  // An entity that starts or stops being controlled keeps its pose on screen, if the pose has the same length.
-  const keepsPose = entity.rewritten && !unshown && layout.poseLength === was.layout.poseLength;
-  const jumped = (newLayout && !keepsPose) || (jumps !== entity.jumps && !entity.released);
+  const jumped = newLayout || jumps !== entity.jumps;
   const rewriteAll = newLayout || entity.rewritten;
   entity.unshown = entity.rewritten = entity.released = false;
   entity.shownFrame = sample.frame;

@@ -1,14 +1,14 @@
 import { retain } from "../../common/util.js";
 import { Transform } from "../../schema/pose/transform.js";
-import type { Sample } from "../replica/appearance.js";
-import { type Attachments, MAX_ANCESTORS, REATTACHMENT, type RenderedEntity, worldTransform } from "./entity.js";
+import { lengthOf, subtract, type Vector } from "../../schema/pose/vector.js";
+import type { Appearance, Sample } from "../replica/appearance.js";
+import { MAX_ANCESTORS, type RenderedEntity } from "./entity.js";
 import type { Planner } from "./motion.js";
 import type { Scene } from "./scene.js";
 
 /** Keeps entities attached to their parents. */
 export class Hierarchy {
   private readonly children = new Set<RenderedEntity>();
-  private readonly reparented: Attachments = new Map();
 
   constructor(
     private readonly scene: Scene,
@@ -38,43 +38,31 @@ export class Hierarchy {
     return !this.scene.slots.find(refs[0] - 1, refsFrame)?.left;
   }
 
-  /** Reports whether an entity may move on to a sample. If not, it keeps its trajectory and tries again. */
-  reattach(entity: RenderedEntity, sample: Sample, time: number): boolean {
-    const { parent } = entity;
-    const jumps = entity.source.jumps(sample) - entity.jumps;
-    if (entity.unshown || jumps === 0) return true;
-    if (!this.attach(entity, sample)) {
-      entity.stale = true;
-      return false;
-    }
-    if (jumps % REATTACHMENT === 0 && entity.type.smoothing !== "snap") {
-      this.reparented.set(entity, { parent, local: Transform.of(entity.layout, this.planner.poseAt(entity, time)) });
-    }
-    return true;
+  /**
+   * Reports whether a sample is about where its entity was going in the world, or where its parent has carried it.
+   * Otherwise the server has put it somewhere.
+   */
+  followsOn(source: Appearance, sample: Sample): boolean {
+    const index = source.search(sample.frame);
+    const speed = (of: Appearance | undefined, to: number): number => {
+      const [before, after] = [source.samples[to - 1].frame, source.samples[to].frame];
+      return lengthOf(subtract(this.sampledPosition(of, after), this.sampledPosition(of, before))) / (after - before);
+    };
+    return index >= 2 && speed(source, index) <= 2 * (speed(source, index - 1) + speed(this.parentIn(sample), index));
   }
 
-  /** Gives a controlled entity another parent, and leaves it where it is drawn in the world. */
-  reparent(entity: RenderedEntity, parent: RenderedEntity | undefined): void {
-    const transform = worldTransform(entity);
-    if (parent === entity.parent || !this.setParent(entity, parent) || entity.movedIn === 0) return;
-    transform.within(worldTransform(parent)).write(entity.layout, entity.drawn);
-    entity.layout.setPose(entity.value, entity.drawn);
-  }
-
-  /** Hides each change of parent as a correction: the entity starts from where it would have been in the world. */
-  fadeReparented(time: number, fadeEnd: number): void {
-    if (this.reparented.size === 0) return;
-    const starts = [...this.reparented.keys()].map(
-      (entity) => [entity, worldTransform(entity, this.reparented)] as const,
-    );
-    for (const [entity, world] of starts.sort(([a], [b]) => a.depth - b.depth)) {
-      const due = entity.drawn.slice();
-      world.within(worldTransform(entity.parent)).write(entity.layout, entity.drawn);
-      entity.fade.begin(entity.layout, due, entity.drawn, time, fadeEnd);
-      entity.layout.setPose(entity.value, entity.drawn);
-      this.scene.wake(entity);
+  /** Returns where the samples put an entity in the world in a frame, or the origin for none. */
+  sampledPosition(source: Appearance | undefined, frame: number): Vector {
+    const { planner } = this;
+    let transform = new Transform();
+    for (let at = source, depth = 0; at?.samples.length && depth <= MAX_ANCESTORS; depth++) {
+      const index = Math.max(at.search(frame), 0);
+      const sample = at.samples[index];
+      const pose = planner.sampledPose(at, index, planner.cadence.tick(frame));
+      transform = Transform.of(sample.header.layout, pose).multiply(transform);
+      at = this.parentIn(sample);
     }
-    this.reparented.clear();
+    return transform.pos;
   }
 
   /** Marks as moved every descendant of an entity that has moved. */
@@ -88,11 +76,15 @@ export class Hierarchy {
   }
 
   /** Fails for a cycle, as there can be while samples of other entities are missing. */
-  private setParent(entity: RenderedEntity, parent: RenderedEntity | undefined): boolean {
+  setParent(entity: RenderedEntity, parent: RenderedEntity | undefined): boolean {
     const was = entity.parent;
     entity.parent = parent;
     if (entity.depth > MAX_ANCESTORS) entity.parent = was;
     if (entity.parent) this.children.add(entity);
     return entity.parent === parent;
+  }
+
+  private parentIn({ header, extras: { refs, refsFrame } }: Sample): Appearance | undefined {
+    return header.layout.attachable && refs[0] ? this.scene.slots.find(refs[0] - 1, refsFrame) : undefined;
   }
 }

@@ -8,8 +8,9 @@ import type { Appearance } from "../replica/appearance.js";
 import type { Listener, Replica } from "../replica/replica.js";
 import { RenderedEntity, renderedOf } from "./entity.js";
 import { showUpTo, updateRefs } from "./fields.js";
+import { Handovers } from "./handover.js";
 import { Hierarchy } from "./hierarchy.js";
-import { MIN_FADE_MS, Planner } from "./motion.js";
+import { Planner } from "./motion.js";
 import { Scene } from "./scene.js";
 import { TypeView } from "./view.js";
 
@@ -17,6 +18,7 @@ export class Interpolator implements Listener {
   readonly scene: Scene;
   readonly planner: Planner;
   readonly hierarchy: Hierarchy;
+  readonly handovers: Handovers;
   /** The render time of the last draw, in ticks. */
   time = 0;
 
@@ -29,7 +31,13 @@ export class Interpolator implements Listener {
     this.scene = new Scene(replica.slots, views);
     this.planner = new Planner(cadence, poseLength);
     this.hierarchy = new Hierarchy(this.scene, this.planner);
+    this.handovers = new Handovers(this.scene, this.hierarchy, cadence);
     replica.listener = this;
+  }
+
+  /** Whether drawing later would change nothing. */
+  get idle(): boolean {
+    return this.scene.awake.length + this.handovers.all.size === 0;
   }
 
   sampled(source: Appearance, frame: number): void {
@@ -100,9 +108,9 @@ export class Interpolator implements Listener {
       else if (entity.id !== 0) this.drawEntity(entity, time, frame);
       return entity.awake;
     });
+    this.handovers.draw(time - this.time, this.replica);
     this.time = time;
     this.replica.drawnFrame = frame;
-    hierarchy.fadeReparented(time, time + this.cadence.ticks(MIN_FADE_MS));
     hierarchy.markChildrenMoved();
     if (scene.changed) for (const entity of scene.referring) updateRefs(scene, entity);
     scene.changed = false;
@@ -140,8 +148,8 @@ export class Interpolator implements Listener {
 
   /** Reports whether the value's pose must be written, even if what is drawn stays the same. */
   private replan(entity: RenderedEntity, time: number, frame: number): boolean {
-    const index = Math.max(entity.source.search(frame), 0);
-    if (entity.attachable && !this.hierarchy.reattach(entity, entity.source.samples[index], time)) return false;
+    const index = this.nextShown(entity, time, frame);
+    if (index < 0) return false;
     const { rewritten } = entity;
     const jumped = showUpTo(this.scene, entity, index);
     if (jumped) entity.fade.end = 0;
@@ -149,6 +157,25 @@ export class Interpolator implements Listener {
     this.planner.plan(entity, index, time);
     entity.stale = false;
     return jumped || rewritten;
+  }
+
+  /**
+   * Returns the index of the sample to show at a time. Samples do not blend across a change of parent, of layout or of
+   * control, so there it begins a handover. Until a new parent is on screen it returns -1: the trajectory stays.
+   */
+  private nextShown(entity: RenderedEntity, time: number, frame: number): number {
+    const { source, parent } = entity;
+    const index = Math.max(source.search(frame), 0);
+    const sample = source.samples[index];
+    const blends = source.jumpsAt(index) === entity.jumps && sample.header.layout === entity.header.layout;
+    if (entity.unshown || (blends && !entity.released)) return index;
+    if (entity.attachable && !this.hierarchy.attach(entity, sample)) {
+      entity.stale = true;
+      return -1;
+    }
+    if (entity.teleportsAt(sample)) this.handovers.end(entity);
+    else this.handovers.begin(entity, parent, this.planner.poseAt(entity, time));
+    return index;
   }
 }
 

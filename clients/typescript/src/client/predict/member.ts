@@ -7,9 +7,14 @@ import type { RenderedEntity } from "../interpolate/entity.js";
 
 /** In ticks. This fade hides a change of input part-way through a tick. */
 const PREVIEW_FADE = 1.5;
+/** Times the move of the tick before. */
+const SUDDEN_MOVE = 4;
 
 /** A copy of a member's value after a tick, and that value as the server would send it. */
-type State = Captured & { tick: number; value: Struct };
+type State = Captured & { tick: number; value: Struct; teleported: boolean };
+
+/** A correction or a move beyond snapDistance may be a jump. The server takes a frame's move for one by its speed. */
+export type JumpLimits = { snapDistance: number; frameSeconds: number };
 
 /** An entity in the predicted set. */
 export class Member {
@@ -24,13 +29,15 @@ export class Member {
   /** Set during a replay, until the tick that spawned it comes again. */
   absent = false;
   corrected = false;
-  jumps = 0;
+  /** Whether to jump to the next pose, and not glide. */
+  snaps = true;
+  /** Whether the tick being run has marked its move as a jump. */
+  teleported = false;
   private readonly fade: Fade;
 
   constructor(
     readonly entity: RenderedEntity,
-    /** Whether to jump to the next pose, and not glide. */
-    public fresh: boolean,
+    private readonly limits: JumpLimits,
   ) {
     this.sim = entity.type.codec.zero();
     this.fade = new Fade(newPose(entity.type.poseLength));
@@ -52,13 +59,24 @@ export class Member {
 
   capture(tick: number): State {
     const { layout } = this.entity;
+    const { teleported } = this;
+    this.teleported = false;
     layout.round(this.sim);
-    return { ...layout.capture(this.sim), tick, value: this.copyOf(this.sim) };
+    return { ...layout.capture(this.sim), tick, value: this.copyOf(this.sim), teleported };
   }
 
   remember(tick: number, most: number): void {
     retain(this.past, (state) => state.tick < tick && state.tick >= tick - most);
     this.past.push(this.capture(tick));
+  }
+
+  /** Goes back to the end of a tick, or takes its present state for that if it is forgotten. */
+  setBack(tick: number, most: number): void {
+    const then = this.at(tick);
+    if (then) this.sim = this.copyOf(then.value);
+    this.remember(tick, most);
+    this.corrected = true;
+    this.fade.end = 0;
   }
 
   poseOf({ row }: State): Pose {
@@ -73,23 +91,39 @@ export class Member {
   }
 
   /** Hides the difference between what was drawn at a time and where the path now says that it should have been. */
-  smooth(drawnAt: number, snapDistance: number, correctionFade: number): void {
+  smooth(drawnAt: number, correctionFade: number): void {
     const { layout, drawn } = this.entity;
     const due = this.path(drawnAt);
     const end = Math.max(drawnAt + PREVIEW_FADE, this.corrected ? drawnAt + correctionFade : this.fade.end);
     this.fade.begin(layout, due, drawn, drawnAt, end);
-    const snaps = this.fresh || distance(layout, due, drawn) > snapDistance;
+    const snaps = this.snaps || distance(layout, due, drawn) > this.limits.snapDistance;
     if (snaps || !exceeds(layout, this.fade.offset, 1e-6)) this.fade.end = 0;
-    this.fresh = this.corrected = false;
+    this.snaps = this.corrected = false;
   }
 
   private path(time: number): Pose {
     const { layout } = this.entity;
     const [first, last] = [this.past[0], this.past[this.past.length - 1]];
     const from = this.at(Math.max(Math.floor(time), first.tick)) ?? last;
-    const [pose, shift] = [this.poseOf(from), this.poseOf(this.at(from.tick + 1) ?? this.next ?? from)];
-    between(layout, shift, pose, shift);
+    const to = this.at(from.tick + 1) ?? this.next ?? from;
+    const [earlier, pose, shift] = [this.at(from.tick - 1) ?? from, from, to].map((state) => this.poseOf(state));
+    const lastMove = distance(layout, earlier, pose);
+    // Before a jump it carries on until the tick ends, as it does on others' screens.
+    if (!this.isTeleport(to, distance(layout, pose, shift), lastMove)) between(layout, shift, pose, shift);
+    else if (this.isTeleport(from, lastMove, 0)) shift.fill(0);
+    else between(layout, shift, earlier, pose);
     move(layout, pose, pose, shift, clamp(time - from.tick, 0, 1));
     return pose;
+  }
+
+  /**
+   * Reports whether the move to a state is a jump. A step that tells only the server of one gives the client no sign,
+   * so a long move that is out of all proportion to the one before counts too.
+   */
+  private isTeleport(to: State, length: number, lastMove: number): boolean {
+    const { snapDistance, frameSeconds } = this.limits;
+    const speed = this.entity.layout.position?.field.teleport;
+    if (speed && length > speed * frameSeconds) return true;
+    return to.teleported || (length > snapDistance && length > SUDDEN_MOVE * lastMove);
   }
 }

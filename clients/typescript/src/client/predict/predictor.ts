@@ -7,7 +7,6 @@ import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import { distance } from "../../schema/pose/pose.js";
 import type { Controller } from "../interpolate/control.js";
-import { REATTACHMENT } from "../interpolate/entity.js";
 import { writeSample } from "../interpolate/fields.js";
 import { blobsHold, type StoredBlob } from "../replica/blob.js";
 import type { Member } from "./member.js";
@@ -44,7 +43,7 @@ export class Predictor {
   constructor(
     readonly set: PredictedSet,
     readonly controller: Controller,
-    readonly settings: { maxReplay: number; snapDistance: number },
+    readonly settings: { maxReplay: number },
   ) {}
 
   /** Checks the set against a frame that has the true state of all its members, runs it up to a tick, and draws it. */
@@ -57,10 +56,28 @@ export class Predictor {
     this.draw(time);
   }
 
-  /** Follows a move to another server, which counts frames and jumps afresh. */
+  /** Follows a move to another server, which counts frames afresh. */
   switchReplica(): void {
     this.confirmedFrame = 0;
-    for (const m of this.set.members) if (m.entity.source.newest) m.jumps = m.entity.source.jumpsAt(0);
+  }
+
+  /** Undoes the ticks after one, since the server has not got that far. */
+  setBack(tick: number): void {
+    if (tick >= this.tick) return;
+    const { maxReplay } = this.settings;
+    const remembered = this.tick - tick <= maxReplay;
+    this.tick = this.drawnAt = tick;
+    this.confirmedFrame = 0;
+    this.stale = true;
+    for (const member of this.set.members) {
+      const { entity, origin } = member;
+      if (!entity.source.born && Math.floor(origin / SPAWNS_PER_TICK) > tick) this.controller.remove(entity);
+      member.setBack(tick, maxReplay + 1);
+    }
+    for (const physics of this.physics) {
+      if (remembered) physics.restore(tick);
+      else physics.save(tick);
+    }
   }
 
   stop(): void {
@@ -76,6 +93,12 @@ export class Predictor {
     return this.set.spawn(type, this.spawning * SPAWNS_PER_TICK + rank, value).entity.id;
   }
 
+  /** Marks a member's move in the tick being run as a jump. */
+  teleport(id: number): void {
+    const member = this.set.members.find(({ entity }) => entity.id === id);
+    if (member) member.teleported = true;
+  }
+
   /** Until its parent is on screen, a member's position means nothing. */
   private canPlace(frame: number): boolean {
     return !this.set.members.some((member) => {
@@ -85,19 +108,24 @@ export class Predictor {
   }
 
   private reconcile(frame: number): void {
-    const { scene, cadence } = this.controller.interpolator;
+    const { scene, cadence, handovers } = this.controller.interpolator;
     const tick = cadence.tick(frame);
     this.confirmedFrame = frame;
     let changed = this.set.updateMembers(frame, tick);
     let wrong = false;
     for (const member of this.set.members) {
-      const truth = member.entity.source.at(frame);
+      const { entity } = member;
+      const truth = entity.source.at(frame);
       if (!truth) continue;
-      member.entity.confirmed = frame;
+      const teleported = entity.confirm(frame, truth);
       const predicted = member.at(tick);
       if (!predicted) changed = true;
-      else
-        wrong ||= !agrees(predicted, member.entity.source.row(truth), truth.extras.blobs, scene.refsOf(truth.extras));
+      else if (!agrees(predicted, entity.source.row(truth), truth.extras.blobs, scene.refsOf(truth.extras)))
+        wrong = true;
+      else continue;
+      if (!teleported) continue;
+      member.snaps = true;
+      handovers.end(entity);
     }
     if (wrong) this.correct(frame, tick);
     else if (changed) this.reupdate(frame, tick);
@@ -136,11 +164,7 @@ export class Predictor {
     // What was predicted for that tick supplies the properties that never travel.
     if (predicted) member.sim = member.copyOf(predicted.value);
     member.past.length = 0;
-    if (truth) {
-      writeSample(this.controller.interpolator.scene, source, truth, member.sim);
-      member.fresh ||= (source.jumps(truth) - member.jumps) % REATTACHMENT !== 0; // reparenting alone is smoothed
-      member.jumps = source.jumps(truth);
-    }
+    if (truth) writeSample(this.controller.interpolator.scene, source, truth, member.sim);
     if (!member.absent) member.remember(start, 0);
   }
 
@@ -179,12 +203,16 @@ export class Predictor {
   private draw(time: number): void {
     const changed = this.stale;
     if (changed) this.preview();
-    const fade = this.controller.interpolator.cadence.ticks(CORRECTION_FADE_MS);
+    const { cadence, handovers } = this.controller.interpolator;
+    const fade = cadence.ticks(CORRECTION_FADE_MS);
     for (const member of this.set.members) {
       const now = member.at(this.tick);
       if (!now || !member.active) continue;
       this.controller.setDiscrete(member.entity, now);
-      if (changed) member.smooth(this.drawnAt, this.settings.snapDistance, fade);
+      if (changed) {
+        member.snaps ||= handovers.isPending(member.entity);
+        member.smooth(this.drawnAt, fade);
+      }
       this.controller.setPose(member.entity, member.poseAt(time));
     }
     this.drawnAt = time;

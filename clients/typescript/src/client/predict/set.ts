@@ -6,13 +6,16 @@ import type { Recorder } from "../input/recorder.js";
 import type { Controller } from "../interpolate/control.js";
 import type { RenderedEntity } from "../interpolate/entity.js";
 import type { Sample } from "../replica/appearance.js";
-import { Member } from "./member.js";
+import { type JumpLimits, Member } from "./member.js";
 
 /** A predicted spawn's key is its tick times this, plus its rank among the tick's spawns of its type. */
 export const SPAWNS_PER_TICK = 64;
 
 /** Says which of other clients' entities to predict. */
 export type Choose = (entity: number, value: Struct) => boolean;
+
+/** Gives the game an entity that has been delegated to the client, as of a sample. */
+export type Delegate = (entity: RenderedEntity, sample: Sample) => void;
 
 /** Keeps track of which entities are predicted. */
 export class PredictedSet {
@@ -23,13 +26,15 @@ export class PredictedSet {
   constructor(
     private readonly controller: Controller,
     private readonly recorder: Recorder,
+    private readonly delegate: Delegate,
+    private readonly limits: JumpLimits,
   ) {}
 
   /** Returns the member that stands for a predicted spawn, which a replay finds there already. */
   spawn(type: EntityType, origin: number, value: Struct): Member {
     let member = this.spawnedAs(type, origin).find(({ absent }) => absent);
     if (!member) {
-      member = new Member(this.controller.spawnPredicted(type), true);
+      member = new Member(this.controller.spawnPredicted(type), this.limits);
       member.origin = origin;
       Object.assign(member.entity.value, member.copyOf(value));
       this.members.push(member);
@@ -74,10 +79,8 @@ export class PredictedSet {
     if (entity.controlled || entity.gone || entity.source.left || !this.types.has(entity.type)) return;
     const sample = entity.source.at(frame);
     if (!sample || !this.wants(entity, sample) || !this.controller.canTakeControl(entity, sample)) return;
-    const member = new Member(entity, entity.id === 0);
-    member.jumps = entity.source.jumps(sample);
     this.controller.takeControl(entity, sample);
-    this.members.push(member);
+    this.members.push(new Member(entity, this.limits));
   }
 
   private wants(entity: RenderedEntity, { header: { viewer, delegated } }: Sample): boolean {
@@ -97,7 +100,8 @@ export class PredictedSet {
     }
     member.origin = 0;
     if (this.wants(entity, truth) && truth.header.viewer === entity.header.viewer) return true;
-    this.controller.releaseControl(entity);
+    if (truth.header.delegated) this.delegate(entity, truth);
+    else this.controller.releaseControl(entity);
     return false;
   }
 }

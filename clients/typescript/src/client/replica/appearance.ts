@@ -23,11 +23,13 @@ export interface Sample {
   readonly frame: number;
   readonly tick: number;
   readonly arrival: number;
-  /** Whether extrapolating the sample before was good enough until the frame before this one. */
-  readonly onCourse: boolean;
+  /** Unless it is 0, extrapolating the sample before was good enough until this many frames before this one. */
+  readonly onset: number;
   readonly header: RecordHeader;
   readonly extras: Extras;
 }
+
+export const MAX_ONSET = 255;
 
 /** More than any window of packets can hold of one entity. */
 const MAX_SAMPLES = 4 * WINDOW;
@@ -82,6 +84,10 @@ export class Appearance {
   /** The last lane of the sample at an index. Its low bit is set at rest, and the others count jumps. */
   status(index: number): number {
     return this.rows[index * this.width + this.samples[index].header.layout.lanes.length];
+  }
+
+  restsAt(index: number): boolean {
+    return index >= 0 && (this.status(index) & 1) !== 0;
   }
 
   /** This differs between the samples at two indexes if the entity jumped between them. */

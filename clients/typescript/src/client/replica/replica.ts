@@ -15,7 +15,8 @@ import { ARRIVING, Op, readOp } from "../../protocol/wire/ops.js";
 import { type RegionStatus, readRegionStatus } from "../../protocol/wire/region.js";
 import { MAX_FRAME, MAX_SLOTS, type NetID, NO_NET_ID, streamLimits } from "../../protocol/wire/wire.js";
 import type { EntityType } from "../../schema/bind/type.js";
-import { type Appearance, NO_EXTRAS, type Sample } from "./appearance.js";
+import { type Appearance, MAX_ONSET, NO_EXTRAS, type Sample } from "./appearance.js";
+import { Gaps } from "./gaps.js";
 import { RecordReader } from "./record.js";
 import { isExpected, Slots } from "./slots.js";
 
@@ -30,6 +31,7 @@ export interface Listener {
 export class Replica {
   readonly packets: PacketReader;
   readonly slots: Slots;
+  readonly gaps: Gaps;
   readonly messages = new ReceiveQueue();
   /** The appearances that have had a delegated sample. Whoever follows them removes those that are over. */
   readonly delegated = new Set<Appearance>();
@@ -48,9 +50,11 @@ export class Replica {
   completeFrame = 0;
   private readonly records: RecordReader;
   private readonly predictedCounts: { frame: number; got: number; wanted: number }[] = [];
-  /** The latest sample of each type, off course and on it, for the next record to share. */
+  /** The latest sample of each type, with an onset and without, for the next record to share. */
   private readonly lastSamples: (Sample | undefined)[];
+  // Those of the packet being read.
   private arrival = 0;
+  private packetFrame = 0;
 
   constructor(
     private readonly welcome: Welcome,
@@ -59,6 +63,7 @@ export class Replica {
     maxBytes: number,
   ) {
     this.slots = new Slots(maxBytes);
+    this.gaps = new Gaps(cadence);
     this.lastSamples = new Array(2 * types.length);
     this.packets = new PacketReader(cadence);
     this.records = new RecordReader(types, cadence, welcome.region);
@@ -79,9 +84,12 @@ export class Replica {
 
   /** Decodes a packet, and returns nothing for one that is ignored. Once it throws, the replica is of no more use. */
   receive(data: Uint8Array, at: number): Packet | undefined {
+    const before = this.packets.newest;
     const packet = this.packets.read(data, at);
     if (!packet) return undefined;
     this.arrival = packet.arrival;
+    this.packetFrame = packet.frame;
+    this.gaps.note(this.packets.newest - before, packet.frame, this.newestFrame);
     this.updateStatus(packet);
     const { from, probs } = packet;
     const symbols = new SymbolDecoder(from);
@@ -170,10 +178,10 @@ export class Replica {
     if (op === Op.delta || onCourse || withRefs) {
       this.records.delta(symbols, entity, entity.knownBefore(entity.samples.length, known), known, frame, onCourse);
       if (withRefs) this.records.refs(symbols, frame);
-      this.store(entity, frame, onCourse);
+      this.store(entity, frame, onCourse ? 1 : 0);
     } else if (op === Op.whole) {
       this.records.whole(symbols, entity, frame);
-      this.store(entity, frame, false);
+      this.store(entity, frame, this.wholeOnset(entity, frame));
     } else if (op !== Op.absent) {
       entity.leftArrival ||= this.arrival;
       entity.left = Math.min(entity.left || frame, frame);
@@ -182,16 +190,37 @@ export class Replica {
     }
   }
 
-  private store(entity: Appearance, frame: number, onCourse: boolean): void {
+  /** A whole record with a later oldest baseline is sent for a change of hands, and not for leaving its course. */
+  private wholeOnset(entity: Appearance, frame: number): number {
+    const { oldestBaseline } = this.records.header;
+    return oldestBaseline > entity.born ? Math.min(frame - oldestBaseline + 1, MAX_ONSET) : 0;
+  }
+
+  private lostOnset(entity: Appearance, frame: number): number {
+    const onset = this.gaps.lostOnset(frame);
+    if (onset === 0) return 0;
+    const { row, header } = this.records;
+    return row[header.layout.lanes.length] & 1 || entity.restsAt(entity.search(frame - 1)) ? onset : 0;
+  }
+
+  private store(entity: Appearance, frame: number, statedOnset: number): void {
+    const onset = statedOnset || this.lostOnset(entity, frame);
     const { header, row, extras } = this.records;
     const { rows } = entity;
     const type = entity.type as EntityType;
     const former = entity.samples.length > 0 ? entity.newest.extras : NO_EXTRAS;
     const { arrival, lastSamples } = this;
-    const key = 2 * type.index + (onCourse ? 1 : 0);
+    const key = 2 * type.index + (onset ? 1 : 0);
     let sample = lastSamples[key];
-    if (sample?.arrival !== arrival || sample.frame !== frame || sample.header !== header || sample.extras !== extras) {
-      sample = lastSamples[key] = { frame, tick: this.cadence.tick(frame), arrival, onCourse, header, extras };
+    if (
+      sample?.arrival !== arrival ||
+      sample.frame !== frame ||
+      sample.onset !== onset ||
+      sample.header !== header ||
+      sample.extras !== extras
+    ) {
+      sample = lastSamples[key] = { frame, tick: this.cadence.tick(frame), arrival, onset, header, extras };
+      this.gaps.busyFrame = Math.max(this.gaps.busyFrame, this.packetFrame);
     }
     entity.makeRoom(this.packets.horizon, this.drawnFrame);
     entity.add(sample, row);
@@ -222,6 +251,6 @@ export class Replica {
     } else {
       malformed("a transfer's base is missing");
     }
-    this.store(entity, frame, false);
+    this.store(entity, frame, base === 0 ? this.wholeOnset(entity, frame) : 0);
   }
 }

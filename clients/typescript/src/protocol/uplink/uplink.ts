@@ -8,6 +8,8 @@ import { writeDeltas } from "./delta.js";
 
 const DATA_PACKET = 0;
 const DISCONNECT_PACKET = 1;
+/** The resolution of a state's time, in steps to the tick. */
+const TIME_STEPS = 128;
 
 export enum Section {
   session,
@@ -130,7 +132,10 @@ export class Uplink {
     this.add(writeInput(startWith(Section.press, number, press.type, press.tick), press));
   }
 
-  state(netID: NetID, oldestBaseline: number, seq: number, packed: Uint8Array): void {
-    this.add(writeNetID(startWith(Section.state, oldestBaseline, seq), netID).bytes(packed));
+  /** The time is the server's tick at which the entity is to be in this state. */
+  state(netID: NetID, oldestBaseline: number, seq: number, time: number, packed: Uint8Array): void {
+    const steps = Math.floor(Math.max(time, 0) * TIME_STEPS);
+    const section = startWith(Section.state, oldestBaseline, seq, Math.floor(steps / TIME_STEPS), steps % TIME_STEPS);
+    this.add(writeNetID(section, netID).bytes(packed));
   }
 }

@@ -29,7 +29,7 @@ export enum Mean {
   skip,
 }
 
-const STATUS_BITS = { roundTrip: 16, inputMargin: 8, pressesRun: 8, predicted: 16, round: 8, flags: 3 };
+const STATUS_BITS = { roundTrip: 16, inputMargin: 8, pressesRun: 8, predicted: 16, round: 8, flags: 11 };
 
 type Status = Readonly<typeof STATUS_BITS>;
 
@@ -38,6 +38,9 @@ export enum Flag {
   paused = 2,
   resumable = 4,
 }
+
+/** Returns the share of its tick rate at which the server runs. The slowdown lies above the flags, in 256ths. */
+export const speedOf = ({ flags }: Status): number => 1 - (flags >> 3) / 256;
 
 /** The state that a packet is coded with. Each starts from the one that its basis ended with. */
 interface Model {

@@ -7,6 +7,8 @@ import type { EntityType } from "../../schema/bind/type.js";
 import { FIELD_STREAM, FIRST_CHANNEL, TRANSFER_STREAM } from "../link/stream.js";
 import type { Welcome } from "./handshake.js";
 
+/** How often a server sends with nothing to say. */
+export const IDLE_INTERVAL_MS = 250;
 export const MAX_SLOTS = 1 << 16;
 export const MAX_FRAME = 2 ** 45;
 const MAX_NEEDS = 64;

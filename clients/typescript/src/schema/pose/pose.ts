@@ -2,7 +2,7 @@
 // must match Go's. A pose holds a layout's motions. A shift is the same size, and holds the difference between two
 // poses, or that per tick; a rotation's shift is a rotation vector. Start at between and move, then read trajectory.ts.
 
-import { newPose, type Pose } from "../../common/util.js";
+import { newPose, type Pose, same } from "../../common/util.js";
 import type { Layout } from "../bind/layout.js";
 import { wrapAngle } from "../quantize/floats.js";
 
@@ -43,6 +43,14 @@ export function copyPose(layout: Layout, to: Pose, from: Pose): boolean {
     to[i] = from[i];
   }
   return changed;
+}
+
+/** Copies the motions that both have from a pose of another layout of the type. */
+export function copyMotions(layout: Layout, to: Pose, other: Layout, from: Pose): void {
+  for (const { path, key, pose, codec } of layout.motions) {
+    const found = other.motions.find((motion) => motion.key === key && same(motion.path, path));
+    if (found) for (let i = 0; i < codec.dims; i++) to[pose + i] = from[found.pose + i];
+  }
 }
 
 /** Sets the quaternion in out to the one in q, rotated by (x, y, z, w). */
