@@ -87,17 +87,24 @@ func (w *Writer) Int(v, low, high int64) {
 }
 
 // String writes s, which must be at most maxLen bytes long, from the next byte boundary after its length.
-func (w *Writer) String(s string, maxLen int) { writeSized(w, s, maxLen) }
+func (w *Writer) String(s string, maxLen int) {
+	if w.length(len(s), maxLen) {
+		w.buf = append(w.buf, s...)
+	}
+}
 
 // Bytes is String for bytes.
-func (w *Writer) Bytes(b []byte, maxLen int) { writeSized(w, b, maxLen) }
-
-func writeSized[T string | []byte](w *Writer, data T, maxLen int) {
-	w.Int(int64(len(data)), 0, int64(maxLen))
-	w.Align()
-	if w.err == nil {
-		w.buf = append(w.buf, data...)
+func (w *Writer) Bytes(b []byte, maxLen int) {
+	if w.length(len(b), maxLen) {
+		w.buf = append(w.buf, b...)
 	}
+}
+
+// length is all that the two share, since a generic function would move the caller's Writer to the heap.
+func (w *Writer) length(n, maxLen int) bool {
+	w.Int(int64(n), 0, int64(maxLen))
+	w.Align()
+	return w.err == nil
 }
 
 // sticky holds the first error.
