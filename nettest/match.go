@@ -2,6 +2,7 @@ package nettest
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/afterimage/afterimage"
@@ -32,7 +33,7 @@ func (m *Match) Run(d time.Duration) error {
 			faults = append(faults, desync)
 		}
 	}
-	m.run(d, tick, func(err error) {
+	m.run(d, math.MaxInt, tick, func(err error) {
 		if !intended(err) {
 			faults = append(faults, err)
 		}

@@ -8,6 +8,7 @@ package nettest
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -46,11 +47,13 @@ func New(schema *afterimage.Schema, server *afterimage.Server, config Config) *N
 }
 
 // Tick runs up to the end of the server's next tick.
-func (n *Network) Tick() error { return n.Run(n.nextTick().Sub(n.now)) }
+func (n *Network) Tick() error { return n.runUpTo(math.MaxInt64, 1) }
 
 // Run lets time pass. The server ticks and the players update as they would in that time.
-func (n *Network) Run(d time.Duration) error {
-	n.run(d, n.tick, func(error) {}) // Settle reports those
+func (n *Network) Run(d time.Duration) error { return n.runUpTo(d, math.MaxInt) }
+
+func (n *Network) runUpTo(d time.Duration, ticks int) error {
+	n.run(d, ticks, n.tick, func(error) {}) // Settle reports those
 	for i, p := range n.players {
 		if _, _, err := p.audit.Result(); err != nil {
 			return fmt.Errorf("nettest: player %d: %w", i, err)

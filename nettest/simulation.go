@@ -18,13 +18,13 @@ type simulation struct {
 	tickRate  rooms.TickRate
 	frameTime time.Duration
 
-	now     time.Time
-	ticks   int64 // run or dropped
+	now   time.Time
+	ticks int64 // run or dropped
 	// tickTime is how long a tick takes, and busyUntil when the server can begin the next.
 	tickTime  time.Duration
 	busyUntil time.Time
-	clients frameHeap
-	joins   int
+	clients   frameHeap
+	joins     int
 }
 
 func newSimulation(config Config, tickRate int) simulation {
@@ -56,9 +56,10 @@ func (s *simulation) nextTick() time.Time {
 	return later(epoch.Add(s.tickRate.Due(s.ticks+1)), s.busyUntil)
 }
 
-// run lets time pass. It tells failed of each client whose update fails, and updates that client no more.
-func (s *simulation) run(d time.Duration, tick func(), failed func(error)) {
-	for end := s.now.Add(d); ; {
+// run lets time pass, or stops after a number of ticks. It tells failed of each client whose update fails, and updates
+// that client no more.
+func (s *simulation) run(d time.Duration, ticks int, tick func(), failed func(error)) {
+	for end := s.now.Add(d); ticks > 0; {
 		next, client := s.nextTick(), (*endpoint)(nil)
 		if len(s.clients) > 0 && s.clients[0].due.Before(next) {
 			next, client = s.clients[0].due, s.clients[0]
@@ -69,10 +70,8 @@ func (s *simulation) run(d time.Duration, tick func(), failed func(error)) {
 		}
 		s.now = next
 		if client == nil {
-			s.ticks = max(s.ticks+1, s.tickRate.TickAt(next.Sub(epoch)-rooms.MaxCatchUp))
-			s.busyUntil = next
-			tick()
-			s.busyUntil = s.busyUntil.Add(s.tickTime)
+			s.runTick(tick)
+			ticks--
 			continue
 		}
 		client.Freeze(client.frameTime)
@@ -83,6 +82,13 @@ func (s *simulation) run(d time.Duration, tick func(), failed func(error)) {
 			(*client.onFrame)()
 		}
 	}
+}
+
+func (s *simulation) runTick(tick func()) {
+	s.ticks = max(s.ticks+1, s.tickRate.TickAt(s.now.Sub(epoch)-rooms.MaxCatchUp))
+	s.busyUntil = s.now
+	tick()
+	s.busyUntil = s.busyUntil.Add(s.tickTime)
 }
 
 // schedule starts a client's frames. onFrame is a pointer because a game may replace the function at any time.

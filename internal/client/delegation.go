@@ -97,8 +97,9 @@ func (c *Client) beginGrant(d *delegation, i int, changesHands bool) error {
 func (c *Client) sendDelegated(then float64) {
 	due := c.inputTick != c.delegatedTick
 	c.delegatedTick = c.inputTick
-	// The server blends between updates. With one tick in hand, it can bridge a lost one.
-	at := then + c.sync.Ticks(c.frameTime) + 1
+	// The server blends between updates. With one more in hand, it can bridge a lost one.
+	frame := c.sync.Ticks(c.frameTime)
+	at := then + frame + max(frame, 1)
 	for _, d := range c.delegations {
 		e := d.entity
 		newest, p := &e.Samples[len(e.Samples)-1], e.Projection()

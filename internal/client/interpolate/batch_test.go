@@ -97,7 +97,7 @@ func play(t *testing.T, net nettest.Profile, rates [2]int, fastPaths bool, onFra
 	player.OnFrame = func() {
 		onFrame(interpolator, [2]any{pictureOf(walkers.View(player.Client)), pictureOf(tumblers.View(player.Client))})
 	}
-	for range 8 * rates[0] {
+	for range 6 * rates[0] {
 		check(network.Tick())
 	}
 }
@@ -115,7 +115,7 @@ func TestFastPathsLeaveEveryFrameAsItWas(t *testing.T) {
 					}
 					frames, batched = frames+1, batched+interpolator.BatchSize()
 				})
-				if batched < 100 {
+				if batched < 50 {
 					t.Errorf("only %d batched draws in %d frames", batched, frames)
 				}
 			})

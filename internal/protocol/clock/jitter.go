@@ -15,7 +15,7 @@ const (
 )
 
 // jitter estimates how late packets come, in ticks. Bunches are too rare for a percentile to show, so it goes by the
-// second highest peak of late: what has happened twice will happen again, and one hitch buys no delay.
+// highest peak of late, as far as the second highest bears that out: one hitch buys no delay.
 type jitter struct {
 	most, median float64
 	peaks        []peak
@@ -40,7 +40,7 @@ func (j *jitter) add(cadence Cadence, at time.Duration, late float64) {
 		highest, second = max(highest, p.late), max(second, min(highest, p.late))
 	}
 	fallen := j.most - jitterFall*cadence.Ticks(max(at-j.last, 0))
-	j.most, j.last = max(min(second, cadence.Ticks(maxJitter)), fallen), at
+	j.most, j.last = max(min(highest, 1.5*second, cadence.Ticks(maxJitter)), fallen), at
 
 	// Small steps towards each sample settle on the median.
 	step := j.most / 64

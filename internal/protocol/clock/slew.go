@@ -21,6 +21,7 @@ const (
 type Slew struct {
 	Cadence Cadence
 	ticks   float64
+	speed   float64 // as of last
 	last    time.Time
 	started bool
 }
@@ -29,7 +30,9 @@ type Slew struct {
 func (s *Slew) Now() float64 { return s.ticks }
 
 // Set puts the clock at a time.
-func (s *Slew) Set(now time.Time, ticks float64) { s.ticks, s.last, s.started = ticks, now, true }
+func (s *Slew) Set(now time.Time, ticks float64) {
+	s.ticks, s.speed, s.last, s.started = ticks, 1, now, true
+}
 
 // Advance moves the clock on to now and towards a target, which moves at a share of the tick rate. It returns its time.
 func (s *Slew) Advance(now time.Time, target, speed float64) float64 {
@@ -41,9 +44,13 @@ func (s *Slew) Advance(now time.Time, target, speed float64) float64 {
 	}
 	elapsed := s.Cadence.Ticks(now.Sub(s.last))
 	s.last = now
+	speed, s.speed = (s.speed+speed)/2, speed
 	behind := target - s.ticks - speed*elapsed
 	if behind > s.Cadence.Ticks(farBehind) {
 		s.ticks = target
+		return s.ticks
+	}
+	if speed == 0 {
 		return s.ticks
 	}
 	small := math.Copysign(min(math.Abs(behind), speed*s.Cadence.Ticks(noise)), behind)

@@ -219,3 +219,23 @@ func TestASuccessorCarriesOnFromABacklog(t *testing.T) {
 		t.Errorf("the margin is %v, and %d presses have run", successor.Margin, successor.Run)
 	}
 }
+
+func TestInputsFromBeforeTheClientSetItsClockBackNoLongerCount(t *testing.T) {
+	var q Queue
+	give := func(tick int64, view float64, value byte) {
+		if q.Wants(0, tick, view, 10) {
+			q.Add(0, &Entry{Tick: tick, View: view, Packed: []byte{value}}, 10)
+		}
+	}
+	for tick := int64(10); tick < 50; tick++ {
+		give(tick, 5, 'a')
+	}
+	q.AddPress(0, &Entry{Tick: 49, View: 5, Packed: []byte{'p'}}, 10)
+	expect(t, &q, 0, 10, 'a', OnTime)
+	give(12, 6, 'b')
+	give(12, 5, 'a') // an old packet that was overtaken
+	give(50, 5, 'a')
+	expect(t, &q, 0, 11, 'p', Pressed)
+	expect(t, &q, 0, 12, 'b', OnTime)
+	expect(t, &q, 0, 13, 'b', Guessed)
+}

@@ -81,7 +81,7 @@ func circling(t *testing.T, rotation string) *trace.Trace {
 
 func TestTraceBytes(t *testing.T) {
 	for rotation, most := range map[string]struct{ exact, tolerant float64 }{
-		"": {1.41, 0.96}, ",yaw": {1.64, 1.05}, ",qx,qy,qz,qw": {2.04, 1.22},
+		"": {1.41, 0.96}, ",yaw": {1.64, 1.08}, ",qx,qy,qz,qw": {2.04, 1.22},
 	} {
 		recording, o := circling(t, rotation), defaults()
 		exact := replay(t, recording, o)

@@ -20,6 +20,7 @@ const (
 func (g *game) converge() {
 	g.adversary.disconnect()
 	g.adversary = nil
+	g.endTimingFaults()
 	for _, p := range g.players {
 		p.endOutage()
 		p.setProfile(nettest.Profile{RoundTrip: 40 * ms})

@@ -14,9 +14,11 @@ import (
 
 // A game is one seed's server, network and players, with the model of what each should have.
 type game struct {
-	seed  uint64
-	rng   rng
-	stats *Stats
+	seed uint64
+	rng  rng
+	// timing draws the faults of timing, apart from the rest so that old seeds keep their games.
+	timing rng
+	stats  *Stats
 
 	schema   *afterimage.Schema
 	types    []*entityType
@@ -30,9 +32,11 @@ type game struct {
 	server    *afterimage.Server
 	network   *nettest.Network
 	frameTime time.Duration
+	// extraTransit is the most that faults of timing have added to the age of a sample.
+	extraTransit time.Duration
 
 	firstTick, tick int64
-	started         time.Time
+	ranAt           []time.Time // by tick since firstTick
 	faultTicks      int
 	faulty          bool // whether faults and changes are still being made
 
@@ -48,7 +52,7 @@ type game struct {
 }
 
 func newGame(seed uint64, stats *Stats) *game {
-	return &game{seed: seed, rng: newRNG(seed, 0), stats: stats, byID: map[afterimage.Entity]*entity{}}
+	return &game{seed: seed, rng: newRNG(seed, 0), timing: newRNG(seed, math.MaxUint64-1), stats: stats, byID: map[afterimage.Entity]*entity{}}
 }
 
 // start draws the schema and the settings, and starts the server.
@@ -79,7 +83,7 @@ func (g *game) start() {
 	unwrap.Server(g.server).SkipTo(g.firstTick)
 
 	g.network = nettest.New(g.schema, g.server, nettest.Config{Seed: g.seed, FrameRate: frameRate})
-	g.network.Step, g.started, g.frameTime = g.step, g.network.Now(), time.Second/time.Duration(frameRate)
+	g.network.Step, g.ranAt, g.frameTime = g.step, []time.Time{g.network.Now()}, time.Second/time.Duration(frameRate)
 	g.faultTicks = usualFaultTicks
 	if r.oneIn(40) {
 		g.faultTicks = 800 // enough for an outage to outlast the window of packets and the history
@@ -94,6 +98,7 @@ func (g *game) playWithFaults() {
 	g.faulty = true
 	for range g.faultTicks {
 		g.injectFaults()
+		g.injectTimingFault()
 		g.advance()
 		g.checksums = append(g.checksums, g.checksum)
 	}
@@ -114,7 +119,7 @@ func (g *game) advance() {
 }
 
 func (g *game) step(step *afterimage.Step) {
-	g.tick = step.Tick
+	g.tick, g.ranAt = step.Tick, append(g.ranAt, g.network.Now())
 	for _, p := range g.players {
 		if !p.joined && p.Peer() != nil {
 			p.onJoined()
@@ -138,9 +143,7 @@ func (g *game) step(step *afterimage.Step) {
 }
 
 // timeOf returns when the server ran a tick.
-func (g *game) timeOf(tick int64) time.Time {
-	return g.started.Add(time.Duration(tick-g.firstTick) * time.Second / time.Duration(g.server.TickRate()))
-}
+func (g *game) timeOf(tick int64) time.Time { return g.ranAt[tick-g.firstTick] }
 
 // present returns the players that are in the game.
 func (g *game) present() []*player {

@@ -159,7 +159,7 @@ func (p *player) Sampled(e *replica.Entity, frame int64) {
 		p.lastUpdate = g.network.Now()
 	}
 	sent := g.timeOf(tick)
-	if age := g.network.Now().Sub(sent); !k.large && sent.After(p.lateUntil) && age > p.maxTransit+g.frameTime+ms {
+	if age := g.network.Now().Sub(sent); !k.large && sent.After(p.lateUntil) && age > p.maxTransit+g.extraTransit+g.frameTime+ms {
 		g.fail(Freshness, "a sample of entity %d is %v old, on a link that takes %v", got.Serial, age, p.maxTransit)
 	}
 }

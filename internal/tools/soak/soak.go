@@ -1,5 +1,6 @@
 // Package soak looks for faults that only a rare mix of features and network conditions shows. It draws a whole game
-// from a seed, plays it over a faulty network in virtual time, and checks the eight guarantees against a plain model.
+// from a seed, plays it over a faulty network in virtual time, and checks the guarantees against a plain model.
+// Package feel plays a second game from the same seed, for the ninth.
 //
 // A seed always gives the same game, so the order of random draws must not change. Start at Run.
 // docs/guarantees.md says what one seed covers.
@@ -9,9 +10,11 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
+
+	"github.com/afterimage/afterimage/internal/tools/soak/feel"
 )
 
-// A Guarantee is one of the eight.
+// A Guarantee is one of the nine.
 type Guarantee string
 
 // The guarantees.
@@ -24,6 +27,7 @@ const (
 	Freshness   Guarantee = "freshness"
 	Delivery    Guarantee = "delivery"
 	Containment Guarantee = "containment"
+	Smoothness  Guarantee = "smoothness"
 )
 
 // A Failure is the first breach in a seed's game.
@@ -40,11 +44,11 @@ func (f *Failure) Error() string {
 }
 
 // Stats count what was played and checked.
-type Stats struct{ Ticks, Packets, Samples, Spawns, Messages, Presses, Resumes int64 }
+type Stats struct{ Ticks, Packets, Samples, Spawns, Messages, Presses, Resumes, Recoveries int64 }
 
 func (s Stats) String() string {
-	return fmt.Sprintf("%d ticks, %d packets, %d samples, %d spawns, %d messages, %d presses, %d resumes",
-		s.Ticks, s.Packets, s.Samples, s.Spawns, s.Messages, s.Presses, s.Resumes)
+	return fmt.Sprintf("%d ticks, %d packets, %d samples, %d spawns, %d messages, %d presses, %d resumes, %d recoveries",
+		s.Ticks, s.Packets, s.Samples, s.Spawns, s.Messages, s.Presses, s.Resumes, s.Recoveries)
 }
 
 // Run plays one seed and adds it to stats. The error is a *Failure.
@@ -63,6 +67,11 @@ func Run(seed uint64, stats *Stats) (err error) {
 	g.playWithFaults()
 	g.compareWithoutAdversary()
 	g.converge()
+	faults, failure := feel.Run(seed)
+	stats.Recoveries += int64(faults)
+	if failure != nil {
+		return &Failure{seed, failure.Tick, Smoothness, failure.Detail}
+	}
 	return nil
 }
 

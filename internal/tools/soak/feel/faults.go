@@ -56,7 +56,8 @@ func (g *game) bunch() {
 	p.Down.SetBunching(hold, every)
 	what := fmt.Sprintf("holds of %v every %v", hold, every)
 	g.run(2*every + 2*time.Second)
-	limits := nettest.Smoothness{Overshoot: g.tolerance, Backward: g.tolerance}
+	slack := g.tolerance + g.travel()/2 // a later bunch may hold a packet for longer than any before
+	limits := nettest.Smoothness{Overshoot: slack, Backward: slack}
 	g.watch(what, limits, []entity{g.dasher}, func() { g.run(every + time.Second) })
 	p.Up.SetBunching(0, 0)
 	p.Down.SetBunching(0, 0)
@@ -87,6 +88,9 @@ func (g *game) slowFrames() {
 	g.expectCalm(fmt.Sprint("the end of ", rate, " frames a second"), time.Second)
 }
 
+// travel is how far the dasher goes in a tick.
+func (g *game) travel() float32 { return dashSpeed * float32(g.interval.Seconds()) }
+
 // losePacket loses one at about the time that the dasher starts, bounces or stops.
 func (g *game) losePacket() {
 	rate := int64(g.server.TickRate())
@@ -94,7 +98,7 @@ func (g *game) losePacket() {
 	for _, p := range g.players {
 		p.Down.Intercept(func([]byte) (time.Duration, bool) { return 0, g.tick == lost })
 	}
-	travel := dashSpeed*float32(g.interval.Seconds()) + g.tolerance
+	travel := g.travel() + g.tolerance
 	limits := nettest.Smoothness{Overshoot: travel, Backward: travel, Leap: travel}
 	g.watch("one lost packet", limits, []entity{g.dasher}, func() { g.run(time.Duration(lost-g.tick+rate) * g.interval) })
 }
