@@ -35,6 +35,7 @@ interface Physics {
 interface ClientConfig {
   delay: number;
   present: boolean;
+  maxExtrapolation: number;
   inputRate: number;
   maxReplay: number;
   snapDistance: number;
@@ -78,6 +79,7 @@ interface Step {
   replay: boolean;
   input: (name: "Stick", entity: number) => Stick;
   entities: (name: "Ship") => Scope;
+  teleport: (entity: number) => void;
 }
 
 interface View {

@@ -234,6 +234,15 @@ describe("changes of hands", () => {
     }
   });
 
+  test("a body that a client moves loses no frame's motion when it changes parent", async () => {
+    const network = await Network.start("ferry");
+    roll(network.seats[0]);
+    await network.run(2);
+    const strides = network.seats[0].strides();
+    await network.run(5);
+    expectWithin(strides, 0.9 * BALL_STRIDE, 1.1 * (BALL_STRIDE + CART_STRIDE));
+  });
+
   test.each([
     { fps: 60, link: CLEAN },
     { fps: 75, link: CLEAN },

@@ -1,6 +1,7 @@
 import { newPose, type Pose, same } from "../common/util.js";
 import type { Slew } from "../protocol/clock/slew.js";
 import { packState, type Uplink } from "../protocol/uplink/uplink.js";
+import type { Captured } from "../schema/bind/layout.js";
 import { copyPose } from "../schema/pose/pose.js";
 import { Fade } from "../schema/pose/trajectory.js";
 import type { Controller } from "./interpolate/control.js";
@@ -72,13 +73,13 @@ export class Delegation {
   send(to: Uplink, tick: number, then: number, frameTicks: number): void {
     const due = tick !== this.sentTick;
     this.sentTick = tick;
-    // The server blends between updates. With one tick in hand, it can bridge a lost one.
-    const time = then + frameTicks + 1;
+    // The server blends between updates. With one more in hand, it can bridge a lost one.
+    const time = then + frameTicks + Math.max(frameTicks, 1);
     for (const [entity, grant] of this.grants) {
       const { source, layout } = entity;
       let state = layout.capture(entity.value);
-      const pose = layout.readPose(state.row, 0, newPose(layout.poseLength));
-      this.note(entity, grant, pose);
+      const pose = this.notePose(entity, state);
+      this.confirm(entity, grant);
       if (!due) continue;
       if (then < grant.fade.end) {
         const value = entity.copyValue();
@@ -101,13 +102,21 @@ export class Delegation {
     const begins = grant
       ? grant.oldestBaseline !== newest.header.oldestBaseline
       : !entity.controlled && controller.canTakeControl(entity, newest) && controller.hasReached(entity, newest);
-    if (begins) this.beginGrant(entity, newest, entity.controlled && entity.changesParent(newest));
+    if (!begins) return;
+    if (grant) this.notePose(entity, entity.layout.capture(entity.value)); // the game has moved it since the last update
+    this.beginGrant(entity, newest, entity.controlled && entity.changesParent(newest));
   }
 
-  /** Brings an entity up to date with the pose that the game has given it, and with its newest sample. */
-  private note(entity: RenderedEntity, grant: Grant, pose: Pose): void {
-    const { source, layout } = entity;
+  /** Takes the pose that the game has given an entity for the one on screen, and returns a copy. */
+  private notePose(entity: RenderedEntity, { row }: Captured): Pose {
+    const { layout } = entity;
+    const pose = layout.readPose(row, 0, newPose(layout.poseLength));
     if (copyPose(layout, entity.drawn, pose)) this.controller.interpolator.scene.markMoved(entity);
+    return pose;
+  }
+
+  private confirm(entity: RenderedEntity, grant: Grant): void {
+    const { source, layout } = entity;
     entity.confirm(source.newest.frame, source.newest);
     // References are not the client's to choose, and they change as their targets come into view.
     if (layout.maxRefs > 0 && source.newest.header.oldestBaseline === grant.oldestBaseline) {

@@ -121,11 +121,9 @@ export class Handovers {
     handover.share = 1;
     handover.waited = 0;
     handover.position = positionWithoutOffset(entity);
-    if (handover.lead > 0) {
-      // It may be pausing already.
-      const at = (frame: number): Vector => this.hierarchy.sampledPosition(entity.source, frame);
-      handover.heading = subtract(at(newestFrame), at(drawnFrame - 1));
-    }
+    // It may be pausing already, as a delegated entity does until its client has heard of a new parent.
+    const at = (frame: number): Vector => this.hierarchy.sampledPosition(entity.source, frame);
+    handover.heading = subtract(at(newestFrame), at(drawnFrame - 1));
     this.drawOffset(handover);
     handover.shift = subtract(worldTransform(entity).pos, handover.position);
   }
@@ -139,7 +137,7 @@ export class Handovers {
     if (moved > 0) handover.heading = add(step, handover.heading, 0.75); // so that a small correction does not turn it
 
     const byTime = elapsed / Math.max(lead, this.cadence.ticks(MIN_FADE_MS));
-    if (lead === 0 || dot(shift, handover.heading) <= 0) {
+    if (dot(shift, handover.heading) <= 0) {
       handover.share -= byTime;
       return;
     }

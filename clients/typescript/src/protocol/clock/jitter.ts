@@ -9,8 +9,8 @@ const MAX_JITTER_MS = 500;
 const JITTER_FALL = 0.05;
 
 /**
- * Estimates how late packets come, in ticks. Bunches are too rare for a percentile to show, so it goes by the second
- * highest peak of late: what has happened twice will happen again, and one hitch buys no delay.
+ * Estimates how late packets come, in ticks. Bunches are too rare for a percentile to show, so it goes by the highest
+ * peak of late, as far as the second highest bears that out: one hitch buys no delay.
  */
 export class Jitter {
   most = 0;
@@ -34,7 +34,7 @@ export class Jitter {
       highest = Math.max(highest, peak.late);
     }
     const fallen = this.most - JITTER_FALL * cadence.ticks(Math.max(at - this.last, 0));
-    this.most = Math.max(Math.min(second, cadence.ticks(MAX_JITTER_MS)), fallen);
+    this.most = Math.max(Math.min(highest, 1.5 * second, cadence.ticks(MAX_JITTER_MS)), fallen);
     this.last = at;
 
     // Small steps towards each sample settle on the median.

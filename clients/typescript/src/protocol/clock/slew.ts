@@ -16,27 +16,37 @@ export class Slew {
   /** In ticks, as of the last advance. */
   time = 0;
   private last: number | undefined;
+  /** As of last. */
+  private speed = 1;
 
   constructor(private readonly cadence: Cadence) {}
 
   set(now: number, time: number): void {
     this.time = time;
     this.last = now;
+    this.speed = 1;
   }
 
   /** Moves on to now and towards a target, which moves at a share of the tick rate. */
-  advance(now: number, target: number, speed: number): number {
+  advance(now: number, target: number, targetSpeed: number): number {
     if (this.last === undefined) this.set(now, target);
     const { cadence } = this;
     const elapsed = cadence.ticks(now - (this.last as number));
     if (elapsed <= 0) return this.time;
+    const speed = (this.speed + targetSpeed) / 2;
     const behind = target - this.time - speed * elapsed;
+    this.last = now;
+    this.speed = targetSpeed;
+    if (behind > cadence.ticks(FAR_BEHIND_MS)) {
+      this.time = target;
+      return target;
+    }
+    if (speed === 0) return this.time;
     const noise = speed * cadence.ticks(NOISE_MS);
     const small = clamp(behind, -noise, noise);
     const share = (ms: number): number => Math.min(elapsed / cadence.ticks(ms), 1);
     const correction = small * share(SLOW_SLEW_MS) + (behind - small) * share(FAST_SLEW_MS);
-    const step = Math.max(speed * elapsed + Math.min(correction, MAX_SPEED_UP * elapsed), 0);
-    this.set(now, behind > cadence.ticks(FAR_BEHIND_MS) ? target : this.time + step);
+    this.time += Math.max(speed * elapsed + Math.min(correction, MAX_SPEED_UP * elapsed), 0);
     return this.time;
   }
 }
