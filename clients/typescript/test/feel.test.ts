@@ -92,7 +92,9 @@ describe("clocks", () => {
       for (const extra of [200, 0]) {
         for (const direction of directions) seat[direction].hold = () => extra;
         await network.run(2);
-        await expectPrompt(network, 300 + 2 * extra);
+        await expectPrompt(network, 300 + extra);
+        const { delay, roundTrip } = seat.client.stats();
+        expect(delay - roundTrip / 2).toBeLessThan(2 * TICK_MS);
       }
     },
   );
@@ -232,6 +234,15 @@ describe("changes of hands", () => {
       expectWithin(strides, -0.011, 5 * BALL_STRIDE);
       expect(strides.at(-1)).toBeCloseTo(BALL_STRIDE, 1);
     }
+  });
+
+  test("a ball is delegated only once it has been drawn to where the server left it", async () => {
+    const network = await Network.start("relay");
+    await network.run(2);
+    const strides = network.seats[0].strides();
+    await network.run(2);
+    expect(network.seats[0].client.view("Body").delegated()).toHaveLength(1);
+    expectWithin(strides, -0.011, 1.2 * BALL_STRIDE);
   });
 
   test("a body that a client moves loses no frame's motion when it changes parent", async () => {
