@@ -87,7 +87,7 @@ func (t *Table[T]) NearAt(time float64, centre geom.Vec3, radius float32) iter.S
 }
 
 // Delegate hands an entity's state to a peer, until [Server.Reclaim] or the peer leaves. The client then changes it
-// through [View.Delegated]. Before each step, the newest update, if any, goes to judge: return false to reject it, or
+// through [View.Delegated]. Before each step, the state for that tick, if any, goes to judge: return false to reject it, or
 // change proposed to correct it. The client is told of either, and of any change that the server makes itself. It can
 // propose every field that it receives, but for references and reliable ones. A nil judge accepts everything.
 // It fails for a type too large for one datagram, and if the entity or the peer is gone.

@@ -14,7 +14,10 @@ import (
 
 func TestSilentLinkEasesThePictureToAStop(t *testing.T) {
 	for _, tolerance := range []float32{0, 0.1} {
-		g := newGame[Dot](t, setup{profile: nettest.Clean, server: afterimage.ServerConfig{Tolerance: afterimage.Tolerance{Distance: tolerance}}})
+		g := newGame[Dot](t, setup{
+			profile: nettest.Clean, entity: afterimage.EntityConfig{MaxExtrapolation: time.Minute},
+			server: afterimage.ServerConfig{Tolerance: afterimage.Tolerance{Distance: tolerance}},
+		})
 		march(g)
 		e, p := g.Spawn(Dot{}), g.join()
 		g.run(3 * second)
