@@ -19,6 +19,8 @@ const (
 	maxUsualBurst = 8
 	// An update may run this many ticks more than have passed, to catch up.
 	catchUpTicks = 16
+	// Inputs go on for this long while nothing is heard of the relay, so that a gap in the way down holds up nobody else.
+	longestSilence = 500 * time.Millisecond
 	// A longer time between two updates counts as this long.
 	longestPause = time.Second
 )
@@ -27,7 +29,8 @@ func (c *Client) update(now time.Time) {
 	elapsed, given := min(max(now.Sub(c.updatedAt), 0), longestPause), c.inputs.Last()
 	c.updatedAt = now
 	if c.relay.Ready() {
-		c.present = int64(c.relay.Advance(now, c.relay.Present(now, c.reliable.Packets.Path.RoundTrip), 1))
+		trip := c.reliable.Packets.Path.RoundTrip
+		c.present = c.relay.follow(now, c.relay.Present(now, trip), float64(c.relayClock+c.ticks(trip/2+longestSilence)))
 		c.sampleInputs()
 		c.failOn(c.simulate(now, elapsed))
 	}
@@ -69,7 +72,7 @@ func (c *Client) sampleInputs() {
 func (c *Client) simulate(now time.Time, elapsed time.Duration) error {
 	target := c.decided.Last()
 	if c.decisions.Ready() {
-		target = min(target, int64(c.decisions.Advance(now, c.decisions.Covered(now, 0), 1)))
+		target = min(target, c.decisions.follow(now, c.decisions.Covered(now, 0), float64(target)))
 	}
 	if c.seat != Spectator && (c.live || c.fromStart) {
 		target += c.maxPrediction

@@ -26,3 +26,12 @@ func (r *remoteClock) sample(tick int64, arrived time.Time) {
 		r.Observe(tick, arrived)
 	}
 }
+
+// follow advances the clock towards a target, but eases it to a stop once that is past a limit. The relay may have
+// stalled, and inputs that were given for ticks far ahead could not be taken back.
+func (r *remoteClock) follow(now time.Time, target, limit float64) int64 {
+	const easeTime = 250 * time.Millisecond
+	target -= r.Overdue()
+	lost, speed := clock.EaseOut(target-limit, r.Ticks(easeTime))
+	return int64(r.Advance(now, target-lost, speed))
+}
