@@ -42,6 +42,8 @@ export class ClientCore {
   /** The server's time, in ticks. */
   present = 0;
   private readonly renderClock: Slew;
+  /** Whether the render clock has eased to a stop. */
+  private stopped = false;
   private readonly timer: ReturnType<typeof setInterval> | undefined;
   private steppedAt: number;
   private updatedAt: number;
@@ -135,7 +137,9 @@ export class ClientCore {
 
   /** Sends one update's packets. Given simulate, which may add to them, it also draws. */
   private step(now: number, simulate?: () => void): void {
-    const move = this.migration.step(this.session, now - this.steppedAt, this.interpolator.time, Boolean(simulate));
+    // A render time that has stopped would never reach the next server's first frame.
+    const renderTime = this.stopped ? Infinity : this.interpolator.time;
+    const move = this.migration.step(this.session, now - this.steppedAt, renderTime, Boolean(simulate));
     if (move) this.moveTo(move);
     this.steppedAt = now;
     const { session } = this;
@@ -183,6 +187,7 @@ export class ClientCore {
     if (this.interpolator.idle) quietUntil += cadence.ticks(IDLE_INTERVAL_MS);
     const { overdue } = sync;
     const { lost, speed } = easeOut(Math.min(target, covered) - overdue - quietUntil, sync.ticks(maxExtrapolation));
+    this.stopped = speed === 0;
     return Math.max(this.renderClock.advance(now, target - overdue - lost, speed * sync.speed), 0);
   }
 

@@ -28,7 +28,7 @@ export class Gaps {
       this.lossFrame = frame;
       this.intactFrame = Math.max(newest, frame - ahead);
     }
-    if (ahead !== 1 || frame <= newest) return;
+    if (ahead !== 1 || frame <= newest || newest === 0) return;
     let skipped = frame - newest - 1;
     if (this.busyFrame !== newest && skipped <= this.idleFrames) skipped = 0;
     if (skipped >= this.skipped || frame - this.skippedAt > this.cadence.frames(GAP_MEMORY_MS)) {
