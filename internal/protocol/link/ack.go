@@ -3,6 +3,16 @@
 //
 // All Acks that name one packet say the same, so both ends agree on what was delivered. Start reading at Sender and
 // Receiver. ReliableSender puts them together with a Budget and Streams.
+//
+// The rate controller follows Google Congestion Control (draft-ietf-rmcat-gcc-02): a detector compares the gaps between
+// arrivals with those between departures, over-use decreases the rate to 0.85 of what arrives, the rate is held while
+// the queue drains, and then it increases by a factor. Loss has a detector of its own. It departs from the draft thus:
+//   - It runs at the sender, on round trips. A threshold on the delay beyond the least, which grows with jitter and
+//     with the sender's own overruns, takes the place of the Kalman filter and its adaptive threshold.
+//   - Over-use alone cuts nothing, since a longer route looks the same. A short trial must show that sending less helps.
+//   - Loss counts only above the path's usual, and after a trial too. The draft cuts at 10%, which many players have.
+//   - The increase starts at the draft's 8% a second, and quickens. There is no additive phase.
+//   - The rate is not held to 1.5 times what arrives, since a game's traffic comes in bursts.
 package link
 
 import (

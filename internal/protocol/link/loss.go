@@ -4,10 +4,12 @@ import "time"
 
 const (
 	// Loss that is heavyLoss above the usual is suspect. Once a cut has cured some, so is lightLoss, for a while.
-	heavyLoss, lightLoss = 0.4, 0.15
-	// assumedLoss stands for the usual until that is known.
-	assumedLoss = 0.25
-	lossMemory  = 10 * time.Second
+	heavyLoss, lightLoss = 0.25, 0.15
+	// Each round adds its loss beyond that to a sum, and trialExcess starts a trial. One round could be a burst.
+	roundExcess, trialExcess = 0.2, 0.3
+	// assumedLoss stands for the usual until that is known. The usual has a bound, or it would follow a rate that
+	// outgrows a bottleneck slowly.
+	assumedLoss, mostUsualLoss = 0.25, 0.35
 
 	// Loss is measured in rounds of at least this long, and of this many packets.
 	roundTime    = 400 * time.Millisecond
@@ -16,62 +18,74 @@ const (
 	outageSilence = 750 * time.Millisecond
 )
 
-type lossVerdict uint8
-
-const (
-	undecided   lossVerdict = iota
-	overflowing             // try sending less
-	randomLoss              // that did not help
-)
-
-// A lossDetector finds a bottleneck whose queue is too short to show as delay. Its loss falls with the rate, and
-// random loss does not.
+// A lossDetector finds a bottleneck whose queue is too short to show as delay. Its trial sends less than got through:
+// a bottleneck then loses nothing, and random loss goes on, which ends the trial within a few packets.
 type lossDetector struct {
-	start   time.Time
+	start   time.Duration
 	atStart totals // the path's, at start
 
 	usual     float64 // loss
-	suspect   bool    // the last round lost much more
-	lossAtCut float64 // until the round after a cut has shown whether it helped
-	// capacity is what got through before the last cut. Until waryUntil, light loss above it counts.
+	excess    float64
+	trialLoss float64 // the loss that a trial under way should cure, or 0
+	trialAt   time.Duration
+	// capacity is what got through before the last trial. Until waryUntil, light loss above it counts.
 	capacity  float64
-	waryUntil time.Time
+	waryUntil time.Duration
 }
 
-func (d *lossDetector) restart(p *Path, now time.Time) { d.start, d.atStart = now, p.totals }
+func (d *lossDetector) inTrial() bool { return d.trialLoss > 0 }
 
-// update closes a round, if one is complete.
-func (d *lossDetector) update(p *Path, now time.Time) lossVerdict {
-	if p.latest[0].ackedAt.Sub(p.latest[1].ackedAt) > outageSilence {
+// restart begins a round, and gives up any trial.
+func (d *lossDetector) restart(p *Path, now time.Duration) {
+	d.start, d.atStart, d.trialLoss = now, p.totals, 0
+}
+
+// update reports whether a trial has just shown that the path carries no more than capacity.
+func (d *lossDetector) update(p *Path, now time.Duration) bool {
+	if p.latest[0].ackedAt-p.latest[1].ackedAt > outageSilence {
 		d.restart(p, now)
 	}
-	elapsed := now.Sub(d.start)
-	if elapsed < roundTime || p.settled-d.atStart.settled < roundPackets {
-		return undecided
+	if d.inTrial() && p.latest[1].sentAt() <= d.trialAt {
+		d.start, d.atStart = now, p.totals
 	}
-	carried := float64(p.delivered-d.atStart.delivered) / elapsed.Seconds()
-	sent := carried + float64(max(p.lost-d.atStart.lost, 0))/elapsed.Seconds()
+	packets, elapsed := p.settled-d.atStart.settled, now-d.start
+	complete := elapsed >= roundTime && packets >= roundPackets
+	if !complete && !d.inTrial() {
+		return false
+	}
+	delivered, lost := float64(p.delivered-d.atStart.delivered), float64(max(p.lost-d.atStart.lost, 0))
+	loss := lost / max(delivered+lost, 1)
+	if d.inTrial() {
+		return d.judgeTrial(p, now, loss, packets, complete)
+	}
 	d.restart(p, now)
-	return d.classify(now, sent, carried)
+	d.classify(now, loss, (delivered+lost)/elapsed.Seconds())
+	return false
 }
 
-func (d *lossDetector) classify(now time.Time, sent, carried float64) lossVerdict {
-	loss, before, wasSuspect := 1-carried/max(sent, 1), d.lossAtCut, d.suspect
-	d.lossAtCut, d.suspect = 0, before == 0 && sent > minRate && loss > d.usual+heavyLoss
-	switch {
-	case before > 0 && loss < before/3:
-		d.waryUntil, d.usual = now.Add(lossMemory), min(d.usual, loss)
-	case before > 0:
-		d.waryUntil, d.usual = now, loss
-		return randomLoss
-	case d.suspect && wasSuspect: // one round alone could be a burst
-		d.lossAtCut, d.capacity = loss, carried
-		return overflowing
-	case now.Before(d.waryUntil) && sent > d.capacity && loss > d.usual+lightLoss:
-		d.lossAtCut, d.capacity = loss, max(carried, backOff*d.capacity)
-		return overflowing
-	case !d.suspect:
-		d.usual += (loss - d.usual) / 4
+func (d *lossDetector) classify(now time.Duration, loss, sent float64) {
+	d.excess = max(d.excess+min(loss-d.usual-heavyLoss, roundExcess), 0)
+	switch carried := sent * (1 - loss); {
+	case d.excess >= trialExcess && sent > minRate:
+		d.trialLoss, d.trialAt, d.capacity, d.excess = loss, now, carried, 0
+	case now < d.waryUntil && sent > d.capacity && loss > d.usual+lightLoss:
+		d.trialLoss, d.trialAt, d.capacity, d.excess = loss, now, max(carried, backOff*d.capacity), 0
+	case d.excess == 0:
+		d.usual += (min(loss, mostUsualLoss) - d.usual) / 4
 	}
-	return undecided
+}
+
+func (d *lossDetector) judgeTrial(p *Path, now time.Duration, loss float64, packets int, complete bool) (cured bool) {
+	const fewestLost = 3
+	cured = complete && loss < d.trialLoss/3
+	switch {
+	case cured:
+		d.usual = min(d.usual, loss)
+	case complete || loss > d.trialLoss/2 && loss*float64(packets) >= fewestLost:
+		d.waryUntil, d.usual = now, min(d.trialLoss, mostUsualLoss)
+	default:
+		return false
+	}
+	d.restart(p, now)
+	return cured
 }

@@ -5,6 +5,8 @@ import "time"
 const (
 	lossWeight    = 1.0 / 48
 	jitterSamples = 16
+	// A delay this long, beyond jitter, may be a queue.
+	queueLimit = 80 * time.Millisecond
 	// The shortest round trip is remembered for between one and two of these.
 	minRTTMemory = 15 * time.Second
 )
@@ -20,10 +22,10 @@ type Path struct {
 	samples int
 
 	minRTT, nextMinRTT time.Duration
-	minRTTSince        time.Time
+	minRTTSince        time.Duration
 
-	// waitingSince is when the oldest packet after the basis left, if there is one.
-	waitingSince time.Time
+	// epoch is when the first measured packet left. Other times count from it, since integers compare faster.
+	epoch time.Time
 	totals
 }
 
@@ -34,24 +36,25 @@ type totals struct {
 }
 
 type rttSample struct {
-	sentAt, ackedAt time.Time
-	roundTrip       time.Duration
-	delivered       int // before this sample's Ack
+	ackedAt, roundTrip time.Duration
 }
 
-func (p *Path) measure(sentAt, ackedAt time.Time) {
-	trip := max(ackedAt.Sub(sentAt), 0)
+func (s rttSample) sentAt() time.Duration { return s.ackedAt - s.roundTrip }
+
+func (p *Path) measure(sent, acked time.Time) {
+	trip := max(acked.Sub(sent), 0)
 	if p.samples == 0 {
-		p.RoundTrip, p.minRTT, p.nextMinRTT, p.minRTTSince = trip, trip, trip, ackedAt
+		p.RoundTrip, p.minRTT, p.nextMinRTT, p.epoch = trip, trip, trip, sent
 	} else if fall := p.latest[0].roundTrip - trip; fall >= 0 && !p.draining() {
 		p.jitter += (fall - p.jitter) / time.Duration(min(p.samples+1, jitterSamples))
 	}
 	p.smooth(trip)
-	if ackedAt.Sub(p.minRTTSince) > minRTTMemory {
+	ackedAt := sent.Sub(p.epoch) + trip
+	if ackedAt-p.minRTTSince > minRTTMemory {
 		p.minRTT, p.nextMinRTT, p.minRTTSince = p.nextMinRTT, trip, ackedAt
 	}
 	p.minRTT, p.nextMinRTT = min(p.minRTT, trip), min(p.nextMinRTT, trip)
-	p.latest[2], p.latest[1], p.latest[0] = p.latest[1], p.latest[0], rttSample{sentAt, ackedAt, trip, p.delivered}
+	p.latest[2], p.latest[1], p.latest[0] = p.latest[1], p.latest[0], rttSample{ackedAt, trip}
 	p.samples++
 }
 
@@ -71,11 +74,10 @@ func (p *Path) smooth(trip time.Duration) {
 	p.RoundTrip += (median - p.RoundTrip) / 8
 }
 
-// slow reports whether the latest round trip shows a queue.
-func (p *Path) slow() bool { return p.latest[0].roundTrip > p.minRTT+p.queueLimit() }
-
 // draining reports whether a fall in the round trip would be a queue emptying. That takes knowing the usual jitter.
-func (p *Path) draining() bool { return p.samples > jitterSamples && p.slow() }
+func (p *Path) draining() bool {
+	return p.samples > jitterSamples && p.latest[0].roundTrip > p.minRTT+p.queueLimit()
+}
 
 // raiseMinRTT accepts a delay as part of the path.
 func (p *Path) raiseMinRTT(by time.Duration) {
@@ -105,15 +107,6 @@ func (p *Path) undoLoss(bytes int) { p.Loss, p.lost = max(p.Loss-lossWeight, 0),
 
 // reordering is how much earlier than an acknowledged packet another must have left to be thought lost.
 func (p *Path) reordering() time.Duration { return p.jitter * 3 / 2 }
-
-// queueing is the delay that all the latest round trips share, beyond the shortest known.
-func (p *Path) queueing() time.Duration {
-	if p.samples < len(p.latest) {
-		return 0
-	}
-	shortest := min(p.latest[0].roundTrip, p.latest[1].roundTrip, p.latest[2].roundTrip)
-	return shortest - p.minRTT
-}
 
 // Measured reports whether RoundTrip is known.
 func (p *Path) Measured() bool { return p.samples > 0 }

@@ -60,9 +60,6 @@ func (p *Packet[M]) Lost() bool { return p.lost }
 // Begin numbers a new packet. Its meta is left from an old one, so that slices can be reused.
 func (s *Sender[M]) Begin(now time.Time) *Packet[M] {
 	p := s.take()
-	if s.last == s.basis.Seq {
-		s.Path.waitingSince = now
-	}
 	s.last++
 	p.Seq, p.sentAt, p.bytes, p.lost, p.repeated = s.last, now, 0, false, false
 	s.pending = append(s.pending, p)
@@ -94,11 +91,6 @@ func (s *Sender[M]) Apply(a *Ack, arrived time.Time, listener DeliveryListener[M
 	newest := s.pending[len(s.pending)-1-int(s.last-seq)]
 	if !newest.repeated && a.Held < heldTooLong {
 		s.Path.measure(newest.sentAt, arrived.Add(-a.Held))
-	}
-
-	s.Path.waitingSince = time.Time{}
-	if seq < s.last {
-		s.Path.waitingSince = s.pending[len(s.pending)-int(s.last-seq)].sentAt
 	}
 
 	open := s.pending[:0]

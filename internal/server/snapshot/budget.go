@@ -23,7 +23,7 @@ func (s *Sender) overdraft(w *Worker, allowance int, interval time.Duration) int
 	if allowance == 0 || s.hasMessages() {
 		return 0
 	}
-	return min(max(int(float64(s.Budget.Rate())*interval.Seconds()*3/4)-lastRecord, 0), w.MaxDatagram/2)
+	return min(max(int(float64(s.Budget.Pace())*interval.Seconds()*3/4)-lastRecord, 0), w.MaxDatagram/2)
 }
 
 // fit chooses what is due and makes its records. If that is more than the allowance, it keeps the most urgent.
