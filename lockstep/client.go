@@ -114,7 +114,7 @@ func (c *Client) Start(conn afterimage.Conn, welcome []byte) error {
 	if err != nil {
 		return errors.Join(err, conn.Close())
 	}
-	c.connection = newConnection(conn)
+	c.connection = newConnection(conn, c.cadence.TickRate)
 	return nil
 }
 

@@ -35,8 +35,8 @@ type handler interface {
 	awaitsSnapshot() bool
 }
 
-func newConnection(conn afterimage.Conn) connection {
-	return connection{conn: conn, reliable: newChannel(conn)}
+func newConnection(conn afterimage.Conn, tickRate int) connection {
+	return connection{conn: conn, reliable: newChannel(conn, tickRate)}
 }
 
 // enqueue sends a message reliably. It must not be empty, or change afterwards.
@@ -48,21 +48,22 @@ func (c *connection) enqueue(message []byte) {
 	}
 }
 
-// receive reads at most limit packets. It ends the connection if one is wrong.
-func (c *connection) receive(now time.Time, limit int, to handler) {
-	for ; limit > 0 && c.err == nil; limit-- {
+// receive reads at most limit packets, and returns how many. It ends the connection if one is wrong.
+func (c *connection) receive(now time.Time, limit int, to handler) (count int) {
+	for ; count < limit && c.err == nil; count++ {
 		packet, arrived, err := c.conn.Receive()
 		if packet == nil {
 			if err != nil {
 				c.drop(err)
 			}
-			return
+			break
 		}
 		if arrived.IsZero() {
 			arrived = now
 		}
 		c.failOn(c.read(packet, arrived, to))
 	}
+	return count
 }
 
 func (c *connection) read(packet []byte, arrived time.Time, to handler) error {

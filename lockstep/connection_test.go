@@ -7,7 +7,7 @@ import (
 )
 
 func TestBacklogIsBounded(t *testing.T) {
-	c := newConnection(link.NoConn{})
+	c := newConnection(link.NoConn{}, 20)
 	c.enqueue(make([]byte, maxBacklogBytes))
 	if c.err != nil {
 		t.Fatal(c.err)

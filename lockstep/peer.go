@@ -6,11 +6,10 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/lockstep/tickinput"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 )
 
 const (
-	// maxPacketsPerTick bounds the work that one client can cause.
-	maxPacketsPerTick = 64
 	// maxLead is how far ahead of the relay's clock inputs may be.
 	maxLead = 2 * time.Second
 	// A client that has acknowledged nothing new for this long gets only a few packets a second.
@@ -21,6 +20,7 @@ const (
 // A Peer is a player or a spectator, as the relay sees it.
 type Peer struct {
 	connection
+	reads    link.ReadLimit
 	relay    *Relay
 	data     any
 	seat     int

@@ -69,7 +69,7 @@ func (r *Relay) Greet(hello []byte) (welcome []byte, err error) {
 // Accept takes the connection of a client that was greeted, with the game's data about it. The client is seated in
 // the next tick. Any goroutine may call it.
 func (r *Relay) Accept(conn afterimage.Conn, data any) {
-	p := &Peer{connection: newConnection(conn), relay: r, data: data, seat: Spectator}
+	p := &Peer{connection: newConnection(conn, r.TickRate()), relay: r, data: data, seat: Spectator}
 	r.mu.Lock()
 	closed := r.closed
 	if closed == "" {
@@ -93,7 +93,7 @@ func (r *Relay) Tick(now time.Time, step func(*afterimage.Step)) {
 		r.admit(p)
 	}
 	for _, p := range r.peers {
-		p.receive(now, maxPacketsPerTick, p)
+		p.reads.Spend(p.receive(now, p.reads.Refill(now, r.TickRate()), p))
 	}
 	r.removeDisconnected()
 	if r.clock > 0 || r.count((*Peer).isReady) >= r.config.StartWith {

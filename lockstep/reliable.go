@@ -28,18 +28,24 @@ type channel struct {
 	now      time.Time
 	ack      link.Ack
 	packet   []byte
+	// packets keeps a client within what a relay reads, at any frame rate.
+	packets link.PacketBucket
 }
 
-func newChannel(conn link.Conn) *channel {
+func newChannel(conn link.Conn, tickRate int) *channel {
 	c := &channel{conn: conn, receiver: *link.NewReliableReceiver(1, 0)}
-	c.MaxBurst = packetsPerFlush
+	c.packets = link.PacketBucket{PerSecond: link.ReadRate(tickRate) / 2, Burst: 2 * packetsPerFlush}
 	c.Start(c, 1, 0)
 	return c
 }
 
 // flush sends what the path has room for. With ping, it measures the round trip even if there is nothing to send.
 func (c *channel) flush(now time.Time, interval time.Duration, ping bool) {
-	c.now = now
+	tokens := c.packets.Refill(now)
+	if tokens <= 0 {
+		return
+	}
+	c.now, c.MaxBurst = now, min(tokens, packetsPerFlush)
 	c.Flush(now, interval, c.Ready())
 	switch unacked := c.Out[0].Unacked() > 0; {
 	case ping || unacked && c.Packets.Room() != link.Window-1:
@@ -49,7 +55,7 @@ func (c *channel) flush(now time.Time, interval time.Duration, ping bool) {
 	}
 	if c.receiver.AckDue {
 		c.packet = c.appendAck(append(c.packet[:0], reliablePacket, 0))
-		c.conn.Send(c.packet)
+		c.SendBody(c.packet)
 	}
 }
 
@@ -66,6 +72,7 @@ func (c *channel) AppendBody(body []byte, seq, lead int64, probe bool) []byte {
 }
 
 func (c *channel) SendBody(body []byte) int {
+	c.packets.Spend()
 	c.conn.Send(body)
 	return len(body)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/nettest"
 )
 
 var floodFor = flag.Duration("flood", 0, "have TestPlayGoesOnUnderAFloodOverUDP measure delay, for this long a phase")
@@ -140,4 +141,48 @@ func TestPlayGoesOnUnderAFloodOverUDP(t *testing.T) {
 			between(t, "the rise in delay", during-before, -second, second/floodTickRate)
 		}
 	}
+}
+
+func TestHonestClientIsNoFloodAtAnyRate(t *testing.T) {
+	for _, c := range []struct{ tickRate, frameRate int }{{1, 144}, {1, 3000}, {20, 3000}, {128, 10}, {128, 5000}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			t.Parallel()
+			g := newPost(t, setup{tickRate: c.tickRate, profile: nettest.Clean}, unreliable)
+			r, told, packets := g.reader(), 0, 0
+			r.SetFrameRate(c.frameRate)
+			tap(r.Up, func([]byte) { packets++ })
+			r.OnFrame = func() {
+				check(t, g.notes[0].Tell(r.Client, Note{}))
+				told++
+			}
+			g.run(7 * second)
+			r.OnFrame = nil
+			between(t, "packets a second", packets/7, 1, 260)
+			g.run(2 * second)
+			check(t, r.Peer().Err())
+			if c.frameRate/c.tickRate <= 2048 { // a tick handles no more
+				equal(t, "messages", len(g.got[0]), told)
+			}
+		})
+	}
+}
+
+func TestBacklogOfASlowServerIsReadAtOnce(t *testing.T) {
+	t.Parallel()
+	g := newPost(t, setup{profile: nettest.Clean}, reliable)
+	r, told := g.reader(), 0
+	r.SetFrameRate(1000)
+	r.OnFrame = func() {
+		check(t, g.notes[0].Tell(r.Client, Note{}))
+		told++
+	}
+	g.run(second)
+	g.network.SetTickTime(500 * ms)
+	g.run(60 * second)
+	between(t, "messages under way", told-len(g.got[0]), 0, 700)
+	g.network.SetTickTime(0)
+	g.network.Stall(20 * second)
+	g.run(25 * second) // the messages of those 20 s go 1,024 to a round trip
+	check(t, r.Peer().Err())
+	between(t, "messages under way after a stall", told-len(g.got[0]), 0, 200)
 }

@@ -125,7 +125,7 @@ func TestFloodIsReadAtAFixedRateAndThenEnded(t *testing.T) {
 	check(t, peer.Err())
 	equal(t, "packets read in 81 ticks", flood.read, 81*64)
 	g.run(second)
-	mentions(t, peer.Err(), "64 or more packets a tick")
+	mentions(t, peer.Err(), "1280 or more packets a second")
 	mentions(t, g.accept(&endless{packet: make([]byte, 1201)}).Err(), "1201 bytes", "limit of 1200")
 }
 

@@ -45,8 +45,7 @@ type Peer struct {
 	late     bool
 	// excepted is set while a message that leaves the peer out is being posted.
 	excepted bool
-	// flooding counts the ticks on end in which the client has reached maxPacketsPerTick.
-	flooding int
+	reads    link.ReadLimit
 	// inflated is the bytes of compressed messages that later ticks have yet to make up for.
 	inflated int
 	// proposals lists the grants that have an update for this tick.

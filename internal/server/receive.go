@@ -4,16 +4,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
 const (
-	// maxPacketsPerTick bounds the work that one client can cause.
-	maxPacketsPerTick = 64
-	// A client that reaches it in every tick for floodTime, and for floodTicks at least, is sent away.
-	floodTime, floodTicks = 5 * time.Second, 100
+	// A client that uses up its link.ReadLimit in every tick for floodTime is sent away.
+	floodTime = 5 * time.Second
 	// maxMessagesPerTick is for each channel. The rest wait for the next tick.
 	maxMessagesPerTick = 2048
 	// maxInflatedPerTick is an average. It keeps a trickle of well-compressed messages from costing gigabytes.
@@ -40,22 +39,22 @@ func (p *Peer) receive(now time.Time) {
 }
 
 func (p *Peer) readPackets(now time.Time) {
-	for n := 0; n < maxPacketsPerTick && p.err == nil; n++ {
+	tickRate := p.server.source.Cadence.TickRate
+	for left := p.reads.Refill(now, tickRate); left > 0 && p.err == nil; left-- {
 		packet, arrived, err := p.conn.Receive()
 		if packet == nil {
-			p.flooding = 0
 			if err != nil {
 				p.lose(err, now)
 			}
 			return
 		}
+		p.reads.Spend(1)
 		if err := p.read(packet, arrived); err != nil {
 			p.fail(err)
 		}
 	}
-	p.flooding++
-	if p.flooding >= floodTicks && p.server.source.Cadence.Duration(float64(p.flooding)) >= floodTime {
-		reason := fmt.Sprintf("the client kept sending %d or more packets a tick", maxPacketsPerTick)
+	if p.err == nil && p.reads.Exhausted >= floodTime {
+		reason := fmt.Sprintf("the client kept sending %d or more packets a second", link.ReadRate(tickRate))
 		p.end(&wire.DisconnectError{Reason: reason}, reason)
 	}
 }

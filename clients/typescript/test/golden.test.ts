@@ -88,8 +88,8 @@ test("a value of every kind unpacks and packs as in Go", () => {
 
 test("each section of a client's packets is written as in Go", () => {
   const packets: Uint8Array[] = [];
-  const uplink = new Uplink(512, (packet) => packets.push(packet));
-  const sender = new MessageSender(4, uplink, cadence);
+  const uplink = new Uplink(512, 20, (packet) => packets.push(packet));
+  const sender = new MessageSender(4, uplink);
   const netID = { slot: 300, born: 9 };
   const pressed = { tick: 1000, view: 995.3, packed: Uint8Array.of(1, 2), refs: [netID, NO_NET_ID] };
   const packed = bytesOf(golden.packed);
@@ -107,7 +107,7 @@ test("each section of a client's packets is written as in Go", () => {
 
 test("runs of inputs are coded as in Go", () => {
   const packets: Uint8Array[] = [];
-  const uplink = new Uplink(512, (packet) => packets.push(packet));
+  const uplink = new Uplink(512, 20, (packet) => packets.push(packet));
   for (const { inputs } of golden.runs) {
     const run = inputs.map((input) => ({ ...input, packed: bytesOf(input.packed), refs: input.refs ?? [] }));
     uplink.begin(new Uint8Array(4), false);

@@ -11,8 +11,10 @@ import (
 const (
 	// probeInterval is the longest silence while messages are unacknowledged.
 	probeInterval = 50 * time.Millisecond
-	// messagePacketsPerTick leaves room for inputs within what a server reads from one client.
-	messagePacketsPerTick = 32
+	// Messages and bare Acks leave in at most this many updates a second. In the others they wait, and share a packet.
+	flushRate, flushBurst = 250, 8
+	// inputReserve is the packets that messages leave to inputs and states.
+	inputReserve = 32
 	// The most that a section takes beyond its data.
 	unreliableOverhead, segmentOverhead = 3, 12
 )
@@ -25,12 +27,14 @@ type Sender struct {
 
 	maxDatagram int
 	tick        time.Duration
-	packet      []byte
-	ackBytes    int
-	section     []byte
-	mustAck     bool
-	delta       deltaEncoder
-	deltas      []byte
+	// packets keeps the client within what a server reads, whatever the game sends.
+	packets, flushes link.PacketBucket
+	packet           []byte
+	ackBytes         int
+	section          []byte
+	mustAck          bool
+	delta            deltaEncoder
+	deltas           []byte
 
 	unreliable    [][]byte
 	taken         int // of unreliable, by this update's packets
@@ -41,14 +45,17 @@ type Sender struct {
 // NewSender returns a Sender with the given number of streams.
 func NewSender(streams, maxDatagram, tickRate int, firstSeq int64) *Sender {
 	s := &Sender{maxDatagram: maxDatagram, tick: time.Second / time.Duration(tickRate)}
-	s.Reserve, s.MaxBurst, s.Budget.Limit = 1, link.Window, messagePacketsPerTick*maxDatagram*tickRate
+	readRate := link.ReadRate(tickRate)
+	s.packets = link.PacketBucket{PerSecond: readRate * 3 / 4, Burst: readRate / 4}
+	s.flushes = link.PacketBucket{PerSecond: flushRate, Burst: flushBurst}
+	s.Reserve, s.Budget.Limit = 1, readRate/2*maxDatagram
 	s.Start(framer{s}, streams, firstSeq)
 	return s
 }
 
 // Begin starts an update's packets, which all carry the Ack. If the Ack is new, one is sent even if it is empty.
 func (s *Sender) Begin(ack *link.Ack, isNew bool) {
-	s.packet, s.mustAck = wire.AppendClientHeader(s.packet[:0], ack), isNew
+	s.packet, s.mustAck = wire.AppendClientHeader(s.packet[:0], ack), s.mustAck || isNew
 	s.ackBytes = len(s.packet)
 }
 
@@ -61,7 +68,10 @@ func (s *Sender) add(section []byte) {
 }
 
 func (s *Sender) sendPacket() {
-	s.Send(s.packet)
+	if s.packets.Tokens() > 0 { // else it is as if lost
+		s.packets.Spend()
+		s.Send(s.packet)
+	}
 	s.packet, s.mustAck = s.packet[:s.ackBytes], false
 }
 
@@ -112,10 +122,10 @@ func (s *Sender) State(st *State) {
 	s.add(wire.AppendBytes(wire.AppendNetID(s.newSection(sectionState, st.OldestBaseline, st.Seq), st.NetID), st.Packed))
 }
 
-// Unreliable queues a message, which is dropped if the next End has no room for it.
+// Unreliable queues a message, which is dropped if the link has no room for it when it is due.
 func (s *Sender) Unreliable(message []byte) { s.unreliable = append(s.unreliable, message) }
 
-// UnreliableCount returns how many unreliable messages wait for the next End.
+// UnreliableCount returns how many unreliable messages wait to be sent.
 func (s *Sender) UnreliableCount() int { return len(s.unreliable) }
 
 // End sends what was added, and then as many messages as the link has room for.
@@ -123,7 +133,13 @@ func (s *Sender) End(now time.Time) {
 	if len(s.packet) > s.ackBytes {
 		s.sendPacket()
 	}
-	if s.Held(0) > 0 || len(s.unreliable) > 0 {
+	s.MaxBurst = s.packets.Refill(now) - inputReserve
+	hasMessages := s.Held(0) > 0 || len(s.unreliable) > 0
+	if !hasMessages && !s.mustAck || s.MaxBurst <= 0 || s.flushes.Refill(now) == 0 {
+		return
+	}
+	s.flushes.Spend()
+	if hasMessages {
 		s.Flush(now, s.tick, s.wantsMore)
 		s.wantsMore = s.Ready() || s.taken < len(s.unreliable)
 		clear(s.unreliable)

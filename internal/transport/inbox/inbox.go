@@ -12,9 +12,13 @@ import (
 
 // How many payloads wait for the game at each end of a network connection.
 const (
-	ServerBacklog = 64
+	// ServerBacklog holds over a second of the most that a client sends at the lowest tick rate.
+	ServerBacklog = 1280
 	ClientBacklog = 256
 )
+
+// usualBacklog is how many payloads have room from the start, and buffers of full size.
+const usualBacklog = 64
 
 // Fits reports whether a payload is of a size that the network transports carry.
 func Fits(payload []byte) bool { return len(payload) > 0 && len(payload) <= transport.MaxPayload }
@@ -25,6 +29,7 @@ type Inbox struct {
 	pending      atomic.Bool // false only if Take has nothing to return, which spares most polls the lock
 	mu           sync.Mutex
 	ring         []entry
+	capacity     int
 	first, count int
 	spare        [][]byte
 	lent         []byte // what Take returned last
@@ -38,7 +43,7 @@ type entry struct {
 
 // New returns an inbox for at most capacity payloads.
 func New(capacity int) *Inbox {
-	return &Inbox{ring: make([]entry, capacity)}
+	return &Inbox{ring: make([]entry, min(capacity, usualBacklog)), capacity: capacity}
 }
 
 // Put queues a copy of payload, unless the inbox has ended.
@@ -48,8 +53,10 @@ func (b *Inbox) Put(payload []byte, arrived time.Time) {
 	if b.ended != nil {
 		return
 	}
-	if b.count == len(b.ring) {
+	if b.count == b.capacity {
 		b.spare = append(b.spare, b.pop().payload)
+	} else if b.count == len(b.ring) {
+		b.grow()
 	}
 	b.ring[(b.first+b.count)%len(b.ring)] = entry{append(b.buffer(), payload...), arrived}
 	b.count++
@@ -93,6 +100,14 @@ func (b *Inbox) End(cause error) {
 	}
 }
 
+// grow lengthens a full ring.
+func (b *Inbox) grow() {
+	ring := make([]entry, min(2*len(b.ring), b.capacity))
+	n := copy(ring, b.ring[b.first:])
+	copy(ring[n:], b.ring[:b.first])
+	b.ring, b.first = ring, 0
+}
+
 func (b *Inbox) pop() entry {
 	oldest := b.ring[b.first]
 	b.first = (b.first + 1) % len(b.ring)
@@ -106,7 +121,9 @@ func (b *Inbox) pop() entry {
 
 func (b *Inbox) buffer() []byte {
 	last := len(b.spare) - 1
-	if last < 0 {
+	if last < 0 && b.count >= usualBacklog {
+		return nil // a long backlog is mostly small acknowledgements
+	} else if last < 0 {
 		return make([]byte, 0, transport.MaxPayload)
 	}
 	buffer := b.spare[last]

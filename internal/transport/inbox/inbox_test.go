@@ -36,3 +36,18 @@ func TestATakenPayloadSurvivesAFlood(t *testing.T) {
 		t.Errorf("it became %q", payload)
 	}
 }
+
+func TestALongBacklogKeepsItsOrder(t *testing.T) {
+	b := New(ServerBacklog)
+	b.Put([]byte{0}, time.Time{})
+	b.Put([]byte{0}, time.Time{})
+	_, _, _ = b.Take() // so that the ring grows while it wraps
+	for n := 1; n < ServerBacklog; n++ {
+		b.Put([]byte{byte(n)}, time.Time{})
+	}
+	for n := range ServerBacklog {
+		if payload, _, _ := b.Take(); len(payload) != 1 || payload[0] != byte(n) {
+			t.Fatalf("payload %d is %v", n, payload)
+		}
+	}
+}

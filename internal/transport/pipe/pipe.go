@@ -9,7 +9,7 @@ import (
 	"github.com/afterimage/afterimage/transport"
 )
 
-const backlog = 256
+const backlog = inbox.ServerBacklog
 
 // End is one end of a pipe, and a link.Conn. The two ends may be used on different goroutines.
 type End struct{ in, out *inbox.Inbox }

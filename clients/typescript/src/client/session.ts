@@ -68,11 +68,11 @@ export class Session {
     this.conn = this.redial ?? (conn as Conn);
     this.replica = new Replica(welcome, context.types, cadence, context.settings.maxStateBytes);
     this.sync = new Sync(cadence);
-    this.uplink = new Uplink(welcome.maxDatagram, (packet) => {
+    this.uplink = new Uplink(welcome.maxDatagram, cadence.tickRate, (packet) => {
       context.traffic.bytesSent += packet.length;
       this.conn.send(packet);
     });
-    this.sender = new MessageSender(this.replica.streams.length, this.uplink, cadence);
+    this.sender = new MessageSender(this.replica.streams.length, this.uplink);
   }
 
   hello(): Hello {
@@ -121,6 +121,6 @@ export class Session {
     this.heard = true;
     const packet = this.replica.receive(payload, now);
     if (packet?.fresh) this.sync.observe(packet.frame, now);
-    if (packet?.messageAck) this.sender.acknowledge(packet.messageAck);
+    if (packet?.messageAck) this.sender.acknowledge(packet.messageAck, now);
   }
 }

@@ -1,41 +1,30 @@
 import { Reader, startWith, type Writer } from "../../common/bitpack.js";
 import { listBy, mod, total } from "../../common/util.js";
-import type { Cadence } from "../clock/clock.js";
 import { WINDOW } from "../link/receiver.js";
 import { type OutSegment, OutStream, SEGMENT_BYTES, SEGMENT_NUMBERS } from "../link/stream.js";
+import { CongestionWindow } from "../link/window.js";
 import { Section, type Uplink } from "./uplink.js";
 
 /** While segments are open, a packet follows this often. Only a later packet's ack can show a loss. */
 const PROBE_MS = 50;
-/** This leaves room for inputs within what a server reads from one client. */
-const PACKETS_PER_TICK = 32;
 const SEGMENT_COST = SEGMENT_BYTES + 12;
-/** The congestion window, in segments. Much loss is not congestion, so the minimum is generous. */
-const MIN_FLIGHT = 32;
-const MAX_FLIGHT = 1024;
 
 /** Sends a client's messages in numbered packets, and resends the segments that were lost. */
 export class MessageSender {
   readonly streams: OutStream[];
-  /** Messages for the next update alone. */
+  /** Messages that are dropped if the link has no room for them when they are due. */
   readonly unreliable: Uint8Array[] = [];
-  /** The segments of each packet after the basis. */
-  private readonly pending: OutSegment[][] = [];
+  /** The packets after the basis. */
+  private readonly pending: { sentAt: number; segments: OutSegment[] }[] = [];
   private basis = 0;
   private nextStream = 0;
   private lastSentAt = -Infinity;
   private probe = startWith();
-  private tokens = 0;
-  private refilledAt = -Infinity;
-  private inFlight = 0;
-  private maxInFlight = 2 * MIN_FLIGHT;
-  /** Losses up to this packet have already shrunk the window. */
-  private recoveryEnd = 0;
+  private readonly window = new CongestionWindow();
 
   constructor(
     streams: number,
     private readonly uplink: Uplink,
-    private readonly cadence: Cadence,
   ) {
     this.streams = listBy(streams, (index) => new OutStream(index));
   }
@@ -48,42 +37,43 @@ export class MessageSender {
     return this.basis + this.pending.length;
   }
 
-  acknowledge(ack: Uint8Array): void {
+  acknowledge(ack: Uint8Array, now: number): void {
     const from = new Reader(ack);
     const newest = this.last - mod(this.last - from.bits(16), 65536);
-    from.bits(8); // how long it was held; the server measures the round trip for both ends
+    const held = from.bits(8);
     const missing = from.take(from.bits(8));
-    while (this.basis < newest) {
+    const { last, window } = this;
+    for (const { sentAt, segments } of this.pending.splice(0, newest - this.basis)) {
       const behind = newest - ++this.basis - 1;
-      this.settle(this.pending.shift() ?? [], behind < 0 || !((missing[behind >> 3] ?? 0) & (1 << (behind & 7))));
+      const arrived = behind < 0 || !((missing[behind >> 3] ?? 0) & (1 << (behind & 7)));
+      if (behind < 0) window.measure(Math.max(now - sentAt - held, 0));
+      window.settle(this.basis, last, total(segments.map(cost)), arrived);
+      for (const segment of segments) segment.stream.settle(segment, arrived);
     }
   }
 
   /** Sends as much as the link has room for. */
   send(now: number): void {
     const { unreliable, uplink } = this;
-    if (unreliable.length === 0 && this.queuedBytes === 0) return;
+    const hasMessages = unreliable.length > 0 || this.queuedBytes > 0;
+    if (!uplink.admit(now, hasMessages) || !hasMessages) return;
     uplink.flush();
-    const earned = Math.max(this.cadence.ticks(now - this.refilledAt), 0) * PACKETS_PER_TICK;
-    this.tokens = Math.min(this.tokens + earned, PACKETS_PER_TICK);
-    this.refilledAt = now;
-    while ((unreliable.length > 0 || this.ready()) && this.tokens >= 1 && this.pending.length < WINDOW - 1) {
-      this.tokens--;
-      uplink.add(this.nextPacket());
-      this.fill(this.pending[this.pending.length - 1]);
+    while ((unreliable.length > 0 || this.ready()) && uplink.open && this.pending.length < WINDOW - 1) {
+      uplink.add(this.nextPacket(now));
+      this.fill(this.pending[this.pending.length - 1].segments);
       uplink.flush();
       this.lastSentAt = now;
     }
     unreliable.length = 0;
     if (now - this.lastSentAt < PROBE_MS) return;
     // The last packet that the window has room for is repeated, so that there is always something to acknowledge.
-    if (this.pending.length < WINDOW) this.probe = this.nextPacket();
+    if (this.pending.length < WINDOW) this.probe = this.nextPacket(now);
     uplink.add(this.probe);
     this.lastSentAt = now;
   }
 
-  private nextPacket(): Writer {
-    this.pending.push([]);
+  private nextPacket(now: number): Writer {
+    this.pending.push({ sentAt: now, segments: [] });
     return startWith(Section.messages, this.last, this.pending.length);
   }
 
@@ -104,32 +94,18 @@ export class MessageSender {
       const { stream, number, ending, data } = segment;
       uplink.add(startWith(Section.segment, stream.index, number % SEGMENT_NUMBERS, ending).bytes(data));
       sent.push(segment);
-      this.inFlight += cost(segment);
+      this.window.inFlight += cost(segment);
     }
   }
 
   /** Finds the stream whose turn it is, so that none holds up another. */
   private ready(): boolean {
-    for (let tried = 0; tried < this.streams.length && this.inFlight < this.maxInFlight * SEGMENT_COST; tried++) {
+    for (let tried = 0; tried < this.streams.length && this.window.inFlight < this.window.bytes; tried++) {
       this.nextStream %= this.streams.length;
       if (this.streams[this.nextStream].ready) return true;
       this.nextStream++;
     }
     return false;
-  }
-
-  /** The congestion window grows by a quarter in a round trip that filled it, and loses a third in one with a loss. */
-  private settle(segments: OutSegment[], arrived: boolean): void {
-    if (arrived && 2 * this.inFlight > this.maxInFlight * SEGMENT_COST) {
-      this.maxInFlight = Math.min(this.maxInFlight + segments.length / 4, MAX_FLIGHT);
-    } else if (!arrived && segments.length > 0 && this.basis > this.recoveryEnd) {
-      this.maxInFlight = Math.max((2 * this.maxInFlight) / 3, MIN_FLIGHT);
-      this.recoveryEnd = this.last;
-    }
-    for (const segment of segments) {
-      this.inFlight -= cost(segment);
-      segment.stream.settle(segment, arrived);
-    }
   }
 }
 

@@ -3,11 +3,17 @@
 
 import { startWith, Writer } from "../../common/bitpack.js";
 import { clamp, EMPTY, toUtf8 } from "../../common/util.js";
+import { PacketBucket, readRate } from "../link/bucket.js";
 import { MAX_REASON_BYTES, type NetID, writeNetID, writeNetIDs } from "../wire/wire.js";
 import { writeDeltas } from "./delta.js";
 
 const DATA_PACKET = 0;
 const DISCONNECT_PACKET = 1;
+/** Messages and bare acks leave in at most this many updates a second. In the others they wait, and share a packet. */
+const FLUSH_RATE = 250;
+const FLUSH_BURST = 8;
+/** The packets that messages leave to inputs and states. */
+const INPUT_RESERVE = 32;
 
 export enum Section {
   session,
@@ -72,11 +78,32 @@ export class Uplink {
   private head: Uint8Array = EMPTY;
   private packet = new Writer();
   private mustAck = false;
+  /** This keeps the client within what a server reads, whatever the game sends. */
+  private readonly packets: PacketBucket;
+  private readonly flushes = new PacketBucket(FLUSH_RATE, FLUSH_BURST);
+  private deferred = false;
 
   constructor(
     private readonly maxDatagram: number,
+    tickRate: number,
     private readonly send: (packet: Uint8Array) => void,
-  ) {}
+  ) {
+    this.packets = new PacketBucket((readRate(tickRate) * 3) / 4, readRate(tickRate) / 4);
+  }
+
+  /** Whether messages may have another packet. */
+  get open(): boolean {
+    return this.packets.tokens >= INPUT_RESERVE + 1;
+  }
+
+  /** Returns whether this update may send its messages, or a bare ack. Call it once in each. */
+  admit(now: number, hasMessages: boolean): boolean {
+    this.packets.refill(now);
+    this.flushes.refill(now);
+    const wanted = hasMessages || (this.mustAck && this.packet.length === this.head.length);
+    this.deferred = !(wanted && this.open && this.flushes.take());
+    return !this.deferred;
+  }
 
   /** The bytes that the packet under way has left. */
   get room(): number {
@@ -87,7 +114,7 @@ export class Uplink {
   begin(ack: Uint8Array, mustAck: boolean): void {
     this.head = Uint8Array.of(DATA_PACKET, ...ack);
     this.packet = new Writer().raw(this.head);
-    this.mustAck = mustAck;
+    this.mustAck ||= mustAck;
   }
 
   add(section: Writer): void {
@@ -97,8 +124,8 @@ export class Uplink {
 
   /** Sends the sections so far. An update's last call also sends a bare ack, if one is still due. */
   flush(last?: boolean): void {
-    if (this.packet.length === this.head.length && !(last && this.mustAck)) return;
-    this.send(this.packet.finish());
+    if (this.packet.length === this.head.length && !(last && this.mustAck && !this.deferred)) return;
+    if (this.packets.take()) this.send(this.packet.finish()); // else it is as if lost
     this.packet = new Writer().raw(this.head);
     this.mustAck = false;
   }
