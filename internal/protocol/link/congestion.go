@@ -108,9 +108,10 @@ func (c *congestion) onCalm(p *Path, s senderState) {
 func (c *congestion) onOveruse(p *Path, s senderState) {
 	newest := c.delay.newest()
 	sent := float64(s.inFlight) / max(s.now-newest.sentAt()-s.elapsed, s.interval).Seconds()
+	sent = max(sent, c.delay.carried()) // at a low tick rate, nothing may be in flight
 	stretch := newest.gapSince(c.delay.oldest()).stretch(2*p.jitter + c.delay.overrun)
 	switch {
-	case sent < minRate && c.delay.carried() < minRate/4: // too little to fill any queue
+	case sent < minRate/4: // too little to fill any queue
 		p.raiseMinRTT(c.delay.queue(p))
 	case s.now < c.routeUntil && newest.roundTrip < c.routeLimit && stretch < steeper*max(c.trial.stretch(0), 1):
 		p.raiseMinRTT(c.delay.queue(p))

@@ -75,6 +75,19 @@ func TestTrialIsNotRepeatedWhileARouteGrows(t *testing.T) {
 	}
 }
 
+func TestTrialIsMildAtOneTickASecond(t *testing.T) {
+	const demand = 5000
+	f := newFlow(network("average"), demand, 1)
+	f.tick = second
+	f.run(10 * second)
+	reroute(second, 0, 4*second)(f)
+	for range 12 {
+		if sent := f.run(second); sent < demand/2 {
+			t.Errorf("sent %d of %d bytes", sent, demand)
+		}
+	}
+}
+
 func TestOverrunsStartNoTrial(t *testing.T) {
 	f := newFlow(network("average"), 10_000, 1)
 	f.run(3 * second)

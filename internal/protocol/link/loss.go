@@ -14,7 +14,7 @@ const (
 	// Loss is measured in rounds of at least this long, and of this many packets.
 	roundTime    = 400 * time.Millisecond
 	roundPackets = 24
-	// A longer silence is an outage, and what was lost in it says nothing of the rate.
+	// A silence this much longer than the last is an outage, whose loss says nothing of the rate.
 	outageSilence = 750 * time.Millisecond
 )
 
@@ -42,7 +42,8 @@ func (d *lossDetector) restart(p *Path, now time.Duration) {
 
 // update reports whether a trial has just shown that the path carries no more than capacity.
 func (d *lossDetector) update(p *Path, now time.Duration) bool {
-	if p.latest[0].ackedAt-p.latest[1].ackedAt > outageSilence {
+	silence, usualSilence := p.latest[0].ackedAt-p.latest[1].ackedAt, p.latest[1].ackedAt-p.latest[2].ackedAt
+	if silence > outageSilence+2*usualSilence {
 		d.restart(p, now)
 	}
 	if d.inTrial() && p.latest[1].sentAt() <= d.trialAt {
