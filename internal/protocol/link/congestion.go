@@ -83,7 +83,7 @@ func (c *congestion) control(p *Path, s senderState) {
 	case c.delay.overused(p, s.now):
 		c.onOveruse(p, s)
 	case queue <= limit:
-		if queue > limit/2 {
+		if queue > limit/2 || c.cutAt > 0 && p.Loss > c.loss.usual+lightLoss {
 			c.queueSeenAt = s.now
 		}
 		c.onCalm(p, s)
@@ -99,7 +99,7 @@ func (c *congestion) onCalm(p *Path, s senderState) {
 		c.cut(p, s.now, c.loss.capacity)
 	case c.loss.inTrial():
 		c.pace = max(backOff*c.loss.capacity, minRate)
-	case s.wantsMore || c.rate < startRate:
+	case c.loss.excess == 0 && (s.wantsMore || c.rate < startRate):
 		growth := min(minGrowth+growthGain*(s.now-c.queueSeenAt).Seconds(), maxGrowth)
 		c.rate = min(c.rate*(1+growth*min(s.elapsed.Seconds(), 1)), maxRate)
 	}

@@ -137,6 +137,18 @@ func TestBottleneckIsFollowedAsItAppearsShrinksAndLifts(t *testing.T) {
 	}
 }
 
+// Each packet takes a second to pass, so every Ack seems to end an outage. Much is still wasted on such a link.
+func TestRateDoesNotRunAwayOnATrickleWithAShortQueue(t *testing.T) {
+	x := newTransfer(t, netsim.Profile{RoundTrip: 100 * ms, Jitter: 10 * ms, BytesPerSecond: 1000, QueueBytes: 2000}, 0)
+	x.Out[0].Push(0, make([]byte, 1<<20))
+	x.run(20 * second)
+	x.sent = nil
+	x.run(40 * second)
+	if sent := len(slices.Concat(x.sent...)) / 40; sent < 500 || sent > 10_000 {
+		t.Errorf("sent %d B/s into 1000", sent)
+	}
+}
+
 func TestBottleneckIsFoundByASenderThatWasQuiet(t *testing.T) {
 	f := newFlow(network("average"), 1000, 1)
 	f.narrow(10_000, 0)

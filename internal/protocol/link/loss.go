@@ -43,10 +43,7 @@ func (d *lossDetector) restart(p *Path, now time.Duration) {
 // update reports whether a trial has just shown that the path carries no more than capacity.
 func (d *lossDetector) update(p *Path, now time.Duration) bool {
 	silence, usualSilence := p.latest[0].ackedAt-p.latest[1].ackedAt, p.latest[1].ackedAt-p.latest[2].ackedAt
-	if silence > outageSilence+2*usualSilence {
-		d.restart(p, now)
-	}
-	if d.inTrial() && p.latest[1].sentAt() <= d.trialAt {
+	if d.inTrial() && p.latest[1].sentAt() <= d.trialAt || !d.inTrial() && silence > outageSilence+2*usualSilence {
 		d.start, d.atStart = now, p.totals
 	}
 	packets, elapsed := p.settled-d.atStart.settled, now-d.start
