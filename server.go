@@ -37,6 +37,7 @@ func (s *Server) Resume(conn Conn, session []byte) { s.core().Resume(conn, sessi
 func (s *Server) Post(f func()) { s.core().Post(f) }
 
 // Tick reads what has arrived, runs step, which may be nil, and sends the result. Call it TickRate times a second.
+// If the times given show the server falling behind because its ticks take too long, it sheds work; see [ServerStats].
 func (s *Server) Tick(now time.Time, step func(*Step)) {
 	s.core().BeginTick(now)
 	s.run(step)
@@ -87,6 +88,23 @@ func peers(list []*server.Peer) iter.Seq[*Peer] {
 		}
 	}
 }
+
+// ServerStats are a server's figures. They are brought up to date a few times a second.
+type ServerStats struct {
+	// Load is the time that ticks take, with the game's step, as a share of the time that they should last. Above 1 the
+	// game runs slow. If the ticks of all the servers in the process load its cores more, it is that figure.
+	Load float64
+	// SendLoad is the part of Load that goes to building and sending each peer's packets.
+	SendLoad float64
+	// ShedLevel is 0 unless the server is overloaded, and sends state less often in order to keep its tick rate.
+	ShedLevel int
+	// NearInterval is the time between packets, and so between updates of what is near, owned, predicted or of high
+	// priority. FarInterval is that between updates of the rest. The game's own intervals may make either longer.
+	NearInterval, FarInterval time.Duration
+}
+
+// Stats returns the server's figures.
+func (s *Server) Stats() ServerStats { return ServerStats(s.core().Stats()) }
 
 // Faults counts the values that could not be sent as they were: clamped, cut short, or held at their last good value.
 // A bad value counts again in every frame. The first of each kind is logged.

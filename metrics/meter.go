@@ -85,6 +85,9 @@ func (m *serverMeter) at(moment server.Moment) {
 		}
 		m.ticks++
 		m.timeTick()
+		if m.server.Stats().ShedLevel > 0 {
+			m.shedTicks.Inc()
+		}
 	}
 }
 
@@ -151,7 +154,9 @@ func (m *serverMeter) sample() {
 	// A peer that has moved to another region is never among those that have left.
 	maps.DeleteFunc(m.lastSent, func(p *afterimage.Peer, _ int64) bool { return !present[p] })
 
-	counts := map[prometheus.Gauge]int{m.connected: connected, m.away: away, m.queued: queued}
+	stats := m.server.Stats()
+	m.load.Observe(stats.Load)
+	counts := map[prometheus.Gauge]int{m.connected: connected, m.away: away, m.queued: queued, m.shedLevel: stats.ShedLevel}
 	for i, kind := range unwrap.Server(m.server).Source().World.Kinds {
 		counts[m.entities[i]] = len(kind.All) - kind.Mirrored
 	}

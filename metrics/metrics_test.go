@@ -167,3 +167,21 @@ func TestRoomsAddUpAndLeaveTheGaugesWhenRemoved(t *testing.T) {
 	first.check(second.Run(2 * time.Second))
 	first.expect(map[string]float64{"servers": 1, "peers connected": 1, "entities Ship": 1, "joins_total": 3})
 }
+
+func TestSheddingShows(t *testing.T) {
+	h := newHarbour(t)
+	h.join(4)
+	h.check(h.Run(2100 * time.Millisecond))
+	h.expect(map[string]float64{"shed_level": 0, "shed_ticks_total": 0, "load_ratio": 3})
+
+	h.SetUpdateTime(5 * time.Millisecond) // 80 ms a tick
+	h.check(h.Run(4 * time.Second))
+	during := h.scrape()
+	if level := h.server.Stats().ShedLevel; level == 0 || during["shed_level"] != float64(level) || during["shed_ticks_total"] < 20 {
+		t.Errorf("at level %d the gauge is %v, after %v ticks", level, during["shed_level"], during["shed_ticks_total"])
+	}
+
+	h.SetUpdateTime(0)
+	h.check(h.Run(3 * time.Second))
+	h.expect(map[string]float64{"shed_level": 0})
+}

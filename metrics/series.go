@@ -7,6 +7,9 @@ type series struct {
 	tickTime, sendTime                    prometheus.Histogram
 	roundTrip, loss, inView, download     prometheus.Histogram
 	overruns, joins, sentBytes, badValues prometheus.Counter
+	load                                  prometheus.Histogram
+	shedTicks                             prometheus.Counter
+	shedLevel                             prometheus.Gauge
 	disconnects, failures                 prometheus.Counter
 	connected, away, queued               prometheus.Gauge
 	servers                               prometheus.Gauge
@@ -24,6 +27,11 @@ func newSeries(c *Collector) series {
 		sentBytes: c.counter("sent_bytes_total", "Payload sent to peers."),
 		badValues: c.counter("faults_total", "Values that were clamped, cut or held back."),
 		queued:    c.gauges("queued_bytes", "Messages that peers are not known to have yet.").WithLabelValues(),
+
+		load: c.histogram("load_ratio", "The share of its time that each server's ticks take, sampled every second.",
+			0.1, 0.25, 0.5, 0.75, 0.9, 1, 1.5, 2, 4),
+		shedTicks: c.counter("shed_ticks_total", "Ticks in which an overloaded server shed work."),
+		shedLevel: c.gauges("shed_level", "How much an overloaded server sheds, or the sum for many.").WithLabelValues(),
 
 		roundTrip: c.histogram("peer_round_trip_seconds", "Each peer's round trip, sampled every second.",
 			0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1),

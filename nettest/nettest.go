@@ -37,12 +37,15 @@ type Network struct {
 	server  *afterimage.Server
 	players []*Player
 	joining map[*netsim.Conn]*Player // by the server's end of the connection
+	cost    cost
 }
 
 // New puts a server on a virtual network.
 func New(schema *afterimage.Schema, server *afterimage.Server, config Config) *Network {
 	sim := newSimulation(config, server.TickRate())
-	return &Network{simulation: sim, schema: schema, server: server, joining: map[*netsim.Conn]*Player{}}
+	n := &Network{simulation: sim, schema: schema, server: server, joining: map[*netsim.Conn]*Player{}}
+	unwrap.Server(server).Overload().UseStopwatch(n.stopwatch)
+	return n
 }
 
 // Tick runs up to the end of the server's next tick.
@@ -75,6 +78,7 @@ func (n *Network) step(step *afterimage.Step) {
 			delete(n.joining, end)
 		}
 	}
+	n.cost.spent += n.tickTime
 	if n.Step != nil {
 		n.Step(step)
 	}

@@ -29,6 +29,7 @@ type Player struct {
 	serverEnd *netsim.Conn
 	peer      *afterimage.Peer
 	audit     *audit.Audit
+	paidFrame int64 // the last whose updates have cost the server their time
 }
 
 // Join connects a new client. Its peer joins in the next tick, and has data as if from Authenticate.

@@ -18,13 +18,13 @@ type simulation struct {
 	tickRate  rooms.TickRate
 	frameTime time.Duration
 
-	now     time.Time
-	ticks   int64 // run or dropped
+	now   time.Time
+	ticks int64 // run or dropped
 	// tickTime is how long a tick takes, and busyUntil when the server can begin the next.
 	tickTime  time.Duration
 	busyUntil time.Time
-	clients frameHeap
-	joins   int
+	clients   frameHeap
+	joins     int
 }
 
 func newSimulation(config Config, tickRate int) simulation {

@@ -23,7 +23,7 @@ var layers = []string{
 	"internal/protocol/wire",
 	"internal/protocol/message internal/protocol/uplink internal/lockstep/tickinput",
 
-	"internal/server/history internal/server/input internal/server/parallel internal/server/tickcall",
+	"internal/server/history internal/server/input internal/server/overload internal/server/parallel internal/server/tickcall",
 	"internal/server/world",
 	"internal/server/interest",
 	"internal/server/rewind internal/server/snapshot",

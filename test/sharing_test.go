@@ -11,6 +11,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -23,6 +24,8 @@ type melee struct {
 	only int
 	// hidden adds entities that no one sees.
 	hidden bool
+	// sheds has the server go from one level of shedding to another, at random.
+	sheds bool
 }
 
 type fighter struct {
@@ -127,7 +130,11 @@ func (m melee) play(t *testing.T) [][]uint32 {
 	}
 	secrets := rand.New(rand.NewPCG(m.seed, 2))
 	var spies []afterimage.Entity
+	levels := rand.New(rand.NewPCG(m.seed, 3))
 	g.network.Step = func(s *afterimage.Step) {
+		if m.sheds && levels.IntN(20) == 0 {
+			unwrap.Server(g.Server).Overload().Pin(levels.IntN(5))
+		}
 		for i, p := range players {
 			if look := g.somewhere(30); s.Tick == 1 && stays(i) {
 				p.Peer().LookFrom(look)

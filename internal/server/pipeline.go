@@ -104,6 +104,7 @@ func (pl *pipeline) dropEnded() {
 
 func (pl *pipeline) send() {
 	s := pl.server
+	s.source.Shed = s.overload.NextFrame()
 	s.world.UpdateHierarchy()
 	for _, r := range s.rules {
 		r.evaluate()
@@ -118,7 +119,10 @@ func (pl *pipeline) send() {
 	s.source.Index.Rebuild()
 	s.rewinder.Record(s.source.Frame)
 
+	s.overload.BeginSend()
 	pl.pool.Run(len(pl.nearby), sendBatch, pl.sendSome)
+	s.overload.EndSend()
+	s.logShedding()
 	s.world.EndFrame()
 	clear(s.source.Multicasts)
 	if pl.unsorted || s.source.Frame%sortFrames == 0 {

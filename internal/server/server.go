@@ -2,7 +2,7 @@
 // sends each peer its part of the world. It holds values only by pointer, and entities by ID, so it serves Go types and
 // types described at run time alike. The root package is its typed API, and has the contract of each method.
 //
-// It opens no socket and reads no clock. Start reading at BeginTick.
+// It opens no socket, and reads a clock only to time its ticks; see overload. Start reading at BeginTick.
 //
 // The public Server, Peer, Table and Rule are defined over the types here, so these have no exported fields.
 package server
@@ -22,6 +22,7 @@ import (
 	"github.com/afterimage/afterimage/internal/sealed"
 	"github.com/afterimage/afterimage/internal/server/input"
 	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/overload"
 	"github.com/afterimage/afterimage/internal/server/rewind"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/world"
@@ -67,6 +68,8 @@ type Server struct {
 
 	source   snapshot.Source
 	pipeline pipeline
+	overload *overload.Controller
+	shedLog  shedLog
 	taps     []*Tap
 
 	mu       sync.Mutex
@@ -108,6 +111,7 @@ func New(r *registry.Registry, config Config) (*Server, error) {
 		MaxDatagram: config.MaxDatagram, MaxQueuedBytes: config.MaxQueuedBytes, Multicasts: map[uint64][]snapshot.Multicast{},
 	}
 	s.rewinder = rewind.New(w, s.source.Index, int(cadence.Frames(config.RewindWindow)))
+	s.overload = overload.New(cadence)
 	s.pipeline.start(s)
 	for _, t := range types.Entities {
 		s.tables = append(s.tables, newTable(s, t))

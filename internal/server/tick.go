@@ -18,6 +18,7 @@ func (s *Server) Post(f func()) {
 
 // BeginTick reads what has arrived. The game then runs its Step, and calls EndTick.
 func (s *Server) BeginTick(now time.Time) {
+	s.overload.BeginTick(now)
 	s.notify(TickBegan)
 	s.now, s.ticking = now, true
 	s.advance()
@@ -37,6 +38,7 @@ func (s *Server) EndTick() {
 	s.world.NoteFieldChanges()
 	s.sendFrame(s.now)
 	s.notify(TickEnded)
+	s.overload.EndTick()
 	closing := s.closing
 	s.ticking, s.closing = false, nil
 	if closing != nil {

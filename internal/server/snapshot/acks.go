@@ -13,7 +13,10 @@ type packetMeta struct {
 	groups   []groupMeta
 	segments []link.SegmentID
 	// needsAck is set if the packet's loss would need repair.
-	needsAck  bool
+	needsAck bool
+	// partial is set if its frame left out what is far. Otherwise fullGaps are those of the full frames up to its own.
+	partial   bool
+	fullGaps  uint64
 	fewGroups [7]groupMeta // backs groups, in a view of usual size
 }
 
@@ -46,7 +49,7 @@ func (s *Sender) applyAck() {
 	}
 	s.packets.Apply(&s.ack, s.ackedAt, s)
 	for _, p := range s.packets.Pending() {
-		if p.Seq > before && p.Meta.model.Frame <= s.acked.Newest { // it is missing, or the rest of the basis's frame
+		if p.Seq > before && p.Meta.model.Frame <= s.basisFrame { // it is missing, or the rest of the basis's frame
 			s.noteMissing(&p.Meta)
 		}
 	}
@@ -61,30 +64,34 @@ func (s *Sender) noteMissing(packet *packetMeta) {
 // Acked implements link.DeliveryListener.
 func (s *Sender) Acked(packet *packetMeta) {
 	frame, before := packet.model.Frame, s.acked
-	s.acked.Add(frame)
+	isNewer, full := frame > s.basisFrame, oneIf(!packet.partial)
+	s.basisFrame = max(s.basisFrame, frame)
+	if !packet.partial {
+		s.acked.Add(frame)
+	}
 	for n := range s.groups {
 		var in groupMeta
 		if n < len(packet.groups) {
 			in = packet.groups[n]
 		}
 		g, set := &s.groups[n], in.sent
-		if frame > before.Newest {
+		if isNewer {
 			g.streaming = 0
 		}
-		s.unshareAcked(n, g.leaving|^set*oneIf(s.acked != before), before)
+		s.unshareAcked(n, g.leaving|^set*oneIf(s.acked != before)|set*(1-full), before)
 		// No known slot has a later sample than the newest packet's, nor two records in one frame.
-		usual := set & g.known &^ g.leaving * oneIf(frame == s.acked.Newest)
+		usual := set & g.known &^ g.leaving * oneIf(frame == s.basisFrame)
 		for slot := range members(n, usual&^g.sharesAcked) {
 			acked := &s.slots[slot].acked
 			acked.Advance(frame)
-			g.sharesAcked |= oneIf(acked.Gaps == s.acked.Gaps) << (slot & 63)
+			g.sharesAcked |= full & oneIf(acked.Gaps == s.acked.Gaps) << (slot & 63)
 		}
 		g.streaming, g.periodic = g.streaming|usual, g.periodic|set
 		for slot := range members(n, set&^usual&^g.sharesAcked) {
 			s.confirm(slot, frame)
 		}
-		caughtUp := in.resting | set&g.sharesAcked*oneIf(s.acked.Gaps == unbroken)
-		g.gapless = g.gapless&^in.behind | caughtUp&g.known*oneIf(frame == s.acked.Newest)
+		caughtUp := in.resting | set&g.sharesAcked*oneIf(s.acked.Gaps == packet.fullGaps)
+		g.gapless = g.gapless&^(in.behind|set*(1-full)) | caughtUp&g.known*full*oneIf(frame == s.basisFrame)
 	}
 	s.streams.Acked(packet.segments, s.transferred)
 }
@@ -116,7 +123,7 @@ func (s *Sender) confirm(slot int, frame int64) {
 	s.noteLoaded(slot)
 	s.unshareAcked(slot/64, bit, s.acked)
 	g.periodic |= bit
-	g.known, g.streaming = g.known|bit, g.streaming|bit*oneIf(frame == s.acked.Newest)
+	g.known, g.streaming = g.known|bit, g.streaming|bit*oneIf(frame == s.basisFrame)
 	s.slots[slot].acked.Add(frame)
 }
 
@@ -126,7 +133,7 @@ func (s *Sender) Lost(packet *packetMeta) {
 	for n := range packet.groups {
 		set := packet.groups[n].sent
 		// One that is running has been sent twice since, unless the loss is very fresh.
-		s.stopRunning(n, set*oneIf(packet.model.Frame >= s.lastFrame-1))
+		s.stopRunning(n, set*oneIf(packet.model.Frame >= s.lastFrame-int64(s.lastGap)))
 		for slot := range members(n, set&^s.groups[n].running) {
 			switch sl := &s.slots[slot]; packet.model.Frame {
 			case sl.sent:

@@ -13,11 +13,7 @@ type basis struct {
 	gaps uint64 // see wire.Acked
 }
 
-const (
-	eachByte = 0x0101010101010101
-	// unbroken is the gaps of a full basis of consecutive frames.
-	unbroken = eachByte >> 8
-)
+const eachByte = 0x0101010101010101
 
 func (src *Source) basisAt(acked wire.Acked) basis {
 	return basis{(src.Frame - acked.Newest) * int64(oneIf(acked.Newest != 0)), acked.Gaps}

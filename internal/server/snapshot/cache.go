@@ -64,7 +64,8 @@ func (s *Sender) lookUp(w *Worker, n int, set uint64) {
 	g, p := &s.groups[n], &w.plans[n]
 	subjects, records := (*[64]subject)(s.subjects[n*64:]), (*[64]record)(w.records[n*64:])
 	// The record of a slot that was resting is the same whether or not it is on course.
-	usual, mayShare := w.basisAt(s.acked), set&p.changed&g.gapless&^(g.special|g.raised|p.onCourse&g.streaming)
+	mayHaveMoved := g.streaming | -oneIf(s.acked.Newest != s.basisFrame)
+	usual, mayShare := w.basisAt(s.acked), set&(p.changed|p.wasDeferred)&g.gapless&^(g.special|g.raised|p.onCourse&mayHaveMoved)
 	cost, missed := w.shared.take(w, usual.age, subjects, records, mayShare)
 	p.shared, p.sharedCost, set = mayShare&^missed, cost, set&^mayShare|missed
 	if set == 0 {

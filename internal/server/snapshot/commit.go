@@ -57,7 +57,7 @@ func (s *Sender) planRepeats(w *Worker, n int, repeats uint8) {
 func (s *Sender) stopRunning(n int, set uint64) {
 	g := &s.groups[n]
 	for slot := range members(n, set&g.running) {
-		s.slots[slot].sent, s.slots[slot].gap = s.lastFrame, 1
+		s.slots[slot].sent, s.slots[slot].gap = s.lastFrame, s.lastGap
 	}
 	g.running &^= set
 }

@@ -8,4 +8,6 @@
 //  2. Look each record up by its entity and basis, since a neighbour has probably needed the same (cache.go).
 //  3. Encode those that are new, in batches (encode.go).
 //  4. Write the packets (write.go).
+//
+// An overloaded server leaves far slots out of some frames, and skips others (shed.go).
 package snapshot

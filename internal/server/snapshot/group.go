@@ -9,8 +9,9 @@ type group struct {
 	// Most slots have a record in every packet, so their own state is left alone. Those that sharesAcked use the
 	// Sender's acked frames, and running ones were sent in both of the last two frames.
 	sharesAcked, running uint64
-	// gapless slots have had a record in each frame in which they changed, as far back as a basis looks, and the
-	// client has them all up to its basis. behind ones have had changes and no record since the last packet.
+	// gapless slots have had a record in each full frame by which they had changed, and in no other, as far back as a
+	// basis looks, and the client has them all up to its basis. behind ones have had changes and no record since the
+	// last packet.
 	gapless, behind uint64
 	// periodic slots may be sent at a fixed period.
 	periodic uint64
@@ -22,6 +23,8 @@ type group struct {
 	waiting, sentLast uint64
 	// slowed slots had an interval of their own when they last changed, and overdue ones have missed their turn.
 	slowed, overdue uint64
+	// While the server sheds, far slots wait for full frames. deferred ones are stale, but set aside until they may go.
+	far, deferred uint64
 	// repeating slots owe a repeat of their last record, and heartbeat ones are sent whole at intervals.
 	repeating, heartbeat uint64
 	// leaving slots have a departure that is not acknowledged yet. Their entity is destroyed, has returned, or neither.
@@ -42,8 +45,8 @@ type group struct {
 type plan struct {
 	// changed slots have changed in this frame, and resting ones are at rest.
 	changed, resting uint64
-	// held slots wait for their turn.
-	held uint64
+	// held slots wait for their turn, and wasDeferred ones have changes from an earlier frame that shedding set aside.
+	held, wasDeferred uint64
 	// optional slots have changes that may be left out.
 	optional uint64
 	// estimated slots have their error worked out, as those toEstimate will.
@@ -121,6 +124,7 @@ func (g *group) forgetEntity(bit uint64) {
 	g.stale, g.repeating, g.heartbeat, g.raised = g.stale&^bit, g.repeating&^bit, g.heartbeat&^bit, g.raised&^bit
 	g.bulky, g.pinned, g.referring, g.relinked = g.bulky&^bit, g.pinned&^bit, g.referring&^bit, g.relinked&^bit
 	g.predicted, g.hurried, g.special = g.predicted&^bit, g.hurried&^bit, g.special&^bit
+	g.far, g.deferred = g.far&^bit, g.deferred&^bit
 }
 
 // forgetAppearance clears the rest.

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/overload"
 )
 
 // This file writes the part of a packet that is about the slots which the client is known to have. Those that do as it
@@ -16,6 +17,7 @@ func (p *plan) exceptions(g *group, expected uint64) uint64 {
 
 // planKnown works out what the client will expect, and takes the guess that leaves fewer exceptions.
 func (s *Sender) planKnown(w *Worker, at *cursor) {
+	const fewExceptions = 8
 	var byStream, byPeriod, chosen int
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
@@ -23,7 +25,9 @@ func (s *Sender) planKnown(w *Worker, at *cursor) {
 		chosen += bits.OnesCount64(p.chosen & g.known)
 	}
 	at.hasKnown = chosen > 0
-	if s.byPeriod || byStream > 1+chosen/8 { // otherwise there is too little to gain
+	if w.Shed.Frame == overload.Partial && byStream <= fewExceptions {
+		s.byPeriod = false // which spares a look at every far slot
+	} else if s.byPeriod || byStream > 1+chosen/8 { // otherwise there is too little to gain
 		for n := range s.groups {
 			byPeriod += bits.OnesCount64(w.plans[n].exceptions(&s.groups[n], s.expectByPeriod(w, n)))
 		}
@@ -41,10 +45,10 @@ func (s *Sender) planKnown(w *Worker, at *cursor) {
 
 func (s *Sender) expectByPeriod(w *Worker, n int) uint64 {
 	g, p := &s.groups[n], &w.plans[n]
-	_, sharedDue := s.acked.Period(s.acked.Newest, w.Frame)
+	_, sharedDue := s.acked.Period(s.basisFrame, w.Frame)
 	expected, keeping, slots := g.sharesAcked*sharedDue, g.sharesAcked, s.slots[n*64:]
 	for i := range members(0, g.periodic&g.known&^g.sharesAcked) {
-		kept, due := slots[i].acked.Period(s.acked.Newest, w.Frame)
+		kept, due := slots[i].acked.Period(s.basisFrame, w.Frame)
 		expected, keeping = expected|due<<i, keeping|kept<<i
 	}
 	p.expected, g.periodic = expected, keeping

@@ -56,8 +56,10 @@ func (s *Sender) AckMessages(ack *link.Ack) { s.messageAck = ack.Append(s.messag
 
 // flushMessages gives the queued messages this client's NetIDs, and moves them to their streams.
 func (s *Sender) flushMessages(w *Worker) {
-	clear(s.unreliable)
-	s.unreliable = s.unreliable[:0] // what found no room in its own frame is stale
+	if s.lastFrame == s.seenFrame { // what found no room in the first packets after it is stale
+		clear(s.unreliable)
+		s.unreliable = s.unreliable[:0]
+	}
 	s.collectMulticasts(w)
 	for _, m := range s.queue {
 		out := m.Message

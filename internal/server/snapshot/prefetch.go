@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/afterimage/afterimage/internal/prefetch"
+	"github.com/afterimage/afterimage/internal/server/overload"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -21,8 +22,11 @@ func (s *Sender) PrefetchSecond(w *Worker) {
 	l := &w.Prefetch
 	s.Prefetch(l)
 	l.Add(prefetch.Elements(s.subjects))
-	l.Add(prefetch.Elements(s.streams.Out))
 	l.Add(prefetch.Elements(s.free[max(len(s.free)-1, 0):]))
+	if w.Shed.Frame == overload.Skipped {
+		return
+	}
+	l.Add(prefetch.Elements(s.streams.Out))
 	l.Add(prefetch.Of(s.packets.Basis()))
 	for _, p := range s.packets.Pending() {
 		l.Add(prefetch.Of(p))
@@ -30,6 +34,11 @@ func (s *Sender) PrefetchSecond(w *Worker) {
 	for n := range s.groups {
 		g := &s.groups[n]
 		busy := g.stale | g.waiting | (g.sentLast|g.streaming)&^(g.sharesAcked&g.running)
+		if w.Shed.Frame == overload.Partial {
+			busy = (busy | g.periodic) &^ (g.far & g.sharesAcked)
+		} else {
+			busy |= g.deferred
+		}
 		if bits.OnesCount64(busy) > 24 {
 			l.Add(prefetch.Elements(s.slots[n*64 : min(n*64+64, len(s.slots))]))
 			busy = 0
@@ -83,7 +92,7 @@ func (s *Sender) prefetchArrivals(w *Worker) {
 			w.Prefetch.AddShort(prefetch.Of((*byte)(e.Value)))
 			e.Public.Prefetch(&w.Prefetch, 0)
 		}
-		for slot := range members(n, (w.plans[n].changed^g.running)&^g.waiting&(g.gapless|g.running)) { // starts and stops
+		for slot := range members(n, (w.plans[n].changed^g.running)&^(g.waiting|g.deferred|w.plans[n].wasDeferred)&(g.gapless|g.running)) { // starts and stops
 			w.Prefetch.AddShort(prefetch.Of(&s.slots[slot]))
 		}
 	}

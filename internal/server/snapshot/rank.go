@@ -108,11 +108,16 @@ func (s *Sender) rankUnusual(w *Worker, slot int, urgency float32, waited uint32
 		urgency *= ownRelevance
 	}
 	if len(s.relevance) > 0 {
-		if factor, ok := s.relevance[s.details[slot].id]; ok {
-			urgency *= factor
-		}
+		urgency *= s.relevanceOf(slot)
 	}
 	return rankOf(urgency)
+}
+
+func (s *Sender) relevanceOf(slot int) float32 {
+	if factor, ok := s.relevance[s.details[slot].id]; ok {
+		return factor
+	}
+	return 1
 }
 
 // rankChildren puts each child behind a parent that has not been sent, since the client could not show it.

@@ -80,7 +80,7 @@ func (s *Sender) selectDue(w *Worker) {
 		p.held = s.outOfTurn(w, n, changed&(g.slowed|-oneIf(allPaced)), factor)
 		changed &^= p.held
 		// A predicted entity goes in every frame while it has changes, so after a pause it had none until now.
-		p.due, p.onCourse = p.due|changed, (changed|g.predicted)&^(g.waiting|g.sentLast)
+		p.due, p.onCourse = p.due|changed, (changed|g.predicted)&^(g.waiting|g.sentLast|p.wasDeferred&^p.toEstimate)
 	}
 }
 
@@ -127,6 +127,9 @@ func (s *Sender) outOfTurn(w *Worker, n int, set uint64, factor int32) (held uin
 // hold is outOfTurn for one interval. A slot whose interval keeps changing could miss every turn, so waits count too.
 func (s *Sender) hold(w *Worker, n int, set uint64, interval int64) (held uint64) {
 	held = set &^ turns(w.Frame, n, interval)
+	if w.Shed.Level > 0 {
+		held &^= s.missedTurns(w, n, interval)
+	}
 	for i := range members(0, held&s.groups[n].waiting) {
 		held &^= oneIf(s.waited(n*64+i, w.Frame) >= interval) << i
 	}

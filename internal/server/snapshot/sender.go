@@ -6,6 +6,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/overload"
 )
 
 // A Sink takes a client's datagrams.
@@ -24,14 +25,17 @@ type Sender struct {
 
 	relevance map[uint64]float32 // by entity ID
 
-	slots     []slot
-	details   []details
-	subjects  []subject // by slot, in whole groups
-	groups    []group
-	free      []int32
-	inView    int
-	lastFrame int64
-	byPeriod  bool
+	slots    []slot
+	details  []details
+	subjects []subject // by slot, in whole groups
+	groups   []group
+	free     []int32
+	inView   int
+	// lastFrame is the last that was not skipped, and lastGap the frames from the one before. seenFrame is the last of all.
+	lastFrame, seenFrame int64
+	lastGap              uint16
+	deferring            bool // some slot may be deferred
+	byPeriod             bool
 	// loading counts the entities of the first frame that the client does not have yet.
 	loading    int
 	firstFrame int64
@@ -40,10 +44,12 @@ type Sender struct {
 	targets targetFilter
 
 	packets link.Sender[packetMeta]
-	acked   wire.Acked // the frames of the packets that the client is known to have
-	ack     link.Ack
-	ackSeq  int64
-	ackedAt time.Time
+	// acked is the full frames of the packets that the client is known to have, and basisFrame the newest of any kind.
+	acked      wire.Acked
+	basisFrame int64
+	ack        link.Ack
+	ackSeq     int64
+	ackedAt    time.Time
 
 	streams link.Streams
 	// streamCredit is the streams' share of the budget, in bytes, while entities also want it.
@@ -83,22 +89,39 @@ func (s *Sender) NewRound() { s.firstFrame, s.Status.Round = 0, s.Status.Round+1
 
 // Send builds and sends the client's packets for the Source's frame. It must be called for every frame.
 func (s *Sender) Send(w *Worker, to Sink) {
-	s.noteSkippedFrames(w)
+	skipped := w.Shed.Frame == overload.Skipped
+	if w.Frame != s.seenFrame+1 {
+		s.noteSkippedFrames(w)
+	}
 	s.prefetchCrossings(w)
-	s.applyAck()
+	if !skipped {
+		s.applyAck()
+	}
 	w.Prefetch.Continue(3)
 	s.updateSlots(w)
 	w.Prefetch.Continue(2)
 	s.gatherChanges(w)
-	s.prefetchArrivals(w)
+	if w.Shed.Level > 0 || s.deferring {
+		s.deferChanges(w)
+	}
+	if !skipped {
+		s.prefetchArrivals(w)
+	}
 	s.flushMessages(w)
+	s.seenFrame = w.Frame
+	if skipped {
+		return
+	}
 	s.forcePredicted()
 
-	interval := w.Cadence.Duration(float64(w.Cadence.Tick(w.Frame+1) - w.Cadence.Tick(w.Frame)))
+	next := w.Frame + int64(max(w.Shed.Period, 1))
+	interval := w.Cadence.Duration(float64(w.Cadence.Tick(next) - w.Cadence.Tick(w.Frame)))
 	allowance := s.refill(w, interval)
 	s.selectDue(w)
 	s.countPredicted(w)
 	cost := s.fit(w, allowance-s.reserveForStreams(allowance, interval)+s.overdraft(w, allowance, interval))
 	s.write(w, to, cost, allowance)
+	gap := uint16(w.Frame - s.lastFrame)
 	s.commit(w)
+	s.lastGap = gap
 }

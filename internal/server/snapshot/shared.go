@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -8,74 +9,129 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/history"
+	"github.com/afterimage/afterimage/internal/server/overload"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // maxSharedAge is the oldest basis, in frames, for which records are made ahead.
 const maxSharedAge = 63
 
-// shared holds the Deltas that are made before any client asks. Between two losses a client's basis is unbroken, and
-// differs from another's only in age. So while an entity is captured, and its history is in the cache, it is encoded
-// once for each age that many had in the last frame.
+// shared holds the Deltas that are made before any client asks. Between two losses a client's basis is all the full
+// frames up to one, and differs from another's only in age. So while an entity is captured, and its history is in the
+// cache, it is encoded once for each age that many had in the last.
 type shared struct {
-	ages []int64
-	// column is one more than an age's index in ages, or 0.
-	column [maxSharedAge + 1]uint8
-	// records goes by entity Index and then by age. Only those of entities that have changed in this frame count.
+	// fullFrames lists the latest frames in which nothing was shed, newest first, each with those before it.
+	fullFrames [maxSharedAge + 1]wire.Acked
+	bases      []sharedBasis // youngest first
+	// By age: back is the index in fullFrames, and column one more than the index in bases. Either may be 0, for none.
+	back, column [maxSharedAge + 1]uint8
+	// records goes by entity Index and then by basis. Only those of entities that have changed since the last full frame count.
 	records   []record
 	intervals intervalStore
 }
 
+type sharedBasis struct {
+	basis
+	oldest int64 // the age of its oldest sample, or more than any SteadyAges if it lacks some
+}
+
 // PlanSharing starts a frame, before its capture.
 func (src *Source) PlanSharing(workers []*Worker) {
-	var moving int
+	sh := &src.shared
+	sh.bases, sh.back, sh.column = sh.bases[:0], [maxSharedAge + 1]uint8{}, [maxSharedAge + 1]uint8{}
+	for _, w := range workers {
+		w.aheadIntervals, w.aheadLong = w.aheadIntervals[:0], w.aheadLong[:0]
+	}
+	if src.Shed.Frame != overload.Full {
+		return
+	}
+	copy(sh.fullFrames[1:], sh.fullFrames[:])
+	sh.fullFrames[0].Add(src.Frame)
+	for back, wanted := range sh.wanted(workers) {
+		b := src.basisAt(sh.fullFrames[back])
+		if b.age <= 0 || b.age > maxSharedAge {
+			continue
+		}
+		sh.back[b.age] = uint8(back)
+		if wanted {
+			sh.bases = append(sh.bases, sharedBasis{b, b.oldest()})
+			sh.column[b.age] = uint8(len(sh.bases))
+		}
+	}
+	size := src.World.Capacity() * len(sh.bases)
+	sh.records = slices.Grow(sh.records[:0], size)[:size]
+	if sh.since() != src.Frame-1 {
+		clear(sh.records) // an entity that has changed and then gone dormant is not captured
+	}
+}
+
+// since returns the full frame before this one.
+func (sh *shared) since() int64 { return sh.fullFrames[1].Newest }
+
+// wanted reports which of the fullFrames will be the basis of many slots, going by the last full frame.
+func (sh *shared) wanted(workers []*Worker) (wanted [maxSharedAge + 1]bool) {
+	var moving, furthest int
 	var demand [maxSharedAge + 1]int
 	for _, w := range workers {
-		for age, slots := range w.demand {
-			demand[age] += slots
+		for back, slots := range w.demand {
+			demand[back] += slots
 		}
 		moving += w.moving
-		w.moving, w.demand, w.aheadIntervals, w.aheadLong = 0, [maxSharedAge + 1]int{}, w.aheadIntervals[:0], w.aheadLong[:0]
+		w.moving, w.demand = 0, [maxSharedAge + 1]int{}
 	}
-	sh := &src.shared
-	sh.ages, sh.column = sh.ages[:0], [maxSharedAge + 1]uint8{}
-	for age, slots := range demand {
+	for back, slots := range demand {
 		// A record made ahead costs about half of one made on demand.
 		if 2*slots > moving {
-			sh.ages = append(sh.ages, int64(age))
-			sh.column[age] = uint8(len(sh.ages))
+			wanted[back], furthest = true, back
 		}
 	}
-	size := src.World.Capacity() * len(sh.ages)
-	sh.records = slices.Grow(sh.records[:0], size)[:size]
+	// When the pace of full frames has just changed, a round trip spans more of them than it did, or fewer.
+	gaps := uint32(sh.fullFrames[0].Gaps)
+	if furthest > 0 && gaps != bits.RotateLeft32(gaps, 8) {
+		for back := range min(furthest+2, len(wanted)) {
+			wanted[back] = true
+		}
+	}
+	return wanted
+}
+
+func (b basis) oldest() int64 {
+	var ages [codec.MaxBasis]int64
+	if b.ages(&ages) < len(ages) {
+		return math.MaxInt64
+	}
+	return ages[len(ages)-1]
 }
 
 // EncodeAhead follows the capture of some entities.
 func (w *Worker) EncodeAhead(entities []*world.Entity) {
+	if w.Shed.Frame != overload.Full {
+		return
+	}
 	sh := &w.shared
 	for _, e := range entities {
 		state := &e.Public
-		if e.Dead || state.Changed != w.Frame {
+		if e.Dead || state.Changed <= sh.since() {
 			continue
 		}
 		w.moving++
-		at, ages := int32(int(e.Index)*len(sh.ages)), sh.ages
+		at, bases := int32(int(e.Index)*len(sh.bases)), sh.bases
 		// Most have done nothing but move, for longer than any basis.
-		maxAge := int64(min(state.Steady.Moving, state.Steady.Contiguous, state.Steady.OnlyMotion)) - codec.MaxBasis + 1
-		if maxAge > 0 && !w.unevenFrames {
-			for to := w.batchOf(state.Audience); len(ages) > 0 && ages[0] <= maxAge && to.onlyMotion[0].Size != 0; at, ages = at+1, ages[1:] {
-				spacing := codec.Spacing{Lead: int32(ages[0]), Gaps: unbroken}
+		steadyFor := int64(min(state.Steady.Moving, state.Steady.Contiguous, state.Steady.OnlyMotion))
+		if steadyFor >= codec.MaxBasis && !w.unevenFrames {
+			for to := w.batchOf(state.Audience); len(bases) > 0 && bases[0].oldest <= steadyFor && to.onlyMotion[0].Size != 0; at, bases = at+1, bases[1:] {
+				spacing := codec.Spacing{Lead: int32(bases[0].age), Gaps: bases[0].gaps}
 				to.Add(state.Ring(), spacing, spacing, false, to.onlyMotion[0])
 				w.added(to, at)
 			}
 		}
-		for i, age := range ages {
-			switch b, steady := (basis{age, unbroken}).trim(&state.Steady); {
+		for i := range bases {
+			switch b, steady := bases[i].trim(&state.Steady); {
 			case steady && w.enqueue(state, b, 0, at+int32(i)):
-			case i > 0 && sameRest(state, w.Frame-ages[i-1], w.Frame-age):
+			case i > 0 && sameRest(state, w.Frame-bases[i-1].age, w.Frame-bases[i].age):
 				w.storeAhead(at+int32(i), w.scratch)
 			default:
-				w.encodeUnsteadyAhead(state, basis{age, unbroken}, at+int32(i))
+				w.encodeUnsteadyAhead(state, bases[i].basis, at+int32(i))
 			}
 		}
 	}
@@ -101,8 +157,8 @@ func (w *Worker) encodeUnsteadyAhead(state *world.AudienceState, b basis, at int
 // PrefetchAhead asks for what EncodeAhead will need of an entity, whose Hot part must be there.
 func (w *Worker) PrefetchAhead(e *world.Entity) {
 	var frames int32
-	if ages := w.shared.ages; len(ages) > 0 && e.Public.Steady.Moving > 0 {
-		frames = min(int32(ages[len(ages)-1])+6, int32(e.Public.Steady.Moving))
+	if bases := w.shared.bases; len(bases) > 0 && e.Public.Steady.Moving > 0 {
+		frames = int32(min(bases[len(bases)-1].oldest-1, int64(e.Public.Steady.Moving)))
 	}
 	e.Public.Prefetch(&w.Prefetch, frames)
 }
@@ -132,14 +188,14 @@ func (src *Source) FinishSharing(workers []*Worker) {
 
 // take gives a set of strangers' gapless slots their records. It returns their cost, and the slots that have none.
 func (sh *shared) take(w *Worker, age int64, subjects *[64]subject, records *[64]record, set uint64) (cost int, missed uint64) {
-	if age > maxSharedAge {
+	if age > maxSharedAge || sh.back[age] == 0 {
 		return 0, set
 	}
-	w.demand[age] += bits.OnesCount64(set)
+	w.demand[sh.back[age]] += bits.OnesCount64(set)
 	if sh.column[age] == 0 {
 		return 0, set
 	}
-	return copyRecords(records, sh.records[sh.column[age]-1:], len(sh.ages), subjects, set)
+	return copyRecords(records, sh.records[sh.column[age]-1:], len(sh.bases), subjects, set)
 }
 
 func copyRecordsPortably(to *[64]record, from []record, stride int, subjects *[64]subject, set uint64) (cost int, missed uint64) {

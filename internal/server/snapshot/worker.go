@@ -10,6 +10,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/overload"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -31,6 +32,7 @@ type Source struct {
 
 	Frame int64
 	Now   time.Time
+	Shed  overload.Plan
 
 	shared shared
 	metas  link.Pool[packetMeta]
@@ -52,7 +54,7 @@ type Worker struct {
 	// aheadIntervals belong to the shared records that aheadLong lists.
 	aheadIntervals intervalStore
 	aheadLong      []int32
-	// What PlanSharing goes by: entities that changed, and slots that could share, by the age of their basis.
+	// What PlanSharing goes by: entities that changed, and slots that could share, by how many full frames back their basis is.
 	moving int
 	demand [maxSharedAge + 1]int
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/overload"
 )
 
 const (
@@ -84,6 +85,7 @@ func (s *Sender) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := s.packets.Basis(), s.packets.Begin(w.Now)
 	meta := &p.Meta
 	meta.model, meta.segments, meta.needsAck = basis.Meta.model, meta.segments[:0], false
+	meta.partial, meta.fullGaps = w.Shed.Frame == overload.Partial, w.shared.fullFrames[0].Gaps
 	if meta.groups == nil {
 		meta.groups = meta.fewGroups[:0]
 	}

@@ -61,6 +61,7 @@ func newCrowdScheme[T model[T]](r *run, truth *crowdScene, o *CrowdOptions) (sch
 		return nil, err
 	}
 	unwrap.Server(s.Server).Source().RoundRobin = o.RoundRobin
+	unwrap.Server(s.Server).Overload().Pin(o.Shed) // at level 0 too, so that figures over UDP are of all the work
 	var value T
 	for i := range o.Dormant {
 		s.Sleep(s.table.Spawn(value.of(truth.dormant(i, o.Dormant))))

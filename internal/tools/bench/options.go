@@ -47,6 +47,7 @@ type CrowdOptions struct {
 	Random     bool   `help:"Draw fresh random positions each tick, all in view."`
 	Tiers      bool   `help:"Send at 10 Hz beyond 33 m, and at 5 Hz beyond 67 m."`
 	Rich       bool   `help:"Give walkers a quaternion, a name, a reference and an owner's field."`
+	Shed       int    `placeholder:"LEVEL" help:"Shed work as an overloaded server does at this level."`
 	Options
 
 	Warmup time.Duration `kong:"-"`
@@ -123,10 +124,12 @@ func (o *CrowdOptions) Check() error {
 		return fmt.Errorf("--workers must be from 1 to 1024, not %d", o.Workers)
 	case o.Dormant < 0 || o.Dormant > maxEntities:
 		return fmt.Errorf("--dormant must be from 0 to %d, not %d", maxEntities, o.Dormant)
+	case o.Shed < 0:
+		return fmt.Errorf("--shed must be a level, 0 or more, not %d", o.Shed)
 	case plain && (o.Tolerance != 0 || o.Budget != 0 || o.RoundRobin || o.Dormant != 0 || o.Present ||
-		o.Smoothing != "extrapolate" || o.Tiers || o.Rich):
+		o.Smoothing != "extrapolate" || o.Tiers || o.Rich || o.Shed != 0):
 		return fmt.Errorf("%s has no --tolerance, --budget, --round-robin, --dormant, --smoothing, --present, "+
-			"--tiers or --rich", o.Scheme)
+			"--tiers, --rich or --shed", o.Scheme)
 	}
 	return o.checkCommon()
 }
