@@ -19,6 +19,7 @@ type square struct {
 	*game[Dot]
 	players []*player[Dot]
 	dots    []afterimage.Entity // by distance
+	ticks   int
 	log     bytes.Buffer
 }
 
@@ -33,6 +34,7 @@ func newSquare(t *testing.T, s setup) *square {
 		q.dots = append(q.dots, q.Spawn(Dot{Pos: at(float32(i)), Tag: int32(i)}))
 	}
 	q.network.Step = func(s *afterimage.Step) {
+		q.ticks++
 		for _, d := range q.All() {
 			d.Pos.Z = float32(s.Tick%40) * 0.05
 		}
@@ -49,14 +51,14 @@ func (q *square) setLoad(share float64) {
 
 // watch runs for a while, and returns the ticks a second and how often the level changed.
 func (q *square) watch(d time.Duration) (rate float64, changes int) {
-	start, ticks := q.network.Now(), 0
-	for level := q.Stats().ShedLevel; q.network.Now().Sub(start) < d; ticks++ {
+	start, first := q.network.Now(), q.ticks
+	for level := q.Stats().ShedLevel; q.network.Now().Sub(start) < d; {
 		q.tick()
 		if q.Stats().ShedLevel != level {
 			level, changes = q.Stats().ShedLevel, changes+1
 		}
 	}
-	return float64(ticks) / q.network.Now().Sub(start).Seconds(), changes
+	return float64(q.ticks-first) / q.network.Now().Sub(start).Seconds(), changes
 }
 
 // longestGaps returns the most ticks between two updates of each dot, for the first player.
@@ -189,6 +191,17 @@ func TestSheddingAndTiersDoNotMultiply(t *testing.T) {
 	}
 }
 
+func TestHeartbeatsComeThoughTheirFramesAreSkipped(t *testing.T) {
+	t.Parallel()
+	q := newSquare(t, setup{entity: afterimage.EntityConfig{Heartbeat: 600 * ms}})
+	q.network.Step = nil
+	q.pin(3)
+	q.run(second)
+	for dot, gap := range q.longestGaps(3 * second) {
+		equal(t, fmt.Sprint("ticks between heartbeats of dot ", dot), gap, 12)
+	}
+}
+
 func TestMessagesSpawnsAndHidingWaitOnlyForTheNextPacket(t *testing.T) {
 	t.Parallel()
 	type Call struct{ Tick int64 }
@@ -240,7 +253,7 @@ func TestPacketsOweNothingButTheLevelToShedding(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m := melee{setup: setup{server: server, seed: 3}, players: 36, entities: 240, ticks: 200, sheds: true}
-			m.server.Workers = 1
+			m.server.Workers, m.server.Logger = 1, slog.New(slog.DiscardHandler)
 			want := m.play(t)
 			m.server.Workers, m.hidden = 3, true
 			for i, got := range m.play(t) {

@@ -47,8 +47,10 @@ type group struct {
 type plan struct {
 	// changed slots have changed in this frame, and resting ones are at rest.
 	changed, resting uint64
-	// held slots wait for their turn, and wasDeferred ones have changes from an earlier frame that shedding set aside.
-	held, wasDeferred uint64
+	// held slots wait for their turn.
+	held uint64
+	// shed slots are left out by an overloaded server, and wasDeferred ones have changes from a frame in which they were.
+	shed, wasDeferred uint64
 	// optional slots have changes that may be left out.
 	optional uint64
 	// estimated slots have their error worked out, as those toEstimate will.

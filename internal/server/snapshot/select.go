@@ -55,10 +55,10 @@ func (s *Sender) selectDue(w *Worker) {
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
 		for slot := range members(n, g.heartbeat) {
-			heartbeat := s.Visible[slot].Entity.Kind.Heartbeat
-			p.whole |= turns(w.Frame, n, int64(heartbeat)) & (1 << (slot % 64))
+			heartbeat := int64(s.Visible[slot].Entity.Kind.Heartbeat)
+			p.whole |= (turns(w.Frame, n, heartbeat) | missedTurns(w.Frame, n, heartbeat, w.Shed.Period)) & (1 << (slot % 64))
 		}
-		p.due = (g.forced | g.repeating*oneIf(!s.wantsMore) | p.whole) &^ g.pinned
+		p.due = (g.forced | g.repeating&^p.shed*oneIf(!s.wantsMore) | p.whole) &^ g.pinned
 		p.optional = g.stale &^ (p.due | g.pinned)
 		p.toEstimate = p.optional * oneIf(s.Tolerance.set())
 		s.stopRunning(n, g.relinked&p.toEstimate)
@@ -128,7 +128,8 @@ func (s *Sender) outOfTurn(w *Worker, n int, set uint64, factor int32) (held uin
 func (s *Sender) hold(w *Worker, n int, set uint64, interval int64) (held uint64) {
 	held = set &^ turns(w.Frame, n, interval)
 	if w.Shed.Level > 0 {
-		held &^= s.missedTurns(w, n, interval)
+		held &^= missedTurns(w.Frame, n, interval, w.Shed.Period)
+		held &^= missedTurns(w.Frame, n, interval, w.Shed.FullPeriod) & s.groups[n].far
 	}
 	for i := range members(0, held&s.groups[n].waiting) {
 		held &^= oneIf(s.waited(n*64+i, w.Frame) >= interval) << i

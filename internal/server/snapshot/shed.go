@@ -33,7 +33,8 @@ func (s *Sender) deferChanges(w *Worker) {
 			g.far = s.findFar(w, n)
 		}
 		changes := g.stale | g.deferred
-		p.wasDeferred, g.deferred, g.stale = g.deferred, changes&held, changes&^held
+		p.shed, p.wasDeferred = held, g.deferred
+		g.deferred, g.stale = changes&held, changes&^held
 	}
 	s.deferring = w.Shed.Level > 0
 }
@@ -61,14 +62,10 @@ func (s *Sender) findFar(w *Worker, n int) (far uint64) {
 	return far & s.groups[n].known &^ s.groups[n].leaving
 }
 
-// missedTurns returns the slots of the n-th group whose turn fell on a frame in which shedding left them out.
-func (s *Sender) missedTurns(w *Worker, n int, interval int64) (set uint64) {
-	for back := int64(1); back < min(int64(w.Shed.FullPeriod), interval); back++ {
-		missed := turns(w.Frame+interval-back, n, interval)
-		if back >= int64(w.Shed.Period) {
-			missed &= s.groups[n].far
-		}
-		set |= missed
+// missedTurns returns the slots of the n-th group whose turn fell between this frame and the one a period before.
+func missedTurns(frame int64, n int, interval int64, period int) (set uint64) {
+	for back := int64(1); back < min(int64(period), interval); back++ {
+		set |= turns(frame+interval-back, n, interval)
 	}
 	return set
 }
