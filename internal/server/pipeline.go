@@ -120,18 +120,21 @@ func (pl *pipeline) send() {
 	s.rewinder.Record(s.source.Frame)
 
 	s.overload.BeginSend()
+	if pl.unsorted || s.source.Frame%sortFrames == 0 {
+		pl.sortPeers()
+	}
 	pl.pool.Run(len(pl.nearby), sendBatch, pl.sendSome)
 	s.overload.EndSend()
 	s.logShedding()
 	s.world.EndFrame()
 	clear(s.source.Multicasts)
-	if pl.unsorted || s.source.Frame%sortFrames == 0 {
-		pl.sortPeers()
-	}
 }
 
 func (pl *pipeline) sortPeers() {
 	for _, p := range pl.nearby {
+		if pl.unsorted && p.err == nil && !p.awaitsConn {
+			p.updateViewpoints() // a first frame is the dearest, and gains most from neighbours
+		}
 		if len(p.sender.Points) > 0 {
 			p.curveIndex = interest.CurveIndex(p.sender.Points[0], pl.server.config.ViewRadius/4)
 		}

@@ -154,6 +154,7 @@ func (s *Server) NewRound() {
 	for _, p := range s.peers {
 		p.sender.NewRound()
 	}
+	s.pipeline.unsorted = true
 }
 
 func (s *Server) mustHave(t *registry.Declared) {

@@ -3,6 +3,8 @@ package snapshot
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/afterimage/afterimage/internal/server/overload"
 )
 
 // A deltaKey is all that a Delta depends on.
@@ -29,15 +31,28 @@ type cacheEntry struct {
 // A deltaCache holds the Deltas that a worker has made on demand in this frame, for other clients with the same basis.
 type deltaCache struct {
 	table[cacheEntry]
-	inUse          bool
-	requests, hits int
+	inUse bool
+	// The rest is about full frames, since few clients have the same near entities.
+	worthUsing     bool
+	requests, hits int // in the latest
+	// untried counts those since it was last used, and triedWith is how many requests there were then.
+	untried, triedWith int
 }
 
 // beginFrame starts a frame. A miss costs about a third of making the record, so a cache with few hits is used only now
-// and then, to see whether that has changed.
-func (c *deltaCache) beginFrame(frame int64) {
-	const tryEvery = 16
-	c.inUse, c.requests, c.hits = 3*c.hits > c.requests || frame%tryEvery == 0, 0, 0
+// and then, to see whether that has changed, and after a surge, as when many clients have the same new entities.
+func (c *deltaCache) beginFrame(full bool) {
+	const tryEvery, surge = 16, 4
+	c.inUse = false
+	if !full {
+		return
+	}
+	c.untried++
+	if c.worthUsing {
+		c.untried, c.triedWith = 1, c.requests
+	}
+	c.worthUsing = 3*c.hits > c.requests || c.untried >= tryEvery || c.requests > surge*c.triedWith
+	c.inUse, c.requests, c.hits = c.worthUsing, 0, 0
 }
 
 // A request is for a slot's Delta.
@@ -52,7 +67,7 @@ func (w *Worker) openCache(slots int) {
 		w.cache.frame = 0
 	}
 	if w.cache.frame != w.Frame {
-		w.cache.beginFrame(w.Frame)
+		w.cache.beginFrame(w.Shed.Frame == overload.Full)
 	}
 	if w.cache.open(w.Frame, slots) {
 		w.intervals = slices.Grow(append(w.intervals[:0], w.shared.intervals...), spareIntervals)
@@ -86,9 +101,11 @@ func (s *Sender) lookUp(w *Worker, n int, set uint64) {
 		r.key, r.slot = keyOf(of, b, p.onCourse>>i&1), n*64+i
 		count++
 	}
-	if c := &w.cache; c.inUse {
+	c := &w.cache
+	c.requests += count * int(oneIf(w.Shed.Frame == overload.Full))
+	if c.inUse {
 		missed := findAll(c.entries, requests[:count], w.records)
-		c.requests, c.hits, count = c.requests+count, c.hits+count-missed, missed
+		c.hits, count = c.hits+count-missed, missed
 	}
 	w.misses = w.misses[:len(w.misses)+count]
 }

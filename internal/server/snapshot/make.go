@@ -43,8 +43,7 @@ func (s *Sender) makeOwnRecord(w *Worker, slot int) {
 	switch {
 	case (g.leaving|p.oversize)&bit != 0:
 	case r.count == 0:
-		p.whole, w.scratch = p.whole|bit, s.appendWhole(w, w.scratch[:0], slot)
-		*r = w.intervals.add(w.scratch)
+		p.whole, *r = p.whole|bit, s.wholeRecord(w, slot)
 	case s.refsChanged(slot) <= s.ackedOf(slot).Newest:
 		g.relinked &^= bit
 	case r.cost != tooCostly:
@@ -56,7 +55,45 @@ func (s *Sender) makeOwnRecord(w *Worker, slot int) {
 	}
 }
 
+// wholeRecord goes through the cache, since after a new round or a mass join many clients need the same.
+func (s *Sender) wholeRecord(w *Worker, slot int) record {
+	var r record
+	key, common := s.wholeKey(w, slot)
+	if entry := w.cache.at(key.hash()); common && entry.key == key {
+		r = entry.record
+	} else {
+		w.scratch = s.appendWholeState(w, w.scratch[:0], slot)
+		r = w.intervals.add(w.scratch)
+		if common {
+			*entry = cacheEntry{key, r}
+		}
+	}
+	if r.cost == tooCostly || w.stateOf(s.subjects[slot]).Audience.MaxRefs == 0 {
+		return r
+	}
+	w.scratch = s.appendRefs(w, w.intervals.appendRecord(w.scratch[:0], &r), slot)
+	return w.intervals.add(w.scratch)
+}
+
+// wholeKey returns all that a slot's Whole record depends on, but for references, unless the record is this client's alone.
+func (s *Sender) wholeKey(w *Worker, slot int) (key deltaKey, common bool) {
+	const notGaps = 1 << 63 // no basis has this bit
+	d, e := &s.details[slot], w.World.At(s.subjects[slot].index())
+	age := w.Frame - d.born
+	common = age <= maxSharedAge && d.oldestBaseline == d.born && w.Identify == nil &&
+		e.Access.Authority != s.ID && e.Origin.By != s.ID
+	return keyOf(s.subjects[slot], basis{age, notGaps | uint64(d.teleports)}, 0), common
+}
+
 func (s *Sender) appendWhole(w *Worker, dst []entropy.Interval, slot int) []entropy.Interval {
+	dst = s.appendWholeState(w, dst, slot)
+	if w.stateOf(s.subjects[slot]).Audience.MaxRefs > 0 {
+		dst = s.appendRefs(w, dst, slot)
+	}
+	return dst
+}
+
+func (s *Sender) appendWholeState(w *Worker, dst []entropy.Interval, slot int) []entropy.Interval {
 	subject, d := s.subjects[slot], &s.details[slot]
 	e, state := w.World.At(subject.index()), w.stateOf(subject)
 	l := state.Audience.Layout
@@ -79,11 +116,7 @@ func (s *Sender) appendWhole(w *Worker, dst []entropy.Interval, slot int) []entr
 		w.packed = state.Audience.Projection.AppendInitial(w.packed[:0], e.Value)
 		w.coder.Blob(&w.packed, nil, l.MaxInitialBytes)
 	}
-	dst = w.coder.End()
-	if l.MaxRefs > 0 {
-		dst = s.appendRefs(w, dst, slot)
-	}
-	return dst
+	return w.coder.End()
 }
 
 // opOf returns what a packet says of a slot.
