@@ -56,14 +56,15 @@ func (ls levels) cost(level int) float64 {
 // choose returns the lowest level that is good enough, given the load at one.
 func (ls levels) choose(at int, load Load) int {
 	expected := func(level int) float64 { return load.Other + load.Send*ls.cost(level)/ls.cost(at) }
-	best := expected(len(ls) - 1)
-	if expected(0)-load.Other < leastSaving*expected(0) {
+	worst, best, least := expected(0), expected(len(ls)-1), leastSaving
+	if at > 0 {
+		least /= 2 // or noise would start and stop it
+	}
+	if worst-load.Other < least*worst || best >= 1 && worst-best < least*worst {
 		return 0
 	}
-	enough := max(fits, (best+1)/2)
-	if best >= 1 { // the game plays in slow motion at any level
-		enough = best * (1 + leastSaving)
-	}
+	// Where no level fits, the last few per cent are not worth one, unless they decide whether the tick rate holds.
+	enough := max(fits, best+min(math.Abs(1-best)/2, leastSaving*best))
 	level := 0
 	for expected(level) > enough {
 		level++
