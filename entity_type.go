@@ -56,7 +56,8 @@ type EntityConfig struct {
 	Interval time.Duration
 	// Heartbeat, if set, sends the full state this often, changed or not.
 	Heartbeat time.Duration
-	// Priority weighs this type against others when the budget is short. It defaults to 1.
+	// Priority weighs this type against others when the budget is short or the server is overloaded. It defaults
+	// to 1. From 2 on, an overloaded server keeps the type at its best rate however far away.
 	Priority float32
 }
 

@@ -3,6 +3,7 @@
 package test
 
 import (
+	"log/slog"
 	"math"
 	"runtime"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -41,6 +43,7 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 	for name, server := range map[string]afterimage.ServerConfig{
 		"plain":     {ViewRadius: 60, Workers: 2},
 		"lossy":     {ViewRadius: 60, Tiers: []afterimage.Tier{{Beyond: 30, Interval: 100 * ms}}},
+		"shedding":  {ViewRadius: 60, Logger: slog.New(slog.DiscardHandler)},
 		"scheduled": {ViewRadius: 60, Budget: 1500, Tolerance: afterimage.Tolerance{Distance: 0.05}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -58,6 +61,9 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 				for range g.InBox(at(-9), geom.Vec3{X: 9, Z: 9}) {
 					continue
 				}
+			}
+			if name == "shedding" {
+				unwrap.Server(g.Server).Overload().Pin(2)
 			}
 			drop := func() bool { return name == "lossy" && g.random.IntN(10) == 0 }
 			var clients []*afterimage.Client

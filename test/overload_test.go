@@ -202,6 +202,17 @@ func TestHeartbeatsComeThoughTheirFramesAreSkipped(t *testing.T) {
 	}
 }
 
+func TestSkippedFramesTakeNothingFromABudget(t *testing.T) {
+	t.Parallel()
+	const budget = 2000
+	g := newGame[Dot](t, setup{server: afterimage.ServerConfig{Budget: budget, Logger: slog.New(slog.DiscardHandler)}})
+	stir(g, 400, 10)
+	p := g.join()
+	unwrap.Server(g.Server).Overload().Pin(3)
+	g.run(second)
+	between(t, "bytes in three seconds", g.bytesIn(p, 3*second), 3*budget*9/10, 3*budget+1150)
+}
+
 func TestMessagesSpawnsAndHidingWaitOnlyForTheNextPacket(t *testing.T) {
 	t.Parallel()
 	type Call struct{ Tick int64 }
@@ -235,7 +246,7 @@ func TestMessagesSpawnsAndHidingWaitOnlyForTheNextPacket(t *testing.T) {
 
 func TestPredictionNeedsNoCorrectionsWhileTheServerSheds(t *testing.T) {
 	t.Parallel()
-	y := newYard(t, setup{profile: nettest.Clean})
+	y := newYard(t, setup{profile: nettest.Clean, server: afterimage.ServerConfig{Logger: slog.New(slog.DiscardHandler)}})
 	p := y.enter(afterimage.ClientConfig{})
 	unwrap.Server(y.Server).Overload().Pin(3)
 	before := p.corrections()
