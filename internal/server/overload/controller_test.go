@@ -121,9 +121,9 @@ func TestAStallOfTheStepDoesNotEndShedding(t *testing.T) {
 }
 
 func TestTimesThatKeepPaceNeverShedHoweverSlowTheMachine(t *testing.T) {
-	var real, virtual time.Time
+	var wall, virtual time.Time
 	c := New(clock.Cadence{TickRate: 20, SendRate: 20})
-	c.UseStopwatch(func() time.Time { return real })
+	c.UseStopwatch(func() time.Time { return wall })
 	for range 200 {
 		virtual = virtual.Add(tick)
 		c.BeginTick(virtual)
@@ -131,7 +131,7 @@ func TestTimesThatKeepPaceNeverShedHoweverSlowTheMachine(t *testing.T) {
 			t.Fatalf("the plan is %+v", plan)
 		}
 		c.BeginSend()
-		real = real.Add(10 * tick)
+		wall = wall.Add(10 * tick)
 		c.EndSend()
 		c.EndTick()
 	}
