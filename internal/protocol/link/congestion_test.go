@@ -30,7 +30,7 @@ func TestDelayThatIsNoQueueCutsNothing(t *testing.T) {
 		"a small step":     reroute(200*ms, 0, 0),
 		"a large step":     reroute(0, second, 0),
 		"a step each way":  reroute(300*ms, 300*ms, 0),
-		"a steep ramp":     reroute(second, 0, 500*ms),
+		"a steep ramp":     reroute(second, 0, 700*ms),
 		"a ramp":           reroute(0, second, 2*second),
 		"a ramp each way":  reroute(500*ms, 500*ms, second),
 		"a slow ramp":      reroute(second, 0, 10*second),

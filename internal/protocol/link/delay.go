@@ -6,7 +6,7 @@ const (
 	// groupTime is the least between two samples, so that three span some time at any tick rate.
 	groupTime = 40 * time.Millisecond
 	// Acks that come this many times further apart than their packets left show a rising delay, or a collapsed link.
-	risingStretch, collapsedStretch = 1.5, 3.25
+	risingStretch, collapsedStretch = 1.5, 2.6
 )
 
 // A sample is a round trip, and the path's count of delivered bytes after its Ack.
