@@ -104,6 +104,7 @@ func (pl *pipeline) dropEnded() {
 
 func (pl *pipeline) send() {
 	s := pl.server
+	s.source.Shed = s.overload.NextFrame()
 	s.world.UpdateHierarchy()
 	for _, r := range s.rules {
 		r.evaluate()
@@ -118,16 +119,22 @@ func (pl *pipeline) send() {
 	s.source.Index.Rebuild()
 	s.rewinder.Record(s.source.Frame)
 
-	pl.pool.Run(len(pl.nearby), sendBatch, pl.sendSome)
-	s.world.EndFrame()
-	clear(s.source.Multicasts)
+	s.overload.BeginSend()
 	if pl.unsorted || s.source.Frame%sortFrames == 0 {
 		pl.sortPeers()
 	}
+	pl.pool.Run(len(pl.nearby), sendBatch, pl.sendSome)
+	s.overload.EndSend()
+	s.logShedding()
+	s.world.EndFrame()
+	clear(s.source.Multicasts)
 }
 
 func (pl *pipeline) sortPeers() {
 	for _, p := range pl.nearby {
+		if pl.unsorted && p.err == nil && !p.awaitsConn {
+			p.updateViewpoints() // a first frame is the dearest, and gains most from neighbours
+		}
 		if len(p.sender.Points) > 0 {
 			p.curveIndex = interest.CurveIndex(p.sender.Points[0], pl.server.config.ViewRadius/4)
 		}
