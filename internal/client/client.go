@@ -36,15 +36,16 @@ type Client struct {
 	views   []*View
 
 	*session
-	migration    *migration // nil unless the world has several servers
-	err          error
-	cadence      clock.Cadence
-	interpolator *interpolate.Interpolator
-	renderClock  clock.Slew
-	present      float64 // the server's time, in ticks
-	lastUpdate   time.Time
-	frameTime    time.Duration // smoothed
-	bytesIn      int64
+	migration     *migration // nil unless the world has several servers
+	err           error
+	cadence       clock.Cadence
+	interpolator  *interpolate.Interpolator
+	renderClock   clock.Slew
+	renderStopped bool    // by a silent link
+	present       float64 // the server's time, in ticks
+	lastUpdate    time.Time
+	frameTime     time.Duration // smoothed
+	bytesIn       int64
 
 	// Inputs are sampled up to inputTick, and sent up to sentTick.
 	inputClock          clock.Slew

@@ -55,7 +55,11 @@ func (c *Client) updateDelegations() error {
 			d = c.addDelegation(e)
 		}
 		if d != nil && d.baseline != e.Samples[last].OldestBaseline {
-			if err := c.beginGrant(d, last, e.Controlled() && e.ChangesParent(last)); err != nil {
+			changesParent := e.Controlled() && e.ChangesParent(last)
+			if changesParent {
+				c.notePose(e)
+			}
+			if err := c.beginGrant(d, last, changesParent); err != nil {
 				return err
 			}
 		}
@@ -103,10 +107,7 @@ func (c *Client) sendDelegated(then float64) {
 	for _, d := range c.delegations {
 		e := d.entity
 		newest, p := &e.Samples[len(e.Samples)-1], e.Projection()
-		packed, row := uplink.Pack(nil, p, e.Value)
-		drawn := make([]float64, p.Layout.PoseLen)
-		p.Layout.Pose(row, drawn)
-		c.interpolator.NotePose(e, drawn)
+		packed, drawn := c.notePose(e)
 		c.interpolator.RefreshRefs(e)
 		e.Confirm(newest.Frame, newest)
 		if !due {
@@ -122,6 +123,16 @@ func (c *Client) sendDelegated(then float64) {
 			})
 		}
 	}
+}
+
+// notePose takes the value that the game has given an entity for the one on screen. It returns that packed, and its pose.
+func (c *Client) notePose(e *interpolate.RenderedEntity) (packed []byte, at []float64) {
+	p := e.Projection()
+	packed, row := uplink.Pack(nil, p, e.Value)
+	at = make([]float64, p.Layout.PoseLen)
+	p.Layout.Pose(row, at)
+	c.interpolator.NotePose(e, at)
+	return packed, at
 }
 
 func (c *Client) packWithOffset(d *delegation, at []float64, share float64) []byte {

@@ -88,9 +88,9 @@ func (c *Client) mayMoveTo(sb *standby) bool {
 	if !sb.live() || sb.replica.LoadedFrame == 0 || sb.replica.Region.Room == "" {
 		return false
 	}
-	// Servers whose ticks have drifted apart must not keep the client waiting.
+	// Neither a server that has gone silent nor two whose ticks have drifted apart may keep the client waiting.
 	ahead := float64(c.cadence.Tick(sb.replica.LoadedFrame)) - c.interpolator.Time
-	reached := ahead <= 0 || ahead > c.cadence.Ticks(regionSilence)
+	reached := ahead <= 0 || c.renderStopped || ahead > c.cadence.Ticks(regionSilence)
 	return reached && (c.hasLeft() || c.migration.failing || sb.Room == c.replica.Region.Room)
 }
 

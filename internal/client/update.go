@@ -94,6 +94,7 @@ func (c *Client) advanceRenderClock(now time.Time) float64 {
 	}
 	overdue := c.sync.Overdue()
 	lost, speed := clock.EaseOut(min(target, covered)-overdue-quietUntil, c.sync.Ticks(c.config.MaxExtrapolation))
+	c.renderStopped = speed == 0
 	return max(c.renderClock.Advance(now, target-overdue-lost, speed*c.sync.Speed()), 0)
 }
 

@@ -14,7 +14,7 @@ const (
 	// An entity makes up an offset by moving this much faster or slower than it otherwise would.
 	catchUp = 0.5
 	// One that is ahead, and has stopped, waits this much longer than the lead for its motion to go on.
-	extraPatience = 250 * time.Millisecond
+	extraPatience = 400 * time.Millisecond
 )
 
 // A handover hides a change in what moves an entity: the timeline, prediction, the game, or a parent. The entity starts
@@ -142,12 +142,14 @@ func (ip *Interpolator) measure(h *handover) {
 	pose.Between(l, h.offset, e.drawn, start, 1)
 	h.pending, h.projection, h.parent, h.share, h.waited = false, e.projection, nil, 1, 0
 	h.position = e.positionWithoutOffset()
-	if h.lead > 0 { // it may be pausing already
-		newest, earlier := ip.replica.NewestFrame(), ip.cadence.Frame(int64(ip.Time))-1
-		h.heading = ip.sampledPosition(e.Entity, newest).sub(ip.sampledPosition(e.Entity, earlier))
-	}
+	// It may be pausing already, as a delegated entity does until its holder has heard of the change.
+	newest, earlier := ip.replica.NewestFrame(), ip.cadence.Frame(int64(ip.Time))-1
+	h.heading = ip.sampledPosition(e.Entity, newest).sub(ip.sampledPosition(e.Entity, earlier))
 	ip.drawOffset(h)
 	h.shift = vector(e.World().Position()).sub(h.position)
+	if h.lead == 0 && h.shift.length() > h.heading.length() {
+		h.shift = vector{} // it has been put somewhere, as in a hand, and is not ahead
+	}
 }
 
 func (e *RenderedEntity) positionWithoutOffset() vector {
@@ -165,7 +167,7 @@ func (ip *Interpolator) shrink(h *handover, elapsed float64) {
 	}
 
 	byTime := elapsed / max(h.lead, ip.cadence.Ticks(minFade))
-	if h.lead == 0 || h.shift.dot(h.heading) <= 0 {
+	if h.shift.dot(h.heading) <= 0 {
 		h.share -= byTime
 		return
 	}

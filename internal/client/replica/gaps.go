@@ -22,6 +22,9 @@ type gaps struct {
 // noteGap takes a packet that is ahead of the newest by a number of packets, before its frame has become the newest.
 func (r *Replica) noteGap(ahead int64) {
 	frame := r.header.Frame
+	if r.newest == 0 {
+		return
+	}
 	if ahead > 1 {
 		r.lossFrame, r.intactFrame = frame, max(r.newest, frame-ahead)
 	}

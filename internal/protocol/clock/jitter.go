@@ -14,7 +14,7 @@ const (
 	jitterFall = 0.05
 )
 
-// jitter estimates how late packets come, in ticks. Bunches are too rare for a percentile to show, so it goes by the
+// jitter estimates how late packets come, in ticks at full speed. Bunches are too rare for a percentile to show, so it goes by the
 // highest peak of late, as far as the second highest bears that out: one hitch buys no delay.
 type jitter struct {
 	most, median float64

@@ -78,7 +78,7 @@ func (s *Sync) Observe(frame int64, at time.Time) {
 	old := max(s.lastBefore(a.at-baseMemory), len(s.arrivals)-maxArrivals)
 	s.arrivals, s.judged = slices.Delete(s.arrivals, 0, old), max(s.judged-old, 0)
 	recent := s.arrivals[s.lastBefore(a.at-shiftTime):]
-	s.base = max(lowestOffset(s.arrivals), lowestOffset(recent)-s.jitter.most/2)
+	s.base = max(lowestOffset(s.arrivals), lowestOffset(recent)-s.mostJitter()/2)
 }
 
 // lastBefore returns the index of the last arrival before a time, or 0.
@@ -106,24 +106,26 @@ func (s *Sync) judge(now time.Duration) {
 		if after-a.base < s.Ticks(smallShift) {
 			late = a.offset - max(a.base, after)
 		}
-		s.jitter.add(s.cadence, a.at, late)
+		s.jitter.add(s.cadence, a.at, late/s.speed)
 	}
 }
 
 // Present returns the server's time.
 func (s *Sync) Present(now time.Time, roundTrip time.Duration) float64 {
-	return s.localTime(now) - s.base - s.jitter.median + s.Ticks(roundTrip/2)
+	return s.localTime(now) - s.base - s.speed*s.jitter.median + s.Ticks(roundTrip/2)
 }
 
 // Covered returns the latest time for which the frames on both sides have very likely arrived.
 // Under loss it steps further back, by up to two frames, so that a gap can be bridged.
 func (s *Sync) Covered(now time.Time, loss float64) float64 {
 	frames := 1.1 + min(math.Sqrt(100*loss), 2)
-	return s.localTime(now) - s.base - s.jitter.most - frames*float64(s.cadence.LongestGap())
+	return s.localTime(now) - s.base - s.mostJitter() - frames*float64(s.cadence.LongestGap())
 }
 
 // Overdue returns how much later the newest frame came than Covered allows for.
-func (s *Sync) Overdue() float64 { return max(s.newestOffset-s.base-s.jitter.most, 0) }
+func (s *Sync) Overdue() float64 { return max(s.newestOffset-s.base-s.mostJitter(), 0) }
 
 // Jitter returns how much later than usual a slow frame arrives.
-func (s *Sync) Jitter() float64 { return s.jitter.most - s.jitter.median }
+func (s *Sync) Jitter() float64 { return s.mostJitter() - s.speed*s.jitter.median }
+
+func (s *Sync) mostJitter() float64 { return s.speed * s.jitter.most }

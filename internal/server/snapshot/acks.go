@@ -14,6 +14,7 @@ type packetMeta struct {
 	segments []link.SegmentID
 	// needsAck is set if the packet's loss would need repair.
 	needsAck bool
+	lost     bool // as far as was known
 	// partial is set if its frame left out what is far. Otherwise fullGaps are those of the full frames up to its own.
 	partial   bool
 	fullGaps  uint64
@@ -93,7 +94,20 @@ func (s *Sender) Acked(packet *packetMeta) {
 		caughtUp := in.resting | set&g.sharesAcked*oneIf(s.acked.Gaps == packet.fullGaps)
 		g.gapless = g.gapless&^(in.behind|set*(1-full)) | caughtUp&g.known*full*oneIf(frame == s.basisFrame)
 	}
+	for n := 0; packet.lost && n < len(packet.groups); n++ {
+		for slot := range members(n, packet.groups[n].sent) {
+			s.resendVelocity(slot)
+		}
+	}
 	s.streams.Acked(packet.segments, s.transferred)
+}
+
+// resendVelocity is for a slot whose last two samples on the client are not those that the server took them to be.
+// Under a tolerance the client could coast on a wrong velocity for seconds, unseen. One more record settles it.
+func (s *Sender) resendVelocity(slot int) {
+	if g, bit := s.groupOf(slot); s.Tolerance.set() {
+		g.forced |= bit & g.moving &^ (g.running | g.leaving)
+	}
 }
 
 // unshareAcked gives some of the n-th group their own copy of the acked frames that they shared.
@@ -130,6 +144,7 @@ func (s *Sender) confirm(slot int, frame int64) {
 // Lost implements link.DeliveryListener. Nothing old is resent: a slot whose last record was lost is simply due again.
 func (s *Sender) Lost(packet *packetMeta) {
 	s.noteMissing(packet) // after an outage it is no longer pending
+	packet.lost = true
 	for n := range packet.groups {
 		set := packet.groups[n].sent
 		// One that is running has been sent twice since, unless the loss is very fresh.
@@ -142,6 +157,7 @@ func (s *Sender) Lost(packet *packetMeta) {
 				s.groups[n].sentLast &^= 1 << (slot % 64)
 			case sl.sent - int64(sl.gap):
 				sl.gap = gapLost
+				s.resendVelocity(slot)
 			}
 		}
 	}

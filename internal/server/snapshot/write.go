@@ -82,7 +82,7 @@ func (s *Sender) updateStatus() {
 func (s *Sender) writePacket(w *Worker, at *cursor) []byte {
 	basis, p := s.packets.Basis(), s.packets.Begin(w.Now)
 	meta := &p.Meta
-	meta.model, meta.segments, meta.needsAck = basis.Meta.model, meta.segments[:0], false
+	meta.model, meta.segments, meta.needsAck, meta.lost = basis.Meta.model, meta.segments[:0], false, false
 	meta.partial, meta.fullGaps = w.Shed.Frame == overload.Partial, w.shared.fullFrames[0].Gaps
 	if meta.groups == nil {
 		meta.groups = meta.fewGroups[:0]

@@ -19,7 +19,14 @@ func (g *game) stall() {
 			p.noteHold(g.network.Now(), d)
 		}
 	}
-	g.expectCalm(fmt.Sprint("a stall of ", d), time.Second)
+	g.expectCalm(fmt.Sprint("a stall of ", d), time.Second+max(g.longestTrip()-usualTrip, 0))
+}
+
+// usualTrip is the longest round trip for which the bounds hold as they are.
+const usualTrip = 250 * ms
+
+func (g *game) longestTrip() time.Duration {
+	return max(g.players[0].up+g.players[0].down, g.players[1].up+g.players[1].down)
 }
 
 func (g *game) overrun() {
@@ -124,6 +131,9 @@ func (g *game) silence() {
 
 // changeHands passes the ball around, with and without a parent.
 func (g *game) changeHands() {
+	if g.longestTrip() > usualTrip {
+		return // a new holder would leave the ball lying for longer than anyone should wait
+	}
 	for range 3 {
 		i, what := g.random.IntN(len(g.players)), ""
 		peer := g.players[i].Peer()

@@ -13,7 +13,7 @@ import type { Scene } from "./scene.js";
 /** An entity makes up an offset by moving this much faster or slower than it otherwise would. */
 const CATCH_UP = 0.5;
 /** One that is ahead, and has stopped, waits this much longer than the lead for its motion to go on. */
-const EXTRA_PATIENCE_MS = 250;
+const EXTRA_PATIENCE_MS = 400;
 
 /** Where an entity would have been without a change: at a pose within a parent. */
 type Start = { layout: Layout; pose: Pose; parent: RenderedEntity | undefined };
@@ -126,6 +126,8 @@ export class Handovers {
     handover.heading = subtract(at(newestFrame), at(drawnFrame - 1));
     this.drawOffset(handover);
     handover.shift = subtract(worldTransform(entity).pos, handover.position);
+    // It may have been put somewhere, as in a hand, and is then not ahead.
+    if (handover.lead === 0 && lengthOf(handover.shift) > lengthOf(handover.heading)) handover.shift = ZERO;
   }
 
   private shrink(handover: Handover, elapsed: number): void {

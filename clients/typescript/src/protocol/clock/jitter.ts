@@ -9,8 +9,8 @@ const MAX_JITTER_MS = 500;
 const JITTER_FALL = 0.05;
 
 /**
- * Estimates how late packets come, in ticks. Bunches are too rare for a percentile to show, so it goes by the highest
- * peak of late, as far as the second highest bears that out: one hitch buys no delay.
+ * Estimates how late packets come, in ticks at full speed. Bunches are too rare for a percentile to show, so it goes
+ * by the highest peak of late, as far as the second highest bears that out: one hitch buys no delay.
  */
 export class Jitter {
   most = 0;

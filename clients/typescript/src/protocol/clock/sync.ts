@@ -39,12 +39,12 @@ export class Sync {
 
   /** How much later than usual a slow frame arrives. */
   get jitter(): number {
-    return this.lateness.most - this.lateness.median;
+    return this.mostJitter - this.speed * this.lateness.median;
   }
 
   /** How much later the newest frame came than covered allows for. */
   get overdue(): number {
-    return Math.max(this.newestOffset - this.base - this.lateness.most, 0);
+    return Math.max(this.newestOffset - this.base - this.mostJitter, 0);
   }
 
   setSpeed(speed: number, at: number): void {
@@ -75,17 +75,21 @@ export class Sync {
     arrivals.splice(0, old);
     this.judged = Math.max(this.judged - old, 0);
     const recent = this.lowestOffset(this.lastBefore(at - SHIFT_MS));
-    this.base = Math.max(this.lowestOffset(0), recent - this.lateness.most / 2);
+    this.base = Math.max(this.lowestOffset(0), recent - this.mostJitter / 2);
   }
 
   present(now: number, roundTrip: number): number {
-    return this.localTime(now) - this.base - this.lateness.median + this.ticks(roundTrip / 2);
+    return this.localTime(now) - this.base - this.speed * this.lateness.median + this.ticks(roundTrip / 2);
   }
 
   /** The latest time for which the frames on both sides have very likely arrived. Loss adds up to two frames. */
   covered(now: number, loss: number): number {
     const frames = 1.1 + Math.min(Math.sqrt(100 * loss), 2);
-    return this.localTime(now) - this.base - this.lateness.most - frames * this.cadence.tick(1);
+    return this.localTime(now) - this.base - this.mostJitter - frames * this.cadence.tick(1);
+  }
+
+  private get mostJitter(): number {
+    return this.speed * this.lateness.most;
   }
 
   private localTime(at: number): number {
@@ -111,7 +115,7 @@ export class Sync {
       const { at, offset, base, unread } = this.arrivals[this.judged];
       const after = this.lowestOffset(this.judged);
       const passed = after - base < this.ticks(SMALL_SHIFT_MS);
-      this.lateness.add(at, passed ? Math.max(offset - unread - Math.max(base, after), 0) : 0);
+      this.lateness.add(at, passed ? Math.max(offset - unread - Math.max(base, after), 0) / this.speed : 0);
     }
   }
 }
