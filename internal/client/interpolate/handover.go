@@ -143,7 +143,7 @@ func (ip *Interpolator) measure(h *handover) {
 	h.pending, h.projection, h.parent, h.share, h.waited = false, e.projection, nil, 1, 0
 	h.position = e.positionWithoutOffset()
 	// It may be pausing already, as a delegated entity does until its holder has heard of the change.
-	newest, earlier := ip.replica.NewestFrame(), ip.cadence.Frame(int64(ip.Time))-1
+	newest, earlier := ip.replica.NewestFrame(), ip.cadence.Frame(int64(ip.Time))-2
 	h.heading = ip.sampledPosition(e.Entity, newest).sub(ip.sampledPosition(e.Entity, earlier))
 	ip.drawOffset(h)
 	h.shift = vector(e.World().Position()).sub(h.position)
@@ -180,7 +180,7 @@ func (ip *Interpolator) shrink(h *handover, elapsed float64) {
 	} else {
 		h.waited = 0
 	}
-	if h.waited > h.lead+ip.cadence.Ticks(extraPatience) {
+	if h.waited > ip.Lead+ip.cadence.Ticks(extraPatience) {
 		byMotion = byTime // it has ended up behind where it was drawn
 	}
 	h.share -= min(byMotion, byTime)

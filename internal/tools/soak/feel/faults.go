@@ -14,12 +14,18 @@ func (g *game) stall() {
 	d := pick(g, g.between(50*ms, time.Second), g.between(time.Second, 8*time.Second))
 	g.network.Stall(d)
 	g.run(d)
+	recovery := time.Second + max(g.longestTrip()-usualTrip, 0)
+	for _, p := range g.players {
+		if p.bunching(g.network.Now()) > 0 {
+			recovery = max(recovery, 2*time.Second) // a shift takes longer to tell from much jitter
+		}
+	}
 	if d < 400*ms { // the ticks are made up, so they come as a bunch
 		for _, p := range g.players {
 			p.noteHold(g.network.Now(), d)
 		}
 	}
-	g.expectCalm(fmt.Sprint("a stall of ", d), time.Second+max(g.longestTrip()-usualTrip, 0))
+	g.expectCalm(fmt.Sprint("a stall of ", d), recovery)
 }
 
 // usualTrip is the longest round trip for which the bounds hold as they are.

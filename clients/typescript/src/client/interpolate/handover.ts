@@ -123,7 +123,7 @@ export class Handovers {
     handover.position = positionWithoutOffset(entity);
     // It may be pausing already, as a delegated entity does until its client has heard of a new parent.
     const at = (frame: number): Vector => this.hierarchy.sampledPosition(entity.source, frame);
-    handover.heading = subtract(at(newestFrame), at(drawnFrame - 1));
+    handover.heading = subtract(at(newestFrame), at(drawnFrame - 2));
     this.drawOffset(handover);
     handover.shift = subtract(worldTransform(entity).pos, handover.position);
     // It may have been put somewhere, as in a hand, and is then not ahead.
@@ -147,7 +147,7 @@ export class Handovers {
     const stops = !entity.controlled && entity.source.restsAt(entity.source.samples.length - 1);
     const byMotion = ((stops ? 1 : CATCH_UP) * moved) / lengthOf(shift);
     handover.waited = byMotion < byTime / 8 ? handover.waited + elapsed : 0;
-    const endedUpBehind = handover.waited > lead + this.cadence.ticks(EXTRA_PATIENCE_MS);
+    const endedUpBehind = handover.waited > this.lead + this.cadence.ticks(EXTRA_PATIENCE_MS);
     handover.share -= endedUpBehind ? byTime : Math.min(byMotion, byTime);
   }
 
