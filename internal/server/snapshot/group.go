@@ -27,7 +27,7 @@ type group struct {
 	far, deferred uint64
 	// repeating slots owe a repeat of their last record, and heartbeat ones are sent whole at intervals.
 	repeating, heartbeat uint64
-	// moving slots were not at rest in their last record.
+	// moving slots were not at rest in their last record, unless that was their first: the move to it was out of view.
 	moving uint64
 	// leaving slots have a departure that is not acknowledged yet. Their entity is destroyed, has returned, or neither.
 	leaving, destroyed, returned uint64

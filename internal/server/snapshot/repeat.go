@@ -15,7 +15,7 @@ const (
 	recentLoss = 0.001
 	// In a crowd there are too many. So they get a share of what is sent, which grows with the loss, and a few bytes
 	// a second for a small view. Unused bytes are saved up to a limit.
-	repeatShare, repeatSharePerLoss = 0.01, 10
+	repeatShare, repeatSharePerLoss = 0.01, 3
 	repeatBytesPerSecond            = 48
 	maxRepeatCredit                 = 256
 	repeatOverhead                  = 3 // bytes to name its slot, and then that it has no record
@@ -41,7 +41,6 @@ func (s *Sender) planRepeats(w *Worker) {
 	earned := float64(s.BytesSent-b.bytesSent)*(repeatShare+repeatSharePerLoss*loss) + repeatBytesPerSecond/float64(w.Cadence.SendRate)
 	b.used, b.bytesSent = min(max(b.used-earned, 0), maxRepeatCredit), s.BytesSent
 
-	var anyTurn uint64
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
 		changes := p.written & (g.stale | g.forced)
@@ -55,14 +54,10 @@ func (s *Sender) planRepeats(w *Worker) {
 		for slot := range members(n, final) {
 			s.slots[slot].repeats = uint8(1 + oneIf(loss >= repeatTwiceAtLoss))
 		}
-		p.toEstimate = (changes&g.moving&p.resting | s.sharpTurns(w, n, changes)) &^ g.leaving
-		g.repeating, g.moving = g.repeating&^anew|final, g.moving&^p.written|p.written&^p.resting
-		anyTurn |= p.toEstimate
-	}
-	if anyTurn != 0 && !s.wantsMore {
-		s.estimateErrors(w)
-		for n := range s.groups {
-			s.repeatTurns(w, n, uint8(1+oneIf(loss >= recentLoss)))
+		turns := (changes&g.moving&p.resting | s.sharpTurns(w, n, changes)) &^ g.leaving
+		g.repeating, g.moving = g.repeating&^anew|final, g.moving&^p.written|p.written&g.announced&^p.resting
+		for slot := range members(n, turns*oneIf(!s.wantsMore)) {
+			s.repeatTurn(w, slot, uint8(1+oneIf(loss >= recentLoss)))
 		}
 	}
 }
@@ -86,19 +81,15 @@ func (s *Sender) sharpTurns(w *Worker, n int, set uint64) (sharp uint64) {
 	return sharp
 }
 
-// repeatTurns takes those of the n-th plan's toEstimate that the budget allows.
-func (s *Sender) repeatTurns(w *Worker, n int, repeats uint8) {
-	set, half := w.plans[n].toEstimate, s.halfImportanceAt()
-	if set == 0 {
+// repeatTurn plans a slot's repeats, if the budget allows them.
+func (s *Sender) repeatTurn(w *Worker, slot int, repeats uint8) {
+	info, half := &w.World.CullInfo[s.subjects[slot].index()], s.halfImportanceAt()
+	nearness := half / (half + float32(math.Sqrt(float64(s.Distance2(w.World, s.Visible[slot].Entity)))))
+	if !s.repeatBudget.allows((info.LastMove() + baseWeight) * info.Priority * nearness) {
 		return
 	}
-	s.Distances2(w.World, n*64, set, &w.distances2)
-	for slot := range members(n, set) {
-		nearness := half / (half + float32(math.Sqrt(float64(w.distances2[slot%64]))))
-		if s.repeatBudget.allows(w.errors[slot].weight() * w.World.CullInfo[s.subjects[slot].index()].Priority * nearness) {
-			s.repeatBudget.used += float64(int(repeats) * (bytesOf(w.costOf(slot)) + repeatOverhead))
-			s.groups[n].repeating |= 1 << (slot % 64)
-			s.slots[slot].repeats = repeats + uint8(s.groups[n].moving>>(slot%64)&1) // a velocity takes two samples
-		}
-	}
+	s.repeatBudget.used += float64(int(repeats) * (bytesOf(w.costOf(slot)) + repeatOverhead))
+	g, bit := s.groupOf(slot)
+	g.repeating |= bit
+	s.slots[slot].repeats = repeats + uint8(oneIf(g.moving&bit != 0)) // a velocity takes two samples
 }

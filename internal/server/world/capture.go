@@ -204,7 +204,11 @@ func (w *World) setPosition(e *Entity, at *[3]float64) {
 	if w.config.IgnoreHeight {
 		at[1] = 0
 	}
-	w.CullInfo[e.Index].Pos = vec(at)
+	info, to := &w.CullInfo[e.Index], vec(at)
+	if move := to.Sub(info.Pos); move != (geom.Vec3{}) {
+		info.lastMove2 = uint16(math.Float32bits(move.Dot(move)) >> 16)
+	}
+	info.Pos = to
 }
 
 // vec keeps coordinates where squared distances cannot overflow.

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/geom"
@@ -146,9 +147,15 @@ type CullInfo struct {
 	// so that loops can use it without branching.
 	Invalidated uint8
 	// These are copied from the Kind and the Entity.
-	Placed   bool
-	Interval int32
-	Priority float32
+	Placed    bool
+	lastMove2 uint16 // the top half of a float32; it is not copied, but fills a gap
+	Interval  int32
+	Priority  float32
+}
+
+// LastMove returns roughly how far the entity went in the last frame in which it moved.
+func (c *CullInfo) LastMove() float32 {
+	return float32(math.Sqrt(float64(math.Float32frombits(uint32(c.lastMove2) << 16))))
 }
 
 // NoEntity is an Index that no entity has. Its CullInfo is always in range, and never changed.
