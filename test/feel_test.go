@@ -192,3 +192,42 @@ func TestDelayFallsAgainAfterBunches(t *testing.T) {
 	g.run(20 * second)
 	between(t, "delay afterwards", delay(), 100*ms, 110*ms)
 }
+
+func TestDashInACrowdIsRepeatedAndTheCrowdIsNot(t *testing.T) {
+	g := newGame[Dot](t, setup{profile: nettest.Clean})
+	dasher, tick := g.Spawn(Dot{}), int64(0)
+	for i := range 300 {
+		g.Spawn(Dot{Pos: g.somewhere(30), Tag: int32(i + 1)})
+	}
+	g.network.Step = func(s *afterimage.Step) { // each goes for a quarter of every second
+		tick = s.Tick
+		for _, d := range g.All() {
+			if (tick+int64(d.Tag))%20 >= 5 {
+				continue
+			}
+			if d.Tag == 0 {
+				d.Pos.X += float32(1 - tick/20%2*2)
+			} else {
+				d.Pos.Z += 0.07
+			}
+		}
+	}
+	p := g.join()
+	g.run(5 * second)
+	repeats := 0
+	p.OnFrame = func() {
+		for e, d := range p.All() {
+			if _, newest, _ := p.Newest(e); d.Tag != 0 && (newest+int64(d.Tag))%20 == 6 {
+				repeats++
+			}
+		}
+	}
+	g.run(second)
+	equal(t, "frames with a repeat for the crowd", repeats, 0)
+
+	p.OnFrame = nil
+	p.Down.Intercept(func([]byte) (time.Duration, bool) { return 0, tick%100 == 5 })
+	w := p.Watch(dasher)
+	g.run(10 * second)
+	check(t, w.Check(nettest.Smoothness{Overshoot: 1, Backward: 1, Leap: 1}))
+}

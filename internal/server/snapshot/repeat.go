@@ -13,33 +13,34 @@ const (
 	sharpTurn = 2
 	// They are repeated twice on a link that has lately lost a packet.
 	recentLoss = 0.001
-	// In a crowd there are too many. So they get a share of what is sent, which grows with the loss, and a few bytes
-	// a second for a small view. Unused bytes are saved up to a limit.
+	// They may take a share of what is sent, which grows with the loss, and a few bytes a second for a small view.
+	// Unused bytes are saved up to a limit.
 	repeatShare, repeatSharePerLoss = 0.01, 3
-	repeatBytesPerSecond            = 48
+	repeatBytesPerSecond            = 64
 	maxRepeatCredit                 = 256
+	standsOut                       = 3 // times the usual urgency
 	repeatOverhead                  = 3 // bytes to name its slot, and then that it has no record
 )
 
-// A repeatBudget is spent on the turns that show most.
+// A repeatBudget says whether all turns can be repeated. In a crowd they cannot, and then only those that stand out are.
+// Repeating some of the rest would cost much time, and promise nothing.
 type repeatBudget struct {
-	used         float64 // bytes below maxRepeatCredit
+	demand       float64 // bytes, less those earned
 	bytesSent    int64   // as of the last frame
 	usualUrgency float32
 }
 
-// allows grows choosier as the credit runs out, and so keeps some for a turn that stands out.
-func (b *repeatBudget) allows(urgency float32) bool {
+func (b *repeatBudget) allows(bytes int, urgency float32) bool {
+	b.demand += float64(bytes)
 	b.usualUrgency += (urgency - b.usualUrgency) / 16
-	credit := 1 - b.used/maxRepeatCredit
-	return credit > 0.5 || 2*credit*float64(urgency) > float64(b.usualUrgency)
+	return b.demand <= maxRepeatCredit || urgency > standsOut*b.usualUrgency
 }
 
 // planRepeats follows the frame's records.
 func (s *Sender) planRepeats(w *Worker) {
 	loss, b := s.Path().Loss, &s.repeatBudget
 	earned := float64(s.BytesSent-b.bytesSent)*(repeatShare+repeatSharePerLoss*loss) + repeatBytesPerSecond/float64(w.Cadence.SendRate)
-	b.used, b.bytesSent = min(max(b.used-earned, 0), maxRepeatCredit), s.BytesSent
+	b.demand, b.bytesSent = min(max(b.demand-earned, 0), 2*maxRepeatCredit), s.BytesSent
 
 	for n := range s.groups {
 		g, p := &s.groups[n], &w.plans[n]
@@ -85,10 +86,10 @@ func (s *Sender) sharpTurns(w *Worker, n int, set uint64) (sharp uint64) {
 func (s *Sender) repeatTurn(w *Worker, slot int, repeats uint8) {
 	info, half := &w.World.CullInfo[s.subjects[slot].index()], s.halfImportanceAt()
 	nearness := half / (half + float32(math.Sqrt(float64(s.Distance2(w.World, s.Visible[slot].Entity)))))
-	if !s.repeatBudget.allows((info.LastMove() + baseWeight) * info.Priority * nearness) {
+	bytes := int(repeats) * (bytesOf(w.costOf(slot)) + repeatOverhead)
+	if !s.repeatBudget.allows(bytes, (info.LastMove()+baseWeight)*info.Priority*nearness) {
 		return
 	}
-	s.repeatBudget.used += float64(int(repeats) * (bytesOf(w.costOf(slot)) + repeatOverhead))
 	g, bit := s.groupOf(slot)
 	g.repeating |= bit
 	s.slots[slot].repeats = repeats + uint8(oneIf(g.moving&bit != 0)) // a velocity takes two samples
