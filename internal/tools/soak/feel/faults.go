@@ -110,10 +110,18 @@ func (g *game) losePacket() {
 	lost := (g.tick/rate+2)*rate + g.random.Int64N(3)*(rate/4) + g.random.Int64N(4)
 	for _, p := range g.players {
 		p.Down.Intercept(func([]byte) (time.Duration, bool) { return 0, g.tick == lost })
+		p.dasherError = 0
 	}
+	g.exactFrom = float64(lost + rate/4 + 1)
 	travel := g.travel() + g.tolerance
 	limits := nettest.Smoothness{Overshoot: travel, Backward: travel, Leap: travel}
 	g.watch("one lost packet", limits, []entity{g.dasher}, func() { g.run(time.Duration(lost-g.tick+rate) * g.interval) })
+	for _, p := range g.players {
+		// Under a tolerance, corrections fade over the gap between updates.
+		if g.tolerance == 0 && p.dasherError > rounding+g.travel()/4 {
+			g.fail("250 ms after one lost packet, a body was %.3f from its place", p.dasherError)
+		}
+	}
 }
 
 // silence cuts one player's link both ways.
@@ -155,6 +163,7 @@ func (g *game) changeHands() {
 			g.run(500 * ms)
 			what = fmt.Sprintf("a ball that is %s, for player %d", change(), i)
 			g.run(2 * time.Second)
+			g.expectEvenRoll(what)
 		})
 		for n := range g.watches[first:] {
 			g.watches[first+n].what = fmt.Sprintf("%s, on screen %d", what, n)
@@ -162,6 +171,19 @@ func (g *game) changeHands() {
 	}
 	g.server.Reclaim(g.ball)
 	g.run(2 * time.Second)
+}
+
+// expectEvenRoll checks the ball on the server, whoever moves it, since that is what others are shown.
+func (g *game) expectEvenRoll(what string) {
+	usual := ballSpeed * float32(g.interval.Seconds())
+	for range 5 {
+		before, _ := g.table.Peek(g.ball)
+		g.must(g.network.Tick())
+		after, _ := g.table.Peek(g.ball)
+		if speed := (after.Pos.X - before.Pos.X) / usual; speed < 0.75 || speed > 1.25 {
+			g.fail("%s rolled at %.2f of its speed", what, speed)
+		}
+	}
 }
 
 func (g *game) delegate(peer *afterimage.Peer) error {

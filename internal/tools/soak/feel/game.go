@@ -2,6 +2,7 @@ package feel
 
 import (
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -59,6 +60,7 @@ type game struct {
 	tolerance          float32
 	interval, tickTime time.Duration
 	tick               int64
+	exactFrom          float64 // a render time
 	started            time.Time
 	ranAt              []time.Time // by tick
 }
@@ -72,6 +74,7 @@ type player struct {
 
 	steering                  bool // as the server last saw it
 	guessed                   int
+	dasherError               float32 // since exactFrom
 	oldestInput, longestDelay time.Duration
 }
 
@@ -123,9 +126,7 @@ func move(step *afterimage.Step, _ entity, b *body, in stick) {
 	const roomLength, roomsApart = 16, 100
 	switch b.Role {
 	case dasher:
-		rate := int64(1/step.Dt + 0.5)
-		dash := rate / 4
-		b.Pos.X = dashSpeed * step.Dt * float32(max(min(step.Tick%rate, 2*dash-step.Tick%rate), 0))
+		b.Pos.X = dasherAt(float64(step.Tick), int(1/step.Dt+0.5))
 	case hero:
 		b.Pos.X += walkSpeed * float32(in.X) * step.Dt
 		if b.Pos.X > roomLength {
@@ -136,6 +137,11 @@ func move(step *afterimage.Step, _ entity, b *body, in stick) {
 	case ball:
 		b.Pos.X += ballSpeed * step.Dt
 	}
+}
+
+func dasherAt(tick float64, rate int) float32 {
+	phase, dash := math.Mod(tick, float64(rate)), float64(rate/4)
+	return float32(dashSpeed * max(min(phase, 2*dash-phase), 0) / float64(rate))
 }
 
 func (g *game) step(step *afterimage.Step) {
@@ -161,6 +167,11 @@ func (g *game) frame(p *player) {
 	g.sticks.Outbox(p.Client).Set(stick{X: 1, Given: int32(now.Sub(g.started) / ms)})
 	for _, b := range g.bodies.View(p.Client).Delegated() {
 		b.Pos.X += ballSpeed * float32(p.frameTime.Seconds())
+	}
+	for _, b := range g.bodies.View(p.Client).All() {
+		if t := p.Client.RenderTime(); b.Role == dasher && t >= g.exactFrom {
+			p.dasherError = max(p.dasherError, float32(math.Abs(float64(b.Pos.X-dasherAt(t, g.server.TickRate())))))
+		}
 	}
 	shown := min(int64(p.Client.RenderTime())+1, g.tick)
 	p.longestDelay = max(p.longestDelay, now.Sub(g.ranAt[shown]))
