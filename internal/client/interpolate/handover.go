@@ -136,7 +136,7 @@ func (ip *Interpolator) drawHandovers(elapsed float64) {
 // measure works out the offset of a pending handover, and draws it.
 func (ip *Interpolator) measure(h *handover) {
 	e := h.entity
-	l, start := e.projection.Layout, append(ip.scratch[:0], e.Drawn()...)
+	l, start := e.projection.Layout, slices.Clone(e.Drawn())
 	h.startPose(start)
 	h.offset = slices.Grow(h.offset[:0], l.PoseLen)[:l.PoseLen]
 	pose.Between(l, h.offset, e.drawn, start, 1)
