@@ -12,8 +12,8 @@ import (
 
 const skeletons, bonesEach, loopFrames = 1000, 31, 240
 
-// A troupe plays one looping clip, each skeleton at its own phase. Every bone changes in every frame, and has a part.
-type troupe struct {
+// A crowd plays one looping clip, each skeleton at its own phase. Every bone changes in every frame, and has a part.
+type crowd struct {
 	models []*scene.Model
 	clip   [loopFrames][bonesEach]geom.Transform
 	batch  scene.Batch
@@ -30,8 +30,8 @@ func parentOf(i int) scene.Bone {
 	return scene.Bone(i)
 }
 
-func newTroupe(limits scene.Thresholds) *troupe {
-	t, r := new(troupe), rand.New(rand.NewPCG(1, 0))
+func newCrowd(limits scene.Thresholds) *crowd {
+	t, r := new(crowd), rand.New(rand.NewPCG(1, 0))
 	var rig scene.Rig
 	for i := range bonesEach {
 		rest, axis, phase := scatter(r, 0.3), scatter(r, 1).Pos, 2*math.Pi*r.Float64()
@@ -48,7 +48,7 @@ func newTroupe(limits scene.Thresholds) *troupe {
 	return t
 }
 
-func (t *troupe) step() (moves int) {
+func (t *crowd) step() (moves int) {
 	t.frame++
 	for i, m := range t.models {
 		m.Place(at(float32(i)))
@@ -62,7 +62,7 @@ func (t *troupe) step() (moves int) {
 }
 
 // stepNaively writes out every part's place, with no thresholds and no check for repeats.
-func (t *troupe) stepNaively(out []geom.Transform) (moves int) {
+func (t *crowd) stepNaively(out []geom.Transform) (moves int) {
 	t.frame++
 	var world [1 + bonesEach]geom.Transform
 	for i := range skeletons {
@@ -76,7 +76,7 @@ func (t *troupe) stepNaively(out []geom.Transform) (moves int) {
 }
 
 func BenchmarkSkeletons(b *testing.B) {
-	naive, out := newTroupe(scene.Thresholds{}), make([]geom.Transform, skeletons*bonesEach)
+	naive, out := newCrowd(scene.Thresholds{}), make([]geom.Transform, skeletons*bonesEach)
 	measure := func(name string, step func() int) {
 		b.Run(name, func(b *testing.B) {
 			moves := 0
@@ -88,17 +88,17 @@ func BenchmarkSkeletons(b *testing.B) {
 			b.ReportMetric(float64(moves)/float64(b.N), "moves/op")
 		})
 	}
-	measure("thresholds", newTroupe(scene.Thresholds{Distance: 0.01, Angle: 0.035}).step)
-	measure("zero-thresholds", newTroupe(scene.Thresholds{}).step)
+	measure("thresholds", newCrowd(scene.Thresholds{Distance: 0.01, Angle: 0.035}).step)
+	measure("zero-thresholds", newCrowd(scene.Thresholds{}).step)
 	measure("naive", func() int { return naive.stepNaively(out) })
 }
 
 func TestAFrameAllocatesNothing(t *testing.T) {
-	troupe := newTroupe(scene.Thresholds{})
+	crowd := newCrowd(scene.Thresholds{})
 	var grass scene.Updater
-	grass.Add(func(time.Duration) { troupe.batch.Move(0, at(1)) })
-	troupe.step()
-	if allocs := testing.AllocsPerRun(3, func() { grass.Run(time.Second); troupe.step() }); allocs != 0 {
+	grass.Add(func(time.Duration) { crowd.batch.Move(0, at(1)) })
+	crowd.step()
+	if allocs := testing.AllocsPerRun(3, func() { grass.Run(time.Second); crowd.step() }); allocs != 0 {
 		t.Errorf("%v allocations a frame", allocs)
 	}
 }

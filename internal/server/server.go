@@ -126,7 +126,7 @@ func (s *Server) Types() *registry.Types { return s.types }
 // Source returns what packets are built from, for the project's own tools to read.
 func (s *Server) Source() *snapshot.Source { return &s.source }
 
-// Facade is a place for the API above the server to keep what it needs for each.
+// Facade returns the slot in which the typed API keeps its Step, so that a tick need not allocate one.
 func (s *Server) Facade() *any { return &s.facade }
 
 // Peers are in the order in which they joined.
