@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -98,4 +99,20 @@ func TestRisingLatencyKeepsTheClockAndTheBudget(t *testing.T) {
 	check(t, p.SetProfile(nettest.Perfect))
 	g.run(10 * second)
 	between(t, "delay after the fall", delay(), 50*ms, 150*ms)
+}
+
+func TestUpdateWithATimeBeforeThePacketsArrivedDoesNotPanic(t *testing.T) {
+	y := newYard(t, setup{})
+	client, err := connect.Local(y.Server, y.schema, nil, afterimage.ClientConfig{}) // which stamps the real time
+	check(t, err)
+	afterimage.Predict(y.kind.View(client), y.pads.Outbox(client), y.walk)
+	for now := time.Unix(1000, 0); now.Unix() < 1002; now = now.Add(50 * ms) {
+		y.Tick(now, func(*afterimage.Step) {
+			for peer := range y.Joined() {
+				y.SpawnFor(peer, Pawn{})
+			}
+		})
+		check(t, client.Update(now))
+	}
+	equal(t, "pawns", y.kind.View(client).Len(), 1)
 }

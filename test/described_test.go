@@ -98,7 +98,7 @@ type describedRace struct {
 func newDescribedRace(t *testing.T) describedRace {
 	var described schema.Schema
 	check(t, json.Unmarshal([]byte(raceDescription), &described))
-	r, err := registry.FromDescription(&described)
+	r, err := registry.FromDescription(&described, registry.ServerSettings{})
 	check(t, err)
 	types := r.Types()
 	return describedRace{r, types.Entities[0], types.Inputs[0], types.Messages[0], types.Messages[1]}

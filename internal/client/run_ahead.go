@@ -48,13 +48,13 @@ func (c *Client) runAhead(now time.Time) error {
 }
 
 func (c *Client) advanceInputClock(now time.Time) (float64, error) {
-	target := c.present + c.lead()
+	target := max(c.present+c.lead(), 0)
 	t := c.inputClock.Advance(now, target, c.sync.Speed())
 	if t-target < max(c.sync.Ticks(farAhead), 2) {
 		return t, nil
 	}
 	c.inputClock.Set(now, target)
-	c.inputTick = max(int64(math.Floor(target)), 0)
+	c.inputTick = int64(math.Floor(target))
 	c.sentTick = c.inputTick
 	c.recorder.SetBack(c.inputTick)
 	for _, o := range c.outboxes {

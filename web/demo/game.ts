@@ -1,7 +1,7 @@
 import type { Client } from "afterimage";
 import { byId, say } from "../shared/page.ts";
 import { Camera } from "./camera.ts";
-import { Cast, colourOf, ownColourOn, showNames } from "./cast.ts";
+import { Figures, colourOf, ownColourOn, showNames } from "./figures.ts";
 import { Controls } from "./controls.ts";
 import { drawViewRadius, Effects } from "./effects.ts";
 import type { Line } from "./line.ts";
@@ -22,7 +22,7 @@ export class Game {
   readonly #truth = new Truth();
   readonly #controls: Controls;
   readonly #scene: Scene;
-  readonly #cast: Cast;
+  readonly #figures: Figures;
   readonly #journey: Journey;
   #field: Field;
   #choices: Choices = readChoices();
@@ -38,7 +38,7 @@ export class Game {
     if (field.Borders.length > 0) this.#camera.heading = slantToBorders;
     const canvas = byId("world", HTMLCanvasElement);
     this.#scene = new Scene(canvas, field.Side, field.Borders);
-    this.#cast = new Cast(this.#scene);
+    this.#figures = new Figures(this.#scene);
     this.#controls = new Controls(canvas, this.#camera);
     client.predict(client.view("Player"), client.outbox("Stick"), (step, _, player, stick) =>
       move(player, stick, field.Side, step.dt),
@@ -105,8 +105,8 @@ export class Game {
     const ownColour = ownColourOn(this.#field.Server);
     this.#controls.turn(seconds);
     this.#camera.follow(own.Pos, scene.canvas.clientWidth / scene.canvas.clientHeight);
-    for (const [, walker] of this.client.view("Walker").all()) this.#cast.addWalker(walker, seconds);
-    for (const player of players) this.#cast.addPlayer(player, player === own ? ownColour : colourOf(player), seconds);
+    for (const [, walker] of this.client.view("Walker").all()) this.#figures.addWalker(walker, seconds);
+    for (const player of players) this.#figures.addPlayer(player, player === own ? ownColour : colourOf(player), seconds);
     scene.rings.add(this.#target, { scale: 0.6, glow: 0.7 });
     this.#effects.draw(scene, seconds);
     if (this.#choices.truth) this.#truth.draw(scene, this.#journey.path, own.Pos);

@@ -1,5 +1,5 @@
 import { sleep } from "../shared/page.ts";
-import { figureScale } from "./cast.ts";
+import { figureScale } from "./figures.ts";
 import { rgb } from "./mesh.ts";
 import { onGround, type Vec3 } from "./rules.ts";
 import type { Scene } from "./scene.ts";

@@ -27,9 +27,6 @@ func (r *Registry) AddTable(name string, entries []string) {
 func (r *Registry) AddEntity(values bind.ValueType, head schema.Type, settings Settings) *Entity {
 	t := r.addEntity(r.describe(values, &head, schema.ForEntity), settings)
 	r.types.Described.Entities = append(r.types.Described.Entities, &head)
-	r.describers = append(r.describers, func() error {
-		return schema.InField(head.Name, settings.check(time.Duration(math.Round(head.Smoothing.CoastSeconds*1e9))))
-	})
 	return t
 }
 
@@ -87,6 +84,9 @@ func (r *Registry) describe(values bind.ValueType, head *schema.Type, use schema
 
 func (r *Registry) addEntity(b *bind.Binding, settings Settings) *Entity {
 	t := &Entity{Declared{b, &r.types, len(r.types.Entities)}, settings}
+	r.describers = append(r.describers, func() error {
+		return schema.InField(b.Type.Name, settings.check(time.Duration(math.Round(b.Type.Smoothing.CoastSeconds*1e9))))
+	})
 	r.types.Entities = append(r.types.Entities, t)
 	return t
 }

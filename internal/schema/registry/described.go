@@ -1,7 +1,10 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
@@ -15,8 +18,14 @@ const (
 	maxInputBytes = 64 << 10
 )
 
+// ServerSettings are what only a server needs to know of a description's types, by name. The rest have the defaults.
+type ServerSettings struct {
+	Entities map[string]Settings
+	Inputs   map[string]InputSettings
+}
+
 // FromDescription returns a compiled Registry whose structs are built at run time. It keeps the description.
-func FromDescription(described *schema.Schema) (*Registry, error) {
+func FromDescription(described *schema.Schema, settings ServerSettings) (*Registry, error) {
 	if err := schema.Validate(described); err != nil {
 		return nil, err
 	}
@@ -35,15 +44,18 @@ func FromDescription(described *schema.Schema) (*Registry, error) {
 		return b
 	}
 	for _, t := range described.Entities {
-		r.addEntity(build(t), Settings{})
+		r.addEntity(build(t), settings.Entities[t.Name])
 	}
 	for _, t := range described.Inputs {
-		r.addInput(build(t))
+		r.ConfigureInput(r.addInput(build(t)), settings.Inputs[t.Name])
 	}
 	for _, m := range described.Messages {
 		if added := r.addMessage(build(m.Body)); m.Reply != nil {
 			added.Reply = build(m.Reply)
 		}
+	}
+	if err := cmp.Or(allNamed(settings.Entities, described.Entities), allNamed(settings.Inputs, described.Inputs)); err != nil {
+		return nil, err
 	}
 	if _, err := r.Compile(); err != nil {
 		return nil, err
@@ -56,6 +68,17 @@ func FromDescription(described *schema.Schema) (*Registry, error) {
 		return nil, fmt.Errorf("the input types take over %d KiB in memory", maxInputBytes>>10)
 	}
 	return r, nil
+}
+
+func allNamed[S any](settings map[string]S, types []*schema.Type) error {
+	left := maps.Clone(settings)
+	for _, t := range types {
+		delete(left, t.Name)
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("there are settings for %q, but no such type", slices.Sorted(maps.Keys(left)))
+	}
+	return nil
 }
 
 func countChoices(f *schema.Field) (count int64) {

@@ -23,7 +23,7 @@ func fromJSON(t *testing.T, text string) (*registry.Registry, error) {
 	if err := json.Unmarshal([]byte(text), &described); err != nil {
 		t.Fatal(err)
 	}
-	return registry.FromDescription(&described)
+	return registry.FromDescription(&described, registry.ServerSettings{})
 }
 
 func withFields(fields string) string {
@@ -149,6 +149,27 @@ func TestADescriptionIsHeldToTheRulesOfTags(t *testing.T) {
 	} {
 		if _, err := fromJSON(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func TestDescribedTypesTakeCheckedSettings(t *testing.T) {
+	fields := []schema.Field{{Name: "On", Kind: schema.KindBool, Max: 1}}
+	build := func(settings registry.ServerSettings) (*registry.Registry, error) {
+		return registry.FromDescription(&schema.Schema{
+			TickRate: 20, Entities: []*schema.Type{{Name: "Door", Fields: fields}}, Inputs: []*schema.Type{{Name: "Pad", Fields: fields}},
+		}, settings)
+	}
+	r, err := build(registry.ServerSettings{
+		Entities: map[string]registry.Settings{"Door": {Private: true}},
+		Inputs:   map[string]registry.InputSettings{"Pad": {RepeatFor: time.Second}},
+	})
+	if err != nil || !r.Types().Entities[0].Private || r.Types().InputSettings[0].RepeatFor != time.Second {
+		t.Fatalf("the settings were not taken: %v", err)
+	}
+	for want, settings := range map[string]map[string]registry.Settings{"Dor": {"Dor": {}}, "Door": {"Door": {Priority: -1}}} {
+		if _, err := build(registry.ServerSettings{Entities: settings}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error that names %s", err, want)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func newGame(welcome []byte) (*game, error) {
 	for _, t := range h.Schema.Inputs {
 		choicesToIntegers(t.Struct())
 	}
-	inputs, err := registry.FromDescription(&schema.Schema{TickRate: h.Schema.TickRate, Inputs: h.Schema.Inputs})
+	inputs, err := registry.FromDescription(&schema.Schema{TickRate: h.Schema.TickRate, Inputs: h.Schema.Inputs}, registry.ServerSettings{})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (a *adversary) updateFuzzer() {
 	}
 	g.sticks.Outbox(a.fuzzer).Set(stick{X: 1, Fire: r.oneIn(3)})
 	kind, body := drawMessage(r)
-	_ = g.messages[kind].Tell(a.fuzzer, letter{Body: body})
+	_ = g.messages[kind].Tell(a.fuzzer, messageBody{Body: body})
 	if a.fuzzer.Update(a.now) != nil {
 		a.fuzzer = nil
 	}

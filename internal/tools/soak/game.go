@@ -24,8 +24,8 @@ type game struct {
 	types    []*entityType
 	sticks   afterimage.InputType[stick]
 	sparks   afterimage.EntityType[spark]
-	messages [messageKinds]afterimage.MessageType[letter]
-	requests afterimage.RequestType[letter, letter]
+	messages [messageKinds]afterimage.MessageType[messageBody]
+	requests afterimage.RequestType[messageBody, messageBody]
 	replies  []func() // that the server has put off until its next tick
 
 	config    afterimage.ServerConfig

@@ -9,8 +9,8 @@ import (
 	"github.com/afterimage/afterimage"
 )
 
-// A letter is the body of every message. Its number finds the original in the sender's log.
-type letter struct {
+// A messageBody is what every message holds. Its number finds the original in the sender's log.
+type messageBody struct {
 	About  afterimage.Entity
 	Number int32
 	Body   []byte `net:"len=3000"`
@@ -30,10 +30,10 @@ func (g *game) declareMessages() {
 		reliable: {}, reliableChat: {Channel: "chat"},
 		unreliable: {Delivery: afterimage.Unreliable}, newestOnly: {Delivery: afterimage.NewestOnly},
 	} {
-		config.Name, config.Sender = fmt.Sprint("letter", i), afterimage.FromAnyone
-		g.messages[i] = afterimage.Messages[letter](g.schema, config)
+		config.Name, config.Sender = fmt.Sprint("message", i), afterimage.FromAnyone
+		g.messages[i] = afterimage.Messages[messageBody](g.schema, config)
 	}
-	g.requests = afterimage.Requests[letter, letter](g.schema)
+	g.requests = afterimage.Requests[messageBody, messageBody](g.schema)
 }
 
 // A messageLog holds what was sent of one kind, one way, for one player.
@@ -49,13 +49,13 @@ type sentMessage struct {
 	arrived bool
 }
 
-func (log *messageLog) add(about *entity, id afterimage.Entity, body []byte, tick int64) letter {
+func (log *messageLog) add(about *entity, id afterimage.Entity, body []byte, tick int64) messageBody {
 	log.entries = append(log.entries, sentMessage{about: about, body: body, tick: tick})
-	return letter{About: id, Number: int32(len(log.entries) - 1), Body: body}
+	return messageBody{About: id, Number: int32(len(log.entries) - 1), Body: body}
 }
 
 // checkReceived checks a message that has arrived, and returns its original.
-func (g *game) checkReceived(log *messageLog, kind int, l letter) *sentMessage {
+func (g *game) checkReceived(log *messageLog, kind int, l messageBody) *sentMessage {
 	if int(l.Number) >= len(log.entries) || !bytes.Equal(l.Body, log.entries[l.Number].body) {
 		g.fail(Delivery, "a message arrived that was never sent")
 	}
@@ -107,10 +107,10 @@ func (g *game) readMessages() {
 var errOdd = errors.New("the number is odd")
 
 // answer echoes a request: at once, a tick later, or as an error.
-func (g *game) answer(peer *afterimage.Peer, request letter, reply func(letter, error)) {
+func (g *game) answer(peer *afterimage.Peer, request messageBody, reply func(messageBody, error)) {
 	switch {
 	case playerOf(peer) == nil || request.Number%2 == 1:
-		reply(letter{}, errOdd)
+		reply(messageBody{}, errOdd)
 	case request.Number%4 == 0:
 		reply(request, nil)
 	default:
@@ -135,7 +135,7 @@ func (p *player) sendMessages() {
 func (p *player) ask(body []byte) {
 	g, number, done := p.game, int32(p.asked), false
 	p.asked++
-	g.must(Delivery, g.requests.Ask(p.Client, letter{Number: number, Body: body}, time.Hour, func(l letter, err error) {
+	g.must(Delivery, g.requests.Ask(p.Client, messageBody{Number: number, Body: body}, time.Hour, func(l messageBody, err error) {
 		right := err == nil && l.Number == number && bytes.Equal(l.Body, body)
 		if number%2 == 1 {
 			right = err != nil && err.Error() == errOdd.Error()

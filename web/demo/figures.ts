@@ -43,7 +43,7 @@ class Motion {
 }
 
 /** Puts walkers and players in the scene. A value keeps its identity while it is in view, and so its animation. */
-export class Cast {
+export class Figures {
   readonly #motions = new WeakMap<object, Motion>();
 
   constructor(readonly scene: Scene) {}
