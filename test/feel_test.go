@@ -231,3 +231,62 @@ func TestDashInACrowdIsRepeatedAndTheCrowdIsNot(t *testing.T) {
 	g.run(10 * second)
 	check(t, w.Check(nettest.Smoothness{Overshoot: 1, Backward: 1, Leap: 1}))
 }
+
+func TestViewTimeIsHonouredOnALinkThatBunches(t *testing.T) {
+	for _, hold := range []time.Duration{100 * ms, 300 * ms} {
+		y := newYard(t, setup{tickRate: 60, profile: nettest.Clean})
+		p := y.enter(afterimage.ClientConfig{})
+		p.Down.SetBunching(hold, 2*second)
+		p.OnFrame = func() { p.Set(Pad{X: 1, Mark: float32(p.Client.RenderTime())}) }
+		y.run(5 * second)
+		y.inputs = nil
+		y.run(6 * second)
+		p.Down.SetBunching(0, 0)
+		y.run(20 * second)
+		clamped := func(in afterimage.Input[Pad]) bool { return in.ViewTime > float64(in.Value.Mark)+0.1 }
+		equal(t, "inputs judged by a later picture than the player's", y.count(clamped), 0)
+	}
+}
+
+func TestInputsAdaptToBunchesOnTheWayUp(t *testing.T) {
+	y := newYard(t, setup{tickRate: 30, profile: nettest.Clean})
+	p := y.enter(afterimage.ClientConfig{})
+	p.Up.SetBunching(200*ms, 5*second)
+	y.run(12 * second)
+	y.inputs = nil
+	y.run(60 * second)
+	between(t, "guessed inputs of 1,800", y.count(guessed), 0, 9)
+}
+
+func TestQuickPassAndSecondGrantNeverBackUp(t *testing.T) {
+	for _, sameHolder := range []bool{false, true} {
+		g := newGame[Dot](t, setup{tickRate: 30, profile: nettest.Clean})
+		players, e := []*player[Dot]{g.join(), g.join()}, g.Spawn(Dot{})
+		g.run(2 * second)
+		for _, p := range players {
+			var last float32
+			p.OnFrame = func() {
+				for _, d := range p.Delegated() {
+					d.Pos.X += 8.0 / 60
+				}
+				between(t, "move in a frame", p.find(e).Pos.X-last, -0.02, 0.4)
+				last = p.find(e).Pos.X
+			}
+		}
+		check(t, g.Delegate(e, players[0].Peer(), nil))
+		g.run(200 * ms)
+		check(t, g.Delegate(e, players[map[bool]int{false: 1}[sameHolder]].Peer(), nil))
+		g.run(3 * second)
+	}
+}
+
+func TestOneHitchDoesNotPutOffTheStopOfASilentPlayer(t *testing.T) {
+	y := newYard(t, setup{tickRate: 30, profile: nettest.Clean})
+	p := y.enter(afterimage.ClientConfig{})
+	p.Set(Pad{X: 1})
+	p.Freeze(1200 * ms)
+	y.run(1250 * ms)
+	p.Freeze(time.Hour)
+	y.run(500 * ms)
+	equal(t, "input", y.inputs[len(y.inputs)-1].Value.X, 0)
+}

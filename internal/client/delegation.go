@@ -40,6 +40,7 @@ func (c *Client) updateDelegations() error {
 			return false
 		}
 		if e.Left == 0 {
+			c.notePose(e) // the game has moved it since the last Update
 			c.interpolator.ReleaseControl(e)
 		}
 		delete(c.delegationOf, e)
@@ -150,6 +151,7 @@ func (c *Client) packWithOffset(d *delegation, at []float64, share float64) []by
 func (c *Client) endDelegations() {
 	for _, d := range c.delegations {
 		if d.entity.Left == 0 {
+			c.notePose(d.entity)
 			c.interpolator.ReleaseControl(d.entity)
 		}
 	}

@@ -40,6 +40,10 @@ func (t *Table) Delegate(e uint64, p *Peer, judge func(current, proposed unsafe.
 				t.kind.Type.Name, size, most)
 		}
 	}
+	if g := s.grants[found.ID]; g != nil && g.peer == p {
+		g.judge = judge // it changes no hands
+		return nil
+	}
 	s.Reclaim(e)
 	g := &grant{peer: p, entity: found, table: t, judge: judge}
 	s.grants[found.ID], found.Access.Authority = g, p.sender.ID
@@ -107,7 +111,7 @@ func (p uplinkHandler) State(st *uplink.State) {
 	}
 	g.baseline, g.seq = st.OldestBaseline, st.Seq
 	g.add(update{st.Time, slices.Clone(st.Packed)})
-	p.late = p.late || st.Time < float64(p.server.step.Tick)+0.5 // it should leave a tick in hand
+	p.timing.Note(float64(p.server.step.Tick) + 0.5 - st.Time) // it should leave a tick in hand
 }
 
 func (p *Peer) applyProposals() {

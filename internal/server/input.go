@@ -37,7 +37,8 @@ func (s *Server) Input(t *registry.Declared, p *Peer) Input {
 
 func (p uplinkHandler) Input(kind int, in *uplink.Input) {
 	if next := p.server.step.Tick; p.queue.Wants(kind, in.Tick, in.View, next) {
-		p.late = p.queue.Add(kind, p.entry(in), next) || p.late
+		p.queue.Add(kind, p.entry(in), next)
+		p.timing.Note(float64(next - in.Tick))
 		p.queue.Hear(kind, next)
 	}
 }
@@ -65,7 +66,21 @@ func (p *Peer) oldestView() float64 {
 	// The render delay at its longest, a tick for the input to be sampled and one for it to be read.
 	const frames, ticks = 3.1, 2
 	delay := cadence.Ticks(path.RoundTrip+3*path.Jitter()+s.config.RewindSlack) + p.queue.Margin
+	delay += 2 * p.bunches.Most() // the client draws that much later, and sends that much earlier
 	return float64(s.step.Tick) - delay - frames*float64(cadence.LongestGap()) - ticks
+}
+
+// noteBunches estimates, as the client does, for how long its link holds packets back.
+func (p *Peer) noteBunches() {
+	path, cadence := p.sender.Path(), p.server.source.Cadence
+	held := cadence.Ticks(path.Bunched)
+	path.Bunched = 0
+	if held < 1.5*float64(cadence.LongestGap()) { // as one lost Ack gives
+		held = 0
+	}
+	if held > 0 || p.bunches.Most() > 0 {
+		p.bunches.Add(cadence, cadence.Duration(float64(p.server.step.Tick-p.joinedTick)), held)
+	}
 }
 
 // pressExpired reports whether a press is too old to run in this tick.
@@ -83,6 +98,7 @@ func (p *Peer) takeInputs() {
 		}
 	}
 	p.inputTick, p.spawned = tick, p.spawned[:0]
+	p.noteBunches()
 	for kind, t := range s.types.Inputs {
 		taken := &p.inputs[kind]
 		p.queue.DropPresses(s.pressExpired)
@@ -112,10 +128,13 @@ func (p *Peer) takeInputs() {
 
 // adjustMargin tells the client how early to send its inputs and its delegated entities.
 func (p *Peer) adjustMargin() {
-	cadence, late := p.server.source.Cadence, p.late && !p.server.pace.SpeedingUp() // then it is no fault of the link's
-	p.queue.AdjustMargin(cadence, p.server.step.Tick, late, p.sender.Path().RoundTrip)
+	cadence := p.server.source.Cadence
+	if p.server.pace.SpeedingUp() { // then lateness is no fault of the link's
+		p.timing = input.Timing{}
+	}
+	p.queue.AdjustMargin(cadence, p.server.step.Tick, &p.timing, p.sender.Path().RoundTrip)
 	const marginStep = 4 // milliseconds; finer news is not worth its bytes
-	p.late, p.sender.Status.PressesRun = false, p.queue.Run
+	p.timing, p.sender.Status.PressesRun = input.Timing{}, p.queue.Run
 	margin := uint8(cadence.Duration(p.queue.Margin).Milliseconds())
 	p.sender.Status.InputMarginMillis = (margin + marginStep - 1) / marginStep * marginStep
 }

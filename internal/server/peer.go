@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
@@ -42,7 +43,8 @@ type Peer struct {
 	received message.ReceiveQueue
 	queue    input.Queue
 	inputs   []takenInput
-	late     bool
+	timing   input.Timing // of this tick's arrivals
+	bunches  clock.Jitter
 	// excepted is set while a message that leaves the peer out is being posted.
 	excepted bool
 	reads    link.ReadLimit

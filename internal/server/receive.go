@@ -35,7 +35,7 @@ func (p *Peer) receive(now time.Time) {
 	if len(p.server.types.Inputs) > 0 {
 		p.takeInputs()
 	}
-	if len(p.server.types.Inputs) > 0 || len(p.proposals) > 0 || p.late {
+	if len(p.server.types.Inputs) > 0 || len(p.proposals) > 0 || p.timing.Late() {
 		p.adjustMargin()
 	}
 	p.deliverMessages()
@@ -52,6 +52,7 @@ func (p *Peer) readPackets(now time.Time) {
 			return
 		}
 		p.reads.Spend(1)
+		p.timing.NextPacket()
 		if err := p.read(packet, arrived); err != nil {
 			p.fail(err)
 		}

@@ -147,6 +147,9 @@ func (ip *Interpolator) measure(h *handover) {
 	h.heading = ip.sampledPosition(e.Entity, newest).sub(ip.sampledPosition(e.Entity, earlier))
 	ip.drawOffset(h)
 	h.shift = vector(e.World().Position()).sub(h.position)
+	if h.lead > 0 && h.heading == (vector{}) && !e.controlled {
+		h.heading = h.shift // only this client has seen it move
+	}
 	if h.lead == 0 && h.shift.length() > h.heading.length() {
 		h.shift = vector{} // it has been put somewhere, as in a hand, and is not ahead
 	}

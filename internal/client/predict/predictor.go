@@ -69,6 +69,7 @@ type Predictor struct {
 	// tick is the last that was run, and confirmed the frame last checked against.
 	tick, confirmed int64
 	running         int64
+	oldestSaved     int64 // that the Simulation can still restore
 	pass            Pass
 	previewStale    bool
 	spawned         []int // by type, in the tick being run
@@ -117,6 +118,17 @@ func (p *Predictor) skipTo(tick int64) {
 		m.clearHistory()
 		m.record(tick, p.MaxReplay)
 	}
+	p.oldestSaved = tick
+	p.Simulation.Save(tick)
+}
+
+// restore takes the Simulation back to a tick. If it cannot have kept that, its present state stands in.
+func (p *Predictor) restore(tick int64) {
+	if tick >= p.oldestSaved {
+		p.Simulation.Restore(tick)
+		return
+	}
+	p.oldestSaved = tick
 	p.Simulation.Save(tick)
 }
 
@@ -125,7 +137,6 @@ func (p *Predictor) SetBack(tick int64) error {
 	if tick >= p.tick {
 		return nil
 	}
-	remembered := p.tick-tick <= int64(p.MaxReplay)
 	p.tick, p.confirmed, p.drawnAt, p.previewStale = tick, 0, float64(tick), true
 	for m := range p.members {
 		m.corrected, m.fadeEnd = true, 0
@@ -139,11 +150,7 @@ func (p *Predictor) SetBack(tick int64) error {
 		}
 		m.record(tick, p.MaxReplay+1)
 	}
-	if remembered {
-		p.Simulation.Restore(tick)
-	} else {
-		p.Simulation.Save(tick)
-	}
+	p.restore(tick)
 	return nil
 }
 
@@ -159,6 +166,7 @@ func (p *Predictor) run(tick int64, pass Pass) {
 			m.record(tick, p.MaxReplay+1)
 		}
 	}
+	p.oldestSaved = max(p.oldestSaved, tick-int64(p.MaxReplay))
 	p.Simulation.Save(tick)
 }
 

@@ -154,7 +154,7 @@ func (p *Predictor) replay(frame, tick int64, wrong bool) error {
 			return err
 		}
 	}
-	p.Simulation.Restore(start)
+	p.restore(start)
 	for t := start + 1; t <= p.tick; t++ {
 		p.run(t, Replay)
 	}

@@ -14,9 +14,9 @@ const (
 	jitterFall = 0.05
 )
 
-// jitter estimates how late packets come, in ticks at full speed. Bunches are too rare for a percentile to show, so it goes by the
+// A Jitter estimates how late packets come, in ticks at full speed. Bunches are too rare for a percentile to show, so it goes by the
 // highest peak of late, as far as the second highest bears that out: one hitch buys no delay.
-type jitter struct {
+type Jitter struct {
 	most, median float64
 	peaks        []peak
 	last         time.Duration
@@ -27,7 +27,11 @@ type peak struct {
 	late float64
 }
 
-func (j *jitter) add(cadence Cadence, at time.Duration, late float64) {
+// Most returns the estimate.
+func (j *Jitter) Most() float64 { return j.most }
+
+// Add notes how late a packet was, at a time since any epoch.
+func (j *Jitter) Add(cadence Cadence, at time.Duration, late float64) {
 	j.peaks = slices.DeleteFunc(j.peaks, func(p peak) bool { return at-p.at > peakMemory })
 	if n := len(j.peaks); n == 0 || at-j.peaks[n-1].at > peakWidth {
 		j.peaks = append(j.peaks, peak{at, late})

@@ -9,7 +9,9 @@ const (
 	paceMemory  = 500 * time.Millisecond
 	minPaceGaps = 3
 	// Timers are uneven, and clients follow a small drift by themselves. So a server counts as slow from this speed.
-	slowSpeed = 0.95
+	slowSpeed = 0.985
+	// A rise in speed by this much makes inputs late.
+	suddenRise = 0.05
 )
 
 // A Pace measures the speed of a server's ticks from the times at which they begin.
@@ -35,7 +37,7 @@ func (p *Pace) Tick(cadence Cadence, now time.Time) {
 	}
 	p.starts = append(slices.Delete(p.starts, 0, old), now)
 	slowdown := 1 - p.measure(cadence)
-	if slowdown < p.slowdown-(1-slowSpeed) || slowdown == 0 && p.slowdown > 0 {
+	if slowdown < p.slowdown-suddenRise || slowdown == 0 && p.slowdown > suddenRise/2 {
 		p.rose = now
 	}
 	p.slowdown = slowdown

@@ -29,7 +29,7 @@ type Sync struct {
 
 	arrivals []arrival
 	judged   int // arrivals whose jitter has been noted
-	jitter   jitter
+	jitter   Jitter
 	base     float64
 
 	newest       int64 // frame
@@ -106,7 +106,7 @@ func (s *Sync) judge(now time.Duration) {
 		if after-a.base < s.Ticks(smallShift) {
 			late = a.offset - max(a.base, after)
 		}
-		s.jitter.add(s.cadence, a.at, late/s.speed)
+		s.jitter.Add(s.cadence, a.at, late/s.speed)
 	}
 }
 

@@ -15,6 +15,8 @@ const (
 type Path struct {
 	RoundTrip time.Duration // smoothed
 	Loss      float64
+	// Bunched is the longest that a packet has waited to be acknowledged with a later one. Its reader clears it.
+	Bunched time.Duration
 
 	// jitter averages only the falls from one round trip to the next, because a growing queue causes none.
 	jitter  time.Duration

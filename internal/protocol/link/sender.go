@@ -103,6 +103,7 @@ func (s *Sender[M]) Apply(a *Ack, arrived time.Time, listener DeliveryListener[M
 		case a.has(behind):
 			s.settle(p, true)
 			s.Path.delivered += p.bytes
+			s.Path.Bunched = max(s.Path.Bunched, newest.sentAt.Sub(p.sentAt))
 			listener.Acked(&p.Meta)
 		case !p.lost && (behind >= lateLimit || newest.sentAt.Sub(p.sentAt) >= s.Path.reordering()):
 			s.settle(p, false)

@@ -32,8 +32,8 @@ type Queue struct {
 	received uint8
 
 	// Margin is how much earlier than by its own estimate the client should send, in ticks.
-	Margin   float64
-	raisedAt int64
+	Margin float64
+	marginState
 }
 
 type buffer struct {
@@ -69,18 +69,17 @@ func (q *Queue) Wants(kind int, tick int64, view float64, next int64) bool {
 	return tick < next+maxAhead && (held.Tick != tick || held.View < view)
 }
 
-// Add takes a wanted input, and reports whether it came too late for its tick. It is then only the next guess.
-func (q *Queue) Add(kind int, e *Entry, next int64) (late bool) {
+// Add takes a wanted input. One that is too late for its tick is only the next guess.
+func (q *Queue) Add(kind int, e *Entry, next int64) {
 	buf := q.bufferOf(kind)
 	if e.View > buf.newestView || e.View == buf.newestView && e.Tick > buf.newestTick {
 		buf.newestTick, buf.newestView = e.Tick, e.View
 	}
 	if e.Tick < next {
 		buf.last.set(e)
-		return true
+		return
 	}
 	buf.ahead[e.Tick%maxAhead].set(e)
-	return false
 }
 
 // WantsPress reports whether a press is the next in order, and has room.

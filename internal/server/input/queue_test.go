@@ -16,7 +16,8 @@ func offer(q *Queue, kind int, tick, next int64, value byte) (taken, late bool) 
 	if !q.Wants(kind, tick, 0, next) {
 		return false, false
 	}
-	return true, q.Add(kind, &Entry{Tick: tick, Packed: []byte{value}}, next)
+	q.Add(kind, &Entry{Tick: tick, Packed: []byte{value}}, next)
+	return true, tick < next
 }
 
 func offerPress(q *Queue, number uint8, kind int, tick, next int64, value byte) {
@@ -179,7 +180,11 @@ func TestTheMarginRisesOnceARoundTripAndFallsSlowly(t *testing.T) {
 	run := func(ticks int, late bool) time.Duration {
 		for range ticks {
 			tick++
-			q.AdjustMargin(cadence, tick, late, 100*time.Millisecond)
+			var timing Timing
+			if late {
+				timing.Note(1)
+			}
+			q.AdjustMargin(cadence, tick, &timing, 100*time.Millisecond)
 		}
 		return cadence.Duration(q.Margin)
 	}

@@ -48,10 +48,11 @@ func (q *Queue) Silent(kind int, tick int64, cadence clock.Cadence, repeat time.
 }
 
 func (a *Arrivals) usualGap(cadence clock.Cadence) int64 {
-	usual := int64(1)
+	// The second longest, since one hitch says nothing of the client's rate.
+	longest, usual := int64(1), int64(1)
 	for _, gap := range a.Gaps {
 		if float64(gap) <= cadence.Ticks(longestUsualGap) {
-			usual = max(usual, gap)
+			longest, usual = max(longest, gap), max(usual, min(longest, gap))
 		}
 	}
 	return usual

@@ -35,7 +35,9 @@ export class Delegation {
     for (const entity of this.grants.keys()) {
       if (!moved && !entity.source.left && entity.source.newest.header.delegated) continue;
       this.grants.delete(entity);
-      if (!entity.source.left) this.controller.releaseControl(entity);
+      if (entity.source.left) continue;
+      this.notePose(entity, entity.layout.capture(entity.value)); // the game has moved it since the last update
+      this.controller.releaseControl(entity);
     }
     const { delegated } = this.controller.interpolator.replica;
     for (const source of delegated) {

@@ -14,7 +14,7 @@ func (g *game) stall() {
 	d := pick(g, g.between(50*ms, time.Second), g.between(time.Second, 8*time.Second))
 	g.network.Stall(d)
 	g.run(d)
-	recovery := time.Second + max(g.longestTrip()-usualTrip, 0)
+	recovery := time.Second + max(g.longestTrip()-200*ms, 0)
 	for _, p := range g.players {
 		if p.bunching(g.network.Now()) > 0 {
 			recovery = max(recovery, 2*time.Second) // a shift takes longer to tell from much jitter
@@ -28,7 +28,7 @@ func (g *game) stall() {
 	g.expectCalm(fmt.Sprint("a stall of ", d), recovery)
 }
 
-// usualTrip is the longest round trip for which the bounds hold as they are.
+// usualTrip is the longest round trip on which hands change seamlessly.
 const usualTrip = 250 * ms
 
 func (g *game) longestTrip() time.Duration {
@@ -187,9 +187,6 @@ func (g *game) expectEvenRoll(what string) {
 }
 
 func (g *game) delegate(peer *afterimage.Peer) error {
-	if g.server.Authority(g.ball) == peer {
-		return nil
-	}
 	if g.server.Owner(g.ball) != peer {
 		g.server.SetOwner(g.ball, nil) // or its owner would predict what the server does not step
 	}

@@ -126,6 +126,8 @@ export class Handovers {
     handover.heading = subtract(at(newestFrame), at(drawnFrame - 2));
     this.drawOffset(handover);
     handover.shift = subtract(worldTransform(entity).pos, handover.position);
+    // Perhaps only this client has seen it move.
+    if (handover.lead > 0 && !entity.controlled && lengthOf(handover.heading) === 0) handover.heading = handover.shift;
     // It may have been put somewhere, as in a hand, and is then not ahead.
     if (handover.lead === 0 && lengthOf(handover.shift) > lengthOf(handover.heading)) handover.shift = ZERO;
   }

@@ -36,6 +36,8 @@ export class Predictor {
   private tick = 0;
   private confirmedFrame = 0;
   private drawnAt = 0;
+  /** The oldest tick that the physics can still restore. */
+  private oldestSaved = 0;
   /** The tick that may spawn now, or 0, and how many of each type it has. */
   private spawning = 0;
   private readonly spawned = new Map<EntityType, number>();
@@ -65,7 +67,6 @@ export class Predictor {
   setBack(tick: number): void {
     if (tick >= this.tick) return;
     const { maxReplay } = this.settings;
-    const remembered = this.tick - tick <= maxReplay;
     this.tick = this.drawnAt = tick;
     this.confirmedFrame = 0;
     this.stale = true;
@@ -74,10 +75,7 @@ export class Predictor {
       if (!entity.source.born && Math.floor(origin / SPAWNS_PER_TICK) > tick) this.controller.remove(entity);
       member.setBack(tick, maxReplay + 1);
     }
-    for (const physics of this.physics) {
-      if (remembered) physics.restore(tick);
-      else physics.save(tick);
-    }
+    this.restore(tick);
   }
 
   stop(): void {
@@ -147,7 +145,7 @@ export class Predictor {
   private reupdate(frame: number, tick: number): void {
     const start = Math.min(Math.max(tick, this.tick - this.settings.maxReplay), this.tick);
     for (const member of this.set.members) this.rewind(member, frame, tick, start);
-    for (const physics of this.physics) physics.restore(start);
+    this.restore(start);
     for (let t = start + 1; t <= this.tick; t++) this.run(t, "replay");
     this.stale = true;
     for (const member of this.set.members) {
@@ -172,7 +170,18 @@ export class Predictor {
   private skipTo(tick: number): void {
     this.tick = tick;
     for (const member of this.set.members) member.remember(tick, 0);
+    this.oldestSaved = tick;
     for (const physics of this.physics) physics.save(tick);
+  }
+
+  /** Takes the physics back to a tick. If it cannot have kept that, its present state stands in. */
+  private restore(tick: number): void {
+    const kept = tick >= this.oldestSaved;
+    this.oldestSaved = Math.min(this.oldestSaved, tick);
+    for (const physics of this.physics) {
+      if (kept) physics.restore(tick);
+      else physics.save(tick);
+    }
   }
 
   private run(tick: number, pass: Pass): void {
@@ -183,6 +192,7 @@ export class Predictor {
     this.spawning = 0;
     if (pass === "preview") return;
     for (const member of this.set.members) if (!member.absent) member.remember(tick, this.settings.maxReplay + 1);
+    this.oldestSaved = Math.max(this.oldestSaved, tick - this.settings.maxReplay);
     for (const physics of this.physics) physics.save(tick);
   }
 
