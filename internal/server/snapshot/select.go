@@ -79,8 +79,9 @@ func (s *Sender) selectDue(w *Worker) {
 		}
 		p.held = s.outOfTurn(w, n, changed&(g.slowed|-oneIf(allPaced)), factor)
 		changed &^= p.held
+		starts := g.forced & p.changed &^ g.moving // just as a lost record is resent
 		// A predicted entity goes in every frame while it has changes, so after a pause it had none until now.
-		p.due, p.onCourse = p.due|changed, (changed|g.predicted)&^(g.waiting|g.sentLast|p.wasDeferred&^p.toEstimate)
+		p.due, p.onCourse = p.due|changed, (changed|starts|g.predicted)&^(g.waiting|g.sentLast|p.wasDeferred&^p.toEstimate)
 	}
 }
 

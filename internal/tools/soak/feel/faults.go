@@ -15,10 +15,8 @@ func (g *game) stall() {
 	g.network.Stall(d)
 	g.run(d)
 	recovery := time.Second + max(g.longestTrip()-200*ms, 0)
-	for _, p := range g.players {
-		if p.bunching(g.network.Now()) > 0 {
-			recovery = max(recovery, 2*time.Second) // a shift takes longer to tell from much jitter
-		}
+	if g.bunchedOfLate() {
+		recovery = max(recovery, 2*time.Second) // a shift takes longer to tell from much jitter
 	}
 	if d < 400*ms { // the ticks are made up, so they come as a bunch
 		for _, p := range g.players {
@@ -85,6 +83,10 @@ func (p *player) noteHold(now time.Time, hold time.Duration) {
 	p.hold, p.heldAt = max(p.bunching(now)/2, hold), now
 }
 
+func (g *game) bunchedOfLate() bool {
+	return g.players[0].bunching(g.network.Now())+g.players[1].bunching(g.network.Now()) > 0
+}
+
 // bunching returns the delay that a player may still have from bunches. Inputs allow for those both ways.
 func (p *player) bunching(now time.Time) time.Duration {
 	if now.Sub(p.heldAt) > bunchMemory {
@@ -145,7 +147,7 @@ func (g *game) silence() {
 
 // changeHands passes the ball around, with and without a parent.
 func (g *game) changeHands() {
-	if g.longestTrip() > usualTrip {
+	if g.longestTrip() > usualTrip || g.bunchedOfLate() {
 		return // a new holder would leave the ball lying for longer than anyone should wait
 	}
 	for range 3 {

@@ -18,6 +18,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"the server took a sample that was lost long ago for a recent one": 471,
 		"the server missed that a packet was only late":                    782,
 		"a delegated body backed up when it was detached":                  561,
+		"a start fell in the frame of a resend":                            1185,
 		"jitter grew in slow motion":                                       92,
 		"a turn was not repeated for long enough under a tolerance":        71,
 	} {
