@@ -1,9 +1,9 @@
 import type { Client } from "afterimage";
 import { byId, say } from "../shared/page.ts";
 import { Camera } from "./camera.ts";
-import { Figures, colourOf, ownColourOn, showNames } from "./figures.ts";
 import { Controls } from "./controls.ts";
 import { drawViewRadius, Effects } from "./effects.ts";
+import { colourOf, Figures, ownColourOn, showNames } from "./figures.ts";
 import type { Line } from "./line.ts";
 import { type Choices, readChoices, showMeter, showRanking } from "./panel.ts";
 import { type Demo, type Field, fullPush, move, onGround, type Player, shotRange, type Vec3 } from "./rules.ts";
@@ -106,7 +106,8 @@ export class Game {
     this.#controls.turn(seconds);
     this.#camera.follow(own.Pos, scene.canvas.clientWidth / scene.canvas.clientHeight);
     for (const [, walker] of this.client.view("Walker").all()) this.#figures.addWalker(walker, seconds);
-    for (const player of players) this.#figures.addPlayer(player, player === own ? ownColour : colourOf(player), seconds);
+    for (const player of players)
+      this.#figures.addPlayer(player, player === own ? ownColour : colourOf(player), seconds);
     scene.rings.add(this.#target, { scale: 0.6, glow: 0.7 });
     this.#effects.draw(scene, seconds);
     if (this.#choices.truth) this.#truth.draw(scene, this.#journey.path, own.Pos);
