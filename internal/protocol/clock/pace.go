@@ -19,6 +19,7 @@ type Pace struct {
 	starts   []time.Time
 	slowdown float64
 	rose     time.Time // when the speed last did
+	slowest  float64   // the most slowdown since
 }
 
 // Speed returns the share of the tick rate at which the latest ticks have run, up to 1.
@@ -36,11 +37,11 @@ func (p *Pace) Tick(cadence Cadence, now time.Time) {
 		old++
 	}
 	p.starts = append(slices.Delete(p.starts, 0, old), now)
-	slowdown := 1 - p.measure(cadence)
-	if slowdown < p.slowdown-suddenRise || slowdown == 0 && p.slowdown > suddenRise/2 {
-		p.rose = now
+	p.slowdown = 1 - p.measure(cadence)
+	p.slowest = max(p.slowest, p.slowdown)
+	if p.slowdown < p.slowest-suddenRise || p.slowdown == 0 && p.slowest > suddenRise/2 {
+		p.rose, p.slowest = now, p.slowdown
 	}
-	p.slowdown = slowdown
 }
 
 // measure leaves out the longest gap, since one stall says nothing of the ticks to come.
