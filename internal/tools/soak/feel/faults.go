@@ -14,9 +14,9 @@ func (g *game) stall() {
 	d := pick(g, g.between(50*ms, time.Second), g.between(time.Second, 8*time.Second))
 	g.network.Stall(d)
 	g.run(d)
-	recovery := time.Second + max(g.longestTrip()-200*ms, 0)
+	recovery := time.Second
 	if g.bunchedOfLate() {
-		recovery = max(recovery, 2*time.Second) // a shift takes longer to tell from much jitter
+		recovery = 2 * time.Second // a shift takes longer to tell from much jitter
 	}
 	if d < 400*ms { // the ticks are made up, so they come as a bunch
 		for _, p := range g.players {

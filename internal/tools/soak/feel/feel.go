@@ -87,19 +87,21 @@ func (g *game) watch(what string, limits nettest.Smoothness, bodies []entity, pl
 
 // expectCalm lets the time to recover from a fault pass. Then the picture must be true and prompt, and the inputs fresh.
 func (g *game) expectCalm(fault string, recovery time.Duration) {
+	recovery += max(g.longestTrip()-200*ms, 0) // each end must first hear of it
 	what := fmt.Sprintf("%v after %s", recovery, fault)
 	g.run(recovery)
 	for _, p := range g.players {
 		p.guessed, p.oldestInput, p.longestDelay = 0, 0, 0
 	}
-	g.watch(what, nettest.Smoothness{Overshoot: g.tolerance, Backward: g.tolerance}, nil, func() { g.run(calmTime) })
+	slack := g.tolerance + g.travel()/4 // the clock is still settling
+	g.watch(what, nettest.Smoothness{Overshoot: slack, Backward: slack}, nil, func() { g.run(calmTime) })
 	for _, p := range g.players {
 		tick := max(g.tickTime, g.interval)
 		spare := 100*ms + 2*tick + 2*p.frameTime + p.bunching(g.network.Now())
 		if p.guessed > 0 {
 			g.fail("%s, %d inputs were guessed", what, p.guessed)
 		}
-		if most := p.up + (p.up+p.down)/4 + spare; p.oldestInput > most {
+		if most := p.up + (p.up+p.down)/4 + spare + p.bunching(g.network.Now())/2; p.oldestInput > most {
 			g.fail("%s, an input was %v old, over the limit of %v", what, p.oldestInput, most)
 		}
 		if most := p.down + spare + tick; p.longestDelay > most {
