@@ -67,7 +67,7 @@ func (g *game) bunch() {
 	p.Down.SetBunching(hold, every)
 	what := fmt.Sprintf("holds of %v every %v", hold, every)
 	g.run(2*every + 2*time.Second)
-	slack := g.tolerance + g.travel()/2 // a later bunch may hold a packet for longer than any before
+	slack := g.tolerance + g.travel() // by its phase, a later bunch may hold a packet a frame longer than any before
 	limits := nettest.Smoothness{Overshoot: slack, Backward: slack}
 	g.watch(what, limits, []entity{g.dasher}, func() { g.run(every + time.Second) })
 	p.Up.SetBunching(0, 0)

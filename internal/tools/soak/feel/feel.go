@@ -18,8 +18,8 @@ const (
 	episodes = 3
 	// calmTime is how long play is checked after each recovery.
 	calmTime = time.Second
-	// rounding is the error that a picture may always have: two steps of a position.
-	rounding = 0.02
+	// rounding is the error that a picture may always have: three steps of a position, since extrapolation adds to it.
+	rounding = 0.03
 )
 
 // A Failure is the first breach of a bound.
