@@ -9,7 +9,7 @@ test:
 	tools/test
 
 # These run on one goroutine, or only start other programs, so the race detector would only slow them.
-UNRACED := /(api|docs|examples/.*|internal/(schema/bind|protocol/(codec|entropy|patch)|client/interpolate|cluster/region|tools/(soak|fuzz)))$$
+UNRACED := /(api|docs|examples/.*|internal/(schema/bind|protocol/(codec|entropy|patch)|client/interpolate|cluster/region|tools/(soak|soak/feel|fuzz)))$$
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
 # The cluster's tests start many processes, whose leases other packages' tests would starve.

@@ -82,6 +82,7 @@ func (q *square) longestGaps(d time.Duration) (gaps [squareDots]int64) {
 func (q *square) pin(level int) { unwrap.Server(q.Server).Overload().Pin(level) }
 
 func TestOverloadedServerKeepsItsTickRateSteadilyAndRecovers(t *testing.T) {
+	skipIfRacing(t)
 	t.Parallel()
 	for _, tickRate := range []int{20, 60} {
 		for _, load := range []float64{1.1, 2, 3.5} {

@@ -111,7 +111,7 @@ func (c *congestion) onOveruse(p *Path, s senderState) {
 	sent = max(sent, c.delay.carried()) // at a low tick rate, nothing may be in flight
 	stretch := newest.gapSince(c.delay.oldest()).stretch(2*p.jitter + c.delay.overrun)
 	switch {
-	case sent < 2*minRate: // headers then outweigh the payload, so sending less of that would not help
+	case sent < minRate: // no cut could go lower
 		p.raiseMinRTT(c.delay.queue(p))
 	case s.now < c.routeUntil && newest.roundTrip < c.routeLimit && stretch < steeper*max(c.trial.stretch(0), 1):
 		p.raiseMinRTT(c.delay.queue(p))

@@ -93,7 +93,9 @@ func (s *Sender[M]) Apply(a *Ack, arrived time.Time, listener DeliveryListener[M
 		s.Path.measure(newest.sentAt, arrived.Add(-a.Held))
 	}
 
-	open := s.pending[:0]
+	// The listener may look through Pending, so nothing goes to the Pool, and to another goroutine, until it is done.
+	open, done := s.pending[:0], s.basis
+	done.nextSpare = nil
 	for _, p := range s.pending {
 		behind := seq - p.Seq
 		switch {
@@ -112,10 +114,14 @@ func (s *Sender[M]) Apply(a *Ack, arrived time.Time, listener DeliveryListener[M
 		if !a.has(behind) && behind < lateLimit {
 			open = append(open, p)
 		} else if p != newest {
-			s.recycle(p)
+			p.nextSpare, done = done, p
 		}
 	}
-	s.recycle(s.basis)
+	for done != nil {
+		p := done
+		done = p.nextSpare
+		s.recycle(p)
+	}
 	s.pending, s.basis, s.acked = open, newest, seq
 }
 

@@ -58,7 +58,11 @@ func (g *game) changeRoute() {
 	if now := p.Peer().Stats().Budget; now < budget/2 {
 		g.fail("%s cut the rate from %d to %d", what, budget, now)
 	}
-	g.expectCalm(what, 2*time.Second)
+	recovery := 2 * time.Second
+	if p.up+p.down > max(wasUp+wasDown, 500*ms) {
+		recovery += time.Second // a trial of the rate lasts until its verdict has come back
+	}
+	g.expectCalm(what, recovery)
 }
 
 func (g *game) bunch() {
