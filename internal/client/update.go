@@ -68,7 +68,8 @@ func (c *Client) runClocks(now time.Time) error {
 	}
 	c.lastUpdate, c.present = now, c.sync.Present(now, c.roundTrip())
 	lastFrame := c.inputClock.Now()
-	c.interpolator.Lead = max(c.present+c.lead()-c.interpolator.Time, 0)
+	renderTime := c.advanceRenderClock(now)
+	c.interpolator.Lead = max(c.present+c.lead()-renderTime, 0)
 	if err := c.runAhead(now); err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (c *Client) runClocks(now time.Time) error {
 	}
 	c.sendDelegated(lastFrame)
 
-	return c.draw(c.advanceRenderClock(now))
+	return c.draw(renderTime)
 }
 
 // advanceRenderClock follows the frames that arrive. When they stop, it eases to a stop too: the server may have

@@ -17,6 +17,9 @@ const COMPLETE_FRAME_TIMEOUT_MS = 500;
  */
 const FAR_AHEAD_MS = 400;
 
+/** The server's time, and that which this update will draw, in ticks. */
+type Times = { present: number; renderTime: number };
+
 /**
  * The client's half of each tick: it fixes the inputs, sends them, and predicts their result. Its clock runs ahead of
  * the server's, so that they arrive just in time.
@@ -50,8 +53,14 @@ export class InputLoop {
     this.inputs = (schema.inputs ?? []).map((type, index) => new InputSampler(index, type, schema, this.predictor));
   }
 
-  /** Ahead is the next server's session, during a crossing. The present is in ticks; now and elapsed are in ms. */
-  run(session: Session, ahead: Session | undefined, now: number, elapsed: number, present: number): void {
+  /** Ahead is the next server's session, during a crossing. Now and elapsed are in ms. */
+  run(
+    session: Session,
+    ahead: Session | undefined,
+    now: number,
+    elapsed: number,
+    { present, renderTime }: Times,
+  ): void {
     const { predictor } = this;
     const { replica, sync } = session;
     const { cadence } = this.context;
@@ -61,7 +70,7 @@ export class InputLoop {
     // The round trip is known to an eighth, and an input waits for the frame after its tick.
     const lead = sync.ticks((5 * roundTrip) / 8 + this.frameTime + inputMargin) + sync.jitter + this.batch - 1;
     const { interpolator } = this.controller;
-    interpolator.handovers.lead = Math.max(present + lead - interpolator.time, 0);
+    interpolator.handovers.lead = Math.max(present + lead - renderTime, 0);
     if (roundTrip === 0) return;
     const time = this.advanceClock(session, now, present + lead);
     this.sampleInputs(Math.floor(time));

@@ -77,7 +77,7 @@ export class ClientCore {
     this.clearEvents();
     this.elapsed = now - this.updatedAt;
     this.updatedAt = now;
-    this.guard(() => this.step(now, () => this.runAhead(now)));
+    this.guard(() => this.step(now, (renderTime) => this.runAhead(now, renderTime)));
     this.hidden = false;
     if (this.error) throw this.error;
   }
@@ -95,10 +95,10 @@ export class ClientCore {
     }
   }
 
-  private runAhead(now: number): void {
+  private runAhead(now: number, renderTime: number): void {
     const { inputLoop, session, delegation } = this;
     const lastFrame = inputLoop.clock.time;
-    inputLoop.run(session, this.migration.agreed, now, this.elapsed, this.present);
+    inputLoop.run(session, this.migration.agreed, now, this.elapsed, { present: this.present, renderTime });
     delegation.follow();
     delegation.send(session.uplink, inputLoop.inputTick, lastFrame, session.sync.ticks(inputLoop.frameTime));
   }
@@ -136,7 +136,7 @@ export class ClientCore {
   }
 
   /** Sends one update's packets. Given simulate, which may add to them, it also draws. */
-  private step(now: number, simulate?: () => void): void {
+  private step(now: number, simulate?: (renderTime: number) => void): void {
     // A render time that has stopped would never reach the next server's first frame.
     const renderTime = this.stopped ? Infinity : this.interpolator.time;
     const move = this.migration.step(this.session, now - this.steppedAt, renderTime, Boolean(simulate));
@@ -147,8 +147,9 @@ export class ClientCore {
     for (const each of sessions) each.beginPackets(now);
     if (simulate && session.replica.newestFrame) {
       this.present = session.sync.present(now, session.replica.status.roundTrip);
-      simulate();
-      this.draw(now);
+      const time = this.advanceRenderClock(now);
+      simulate(time);
+      this.draw(time);
     }
     for (const each of sessions) each.endPackets(now);
     this.messages.requests.expire(now);
@@ -191,10 +192,9 @@ export class ClientCore {
     return Math.max(this.renderClock.advance(now, target - overdue - lost, speed * sync.speed), 0);
   }
 
-  private draw(now: number): void {
+  private draw(time: number): void {
     const { scene, cadence } = this.interpolator;
     const { replica } = this.session;
-    const time = this.advanceRenderClock(now);
     this.interpolator.draw(time);
     replica.messages.drain((message) => {
       if (cadence.tick(message.frame) > time) return false;

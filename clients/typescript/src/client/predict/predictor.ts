@@ -126,13 +126,13 @@ export class Predictor {
       handovers.end(entity);
     }
     if (wrong) this.correct(frame, tick);
-    else if (changed) this.reupdate(frame, tick);
+    else if (changed) this.replay(frame, tick);
   }
 
   /** Replays, and measures how far that moved the present. */
   private correct(frame: number, tick: number): void {
     const before = this.set.members.map((member) => ({ member, was: member.at(this.tick) }));
-    this.reupdate(frame, tick);
+    this.replay(frame, tick);
     const moves = before.map(({ member, was }) => {
       const is = member.at(this.tick);
       return was && is ? distance(member.entity.layout, member.poseOf(was), member.poseOf(is)) : 0;
@@ -142,7 +142,7 @@ export class Predictor {
   }
 
   /** With more to replay than is allowed, the oldest inputs are skipped. */
-  private reupdate(frame: number, tick: number): void {
+  private replay(frame: number, tick: number): void {
     const start = Math.min(Math.max(tick, this.tick - this.settings.maxReplay), this.tick);
     for (const member of this.set.members) this.rewind(member, frame, tick, start);
     this.restore(start);
