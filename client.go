@@ -1,6 +1,7 @@
 package afterimage
 
 import (
+	"log/slog"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/client"
@@ -27,6 +28,10 @@ type ClientConfig struct {
 	MaxQueuedBytes int
 	// MaxStateBytes bounds the memory that a server's entities and their recent states may take. It defaults to 1 GiB.
 	MaxStateBytes int64
+	// PlaybackWindow is how much of the past the client keeps for [Client.Playback], up to 894 ticks. It defaults to none.
+	PlaybackWindow time.Duration
+	// Logger hears of each [Misprediction], at the debug level. It defaults to slog.Default.
+	Logger *slog.Logger
 }
 
 // A Client receives a server's world and draws it into its Views.
@@ -59,6 +64,16 @@ func (c *Client) Close() error {
 // RenderTime returns the server time that the Views show, in ticks. It never runs backwards.
 func (c *Client) RenderTime() float64 { return c.core().RenderTime() }
 
+// Playback returns a second client that shows again the last few seconds that this one has received, as for a
+// kill-cam. It needs a [ClientConfig.PlaybackWindow]. Each entity is the same Entity in both, with a value of its own.
+//
+// It plays from its first Update at the pace of the times given, and after its end Update returns [io.EOF]. It has no
+// messages and predicts nothing. Use it on the same goroutine as this client.
+func (c *Client) Playback(last time.Duration) (*Client, error) {
+	made, err := c.core().Playback(last)
+	return (*Client)(made), err
+}
+
 // Loaded reports whether everything that the client could see when it joined, or when the round began, is on
 // screen.
 func (c *Client) Loaded() bool { return c.core().Loaded() }
@@ -82,7 +97,12 @@ type ClientStats struct {
 	// Corrections counts the predictions that were wrong in any field, and CorrectedDistance sums how far they moved the present.
 	Corrections       int64
 	CorrectedDistance float64
+	// Misprediction is the cause of the last correction.
+	Misprediction Misprediction
 }
 
 // Stats returns the client's figures.
-func (c *Client) Stats() ClientStats { return ClientStats(c.core().Stats()) }
+func (c *Client) Stats() ClientStats {
+	s := c.core().Stats()
+	return ClientStats{s.RoundTrip, s.Delay, s.Loss, s.BytesReceived, s.Corrections, s.CorrectedDistance, Misprediction(s.Misprediction)}
+}

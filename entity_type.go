@@ -20,8 +20,8 @@ const (
 	Snap = Smoothing(schema.Snap)
 )
 
-// Prediction says which clients may predict an entity type. They receive its floats unrounded, and every change at
-// once, whatever the intervals and tolerance.
+// Prediction says which clients may predict an entity type. Of the entities that it owns or has chosen with
+// [View.Simulate], a client receives floats unrounded and every change at once, whatever the intervals and tolerance.
 type Prediction uint8
 
 // The choices.

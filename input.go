@@ -51,8 +51,11 @@ type Input[T any] struct {
 	// Guessed is set if the peer's input has not arrived. Value then repeats the last, with no presses, and goes to
 	// zero after [InputConfig.RepeatFor]. It is also zero until the client's first [Outbox.Set].
 	Guessed bool
-	// ViewTime is the server time that the player had on screen, in ticks. Pass it to [Table.At] and [Table.NearAt].
+	// ViewTime is the server time that the player had on screen, in ticks.
 	ViewTime float64
+	// Rewind is that screen: others as they were drawn with the packets that had arrived, and what the client predicts
+	// where it was drawn, between ticks. Judge a shot by it, with [Table.RewoundNear] and [Rewind.Transform].
+	Rewind Rewind
 	// Age is how late Value runs, in whole ticks of game time: 0 for an input on time, and in a prediction. For a press it
 	// includes any wait on the client, and for a guess it counts from the last input. A client can claim any age, so use
 	// it to refuse an action, never to backdate one.
@@ -87,7 +90,7 @@ func (in Inbox[T]) From(p *Peer) Input[T] {
 	}
 	taken := in.server.core().Input(in.of, p.core())
 	value, _ := copied[T](taken.Value)
-	return Input[T]{value, taken.Guessed, taken.ViewTime, taken.Age}
+	return Input[T]{Value: value, Guessed: taken.Guessed, ViewTime: taken.View.Time, Rewind: Rewind{in.server, taken.View}, Age: taken.Age}
 }
 
 // For returns the input of an entity's owner.

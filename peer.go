@@ -47,13 +47,21 @@ func (p *Peer) Owned() iter.Seq[Entity] {
 
 // Follow has the peer see from where these entities are, in place of any that it followed before. Until a game calls
 // Follow or LookFrom, a peer follows the oldest entity that it owns and that has a position. When all that it followed
-// are gone, it goes on seeing from where they were.
+// are gone, it goes on seeing from where they were. With no entities, Follow restores that default and undoes LookFrom.
 func (p *Peer) Follow(entities ...Entity) {
 	p.core().Follow(unsafe.Slice((*uint64)(unsafe.SliceData(entities)), len(entities))...)
 }
 
 // LookFrom has the peer see from fixed points, beside the entities that it follows. A 2D game leaves Z zero.
 func (p *Peer) LookFrom(points ...geom.Vec3) { p.core().LookFrom(points...) }
+
+// Spectate has the peer see just what another sees, with the fields that that one receives, beside its own entities and
+// those shown to it. With nil, and while the other is not on this server, it has its own view again.
+func (p *Peer) Spectate(target *Peer) { p.core().Spectate(target.core()) }
+
+// SpectateTeam has the peer see all that the players in a zone see, with that team's fields, but nothing private and no
+// owner's fields. Spectate(nil) ends it.
+func (p *Peer) SpectateTeam(zone string) { p.core().SpectateTeam(zone) }
 
 // SetViewRadius sets how far the peer sees. Zero is no limit.
 func (p *Peer) SetViewRadius(radius float32) { p.core().SetViewRadius(radius) }
@@ -90,7 +98,13 @@ type PeerStats struct {
 	InView    int
 	// Away is set while the connection is down and the client may yet resume.
 	Away bool
+	// Corrections and Misprediction are the client's, as it reports them up to twice a second. It can claim anything.
+	Corrections   int64
+	Misprediction Misprediction
 }
 
 // Stats returns the peer's figures.
-func (p *Peer) Stats() PeerStats { return PeerStats(p.core().Stats()) }
+func (p *Peer) Stats() PeerStats {
+	s := p.core().Stats()
+	return PeerStats{s.RoundTrip, s.Loss, s.Budget, s.BytesSent, s.InView, s.Away, s.Corrections, Misprediction(s.Misprediction)}
+}

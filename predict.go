@@ -21,7 +21,7 @@ func Predict[T, I any](view *View[T], from *Outbox[I], step func(s *Step, e Enti
 }
 
 // Simulate adds the view to what [Client.PredictWorld] moves: the client's own entities and, of a type that is
-// PredictedByAll, those of others that choose accepts. choose may be nil.
+// PredictedByAll, those of others that choose accepts, from a round trip later. choose may be nil.
 func (v *View[T]) Simulate(choose func(Entity, *T) bool) {
 	set := v.core().StartPredicting()
 	set.Filter = nil
@@ -44,4 +44,14 @@ type Physics interface {
 func (c *Client) PredictWorld(step func(*Step), physics Physics) {
 	s := &Step{client: c}
 	c.core().Predict(func(to clock.Step) { step(s.set(to)) }, physics)
+}
+
+// A Misprediction is the first field in which a client's prediction was wrong. The zero value is none.
+type Misprediction struct {
+	// Field is a path such as "Ship.Guns[1].Ammo", or only the type if the entity was wrongly destroyed or asleep.
+	// Predicted and Actual are its values, as text.
+	Field, Predicted, Actual string
+	Tick                     int64
+	// Guessed says that the server had just run a tick without this client's input, or run a press late.
+	Guessed bool
 }

@@ -11,7 +11,8 @@ import (
 type Rule[G comparable] server.Rule[G]
 
 // NewRule adds a rule to a table. trait picks what matters about an entity, such as being a ghost, or its cell on the
-// map; it runs once a frame for each entity that is awake. sees runs only for a trait that has changed, or for a group
+// map; it runs once a frame for each entity that is awake, and gets a rider with its place in the world.
+// sees runs only for a trait that has changed, or for a group
 // that is new or was refreshed. Neither may change the world. A peer starts in the zero group.
 func NewRule[T any, G, K comparable](t *Table[T], trait func(*T) K, sees func(group G, trait K) bool) *Rule[G] {
 	return (*Rule[G])(server.NewRule(t.core(), func(value unsafe.Pointer) K { return trait((*T)(value)) }, sees))

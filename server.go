@@ -67,7 +67,13 @@ func (s *Server) SetPaused(paused bool) { s.core().SetPaused(paused) }
 
 // NewRound destroys every entity, so that the game can build another world. Peers stay connected. Each client is not
 // Loaded again until it has what it can see of the new one.
-func (s *Server) NewRound() { s.core().NewRound() }
+func (s *Server) NewRound() { s.core().NewRound(nil) }
+
+// NewRoundKeeping is NewRound, but spares the entities that keep accepts, such as the scores and the map. They stay on
+// clients' screens, and are not sent again. [Table.Has] tells an entity's type.
+func (s *Server) NewRoundKeeping(keep func(Entity) bool) {
+	s.core().NewRound(func(e uint64) bool { return keep(Entity(e)) })
+}
 
 // Peers yields the peers in the order in which they joined.
 func (s *Server) Peers() iter.Seq[*Peer] { return peers(s.core().Peers()) }

@@ -5,7 +5,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/server"
 )
 
@@ -49,6 +48,9 @@ func (t *Table[T]) Get(e Entity) (*T, bool) { return pointer[T](t.core().Get(uin
 // Peek returns a copy of an entity's value, and lets it sleep.
 func (t *Table[T]) Peek(e Entity) (value T, ok bool) { return copied[T](t.core().Peek(uint64(e))) }
 
+// Has reports whether an entity is alive and of this type.
+func (t *Table[T]) Has(e Entity) bool { return t.core().Peek(uint64(e)) != nil }
+
 // All yields the entities that are awake, in the order in which they were spawned or woken. Those added during the
 // loop wait for the next one.
 func (t *Table[T]) All() iter.Seq2[Entity, *T] {
@@ -71,20 +73,6 @@ func (t *Table[T]) Len() int { return t.core().Len() }
 
 // SetInterval replaces [EntityConfig.Interval] for all entities of the type, present and future.
 func (t *Table[T]) SetInterval(interval time.Duration) { t.core().SetInterval(interval) }
-
-// At returns a copy of an entity as a client drew it at a time, usually an [Input.ViewTime], for lag compensation.
-// Its public numbers, angles and rotations are those of that time, and its other fields the present ones. The time is
-// held within [ServerConfig.RewindWindow]. At fails for an entity that was not there then, or is gone now.
-func (t *Table[T]) At(time float64, e Entity) (value T, ok bool) {
-	return copied[T](t.core().At(time, uint64(e)))
-}
-
-// NearAt yields the entities that were within a radius at a time, as At gives them.
-func (t *Table[T]) NearAt(time float64, centre geom.Vec3, radius float32) iter.Seq2[Entity, T] {
-	return func(yield func(Entity, T) bool) {
-		t.core().NearAt(time, centre, radius, func(e uint64, value unsafe.Pointer) bool { return yield(Entity(e), *(*T)(value)) })
-	}
-}
 
 // Delegate hands an entity's state to a peer, until [Server.Reclaim] or the peer leaves. The client then changes it
 // through [View.Delegated]. Before each step, the state for that tick, if any, goes to judge: return false to reject it, or

@@ -64,11 +64,12 @@ func (v *View[T]) Changed() iter.Seq2[Entity, Change[T]] {
 	}
 }
 
-// Despawned yields the entities that have just gone. One that comes back into view is a new Entity.
+// Despawned yields the entities that have just gone. One that comes back into view is a new Entity, but one
+// that was wrongly predicted to be destroyed spawns again as the same.
 func (v *View[T]) Despawned() iter.Seq2[Entity, Despawn[T]] {
 	return func(yield func(Entity, Despawn[T]) bool) {
 		for _, e := range v.core().Drawn().Despawned {
-			if !yield(Entity(e.ID), Despawn[T]{(*T)(e.Value), e.Destroyed}) {
+			if !yield(Entity(e.ID), Despawn[T]{(*T)(e.Value), e.Destroyed || e.Hidden()}) {
 				return
 			}
 		}

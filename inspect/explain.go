@@ -19,15 +19,17 @@ var plainReasons = map[interest.Reason]string{
 	interest.Shown:      "Peer.Show shows it to this client.",
 	interest.Owned:      "The client owns it.",
 	interest.Global:     "It is always visible, or has no position.",
+	interest.Spectated:  "The client spectates a player or a team that sees it.",
 	interest.WithParent: "It is attached to an entity that the client sees.",
 	interest.WithChild:  "It carries an entity that the client sees from anywhere.",
 
-	interest.Hidden:      "Peer.Hide hides it from this client.",
-	interest.Private:     "It is private, and the client does not own it.",
-	interest.RuledOut:    "A Rule on its type refuses it to the client's group.",
-	interest.NoViewpoint: "The client has no viewpoint. Give it an entity with a position, or call Follow or LookFrom.",
-	interest.JustLeft:    "It has just left the view, and hysteresis keeps it out until it comes further in, or stays.",
-	interest.NotCaptured: "It was spawned after state was last sent.",
+	interest.NotSpectated: "The client spectates, and those whom it watches do not see it.",
+	interest.Hidden:       "Peer.Hide hides it from this client.",
+	interest.Private:      "It is private, and the client does not own it.",
+	interest.RuledOut:     "A Rule on its type refuses it to the client's group.",
+	interest.NoViewpoint:  "The client has no viewpoint. Give it an entity with a position, or call Follow or LookFrom.",
+	interest.JustLeft:     "It has just left the view, and hysteresis keeps it out until it comes further in, or stays.",
+	interest.NotCaptured:  "It was spawned after state was last sent.",
 }
 
 func explain(w *world.World, s *snapshot.Sender, id uint64) *explanation {

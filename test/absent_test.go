@@ -90,7 +90,7 @@ func TestSilentPlayerStopsAndPlaysOnWhenItReturns(t *testing.T) {
 				between(t, "age", b.last().Age, 3*second, 4*second)
 				b.outage(false)
 				b.run(6 * second)
-				equal(t, "on return", b.last(), afterimage.Input[Controls]{Value: held, ViewTime: b.last().ViewTime})
+				equal(t, "on return", b.last(), afterimage.Input[Controls]{Value: held, ViewTime: b.last().ViewTime, Rewind: b.last().Rewind})
 			})
 		}
 	}

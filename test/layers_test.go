@@ -26,7 +26,8 @@ var layers = []string{
 	"internal/server/history internal/server/input internal/server/overload internal/server/parallel internal/server/tickcall",
 	"internal/server/world",
 	"internal/server/interest",
-	"internal/server/rewind internal/server/snapshot",
+	"internal/server/snapshot",
+	"internal/server/rewind",
 	"internal/server",
 
 	"internal/client/input internal/client/redial internal/client/replica",

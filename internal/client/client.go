@@ -37,6 +37,7 @@ type Client struct {
 
 	*session
 	migration     *migration // nil unless the world has several servers
+	playback      *playback  // nil unless this is one
 	err           error
 	cadence       clock.Cadence
 	interpolator  *interpolate.Interpolator
@@ -56,6 +57,7 @@ type Client struct {
 	systems             []func(clock.Step)
 	physics             []Physics
 	stepTick            int64 // the last that prediction ran
+	report              report
 
 	delegations   []*delegation
 	delegationOf  map[*interpolate.RenderedEntity]*delegation
@@ -73,7 +75,7 @@ func New(r *registry.Registry, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := config.complete(); err != nil {
+	if err := config.complete(types.Described.TickRate); err != nil {
 		return nil, fmt.Errorf("afterimage: client config: %w", err)
 	}
 	c := newClient(types, config, wire.Handshake{Schema: &types.Described, SendRate: types.Described.TickRate})
@@ -113,7 +115,7 @@ func (c *Client) reset(welcome wire.Handshake) {
 	c.session = c.newSession()
 	c.interpolator = interpolate.New(c.replica, c.cadence, views)
 	c.renderClock, c.inputClock = clock.Slew{Cadence: c.cadence}, clock.Slew{Cadence: c.cadence}
-	c.predictor.Use(c.interpolator, c.cadence, c.replica.Types)
+	c.predictor.Use(c.interpolator, c.cadence, c.replica)
 }
 
 // Hello returns what the server is to Greet.
@@ -121,7 +123,7 @@ func (c *Client) Hello() []byte { return c.hello }
 
 // Start puts the client on a connection, given the welcome.
 func (c *Client) Start(conn link.Conn, welcome []byte) error {
-	if c.conn != nil {
+	if c.conn != nil || c.playback != nil {
 		return errors.New("afterimage: the client has been started already")
 	}
 	h, err := wire.ParseHandshake(welcome, "server")
@@ -212,6 +214,7 @@ type Stats struct {
 	Loss                       float64
 	BytesReceived, Corrections int64
 	CorrectedDistance          float64
+	Misprediction              wire.Misprediction
 }
 
 // Stats returns the client's figures.
@@ -221,5 +224,6 @@ func (c *Client) Stats() Stats {
 		Delay:     c.cadence.Duration((c.present - c.interpolator.Time) / c.sync.Speed()),
 		Loss:      c.replica.Loss(), BytesReceived: c.bytesIn,
 		Corrections: c.predictor.Stats.Corrections, CorrectedDistance: c.predictor.Stats.Distance,
+		Misprediction: c.report.last,
 	}
 }

@@ -3,6 +3,8 @@ package client
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/client/replica"
@@ -20,14 +22,19 @@ type Config struct {
 	SnapDistance     float32
 	MaxQueuedBytes   int
 	MaxStateBytes    int64
+	PlaybackWindow   time.Duration
+	Logger           *slog.Logger
 }
 
-func (c *Config) complete() error {
+func (c *Config) complete(tickRate int) error {
+	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.MaxReplay, c.SnapDistance = cmp.Or(c.MaxReplay, 128), cmp.Or(c.SnapDistance, 3)
 	c.MaxExtrapolation = cmp.Or(c.MaxExtrapolation, 250*time.Millisecond)
 	c.MaxQueuedBytes = cmp.Or(c.MaxQueuedBytes, message.DefaultQueuedBytes)
 	c.MaxStateBytes = cmp.Or(c.MaxStateBytes, replica.DefaultMaxBytes)
-	switch {
+	switch longest := ((replica.MaxKeptFrames - 2) * time.Second / time.Duration(tickRate)).Truncate(100 * time.Millisecond); {
+	case c.PlaybackWindow < 0 || c.PlaybackWindow > longest:
+		return fmt.Errorf("the PlaybackWindow is %v; at this tick rate, choose up to %v", c.PlaybackWindow, longest)
 	case c.Delay < 0 || c.Delay > 0 && c.Present:
 		return errors.New("give a positive Delay, or Present, or neither")
 	case c.MaxExtrapolation < 0:

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -29,11 +30,15 @@ func (c *Client) Received(t *registry.Message) []message.Item[struct{}] {
 }
 
 // MessagesWait reports whether the server has yet to get something that was sent.
-func (c *Client) MessagesWait() bool { return c.uplink.Held(0) > 0 || c.uplink.UnreliableCount() > 0 }
+func (c *Client) MessagesWait() bool {
+	return c.uplink.Held(wire.FirstChannel) > 0 || c.uplink.UnreliableCount() > 0
+}
 
 func (c *Client) send(t *registry.Message, call uint32, value unsafe.Pointer) error {
 	t.MustBeIn(c.types)
 	switch {
+	case c.playback != nil:
+		return errors.New("afterimage: a playback cannot send")
 	case c.conn == nil:
 		return errNotStarted
 	case c.err != nil:
@@ -48,7 +53,7 @@ func (c *Client) send(t *registry.Message, call uint32, value unsafe.Pointer) er
 	if m.Stream == wire.Unreliable && c.uplink.UnreliableCount() == maxUnreliable {
 		return fmt.Errorf("afterimage: %w: %d unreliable messages await the next Update", message.ErrQueueFull, maxUnreliable)
 	}
-	holding, waiting := c.migration != nil && c.migration.holding, c.uplink.Held(0)
+	holding, waiting := c.migration != nil && c.migration.holding, c.uplink.Held(wire.FirstChannel)
 	if holding {
 		waiting += c.migration.heldBytes
 	}

@@ -114,7 +114,7 @@ func (c *Client) moveTo(sb *standby) {
 	c.session, m.standbys, m.readyFor, m.failing = sb.session, nil, 0, false
 	m.resumeAnywhere(c.session, &redial.Conn{Inner: c.conn, Grace: m.dialer.Grace, Now: m.dialer.Now})
 	c.interpolator.SwitchReplica(c.replica)
-	c.predictor.Use(c.interpolator, c.cadence, c.replica.Types)
+	c.predictor.Use(c.interpolator, c.cadence, c.replica)
 	c.endDelegations()
 	c.holdMessages(false)
 }
@@ -146,7 +146,7 @@ func (c *Client) prepareCrossing(now time.Time) {
 		m.askedAt = now
 		return
 	}
-	if m.readyFor == 0 && c.uplink.Held(0) == 0 && (!c.awaitsReply() || now.Sub(m.askedAt) > replyTimeout) {
+	if m.readyFor == 0 && c.uplink.Held(wire.FirstChannel) == 0 && (!c.awaitsReply() || now.Sub(m.askedAt) > replyTimeout) {
 		m.readyFor, ahead.agreed = region.Crossing, true
 		c.uplink.Out[len(c.uplink.Out)-1].Push(0, binary.AppendUvarint(nil, uint64(m.readyFor)))
 	}

@@ -17,8 +17,10 @@ type Outbox struct {
 	// next is the input as the game last gave it. held is that for the next tick, as the server will read it, which
 	// differs while a press is latched.
 	next, held unsafe.Pointer
-	view       float64 // the render time that held was given at
-	after      int64   // the last tick that had been sampled by then, or 0 before the first
+	// These describe the picture that held was given at; see uplink.Input.
+	view, lead float64
+	drawn      []uplink.Drawn
+	after      int64 // the last tick that had been sampled by then, or 0 before the first
 	packed     []byte
 	refs       []uint64
 	used       bool
@@ -51,11 +53,22 @@ func (o *Outbox) Set(fill func(value unsafe.Pointer)) {
 		o.of.Copy(value, o.held)
 		presses.Add(value, o.next)
 	} else {
-		o.view, o.after = o.client.RenderTime(), o.sampled
+		o.notePicture()
+		if o.after = o.sampled; presses.Any(value) {
+			o.drawn = o.client.predictor.AppendDrawn(o.drawn)
+		}
 	}
 	o.used, o.latched = true, presses.Any(value)
 	o.hold(value)
 	presses.Clear(o.next)
+}
+
+func (o *Outbox) notePicture() {
+	c := o.client
+	o.view, o.lead, o.drawn = c.RenderTime(), max(c.predictor.DrawnAt()-c.RenderTime(), 0), o.drawn[:0]
+	if o.lead == 0 && len(c.delegations) > 0 {
+		o.lead = c.interpolator.Lead
+	}
 }
 
 // hold makes a value the held input, rounded as it will be on the wire, so that both ends step with the same.
@@ -82,11 +95,11 @@ func (o *Outbox) sample(tick int64, send bool) {
 		return
 	}
 	if !o.latched {
-		o.view = c.RenderTime()
+		o.notePicture()
 	}
 	in := &o.scratch
 	in.Tick, in.View, in.Packed, in.Refs = tick, o.view, append(in.Packed[:0], o.packed...), in.Refs[:0]
-	in.Waited = 0
+	in.Waited, in.Lead, in.Drawn = 0, o.lead, o.drawn
 	if o.after > 0 {
 		in.Waited = max(tick-o.after-1, 0)
 	}

@@ -1,11 +1,12 @@
 package client
 
 import (
-	"unsafe"
+	"time"
 
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/predict"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 )
 
@@ -60,12 +61,29 @@ func (c simulation) Delegate(e *interpolate.RenderedEntity, i int) error {
 	return c.beginGrant(c.addDelegation(e), i, true)
 }
 
-// Teleport marks a predicted entity's move in the tick being run as a jump.
-func (c *Client) Teleport(e uint64) {
-	if found := c.interpolator.Find(e); found != nil && c.predictor.Sets[found.Type.Index] != nil {
-		if m := c.predictor.Sets[found.Type.Index].Find(found); m != nil {
-			m.Teleport()
-		}
+func (c simulation) Request(m *wire.Message) {
+	c.uplink.Out[wire.FieldStream].PushParts(m.AppendHead(nil), m.Body)
+}
+
+func (c simulation) Mispredicted(m wire.Misprediction) {
+	c.report.last, c.report.due = m, true
+	c.config.Logger.Debug("afterimage: a prediction was wrong", "misprediction", m)
+}
+
+// reportGap is the least time between two reports to the server.
+const reportGap = 500 * time.Millisecond
+
+// A report is the last misprediction, for the server's stats and inspector.
+type report struct {
+	last   wire.Misprediction
+	due    bool
+	sentAt time.Time
+}
+
+func (c *Client) reportMisprediction(now time.Time) {
+	if r := &c.report; r.due && now.Sub(r.sentAt) >= reportGap {
+		r.due, r.sentAt = false, now
+		simulation{c}.Request(&wire.Message{Type: wire.Mispredicted, Body: r.last.Append(nil, c.predictor.Stats.Corrections)})
 	}
 }
 
@@ -74,39 +92,11 @@ func (v *View) StartPredicting() *predict.TypeSet {
 	if v.of.Type.Prediction == schema.PredictedByNone {
 		panic("afterimage: to predict " + v.of.Type.Name + ", set Prediction in its EntityConfig")
 	}
-	if v.Predicted() == nil {
+	if v.predicted() == nil {
 		v.client.predictor.Sets[v.of.Index] = &predict.TypeSet{View: v.drawn, Type: v.client.replica.Types[v.of.Index]}
 	}
-	return v.Predicted()
+	return v.predicted()
 }
 
-// Predicted returns what is predicted of the type, or nil.
-func (v *View) Predicted() *predict.TypeSet { return v.client.predictor.Sets[v.of.Index] }
-
-// InStep returns an entity's value as predicted or, if it is not, as drawn. It returns nil if the step cannot see it.
-func (v *View) InStep(e uint64) unsafe.Pointer {
-	if found, set := v.find(e), v.Predicted(); found != nil && found.Controlled() && set != nil {
-		if m := set.Find(found); m != nil && m.Active() {
-			return m.Sim
-		} else if m != nil {
-			return nil
-		}
-	}
-	return v.Get(e)
-}
-
-// SpawnBy predicts a spawn for the owner of another entity. It returns 0 if that is left to the server.
-func (v *View) SpawnBy(by uint64, fill func(value unsafe.Pointer)) uint64 {
-	if v.Predicted() == nil || !v.client.owns(by) {
-		return 0
-	}
-	m, isNew := v.client.predictor.Spawn(v.Predicted())
-	if m == nil {
-		return 0
-	}
-	fill(m.Sim)
-	if isNew {
-		fill(m.Value)
-	}
-	return m.ID
-}
+// predicted returns what is predicted of the type, or nil.
+func (v *View) predicted() *predict.TypeSet { return v.client.predictor.Sets[v.of.Index] }

@@ -44,6 +44,7 @@ func (c *Client) runAhead(now time.Time) error {
 		return err
 	}
 	c.predictor.Advance(c.inputTick)
+	c.reportMisprediction(now)
 	return c.predictor.Draw(t)
 }
 

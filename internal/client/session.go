@@ -39,6 +39,9 @@ func (c *Client) newSession() *session {
 	s := &session{firstSeq: c.types.FirstSeq, sync: clock.NewSync(c.cadence)}
 	s.replica = replica.New(c.welcome.Schema, c.cadence, s.firstSeq)
 	s.replica.MaxBytes = c.config.MaxStateBytes
+	if c.config.PlaybackWindow > 0 {
+		s.replica.KeptFrames = int64(c.cadence.Frames(c.config.PlaybackWindow)) + 1
+	}
 	return s
 }
 

@@ -10,11 +10,15 @@ import (
 
 // Update reads what has arrived, sends what is due, and draws. An error means that the connection has ended.
 func (c *Client) Update(now time.Time) error {
-	if c.conn == nil {
+	if c.playback != nil {
+		return c.play(now)
+	} else if c.conn == nil {
 		return errNotStarted
 	}
 	c.clearEvents()
 	if c.err == nil {
+		c.predictor.LiftEdits()
+		defer c.predictor.ShowEdits()
 		if err := c.update(now); err != nil {
 			c.end(err, wire.ReasonOf(err))
 		}

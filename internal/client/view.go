@@ -28,6 +28,14 @@ func (v *View) Client() *Client { return v.client }
 func (v *View) Drawn() *interpolate.TypeView { return v.drawn }
 
 func (v *View) find(e uint64) *interpolate.RenderedEntity {
+	if found := v.findAny(e); found != nil && !found.Hidden() {
+		return found
+	}
+	return nil
+}
+
+// findAny also finds what a prediction has destroyed.
+func (v *View) findAny(e uint64) *interpolate.RenderedEntity {
 	if found := v.client.interpolator.Find(e); found != nil && found.Type.Index == v.of.Index {
 		return found
 	}

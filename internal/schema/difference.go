@@ -62,6 +62,7 @@ func fieldDifference(s, c *Field, depth int) string {
 		differ("reliable", s.Reliable, c.Reliable),
 		differ("press", s.Press, c.Press),
 		differ("keep", s.Keep, c.Keep),
+		differ("unpredicted", s.Unpredicted, c.Unpredicted),
 		namesDifference("enum value", s.Names, c.Names),
 		namesDifference("table", s.Tables, c.Tables),
 		differ("being unsigned", s.Unsigned, c.Unsigned),
@@ -89,6 +90,7 @@ func floatDifference(s, c *Field) string {
 		differ("snap", s.Snap, c.Snap),
 		differ("the role", s.Role, c.Role),
 		differ("teleport", s.Teleport, c.Teleport),
+		differ("threshold", s.Threshold, c.Threshold),
 	)
 }
 

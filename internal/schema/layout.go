@@ -1,16 +1,31 @@
 package schema
 
-// Viewer is a client's relation to one entity, as a set of bits. It decides which fields the client receives.
+// Viewer is a client's relation to one entity. It decides which fields the client receives, and how they are rounded.
 type Viewer uint8
 
-// The relations. A stranger is the zero Viewer.
+// The relations. The first three are the audiences.
 const (
-	Owner Viewer = 1 << iota
+	Stranger Viewer = iota
+	Owner
 	Teammate
-
-	// Viewers is the number of distinct Viewer values.
-	Viewers = 4
+	// A Spectator watches the owner, and receives the same.
+	Spectator
+	// These have asked to predict the entity.
+	PredictingStranger
+	PredictingTeammate
+	// Viewers counts the relations.
+	Viewers = iota
 )
+
+// Audience returns the Stranger, Owner or Teammate who receives the same fields.
+func (v Viewer) Audience() Viewer {
+	return [Viewers]Viewer{Stranger, Owner, Teammate, Owner, Stranger, Teammate}[v]
+}
+
+// Predicting returns what a viewer becomes by asking to predict.
+func (v Viewer) Predicting() Viewer {
+	return [Viewers]Viewer{PredictingStranger, Owner, PredictingTeammate, Spectator, PredictingStranger, PredictingTeammate}[v]
+}
 
 // A Layout is a type as one kind of viewer receives it: a row of integer lanes for what has a small fixed size,
 // blobs for the rest, and a list of references, which are named differently for each client.

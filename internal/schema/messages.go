@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Prediction says which clients predict an entity type. Those that do receive its floats unrounded.
+// Prediction says which clients may predict an entity type. Those that do receive its floats unrounded.
 type Prediction string
 
 // The choices.
@@ -17,7 +17,7 @@ const (
 
 // Includes reports whether a viewer predicts.
 func (p Prediction) Includes(v Viewer) bool {
-	return p == PredictedByAll || p == PredictedByOwner && v&Owner != 0
+	return p != PredictedByNone && v == Owner || p == PredictedByAll && v >= PredictingStranger
 }
 
 // Delivery says how a message travels.

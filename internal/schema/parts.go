@@ -19,32 +19,43 @@ type Part struct {
 	Path  []int  // an index of Fields, or of an array, for each level; Path[0] is the top-level field
 	Field *Field // as this viewer receives it
 	Place Place
+	// Unpredicted is set if the field is, or one that holds it.
+	Unpredicted bool
 }
 
 // Parts lists what v receives, in the order of declaration. Within each place, that is also the order of the Layout.
 func (t *Type) Parts(v Viewer) []Part {
-	parts := appendParts(nil, t.Struct(), nil, v, false)
-	if t.Prediction.Includes(v) {
-		for i := range parts {
-			parts[i].Field = parts[i].Field.exact()
+	parts := appendParts(nil, Part{Field: t.Struct()}, func(a Audience) bool { return a.Includes(v) })
+	exact := t.Prediction.Includes(v) || v == Spectator && t.Prediction.Includes(Owner)
+	for i, part := range parts {
+		// Reliable lanes stay the same when a viewer starts to predict, so that no change is lost then.
+		if exact && !part.Unpredicted && (!part.Field.Reliable || v.Audience() == Owner) {
+			parts[i].Field = part.Field.Exact()
 		}
 	}
 	return parts
 }
 
-func appendParts(parts []Part, f *Field, path []int, v Viewer, spawn bool) []Part {
-	if !f.Audience.Includes(v) {
+// AllParts lists the parts of every audience, as they are declared.
+func (t *Type) AllParts() []Part {
+	return appendParts(nil, Part{Field: t.Struct()}, func(Audience) bool { return true })
+}
+
+func appendParts(parts []Part, at Part, receives func(Audience) bool) []Part {
+	f := at.Field
+	if !receives(f.Audience) {
 		return parts
 	}
-	spawn = spawn || f.Spawn
+	at.Place, at.Unpredicted = placeOf(f, at.Place == InInitial || f.Spawn), at.Unpredicted || f.Unpredicted
 	if !f.Flattens() {
-		return append(parts, Part{Path: slices.Clone(path), Field: f, Place: placeOf(f, spawn)})
+		at.Path = slices.Clone(at.Path)
+		return append(parts, at)
 	}
 	for i := range f.Fields {
-		parts = appendParts(parts, &f.Fields[i], append(path, i), v, spawn)
+		parts = appendParts(parts, Part{append(at.Path, i), &f.Fields[i], at.Place, at.Unpredicted}, receives)
 	}
 	for i := range f.Len {
-		parts = appendParts(parts, f.Elem, append(path, i), v, spawn)
+		parts = appendParts(parts, Part{append(at.Path, i), f.Elem, at.Place, at.Unpredicted}, receives)
 	}
 	return parts
 }

@@ -100,11 +100,11 @@ func (a Audience) Includes(v Viewer) bool {
 	case ToEveryone:
 		return true
 	case ToOwner:
-		return v&Owner != 0
+		return v.Audience() == Owner
 	case ToOthers:
-		return v&Owner == 0
+		return v.Audience() != Owner
 	case ToTeam:
-		return v&(Owner|Teammate) != 0
+		return v.Audience() != Stranger
 	}
 	return false
 }
@@ -132,6 +132,9 @@ type Field struct {
 	Press    bool     `json:"press,omitempty"`    // of an input: true for one tick, and run exactly once
 	Keep     bool     `json:"keep,omitempty"`     // of an input: it keeps its value while the player is silent
 
+	// Unpredicted keeps the server's value in a prediction.
+	Unpredicted bool `json:"unpredicted,omitempty"`
+
 	// Min and Max bound a bool, int, choice or time. They are strings in JSON, whose numbers stop at 53 bits.
 	Min      int64    `json:"min,omitempty,string"`
 	Max      int64    `json:"max,omitempty,string"`
@@ -147,6 +150,8 @@ type Field struct {
 	Snap      bool            `json:"snap,omitempty"`  // never blends
 	Role      Role            `json:"role,omitempty"`
 	Teleport  float64         `json:"teleport,omitempty"` // the speed above which a position jumps
+	// Threshold, if set, replaces the step as the least error that corrects a prediction.
+	Threshold float64 `json:"threshold,omitempty"`
 
 	Len    int     `json:"len,omitempty"` // of an array; the bound of a string, bytes, slice or map
 	Key    *Field  `json:"key,omitempty"`
@@ -184,30 +189,4 @@ func (f *Field) Choices(tables []Table) ([]string, error) {
 
 func errNoTable(name string) error {
 	return fmt.Errorf("there is no string table %.60q; declare it with Strings", name)
-}
-
-// exact returns a copy of f in which nothing is rounded.
-func (f *Field) exact() *Field { return f.edited(func(f *Field) { f.Scale, f.Bits = nil, 0 }) }
-
-// Unrestricted returns the type as another server of the same world receives it: every field, whenever it changes.
-func (t *Type) Unrestricted() *Type {
-	open := &Type{Name: t.Name, Fields: t.Struct().edited(func(f *Field) { f.Audience, f.Spawn = ToEveryone, false }).Fields}
-	if t.Prediction != PredictedByNone {
-		open.Prediction = PredictedByAll
-	}
-	return open
-}
-
-// edited returns a deep copy of f, with an edit made to it and to each of its fields and elements.
-func (f *Field) edited(edit func(*Field)) *Field {
-	out := *f
-	edit(&out)
-	if f.Elem != nil {
-		out.Elem = f.Elem.edited(edit)
-	}
-	out.Fields = nil
-	for i := range f.Fields {
-		out.Fields = append(out.Fields, *f.Fields[i].edited(edit))
-	}
-	return &out
 }

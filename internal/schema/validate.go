@@ -105,7 +105,7 @@ func (v *validator) validate(t *Type, use Use) error {
 	case t.Prediction == PredictedByNone:
 		err = checkRules(t, use)
 	case t.Prediction == PredictedByOwner || t.Prediction == PredictedByAll:
-		err = cmp.Or(checkRules(t, use), validateSize(t.Struct().exact()))
+		err = cmp.Or(checkRules(t, use), validateSize(t.Struct().Exact()))
 	default:
 		err = errors.New("the Prediction must be NotPredicted, PredictedByOwner or PredictedByAll")
 	}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +16,7 @@ type checker struct {
 
 // surroundings is what a field inherits from those that contain it.
 type surroundings struct {
-	inBlob, repeated, hidden, spawn, keep bool
+	inBlob, repeated, hidden, spawn, keep, unpredicted bool
 }
 
 func checkRules(t *Type, use Use) error {
@@ -35,14 +36,12 @@ func (c *checker) field(f *Field, around surroundings) error {
 	}
 	around.spawn = around.spawn || f.Spawn
 	around.keep = around.keep || f.Keep
+	around.unpredicted = around.unpredicted || f.Unpredicted
 	around.hidden = around.hidden || f.Audience != ToEveryone
 	if around.spawn && f.Kind == KindRef {
 		return errors.New("a reference changes as its target comes and goes; remove spawn, or move the reference out")
 	}
-	if err := c.delivery(f, around); err != nil {
-		return err
-	}
-	if err := c.role(f, around); err != nil {
+	if err := cmp.Or(c.delivery(f, around), c.prediction(f, around), c.role(f, around)); err != nil {
 		return err
 	}
 	for i := range f.Fields {
@@ -71,6 +70,22 @@ func (c *checker) delivery(f *Field, around surroundings) error {
 		return errors.New("only an entity has reliable fields; use press in an input, or Delivery for a message")
 	case f.Reliable && (f.Lanes() == nil || f.Flattens() || f.IsFloat() && !f.Snap || around.inBlob || around.spawn):
 		return errors.New("a reliable field is a bool, an integer, an enum or a float with snap; use a message instead")
+	}
+	return nil
+}
+
+func (c *checker) prediction(f *Field, around surroundings) error {
+	switch {
+	case (f.Unpredicted || f.Threshold != 0) && c.use != ForEntity:
+		return errors.New("only an entity is predicted; remove unpredicted and threshold")
+	case f.Threshold != 0 && !(f.IsFloat() && f.Threshold > 0):
+		return errors.New("a threshold is for a float, a vector, an angle or a rotation; write one above 0")
+	case f.Threshold != 0 && around.unpredicted:
+		return errors.New("an unpredicted field is never corrected; remove threshold or unpredicted")
+	case f.Unpredicted && around.inBlob:
+		return errors.New("a slice, map or large array is predicted whole; move the unpredicted option to it")
+	case around.unpredicted && f.Role != "" && f.Role != Velocity:
+		return fmt.Errorf("the %s is predicted with its entity; remove unpredicted, or give a threshold", f.Role)
 	}
 	return nil
 }

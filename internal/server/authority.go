@@ -33,7 +33,7 @@ func (t *Table) Delegate(e uint64, p *Peer, judge func(current, proposed unsafe.
 	if found == nil || found.Kind != t.kind || p == nil || p.Err() != nil {
 		return fmt.Errorf("afterimage: cannot delegate: the %s or the peer is gone", t.kind.Type.Name)
 	}
-	for v := range schema.Teammate + 1 {
+	for v := range schema.Viewer(schema.Viewers) {
 		size, most := uplink.MaxStateBytes(t.kind.For(v).Layout), s.config.MaxDatagram-wire.UnreliableMargin
 		if size > most {
 			return fmt.Errorf("afterimage: %s can take %d bytes, and a delegated entity at most %d; lower a len",

@@ -53,6 +53,10 @@ type PlayerState struct {
 	Budget    int
 
 	Inputs input.Backlog
+
+	Spectated Spectated
+	// Predicted are the entities of others that its client predicts.
+	Predicted []uint64
 }
 
 // Admit adds a player who has joined elsewhere, and has no connection here yet.
@@ -73,7 +77,8 @@ func (p *Peer) State() (*PlayerState, error) {
 	player := &PlayerState{
 		ID: s.ID, Owned: p.Owned(), Following: append([]uint64(nil), p.following...), Fixed: p.fixed, Aimed: p.viewpointsSet,
 		Radius: s.Radius, Zones: s.Zones(), Overrides: s.Overrides(), Relevance: s.Relevance(), Tolerance: s.Tolerance,
-		Budget: s.Budget.Limit, Points: slices.Clone(s.Points), Inputs: p.queue.Backlog(p.server.step.Tick),
+		Budget: s.Budget.Limit, Points: slices.Clone(p.ownPoints()), Inputs: p.queue.Backlog(p.server.step.Tick),
+		Spectated: p.spectated(), Predicted: s.Predicted(),
 	}
 	var errs []error
 	for _, r := range p.server.rules {
@@ -89,6 +94,15 @@ func (p *Peer) restore(player *PlayerState) {
 	p.following, p.fixed, p.viewpointsSet = slices.Clone(player.Following), player.Fixed, player.Aimed
 	s.Points, s.Radius, s.Tolerance, s.Budget.Limit = player.Points, player.Radius, player.Tolerance, player.Budget
 	p.setZones(player.Zones)
+	p.setSpectated(player.Spectated)
+	if p.spectator != nil {
+		p.spectator.active = false // the sender may be a new one
+	}
+	for _, id := range player.Predicted {
+		if e := w.Find(id); e != nil {
+			s.SetPredicted(e, true)
+		}
+	}
 	for _, id := range player.Owned {
 		s.Own(w, id)
 	}

@@ -32,6 +32,7 @@ type Peer struct {
 	// viewpointsSet is set once the game has chosen viewpoints itself.
 	viewpointsSet bool
 	curveIndex    uint64 // see pipeline.nearby
+	spectator     *spectator
 
 	session string
 	// lost is why the connection failed, while the peer has yet to resume.
@@ -45,6 +46,11 @@ type Peer struct {
 	inputs   []takenInput
 	timing   input.Timing // of this tick's arrivals
 	bunches  clock.Jitter
+	// packetView is the newest view time in the packet being read.
+	packetView float64
+	// These two are as the client last reported them.
+	corrections   int64
+	misprediction wire.Misprediction
 	// excepted is set while a message that leaves the peer out is being posted.
 	excepted bool
 	reads    link.ReadLimit
@@ -137,16 +143,24 @@ type PeerStats struct {
 	BytesSent int64
 	InView    int
 	Away      bool
+
+	Corrections   int64
+	Misprediction wire.Misprediction
 }
 
 // Stats returns the peer's figures.
 func (p *Peer) Stats() PeerStats {
 	path := p.sender.Path()
-	return PeerStats{path.RoundTrip, path.Loss, p.sender.Budget.Rate(), p.sender.BytesSent, p.sender.InView(), p.lost != nil}
+	return PeerStats{
+		path.RoundTrip, path.Loss, p.sender.Budget.Rate(), p.sender.BytesSent, p.sender.InView(), p.lost != nil,
+		p.corrections, p.misprediction,
+	}
 }
 
+func (p *Peer) isSentTo() bool { return p.err == nil && !p.awaitsConn }
+
 func (p *Peer) send(w *snapshot.Worker) {
-	if p.err != nil || p.awaitsConn {
+	if !p.isSentTo() {
 		return
 	}
 	if p.reader.Ack(&p.ack, w.Now) {

@@ -26,6 +26,9 @@ type pipeline struct {
 	// nearby lists the peers so that neighbours in the world are neighbours here, and share a worker's records.
 	nearby   []*Peer
 	unsorted bool
+	// Spectators read the views of others, so they are sent to after those.
+	spectators   []*Peer
+	toSpectators bool
 
 	capturing         *world.Kind
 	capture, sendSome func(worker, from, to int) // bound once, to spare an allocation a frame
@@ -72,7 +75,14 @@ func (pl *pipeline) captureBatch(worker, from, to int) {
 
 // sendBatch has each of the next few peers fetch one pointer further.
 func (pl *pipeline) sendBatch(worker, from, to int) {
-	w, peers := pl.workers[worker], pl.nearby[from:to]
+	w := pl.workers[worker]
+	if pl.toSpectators {
+		for _, p := range pl.spectators[from:to] {
+			p.send(w)
+		}
+		return
+	}
+	peers := pl.nearby[from:to]
 	for i, p := range peers {
 		next := peers[i+1:]
 		if len(next) > 3 {
@@ -90,7 +100,9 @@ func (pl *pipeline) sendBatch(worker, from, to int) {
 				pl.server.world.Prefetch(&w.Prefetch, next[0].following[0])
 			}
 		}
-		p.send(w)
+		if !p.spectates() {
+			p.send(w)
+		}
 	}
 }
 
@@ -109,6 +121,8 @@ func (pl *pipeline) send() {
 	for _, r := range s.rules {
 		r.evaluate()
 	}
+	pl.spectators = s.planSpectators(pl.spectators[:0])
+	s.requestPredicted()
 	s.source.PlanSharing(pl.workers)
 	for _, pl.capturing = range s.world.Kinds {
 		pl.pool.Run(len(pl.capturing.Awake), captureBatch, pl.capture)
@@ -124,15 +138,18 @@ func (pl *pipeline) send() {
 		pl.sortPeers()
 	}
 	pl.pool.Run(len(pl.nearby), sendBatch, pl.sendSome)
+	pl.toSpectators = true
+	pl.pool.Run(len(pl.spectators), sendBatch, pl.sendSome)
+	pl.toSpectators = false
 	s.overload.EndSend()
 	s.logShedding()
-	s.world.EndFrame()
+	s.world.EndFrame(s.source.Frame)
 	clear(s.source.Multicasts)
 }
 
 func (pl *pipeline) sortPeers() {
 	for _, p := range pl.nearby {
-		if pl.unsorted && p.err == nil && !p.awaitsConn {
+		if pl.unsorted && p.isSentTo() {
 			p.updateViewpoints() // a first frame is the dearest, and gains most from neighbours
 		}
 		if len(p.sender.Points) > 0 {

@@ -75,12 +75,19 @@ func (p *Peer) read(packet []byte, arrived time.Time) error {
 	if len(body) == 0 {
 		return nil
 	}
-	return p.reader.Read(body, arrived, &p.server.limits, uplinkHandler{p})
+	p.packetView = 0
+	err = p.reader.Read(body, arrived, &p.server.limits, uplinkHandler{p})
+	if p.packetView > 0 {
+		p.sender.NoteView(p.server.source.Cadence, &p.ack, p.packetView)
+	}
+	return err
 }
 
 func (p uplinkHandler) Message(stream int, seq int64, data []byte) error {
 	if stream == wire.FirstChannel+len(p.server.types.Described.Channels) {
 		return p.readReady(data)
+	} else if stream == wire.FieldStream {
+		return p.readControl(data)
 	}
 	return p.received.Add(stream, seq, data)
 }

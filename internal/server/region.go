@@ -41,7 +41,7 @@ func (s *Server) BecomeRegion(prefix uint64, forward func(Forwarded)) (r Region,
 		if err := open.Validate(schema.ForEntity, tables); err != nil {
 			return r, fmt.Errorf("with the fields of every audience: %w", err)
 		}
-		r.Unrestricted = append(r.Unrestricted, Unrestricted{open.Name, t.Go, bind.Bind(open, t.ValueType, tables).For(0), t.LocalFields()})
+		r.Unrestricted = append(r.Unrestricted, Unrestricted{open.Name, t.Go, bind.Bind(open, t.ValueType, tables).For(schema.Owner), t.LocalFields()})
 	}
 	s.world.BecomeRegion(prefix)
 	s.limits.StreamBytes, s.forward = append(s.limits.StreamBytes, maxReadyBytes), forward

@@ -52,7 +52,7 @@ func NewRule[G, K comparable](t *Table, trait func(value unsafe.Pointer) K, sees
 		if missing := int(e.Index) + 1 - len(traits); missing > 0 {
 			traits = append(traits, make([]noted, missing)...)
 		}
-		was, now := traits[e.Index], noted{e.ID, trait(e.Value)}
+		was, now := traits[e.Index], noted{e.ID, trait(t.inWorld(e))}
 		traits[e.Index] = now
 		return now != was || !e.Public.IsOpen() // a mirrored entity can come back
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 	"github.com/afterimage/afterimage/internal/sealed"
 	"github.com/afterimage/afterimage/internal/server/input"
@@ -46,6 +47,8 @@ type Server struct {
 	pace     clock.Pace
 	rewinder *rewind.Rewinder
 	grants   map[uint64]*grant // by entity
+	// These say whether a client may predict any type, and any entity of others.
+	predicts, predictsOthers bool
 
 	limits       uplink.Limits
 	entry        input.Entry // scratch space
@@ -60,6 +63,7 @@ type Server struct {
 	closing func()
 
 	peers, joined, left []*Peer
+	spectators          []*Peer
 	peersByID           map[uint64]*Peer
 	members             zoneMembers
 	lastPeerID          uint64
@@ -99,7 +103,8 @@ func New(r *registry.Registry, config Config) (*Server, error) {
 
 	cadence := clock.Cadence{TickRate: rate, SendRate: config.SendRate}
 	w := world.New(world.Config{
-		Cadence: cadence, HistoryFrames: int(cadence.Frames(config.history())), IgnoreHeight: config.IgnoreHeight, Log: config.Logger,
+		Cadence: cadence, HistoryFrames: int(cadence.Frames(config.history())), RewindFrames: int(cadence.Frames(config.RewindWindow)),
+		IgnoreHeight: config.IgnoreHeight, Log: config.Logger,
 	})
 	s := &Server{
 		types: types, config: config, welcome: welcome, world: w,
@@ -111,11 +116,13 @@ func New(r *registry.Registry, config Config) (*Server, error) {
 		World: w, Index: interest.NewIndex(w, config.ViewRadius), Policy: config.policy(cadence), Cadence: cadence,
 		MaxDatagram: config.MaxDatagram, MaxQueuedBytes: config.MaxQueuedBytes, Multicasts: map[uint64][]snapshot.Multicast{},
 	}
-	s.rewinder = rewind.New(w, s.source.Index, int(cadence.Frames(config.RewindWindow)))
+	s.rewinder = rewind.New(&s.source, &s.step)
 	s.overload = overload.New(cadence)
 	s.pipeline.start(s)
 	for _, t := range types.Entities {
 		s.tables = append(s.tables, newTable(s, t))
+		s.predicts = s.predicts || t.Type.Prediction != schema.PredictedByNone
+		s.predictsOthers = s.predictsOthers || t.Type.Prediction == schema.PredictedByAll
 	}
 	return s, nil
 }
@@ -141,17 +148,23 @@ func (s *Server) Left() []*Peer { return s.left }
 // SetPaused takes effect in the next tick.
 func (s *Server) SetPaused(paused bool) { s.paused = paused }
 
-// NewRound destroys every entity, and has each client load the world again.
-func (s *Server) NewRound() {
+// NewRound ends every entity that keep does not accept, and has each client load the world again. keep may be nil.
+func (s *Server) NewRound(keep func(uint64) bool) {
+	var ending []*world.Entity
 	for _, k := range s.world.Kinds {
-		for _, e := range slices.Backward(k.All) {
-			if !e.Mirrored {
-				s.world.Destroy(e)
+		for _, e := range slices.Backward(slices.Clone(k.All)) {
+			if !e.Mirrored && (keep == nil || !keep(e.ID)) {
+				ending = append(ending, e)
 			}
 		}
 	}
+	for _, e := range ending {
+		if !e.Dead {
+			s.world.Discard(e) // no shot of the next round may find it
+		}
+	}
 	for _, p := range s.peers {
-		p.sender.NewRound()
+		p.beginRound()
 	}
 	s.pipeline.unsorted = true
 }

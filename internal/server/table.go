@@ -6,11 +6,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/registry"
-	"github.com/afterimage/afterimage/internal/server/interest"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -23,7 +21,7 @@ type Table struct {
 	block        unsafe.Pointer
 	size, unused uintptr
 	free         []unsafe.Pointer
-	past         unsafe.Pointer // scratch space for At
+	past, placed unsafe.Pointer // scratch space
 }
 
 func newTable(s *Server, of *registry.Entity) *Table {
@@ -35,7 +33,7 @@ func newTable(s *Server, of *registry.Entity) *Table {
 	if of.Heartbeat > 0 {
 		settings.Heartbeat = cadence.Frames(of.Heartbeat)
 	}
-	t := &Table{server: s, kind: s.world.AddKind(of.Binding, settings), values: of.ValueType, past: of.New(1)}
+	t := &Table{server: s, kind: s.world.AddKind(of.Binding, settings), values: of.ValueType, past: of.New(1), placed: of.New(1)}
 	t.kind.NewValue = t.NewValue
 	t.kind.Release = func(e *world.Entity) {
 		t.values.Zero(e.Value)
@@ -160,24 +158,12 @@ func (t *Table) SetInterval(interval time.Duration) {
 	}
 }
 
-// At returns an entity as a client drew it at a time, in scratch space, or nil.
-func (t *Table) At(time float64, e uint64) unsafe.Pointer {
-	found := t.server.world.Find(e)
-	if found == nil || found.Kind != t.kind {
-		return nil
+// inWorld returns an entity's value or, if it has a parent, a copy with its place in the world, in scratch space.
+func (t *Table) inWorld(e *world.Entity) unsafe.Pointer {
+	if t.server.world.ParentOf(e) == nil {
+		return e.Value
 	}
-	t.values.Copy(t.past, found.Value)
-	if !t.server.rewinder.Write(found, time, t.past) {
-		return nil
-	}
-	return t.past
-}
-
-// NearAt yields the entities that were within a radius at a time, as At gives them.
-func (t *Table) NearAt(time float64, centre geom.Vec3, radius float32, yield func(uint64, unsafe.Pointer) bool) {
-	region := interest.Region{Centre: t.server.flatten(centre), Radius: radius}
-	t.server.rewinder.Search(t.kind, time, region, func(e *world.Entity) bool {
-		value := t.At(time, e.ID)
-		return value == nil || yield(e.ID, value)
-	})
+	t.values.Copy(t.placed, e.Value)
+	t.kind.Public().Projection.SetTransform(t.placed, t.server.world.Place(e))
+	return t.placed
 }

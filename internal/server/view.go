@@ -8,20 +8,44 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-// Follow sets the entities from which the peer sees.
+// Follow sets the entities from which the peer sees. With none, it restores the default.
 func (p *Peer) Follow(entities ...uint64) {
-	p.following, p.viewpointsSet, p.sender.Points = append(p.following[:0], entities...), true, p.sender.Points[:0]
+	p.following, p.viewpointsSet = append(p.following[:0], entities...), len(entities) > 0
+	if !p.viewpointsSet {
+		p.fixed = nil
+	}
+	p.forgetPoints()
+}
+
+func (p *Peer) forgetPoints() {
+	if p.spectates() {
+		p.spectator.ownPoints = nil
+	}
+	p.sender.Points = p.sender.Points[:0]
+}
+
+// beginRound restores the default view if all that the game had chosen has gone with the last round.
+func (p *Peer) beginRound() {
+	if len(p.following) > 0 && len(p.fixed) == 0 && !slices.ContainsFunc(p.following, p.server.Exists) {
+		p.Follow()
+	}
+	p.sender.NewRound()
 }
 
 // LookFrom sets the fixed points from which the peer sees.
 func (p *Peer) LookFrom(points ...geom.Vec3) {
-	p.fixed, p.viewpointsSet, p.sender.Points = p.fixed[:0], true, p.sender.Points[:0]
+	p.fixed, p.viewpointsSet = p.fixed[:0], true
+	p.forgetPoints()
 	for _, point := range points {
 		p.fixed = append(p.fixed, p.server.flatten(point))
 	}
 }
 
 func (p *Peer) updateViewpoints() {
+	if p.spectates() {
+		p.copyViewpoints()
+		return
+	}
 	w := p.server.world
 	if !p.viewpointsSet && (len(p.following) == 0 || !p.owns(w.Find(p.following[0]))) {
 		p.following = p.following[:0]

@@ -43,12 +43,12 @@ func (r *Recorder) CanPress() bool { return len(r.presses) < uplink.MaxPresses }
 // Record copies a tick's input.
 func (r *Recorder) Record(kind int, in *uplink.Input, pressed bool) {
 	kept := &r.recent[kind][in.Tick%uplink.MaxInputRun]
-	kept.Tick, kept.View = in.Tick, in.View
+	kept.Tick, kept.View, kept.Lead = in.Tick, in.View, in.Lead
 	kept.Packed, kept.Refs = append(kept.Packed[:0], in.Packed...), append(kept.Refs[:0], in.Refs...)
 	if pressed {
 		r.count++
 		own := uplink.Input{Tick: in.Tick, View: in.View, Packed: slices.Clone(in.Packed), Refs: slices.Clone(in.Refs)}
-		own.Waited = in.Waited
+		own.Waited, own.Lead, own.Drawn = in.Waited, in.Lead, slices.Clone(in.Drawn)
 		r.presses = append(r.presses, pendingPress{r.count, kind, own})
 	}
 }
@@ -97,15 +97,16 @@ func (r *Recorder) TranslateRefs(translate func(wire.NetID) wire.NetID) {
 	}
 }
 
-// translated returns a copy of an input that has references, or nil if there is no way to translate them.
+// translated returns a copy of an input, or nil if it has references and there is no way to translate them.
 func translated(in *uplink.Input, translate func(wire.NetID) wire.NetID) *uplink.Input {
+	out := *in
+	out.Drawn = nil // it names slots, and the server can do without
 	if !slices.ContainsFunc(in.Refs, func(n wire.NetID) bool { return n.Born != 0 }) {
-		return in
+		return &out
 	}
 	if translate == nil {
 		return nil
 	}
-	out := *in
 	out.Refs = make([]wire.NetID, len(in.Refs))
 	for i, id := range in.Refs {
 		out.Refs[i] = translate(id)
@@ -135,7 +136,7 @@ func (r *Recorder) send(to *uplink.Sender, tick int64, count int, adapt func(*up
 	room := 2048
 	for i := range r.presses {
 		p := &r.presses[i]
-		room -= pressOverhead + len(p.Packed) + len(p.Refs)*wire.MaxNetIDBytes
+		room -= pressOverhead + len(p.Packed) + len(p.Refs)*wire.MaxNetIDBytes + len(p.Drawn)*uplink.DrawnBytes
 		if i >= leastPresses && room < 0 {
 			break
 		}

@@ -93,6 +93,8 @@ func (ip *Interpolator) SpawnPredicted(t *replica.Type) *RenderedEntity {
 // Merge has a predicted spawn stand for the server's entity, which must not be on screen yet.
 func (ip *Interpolator) Merge(predicted, arrived *RenderedEntity) {
 	predicted.Entity, arrived.User = arrived.Entity, predicted
+	predicted.ShownAs = predicted.ID
+	predicted.view.Version++
 	arrived.Entity, arrived.gone = &replica.Entity{Type: predicted.Type, Left: 1}, true
 	predicted.Shown.Extras, predicted.fieldsClosed = nil, arrived.fieldsClosed
 	ip.Departed(predicted.Entity) // in case it has left already

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/pose"
 )
@@ -25,12 +26,15 @@ type renderState struct {
 	Shown replica.Sample
 	// Confirmed is the last frame that a controlled entity was checked against.
 	Confirmed int64
+	// Mark is for prediction to use.
+	Mark int
 
 	view       *TypeView
 	projection *bind.Projection
 	awake      bool
 	batched    bool
 	gone       bool
+	hidden     bool // see override.go
 	leaving    bool // in its view's departures
 	referring  bool
 	discrete   []int32 // the lanes of Shown that do not blend
@@ -105,7 +109,7 @@ func (ip *Interpolator) showSample(e *RenderedEntity, s *replica.Sample) (jumped
 	l, row, was := e.Layout(s), e.Row(s), e.Shown
 	first, teleports := e.projection == nil, e.Teleports(s)
 	newLayout := first || s.Viewer != was.Viewer && e.view.Binding.For(s.Viewer) != e.projection
-	if newLayout || len(e.reliable) != len(l.Reliable) {
+	if first || ip.recorded || len(e.reliable) != len(l.Reliable) || newLayout && !e.sameAudience(s.Viewer) {
 		e.reliable, e.reliableSince = l.ReliableLanes(e.reliable[:0], row), s.Frame
 	}
 	row = ip.withReliable(e, l, row)
@@ -140,6 +144,11 @@ func (ip *Interpolator) showSample(e *RenderedEntity, s *replica.Sample) (jumped
 		err = ip.showExtras(e, was.Extras)
 	}
 	return jumped, err
+}
+
+// sameAudience reports whether a viewer receives the same reliable lanes as that of the sample shown.
+func (e *RenderedEntity) sameAudience(v schema.Viewer) bool {
+	return e.view.Binding.For(v.Audience()) == e.view.Binding.For(e.Shown.Viewer.Audience())
 }
 
 func (ip *Interpolator) showExtras(e *RenderedEntity, was *replica.Extras) error {

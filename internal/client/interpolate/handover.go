@@ -169,7 +169,7 @@ func (ip *Interpolator) shrink(h *handover, elapsed float64) {
 		h.heading = move.add(h.heading.scale(0.75)) // so that a small correction does not turn it round
 	}
 
-	byTime := elapsed / max(h.lead, ip.cadence.Ticks(minFade))
+	byTime := elapsed / max(h.lead, ip.cadence.Ticks(pose.MinFade))
 	if h.shift.dot(h.heading) <= 0 {
 		h.share -= byTime
 		return

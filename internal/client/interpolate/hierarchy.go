@@ -23,6 +23,9 @@ type hierarchy struct {
 
 func (e *RenderedEntity) attachable() bool { return e.Type.Layouts[0].Attachable }
 
+// Children returns the entities that have a parent, and some that had one.
+func (ip *Interpolator) Children() []*RenderedEntity { return ip.children }
+
 // World returns an entity's transform in the world, or the origin for nil.
 func (e *RenderedEntity) World() pose.Transform { return e.world(false) }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 // An Interpolator draws entities. A Draw visits only those that are awake or batched.
@@ -33,6 +34,8 @@ type Interpolator struct {
 	referring         []*RenderedEntity
 	membershipChanged bool
 	handovers         []*handover
+	// recorded is set for a playback, which has all its samples and no messages.
+	recorded bool
 	hierarchy
 	batch
 	updates int64 // counts the calls of ClearEvents
@@ -40,6 +43,7 @@ type Interpolator struct {
 	scratch []float64
 	ids     []uint64
 	row     []int32
+	saved   bind.Values
 }
 
 // New returns an Interpolator that listens to a replica. views has one for each of the replica's types.
@@ -53,6 +57,13 @@ func New(r *replica.Replica, cadence clock.Cadence, views []*TypeView) *Interpol
 	}
 	r.Listener = ip
 	return ip
+}
+
+// PlayRecorded draws a replica that will receive no more. Its entities have the IDs that they had on another screen.
+func (ip *Interpolator) PlayRecorded(r *replica.Replica) {
+	const unusedIDs = 1 << 62
+	ip.recorded, ip.lastID = true, unusedIDs
+	ip.SwitchReplica(r)
 }
 
 func poseLen(t *replica.Type) (longest int) {
@@ -186,11 +197,12 @@ func (ip *Interpolator) enterOrExit(e *RenderedEntity, frame int64) {
 	switch {
 	case e.gone:
 		e.awake = false
-	case e.Left != 0 && (e.Left <= frame || e.controlled) && !e.awaitsFields():
+	case e.Left != 0 && (e.Left <= frame || e.controlled) && (ip.recorded || !e.awaitsFields()):
 		// One that came and went between two draws is never shown.
 		e.gone, e.awake, e.User, e.Retired = true, false, nil, true
 		if e.ID != 0 {
 			delete(ip.byID, e.ID)
+			e.view.Version++
 			e.view.Despawned, ip.membershipChanged = append(e.view.Despawned, e), true
 		}
 	case e.ID == 0 && e.Samples[0].Frame <= frame:
@@ -217,8 +229,12 @@ func (ip *Interpolator) enterAll() {
 }
 
 func (ip *Interpolator) enter(e *RenderedEntity) {
-	ip.lastID++
-	e.ID, e.Value = ip.lastID, e.view.Binding.New(1)
+	if !ip.recorded || e.ShownAs == 0 || ip.byID[e.ShownAs] != nil {
+		ip.lastID++
+		e.ShownAs = ip.lastID
+	}
+	e.ID, e.Value = e.ShownAs, e.view.Binding.New(1)
+	e.view.Version++
 	ip.byID[e.ID] = e
 	e.view.All, e.view.Spawned, ip.membershipChanged = append(e.view.All, e), append(e.view.Spawned, e), true
 }

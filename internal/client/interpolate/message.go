@@ -88,11 +88,11 @@ func (ip *Interpolator) ApplyFields(m *wire.Message) (done bool, err error) {
 		return shown || ip.superseded(id, m.Frame), nil
 	}
 	s := wire.Scanner{Rest: m.Body}
-	p := e.view.Binding.For(schema.Viewer(s.Number(int64(schema.Teammate))))
+	audience, p := schema.Viewer(s.Number(int64(schema.Teammate))), e.projection
 	if m.Frame <= e.reliableSince {
 		return true, s.Err()
 	}
-	if p != e.projection {
+	if p == nil || !e.sameAudience(audience) {
 		// The change of viewer is still to be shown, unless a later one has replaced it.
 		return e.Left != 0 || e.Samples[len(e.Samples)-1].OldestBaseline > m.Frame, s.Err()
 	}

@@ -21,7 +21,7 @@ func (ip *Interpolator) SwitchReplica(r *replica.Replica) {
 		}
 		if e := unmatched[src.Identity]; e != nil && e.Type.Index == src.Type.Index {
 			delete(unmatched, src.Identity)
-			e.Entity, src.User, e.fieldsClosed = src, e, false
+			e.Entity, src.User, src.ShownAs, e.fieldsClosed = src, e, e.ID, false
 			kept = append(kept, e)
 		} else {
 			ip.Sampled(src, src.Samples[0].Frame)
@@ -45,7 +45,7 @@ func (ip *Interpolator) endAppearances() map[uint64]*RenderedEntity {
 	onScreen := make(map[uint64]*RenderedEntity, len(ip.byID))
 	for _, v := range ip.Views {
 		v.leaving = nil
-		for _, e := range v.All {
+		for _, e := range slices.Concat(v.All, v.Hidden) {
 			if e.Born == 0 {
 				continue // a predicted spawn, which the next server will confirm or not
 			}

@@ -3,17 +3,10 @@ package interpolate
 import (
 	"math"
 	"slices"
-	"time"
 
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/pose"
-)
-
-// A correction fades over the gap between the samples that caused it, within these bounds.
-const (
-	minFade = 100 * time.Millisecond
-	maxFade = 600 * time.Millisecond
 )
 
 func (ip *Interpolator) draw(e *RenderedEntity, t float64, frame int64) error {
@@ -102,10 +95,10 @@ func (ip *Interpolator) smoothCorrection(e *RenderedEntity) {
 		return
 	}
 	copy(e.offset, offset)
-	fade := ip.cadence.Ticks(minFade)
+	fade := ip.cadence.Ticks(pose.MinFade)
 	if last := len(e.Samples) - 1; last > 0 {
 		gap := float64(ip.cadence.Tick(e.Samples[last].Frame) - ip.cadence.Tick(onsetFrame(e, last)))
-		fade = min(max(gap, fade), ip.cadence.Ticks(maxFade))
+		fade = min(max(gap, fade), ip.cadence.Ticks(pose.MaxFade))
 	}
 	e.fadeStart, e.fadeEnd = then, then+fade
 }
@@ -126,37 +119,26 @@ func (e *RenderedEntity) sameLayout(s, other *replica.Sample) bool {
 // plan sets the trajectory for a time at which the i-th sample is the latest.
 func (ip *Interpolator) plan(e *RenderedEntity, i int, t float64) {
 	s := &e.Samples[i]
-	l := e.Layout(s)
-	e.until, e.beforeFrame, e.nextFrame = math.Inf(1), s.Frame, math.MaxInt64
-	if i+1 == len(e.Samples) {
-		ip.extrapolate(e, i)
-		return
+	leg := pose.Leg{Before: ip.sampleBefore(e.Entity, i), From: ip.sample(e.Entity, s)}
+	e.beforeFrame, e.nextFrame = s.Frame, math.MaxInt64
+	end := math.Inf(1)
+	if i+1 < len(e.Samples) {
+		next := &e.Samples[i+1]
+		e.nextFrame, end = next.Frame, float64(ip.cadence.Tick(next.Frame))
+		if e.sameLayout(s, next) {
+			leg.To = ip.sample(e.Entity, next)
+		}
+		if next.Onset != 0 {
+			leg.Turn = ip.cadence.Tick(onsetFrame(e, i+1))
+		}
 	}
-	next := &e.Samples[i+1]
-	from, to := ip.sample(e.Entity, s), ip.sample(e.Entity, next)
-	e.until, e.nextFrame = float64(to.Tick), next.Frame
-	switch turn := float64(ip.cadence.Tick(onsetFrame(e, i+1))); {
-	case !e.sameLayout(s, next) || !pose.Blends(l, e.Type.Smoothing, from, to):
-		ip.extrapolate(e, i)
-	case next.Onset == 0:
-		e.trajectory.Interpolate(l, from, to)
-	case t < turn:
-		ip.extrapolate(e, i)
-		e.until = turn
-	default:
-		ip.extrapolate(e, i)
-		e.trajectory.Retarget(l, turn, to)
-	}
-}
-
-func (ip *Interpolator) extrapolate(e *RenderedEntity, i int) {
-	s := &e.Samples[i]
-	before := ip.sampleBefore(e.Entity, i)
-	e.beforeFrame = 0
-	if before.Row != nil {
+	until, coasts := e.trajectory.Follow(e.Layout(s), e.Type.Smoothing, ip.cadence.TickRate, &leg, t)
+	e.until = min(until, end)
+	if coasts && leg.Before.Row != nil {
 		e.beforeFrame = e.Samples[i-1].Frame
+	} else if coasts {
+		e.beforeFrame = 0
 	}
-	e.trajectory.Extrapolate(e.Layout(s), e.Type.Smoothing, ip.cadence.TickRate, before, ip.sample(e.Entity, s))
 }
 
 // sampleBefore returns the sample that gives the i-th its velocity, if there is one.

@@ -15,6 +15,10 @@ type TypeView struct {
 	// All is in order of appearance.
 	All                       []*RenderedEntity
 	Spawned, Moved, Despawned []*RenderedEntity
+	// Hidden are those that a prediction has destroyed, which are in none of the lists above.
+	Hidden []*RenderedEntity
+	// Version counts the times that an entity has come or gone.
+	Version int64
 	// Changes keeps its values beyond its length, for reuse.
 	Changes []Change
 
@@ -41,6 +45,21 @@ func (v *TypeView) beginChange(src *RenderedEntity) {
 
 func (v *TypeView) endChange(src *RenderedEntity) {
 	v.Binding.Copy(v.Changes[len(v.Changes)-1].New, src.Value)
+}
+
+// dropChanges keeps the values of what it drops, for reuse.
+func (v *TypeView) dropChanges(unwanted func(Change) bool) {
+	kept := 0
+	for i, c := range v.Changes {
+		if unwanted(c) {
+			v.Binding.Zero(c.Old)
+			v.Binding.Zero(c.New)
+			continue
+		}
+		v.Changes[i], v.Changes[kept] = v.Changes[kept], c
+		kept++
+	}
+	v.Changes = v.Changes[:kept]
 }
 
 func (v *TypeView) clearEvents() {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/pose"
 )
 
@@ -27,7 +29,7 @@ func (p *Predictor) Draw(t float64) error {
 	}
 	for m := range p.members {
 		now := m.at(p.tick)
-		if now == nil || !m.Active() {
+		if now == nil || !m.inView() {
 			continue
 		}
 		if err := p.interpolator.SetDiscrete(m.RenderedEntity, now.row, now.blobs, m.shownBlobs, now.refs); err != nil {
@@ -61,14 +63,14 @@ func (p *Predictor) runPreview() error {
 				return err
 			}
 		}
-		m.Sim, m.preview.value = m.preview.value, m.Sim
+		m.Sim, m.preview.value, m.preview.status = m.preview.value, m.Sim, m.status
 	}
 	p.run(p.tick+1, Preview)
 	for m := range p.members {
-		own := m.preview.value
+		own, status := m.preview.value, m.preview.status
 		m.preview.value = m.Sim
 		m.capture(m.preview, p.tick+1)
-		m.Sim = own
+		m.Sim, m.status = own, status
 	}
 	p.Simulation.Restore(p.tick)
 	p.previewStale = false
@@ -83,10 +85,10 @@ func (p *Predictor) poseAt(m *Member, t float64) []float64 {
 	from, to := p.poseOf(m, m.at(tick), 0), p.poseOf(m, next, 1)
 	earlier := p.poseOf(m, cmp.Or(m.at(tick-1), m.at(tick)), 2)
 	move, lastMove := pose.Distance(l, from, to), pose.Distance(l, earlier, from)
-	switch {
-	case !p.isTeleport(m, next, move, lastMove):
+	switch parent := m.parent(m.at(tick)); {
+	case m.parent(next) == parent && !p.isTeleport(m, next, move, lastMove):
 		pose.Between(l, to, from, to, 1)
-	case p.isTeleport(m, m.at(tick), lastMove, 0):
+	case m.parent(cmp.Or(m.at(tick-1), m.at(tick))) != parent || p.isTeleport(m, m.at(tick), lastMove, 0):
 		clear(to)
 	default: // it carries on until the tick ends, as it does on others' screens
 		pose.Between(l, to, earlier, from, 1)
@@ -136,4 +138,31 @@ func (p *Predictor) smooth(m *Member) {
 		end = m.fadeEnd
 	}
 	m.fadeStart, m.fadeEnd = p.drawnAt, end
+}
+
+// DrawnAt returns the time of the last Draw, or 0 if that had no member.
+func (p *Predictor) DrawnAt() float64 {
+	for range p.members {
+		return p.drawnAt
+	}
+	return 0
+}
+
+// AppendDrawn appends where the client's oldest moving entities are on screen, leaving out what its steps have spawned.
+func (p *Predictor) AppendDrawn(dst []uplink.Drawn) []uplink.Drawn {
+	var own []*Member
+	for m := range p.members {
+		if now := m.at(p.tick); now != nil && m.Active() && m.Born != 0 && m.Origin == 0 && m.Shown.Viewer == schema.Owner {
+			public := p.public(m.RenderedEntity)
+			if public.Transform(m.Value).Position() != public.Transform(now.value).Position() {
+				own = append(own, m)
+			}
+		}
+	}
+	slices.SortFunc(own, func(a, b *Member) int { return cmp.Compare(a.ID, b.ID) })
+	for _, m := range own[:min(len(own), uplink.MaxDrawn)] {
+		at := p.public(m.RenderedEntity).Transform(m.Value).Position()
+		dst = append(dst, uplink.Drawn{Slot: m.Slot, Pos: [3]float32{float32(at[0]), float32(at[1]), float32(at[2])}})
+	}
+	return dst
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
@@ -43,6 +44,9 @@ type simulation struct {
 	tick       int64
 	saved      map[int64]int64
 	misordered int
+
+	uplink       *uplink.Sender
+	mispredicted []wire.Misprediction
 }
 
 func (s *simulation) Step(tick int64, pass Pass) {
@@ -70,6 +74,12 @@ func (s *simulation) Delegate(*interpolate.RenderedEntity, int) error { return n
 
 func (s *simulation) Awaits(tick, _ int64) bool { return tick == s.awaited }
 
+func (s *simulation) Mispredicted(m wire.Misprediction) { s.mispredicted = append(s.mispredicted, m) }
+
+func (s *simulation) Request(m *wire.Message) {
+	s.uplink.Out[wire.FieldStream].PushParts(m.AppendHead(nil), m.Body)
+}
+
 // A fixture is a real server, and a client on a perfect link that predicts one body of its own.
 type fixture struct {
 	*testing.T
@@ -87,7 +97,7 @@ type fixture struct {
 	replica *replica.Replica
 	own     *Member
 	now     time.Time
-	ack     []byte
+	up      [][]byte
 }
 
 func newFixture(t *testing.T, maxReplay int) *fixture {
@@ -104,8 +114,10 @@ func newFixture(t *testing.T, maxReplay int) *fixture {
 	cadence, view := clock.Cadence{TickRate: tickRate, SendRate: tickRate}, &interpolate.TypeView{Binding: bodies.Binding}
 	f.replica = replica.New(&r.Types().Described, cadence, 0)
 	f.sim = &simulation{set: &TypeSet{View: view}, saved: map[int64]int64{}}
+	f.sim.uplink = uplink.NewSender(wire.FirstChannel, wire.MinDatagram, tickRate, 0)
+	f.sim.uplink.Send = func(packet []byte) { f.up = append(f.up, slices.Clone(packet)) }
 	f.Predictor = &Predictor{Sets: []*TypeSet{f.sim.set}, Simulation: f.sim, MaxReplay: maxReplay, SnapDistance: 3}
-	f.Use(interpolate.New(f.replica, cadence, []*interpolate.TypeView{view}), cadence, f.replica.Types)
+	f.Use(interpolate.New(f.replica, cadence, []*interpolate.TypeView{view}), cadence, f.replica)
 
 	f.play(1)
 	f.truth = f.newBody(body{})
@@ -125,10 +137,16 @@ func (f *fixture) check(err error) {
 func (f *fixture) Send(packet []byte) {
 	_, _, err := f.replica.Receive(packet, f.now)
 	f.check(err)
+	var ack link.Ack
+	if _, ok := ack.Parse(f.replica.MessageAck); ok {
+		f.sim.uplink.Acknowledge(&ack, f.now)
+	}
 }
 
 func (f *fixture) Receive() (packet []byte, at time.Time, err error) {
-	packet, f.ack = f.ack, nil
+	if len(f.up) > 0 {
+		packet, f.up = f.up[0], f.up[1:]
+	}
 	return packet, f.now, nil
 }
 
@@ -156,13 +174,16 @@ func (f *fixture) play(ticks int) {
 		f.server.EndTick()
 		var ack link.Ack
 		f.replica.Ack(&ack, f.now)
-		f.ack = wire.AppendClientHeader(nil, &ack)
+		f.sim.uplink.Begin(&ack, true)
 
 		f.interpolator.ClearEvents()
+		f.LiftEdits()
 		f.check(f.Reconcile(f.replica.CompleteFrame))
 		f.Advance(f.serverTick() + lead)
 		f.check(f.Draw(float64(f.tick)))
 		f.check(f.interpolator.Draw(float64(max(f.serverTick()-2, 0))))
+		f.ShowEdits()
+		f.sim.uplink.End(f.now)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 // A Member is an entity in the predicted set.
@@ -24,6 +25,9 @@ type Member struct {
 	absent bool
 	// teleported is set by the tick being run.
 	teleported bool
+	status
+	// unpredicted are the server's latest values of the fields that stay out of prediction.
+	unpredicted bind.Values
 
 	shownBlobs         [][]byte
 	offset             []float64
@@ -32,10 +36,12 @@ type Member struct {
 }
 
 // Active reports whether the member exists at the tick being run.
-func (m *Member) Active() bool { return !m.absent && !m.Gone() && m.Left == 0 }
+func (m *Member) Active() bool { return m.inView() && !m.destroyed }
 
-// Teleport marks the move of the tick being run as a jump.
-func (m *Member) Teleport() { m.teleported = true }
+func (m *Member) inView() bool { return !m.absent && !m.Gone() && m.Left == 0 }
+
+// A status is what steps have done to a member, beside changing its value.
+type status struct{ asleep, destroyed bool }
 
 // A state is a copy of a member's value, and that value as the server would send it.
 type state struct {
@@ -46,6 +52,7 @@ type state struct {
 	refs  []uint64
 	// teleported says that the step marked its move as a jump.
 	teleported bool
+	status
 }
 
 func (t *TypeSet) newState() *state {
@@ -61,6 +68,8 @@ func (t *TypeSet) newState() *state {
 func (m *Member) capture(s *state, tick int64) *state {
 	p := m.Projection()
 	s.tick, s.teleported, m.teleported = tick, m.teleported, false
+	s.status = m.status
+	m.unpredicted.WriteTo(m.Sim)
 	if s.value != m.Sim {
 		m.set.View.Binding.Copy(s.value, m.Sim)
 	}
@@ -86,6 +95,12 @@ func (m *Member) restore(value unsafe.Pointer, s *state) error {
 	}
 	m.Projection().SetRefs(value, s.refs)
 	return nil
+}
+
+// goBackTo makes a state the member's present one.
+func (m *Member) goBackTo(s *state) error {
+	m.status = s.status
+	return m.restore(m.Sim, s)
 }
 
 // record adds the Sim to the history, which keeps the most recent ticks before it.
@@ -115,6 +130,14 @@ func (m *Member) at(tick int64) *state {
 		return m.preview
 	}
 	return nil
+}
+
+// parent returns the ID that the state's position is within, or 0.
+func (m *Member) parent(s *state) uint64 {
+	if !m.Projection().Layout.Attachable {
+		return 0
+	}
+	return s.refs[0]
 }
 
 // agrees reports whether a predicted state is exactly the server's.

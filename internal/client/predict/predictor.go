@@ -2,6 +2,7 @@
 //
 // The set moves as one: it is checked against one server tick, and if any member was wrong, all go back to that tick
 // and the inputs since are replayed. Start reading at Predictor.Reconcile; each frame then calls Advance and Draw.
+// scope.go has what a step may do, and edit.go what becomes of its changes to entities outside the set.
 package predict
 
 import (
@@ -35,6 +36,10 @@ type Simulation interface {
 	Awaits(tick, frame int64) bool
 	// Delegate gives the game an entity that has been delegated to the client, as of its i-th sample.
 	Delegate(e *interpolate.RenderedEntity, i int) error
+	// Request sends the server a message of wire's control.go.
+	Request(m *wire.Message)
+	// Mispredicted hears of each correction.
+	Mispredicted(wire.Misprediction)
 }
 
 // A TypeSet is the members of one type.
@@ -47,6 +52,10 @@ type TypeSet struct {
 
 	byEntity map[*interpolate.RenderedEntity]*Member
 	spare    []*state
+	// requested has the last frame in which the Filter accepted each entity that the server was asked for.
+	requested map[*interpolate.RenderedEntity]int64
+	sorted    orderVersion
+	awake     []*Member // scratch space
 }
 
 // Stats counts corrections, and sums how far they moved the present.
@@ -65,7 +74,10 @@ type Predictor struct {
 	SnapDistance float64
 
 	interpolator *interpolate.Interpolator
+	replica      *replica.Replica
 	cadence      clock.Cadence
+	types        []typeState
+	edits
 	// tick is the last that was run, and confirmed the frame last checked against.
 	tick, confirmed int64
 	running         int64
@@ -78,12 +90,16 @@ type Predictor struct {
 }
 
 // Use gives the Predictor its interpolator, and is called again when that has changed servers.
-func (p *Predictor) Use(interpolator *interpolate.Interpolator, cadence clock.Cadence, types []*replica.Type) {
-	p.interpolator, p.cadence, p.confirmed, p.spawned = interpolator, cadence, 0, make([]int, len(types))
+func (p *Predictor) Use(interpolator *interpolate.Interpolator, cadence clock.Cadence, r *replica.Replica) {
+	p.interpolator, p.replica, p.cadence, p.confirmed = interpolator, r, cadence, 0
+	p.spawned, p.types = make([]int, len(r.Types)), make([]typeState, len(r.Types))
 	for i, t := range p.Sets {
 		if t != nil {
-			t.Type = types[i]
+			t.Type, t.requested, t.sorted = r.Types[i], nil, orderVersion{}
 		}
+	}
+	for _, log := range p.logs {
+		log.asked, log.receipts = 0, nil
 	}
 }
 
@@ -109,6 +125,7 @@ func (p *Predictor) Advance(tick int64) {
 		p.tick++
 		p.run(p.tick, First)
 	}
+	p.askForReceipts()
 }
 
 // skipTo takes the present state for that of another tick. The next correction puts it right.
@@ -138,13 +155,14 @@ func (p *Predictor) SetBack(tick int64) error {
 		return nil
 	}
 	p.tick, p.confirmed, p.drawnAt, p.previewStale = tick, 0, float64(tick), true
+	p.undoEditsAfter(tick)
 	for m := range p.members {
 		m.corrected, m.fadeEnd = true, 0
 		if m.Born == 0 && wire.OriginTick(m.origin) > tick {
 			p.interpolator.Remove(m.RenderedEntity)
 		}
 		if then := m.at(tick); then != nil {
-			if err := m.restore(m.Sim, then); err != nil {
+			if err := m.goBackTo(then); err != nil {
 				return err
 			}
 		}
@@ -158,6 +176,7 @@ func (p *Predictor) run(tick int64, pass Pass) {
 	p.running, p.pass, p.previewStale = tick, pass, true
 	clear(p.spawned)
 	p.Simulation.Step(tick, pass)
+	p.endTouches()
 	if pass == Preview {
 		return
 	}
@@ -179,7 +198,7 @@ func (p *Predictor) Spawn(t *TypeSet) (m *Member, isNew bool) {
 	p.spawned[t.Type.Index]++
 	spawnedBefore := func(m *Member) bool { return m.origin == origin && m.absent && m.Left == 0 }
 	if i := slices.IndexFunc(t.Members, spawnedBefore); i >= 0 {
-		t.Members[i].absent = false
+		t.Members[i].absent, t.Members[i].status = false, status{}
 		return t.Members[i], false
 	}
 	m = t.add(p.interpolator.SpawnPredicted(t.Type))
@@ -192,12 +211,17 @@ func (t *TypeSet) add(e *interpolate.RenderedEntity) *Member {
 	if t.byEntity == nil {
 		t.byEntity = map[*interpolate.RenderedEntity]*Member{}
 	}
-	t.Members, t.byEntity[e] = append(t.Members, m), m
+	t.Members, t.byEntity[e], t.sorted = append(t.Members, m), m, orderVersion{}
 	return m
 }
 
-// Find returns an entity's member, or nil.
-func (t *TypeSet) Find(e *interpolate.RenderedEntity) *Member { return t.byEntity[e] }
+// memberOf returns an entity's member, or nil.
+func (p *Predictor) memberOf(e *interpolate.RenderedEntity) *Member {
+	if t := p.Sets[e.Type.Index]; t != nil && e.Controlled() {
+		return t.byEntity[e]
+	}
+	return nil
+}
 
 // Refresh has the preview run again, because the input has changed.
 func (p *Predictor) Refresh() { p.previewStale = true }

@@ -107,7 +107,7 @@ func TestOthersArePredictedOnlyWhileTheFilterSaysSo(t *testing.T) {
 		f.play(20)
 		e := set.View.All[1]
 		ahead := (*body)(e.Value).Pos.X - other.Pos.X
-		if (set.Find(e) != nil) != predicted || predicted && ahead != lead || !predicted && ahead != -2 {
+		if (f.memberOf(e) != nil) != predicted || predicted && ahead != lead || !predicted && ahead != -2 {
 			t.Errorf("with the filter at %v, the body is drawn %v ahead", predicted, ahead)
 		}
 	}

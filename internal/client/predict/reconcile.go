@@ -3,6 +3,7 @@ package predict
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/replica"
@@ -11,36 +12,44 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/pose"
 )
 
+// guessMemory is for how long a guessed input counts as the cause of a correction.
+const guessMemory = 100 * time.Millisecond
+
 // Reconcile checks the set against a frame that has the true state of all its members, unless it has been already.
 func (p *Predictor) Reconcile(frame int64) error {
 	p.merge()
 	if frame <= p.confirmed || !p.parentsShown(frame) {
 		return nil
 	}
+	guessed := p.replica.GuessedFrame > min(p.confirmed, frame-int64(p.cadence.Frames(guessMemory)))
 	p.confirmed = frame
 	tick := p.cadence.Tick(frame)
 	changed, err := p.updateMembers(frame, tick)
-	wrong := false
+	wrong, settleErr := p.settleEdits(frame)
+	err = cmp.Or(err, settleErr)
 	for m := range p.members {
-		if s := m.truth(frame); s != nil {
-			teleported := m.Confirm(frame, s)
-			if predicted := m.at(tick); predicted == nil || predicted == m.preview {
-				changed = true
-			} else if !predicted.agrees(m.Row(s), s.Blobs(), p.interpolator.RefsOf(s)) {
-				wrong = true
-			} else {
-				continue
-			}
-			if teleported {
-				m.snaps = true
-				p.interpolator.EndHandover(m.RenderedEntity)
-			}
+		s := m.truth(frame)
+		if s == nil {
+			continue
+		}
+		teleported := m.Confirm(frame, s)
+		stale, mismatch, checkErr := p.check(m, frame, s)
+		changed, wrong, err = changed || stale, cmp.Or(wrong, mismatch), cmp.Or(err, checkErr)
+		if teleported && (stale || mismatch != nil) {
+			m.snaps = true
+			p.interpolator.EndHandover(m.RenderedEntity)
 		}
 	}
-	if err != nil || !changed && !wrong {
+	if err != nil || !changed && wrong == nil {
 		return err
 	}
-	return p.replay(frame, tick, wrong)
+	err = p.replay(frame, tick, wrong != nil)
+	if wrong != nil {
+		p.Simulation.Mispredicted(wire.Misprediction{
+			Field: wrong.Field, Predicted: wrong.Predicted, Actual: wrong.Actual, Tick: tick, Guessed: guessed,
+		})
+	}
+	return err
 }
 
 // parentsShown reports whether every member's parent in a frame is on screen. Until then its position means nothing.
@@ -79,6 +88,7 @@ func (p *Predictor) merge() {
 func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 	for _, t := range p.Sets {
 		if t != nil {
+			p.updateRequests(t)
 			t.Members = slices.DeleteFunc(t.Members, func(m *Member) bool {
 				dropped, dropErr := p.drop(m, frame, tick)
 				err = cmp.Or(err, dropErr)
@@ -91,7 +101,8 @@ func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 		if t == nil || e.Controlled() || e.Left != 0 || err != nil {
 			return
 		}
-		if i := e.Search(frame); i >= 0 && t.wants(e, &e.Samples[i]) && p.interpolator.CanTakeControl(e, i) {
+		if i := e.Search(frame); i >= 0 && p.wants(t, e, &e.Samples[i]) && p.interpolator.CanTakeControl(e, i) {
+			p.forgetEdits(e)
 			err, changed = p.interpolator.TakeControl(e, i), true
 			t.add(e).snaps = true
 		}
@@ -109,14 +120,15 @@ func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 	return changed, err
 }
 
-func (t *TypeSet) wants(e *interpolate.RenderedEntity, s *replica.Sample) bool {
+func (p *Predictor) wants(t *TypeSet, e *interpolate.RenderedEntity, s *replica.Sample) bool {
 	switch {
 	case s.Delegated || !t.Type.Prediction.Includes(s.Viewer):
 		return false
 	case s.Viewer == schema.Owner:
 		return true
 	}
-	return e.ID != 0 && t.Filter != nil && t.Filter(e.ID, e.Value)
+	accepted, requested := t.requested[e]
+	return requested && accepted == p.confirmed
 }
 
 // drop reports whether a member is no longer predicted as of a frame, and if so lets go of it.
@@ -128,7 +140,7 @@ func (p *Predictor) drop(m *Member, frame, tick int64) (dropped bool, err error)
 		return false, nil
 	case s == nil: // the server has run that tick and spawned nothing
 		p.interpolator.Remove(m.RenderedEntity)
-	case m.set.wants(m.RenderedEntity, s) && s.Viewer == m.Shown.Viewer:
+	case p.wants(m.set, m.RenderedEntity, s) && s.Viewer == m.Shown.Viewer:
 		m.origin = 0
 		return false, nil
 	case s.Delegated:
@@ -154,6 +166,7 @@ func (p *Predictor) replay(frame, tick int64, wrong bool) error {
 			return err
 		}
 	}
+	p.undoEditsAfter(start)
 	p.restore(start)
 	for t := start + 1; t <= p.tick; t++ {
 		p.run(t, Replay)
@@ -181,7 +194,7 @@ func (p *Predictor) rewind(m *Member, frame, tick, start int64) error {
 	predicted, truth := m.at(tick), m.truth(frame)
 	m.absent = predicted == nil && truth == nil
 	if predicted != nil {
-		if err := m.restore(m.Sim, predicted); err != nil {
+		if err := m.goBackTo(predicted); err != nil {
 			return err
 		}
 	}
@@ -190,6 +203,7 @@ func (p *Predictor) rewind(m *Member, frame, tick, start int64) error {
 		m.preview.tick = -1
 	}
 	if truth != nil {
+		m.status = status{asleep: truth.Asleep}
 		if err := p.interpolator.WriteSample(m.RenderedEntity, truth, m.Sim); err != nil {
 			return err
 		}

@@ -32,6 +32,8 @@ type Entity struct {
 	Born     int64
 	Origin   int64  // see wire.RecordHeader
 	Identity uint64 // only in a region
+	// ShownAs is the ID that it has had on screen, or 0.
+	ShownAs uint64
 
 	heldBytes   int64 // as last counted
 	leftArrival link.Arrival
@@ -49,6 +51,7 @@ type Sample struct {
 	// Onset, unless 0, says that extrapolating the sample before was good enough until that many frames before this.
 	Onset     uint8
 	Delegated bool
+	Asleep    bool // see wire.RecordHeader
 	// Plain says that it has no Onset, and that only its motions differ from those of the sample before.
 	Plain bool
 }
@@ -84,7 +87,7 @@ func (x *Extras) blobs() []*Blob {
 type Type struct {
 	*schema.Type
 	Index   int
-	Layouts [schema.Teammate + 1]*schema.Layout
+	Layouts [schema.Viewers]*schema.Layout
 	// FieldBits, if set, adds up what each top-level field has cost.
 	FieldBits []float64
 

@@ -29,7 +29,8 @@ func (r *Replica) readWhole(from *entropy.Decoder, e *Entity, frame int64) {
 	}
 	e.Type, r.coder.FieldBits = t, t.FieldBits
 	l := t.Layouts[header.Viewer]
-	s := Sample{Frame: frame, OldestBaseline: header.OldestBaseline, Viewer: header.Viewer, Delegated: header.Delegated}
+	s := Sample{Frame: frame, OldestBaseline: header.OldestBaseline, Viewer: header.Viewer}
+	s.Delegated, s.Asleep = header.Delegated, header.Asleep
 	if s.OldestBaseline > e.Born { // it is sent for a change of hands, and not because it left its course
 		s.Onset = uint8(min(frame-s.OldestBaseline+1, math.MaxUint8))
 	}
@@ -144,7 +145,7 @@ func (r *Replica) readRefs(t *Type, viewer schema.Viewer) []uint32 {
 func (r *Replica) store(e *Entity, s *Sample) bool {
 	newest, full := e.newestExtras(), len(e.Samples) == cap(e.Samples)
 	if full {
-		e.makeRoom(r.Horizon(), r.DrawnFrame)
+		e.makeRoom(r.Horizon(), r.DrawnFrame-r.KeptFrames)
 	}
 	e.add(s, r.row)
 	r.Work += recordWork

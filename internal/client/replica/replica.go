@@ -29,13 +29,18 @@ type Replica struct {
 	gaps
 	Types    []*Type
 	Listener Listener
-	// DrawnFrame is the frame on screen. The samples around it are kept.
-	DrawnFrame int64
+	// DrawnFrame is the frame on screen. The samples around it are kept, and those of KeptFrames before it.
+	DrawnFrame, KeptFrames int64
 	// Status is that of the newest packet, and LoadedFrame the first frame known to have it Loaded.
 	Status      wire.Status
 	LoadedFrame int64
 	// CompleteFrame is the newest frame for which the records of all predicted entities have arrived.
 	CompleteFrame int64
+	// GuessedFrame is the latest that told of a tick which ran without its input.
+	GuessedFrame int64
+	// Order is the server's, for the types that it was asked about. Receipts are for the caller to take.
+	Order    Order
+	Receipts []Receipt
 	// Delegations is set once any entity has been delegated to this client.
 	Delegations bool
 	// MessageAck is the Ack of the client's messages that the last packet held, if any.
@@ -52,6 +57,7 @@ type Replica struct {
 	predicted  [256]recordCount // by frame
 	header     wire.Header
 	newest     int64 // frame
+	firstFrame int64
 
 	exceptions []exception
 	coder      codec.Coder
@@ -125,6 +131,12 @@ func (r *Replica) noteStatus(status wire.Status) {
 	if status.Round != r.Status.Round {
 		r.LoadedFrame = 0
 	}
+	if status.Guesses != r.Status.Guesses {
+		r.GuessedFrame = r.header.Frame
+	}
+	if r.newest == 0 {
+		r.firstFrame = r.header.Frame
+	}
 	r.newest, r.Status = r.header.Frame, status
 	if status.Loaded && r.LoadedFrame == 0 {
 		r.LoadedFrame = r.header.Frame
@@ -175,6 +187,8 @@ func (r *Replica) readMessage(stream int, data []byte) (err error) {
 	switch {
 	case stream == wire.TransferStream:
 		return r.readTransfer(data)
+	case stream == wire.FieldStream:
+		return r.readControl(data)
 	case r.Region != nil && stream == len(r.streams)-1:
 		*r.Region, err = wire.ParseRegionStatus(data)
 		return err

@@ -145,7 +145,8 @@ func TestAFrameIsCompleteOnceAllItsPredictedRecordsHaveArrived(t *testing.T) {
 	f := newFixture(t, schema.PredictedByAll)
 	f.run(5)
 	for i := range 30 {
-		f.spawn(unit{Tag: uint16(i), Data: noise(60)})
+		id, _ := f.spawn(unit{Tag: uint16(i), Data: noise(60)})
+		f.server.SetOwner(id, f.server.Peers()[0])
 	}
 	packets := f.tick()
 	f.decode(packets[1:]...)

@@ -33,7 +33,7 @@ func (r *Replica) appearance(slot int, born int64) *Entity {
 	r.slots[slot] = e
 	r.recount(e)
 	for at, depth := e, 0; at.earlier != nil; {
-		if old := at.earlier; old.leftArrival <= r.Horizon() && old.User == nil || depth == maxAppearances {
+		if old := at.earlier; r.isOver(old) || depth == maxAppearances {
 			r.held, old.heldBytes = r.held-old.heldBytes, 0
 			at.earlier, old.earlier = old.earlier, nil // an earlier one may still be on screen
 		} else {
@@ -41,6 +41,10 @@ func (r *Replica) appearance(slot int, born int64) *Entity {
 		}
 	}
 	return e
+}
+
+func (r *Replica) isOver(e *Entity) bool {
+	return e.leftArrival <= r.Horizon() && e.User == nil && (r.KeptFrames == 0 || e.Left < r.DrawnFrame-r.KeptFrames)
 }
 
 // Find returns the appearance that had a slot in a frame, as far as is known, or nil.

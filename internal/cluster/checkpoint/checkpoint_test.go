@@ -36,7 +36,7 @@ func TestANewOwnerCannotTellThatThereWasAnother(t *testing.T) {
 				(&Facts{Owner: 2}).Apply(w, e)
 			}
 			new(world.Capturer).Capture(w, e, frame+1)
-			w.EndFrame()
+			w.EndFrame(frame + 1)
 		}
 		state := e.For(schema.Owner)
 		return state.Row(state.Newest())

@@ -114,6 +114,8 @@ const (
 	maxPersisted = math.MaxInt32 / 4
 	// longestGap is the most ticks that a forecast looks back across.
 	longestGap = 8
+	// asleepBit lies above the count of teleports in a row's status.
+	asleepBit = schema.Reattachment
 )
 
 // A coder codes entities in either direction.

@@ -120,7 +120,12 @@ func (m *Entity) Parent(typ *server.Unrestricted) uint64 {
 
 // Teleports differs between two frames if the entity has jumped.
 func (m *Entity) Teleports(typ *server.Unrestricted) uint32 {
-	return typ.Layout.Status(m.row).Teleports()
+	return typ.Layout.Status(m.row).Teleports() &^ asleepBit
+}
+
+// Asleep reports whether the entity's keeper has it asleep.
+func (m *Entity) Asleep(typ *server.Unrestricted) bool {
+	return typ.Layout.Status(m.row).Teleports()&asleepBit != 0
 }
 
 // Write sets a value to the entity's.

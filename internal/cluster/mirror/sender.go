@@ -138,7 +138,11 @@ func (s *Sender) capture(m *Entity) {
 	next.row, next.blobs = append(next.row[:0], m.row...), append(next.blobs[:0], m.blobs...)
 	typ.Quantize(e.Value, next.row, nil)
 	resting := l.MotionLanes == 0 || m.count > 0 && slices.Equal(next.row[:l.MotionLanes], m.row[:l.MotionLanes])
-	l.SetStatus(next.row, schema.NewStatus(e.Teleports()%schema.Reattachment, resting))
+	jumps := e.Teleports() % schema.Reattachment
+	if e.Asleep {
+		jumps |= asleepBit
+	}
+	l.SetStatus(next.row, schema.NewStatus(jumps, resting))
 	for i, was := range next.blobs {
 		s.packed = typ.AppendBlob(s.packed[:0], i, e.Value, was, nil)
 		if !bytes.Equal(s.packed, was) {

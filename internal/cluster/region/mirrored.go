@@ -48,6 +48,7 @@ func (l frameListener) Changed(m *mirror.Entity) {
 	}
 	l.world.SetMirrored(e, true)
 	m.Facts.Apply(l.world, e)
+	e.KeeperAsleep = m.Asleep(typ)
 	info := l.infoOf(e)
 	// Each keeper has its own count of teleports.
 	if info.keeper == l.from && info.epoch == m.Facts.Epoch && info.expiresIn == 0 && info.teleports != m.Teleports(typ) {
@@ -86,6 +87,7 @@ func (r *Region) demote(e *world.Entity, to int) {
 		// Nobody here can see it. But the links have yet to say why it ends, and its followers to learn where it is.
 		wait = r.server.Source().Cadence.LongestGap() + 1
 	}
+	e.KeeperAsleep = e.Asleep
 	r.world.SetMirrored(e, true)
 	r.infoOf(e).keeper = to
 	r.expireIn(e, wait)

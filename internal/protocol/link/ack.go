@@ -23,10 +23,10 @@ import (
 const (
 	// Window is how far a sender may run ahead of the newest acknowledgement.
 	Window = 512
-	// lateLimit is how many later packets may overtake one before it counts as lost for good.
-	lateLimit = 64
+	// LateLimit is how many later packets may overtake one before it counts as lost for good.
+	LateLimit = 64
 
-	maxMissingBytes = (Window + lateLimit) / 8
+	maxMissingBytes = (Window + LateLimit) / 8
 	ackFixedBytes   = 4
 	// heldTooLong stands for a hold that says nothing about the path.
 	heldTooLong = 255 * time.Millisecond
@@ -41,7 +41,8 @@ type Ack struct {
 	missing [maxMissingBytes]byte // bit i: packet Newest-1-i had not arrived
 }
 
-func (a *Ack) has(behind int64) bool {
+// Has reports whether the packet so many behind the newest had arrived.
+func (a *Ack) Has(behind int64) bool {
 	i := behind - 1
 	return i < 0 || i/8 >= int64(a.length) || a.missing[i/8]>>(i%8)&1 == 0
 }

@@ -54,11 +54,11 @@ func TestAcksThatNameOnePacketSayTheSame(t *testing.T) {
 	accept(&r, 1, 3)
 	before := *ackOf(&r, start)
 	accept(&r, 2)
-	if after := ackOf(&r, start); *after != before || after.has(1) {
+	if after := ackOf(&r, start); *after != before || after.Has(1) {
 		t.Error("a late packet changed the Ack of an earlier arrival")
 	}
 	accept(&r, 4)
-	if !ackOf(&r, start).has(2) {
+	if !ackOf(&r, start).Has(2) {
 		t.Error("the next Ack leaves the late packet out")
 	}
 }
@@ -150,7 +150,7 @@ func TestPacketThatWasThoughtLostIsAcknowledgedLate(t *testing.T) {
 func TestLostPacketIsReportedOnceAndThenForgotten(t *testing.T) {
 	p := newPair(0)
 	p.send(false)
-	for range lateLimit {
+	for range LateLimit {
 		if len(p.Pending()) != 1 {
 			t.Fatal("a packet that may still arrive is forgotten")
 		}

@@ -42,7 +42,7 @@ func (r *Receiver) ArrivalOf(seq int64) (Arrival, bool) {
 // Wants reports whether a packet is neither a duplicate nor too late.
 func (r *Receiver) Wants(seq int64) bool {
 	_, seen := r.ArrivalOf(seq)
-	return !seen && seq > max(r.newest-lateLimit, 0)
+	return !seen && seq > max(r.newest-LateLimit, 0)
 }
 
 // Accept records a wanted packet, whose sender had the Ack of basis.
@@ -65,7 +65,7 @@ func (r *Receiver) Accept(seq, basis int64, at time.Time) Arrival {
 func (r *Receiver) Ack(a *Ack, now time.Time) {
 	*a = Ack{Newest: uint16(r.newest), Held: now.Sub(r.newestAt)}
 	asOf, _ := r.ArrivalOf(r.newest)
-	oldest := max(r.confirmed-lateLimit+1, r.newest-8*maxMissingBytes, 1)
+	oldest := max(r.confirmed-LateLimit+1, r.newest-8*maxMissingBytes, 1)
 	for seq := r.newest - 1; seq >= oldest; seq-- {
 		if arrival, ok := r.ArrivalOf(seq); !ok || arrival > asOf {
 			i := r.newest - 1 - seq

@@ -102,16 +102,16 @@ func (s *Sender[M]) Apply(a *Ack, arrived time.Time, listener DeliveryListener[M
 		case behind < 0:
 			open = append(open, p)
 			continue
-		case a.has(behind):
+		case a.Has(behind):
 			s.settle(p, true)
 			s.Path.delivered += p.bytes
 			s.Path.Bunched = max(s.Path.Bunched, newest.sentAt.Sub(p.sentAt))
 			listener.Acked(&p.Meta)
-		case !p.lost && (behind >= lateLimit || newest.sentAt.Sub(p.sentAt) >= s.Path.reordering()):
+		case !p.lost && (behind >= LateLimit || newest.sentAt.Sub(p.sentAt) >= s.Path.reordering()):
 			s.settle(p, false)
 			listener.Lost(&p.Meta)
 		}
-		if !a.has(behind) && behind < lateLimit {
+		if !a.Has(behind) && behind < LateLimit {
 			open = append(open, p)
 		} else if p != newest {
 			p.nextSpare, done = done, p

@@ -29,11 +29,13 @@ type collector struct {
 }
 
 func (c *collector) Input(_ int, in *Input) {
-	c.inputs = append(c.inputs, &Input{in.Tick, in.View, slices.Clone(in.Packed), slices.Clone(in.Refs), in.Waited})
+	c.inputs = append(c.inputs, &Input{
+		Tick: in.Tick, View: in.View, Lead: in.Lead, Packed: slices.Clone(in.Packed), Refs: slices.Clone(in.Refs), Waited: in.Waited,
+	})
 }
 
 func equal(a, b *Input) bool {
-	return a.Tick == b.Tick && a.View == b.View && bytes.Equal(a.Packed, b.Packed) && slices.Equal(a.Refs, b.Refs)
+	return a.Tick == b.Tick && a.View == b.View && a.Lead == b.Lead && bytes.Equal(a.Packed, b.Packed) && slices.Equal(a.Refs, b.Refs)
 }
 
 // makeRun returns inputs that are drawn eight ticks behind, newest first.
@@ -164,7 +166,7 @@ func randomRun(random *rand.Rand) []*Input {
 			}
 		}
 		tick := newestTick - int64(i)
-		run[i] = &Input{tick, float64(tick) - float64(age)/viewSteps, in.Packed, in.Refs, 0}
+		run[i] = &Input{Tick: tick, View: float64(tick) - float64(age)/viewSteps, Lead: float64(age%5*77) / leadSteps, Packed: in.Packed, Refs: in.Refs}
 	}
 	return run
 }

@@ -51,7 +51,7 @@ func (r *Reader) Read(body []byte, at time.Time, limits *Limits, h Handler) (err
 			inputsLeft -= r.readInputs(&s, s.Index(limits.InputTypes), inputsLeft, h)
 		case sectionPress:
 			number, kind := s.Number(maxWaited<<8|255), s.Index(limits.InputTypes)
-			if r.input.scan(&s, s.Frame()) {
+			if r.input.scan(&s, s.Frame()) && r.input.scanDrawn(&s) {
 				r.input.Waited = number >> 8
 				h.Press(uint8(number), kind, &r.input)
 			}

@@ -116,7 +116,7 @@ func (s *Sender) inputsSection(kind int, run []*Input) []byte {
 // Press adds the input with a given press. Presses are numbered from 1, and the number wraps.
 func (s *Sender) Press(number uint8, kind int, in *Input) {
 	waited := min(max(in.Waited, 0), maxWaited)
-	s.add(in.append(s.newSection(sectionPress, waited<<8|int64(number), int64(kind), in.Tick)))
+	s.add(in.appendDrawn(in.append(s.newSection(sectionPress, waited<<8|int64(number), int64(kind), in.Tick))))
 }
 
 // State adds an entity's state.

@@ -10,7 +10,7 @@ import (
 const (
 	// TransferStream carries records too large for a packet.
 	TransferStream = iota
-	// FieldStream carries the changes of reliable fields.
+	// FieldStream carries the changes of reliable fields, and in both directions what prediction needs; see control.go.
 	FieldStream
 	FirstChannel
 	// Unreliable stands for no stream: the message travels once, whole, in a packet.
@@ -75,8 +75,9 @@ func ParseMessage(data []byte) (m Message, err error) {
 // StreamLimits returns the largest message of each stream, in one direction. It is 0 for a stream that has no use.
 func StreamLimits(s *schema.Schema, fromClient bool) []int {
 	limits := make([]int, FirstChannel+len(s.Channels))
+	limits[FieldStream] = maxControlBytes
 	for _, t := range s.Entities {
-		for v := range schema.Teammate + 1 {
+		for v := range schema.Viewer(schema.Viewers) {
 			if l := t.Layout(v); !fromClient {
 				limits[TransferStream] = max(limits[TransferStream], MaxRecordBytes(l))
 				limits[FieldStream] = max(limits[FieldStream], MaxHeadBytes(1)+1+binary.MaxVarintLen32*len(l.Reliable))

@@ -101,7 +101,7 @@ func TestHeaderOutOfBoundsIsDamaged(t *testing.T) {
 }
 
 func TestStatusAndAckRoundTrip(t *testing.T) {
-	want := Status{65535, 200, 255, 40_000, 9, 130, true, false, true}
+	want := Status{65535, 200, 255, 77, 40_000, 9, 130, true, false, true}
 	r := reading(t, 1, func(w *Writer) {
 		w.Extras(want, []byte{1, 2, 3})
 		w.Extras(want, nil)

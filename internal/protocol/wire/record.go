@@ -14,6 +14,8 @@ type RecordHeader struct {
 	OldestBaseline int64
 	// Delegated says that the client has authority over the entity, under a grant that OldestBaseline identifies.
 	Delegated bool
+	// Asleep says that the server's steps skip an entity which the client predicts. A change raises OldestBaseline.
+	Asleep bool
 	// Origin is the OriginKey of an entity that this client's own step spawned, or 0.
 	Origin int64
 }
@@ -38,16 +40,17 @@ func codeLong(c *entropy.SymbolCoder, v uint64) uint64 {
 // Code codes the RecordHeader of a record in a given frame, for an appearance that began at born.
 func (h *RecordHeader) Code(c *entropy.SymbolCoder, types int, born, frame int64) {
 	h.Type = int(c.Uniform(uint32(h.Type), uint32(types-1)))
-	if !c.Flag(h.Viewer != 0 || h.OldestBaseline != born || h.Delegated || h.Origin != 0, entropy.Certain/16) {
+	if !c.Flag(h.Viewer != 0 || h.OldestBaseline != born || h.Delegated || h.Asleep || h.Origin != 0, entropy.Certain/16) {
 		*h = RecordHeader{Type: h.Type, OldestBaseline: born}
 		return
 	}
-	h.Viewer = schema.Viewer(c.Uniform(uint32(h.Viewer), uint32(schema.Teammate)))
+	h.Viewer = schema.Viewer(c.Uniform(uint32(h.Viewer), schema.Viewers-1))
 	age := codeLong(c, uint64(frame-h.OldestBaseline))
 	if age > uint64(frame-born) {
 		c.Fail()
 	}
 	h.OldestBaseline, h.Delegated = frame-int64(age), c.Flag(h.Delegated, entropy.Certain/4)
+	h.Asleep = c.Flag(h.Asleep, entropy.Certain/4)
 	if c.Flag(h.Origin != 0, entropy.Certain/2) {
 		h.Origin = int64(codeLong(c, uint64(h.Origin)))
 	}

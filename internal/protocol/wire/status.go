@@ -10,6 +10,8 @@ type Status struct {
 	InputMarginMillis uint8
 	// PressesRun counts the presses that the server has run, and wraps.
 	PressesRun uint8
+	// Guesses counts the ticks that ran without their input, or with a late press, and wraps.
+	Guesses uint8
 	// Predicted is how many records of entities that the client predicts this frame has in all.
 	Predicted uint16
 	// Round counts the times that the world was replaced, and wraps.
@@ -33,19 +35,19 @@ func (s *Status) SetSpeed(speed float64) {
 	}
 }
 
-var statusBits = [...]uint{16, 8, 8, 16, 8, 11}
+var statusBits = [...]uint{16, 8, 8, 8, 16, 8, 11}
 
 func (s *Status) fields() [len(statusBits)]uint32 {
 	return [...]uint32{
-		uint32(s.RoundTripMillis), uint32(s.InputMarginMillis), uint32(s.PressesRun), uint32(s.Predicted),
+		uint32(s.RoundTripMillis), uint32(s.InputMarginMillis), uint32(s.PressesRun), uint32(s.Guesses), uint32(s.Predicted),
 		uint32(s.Round), bit(s.Loaded) | bit(s.Paused)<<1 | bit(s.Resumable)<<2 | uint32(s.Slowdown)<<3,
 	}
 }
 
 func statusOf(f [len(statusBits)]uint32) Status {
 	return Status{
-		uint16(f[0]), uint8(f[1]), uint8(f[2]), uint16(f[3]), uint8(f[4]), uint8(f[5] >> 3),
-		f[5]&1 != 0, f[5]&2 != 0, f[5]&4 != 0,
+		uint16(f[0]), uint8(f[1]), uint8(f[2]), uint8(f[3]), uint16(f[4]), uint8(f[5]), uint8(f[6] >> 3),
+		f[6]&1 != 0, f[6]&2 != 0, f[6]&4 != 0,
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // Version changes with anything that a peer could notice in the format or its models.
-const Version = 3
+const Version = 4
 
 // IdleInterval is how often a server sends with nothing to say, for the client's clock and the round trip.
 const IdleInterval = 250 * time.Millisecond

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/schema"
@@ -46,6 +47,9 @@ type Binding struct {
 
 	whole       *node
 	projections [schema.Viewers]*Projection
+	// Few games need these, so they are made on first use.
+	withheld func() *Projection
+	parts    func() []Part
 }
 
 // Bind takes a valid description and a struct type, one of which was made from the other.
@@ -62,6 +66,8 @@ func Bind(description *schema.Type, values ValueType, tables []schema.Table) *Bi
 			b.projections[v] = newProjection(description, v, root, tables)
 		}
 	}
+	b.withheld = sync.OnceValue(func() *Projection { return newProjection(description.Withheld(), schema.Stranger, root, tables) })
+	b.parts = sync.OnceValue(func() []Part { return newParts(description, root, tables) })
 	b.Presses = pressesOf(description.Struct(), b.whole)
 	return b
 }
@@ -80,6 +86,17 @@ func (b *Binding) ZeroDescribed(value unsafe.Pointer) { b.whole.zero(value) }
 
 // For returns the type as v receives it. Viewers who receive the same share one Projection.
 func (b *Binding) For(v schema.Viewer) *Projection { return b.projections[v] }
+
+// Withheld returns the fields that a stranger gets no updates of.
+func (b *Binding) Withheld() *Projection { return b.withheld() }
+
+// AppendRefs appends a value's references, whatever their audiences.
+func (b *Binding) AppendRefs(dst []uint64, value unsafe.Pointer) []uint64 {
+	return b.whole.appendRefs(dst, value)
+}
+
+// SetRefs undoes AppendRefs, as Projection.SetRefs does.
+func (b *Binding) SetRefs(value unsafe.Pointer, refs []uint64) { b.whole.setRefs(value, refs) }
 
 // Marshal appends the whole value, whatever its audiences, to dst, and its references to refs.
 // An unusable float or string goes as the value nearest zero.

@@ -100,7 +100,7 @@ func (d *describer) field(member reflect.StructField, text string) (f schema.Fie
 	case (f.Kind == schema.KindRotation || f.Kind == schema.KindAngle) && options.flag("orientation"):
 		f.Role = schema.Orientation
 	}
-	f.Name, f.Spawn = member.Name, options.flag("spawn")
+	f.Name, f.Spawn, f.Unpredicted = member.Name, options.flag("spawn"), options.flag("unpredicted")
 	f.Reliable, f.Press, f.Keep = options.flag("reliable"), options.flag("press"), options.flag("keep")
 	for _, audience := range []schema.Audience{schema.ToOwner, schema.ToOthers, schema.ToTeam, schema.ToServer} {
 		if !options.flag(string(audience)) {

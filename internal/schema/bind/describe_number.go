@@ -78,6 +78,11 @@ func takeBound(t reflect.Type, options tag, name string, bound *int64) (err erro
 
 func describeFloat(s shape, options tag) (f schema.Field, err error) {
 	f = schema.Field{Kind: schema.KindFloat, Dims: s.dims, Precision: s.precision, Snap: options.flag("snap")}
+	if options.has("threshold") {
+		if f.Threshold, err = options.float("threshold"); err != nil || f.Threshold <= 0 {
+			return f, cmp.Or(err, errors.New("threshold is the least error that corrects a prediction; write one above 0"))
+		}
+	}
 	leastBits := 1
 	switch linear := s.dims > 1 && options.flag("vector"); {
 	case s.dims == 4 && !linear:

@@ -14,9 +14,9 @@ var (
 	flagOptions = []string{
 		"angle", "position", "velocity", "vector", "snap", "owner", "others", "team", "server", "spawn",
 		"orientation", "parent",
-		"reliable", "press", "keep",
+		"reliable", "press", "keep", "unpredicted",
 	}
-	valueOptions = []string{"min", "max", "bits", "step", "teleport", "enum", "table", "len"}
+	valueOptions = []string{"min", "max", "bits", "step", "teleport", "threshold", "enum", "table", "len"}
 )
 
 // A tag holds the options of a field that are not used yet. Whatever remains in the end does not apply to it.

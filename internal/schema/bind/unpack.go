@@ -52,11 +52,15 @@ func (n *node) read(in *bitpack.Reader, base unsafe.Pointer) error {
 	return in.Err()
 }
 
-func (n *number) read(in *bitpack.Reader, base unsafe.Pointer) error {
-	var lanes [maxLanes]int32
+func (n *number) readLanes(in *bitpack.Reader) (lanes [maxLanes]int32) {
 	for i, lane := range n.lanes {
 		lanes[i] = int32(in.Int(int64(lane.Min), int64(lane.Max)))
 	}
+	return lanes
+}
+
+func (n *number) read(in *bitpack.Reader, base unsafe.Pointer) error {
+	lanes := n.readLanes(in)
 	if in.Err() == nil {
 		n.store(base, lanes[:])
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
 // Between sets shift to scale times the shortest way from one pose to another.
@@ -70,6 +71,23 @@ func Distance(l *schema.Layout, a, b []float64) float64 {
 		sum += (a[at] - b[at]) * (a[at] - b[at])
 	}
 	return math.Sqrt(sum)
+}
+
+// Apart returns by how much two values of a shape differ: in radians, or in the component that differs most.
+func Apart(shape schema.Shape, a, b [4]float64) (most float64) {
+	switch shape {
+	case schema.Angle:
+		return math.Abs(arc(a[0], b[0]))
+	case schema.Rotation:
+		quantize.Normalize(a[:])
+		quantize.Normalize(b[:])
+		turn := turnBetween((*quat)(&a), (*quat)(&b), 1)
+		return math.Sqrt(turn[0]*turn[0] + turn[1]*turn[1] + turn[2]*turn[2])
+	}
+	for i := range a {
+		most = max(most, math.Abs(a[i]-b[i]))
+	}
+	return most
 }
 
 // arc returns the shorter way from one angle to another.

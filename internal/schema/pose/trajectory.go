@@ -1,6 +1,9 @@
 package pose
 
 import (
+	"math"
+	"time"
+
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
@@ -141,6 +144,40 @@ func coastLimit(l *schema.Layout, s schema.Smoothing, tickRate int, earlier, row
 	}
 	return limit, float64(gap)
 }
+
+// A Leg is the samples of one layout that decide what is drawn from one of them on.
+type Leg struct {
+	// Before, which gives From its velocity, and To may be missing.
+	Before, From, To Sample
+	// Turn, unless 0, is the tick up to which extrapolating From was good enough.
+	Turn int64
+}
+
+// Follow sets the trajectory for a time within a leg. It returns the time up to which that holds, and whether it builds
+// on the sample before.
+func (tr *Trajectory) Follow(l *schema.Layout, s schema.Smoothing, tickRate int, leg *Leg, t float64) (until float64, coasts bool) {
+	blends := leg.To.Row != nil && Blends(l, s, leg.From, leg.To)
+	if blends && leg.Turn == 0 {
+		tr.Interpolate(l, leg.From, leg.To)
+		return float64(leg.To.Tick), false
+	}
+	tr.Extrapolate(l, s, tickRate, leg.Before, leg.From)
+	switch turn := float64(leg.Turn); {
+	case leg.To.Row == nil:
+		return math.Inf(1), true
+	case blends && t < turn:
+		return turn, true
+	case blends:
+		tr.Retarget(l, turn, leg.To)
+	}
+	return float64(leg.To.Tick), true
+}
+
+// A correction fades over the gap between the samples that caused it, within these bounds.
+const (
+	MinFade = 100 * time.Millisecond
+	MaxFade = 600 * time.Millisecond
+)
 
 // Blends reports whether a client interpolates between two samples of one layout.
 func Blends(l *schema.Layout, smoothing schema.Smoothing, from, to Sample) bool {

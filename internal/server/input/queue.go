@@ -16,10 +16,19 @@ type Entry struct {
 	Refs   []uint64
 	// Waited is how many ticks before Tick a press was made.
 	Waited int64
+	// Lead is as in uplink.Input. Only a press has Drawn, which never changes.
+	Lead  float64
+	Drawn []Drawn
+}
+
+// A Drawn is where a client says that it drew one of its entities.
+type Drawn struct {
+	Entity uint64
+	Pos    [3]float32
 }
 
 func (e *Entry) set(from *Entry) {
-	e.Tick, e.View, e.Waited = from.Tick, from.View, from.Waited
+	e.Tick, e.View, e.Waited, e.Lead, e.Drawn = from.Tick, from.View, from.Waited, from.Lead, from.Drawn
 	e.Packed, e.Refs = append(e.Packed[:0], from.Packed...), append(e.Refs[:0], from.Refs...)
 }
 

@@ -51,6 +51,10 @@ func (o *Observer) decide(e *world.Entity) (Visibility, Reason) {
 		return Anywhere, Shown
 	case e.Access.Owner == o.ID:
 		return Anywhere, Owned
+	case o.spectating != nil && o.spectating.seen.Allows(e.Index):
+		return Anywhere, Spectated
+	case o.spectating != nil:
+		return Denied, NotSpectated
 	case e.Access.Private:
 		return Denied, Private
 	case len(e.Access.Zones) > 0 && !intersect(e.Access.Zones, o.zones):
@@ -65,14 +69,19 @@ func (o *Observer) decide(e *world.Entity) (Visibility, Reason) {
 }
 
 // ViewerOf returns the observer's relation to an entity.
-func (o *Observer) ViewerOf(e *world.Entity) schema.Viewer {
+func (o *Observer) ViewerOf(e *world.Entity) (v schema.Viewer) {
 	switch {
 	case e.Access.Owner == o.ID:
 		return schema.Owner
+	case o.spectating != nil:
+		v = o.spectating.viewerOf(e)
 	case e.Kind.HasTeam && e.Access.Team != "" && hasZone(o.zones, e.Access.Team):
-		return schema.Teammate
+		v = schema.Teammate
 	}
-	return 0
+	if len(o.predicted) > 0 && o.predicted[e.ID] {
+		return v.Predicting()
+	}
+	return v
 }
 
 func hasZone(sorted []string, zone string) bool {

@@ -18,9 +18,11 @@ const (
 	Global
 	WithParent
 	WithChild
+	Spectated
 
 	Destroyed
 	Hidden
+	NotSpectated
 	Private
 	OtherZone
 	RuledOut

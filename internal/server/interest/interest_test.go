@@ -140,7 +140,7 @@ func TestUpdateAgreesWithBruteForce(t *testing.T) {
 			if o.edge.valid {
 				byEdge++
 			}
-			s.EndFrame()
+			s.EndFrame(frame + 1)
 		}
 	}
 	if byEdge < seeds*frames/2 {
@@ -162,7 +162,7 @@ func TestManyViewpointsAgreeWithBruteForce(t *testing.T) {
 		if got, want := s.update(o, delta), s.bruteForce(o.Points...); !slices.Equal(got, want) {
 			t.Fatalf("frame %d: sees %v, want %v", frame, got, want)
 		}
-		s.EndFrame()
+		s.EndFrame(frame + 1)
 	}
 }
 
@@ -173,7 +173,7 @@ func TestSearchAgreesWithBruteForce(t *testing.T) {
 		s.Touch(e)
 		e.Asleep, e.Access.Zones = true, []string{"a", "b", "c"}[s.random.IntN(4):]
 		s.step(frame + 1)
-		s.EndFrame()
+		s.EndFrame(frame + 1)
 		if frame%3 == 0 {
 			continue // so that the catalogs miss some frames
 		}

@@ -34,6 +34,8 @@ type Observer struct {
 	zones       []string
 	overrides   map[uint64]bool
 	ruleResults []*RuleResults
+	predicted   map[uint64]bool
+	spectating  *Spectating
 	owned       []uint64
 	listed      map[uint64]bool // in owned
 	recentExits []recentExit
@@ -71,6 +73,8 @@ func (o *Observer) Update(x *Index, delta *ViewDelta) {
 	delta.Full = o.changed
 	o.sortPoints()
 	switch {
+	case o.spectating != nil: // it stays changed
+		o.updateAsSpectator(x, delta)
 	case delta.previewed && !o.changed:
 		o.updateFromEdge(x, delta)
 	case o.undisturbed(&x.motion) && (o.edgeHolds(&x.motion) || o.rebuildEdge(x, delta)):

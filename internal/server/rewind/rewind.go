@@ -1,6 +1,8 @@
 // Package rewind is lag compensation: a player aims at what its client drew a moment ago, so the server must see that.
-// It interpolates as a client does, from the history that packets are built from, and never changes the world.
-// Start reading at Rewinder.Write.
+// It works from the history that packets are built from, with the client's own way of drawing, and never changes the
+// world.
+//
+// Start reading at Rewinder.locate. picture.go has what a client drew of others, and own.go what it predicted.
 package rewind
 
 import (
@@ -8,138 +10,217 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/pose"
 	"github.com/afterimage/afterimage/internal/server/history"
-	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/input"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
+// A View is a moment of the past. With only a Time, it is the true history.
+type View struct {
+	Time float64
+	// Client is whose screen it is. Samples up to Oldest count as having reached it, whatever it says.
+	Client *snapshot.Sender
+	Oldest float64
+	// OwnTime is that of the entities which it predicts, or 0. Drawn, if set, is where it says that it drew its own.
+	OwnTime float64
+	Drawn   *[]input.Drawn
+}
+
 // A Rewinder answers for the last few frames. It only reads the world.
 type Rewinder struct {
-	world  *world.World
-	index  *interest.Index
-	frame  int64
-	frames [][]moves // a ring, by Kind
-	memory []float64
+	source  *snapshot.Source
+	world   *world.World
+	cadence clock.Cadence
+	step    *clock.Step
+	frame   int64
+	frames  [][]moves // a ring, by Kind
+
+	// Scratch space.
+	trajectory pose.Trajectory
+	poses      [spaces][]float64
+	blobs      [][]byte
+	row        []int32
+	samples    []sample
+	arrivals   []int
 }
 
-// moves keeps what interest.Index.Moves said of a frame.
-type moves struct {
-	farthest float32
-	outliers interest.Tree
+// The scratch poses.
+const (
+	located = iota
+	written
+	offset
+	other
+	course
+	spaces
+)
+
+// New returns a Rewinder for a world, which reads the tick under way from step.
+func New(source *snapshot.Source, step *clock.Step) *Rewinder {
+	w := source.World
+	return &Rewinder{source: source, world: w, cadence: source.Cadence, step: step, frames: make([][]moves, w.Config().RewindFrames+1)}
 }
 
-// New returns a Rewinder that goes back a number of frames.
-func New(w *world.World, index *interest.Index, frames int) *Rewinder {
-	return &Rewinder{world: w, index: index, frames: make([][]moves, frames+1)}
+func (r *Rewinder) pose(space int, length int) []float64 {
+	r.poses[space] = slices.Grow(r.poses[space][:0], length)[:length]
+	return r.poses[space]
 }
 
-// Record follows the indexing of each frame.
-func (r *Rewinder) Record(number int64) {
-	r.frame = number
-	all := r.movesIn(number)
-	for i, k := range r.world.Kinds {
-		outliers, farthest := r.index.Moves(k)
-		all[i].farthest = farthest
-		all[i].outliers.Reset()
-		all[i].outliers.Add(outliers...)
-	}
-}
+func (r *Rewinder) oldestFrame() int64 { return max(r.frame-int64(len(r.frames)-1), 0) }
 
-func (r *Rewinder) movesIn(frame int64) []moves {
-	all := &r.frames[frame%int64(len(r.frames))]
-	*all = append(*all, make([]moves, len(r.world.Kinds)-len(*all))...)
-	return *all
-}
-
-// clamp returns the nearest time, in ticks, that the Rewinder can answer for.
+// clamp returns the nearest time, in ticks, that the history has.
 func (r *Rewinder) clamp(t float64) float64 {
-	cadence := r.world.Config().Cadence
-	newest := float64(cadence.Tick(r.frame))
+	newest := float64(r.cadence.Tick(r.frame))
 	if math.IsNaN(t) {
 		return newest
 	}
-	return min(max(t, float64(cadence.Tick(max(r.frame-int64(len(r.frames)-1), 0)))), newest)
+	return min(max(t, float64(r.cadence.Tick(r.oldestFrame()))), newest)
 }
 
-// Write sets a value's public fields of fixed size to what they were at a time. It fails if the entity was not there.
-func (r *Rewinder) Write(e *world.Entity, t float64, value unsafe.Pointer) bool {
-	row, at := r.sample(e, t)
-	if row != nil {
-		e.Public.Audience.Projection.SetDiscrete(value, row)
-		e.Public.Audience.Projection.SetPose(value, at)
-	}
-	return row != nil
+// A moment is an entity in a View.
+type moment struct {
+	state *world.AudienceState
+	// frame has the state's fields that do not blend, and time is that of the fields which it lacks.
+	frame int64
+	time  float64
+	pose  []float64
 }
 
-// sample blends as a client with every sample would.
-func (r *Rewinder) sample(e *world.Entity, t float64) (row []int32, at []float64) {
-	if !e.Captured() {
-		return nil, nil
+// locate fails for an entity that was not there. The pose holds until the next call.
+func (r *Rewinder) locate(e *world.Entity, v *View) (m moment, ok bool) {
+	if e == nil || !e.Public.IsOpen() {
+		return m, false
 	}
+	if v.Client != nil {
+		viewer := v.Client.ViewerOf(e)
+		if v.OwnTime > 0 && (e.Kind.Type.Prediction.Includes(viewer) || e.Access.Authority == v.Client.ID) {
+			m, ok = r.asPredicted(e, e.For(viewer), v)
+		} else {
+			m, ok = r.asDrawn(e, e.For(viewer), v)
+		}
+	}
+	if ok {
+		return m, true
+	}
+	return r.asItWas(e, &e.Public, v.Time)
+}
+
+func (r *Rewinder) asItWas(e *world.Entity, state *world.AudienceState, t float64) (m moment, ok bool) {
 	t = r.clamp(t)
-	state, cadence := &e.Public, r.world.Config().Cadence
-	l, before := state.Audience.Layout, cadence.Frame(int64(t))
-	get := func(frame int64) pose.Sample {
-		if v := state.At(frame); v != history.Lost && frame <= r.frame {
-			return pose.Sample{Tick: cadence.Tick(frame), Row: state.Row(v)}
-		}
-		return pose.Sample{}
+	m = moment{state: state, frame: r.cadence.Frame(int64(t)), time: t}
+	if !state.IsOpen() || m.frame >= r.world.EndedIn(e) {
+		return m, false
 	}
-	from, to := get(before), get(before+1)
-	if from.Row == nil {
-		return nil, nil
-	}
-	r.memory = slices.Grow(r.memory[:0], 3*l.PoseLen)[:3*l.PoseLen]
-	var trajectory pose.Trajectory
-	trajectory.Use(r.memory[l.PoseLen:])
-	smoothing := e.Kind.Type.Smoothing
-	if to.Row != nil && pose.Blends(l, smoothing, from, to) {
-		trajectory.Interpolate(l, from, to)
-	} else {
-		trajectory.Extrapolate(l, smoothing, cadence.TickRate, get(before-1), from)
-	}
-	trajectory.At(l, r.memory[:l.PoseLen], t)
-	return from.Row, r.memory[:l.PoseLen]
+	m.pose = r.pose(located, state.Audience.PoseLen)
+	return m, r.blend(e, &state.Track, state.Audience.Layout, t, m.pose)
 }
 
-// Search yields the entities of a Kind that touched a region at a time, until yield returns false.
-func (r *Rewinder) Search(k *world.Kind, t float64, region interest.Region, yield func(*world.Entity) bool) {
-	var few [64]int32
-	wider, outliers := region, few[:0]
-	first := max(r.world.Config().Cadence.Frame(int64(r.clamp(t))), 1)
-	for n := first; n <= r.frame; n++ {
-		m := &r.movesIn(n)[k.Index]
-		wider.Radius += m.farthest
-		m.outliers.Search(&wider, func(s interest.Sphere) bool {
-			outliers = append(outliers, s.Index)
-			return true
-		})
+// blend draws as a client with every sample would.
+func (r *Rewinder) blend(e *world.Entity, track *history.Track, l *schema.Layout, t float64, out []float64) bool {
+	frame := r.cadence.Frame(int64(t))
+	leg := pose.Leg{Before: r.sampleOf(track, frame-1), From: r.sampleOf(track, frame)}
+	if leg.From.Row == nil {
+		return false
 	}
-	slices.Sort(outliers)
-	outliers = slices.Compact(outliers)
-	try := func(e *world.Entity) bool { return e.Kind != k || !r.touched(e, t, &region) || yield(e) }
-	more := r.index.Search(k, wider, func(e *world.Entity) bool {
-		_, later := slices.BinarySearch(outliers, e.Index)
-		return later || try(e)
-	})
-	for i := 0; more && i < len(outliers); i++ {
-		more = try(r.world.At(outliers[i]))
+	if frame+1 < r.world.EndedIn(e) {
+		leg.To = r.sampleOf(track, frame+1)
 	}
+	r.follow(e, l, &leg, t, out)
+	return true
 }
 
-func (r *Rewinder) touched(e *world.Entity, t float64, region *interest.Region) bool {
-	place := pose.Origin
-	for holder := e; holder != nil; holder = holder.Parent() {
-		row, at := r.sample(holder, t)
-		if row == nil {
-			return false
+func (r *Rewinder) follow(e *world.Entity, l *schema.Layout, leg *pose.Leg, t float64, out []float64) (coasts bool) {
+	r.trajectory.Use(r.pose(course, 2*l.PoseLen))
+	_, coasts = r.trajectory.Follow(l, e.Kind.Type.Smoothing, r.cadence.TickRate, leg, t)
+	r.trajectory.At(l, out, t)
+	return coasts
+}
+
+func (r *Rewinder) sampleOf(track *history.Track, frame int64) pose.Sample {
+	if v := track.At(frame); v != history.Lost && frame <= r.frame {
+		return pose.Sample{Tick: r.cadence.Tick(frame), Row: track.Row(v)}
+	}
+	return pose.Sample{}
+}
+
+// Write sets a value's declared fields to what they were in a View. It fails if the entity was not there.
+func (r *Rewinder) Write(e *world.Entity, v *View, value unsafe.Pointer) bool {
+	m, ok := r.locate(e, v)
+	if !ok {
+		return false
+	}
+	if m.state != &e.Public {
+		r.writeAt(e, &e.Public.Track, e.Public.Audience.Projection, m.time, value)
+	}
+	var row []int32
+	var blobs [][]byte
+	withheld, p := e.Withheld()
+	if withheld != nil {
+		row = r.writeAt(e, withheld, p, m.time, value)
+	}
+	r.write(&m.state.Track, m.state.Audience.Projection, m.frame, m.pose, value)
+	if row == nil {
+		return true
+	}
+	if withheld.Blobs() != nil {
+		r.blobs = withheld.RestoreBlobs(withheld.At(r.cadence.Frame(int64(m.time))), r.blobs)
+		blobs = r.blobs
+	}
+	e.RestoreRefs(value, r.parentOf(e, &m), blobs)
+	return true
+}
+
+func (r *Rewinder) writeAt(e *world.Entity, track *history.Track, p *bind.Projection, t float64, value unsafe.Pointer) []int32 {
+	at := r.pose(written, p.Layout.PoseLen)
+	if !r.blend(e, track, p.Layout, t, at) {
+		return nil
+	}
+	return r.write(track, p, r.cadence.Frame(int64(t)), at, value)
+}
+
+func (r *Rewinder) write(track *history.Track, p *bind.Projection, frame int64, at []float64, value unsafe.Pointer) []int32 {
+	version := track.At(frame)
+	p.SetDiscrete(value, track.Row(version))
+	p.SetPose(value, at)
+	if len(p.Layout.Blobs) > 0 {
+		r.blobs = track.RestoreBlobs(version, r.blobs)
+		for i := range p.Layout.Blobs {
+			_ = p.SetBlob(value, i, r.blobs[i]) // the capture packed it
 		}
-		place = pose.TransformOf(holder.Public.Audience.Layout, at).Mul(place)
 	}
-	centre := place.Geom().Pos
-	if r.world.Config().IgnoreHeight {
-		centre.Y = 0
+	return track.Row(version)
+}
+
+// parentOf returns the ID of what a moment's pose is within.
+func (r *Rewinder) parentOf(e *world.Entity, m *moment) uint64 {
+	if !e.Kind.Public().Attachable {
+		return 0
 	}
-	return region.Touches(centre, e.Extent)
+	track, _ := e.Withheld()
+	if s := r.sampleOf(track, max(m.frame, r.oldestFrame())); s.Row != nil {
+		return e.ParentIn(s.Row)
+	}
+	return 0
+}
+
+// Place returns where an entity was in the world, through its parents of that time.
+func (r *Rewinder) Place(e *world.Entity, v *View) (place pose.Transform, ok bool) {
+	place = pose.Origin
+	for range schema.MaxAncestors + 1 {
+		m, there := r.locate(e, v)
+		if !there {
+			break
+		}
+		place = pose.TransformOf(m.state.Audience.Layout, m.pose).Mul(place)
+		parent := r.parentOf(e, &m)
+		if parent == 0 {
+			return place, true
+		}
+		e = r.world.FindPast(parent)
+	}
+	return pose.Origin, false
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/server/interest"
+	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
@@ -33,8 +34,10 @@ func newScene(t *testing.T) scene {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := world.New(world.Config{Cadence: clock.Cadence{TickRate: 40, SendRate: 20}, HistoryFrames: 2 * window, Log: slog.Default()})
-	return scene{New(w, interest.NewIndex(w, 20), window), w.AddKind(b, world.Settings{})}
+	cadence := clock.Cadence{TickRate: 40, SendRate: 20}
+	w := world.New(world.Config{Cadence: cadence, HistoryFrames: 2 * window, RewindFrames: window, Log: slog.Default()})
+	source := &snapshot.Source{World: w, Index: interest.NewIndex(w, 20), Cadence: cadence}
+	return scene{New(source, new(clock.Step)), w.AddKind(b, world.Settings{})}
 }
 
 func (s scene) spawn(value *target) *world.Entity {
@@ -47,13 +50,13 @@ func (s scene) runFrame() {
 		c.Capture(s.world, e, s.frame+1)
 	}
 	s.world.Sweep()
-	s.index.Rebuild()
+	s.source.Index.Rebuild()
 	s.Record(s.frame + 1)
-	s.world.EndFrame()
+	s.world.EndFrame(s.frame)
 }
 
 func (s scene) at(e *world.Entity, tick float64) (past target, ok bool) {
-	ok = s.Write(e, tick, unsafe.Pointer(&past))
+	ok = s.Write(e, &View{Time: tick}, unsafe.Pointer(&past))
 	return past, ok
 }
 
@@ -114,7 +117,7 @@ func TestSearchAgreesWithRewindingEveryEntity(t *testing.T) {
 		tick := 2 * (float64(s.frame) - window*random.Float64())
 		region := interest.Region{Centre: within(100), Radius: 25}
 		var got, want []uint64
-		s.Search(s.kind, tick, region, func(e *world.Entity) bool {
+		s.Search(s.kind, &View{Time: tick}, region, func(e *world.Entity) bool {
 			got = append(got, e.ID)
 			return true
 		})

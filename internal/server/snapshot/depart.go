@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/history"
 	"github.com/afterimage/afterimage/internal/server/interest"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
@@ -18,12 +19,17 @@ func (s *Sender) depart(w *Worker, slot int, destroyed bool) {
 	}
 	s.withdraw(slot)
 	s.targets.noteMoved(s.details[slot].id)
+	s.ForgetPredicted(s.details[slot].id)
+	if s.Deliveries != nil {
+		s.Deliveries.Depart(history.Appearance{ID: s.details[slot].id, Slot: slot, Born: s.details[slot].born, Left: w.Frame})
+	}
 	s.inView--
 	g, bit := s.groupOf(slot)
 	if g.announced&bit == 0 {
 		s.release(slot)
 		return
 	}
+	g.wasPredicted |= g.predicted & bit
 	g.forgetEntity(bit)
 	g.leaving, g.forced, g.destroyed = g.leaving|bit, g.forced|bit, g.destroyed|bit*oneIf(destroyed)
 	s.subjects[slot], s.slots[slot].repeats = 0, 0

@@ -13,21 +13,23 @@ func (s *Sender) sendFieldChanges(w *Worker) {
 		if change.Entity.Dead {
 			slot, seen = s.slotLeftBy(w, change.Entity.ID)
 		}
-		if !seen || s.subjects[slot] == 0 || w.stateOf(s.subjects[slot]).Audience != change.Audience {
+		if !seen || s.subjects[slot] == 0 || change.Entity.For(s.audienceOf(slot)).Audience != change.Audience {
 			continue
 		}
-		if change.Entity.Dead || change.Entity.For(s.Visible[slot].Viewer).Audience == change.Audience {
-			s.sendLanes(w, slot, s.subjects[slot].viewer(), change.Lanes)
+		if change.Entity.Dead || change.Entity.For(s.Visible[slot].Viewer.Audience()).Audience == change.Audience {
+			s.sendLanes(w, slot, s.audienceOf(slot), change.Lanes)
 		}
 	}
-	// A client can miss a short spell as another viewer, and with it the sample that its fields would start from.
+	// A client can miss a short spell in another audience, and with it the sample that its fields would start from.
 	for _, slot := range w.delta.ViewerChanged {
-		visible := s.Visible[slot]
-		if state := visible.Entity.For(visible.Viewer); len(state.Audience.Reliable) > 0 && state != w.stateOf(s.subjects[slot]) {
-			s.sendLanes(w, slot, visible.Viewer, state.Audience.ReliableLanes(nil, state.Row(state.Newest())))
+		e, audience := s.Visible[slot].Entity, s.Visible[slot].Viewer.Audience()
+		if state := e.For(audience); len(state.Audience.Reliable) > 0 && state != e.For(s.audienceOf(slot)) {
+			s.sendLanes(w, slot, audience, state.Audience.ReliableLanes(nil, state.Row(state.Newest())))
 		}
 	}
 }
+
+func (s *Sender) audienceOf(slot int) schema.Viewer { return s.subjects[slot].viewer().Audience() }
 
 func (s *Sender) sendLanes(w *Worker, slot int, viewer schema.Viewer, lanes []int32) {
 	s.sendForSlot(w, wire.FieldsChanged, slot, wire.AppendLanes([]byte{byte(viewer)}, lanes))

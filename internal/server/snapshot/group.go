@@ -35,7 +35,9 @@ type group struct {
 	bulky, pinned uint64
 	// predicted slots are the client's to predict, and hurried ones may have a message waiting for them.
 	predicted, hurried uint64
-	// special slots are seen as an owner or a teammate.
+	// asleep slots are predicted ones that the client is told are asleep, and wasPredicted ones are leaving.
+	asleep, wasPredicted uint64
+	// special slots are seen as another viewer than a stranger.
 	special uint64
 	// raised slots have an oldest baseline later than their appearance.
 	raised uint64
@@ -139,4 +141,5 @@ func (g *group) forgetAppearance(bit uint64) {
 	g.forced, g.waiting, g.sentLast = g.forced&^bit, g.waiting&^bit, g.sentLast&^bit
 	g.slowed, g.overdue, g.moving = g.slowed&^bit, g.overdue&^bit, g.moving&^bit
 	g.leaving, g.destroyed, g.returned = g.leaving&^bit, g.destroyed&^bit, g.returned&^bit
+	g.wasPredicted &^= bit
 }

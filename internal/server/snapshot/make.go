@@ -102,7 +102,7 @@ func (s *Sender) appendWholeState(w *Worker, dst []entropy.Interval, slot int) [
 	l.SetStatus(w.row, schema.NewStatus(status.Teleports()-d.teleports, status.Resting()))
 
 	header := wire.RecordHeader{Type: e.Kind.Index, Viewer: subject.viewer(), OldestBaseline: d.oldestBaseline}
-	header.Delegated = e.Access.Authority == s.ID
+	header.Delegated, header.Asleep = e.Access.Authority == s.ID, s.groups[slot/64].asleep>>(slot%64)&1 != 0
 	if e.Origin.By == s.ID {
 		header.Origin = e.Origin.Key
 	}

@@ -3,12 +3,21 @@ package snapshot
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // Regrant has an entity sent whole, because this client has gained or lost authority over it, or was corrected.
 func (s *Sender) Regrant(id uint64) { s.regranted = append(s.regranted, id) }
 
 func (s *Sender) applyRegrants(w *Worker) {
+	for n := range s.groups {
+		for slot := range members(n, s.groups[n].predicted) {
+			if e := s.Visible[slot].Entity; e != nil && s.showsAsleep(e) != (s.groups[n].asleep>>(slot%64)&1 != 0) {
+				s.Regrant(e.ID)
+			}
+		}
+	}
 	if len(s.regranted) == 0 {
 		return
 	}
@@ -22,6 +31,11 @@ func (s *Sender) applyRegrants(w *Worker) {
 	delta.ViewerChanged, s.regranted = slices.Compact(delta.ViewerChanged), s.regranted[:0]
 }
 
+// showsAsleep leaves out what the client has authority over, since sending that whole would begin a new grant.
+func (s *Sender) showsAsleep(e *world.Entity) bool {
+	return e.StepsSkip() && e.Access.Authority != s.ID
+}
+
 // OldestBaselineOf returns the oldest baseline of a slot that is in view.
 func (s *Sender) OldestBaselineOf(slot int) int64 { return s.details[slot].oldestBaseline }
 
@@ -29,6 +43,7 @@ func (s *Sender) OldestBaselineOf(slot int) int64 { return s.details[slot].oldes
 // A frame that arrives whole then gives the true state of them all at one tick, whatever was lost before.
 func (s *Sender) forcePredicted() {
 	for n := range s.groups {
+		s.groups[n].forced |= s.groups[n].wasPredicted
 		for slot := range members(n, s.groups[n].predicted) {
 			if s.ackedOf(slot).Newest < s.lastChange(slot) {
 				s.force(slot)

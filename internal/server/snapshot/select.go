@@ -18,7 +18,7 @@ func (s *Sender) gatherChanges(w *Worker) {
 		p.changed, p.resting, all = gatherPublic(w.World.Changes, subjects)
 		p.changed, p.resting = p.changed&^g.special, p.resting&^g.special
 		for i := range members(0, g.special) {
-			changes := w.World.Changes[subjects[i].index()] >> subjects[i].viewer()
+			changes := w.World.ChangesFor(subjects[i].index(), subjects[i].viewer(), w.Frame)
 			p.changed, p.resting = p.changed|uint64(changes&1)<<i, p.resting|oneIf(changes&world.Resting != 0)<<i
 		}
 		g.stale, g.slowed = g.stale|p.changed, g.slowed&^p.changed

@@ -5,6 +5,7 @@ import (
 
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/server/history"
 	"github.com/afterimage/afterimage/internal/server/interest"
 	"github.com/afterimage/afterimage/internal/server/overload"
 )
@@ -22,6 +23,8 @@ type Sender struct {
 	Overflowed bool
 	// Status is for the caller to fill in, but for what the Sender itself measures.
 	Status wire.Status
+	// Deliveries is nil until the client has sent an input.
+	Deliveries *history.Deliveries
 
 	relevance map[uint64]float32 // by entity ID
 
@@ -63,6 +66,8 @@ type Sender struct {
 	unreliableLead int // bytes by which unreliable messages are ahead of segments
 	messageAck     []byte
 	regranted      []uint64
+	order          order
+	receipts       map[int]receiptSpan // by slot
 
 	repeatBudget repeatBudget
 
@@ -110,6 +115,7 @@ func (s *Sender) Send(w *Worker, to Sink) {
 		s.prefetchArrivals(w)
 	}
 	s.flushMessages(w)
+	s.sendReceipts(w)
 	s.seenFrame = w.Frame
 	if skipped {
 		return

@@ -23,10 +23,10 @@ const gapLost = 1<<16 - 1
 // slot with no entity in view.
 type subject uint32
 
-const subjectBits = world.IndexBits + 2
+const subjectBits = world.IndexBits + 3
 
 func (s subject) index() int32          { return int32(s % world.MaxEntities) }
-func (s subject) viewer() schema.Viewer { return schema.Viewer(s >> world.IndexBits & 3) }
+func (s subject) viewer() schema.Viewer { return schema.Viewer(s >> world.IndexBits & 7) }
 
 func (src *Source) stateOf(s subject) *world.AudienceState {
 	return src.World.At(s.index()).For(s.viewer())
@@ -68,6 +68,7 @@ func (s *Sender) updateSlots(w *Worker) {
 	if w.World.HasHierarchy() {
 		s.updateChildren(w)
 	}
+	s.sendOrder(w)
 	if s.firstFrame == 0 {
 		s.firstFrame, s.loading = w.Frame, 0
 		for slot := range s.slots {
@@ -89,6 +90,7 @@ func (s *Sender) enter(w *Worker, visible interest.Visible) {
 	s.details[slot] = details{id: visible.Entity.ID, born: w.Frame, oldestBaseline: w.Frame, teleports: visible.Entity.Teleports()}
 	s.show(w, slot, visible)
 	s.targets.noteMoved(visible.Entity.ID)
+	s.order.enter(visible.Entity, slot, w.Frame)
 	s.inView++
 }
 
@@ -100,6 +102,7 @@ func (s *Sender) show(w *Worker, slot int, visible interest.Visible) {
 	g.running, g.sentLast = g.running&^bit, g.sentLast&^bit
 	g.forced, g.heartbeat = g.forced|bit, g.heartbeat|bit*oneIf(kind.Heartbeat > 0)
 	g.predicted = g.predicted&^bit | bit*oneIf(kind.Type.Prediction.Includes(visible.Viewer))
+	g.asleep = g.asleep&^bit | g.predicted&bit*oneIf(s.showsAsleep(visible.Entity))
 	g.special = g.special&^bit | bit*oneIf(visible.Viewer != 0)
 	s.resetRefs(w, slot)
 }
@@ -160,7 +163,7 @@ func (s *Sender) UpToDate() bool {
 			return false
 		}
 	}
-	return s.firstFrame != 0 && s.Queued() == 0
+	return s.firstFrame != 0 && s.Queued() == 0 && len(s.receipts) == 0
 }
 
 // lastChange returns the frame from which the client needs a record of a slot in view, to be up to date.

@@ -108,6 +108,9 @@ func (s *Sender) writePacket(w *Worker, at *cursor) []byte {
 
 	packet := w.writer.Finish()
 	s.packets.Sent(p, len(packet))
+	if s.Deliveries != nil {
+		s.recordDelivery(w, p.Seq, meta)
+	}
 	return packet
 }
 

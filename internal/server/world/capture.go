@@ -7,7 +7,9 @@ import (
 
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/quantize"
+	"github.com/afterimage/afterimage/internal/server/history"
 )
 
 // An entity that moves by less than a step a frame must not keep stopping and starting, so after a move of one step
@@ -20,6 +22,7 @@ type Capturer struct {
 	// packed holds each blob, and changed the same or nil where it is as it was.
 	packed, changed [][]byte
 	refs            []uint64
+	packedRefs      []byte
 	changes         Changes
 }
 
@@ -32,24 +35,52 @@ func (c *Capturer) Capture(w *World, e *Entity, frame int64) {
 	if e.Interval > 1 {
 		c.changes = Slowed
 	}
-	resting := c.capture(w, e, &e.Public, e.Kind.layouts[0], frame)
+	resting := c.capture(w, e, &e.Public, e.Kind.layouts[0], frame, nil)
 	c.changes |= e.Public.changes(frame, resting) * everyViewer
-	for i := 0; e.Kind.hasAudiences && i < len(e.audiences); i++ {
-		viewer := schema.Viewer(i + 1)
-		wanted := viewer == schema.Owner && e.Access.Owner != 0 || viewer == schema.Teammate && e.Access.Team != ""
-		if e.audiences[i] == nil && wanted && e.Kind.layouts[viewer] != e.Kind.layouts[0] {
-			e.audiences[i] = new(AudienceState)
-		}
-		if state := e.audiences[i]; state != nil {
-			rests := c.capture(w, e, state, e.Kind.layouts[viewer], frame)
-			c.changes, resting = c.changes&^((1|Resting)<<viewer)|state.changes(frame, rests)<<viewer, resting && rests
-		}
+	if e.Kind.hasAudiences {
+		resting = c.captureAudiences(w, e, frame) && resting
+		c.capturePredicted(w, e, frame)
+	}
+	if e.Kind.withheld != nil {
+		c.captureWithheld(e, frame)
 	}
 	e.Dormant = e.Asleep && resting
 	if e.Dormant && !w.anyDormant.Load() {
 		w.anyDormant.Store(true)
 	}
 	w.Changes[e.Index] = c.changes
+}
+
+func (c *Capturer) captureAudiences(w *World, e *Entity, frame int64) (resting bool) {
+	resting = true
+	for i, viewer := range audienceViewers[:audienceIndex[schema.PredictingStranger]] {
+		wanted := viewer == schema.Owner && e.Access.Owner != 0 || viewer == schema.Teammate && e.Access.Team != ""
+		if e.audiences[i] == nil && wanted && e.Kind.layouts[viewer] != e.Kind.layouts[0] {
+			e.audiences[i] = new(AudienceState)
+		}
+		if state := e.audiences[i]; state != nil {
+			rests := c.capture(w, e, state, e.Kind.layouts[viewer], frame, nil)
+			c.changes, resting = c.changes&^((1|Resting)<<viewer)|state.changes(frame, rests)<<viewer, resting && rests
+		}
+	}
+	return resting
+}
+
+// capturePredicted gives each state the rest of its audience's. One of its own would tell a client for how long others
+// have predicted the entity.
+func (c *Capturer) capturePredicted(w *World, e *Entity, frame int64) {
+	for i := audienceIndex[schema.PredictingStranger]; i < len(e.audiences); i++ {
+		state, viewer := e.audiences[i], audienceViewers[i]
+		if state == nil {
+			continue
+		}
+		if state.lease--; state.lease == 0 {
+			state.Close()
+			e.audiences[i] = nil
+			continue
+		}
+		c.capture(w, e, state, e.Kind.layouts[viewer], frame, e.For(viewer.Audience()))
+	}
 }
 
 func (state *AudienceState) changes(frame int64, resting bool) (changes Changes) {
@@ -62,7 +93,8 @@ func (state *AudienceState) changes(frame int64, resting bool) (changes Changes)
 	return changes
 }
 
-func (c *Capturer) capture(w *World, e *Entity, state *AudienceState, layout *AudienceLayout, frame int64) (resting bool) {
+// capture records one state, which rests when another does, if that is given.
+func (c *Capturer) capture(w *World, e *Entity, state *AudienceState, layout *AudienceLayout, frame int64, restsWith *AudienceState) (resting bool) {
 	first, last := !state.IsOpen(), layout.zero
 	if !first {
 		last = state.Row(state.Newest())
@@ -71,7 +103,7 @@ func (c *Capturer) capture(w *World, e *Entity, state *AudienceState, layout *Au
 	row := c.row
 	layout.Projection.Quantize(e.Value, row, &e.Kind.faults)
 	c.changed = c.changed[:0]
-	blobsChanged := len(layout.Blobs) > 0 && c.captureBlobs(e, state, layout)
+	blobsChanged := len(layout.Blobs) > 0 && c.captureBlobs(e, &state.Track, layout.Projection, &e.Kind.faults)
 	if layout.MaxRefs > 0 {
 		c.captureRefs(e, state, layout)
 	}
@@ -83,9 +115,12 @@ func (c *Capturer) capture(w *World, e *Entity, state *AudienceState, layout *Au
 	if state == &e.Public && layout.Position >= 0 && (steps != 0 || first) {
 		e.updatePosition(w, layout, row, first)
 	}
-	if first || state.newViewers { // new viewers must not learn whether there were others before
+	switch {
+	case restsWith != nil:
+		resting = restsWith.Audience.Status(restsWith.Row(restsWith.Newest())).Resting()
+	case first || state.newViewers: // new viewers must not learn whether there were others before
 		resting, state.movedFar, state.stillFor, state.newViewers = !hasVelocity(layout, row), true, 0, false
-	} else {
+	default:
 		resting = state.rests(steps, layout.Status(last).Resting())
 	}
 	layout.SetStatus(row, schema.NewStatus(e.teleports, resting))
@@ -152,16 +187,16 @@ func (state *AudienceState) rests(steps uint32, wasResting bool) bool {
 	return wasResting || state.movedFar || state.stillFor >= creepFrames
 }
 
-func (c *Capturer) captureBlobs(e *Entity, state *AudienceState, layout *AudienceLayout) (changed bool) {
-	for len(c.packed) < len(layout.Blobs) {
+func (c *Capturer) captureBlobs(e *Entity, track *history.Track, p *bind.Projection, faults bind.Faults) (changed bool) {
+	for len(c.packed) < len(p.Layout.Blobs) {
 		c.packed = append(c.packed, []byte{})
 	}
-	for i := range layout.Blobs {
+	for i := range p.Layout.Blobs {
 		var last []byte
-		if state.IsOpen() {
-			last = state.Blobs()[i]
+		if track.IsOpen() {
+			last = track.Blobs()[i]
 		}
-		c.packed[i] = layout.Projection.AppendBlob(c.packed[i][:0], i, e.Value, last, &e.Kind.faults)
+		c.packed[i] = p.AppendBlob(c.packed[i][:0], i, e.Value, last, faults)
 		c.changed = append(c.changed, nil)
 		if !bytes.Equal(c.packed[i], last) {
 			c.changed[i], changed = c.packed[i], true

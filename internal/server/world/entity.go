@@ -34,14 +34,22 @@ type Entity struct {
 	Indexed bool
 	// Mirrored marks a copy of an entity that another region keeps, and Elsewhere a Dead one that lives on in another.
 	Mirrored, Elsewhere bool
-	Rank                int32 // its place in Kind.All
+	// KeeperAsleep is Asleep of a mirror's original.
+	KeeperAsleep bool
+	Rank         int32 // its place in Kind.All
 
 	Access      Access
 	globalIndex int32 // its place in World.Globals, plus one
 	Origin      Origin
-	audiences   [schema.Teammate]*AudienceState // for the other viewers, if they receive something else
-	_           [24]byte                        // makes it whole cache lines
+	// audiences are for the viewers in audienceViewers, if they receive something else.
+	audiences [len(audienceViewers)]*AudienceState
+	withheld  *history.Track // see withheld.go
 }
+
+var (
+	audienceViewers = [...]schema.Viewer{schema.Owner, schema.Teammate, schema.PredictingStranger, schema.PredictingTeammate}
+	audienceIndex   = [schema.Viewers]int{schema.Teammate: 1, schema.PredictingStranger: 2, schema.PredictingTeammate: 3}
+)
 
 // Hot returns the part of an entity that capturing it reads.
 func (e *Entity) Hot() prefetch.Span { return prefetch.Start(e, unsafe.Offsetof(e.Access)) }
@@ -86,7 +94,9 @@ type AudienceState struct {
 	movedFar bool // its last move was more than rounding
 	// newViewers is set from a change of owner or team to the next capture.
 	newViewers bool
-	Audience   *AudienceLayout
+	// lease is for how many more captures a state for predicting viewers is kept.
+	lease    uint8
+	Audience *AudienceLayout
 	history.Track
 	statusSince int64 // frame
 	Refs        []uint64
@@ -103,7 +113,7 @@ type SteadyAges struct {
 	OnlyMotion uint8
 }
 
-// Changes is what a frame has brought for one entity. Bit v is set if the state for Viewer v has changed.
+// Changes is what a frame has brought for one entity. Bit v is set if the state for the audience v has changed.
 type Changes uint8
 
 const (
@@ -119,11 +129,40 @@ const (
 
 // For returns the state that a viewer receives.
 func (e *Entity) For(v schema.Viewer) *AudienceState {
-	if v == 0 || e.audiences[v-1] == nil {
-		return &e.Public
+	switch {
+	case v == schema.Stranger:
+	case e.audiences[audienceIndex[v]] != nil:
+		return e.audiences[audienceIndex[v]]
+	case v == schema.PredictingTeammate && e.audiences[audienceIndex[schema.Teammate]] != nil:
+		return e.audiences[audienceIndex[schema.Teammate]]
 	}
-	return e.audiences[v-1]
+	return &e.Public
 }
+
+// ChangesFor returns bit 0 and the Resting bit of what a frame has brought for a viewer of the entity with an Index.
+func (w *World) ChangesFor(index int32, v schema.Viewer, frame int64) Changes {
+	if v < schema.PredictingStranger {
+		return w.Changes[index] >> v.Audience()
+	}
+	state := w.At(index).For(v)
+	return state.changes(frame, state.Audience.Status(state.Row(state.Newest())).Resting())
+}
+
+// Predict has the next capture include the state for a viewer that predicts. Call it before every frame.
+func (w *World) Predict(e *Entity, v schema.Viewer) {
+	if e.Kind.layouts[v] == e.Kind.layouts[v.Audience()] {
+		return
+	}
+	state := &e.audiences[audienceIndex[v]]
+	if *state == nil {
+		*state = new(AudienceState)
+		w.Touch(e)
+	}
+	(*state).lease = 3 // a Sender still reads it in the frame after its last
+}
+
+// StepsSkip reports whether the entity is asleep on the server that keeps it.
+func (e *Entity) StepsSkip() bool { return e.Asleep && (!e.Mirrored || e.KeeperAsleep) }
 
 // Captured reports whether the entity is alive and has been in a frame.
 func (e *Entity) Captured() bool { return !e.Dead && e.Public.IsOpen() }

@@ -237,7 +237,7 @@ func (w *World) placeChildren() {
 		}
 	}
 	// The order of invalidation could tell a client of entities that it may not see.
-	slices.SortFunc(w.ChangedRoots, func(a, b *Entity) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(w.ChangedRoots, byID)
 }
 
 func (w *World) listChangedRoot(root *Entity) {

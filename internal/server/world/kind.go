@@ -34,13 +34,18 @@ type Kind struct {
 	Rules []int
 	// All is in no useful order. Awake is in the order of spawning and waking, and may hold dead and sleeping ones.
 	All, Awake []*Entity
+	// Remains are the destroyed ones that can still be rewound, oldest first.
+	Remains []*Entity
 	// Mirrored counts the mirrored ones in All.
 	Mirrored int
 	// NewValue gives out a zero Value, and Release takes back that of an entity that has gone.
 	NewValue func() unsafe.Pointer
 	Release  func(*Entity)
 
-	layouts      [schema.Teammate + 1]*AudienceLayout
+	layouts      [schema.Viewers]*AudienceLayout
+	withheld     *withheldLayout
+	ordered      []*Entity // nil until asked for
+	spare        []*Entity
 	faults       faults
 	hasAudiences bool // some viewer receives another layout
 }
@@ -83,7 +88,8 @@ func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
 		}
 	}
 	k.Placed, k.HasTeam = k.layouts[0].Position >= 0, k.layouts[schema.Teammate] != k.layouts[0]
-	k.hasAudiences = k.HasTeam || k.layouts[schema.Owner] != k.layouts[0]
+	k.hasAudiences = slices.ContainsFunc(k.layouts[:], func(l *AudienceLayout) bool { return l != k.layouts[0] })
+	k.withheld = newWithheldLayout(b, w.config.RewindFrames+2)
 	w.Kinds = append(w.Kinds, k)
 	if k.Public().Attachable {
 		w.attachable = append(w.attachable, k)

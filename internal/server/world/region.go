@@ -10,7 +10,7 @@ const (
 
 // BecomeRegion makes a World that has had no entities one part of a larger whole.
 func (w *World) BecomeRegion(prefix uint64) {
-	w.byID, w.serial = map[uint64]*Entity{}, prefix<<countBits
+	w.byID, w.remainsByID, w.serial = map[uint64]*Entity{}, map[uint64]*Entity{}, prefix<<countBits
 }
 
 // IsRegion reports whether entities may come from elsewhere, and come back after they have gone.
@@ -36,5 +36,5 @@ func (w *World) SetMirrored(e *Entity, mirrored bool) {
 // Withdraw is Destroy for an entity that lives on elsewhere.
 func (w *World) Withdraw(e *Entity) {
 	e.Elsewhere = true
-	w.Destroy(e)
+	w.Discard(e)
 }

@@ -1,6 +1,10 @@
 package world
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/afterimage/afterimage/internal/schema"
+)
 
 // A FieldChange holds an entity's reliable lanes after a tick in which one of them changed.
 type FieldChange struct {
@@ -17,7 +21,7 @@ func (w *World) NoteFieldChanges() {
 		}
 		for _, e := range k.Awake {
 			w.noteFieldChange(e, &e.Public)
-			for _, state := range e.audiences {
+			for _, state := range e.audiences[:audienceIndex[schema.PredictingStranger]] {
 				if state != nil {
 					w.noteFieldChange(e, state)
 				}

@@ -1,7 +1,7 @@
 // Package world is the server's store of entities. The game changes its structs freely, so once a frame they are
 // quantized into a history, from which all clients' packets are built.
 //
-// An ID is never reused, and an Index only after the frame in which every observer has dropped its entity. A frame is
+// An ID is never reused, and an Index only once no observer or rewind can need its entity. A frame is
 // UpdateHierarchy, a Capture of each awake entity, Sweep, and after the packets EndFrame. Start reading at Capturer.
 package world
 
@@ -28,6 +28,7 @@ const (
 type Config struct {
 	Cadence       clock.Cadence
 	HistoryFrames int
+	RewindFrames  int
 	IgnoreHeight  bool // leave height out of distances
 	Log           *slog.Logger
 }
@@ -55,24 +56,26 @@ type World struct {
 	attachable  []*Kind
 	uncompacted []*node
 
-	config     Config
-	chunks     []*[chunkSize]Entity
-	used       int32
-	free       []int32
-	dead       []*Entity
-	serial     uint64
-	byID       map[uint64]*Entity // only in a region
-	count      int
-	faults     atomic.Int64
-	anyDormant atomic.Bool // in this frame
-	row, lanes []int32
+	config Config
+	chunks []*[chunkSize]Entity
+	used   int32
+	free   []int32
+	dead   []*Entity
+	serial uint64
+	// These two are only in a region.
+	byID, remainsByID map[uint64]*Entity
+	endedIn           []int64 // by Index, for remains
+	count             int
+	faults            atomic.Int64
+	anyDormant        atomic.Bool // in this frame
+	row, lanes        []int32
 }
 
 // New returns an empty World.
 func New(config Config) *World {
 	return &World{
 		config: config, Epoch: 1, used: NoEntity + 1,
-		CullInfo: []CullInfo{NoEntity: {Reach: Everywhere}}, Changes: []Changes{NoEntity: 0},
+		CullInfo: []CullInfo{NoEntity: {Reach: Everywhere}}, Changes: []Changes{NoEntity: 0}, endedIn: []int64{NoEntity: 0},
 	}
 }
 
@@ -137,6 +140,7 @@ func (w *World) Admit(k *Kind, value unsafe.Pointer, id uint64) *Entity {
 		w.byID[id] = e
 	}
 	k.All, k.Awake = append(k.All, e), append(k.Awake, e)
+	k.addToOrder(e)
 	w.SetGlobal(e, k.AlwaysVisible)
 	w.SetPacing(e, k.Interval, k.Priority)
 	if k.Public().Attachable {
@@ -158,11 +162,12 @@ func (w *World) takeIndex() int32 {
 		w.chunks = append(w.chunks, new([chunkSize]Entity))
 	}
 	w.used, w.CullInfo, w.Changes = w.used+1, append(w.CullInfo, CullInfo{}), append(w.Changes, 0)
+	w.endedIn = append(w.endedIn, 0)
 	return w.used - 1
 }
 
-// Destroy ends an entity. Its record lasts until the end of the next frame, so that every observer notices.
-func (w *World) Destroy(e *Entity) {
+// Discard ends an entity, with no remains. Its record lasts until the end of the next frame, so that every observer notices.
+func (w *World) Discard(e *Entity) {
 	w.unlink(e)
 	w.unindex(e)
 	w.dropGlobal(e)
@@ -269,21 +274,15 @@ func (w *World) Sweep() {
 			}
 			return e.Dormant || e.Dead
 		})
+		if len(w.dead) > 0 {
+			k.ordered = slices.DeleteFunc(k.ordered, func(e *Entity) bool { return e.Dead })
+		}
 	}
 }
 
 // EndFrame frees the dead, whom every observer has now dropped.
-func (w *World) EndFrame() {
-	for _, e := range w.dead {
-		e.Kind.Release(e)
-		e.Public.Close()
-		for _, state := range e.audiences {
-			if state != nil {
-				state.Close()
-			}
-		}
-		w.free = append(w.free, e.Index)
-	}
+func (w *World) EndFrame(frame int64) {
+	w.freeDead(frame)
 	for _, index := range w.Invalidated {
 		w.CullInfo[index].Invalidated = 0
 	}

@@ -78,7 +78,7 @@ func (f *fixture) capture() {
 func (f *fixture) run(frames int) {
 	for range frames {
 		f.capture()
-		f.EndFrame()
+		f.EndFrame(f.frame)
 	}
 }
 
@@ -158,7 +158,7 @@ func TestADestroyedEntityLastsUntilTheEndOfTheNextFrame(t *testing.T) {
 	if early.Index == index || len(f.released) > 0 || stored(&e.Public, 1).Pos.X != 7 {
 		t.Error("it was freed before observers could drop it")
 	}
-	f.EndFrame()
+	f.EndFrame(f.frame)
 	next, _ := f.spawn(0)
 	if !slices.Equal(f.released, []uint64{id}) || next.Index != index || next.Captured() {
 		t.Errorf("released %x; the next has Index %d, want a fresh entity at %d", f.released, next.Index, index)
@@ -198,7 +198,7 @@ func TestASleeperIsCapturedUntilItsRestIsOnRecord(t *testing.T) {
 	if !e.Dormant || len(f.units.Awake) != 0 || !slices.Equal(f.NewlyDormant, []*Entity{e}) {
 		t.Fatal("it is not dormant at rest")
 	}
-	f.EndFrame()
+	f.EndFrame(f.frame)
 	u.Health = 5
 	f.run(1)
 	if f.Changes[e.Index] != Resting*everyViewer || stored(&e.Public, f.frame).Health != 0 {
