@@ -29,7 +29,7 @@ type Unit struct {
 
 var (
 	game  = afterimage.NewSchema("inspected", 20)
-	Units = afterimage.Entities[Unit](game)
+	Units = afterimage.Entities[Unit](game, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
 )
 
 type reading struct {
@@ -45,6 +45,8 @@ type reading struct {
 		Name            string
 		RoundTripMillis float64
 		Budget          int
+		Corrections     int
+		Misprediction   afterimage.Misprediction
 	}
 	Bill struct {
 		Bytes int64
@@ -290,5 +292,21 @@ func TestRequests(t *testing.T) {
 		guarded := inspect.New(f.server, inspect.Config{Authorize: func(r *http.Request) bool { return r == remote }})
 		expect(guarded, remote, http.StatusOK, "<title>")
 		expect(guarded, local(""), http.StatusForbidden, "not authorized")
+	})
+}
+
+func TestReadingNamesTheLastMisprediction(t *testing.T) {
+	withFixture(t, nettest.Clean, func(f *fixture) {
+		e := f.units.SpawnFor(f.player.Peer(), Unit{})
+		Units.View(f.player.Client).Simulate(nil)
+		f.player.Client.PredictWorld(func(*afterimage.Step) {}, nil)
+		f.run(time.Second)
+		unit, _ := f.units.Get(e)
+		unit.Charge = 9
+		f.run(time.Second)
+		got := f.read(e).Clients[0]
+		if m := got.Misprediction; got.Corrections != 1 || m.Field != "Unit.Charge" || m.Predicted != "0" || m.Actual != "9" || m.Tick == 0 {
+			f.Errorf("the client is %+v", got)
+		}
 	})
 }

@@ -42,16 +42,26 @@ type point struct {
 }
 
 type client struct {
-	ID              uint64  `json:"id,string"`
-	Name            string  `json:"name"`
-	RoundTripMillis float64 `json:"roundTripMillis"`
-	Loss            float64 `json:"loss"`
-	Budget          int     `json:"budget"`
-	BytesSent       int64   `json:"bytesSent"`
-	InView          int     `json:"inView"`
-	Away            bool    `json:"away"`
-	Radius          float32 `json:"radius"` // or 0 for no limit
-	Viewpoints      []point `json:"viewpoints,omitempty"`
+	ID              uint64        `json:"id,string"`
+	Name            string        `json:"name"`
+	RoundTripMillis float64       `json:"roundTripMillis"`
+	Loss            float64       `json:"loss"`
+	Budget          int           `json:"budget"`
+	BytesSent       int64         `json:"bytesSent"`
+	InView          int           `json:"inView"`
+	Away            bool          `json:"away"`
+	Radius          float32       `json:"radius"` // or 0 for no limit
+	Viewpoints      []point       `json:"viewpoints,omitempty"`
+	Corrections     int64         `json:"corrections"`
+	Misprediction   misprediction `json:"misprediction,omitzero"`
+}
+
+type misprediction struct {
+	Field     string `json:"field"`
+	Predicted string `json:"predicted"`
+	Actual    string `json:"actual"`
+	Tick      int64  `json:"tick"`
+	Guessed   bool   `json:"guessed"`
 }
 
 func (in *Inspector) read(selected selection) *reading {
@@ -96,6 +106,7 @@ func (in *Inspector) describeClient(p *afterimage.Peer, project func(geom.Vec3) 
 	c := client{
 		ID: sender.ID, RoundTripMillis: millis(stats.RoundTrip), Loss: stats.Loss, Budget: stats.Budget,
 		BytesSent: stats.BytesSent, InView: stats.InView, Away: stats.Away,
+		Corrections: stats.Corrections, Misprediction: misprediction(stats.Misprediction),
 	}
 	if in.config.Name != nil {
 		c.Name = in.config.Name(p)

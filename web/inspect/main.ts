@@ -3,7 +3,7 @@ import { drawChart } from "../shared/chart.ts";
 import { byId, messageOf, say, sleep } from "../shared/page.ts";
 import { WorldMap } from "./map.ts";
 import type { Reading, Selection } from "./reading.ts";
-import { showAnswer, showBill, showClients, showSummary } from "./tables.ts";
+import { showAnswer, showBill, showClients, showMisprediction, showSummary } from "./tables.ts";
 
 const pollMs = 200;
 const rateReadings = 15;
@@ -53,6 +53,7 @@ async function refresh(): Promise<void> {
   }
   showSummary(reading);
   showClients(reading, recent[0]?.reading ?? reading, selection.client);
+  showMisprediction(reading.clients?.find((client) => client.id === selection.client));
   showBill(reading.bill, recent.find((r) => r.client === asked.client)?.reading.bill);
   showAnswer(reading);
   showTimes(reading);

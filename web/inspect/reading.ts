@@ -39,6 +39,8 @@ export interface Client {
   away: boolean;
   radius: number;
   viewpoints?: Point[];
+  corrections: number;
+  misprediction?: { field: string; predicted: string; actual: string; tick: number; guessed: boolean };
 }
 
 /** Sums since the client was selected. */

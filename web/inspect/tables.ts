@@ -49,6 +49,18 @@ export function showClients(now: Reading, earlier: Reading, selected: string): v
   byId("clients", HTMLElement).replaceChildren(...(now.clients ?? []).slice(0, maxClientRows).map(rowOf));
 }
 
+export function showMisprediction(client: Client | undefined): void {
+  const last = client?.misprediction;
+  byId("misprediction", HTMLElement).className = last ? "" : "faint";
+  if (!last) {
+    say("misprediction", "No correction has been reported.");
+    return;
+  }
+  const values = `${last.field} was predicted as ${last.predicted}, and was ${last.actual}`;
+  const cause = last.guessed ? "The server had guessed an input." : "No input was guessed.";
+  say("misprediction", `Corrections: ${whole(client.corrections)}. In tick ${whole(last.tick)}, ${values}. ${cause}`);
+}
+
 export function showBill(now: Bill | undefined, earlier: Bill | undefined): void {
   const table = byId("bytes", HTMLElement);
   if (!now || !earlier || now.seconds <= earlier.seconds) {

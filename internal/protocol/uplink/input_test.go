@@ -69,16 +69,16 @@ func read(r *Reader, body []byte) ([]*Input, error) {
 
 func TestInputsHaveTheDocumentedBytes(t *testing.T) {
 	for name, c := range map[string]struct {
-		values []byte
+		values [][]byte
 		want   []byte
 	}{
-		"alone": {[]byte{7}, []byte{0, 0x80, 0x10, 2, 7}},
-		"held":  {[]byte{7, 7, 7}, []byte{5, 0x80, 0x10, 2, 7, 0b01}},
-		// One span, 40 bits in and 2 wide, of order 1; then −1 twice.
-		"moving": {[]byte{7, 6, 5}, []byte{5, 0x80, 0x10, 2, 7, 0b00010011, 0b11001110, 0b00000111}},
-		"whole":  {[]byte{0, 0x55}, []byte{2, 0x80, 0x10, 2, 0, 0x80, 0x10, 2, 0x55}},
+		"alone": {[][]byte{{7}}, []byte{0, 0x80, 0x10, 0, 2, 7}},
+		"held":  {[][]byte{{7}, {7}, {7}}, []byte{5, 0x80, 0x10, 0, 2, 7, 0b01}},
+		// One span, 56 bits in and 2 wide, of order 1; then −1 twice.
+		"moving": {[][]byte{{7}, {6}, {5}}, []byte{5, 0x80, 0x10, 0, 2, 7, 0b00100011, 0b00110000, 0b00011111}},
+		"whole":  {[][]byte{{0x55, 0x55, 0x55}, {}}, []byte{2, 0x80, 0x10, 0, 6, 0x55, 0x55, 0x55, 0x80, 0x10, 0, 0}},
 	} {
-		got := write(t, 512, makeRun(len(c.values), func(i int) []byte { return c.values[i : i+1] }))
+		got := write(t, 512, makeRun(len(c.values), func(i int) []byte { return c.values[i] }))
 		if want := append([]byte{sectionInputs, 0, 0xe8, 7}, c.want...); !bytes.Equal(got, want) {
 			t.Errorf("%s: wrote %08b, want %08b", name, got, want)
 		}
@@ -212,7 +212,7 @@ func TestMalformedInputsAreRefused(t *testing.T) {
 	// withSpan is an empty input, and an earlier one that differs in one span.
 	withSpan := func(gap, width, difference uint32) []byte {
 		var w bitpack.Writer
-		w.Reset([]byte{sectionInputs, 0, 9, 2 | deltaCoded, 0, 0})
+		w.Reset([]byte{sectionInputs, 0, 9, 2 | deltaCoded, 0, 0, 0})
 		writeGolomb(&w, 1, countOrder)
 		writeGolomb(&w, gap, placeOrder)
 		writeGolomb(&w, width-1, placeOrder)
@@ -228,7 +228,7 @@ func TestMalformedInputsAreRefused(t *testing.T) {
 		"a code too long":        {withSpan(0, 8, 1<<31-2), withSpan(0, 8, 1<<31)},
 		// The varints of twice 128 and twice 129.
 		"a value too long":  {withSpan(8*viewBytes, 16, 2*0x280), withSpan(8*viewBytes, 16, 2*0x282)},
-		"a run too long":    {held, []byte{sectionInputs, 0, 9, 0x80 | deltaCoded, 1, 0, 0, 1}},
+		"a run too long":    {held, []byte{sectionInputs, 0, 9, 0x80 | deltaCoded, 1, 0, 0, 0, 1}},
 		"too many in total": {held, append(slices.Clone(held), withSpan(0, 1, 0)...)},
 	} {
 		if _, err := read(new(Reader), c.good); err != nil {
