@@ -19,8 +19,9 @@
 // # Playing
 //
 // [Inputs] declares what a player sends each tick, through an [Outbox] to the server's [Inbox]. [Predict] runs the
-// server's step function on the client, so that its own entities respond at once. [Table.At] and [Table.NearAt] rewind
-// the world to what a shooter saw. [Table.Delegate] lets a client move an entity itself.
+// server's step function on the client, so that its own entities respond at once, as does whatever the step
+// changes through a [Scope]. A [Rewind] is the world as a shooter saw it. [Table.Delegate] lets a client move an entity
+// itself. [Peer.Spectate] and [Client.Playback] are for watching.
 //
 // # Messages
 //

@@ -56,7 +56,7 @@ func (p *Peer) Follow(entities ...Entity) {
 func (p *Peer) LookFrom(points ...geom.Vec3) { p.core().LookFrom(points...) }
 
 // Spectate has the peer see just what another sees, with the fields that that one receives, beside its own entities and
-// those shown to it. With nil, and while the other is not on this server, it has its own view again.
+// those shown to it. With nil, or once the other has left, it has its own view again.
 func (p *Peer) Spectate(target *Peer) { p.core().Spectate(target.core()) }
 
 // SpectateTeam has the peer see all that the players in a zone see, with that team's fields, but nothing private and no

@@ -54,7 +54,8 @@ type PlayerState struct {
 
 	Inputs input.Backlog
 
-	Spectated Spectated
+	Spectated     Spectated
+	SpectatedFrom []geom.Vec3
 	// Predicted are the entities of others that its client predicts.
 	Predicted []uint64
 }
@@ -80,6 +81,9 @@ func (p *Peer) State() (*PlayerState, error) {
 		Budget: s.Budget.Limit, Points: slices.Clone(p.ownPoints()), Inputs: p.queue.Backlog(p.server.step.Tick),
 		Spectated: p.spectated(), Predicted: s.Predicted(),
 	}
+	if p.spectates() {
+		player.SpectatedFrom = slices.Clone(s.Points)
+	}
 	var errs []error
 	for _, r := range p.server.rules {
 		group, err := r.marshalGroup(p)
@@ -94,10 +98,7 @@ func (p *Peer) restore(player *PlayerState) {
 	p.following, p.fixed, p.viewpointsSet = slices.Clone(player.Following), player.Fixed, player.Aimed
 	s.Points, s.Radius, s.Tolerance, s.Budget.Limit = player.Points, player.Radius, player.Tolerance, player.Budget
 	p.setZones(player.Zones)
-	p.setSpectated(player.Spectated)
-	if p.spectator != nil {
-		p.spectator.active = false // the sender may be a new one
-	}
+	p.resumeSpectating(player.Spectated, player.SpectatedFrom)
 	for _, id := range player.Predicted {
 		if e := w.Find(id); e != nil {
 			s.SetPredicted(e, true)

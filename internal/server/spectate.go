@@ -3,10 +3,14 @@ package server
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/server/interest"
 )
+
+// crossingGrace is how long a spectator waits to be on the same server as its target again, after one of them crossed.
+const crossingGrace = 3 * time.Second
 
 // A Spectated is whom a peer watches: a player by its ID, a team by its zone, or neither. It is stored by field names.
 type Spectated struct {
@@ -21,6 +25,8 @@ type spectator struct {
 	// active is false while there is nobody to watch. ownPoints are where the peer saw from before.
 	active    bool
 	ownPoints []geom.Vec3
+	// Up to the tick waitsUntil it stays where its target was last, and so crosses to the same server.
+	waitsUntil int64
 }
 
 // Spectate takes a peer, or nil.
@@ -39,8 +45,8 @@ func (p *Peer) setSpectated(whom Spectated) {
 	if p.spectator == nil && whom != (Spectated{}) {
 		p.spectator, p.server.spectators = new(spectator), append(p.server.spectators, p)
 	}
-	if p.spectator != nil {
-		p.spectator.Spectated = whom
+	if p.spectator != nil && whom != p.spectator.Spectated {
+		p.spectator.Spectated, p.spectator.waitsUntil = whom, 0
 	}
 }
 
@@ -65,10 +71,14 @@ func (p *Peer) ownPoints() []geom.Vec3 {
 func (s *Server) planSpectators(active []*Peer) []*Peer {
 	s.spectators = slices.DeleteFunc(s.spectators, func(p *Peer) bool {
 		whom, found := s.followChain(p.spectated())
-		p.setSpectating(found && whom.Player != p.sender.ID && p.err == nil)
+		if target := s.spectatable(whom.Player); found && target != nil && target.moved {
+			p.waitForTarget()
+		}
+		waits := !found && s.step.Tick < p.spectator.waitsUntil
+		p.setSpectating((found || waits) && p.err == nil)
 		if p.spectates() {
 			p.spectator.Spectating.Team, active = whom.Team, append(active, p)
-			s.listTargets(&p.spectator.Spectating, whom)
+			s.listTargets(&p.spectator.Spectating, whom, found)
 		}
 		done := p.err != nil || p.spectated() == Spectated{}
 		if done {
@@ -84,8 +94,8 @@ func (s *Server) planSpectators(active []*Peer) []*Peer {
 func (s *Server) followChain(whom Spectated) (_ Spectated, found bool) {
 	const longest = 8
 	for range longest {
-		target := s.peersByID[whom.Player]
-		if target == nil || !target.isSentTo() {
+		target := s.spectatable(whom.Player)
+		if target == nil {
 			return whom, whom.Team != ""
 		} else if target.spectated() == (Spectated{}) {
 			return whom, true
@@ -95,11 +105,41 @@ func (s *Server) followChain(whom Spectated) (_ Spectated, found bool) {
 	return whom, false
 }
 
-func (s *Server) listTargets(of *interest.Spectating, whom Spectated) {
+// spectatable returns a player whose view this server keeps up, or nil.
+func (s *Server) spectatable(id uint64) *Peer {
+	target := s.peersByID[id]
+	if i := slices.IndexFunc(s.departed, func(p *Peer) bool { return p.sender.ID == id }); target == nil && i >= 0 {
+		target = s.departed[i]
+	}
+	if target == nil || !target.isSentTo() {
+		return nil
+	}
+	return target
+}
+
+func (p *Peer) waitForTarget() {
+	p.spectator.waitsUntil = p.server.step.Tick + int64(p.server.source.Cadence.Ticks(crossingGrace))
+}
+
+// resumeSpectating is for a peer with a new sender. from is where it was watching, if it was.
+func (p *Peer) resumeSpectating(whom Spectated, from []geom.Vec3) {
+	if p.setSpectated(whom); p.spectator == nil {
+		return
+	}
+	p.spectator.active, p.spectator.Targets = false, nil
+	if len(from) > 0 {
+		p.setSpectating(true)
+		p.sender.Points = from
+		p.waitForTarget()
+	}
+}
+
+func (s *Server) listTargets(of *interest.Spectating, whom Spectated, found bool) {
 	clear(of.Targets)
-	of.Targets = of.Targets[:0]
-	if whom.Team == "" {
-		of.Targets = append(of.Targets, &s.peersByID[whom.Player].sender.Observer)
+	if of.Targets = of.Targets[:0]; !found {
+		return
+	} else if whom.Team == "" {
+		of.Targets = append(of.Targets, &s.spectatable(whom.Player).sender.Observer)
 		return
 	}
 	for p := range s.members[whom.Team] {
@@ -125,9 +165,11 @@ func (p *Peer) setSpectating(active bool) {
 	w.active = active
 }
 
-// copyViewpoints lets tiers, the tolerance and priorities go by the targets' distances.
+// copyViewpoints lets tiers, the tolerance and priorities go by the targets' distances, and a region by their place.
 func (p *Peer) copyViewpoints() {
-	p.sender.Points = p.sender.Points[:0]
+	if len(p.spectator.Targets) > 0 {
+		p.sender.Points = p.sender.Points[:0]
+	}
 	for _, target := range p.spectator.Targets {
 		p.sender.Points = append(p.sender.Points, target.Points...)
 	}

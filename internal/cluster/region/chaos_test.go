@@ -95,7 +95,7 @@ func chaos(t *testing.T, seed uint64) {
 	crossings := 0
 	countArrivals(s, &crossings)
 	towards := func(at float32) int8 { return int8(min(max(12*s.random.Float32()-6-at, -8), 8)) }
-	for round := range 120 {
+	for round := 0; round < 120 || crossings < 10 && round < 600; round++ {
 		for _, p := range s.players {
 			if at := p.ship().Pos; round%4 == 0 {
 				p.stick = stick{X: towards(at.X), Z: towards(at.Z), Fire: true}

@@ -294,3 +294,58 @@ func TestAPlayerPassesThroughAPausedRegionAndItsNewRound(t *testing.T) {
 			n.index, p.Paused(), p.Loaded(), ships.View(p.Client).Len(), p.spawned)
 	}
 }
+
+func TestASpectatorCrossesWithItsTarget(t *testing.T) {
+	for _, network := range []string{"clean", "bad"} {
+		s := newSim(t, network, halves)
+		rocks.Table(s.nodes[0].server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: -5, Z: 100}})
+		rocks.Table(s.nodes[0].server).Spawn(rock{Number: 2, Pos: geom.Vec3{X: -12}})
+		watcher, target := s.join("Ann", geom.Vec3{X: -12}), s.join("Bob", geom.Vec3{X: -12, Z: 100})
+		s.run(2 * time.Second)
+		_, watching := watcher.where()
+		_, watched := target.where()
+		watching.Spectate(watched)
+		s.run(2 * time.Second)
+		crossings, blind, frames := 0, 0, 0
+		countArrivals(s, &crossings)
+		target.onFrame = func() {
+			target.pace(16)
+			if _, own := watcher.rock(2); own != nil {
+				t.Fatalf("%s: the spectator has its own view", network)
+			}
+			if _, r := watcher.rock(1); r == nil {
+				blind++
+			}
+			frames++
+		}
+		s.run(40 * time.Second)
+		if crossings < 12 || blind > frames/20 {
+			t.Errorf("%s: over %d crossings it saw nothing in %d of %d frames", network, crossings, blind, frames)
+		}
+	}
+}
+
+func TestAWrongChangeToTheWorldIsUndoneAcrossACrossing(t *testing.T) {
+	s := newSim(t, "clean", halves)
+	rocks.Table(s.nodes[0].server).Spawn(rock{Number: 1, Pos: geom.Vec3{X: -5}})
+	p, crossings, highest := s.join("Ann", geom.Vec3{X: -12}), 0, int32(0)
+	p.PredictWorld(func(step *afterimage.Step) {
+		e, _ := p.rock(1)
+		if r, ok := rocks.In(step).Get(e); ok && p.stick.X != 0 {
+			r.Hits++
+		}
+	}, nil)
+	countArrivals(s, &crossings)
+	p.onFrame = func() {
+		p.pace(12)
+		if _, r := p.rock(1); r != nil {
+			highest = max(highest, r.Hits)
+		}
+	}
+	s.run(12 * time.Second)
+	p.onFrame, p.stick.X = nil, 0
+	s.run(3 * time.Second)
+	if _, r := p.rock(1); r.Hits != 0 || highest == 0 || highest > 2*tickRate || crossings < 2 {
+		t.Errorf("after %d crossings it has %d hits, and had up to %d", crossings, r.Hits, highest)
+	}
+}
