@@ -35,7 +35,8 @@ type Physics interface {
 	// Save keeps the state as of the end of a tick. The last MaxReplay ticks may be asked for.
 	Save(tick int64)
 	// Restore goes back to the end of a tick. The entities hold the server's values by then, and the step should
-	// begin by giving those to the engine. Early on, it can ask for a tick that was never saved.
+	// begin by giving those to the engine. Early on, it can ask for a tick that was never saved. It is
+	// also called after each look at the tick under way, which can be once a frame.
 	Restore(tick int64)
 }
 

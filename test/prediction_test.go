@@ -192,3 +192,20 @@ func TestChosenSetIsPredictedFromOneTickWithItsPhysics(t *testing.T) {
 	equal(t, "the chosen one keeps up", p.find(chosen).Pos.X, p.x())
 	between(t, "lag of the other", p.x()-p.find(ignored).Pos.X, 5, 16)
 }
+
+func TestInputHeldWhileJoiningOrFrozenCausesNoLargeCorrection(t *testing.T) {
+	for _, roundTrip := range []time.Duration{100 * ms, 250 * ms} {
+		for _, wait := range []time.Duration{0, 2 * second, 20 * second} {
+			y := newYard(t, setup{profile: nettest.Profile{RoundTrip: roundTrip}})
+			y.run(wait)
+			p := y.enterWith(afterimage.ClientConfig{}, func(p *pilot) {
+				afterimage.Predict(p.View, p.Outbox, y.walk)
+				p.OnFrame = func() { p.Set(Pad{X: 5}) }
+			})
+			between(t, "corrected on joining", p.Client.Stats().CorrectedDistance, 0, 0.25) // a tick's travel
+			p.Freeze(200 * ms)
+			y.run(2 * second)
+			between(t, "corrected after a long frame", p.Client.Stats().CorrectedDistance, 0, 0.25)
+		}
+	}
+}

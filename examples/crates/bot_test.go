@@ -64,7 +64,6 @@ func (m match) playBots(bots uint64) (r result) {
 		player.OnFrame = m.newBot(player.Client, bot)
 		players = append(players, player)
 	}
-	m.run(time.Second) // to join; nobody has reached a crate by then
 
 	client, steer := players[0].Client, players[0].OnFrame
 	last := client.Stats()

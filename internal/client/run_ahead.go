@@ -65,6 +65,9 @@ func (c *Client) advanceInputClock(now time.Time) (float64, error) {
 }
 
 func (c *Client) sampleInputs(tick int64) {
+	if c.inputTick == 0 {
+		c.inputTick = max(tick-1, 0) // the server runs the ticks before with no input, and so must the prediction
+	}
 	stale := c.cadence.Ticks(max(staleInput, 2*c.frameTime))
 	for n := max(c.inputTick+1, tick-int64(c.config.MaxReplay)-1, 1); n <= tick; n++ {
 		for _, o := range c.outboxes {

@@ -24,6 +24,10 @@ func (p *Predictor) Reconcile(frame int64) error {
 	guessed := p.replica.GuessedFrame > min(p.confirmed, frame-int64(p.cadence.Frames(guessMemory)))
 	p.confirmed = frame
 	tick := p.cadence.Tick(frame)
+	if tick-p.tick > int64(p.MaxReplay) || p.tick == 0 {
+		p.skipTo(tick)
+	}
+	p.Advance(tick) // after a long frame, or the ticks in between would run on top of their own result
 	changed, err := p.updateMembers(frame, tick)
 	wrong, settleErr := p.settleEdits(frame)
 	err = cmp.Or(err, settleErr)
