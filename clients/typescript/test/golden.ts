@@ -11,5 +11,5 @@ export const golden: {
   up: string[];
   packed: string;
   parcel: unknown;
-  runs: { inputs: { tick: number; view: number; packed: string; refs?: NetID[] }[]; packet: string }[];
+  runs: { inputs: { tick: number; view: number; lead?: number; packed: string; refs?: NetID[] }[]; packet: string }[];
 } = JSON.parse(readFileSync("../../internal/tools/conformance/testdata/golden.json", "utf8"));

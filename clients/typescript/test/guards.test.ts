@@ -36,14 +36,15 @@ describe("a welcome is refused", () => {
 
   test.each<[unknown, string]>([
     [null, "names no protocol version"],
-    [{ ...golden.welcome, protocol: 1 }, "protocol version 1 and the client version 3"],
-    [{ protocol: 3 }, "holds no schema"],
+    [{ ...golden.welcome, protocol: 1 }, "protocol version 1 and the client version 4"],
+    [{ protocol: 4 }, "holds no schema"],
     [{ ...golden.welcome, sendRate: 31 }, "the send rate"],
     [{ ...golden.welcome, maxDatagram: 9 }, "the datagram size"],
     [withField({ kind: "pointer" }), "T.F is of the unknown kind pointer"],
     [withField({ kind: "bool", name: "__proto__" }), "no usable name"],
     [withField({ kind: "int", min: "5", max: "1" }), "T.F has an empty range"],
     [withField({ kind: "float", dims: 9, precision: 32 }), "T.F has no usable shape"],
+    [withField({ kind: "float", dims: 1, precision: 32, threshold: "1" }), "T.F has no usable threshold"],
     [withField({ kind: "choice", tables: ["x"] }), "the missing table x"],
     [withField({ kind: "array", len: 1e8, elem: { kind: "struct" } }), "carry nothing"],
     [withField({ kind: "slice", len: 1e8, elem: { kind: "time" } }), "T.F is too large"],

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { OWNER, STRANGER } from "../src/schema/bind/layout.js";
 import { entityTypesOf } from "../src/schema/bind/type.js";
 import type { Field } from "../src/schema/schema.js";
+import { OWNER, STRANGER } from "../src/schema/viewer.js";
 
 /** Compiles a type that its owner predicts, and whose only field is a slice. */
 function predictedSliceOf(elem: Field) {

@@ -105,12 +105,16 @@ func writeUp(t *testing.T, g golden) (packets [][]byte) {
 	s.Begin(&ack, true)
 	s.Session([]byte("sixteen bytes ok"))
 	pressed := &uplink.Input{Tick: 1000, View: 995.3, Packed: []byte{1, 2}, Refs: []wire.NetID{id, {}}}
+	pressed.Lead, pressed.Drawn = 7.3, []uplink.Drawn{{Slot: 300, Pos: [3]float32{1.5, -0.1, 1e9}}}
 	s.Press(255, 1, pressed)
 	s.Inputs(1, []*uplink.Input{pressed, {Tick: 999, View: 1000, Packed: []byte{3}}})
 	state := wire.AppendBytes(wire.AppendLanes(nil, []int32{-1, 1 << 30}), []byte("blob"))
 	s.State(&uplink.State{NetID: id, OldestBaseline: 12, Seq: 130, Packed: state})
 	msg := wire.Message{Type: wire.FirstMessage + 1, Call: 200, Refs: []wire.NetID{id}}
 	s.Out[3].Push(0, append(msg.AppendHead(nil), bytes.Repeat(g.Packed, 3)...))
+	wrong := wire.Misprediction{Field: "Ship.Pos", Predicted: "{1 0 0}", Actual: "{1 1 0}", Tick: 990, Guessed: true}
+	s.Out[wire.FieldStream].Push(0, (&wire.Message{Type: wire.AskReceipt, Frame: 1000, Refs: []wire.NetID{id}}).AppendHead(nil))
+	s.Out[wire.FieldStream].Push(0, wrong.Append((&wire.Message{Type: wire.Mispredicted}).AppendHead(nil), 3))
 	s.Unreliable(append(msg.AppendHead(nil), 42))
 	s.End(epoch)
 	return append(packets, wire.AppendClientDisconnect(nil, "adiós"))

@@ -23,6 +23,7 @@ type run struct {
 type runInput struct {
 	Tick   int64    `json:"tick"`
 	View   float64  `json:"view"`
+	Lead   float64  `json:"lead,omitempty"`
 	Packed []byte   `json:"packed"`
 	Refs   []runRef `json:"refs,omitempty"`
 }
@@ -57,6 +58,7 @@ func writeRuns() (runs []run) {
 		{12, func(in *runInput, i int) {
 			in.Packed = binary.LittleEndian.AppendUint64(nil, uint64(uint32(900-170*i))<<3|uint64(5000+i*i)<<40)
 			in.View -= random.Float64()
+			in.Lead = float64(in.Tick) - in.View - float64(i%3)/4
 		}},
 		// The length, the references and the view time all jump.
 		{6, func(in *runInput, i int) {
@@ -81,7 +83,7 @@ func writeRuns() (runs []run) {
 func writeRun(inputs []runInput) (packet []byte) {
 	sent := make([]*uplink.Input, len(inputs))
 	for i, in := range inputs {
-		sent[i] = &uplink.Input{Tick: in.Tick, View: in.View, Packed: in.Packed}
+		sent[i] = &uplink.Input{Tick: in.Tick, View: in.View, Lead: in.Lead, Packed: in.Packed}
 		for _, ref := range in.Refs {
 			sent[i].Refs = append(sent[i].Refs, wire.NetID(ref))
 		}

@@ -1,7 +1,7 @@
 import { EMPTY, same } from "../common/util.js";
 import { compileType, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
 import type { StructCodec } from "../schema/bind/containers.js";
-import { OWNER, type Part, partsOf } from "../schema/bind/layout.js";
+import { type Part, partsOf } from "../schema/bind/part.js";
 import { maxBytes, type Struct } from "../schema/codec.js";
 import { demand, type Schema, type Type } from "../schema/schema.js";
 import type { Recorder } from "./input/recorder.js";
@@ -50,7 +50,7 @@ export class InputSampler implements Outbox<unknown> {
     this.codec = compileType(type, schema);
     const { size } = this.codec;
     demand(maxBytes(size) <= MAX_INPUT_BYTES && size.refs <= MAX_INPUT_REFS, `the input ${type.name} is too large`);
-    this.presses = partsOf(this.codec, OWNER).filter(({ field }) => field.press);
+    this.presses = partsOf(this.codec).filter(({ field }) => field.press);
     this.held = this.codec.zero();
     this.history = new Array(predictor.settings.maxReplay + 2).fill(this.held);
   }

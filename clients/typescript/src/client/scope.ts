@@ -1,6 +1,6 @@
-import { OWNER } from "../schema/bind/layout.js";
 import type { EntityType } from "../schema/bind/type.js";
 import type { Struct } from "../schema/codec.js";
+import { OWNER } from "../schema/viewer.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { RenderedEntity } from "./interpolate/entity.js";
 import type { ClientCore } from "./update.js";

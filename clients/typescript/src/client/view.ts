@@ -1,5 +1,5 @@
-import { OWNER } from "../schema/bind/layout.js";
 import { type EntityType, SMOOTHINGS, type Smoothing } from "../schema/bind/type.js";
+import { OWNER } from "../schema/viewer.js";
 import type { Entity, Quat, Vec3 } from "./game.js";
 import { type RenderedEntity, worldTransform } from "./interpolate/entity.js";
 import { writeSample } from "./interpolate/fields.js";

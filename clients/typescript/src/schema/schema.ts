@@ -23,6 +23,10 @@ export interface Field {
   press?: boolean;
   keep?: boolean;
   snap?: boolean;
+  /** Keeps the server's value in a prediction. */
+  unpredicted?: boolean;
+  /** Replaces the step as the least error that corrects a prediction. */
+  threshold?: number;
   /** The speed above which a position jumps. */
   teleport?: number;
   min?: string;

@@ -2,7 +2,7 @@
 // until the server says that it has run, so none is lost. Start at Recorder.send.
 
 import { retain } from "../../common/util.js";
-import type { Input, Press, Uplink } from "../../protocol/uplink/uplink.js";
+import { DRAWN_BYTES, type Input, type Press, type Uplink } from "../../protocol/uplink/uplink.js";
 import { MAX_NET_ID_BYTES, type NetID } from "../../protocol/wire/wire.js";
 
 /** How many packets carry each input. */
@@ -72,11 +72,14 @@ export class Recorder {
       return waiting < 0 ? translated : translated.slice(0, waiting);
     };
     let room = PRESS_ROOM;
-    const presses = this.presses.filter(({ packed, refs }, i) => {
-      room -= PRESS_OVERHEAD + packed.length + refs.length * MAX_NET_ID_BYTES;
+    const presses = this.presses.filter(({ packed, refs, drawn = [] }, i) => {
+      room -= PRESS_OVERHEAD + packed.length + refs.length * MAX_NET_ID_BYTES + drawn.length * DRAWN_BYTES;
       return i < LEAST_PRESSES || room >= 0;
     });
-    for (const press of ready(presses)) uplink.press(press);
+    for (const press of ready(presses)) {
+      // Another server has other slots, and can do without.
+      uplink.press({ ...press, drawn: press.drawn?.filter(({ netID }) => translate(netID) === netID) });
+    }
     for (const [type, recent] of this.recent) {
       const run = ready(recent.slice(0, count));
       if (run.length > 0) uplink.inputs(type, run);

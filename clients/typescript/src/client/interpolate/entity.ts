@@ -1,9 +1,10 @@
 import { newPose, type Pose } from "../../common/util.js";
-import { type Layout, OWNER } from "../../schema/bind/layout.js";
+import type { Layout } from "../../schema/bind/layout.js";
 import type { EntityType, RecordHeader } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import { Fade, Trajectory } from "../../schema/pose/trajectory.js";
 import { Transform } from "../../schema/pose/transform.js";
+import { OWNER } from "../../schema/viewer.js";
 import { type Appearance, type Extras, NO_EXTRAS, type Sample } from "../replica/appearance.js";
 
 export const MAX_ANCESTORS = 16;
@@ -68,7 +69,7 @@ export class RenderedEntity {
   ) {
     this.value = type.codec.zero();
     this.entry = [0, this.value];
-    this.header = { viewer: OWNER, layout: type.layouts[OWNER], oldestBaseline: 0, delegated: false };
+    this.header = { ...type.defaultHeader, viewer: OWNER, layout: type.layouts[OWNER] };
     this.row = new Int32Array(type.width);
 
     this.trajectory = new Trajectory(newPose(type.poseLength), newPose(type.poseLength));

@@ -4,8 +4,9 @@ import { Reader } from "../../common/bitpack.js";
 import { malformed } from "../../common/errors.js";
 import { same, unzig } from "../../common/util.js";
 import { FIELDS_CLOSED, type Message, type NetID } from "../../protocol/wire/wire.js";
-import { type Layout, TEAMMATE } from "../../schema/bind/layout.js";
+import type { Layout } from "../../schema/bind/layout.js";
 import type { Struct } from "../../schema/codec.js";
+import { TEAMMATE } from "../../schema/viewer.js";
 import type { Appearance, Extras, Sample } from "../replica/appearance.js";
 import { sameBlobs } from "../replica/blob.js";
 import { type RenderedEntity, renderedOf } from "./entity.js";
@@ -31,7 +32,8 @@ export function show(scene: Scene, entity: RenderedEntity, index: number): boole
   const { header, extras } = sample;
   const { layout } = header;
   const newLayout = unshown || layout !== was.layout;
-  if (newLayout || entity.reliable.length !== layout.reliable.length) {
+  const newAudience = unshown || (newLayout && !entity.type.sameAudience(header.viewer, was.viewer));
+  if (newAudience || entity.reliable.length !== layout.reliable.length) {
     entity.reliable = source.reliableLanes(sample);
     entity.reliableSince = sample.frame;
   }
@@ -107,7 +109,7 @@ export function applyFields(scene: Scene, message: Message, drawnFrame: number):
   if (entity === "over" || message.frame <= entity.reliableSince) return true;
   const { source, layout } = entity;
   const from = new Reader(message.body);
-  if (entity.type.layouts[from.varint(TEAMMATE)] !== layout) {
+  if (!entity.type.sameAudience(from.varint(TEAMMATE), entity.header.viewer)) {
     // The change of viewer is still to be shown, unless another has overtaken it.
     return source.left !== 0 || source.newest.header.oldestBaseline > message.frame;
   }

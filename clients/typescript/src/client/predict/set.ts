@@ -1,7 +1,7 @@
 import { retain } from "../../common/util.js";
-import { OWNER } from "../../schema/bind/layout.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
+import { OWNER } from "../../schema/viewer.js";
 import type { Recorder } from "../input/recorder.js";
 import type { Controller } from "../interpolate/control.js";
 import type { RenderedEntity } from "../interpolate/entity.js";

@@ -7,9 +7,10 @@ import { MotionReader, readLowHalves } from "../../protocol/codec/motion.js";
 import { readLargestComponents, refold } from "../../protocol/codec/rotation.js";
 import type { SymbolDecoder } from "../../protocol/entropy/symbols.js";
 import { MAX_SLOTS } from "../../protocol/wire/wire.js";
-import { type Layout, TEAMMATE } from "../../schema/bind/layout.js";
+import type { Layout } from "../../schema/bind/layout.js";
 import { type EntityType, MAX_BASIS, type RecordHeader } from "../../schema/bind/type.js";
 import { type Lane, maxBytes } from "../../schema/codec.js";
+import { AUDIENCES } from "../../schema/viewer.js";
 import { type Appearance, type Extras, NO_EXTRAS } from "./appearance.js";
 import { StoredBlob } from "./blob.js";
 
@@ -109,9 +110,10 @@ export class RecordReader {
     entity.type = type;
     if (!symbols.flag(2048)) return type.defaultHeader;
     const wide = (): number => symbols.natural() * 2 ** 31 + symbols.natural();
-    const viewer = symbols.uniform(TEAMMATE);
+    const viewer = symbols.uniform(AUDIENCES.length - 1);
     const oldestBaseline = frame - wide();
-    const header = { viewer, layout: type.layouts[viewer], oldestBaseline, delegated: symbols.flag(8192) };
+    const [delegated, asleep] = [symbols.flag(8192), symbols.flag(8192)];
+    const header = { viewer, layout: type.layouts[viewer], oldestBaseline, delegated, asleep };
     if (oldestBaseline < entity.born) malformed("a record's oldest baseline is before its entity");
     if (symbols.flag(16384)) entity.origin = Math.max(entity.origin, wide());
     return header;

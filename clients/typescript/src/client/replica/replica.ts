@@ -7,20 +7,27 @@ import { malformed } from "../../common/errors.js";
 import type { Cadence } from "../../protocol/clock/clock.js";
 import { RangeDecoder, readRice } from "../../protocol/entropy/decoder.js";
 import { SymbolDecoder } from "../../protocol/entropy/symbols.js";
-import { InStream, TRANSFER_STREAM, UNRELIABLE } from "../../protocol/link/stream.js";
+import { FIELD_STREAM, InStream, TRANSFER_STREAM, UNRELIABLE } from "../../protocol/link/stream.js";
 import { ReceiveQueue } from "../../protocol/message/receive.js";
+import { ORDER_CHANGED, RECEIPT } from "../../protocol/wire/control.js";
 import type { Welcome } from "../../protocol/wire/handshake.js";
 import { FIRST_MODEL, Flag, Mean, type Packet, PacketReader, Prob } from "../../protocol/wire/header.js";
 import { ARRIVING, Op, readOp } from "../../protocol/wire/ops.js";
 import { type RegionStatus, readRegionStatus } from "../../protocol/wire/region.js";
-import { MAX_FRAME, MAX_SLOTS, type NetID, NO_NET_ID, streamLimits } from "../../protocol/wire/wire.js";
+import { MAX_FRAME, MAX_SLOTS, type NetID, NO_NET_ID, readMessage, streamLimits } from "../../protocol/wire/wire.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import { type Appearance, MAX_ONSET, NO_EXTRAS, type Sample } from "./appearance.js";
 import { Gaps } from "./gaps.js";
+import { Order } from "./order.js";
 import { RecordReader } from "./record.js";
 import { isExpected, Slots } from "./slots.js";
 
 const COUNTED_FRAMES = 256;
+/** Bounds those that wait. One that is dropped is asked for again. */
+const MAX_RECEIPTS = 1 << 14;
+
+/** Says that an entity had last changed in one frame, as of another. */
+export type Receipt = { source: Appearance; changed: number; frame: number };
 
 /** Hears of each sample and departure as it is decoded. */
 export interface Listener {
@@ -36,6 +43,9 @@ export class Replica {
   /** The appearances that have had a delegated sample. Whoever follows them removes those that are over. */
   readonly delegated = new Set<Appearance>();
   readonly streams: InStream[];
+  readonly order = new Order();
+  /** These are for the caller to take. */
+  readonly receipts: Receipt[] = [];
   /** The latest status, if the server holds a region. */
   region: RegionStatus | undefined;
   listener: Listener | undefined;
@@ -48,6 +58,8 @@ export class Replica {
   loadedFrame = 0;
   /** The newest frame of which every record of a predicted entity has arrived. */
   completeFrame = 0;
+  /** The latest frame that told of a tick which ran without its input. */
+  guessedFrame = 0;
   private readonly records: RecordReader;
   private readonly predictedCounts: { frame: number; got: number; wanted: number }[] = [];
   /** The latest sample of each type, with an onset and without, for the next record to share. */
@@ -103,6 +115,7 @@ export class Replica {
   private updateStatus({ frame, status }: Packet): void {
     if (frame < this.newestFrame) return;
     if (status.round !== this.status.round) this.loadedFrame = 0;
+    if (status.guesses !== this.status.guesses) this.guessedFrame = frame;
     if (status.flags & Flag.loaded) this.loadedFrame ||= frame;
     this.newestFrame = frame;
     this.status = status;
@@ -129,8 +142,25 @@ export class Replica {
     if (stream >= this.streams.length || head >> 8 > 2) malformed("a segment is malformed");
     for (const message of this.streams[stream].add({ number, ending: head >> 8, data: from.bytes(head & 0xff) })) {
       if (stream === TRANSFER_STREAM) this.readTransfer(message);
+      else if (stream === FIELD_STREAM) this.readControl(message);
       else if (this.welcome.region && stream === this.streams.length - 1) this.region = readRegionStatus(message);
       else this.messages.add(stream, 0, message);
+    }
+  }
+
+  /** Takes a message of the field stream. Those for prediction do not wait for the render time. */
+  private readControl(message: Uint8Array): void {
+    const { type, frame, refs, body } = readMessage(message);
+    const from = new Reader(body);
+    if (type === ORDER_CHANGED) {
+      while (from.bitsLeft > 0) this.order.place(from.varint(MAX_SLOTS - 1), from.varint(MAX_SLOTS) - 1);
+    } else if (type === RECEIPT) {
+      for (const netID of refs) {
+        const [source, changed] = [this.slots.exact(netID), frame - from.varint(frame)];
+        if (source && this.receipts.length < MAX_RECEIPTS) this.receipts.push({ source, changed, frame });
+      }
+    } else {
+      this.messages.add(FIELD_STREAM, 0, message);
     }
   }
 

@@ -1,7 +1,7 @@
 import { Reader, startWith, type Writer } from "../../common/bitpack.js";
 import { listBy, mod, total } from "../../common/util.js";
 import { WINDOW } from "../link/receiver.js";
-import { type OutSegment, OutStream, SEGMENT_BYTES, SEGMENT_NUMBERS } from "../link/stream.js";
+import { FIRST_CHANNEL, type OutSegment, OutStream, SEGMENT_BYTES, SEGMENT_NUMBERS } from "../link/stream.js";
 import { CongestionWindow } from "../link/window.js";
 import { Section, type Uplink } from "./uplink.js";
 
@@ -29,8 +29,9 @@ export class MessageSender {
     this.streams = listBy(streams, (index) => new OutStream(index));
   }
 
+  /** Counts the game's messages, and not what prediction sends. */
   get queuedBytes(): number {
-    return total(this.streams.map((stream) => stream.queuedBytes));
+    return total(this.streams.slice(FIRST_CHANNEL).map((stream) => stream.queuedBytes));
   }
 
   private get last(): number {
@@ -55,7 +56,7 @@ export class MessageSender {
   /** Sends as much as the link has room for. */
   send(now: number): void {
     const { unreliable, uplink } = this;
-    const hasMessages = unreliable.length > 0 || this.queuedBytes > 0;
+    const hasMessages = unreliable.length > 0 || this.streams.some((stream) => stream.queuedBytes > 0);
     if (!uplink.admit(now, hasMessages) || !hasMessages) return;
     uplink.flush();
     while ((unreliable.length > 0 || this.ready()) && uplink.open && this.pending.length < WINDOW - 1) {

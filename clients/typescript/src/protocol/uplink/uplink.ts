@@ -32,11 +32,25 @@ export interface Input {
   tick: number;
   /** The server time that was on screen. */
   view: number;
+  /** How many ticks ahead of that the predicted entities were drawn. */
+  lead?: number;
   packed: Uint8Array;
   refs: NetID[];
   /** How many ticks a press spent on the client before it got its tick. */
   waited?: number;
+  /** This too travels only in a press. */
+  drawn?: Drawn[];
 }
+
+/** Where a predicted entity was on screen, within its parent. */
+export interface Drawn {
+  netID: NetID;
+  pos: readonly number[];
+}
+
+/** Bound how many a press has, and the bytes of each. */
+export const MAX_DRAWN = 4;
+export const DRAWN_BYTES = 15;
 
 export interface Press extends Input {
   number: number;
@@ -46,15 +60,19 @@ export interface Press extends Input {
 /** Returns how far the view time is behind the tick, in 256ths. */
 const viewAge = ({ tick, view }: Input): number => clamp(Math.round((tick - view) * 256), 0, 2 ** 32 - 1);
 
+const leadSteps = ({ lead = 0 }: Input): number => clamp(Math.round(lead * 64), 0, 2 ** 16 - 1);
+
 function writeValue(to: Writer, { packed, refs }: Input): Writer {
   to.varints(2 * packed.length + Math.min(refs.length, 1)).raw(packed);
   return refs.length > 0 ? writeNetIDs(to, refs) : to;
 }
 
-const writeInput = (to: Writer, input: Input): Writer => writeValue(to.varints(viewAge(input)), input);
+const writeInput = (to: Writer, input: Input): Writer =>
+  writeValue(to.varints(viewAge(input), leadSteps(input)), input);
 
 /** Gives the view time a fixed width, so that its changes do not shift the value's bits. */
-const toRecord = (input: Input): Uint8Array => writeValue(new Writer().bits(viewAge(input), 32), input).finish();
+const toRecord = (input: Input): Uint8Array =>
+  writeValue(new Writer().bits(viewAge(input), 32).bits(leadSteps(input), 16), input).finish();
 
 /** Has the newest input whole, and the others as differences unless they are shorter whole too. */
 function inputsSection(type: number, run: Input[]): Writer {
@@ -156,7 +174,13 @@ export class Uplink {
 
   press(press: Press): void {
     const number = (press.number % 256) + 256 * clamp(press.waited ?? 0, 0, 2 ** 24 - 1);
-    this.add(writeInput(startWith(Section.press, number, press.type, press.tick), press));
+    const { drawn = [] } = press;
+    const section = writeInput(startWith(Section.press, number, press.type, press.tick), press).varints(drawn.length);
+    for (const { netID, pos } of drawn) {
+      section.varints(netID.slot);
+      for (const bits of new Uint32Array(Float32Array.from(pos.slice(0, 3)).buffer)) section.bits(bits, 32);
+    }
+    this.add(section);
   }
 
   /** The time is the server's tick at which the entity is to be in this state. */

@@ -15,7 +15,7 @@ export interface Hello {
   resume?: string;
 }
 
-const VERSION = 3;
+const VERSION = 4;
 
 /** Returns a new client's hello. It holds no schema, since the client takes the server's. */
 export const hello = (): Hello => ({ protocol: VERSION });

@@ -29,7 +29,7 @@ export enum Mean {
   skip,
 }
 
-const STATUS_BITS = { roundTrip: 16, inputMargin: 8, pressesRun: 8, predicted: 16, round: 8, flags: 11 };
+const STATUS_BITS = { roundTrip: 16, inputMargin: 8, pressesRun: 8, guesses: 8, predicted: 16, round: 8, flags: 11 };
 
 type Status = Readonly<typeof STATUS_BITS>;
 
@@ -54,7 +54,7 @@ export const FIRST_MODEL: Model = {
   probs: new Uint16Array(Prob.length).fill(32768).fill(4096, 0, Prob.known).fill(61440, Prob.known, Prob.period),
   means: [8, 32],
   frame: 0,
-  status: { roundTrip: 0, inputMargin: 0, pressesRun: 0, predicted: 0, round: 0, flags: 0 },
+  status: { roundTrip: 0, inputMargin: 0, pressesRun: 0, guesses: 0, predicted: 0, round: 0, flags: 0 },
 };
 
 /** A packet whose header has been read. */

@@ -14,6 +14,7 @@ export const MAX_FRAME = 2 ** 45;
 const MAX_NEEDS = 64;
 export const MAX_NET_ID_BYTES = 10;
 export const MAX_REASON_BYTES = 255;
+const MAX_CONTROL_BYTES = 1536;
 const MAX_REGION_STATUS_BYTES = 8 << 10;
 
 /** The types of message. Those from FIRST_MESSAGE on are the schema's messages. */
@@ -72,9 +73,9 @@ export function writeNetIDs(to: Writer, netIDs: readonly NetID[]): Writer {
   return netIDs.reduce(writeNetID, to.varints(netIDs.length));
 }
 
-/** Returns a client's message, which has no frame and no needs, and is never deflated. */
-export function writeMessage(type: number, call: number, refs: NetID[], body: Uint8Array): Uint8Array {
-  return writeNetIDs(startWith(4 * type, 0, call), refs)
+/** Returns a client's message, which has no needs, and is never deflated. */
+export function writeMessage(type: number, call: number, refs: NetID[], body: Uint8Array, frame = 0): Uint8Array {
+  return writeNetIDs(startWith(4 * type, frame, call), refs)
     .varints(0)
     .raw(body)
     .finish();
@@ -86,6 +87,7 @@ export function streamLimits({ schema, region }: Welcome, types: EntityType[]): 
   const allow = (stream: number, bytes: number): void => {
     limits[stream] = Math.max(limits[stream], bytes);
   };
+  allow(FIELD_STREAM, MAX_CONTROL_BYTES);
   for (const layout of types.flatMap((type) => type.layouts)) {
     allow(TRANSFER_STREAM, layout.maxRecordBytes);
     allow(FIELD_STREAM, maxHeadBytes(1) + 1 + 5 * layout.reliable.length);

@@ -111,6 +111,7 @@ function compileFloat(field: Field, { path, exact }: Context): FieldCodec {
   const shaped = kind === "float" ? isWhole(dims, 1, 4) : dims === (kind === "angle" ? 1 : 4);
   demand(shaped && (precision === 32 || precision === 64), `${path} has no usable shape`);
   demand(!bits || (kind !== "float" && isWhole(bits, kind === "angle" ? 1 : 2, 31)), `${path} has no usable bits`);
+  demand(Number.isFinite(field.threshold ?? 0), `${path} has no usable threshold`);
   if (scale) {
     const ranged = isWhole(scale.min, WHOLE.min, WHOLE.max) && isWhole(scale.max, scale.min, WHOLE.max);
     const stepped = Number.isFinite(scale.step) && scale.step > 0 && Number.isFinite(scale.origin);

@@ -1,74 +1,10 @@
 import { Reader } from "../../common/bitpack.js";
 import type { Pose } from "../../common/util.js";
-import { type FieldCodec, type Lane, maxBytes, NumberCodec, RefCodec, type Struct, sum } from "../codec.js";
+import { type Lane, maxBytes, NumberCodec, RefCodec, type Struct, sum } from "../codec.js";
 import { FloatCodec } from "../quantize/floats.js";
-import { demand, type Field } from "../schema.js";
+import { demand } from "../schema.js";
 import { pack, refIterator, refsOf, unpack } from "./bind.js";
-import { ArrayCodec, StructCodec } from "./containers.js";
-
-/** A client's relation to one entity, which decides the fields that it receives. */
-export const STRANGER = 0;
-export const OWNER = 1;
-export const TEAMMATE = 2;
-
-type ValueOf<F> = F extends FieldCodec<infer T> ? T : never;
-
-type Key = string | number;
-
-/** A piece of a type that travels as a unit, and where it lies in a value and in a row. */
-export class Part<F extends FieldCodec = FieldCodec> {
-  lane = 0;
-  /** Where a motion lies in a pose, which holds every motion's components in the game's units. */
-  pose = 0;
-
-  constructor(
-    readonly codec: F,
-    readonly field: Field,
-    readonly path: Key[],
-    readonly key: Key,
-    readonly atSpawn: boolean,
-  ) {}
-
-  parent(value: Struct): Struct {
-    let parent = value;
-    for (let i = 0; i < this.path.length; i++) parent = parent[this.path[i]] as Struct;
-    return parent;
-  }
-
-  get(value: Struct): ValueOf<F> {
-    return this.parent(value)[this.key] as ValueOf<F>;
-  }
-
-  set(value: Struct, to: unknown): void {
-    this.parent(value)[this.key] = to;
-  }
-}
-
-export type Motion = Part<FloatCodec>;
-
-function receives(audience: Field["audience"], viewer: number): boolean {
-  if (audience === "owner") return viewer === OWNER;
-  if (audience === "others") return viewer !== OWNER;
-  return audience === "team" ? viewer !== STRANGER : !audience;
-}
-
-/** Lists what a viewer receives, with structs and small arrays opened. */
-export function partsOf(root: StructCodec, viewer: number): Part[] {
-  const parts: Part[] = [];
-  const visit = (codec: FieldCodec, field: Field, path: Key[], inSpawn: boolean): void => {
-    if (!receives(field.audience, viewer)) return;
-    const atSpawn = inSpawn || Boolean(field.spawn);
-    if (codec instanceof StructCodec) {
-      for (const member of codec.members) visit(member.codec, member.field, [...path, member.name], atSpawn);
-    } else if (codec instanceof ArrayCodec && codec.flattens) {
-      for (let i = 0; i < codec.length; i++) visit(codec.elem, field.elem as Field, [...path, i], atSpawn);
-    } else {
-      parts.push(new Part(codec, field, path.slice(0, -1), path[path.length - 1], atSpawn));
-    }
-  };
-  visit(root, { kind: "struct" }, [], false);
-  return parts;
-}
+import type { Motion, Part } from "./part.js";
 
 /** A type as one viewer receives it. It moves values to and from rows, poses, blobs and references. */
 export class Layout {
@@ -93,7 +29,7 @@ export class Layout {
   constructor(private readonly parts: Part[]) {
     for (const part of parts) {
       if (part.atSpawn) this.initial.push(part);
-      else if (part.codec instanceof FloatCodec && !part.field.snap) this.motions.push(part as Motion);
+      else if (part.blends) this.motions.push(part as Motion);
       else if (part.codec instanceof NumberCodec) this.discretes.push(part as Part<NumberCodec>);
       else if (!(part.codec instanceof RefCodec)) this.blobs.push(part);
     }

@@ -1,8 +1,10 @@
 import { greatest } from "../../common/util.js";
 import type { Field, Schema, Type } from "../schema.js";
+import { AUDIENCES, OWNER, PREDICTING_STRANGER, SPECTATOR, STRANGER } from "../viewer.js";
 import { compileType } from "./bind.js";
 import type { StructCodec } from "./containers.js";
-import { Layout, OWNER, partsOf, STRANGER, TEAMMATE } from "./layout.js";
+import { Layout } from "./layout.js";
+import { type Part, partsOf } from "./part.js";
 
 /** How a client fills the time between an entity's updates. */
 export type Smoothing = "extrapolate" | "interpolate" | "snap";
@@ -23,12 +25,16 @@ export interface RecordHeader {
   /** The oldest frame that records may build on, or 0 for all. It also identifies a delegation's grant. */
   readonly oldestBaseline: number;
   readonly delegated: boolean;
+  /** Whether the server's steps skip an entity which the client predicts. */
+  readonly asleep: boolean;
 }
 
 /** An entity type, compiled. */
 export class EntityType {
   readonly name: string;
   readonly codec: StructCodec;
+  /** Of every audience, as they are declared. */
+  readonly parts: Part[];
   /** By viewer. Viewers who receive the same share one. */
   readonly layouts: Layout[] = [];
   /** The length of its widest row, status included, and of its longest pose. */
@@ -51,21 +57,41 @@ export class EntityType {
     this.smoothing = SMOOTHINGS[description.smoothing?.mode ?? 0];
     this.coastSeconds = description.smoothing?.coastSeconds ?? 0;
     const shared = new Map<string, Layout>();
-    for (const viewer of [STRANGER, OWNER, TEAMMATE]) {
-      const exact = this.isPredictedBy(viewer);
-      const parts = partsOf(exact ? compileType(description, schema, true) : this.codec, viewer);
-      const id = JSON.stringify(parts.map(({ path, key, field }) => [path, key, exact && hasRoundedFloats(field)]));
+    this.parts = partsOf(this.codec);
+    const exactCodec = description.prediction ? compileType(description, schema, true) : this.codec;
+    for (const viewer of AUDIENCES.keys()) {
+      const predicts = this.isPredictedBy(viewer === SPECTATOR ? OWNER : viewer);
+      // Reliable lanes stay the same when a viewer starts to predict, so that no change is lost then.
+      const isExact = ({ unpredicted, field }: Part): boolean =>
+        predicts && !unpredicted && (!field.reliable || AUDIENCES[viewer] === OWNER) && hasRoundedFloats(field);
+      const exact = partsOf(exactCodec);
+      const parts = partsOf(this.codec)
+        .map((part, i) => (isExact(part) ? exact[i] : part))
+        .filter((part) => part.isReceivedBy(viewer));
+      const id = JSON.stringify(parts.map((part) => [part.path, part.key, isExact(part)]));
       this.layouts[viewer] = shared.get(id) ?? new Layout(parts);
       shared.set(id, this.layouts[viewer]);
     }
-    this.defaultHeader = { viewer: STRANGER, layout: this.layouts[STRANGER], oldestBaseline: 0, delegated: false };
+    this.defaultHeader = {
+      viewer: STRANGER,
+      layout: this.layouts[STRANGER],
+      oldestBaseline: 0,
+      delegated: false,
+      asleep: false,
+    };
     this.width = greatest(this.layouts.map((layout) => layout.lanes.length + 1));
     this.poseLength = greatest(this.layouts.map((layout) => layout.poseLength));
     this.keptSamples = this.layouts.some((layout) => layout.maxRecordBytes > INLINE_BYTES) ? TRANSFER_BASIS : MAX_BASIS;
   }
 
   isPredictedBy(viewer: number): boolean {
-    return this.description.prediction === "all" || (this.description.prediction === "owner" && viewer === OWNER);
+    const { prediction } = this.description;
+    return viewer === OWNER ? Boolean(prediction) : prediction === "all" && viewer >= PREDICTING_STRANGER;
+  }
+
+  /** Reports whether two viewers receive the same reliable lanes. */
+  sameAudience(a: number, b: number): boolean {
+    return this.layouts[AUDIENCES[a]] === this.layouts[AUDIENCES[b]];
   }
 }
 

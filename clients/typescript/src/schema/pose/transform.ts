@@ -1,5 +1,6 @@
 import { newPose, type Pose } from "../../common/util.js";
-import { type Layout, type Motion, normalize } from "../bind/layout.js";
+import { type Layout, normalize } from "../bind/layout.js";
+import type { Motion } from "../bind/part.js";
 import { wrapAngle } from "../quantize/floats.js";
 import { premultiply } from "./pose.js";
 
