@@ -5,8 +5,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     // Tests of the public API run the bundle that is shipped, exactly as it is.
-    alias: { afterimage: resolve("dist/index.js") },
-    server: { deps: { external: [/dist\/index\.js$/] } },
+    alias: { "afterimage/geom": resolve("dist/geom.js"), afterimage: resolve("dist/index.js") },
+    server: { deps: { external: [/dist\/(index|geom)\.js$/] } },
     globalSetup: "test/setup.ts",
     testTimeout: 120_000,
     hookTimeout: 120_000,

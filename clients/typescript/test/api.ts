@@ -1,6 +1,7 @@
 // The record of what a release supports for good. It is only type-checked. Add to it, and never take away.
 
 import type * as api from "afterimage";
+import type * as geom from "afterimage/geom";
 
 interface Ship {
   Pos: api.Vec3;
@@ -18,6 +19,8 @@ interface Arena extends api.Game {
 type Entry<T> = readonly [number, T];
 type Vec3 = { x: number; y: number; z: number };
 type Quat = Vec3 & { w: number };
+type Transform = { pos: Vec3; rot: Quat };
+type Misprediction = { field: string; predicted: string; actual: string; tick: number; guessed: boolean };
 type Smoothing = "extrapolate" | "interpolate" | "snap";
 
 interface Conn {
@@ -42,6 +45,8 @@ interface ClientConfig {
   maxQueuedBytes: number;
   maxStateBytes: number;
   now: () => number;
+  playbackWindow: number;
+  onMisprediction: (wrong: Misprediction) => void;
 }
 
 interface ConnectOptions extends ClientConfig {
@@ -63,12 +68,14 @@ interface Stats {
   bytesSent: number;
   corrections: number;
   correctedDistance: number;
+  misprediction: Misprediction | undefined;
 }
 
 interface Scope {
   simulated: () => Entry<Ship>[];
   all: () => Entry<Ship>[];
   get: (entity: number) => Ship | undefined;
+  peek: (entity: number) => Readonly<Ship> | undefined;
   spawn: (by: number, value: Partial<Ship>) => number;
 }
 
@@ -80,6 +87,11 @@ interface Step {
   input: (name: "Stick", entity: number) => Stick;
   entities: (name: "Ship") => Scope;
   teleport: (entity: number) => void;
+  destroy: (entity: number) => void;
+  sleep: (entity: number) => void;
+  attach: (child: number, parent: number) => Error | undefined;
+  detach: (child: number) => void;
+  transform: (entity: number) => Transform;
 }
 
 interface View {
@@ -97,6 +109,12 @@ interface View {
   newest: (entity: number) => { value: Ship; tick: number } | undefined;
   transform: (entity: number) => { pos: Vec3; rot: Quat };
   simulate: (choose?: (entity: number, value: Ship) => boolean) => void;
+}
+
+interface Playback {
+  renderTime: number;
+  update: (now?: number) => boolean;
+  view: (name: "Ship") => View;
 }
 
 type Run = (step: Step, entity: number, value: Ship, input: Stick) => void;
@@ -118,6 +136,7 @@ interface Client {
   tell: (name: "Order", message: Partial<Stick>) => void;
   heard: (name: "Order") => Stick[];
   ask: (name: "Buy", request: Partial<Stick>, timeout?: number) => Promise<Ship>;
+  playback: (last: number) => Playback;
   stats: () => Stats;
   hello: () => { protocol: number; resume?: string };
   close: () => void;
@@ -146,4 +165,8 @@ export type Supported = [
   Fits<[api.Entity, api.Vec2, api.Quat], [number, { x: number; y: number }, Quat]>,
   Fits<[Smoothing, "webtransport" | "websocket"], [api.Smoothing, api.Transport]>,
   Fits<api.AnyGame, api.Game>,
+  Fits<[api.Playback<Arena>, api.Misprediction, api.Transform], [Playback, Misprediction, Transform]>,
+  // The functions of geom are held to Go's by geom.test.ts.
+  Fits<[geom.Vec2, geom.Vec3, geom.Quat, geom.Transform], [api.Vec2, Vec3, Quat, Transform]>,
+  Fits<[geom.Ray, geom.Ray2], [{ from: Vec3; dir: Vec3 }, { from: api.Vec2; dir: api.Vec2 }]>,
 ];

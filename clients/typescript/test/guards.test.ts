@@ -98,5 +98,8 @@ test("a game's mistakes are named", () => {
   expect(() => client.tell("Ping", { N: -1 })).toThrow("in Ping, N is not a whole number from 0 to 65535");
   expect(() => client.tell("Order", { Do: "é".repeat(128) })).toThrow("in Order, Do is longer than 255 bytes");
   expect(() => client.tell("Order", { Do: "a".repeat(100) })).toThrow("the queue of messages is full");
+  expect(() => client.playback(1)).toThrow("within the playbackWindow of 0 ms");
+  expect(() => new Player(golden.welcome, { playbackWindow: 9 }).client.playback(1)).toThrow("received nothing");
+  expect(() => new Player(golden.welcome, { playbackWindow: 30_000 })).toThrow("choose up to 29800");
   expect(() => new Player(golden.welcome, { delay: -1 })).toThrow("delay must be a number, and not negative");
 });

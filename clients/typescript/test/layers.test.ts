@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 
 /** A folder imports only itself and those on earlier lines. */
 const LAYERS = [
-  ["common"],
+  ["common", "geom"],
   ["schema"],
   ["schema/quantize"],
   ["schema/bind"],
@@ -41,7 +41,7 @@ function mayImport(file: string, imported: string): boolean {
 
 test("every folder has a layer, and only the entry points are at the top", () => {
   expect(files.filter((file) => layerOf(file) < 0)).toEqual([]);
-  expect(files.filter((file) => !file.includes("/")).sort()).toEqual(["connect.ts", "index.ts"]);
+  expect(files.filter((file) => !file.includes("/")).sort()).toEqual(["connect.ts", "geom.ts", "index.ts"]);
 });
 
 test("a folder imports only from below", () => {
@@ -57,7 +57,7 @@ test("no file imports itself by way of others", () => {
     for (const imported of importsOf(file)) visit(imported, [...chain, file]);
     checked.add(file);
   };
-  visit("index.ts", []);
+  for (const entry of ["index.ts", "geom.ts"]) visit(entry, []);
   expect(
     files.filter((file) => !checked.has(file)),
     "files that nothing imports",

@@ -1,6 +1,6 @@
-// Two clients and the Go server of server/feel.go, in virtual time, with the faults of Go's nettest.
+// Two clients and the Go server of server/feel.go or yard.go, in virtual time, with the faults of Go's nettest.
 
-import type { ClientConfig, Vec3 } from "afterimage";
+import type { ClientConfig, Game, Vec3 } from "afterimage";
 import { onTestFinished } from "vitest";
 import { bytesOf, CLEAN, type Datagram, type Link, Player, seeded } from "./match.js";
 import { ServerProcess } from "./server.js";
@@ -44,7 +44,7 @@ class Path {
   }
 }
 
-export class Seat extends Player<Feel> {
+export class Seat<G extends Game = Feel> extends Player<G> {
   frameMs = 1000 / 60;
   nextFrame = 1;
   /** A busy page reads its packets only just before or just after its updates. */
@@ -62,13 +62,13 @@ export class Seat extends Player<Feel> {
   }
 
   /** Returns where an entity is drawn in the world. */
-  x(type: "Body" | "Cart" = "Body"): number {
+  x(this: Seat, type: "Body" | "Cart" = "Body"): number {
     const view = this.client.view(type);
     return view.transform(view.all()[0][0]).pos.x;
   }
 
   /** Returns a list that fills with how far an entity moves in each frame from now on. */
-  strides(type?: "Body" | "Cart"): number[] {
+  strides(this: Seat, type?: "Body" | "Cart"): number[] {
     const strides: number[] = [];
     const { onFrame } = this;
     let last = this.x(type);
@@ -99,27 +99,31 @@ export class Seat extends Player<Feel> {
   }
 }
 
-export class Network {
+export class Network<G extends Game = Feel, S = Stage> {
   now = 0;
   /** How long each tick takes the server. */
   tickTime = 0;
-  stage!: Stage;
-  onTick = (_stage: Stage): void => {};
+  stage!: S;
+  onTick = (_stage: S): void => {};
   private due = 0;
   private busyUntil = 0;
 
   private constructor(
     private readonly server: ServerProcess,
-    readonly seats: Seat[],
+    readonly seats: Seat<G>[],
   ) {}
 
-  static async start(scene: string, link = CLEAN, config?: ClientConfig): Promise<Network> {
+  static async start<G extends Game = Feel, S = Stage>(
+    scene: string,
+    link = CLEAN,
+    config?: ClientConfig,
+  ): Promise<Network<G, S>> {
     const server = new ServerProcess("-scene", scene);
     onTestFinished(() => server.stop());
     const [welcome, random] = [await server.read(), seeded(1)];
-    return new Network(
+    return new Network<G, S>(
       server,
-      [0, 1].map(() => new Seat(welcome, link, random, config)),
+      [0, 1].map(() => new Seat<G>(welcome, link, random, config)),
     );
   }
 
@@ -145,7 +149,7 @@ export class Network {
       seat.up.due(now).map(({ at, data }) => ({ client, millis: at, data: Buffer.from(data).toString("base64") })),
     );
     this.server.write({ millis: now, datagrams, truth: true });
-    const reply = await this.server.read<{ datagrams: (string[] | null)[]; truth: Stage }>();
+    const reply = await this.server.read<{ datagrams: (string[] | null)[]; truth: S }>();
     this.stage = reply.truth;
     this.due = Math.max(this.due, now - CATCH_UP_MS) + TICK_MS;
     this.busyUntil = now + this.tickTime;

@@ -112,7 +112,7 @@ test("a failure to join names its cause", async () => {
   await expect(play({ signal: AbortSignal.abort() })).rejects.toThrow("aborted");
 });
 
-test("the package installs in an empty project, is at most 45 kB gzipped, has sound typings and runs the manual", () => {
+test("the package installs in an empty project, is at most 49.5 kB gzipped, has sound typings and runs the manual", () => {
   const project = mkdtempSync(join(tmpdir(), "afterimage-"));
   onTestFinished(() => rmSync(project, { recursive: true }));
   const run = (cwd: string, command: string, ...args: string[]): string =>
@@ -122,10 +122,15 @@ test("the package installs in an empty project, is at most 45 kB gzipped, has so
   run(project, "npm", "install", "--offline", "--no-audit", "--no-fund", `./${tarball}`);
 
   const shipped = readFileSync(join(project, "node_modules/afterimage/dist/index.js"));
-  expect(gzipSync(shipped).length).toBeLessThanOrEqual(45_000);
+  expect(gzipSync(shipped).length).toBeLessThanOrEqual(49_500);
 
   writeFileSync(join(project, "game.ts"), readFileSync("test/testdata/game.ts"));
   run(project, resolve("node_modules/.bin/tsc"), "--strict", "--noEmit", "--module", "nodenext", "game.ts");
+
+  const length = 'import { vec2 } from "afterimage/geom"; console.log(String(vec2.length({ x: 3, y: 4 })));';
+  writeFileSync(join(project, "length.ts"), length);
+  run(project, resolve("node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "length.ts");
+  expect(run(project, process.execPath, "length.js")).toBe("5\n");
 
   const [, manual] = readFileSync("../../docs/typescript.md", "utf8").match(/```js\n(.*?)\n```/s) ?? [];
   expect(manual.split("\n").length).toBeLessThanOrEqual(25);

@@ -3,12 +3,14 @@
 
 import { DisconnectError } from "../common/errors.js";
 import type { Conn } from "../protocol/link/conn.js";
+import type { Misprediction } from "../protocol/wire/control.js";
 import { checkWelcome, type Hello } from "../protocol/wire/handshake.js";
 import type { Struct } from "../schema/codec.js";
 import { type ClientConfig, complete } from "./config.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { InputSampler, Outbox } from "./input.js";
 import type { MessageType } from "./messages.js";
+import { type Playback, playbackOf } from "./playback.js";
 import type { Physics } from "./predict/predictor.js";
 import { owns, type Step, scopeOf, stepOf } from "./scope.js";
 import type { Dial } from "./session.js";
@@ -28,6 +30,8 @@ export interface Stats {
   /** How many predictions were wrong, and how far they moved the present in all. */
   corrections: number;
   correctedDistance: number;
+  /** The cause of the last correction. */
+  misprediction: Misprediction | undefined;
 }
 
 type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T : never;
@@ -85,6 +89,11 @@ export class Client<G extends Game = AnyGame> {
     const { predictor } = this.#core.inputLoop;
     predictor.systems.push((tick, replay) => run(stepOf(this.#core, tick, replay)));
     if (physics) predictor.physics.push(physics);
+  }
+
+  /** Shows again, beside the live world, the last milliseconds that have arrived. It needs a playbackWindow. */
+  playback(last: number): Playback<G> {
+    return playbackOf(this.#core, last);
   }
 
   /** Sends a message in the next update. It throws if a value does not fit its field, or the queue is full. */
@@ -175,7 +184,7 @@ export class Client<G extends Game = AnyGame> {
   stats(): Stats {
     const { present, context, inputLoop, session } = this.#core;
     const { status, packets } = session.replica;
-    const { corrections, correctedDistance } = inputLoop.predictor;
+    const { corrections, correctedDistance, misprediction } = inputLoop.predictor;
     const delay = (1000 * (present - this.renderTime)) / context.cadence.tickRate / session.sync.speed;
     return {
       roundTrip: status.roundTrip,
@@ -184,6 +193,7 @@ export class Client<G extends Game = AnyGame> {
       ...context.traffic,
       corrections,
       correctedDistance,
+      misprediction,
     };
   }
 

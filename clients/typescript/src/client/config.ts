@@ -1,4 +1,6 @@
+import type { Misprediction } from "../protocol/wire/control.js";
 import { isWhole } from "../schema/schema.js";
+import { MAX_KEPT_FRAMES } from "./replica/appearance.js";
 
 /** Tunes a client. Times are in milliseconds. */
 export interface ClientConfig {
@@ -21,6 +23,10 @@ export interface ClientConfig {
   maxQueuedBytes?: number;
   /** Bounds the memory that the server's entities and their recent states may take. It defaults to 1 GiB. */
   maxStateBytes?: number;
+  /** How much of the past the client keeps for playback, up to 894 ticks. It defaults to none. */
+  playbackWindow?: number;
+  /** Hears of the cause of each correction, during update. */
+  onMisprediction?: (wrong: Misprediction) => void;
   /** The clock. It defaults to performance.now, and update must be given the same time. */
   now?: () => number;
 }
@@ -36,6 +42,8 @@ const DEFAULTS: Settings = {
   snapDistance: 3,
   maxQueuedBytes: 16 << 20,
   maxStateBytes: 1 << 30,
+  playbackWindow: 0,
+  onMisprediction: () => {},
   now: () => performance.now(),
 };
 
@@ -50,4 +58,9 @@ export function complete(config: ClientConfig): Settings {
   }
   if (!isWhole(settings.maxReplay, 1, Infinity)) throw new RangeError("maxReplay must be a whole number above 0");
   return settings;
+}
+
+export function checkPlaybackWindow(ms: number, tickRate: number): void {
+  const longest = 100 * Math.floor((10 * (MAX_KEPT_FRAMES - 2)) / tickRate);
+  if (ms > longest) throw new RangeError(`playbackWindow is ${ms} ms; at this tick rate, choose up to ${longest}`);
 }

@@ -1,19 +1,6 @@
 /** Names an entity on this client. It is never reused, and 0 names none. */
 export type Entity = number;
 
-export interface Vec2 {
-  x: number;
-  y: number;
-}
-
-export interface Vec3 extends Vec2 {
-  z: number;
-}
-
-export interface Quat extends Vec3 {
-  w: number;
-}
-
 /** A game's types by name, as `afterimage gen ts` writes them. A request's is `{request, reply}`. */
 export interface Game {
   entities: object;

@@ -1,4 +1,5 @@
 import { EMPTY, same } from "../common/util.js";
+import type { Input } from "../protocol/uplink/uplink.js";
 import { compileType, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
 import type { StructCodec } from "../schema/bind/containers.js";
 import { type Part, partsOf } from "../schema/bind/part.js";
@@ -20,6 +21,9 @@ export interface Outbox<T> {
   set(value: Partial<T>): void;
 }
 
+/** @internal Describes what is on screen. Only a press tells where entities are drawn. */
+export type Picture = Pick<Input, "view" | "lead" | "drawn">;
+
 /** @internal Turns what the game sets in each frame into one input for each tick. */
 export class InputSampler implements Outbox<unknown> {
   readonly name: string;
@@ -30,8 +34,8 @@ export class InputSampler implements Outbox<unknown> {
   private next: Struct | undefined;
   private packed: Uint8Array = EMPTY;
   private refs: number[] = [];
-  /** The render time of the press that is held, if one is. */
-  private pressedAt: number | undefined;
+  /** The picture of the press that is held, if one is. */
+  private pressedAt: Picture | undefined;
   /** The last tick that had been sampled when that press was made, or 0 before the first. */
   private pressedAfter = 0;
   private readonly history: Struct[];
@@ -45,6 +49,7 @@ export class InputSampler implements Outbox<unknown> {
     type: Type,
     schema: Schema,
     private readonly predictor: Predictor,
+    private readonly picture: () => Picture,
   ) {
     this.name = type.name;
     this.codec = compileType(type, schema);
@@ -58,11 +63,11 @@ export class InputSampler implements Outbox<unknown> {
   set(given: object): void {
     const value = this.codec.copy(given as Struct, true);
     const pressed = this.presses.filter((press) => press.get(value));
-    // While a press waits for its tick, the aim and the view time stay as they were then.
+    // While a press waits for its tick, the aim and the picture stay as they were then.
     const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.held, true);
     for (const press of pressed) press.set(fresh, true);
     if (this.pressedAt === undefined) this.pressedAfter = this.sampled;
-    if (pressed.length > 0) this.pressedAt ??= this.predictor.controller.interpolator.time;
+    if (pressed.length > 0) this.pressedAt ??= { ...this.picture(), drawn: this.predictor.drawnPositions() };
     this.next = this.released(value);
     this.renewed = true;
     this.hold(fresh);
@@ -70,7 +75,7 @@ export class InputSampler implements Outbox<unknown> {
 
   /** Fixes the input of a tick, and sends it unless it is too late for that. */
   sample(tick: number, recorder: Recorder, send: boolean): void {
-    const { scene, time } = this.predictor.controller.interpolator;
+    const { scene } = this.predictor.controller.interpolator;
     const pressed = this.pressedAt !== undefined && send && recorder.canPress;
     this.history[tick % this.history.length] = pressed ? this.held : this.released(this.held);
     this.sampled = tick;
@@ -79,7 +84,8 @@ export class InputSampler implements Outbox<unknown> {
     if (!this.renewed && !pressed && globalThis.document?.hidden) return;
     const refs = this.refs.map((id) => scene.netIDOf(id));
     const waited = this.pressedAfter && tick - this.pressedAfter - 1;
-    recorder.record(this.index, { tick, view: this.pressedAt ?? time, packed: this.packed, refs, waited }, pressed);
+    const picture = this.pressedAt ?? this.picture();
+    recorder.record(this.index, { ...picture, tick, packed: this.packed, refs, waited }, pressed);
     if (!pressed) return;
     this.pressedAt = undefined;
     this.hold(this.next);

@@ -1,9 +1,13 @@
 import { clamp } from "../common/util.js";
 import { Slew } from "../protocol/clock/slew.js";
+import { Control, writeMisprediction } from "../protocol/wire/control.js";
 import { Recorder, runLength } from "./input/recorder.js";
-import { InputSampler } from "./input.js";
+import { InputSampler, type Picture } from "./input.js";
 import type { Controller } from "./interpolate/control.js";
+import { renderedOf } from "./interpolate/entity.js";
+import { Edits } from "./predict/edit.js";
 import { Predictor } from "./predict/predictor.js";
+import { ControlRequests } from "./predict/request.js";
 import { type Delegate, PredictedSet } from "./predict/set.js";
 import type { Context, Session } from "./session.js";
 
@@ -16,6 +20,8 @@ const COMPLETE_FRAME_TIMEOUT_MS = 500;
  * would leave the player without control for too long.
  */
 const FAR_AHEAD_MS = 400;
+/** The least time between two reports of a misprediction. */
+const REPORT_GAP_MS = 500;
 
 /** The server's time, and that which this update will draw, in ticks. */
 type Times = { present: number; renderTime: number };
@@ -37,20 +43,27 @@ export class InputLoop {
   /** How many ticks of input go in one packet. */
   private readonly batch: number;
   private sentTick = 0;
+  /** How many corrections the server has been told of, and when. */
+  private reported = { corrections: 0, at: -Infinity };
 
   constructor(
     private readonly context: Context,
     private readonly controller: Controller,
     delegate: Delegate,
+    sendControl: (message: Uint8Array) => void,
   ) {
     const { schema } = context.welcome;
     const { inputRate, maxReplay, snapDistance } = context.settings;
     this.clock = new Slew(context.cadence);
     this.batch = inputRate ? Math.ceil(schema.tickRate / inputRate) : 1;
     const limits = { snapDistance, frameSeconds: context.cadence.tick(1) / schema.tickRate };
-    const set = new PredictedSet(controller, this.recorder, delegate, limits);
-    this.predictor = new Predictor(set, controller, { maxReplay });
-    this.inputs = (schema.inputs ?? []).map((type, index) => new InputSampler(index, type, schema, this.predictor));
+    const requests = new ControlRequests(controller.interpolator, sendControl);
+    const edits = new Edits(controller.interpolator, this.recorder, requests, maxReplay);
+    const set = new PredictedSet(controller, this.recorder, delegate, limits, requests, edits);
+    this.predictor = new Predictor(set, controller, context.settings);
+    this.inputs = (schema.inputs ?? []).map(
+      (type, index) => new InputSampler(index, type, schema, this.predictor, () => this.picture()),
+    );
   }
 
   /** Ahead is the next server's session, during a crossing. Now and elapsed are in ms. */
@@ -80,6 +93,23 @@ export class InputLoop {
     // During a crossing the old server may have only a mirror of the player, so nothing is checked against it.
     if (this.predicting && predictor.systems.length > 0) predictor.update(ahead ? 0 : frame, this.inputTick, time);
     else predictor.stop();
+    this.report(now);
+  }
+
+  private picture(): Picture {
+    const { time, handovers, replica } = this.controller.interpolator;
+    const lead = this.predictor.drawnTime - time;
+    if (lead > 0) return { view: time, lead };
+    const movesAny = [...replica.delegated].some((source) => renderedOf(source)?.controlled);
+    return { view: time, lead: movesAny ? handovers.lead : 0 };
+  }
+
+  /** Tells the server of the last misprediction, for its stats and inspector. */
+  private report(now: number): void {
+    const { misprediction, corrections, set } = this.predictor;
+    if (!misprediction || corrections === this.reported.corrections || now - this.reported.at < REPORT_GAP_MS) return;
+    this.reported = { corrections, at: now };
+    set.requests.send(Control.mispredicted, writeMisprediction(misprediction, corrections));
   }
 
   private advanceClock({ sync }: Session, now: number, target: number): number {

@@ -1,12 +1,16 @@
+import type { Transform } from "../geom/transform.js";
 import type { EntityType } from "../schema/bind/type.js";
 import type { Struct } from "../schema/codec.js";
 import { OWNER } from "../schema/viewer.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { RenderedEntity } from "./interpolate/entity.js";
 import type { ClientCore } from "./update.js";
-import type { Entry } from "./view.js";
+import { type Entry, plainTransform } from "./view.js";
 
-/** The tick that a predicted step is to run. */
+/**
+ * The tick that a predicted step is to run. Its methods are those of Go's Step. The client shows their result at once,
+ * and undoes it if the server disagrees.
+ */
 export interface Step<G extends Game = AnyGame> {
   readonly tick: number;
   /** The length of a tick in seconds, as the float32 that Go has, or 0 while the server is paused. */
@@ -19,15 +23,31 @@ export interface Step<G extends Game = AnyGame> {
   entities<K extends keyof G["entities"]>(name: K): Scope<G["entities"][K]>;
   /** Marks an entity's move in this tick as a jump, as Step.Teleport does on the server. */
   teleport(entity: Entity): void;
+  /** Ends an entity. If that was wrong, it spawns again in its view, as the same Entity. */
+  destroy(entity: Entity): void;
+  /** Has Scope.simulated skip an entity, until Scope.get wakes it. */
+  sleep(entity: Entity): void;
+  /** Makes child ride on parent, and leaves it where it is in the world. It returns an error, and does not throw it. */
+  attach(child: Entity, parent: Entity): Error | undefined;
+  /** Takes an entity off its parent, and leaves it where it is in the world. */
+  detach(child: Entity): void;
+  /** An entity's position and orientation in the world, or the origin for one that is gone. */
+  transform(entity: Entity): Transform;
 }
 
-/** A step's access to the entities of one type. Its values hold for that step alone. */
+/**
+ * A step's access to the entities of one type. Its values hold for that step alone. Its lists are in the server's
+ * order, and a for-of loop over one skips what no longer belongs in it.
+ */
 export interface Scope<T> {
-  /** Those that the step is to move. */
+  /** Those that the step is to move: predicted, and awake. */
   simulated(): Entry<T>[];
-  /** All in view, for reading: as predicted if they are, and otherwise as drawn. */
+  /** All in view, for reading: as predicted if they are, and otherwise as drawn, with what steps have changed. */
   all(): Entry<T>[];
+  /** An entity's value for changing. This wakes it. */
   get(entity: Entity): T | undefined;
+  /** An entity's value for reading, as all has it. */
+  peek(entity: Entity): Readonly<T> | undefined;
   /**
    * Shows an entity for the owner of another at once. It merges with the server's, or vanishes if the server spawns
    * none. The result is 0 if the spawn is left to the server.
@@ -44,6 +64,8 @@ export function owns({ interpolator }: ClientCore, entity: Entity): boolean {
 export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: boolean): Step<G> {
   const { types, cadence } = core.context;
   const { paused } = core.session.replica;
+  const { world } = core.inputLoop.predictor;
+  const find = (entity: Entity) => core.interpolator.scene.find(entity);
   return {
     tick,
     dt: paused ? 0 : Math.fround(1 / cadence.tickRate),
@@ -54,7 +76,15 @@ export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: b
       return (owns(core, entity) ? input.at(tick) : input.codec.zero()) as G["inputs"][typeof name];
     },
     entities: (name) => scopeOf(core, named(types, name, "entity type")),
-    teleport: (entity) => core.inputLoop.predictor.teleport(entity),
+    teleport: (entity) => world.teleport(find(entity)),
+    destroy: (entity) => world.destroy(find(entity)),
+    sleep: (entity) => world.sleep(find(entity)),
+    attach(child, parent) {
+      const problem = world.attach(find(child), find(parent));
+      return problem ? new Error(`cannot attach: ${problem}`) : undefined;
+    },
+    detach: (child) => world.moveUnder(find(child), undefined),
+    transform: (entity) => plainTransform(world.place(find(entity))),
   };
 }
 
@@ -62,16 +92,31 @@ export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: b
 export function scopeOf<T>(core: ClientCore, type: EntityType): Scope<T> {
   const { predictor } = core.inputLoop;
   const { scene } = core.interpolator;
-  const { members } = predictor.set;
-  const valueIn = (rendered: RenderedEntity | undefined): T | undefined => {
-    if (rendered?.type !== type) return undefined;
-    const member = rendered.controlled ? members.find((m) => m.entity === rendered) : undefined;
-    return (member ? (member.active ? member.sim : undefined) : rendered.value) as T | undefined;
+  const { set, world } = predictor;
+  const find = (entity: Entity): RenderedEntity | undefined => {
+    const rendered = scene.find(entity);
+    return rendered?.type === type ? rendered : undefined;
   };
+  const list = (entities: RenderedEntity[], belongs: (entity: RenderedEntity) => unknown): Entry<T>[] => {
+    const listed = world.sort(type, entities).filter(belongs);
+    const entries = listed.map((entity): Entry<T> => [entity.id, world.peek(entity) as T]);
+    // As on the server, a loop skips what an earlier turn has destroyed or put to sleep.
+    return Object.defineProperty(entries, Symbol.iterator, {
+      *value() {
+        for (const entry of entries.values()) if (belongs(scene.find(entry[0]) as RenderedEntity)) yield entry;
+      },
+    });
+  };
+  const { all, hidden } = scene.views[type.index];
   return {
-    simulated: () => members.filter((m) => m.entity.type === type && m.active).map((m) => [m.entity.id, m.sim as T]),
-    all: () => scene.views[type.index].all.map((e) => [e.id, valueIn(e)] as Entry<T>).filter(([, value]) => value),
-    get: (entity) => valueIn(scene.find(entity)),
+    simulated: () =>
+      list(
+        set.members.map(({ entity }) => entity).filter((entity) => entity.type === type),
+        (entity) => world.peek(entity) && set.memberOf(entity)?.status === "awake",
+      ),
+    all: () => list([...all, ...hidden], (entity) => world.peek(entity)),
+    get: (entity) => world.get(find(entity)) as T | undefined,
+    peek: (entity) => world.peek(find(entity)) as T | undefined,
     spawn: (by, value) => (owns(core, by) ? predictor.spawn(type, value as Struct) : 0),
   };
 }

@@ -68,6 +68,8 @@ export class Session {
     }
     this.conn = this.redial ?? (conn as Conn);
     this.replica = new Replica(welcome, context.types, cadence, context.settings.maxStateBytes);
+    const { playbackWindow } = context.settings;
+    if (playbackWindow > 0) this.replica.keptFrames = cadence.frames(playbackWindow) + 1;
     this.sync = new Sync(cadence);
     this.uplink = new Uplink(welcome.maxDatagram, cadence.tickRate, (packet) => {
       context.traffic.bytesSent += packet.length;

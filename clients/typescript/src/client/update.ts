@@ -7,7 +7,7 @@ import { disconnectPacket } from "../protocol/uplink/uplink.js";
 import type { Welcome } from "../protocol/wire/handshake.js";
 import { IDLE_INTERVAL_MS } from "../protocol/wire/wire.js";
 import { entityTypesOf } from "../schema/bind/type.js";
-import type { Settings } from "./config.js";
+import { checkPlaybackWindow, type Settings } from "./config.js";
 import { Delegation } from "./delegation.js";
 import { Controller } from "./interpolate/control.js";
 import { applyFields } from "./interpolate/fields.js";
@@ -55,6 +55,7 @@ export class ClientCore {
   constructor(conn: Conn, welcome: Welcome, settings: Settings, dial?: Dial) {
     const { schema } = welcome;
     const cadence = new Cadence(schema.tickRate, welcome.sendRate);
+    checkPlaybackWindow(settings.playbackWindow, schema.tickRate);
     const traffic = { bytesReceived: 0, bytesSent: 0 };
     const [onPacket, onEnd] = [this.poll.bind(this), this.end.bind(this)];
     this.context = { welcome, settings, cadence, types: entityTypesOf(schema), traffic, dial, onPacket, onEnd };
@@ -65,7 +66,9 @@ export class ClientCore {
     this.migration = new Migration(this.messages);
     const controller = new Controller(this.interpolator);
     const delegate: Delegate = (entity, sample) => this.delegation.beginGrant(entity, sample, true);
-    this.inputLoop = new InputLoop(this.context, controller, delegate);
+    this.inputLoop = new InputLoop(this.context, controller, delegate, (message) =>
+      this.session.sender.streams[FIELD_STREAM].push(message),
+    );
     this.delegation = new Delegation(controller, this.inputLoop.clock);
     this.steppedAt = this.updatedAt = settings.now();
     // A hidden page whose server has died gets no packets either.
@@ -137,6 +140,7 @@ export class ClientCore {
 
   /** Sends one update's packets. Given simulate, which may add to them, it also draws. */
   private step(now: number, simulate?: (renderTime: number) => void): void {
+    if (simulate) this.inputLoop.predictor.set.edits.lift();
     // A render time that has stopped would never reach the next server's first frame.
     const renderTime = this.stopped ? Infinity : this.interpolator.time;
     const move = this.migration.step(this.session, now - this.steppedAt, renderTime, Boolean(simulate));
@@ -201,6 +205,7 @@ export class ClientCore {
       if (message.stream === FIELD_STREAM) return applyFields(scene, message, replica.drawnFrame);
       return this.messages.deliver(message, replica.messages, this.hidden);
     });
+    this.inputLoop.predictor.set.showChanges();
     if (this.hidden) for (const view of scene.views) view.coalesce(scene.updates);
   }
 }

@@ -1,10 +1,12 @@
+import type { Transform } from "../geom/transform.js";
 import { type EntityType, SMOOTHINGS, type Smoothing } from "../schema/bind/type.js";
+import type { Transform as PoseTransform } from "../schema/pose/transform.js";
 import { OWNER } from "../schema/viewer.js";
-import type { Entity, Quat, Vec3 } from "./game.js";
+import type { Entity } from "./game.js";
 import { type RenderedEntity, worldTransform } from "./interpolate/entity.js";
 import { writeSample } from "./interpolate/fields.js";
 import type { TypeView } from "./interpolate/view.js";
-import type { Choose } from "./predict/set.js";
+import type { Choose } from "./predict/request.js";
 import type { ClientCore } from "./update.js";
 
 export type Entry<T> = readonly [entity: Entity, value: T];
@@ -21,6 +23,9 @@ export interface Despawn<T> {
   destroyed: boolean;
 }
 
+/** @internal What a view reads. A playback has only an interpolator. */
+export type Screen = Pick<ClientCore, "interpolator"> & Partial<ClientCore>;
+
 /**
  * A client's entities of one type, as they are at the render time. A value is one object for as long as its entity is
  * in view. Spawned, changed, moved and despawned tell what the last update did.
@@ -28,11 +33,11 @@ export interface Despawn<T> {
 export class View<T> {
   /** @internal */
   readonly type: EntityType;
-  readonly #core: ClientCore;
+  readonly #core: Screen;
   readonly #view: TypeView;
 
   /** @internal */
-  constructor(core: ClientCore, type: EntityType) {
+  constructor(core: Screen, type: EntityType) {
     this.type = type;
     this.#core = core;
     this.#view = core.interpolator.scene.views[type.index];
@@ -71,7 +76,7 @@ export class View<T> {
 
   /** Those that the server has handed to this client. Change them, and update sends them; a correction overwrites. */
   delegated(): Entry<T>[] {
-    return entries([...this.#core.delegation.grants.keys()].filter((e) => e.type === this.type && !e.gone));
+    return entries([...(this.#core.delegation?.grants.keys() ?? [])].filter((e) => this.#find(e.id)));
   }
 
   /** Those that have just appeared, with complete values. */
@@ -89,11 +94,14 @@ export class View<T> {
     return this.#view.changes.map(({ entity, before, after }) => [entity.id, { old: before, new: after } as Change<T>]);
   }
 
-  /** Those that have just gone. One that comes back into view is a new Entity. */
+  /**
+   * Those that have just gone. One that comes back into view is a new Entity, but one that was wrongly predicted to be
+   * destroyed spawns again as the same.
+   */
   despawned(): Entry<Despawn<T>>[] {
-    return this.#view.despawned.map(({ id, value, source }) => [
+    return this.#view.despawned.map(({ id, value, source, hidden }) => [
       id,
-      { value: value as T, destroyed: source.destroyed },
+      { value: value as T, destroyed: source.destroyed || hidden },
     ]);
   }
 
@@ -116,22 +124,29 @@ export class View<T> {
   }
 
   /** An entity's transform in the world, as drawn, or the origin if it is not in view. Its fields are local. */
-  transform(entity: Entity): { pos: Vec3; rot: Quat } {
-    const { pos, rot } = worldTransform(this.#find(entity));
-    return { pos: { x: pos[0], y: pos[1], z: pos[2] }, rot: { x: rot[0], y: rot[1], z: rot[2], w: rot[3] } };
+  transform(entity: Entity): Transform {
+    return plainTransform(worldTransform(this.#find(entity)));
   }
 
-  /** Adds the view to what predictWorld moves: the client's own, and those of others that choose accepts. */
+  /**
+   * Adds the view to what predictWorld moves: the client's own, and from a round trip later those of others that choose
+   * accepts.
+   */
   simulate(choose?: (entity: Entity, value: T) => boolean): void {
     const { type } = this;
     if (!type.isPredictedBy(OWNER)) throw new Error(`to predict ${type.name}, set Prediction in its EntityConfig`);
-    this.#core.inputLoop.predictor.set.types.set(type, choose as Choose | undefined);
+    this.#core.inputLoop?.predictor.set.types.set(type, choose as Choose | undefined);
   }
 
   #find(entity: Entity): RenderedEntity | undefined {
     const rendered = this.#core.interpolator.scene.find(entity);
-    return rendered?.type === this.type ? rendered : undefined;
+    return rendered?.type === this.type && !rendered.hidden ? rendered : undefined;
   }
+}
+
+/** @internal */
+export function plainTransform({ pos, rot }: PoseTransform): Transform {
+  return { pos: { x: pos[0], y: pos[1], z: pos[2] }, rot: { x: rot[0], y: rot[1], z: rot[2], w: rot[3] } };
 }
 
 function entries<T>(all: RenderedEntity[]): Entry<T>[] {

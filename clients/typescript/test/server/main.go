@@ -2,7 +2,8 @@
 //
 // With -listen or -rooms it is a real host on loopback, and prints its URL. With -lease it is one server of the small
 // world in world.go. Otherwise it serves its clients in virtual time: it prints the welcome, and then runs one tick for
-// each line that it reads. With -scene it does that for the game in feel.go.
+// each line that it reads. With -scene it does that for the game in feel.go or yard.go. With -geom it only prints calls
+// of that package.
 package main
 
 import (
@@ -34,7 +35,8 @@ func main() {
 	lease := flag.Duration("lease", 0, "serve a share of a world, under this lease")
 	nats := flag.String("nats", "", "the URL of the world's NATS; the default embeds one")
 	rooms := flag.Bool("rooms", false, "open real sockets, and a game for each room")
-	scene := flag.String("scene", "", "play this scene of feel.go, with two clients")
+	scene := flag.String("scene", "", "play this scene of feel.go, or the yard, with two clients")
+	calls := flag.Bool("geom", false, "print calls of package geom")
 	flag.Parse()
 	game, err := conformance.New(*seed, config)
 	switch {
@@ -45,6 +47,10 @@ func main() {
 		err = serveRooms(*seed, config)
 	case *listen:
 		err = serve(game)
+	case *calls:
+		err = printGeom()
+	case *scene == "yard":
+		err = playYard(config)
 	case *scene != "":
 		err = playScene(*scene, config)
 	default:

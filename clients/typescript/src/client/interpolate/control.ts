@@ -63,6 +63,7 @@ export class Controller {
   merge(predicted: RenderedEntity, arrived: RenderedEntity): void {
     predicted.source = arrived.source;
     predicted.source.rendered = predicted;
+    predicted.source.shownAs = predicted.id;
     predicted.fieldsClosed = arrived.fieldsClosed;
     arrived.gone = true;
     this.interpolator.departed(predicted.source); // in case it has left already

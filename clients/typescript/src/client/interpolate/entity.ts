@@ -20,6 +20,8 @@ export class RenderedEntity {
   readonly entry: [number, Struct];
   awake = false;
   gone = false;
+  /** Whether a prediction has destroyed it. */
+  hidden = false;
   /** The updates in which it came on screen, and in which it last moved. */
   enteredIn = 0;
   movedIn = 0;
@@ -125,9 +127,7 @@ export class RenderedEntity {
 
   /** Its transform relative to its parent, as its value has it. */
   local(): Transform {
-    const pose = newPose(this.type.poseLength);
-    for (const motion of this.layout.motions) motion.codec.toComponents(motion.get(this.value), pose, motion.pose);
-    return Transform.of(this.layout, pose);
+    return Transform.ofValue(this.layout, this.value);
   }
 }
 

@@ -33,7 +33,7 @@ export function show(scene: Scene, entity: RenderedEntity, index: number): boole
   const { layout } = header;
   const newLayout = unshown || layout !== was.layout;
   const newAudience = unshown || (newLayout && !entity.type.sameAudience(header.viewer, was.viewer));
-  if (newAudience || entity.reliable.length !== layout.reliable.length) {
+  if (newAudience || scene.recorded || entity.reliable.length !== layout.reliable.length) {
     entity.reliable = source.reliableLanes(sample);
     entity.reliableSince = sample.frame;
   }

@@ -8,7 +8,8 @@ import type { Scene } from "./scene.js";
 
 /** Keeps entities attached to their parents. */
 export class Hierarchy {
-  private readonly children = new Set<RenderedEntity>();
+  /** The entities that have a parent, and some that had one. */
+  readonly children = new Set<RenderedEntity>();
 
   constructor(
     private readonly scene: Scene,

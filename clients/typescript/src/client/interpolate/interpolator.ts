@@ -56,6 +56,12 @@ export class Interpolator implements Listener {
     if (source.rendered) this.sampled(source, -1);
   }
 
+  /** Draws a replica that will receive no more. Its entities have the ids that they had on another screen. */
+  playRecorded(): void {
+    this.scene.playRecorded();
+    for (const source of this.replica.slots.all()) this.sampled(source, 0);
+  }
+
   /** Switches to another server's replica. An entity whose identity is there too carries on, and the rest leave. */
   switchReplica(replica: Replica): void {
     const { scene } = this;
@@ -65,7 +71,9 @@ export class Interpolator implements Listener {
     scene.slots = replica.slots;
     for (const entity of scene.awake) entity.gone ||= entity.id === 0;
     // A predicted spawn stays, for the next server to confirm or not.
-    const onScreen = scene.views.flatMap((view) => view.all).filter((entity) => entity.source.born);
+    const onScreen = scene.views
+      .flatMap((view) => [...view.all, ...view.hidden])
+      .filter((entity) => entity.source.born);
     const byIdentity = new Map(onScreen.map((entity) => [entity.source.identity, entity]));
     for (const entity of onScreen) entity.source.left = 1;
     for (const source of replica.slots.all()) {
@@ -74,6 +82,7 @@ export class Interpolator implements Listener {
         byIdentity.delete(source.identity);
         entity.source = source;
         source.rendered = entity;
+        source.shownAs = entity.id;
       }
       this.sampled(source, 0);
     }
@@ -122,7 +131,8 @@ export class Interpolator implements Listener {
     for (const entity of scene.awake) {
       const { source } = entity;
       if (entity.gone) continue;
-      if (source.left && (source.left <= frame || entity.controlled) && !awaitsFields(entity)) scene.exit(entity);
+      const due = source.left && (source.left <= frame || entity.controlled);
+      if (due && (scene.recorded || !awaitsFields(entity))) scene.exit(entity);
       else if (entity.id === 0 && source.samples[0].frame <= frame) entering.push(entity);
     }
     for (const view of scene.views) {

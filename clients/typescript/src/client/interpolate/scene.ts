@@ -6,6 +6,9 @@ import type { Slots } from "../replica/slots.js";
 import { type RenderedEntity, renderedOf } from "./entity.js";
 import type { TypeView } from "./view.js";
 
+/** A live screen never counts this far. */
+const UNUSED_IDS = 2 ** 50;
+
 /** The entities on screen, found by the game's ids and by the server's NetIDs. */
 export class Scene {
   /** Counts the updates that the game has seen. */
@@ -18,11 +21,18 @@ export class Scene {
   readonly referring = new Set<RenderedEntity>();
   private readonly byId = new Map<number, RenderedEntity>();
   private lastId = 0;
+  /** Set for a playback, which has all its samples and no messages. */
+  recorded = false;
 
   constructor(
     public slots: Slots,
     readonly views: TypeView[],
   ) {}
+
+  playRecorded(): void {
+    this.recorded = true;
+    this.lastId = UNUSED_IDS;
+  }
 
   viewOf(entity: RenderedEntity): TypeView {
     return this.views[entity.type.index];
@@ -43,7 +53,9 @@ export class Scene {
   }
 
   enter(entity: RenderedEntity): void {
-    entity.id = ++this.lastId;
+    const { source } = entity;
+    if (!this.recorded || !source.shownAs || this.byId.has(source.shownAs)) source.shownAs = ++this.lastId;
+    entity.id = source.shownAs;
     entity.entry[0] = entity.id;
     entity.enteredIn = this.updates;
     this.byId.set(entity.id, entity);

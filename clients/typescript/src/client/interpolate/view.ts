@@ -13,6 +13,8 @@ export class TypeView {
   readonly moved: RenderedEntity[] = [];
   readonly despawned: RenderedEntity[] = [];
   changes: FieldChange[] = [];
+  /** Those that a prediction has destroyed, which are in none of the lists above. */
+  readonly hidden: RenderedEntity[] = [];
   /** Those that have left the view and are still on screen, and the earliest of their departures. */
   private readonly leaving = new Set<RenderedEntity>();
   private oldestLeft = Infinity;
@@ -32,6 +34,30 @@ export class TypeView {
       if (entity.enteredIn !== update) net.set(entity, { ...change, before: (net.get(entity) ?? change).before });
     }
     this.changes = [...net.values()];
+  }
+
+  /** Follows a draw. It has the game see an entity despawn, unless it has already. */
+  hide(entity: RenderedEntity): void {
+    if (entity.hidden || entity.gone) return;
+    entity.hidden = true;
+    this.hidden.push(entity);
+    if (!this.spawned.includes(entity)) this.despawned.push(entity);
+  }
+
+  /** Follows the calls of hide. Entities that are destroyed no longer spawn again, with the same id and value. */
+  finishHiding(update: number, isDestroyed: (entity: RenderedEntity) => boolean): void {
+    if (this.hidden.length === 0) return;
+    const lists = [this.all, this.spawned, this.moved];
+    for (const list of lists) retain(list, (entity) => !entity.hidden);
+    retain(this.despawned, (entity) => !(entity.hidden && entity.gone));
+    retain(this.changes, ({ entity }) => !entity.hidden);
+    retain(this.hidden, (entity) => {
+      if (entity.gone || entity.source.left || isDestroyed(entity)) return !entity.gone;
+      entity.hidden = false;
+      entity.enteredIn = entity.movedIn = update;
+      for (const list of lists) list.push(entity);
+      return false;
+    });
   }
 
   addDeparture(entity: RenderedEntity): void {

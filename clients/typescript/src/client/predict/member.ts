@@ -1,5 +1,6 @@
 import { clamp, newPose, type Pose, retain } from "../../common/util.js";
 import type { Captured } from "../../schema/bind/layout.js";
+import { NO_VALUES, writeTo } from "../../schema/bind/values.js";
 import type { Struct } from "../../schema/codec.js";
 import { between, distance, exceeds, move } from "../../schema/pose/pose.js";
 import { Fade } from "../../schema/pose/trajectory.js";
@@ -10,8 +11,11 @@ const PREVIEW_FADE = 1.5;
 /** Times the move of the tick before. */
 const SUDDEN_MOVE = 4;
 
+/** What steps have done to a member, beside changing its value. */
+export type Status = "awake" | "asleep" | "destroyed";
+
 /** A copy of a member's value after a tick, and that value as the server would send it. */
-type State = Captured & { tick: number; value: Struct; teleported: boolean };
+export type State = Captured & { tick: number; value: Struct; teleported: boolean; status: Status };
 
 /** A correction or a move beyond snapDistance may be a jump. The server takes a frame's move for one by its speed. */
 export type JumpLimits = { snapDistance: number; frameSeconds: number };
@@ -33,6 +37,9 @@ export class Member {
   snaps = true;
   /** Whether the tick being run has marked its move as a jump. */
   teleported = false;
+  status: Status = "awake";
+  /** The server's latest values of the fields that stay out of prediction. */
+  unpredicted = NO_VALUES;
   private readonly fade: Fade;
 
   constructor(
@@ -45,6 +52,10 @@ export class Member {
 
   /** Whether it exists at the tick being run. */
   get active(): boolean {
+    return this.inView && this.status !== "destroyed";
+  }
+
+  get inView(): boolean {
     return !this.absent && !this.entity.gone && !this.entity.source.left;
   }
 
@@ -59,10 +70,11 @@ export class Member {
 
   capture(tick: number): State {
     const { layout } = this.entity;
-    const { teleported } = this;
+    const { teleported, status } = this;
     this.teleported = false;
+    writeTo(this.sim, this.unpredicted, true);
     layout.round(this.sim);
-    return { ...layout.capture(this.sim), tick, value: this.copyOf(this.sim), teleported };
+    return { ...layout.capture(this.sim), tick, value: this.copyOf(this.sim), teleported, status };
   }
 
   remember(tick: number, most: number): void {
@@ -70,10 +82,16 @@ export class Member {
     this.past.push(this.capture(tick));
   }
 
+  /** Makes a state the present one. */
+  goBackTo({ value, status }: State): void {
+    this.sim = this.copyOf(value);
+    this.status = status;
+  }
+
   /** Goes back to the end of a tick, or takes its present state for that if it is forgotten. */
   setBack(tick: number, most: number): void {
     const then = this.at(tick);
-    if (then) this.sim = this.copyOf(then.value);
+    if (then) this.goBackTo(then);
     this.remember(tick, most);
     this.corrected = true;
     this.fade.end = 0;
@@ -87,6 +105,22 @@ export class Member {
   poseAt(time: number): Pose {
     const pose = this.path(time);
     this.fade.apply(this.entity.layout, pose, time);
+    return pose;
+  }
+
+  /**
+   * If a state leaves the parent that is on screen, returns where the pose drawn at one time would be by another within
+   * that parent. The handover starts from there, so that no frame's motion is lost.
+   */
+  carryOn(now: State, drawnAt: number, time: number): Pose | undefined {
+    const { layout, refs, drawn } = this.entity;
+    if (!layout.attachable || now.refs[0] === refs[0]) return undefined;
+    const states = [this.at(Math.floor(drawnAt) - 1), this.at(Math.floor(drawnAt))];
+    if (!states.every((state) => state?.refs[0] === refs[0])) return undefined;
+    const [pose, shift] = states.map((state) => this.poseOf(state as State));
+    if (this.isTeleport(states[1] as State, distance(layout, pose, shift), 0)) return undefined;
+    between(layout, shift, pose, shift);
+    move(layout, pose, drawn, shift, time - drawnAt);
     return pose;
   }
 
@@ -106,11 +140,14 @@ export class Member {
     const [first, last] = [this.past[0], this.past[this.past.length - 1]];
     const from = this.at(Math.max(Math.floor(time), first.tick)) ?? last;
     const to = this.at(from.tick + 1) ?? this.next ?? from;
-    const [earlier, pose, shift] = [this.at(from.tick - 1) ?? from, from, to].map((state) => this.poseOf(state));
+    const states = [this.at(from.tick - 1) ?? from, from, to];
+    const [earlier, pose, shift] = states.map((state) => this.poseOf(state));
+    const [lastParent, parent, nextParent] = states.map(({ refs }) => layout.attachable && refs[0]);
     const lastMove = distance(layout, earlier, pose);
     // Before a jump it carries on until the tick ends, as it does on others' screens.
-    if (!this.isTeleport(to, distance(layout, pose, shift), lastMove)) between(layout, shift, pose, shift);
-    else if (this.isTeleport(from, lastMove, 0)) shift.fill(0);
+    const jumps = nextParent !== parent || this.isTeleport(to, distance(layout, pose, shift), lastMove);
+    if (!jumps) between(layout, shift, pose, shift);
+    else if (lastParent !== parent || this.isTeleport(from, lastMove, 0)) shift.fill(0);
     else between(layout, shift, earlier, pose);
     move(layout, pose, pose, shift, clamp(time - from.tick, 0, 1));
     return pose;

@@ -1,18 +1,25 @@
 // Runs a set of entities ahead of the server, so that inputs show at once. The set moves as one: it is checked against
 // one server tick, and if any member was wrong, all go back to that tick and replay. Start at Predictor.update.
+// scope.ts has what a step may do, and edit.ts what becomes of its changes to entities outside the set.
 
 import { greatest, same } from "../../common/util.js";
-import type { Captured } from "../../schema/bind/layout.js";
+import { type Drawn, MAX_DRAWN } from "../../protocol/uplink/uplink.js";
+import type { Misprediction } from "../../protocol/wire/control.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import { distance } from "../../schema/pose/pose.js";
+import { Transform } from "../../schema/pose/transform.js";
+import { OWNER } from "../../schema/viewer.js";
 import type { Controller } from "../interpolate/control.js";
 import { writeSample } from "../interpolate/fields.js";
-import { blobsHold, type StoredBlob } from "../replica/blob.js";
+import { check, takeUnpredicted } from "./check.js";
 import type { Member } from "./member.js";
+import { StepWorld } from "./scope.js";
 import { type PredictedSet, SPAWNS_PER_TICK } from "./set.js";
 
 const CORRECTION_FADE_MS = 150;
+/** For how long a guessed input counts as the cause of a correction. */
+const GUESS_MEMORY_MS = 100;
 
 /** Whatever a step keeps outside its entities, such as a physics engine. */
 export interface Physics {
@@ -30,6 +37,9 @@ export class Predictor {
   readonly physics: Physics[] = [];
   corrections = 0;
   correctedDistance = 0;
+  /** The cause of the last correction. */
+  misprediction: Misprediction | undefined;
+  readonly world: StepWorld;
   /** Whether the preview must run again. */
   stale = true;
   /** The last tick that was run, or 0 while prediction is off. */
@@ -45,8 +55,10 @@ export class Predictor {
   constructor(
     readonly set: PredictedSet,
     readonly controller: Controller,
-    readonly settings: { maxReplay: number },
-  ) {}
+    readonly settings: { maxReplay: number; onMisprediction: (wrong: Misprediction) => void },
+  ) {
+    this.world = new StepWorld(controller.interpolator, set);
+  }
 
   /** Checks the set against a frame that has the true state of all its members, runs it up to a tick, and draws it. */
   update(frame: number, tick: number, time: number): void {
@@ -55,12 +67,15 @@ export class Predictor {
     if (frame > this.confirmedFrame && this.canPlace(frame)) this.reconcile(frame);
     if (tick - this.tick > this.settings.maxReplay) this.skipTo(tick - 1);
     while (this.tick < tick) this.run(++this.tick, "first");
+    this.set.edits.askForReceipts(tick);
     this.draw(time);
   }
 
   /** Follows a move to another server, which counts frames afresh. */
   switchReplica(): void {
     this.confirmedFrame = 0;
+    this.set.requests.forget();
+    this.set.edits.switchReplica();
   }
 
   /** Undoes the ticks after one, since the server has not got that far. */
@@ -75,6 +90,7 @@ export class Predictor {
       if (!entity.source.born && Math.floor(origin / SPAWNS_PER_TICK) > tick) this.controller.remove(entity);
       member.setBack(tick, maxReplay + 1);
     }
+    this.set.edits.undoAfter(tick);
     this.restore(tick);
   }
 
@@ -91,10 +107,23 @@ export class Predictor {
     return this.set.spawn(type, this.spawning * SPAWNS_PER_TICK + rank, value).entity.id;
   }
 
-  /** Marks a member's move in the tick being run as a jump. */
-  teleport(id: number): void {
-    const member = this.set.members.find(({ entity }) => entity.id === id);
-    if (member) member.teleported = true;
+  /** Returns the time at which the members were last drawn, or 0 if there are none. */
+  get drawnTime(): number {
+    return this.set.members.length > 0 ? this.drawnAt : 0;
+  }
+
+  /** Returns where the client's oldest moving entities are on screen, leaving out what its steps have spawned. */
+  drawnPositions(): Drawn[] {
+    const own = this.set.members.filter(
+      ({ active, origin, entity }) => active && !origin && entity.header.viewer === OWNER,
+    );
+    const drawn = own
+      .sort((a, b) => a.entity.id - b.entity.id)
+      .flatMap(({ entity, sim }) => {
+        const { pos } = entity.local();
+        return same(pos, Transform.ofValue(entity.layout, sim).pos) ? [] : { netID: entity.source, pos };
+      });
+    return drawn.slice(0, MAX_DRAWN);
   }
 
   /** Until its parent is on screen, a member's position means nothing. */
@@ -106,45 +135,58 @@ export class Predictor {
   }
 
   private reconcile(frame: number): void {
-    const { scene, cadence, handovers } = this.controller.interpolator;
+    const { scene, cadence, handovers, replica } = this.controller.interpolator;
     const tick = cadence.tick(frame);
+    const guessed = replica.guessedFrame > Math.min(this.confirmedFrame, frame - cadence.frames(GUESS_MEMORY_MS));
     this.confirmedFrame = frame;
     let changed = this.set.updateMembers(frame, tick);
-    let wrong = false;
+    let firstWrong = this.set.edits.settle(frame);
     for (const member of this.set.members) {
       const { entity } = member;
       const truth = entity.source.at(frame);
       if (!truth) continue;
       const teleported = entity.confirm(frame, truth);
-      const predicted = member.at(tick);
-      if (!predicted) changed = true;
-      else if (!agrees(predicted, entity.source.row(truth), truth.extras.blobs, scene.refsOf(truth.extras)))
-        wrong = true;
-      else continue;
+      const { stale, wrong } = check(scene, member, member.at(tick), truth, frame);
+      if (takeUnpredicted(scene, member, truth)) this.recapture(member);
+      if (!stale && !wrong) continue;
+      changed = true;
+      firstWrong ??= wrong;
       if (!teleported) continue;
       member.snaps = true;
       handovers.end(entity);
     }
-    if (wrong) this.correct(frame, tick);
+    if (firstWrong) this.correct(frame, { ...firstWrong, tick, guessed });
     else if (changed) this.replay(frame, tick);
   }
 
+  /** Shows a member's unpredicted fields at once, with no replay. */
+  private recapture(member: Member): void {
+    const now = member.at(this.tick);
+    this.stale = true;
+    if (!now) return;
+    member.teleported = now.teleported;
+    member.remember(this.tick, this.settings.maxReplay + 1);
+  }
+
   /** Replays, and measures how far that moved the present. */
-  private correct(frame: number, tick: number): void {
+  private correct(frame: number, wrong: Misprediction): void {
     const before = this.set.members.map((member) => ({ member, was: member.at(this.tick) }));
-    this.replay(frame, tick);
+    this.replay(frame, wrong.tick);
     const moves = before.map(({ member, was }) => {
       const is = member.at(this.tick);
       return was && is ? distance(member.entity.layout, member.poseOf(was), member.poseOf(is)) : 0;
     });
     this.corrections++;
     this.correctedDistance += greatest(moves);
+    this.misprediction = wrong;
+    this.settings.onMisprediction(wrong);
   }
 
   /** With more to replay than is allowed, the oldest inputs are skipped. */
   private replay(frame: number, tick: number): void {
     const start = Math.min(Math.max(tick, this.tick - this.settings.maxReplay), this.tick);
     for (const member of this.set.members) this.rewind(member, frame, tick, start);
+    this.set.edits.undoAfter(start);
     this.restore(start);
     for (let t = start + 1; t <= this.tick; t++) this.run(t, "replay");
     this.stale = true;
@@ -160,9 +202,12 @@ export class Predictor {
     const truth = source.at(frame);
     member.absent = !predicted && !truth;
     // What was predicted for that tick supplies the properties that never travel.
-    if (predicted) member.sim = member.copyOf(predicted.value);
+    if (predicted) member.goBackTo(predicted);
     member.past.length = 0;
-    if (truth) writeSample(this.controller.interpolator.scene, source, truth, member.sim);
+    if (truth) {
+      member.status = truth.header.asleep ? "asleep" : "awake";
+      writeSample(this.controller.interpolator.scene, source, truth, member.sim);
+    }
     if (!member.absent) member.remember(start, 0);
   }
 
@@ -188,7 +233,9 @@ export class Predictor {
     this.stale = true;
     this.spawning = pass === "preview" ? 0 : tick;
     this.spawned.clear();
-    for (const system of this.systems) system(tick, pass !== "first");
+    this.world.run(tick, pass === "preview", () => {
+      for (const system of this.systems) system(tick, pass !== "first");
+    });
     this.spawning = 0;
     if (pass === "preview") return;
     for (const member of this.set.members) if (!member.absent) member.remember(tick, this.settings.maxReplay + 1);
@@ -198,12 +245,13 @@ export class Predictor {
 
   /** Runs the next tick on copies. */
   private preview(): void {
-    const kept = this.set.members.map((member) => ({ member, sim: member.sim }));
+    const kept = this.set.members.map((member) => ({ member, sim: member.sim, status: member.status }));
     for (const { member, sim } of kept) member.sim = member.copyOf(sim);
     this.run(this.tick + 1, "preview");
-    for (const { member, sim } of kept) {
+    for (const { member, sim, status } of kept) {
       member.next = member.capture(this.tick + 1);
       member.sim = sim;
+      member.status = status;
     }
     for (const physics of this.physics) physics.restore(this.tick);
     this.stale = false;
@@ -217,7 +265,9 @@ export class Predictor {
     const fade = cadence.ticks(CORRECTION_FADE_MS);
     for (const member of this.set.members) {
       const now = member.at(this.tick);
-      if (!now || !member.active) continue;
+      if (!now || !member.inView) continue;
+      const carried = member.carryOn(now, this.drawnAt, time);
+      if (carried) this.controller.setPose(member.entity, carried);
       this.controller.setDiscrete(member.entity, now);
       if (changed) {
         member.snaps ||= handovers.isPending(member.entity);
@@ -227,8 +277,4 @@ export class Predictor {
     }
     this.drawnAt = time;
   }
-}
-
-function agrees(state: Captured, row: Int32Array, blobs: readonly StoredBlob[], refs: number[]): boolean {
-  return same(state.row, row) && blobsHold(blobs, state.blobs) && same(state.refs, refs);
 }

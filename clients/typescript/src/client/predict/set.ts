@@ -6,13 +6,12 @@ import type { Recorder } from "../input/recorder.js";
 import type { Controller } from "../interpolate/control.js";
 import type { RenderedEntity } from "../interpolate/entity.js";
 import type { Sample } from "../replica/appearance.js";
+import type { Edits } from "./edit.js";
 import { type JumpLimits, Member } from "./member.js";
+import type { Choose, ControlRequests } from "./request.js";
 
 /** A predicted spawn's key is its tick times this, plus its rank among the tick's spawns of its type. */
 export const SPAWNS_PER_TICK = 64;
-
-/** Says which of other clients' entities to predict. */
-export type Choose = (entity: number, value: Struct) => boolean;
 
 /** Gives the game an entity that has been delegated to the client, as of a sample. */
 export type Delegate = (entity: RenderedEntity, sample: Sample) => void;
@@ -28,7 +27,14 @@ export class PredictedSet {
     private readonly recorder: Recorder,
     private readonly delegate: Delegate,
     private readonly limits: JumpLimits,
+    readonly requests: ControlRequests,
+    /** What steps have done to the entities outside it. */
+    readonly edits: Edits,
   ) {}
+
+  memberOf(entity: RenderedEntity | undefined): Member | undefined {
+    return entity?.controlled ? this.members.find((member) => member.entity === entity) : undefined;
+  }
 
   /** Returns the member that stands for a predicted spawn, which a replay finds there already. */
   spawn(type: EntityType, origin: number, value: Struct): Member {
@@ -40,6 +46,7 @@ export class PredictedSet {
       this.members.push(member);
     }
     member.absent = false;
+    member.status = "awake";
     member.sim = member.copyOf(value);
     return member;
   }
@@ -55,6 +62,7 @@ export class PredictedSet {
 
   /** Brings the membership up to a frame, and reports whether it has grown. */
   updateMembers(frame: number, tick: number): boolean {
+    this.requests.choose(this.types, frame);
     retain(this.members, (member) => this.keeps(member, frame, tick));
     const before = this.members.length;
     const { awake, views } = this.controller.interpolator.scene;
@@ -69,6 +77,17 @@ export class PredictedSet {
       if (!entity.source.born) this.controller.remove(entity);
       else if (!entity.source.left) this.controller.releaseControl(entity);
     }
+    this.requests.release(Infinity);
+    for (const entity of this.edits.logs.keys()) this.edits.forget(entity);
+  }
+
+  /** Ends a frame: it shows the edits, and hides what has been destroyed. */
+  showChanges(): void {
+    const { scene } = this.controller.interpolator;
+    const destroyed = new Set(this.edits.show());
+    for (const { entity, status } of this.members) if (status === "destroyed") destroyed.add(entity);
+    for (const entity of destroyed) scene.viewOf(entity).hide(entity);
+    for (const view of scene.views) view.finishHiding(scene.updates, (entity) => destroyed.has(entity));
   }
 
   private spawnedAs(type: EntityType, origin: number): Member[] {
@@ -78,14 +97,15 @@ export class PredictedSet {
   private admit(entity: RenderedEntity, frame: number): void {
     if (entity.controlled || entity.gone || entity.source.left || !this.types.has(entity.type)) return;
     const sample = entity.source.at(frame);
-    if (!sample || !this.wants(entity, sample) || !this.controller.canTakeControl(entity, sample)) return;
+    if (!sample || !this.wants(entity, sample, frame) || !this.controller.canTakeControl(entity, sample)) return;
+    this.edits.forget(entity);
     this.controller.takeControl(entity, sample);
     this.members.push(new Member(entity, this.limits));
   }
 
-  private wants(entity: RenderedEntity, { header: { viewer, delegated } }: Sample): boolean {
+  private wants(entity: RenderedEntity, { header: { viewer, delegated } }: Sample, frame: number): boolean {
     if (delegated || !entity.type.isPredictedBy(viewer)) return false;
-    return viewer === OWNER || (entity.id !== 0 && Boolean(this.types.get(entity.type)?.(entity.id, entity.value)));
+    return viewer === OWNER || this.requests.chosen.get(entity) === frame;
   }
 
   private keeps(member: Member, frame: number, tick: number): boolean {
@@ -99,7 +119,7 @@ export class PredictedSet {
       return false;
     }
     member.origin = 0;
-    if (this.wants(entity, truth) && truth.header.viewer === entity.header.viewer) return true;
+    if (this.wants(entity, truth, frame) && truth.header.viewer === entity.header.viewer) return true;
     if (truth.header.delegated) this.delegate(entity, truth);
     else this.controller.releaseControl(entity);
     return false;

@@ -33,6 +33,8 @@ export const MAX_ONSET = 255;
 
 /** More than any window of packets can hold of one entity. */
 const MAX_SAMPLES = 4 * WINDOW;
+/** Bounds the frames kept for a playback, and leaves room for the samples that decoding needs. */
+export const MAX_KEPT_FRAMES = MAX_SAMPLES / 2 - WINDOW / 4;
 const APPEARANCE_BYTES = 2048;
 const SAMPLE_BYTES = 96;
 const NO_ROWS = new Int32Array(0);
@@ -55,6 +57,8 @@ export class Appearance {
   identity: number | undefined = undefined;
   /** The RenderedEntity that draws it. While that is set, the slot keeps this appearance. */
   rendered: object | undefined = undefined;
+  /** The id that it has had on screen, or 0. */
+  shownAs = 0;
   /** Set once it has left the screen, which a predicted entity does ahead of the render time. */
   retired = false;
   /** Its bytes, when they were last counted. */
@@ -124,6 +128,15 @@ export class Appearance {
     return i;
   }
 
+  /** Returns a copy for drawing, with the samples that it takes from a frame on. */
+  copySince(frame: number, earlier: Appearance | undefined): Appearance {
+    const { samples, width, type, left, destroyed, shownAs } = this;
+    const first = Math.max(this.search(frame) - 1, 0);
+    const rows = this.rows.slice(first * width, samples.length * width);
+    const copy = new Appearance(this.slot, this.born, earlier);
+    return Object.assign(copy, { samples: samples.slice(first), rows, width, type, left, destroyed, shownAs });
+  }
+
   /** About how much memory it takes, with whatever draws it. */
   bytes(): number {
     let bytes = APPEARANCE_BYTES + (SAMPLE_BYTES / (this.width || 1) + 4) * this.rows.length;
@@ -163,7 +176,7 @@ export class Appearance {
   }
 
   /** Call it before add. It drops what neither the server nor the screen needs, and grows if that frees too little. */
-  makeRoom(horizon: number, drawnFrame: number): void {
+  makeRoom(horizon: number, keptFrame: number): void {
     const { rows, samples } = this;
     const size = samples.length;
     if (size * this.width < rows.length) return;
@@ -171,7 +184,7 @@ export class Appearance {
     let oldest = size;
     for (let n = 0; n < keptSamples && oldest > 0; n++) oldest = Math.max(this.knownBefore(oldest, horizon), 0);
     // A server whose frames lie far ahead of the screen must not pin the rest.
-    oldest = Math.min(oldest, Math.max(this.search(drawnFrame) - 1, size - MAX_SAMPLES / 2, 0));
+    oldest = Math.min(oldest, Math.max(this.search(keptFrame) - 1, size - MAX_SAMPLES / 2, 0));
     if (oldest > size / 4) {
       samples.splice(0, oldest);
       rows.copyWithin(0, oldest * width);

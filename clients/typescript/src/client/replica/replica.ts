@@ -49,8 +49,11 @@ export class Replica {
   /** The latest status, if the server holds a region. */
   region: RegionStatus | undefined;
   listener: Listener | undefined;
-  /** The frame on screen. The samples around it are kept. */
+  /** The frame on screen. The samples around it are kept, and those of keptFrames before it. */
   drawnFrame = 0;
+  keptFrames = 0;
+  /** That of the first packet to arrive. */
+  firstFrame = 0;
   /** The latest frame of which a packet has arrived, and its status. */
   newestFrame = 0;
   status = FIRST_MODEL.status;
@@ -112,11 +115,25 @@ export class Replica {
     return packet;
   }
 
+  /** Returns a replica with the samples that it takes to draw from a frame on. It cannot receive. */
+  copySince(frame: number): Replica {
+    const copy = new Replica(this.welcome, this.types, this.cadence, Infinity);
+    copy.newestFrame = this.newestFrame;
+    copy.slots.copyFrom(this.slots, frame);
+    return copy;
+  }
+
+  private findOrAdd(slot: number, born: number): Appearance | undefined {
+    const keptFrame = this.keptFrames ? this.drawnFrame - this.keptFrames : Infinity;
+    return this.slots.findOrAdd(slot, born, this.packets.horizon, keptFrame);
+  }
+
   private updateStatus({ frame, status }: Packet): void {
     if (frame < this.newestFrame) return;
     if (status.round !== this.status.round) this.loadedFrame = 0;
     if (status.guesses !== this.status.guesses) this.guessedFrame = frame;
     if (status.flags & Flag.loaded) this.loadedFrame ||= frame;
+    this.firstFrame ||= frame;
     this.newestFrame = frame;
     this.status = status;
   }
@@ -168,7 +185,7 @@ export class Replica {
   private readArrival(packet: Packet, symbols: SymbolDecoder, next: number): number {
     const slot = next + readRice(packet.from, packet.means, Mean.arrivalSkip);
     const born = Math.floor(packet.frame - packet.from.long(packet.probs, Prob.age));
-    const entity = slot < MAX_SLOTS && born > 0 && this.slots.findOrAdd(slot, born, this.packets.horizon);
+    const entity = slot < MAX_SLOTS && born > 0 && this.findOrAdd(slot, born);
     const op = readOp(packet, ARRIVING);
     if (!entity || ![Op.whole, Op.left, Op.destroyed].includes(op)) malformed("an arrival is malformed");
     this.apply(op, entity, packet, symbols);
@@ -252,7 +269,7 @@ export class Replica {
       sample = lastSamples[key] = { frame, tick: this.cadence.tick(frame), arrival, onset, header, extras };
       this.gaps.busyFrame = Math.max(this.gaps.busyFrame, this.packetFrame);
     }
-    entity.makeRoom(this.packets.horizon, this.drawnFrame);
+    entity.makeRoom(this.packets.horizon, this.drawnFrame - this.keptFrames);
     entity.add(sample, row);
     if (extras !== former) entity.cacheNewestBlobs(former, extras);
     if (extras !== former || entity.rows !== rows) this.slots.recount(entity);
@@ -267,7 +284,7 @@ export class Replica {
     const [slot, born, frame, base] = [MAX_SLOTS - 1, MAX_FRAME, MAX_FRAME, MAX_FRAME].map((most) => from.varint(most));
     const hasRefs = from.varint(MAX_FRAME) !== 0;
     if (born === 0 || born > frame) malformed("a transfer is malformed");
-    const entity = this.slots.findOrAdd(slot, born, this.packets.horizon);
+    const entity = this.findOrAdd(slot, born);
     if (!entity || entity.left) return;
     const symbols = new SymbolDecoder(new RangeDecoder(from.rest()));
     const index = entity.search(base);

@@ -25,6 +25,13 @@ export class Slots {
     return all;
   }
 
+  /** Takes copies of another's appearances, for drawing from a frame on. */
+  copyFrom(other: Slots, frame: number): void {
+    for (const each of other.all().reverse()) {
+      if (!each.left || each.left > frame) this.latest[each.slot] = each.copySince(frame, this.latest[each.slot]);
+    }
+  }
+
   /** Returns the appearance that had a slot in a frame, as far as is known. */
   find(slot: number, frame: number): Appearance | undefined {
     let found = this.latest[slot];
@@ -45,8 +52,8 @@ export class Slots {
     return undefined;
   }
 
-  /** Finds or begins an appearance. It returns nothing for one that is long over. */
-  findOrAdd(slot: number, born: number, horizon: number): Appearance | undefined {
+  /** Finds or begins an appearance. It returns nothing for one that is long over. Those that left after keptFrame stay. */
+  findOrAdd(slot: number, born: number, horizon: number, keptFrame: number): Appearance | undefined {
     while (this.latest.length <= slot) this.latest.push(undefined);
     const latest = this.latest[slot];
     if (latest && born <= latest.born) return this.exact({ slot, born });
@@ -55,7 +62,7 @@ export class Slots {
     this.latest[slot] = fresh;
     for (let at = fresh, depth = 0; at.earlier; ) {
       const old: Appearance = at.earlier;
-      if ((old.leftArrival <= horizon && !old.rendered) || depth === WINDOW) {
+      if ((old.leftArrival <= horizon && !old.rendered && old.left <= keptFrame) || depth === WINDOW) {
         at.earlier = old.earlier; // which may still be on screen
         old.earlier = undefined;
         this.bytes -= old.countedBytes;

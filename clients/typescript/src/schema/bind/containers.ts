@@ -155,7 +155,7 @@ export class StringCodec extends CountedCodec<string> {
 
 export class SliceCodec extends CountedCodec<unknown[]> {
   constructor(
-    private readonly elem: FieldCodec,
+    readonly elem: FieldCodec,
     limit: number,
   ) {
     super(limit, () => [], elem.size);
@@ -195,7 +195,7 @@ function compareKeys(a: unknown, b: unknown): number {
 export class MapCodec extends CountedCodec<Entries> {
   constructor(
     private readonly key: FieldCodec,
-    private readonly elem: FieldCodec,
+    readonly elem: FieldCodec,
     limit: number,
   ) {
     super(limit, () => new Map(), sum([key.size, elem.size]));

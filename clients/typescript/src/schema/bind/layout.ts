@@ -22,6 +22,7 @@ export class Layout {
   readonly orientation: Motion | undefined;
   /** Whether the first reference is a parent. */
   readonly attachable: boolean;
+  readonly parent: Part | undefined;
   private readonly discretes: Part<NumberCodec>[] = [];
   private readonly initial: Part[] = [];
   private readonly referring: Part[];
@@ -51,6 +52,7 @@ export class Layout {
       this.motions.find(({ field }) => field.role === role),
     );
     this.attachable = this.referring[0]?.field.role === "parent";
+    this.parent = this.attachable ? this.referring[0] : undefined;
     const dims = this.position?.codec.dims;
     demand(!dims || ((dims === 2 || dims === 3) && !this.position?.codec.isRotation), "a position is not a vector");
   }

@@ -1,6 +1,7 @@
 import { newPose, type Pose } from "../../common/util.js";
 import { type Layout, normalize } from "../bind/layout.js";
 import type { Motion } from "../bind/part.js";
+import type { Struct } from "../codec.js";
 import { wrapAngle } from "../quantize/floats.js";
 import { premultiply } from "./pose.js";
 
@@ -37,6 +38,22 @@ export class Transform {
       normalize(transform.rot, 0);
     }
     return transform;
+  }
+
+  /** Reads a value's fields. */
+  static ofValue(layout: Layout, value: Struct): Transform {
+    const pose = newPose(layout.poseLength);
+    for (const motion of layout.motions) motion.codec.toComponents(motion.get(value), pose, motion.pose);
+    return Transform.of(layout, pose);
+  }
+
+  /** Undoes ofValue. */
+  writeValue(layout: Layout, value: Struct): void {
+    const pose = newPose(layout.poseLength);
+    this.write(layout, pose);
+    for (const motion of [layout.position, layout.orientation]) {
+      motion?.set(value, motion.codec.fromComponents(pose, motion.pose, motion.get(value)));
+    }
   }
 
   /** Stores it in a pose. An angle keeps only the rotation about its axis. */

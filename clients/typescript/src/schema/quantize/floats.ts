@@ -43,7 +43,8 @@ export class FloatCodec extends NumberCodec<Floats> {
   /** The largest lane of a rounded angle or rotation. */
   readonly reach: number;
   private readonly scale: Scale | undefined;
-  private readonly step: number;
+  /** It means nothing if the codec is exact. */
+  readonly step: number;
 
   constructor(field: Field) {
     const reach = field.bits ? POWERS[field.bits - 1] - 1 : 0;
