@@ -36,14 +36,15 @@ describe("a welcome is refused", () => {
 
   test.each<[unknown, string]>([
     [null, "names no protocol version"],
-    [{ ...golden.welcome, protocol: 1 }, "protocol version 1 and the client version 3"],
-    [{ protocol: 3 }, "holds no schema"],
+    [{ ...golden.welcome, protocol: 1 }, "protocol version 1 and the client version 4"],
+    [{ protocol: 4 }, "holds no schema"],
     [{ ...golden.welcome, sendRate: 31 }, "the send rate"],
     [{ ...golden.welcome, maxDatagram: 9 }, "the datagram size"],
     [withField({ kind: "pointer" }), "T.F is of the unknown kind pointer"],
     [withField({ kind: "bool", name: "__proto__" }), "no usable name"],
     [withField({ kind: "int", min: "5", max: "1" }), "T.F has an empty range"],
     [withField({ kind: "float", dims: 9, precision: 32 }), "T.F has no usable shape"],
+    [withField({ kind: "float", dims: 1, precision: 32, threshold: "1" }), "T.F has no usable threshold"],
     [withField({ kind: "choice", tables: ["x"] }), "the missing table x"],
     [withField({ kind: "array", len: 1e8, elem: { kind: "struct" } }), "carry nothing"],
     [withField({ kind: "slice", len: 1e8, elem: { kind: "time" } }), "T.F is too large"],
@@ -97,5 +98,8 @@ test("a game's mistakes are named", () => {
   expect(() => client.tell("Ping", { N: -1 })).toThrow("in Ping, N is not a whole number from 0 to 65535");
   expect(() => client.tell("Order", { Do: "é".repeat(128) })).toThrow("in Order, Do is longer than 255 bytes");
   expect(() => client.tell("Order", { Do: "a".repeat(100) })).toThrow("the queue of messages is full");
+  expect(() => client.playback(1)).toThrow("within the playbackWindow of 0 ms");
+  expect(() => new Player(golden.welcome, { playbackWindow: 9 }).client.playback(1)).toThrow("received nothing");
+  expect(() => new Player(golden.welcome, { playbackWindow: 30_000 })).toThrow("choose up to 29800");
   expect(() => new Player(golden.welcome, { delay: -1 })).toThrow("delay must be a number, and not negative");
 });

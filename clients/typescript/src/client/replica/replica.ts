@@ -7,20 +7,27 @@ import { malformed } from "../../common/errors.js";
 import type { Cadence } from "../../protocol/clock/clock.js";
 import { RangeDecoder, readRice } from "../../protocol/entropy/decoder.js";
 import { SymbolDecoder } from "../../protocol/entropy/symbols.js";
-import { InStream, TRANSFER_STREAM, UNRELIABLE } from "../../protocol/link/stream.js";
+import { FIELD_STREAM, InStream, TRANSFER_STREAM, UNRELIABLE } from "../../protocol/link/stream.js";
 import { ReceiveQueue } from "../../protocol/message/receive.js";
+import { ORDER_CHANGED, RECEIPT } from "../../protocol/wire/control.js";
 import type { Welcome } from "../../protocol/wire/handshake.js";
 import { FIRST_MODEL, Flag, Mean, type Packet, PacketReader, Prob } from "../../protocol/wire/header.js";
 import { ARRIVING, Op, readOp } from "../../protocol/wire/ops.js";
 import { type RegionStatus, readRegionStatus } from "../../protocol/wire/region.js";
-import { MAX_FRAME, MAX_SLOTS, type NetID, NO_NET_ID, streamLimits } from "../../protocol/wire/wire.js";
+import { MAX_FRAME, MAX_SLOTS, type NetID, NO_NET_ID, readMessage, streamLimits } from "../../protocol/wire/wire.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import { type Appearance, MAX_ONSET, NO_EXTRAS, type Sample } from "./appearance.js";
 import { Gaps } from "./gaps.js";
+import { Order } from "./order.js";
 import { RecordReader } from "./record.js";
 import { isExpected, Slots } from "./slots.js";
 
 const COUNTED_FRAMES = 256;
+/** Bounds those that wait. One that is dropped is asked for again. */
+const MAX_RECEIPTS = 1 << 14;
+
+/** Says that an entity had last changed in one frame, as of another. */
+export type Receipt = { source: Appearance; changed: number; frame: number };
 
 /** Hears of each sample and departure as it is decoded. */
 export interface Listener {
@@ -36,11 +43,17 @@ export class Replica {
   /** The appearances that have had a delegated sample. Whoever follows them removes those that are over. */
   readonly delegated = new Set<Appearance>();
   readonly streams: InStream[];
+  readonly order = new Order();
+  /** These are for the caller to take. */
+  readonly receipts: Receipt[] = [];
   /** The latest status, if the server holds a region. */
   region: RegionStatus | undefined;
   listener: Listener | undefined;
-  /** The frame on screen. The samples around it are kept. */
+  /** The frame on screen. The samples around it are kept, and those of keptFrames before it. */
   drawnFrame = 0;
+  keptFrames = 0;
+  /** That of the first packet to arrive. */
+  firstFrame = 0;
   /** The latest frame of which a packet has arrived, and its status. */
   newestFrame = 0;
   status = FIRST_MODEL.status;
@@ -48,6 +61,8 @@ export class Replica {
   loadedFrame = 0;
   /** The newest frame of which every record of a predicted entity has arrived. */
   completeFrame = 0;
+  /** The latest frame that told of a tick which ran without its input. */
+  guessedFrame = 0;
   private readonly records: RecordReader;
   private readonly predictedCounts: { frame: number; got: number; wanted: number }[] = [];
   /** The latest sample of each type, with an onset and without, for the next record to share. */
@@ -100,10 +115,25 @@ export class Replica {
     return packet;
   }
 
+  /** Returns a replica with the samples that it takes to draw from a frame on. It cannot receive. */
+  copySince(frame: number): Replica {
+    const copy = new Replica(this.welcome, this.types, this.cadence, Infinity);
+    copy.newestFrame = this.newestFrame;
+    copy.slots.copyFrom(this.slots, frame);
+    return copy;
+  }
+
+  private findOrAdd(slot: number, born: number): Appearance | undefined {
+    const keptFrame = this.keptFrames ? this.drawnFrame - this.keptFrames : Infinity;
+    return this.slots.findOrAdd(slot, born, this.packets.horizon, keptFrame);
+  }
+
   private updateStatus({ frame, status }: Packet): void {
     if (frame < this.newestFrame) return;
     if (status.round !== this.status.round) this.loadedFrame = 0;
+    if (status.guesses !== this.status.guesses) this.guessedFrame = frame;
     if (status.flags & Flag.loaded) this.loadedFrame ||= frame;
+    this.firstFrame ||= frame;
     this.newestFrame = frame;
     this.status = status;
   }
@@ -129,8 +159,25 @@ export class Replica {
     if (stream >= this.streams.length || head >> 8 > 2) malformed("a segment is malformed");
     for (const message of this.streams[stream].add({ number, ending: head >> 8, data: from.bytes(head & 0xff) })) {
       if (stream === TRANSFER_STREAM) this.readTransfer(message);
+      else if (stream === FIELD_STREAM) this.readControl(message);
       else if (this.welcome.region && stream === this.streams.length - 1) this.region = readRegionStatus(message);
       else this.messages.add(stream, 0, message);
+    }
+  }
+
+  /** Takes a message of the field stream. Those for prediction do not wait for the render time. */
+  private readControl(message: Uint8Array): void {
+    const { type, frame, refs, body } = readMessage(message);
+    const from = new Reader(body);
+    if (type === ORDER_CHANGED) {
+      while (from.bitsLeft > 0) this.order.place(from.varint(MAX_SLOTS - 1), from.varint(MAX_SLOTS) - 1);
+    } else if (type === RECEIPT) {
+      for (const netID of refs) {
+        const [source, changed] = [this.slots.exact(netID), frame - from.varint(frame)];
+        if (source && this.receipts.length < MAX_RECEIPTS) this.receipts.push({ source, changed, frame });
+      }
+    } else {
+      this.messages.add(FIELD_STREAM, 0, message);
     }
   }
 
@@ -138,7 +185,7 @@ export class Replica {
   private readArrival(packet: Packet, symbols: SymbolDecoder, next: number): number {
     const slot = next + readRice(packet.from, packet.means, Mean.arrivalSkip);
     const born = Math.floor(packet.frame - packet.from.long(packet.probs, Prob.age));
-    const entity = slot < MAX_SLOTS && born > 0 && this.slots.findOrAdd(slot, born, this.packets.horizon);
+    const entity = slot < MAX_SLOTS && born > 0 && this.findOrAdd(slot, born);
     const op = readOp(packet, ARRIVING);
     if (!entity || ![Op.whole, Op.left, Op.destroyed].includes(op)) malformed("an arrival is malformed");
     this.apply(op, entity, packet, symbols);
@@ -222,7 +269,7 @@ export class Replica {
       sample = lastSamples[key] = { frame, tick: this.cadence.tick(frame), arrival, onset, header, extras };
       this.gaps.busyFrame = Math.max(this.gaps.busyFrame, this.packetFrame);
     }
-    entity.makeRoom(this.packets.horizon, this.drawnFrame);
+    entity.makeRoom(this.packets.horizon, this.drawnFrame - this.keptFrames);
     entity.add(sample, row);
     if (extras !== former) entity.cacheNewestBlobs(former, extras);
     if (extras !== former || entity.rows !== rows) this.slots.recount(entity);
@@ -237,7 +284,7 @@ export class Replica {
     const [slot, born, frame, base] = [MAX_SLOTS - 1, MAX_FRAME, MAX_FRAME, MAX_FRAME].map((most) => from.varint(most));
     const hasRefs = from.varint(MAX_FRAME) !== 0;
     if (born === 0 || born > frame) malformed("a transfer is malformed");
-    const entity = this.slots.findOrAdd(slot, born, this.packets.horizon);
+    const entity = this.findOrAdd(slot, born);
     if (!entity || entity.left) return;
     const symbols = new SymbolDecoder(new RangeDecoder(from.rest()));
     const index = entity.search(base);
