@@ -58,7 +58,7 @@ func (s Scope[T]) Get(e Entity) (*T, bool) {
 	return pointer[T](s.view.core().InStep(uint64(e)))
 }
 
-// Peek returns a copy of an entity's value, as All has it, and lets it sleep. Its slices and maps are only for reading.
+// Peek returns a copy of an entity's value, as All has it, and lets it sleep. See [Table.Peek].
 func (s Scope[T]) Peek(e Entity) (value T, ok bool) {
 	if s.table != nil {
 		return s.table.Peek(e)

@@ -38,10 +38,11 @@ func (s *Server) Post(f func()) { s.core().Post(f) }
 
 // Tick reads what has arrived, runs step, which may be nil, and sends the result. Call it TickRate times a second.
 // If the times given show the server falling behind because its ticks take too long, it sheds work; see [ServerStats].
+//
+// If step panics, the tick ends with what it had done, and a game that recovers may tick on. After a panic in any other
+// of the game's functions, such as a handler, Tick panics too, and only Close works.
 func (s *Server) Tick(now time.Time, step func(*Step)) {
-	s.core().BeginTick(now)
-	s.run(step)
-	s.core().EndTick()
+	s.core().Tick(now, func() { s.run(step) })
 }
 
 // Close tells every client the reason and disconnects it. It runs step, which may be nil, for one last tick, in which

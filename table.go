@@ -33,7 +33,7 @@ func copied[T any](p unsafe.Pointer) (value T, ok bool) {
 // Spawn adds an entity with no owner.
 func (t *Table[T]) Spawn(value T) Entity { return Entity(t.core().Spawn(t.newValue(value))) }
 
-// SpawnFor adds an entity that a peer owns.
+// SpawnFor adds an entity that a peer owns. If the peer has left, the entity is destroyed when the step ends.
 func (t *Table[T]) SpawnFor(p *Peer, value T) Entity {
 	return Entity(t.core().SpawnFor(p.core(), t.newValue(value)))
 }
@@ -45,11 +45,12 @@ func (t *Table[T]) Single() *T { return (*T)(t.core().Single()) }
 // or [Server.Mirrored].
 func (t *Table[T]) Get(e Entity) (*T, bool) { return pointer[T](t.core().Get(uint64(e))) }
 
-// Peek returns a copy of an entity's value, and lets it sleep.
+// Peek returns a copy of an entity's value, with slices and maps of its own, and lets it sleep. What a local field
+// points to is not copied.
 func (t *Table[T]) Peek(e Entity) (value T, ok bool) { return copied[T](t.core().Peek(uint64(e))) }
 
 // Has reports whether an entity is alive and of this type.
-func (t *Table[T]) Has(e Entity) bool { return t.core().Peek(uint64(e)) != nil }
+func (t *Table[T]) Has(e Entity) bool { return t.core().Has(uint64(e)) }
 
 // All yields the entities that are awake, in the order in which they were spawned or woken. Those added during the
 // loop wait for the next one.

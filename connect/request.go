@@ -16,7 +16,7 @@ import (
 // RefusedError is a server's refusal of a join.
 type RefusedError struct {
 	// Status is the HTTP status: 403 from Authenticate, 409 for another schema or version, 429 for too much from one
-	// address, 503 when full or stopping.
+	// address, 503 when full, stopping or asking to try again.
 	Status int
 	// Reason is fit to show to the player.
 	Reason string

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptrace"
 	neturl "net/url"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/afterimage/afterimage"
@@ -13,8 +16,8 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
-// attemptTimeout ends a dial that hangs in an outage, so that another can start.
-const attemptTimeout = 4 * time.Second
+// roomTimeout ends a dial to a server of a world that hangs, so that another server can be tried.
+const roomTimeout = 4 * time.Second
 
 // resuming wraps a connection so that it joins again by itself, for as long as the server keeps the session.
 func (d Dialer) resuming(conn afterimage.Conn, welcome []byte, url string, client *afterimage.Client) afterimage.Conn {
@@ -24,9 +27,9 @@ func (d Dialer) resuming(conn afterimage.Conn, welcome []byte, url string, clien
 	}
 	return &redial.Conn{
 		Inner: conn, Grace: time.Duration(min(handshake.ResumeSeconds, 1e6) * float64(time.Second)), Now: time.Now,
-		Dial: func() redial.Attempt { return d.attempt(url, client.Hello()) },
+		Dial: func() redial.Attempt { return d.attempt(url, client.Hello(), redial.JoinTimeout) },
 		DialRoom: func(server, room string, hello []byte) redial.Attempt {
-			return d.attempt(roomAt(url, server, room), hello)
+			return d.attempt(roomAt(url, server, room), hello, roomTimeout)
 		},
 	}
 }
@@ -47,15 +50,17 @@ func roomAt(first, server, room string) string {
 }
 
 type attempt struct {
-	cancel context.CancelFunc
-	done   chan struct{}
-	conn   afterimage.Conn
-	err    error
+	cancel  context.CancelFunc
+	done    chan struct{}
+	conn    afterimage.Conn
+	err     error
+	reached atomic.Bool
 }
 
-func (d Dialer) attempt(url string, hello []byte) *attempt {
-	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)
+func (d Dialer) attempt(url string, hello []byte, timeout time.Duration) *attempt {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	a := &attempt{cancel: cancel, done: make(chan struct{})}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { a.reached.Store(true) }})
 	go func() {
 		defer close(a.done)
 		defer cancel()
@@ -77,6 +82,9 @@ func (a *attempt) Result() (link.Conn, error) {
 		return nil, nil
 	}
 }
+
+// Reached has to assume so in a browser, which does not tell.
+func (a *attempt) Reached() bool { return a.reached.Load() || runtime.GOOS == "js" }
 
 func (a *attempt) Cancel() {
 	a.cancel()

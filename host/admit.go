@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"time"
 
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/join"
@@ -42,9 +43,6 @@ func sessionOf(hello []byte) []byte {
 	return fields.Resume
 }
 
-// resumingKey finds, in the context of the request that Authenticate is given, whether it can only resume a session.
-type resumingKey struct{}
-
 func (e *endpoint) authenticate(ctx context.Context, request *rooms.Request) (data any, err error) {
 	if e.config.Authenticate == nil {
 		return nil, nil
@@ -56,10 +54,29 @@ func (e *endpoint) authenticate(ctx context.Context, request *rooms.Request) (da
 			return nil, rooms.Refusef(http.StatusBadRequest, "%v", err)
 		}
 	}
-	r = r.WithContext(context.WithValue(ctx, resumingKey{}, request.Resuming()))
+	resumed := e.seats.sessionOf(request)
+	if request.Resuming() {
+		ctx = context.WithValue(ctx, resumingKey{}, resumed)
+	}
+	if resumed != nil {
+		resumed.resumes.Add(1)
+		defer func() {
+			if err != nil {
+				resumed.resumes.Add(-1)
+			} else {
+				time.AfterFunc(time.Second, func() { resumed.resumes.Add(-1) }) // by when it has a token
+			}
+		}()
+	}
+	r = r.WithContext(ctx)
 	r.RemoteAddr = request.Remote
-	if data, err = e.config.Authenticate(r); err != nil {
-		return nil, rooms.Refusef(http.StatusForbidden, "%v", err)
+	switch data, err = e.config.Authenticate(r); {
+	case err != nil:
+		return nil, refusalFor(err, resumed)
+	case resumed != nil && !newAccount(data).mayResume(resumed):
+		return nil, rooms.Refusef(http.StatusForbidden, "the session is another account's")
+	case resumed != nil:
+		resumed.failures.Store(0)
 	}
 	return data, nil
 }
@@ -71,10 +88,10 @@ func (e *endpoint) seat(r *rooms.Request, data any, to rooms.Target, release fun
 		release()
 		return nil, rooms.Refusef(http.StatusConflict, "%v", err)
 	}
-	if r.Resuming() {
-		data = resumption(r.Session)
+	reserved := &seat{
+		Target: to, origin: r.Header.Get("Origin"), room: r.Room, account: newAccount(data),
+		secret: r.Session, resumed: e.seats.sessionOf(r), release: release,
 	}
-	reserved := &seat{Target: to, origin: r.Header.Get("Origin"), data: data, release: release}
 	err = e.seats.reserve(reserved, r.From)
 	// The check follows the reservation, which a drain that begins later waits for. A drain lets its players resume.
 	if e.admitting.Err() != nil || e.Draining() && !r.Resuming() {

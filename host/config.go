@@ -30,7 +30,7 @@ type Config struct {
 
 	// Authenticate decides who may join, from the request's headers and URL. Its data is attached to the peer; its
 	// error refuses the client, which is shown the text. Calls overlap, and none is on the tick's goroutine.
-	// The default admits everyone, with nil data.
+	// It also judges each resume; see [Resuming], [Identity] and [ErrTryAgain]. The default admits everyone, with nil data.
 	Authenticate func(*http.Request) (data any, err error)
 	// Origins are the sites whose pages may join, such as "https://play.example.com", or "*" for any. The server's own
 	// pages always may, and so may those from localhost in a browser on this computer.
@@ -66,7 +66,7 @@ type Config struct {
 	// WebSocketURL is what clients are told to open. It must lead to the join route, which is the default.
 	WebSocketURL string
 
-	// MaxClients bounds the clients that are connected or hold a token, up to 65,536. The default is 4,096.
+	// MaxClients bounds the clients that are connected, hold a token or may yet resume, up to 65,536. The default is 4,096.
 	MaxClients int
 	// MaxClientsPerAddr bounds those from one IPv4 address or IPv6 /64, except loopback. The default is 64.
 	// Such an address may have twice as many TCP connections and 128 more, unless it is a trusted proxy's.

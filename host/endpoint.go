@@ -104,7 +104,7 @@ func (e *endpoint) URL() string { return e.url }
 // UDPAddr returns the bound UDP address.
 func (e *endpoint) UDPAddr() netip.AddrPort { return e.udp.Addr() }
 
-// Clients counts those that are connected or hold a token. Any goroutine may call it.
+// Clients counts those that are connected, hold a token or may yet resume. Any goroutine may call it.
 func (e *endpoint) Clients() int { return e.seats.quota.used() }
 
 // serve runs until ctx ends, drains if it is told to, and stops admitting. run must return when its context ends.

@@ -72,7 +72,7 @@ func (p *Passes) Authenticate(r *http.Request) (player any, err error) {
 	if verified.Room != "" && verified.Room != r.URL.Query().Get(roomKey) {
 		return nil, errors.New("the pass is for another room")
 	}
-	if resuming, _ := r.Context().Value(resumingKey{}).(bool); resuming {
+	if _, resuming := Resuming(r); resuming {
 		return verified.Player, nil // with the old pass; the session's secret is what admits it
 	}
 	if err := p.spend(verified); err != nil {

@@ -167,8 +167,8 @@ func (r *room) shutDown() {
 	}
 }
 
-// disconnectAll ends the connections that the closed server has kept. An afterimage.Server that has panicked keeps them
-// all, since its Close waits for the end of the tick. A relay tells its own clients, in its own protocol.
+// disconnectAll ends the connections that the closed server has kept, as it does if its Close panics. A relay
+// tells its own clients, in its own protocol.
 func (r *room) disconnectAll() {
 	r.mu.Lock()
 	left := r.conns
@@ -186,7 +186,7 @@ func (r *room) Greet(hello []byte) (welcome []byte, err error) {
 }
 
 func (r *room) Accept(conn afterimage.Conn, data any) {
-	tracked := &hookedConn{Conn: conn}
+	tracked := &hookedConn{Conn: conn, keepSeat: conn.(link.Seated).KeepSeat}
 	tracked.onClose = func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -253,12 +253,12 @@ func TestATokenAndTheResumeGraceKeepARoomOpen(t *testing.T) {
 		expectPlay(t, client, "red")
 
 		conn.Close()
-		eventually(t, "the seat is free", func() bool { return h.Clients() == 1 })
 		if stays {
 			expectPlay(t, clock, "clock")
 			mentions(t, h.refusal("red", string(client.Hello())), "not refused: <nil>")
 			mentions(t, h.refusal("clock", string(client.Hello())), "409 the session has ended")
 		} else {
+			eventually(t, "the seat is free", func() bool { return h.Clients() == 1 })
 			eventually(t, "red closes", func() bool { return len(h.Names()) == 1 })
 			mentions(t, h.refusal("red", string(client.Hello())), "409 the room has closed")
 		}

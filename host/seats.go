@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/udp"
 )
@@ -19,18 +20,25 @@ const holdTime = udp.TokenLifetime + time.Second
 type seats struct {
 	quota *quota
 
-	mu      sync.Mutex
-	lastID  uint64
-	byID    map[uint64]*seat // those that are not claimed yet
-	byToken map[string]*seat
-	origins map[string]int // how many of them each site was given
+	mu       sync.Mutex
+	lastID   uint64
+	byID     map[uint64]*seat // those that are not claimed yet
+	byToken  map[string]*seat
+	origins  map[string]int // how many of them each site was given
+	sessions map[sessionKey]*session
 }
 
 type seat struct {
 	rooms.Target
 	origin  string // of the page that asked for it
-	data    any    // from Authenticate, or a resumption
+	room    string
+	account account
+	// secret is set for a resume, and resumed too if that session has a seat here.
+	secret  []byte
+	resumed *session
 	release func()
+	// releaseQuota is nil while a session holds the place in the quota.
+	releaseQuota func()
 
 	// reserve sets these.
 	clientID uint64 // claims it over UDP; never 0
@@ -41,15 +49,16 @@ type seat struct {
 func newSeats(limit, limitPerAddr int) *seats {
 	return &seats{
 		quota: newQuota("clients", "full", limit, limitPerAddr), byID: map[uint64]*seat{}, byToken: map[string]*seat{},
-		origins: map[string]int{},
+		origins: map[string]int{}, sessions: map[sessionKey]*session{},
 	}
 }
 
 // reserve holds a seat for holdTime. If it cannot, it releases the seat.
-func (s *seats) reserve(reserved *seat, from netip.Addr) error {
+func (s *seats) reserve(reserved *seat, from netip.Addr) (err error) {
 	releaseTarget := reserved.release
-	releaseQuota, err := s.quota.take(from)
-	if err != nil {
+	if reserved.resumed != nil {
+		reserved.resumed.resumes.Add(1)
+	} else if reserved.releaseQuota, err = s.quota.take(from); err != nil {
 		releaseTarget()
 		return err
 	}
@@ -58,7 +67,16 @@ func (s *seats) reserve(reserved *seat, from netip.Addr) error {
 	s.lastID++
 	reserved.clientID, reserved.token = s.lastID, rand.Text()
 	reserved.release = sync.OnceFunc(func() {
-		releaseQuota()
+		s.mu.Lock()
+		releaseQuota := reserved.releaseQuota
+		reserved.releaseQuota = nil
+		s.mu.Unlock()
+		if releaseQuota != nil {
+			releaseQuota()
+		}
+		if reserved.resumed != nil {
+			reserved.resumed.resumes.Add(-1)
+		}
 		releaseTarget()
 	})
 	s.origins[reserved.origin]++
@@ -121,8 +139,12 @@ func acceptOrResume(acceptor rooms.Acceptor, conn afterimage.Conn, data any) {
 
 type hookedConn struct {
 	afterimage.Conn
-	onClose func()
+	onClose  func()
+	keepSeat func(session string) link.Seat
 }
+
+// KeepSeat implements link.Seated.
+func (c *hookedConn) KeepSeat(session string) link.Seat { return c.keepSeat(session) }
 
 func (c *hookedConn) Close() error {
 	defer c.onClose()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/async"
 	"github.com/afterimage/afterimage/internal/transport/join"
@@ -101,5 +102,9 @@ func (e *endpoint) redeem(token, origin string) (*seat, error) {
 
 func (e *endpoint) accept(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
 	e.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
-	acceptOrResume(claimed.Acceptor, &hookedConn{conn, claimed.release}, claimed.data)
+	data, keepSeat := claimed.account.data, func(session string) link.Seat { return e.seats.keep(claimed, session) }
+	if claimed.secret != nil {
+		data = resumption(claimed.secret)
+	}
+	acceptOrResume(claimed.Acceptor, &hookedConn{conn, claimed.release, keepSeat}, data)
 }

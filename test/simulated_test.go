@@ -208,7 +208,8 @@ func TestMispredictionIsNamedOnBothEnds(t *testing.T) {
 
 	p.Up.SetOutage(true)
 	p.Set(Pad{X: 5})
-	y.run(200 * ms)
+	y.run(600 * ms)
+	equal(t, "once the player counts as silent", p.Client.Stats().Misprediction.Guessed, true)
 	p.Up.SetOutage(false)
 	y.run(2 * second)
 	got := p.Peer().Stats()

@@ -296,3 +296,36 @@ func TestPlayersWhoChangeTheSameThingsEndUpWithTheServersWorld(t *testing.T) {
 		})
 	}
 }
+
+func TestPredictedPawnKeepsItsStrideWhenItsStepBoardsAndLeavesADeck(t *testing.T) {
+	y := newYard(t, setup{profile: nettest.Clean})
+	y.crates.Spawn(Crate{Pos: geom.Vec3{X: 500, Z: 7}})
+	board := func(s *afterimage.Step, e afterimage.Entity, pawn *Pawn, pad Pad) {
+		pawn.Pos.X += 3 * s.Dt
+		for deck := range y.crateKind.In(s).All() {
+			if pad.Fire && pawn.Deck == 0 {
+				check(t, s.Attach(e, deck))
+			} else if pad.Fire {
+				s.Detach(e)
+			}
+		}
+	}
+	y.network.Step = func(s *afterimage.Step) {
+		for e, pawn := range y.All() {
+			board(s, e, pawn, y.pads.In(s).For(e).Value)
+		}
+	}
+	p := y.enterWith(afterimage.ClientConfig{}, func(p *pilot) { afterimage.Predict(p.View, p.Outbox, board) })
+	name := p.nameOf(p.pawn)
+	last := p.Transform(name).Pos
+	p.OnFrame = func() {
+		between(t, "stride", p.Transform(name).Pos.X-last.X, 0.04, 0.06)
+		last = p.Transform(name).Pos
+	}
+	for _, aboard := range []bool{true, false} {
+		p.Set(Pad{Fire: true})
+		y.run(second)
+		equal(t, "aboard", p.find(p.pawn).Deck != 0, aboard)
+	}
+	equal(t, "corrections", p.corrections(), 0)
+}

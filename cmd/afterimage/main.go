@@ -23,7 +23,7 @@ type commands struct {
 	Export exportCommand `cmd:"" help:"Turn a recorded match into a trace for replay."`
 	Bench  benchCommand  `cmd:"" help:"Replicate a crowd to many clients, and report the server's cost too."`
 	Bots   botsCommand   `cmd:"" help:"Load a server with bots, and report what players would experience."`
-	Soak   soakCommand   `cmd:"" help:"Play random games over faulty networks, and check the eight guarantees."`
+	Soak   soakCommand   `cmd:"" help:"Play random games over faulty networks, and check the nine guarantees."`
 	Gen    genCommand    `cmd:"" help:"Generate code from a running server."`
 }
 

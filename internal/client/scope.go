@@ -43,10 +43,20 @@ func (s Scope) Transform(e uint64) geom.Transform { return s.client.predictor.Pl
 // InStep returns an entity's value for a step to change, or nil if the step cannot see it.
 func (v *View) InStep(e uint64) unsafe.Pointer { return v.client.predictor.Get(v.findAny(e)) }
 
-// PeekInStep is InStep for reading.
-func (v *View) PeekInStep(e uint64) unsafe.Pointer { return v.client.predictor.Peek(v.findAny(e)) }
+// PeekInStep returns a deep copy of what InStep would, in scratch space.
+func (v *View) PeekInStep(e uint64) unsafe.Pointer {
+	value := v.client.predictor.Peek(v.findAny(e))
+	if value == nil {
+		return nil
+	} else if v.peeked == nil {
+		v.peeked = v.of.New(1)
+	}
+	v.of.Copy(v.peeked, value)
+	v.of.Unshare(v.peeked)
+	return v.peeked
+}
 
-// AllInStep yields what PeekInStep gives, in the server's order.
+// AllInStep yields the values for reading, in the server's order.
 func (v *View) AllInStep(yield func(uint64, unsafe.Pointer) bool) {
 	p := v.client.predictor
 	for _, e := range p.InOrder(v.of.Index) {

@@ -13,6 +13,7 @@ type View struct {
 	client *Client
 	of     *registry.Entity
 	drawn  *interpolate.TypeView
+	peeked unsafe.Pointer // scratch space
 }
 
 // View returns a type's entities.

@@ -57,6 +57,9 @@ func (s *Server) SetOwner(e uint64, p *Peer) {
 		if p != nil && !p.moved {
 			a.Owner = p.sender.ID
 			p.sender.Own(s.world, e)
+			if s.peersByID[a.Owner] != p {
+				s.lateOwners = append(s.lateOwners, p)
+			}
 		}
 	})
 }

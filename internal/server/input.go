@@ -94,11 +94,10 @@ func (p *Peer) takeInputs() {
 			return
 		}
 		repeat := s.types.InputSettings[kind].RepeatFor
-		silent := taken.source == input.Guessed && p.queue.Silent(kind, tick, s.source.Cadence, repeat)
-		if silent {
+		if taken.source == input.Guessed && p.queue.Silent(kind, tick, s.source.Cadence, repeat) {
 			t.Neutralize(taken.value)
 		}
-		if s.predicts && e.Tick != tick && !silent {
+		if s.predicts && e.Tick != tick {
 			p.sender.Status.Guesses++
 		}
 		taken.view, taken.age = p.viewOf(e, taken.source), e.Age(tick)

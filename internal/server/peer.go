@@ -35,6 +35,7 @@ type Peer struct {
 	spectator     *spectator
 
 	session string
+	seat    link.Seat // or nil
 	// lost is why the connection failed, while the peer has yet to resume.
 	lost   error
 	lostAt time.Time
@@ -172,10 +173,14 @@ func (p *Peer) send(w *snapshot.Worker) {
 	p.sender.Send(w, p.conn)
 }
 
-func (p *Peer) cleanUp() {
+func (p *Peer) destroyOwned() {
 	for _, e := range p.Owned() {
 		p.server.Destroy(e)
 	}
+}
+
+func (p *Peer) cleanUp() {
+	p.destroyOwned()
 	delete(p.server.peersByID, p.sender.ID)
 	p.leaveRules()
 	p.server.members.remove(p)

@@ -60,9 +60,11 @@ type Server struct {
 	// now is the time of the tick under way. A Close from within a tick waits in closing until the tick has ended.
 	now     time.Time
 	ticking bool
+	broken  bool // by a panic
 	closing func()
 
 	peers, joined, left []*Peer
+	lateOwners          []*Peer // had left already when this tick gave them an entity
 	spectators          []*Peer
 	peersByID           map[uint64]*Peer
 	members             zoneMembers

@@ -93,10 +93,16 @@ func (p uplinkHandler) Session(secret []byte) {
 	if s.sessions[string(secret)] == nil {
 		p.session, p.sender.Status.Resumable = string(secret), true
 		s.sessions[p.session] = p.Peer
+		if seated, ok := p.conn.(link.Seated); ok {
+			p.seat = seated.KeepSeat(p.session)
+		}
 	}
 }
 
 func (p *Peer) endSession() {
+	if p.seat != nil {
+		p.seat.Release()
+	}
 	p.server.mu.Lock()
 	defer p.server.mu.Unlock()
 	delete(p.server.sessions, p.session)
@@ -112,7 +118,7 @@ func (p *Peer) lose(err error, now time.Time) {
 }
 
 func (p *Peer) expire(now time.Time) {
-	if grace := p.server.config.ResumeGrace; p.lost != nil && now.Sub(p.lostAt) >= grace {
+	if grace := p.server.config.ResumeGrace; p.lost != nil && now.Sub(p.lostAt) >= grace && (p.seat == nil || !p.seat.Resuming()) {
 		p.end(fmt.Errorf("%w, and the client did not come back within %v", p.lost, grace), "")
 	}
 }

@@ -16,7 +16,7 @@ import (
 type Table struct {
 	server *Server
 	kind   *world.Kind
-	values bind.ValueType
+	values *bind.Binding
 	// Values are cut from blocks, so they never move and neighbours share cache lines. The last has unused ones left.
 	block        unsafe.Pointer
 	size, unused uintptr
@@ -33,7 +33,7 @@ func newTable(s *Server, of *registry.Entity) *Table {
 	if of.Heartbeat > 0 {
 		settings.Heartbeat = cadence.Frames(of.Heartbeat)
 	}
-	t := &Table{server: s, kind: s.world.AddKind(of.Binding, settings), values: of.ValueType, past: of.New(1), placed: of.New(1)}
+	t := &Table{server: s, kind: s.world.AddKind(of.Binding, settings), values: of.Binding, past: of.New(1), placed: of.New(1)}
 	t.kind.NewValue = t.NewValue
 	t.kind.Release = func(e *world.Entity) {
 		t.values.Zero(e.Value)
@@ -114,17 +114,25 @@ func (t *Table) Get(e uint64) unsafe.Pointer {
 	return found.Value
 }
 
-// Peek returns the value of an entity or a mirror for reading, or nil.
+// Has is true of a mirror too.
+func (t *Table) Has(e uint64) bool {
+	found := t.server.world.Find(e)
+	return found != nil && found.Kind == t.kind
+}
+
+// Peek returns a deep copy of the value of an entity or a mirror, in scratch space, or nil.
 func (t *Table) Peek(e uint64) unsafe.Pointer {
-	if found := t.server.world.Find(e); found != nil && found.Kind == t.kind {
-		return found.Value
+	if !t.Has(e) {
+		return nil
 	}
-	return nil
+	t.values.Copy(t.past, t.server.world.Find(e).Value)
+	t.values.Unshare(t.past)
+	return t.past
 }
 
 // InStep is Get, but gives a copy of a mirror, since a step may write to it.
 func (t *Table) InStep(e uint64) unsafe.Pointer {
-	if !t.server.Mirrored(e) || t.Peek(e) == nil {
+	if !t.server.Mirrored(e) || !t.Has(e) {
 		return t.Get(e)
 	}
 	copied := t.values.New(1)

@@ -16,6 +16,26 @@ func (s *Server) Post(f func()) {
 	}
 }
 
+// Tick is BeginTick, step and EndTick. If step panics, the tick still ends, so the server stays whole. A panic in any
+// other of the game's functions leaves the tick half done, and then the server can only Close.
+func (s *Server) Tick(now time.Time, step func()) {
+	if s.broken {
+		panic("afterimage: the server has stopped, since a handler, judge, rule or posted function panicked; Close it")
+	}
+	whole := false
+	defer func() {
+		if !whole {
+			s.broken, s.ticking, s.closing, s.joined = true, false, nil, nil
+		}
+	}()
+	s.BeginTick(now)
+	defer func() {
+		s.EndTick()
+		whole = true
+	}()
+	step()
+}
+
 // BeginTick reads what has arrived. The game then runs its Step, and calls EndTick.
 func (s *Server) BeginTick(now time.Time) {
 	s.overload.BeginTick(now)
@@ -86,6 +106,10 @@ func (s *Server) endStep() {
 	for _, p := range s.left {
 		p.cleanUp()
 	}
+	for _, p := range s.lateOwners {
+		p.destroyOwned()
+	}
+	s.lateOwners = nil
 	if len(s.left) > 0 {
 		s.pipeline.dropEnded()
 	}

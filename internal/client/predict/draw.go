@@ -32,6 +32,7 @@ func (p *Predictor) Draw(t float64) error {
 		if now == nil || !m.inView() {
 			continue
 		}
+		p.carryOn(m, now, t)
 		if err := p.interpolator.SetDiscrete(m.RenderedEntity, now.row, now.blobs, m.shownBlobs, now.refs); err != nil {
 			return err
 		}
@@ -50,6 +51,25 @@ func (p *Predictor) Draw(t float64) error {
 	}
 	p.drawnAt = t
 	return nil
+}
+
+// carryOn moves a member on to a time within the parent that is on screen, if a state leaves that. The handover then
+// starts from there, and no frame's motion is lost.
+func (p *Predictor) carryOn(m *Member, now *state, t float64) {
+	l, tick := m.Projection().Layout, int64(math.Floor(p.drawnAt))
+	earlier, last := m.at(tick-1), m.at(tick)
+	if !l.Attachable || earlier == nil || last == nil || len(m.Refs()) == 0 {
+		return
+	}
+	if shown := m.Refs()[0]; m.parent(now) == shown || m.parent(earlier) != shown || m.parent(last) != shown {
+		return
+	}
+	at, shift := p.poseOf(m, earlier, 0), p.poseOf(m, last, 1)
+	if !p.isTeleport(m, last, pose.Distance(l, at, shift), 0) {
+		pose.Between(l, shift, at, shift, 1)
+		pose.Move(l, at, m.Drawn(), shift, t-p.drawnAt)
+		p.interpolator.SetPose(m.RenderedEntity, at)
+	}
 }
 
 // runPreview runs the next tick on copies.

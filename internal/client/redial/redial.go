@@ -7,6 +7,7 @@ package redial
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/link"
@@ -17,6 +18,10 @@ const (
 	// when a router gives the client a new address, well before a transport would time out.
 	maxSilence = 3 * time.Second
 	retryAfter = 500 * time.Millisecond
+	// A dial can vanish into an outage, or be slow. So after slowAfter another starts beside it.
+	slowAfter = 4 * time.Second
+	// JoinTimeout is how long a dial may take.
+	JoinTimeout = 30 * time.Second
 )
 
 // Permanent marks an error after which there is no use in trying again.
@@ -35,6 +40,14 @@ type Attempt interface {
 	Cancel()
 }
 
+// A reacher is an Attempt that knows whether its request has been sent. The server keeps a session while it has one.
+type reacher interface{ Reached() bool }
+
+func hasReached(a Attempt) bool {
+	r, ok := a.(reacher)
+	return ok && r.Reached()
+}
+
 // A Conn is a link.Conn that replaces Inner when that fails.
 type Conn struct {
 	Inner link.Conn
@@ -45,7 +58,7 @@ type Conn struct {
 	// DialRoom, if set, is the Dial of a RoomDialer, for a server that turns out to hold one region of a world.
 	DialRoom func(server, room string, hello []byte) Attempt
 
-	attempt                    Attempt
+	attempts                   []Attempt // oldest first
 	heardAt, triedAt, polledAt time.Time
 	// broken is why Inner failed, and ended why the Conn did.
 	broken, ended error
@@ -84,35 +97,55 @@ func (c *Conn) Receive() ([]byte, time.Time, error) {
 func (c *Conn) Broken() bool { return c.broken != nil }
 
 func (c *Conn) redial(now time.Time) {
-	var failure error
-	if c.attempt != nil {
-		var fresh link.Conn
-		if fresh, failure = c.attempt.Result(); fresh != nil {
-			// The server closes the old one when it takes the new. Closing it from here first would do no harm.
-			_ = c.Inner.Close()
-			c.Inner, c.broken, c.attempt, c.heardAt = fresh, nil, nil, now
-			return
-		} else if failure != nil {
-			c.attempt, c.triedAt = nil, now
+	var fresh link.Conn
+	var final error
+	c.attempts = slices.DeleteFunc(c.attempts, func(a Attempt) bool {
+		if fresh != nil {
+			return false
 		}
+		conn, err := a.Result()
+		if fresh = conn; errors.As(err, new(Permanent)) {
+			final = err
+		}
+		if err != nil {
+			c.triedAt = now
+		}
+		return conn != nil || err != nil
+	})
+	wait, overdue := retryAfter, c.broken != nil && now.Sub(c.brokenAt) >= c.Grace
+	if len(c.attempts) > 0 {
+		wait = slowAfter
 	}
 	switch {
-	case c.broken != nil && errors.As(failure, new(Permanent)):
-		c.ended = fmt.Errorf("%w; resuming failed: %w", c.broken, failure)
-	case c.broken != nil && now.Sub(c.brokenAt) >= c.Grace:
+	case fresh != nil:
+		// The server closes the old one when it takes the new. Closing it from here first would do no harm.
+		c.cancelAttempts()
+		_ = c.Inner.Close()
+		c.Inner, c.broken, c.heardAt = fresh, nil, now
+	case c.broken != nil && final != nil:
+		c.ended = fmt.Errorf("%w; resuming failed: %w", c.broken, final)
+	case overdue && !slices.ContainsFunc(c.attempts, hasReached):
 		c.ended = c.broken
-	case c.attempt != nil || c.Grace <= 0 || now.Sub(c.triedAt) < retryAfter:
+	case overdue || c.Grace <= 0 || now.Sub(c.triedAt) < wait:
 	case c.broken != nil || now.Sub(c.heardAt) > maxSilence:
-		c.attempt = c.Dial()
+		if len(c.attempts) == maxAttempts { // the oldest stays, in case they are all slow
+			c.attempts[1].Cancel()
+			c.attempts = slices.Delete(c.attempts, 1, 2)
+		}
+		c.attempts, c.triedAt = append(c.attempts, c.Dial()), now
 	}
+}
+
+func (c *Conn) cancelAttempts() {
+	for _, a := range c.attempts {
+		a.Cancel()
+	}
+	c.attempts = nil
 }
 
 // Close ends the connection and any dial.
 func (c *Conn) Close() error {
-	if c.attempt != nil {
-		c.attempt.Cancel()
-		c.attempt = nil
-	}
+	c.cancelAttempts()
 	if c.ended == nil {
 		c.ended = errors.New("the connection was closed")
 	}

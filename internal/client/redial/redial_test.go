@@ -39,10 +39,13 @@ type fakeDial struct {
 	conn      link.Conn
 	err       error
 	cancelled bool
+	reached   bool
 }
 
 func (d *fakeDial) Result() (link.Conn, error) { return d.conn, d.err }
 func (d *fakeDial) Cancel()                    { d.cancelled = true }
+
+func (d *fakeDial) Reached() bool { return d.reached }
 
 // A network holds the time, and every dial so far.
 type network struct {
@@ -77,7 +80,7 @@ func TestABrokenConnectionIsReplacedWithNoError(t *testing.T) {
 	n, second := newNetwork(), &fakeConn{waiting: []byte{1}}
 	c, first := n.connect()
 	first.err = errReset
-	if err := n.poll(c, 5*time.Second); err != nil || !c.Broken() || len(n.dials) != 1 {
+	if err := n.poll(c, 3*time.Second); err != nil || !c.Broken() || len(n.dials) != 1 {
 		t.Fatalf("got error %v and %d dials", err, len(n.dials))
 	}
 	c.Send(nil)
@@ -193,5 +196,22 @@ func TestASearchGoesPastServersThatHang(t *testing.T) {
 	conn, _ := n.search(s, frame)
 	if conn != n.dials[1].conn || !n.dials[0].cancelled || n.dials[1].cancelled || !n.dials[2].cancelled {
 		t.Errorf("got %v from dials %+v, %+v and %+v", conn, n.dials[0], n.dials[1], n.dials[2])
+	}
+}
+
+func TestASlowDialOutlastsTheGraceOnlyIfItHasReachedTheServer(t *testing.T) {
+	for _, reached := range []bool{true, false} {
+		n := newNetwork()
+		c, first := n.connect()
+		first.err = errReset
+		_ = n.poll(c, frame)
+		n.dials[0].reached = reached
+		if err := n.poll(c, grace+5*time.Second); (err == nil) != reached || len(n.dials) != 4 || n.dials[0].cancelled || !n.dials[1].cancelled {
+			t.Fatalf("reached %v: got error %v and %d dials", reached, err, len(n.dials))
+		}
+		n.dials[0].conn = new(fakeConn)
+		if err := n.poll(c, time.Second); reached && (err != nil || c.Broken() || !n.dials[3].cancelled) {
+			t.Errorf("the slow dial gave %v", err)
+		}
 	}
 }

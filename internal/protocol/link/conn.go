@@ -29,3 +29,16 @@ func CloseWith(conn Conn, packet []byte) {
 	}
 	_ = conn.Close() // nothing could be done about a failure
 }
+
+// A Seated is a Conn that counts against a host's limit on clients.
+type Seated interface {
+	// KeepSeat has the seat outlast the connection, for a session that can resume. It may return nil.
+	KeepSeat(session string) Seat
+}
+
+// A Seat is a session's place on a host.
+type Seat interface {
+	// Resuming reports whether the host is letting the client back in.
+	Resuming() bool
+	Release()
+}

@@ -84,6 +84,9 @@ func Compile[T any](o Options) (*Binding, error) {
 // ZeroDescribed clears the fields that travel, and spares the local ones.
 func (b *Binding) ZeroDescribed(value unsafe.Pointer) { b.whole.zero(value) }
 
+// Unshare gives a copy of a value slices and maps of its own, but for those of local fields.
+func (b *Binding) Unshare(value unsafe.Pointer) { b.whole.unshare(value) }
+
 // For returns the type as v receives it. Viewers who receive the same share one Projection.
 func (b *Binding) For(v schema.Viewer) *Projection { return b.projections[v] }
 

@@ -41,6 +41,8 @@ type node struct {
 	lengthBits int
 	// keepsAll and keepsAny say how much of an input outlasts its player's silence.
 	keepsAll, keepsAny bool
+	// shares is set if a copy of the value could share memory with it.
+	shares bool
 
 	number    *number
 	members   []*node
@@ -66,6 +68,8 @@ func newNode(f *schema.Field, at location, tables []schema.Table) *node {
 		n.key = newNode(f.Key, location{typ: at.typ.Key(), field: at.field}, tables)
 		n.sorters = &sync.Pool{New: func() any { return newSortedMap(at.typ) }}
 	}
+	n.shares = at.typ.Kind() == reflect.Slice || at.typ.Kind() == reflect.Map || n.elem != nil && n.elem.shares ||
+		slices.ContainsFunc(n.members, func(member *node) bool { return member.shares })
 	n.keepsAll = f.KeepsValue()
 	n.keepsAny = n.keepsAll || n.elem != nil && n.elem.keepsAny ||
 		slices.ContainsFunc(n.members, func(member *node) bool { return member.keepsAny })
@@ -103,5 +107,32 @@ func (n *node) zero(base unsafe.Pointer) {
 	}
 	for _, member := range n.members {
 		member.zero(base)
+	}
+}
+
+// unshare gives a value slices and maps of its own.
+func (n *node) unshare(base unsafe.Pointer) {
+	if !n.shares {
+		return
+	}
+	for _, member := range n.members {
+		member.unshare(base)
+	}
+	v := n.value(base)
+	switch {
+	case v.Kind() == reflect.Map && !v.IsNil():
+		fresh, elem := reflect.MakeMapWithSize(n.typ, v.Len()), reflect.New(n.typ.Elem())
+		for entries := v.MapRange(); entries.Next(); {
+			elem.Elem().SetIterValue(entries)
+			n.elem.unshare(elem.UnsafePointer())
+			fresh.SetMapIndex(entries.Key(), elem.Elem())
+		}
+		v.Set(fresh)
+		return
+	case v.Kind() == reflect.Slice && !v.IsNil():
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(n.typ, 0, v.Len()), v))
+	}
+	for i := 0; n.elem != nil && n.elem.shares && i < v.Len(); i++ {
+		n.elem.unshare(v.Index(i).Addr().UnsafePointer())
 	}
 }

@@ -37,11 +37,8 @@ type message struct {
 type slot struct {
 	vector  unix.Iovec
 	address address
-	control struct { // filled only on a socket with SO_TIMESTAMP
-		header unix.Cmsghdr
-		stamp  unix.Timeval
-	}
-	data [readSize]byte
+	control control
+	data    [readSize]byte
 }
 
 func newBatch(size int) batch {
@@ -75,11 +72,11 @@ func (b *batch) receive(fd uintptr) (count int, empty bool) {
 
 func (b *batch) packet(i int) []byte { return b.slots[i].data[:b.messages[i].size] }
 
-// expectStamp makes room for the time of the next datagram in a slot.
-func (b *batch) expectStamp(i int) {
+// expectControl makes room for the time or the local address of the next datagram in a slot.
+func (b *batch) expectControl(i int) {
 	s, h := &b.slots[i], &b.messages[i].header
-	s.control.header.Type, h.Control = 0, (*byte)(unsafe.Pointer(&s.control))
-	h.SetControllen(int(unsafe.Sizeof(s.control)))
+	s.control.header.Type, h.Control = 0, &s.control.bytes()[0]
+	h.SetControllen(len(s.control.bytes()))
 }
 
 // age returns how long a datagram has waited by the wall clock, or zero if the kernel has not said.
@@ -88,12 +85,13 @@ func (b *batch) age(i int, now time.Time) time.Duration {
 	if control.header.Type != unix.SCM_TIMESTAMP {
 		return 0
 	}
-	return time.Duration(now.UnixNano() - control.stamp.Nano())
+	return time.Duration(now.UnixNano() - (*unix.Timeval)(unsafe.Pointer(&control.data)).Nano())
 }
 
-func (b *batch) set(i int, packet []byte, to *address) {
-	s := &b.slots[i]
-	s.address = *to
+func (b *batch) set(i int, packet []byte, to *address, source []byte) {
+	s, h := &b.slots[i], &b.messages[i].header
+	s.address, h.Control = *to, unsafe.SliceData(source)
+	h.SetControllen(len(source))
 	s.vector.SetLen(copy(s.data[:], packet))
 }
 
@@ -145,12 +143,16 @@ func readBatches(socket *net.UDPConn, handle handler) {
 		return
 	}
 	b := newBatch(readBatchSize)
+	for i := range readBatchSize {
+		b.expectControl(i)
+	}
 	// Returning false waits for the next datagram. Returning true lets a Close through, however many are coming.
 	read := func(fd uintptr) bool {
 		count, empty := b.receive(fd)
 		arrived := time.Now()
 		for i := range count {
-			handle(b.packet(i), b.slots[i].address.addrPort(), arrived)
+			handle(b.packet(i), b.slots[i].address.addrPort(), b.slots[i].control.takeLocalAddr(), arrived)
+			b.expectControl(i)
 		}
 		return !empty
 	}

@@ -118,5 +118,5 @@ func (c *Conn) await(socket *net.UDPConn, buffer []byte, until time.Time) (kind 
 
 // listen delivers packets until the socket is closed.
 func (c *Conn) listen(socket *net.UDPConn) {
-	readEach(socket, func(packet []byte, _ netip.AddrPort, arrived time.Time) { c.deliver(packet, arrived) })
+	readEach(socket, func(packet []byte, _ netip.AddrPort, _ netip.Addr, arrived time.Time) { c.deliver(packet, arrived) })
 }

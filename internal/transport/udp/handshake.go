@@ -44,16 +44,16 @@ func newHandshaker(l *Listener) *handshaker {
 }
 
 // handle takes a packet from an address that is not connected.
-func (h *handshaker) handle(packet []byte, from netip.AddrPort) {
+func (h *handshaker) handle(packet []byte, from netip.AddrPort, local netip.Addr) {
 	switch netcode.KindOf(packet) {
 	case netcode.Request:
-		h.request(packet, from)
+		h.request(packet, from, local)
 	case netcode.Response:
 		h.response(packet, from)
 	}
 }
 
-func (h *handshaker) request(packet []byte, from netip.AddrPort) {
+func (h *handshaker) request(packet []byte, from netip.AddrPort, local netip.Addr) {
 	l, now := h.listener, h.listener.unixNow()
 	claim, ok := netcode.OpenRequest(packet, &l.key, ProtocolID, now)
 	if !ok || !slices.Contains(claim.Servers, l.addr) {
@@ -64,7 +64,7 @@ func (h *handshaker) request(packet []byte, from netip.AddrPort) {
 		return
 	}
 	h.sweep(now)
-	t := h.entryFor(&claim, from)
+	t := h.entryFor(&claim, from, local)
 	if t == nil || t.conn == nil || t.from != from {
 		return
 	}
@@ -97,7 +97,7 @@ func (h *handshaker) response(packet []byte, from netip.AddrPort) {
 	}
 }
 
-func (h *handshaker) entryFor(claim *netcode.Claim, from netip.AddrPort) *tokenEntry {
+func (h *handshaker) entryFor(claim *netcode.Claim, from netip.AddrPort, local netip.Addr) *tokenEntry {
 	if known := h.tokens[claim.ID]; known != nil || len(h.tokens) >= maxTokenEntries {
 		return known
 	}
@@ -109,7 +109,7 @@ func (h *handshaker) entryFor(claim *netcode.Claim, from netip.AddrPort) *tokenE
 		opener:   netcode.NewCipher(&claim.ClientKey, ProtocolID),
 		sealer:   netcode.NewCipher(&claim.ServerKey, ProtocolID),
 		sender:   &h.listener.sender,
-		write:    h.listener.sender.writerTo(from),
+		write:    h.listener.sender.writerTo(from, local),
 	}}
 	h.tokens[claim.ID] = t
 	return t

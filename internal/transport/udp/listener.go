@@ -71,6 +71,7 @@ func Listen(addr string, config Config) (*Listener, error) {
 	}
 	socket := bound.(*net.UDPConn)
 	growBuffers(socket, serverBufferBytes)
+	askForLocalAddrs(socket)
 	l := &Listener{
 		config:    config,
 		socket:    socket,
@@ -131,7 +132,7 @@ func (l *Listener) Close() error {
 func (l *Listener) readLoop() {
 	defer close(l.stopped)
 	handshaker := newHandshaker(l)
-	readBatches(l.socket, func(packet []byte, from netip.AddrPort, arrived time.Time) {
+	readBatches(l.socket, func(packet []byte, from netip.AddrPort, local netip.Addr, arrived time.Time) {
 		l.mu.Lock()
 		conn := l.byAddr[from]
 		l.mu.Unlock()
@@ -139,9 +140,9 @@ func (l *Listener) readLoop() {
 		case conn != nil:
 			conn.deliver(packet, arrived)
 		case quic != nil && looksLikeQUIC(packet):
-			quic.deliver(packet, from)
+			quic.deliver(packet, from, local)
 		default:
-			handshaker.handle(packet, from)
+			handshaker.handle(packet, from, local)
 		}
 	})
 }

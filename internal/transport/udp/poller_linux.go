@@ -100,7 +100,7 @@ func (p *poller) readAll(fd uintptr) {
 			// The kernel stamps by the wall clock, which may have been set since.
 			arrived = now.Add(-min(max(b.age(i, now), 0), now.Sub(arrived)))
 			p.conn.deliver(b.packet(i), arrived)
-			b.expectStamp(i)
+			b.expectControl(i)
 		}
 		if empty {
 			p.readAt = now
@@ -119,7 +119,7 @@ func borrowBatch() *batch {
 	}
 	b := newBatch(pollBatchSize)
 	for i := range pollBatchSize {
-		b.expectStamp(i)
+		b.expectControl(i)
 	}
 	return &b
 }

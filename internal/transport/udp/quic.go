@@ -35,9 +35,44 @@ type quic struct {
 	waiting  chan *datagram
 	closed   chan struct{}
 	closing  sync.Once
+
+	// sources has the control message for replies to each address, and older those from before it last filled up.
+	mu             sync.Mutex
+	sources, older map[netip.AddrPort]source
 }
 
-func (q *quic) deliver(packet []byte, from netip.AddrPort) {
+type source struct {
+	local   netip.Addr
+	control []byte
+}
+
+// maxSources is more than there can be clients, so one is forgotten only after a flood from other addresses, and then
+// only until its next datagram.
+const maxSources = 2 * maxMaxClients
+
+func (q *quic) noteSource(from netip.AddrPort, local netip.Addr) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.sources[from].local == local {
+		return
+	}
+	if q.sources == nil || len(q.sources) == maxSources {
+		q.older, q.sources = q.sources, map[netip.AddrPort]source{}
+	}
+	q.sources[from] = source{local, sourceControl(local)}
+}
+
+func (q *quic) sourceFor(to netip.AddrPort) []byte {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if s, ok := q.sources[to]; ok {
+		return s.control
+	}
+	return q.older[to].control
+}
+
+func (q *quic) deliver(packet []byte, from netip.AddrPort, local netip.Addr) {
+	q.noteSource(from, local)
 	h := datagrams.Get().(*datagram)
 	h.size, h.from = copy(h.data[:], packet), from
 	select {
@@ -59,6 +94,12 @@ func (q *quic) ReadFrom(buffer []byte) (int, net.Addr, error) {
 }
 
 func (q *quic) WriteTo(packet []byte, to net.Addr) (int, error) {
+	if addr, ok := to.(*net.UDPAddr); ok {
+		if control := q.sourceFor(addr.AddrPort()); control != nil {
+			n, _, err := q.listener.socket.WriteMsgUDP(packet, control, addr)
+			return n, err
+		}
+	}
 	return q.listener.socket.WriteTo(packet, to)
 }
 

@@ -31,7 +31,8 @@ func (c *Cork) holds() bool { return c != nil && c.held.Load() }
 
 // A sender sends on a Listener's socket.
 type sender interface {
-	writerTo(to netip.AddrPort) writer
+	// writerTo takes the local address to send from, or zero for any.
+	writerTo(to netip.AddrPort, local netip.Addr) writer
 	// flush sends all that is held back.
 	flush()
 }
@@ -43,5 +44,11 @@ type writer func(packet []byte, cork *Cork)
 // plainSender makes a system call for each packet, at once.
 type plainSender struct{ socket *net.UDPConn }
 
-func (s plainSender) writerTo(to netip.AddrPort) writer { return newWriter(s.socket, to) }
-func (plainSender) flush()                              {}
+func (s plainSender) writerTo(to netip.AddrPort, local netip.Addr) writer {
+	if source := sourceControl(local); source != nil {
+		return func(packet []byte, _ *Cork) { _, _, _ = s.socket.WriteMsgUDPAddrPort(packet, source, to) }
+	}
+	return newWriter(s.socket, to)
+}
+
+func (plainSender) flush() {}

@@ -35,8 +35,8 @@ func newSender(socket *net.UDPConn) sender {
 	return &batchSender{raw, make([]queue, runtime.GOMAXPROCS(0))}
 }
 
-func (s *batchSender) writerTo(to netip.AddrPort) writer {
-	return (&batchWriter{sender: s, to: newAddress(to)}).write
+func (s *batchSender) writerTo(to netip.AddrPort, local netip.Addr) writer {
+	return (&batchWriter{sender: s, to: newAddress(to), source: sourceControl(local)}).write
 }
 
 func (s *batchSender) flush() {
@@ -49,12 +49,12 @@ func (s *batchSender) flush() {
 	}
 }
 
-func (q *queue) add(packet []byte, to *address) (full bool) {
+func (q *queue) add(packet []byte, to *address, source []byte) (full bool) {
 	if q.send == nil {
 		q.batch = newBatch(sendBatchSize)
 		q.send = func(fd uintptr) { q.batch.send(fd, int(q.waiting.Load())) }
 	}
-	q.batch.set(int(q.waiting.Load()), packet, to)
+	q.batch.set(int(q.waiting.Load()), packet, to, source)
 	return q.waiting.Add(1) == sendBatchSize
 }
 
@@ -67,6 +67,7 @@ func (q *queue) flush(socket syscall.RawConn) {
 type batchWriter struct {
 	sender *batchSender
 	to     address
+	source []byte
 	queue  int    // that took the last packet
 	sentAt uint64 // that queue's count of flushes once the packet has left
 }
@@ -76,7 +77,7 @@ func (w *batchWriter) write(packet []byte, cork *Cork) {
 	defer q.mu.Unlock()
 	w.sentAt = q.flushes.Load() + 1
 	// The cork is read after the packet is counted, so that a release cannot miss it.
-	if full := q.add(packet, &w.to); full || !cork.holds() {
+	if full := q.add(packet, &w.to, w.source); full || !cork.holds() {
 		q.flush(w.sender.socket)
 	}
 }

@@ -27,7 +27,7 @@ func TestAPacketWaitsOnlyDuringItsOwnTick(t *testing.T) {
 	var cork, other Cork
 	sender, waiting := batching(t, &cork)
 	_, addr := loopbackSocket(t)
-	write := sender.writerTo(addr)
+	write := sender.writerTo(addr, netip.Addr{})
 	send := func(when string, by *Cork, count, want int) {
 		for range count {
 			write([]byte("x"), by)
@@ -58,7 +58,7 @@ func TestARefusedPacketDoesNotLoseItsBatch(t *testing.T) {
 	var cork Cork
 	sender, _ := batching(t, &cork)
 	receiver, addr := loopbackSocket(t)
-	good, refused := sender.writerTo(addr), sender.writerTo(netip.AddrPortFrom(addr.Addr(), 0))
+	good, refused := sender.writerTo(addr, netip.Addr{}), sender.writerTo(netip.AddrPortFrom(addr.Addr(), 0), netip.Addr{})
 	cork.During(func() {
 		good([]byte("a"), &cork)
 		refused([]byte("x"), &cork)

@@ -41,16 +41,18 @@ func portableWriter(socket *net.UDPConn, to netip.AddrPort) writer {
 }
 
 // A handler takes a datagram, which is valid until it returns. It must not close the socket, as that may wait for it.
-type handler func(packet []byte, from netip.AddrPort, arrived time.Time)
+// local is the address that it came to, if the socket has several.
+type handler func(packet []byte, from netip.AddrPort, local netip.Addr, arrived time.Time)
 
 // readEach passes datagrams to handle until the socket is closed. Other errors are about one datagram, or come from
 // ICMP messages, which anyone can forge.
 func readEach(socket *net.UDPConn, handle handler) {
 	buffer := make([]byte, readSize)
+	var c control
 	for {
-		n, from, err := socket.ReadFromUDPAddrPort(buffer)
+		n, _, _, from, err := socket.ReadMsgUDPAddrPort(buffer, c.bytes())
 		if err == nil {
-			handle(buffer[:n], from, time.Now())
+			handle(buffer[:n], from, c.takeLocalAddr(), time.Now())
 		} else if errors.Is(err, net.ErrClosed) {
 			return
 		}

@@ -29,7 +29,7 @@ func TestReadersPassOnABurstInOrderWithItsSender(t *testing.T) {
 					must(sender.Write(payload(i)))
 				}
 				got := make(chan datagram, burst)
-				go read(bound.(*net.UDPConn), func(packet []byte, from netip.AddrPort, _ time.Time) {
+				go read(bound.(*net.UDPConn), func(packet []byte, from netip.AddrPort, _ netip.Addr, _ time.Time) {
 					got <- datagram{bytes.Clone(packet), from}
 				})
 				for i := range burst + 1 {

@@ -13,6 +13,8 @@ const SILENCE_MS = 3000;
 /** A dial can vanish into an outage or a server that has hung, so after this long another starts beside it. */
 const HUNG_AFTER_MS = 1500;
 const MAX_ATTEMPTS = 3;
+/** A server keeps a session while it considers a resume, so one under way gets as long as a join does. */
+const JOIN_TIMEOUT_MS = 30_000;
 
 export class RedialConn implements Conn {
   /** Whether to replace a connection that fails. */
@@ -45,8 +47,8 @@ export class RedialConn implements Conn {
     this.timer = setInterval(() => {
       this.silentMs += POLL_MS;
       this.waitMs -= POLL_MS;
-      if (this.broken && this.silentMs > this.graceMs) onEnd(this.broken);
-      else void this.redialIfDue();
+      if (!this.broken || this.silentMs <= this.graceMs) void this.redialIfDue();
+      else if (this.attempts.size === 0 || this.silentMs > JOIN_TIMEOUT_MS) onEnd(this.broken);
     }, POLL_MS);
     if (this.conn) this.use(this.conn);
     else void this.redialIfDue();
@@ -90,7 +92,8 @@ export class RedialConn implements Conn {
     if (this.waitMs > 0 || (this.conn && !(this.resumes && (this.broken || this.silentMs > SILENCE_MS)))) return;
     const { attempts } = this;
     const attempt = new AbortController();
-    if (attempts.size >= MAX_ATTEMPTS) [...attempts][0].abort();
+    // The oldest stays, in case they are all slow.
+    if (attempts.size >= MAX_ATTEMPTS) [...attempts][1].abort();
     attempts.add(attempt);
     this.waitMs = HUNG_AFTER_MS;
     const fresh = await this.dial(attempt.signal).catch((thrown) => {
