@@ -13,7 +13,8 @@ after(() => demo.stop());
 const only = (transport) => (reply) => delete reply[transport === "websocket" ? "webtransport" : "websocket"];
 
 const named = async (players, name) => (await players()).find((player) => player.name === name);
-const apart = (a, b) => Math.hypot(a.x - b.x, a.z - b.z);
+/** NaN, which fails every comparison, while either is not on screen. */
+const apart = (a, b) => Math.hypot(a?.x - b?.x, a?.z - b?.z);
 const shows = (page, selector, pattern) =>
   until(`${selector} shows ${pattern}`, async () => pattern.test(await page.textContent(selector)));
 
@@ -21,11 +22,13 @@ const shows = (page, selector, pattern) =>
 async function walkBefore(page, name, onlookers) {
   const everyone = [() => playersOn(page), ...onlookers];
   const places = () => Promise.all(everyone.map((players) => named(players, name)));
-  await until(`all see ${name}`, async () => (await places()).every(Boolean));
-  const [from] = await places();
+  const from = await until(`all see ${name}`, async () => {
+    const seen = await places();
+    return seen.every(Boolean) && seen[0];
+  });
   const key = from.x > 50 ? "KeyS" : "KeyW"; // towards the far side of the field
   await page.keyboard.down(key);
-  await until(`all see ${name} move`, async () => (await places()).every((at) => at && apart(at, from) > 2));
+  await until(`all see ${name} move`, async () => (await places()).every((at) => apart(at, from) > 2));
   await page.keyboard.up(key);
   await until(`all agree where ${name} is`, async () =>
     (await places()).every((at, _, [own]) => apart(at, own) < 0.02),
@@ -51,7 +54,7 @@ test("a page on WebTransport, a page that fell back to WebSocket and a Go client
   await walkBefore(bob, "Bob", [() => playersOn(ann), gopher]);
   for (const page of [ann, bob]) {
     const place = () => named(() => playersOn(page), "Gopher");
-    const from = await place();
+    const from = await until("the Go client is seen", place);
     await until("the Go client is seen to move", async () => apart(await place(), from) > 2);
   }
 });
@@ -135,17 +138,21 @@ function sendThroughLine(count) {
   });
 }
 
-test("a page keeps its scene when it crosses a border, and when its server is killed", async (t) => {
+test("a page keeps its player and sees the crowd when it crosses a border, and when its server is killed", async (t) => {
   const walkers = 40; // on a field so small that all are always in view
   const world = await demo.serve("--servers", "3", "--walkers", String(walkers));
   const page = await demo.join(t, "Eve", undefined, world.url);
   await shows(page, "#seen", new RegExp(`^${walkers} of`));
   const keeper = async () => (await page.textContent("#server")).match(/Server \d/)[0];
-  const [first, scene] = [await keeper(), await page.evaluateHandle(rememberScene)];
+  const [first, player] = [await keeper(), await page.evaluateHandle(ownPlayer)];
+  // A late server's walkers can leave the screen for a while, so only the player must stay throughout.
   const assertKept = async () => {
-    const { own, others } = await scene.evaluate((kept) => kept());
-    // A respawn would keep none. A machine that stalls may lose sight of a walker that is changing servers.
-    assert.ok(own && others > walkers / 2, `kept the player: ${own}; and ${others} walkers`);
+    await until("each walker is on screen once", async () => {
+      const looks = await page.evaluate(looksOfWalkers);
+      return looks.length === walkers && new Set(looks).size === walkers;
+    });
+    const now = await page.evaluateHandle(ownPlayer);
+    assert.ok(await player.evaluate((was, is) => was !== undefined && was === is, now), "the player was respawned");
   };
 
   await page.keyboard.down("KeyW");
@@ -165,10 +172,11 @@ test("a page keeps its scene when it crosses a border, and when its server is ki
 });
 
 /** Runs in the page. A value is the same object for as long as its entity stays on screen. */
-function rememberScene() {
-  const { client } = globalThis.game;
-  const own = () => client.view("Player").owned()[0]?.[1];
-  const others = () => Array.from(client.view("Walker").all(), ([, walker]) => walker);
-  const [player, walkers] = [own(), new Set(others())];
-  return () => ({ own: own() === player, others: others().filter((walker) => walkers.has(walker)).length });
+function ownPlayer() {
+  return globalThis.game.client.view("Player").owned()[0]?.[1];
+}
+
+/** Runs in the page. In a small crowd, no two look alike. */
+function looksOfWalkers() {
+  return Array.from(globalThis.game.client.view("Walker").all(), ([, walker]) => walker.Look);
 }
