@@ -65,6 +65,43 @@ func TestDelayThatIsNoQueueCutsNothing(t *testing.T) {
 	}
 }
 
+// A small flow has only a packet or two in a trial, and they may be larger than all that it was measured by.
+func TestRampCutsNothingOfASmallFlowThatGrowsMeanwhile(t *testing.T) {
+	for _, net := range []string{"perfect", "average"} {
+		for _, tick := range []time.Duration{second / 20, second / 30, second / 60} {
+			for _, over := range []time.Duration{700 * ms, second, 1500 * ms} {
+				for growsAfter := time.Duration(0); growsAfter < over; growsAfter += 20 * ms {
+					f := newFlow(network(net), 500, 1)
+					f.tick, f.whole = tick, true
+					reroute(75*ms, 75*ms, 0)(f)
+					f.run(2 * second)
+					calm := f.budget.Rate()
+					reroute(375*ms, 375*ms, over)(f)
+					f.run(growsAfter)
+					f.demand = 3000
+					f.run(4 * second)
+					if rate := f.budget.Rate(); rate < calm {
+						t.Errorf("on %s with ticks of %v, growth %v into a ramp of %v left a rate of %d", net, tick, growsAfter, over, rate)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestBottleneckIsFoundByASmallFlowOfWholeFrames(t *testing.T) {
+	for _, rate := range []int{1000, 1500, 2000} {
+		f := newFlow(network("average"), 500, 1)
+		f.whole = true
+		f.narrow(rate, 0)
+		f.run(4 * second)
+		f.demand = 3000
+		if f.run(3 * second); f.budget.Rate() > rate*13/10 {
+			t.Errorf("the rate is %d on a link of %d", f.budget.Rate(), rate)
+		}
+	}
+}
+
 func TestTrialIsNotRepeatedWhileARouteGrows(t *testing.T) {
 	const demand = 10_000
 	f := newFlow(network("clean"), demand, 1)

@@ -22,6 +22,8 @@ type flow struct {
 	now, nextTick, nextDraw time.Time
 	lastSent                time.Time
 	wantsMore               bool
+	// whole sends all of a frame or none, as if it were one record, and so overdraws the budget.
+	whole bool
 	// delays are those of the packets that arrived.
 	delays []time.Duration
 }
@@ -73,6 +75,9 @@ func (f *flow) sendFrame() {
 	f.budget.Refill(&f.sender.Path, f.sender.InFlight(), f.now, f.tick, f.wantsMore)
 	wanted := int(float64(f.demand) * f.tick.Seconds())
 	left := min(wanted, f.budget.Allowance())
+	if f.whole && left > 0 {
+		left = wanted
+	}
 	f.wantsMore = left < wanted
 	if left == 0 && f.budget.Open() && f.now.Sub(f.lastSent) >= 250*ms {
 		left = 1

@@ -97,8 +97,11 @@ func (t *delayTrial) update(p *Path, d *delayDetector, s senderState) verdict {
 		return undecided
 	}
 	t.after = newest
-	if previous := d.recent[1]; newest.sentAt() >= t.end && previous.roundTrip < newest.roundTrip && previous != t.before {
-		t.after = previous // the trial's last packet gave no sample, and the queue may have grown again
+	// If the trial's last packet gave no sample, the queue may have grown again. An early packet is no stand-in for it,
+	// since the trial had yet to take effect.
+	previous := d.recent[1]
+	if newest.sentAt() >= t.end && previous.roundTrip < newest.roundTrip && previous.sentAt() >= (t.start+t.end)/2 {
+		t.after = previous
 	}
 	return t.judge(p, d.overrun)
 }
@@ -129,12 +132,14 @@ func (t *delayTrial) judge(p *Path, overrun time.Duration) verdict {
 	stretch := t.before.gapSince(t.first).stretch(t.margin)
 	ofRamp := time.Duration(min(1-stretch, 0) * float64(sendGap))
 	rising, clearlyRising := stretch > leastStretch, t.stretch(t.doubt(p)) > leastStretch
+	// A few large packets can make a queue rise as fast as the ramp, so only a delay that did better is a sign of one.
+	likeQueue := fall-ofRamp > max((ofQueue-ofRamp)/2, leastFall)
 	switch {
 	case fall > sendGap+t.margin: // no queue drains so fast
 		return needless
-	case clearlyRising && fall >= t.margin, t.expected && fall > (ofQueue+ofRamp)/2:
+	case clearlyRising && fall >= t.margin, t.expected && likeQueue:
 		return queueing
-	case rising && fall > (ofQueue+ofRamp)/2: // a queue, or a ramp that has just ended
+	case rising && likeQueue: // a queue, or a ramp that has just ended
 		if t.collapsed {
 			return helped
 		}

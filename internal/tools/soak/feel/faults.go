@@ -54,15 +54,19 @@ func (g *game) changeRoute() {
 	p.Up.SetExtraDelay(p.up, over)
 	p.Down.SetExtraDelay(p.down, over)
 	what := fmt.Sprintf("a change from %v up and %v down to %v and %v, over %v", wasUp, wasDown, p.up, p.down, over)
-	g.run(over)
-	if now := p.Peer().Stats().Budget; now < budget/2 {
-		g.fail("%s cut the rate from %d to %d", what, budget, now)
+	expectRate := func() {
+		if now := p.Peer().Stats().Budget; now < budget/2 {
+			g.fail("%s cut the rate from %d to %d", what, budget, now)
+		}
 	}
+	g.run(over)
+	expectRate()
 	recovery := 2 * time.Second
 	if p.up+p.down > max(wasUp+wasDown, 500*ms) {
 		recovery += time.Second // a trial of the rate lasts until its verdict has come back
 	}
 	g.expectCalm(what, recovery)
+	expectRate() // a verdict can come after the change has ended
 }
 
 func (g *game) bunch() {

@@ -21,6 +21,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"a start fell in the frame of a resend":                            1185,
 		"jitter grew in slow motion":                                       92,
 		"a turn was not repeated for long enough under a tolerance":        71,
+		"a small flow took a ramp for a queue":                             1107,
 	} {
 		if _, failure := Run(seed); failure != nil {
 			t.Errorf("%s: %s", fault, failure.Detail)
