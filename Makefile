@@ -1,20 +1,31 @@
 # tools/test installs what these targets need. The linters are pinned in tools/.
 
-GOLANGCI := go tool -modfile="$(CURDIR)/tools/go.mod" golangci-lint
+# Nothing here uses a debugger, and the linter runs go vet. Each would add to the time of every package.
+export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false -vet=off
+
+# Without inlining the linter builds sooner, and runs as fast. The standard library's build is shared.
+GOLANGCI := GOGC=300 go run -modfile="$(CURDIR)/tools/go.mod" -gcflags='all=-l -dwarf=false' -gcflags=std=-dwarf=false \
+	github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 BIOME := tools/node_modules/.bin/biome
 
-.PHONY: test checks lint format
+.PHONY: test compiled checks lint format
 
 test:
 	tools/test
 
 # These run on one goroutine, or only start other programs, so the race detector would only slow them.
-UNRACED := /(api|docs|examples/.*|internal/(schema/bind|protocol/(codec|entropy|patch)|client/interpolate|cluster/region|tools/(soak|soak/feel|fuzz)))$$
+UNRACED := api docs bitpack fixed geom scene examples/.* client/(input|interpolate) cluster/region \
+	files/(recording|trace) protocol/(clock|codec|entropy|message|patch|uplink|wire) schema(/bind|/pose)? \
+	tools/(bvh|conformance|crowd|fuzz|plain20|soak|soak/feel) transport/(netcode|netsim)
+
+# Checks that run side by side would each compile the packages that they share.
+compiled:
+	go list -export ./... >/dev/null
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
 # The cluster's tests start many processes, whose leases other packages' tests would starve.
 checks: lint generated portable browser typescript
-	go test -race -short $$(go list ./... | grep -Ev '$(UNRACED)')
+	GORACE=atexit_sleep_ms=0 go test -race -short $$(go list ./... | grep -Ev $(UNRACED:%=-e '/%$$'))
 	go test $$(go list ./... | grep -v '/cluster$$')
 	go test ./cluster
 	go test -C bench/report ./...
@@ -24,16 +35,19 @@ KERNEL := internal/protocol/codec
 .PHONY: generated
 generated:
 	go run -C $(KERNEL)/asm . /dev/stdout | cmp - $(KERNEL)/kernel_amd64.s
-	GOARCH=arm64 go vet ./internal/protocol/... ./internal/server/...
 
 # Lockstep needs the same checksums everywhere. GOAMD64=v3 fuses multiplications, and not every processor runs it.
+# For that, only the files that need no network are built.
+# WebAssembly also stands for the other processors with no assembly, such as arm64, which build the same files.
 GOLDEN := -run Golden ./fixed ./examples/duel
 .PHONY: portable
 portable:
 	GOAMD64=v1 go test $(GOLDEN)
-	if GOAMD64=v3 go test -count=1 -run '^$$' ./fixed 2>&1 | grep 'v3 microarchitecture'; then echo 'skipping v3'; \
-	else GOAMD64=v3 go test $(GOLDEN); fi
+	if GOAMD64=v3 go test -count=1 -run '^$$' fixed/fixed_test.go 2>&1 | grep 'v3 microarchitecture'; then echo 'skipping v3'; \
+	else export GOAMD64=v3; go test -run Golden fixed/fixed_test.go && \
+		go test examples/duel/game.go examples/duel/golden_test.go; fi
 	GOOS=js GOARCH=wasm go test -exec "$$(go env GOROOT)/lib/wasm/go_js_wasm_exec" $(GOLDEN)
+	GOOS=js GOARCH=wasm go vet ./internal/protocol/... ./internal/server/...
 
 # The pages of the demo and the inspector are committed as bundles, so that Go alone builds everything.
 .PHONY: pages browser

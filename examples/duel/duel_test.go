@@ -34,21 +34,10 @@ func (r *recorder) Step(step *lockstep.Step[Stick]) {
 	}
 }
 
-// The inputs depend only on the tick, so the result does not depend on the network's timing. make portable runs this
-// on each kind of processor.
-func TestGoldenChecksum(t *testing.T) {
-	const ticks, want = 1200, uint64(0x8237c445a6592a5e)
-	var script [ticks + 1][2]Stick
-	alone := newDuel()
-	for tick := int64(1); tick <= ticks; tick++ {
-		script[tick] = [2]Stick{alone.bot(0), alone.bot(1)}
-		inputs := []lockstep.Input[Stick]{{Value: script[tick][0]}, {Value: script[tick][1]}}
-		alone.Step(&lockstep.Step[Stick]{Tick: tick, Inputs: inputs})
-	}
-	if got := alone.Checksum(); got != want {
-		t.Errorf("with no network, the checksum is %#x, want %#x", got, want)
-	}
-
+// The inputs depend only on the tick, so the result does not depend on the network's timing.
+func TestGoldenChecksumWithRollback(t *testing.T) {
+	const ticks, want = goldenTicks, goldenChecksum
+	script, _ := playAlone()
 	relay, err := lockstep.NewRelay(schema, lockstep.RelayConfig{})
 	if err != nil {
 		t.Fatal(err)
