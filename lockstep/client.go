@@ -60,6 +60,7 @@ type Client struct {
 	checksum       uint32 // of the confirmed tick
 	batch          []byte // the next message of checksums
 	snapshotWanted bool
+	snapshotErr    error // why the last was rejected
 	desyncs        []*Desync
 }
 

@@ -149,7 +149,10 @@ func (c *Client) onMessage(message []byte) error {
 	case message[0] == kindSeat && !c.seated:
 		return c.onSeat(message)
 	case message[0] == kindSnapshot && c.seated && !c.begun:
-		return c.loadSnapshot(message)
+		c.onSnapshot(message)
+		return nil
+	case message[0] == kindNoOtherSnapshot && c.snapshotErr != nil:
+		return c.snapshotErr
 	case message[0] == kindSnapshotRequest && c.begun:
 		c.snapshotWanted = true
 		return nil

@@ -15,7 +15,8 @@ import (
 const voteTimeout = 5 * time.Second
 
 // A Desync reports that games which had the same inputs are in different states. The match goes on. Those who differ
-// are not reported again and give no snapshots; joining again repairs them.
+// are not reported again and give no snapshots; joining again repairs them. If all who agreed leave, those who
+// remain count as right.
 type Desync struct {
 	// Tick is the first tick after which the checksums differ, or 0 if the games began differently.
 	Tick int64
@@ -65,11 +66,27 @@ func (p *Peer) addChecksums(data []byte) error {
 // detectDesyncs compares the checksums that have come. It goes tick by tick, so a peer that has diverged votes no more.
 func (r *Relay) detectDesyncs() {
 	r.desyncs = nil
+	r.replaceLostMajority()
 	r.compare()
 	for r.winners.Last() < r.decided.Last() && r.countVotes(r.winners.Last()+1) {
 		r.compare()
 	}
 	r.winners.DropBefore(r.decided.First - 1)
+}
+
+// replaceLostMajority lets those who differ vote again once all who agreed have left. Theirs is then the only game there
+// is, and a tie may well have gone to the player who was wrong.
+func (r *Relay) replaceLostMajority() {
+	for p := range r.players {
+		if p.begun && !p.diverged {
+			return
+		}
+	}
+	for p := range r.players {
+		if p.diverged {
+			p.diverged, p.comparedFrom, r.snapshot.message = false, r.winners.Last()+1, nil
+		}
+	}
 }
 
 // countVotes adds the winner of the next tick, or reports false while a checksum is worth waiting for.
@@ -126,7 +143,7 @@ func (r *Relay) compare() {
 }
 
 func (p *Peer) firstMismatch(winners *tickinput.Log[vote]) (h desyncHeader, ok bool) {
-	for tick := p.checksums.First; tick <= min(p.checksums.Last(), winners.Last()) && !p.diverged && !ok; tick++ {
+	for tick := max(p.checksums.First, p.comparedFrom); tick <= min(p.checksums.Last(), winners.Last()) && !p.diverged && !ok; tick++ {
 		checksum, _ := p.checksums.At(tick)
 		winner, _ := winners.At(tick)
 		h, ok = desyncHeader{Tick: tick, Differ: seatBit(p.seat), Agree: winner.voters}, winner.contradicts(checksum)

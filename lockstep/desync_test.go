@@ -106,3 +106,15 @@ func TestSelfTestFindsStateThatIsNotSaved(t *testing.T) {
 	}
 	wantError(t, m.Run(2*time.Second), "self-test: tick 200 ")
 }
+
+func TestEitherOfTwoPlayersCanRejoinAfterADesync(t *testing.T) {
+	for seat := range 2 {
+		m := newMatch(t, nettest.Bad, lockstep.RelayConfig{})
+		players := []*player{m.join(0, rollback), m.join(1, rollback)}
+		players[seat].game.twist = slipAt(100)
+		wantDesync(t, m.Run(5*time.Second), &lockstep.Desync{Tick: 100, Agree: []int{0}, Differ: []int{1}})
+		again := m.join(seat, rollback)
+		m.run(8 * time.Second)
+		m.agree(players[1-seat], again)
+	}
+}

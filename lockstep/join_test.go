@@ -150,3 +150,25 @@ func TestPlayersJoinOverUDPAndInProcess(t *testing.T) {
 	}
 	wantError(t, local.Update(time.Now()), "shutting down")
 }
+
+// A forger has true checksums, and gives false snapshots.
+type forger struct {
+	ledger
+	snapshot []byte
+}
+
+func (f *forger) Save(dst []byte) []byte { return append(dst, f.snapshot...) }
+
+func TestFalseSnapshotKeepsNobodyOut(t *testing.T) {
+	for _, snapshot := range [][]byte{make([]byte, 8), {1}} {
+		m := newMatch(t, nettest.Average, lockstep.RelayConfig{})
+		must(m.Join(must(lockstep.NewClient(pads, &forger{snapshot: snapshot}, config{Input: func(tick int64) Pad { return pressed(0, tick) }})), 0))
+		honest := m.join(1, rollback)
+		for range 4 {
+			m.run(6 * time.Second)
+			newcomer := m.join(lockstep.Spectator, config{})
+			m.run(4 * time.Second)
+			m.agree(honest, newcomer)
+		}
+	}
+}

@@ -16,11 +16,13 @@ const (
 
 // A reliable message is a kind, a header of that kind's fixed size, and for some a body.
 const (
-	kindSeat            = iota // to a client: seatHeader
-	kindSnapshot               // either way: snapshotHeader, then the state
-	kindSnapshotRequest        // to a client
-	kindChecksums              // to the relay: those of the client's next ticks, from the one that it began with
-	kindDesync                 // to a client: desyncHeader
+	kindSeat             = iota // to a client: seatHeader
+	kindSnapshot                // either way: snapshotHeader, then the state
+	kindSnapshotRequest         // to a client
+	kindChecksums               // to the relay: those of the client's next ticks, from the one that it began with
+	kindDesync                  // to a client: desyncHeader
+	kindSnapshotRejected        // to the relay: it did not load, or not to its checksum
+	kindNoOtherSnapshot         // to a client that has rejected that of every player
 )
 
 type seatHeader struct {

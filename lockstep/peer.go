@@ -38,6 +38,12 @@ type Peer struct {
 	checksums      tickinput.Log[uint32] // not compared yet
 	diverged       bool
 	snapshotWanted bool // and has not come yet
+	// comparedFrom is the first tick whose checksum counts.
+	comparedFrom int64
+
+	// For a newcomer: whose snapshot it was sent, whose it has rejected, and whether it was told that none is left.
+	donor, rejected seatSet
+	givenUp         bool
 }
 
 // Seat returns the peer's seat, or Spectator.
@@ -117,6 +123,9 @@ func (p *Peer) onMessage(message []byte) error {
 		return p.addChecksums(message[1:])
 	case len(message) > 0 && message[0] == kindSnapshot && p.snapshotWanted:
 		return p.onSnapshot(message)
+	case len(message) > 0 && message[0] == kindSnapshotRejected && p.donor != 0 && !p.loaded:
+		p.onRejected()
+		return nil
 	}
 	return errUnexpectedMessage
 }

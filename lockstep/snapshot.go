@@ -23,6 +23,7 @@ type snapshotCache struct {
 	message    []byte // or nil
 	header     snapshotHeader
 	receivedAt int64
+	donor      seatSet
 
 	nextRequestAt int64
 	nextSeat      int
@@ -40,24 +41,29 @@ func (r *Relay) serveSnapshots() {
 		case r.clock-p.joinedAt > r.ticks(history):
 			p.Kick(fmt.Sprintf("no player sent a snapshot within %v; one may be at most %d MiB, or %d MiB deflated",
 				history, maxStateBytes>>20, maxSnapshotBytes>>20))
-		case cache.message == nil || p.joinedAt-cache.receivedAt > r.ticks(snapshotTTL):
-			if !r.requestSnapshot() {
+		case cache.message == nil || p.joinedAt-cache.receivedAt > r.ticks(snapshotTTL) || p.rejected&cache.donor != 0:
+			if r.requestSnapshot(p.rejected) {
+				continue
+			} else if p.rejected == 0 {
 				p.Kick("no player is left who holds the game's state")
+			} else if !p.givenUp {
+				p.givenUp = true
+				p.enqueue([]byte{kindNoOtherSnapshot})
 			}
 		case voted: // waiting for the vote keeps a desync from spreading
 			p.enqueue(cache.message)
 			p.beginAt(cache.header.Tick)
-			cache.nextRequestAt = 0
+			cache.nextRequestAt, p.donor = 0, cache.donor
 		}
 	}
 }
 
-// requestSnapshot asks the players in turn, and reports whether any could answer.
-func (r *Relay) requestSnapshot() (anyPlayer bool) {
+// requestSnapshot asks the players in turn, but for some, and reports whether any could answer.
+func (r *Relay) requestSnapshot(except seatSet) (anyPlayer bool) {
 	cache := &r.snapshot
 	for i := range r.seats {
 		p := r.seats[(cache.nextSeat+i)%len(r.seats)]
-		if p == nil || !p.begun || p.diverged {
+		if p == nil || !p.begun || p.diverged || except&seatBit(p.seat) != 0 {
 			continue
 		}
 		anyPlayer = true
@@ -82,9 +88,15 @@ func (p *Peer) onSnapshot(message []byte) error {
 	p.snapshotWanted = false
 	// A snapshot that awaits its vote stays, or a player could replace each before the vote.
 	if !p.diverged && (cache.message == nil || cache.header.Tick <= r.winners.Last()) {
-		cache.message, cache.header, cache.receivedAt = message, header, r.clock
+		cache.message, cache.header, cache.receivedAt, cache.donor = message, header, r.clock, seatBit(p.seat)
 	}
 	return nil
+}
+
+// onRejected has a newcomer wait for another player's snapshot. Only it can tell a false one, and it may be lying too,
+// so nobody is blamed.
+func (p *Peer) onRejected() {
+	p.begun, p.rejected, p.donor = false, p.rejected|p.donor, 0
 }
 
 // sendSnapshot sends the relay the newest state that no rollback can change.
@@ -102,6 +114,12 @@ func (c *Client) sendSnapshot() {
 	}
 }
 
+func (c *Client) onSnapshot(message []byte) {
+	if c.snapshotErr = c.loadSnapshot(message); c.snapshotErr != nil {
+		c.enqueue([]byte{kindSnapshotRejected})
+	}
+}
+
 func (c *Client) loadSnapshot(message []byte) error {
 	header, state, err := decodeMessage[snapshotHeader](message)
 	if err == nil && header.Deflated {
@@ -116,10 +134,10 @@ func (c *Client) loadSnapshot(message []byte) error {
 	if err := rollback.Load(c.timeline.Game, state, header.Tick); err != nil {
 		return err
 	}
-	c.beginAt(header.Tick)
-	if c.checksum != header.Checksum {
+	if fold(c.timeline.Game.Checksum()) != header.Checksum {
 		return fmt.Errorf("the snapshot of tick %d has another checksum once loaded; Save or Load leaves something out",
 			header.Tick)
 	}
+	c.beginAt(header.Tick)
 	return nil
 }
