@@ -37,7 +37,8 @@ func (p *Peer) Data() any { return p.core().Data() }
 // A peer that has moved to another server of the same world has left this one too.
 func (p *Peer) Err() error { return publicError(p.core().Err()) }
 
-// Kick disconnects the peer and tells it why, in up to 255 bytes. It leaves in the next tick.
+// Kick disconnects the peer and tells it why, in up to 255 bytes. It leaves in the next tick. The reliable messages
+// that were sent to it arrive first, if they can within 3 s.
 func (p *Peer) Kick(reason string) { p.core().Kick(reason) }
 
 // Owned yields the entities that the peer owns.
@@ -101,10 +102,14 @@ type PeerStats struct {
 	// Corrections and Misprediction are the client's, as it reports them up to twice a second. It can claim anything.
 	Corrections   int64
 	Misprediction Misprediction
+	// ViewFull is set while the peer may see over 65,536 entities, and gets its own and the nearest.
+	ViewFull bool
 }
 
 // Stats returns the peer's figures.
 func (p *Peer) Stats() PeerStats {
 	s := p.core().Stats()
-	return PeerStats{s.RoundTrip, s.Loss, s.Budget, s.BytesSent, s.InView, s.Away, s.Corrections, Misprediction(s.Misprediction)}
+	return PeerStats{
+		s.RoundTrip, s.Loss, s.Budget, s.BytesSent, s.InView, s.Away, s.Corrections, Misprediction(s.Misprediction), s.ViewFull,
+	}
 }

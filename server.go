@@ -47,6 +47,9 @@ func (s *Server) Tick(now time.Time, step func(*Step)) {
 
 // Close tells every client the reason and disconnects it. It runs step, which may be nil, for one last tick, in which
 // all the peers have left, so that the game can save them. Called within a tick, it does so when that tick ends.
+//
+// Reliable messages that were sent before arrive first, as after [Peer.Kick], and a host's Close waits for that. On a
+// [Conn] of the game's own they are sent once more, and not waited for.
 func (s *Server) Close(reason string, step func(*Step)) {
 	s.core().Close(reason, func() { s.run(step) })
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"net/netip"
@@ -37,6 +38,7 @@ type endpoint struct {
 
 	seats      *seats
 	handshakes *quota
+	lingering  *quota
 	joins      *joinRate
 
 	web              *http.Server // nil with OwnHTTP
@@ -69,6 +71,7 @@ func (e *endpoint) listen(config Config, backend backend) error {
 	e.backend, e.config, e.udp, e.webConns = backend, config, listener, newWebConns()
 	e.seats = newSeats(listener.MaxClients(), config.MaxClientsPerAddr)
 	e.handshakes = newQuota("handshakes", "busy with handshakes", config.MaxHandshakes, config.MaxClientsPerAddr)
+	e.lingering = newQuota("", "", math.MaxInt, math.MaxInt)
 	e.joins = &joinRate{limit: config.MaxJoinsPerMinute}
 	e.admitting, e.endAdmitting = context.WithCancelCause(context.Background())
 	if err := e.start(addr); err != nil {
@@ -142,12 +145,13 @@ func (e *endpoint) Draining() bool { return e.draining.Load() }
 
 func (e *endpoint) stopping() bool { return e.Draining() || e.admitting.Err() != nil }
 
-// Close stops admitting clients, drops those that remain and releases the sockets. It waits up to a second for the
-// last payloads to leave. A game that owns its loop closes its server first, so that clients learn the reason.
+// Close stops admitting clients, drops those that remain and releases the sockets. It waits up to 4 s for the
+// last messages to arrive. A game that owns its loop closes its server first, so that clients learn the reason.
 // Further calls do nothing.
 func (e *endpoint) Close() (err error) {
 	e.closeOnce.Do(func() {
 		e.stopAdmitting()
+		_ = e.lingering.waitUntilUnused(context.Background()) // each ends by itself
 		e.webConns.close()
 		if e.webTransport != nil {
 			err = e.webTransport.Close()

@@ -192,6 +192,10 @@ func (r *room) Accept(conn afterimage.Conn, data any) {
 		defer r.mu.Unlock()
 		delete(r.conns, tracked)
 	}
+	tracked.linger = func(interval time.Duration, poll func(time.Time) bool) {
+		tracked.onClose() // it will close by itself
+		conn.(link.Lingerer).Linger(interval, poll)
+	}
 	r.mu.Lock()
 	r.conns[tracked] = true
 	late := r.disconnected // the token has outlived the room

@@ -141,6 +141,12 @@ type hookedConn struct {
 	afterimage.Conn
 	onClose  func()
 	keepSeat func(session string) link.Seat
+	linger   func(time.Duration, func(time.Time) bool)
+}
+
+// Linger implements link.Lingerer.
+func (c *hookedConn) Linger(interval time.Duration, poll func(time.Time) bool) {
+	c.linger(interval, poll)
 }
 
 // KeepSeat implements link.Seated.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"net/netip"
+	"time"
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/protocol/link"
@@ -106,5 +108,16 @@ func (e *endpoint) accept(conn afterimage.Conn, claimed *seat, kind transport.Ki
 	if claimed.secret != nil {
 		data = resumption(claimed.secret)
 	}
-	acceptOrResume(claimed.Acceptor, &hookedConn{conn, claimed.release, keepSeat}, data)
+	acceptOrResume(claimed.Acceptor, &hookedConn{conn, claimed.release, keepSeat, e.linger}, data)
+}
+
+// linger runs a connection that its server has let go of. Close waits for it.
+func (e *endpoint) linger(interval time.Duration, poll func(time.Time) bool) {
+	done, _ := e.lingering.take(netip.Addr{}) // it has no limit
+	go func() {
+		defer done()
+		for !poll(time.Now()) {
+			time.Sleep(interval)
+		}
+	}()
 }

@@ -43,6 +43,8 @@ func explain(w *world.World, s *snapshot.Sender, id uint64) *explanation {
 	switch {
 	case inView && !admitted:
 		x.Because += " But that is new: it leaves the view when state is next sent."
+	case !inView && admitted && s.Full:
+		x.Because += " But the client's view is full, and keeps what is nearer."
 	case !inView && admitted:
 		x.Because += " But it has not been sent yet: that is new, or its last departure is not acknowledged."
 	case inView && !x.Seen:

@@ -39,6 +39,18 @@ type Network struct {
 	players []*Player
 	joining map[*netsim.Conn]*Player // by the server's end of the connection
 	cost    cost
+	// lingering are the connections of peers that were sent away, as a host would run them.
+	lingering []func(time.Time) bool
+}
+
+// A serverConn is the server's end of a connection.
+type serverConn struct {
+	*netsim.Conn
+	network *Network
+}
+
+func (c serverConn) Linger(_ time.Duration, poll func(time.Time) bool) {
+	c.network.lingering = append(c.network.lingering, poll)
 }
 
 // New puts a server on a virtual network.
@@ -67,6 +79,7 @@ func (n *Network) runUpTo(d time.Duration, ticks int) error {
 
 func (n *Network) tick() {
 	n.server.Tick(n.now, n.step)
+	n.lingering = slices.DeleteFunc(n.lingering, func(poll func(time.Time) bool) bool { return poll(n.now) })
 	for _, p := range n.players {
 		if p.peer != nil && p.peer.Err() == nil {
 			p.recordTick(unwrap.Server(n.server).Step().Tick)
@@ -76,9 +89,9 @@ func (n *Network) tick() {
 
 func (n *Network) step(step *afterimage.Step) {
 	for peer := range n.server.Joined() {
-		if end, _ := unwrap.Peer(peer).Conn().(*netsim.Conn); n.joining[end] != nil {
-			n.joining[end].peer = peer
-			delete(n.joining, end)
+		if end, _ := unwrap.Peer(peer).Conn().(serverConn); n.joining[end.Conn] != nil {
+			n.joining[end.Conn].peer = peer
+			delete(n.joining, end.Conn)
 		}
 	}
 	n.cost.spent += n.tickTime

@@ -58,7 +58,7 @@ func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error
 		return nil, err
 	}
 	p.audit = audit.New(n.server, client)
-	n.server.Accept(p.serverEnd, data)
+	n.server.Accept(serverConn{p.serverEnd, n}, data)
 	n.players, n.joining[p.serverEnd] = append(n.players, p), p
 	n.schedule(&p.endpoint, p.update, &p.OnFrame)
 	return p, nil
@@ -115,6 +115,6 @@ func (a attempt) Result() (link.Conn, error) {
 	}
 	serverEnd, clientEnd := p.connect()
 	p.serverEnd = serverEnd
-	n.server.Resume(serverEnd, hello.Resume)
+	n.server.Resume(serverConn{serverEnd, n}, hello.Resume)
 	return clientEnd, nil
 }

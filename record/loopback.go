@@ -7,6 +7,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 	"github.com/afterimage/afterimage/internal/unwrap"
@@ -57,6 +58,7 @@ func newLoopback(schema *afterimage.Schema, sendRate int) (l *loopback, err erro
 	l.step()
 	for peer := range l.server.Peers() {
 		l.peer = peer
+		unwrap.Peer(peer).Sender().MaxSlots, unwrap.Client(l.client).Replica().MaxSlots = wire.MaxSlots, wire.MaxSlots
 	}
 	return l, l.err
 }

@@ -3,12 +3,14 @@ package test
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -149,4 +151,33 @@ func TestFloodingAndSilentClientsDelayNoOneElse(t *testing.T) {
 	equal(t, "payloads", disturbedPayloads, payloads)
 	equal(t, "render times", disturbedDrawn, drawn)
 	between(t, "bytes to the silent client, which its window bounds", silent.sent, 1, 256<<10)
+}
+
+func TestFullViewKeepsOwnAndNearestAndSaysSo(t *testing.T) {
+	var log strings.Builder
+	g := newGame[Item](t, setup{profile: nettest.Average, server: afterimage.ServerConfig{Logger: slog.New(slog.NewTextHandler(&log, nil))}})
+	p := g.join()
+	unwrap.Peer(p.Peer()).Sender().MaxSlots = 100
+	var things []afterimage.Entity
+	for i := range 300 {
+		things = append(things, g.Spawn(Item{Pos: at(float32(10 + i))}))
+	}
+	g.run(2 * second)
+	own, passenger, shown := g.SpawnFor(p.Peer(), Item{Pos: at(900)}), g.SpawnFor(p.Peer(), Item{Holder: things[200]}), things[250]
+	p.Peer().Show(shown)
+	for _, from := range []int{0, 290} {
+		p.Peer().LookFrom(at(float32(10 + from)))
+		g.run(3 * second)
+		for _, e := range append([]afterimage.Entity{own, passenger, shown}, things[max(from-70, 0):min(from+70, 300)]...) {
+			equal(t, fmt.Sprint("sees ", g.Transform(e).Pos), p.find(e) != nil, true)
+		}
+		equal(t, "in view, full", []any{p.Len(), p.Peer().Stats().ViewFull}, []any{100, true})
+		between(t, "bytes while nothing changes", g.bytesIn(p, second), 0, idleBytes)
+	}
+	equal(t, "warnings", strings.Count(log.String(), "view is full"), 1)
+	for _, e := range things[:220] {
+		g.Destroy(e)
+	}
+	g.settle()
+	equal(t, "with room again", []any{p.Len(), p.Peer().Stats().ViewFull}, []any{82, false})
 }

@@ -92,13 +92,33 @@ func (c *Client) deliver(m *message.Received) (done bool, err error) {
 	if m.Stream == wire.FieldStream {
 		return c.interpolator.ApplyFields(&m.Message)
 	}
-	t, err := message.TypeOf(c.types, m)
-	if err != nil {
-		return false, err
+	if refs, ready := c.interpolator.ResolveMessage(&m.Message); ready {
+		return c.deliverWith(m, refs)
 	}
-	refs, ready := c.interpolator.ResolveMessage(&m.Message)
-	if !ready || t.Described.Delivery == schema.NewestOnly && !c.replica.Messages.IsNewest(m) {
-		return ready, nil
+	_, err = message.TypeOf(c.types, m)
+	return false, err
+}
+
+// deliverLast follows an error. If that is the server's disconnect, no more state will come, so the reliable messages
+// that wait for some are delivered as they are. It reports whether there were any.
+func (c *Client) deliverLast(cause error) (delivered bool) {
+	if !errors.As(cause, new(*wire.DisconnectError)) || c.observer != nil {
+		return false
+	}
+	_ = c.replica.Messages.Drain(func(m *message.Received) (bool, error) { // the disconnect is the error to tell
+		if m.Stream < wire.FirstChannel || c.inflated >= maxWorkPerUpdate {
+			return false, nil
+		}
+		delivered = true
+		return c.deliverWith(m, c.interpolator.ShownIDs(m.Refs))
+	})
+	return delivered
+}
+
+func (c *Client) deliverWith(m *message.Received, refs []uint64) (done bool, err error) {
+	t, err := message.TypeOf(c.types, m)
+	if err != nil || t.Described.Delivery == schema.NewestOnly && !c.replica.Messages.IsNewest(m) {
+		return err == nil, err
 	}
 	if t.Reply != nil {
 		return true, c.answer(t, m, refs)

@@ -16,14 +16,18 @@ func (c *Client) Update(now time.Time) error {
 		return errNotStarted
 	}
 	c.clearEvents()
+	delivered := false
 	if c.err == nil {
 		c.predictor.LiftEdits()
 		defer c.predictor.ShowEdits()
 		if err := c.update(now); err != nil {
+			delivered = c.deliverLast(err)
 			c.end(err, wire.ReasonOf(err))
 		}
 	}
-	c.expireCalls(now)
+	if c.expireCalls(now); delivered {
+		return nil // a game stops reading at an error, so that waits for the next Update
+	}
 	return c.err
 }
 

@@ -33,6 +33,7 @@ type Peer struct {
 	viewpointsSet bool
 	curveIndex    uint64 // see pipeline.nearby
 	spectator     *spectator
+	wasFull       bool // its view, which is logged once
 
 	session string
 	seat    link.Seat // or nil
@@ -110,13 +111,6 @@ func (p *Peer) Err() error {
 	return p.err
 }
 
-// Kick disconnects the peer and tells it why.
-func (p *Peer) Kick(reason string) {
-	if !p.moved {
-		p.end(&wire.DisconnectError{Reason: reason}, reason)
-	}
-}
-
 func (p *Peer) end(err error, told string) {
 	if p.err != nil {
 		return
@@ -147,6 +141,7 @@ type PeerStats struct {
 
 	Corrections   int64
 	Misprediction wire.Misprediction
+	ViewFull      bool
 }
 
 // Stats returns the peer's figures.
@@ -154,7 +149,7 @@ func (p *Peer) Stats() PeerStats {
 	path := p.sender.Path()
 	return PeerStats{
 		path.RoundTrip, path.Loss, p.sender.Budget.Rate(), p.sender.BytesSent, p.sender.InView(), p.lost != nil,
-		p.corrections, p.misprediction,
+		p.corrections, p.misprediction, p.sender.Full,
 	}
 }
 
@@ -171,6 +166,11 @@ func (p *Peer) send(w *snapshot.Worker) {
 	p.sender.Status.SetSpeed(p.server.pace.Speed())
 	p.updateViewpoints()
 	p.sender.Send(w, p.conn)
+	if p.sender.Full && !p.wasFull {
+		p.wasFull = true
+		p.server.config.Logger.Warn("afterimage: a client's view is full, and leaves out what is farthest; set a ViewRadius",
+			"peer", p.sender.ID, "limit", p.sender.MaxSlots)
+	}
 }
 
 func (p *Peer) destroyOwned() {

@@ -26,10 +26,10 @@ func (p *Peer) receive(now time.Time) {
 	p.readPackets(now)
 	p.expire(now)
 	if p.sender.QueuedFields() > p.server.config.MaxQueuedBytes {
-		p.Kick("too many changes of reliable fields were waiting to be sent")
+		p.disconnect("too many changes of reliable fields were waiting to be sent")
 	}
 	if p.sender.Overflowed {
-		p.Kick(queueFull)
+		p.disconnect(queueFull)
 	}
 	p.applyProposals()
 	if len(p.server.types.Inputs) > 0 {
@@ -59,7 +59,7 @@ func (p *Peer) readPackets(now time.Time) {
 	}
 	if p.err == nil && p.reads.Exhausted >= floodTime {
 		reason := fmt.Sprintf("the client kept sending %d or more packets a second", link.ReadRate(tickRate))
-		p.end(&wire.DisconnectError{Reason: reason}, reason)
+		p.disconnect(reason)
 	}
 }
 

@@ -68,6 +68,7 @@ func (r Region) Idle(now time.Time) {
 	r.receiveFromDeparted(now)
 	r.notify(Stepped)
 	r.sendFrame(now)
+	r.pollLingering(now)
 	r.notify(TickEnded)
 }
 

@@ -49,7 +49,7 @@ func (p *Peer) reply(t *registry.Message, call uint32, answer unsafe.Pointer, er
 	}
 	m.Call = call
 	if p.Only().enqueue(m) != nil {
-		p.Kick("too many replies were waiting to be sent")
+		p.disconnect("too many replies were waiting to be sent")
 	}
 	return m
 }

@@ -114,7 +114,7 @@ func (r Recipients) enqueue(m *message.Outgoing) (err error) {
 		}
 		err = fmt.Errorf("afterimage: %w: a peer has %d bytes waiting", message.ErrQueueFull, p.sender.Queued())
 		if r.kind != toOne && m.Stream != wire.Unreliable {
-			p.Kick(queueFull)
+			p.disconnect(queueFull)
 		}
 	}
 	return err

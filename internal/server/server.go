@@ -64,6 +64,7 @@ type Server struct {
 	closing func()
 
 	peers, joined, left []*Peer
+	lingering           []*lingering
 	lateOwners          []*Peer // had left already when this tick gave them an entity
 	spectators          []*Peer
 	peersByID           map[uint64]*Peer

@@ -57,6 +57,7 @@ func (s *Server) EndTick() {
 	s.endStep()
 	s.world.NoteFieldChanges()
 	s.sendFrame(s.now)
+	s.pollLingering(s.now)
 	s.notify(TickEnded)
 	s.overload.EndTick()
 	closing := s.closing
@@ -153,6 +154,7 @@ func (s *Server) Close(reason string, step func()) {
 	for _, p := range s.peers {
 		p.Kick(reason)
 	}
+	s.endLingering()
 	s.collectLeft()
 	step()
 	s.endStep()

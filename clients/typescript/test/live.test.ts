@@ -77,6 +77,17 @@ describe("replication", () => {
     match.order("kick");
     await expect(match.run(1)).rejects.toEqual(new DisconnectError("as ordered"));
   });
+
+  test("a message that was sent just before a kick is heard, in an update that does not throw", async () => {
+    const match = await start();
+    await match.run(1);
+    const heard: Parcel[] = [];
+    match.onFrame = () => heard.push(...match.client.heard("Parcel"));
+    match.client.tell("Parcel", {});
+    match.order("kick");
+    await expect(match.run(2)).rejects.toEqual(new DisconnectError("as ordered"));
+    expect(heard).toHaveLength(1);
+  });
 });
 
 describe("drawing", () => {

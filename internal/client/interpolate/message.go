@@ -62,6 +62,17 @@ func (ip *Interpolator) ResolveMessage(m *wire.Message) (refs []uint64, ready bo
 	return ip.ids, true
 }
 
+// ShownIDs returns the IDs of some appearances, with 0 for each that is not on screen.
+func (ip *Interpolator) ShownIDs(refs []wire.NetID) []uint64 {
+	ids := make([]uint64, len(refs))
+	for i, id := range refs {
+		if e, _ := ip.shownAsOf(id, 0); e != nil {
+			ids[i] = e.ID
+		}
+	}
+	return ids
+}
+
 // withReliable returns a row whose reliable lanes are those that the entity shows, in scratch space if they differ.
 func (ip *Interpolator) withReliable(e *RenderedEntity, l *schema.Layout, row []int32) []int32 {
 	if len(e.reliable) != len(l.Reliable) || len(l.Reliable) == 0 {

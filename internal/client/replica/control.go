@@ -25,7 +25,7 @@ func (r *Replica) readControl(data []byte) error {
 	switch m.Type {
 	case wire.OrderChanged:
 		for len(s.Rest) > 0 && s.Err() == nil {
-			r.Order.place(s.Index(wire.MaxSlots), s.Index(wire.MaxSlots+1)-1)
+			r.Order.place(s.Index(r.MaxSlots), s.Index(r.MaxSlots+1)-1)
 		}
 	case wire.Receipt:
 		for _, id := range m.Refs {

@@ -39,7 +39,7 @@ func TestDamagedControlMessagesAreRefused(t *testing.T) {
 	f := newFixture(t, schema.PredictedByNone)
 	for name, m := range map[string]wire.Message{
 		"half a pair":            {Type: wire.OrderChanged, Body: wire.AppendNumbers(nil, 3)},
-		"no such slot":           {Type: wire.OrderChanged, Body: wire.AppendNumbers(nil, wire.MaxSlots, 0)},
+		"no such slot":           {Type: wire.OrderChanged, Body: wire.AppendNumbers(nil, wire.LiveSlots, 0)},
 		"a change before time":   {Type: wire.Receipt, Frame: 5, Refs: []wire.NetID{{Born: 1}}, Body: wire.AppendNumbers(nil, 6)},
 		"a receipt with no body": {Type: wire.Receipt, Frame: 5, Refs: []wire.NetID{{Born: 1}}},
 	} {

@@ -20,6 +20,7 @@ const (
 type usage struct {
 	// MaxBytes bounds what is held, and the work of one packet.
 	MaxBytes int64
+	MaxSlots int
 	// Work grows with all that is decoded. The caller may reset it between packets.
 	Work int64
 

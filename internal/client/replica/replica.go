@@ -70,7 +70,7 @@ type Replica struct {
 // New returns an empty Replica.
 func New(s *schema.Schema, cadence clock.Cadence, firstSeq int64) *Replica {
 	r := &Replica{PacketReader: wire.NewPacketReader(cadence, firstSeq), cadence: cadence}
-	r.MaxBytes = DefaultMaxBytes
+	r.MaxBytes, r.MaxSlots = DefaultMaxBytes, wire.LiveSlots
 	r.maxMessage, r.Messages = wire.StreamLimits(s, false), &message.ReceiveQueue{MaxBytes: maxQueuedBytes}
 	r.streams = link.NewInStreams(len(r.maxMessage)+1, firstSeq)[:len(r.maxMessage)] // one more is for ExpectRegion
 	for i, described := range s.Entities {

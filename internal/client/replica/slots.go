@@ -18,6 +18,9 @@ const maxAppearances = link.Window
 
 // appearance finds or begins an appearance. It returns nil for one that is long over.
 func (r *Replica) appearance(slot int, born int64) *Entity {
+	if slot >= r.MaxSlots {
+		return nil
+	}
 	for len(r.slots) <= slot {
 		r.slots = append(r.slots, nil)
 	}

@@ -42,3 +42,9 @@ type Seat interface {
 	Resuming() bool
 	Release()
 }
+
+// A Lingerer is a Conn that can go on after its server has stopped ticking.
+type Lingerer interface {
+	// Linger calls poll at an interval, on any one goroutine, until it reports that it has closed the Conn.
+	Linger(interval time.Duration, poll func(now time.Time) (closed bool))
+}

@@ -68,7 +68,7 @@ func ParseMessage(data []byte) (m Message, err error) {
 	form := s.Number(1 << 20)
 	m.Type, m.Failed, m.Deflated = int(form>>2), form&2 != 0, form&1 != 0
 	m.Frame, m.Call = s.Frame(), uint32(s.Number(1<<32-1))
-	m.Refs, m.Needs, m.Body = s.NetIDs(nil, MaxSlots), s.NetIDs(nil, MaxNeeds), s.Rest
+	m.Refs, m.Needs, m.Body = s.NetIDs(nil, LiveSlots), s.NetIDs(nil, MaxNeeds), s.Rest
 	return m, s.Err()
 }
 

@@ -66,7 +66,7 @@ func (r *Reader) Op(s Situation) Op {
 // given out name one appearance of an entity.
 func (w *Writer) Arrival(slot int, born int64) {
 	w.Flag(&w.Model.arrival, true)
-	w.Rice(&w.Model.arrivalSkip, uint32(slot-w.next))
+	w.skip(&w.Model.arrivalSkip, slot-w.next)
 	w.next = slot + 1
 	w.long(&w.Model.age, uint64(w.Model.Frame-born))
 }
@@ -79,7 +79,7 @@ func (r *Reader) Arrival() (slot int, born int64, ok bool) {
 	if !r.Flag(&r.Model.arrival) {
 		return 0, 0, false
 	}
-	slot = r.next + int(r.Rice(&r.Model.arrivalSkip))
+	slot = r.next + r.skip(&r.Model.arrivalSkip)
 	age := r.long(&r.Model.age)
 	r.next = slot + 1
 	if slot >= MaxSlots || age >= uint64(r.Model.Frame) {
@@ -104,7 +104,8 @@ func (w *Writer) Known(k Known) {
 	w.Flag(&w.Model.known, true)
 	w.Flag(&w.Model.period, k.Periodic)
 	if w.Flag(&w.Model.resumes, k.From > 0) {
-		w.Bits(uint32(k.From), 16)
+		w.Bits(uint32(min(k.From, wideSlots)), 16)
+		w.widen(k.From)
 	}
 	w.next, w.later = k.From, 0
 }
@@ -116,7 +117,7 @@ func (r *Reader) Known() (k Known, ok bool) {
 	}
 	k.Periodic = r.Flag(&r.Model.period)
 	if r.Flag(&r.Model.resumes) {
-		k.From = int(r.Bits(16))
+		k.From = r.widen(r.Bits(16))
 	}
 	r.next, r.later = k.From, 0
 	return k, true
@@ -128,7 +129,7 @@ const MaxExceptionBytes = (int(opCount)*entropy.MaxFlagBits + 24 + 7) / 8
 // Exception names the next slot that does not do as expected. Its Op follows.
 func (w *Writer) Exception(slot int) {
 	w.Flag(&w.Model.exception[w.later&1], true)
-	w.Rice(&w.Model.skip, uint32(slot-w.next))
+	w.skip(&w.Model.skip, slot-w.next)
 	w.next, w.later = slot+1, 1
 }
 
@@ -140,7 +141,30 @@ func (r *Reader) Exception() (slot int, ok bool) {
 	if !r.Flag(&r.Model.exception[r.later&1]) {
 		return 0, false
 	}
-	slot = r.next + int(r.Rice(&r.Model.skip))
+	slot = r.next + r.skip(&r.Model.skip)
 	r.next, r.later = slot+1, 1
 	return slot, !r.Failed()
+}
+
+// A count of slots takes 16 bits. The greatest says that the count follows in 24, which a playback needs.
+const wideSlots = 1<<16 - 1
+
+func (w *Writer) skip(mean *entropy.Mean, slots int) {
+	w.Rice(mean, uint32(min(slots, wideSlots)))
+	w.widen(slots)
+}
+
+func (r *Reader) skip(mean *entropy.Mean) int { return r.widen(r.Rice(mean)) }
+
+func (w *Writer) widen(slots int) {
+	if slots >= wideSlots {
+		w.Bits(uint32(slots), 24)
+	}
+}
+
+func (r *Reader) widen(slots uint32) int {
+	if slots == wideSlots {
+		return int(r.Bits(24))
+	}
+	return int(slots)
 }

@@ -31,3 +31,13 @@ func (o *Observer) carriesOwn(e *world.Entity) bool {
 		return v == Anywhere || v == InRange && o.carriesOwn(child)
 	})
 }
+
+// Remoteness ranks entities for a view that cannot hold them all: 0 if the observer owns or is shown any of the entity's
+// tree, and otherwise more than its root's squared distance.
+func (o *Observer) Remoteness(w *world.World, e *world.Entity) float32 {
+	root := e.Root()
+	if _, reason := o.decide(root); reason == Owned || reason == Shown || o.carriesOwn(root) {
+		return 0
+	}
+	return 1 + o.Distance2(w, root)
+}

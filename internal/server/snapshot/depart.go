@@ -41,7 +41,7 @@ func (s *Sender) depart(w *Worker, slot int, destroyed bool) {
 
 // departing finds the slot that an entity may be leaving. It is listed only for a client that has entrants.
 type departing struct {
-	slots  []uint16 // by entity Index; most are left from other clients
+	slots  []int32 // by entity Index; most are left from other clients
 	listed bool
 	// left is what has left the view in this frame, by ID. It is a copy, since the order of IDs tells of hidden entities.
 	left []interest.Departure
@@ -63,7 +63,7 @@ func (s *Sender) slotLeftBy(w *Worker, id uint64) (int, bool) {
 
 func (d *departing) add(w *world.World, id uint64, slot int) {
 	if e := w.Find(id); e != nil {
-		d.slots[e.Index] = uint16(slot)
+		d.slots[e.Index] = int32(slot)
 	}
 }
 

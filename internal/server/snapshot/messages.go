@@ -148,7 +148,6 @@ type Multicast struct {
 }
 
 func (s *Sender) collectMulticasts(w *Worker) {
-	own := len(s.queue)
 	if len(w.Multicasts) <= s.inView {
 		for id, multicasts := range w.Multicasts {
 			if _, seen := s.slotOf(w, id); seen {
@@ -162,6 +161,11 @@ func (s *Sender) collectMulticasts(w *Worker) {
 			}
 		}
 	}
+	s.enqueueCollected(w)
+}
+
+func (s *Sender) enqueueCollected(w *Worker) {
+	own := len(s.queue)
 	slices.SortFunc(w.collected, func(a, b Multicast) int { return cmp.Compare(a.Order, b.Order) })
 	for _, m := range w.collected {
 		if fits := s.Queued()+m.Size() <= w.MaxQueuedBytes; m.Admits(s.ID) && (fits || m.Stream != wire.Unreliable) {

@@ -18,7 +18,7 @@ type rank uint64
 const (
 	perUrgency rank = wire.MaxSlots
 	perWait         = perUrgency << 24
-	maxWait         = 1<<22 - 1
+	maxWait         = 1<<16 - 1
 
 	// What has waited long goes before all that has not, and what the client predicts or waits for before that.
 	// Hiding takes effect at once.

@@ -21,6 +21,9 @@ type Sender struct {
 	BytesSent int64
 	// Overflowed is set once a reliable Multicast has found the queue full.
 	Overflowed bool
+	// MaxSlots bounds the view. Full says that it left something out in the last frame.
+	MaxSlots int
+	Full     bool
 	// Status is for the caller to fill in, but for what the Sender itself measures.
 	Status wire.Status
 	// Deliveries is nil until the client has sent an input.
@@ -34,6 +37,8 @@ type Sender struct {
 	groups   []group
 	free     []int32
 	inView   int
+	// worstAdmitted bounds the remoteness of what may enter a Full view.
+	worstAdmitted float32
 	// lastFrame is the last that was not skipped, and lastGap the frames from the one before. seenFrame is the last of all.
 	lastFrame, seenFrame int64
 	lastGap              uint16
@@ -79,7 +84,7 @@ type Sender struct {
 // NewSender returns the Sender of a client that has nothing yet.
 func NewSender(source *Source, streams int, firstSeq int64) *Sender {
 	s := &Sender{streams: link.NewStreams(streams, firstSeq), Status: wire.Status{Round: uint8(firstSeq)}}
-	s.transferred = s.onTransferred
+	s.transferred, s.MaxSlots = s.onTransferred, wire.LiveSlots
 	s.packets.Pool = &source.metas
 	s.packets.Start(firstSeq, packetMeta{model: wire.NewModel()})
 	return s

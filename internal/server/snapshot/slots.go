@@ -68,6 +68,9 @@ func (s *Sender) updateSlots(w *Worker) {
 	if w.World.HasHierarchy() {
 		s.updateChildren(w)
 	}
+	if s.Full = len(w.refused) > 0; s.Full {
+		s.makeRoom(w)
+	}
 	s.sendOrder(w)
 	if s.firstFrame == 0 {
 		s.firstFrame, s.loading = w.Frame, 0
@@ -81,9 +84,12 @@ func (s *Sender) enter(w *Worker, visible interest.Visible) {
 	if s.awaitsDeparture(w, visible.Entity) {
 		return
 	}
-	slot, ok := s.takeSlot()
+	slot, ok := 0, !s.Full || s.Remoteness(w.World, visible.Entity) <= s.worstAdmitted
+	if ok {
+		slot, ok = s.takeSlot()
+	}
 	if !ok {
-		s.Invalidate()
+		w.refused = append(w.refused, s.Remoteness(w.World, visible.Entity))
 		return
 	}
 	s.Place(&w.delta, slot, visible)
@@ -112,7 +118,7 @@ func (s *Sender) show(w *Worker, slot int, visible interest.Visible) {
 func (s *Sender) reserve(w *Worker, slots int) {
 	w.largestView = max(w.largestView, slots)
 	likely := min(w.largestView, 2*slots)
-	room := min(max(likely, slots+slots/8)+32, wire.MaxSlots)
+	room := min(max(likely, slots+slots/8)+32, s.MaxSlots)
 	s.slots, s.details, s.Visible = withRoom(s.slots, room), withRoom(s.details, room), withRoom(s.Visible, room)
 	s.free, s.Indexes, s.groups = withRoom(s.free, room/2), withRoom(s.Indexes, room), withRoom(s.groups, room/64+1)
 	s.subjects = withRoom(s.subjects, room|63+1)
@@ -131,7 +137,7 @@ func (s *Sender) takeSlot() (int, bool) {
 		s.free = s.free[:last]
 		return int(slot), true
 	}
-	if len(s.slots) == wire.MaxSlots {
+	if len(s.slots) == s.MaxSlots {
 		return 0, false
 	}
 	if len(s.slots)%64 == 0 {

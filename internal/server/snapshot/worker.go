@@ -68,8 +68,9 @@ type Worker struct {
 	collected []Multicast
 	// untranslated slots have just been shown, and can hold references.
 	untranslated []int
-	plans        []plan   // by group
-	records      []record // by slot
+	refused      []float32 // the remoteness of each entity that found no slot
+	plans        []plan    // by group
+	records      []record  // by slot
 	misses       []request
 	unsteady     []int32        // indexes of misses
 	errors       []pictureError // by slot

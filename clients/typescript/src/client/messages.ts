@@ -97,11 +97,11 @@ export class Messages {
   }
 
   /** Returns false while a message must wait for its entities. A hidden page keeps only reliable messages. */
-  deliver(message: Received, queue: ReceiveQueue, hidden: boolean): boolean {
+  deliver(message: Received, queue: ReceiveQueue, hidden: boolean, waits = true): boolean {
     const type = this.types[message.type - FIRST_MESSAGE];
     if (type?.stream !== message.stream) malformed("a message is of the wrong type");
     if (hidden && type.stream === UNRELIABLE) return true;
-    const refs = this.scene.awaitRefs(message);
+    const refs = waits ? this.scene.awaitRefs(message) : this.scene.shownIDs(message.refs);
     if (!refs || (message.deflated && this.inflatedBytes >= MAX_INFLATED_BYTES)) return false;
     if (type.delivery === "newest" && !queue.isNewest(message)) return true;
     const body = message.deflated ? inflate(message.body, type.maxBytes) : message.body;

@@ -2,7 +2,7 @@ import { asError, DisconnectError } from "../common/errors.js";
 import { Cadence } from "../protocol/clock/clock.js";
 import { easeOut, Slew } from "../protocol/clock/slew.js";
 import type { Conn } from "../protocol/link/conn.js";
-import { FIELD_STREAM } from "../protocol/link/stream.js";
+import { FIELD_STREAM, FIRST_CHANNEL } from "../protocol/link/stream.js";
 import { disconnectPacket } from "../protocol/uplink/uplink.js";
 import type { Welcome } from "../protocol/wire/handshake.js";
 import { IDLE_INTERVAL_MS } from "../protocol/wire/wire.js";
@@ -51,6 +51,7 @@ export class ClientCore {
   private elapsed = 0;
   /** Whether things have been drawn that the game has yet to hear of. */
   private hidden = false;
+  private hasLastMessages = false;
 
   constructor(conn: Conn, welcome: Welcome, settings: Settings, dial?: Dial) {
     const { schema } = welcome;
@@ -82,7 +83,9 @@ export class ClientCore {
     this.updatedAt = now;
     this.guard(() => this.step(now, (renderTime) => this.runAhead(now, renderTime)));
     this.hidden = false;
-    if (this.error) throw this.error;
+    // A game stops reading at an error, so that waits for the update after the last messages.
+    if (this.error && !this.hasLastMessages) throw this.error;
+    this.hasLastMessages = false;
   }
 
   end(error: Error): void {
@@ -134,8 +137,20 @@ export class ClientCore {
     try {
       if (!this.error) work();
     } catch (thrown) {
+      if (thrown instanceof DisconnectError) this.guard(() => this.deliverLast());
       this.end(asError(thrown));
     }
+  }
+
+  /** No more state will come, so the reliable messages that wait for some are delivered as they are. */
+  private deliverLast(): void {
+    const queue = this.session.replica.messages;
+    queue.drain((message) => {
+      if (message.stream < FIRST_CHANNEL) return false;
+      this.clearEvents();
+      this.hidden = this.hasLastMessages = true;
+      return this.messages.deliver(message, queue, true, false);
+    });
   }
 
   /** Sends one update's packets. Given simulate, which may add to them, it also draws. */

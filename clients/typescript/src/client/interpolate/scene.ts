@@ -116,6 +116,11 @@ export class Scene {
       : undefined;
   }
 
+  /** Returns the ids of some appearances, with 0 for each that is not on screen. */
+  shownIDs(refs: NetID[]): number[] {
+    return refs.map((netID) => this.reached(netID, 0)).map((e) => (!e || e === "over" ? 0 : e.id));
+  }
+
   /** Returns the ids of a message's references, once all that it names has been reached. */
   awaitRefs({ needs, refs, frame }: Message): number[] | undefined {
     for (const netID of needs) {

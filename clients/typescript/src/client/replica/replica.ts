@@ -183,7 +183,7 @@ export class Replica {
 
   /** Returns the slot, which is no lower than next. */
   private readArrival(packet: Packet, symbols: SymbolDecoder, next: number): number {
-    const slot = next + readRice(packet.from, packet.means, Mean.arrivalSkip);
+    const slot = next + widen(packet, readRice(packet.from, packet.means, Mean.arrivalSkip));
     const born = Math.floor(packet.frame - packet.from.long(packet.probs, Prob.age));
     const entity = slot < MAX_SLOTS && born > 0 && this.findOrAdd(slot, born);
     const op = readOp(packet, ARRIVING);
@@ -196,11 +196,11 @@ export class Replica {
   private readKnown(packet: Packet, symbols: SymbolDecoder): void {
     const { from, probs, known } = packet;
     const byPeriod = from.flag(probs, Prob.period);
-    const first = from.flag(probs, Prob.resumes) ? from.bits(16) : 0;
+    const first = from.flag(probs, Prob.resumes) ? widen(packet, from.bits(16)) : 0;
     const exceptions: { slot: number; op: Op }[] = [];
     let end = this.slots.length;
     for (let next = first; from.flag(probs, next === first ? Prob.firstException : Prob.laterException); ) {
-      const slot = next + readRice(from, packet.means, Mean.skip);
+      const slot = next + widen(packet, readRice(from, packet.means, Mean.skip));
       const entity = this.slots.known(slot, known) ?? malformed("it names an empty slot");
       const op = readOp(packet, Number(isExpected(entity, packet, byPeriod)));
       if (op === Op.end) {
@@ -300,4 +300,9 @@ export class Replica {
     }
     this.store(entity, frame, base === 0 ? this.wholeOnset(entity, frame) : 0);
   }
+}
+
+/** The greatest count of slots that 16 bits hold says that the count follows in 24. */
+function widen({ from }: Packet, slots: number): number {
+  return slots === 0xffff ? from.bits(24) : slots;
 }
