@@ -9,7 +9,7 @@ import (
 	"github.com/afterimage/afterimage/internal/rooms"
 )
 
-// ErrTryAgain, returned or wrapped by Config.Authenticate, refuses a client only for now, with status 503.
+// ErrTryAgain refuses a client only for now, with status 503, if Config.Authenticate returns or wraps it.
 var ErrTryAgain = errors.New("please try again")
 
 // An Identity is data from Config.Authenticate that names its account. Only the same account may resume its session.

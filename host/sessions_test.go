@@ -41,14 +41,18 @@ func newResumable(t *testing.T, grace time.Duration, config host.Config) *resuma
 	r.Server = must(afterimage.NewServer(signGame, afterimage.ServerConfig{ResumeGrace: grace}))
 	config.Addr = "127.0.0.1:0"
 	r.Host = must(host.Listen(connTap{r.Server, r.conns}, config))
-	done := make(chan error)
+	done := make(chan error, 1)
 	go func() {
 		done <- r.Run(t.Context(), func(*afterimage.Step) {
 			signs.Table(r.Server).Single().Tick++
 			r.peers.Store(int32(len(slices.Collect(r.Peers()))))
 		})
 	}()
-	t.Cleanup(func() { <-done })
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
 	return r
 }
 

@@ -42,19 +42,24 @@ func (r *Relay) serveSnapshots() {
 			p.Kick(fmt.Sprintf("no player sent a snapshot within %v; one may be at most %d MiB, or %d MiB deflated",
 				history, maxStateBytes>>20, maxSnapshotBytes>>20))
 		case cache.message == nil || p.joinedAt-cache.receivedAt > r.ticks(snapshotTTL) || p.rejected&cache.donor != 0:
-			if r.requestSnapshot(p.rejected) {
-				continue
-			} else if p.rejected == 0 {
-				p.Kick("no player is left who holds the game's state")
-			} else if !p.givenUp {
-				p.givenUp = true
-				p.enqueue([]byte{kindNoOtherSnapshot})
+			if !r.requestSnapshot(p.rejected) {
+				p.giveUp()
 			}
 		case voted: // waiting for the vote keeps a desync from spreading
 			p.enqueue(cache.message)
 			p.beginAt(cache.header.Tick)
 			cache.nextRequestAt, p.donor = 0, cache.donor
 		}
+	}
+}
+
+// giveUp is for a newcomer whom no player can serve. One that has rejected snapshots knows best why.
+func (p *Peer) giveUp() {
+	if p.rejected == 0 {
+		p.Kick("no player is left who holds the game's state")
+	} else if !p.givenUp {
+		p.givenUp = true
+		p.enqueue([]byte{kindNoOtherSnapshot})
 	}
 }
 

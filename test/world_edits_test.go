@@ -108,7 +108,7 @@ func (w *workshop) refuse(p *worker, refused bool) {
 }
 
 func describeItem(item *Item) string {
-	return fmt.Sprint(item.Holder != 0, item.Count, item.Open, item.Tiles)
+	return fmt.Sprintf("%v %d %v %d", item.Holder != 0, item.Count, item.Open, item.Tiles)
 }
 
 // follow keeps a copy of the items from events alone, checks it in every frame, and returns the looks that one has had.

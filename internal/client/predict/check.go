@@ -16,7 +16,7 @@ func (p *Predictor) check(m *Member, frame int64, s *replica.Sample) (stale bool
 	known := predicted != nil && predicted != m.preview
 	exact := known && predicted.agrees(m.Row(s), s.Blobs(), p.interpolator.RefsOf(s))
 	if known {
-		wrong = predicted.status.compare(m.Type.Name, s)
+		wrong = predicted.compare(m.Type.Name, s)
 	}
 	t := p.stateOf(m.Type)
 	if !t.hasUnpredicted && (exact || !known || wrong != nil) {

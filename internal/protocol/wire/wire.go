@@ -16,8 +16,11 @@ const Version = 4
 // IdleInterval is how often a server sends with nothing to say, for the client's clock and the round trip.
 const IdleInterval = 250 * time.Millisecond
 
-// LiveSlots is the most entities that a client across a network can see at once. Playing a recording takes up to MaxSlots.
-const LiveSlots, MaxSlots = 1 << 16, 1 << 22
+// The most entities that a client can see at once: across a network, and in playing a recording.
+const (
+	LiveSlots = 1 << 16
+	MaxSlots  = 1 << 22
+)
 
 // A Model is the state that a packet is coded with. Each packet starts from the Model that its basis ended with,
 // which both ends have whatever was lost. It learns only from this client's own packets, so it can leak nothing.

@@ -37,7 +37,7 @@ func (o *order) enter(e *world.Entity, slot int, born int64) {
 	}
 }
 
-func (s *Sender) sendOrder(w *Worker) {
+func (s *Sender) sendOrder() {
 	o := &s.order
 	if o.restart {
 		o.restart, o.listed, o.entrants = false, o.listed[:0], o.entrants[:0]

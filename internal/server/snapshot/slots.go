@@ -71,7 +71,7 @@ func (s *Sender) updateSlots(w *Worker) {
 	if s.Full = len(w.refused) > 0; s.Full {
 		s.makeRoom(w)
 	}
-	s.sendOrder(w)
+	s.sendOrder()
 	if s.firstFrame == 0 {
 		s.firstFrame, s.loading = w.Frame, 0
 		for slot := range s.slots {
