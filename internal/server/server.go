@@ -165,6 +165,7 @@ func (s *Server) NewRound(keep func(uint64) bool) {
 			s.world.Discard(e) // no shot of the next round may find it
 		}
 	}
+	s.world.DropRemains()
 	for _, p := range s.peers {
 		p.beginRound()
 	}

@@ -24,6 +24,21 @@ func (w *World) Destroy(e *Entity) {
 	}
 }
 
+// DropRemains forgets all that has been destroyed.
+func (w *World) DropRemains() {
+	for _, k := range w.Kinds {
+		for _, e := range k.Remains {
+			if w.endedIn[e.Index] == untilNextFrame {
+				w.endedIn[e.Index] = 0 // so that freeDead releases it
+			} else {
+				w.release(e)
+			}
+		}
+		k.Remains = nil
+	}
+	clear(w.remainsByID)
+}
+
 // FindPast is Find, or else returns the remains with an ID.
 func (w *World) FindPast(id uint64) *Entity {
 	if e := w.Find(id); e != nil || w.IsRegion() {
