@@ -1,10 +1,13 @@
 package server
 
 import (
+	"slices"
 	"time"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server/input"
 	"github.com/afterimage/afterimage/internal/server/interest"
 	"github.com/afterimage/afterimage/internal/server/rewind"
@@ -25,15 +28,35 @@ func (p *Peer) viewOf(e *input.Entry, source input.Source) rewind.View {
 	if source != input.Pressed {
 		t += tick - float64(e.Tick)
 	}
-	v := rewind.View{Time: min(max(t, oldest), tick), Client: p.sender, Oldest: oldest - cadence.Ticks(maxStaleness)}
+	v := rewind.View{Time: min(max(t, oldest), tick), Client: p.sender, Oldest: oldest}
+	v.Oldest -= max(cadence.Ticks(maxStaleness)-float64(cadence.LongestGap()), 0) // the last sample by then is up to a gap older
 	if e.Lead > 0 {
 		earliest := max(min(float64(e.Tick-e.Waited), tick)-1-cadence.Ticks(longestFrame), oldest)
 		v.OwnTime = min(max(t+e.Lead, earliest), tick)
 	}
-	if source == input.Pressed && len(e.Drawn) > 0 {
+	if source == input.Pressed && e.Lead > 0 {
+		if e.Tick == p.server.step.Tick {
+			e.Drawn = p.appendUnmoved(e.Drawn)
+		}
 		v.Drawn = &e.Drawn
 	}
 	return v
+}
+
+// appendUnmoved adds what a press leaves out: the entities that were drawn just where they are before its step.
+func (p *Peer) appendUnmoved(drawn []input.Drawn) []input.Drawn {
+	for _, id := range p.Owned() {
+		if len(drawn) >= uplink.MaxDrawn {
+			break
+		}
+		e := p.server.world.Find(id)
+		listed := slices.ContainsFunc(drawn, func(d input.Drawn) bool { return d.Entity == id })
+		if e != nil && !listed && e.Kind.Placed && e.Kind.Type.Prediction.Includes(schema.Owner) {
+			at := e.Kind.Public().Projection.Transform(e.Value).Position()
+			drawn = append(drawn, input.Drawn{Entity: id, Pos: [3]float32{float32(at[0]), float32(at[1]), float32(at[2])}})
+		}
+	}
+	return drawn
 }
 
 // oldestView is the oldest time that an honest client, on this link, had on screen for an input that runs now.

@@ -26,8 +26,9 @@ type Delivery struct {
 	Groups []DeliveredGroup
 	// Arrived is the view time of the last picture without it, or +Inf until it is acknowledged.
 	Arrived float64
-	// missing is the latest view time after which it still had not arrived, and seen the earliest after which it had.
-	missing, seen float64
+	// Acks bound Arrived. likely is where it would be with the delay of the packet that first told of it.
+	earliest, latest, likely float64
+	overtaken                bool
 }
 
 // A DeliveredGroup has the sets of 64 slots that had a record, and a record that was on course.
@@ -70,7 +71,8 @@ func (d *Deliveries) Add(seq, frame, oldest int64, groups int) *Delivery {
 	}
 	d.count, d.newestSeq = d.count+1, seq
 	p := d.Back(0)
-	*p = Delivery{frame, slices.Grow(p.Groups[:0], groups)[:groups], math.Inf(1), math.Inf(-1), math.Inf(1)}
+	*p = Delivery{Frame: frame, Groups: slices.Grow(p.Groups[:0], groups)[:groups]}
+	p.Arrived, p.earliest, p.latest = math.Inf(1), math.Inf(-1), math.Inf(1)
 	return p
 }
 
@@ -86,16 +88,31 @@ func (d *Deliveries) Acknowledge(cadence clock.Cadence, ack *link.Ack, seq int64
 	if newest < 0 || newest >= d.count {
 		return
 	}
-	newestTick := cadence.Tick(d.Back(newest).Frame)
+	// The Ack tells of the moment when its newest packet came. A client is taken to draw once a tick.
+	then, newestTick := view-math.Floor(cadence.Ticks(ack.Held)), cadence.Tick(d.Back(newest).Frame)
 	for steps := max(newest-link.LateLimit, 0); steps < min(newest+link.LateLimit, d.count); steps++ {
-		switch p := d.Back(steps); {
-		case steps < newest || !ack.Has(int64(steps-newest)):
-			p.missing = max(p.missing, view)
-			p.Arrived = min(max(p.Arrived, p.missing+1), p.seen)
-		case view < p.seen:
-			// If the client's packets in between were lost, it probably came as late as the newest did.
-			likely := view - float64(newestTick-cadence.Tick(p.Frame))
-			p.seen, p.Arrived = view, min(max(likely, p.missing+1), view)
+		p := d.Back(steps)
+		switch {
+		case steps < newest:
+			p.earliest = max(p.earliest, view+1)
+		case !ack.Has(int64(steps - newest)):
+			p.earliest, p.overtaken = max(p.earliest, then), true
+		case then < p.latest:
+			p.latest, p.likely = then, then-float64(newestTick-cadence.Tick(p.Frame))
+		default:
+			continue
 		}
+		p.estimate()
 	}
+}
+
+func (p *Delivery) estimate() {
+	if math.IsInf(p.latest, 1) {
+		return
+	}
+	guess := p.likely
+	if p.overtaken { // no Ack tells of it until a newer packet comes, and short delays are likelier than long ones
+		guess = p.earliest + (p.latest-p.earliest)/3
+	}
+	p.Arrived = min(max(guess, p.earliest), p.latest)
 }

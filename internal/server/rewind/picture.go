@@ -30,6 +30,7 @@ type picture struct {
 	*Rewinder
 	entity     *world.Entity
 	state      *world.AudienceState
+	view       *View
 	deliveries *history.Deliveries
 
 	fadeStart, fadeEnd float64
@@ -42,14 +43,14 @@ func (r *Rewinder) asDrawn(e *world.Entity, state *world.AudienceState, v *View)
 	if v.Client.Deliveries == nil || !state.IsOpen() {
 		return m, false
 	}
-	p := picture{Rewinder: r, entity: e, state: state, deliveries: v.Client.Deliveries}
+	p := picture{Rewinder: r, entity: e, state: state, view: v, deliveries: v.Client.Deliveries}
 	if a, found := v.Client.AppearanceOf(e, r.cadence.Frame(int64(t))); !found || !p.gather(a, t, v.Oldest) {
 		return m, false
 	}
 	p.replayCorrections(t)
 	at := r.pose(located, state.Audience.PoseLen)
 	s, shown := p.draw(t, t, at)
-	if !shown || p.isStale(s, v) {
+	if !shown || p.isStale(s) {
 		return m, false
 	}
 	p.addOffset(s, t, at)
@@ -60,10 +61,10 @@ func (r *Rewinder) asDrawn(e *world.Entity, state *world.AudienceState, v *View)
 // gather lists the samples that can matter at a time, oldest first. It fails if the entity had left the screen.
 func (p *picture) gather(a history.Appearance, t, oldest float64) bool {
 	earliest := min(t-p.cadence.Ticks(pose.MaxFade), oldest)
-	left, enough := float64(p.cadence.Tick(min(a.Left, p.frame+1))), 0
-	if a.Left <= p.frame && left <= oldest {
+	if a.Left <= p.frame && float64(p.cadence.Tick(a.Left)) <= oldest {
 		return false
 	}
+	enough := 0
 	p.samples = p.samples[:0]
 	for i := 0; i < p.deliveries.Len() && enough < 2 && p.deliveries.Back(i).Frame >= a.Born; i++ {
 		d := p.deliveries.Back(i)
@@ -72,12 +73,17 @@ func (p *picture) gather(a history.Appearance, t, oldest float64) bool {
 			continue
 		}
 		arrived, tick := d.Arrived, float64(p.cadence.Tick(d.Frame))
-		if tick <= oldest && arrived > tick {
+		last := len(p.samples) - 1
+		if tick <= oldest && arrived > tick { // too old for the client's word
+			if last >= 0 && arrived >= t && p.samples[last].arrived <= oldest && p.samples[last].frame <= p.cadence.Frame(int64(t)) {
+				p.samples[last].arrived = math.Inf(-1) // which has made up for it, and leaves nothing older to fade from
+				continue
+			}
 			arrived = math.Inf(-1)
 		}
-		switch last := len(p.samples) - 1; {
+		switch {
 		case arrived >= t:
-		case d.Frame >= a.Left && left <= t:
+		case d.Frame >= a.Left && tick <= t: // a client dates a departure by the packet that tells it
 			return false
 		case d.Frame >= a.Left:
 		case last < 0 || p.samples[last].frame != d.Frame:
@@ -192,6 +198,10 @@ func (p *picture) correct(i int) {
 	if !shown || was.to >= 0 && i > was.to || i < was.from && (i < was.before || !was.coasts) || p.entity.Kind.Type.Smoothing.Mode == schema.Snap {
 		return
 	}
+	if p.isStale(was) {
+		p.fadeEnd = 0
+		return
+	}
 	p.addOffset(was, then, drawn)
 	known := math.Nextafter(then, math.Inf(1))
 	now, _ := p.draw(then, known, should)
@@ -215,20 +225,42 @@ func (p *picture) addOffset(s span, t float64, at []float64) {
 
 // isStale reports whether a picture builds on a sample from before the View's Oldest, for a reason other than the
 // game's intervals and tolerance. A client can cause that, by feigning a link so poor that it is sent little.
-func (p *picture) isStale(s span, v *View) bool {
-	distance, frames := v.Client.Allowance(p.source, p.entity)
-	l, then := p.state.Audience.Layout, p.cadence.Frame(int64(max(v.Oldest, 0)))-frames
+func (p *picture) isStale(s span) bool {
+	v := p.view
+	if p.samples[s.from].frame >= p.cadence.Frame(int64(max(v.Oldest, 0))) {
+		return false
+	}
+	l := p.state.Audience.Layout
+	drawn, was := p.pose(guessed, l.PoseLen), p.pose(actual, l.PoseLen)
+	l.Pose(p.row(s.from).Row, drawn)
+	l.Pose(p.state.Row(p.state.Newest()), was)
+	distance, frames := v.Client.Allowance(p.source, p.entity, pose.Distance(l, drawn, was))
+	then := p.cadence.Frame(int64(max(v.Oldest, 0))) - frames
 	truth := p.sampleOf(&p.state.Track, min(then, p.world.EndedIn(p.entity)-1))
 	if p.samples[s.from].frame >= then || truth.Row == nil {
 		return false
 	}
-	if l.Status(truth.Row).Teleports() != p.status(s.from).Teleports() {
+	if !sameUntolerated(l, p.row(s.from).Row, truth.Row, v.Client.Tolerance.Radians > 0) {
 		return true
 	}
-	drawn, was := p.pose(other, l.PoseLen), p.pose(written, l.PoseLen)
 	leg := pose.Leg{Before: p.row(p.next(s.from, -1, math.Inf(1))), From: p.row(s.from)}
 	p.follow(p.entity, l, &leg, float64(truth.Tick), drawn)
 	l.Pose(truth.Row, was)
 	const margin = 1.25 // the tolerance goes by where the entity was then
 	return pose.Distance(l, drawn, was) > margin*distance
+}
+
+// sameUntolerated compares two rows, but for their position, velocity and, if turns are tolerated, angles and rotations.
+func sameUntolerated(l *schema.Layout, a, b []int32, turns bool) bool {
+	for i, m := range l.Motions {
+		end := l.MotionLanes
+		if i+1 < len(l.Motions) {
+			end = l.Motions[i+1].Lane
+		}
+		tolerated := i == l.Position || i == l.Velocity || turns && m.Shape != schema.Linear
+		if !tolerated && !slices.Equal(a[m.Lane:end], b[m.Lane:end]) {
+			return false
+		}
+	}
+	return l.Status(a).Teleports() == l.Status(b).Teleports() && slices.Equal(a[l.MotionLanes:len(l.Lanes)], b[l.MotionLanes:len(l.Lanes)])
 }

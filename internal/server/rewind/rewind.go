@@ -56,6 +56,8 @@ const (
 	offset
 	other
 	course
+	guessed
+	actual
 	spaces
 )
 

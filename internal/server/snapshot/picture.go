@@ -34,13 +34,15 @@ func (s *Sender) NoteView(cadence clock.Cadence, ack *link.Ack, view float64) {
 }
 
 // Allowance returns how far the game lets this client's picture of an entity stray, and for how many frames beyond that.
-func (s *Sender) Allowance(src *Source, e *world.Entity) (distance float64, frames int64) {
-	distance, distance2 := s.Tolerance.Distance, s.Distance2(src.World, e)
+// The entity may have been further off than it is now, by what it has moved.
+func (s *Sender) Allowance(src *Source, e *world.Entity, moved float64) (distance float64, frames int64) {
+	farthest := float32(math.Sqrt(float64(s.Distance2(src.World, e))) + moved)
+	distance, distance2 := s.Tolerance.Distance, farthest*farthest
 	if s.Tolerance.GrowsEvery > 0 {
 		distance *= float64(s.Tolerance.scaleAt(distance2))
 	}
 	frames = int64(src.Policy.interval(e.Interval, distance2)) * int64(src.Policy.factor(s.inView, src.World.Len()))
-	return distance, max(frames, int64(src.Shed.FullPeriod))
+	return distance, max(frames, int64(src.Shed.FullPeriod), 1) - 1
 }
 
 // AppearanceOf returns an entity's last stay in the view that had begun by a frame. Deliveries must be set.
