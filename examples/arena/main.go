@@ -1,4 +1,4 @@
-// Command arena hosts a small shooter over UDP, or joins one, and fills it with bots. It prints the chat and the
+// Command arena hosts a team shooter over UDP, or joins one, and fills it with bots. It prints the chat and the
 // scores. The rules are in package game.
 package main
 
@@ -22,7 +22,7 @@ import (
 func main() {
 	addr := flag.String("addr", "localhost:7777", "where to host")
 	join := flag.String("join", "", "the URL of an arena to join, in place of hosting")
-	bots := flag.Int("bots", 4, "how many bots to add")
+	bots := flag.Int("bots", 8, "how many bots to add")
 	length := flag.Duration("for", 30*time.Second, "how long to play")
 	flag.Parse()
 
@@ -42,11 +42,11 @@ func main() {
 }
 
 func hostAndPlay(ctx context.Context, addr string, bots int, out io.Writer) error {
-	referee, err := game.NewReferee(afterimage.ServerConfig{})
+	match, err := game.NewMatch(afterimage.ServerConfig{})
 	if err != nil {
 		return err
 	}
-	h, err := host.Listen(referee.Server, host.Config{Addr: addr})
+	h, err := host.Listen(match.Server, host.Config{Addr: addr})
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func hostAndPlay(ctx context.Context, addr string, bots int, out io.Writer) erro
 	// The server outlasts the bots, so that they leave before it closes.
 	serving, stop := context.WithCancel(context.Background())
 	served := make(chan error, 1)
-	go func() { served <- h.Run(serving, referee.Step) }()
+	go func() { served <- h.Run(serving, match.Step) }()
 	err = play(ctx, h.URL(), bots, out)
 	stop()
 	return errors.Join(err, <-served)
@@ -64,7 +64,7 @@ func hostAndPlay(ctx context.Context, addr string, bots int, out io.Writer) erro
 func play(ctx context.Context, url string, count int, out io.Writer) error {
 	var bots []*game.Bot
 	for seed := range uint64(max(count, 0)) {
-		client, err := connect.Dial(ctx, url, game.Schema)
+		client, err := connect.Dialer{Config: game.ClientConfig}.Dial(ctx, url, game.Schema)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,8 @@ func play(ctx context.Context, url string, count int, out io.Writer) error {
 	}
 	for frames := time.Tick(time.Second / 60); ctx.Err() == nil; <-frames {
 		for _, bot := range bots {
-			if err := errors.Join(bot.Think(), bot.Client.Update(time.Now())); err != nil {
+			now := time.Now()
+			if err := errors.Join(bot.Think(), bot.Client.Update(now), bot.Watch(now)); err != nil {
 				return err
 			}
 		}
@@ -85,8 +86,8 @@ func play(ctx context.Context, url string, count int, out io.Writer) error {
 			fmt.Fprintf(out, "<%s> %q\n", line.Name, line.Text)
 		}
 	}
-	for _, f := range game.Fighters.View(bots[0].Client).All() {
-		fmt.Fprintf(out, "%s: score %d, health %d\n", f.Name, f.Score, f.Health)
+	for _, score := range game.Scores.View(bots[0].Client).All() {
+		fmt.Fprintf(out, "%s: kills %d, deaths %d\n", score.Name, score.Kills, score.Deaths)
 	}
 	return nil
 }

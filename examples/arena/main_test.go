@@ -15,7 +15,7 @@ func TestBotsJoinOverUDP(t *testing.T) {
 		ctx, stop := context.WithTimeout(t.Context(), length)
 		err := hostAndPlay(ctx, "localhost:0", 2, &out)
 		stop()
-		if err == nil && strings.Count(out.String(), ": score") == 2 {
+		if err == nil && strings.Count(out.String(), ": kills") == 2 {
 			return
 		}
 		t.Log(err)

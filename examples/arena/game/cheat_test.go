@@ -1,4 +1,4 @@
-package game_test
+package game
 
 import (
 	"slices"
@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/examples/arena/game"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
@@ -25,12 +24,12 @@ type cheat struct {
 	peer *afterimage.Peer
 }
 
-func (m *match) joinCheat() cheat {
+func (r *rig) joinCheat() cheat {
 	near, far := pipe.New()
-	m.Server.Accept(far, nil)
-	m.run(time.Second)
-	peers := slices.Collect(m.Server.Peers())
-	c := cheat{uplink.NewSender(0, 1150, game.TickRate, 0), peers[len(peers)-1]}
+	r.Server.Accept(far, nil)
+	r.run(time.Second)
+	peers := slices.Collect(r.Server.Peers())
+	c := cheat{uplink.NewSender(0, 1150, TickRate, 0), peers[len(peers)-1]}
 	c.Send = near.Send
 	return c
 }
@@ -42,45 +41,50 @@ func (c cheat) send(sections func()) {
 }
 
 func TestInputsAtTenTimesTheRateGainNothing(t *testing.T) {
-	binding, err := bind.Compile[game.Stick](bind.Options{Use: schema.ForInput})
+	binding, err := bind.Compile[Command](bind.Options{Use: schema.ForInput})
 	check(t, err)
-	stick := game.Stick{Move: geom.Vec2{X: 1}, Aim: geom.Vec2{X: 15}, Fire: true}
-	packed, _ := binding.Marshal(nil, nil, unsafe.Pointer(&stick), nil)
+	packed, _ := binding.Marshal(nil, nil, unsafe.Pointer(&Command{Forward: 1, Fire: true}), nil)
 	play := func(rate int) (ran float32, damage int) {
-		m := newMatch(t, nettest.Perfect, 1)
-		c, tick := m.joinCheat(), int64(0)
-		target := m.fighters.Spawn(game.Fighter{Pos: stick.Aim, Health: game.FullHealth})
+		r := onNetwork(t, nettest.Perfect)
+		c, tick := r.joinCheat(), int64(0)
+		_, self := r.soldierOf(c.peer)
+		self.Pos = yard
+		target := r.soldiers.Spawn(Soldier{Team: 1, Pos: yard.Add(geom.Vec3{Z: 9}), Health: fullHealth})
+		r.run(time.Second)
 		var presses uint8
-		m.afterStep = func(step *afterimage.Step) {
+		r.beforeStep = func(step *afterimage.Step) {
 			for range rate {
 				tick, presses = max(tick, step.Tick)+1, presses+1
 				in := &uplink.Input{Tick: tick, View: float64(tick), Packed: packed}
 				c.send(func() { c.Inputs(0, []*uplink.Input{in}); c.Press(presses, 0, in) })
 			}
 		}
-		m.run(time.Second)
-		victim, _ := m.fighters.Peek(target)
+		r.run(time.Second / 2)
+		victim, _ := r.soldiers.Peek(target)
 		check(t, c.peer.Err())
-		return m.fighterOf(c.peer).Pos.X + 15, game.FullHealth - int(victim.Health)
+		return self.Pos.Z - yard.Z, fullHealth - int(victim.Health)
 	}
 	ran, damage := play(1)
-	between(t, "metres at the usual rate", ran, 3, 5)
-	between(t, "damage at the usual rate", damage, 60, 80)
+	between(t, "metres at the usual rate", ran, 2, runSpeed/2)
+	between(t, "damage at the usual rate", damage, 7*headDamage, 8*headDamage)
 	cheatRan, cheatDamage := play(10)
 	between(t, "metres", cheatRan, ran, ran)
 	between(t, "damage", cheatDamage, damage, damage)
 }
 
 func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
-	m := newMatch(t, nettest.Perfect, 1)
-	m.join(afterimage.ClientConfig{})
-	c, seq := m.joinCheat(), int64(0)
+	r := onNetwork(t, nettest.Perfect)
+	r.join()
+	c, seq := r.joinCheat(), int64(0)
 	// It moves every entity in its view, with the right NetID and oldest baseline for each.
 	moveAll := func() (moved int) {
 		sender := unwrap.Peer(c.peer).Sender()
 		for slot, sight := range sender.Visible {
-			e, far := sight.Entity, geom.Vec2{X: 1, Y: 19}
-			pos := (*geom.Vec2)(e.Value) // the first field of every type
+			e, far := sight.Entity, geom.Vec3{X: 1, Z: 9}
+			pos := r.positionOf(afterimage.Entity(e.ID))
+			if pos == nil {
+				continue
+			}
 			was := *pos
 			*pos = far
 			packed, _ := uplink.Pack(nil, e.For(sight.Viewer).Audience.Projection, e.Value)
@@ -89,7 +93,7 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 			c.send(func() {
 				c.State(&uplink.State{NetID: name, OldestBaseline: sender.OldestBaselineOf(slot), Seq: seq, Packed: packed})
 			})
-			m.run(100 * time.Millisecond)
+			r.run(100 * time.Millisecond)
 			if *pos == far {
 				moved++
 			}
@@ -97,9 +101,18 @@ func TestWritesToWhatWasNotHandedOverGainNothing(t *testing.T) {
 		return moved
 	}
 	between(t, "entities moved", moveAll(), 0, 0)
-	for e := range game.Crates.Table(m.Server).All() {
-		check(t, game.Crates.Table(m.Server).Delegate(e, c.peer, nil))
+	check(t, r.pickups.Delegate(r.pickups.Spawn(Pickup{Kind: "ammo"}), c.peer, nil))
+	r.run(time.Second)
+	between(t, "entities moved once a pickup is its own", moveAll(), 1, 1)
+}
+
+func (r *rig) positionOf(e afterimage.Entity) *geom.Vec3 {
+	if s, ok := r.soldiers.Get(e); ok {
+		return &s.Pos
+	} else if j, ok := r.jeeps.Get(e); ok {
+		return &j.Pos
+	} else if p, ok := r.pickups.Get(e); ok {
+		return &p.Pos
 	}
-	m.run(time.Second)
-	between(t, "entities moved once the crate is its own", moveAll(), 1, 1)
+	return nil
 }

@@ -2,65 +2,70 @@ package game
 
 import (
 	"errors"
+	"io"
 	"time"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/geom"
 )
 
-// A Player is a client's side of the game. Call Steer before each of the client's updates, and draw its views after.
+const killCamLength = 2 * time.Second
+
+// ClientConfig is what a Player's client needs.
+var ClientConfig = afterimage.ClientConfig{PlaybackWindow: killCamLength}
+
+// A Player is a client's side of the game. In each frame, call Steer, update the client, call Watch, and draw Screen.
 type Player struct {
-	Client *afterimage.Client
-	// OwnCarOnly leaves other cars out of the prediction, to show what predicting them is worth.
-	OwnCarOnly bool
+	Client  *afterimage.Client
+	killCam *afterimage.Client
 }
 
-// NewPlayer has a client predict its fighter, its rockets and the cars.
+// NewPlayer has a client predict the jeep that it drives, its soldier and its rockets.
 func NewPlayer(client *afterimage.Client) *Player {
-	p, sticks := &Player{Client: client}, Sticks.Outbox(client)
-	run := func(s *afterimage.Step, e afterimage.Entity, f *Fighter, in Stick) { stepFighter(s, e, f, in) }
-	afterimage.Predict(Fighters.View(client), sticks, run)
-	afterimage.Predict(Rockets.View(client), sticks, stepRocket)
-	Cars.View(client).Simulate(func(afterimage.Entity, *Car) bool { return !p.OwnCarOnly })
-	client.PredictWorld(stepCars, nil)
-	return p
+	commands := Commands.Outbox(client)
+	afterimage.Predict(Jeeps.View(client), commands, drive)
+	afterimage.Predict(Soldiers.View(client), commands,
+		func(step *afterimage.Step, e afterimage.Entity, s *Soldier, in Command) { act(step, e, s, in) })
+	afterimage.Predict(Rockets.View(client), commands,
+		func(step *afterimage.Step, e afterimage.Entity, r *Rocket, _ Command) { fly(step, e, r) })
+	return &Player{Client: client}
 }
 
-// Fighter returns the player's own fighter, or nil while it has none.
-func (p *Player) Fighter() *Fighter {
-	for _, f := range Fighters.View(p.Client).Owned() {
-		return f
+// Soldier returns the player's own soldier, or nil while it has none.
+func (p *Player) Soldier() (afterimage.Entity, *Soldier) {
+	for e, s := range Soldiers.View(p.Client).Owned() {
+		return e, s
 	}
-	return nil
+	return 0, nil
 }
 
-// Steer gives the player's input, and drags any crate that it holds.
-func (p *Player) Steer(stick Stick) {
-	Sticks.Outbox(p.Client).Set(stick)
-	if f := p.Fighter(); f != nil {
-		for _, crate := range Crates.View(p.Client).Delegated() {
-			crate.Pos = f.Pos.Add(atMostUnit(crate.Pos.Sub(f.Pos)))
-		}
-	}
-}
-
-// Grab asks to pick up the crate, or to let go of it.
-func (p *Player) Grab(done func(Grip, error)) error {
-	for e := range Crates.View(p.Client).All() {
-		return Grabs.Ask(p.Client, Grab{e}, 5*time.Second, done)
-	}
-	return errors.New("no crate is in view")
-}
+// Steer gives the player's input.
+func (p *Player) Steer(in Command) { Commands.Outbox(p.Client).Set(in) }
 
 // Say sends a line of chat.
 func (p *Player) Say(text string) error { return Chat.Tell(p.Client, Line{Text: text}) }
 
-// nearestEnemy returns where the nearest other fighter is drawn.
-func (p *Player) nearestEnemy(self *Fighter) (pos geom.Vec2, found bool) {
-	for _, f := range Fighters.View(p.Client).All() {
-		if f != self && (!found || f.Pos.Distance(self.Pos) < pos.Distance(self.Pos)) {
-			pos, found = f.Pos, true
+// Watch starts the kill-cam when the player dies, and plays it to its end.
+func (p *Player) Watch(now time.Time) (err error) {
+	for kill := range Kills.Heard(p.Client) {
+		for own := range Scores.View(p.Client).Owned() {
+			if kill.Victim == own {
+				p.killCam, err = p.Client.Playback(killCamLength)
+			}
 		}
 	}
-	return pos, found
+	if p.killCam == nil {
+		return err
+	}
+	if err = p.killCam.Update(now); errors.Is(err, io.EOF) {
+		p.killCam, err = nil, nil
+	}
+	return err
+}
+
+// Screen returns the client whose views are to be drawn: the kill-cam's while that plays, and otherwise the live one.
+func (p *Player) Screen() *afterimage.Client {
+	if p.killCam != nil {
+		return p.killCam
+	}
+	return p.Client
 }

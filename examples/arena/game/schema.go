@@ -1,5 +1,7 @@
-// Package game holds the rules of the arena, a top-down shooter: what travels, the steps that server and client
-// share, the [Referee] that runs on the server, and a [Player] for a client. It opens no socket and draws nothing.
+// Package game holds the rules of the arena, a team shooter for up to 64 players, with rifles, rockets, pickups, jeeps,
+// fog of war, a kill-cam and rounds. It opens no socket and draws nothing.
+//
+// This file has what travels, and steps.go what both ends run. A [Match] is the server's side, and a [Player] a client's.
 package game
 
 import (
@@ -7,98 +9,101 @@ import (
 	"github.com/afterimage/afterimage/geom"
 )
 
-// Sizes are in metres, and times in ticks.
-const (
-	TickRate      = 30
-	HalfWidth     = 20 // of the square floor
-	FighterRadius = 0.3
-	CarRadius     = 1
-	FullHealth    = 100
-	GunDamage     = 10
-	Reach         = 2 // within which a fighter can grab the crate
-)
+// TickRate is in ticks a second. Times are in ticks, and sizes in metres.
+const TickRate = 60
 
-// A Fighter is a player on foot.
-type Fighter struct {
-	Pos    geom.Vec2 `net:"position,step=0.01"`
-	Vel    geom.Vec2 `net:"owner"`
-	Name   string    `net:"len=24,spawn"`
-	Health uint8     `net:"max=100,reliable"`
-	Score  uint16    `net:"reliable"`
-	// Ticks until each weapon is ready.
-	GunWait, RocketWait uint8 `net:"owner"`
+// A Score is a player's row of the scoreboard. It lasts from joining to leaving.
+type Score struct {
+	Name          string `net:"len=24,spawn"`
+	Team          uint8  `net:"max=1,spawn"`
+	Kills, Deaths uint16
+	RespawnAt     uint32            `net:"owner"`
+	Soldier       afterimage.Entity `net:"server"`
 }
 
-// A Car is a player in a bumper car. Push travels so that others can predict where it is going.
-type Car struct {
-	Pos  geom.Vec2 `net:"position,step=0.01"`
-	Vel  geom.Vec2 `net:"step=0.01"`
-	Push geom.Vec2 `net:"step=0.01,snap"`
+// A Soldier is a player's body for one life.
+type Soldier struct {
+	Jeep   afterimage.Entity `net:"parent"`
+	Team   uint8             `net:"max=1,spawn"`
+	Pos    geom.Vec3         `net:"position,step=0.01"`
+	Vel    geom.Vec3         `net:"step=0.01,owner"`
+	Yaw    float32           `net:"angle,bits=12"`
+	Pitch  float32           `net:"min=-1.6,max=1.6,bits=10"`
+	Crouch float32           `net:"min=0,max=1,bits=5"`
+	Health uint8             `net:"max=100,team"`
+
+	Bullets, Rockets uint8 `net:"owner"`
+	// A timer is the tick at which it ends, so it costs no bytes while it runs.
+	NextShot, NextDash uint32 `net:"owner"`
 }
 
-// A Rocket flies until it meets something or its fuse ends.
+// A Rocket flies straight until it meets something.
 type Rocket struct {
-	Pos     geom.Vec2         `net:"position,step=0.01"`
-	Vel     geom.Vec2         `net:"owner"`
-	Fuse    uint8             `net:"owner"`
-	Shooter afterimage.Entity `net:"owner"`
+	Pos  geom.Vec3 `net:"position,step=0.01"`
+	Vel  geom.Vec3 `net:"velocity,step=0.01"`
+	Team uint8     `net:"max=1,spawn"`
 }
 
-// A Wall stops fighters, cars and shots.
-type Wall struct {
-	Pos  geom.Vec2 `net:"position"`
-	Half geom.Vec2
+// A Jeep is owned, and so predicted, by its driver.
+type Jeep struct {
+	Pos   geom.Vec3 `net:"position,step=0.01"`
+	Yaw   float32   `net:"orientation,angle,bits=12"`
+	Speed float32   `net:"step=0.01,owner"`
 }
 
-// A Crate is moved by the client of the fighter who holds it.
-type Crate struct {
-	Pos    geom.Vec2 `net:"position,step=0.01"`
-	Holder afterimage.Entity
+// A Pickup goes to the first soldier who touches it.
+type Pickup struct {
+	Pos  geom.Vec3 `net:"position,step=0.01"`
+	Kind string    `net:"enum=ammo|medkit,spawn"`
 }
 
-// A Stick is a player's input.
-type Stick struct {
-	Move         geom.Vec2 `net:"min=-1,max=1,bits=8"`
-	Aim          geom.Vec2 `net:"step=0.01,keep"` // the point under the cursor
-	Fire, Launch bool      `net:"press"`
+// A Round is the state of the match.
+type Round struct {
+	Number uint16
+	EndsAt uint32
+	Kills  [2]uint16 // by team
 }
+
+// A Command is a player's input for one tick.
+type Command struct {
+	Forward, Side int8    `net:"min=-1,max=1"`
+	Yaw           float32 `net:"angle,bits=16"`
+	Pitch         float32 `net:"min=-1.6,max=1.6,bits=16,keep"`
+	Crouch        bool
+
+	Jump, Dash, Fire, Launch, Use bool `net:"press"`
+}
+
+// A Kill is a line of the kill feed. It names Scores, since a Soldier may be hidden or gone.
+type Kill struct{ Killer, Victim afterimage.Entity }
 
 // A Line is a line of chat. The server fills in Name.
 type Line struct {
 	Name string `net:"len=24"`
-	Text string `net:"len=200"`
+	Text string `net:"len=120"`
 }
 
-// A Tracer shows where a shot went.
-type Tracer struct {
-	From, To geom.Vec2 `net:"step=0.05"`
+// A Blast shows where a rocket went off.
+type Blast struct {
+	Pos geom.Vec3 `net:"step=0.1"`
 }
 
-// A Grab asks to pick up a crate, or to let go of it. The answer is a Grip.
-type Grab struct{ Crate afterimage.Entity }
-
-// A Grip says whether the fighter now holds the crate.
-type Grip struct{ Held bool }
-
-// A Ride asks to go on in a car, or on foot.
-type Ride struct{ InCar bool }
+var predicted = afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner}
 
 // The schema and its handles.
 var (
 	Schema = afterimage.NewSchema("arena", TickRate)
 
-	Fighters = afterimage.Entities[Fighter](Schema, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
-	Rockets  = afterimage.Entities[Rocket](Schema, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
-	Cars     = afterimage.Entities[Car](Schema, afterimage.EntityConfig{Prediction: afterimage.PredictedByAll})
-	Walls    = afterimage.Entities[Wall](Schema)
-	Crates   = afterimage.Entities[Crate](Schema)
+	Scores   = afterimage.Entities[Score](Schema)
+	Soldiers = afterimage.Entities[Soldier](Schema, predicted)
+	Rockets  = afterimage.Entities[Rocket](Schema, predicted)
+	Jeeps    = afterimage.Entities[Jeep](Schema, predicted)
+	Pickups  = afterimage.Entities[Pickup](Schema)
+	Rounds   = afterimage.Entities[Round](Schema)
 
-	Sticks = afterimage.Inputs[Stick](Schema)
+	Commands = afterimage.Inputs[Command](Schema)
 
-	Chat = afterimage.Messages[Line](Schema, afterimage.MessageConfig{
-		Sender: afterimage.FromAnyone, Channel: "chat",
-	})
-	Rides   = afterimage.Messages[Ride](Schema, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
-	Tracers = afterimage.Messages[Tracer](Schema, afterimage.MessageConfig{Delivery: afterimage.Unreliable})
-	Grabs   = afterimage.Requests[Grab, Grip](Schema)
+	Kills  = afterimage.Messages[Kill](Schema)
+	Chat   = afterimage.Messages[Line](Schema, afterimage.MessageConfig{Sender: afterimage.FromAnyone, Channel: "chat"})
+	Blasts = afterimage.Messages[Blast](Schema, afterimage.MessageConfig{Delivery: afterimage.Unreliable})
 )

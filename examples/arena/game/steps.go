@@ -5,118 +5,143 @@ import (
 	"github.com/afterimage/afterimage/geom"
 )
 
-// The functions in this file run on the server, and in each client's prediction.
-
-// RunSpeed is a fighter's top speed, in metres a second.
-const RunSpeed = 5
+// The functions in this file run on the server, and in each client's prediction. A client shows what they do at once,
+// to any entity, and undoes it if the server disagrees.
 
 const (
-	footing      = 4 // how quickly a fighter takes up a new velocity, per second
-	gunReload    = 4
-	rocketReload = 30
-	rocketSpeed  = 15
-	rocketFuse   = 60
+	runSpeed  = 6
+	dashSpeed = 16
+	dashTicks = 5 * TickRate
+	jumpSpeed = 6
+	gravity   = 18
 
-	carPower   = 14
-	carDrag    = 1.2
-	bounciness = 0.8
+	fullHealth  = 100
+	fullBullets = 240
+	fullRockets = 2
+	shotTicks   = 4
+	launchTicks = 30
+	rocketSpeed = 30
+	pickupReach = 1
+
+	jeepRadius = 1.5
+	jeepReach  = 4
+	jeepSpeed  = 14
+	jeepPower  = 12
+	jeepTurn   = 1.5 // radians a second
 )
 
-// stepFighter moves a fighter and works its weapons. It reports whether the gun went off.
-func stepFighter(step *afterimage.Step, e afterimage.Entity, f *Fighter, in Stick) (fired bool) {
-	f.Vel = f.Vel.Lerp(atMostUnit(in.Move).Scale(RunSpeed), footing*step.Dt)
-	if in.Move == (geom.Vec2{}) && f.Vel.Length() < 0.001 {
-		f.Vel = geom.Vec2{}
+// A jeep's seats are places within it.
+var (
+	driverSeat    = geom.Vec3{X: -0.5, Y: 0.5}
+	passengerSeat = geom.Vec3{X: 0.5, Y: 0.5}
+)
+
+// act is one tick of a soldier. It reports whether the rifle went off.
+func act(step *afterimage.Step, e afterimage.Entity, s *Soldier, in Command) (fired bool) {
+	s.Yaw, s.Pitch = in.Yaw, in.Pitch
+	switch {
+	case in.Use && s.Jeep != 0:
+		step.Detach(e)
+	case in.Use:
+		board(step, e, s)
 	}
-	f.Pos = slide(step, f.Pos, f.Vel, FighterRadius)
-	f.GunWait, f.RocketWait = max(f.GunWait, 1)-1, max(f.RocketWait, 1)-1
-	if in.Launch && f.RocketWait == 0 {
-		f.RocketWait = rocketReload
-		velocity := in.Aim.Sub(f.Pos).Normalize().Scale(rocketSpeed)
-		Rockets.In(step).Spawn(e, Rocket{Pos: f.Pos, Vel: velocity, Fuse: rocketFuse, Shooter: e})
+	if s.Jeep != 0 {
+		return false
 	}
-	fired = in.Fire && f.GunWait == 0
-	if fired {
-		f.GunWait = gunReload
-	}
-	return fired
+	walk(step, s, in)
+	collect(step, s)
+	return attack(step, e, s, in)
 }
 
-// stepRocket moves a rocket. One whose fuse has ended stands still, and the server then blows it up.
-func stepRocket(step *afterimage.Step, _ afterimage.Entity, r *Rocket, _ Stick) {
-	if r.Fuse == 0 {
-		return
+func walk(step *afterimage.Step, s *Soldier, in Command) {
+	if in.Crouch {
+		s.Crouch = min(s.Crouch+6*step.Dt, 1)
+	} else {
+		s.Crouch = max(s.Crouch-6*step.Dt, 0)
 	}
-	path, stride := geom.Ray2{From: r.Pos, Dir: r.Vel}, rocketSpeed*step.Dt
-	free := clearance(step, path, stride)
-	r.Pos, r.Fuse = path.At(free), r.Fuse-1
-	if free < stride {
-		r.Fuse = 0
+	ahead := heading(in.Yaw, 0)
+	right := geom.Vec3{X: ahead.Z, Z: -ahead.X}
+	wish := ahead.Scale(float32(in.Forward)).Add(right.Scale(float32(in.Side))).Normalize()
+	grounded, grip := s.Pos.Y == 0, 10*step.Dt
+	if grounded {
+		grip *= 6
+	}
+	change := wish.Scale(runSpeed * (1 - s.Crouch/2)).Sub(geom.Vec3{X: s.Vel.X, Z: s.Vel.Z})
+	s.Vel = s.Vel.Add(change.Normalize().Scale(min(change.Length(), grip)))
+	if now := uint32(step.Tick); in.Dash && now >= s.NextDash {
+		s.Vel.X, s.Vel.Z, s.NextDash = wish.X*dashSpeed, wish.Z*dashSpeed, now+dashTicks
+	}
+	if in.Jump && grounded {
+		s.Vel.Y = jumpSpeed
+	}
+	s.Vel.Y -= gravity * step.Dt
+	if s.Pos, s.Vel = slide(s.Pos, s.Vel, bodyRadius, step.Dt); s.Pos.Y <= 0 {
+		s.Pos.Y, s.Vel.Y = 0, 0
 	}
 }
 
-// stepCars moves all cars together, since they collide.
-func stepCars(step *afterimage.Step) {
-	cars := Cars.In(step)
-	// Every bump is worked out before any car changes, so the order of the cars cannot matter.
-	bumps := map[afterimage.Entity]geom.Vec2{}
-	for e, car := range cars.Simulated() {
-		for other, obstacle := range cars.All() {
-			if other != e {
-				bumps[e] = bumps[e].Add(bump(car, obstacle))
+func collect(step *afterimage.Step, s *Soldier) {
+	for e, pickup := range Pickups.In(step).All() {
+		if pickup.Pos.Distance(s.Pos) > pickupReach {
+			continue
+		}
+		if pickup.Kind == "medkit" {
+			s.Health = fullHealth
+		} else {
+			s.Bullets, s.Rockets = fullBullets, fullRockets
+		}
+		step.Destroy(e)
+	}
+}
+
+func attack(step *afterimage.Step, e afterimage.Entity, s *Soldier, in Command) (fired bool) {
+	switch now := uint32(step.Tick); {
+	case now < s.NextShot:
+	case in.Fire && s.Bullets > 0:
+		s.Bullets, s.NextShot = s.Bullets-1, now+shotTicks
+		return true
+	case in.Launch && s.Rockets > 0:
+		s.Rockets, s.NextShot = s.Rockets-1, now+launchTicks
+		Rockets.In(step).Spawn(e, Rocket{Pos: s.Eye(s.Pos), Vel: heading(in.Yaw, in.Pitch).Scale(rocketSpeed), Team: s.Team})
+	}
+	return false
+}
+
+// board takes the first free seat within reach.
+func board(step *afterimage.Step, e afterimage.Entity, s *Soldier) {
+	for jeep, j := range Jeeps.In(step).All() {
+		for _, seat := range [...]geom.Vec3{driverSeat, passengerSeat} {
+			if j.Pos.Distance(s.Pos) < jeepReach && riderOf(step, jeep, seat) == 0 && step.Attach(e, jeep) == nil {
+				s.Pos, s.Vel, s.Crouch = seat, geom.Vec3{}, 0
+				step.Teleport(e)
+				return
 			}
 		}
 	}
-	for e, car := range cars.Simulated() {
-		// A client has no input for another's car. The server always has one, which is zero once the driver is silent.
-		if in := Sticks.In(step).For(e); !in.Guessed || step.Server() != nil {
-			car.Push = atMostUnit(in.Value.Move)
-		}
-		force := car.Push.Scale(carPower).Sub(car.Vel.Scale(carDrag))
-		car.Vel = car.Vel.Add(bumps[e]).Add(force.Scale(step.Dt))
-		car.Pos = slide(step, car.Pos, car.Vel, CarRadius)
-	}
 }
 
-// bump returns the change in a car's velocity from meeting another of the same weight.
-func bump(car, other *Car) geom.Vec2 {
-	away := car.Pos.Sub(other.Pos)
-	if away.Length() >= 2*CarRadius {
-		return geom.Vec2{}
-	}
-	closing := other.Vel.Sub(car.Vel).Dot(away.Normalize())
-	return away.Normalize().Scale(max(closing, 0) * (1 + bounciness) / 2)
-}
-
-// slide moves a body along each axis in turn, as far as the walls and the edge of the floor allow.
-func slide(step *afterimage.Step, pos, velocity geom.Vec2, radius float32) geom.Vec2 {
-	for _, move := range [...]geom.Vec2{{X: velocity.X * step.Dt}, {Y: velocity.Y * step.Dt}} {
-		if next := pos.Add(move); isFree(step, next, radius) {
-			pos = next
+// riderOf returns the soldier in a seat, or zero.
+func riderOf(step *afterimage.Step, jeep afterimage.Entity, seat geom.Vec3) afterimage.Entity {
+	for e, s := range Soldiers.In(step).All() {
+		if s.Jeep == jeep && s.Pos.Distance(seat) < bodyRadius {
+			return e
 		}
 	}
-	return pos
+	return 0
 }
 
-func isFree(step *afterimage.Step, pos geom.Vec2, radius float32) bool {
-	for _, wall := range Walls.In(step).All() {
-		if abs(pos.X-wall.Pos.X) < wall.Half.X+radius && abs(pos.Y-wall.Pos.Y) < wall.Half.Y+radius {
-			return false
-		}
+// drive is one tick of a jeep.
+func drive(step *afterimage.Step, _ afterimage.Entity, j *Jeep, in Command) {
+	j.Speed += max(-jeepPower*step.Dt, min(jeepPower*step.Dt, jeepSpeed*float32(in.Forward)-j.Speed))
+	j.Yaw = geom.AngleDiff(j.Yaw+jeepTurn*float32(in.Side)*step.Dt, 0)
+	j.Pos, _ = slide(j.Pos, heading(j.Yaw, 0).Scale(j.Speed), jeepRadius, step.Dt)
+}
+
+// fly is one tick of a rocket. It reports whether that has struck the level, which destroys it.
+func fly(step *afterimage.Step, e afterimage.Entity, r *Rocket) (struck bool) {
+	r.Pos = r.Pos.Add(r.Vel.Scale(step.Dt))
+	if struck = solid(r.Pos, 0) || r.Pos.Y < 0 || r.Pos.Y > ceiling; struck {
+		step.Destroy(e)
 	}
-	return max(abs(pos.X), abs(pos.Y)) <= HalfWidth-radius
+	return struck
 }
-
-// clearance returns how far a ray gets before it meets a wall, up to a limit.
-func clearance(step *afterimage.Step, ray geom.Ray2, limit float32) float32 {
-	for _, wall := range Walls.In(step).All() {
-		if distance, hit := ray.Rect(wall.Pos, wall.Half, 0); hit {
-			limit = min(limit, distance)
-		}
-	}
-	return limit
-}
-
-func atMostUnit(v geom.Vec2) geom.Vec2 { return v.Scale(1 / max(v.Length(), 1)) }
-
-func abs(x float32) float32 { return max(x, -x) }
