@@ -94,6 +94,9 @@ func (n *tally) add(r *rig, a aim, in afterimage.Input[Command]) {
 }
 
 func TestMeasureHeadshots(t *testing.T) {
+	if testing.Short() {
+		t.Skip("rates this close to 100% take thousands of shots to measure")
+	}
 	sparse := afterimage.ServerConfig{
 		Tiers:     []afterimage.Tier{{Beyond: 15, Interval: 50 * time.Millisecond}, {Beyond: 30, Interval: 100 * time.Millisecond}},
 		Tolerance: afterimage.Tolerance{Distance: 0.1, Degrees: 2},
@@ -109,14 +112,10 @@ func TestMeasureHeadshots(t *testing.T) {
 		{"average,sparse", nettest.Average, sparse, 99.5},
 		{"average", nettest.Average, afterimage.ServerConfig{}, 99.5},
 	}
-	shots := 5000
-	if testing.Short() {
-		cases, shots = cases[:1], 500
-	}
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t, nettest.Config{Profile: c.profile, Seed: 1}, c.config)
-			n := countHeadshots(r, shots)
+			n := countHeadshots(r, 5000)
 			t.Logf("of %d shots, %.2f%% land, and %.2f%% by the true history; %d were at the dead, and %d more by the dead",
 				n.shots, percent(n.landed, n.shots), percent(n.byHistory, n.shots), n.atTheDead, n.byTheDead)
 			between(t, "shots at the dead", n.atTheDead, 1, n.shots)
