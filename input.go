@@ -1,6 +1,7 @@
 package afterimage
 
 import (
+	"iter"
 	"time"
 	"unsafe"
 
@@ -83,7 +84,7 @@ func (t InputType[T]) In(step *Step) Inbox[T] {
 	return t.Inbox(step.server)
 }
 
-// From returns a peer's input.
+// From returns a peer's input, or in a prediction the zero input.
 func (in Inbox[T]) From(p *Peer) Input[T] {
 	if in.client != nil {
 		return Input[T]{Guessed: true, ViewTime: float64(in.client.StepTick())}
@@ -91,6 +92,23 @@ func (in Inbox[T]) From(p *Peer) Input[T] {
 	taken := in.server.core().Input(in.of, p.core())
 	value, _ := copied[T](taken.Value)
 	return Input[T]{Value: value, Guessed: taken.Guessed, ViewTime: taken.View.Time, Rewind: Rewind{in.server, taken.View}, Age: taken.Age}
+}
+
+// All yields every peer's input, for a step that needs no entity of the player's. In a prediction it yields the
+// client's own, with a nil Peer.
+func (in Inbox[T]) All() iter.Seq2[*Peer, Input[T]] {
+	return func(yield func(*Peer, Input[T]) bool) {
+		if in.client != nil {
+			value, _ := copied[T](in.client.Outbox(in.of).InStep())
+			yield(nil, Input[T]{Value: value, ViewTime: in.client.RenderTime()})
+			return
+		}
+		for p := range in.server.Peers() {
+			if !yield(p, in.From(p)) {
+				return
+			}
+		}
+	}
 }
 
 // For returns the input of an entity's owner.

@@ -232,3 +232,29 @@ func TestRuleFollowsASleepingRiderThroughTheWorld(t *testing.T) {
 		equal(t, "riders in view", p.Len(), want)
 	}
 }
+
+func TestSpectatorKeepsItsOwnRiderButNotTheOtherPassengers(t *testing.T) {
+	g := newGame[Item](t, setup{server: afterimage.ServerConfig{ViewRadius: 10}})
+	target, watcher := g.join(), g.join()
+	ship := g.Spawn(Item{Pos: at(100)})
+	g.SpawnFor(watcher.Peer(), Item{Holder: ship})
+	g.Spawn(Item{Holder: ship})
+	g.run(second)
+	equal(t, "before", watcher.Len(), 3)
+	watcher.Peer().Spectate(target.Peer())
+	g.run(second)
+	equal(t, "while it watches", watcher.Len(), 2)
+}
+
+func TestSpectatorWaitsForNothingAtTheEdgeOfItsOwnView(t *testing.T) {
+	g := newGame[Dot](t, setup{server: afterimage.ServerConfig{ViewRadius: 10}})
+	target, watcher := g.join(), g.join()
+	target.Peer().LookFrom(at(100))
+	e := g.Spawn(Dot{})
+	for _, x := range []float32{9.9, 10.2, 9.9} {
+		g.edit(e).Pos = at(x)
+		g.run(300 * ms)
+	}
+	watcher.Peer().Spectate(target.Peer())
+	g.settle()
+}

@@ -13,7 +13,8 @@ import (
 // A Hand is a player who does things to Items.
 type Hand struct {
 	Pos     geom.Vec3 `net:"position,step=0.01"`
-	Refused bool      `net:"server"` // which no client can foresee
+	Held    afterimage.Entity
+	Refused bool `net:"server"` // which no client can foresee
 }
 
 // An Item is never predicted, but shared steps change it.
@@ -23,7 +24,10 @@ type Item struct {
 	Count  uint8
 	Open   bool   `net:"reliable"`
 	Tiles  []byte `net:"len=64"`
-	Secret int32  `net:"server"`
+	Stage  int32  `net:"reliable"`
+	Health int32  `net:"unpredicted"`
+	Next   afterimage.Entity
+	Secret int32 `net:"server"`
 }
 
 // A Deed is a player's input.
@@ -38,6 +42,8 @@ type workshop struct {
 	*game[Item]
 	hands afterimage.EntityType[Hand]
 	deeds afterimage.InputType[Deed]
+	// do, if set, is what every press does.
+	do func(s *afterimage.Step, hand afterimage.Entity, in Deed)
 }
 
 func newWorkshop(t *testing.T, s setup) *workshop {
@@ -60,6 +66,10 @@ func (w *workshop) step(s *afterimage.Step) {
 func (w *workshop) act(s *afterimage.Step, e afterimage.Entity, hand *Hand, in Deed) {
 	hand.Pos.X += float32(in.Walk) * s.Dt
 	if !in.Do || hand.Refused {
+		return
+	}
+	if w.do != nil {
+		w.do(s, e, in)
 		return
 	}
 	if in.What == "all" {
@@ -106,6 +116,32 @@ func (w *workshop) refuse(p *worker, refused bool) {
 	hand, _ := w.hands.Table(w.Server).Get(p.hand)
 	hand.Refused = refused
 }
+
+// onPress has every press change its target.
+func (w *workshop) onPress(change func(*Item)) {
+	w.do = func(s *afterimage.Step, _ afterimage.Entity, in Deed) {
+		if item, ok := w.kind.In(s).Get(in.Target); ok {
+			change(item)
+		}
+	}
+}
+
+func (p *worker) press(what string, target afterimage.Entity) {
+	p.Set(Deed{Do: true, What: what, Target: p.nameOf(target)})
+}
+
+// valuesOf returns a list that grows whenever a frame changes what read returns.
+func valuesOf[T comparable](p *worker, read func() T) *[]T {
+	values := &[]T{read()}
+	p.OnFrame = func() {
+		if v := read(); v != (*values)[len(*values)-1] {
+			*values = append(*values, v)
+		}
+	}
+	return values
+}
+
+var distant = nettest.Profile{RoundTrip: 200 * ms}
 
 func describeItem(item *Item) string {
 	return fmt.Sprintf("%v %d %v %d", item.Holder != 0, item.Count, item.Open, item.Tiles)

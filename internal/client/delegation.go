@@ -82,7 +82,7 @@ func (c *Client) addDelegation(e *interpolate.RenderedEntity) *delegation {
 func (c *Client) beginGrant(d *delegation, i int, changesHands bool) error {
 	e, ip := d.entity, c.interpolator
 	d.baseline, d.fadeEnd = e.Samples[i].OldestBaseline, 0
-	if err := ip.TakeControl(e, i); err != nil {
+	if err := c.predictor.TakeControl(e, i); err != nil {
 		return err
 	}
 	if !changesHands || !e.HandingOver() || !ip.FollowsOn(e, i) {

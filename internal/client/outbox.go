@@ -118,8 +118,11 @@ func (o *Outbox) For(e uint64) unsafe.Pointer {
 	if !o.client.owns(e) {
 		return nil
 	}
-	return o.at(o.client.stepTick)
+	return o.InStep()
 }
+
+// InStep returns the input of the tick that prediction is running.
+func (o *Outbox) InStep() unsafe.Pointer { return o.at(o.client.stepTick) }
 
 func (o *Outbox) at(tick int64) unsafe.Pointer {
 	if tick > o.sampled {

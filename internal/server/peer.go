@@ -13,6 +13,7 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server/input"
+	"github.com/afterimage/afterimage/internal/server/rewind"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
 )
 
@@ -53,6 +54,7 @@ type Peer struct {
 	// These two are as the client last reported them.
 	corrections   int64
 	misprediction wire.Misprediction
+	edits         rewind.Edits
 	// excepted is set while a message that leaves the peer out is being posted.
 	excepted bool
 	reads    link.ReadLimit

@@ -1,6 +1,10 @@
 package server
 
-import "github.com/afterimage/afterimage/internal/protocol/wire"
+import (
+	"math"
+
+	"github.com/afterimage/afterimage/internal/protocol/wire"
+)
 
 // receiptHorizon bounds the ticks for which one request keeps receipts coming.
 const receiptHorizon = 128
@@ -26,9 +30,7 @@ func (p *Peer) readControl(data []byte) error {
 		}
 		return body.Err()
 	case wire.AskReceipt:
-		for _, id := range m.Refs {
-			p.sender.AskReceipt(id, min(m.Frame, s.step.Tick+receiptHorizon))
-		}
+		return p.askReceipts(&m)
 	case wire.Mispredicted:
 		if p.misprediction, p.corrections, err = wire.ParseMisprediction(m.Body); err != nil {
 			return err
@@ -36,6 +38,27 @@ func (p *Peer) readControl(data []byte) error {
 		s.config.Logger.Debug("afterimage: a client reports a wrong prediction", "peer", p.sender.ID, "misprediction", p.misprediction)
 	default:
 		return wire.ErrDamaged
+	}
+	return nil
+}
+
+func (p *Peer) askReceipts(m *wire.Message) error {
+	var parts []int
+	body := wire.Scanner{Rest: m.Body}
+	for len(body.Rest) > 0 && len(parts) < wire.MaxControlItems {
+		parts = append(parts, body.Index(math.MaxInt32))
+	}
+	if len(body.Rest) > 0 || body.Err() != nil {
+		return wire.ErrDamaged
+	}
+	s := p.server
+	tick := min(m.Frame, s.step.Tick+receiptHorizon)
+	p.edits.Forget(s.step.Tick, p.oldestView())
+	for _, id := range m.Refs {
+		p.sender.AskReceipt(id, tick)
+		if e := s.world.FindPast(p.sender.EntityOf(id)); e != nil {
+			p.edits.Note(e, parts, tick)
+		}
 	}
 	return nil
 }

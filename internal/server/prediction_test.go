@@ -29,6 +29,7 @@ func TestControlMessagesThatNoClientSendsAreRefusedOrDoNothing(t *testing.T) {
 		"no such entity type":  {wire.Message{Type: wire.AskOrder, Body: []byte{1}}, true},
 		"a report cut short":   {wire.Message{Type: wire.Mispredicted, Body: []byte{1, 1}}, true},
 		"predicting the blind": {wire.Message{Type: wire.StartPredicting, Refs: unseen}, false},
+		"too many parts":       {wire.Message{Type: wire.AskReceipt, Body: make([]byte, wire.MaxControlItems+1)}, true},
 		"a receipt for none":   {wire.Message{Type: wire.AskReceipt, Refs: unseen}, false},
 	} {
 		if err := p.readControl(append(c.AppendHead(nil), c.Body...)); (err != nil) != c.refused {

@@ -28,7 +28,7 @@ func (p *Peer) viewOf(e *input.Entry, source input.Source) rewind.View {
 	if source != input.Pressed {
 		t += tick - float64(e.Tick)
 	}
-	v := rewind.View{Time: min(max(t, oldest), tick), Client: p.sender, Oldest: oldest}
+	v := rewind.View{Time: min(max(t, oldest), tick), Client: p.sender, Oldest: oldest, Edits: &p.edits, Tick: e.Tick}
 	v.Oldest -= max(cadence.Ticks(maxStaleness)-float64(cadence.LongestGap()), 0) // the last sample by then is up to a gap older
 	if e.Lead > 0 {
 		earliest := max(min(float64(e.Tick-e.Waited), tick)-1-cadence.Ticks(longestFrame), oldest)

@@ -1,12 +1,12 @@
 // The client's side of server/yard.go.
 
-import type { Client, ClientConfig, Entity, Step, Vec3 } from "afterimage";
+import type { Client, ClientConfig, Entity, Scope, Step, Vec3 } from "afterimage";
 import { vec3 } from "afterimage/geom";
 import { CLEAN } from "./match.js";
 import { Network } from "./network.js";
 
 type Hero = { Parent: Entity; Pos: Vec3; Heat: number; Coins: number; Clock: number; Secret: number };
-type Item = { Parent: Entity; Pos: Vec3; Tag: number; Taken: boolean; Tiles: number[]; Stage: number };
+type Item = { Parent: Entity; Pos: Vec3; Tag: number; Taken: boolean; Tiles: number[]; Stage: number; Next: Entity };
 type Crate = { Pos: Vec3; Tag: number; Speed: number; Turns: number; Stage: number };
 type Act = { Speed: number; Do: string; Target: Entity; Press: boolean };
 
@@ -17,7 +17,7 @@ export interface Yard {
   requests: object;
 }
 
-type Told = { Eyes: { X: number }[]; Stats: { Corrections: number; Misprediction: object } };
+type Told = { Seen: string; Eyes: { X: number }[]; Stats: { Corrections: number; Misprediction: object } };
 
 function stepYard(step: Step<Yard>): void {
   const slide = (Pos: Vec3, x: number): Vec3 => vec3.add(Pos, vec3.scale({ x, y: 0, z: 0 }, step.dt));
@@ -44,9 +44,12 @@ function perform(step: Step<Yard>, e: Entity, hero: Hero, { Do, Target }: Act): 
     if (Do === "take") hero.Coins++;
   }
   if (crate) crate.Speed = 20;
+  const any = (step.entities("Item").peek(Target) ? step.entities("Item") : step.entities("Crate")) as Scope<Crate>;
+  if (Do === "spoil") Object.assign(any.get(Target) ?? {}, { Stage: -1 }); // which the server never does
+  if (Do === "move") Object.assign(any.get(Target)?.Pos ?? {}, { x: 7 });
   if (Do === "destroy") step.destroy(Target);
-  if (Do === "carry") step.attach(Target, e);
-  if (Do === "drop") step.detach(Target);
+  if (Do === "carry" || Do === "claim") step.attach(Target, e);
+  if (Do === "drop" || Do === "abandon") step.detach(Target);
   if (Do === "board") step.attach(e, Target);
 }
 

@@ -90,6 +90,9 @@ func (ip *Interpolator) resolve(ref uint32, frame int64) uint64 {
 // Awake returns the entities, on screen or not, that have new samples or are moving, apart from the batched.
 func (ip *Interpolator) Awake() []*RenderedEntity { return ip.awake }
 
+// Referring returns the entities on screen whose samples hold references.
+func (ip *Interpolator) Referring() []*RenderedEntity { return ip.referring }
+
 // Idle reports whether drawing later would change nothing.
 func (ip *Interpolator) Idle() bool { return len(ip.awake) == 0 && ip.batchSize == 0 }
 

@@ -46,6 +46,12 @@ func (ip *Interpolator) nextShown(e *RenderedEntity, t float64, frame int64) (i 
 		return 0, false
 	}
 	i = max(e.Search(frame), 0)
+	if frame < e.Confirmed {
+		// A jump that it made while controlled is not taken back: it waits there.
+		if last := e.Search(e.Confirmed); last > i && e.Teleports(&e.Samples[last]) != e.Teleports(&e.Samples[i]) {
+			i = last
+		}
+	}
 	s, parent := &e.Samples[i], e.parent
 	switch {
 	case e.projection == nil || !e.released && e.Teleports(s) == e.teleports && e.sameLayout(s, &e.Shown):

@@ -17,7 +17,13 @@ type Override struct {
 	shown, covered bind.Values
 	parent         *RenderedEntity
 	lifted         bool
+	// A reliable field must show each of the server's values. foreseen are those that it has shown ahead of the server.
+	// Once another comes, the field is among the uncovered.
+	foreseen  []bind.PartValue
+	uncovered bind.Values
 }
+
+const maxForeseen = 256
 
 // Lift gives the entity back its own values.
 func (ip *Interpolator) Lift(o *Override) {
@@ -30,6 +36,32 @@ func (ip *Interpolator) Lift(o *Override) {
 	}
 }
 
+// Begin notes that some parts of the entity's value are on screen already, as the override's.
+func (ip *Interpolator) Begin(o *Override, parts bind.Values) {
+	ip.saved = o.Entity.view.Binding.Save(ip.saved, o.Entity.Value)
+	o.shown, o.lifted = ip.saved.Select(parts.Has), true
+}
+
+// KeepPlace has the entity's next handover start from the pose and the parent that the override last showed.
+func (ip *Interpolator) KeepPlace(o *Override) {
+	e := o.Entity
+	ip.wake(e)
+	e.projection.SetMotions(e.drawn, o.shown)
+	if id, attaches := o.shown.Parent(); attaches {
+		ip.setParent(e, ip.Find(id))
+	}
+}
+
+// EndFade follows a Draw, and has the timeline make at once what is left of a correction.
+func (ip *Interpolator) EndFade(e *RenderedEntity) {
+	if ip.Time < e.fadeEnd && !e.controlled && !e.gone {
+		ip.wake(e)
+		e.fadeEnd = 0
+		copy(e.drawn, ip.poseAt(e, ip.Time))
+		e.projection.SetPose(e.Value, e.drawn)
+	}
+}
+
 // Apply follows a Draw. It shows values, which may be none, in place of those that the override last had.
 func (ip *Interpolator) Apply(o *Override, values bind.Values) {
 	e := o.Entity
@@ -37,15 +69,14 @@ func (ip *Interpolator) Apply(o *Override, values bind.Values) {
 		o.shown.WriteTo(e.Value)
 		return
 	}
-	ip.saved = e.view.Binding.Save(ip.saved, e.Value)
-	was := o.shown
-	o.shown, o.covered, o.parent, o.lifted = values, ip.saved.Select(values.Has), e.parent, false
 	for _, c := range e.view.Changes {
 		if c.ID == e.ID {
-			was.WriteTo(c.Old)
-			was.WriteTo(c.New)
+			o.mask(c)
 		}
 	}
+	ip.saved, values = e.view.Binding.Save(ip.saved, e.Value), o.foresee(values)
+	was := o.shown
+	o.shown, o.covered, o.parent, o.lifted = values, ip.saved.Select(values.Has), e.parent, false
 	ip.dropEmptyChanges(e)
 	changed := ip.saved.Select(was.Has).With(values).Unlike(ip.saved.With(was))
 	if !slices.ContainsFunc(changed, func(v bind.PartValue) bool { return v.Place != schema.InMotion }) {
@@ -66,6 +97,34 @@ func (ip *Interpolator) Apply(o *Override, values bind.Values) {
 		ip.noteMoved(e)
 		ip.markMovedChildren()
 	}
+}
+
+// mask has one of the timeline's changes tell what was on screen.
+func (o *Override) mask(c Change) {
+	b, before := o.Entity.view.Binding, o.shown
+	if slices.ContainsFunc(o.shown, func(v bind.PartValue) bool { return v.Field.Reliable }) {
+		for _, v := range b.Save(nil, c.New).Unlike(b.Save(nil, c.Old)) {
+			if i := slices.IndexFunc(o.foreseen, v.Equal); i >= 0 {
+				o.foreseen = slices.Delete(o.foreseen, i, i+1)
+			} else if v.Field.Reliable && o.shown.Has(v) {
+				o.uncovered = o.uncovered.With(bind.Values{v})
+				o.shown = slices.DeleteFunc(slices.Clone(o.shown), o.uncovered.Has)
+			}
+		}
+	}
+	before.WriteTo(c.Old)
+	o.shown.WriteTo(c.New)
+}
+
+// foresee returns those of some values that are to be shown.
+func (o *Override) foresee(values bind.Values) bind.Values {
+	values = slices.DeleteFunc(slices.Clone(values), o.uncovered.Has)
+	for _, v := range values {
+		if v.Field.Reliable && !slices.ContainsFunc(o.shown, v.Equal) {
+			o.foreseen = append(o.foreseen[max(len(o.foreseen)+1-maxForeseen, 0):], v)
+		}
+	}
+	return values
 }
 
 // dropEmptyChanges leaves out those of an entity's changes that an override has hidden.

@@ -3,19 +3,15 @@ package predict
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/replica"
-	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 // An entity outside the set stays on the timeline, and what steps change in it is shown on top. Each edit lasts until a
 // receipt tells what the server made of that tick. The server's values then stand in, until the timeline has them too.
-
-// receiptTimeout is when a receipt is asked for again.
-const receiptTimeout = time.Second
 
 // An edit is what one tick did to an entity.
 type edit struct {
@@ -53,18 +49,23 @@ type edits struct {
 	logs    []*editLog
 	logOf   map[*interpolate.RenderedEntity]*editLog
 	touches []touch
+	ended   []uint64    // the IDs of what the running tick has destroyed
 	after   bind.Values // scratch space
 }
 
-func (p *Predictor) addEdit(e *interpolate.RenderedEntity, made edit) {
-	log := p.logOf[e]
-	if log == nil {
+func (p *Predictor) openLog(e *interpolate.RenderedEntity) *editLog {
+	if p.logOf[e] == nil {
 		if p.logOf == nil {
 			p.logOf = map[*interpolate.RenderedEntity]*editLog{}
 		}
-		log = &editLog{Override: interpolate.Override{Entity: e}}
+		log := &editLog{Override: interpolate.Override{Entity: e}}
 		p.logs, p.logOf[e] = append(p.logs, log), log
 	}
+	return p.logOf[e]
+}
+
+func (p *Predictor) addEdit(e *interpolate.RenderedEntity, made edit) {
+	log := p.openLog(e)
 	log.pending = append(log.pending, made)
 	if len(log.pending) > p.MaxReplay+1 { // no replay can come between these
 		log.pending[1] = log.pending[0].then(log.pending[1])
@@ -78,28 +79,29 @@ func (p *Predictor) undoEditsAfter(tick int64) {
 	}
 }
 
-// forgetEdits is for an entity that becomes a member.
-func (p *Predictor) forgetEdits(e *interpolate.RenderedEntity) {
+// TakeControl is the interpolator's, for an entity that may have edits: it starts from where they show it.
+func (p *Predictor) TakeControl(e *interpolate.RenderedEntity, i int) error {
 	if log := p.logOf[e]; log != nil {
-		log.pending, log.settled = nil, nil
+		p.interpolator.KeepPlace(&log.Override)
+		if log.settled = nil; !e.Samples[i].Delegated { // a member's steps run again
+			log.pending = nil
+		}
 	}
+	return p.interpolator.TakeControl(e, i)
 }
 
-func (p *Predictor) askForReceipts() {
-	var fresh, again []wire.NetID
-	for _, log := range p.logs {
-		if len(log.pending) == 0 || log.Entity.Left != 0 {
-			continue
-		}
-		switch id := p.interpolator.NetIDOf(log.Entity.ID); {
-		case log.pending[len(log.pending)-1].tick > log.asked || float64(p.tick-log.asked) > p.cadence.Ticks(receiptTimeout):
-			fresh, log.asked = append(fresh, id), p.tick
-		case log.answered >= log.asked && len(log.receipts) == 0: // it came before a late press had run
-			again, log.answered = append(again, id), 0
-		}
+// release hands a member back to the timeline, which is behind s. So the values of s stand in until it gets there.
+func (p *Predictor) release(e *interpolate.RenderedEntity, s *replica.Sample) error {
+	if e.ChangesParent(e.Search(s.Frame)) {
+		e.Confirm(s.Frame, s)
 	}
-	p.request(wire.AskReceipt, p.tick, fresh)
-	p.request(wire.AskReceipt, 0, again)
+	p.interpolator.ReleaseControl(e)
+	log, err := p.openLog(e), p.readTruth(e, s)
+	log.settledFrame, log.settled = s.Frame, p.stateOf(e.Type).actualParts.Select(func(v bind.PartValue) bool {
+		return v.Place != schema.InMotion && v.Place != schema.InInitial && v.Field.Role != schema.Parent && !v.Field.Reliable
+	})
+	p.interpolator.Begin(&log.Override, log.settled)
+	return err
 }
 
 // settleEdits goes by the receipts up to a frame, and returns the first edit that was wrong.
@@ -148,11 +150,14 @@ func (p *Predictor) settle(log *editLog, s *replica.Sample, frame int64) (wrong 
 		wrong = status{destroyed: true}.compare(e.Type.Name, s)
 	}
 	edited := log.settled.With(ran.values)
-	log.settled = t.actualParts.Select(func(v bind.PartValue) bool { return edited.Has(v) && isUpdated(v, s.Viewer) })
+	log.settled = t.actualParts.Select(func(v bind.PartValue) bool {
+		early := v.Field.Reliable && !slices.ContainsFunc(edited, v.Equal) // the values before it may be still to come
+		return edited.Has(v) && isUpdated(v, s.Viewer) && !early
+	})
 	log.settledFrame = s.Frame
 	predicted, attaches := edited.Parent()
-	if actual, _ := log.settled.Parent(); attaches && actual != predicted {
-		log.settled = nil // the timeline can go on moving it
+	if actual, _ := log.settled.Parent(); attaches && actual != predicted || e.Controlled() {
+		log.settled = nil // the timeline or the game can go on moving it
 	}
 	return wrong, nil
 }
@@ -187,6 +192,9 @@ func (p *Predictor) show(log *editLog) {
 		p.interpolator.EndHandover(log.Entity) // on screen it has changed parents already
 	}
 	if p.interpolator.Time >= float64(p.cadence.Tick(log.settledFrame)) {
+		if slices.ContainsFunc(log.settled, func(v bind.PartValue) bool { return v.Place == schema.InMotion }) {
+			p.interpolator.EndFade(log.Entity) // of a move that has been on screen
+		}
 		log.settled = nil
 	}
 	sum := log.sum()

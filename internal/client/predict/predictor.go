@@ -176,6 +176,7 @@ func (p *Predictor) run(tick int64, pass Pass) {
 	p.running, p.pass, p.previewStale = tick, pass, true
 	clear(p.spawned)
 	p.Simulation.Step(tick, pass)
+	p.clearRefsToEnded()
 	p.endTouches()
 	if pass == Preview {
 		return

@@ -9,6 +9,7 @@ import (
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/pose"
 )
 
@@ -28,9 +29,10 @@ func (p *Predictor) Reconcile(frame int64) error {
 		p.skipTo(tick)
 	}
 	p.Advance(tick) // after a long frame, or the ticks in between would run on top of their own result
-	changed, err := p.updateMembers(frame, tick)
-	wrong, settleErr := p.settleEdits(frame)
-	err = cmp.Or(err, settleErr)
+	wrong := p.removeUnspawned(frame, tick)
+	changed, err := p.updateMembers(frame)
+	wrongEdit, settleErr := p.settleEdits(frame)
+	wrong, err = cmp.Or(wrong, wrongEdit), cmp.Or(err, settleErr)
 	for m := range p.members {
 		s := m.truth(frame)
 		if s == nil {
@@ -88,14 +90,27 @@ func (p *Predictor) merge() {
 	}
 }
 
+// removeUnspawned removes the predicted spawns of ticks that the server has run without them, and names the first.
+func (p *Predictor) removeUnspawned(frame, tick int64) (wrong *bind.Mismatch) {
+	for m := range p.members {
+		if made := wire.OriginTick(m.origin); m.Born == 0 && m.Left == 0 && made <= tick && !p.Simulation.Awaits(made, frame) {
+			p.interpolator.Remove(m.RenderedEntity)
+			if wrong == nil && !m.destroyed {
+				wrong = &bind.Mismatch{Field: m.Type.Name, Predicted: "spawned", Actual: "absent"}
+			}
+		}
+	}
+	return wrong
+}
+
 // updateMembers brings the membership up to a frame, and reports whether that calls for a replay.
-func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
+func (p *Predictor) updateMembers(frame int64) (changed bool, err error) {
 	for _, t := range p.Sets {
 		if t != nil {
 			p.updateRequests(t)
 			t.Members = slices.DeleteFunc(t.Members, func(m *Member) bool {
-				dropped, dropErr := p.drop(m, frame, tick)
-				err = cmp.Or(err, dropErr)
+				dropped, dropErr := p.drop(m, frame)
+				err, changed = cmp.Or(err, dropErr), changed || dropped && m.Left == 0 // its later changes become edits
 				return dropped
 			})
 		}
@@ -106,8 +121,7 @@ func (p *Predictor) updateMembers(frame, tick int64) (changed bool, err error) {
 			return
 		}
 		if i := e.Search(frame); i >= 0 && p.wants(t, e, &e.Samples[i]) && p.interpolator.CanTakeControl(e, i) {
-			p.forgetEdits(e)
-			err, changed = p.interpolator.TakeControl(e, i), true
+			err, changed = p.TakeControl(e, i), true
 			t.add(e).snaps = true
 		}
 	}
@@ -136,21 +150,18 @@ func (p *Predictor) wants(t *TypeSet, e *interpolate.RenderedEntity, s *replica.
 }
 
 // drop reports whether a member is no longer predicted as of a frame, and if so lets go of it.
-func (p *Predictor) drop(m *Member, frame, tick int64) (dropped bool, err error) {
-	s, spawnTick := m.truth(frame), wire.OriginTick(m.origin)
-	switch {
+func (p *Predictor) drop(m *Member, frame int64) (dropped bool, err error) {
+	switch s := m.truth(frame); {
 	case m.Gone() || m.Left != 0:
-	case s == nil && (m.Born != 0 || spawnTick > tick || p.Simulation.Awaits(spawnTick, frame)):
+	case s == nil:
 		return false, nil
-	case s == nil: // the server has run that tick and spawned nothing
-		p.interpolator.Remove(m.RenderedEntity)
 	case p.wants(m.set, m.RenderedEntity, s) && s.Viewer == m.Shown.Viewer:
 		m.origin = 0
 		return false, nil
 	case s.Delegated:
 		err = p.Simulation.Delegate(m.RenderedEntity, m.Search(frame))
 	default:
-		p.interpolator.ReleaseControl(m.RenderedEntity)
+		err = p.release(m.RenderedEntity, s)
 	}
 	m.clearHistory()
 	delete(m.set.byEntity, m.RenderedEntity)

@@ -8,6 +8,7 @@ import (
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
+	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
 // releaseDelay keeps an entity at the edge of a Filter from being sent whole again and again.
@@ -42,12 +43,57 @@ func (p *Predictor) updateRequests(t *TypeSet) {
 		}
 	}
 	maps.DeleteFunc(t.requested, func(e *interpolate.RenderedEntity, _ int64) bool { return e.Left != 0 })
-	p.request(wire.StartPredicting, 0, start)
-	p.request(wire.StopPredicting, 0, stop)
+	p.request(wire.StartPredicting, 0, start, nil)
+	p.request(wire.StopPredicting, 0, stop, nil)
 }
 
-func (p *Predictor) request(kind int, tick int64, entities []wire.NetID) {
+// receiptTimeout is when a receipt is asked for again.
+const receiptTimeout = time.Second
+
+func (p *Predictor) askForReceipts() {
+	if len(p.logs) == 0 {
+		return
+	}
+	var again []wire.NetID
+	fresh := map[string][]wire.NetID{} // by body
+	for _, log := range p.logs {
+		if len(log.pending) == 0 || log.Entity.Left != 0 {
+			continue
+		}
+		switch id := p.interpolator.NetIDOf(log.Entity.ID); {
+		case log.pending[len(log.pending)-1].tick > log.asked || float64(p.tick-log.asked) > p.cadence.Ticks(receiptTimeout):
+			body := string(log.appendUnasked(nil))
+			fresh[body], log.asked = append(fresh[body], id), p.tick
+		case log.answered >= log.asked && len(log.receipts) == 0: // it came before a late press had run
+			again, log.answered = append(again, id), 0
+		}
+	}
+	for _, body := range slices.Sorted(maps.Keys(fresh)) {
+		p.request(wire.AskReceipt, p.tick, fresh[body], []byte(body))
+	}
+	p.request(wire.AskReceipt, 0, again, nil)
+}
+
+// appendUnasked appends what has been edited since the last request, for lag compensation.
+func (log *editLog) appendUnasked(dst []byte) []byte {
+	var sum edit
+	for _, e := range log.pending {
+		if e.tick > log.asked {
+			sum = sum.then(e)
+		}
+	}
+	if sum.destroyed {
+		return wire.AppendNumbers(dst, wire.EditDestroys)
+	}
+	shown := slices.DeleteFunc(sum.values, func(v bind.PartValue) bool { return v.Number == 0 })
+	for _, v := range shown[:min(len(shown), wire.MaxControlItems)] {
+		dst = wire.AppendNumbers(dst, int64(v.Number))
+	}
+	return dst
+}
+
+func (p *Predictor) request(kind int, tick int64, entities []wire.NetID, body []byte) {
 	for batch := range slices.Chunk(entities, wire.MaxControlItems) {
-		p.Simulation.Request(&wire.Message{Type: kind, Frame: tick, Refs: batch})
+		p.Simulation.Request(&wire.Message{Type: kind, Frame: tick, Refs: batch, Body: body})
 	}
 }

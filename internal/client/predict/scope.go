@@ -82,7 +82,7 @@ func (p *Predictor) Destroy(e *interpolate.RenderedEntity) {
 	if p.Peek(e) == nil {
 		return
 	}
-	for _, child := range p.mayHaveParent() {
+	for _, child := range p.withPredicted(p.interpolator.Children()) {
 		if p.parentOf(child) == e {
 			p.moveUnder(child, nil)
 		}
@@ -92,11 +92,43 @@ func (p *Predictor) Destroy(e *interpolate.RenderedEntity) {
 	} else {
 		p.touch(e, true).destroyed = true
 	}
+	p.ended = append(p.ended, e.ID)
 }
 
-// mayHaveParent lists the entities that have one on screen, or may have been given one.
-func (p *Predictor) mayHaveParent() []*interpolate.RenderedEntity {
-	list := slices.Clone(p.interpolator.Children())
+// clearRefsToEnded follows each step. The server sends a reference to what it has destroyed as zero.
+func (p *Predictor) clearRefsToEnded() {
+	if len(p.ended) == 0 {
+		return
+	}
+	slices.Sort(p.ended)
+	for _, e := range p.withPredicted(p.interpolator.Referring()) {
+		if e.Projection() == nil || e.Projection().Layout.MaxRefs == 0 || p.Peek(e) == nil {
+			continue
+		}
+		refs, cleared := e.Projection().AppendRefs(nil, p.Peek(e)), false
+		for i, id := range refs {
+			if _, ended := slices.BinarySearch(p.ended, id); ended {
+				refs[i], cleared = 0, true
+			}
+		}
+		if cleared {
+			e.Projection().SetRefs(p.rewrite(e), refs)
+		}
+	}
+	p.ended = p.ended[:0]
+}
+
+// rewrite is Get, but lets an entity sleep.
+func (p *Predictor) rewrite(e *interpolate.RenderedEntity) unsafe.Pointer {
+	if p.memberOf(e) == nil {
+		return p.Get(e)
+	}
+	return p.Peek(e)
+}
+
+// withPredicted adds to a list of entities all those that steps may have changed.
+func (p *Predictor) withPredicted(list []*interpolate.RenderedEntity) []*interpolate.RenderedEntity {
+	list = slices.Clone(list)
 	for m := range p.members {
 		list = append(list, m.RenderedEntity)
 	}
@@ -163,10 +195,7 @@ func (p *Predictor) moveUnder(child, parent *interpolate.RenderedEntity) {
 	if p.parentOf(child) == parent {
 		return
 	}
-	value, public := p.Peek(child), p.public(child)
-	if p.memberOf(child) == nil {
-		p.touch(child, true)
-	}
+	value, public := p.rewrite(child), p.public(child)
 	public.SetTransform(value, p.Place(child).Within(p.Place(parent)))
 	*public.Parent(value) = 0
 	if parent != nil {

@@ -88,12 +88,11 @@ func (p *Predictor) endTouches() {
 }
 
 func (p *Predictor) endTouch(t *touch) {
+	e := t.entity
+	p.after = p.bindingOf(e).Save(p.after, e.Value)
+	t.drawn.Unlike(p.after).WriteTo(e.Value)
 	made := edit{tick: p.running, destroyed: t.destroyed && !t.wasDestroyed}
-	if e := t.entity; !e.Controlled() { // a delegated entity is the game's to change
-		p.after = p.bindingOf(e).Save(p.after, e.Value)
-		made.values = p.after.Unlike(t.before)
-		t.drawn.Unlike(p.after).WriteTo(e.Value)
-	}
+	made.values = slices.DeleteFunc(p.after.Unlike(t.before), func(v bind.PartValue) bool { return v.Unpredicted })
 	if p.pass != Preview && (made.destroyed || len(made.values) > 0) {
 		p.addEdit(t.entity, made)
 	}

@@ -22,13 +22,17 @@ const (
 	StopPredicting
 	// AskOrder holds an entity type, whose entities the client wants to have in the server's order.
 	AskOrder
-	// AskReceipt names entities, and has for its Frame the tick after which to answer.
+	// AskReceipt names entities, and has for its Frame the tick after which to answer. It holds the numbers of the parts
+	// that the client has edited in them, or EditDestroys.
 	AskReceipt
 	// Mispredicted holds a Misprediction.
 	Mispredicted
 )
 
-// MaxControlItems bounds the entities or the pairs in one of these messages.
+// EditDestroys stands in an AskReceipt where a part's number would.
+const EditDestroys = 0
+
+// MaxControlItems bounds the entities, the parts or the pairs in one of these messages.
 const MaxControlItems = 64
 
 const (

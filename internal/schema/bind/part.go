@@ -15,12 +15,15 @@ type Part struct {
 	schema.Part
 	// Name is the path from the type, as in "Ship.Guns[1].Ammo".
 	Name string
+	// Number counts from 1 among the parts that any client can receive, and is 0 for the rest.
+	Number int
 
 	node       *node // which rounds nothing
 	receivedBy [schema.Viewers]bool
 }
 
 func newParts(t *schema.Type, root location, tables []schema.Table) (parts []Part) {
+	number := 0
 	for _, declared := range t.AllParts() {
 		part, at, f := Part{Part: declared, Name: t.Name}, root, t.Struct()
 		for v := range part.receivedBy {
@@ -32,6 +35,10 @@ func newParts(t *schema.Type, root location, tables []schema.Table) (parts []Par
 			for v := range schema.Viewer(schema.Viewers) {
 				part.receivedBy[v] = part.receivedBy[v] && f.Audience.Includes(v)
 			}
+		}
+		if slices.Contains(part.receivedBy[:], true) {
+			number++
+			part.Number = number
 		}
 		part.node = newNode(f.Exact(), at, tables)
 		parts = append(parts, part)

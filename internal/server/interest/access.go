@@ -53,7 +53,7 @@ func (o *Observer) decide(e *world.Entity) (Visibility, Reason) {
 		return Anywhere, Owned
 	case o.spectating != nil && o.spectating.seen.Allows(e.Index):
 		return Anywhere, Spectated
-	case o.spectating != nil:
+	case o.spectating != nil && !o.carriesOwn(e):
 		return Denied, NotSpectated
 	case e.Access.Private:
 		return Denied, Private

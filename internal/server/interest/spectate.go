@@ -55,5 +55,5 @@ func (o *Observer) updateAsSpectator(x *Index, delta *ViewDelta) {
 	for e := range s.all {
 		o.consider(w, e, delta)
 	}
-	o.edge.valid = false
+	o.edge.valid, o.recentExits = false, o.recentExits[:0]
 }

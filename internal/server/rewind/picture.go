@@ -55,7 +55,7 @@ func (r *Rewinder) asDrawn(e *world.Entity, state *world.AudienceState, v *View)
 	}
 	p.addOffset(s, t, at)
 	lastTick := r.cadence.Tick(min(r.world.EndedIn(e)-1, r.frame))
-	return moment{state, r.samples[s.from].frame, min(r.clamp(t), float64(lastTick)), at}, true
+	return moment{state: state, frame: r.samples[s.from].frame, time: min(r.clamp(t), float64(lastTick)), pose: at}, true
 }
 
 // gather lists the samples that can matter at a time, oldest first. It fails if the entity had left the screen.

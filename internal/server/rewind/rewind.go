@@ -2,7 +2,8 @@
 // It works from the history that packets are built from, with the client's own way of drawing, and never changes the
 // world.
 //
-// Start reading at Rewinder.locate. picture.go has what a client drew of others, and own.go what it predicted.
+// Start reading at Rewinder.locate. picture.go has what a client drew of others, own.go what it predicted, and
+// edits.go what its steps changed.
 package rewind
 
 import (
@@ -29,6 +30,9 @@ type View struct {
 	// OwnTime is that of the entities which it predicts, or 0. Drawn, if set, is where it says that it drew its own.
 	OwnTime float64
 	Drawn   *[]input.Drawn
+	// Edits, if set, are the client's changes to the rest. It shows those made before Tick.
+	Edits *Edits
+	Tick  int64
 }
 
 // A Rewinder answers for the last few frames. It only reads the world.
@@ -90,6 +94,8 @@ type moment struct {
 	frame int64
 	time  float64
 	pose  []float64
+	// edited are the parts that the client had changed itself.
+	edited bind.Values
 }
 
 // locate fails for an entity that was not there. The pose holds until the next call.
@@ -105,10 +111,11 @@ func (r *Rewinder) locate(e *world.Entity, v *View) (m moment, ok bool) {
 			m, ok = r.asDrawn(e, e.For(viewer), v)
 		}
 	}
-	if ok {
-		return m, true
+	if !ok {
+		m, ok = r.asItWas(e, &e.Public, v.Time)
 	}
-	return r.asItWas(e, &e.Public, v.Time)
+	ok = ok && r.applyEdits(e, v, &m)
+	return m, ok
 }
 
 func (r *Rewinder) asItWas(e *world.Entity, state *world.AudienceState, t float64) (m moment, ok bool) {
@@ -165,14 +172,14 @@ func (r *Rewinder) Write(e *world.Entity, v *View, value unsafe.Pointer) bool {
 		row = r.writeAt(e, withheld, p, m.time, value)
 	}
 	r.write(&m.state.Track, m.state.Audience.Projection, m.frame, m.pose, value)
-	if row == nil {
-		return true
+	if row != nil {
+		if withheld.Blobs() != nil {
+			r.blobs = withheld.RestoreBlobs(withheld.At(r.cadence.Frame(int64(m.time))), r.blobs)
+			blobs = r.blobs
+		}
+		e.RestoreRefs(value, r.parentOf(e, &m), blobs)
 	}
-	if withheld.Blobs() != nil {
-		r.blobs = withheld.RestoreBlobs(withheld.At(r.cadence.Frame(int64(m.time))), r.blobs)
-		blobs = r.blobs
-	}
-	e.RestoreRefs(value, r.parentOf(e, &m), blobs)
+	m.edited.WriteTo(value)
 	return true
 }
 
@@ -201,6 +208,9 @@ func (r *Rewinder) write(track *history.Track, p *bind.Projection, frame int64, 
 func (r *Rewinder) parentOf(e *world.Entity, m *moment) uint64 {
 	if !e.Kind.Public().Attachable {
 		return 0
+	}
+	if parent, edited := m.edited.Parent(); edited {
+		return parent
 	}
 	track, _ := e.Withheld()
 	if s := r.sampleOf(track, max(m.frame, r.oldestFrame())); s.Row != nil {

@@ -25,8 +25,9 @@ type Settings struct {
 
 // A Kind is one entity type in one world.
 type Kind struct {
-	Index int
-	Type  *schema.Type
+	Index   int
+	Type    *schema.Type
+	Binding *bind.Binding
 	Settings
 	// Placed is set if the type has a position, HasTeam if it has fields for a team, and HasReliable if any is reliable.
 	Placed, HasTeam, HasReliable bool
@@ -66,7 +67,7 @@ type AudienceLayout struct {
 
 // AddKind adds the next entity type.
 func (w *World) AddKind(b *bind.Binding, settings Settings) *Kind {
-	k := &Kind{Index: len(w.Kinds), Type: b.Type, Settings: settings}
+	k := &Kind{Index: len(w.Kinds), Type: b.Type, Binding: b, Settings: settings}
 	k.faults = faults{log: w.config.Log, of: b.Type, count: &w.faults, logged: map[fault]bool{}}
 	for v := range k.layouts {
 		p := b.For(schema.Viewer(v))

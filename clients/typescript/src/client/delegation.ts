@@ -7,6 +7,7 @@ import { Fade } from "../schema/pose/trajectory.js";
 import type { Controller } from "./interpolate/control.js";
 import { type RenderedEntity, renderedOf } from "./interpolate/entity.js";
 import { updateRefs } from "./interpolate/fields.js";
+import type { Edits } from "./predict/edit.js";
 import type { Sample } from "./replica/appearance.js";
 
 interface Grant {
@@ -28,6 +29,7 @@ export class Delegation {
   constructor(
     private readonly controller: Controller,
     private readonly inputClock: Slew,
+    private readonly edits: Edits,
   ) {}
 
   /** Starts and ends grants as the newest samples say. A move to another server ends every grant. */
@@ -57,6 +59,7 @@ export class Delegation {
     const fade = new Fade(newPose(entity.type.poseLength));
     const seq = this.grants.get(entity)?.seq ?? 0;
     this.grants.set(entity, { oldestBaseline: sample.header.oldestBaseline, seq, fade });
+    this.edits.beforeControl(entity, sample);
     controller.takeControl(entity, sample);
     if (!changesHands || !handovers.isPending(entity) || !hierarchy.followsOn(entity.source, sample)) {
       controller.snapTo(entity, sample);

@@ -18,8 +18,8 @@ export interface Step<G extends Game = AnyGame> {
   readonly paused: boolean;
   /** Set for a tick that has run before, or will run again. Play no sounds then. */
   readonly replay: boolean;
-  /** The input of an entity's owner. A client knows only its own; the others' are zero. */
-  input<K extends keyof G["inputs"]>(name: K, entity: Entity): G["inputs"][K];
+  /** The input of an entity's owner, or with no entity the client's own. Those of other players are zero. */
+  input<K extends keyof G["inputs"]>(name: K, entity?: Entity): G["inputs"][K];
   entities<K extends keyof G["entities"]>(name: K): Scope<G["entities"][K]>;
   /** Marks an entity's move in this tick as a jump, as Step.Teleport does on the server. */
   teleport(entity: Entity): void;
@@ -73,7 +73,9 @@ export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: b
     replay,
     input(name, entity) {
       const input = named(core.inputLoop.inputs, name, "input");
-      return (owns(core, entity) ? input.at(tick) : input.codec.zero()) as G["inputs"][typeof name];
+      return (
+        entity === undefined || owns(core, entity) ? input.at(tick) : input.codec.zero()
+      ) as G["inputs"][typeof name];
     },
     entities: (name) => scopeOf(core, named(types, name, "entity type")),
     teleport: (entity) => world.teleport(find(entity)),

@@ -70,7 +70,7 @@ export class ClientCore {
     this.inputLoop = new InputLoop(this.context, controller, delegate, (message) =>
       this.session.sender.streams[FIELD_STREAM].push(message),
     );
-    this.delegation = new Delegation(controller, this.inputLoop.clock);
+    this.delegation = new Delegation(controller, this.inputLoop.clock, this.inputLoop.predictor.set.edits);
     this.steppedAt = this.updatedAt = settings.now();
     // A hidden page whose server has died gets no packets either.
     if (welcome.region && dial) this.timer = setInterval(() => this.poll(), ACK_AFTER_MS);

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 )
@@ -17,7 +19,7 @@ type (
 		Clock  float32 `net:"step=0.5,snap,unpredicted"`
 		Secret int8    `net:"owner"`
 	}
-	// An Item is predicted by nobody.
+	// An Item is predicted only once it has been claimed.
 	Item struct {
 		Parent afterimage.Entity `net:"parent"`
 		Pos    geom.Vec3         `net:"position,step=0.01"`
@@ -25,6 +27,7 @@ type (
 		Taken  bool
 		Tiles  []int8 `net:"len=8"`
 		Stage  int16  `net:"reliable"`
+		Next   afterimage.Entity
 	}
 	// A Crate slides when it is pushed, and then sleeps.
 	Crate struct {
@@ -37,7 +40,7 @@ type (
 	// An Act is what a player does.
 	Act struct {
 		Speed  int8
-		Do     string `net:"enum=take|open|dig|destroy|carry|drop|board|push"`
+		Do     string `net:"enum=take|open|dig|destroy|carry|drop|board|push|spoil|move|claim|abandon"`
 		Target afterimage.Entity
 		Press  bool `net:"press"`
 	}
@@ -48,7 +51,7 @@ type (
 var (
 	yardSchema = afterimage.NewSchema("yard", 30)
 	heroes     = afterimage.Entities[Hero](yardSchema, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
-	items      = afterimage.Entities[Item](yardSchema)
+	items      = afterimage.Entities[Item](yardSchema, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
 	crates     = afterimage.Entities[Crate](yardSchema, afterimage.EntityConfig{Prediction: afterimage.PredictedByAll})
 	acts       = afterimage.Inputs[Act](yardSchema)
 	cues       = afterimage.Messages[Cue](yardSchema, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
@@ -58,6 +61,8 @@ var (
 type yard struct {
 	// Eyes are where the last press had each hero.
 	Eyes [2]geom.Vec3
+	// Seen is the second item, as the last press had it.
+	Seen string
 	// Stats are the first peer's.
 	Stats afterimage.PeerStats
 
@@ -84,6 +89,8 @@ func (y *yard) step(step *afterimage.Step) {
 		hero.Clock = float32(step.Tick/10) + 0.1
 		if act.Value.Press && !y.refusing {
 			perform(step, e, hero, act.Value)
+			item, there := items.Table(y.server).Rewound(act.Rewind, y.items[1])
+			y.Seen = fmt.Sprint(there, item.Taken)
 			for i, seen := range y.heroes {
 				place, _ := act.Rewind.Transform(seen)
 				y.Eyes[i] = place.Pos
@@ -127,6 +134,15 @@ func perform(step *afterimage.Step, e afterimage.Entity, hero *Hero, act Act) {
 		step.Detach(act.Target)
 	case "board":
 		must(step.Attach(e, act.Target))
+	case "move":
+		item, _ := items.In(step).Get(act.Target)
+		item.Pos.X = 7
+	case "claim":
+		must(step.Attach(act.Target, e))
+		step.Server().SetOwner(act.Target, step.Server().Owner(e))
+	case "abandon":
+		step.Detach(act.Target)
+		step.Server().SetOwner(act.Target, nil)
 	case "push":
 		if crate, ok := crates.In(step).Get(act.Target); ok {
 			crate.Speed = 20
@@ -147,6 +163,11 @@ func (y *yard) obey(cue string) {
 		item, _ := items.Table(y.server).Get(y.items[0])
 		crate, _ := crates.Table(y.server).Get(y.crates[0])
 		item.Pos.X, crate.Pos.X = 1, 1
+	case "link":
+		item, _ := items.Table(y.server).Get(y.items[2])
+		item.Next = y.items[1]
+	case "delegate":
+		must(items.Table(y.server).Delegate(y.items[1], y.peers[0], func(_, _ *Item) bool { return true }))
 	case "warm":
 		hero.Heat += 0.3
 	case "reload":

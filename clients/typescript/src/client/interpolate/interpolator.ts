@@ -145,6 +145,14 @@ export class Interpolator implements Listener {
     this.hierarchy.enter(entering, frame);
   }
 
+  /** Follows a draw, and has the timeline make at once what is left of a correction. */
+  endFade(entity: RenderedEntity): void {
+    if (this.time >= entity.fade.end || entity.controlled || entity.gone) return;
+    entity.fade.end = 0;
+    copyPose(entity.layout, entity.drawn, this.planner.poseAt(entity, this.time));
+    entity.layout.setPose(entity.value, entity.drawn);
+  }
+
   private drawEntity(entity: RenderedEntity, time: number, frame: number): void {
     const jumped = (entity.stale || time >= entity.until) && this.replan(entity, time, frame);
     const { layout } = entity.header;
@@ -175,7 +183,12 @@ export class Interpolator implements Listener {
    */
   private nextShown(entity: RenderedEntity, time: number, frame: number): number {
     const { source, parent } = entity;
-    const index = Math.max(source.search(frame), 0);
+    let index = Math.max(source.search(frame), 0);
+    if (frame < entity.confirmed) {
+      // A jump that it made while controlled is not taken back: it waits there.
+      const last = source.search(entity.confirmed);
+      if (last > index && source.jumpsAt(last) !== source.jumpsAt(index)) index = last;
+    }
     const sample = source.samples[index];
     const blends = source.jumpsAt(index) === entity.jumps && sample.header.layout === entity.header.layout;
     if (entity.unshown || (blends && !entity.released)) return index;

@@ -2,9 +2,11 @@
 // receipt tells what the server made of that tick. The server's values then stand in, until the timeline has them too.
 
 import { retain } from "../../common/util.js";
-import { Control } from "../../protocol/wire/control.js";
+import { Control, EDIT_DESTROYS, MAX_CONTROL_ITEMS } from "../../protocol/wire/control.js";
 import { compare, type Mismatch } from "../../schema/bind/compare.js";
-import { merge, NO_VALUES, parentIn, save, type Values, writeTo } from "../../schema/bind/values.js";
+import type { Part } from "../../schema/bind/part.js";
+import { equal, merge, NO_VALUES, parentIn, save, type Values, writeTo } from "../../schema/bind/values.js";
+import { OWNER, STRANGER, TEAMMATE } from "../../schema/viewer.js";
 import type { Recorder } from "../input/recorder.js";
 import { type RenderedEntity, renderedOf } from "../interpolate/entity.js";
 import type { Interpolator } from "../interpolate/interpolator.js";
@@ -44,6 +46,14 @@ class EditLog {
   sum(): Edit {
     return this.pending.reduce(combine, { ...NO_EDIT, values: this.settled });
   }
+
+  /** Numbers what has been edited since the last request, for lag compensation. */
+  unasked(parts: Part[]): number[] {
+    const sum = this.pending.filter(({ tick }) => tick > this.asked).reduce(combine, NO_EDIT);
+    if (sum.destroyed) return [EDIT_DESTROYS];
+    const numbered = parts.filter((part) => [STRANGER, OWNER, TEAMMATE].some((viewer) => part.isReceivedBy(viewer)));
+    return numbered.flatMap((part, i) => (sum.values.has(part) ? [i + 1] : [])).slice(0, MAX_CONTROL_ITEMS);
+  }
 }
 
 export class Edits {
@@ -57,9 +67,7 @@ export class Edits {
   ) {}
 
   add(entity: RenderedEntity, edit: Edit): void {
-    const log = this.logs.get(entity) ?? new EditLog(new Override(entity, this.interpolator));
-    const { pending } = log;
-    this.logs.set(entity, log);
+    const { pending } = this.open(entity);
     // No replay can come between the oldest two.
     if (pending.push(edit) > this.maxReplay + 1) pending.splice(0, 2, combine(pending[0], pending[1]));
   }
@@ -68,7 +76,27 @@ export class Edits {
     for (const { pending } of this.logs.values()) retain(pending, (edit) => edit.tick <= tick);
   }
 
-  /** Is for an entity that becomes a member, or when prediction stops. */
+  /** Precedes a change of hands as of a sample, which then starts from where the edits show the entity. */
+  beforeControl(entity: RenderedEntity, sample: Sample): void {
+    const log = this.logs.get(entity);
+    if (!log) return;
+    log.override.keepPlace();
+    log.settled = NO_VALUES;
+    if (!sample.header.delegated) log.pending.length = 0; // a member's steps run again
+  }
+
+  /** Is for a member that goes back to the timeline, which is behind a sample. That stands in until it gets there. */
+  standIn(entity: RenderedEntity, sample: Sample): void {
+    const log = this.open(entity);
+    const parts = entity.type.parts.filter(
+      ({ blends, atSpawn, field }) => !blends && !atSpawn && field.role !== "parent" && !field.reliable,
+    );
+    log.settled = save(parts, valueAt(this.interpolator.scene, entity, sample));
+    log.settledTick = sample.tick;
+    log.override.begin(parts);
+  }
+
+  /** Is for when prediction stops. */
   forget(entity: RenderedEntity): void {
     const log = this.logs.get(entity);
     if (!log) return;
@@ -82,20 +110,24 @@ export class Edits {
   }
 
   askForReceipts(tick: number): void {
-    const [fresh, again]: RenderedEntity[][] = [[], []];
+    const fresh = new Map<string, { parts: number[]; entities: RenderedEntity[] }>();
+    const again: RenderedEntity[] = [];
     const timeout = this.interpolator.cadence.ticks(RECEIPT_TIMEOUT_MS);
     for (const [entity, log] of this.logs) {
       const last = log.pending.at(-1);
       if (!last || entity.source.left) continue;
       if (last.tick > log.asked || tick - log.asked > timeout) {
-        fresh.push(entity);
+        const parts = log.unasked(entity.type.parts);
+        const batch = fresh.get(String(parts)) ?? { parts, entities: [] };
+        fresh.set(String(parts), batch);
+        batch.entities.push(entity);
         log.asked = tick;
       } else if (log.answered >= log.asked && log.receipts.length === 0) {
         again.push(entity); // it came before a late press had run
         log.answered = 0;
       }
     }
-    this.requests.sendFor(Control.askReceipt, fresh, tick);
+    for (const { parts, entities } of fresh.values()) this.requests.sendFor(Control.askReceipt, entities, tick, parts);
     this.requests.sendFor(Control.askReceipt, again);
   }
 
@@ -134,7 +166,11 @@ export class Edits {
     for (const [entity, log] of this.logs) {
       // On screen it has changed parents already.
       if (parentIn(log.sum().values) !== undefined && !entity.controlled) handovers.end(entity);
-      if (time >= log.settledTick) log.settled = NO_VALUES;
+      if (time >= log.settledTick) {
+        // A move that has been on screen is not faded in again.
+        if ([...log.settled.keys()].some((part) => part.blends)) this.interpolator.endFade(entity);
+        log.settled = NO_VALUES;
+      }
       const sum = log.sum();
       log.override.apply(sum.values);
       if (sum.destroyed) destroyed.push(entity);
@@ -142,6 +178,12 @@ export class Edits {
     }
     hierarchy.markChildrenMoved();
     return destroyed;
+  }
+
+  private open(entity: RenderedEntity): EditLog {
+    const log = this.logs.get(entity) ?? new EditLog(new Override(entity, this.interpolator));
+    this.logs.set(entity, log);
+    return log;
   }
 
   /** Takes a sample that is the truth as of a frame. */
@@ -156,12 +198,14 @@ export class Edits {
     const { name, parts, codec } = entity.type;
     const [predicted, actual] = [codec.zero(), valueAt(scene, entity, truth)];
     const edited = merge(log.settled, ran.values);
+    // The values before it may be still to come.
+    const early = (part: Part) => part.field.reliable && !equal(edited.get(part), part.get(actual));
     const settled = save(
-      parts.filter((part) => edited.has(part) && part.isUpdatedFor(truth.header.viewer)),
+      parts.filter((part) => edited.has(part) && part.isUpdatedFor(truth.header.viewer) && !early(part)),
       actual,
     );
-    // Under another parent than was predicted, the timeline can go on moving it.
-    log.settled = parentIn(settled) === parentIn(edited) ? settled : NO_VALUES;
+    // Under another parent than was predicted, the timeline can go on moving it. The game moves what is delegated.
+    log.settled = parentIn(settled) === parentIn(edited) && !entity.controlled ? settled : NO_VALUES;
     log.settledTick = truth.tick;
     if (ran.destroyed) return compareStatus(entity, "destroyed", false);
     writeTo(predicted, ran.values);

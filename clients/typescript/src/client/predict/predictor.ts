@@ -139,8 +139,9 @@ export class Predictor {
     const tick = cadence.tick(frame);
     const guessed = replica.guessedFrame > Math.min(this.confirmedFrame, frame - cadence.frames(GUESS_MEMORY_MS));
     this.confirmedFrame = frame;
-    let changed = this.set.updateMembers(frame, tick);
-    let firstWrong = this.set.edits.settle(frame);
+    const unspawned = this.set.removeUnspawned(frame, tick);
+    let changed = this.set.updateMembers(frame);
+    let firstWrong = this.set.edits.settle(frame) ?? unspawned;
     for (const member of this.set.members) {
       const { entity } = member;
       const truth = entity.source.at(frame);

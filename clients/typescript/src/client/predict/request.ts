@@ -1,5 +1,4 @@
 import { startWith } from "../../common/bitpack.js";
-import { EMPTY } from "../../common/util.js";
 import { Control, MAX_CONTROL_ITEMS } from "../../protocol/wire/control.js";
 import { writeMessage } from "../../protocol/wire/wire.js";
 import type { EntityType } from "../../schema/bind/type.js";
@@ -30,10 +29,10 @@ export class ControlRequests {
     this.push(writeMessage(type, 0, [], body));
   }
 
-  sendFor(type: Control, entities: RenderedEntity[], tick = 0): void {
+  sendFor(type: Control, entities: RenderedEntity[], tick = 0, numbers: number[] = []): void {
     for (let i = 0; i < entities.length; i += MAX_CONTROL_ITEMS) {
       const netIDs = entities.slice(i, i + MAX_CONTROL_ITEMS).map(({ source }) => source);
-      this.push(writeMessage(type, 0, netIDs, EMPTY, tick));
+      this.push(writeMessage(type, 0, netIDs, startWith(...numbers).finish(), tick));
     }
   }
 

@@ -15,6 +15,8 @@ const publicLayout = ({ type }: RenderedEntity) => type.layouts[STRANGER];
 export class StepWorld {
   private running = 0;
   private readonly touches = new Map<RenderedEntity, Touch>();
+  /** The ids of what the running tick has destroyed. */
+  private readonly ended = new Set<number>();
 
   constructor(
     private readonly interpolator: Interpolator,
@@ -25,7 +27,9 @@ export class StepWorld {
   run(tick: number, preview: boolean, steps: () => void): void {
     this.running = tick;
     this.touches.clear();
+    this.ended.clear();
     steps();
+    if (this.ended.size > 0) this.clearRefsToEnded();
     for (const [entity, touch] of this.touches) {
       const edit = !preview && touch.end(tick);
       if (edit) this.set.edits.add(entity, edit);
@@ -77,15 +81,13 @@ export class StepWorld {
   /** Ends an entity, and leaves its children where they are in the world. */
   destroy(entity: Found): void {
     if (!entity || !this.peek(entity)) return;
-    const { members, edits } = this.set;
-    // These have a parent on screen, or may have been given one.
-    const candidates = [...this.interpolator.hierarchy.children, ...edits.logs.keys(), ...this.touches.keys()];
-    for (const child of [...candidates, ...members.map((member) => member.entity)]) {
+    for (const child of this.withPredicted(this.interpolator.hierarchy.children)) {
       if (this.parentOf(child) === entity) this.moveUnder(child, undefined);
     }
     const member = this.set.memberOf(entity);
     if (member) member.status = "destroyed";
     else this.touch(entity).destroyed = true;
+    this.ended.add(entity.id);
   }
 
   /** Returns where an entity is in the world, or the identity if it is not there. */
@@ -119,6 +121,27 @@ export class StepWorld {
     const layout = publicLayout(child);
     this.place(child).within(this.place(parent)).writeValue(layout, value);
     layout.parent?.set(value, parent?.id ?? 0);
+  }
+
+  /** Adds to some entities all those that steps may have changed. */
+  private withPredicted(entities: Iterable<RenderedEntity>): RenderedEntity[] {
+    const { members, edits } = this.set;
+    return [...entities, ...edits.logs.keys(), ...this.touches.keys(), ...members.map((member) => member.entity)];
+  }
+
+  /** The server sends a reference to what it has destroyed as zero. */
+  private clearRefsToEnded(): void {
+    for (const entity of this.withPredicted(this.interpolator.scene.referring)) {
+      const { layout } = entity;
+      const value = layout.maxRefs > 0 && this.peek(entity);
+      const refs = value ? layout.capture(value).refs : [];
+      if (!value || !refs.some((id) => this.ended.has(id))) continue;
+      if (!this.set.memberOf(entity)) this.touch(entity).deepen();
+      layout.setRefs(
+        value,
+        refs.map((id) => (this.ended.has(id) ? 0 : id)),
+      );
+    }
   }
 
   private parentOf(entity: RenderedEntity): Found {

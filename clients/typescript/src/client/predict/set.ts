@@ -1,4 +1,5 @@
 import { retain } from "../../common/util.js";
+import type { Mismatch } from "../../schema/bind/compare.js";
 import type { EntityType } from "../../schema/bind/type.js";
 import type { Struct } from "../../schema/codec.js";
 import { OWNER } from "../../schema/viewer.js";
@@ -60,15 +61,30 @@ export class PredictedSet {
     }
   }
 
-  /** Brings the membership up to a frame, and reports whether it has grown. */
-  updateMembers(frame: number, tick: number): boolean {
+  /** Removes the predicted spawns of ticks that the server has run without them, and names the first. */
+  removeUnspawned(frame: number, tick: number): Mismatch | undefined {
+    let wrong: Mismatch | undefined;
+    for (const { entity, origin, status } of this.members) {
+      const made = Math.floor(origin / SPAWNS_PER_TICK);
+      if (entity.source.born || entity.source.left || made > tick || this.recorder.awaits(made, frame)) continue;
+      this.controller.remove(entity);
+      if (status !== "destroyed") wrong ??= { field: entity.type.name, predicted: "spawned", actual: "absent" };
+    }
+    return wrong;
+  }
+
+  /** Brings the membership up to a frame, and reports whether that calls for a replay. */
+  updateMembers(frame: number): boolean {
     this.requests.choose(this.types, frame);
-    retain(this.members, (member) => this.keeps(member, frame, tick));
+    retain(this.members, ({ entity }) => !entity.gone && !entity.source.left);
+    const inView = this.members.length;
+    retain(this.members, (member) => this.keeps(member, frame));
     const before = this.members.length;
     const { awake, views } = this.controller.interpolator.scene;
     for (const entity of awake) this.admit(entity, frame);
     for (const type of this.types.keys()) for (const entity of views[type.index].all) this.admit(entity, frame);
-    return this.members.length > before;
+    // The later changes to one that has been let go become edits.
+    return this.members.length > before || before < inView;
   }
 
   /** Hands every member back to the timeline. */
@@ -98,7 +114,7 @@ export class PredictedSet {
     if (entity.controlled || entity.gone || entity.source.left || !this.types.has(entity.type)) return;
     const sample = entity.source.at(frame);
     if (!sample || !this.wants(entity, sample, frame) || !this.controller.canTakeControl(entity, sample)) return;
-    this.edits.forget(entity);
+    this.edits.beforeControl(entity, sample);
     this.controller.takeControl(entity, sample);
     this.members.push(new Member(entity, this.limits));
   }
@@ -108,20 +124,20 @@ export class PredictedSet {
     return viewer === OWNER || this.requests.chosen.get(entity) === frame;
   }
 
-  private keeps(member: Member, frame: number, tick: number): boolean {
+  private keeps(member: Member, frame: number): boolean {
     const { entity } = member;
-    if (entity.gone || entity.source.left) return false;
     const truth = entity.source.at(frame);
-    if (!truth) {
-      const spawnTick = Math.floor(member.origin / SPAWNS_PER_TICK);
-      if (entity.source.born || spawnTick > tick || this.recorder.awaits(spawnTick, frame)) return true;
-      this.controller.remove(entity); // the server has run that tick and spawned nothing
-      return false;
-    }
+    if (!truth) return true;
     member.origin = 0;
     if (this.wants(entity, truth, frame) && truth.header.viewer === entity.header.viewer) return true;
     if (truth.header.delegated) this.delegate(entity, truth);
-    else this.controller.releaseControl(entity);
+    else this.release(entity, truth);
     return false;
+  }
+
+  private release(entity: RenderedEntity, truth: Sample): void {
+    if (entity.changesParent(truth)) entity.confirm(truth.frame, truth);
+    this.controller.releaseControl(entity);
+    this.edits.standIn(entity, truth);
   }
 }

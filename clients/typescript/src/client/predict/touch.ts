@@ -23,14 +23,13 @@ export class Touch {
     this.destroyed = Boolean(earlier?.destroyed);
     this.before = earlier ? entity.copyValue() : entity.value;
     if (earlier) writeTo(this.before, earlier.values);
-    // A delegated entity is the game's to change.
-    this.value = entity.controlled ? entity.value : entity.type.codec.copy(this.before, false);
+    this.value = entity.type.codec.copy(this.before, false);
   }
 
   /** Precedes a change. */
   deepen(): void {
     const { entity, value } = this;
-    if (!this.deep && !entity.controlled) writeTo(value, save(entity.type.parts, value), true);
+    if (!this.deep) writeTo(value, save(entity.type.parts, value), true);
     this.deep = true;
   }
 
@@ -38,7 +37,7 @@ export class Touch {
   end(tick: number): Edit | undefined {
     const { entity, value, before } = this;
     const destroyed = this.destroyed && !this.earlier?.destroyed;
-    const written = entity.controlled ? [] : unlike(entity.type.parts, value, before);
+    const written = unlike(entity.type.parts, value, before).filter((part) => !part.unpredicted);
     for (const part of written) part.set(value, stored(part, value));
     const changed = unlike(written, value, before);
     return destroyed || changed.length > 0 ? { tick, values: save(changed, value), destroyed } : undefined;

@@ -43,3 +43,6 @@ export function writeMisprediction(wrong: Misprediction, corrections: number): U
   for (const text of [wrong.field, wrong.predicted, wrong.actual]) to.bytes(toUtf8(text, MAX_TEXT_BYTES));
   return to.finish();
 }
+
+/** Stands in a request for receipts where the number of an edited part would. */
+export const EDIT_DESTROYS = 0;
