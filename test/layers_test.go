@@ -29,6 +29,7 @@ var layers = []string{
 	"internal/server/snapshot",
 	"internal/server/rewind",
 	"internal/server",
+	"internal/server/checkpoint",
 
 	"internal/client/input internal/client/redial internal/client/replica",
 	"internal/client/interpolate",
@@ -45,7 +46,7 @@ var layers = []string{
 	"internal/audit",
 	"connect host inspect metrics nettest record",
 
-	"internal/cluster/checkpoint internal/cluster/ledger internal/cluster/natsd internal/cluster/partition",
+	"internal/cluster/ledger internal/cluster/natsd internal/cluster/partition",
 	"internal/cluster/mirror",
 	"internal/cluster/region",
 	"cluster",

@@ -10,13 +10,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/server/checkpoint"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/server/checkpoint"
 	"github.com/afterimage/afterimage/internal/server/input"
 	"github.com/afterimage/afterimage/internal/server/world"
 )

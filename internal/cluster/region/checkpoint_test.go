@@ -10,8 +10,8 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
+	"github.com/afterimage/afterimage/internal/server/checkpoint"
 )
 
 var newGolden = flag.String("new-golden", "", "write a checkpoint of the present format to this file")

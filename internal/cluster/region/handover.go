@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/internal/cluster/checkpoint"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/server/checkpoint"
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
