@@ -61,7 +61,7 @@ func (s *Server) run(step func(*Step)) {
 		*kept = &Step{server: s}
 	}
 	if step != nil {
-		step((*kept).(*Step).set(s.core().Step()))
+		s.core().RunStep(func() { step((*kept).(*Step).set(s.core().Step())) })
 	}
 }
 

@@ -83,6 +83,13 @@ type Config struct {
 	// DrainTimeout is how long [Host.Run] lets players finish after its context ends. The default is not at all.
 	DrainTimeout time.Duration
 
+	// SaveFile, if set, keeps the world between runs. [Listen] loads it, and fails if it cannot. The server must have had no
+	// entities: build a new world in the step in which Step.Tick is 1. The world is saved every SaveInterval, and when the
+	// server closes. For rooms, set [Room.SaveFile].
+	SaveFile string
+	// SaveInterval is the time between saves, and so about the most play that a crash undoes. The default is 30 s.
+	SaveInterval time.Duration
+
 	// Logger gets warnings, draining at level Info, and each join and refusal at Debug. The default is slog.Default().
 	Logger *slog.Logger
 
@@ -123,6 +130,8 @@ func (c *Config) check(ip net.IP) error {
 	case min(c.MaxClientsPerAddr, c.MaxJoinsPerMinute, c.MaxHandshakes, c.MaxRooms) < 0 || c.DrainTimeout < 0:
 		return errors.New(
 			"MaxClientsPerAddr, MaxJoinsPerMinute, MaxHandshakes, MaxRooms and DrainTimeout cannot be negative")
+	case c.SaveInterval < 0:
+		return errors.New("Config.SaveInterval cannot be negative")
 	case c.Prefix != "" && (c.Prefix != path.Join("/", c.Prefix) || c.Prefix != (&url.URL{Path: c.Prefix}).String()):
 		return fmt.Errorf("Config.Prefix is %q, not a plain path such as /arena", c.Prefix)
 	case c.WebTransportURL != "" && !isURL(c.WebTransportURL, "https"):

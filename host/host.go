@@ -11,6 +11,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,7 @@ type Host struct {
 	ticker
 	server Server
 	pacer  *Pacer
+	saver  *saver
 }
 
 // ListenAndServe listens on addr with the default Config, then calls [Host.Run].
@@ -56,7 +58,23 @@ func Listen(server Server, config Config) (*Host, error) {
 	if err := h.listen(config, h); err != nil {
 		return nil, fmt.Errorf("host: %w", err)
 	}
+	var err error
+	if h.saver, err = openSaver(server, config.SaveFile, &h.config); err != nil {
+		h.Close()
+		return nil, fmt.Errorf("host: %w", err)
+	}
 	return h, nil
+}
+
+// Close stops admitting clients, drops those that remain and releases the sockets. It waits up to a second for the
+// last payloads to leave. A game that owns its loop closes its server first, so that clients learn the reason, and Close
+// then reports if the world could not be saved. Further calls do nothing.
+func (h *Host) Close() error {
+	err := h.endpoint.Close()
+	if h.saver != nil && !h.saver.awaitsLastTick() {
+		err = errors.Join(err, h.saver.close(h.admitting))
+	}
+	return err
 }
 
 // MissedTicks returns [Pacer.Missed] for the ticks of Run. Any goroutine may call it.
@@ -64,10 +82,11 @@ func (h *Host) MissedTicks() int64 { return h.pacer.Missed() }
 
 // Run calls step once a tick, on the calling goroutine, until the Host is closed, or until ctx has ended and the
 // players have left or had Config.DrainTimeout to do so. It then closes the server, which runs step a last time with
-// every peer leaving, and the Host. A clean shutdown returns nil.
-func (h *Host) Run(ctx context.Context, step func(*afterimage.Step)) error {
+// every peer leaving, and the Host. A clean shutdown, with the world saved if it is to be, returns nil.
+func (h *Host) Run(ctx context.Context, step func(*afterimage.Step)) (err error) {
+	defer func() { err = errors.Join(err, h.saver.close(h.admitting)) }()
 	defer h.Close() // also if step panics
-	err := h.serve(ctx, func(ctx context.Context) {
+	err = h.serve(ctx, func(ctx context.Context) {
 		for h.pacer.Wait(ctx) == nil {
 			h.tick(h.server, step)
 		}

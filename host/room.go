@@ -32,6 +32,7 @@ type room struct {
 	closed       chan struct{}
 	game         Room
 	refusal      error
+	saver        *saver
 	serverClosed bool // the server's Close has returned
 
 	mu           sync.Mutex
@@ -57,6 +58,7 @@ func (r *room) run() {
 			r.game.Closed()
 		}
 	})
+	defer r.closeSaver()
 	r.open()
 	if r.refusal != nil {
 		return
@@ -102,7 +104,8 @@ func (r *room) open() {
 			r.game = game
 			panic("host: the Room has no Server")
 		default:
-			r.game, r.refusal = game, nil
+			r.game = game
+			r.refusal = r.openSaver()
 		}
 	})
 }

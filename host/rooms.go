@@ -34,6 +34,9 @@ type Room struct {
 	Step func(*afterimage.Step)
 	// Closed, if set, runs last, even after a panic. No room of the same name opens until it has returned.
 	Closed func()
+	// SaveFile, if set, keeps the room's world while it is closed, as [Config.SaveFile] does for one server. It is loaded
+	// once the room has been made. If that fails, the join is refused and the cause is logged.
+	SaveFile string
 }
 
 // Rooms runs many independent servers behind one port. A client names its room in the URL, as in
@@ -49,6 +52,7 @@ type Rooms struct {
 
 	mu        sync.Mutex
 	byName    map[string]*room // from before each opens until it has closed
+	unsaved   error            // the last saves that failed
 	missed    atomic.Int64
 	closeOnce sync.Once
 }
@@ -59,6 +63,9 @@ func ListenRooms(open func(name string) (Room, error), config Config) (*Rooms, e
 	rs := &Rooms{endpoint: &endpoint{}, openRoom: open, fleet: rooms.FleetOf(&config), byName: map[string]*room{}}
 	if open == nil && rs.fleet == nil {
 		return nil, errors.New("host: ListenRooms needs a function that opens rooms")
+	}
+	if config.SaveFile != "" {
+		return nil, errors.New("host: each room has a file of its own: set Room.SaveFile, not Config.SaveFile")
 	}
 	if err := rs.listen(config, rs); err != nil {
 		return nil, fmt.Errorf("host: %w", err)
@@ -74,7 +81,8 @@ func ListenRooms(open func(name string) (Room, error), config Config) (*Rooms, e
 
 // Run waits until Close is called, or until ctx has ended and the players have left or had Config.DrainTimeout to do
 // so. It then calls Close. A clean shutdown returns nil.
-func (rs *Rooms) Run(ctx context.Context) error {
+func (rs *Rooms) Run(ctx context.Context) (err error) {
+	defer func() { err = errors.Join(err, rs.saveError()) }()
 	defer rs.Close()
 	return rs.serve(ctx, func(ctx context.Context) { <-ctx.Done() })
 }
@@ -100,7 +108,7 @@ func (rs *Rooms) End(name, reason string) {
 }
 
 // Close ends every room, waits up to 10 s for their last ticks, and releases the sockets. Further calls do nothing.
-// A room that calls it would wait for itself.
+// A room that calls it would wait for itself. The error includes that of any room whose world could not be saved.
 func (rs *Rooms) Close() error {
 	rs.closeOnce.Do(func() {
 		rs.stopAdmitting()
@@ -116,7 +124,7 @@ func (rs *Rooms) Close() error {
 			}
 		}
 	})
-	return rs.endpoint.Close()
+	return errors.Join(rs.endpoint.Close(), rs.saveError())
 }
 
 func (rs *Rooms) all() []*room {

@@ -13,7 +13,7 @@ const module = "github.com/afterimage/afterimage"
 // layers go from the bottom up. A package may import only from earlier rows, and is in the first that matches it.
 var layers = []string{
 	"geom transport internal/prefetch internal/sealed internal/schema/quantize",
-	"bitpack fixed scene internal/schema internal/files/varint internal/files/trace",
+	"bitpack fixed scene internal/schema internal/files/atomicfile internal/files/varint internal/files/trace",
 	"internal/schema/pose internal/files/persist",
 	"internal/schema/bind",
 	"internal/schema/registry internal/files/recording",

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/clock"
@@ -29,15 +30,15 @@ import (
 	"github.com/afterimage/afterimage/internal/server/world"
 )
 
-type hostable = sealed.Seal //nolint:unused // it makes a host.Server
+type hostable = sealed.Seal // it makes a host.Server
 
 // A Server holds the true world and sends each peer its part.
 type Server struct {
-	hostable //nolint:unused // as above
-	types    *registry.Types
-	config   Config
-	welcome  []byte
-	facade   any
+	hostable
+	types   *registry.Types
+	config  Config
+	welcome []byte
+	facade  any
 
 	world    *world.World
 	tables   []*Table
@@ -79,6 +80,9 @@ type Server struct {
 	overload *overload.Controller
 	shedLog  shedLog
 	taps     []*Tap
+	// nextSave is the memory that the last save has made ready.
+	nextSave       atomic.Pointer[any]
+	unfinishedTick int64 // the last whose step has not returned, or 0
 
 	mu       sync.Mutex
 	arrivals []arrival
@@ -119,6 +123,7 @@ func New(r *registry.Registry, config Config) (*Server, error) {
 		World: w, Index: interest.NewIndex(w, config.ViewRadius), Policy: config.policy(cadence), Cadence: cadence,
 		MaxDatagram: config.MaxDatagram, MaxQueuedBytes: config.MaxQueuedBytes, Multicasts: map[uint64][]snapshot.Multicast{},
 	}
+	s.hostable = sealed.Around(s)
 	s.rewinder = rewind.New(&s.source, &s.step)
 	s.overload = overload.New(cadence)
 	s.pipeline.start(s)

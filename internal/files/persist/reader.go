@@ -14,6 +14,8 @@ import (
 type Reader struct {
 	in    varint.Reader
 	names []string
+	// Dropped has each field, as "Struct.Field", that held a value and has no place now.
+	Dropped map[string]bool
 }
 
 // NewReader returns a Reader at the start of data.
@@ -155,12 +157,21 @@ func (r *Reader) getStruct(v reflect.Value, depth int) {
 		var field reflect.Value
 		if i, has := indexes[name]; has {
 			field = settableField(v, i)
+		} else if indexes != nil {
+			r.drop(v.Type().Name() + "." + name)
 		}
 		r.get(field, depth)
 		if r.in.Err != nil {
 			r.in.Err = fmt.Errorf("%s: %w", name, r.in.Err)
 		}
 	}
+}
+
+func (r *Reader) drop(field string) {
+	if r.Dropped == nil {
+		r.Dropped = map[string]bool{}
+	}
+	r.Dropped[field] = true
 }
 
 func (r *Reader) name() (name string, ok bool) {

@@ -1,14 +1,15 @@
-// Package checkpoint is the stored form of entities and players: a region's checkpoint, or a handover to another.
-// Everything is matched by name, so a bundle opens in a build whose types have gained or lost fields.
+// Package checkpoint is the stored form of entities and players: a region's checkpoint, a handover to another, or a lone
+// server's save. Everything is matched by name, so a bundle opens in a build whose types have gained or lost fields.
 //
 // A bundle is the bytes "AIMC", its Version in one byte, and a deflate stream of persist values: the Manifest, and for
-// each entity its Entity, its value and, if it has one, its detached value. Start reading at Write.
+// each entity its Entity, its value and, if it has one, its detached value. Start reading at Write, or for saves at Take.
 package checkpoint
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -25,7 +26,10 @@ import (
 // Version changes when an older release would misread a bundle. Every earlier one must stay readable.
 const Version = 1
 
-const magic = "AIMC"
+const (
+	magic    = "AIMC"
+	maxBytes = math.MaxInt32 // before compression
+)
 
 // A Manifest is all of a bundle but its entities.
 type Manifest struct {
@@ -34,6 +38,8 @@ type Manifest struct {
 	Entities int
 	// Marks, in a checkpoint, has the last handover from each region that it includes.
 	Marks map[int]uint64
+	// Lone is only in a save.
+	Lone Lone
 }
 
 // Facts are what a game has set for an entity, beyond its value.
@@ -94,6 +100,8 @@ type Entity struct {
 	Asleep bool
 	// Attached says that a second value follows: the entity as it would be if its parent were gone.
 	Attached bool
+	// Sibling, in a save, orders the children of one parent.
+	Sibling int32
 }
 
 // An Item is an Entity with its values, which are addressable.
@@ -107,6 +115,8 @@ type Item struct {
 type Bundle struct {
 	Manifest
 	Items []*Item
+	// Dropped names the fields that held a value, and that this build lacks.
+	Dropped []string
 }
 
 var deflaters = sync.Pool{New: func() any {
@@ -127,6 +137,9 @@ func Write(scratch *persist.Writer, m *Manifest, describe func(i int, item *Item
 		if item.Attached {
 			scratch.Put(item.Detached)
 		}
+	}
+	if len(scratch.Bytes) > maxBytes {
+		scratch.Err = errors.New("it takes over 2 GiB, and could not be read again")
 	}
 	plain := slices.Clone(scratch.Bytes)
 	return func() []byte {
@@ -150,7 +163,7 @@ func Read(data []byte, types []server.Unrestricted) (*Bundle, error) {
 		return nil, fmt.Errorf("it has format version %d, and this server reads up to %d; update the server",
 			rest[0], Version)
 	}
-	plain, err := deflate.Decompress(rest[1:], math.MaxInt32)
+	plain, err := deflate.Decompress(rest[1:], maxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
@@ -165,6 +178,7 @@ func Read(data []byte, types []server.Unrestricted) (*Bundle, error) {
 		}
 		bundle.Items = append(bundle.Items, item)
 	}
+	bundle.Dropped = slices.Sorted(maps.Keys(r.Dropped))
 	return bundle, nil
 }
 

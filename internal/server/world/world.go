@@ -129,6 +129,14 @@ func (w *World) Admit(k *Kind, value unsafe.Pointer, id uint64) *Entity {
 	} else if id == 0 {
 		id = w.NewID()
 	}
+	e := w.add(k, value, id, index)
+	if k.Public().Attachable {
+		w.syncParent(e)
+	}
+	return e
+}
+
+func (w *World) add(k *Kind, value unsafe.Pointer, id uint64, index int32) *Entity {
 	w.count++
 	e := w.At(index)
 	*e = Entity{
@@ -143,9 +151,6 @@ func (w *World) Admit(k *Kind, value unsafe.Pointer, id uint64) *Entity {
 	k.addToOrder(e)
 	w.SetGlobal(e, k.AlwaysVisible)
 	w.SetPacing(e, k.Interval, k.Priority)
-	if k.Public().Attachable {
-		w.syncParent(e)
-	}
 	return e
 }
 
@@ -155,6 +160,10 @@ func (w *World) takeIndex() int32 {
 		w.free = w.free[:last]
 		return index
 	}
+	return w.newIndex()
+}
+
+func (w *World) newIndex() int32 {
 	if w.used == MaxEntities {
 		panic("afterimage: a world holds at most 16,777,215 entities")
 	}
