@@ -69,8 +69,8 @@ func Listen(server Server, config Config) (*Host, error) {
 // Close stops admitting clients, drops those that remain and releases the sockets. It waits up to a second for the
 // last payloads to leave. A game that owns its loop closes its server first, so that clients learn the reason, and Close
 // then reports if the world could not be saved. Further calls do nothing.
-func (h *Host) Close() error {
-	err := h.endpoint.Close()
+func (h *Host) Close() (err error) {
+	err = h.endpoint.Close()
 	if h.saver != nil && !h.saver.awaitsLastTick() {
 		err = errors.Join(err, h.saver.close(h.admitting))
 	}
@@ -83,16 +83,18 @@ func (h *Host) MissedTicks() int64 { return h.pacer.Missed() }
 // Run calls step once a tick, on the calling goroutine, until the Host is closed, or until ctx has ended and the
 // players have left or had Config.DrainTimeout to do so. It then closes the server, which runs step a last time with
 // every peer leaving, and the Host. A clean shutdown, with the world saved if it is to be, returns nil.
-func (h *Host) Run(ctx context.Context, step func(*afterimage.Step)) (err error) {
-	defer func() { err = errors.Join(err, h.saver.close(h.admitting)) }()
-	defer h.Close() // also if step panics
-	err = h.serve(ctx, func(ctx context.Context) {
+func (h *Host) Run(ctx context.Context, step func(*afterimage.Step)) error {
+	defer func() { // also if step panics
+		h.Close()
+		_ = h.saver.close(h.admitting)
+	}()
+	err := h.serve(ctx, func(ctx context.Context) {
 		for h.pacer.Wait(ctx) == nil {
 			h.tick(h.server, step)
 		}
 	})
 	h.server.Close(errShutdown.Error(), step)
-	return err
+	return errors.Join(err, h.saver.close(h.admitting))
 }
 
 // admit authenticates before it calls Greet, because a handshake's error describes the schema.

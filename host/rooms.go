@@ -81,10 +81,10 @@ func ListenRooms(open func(name string) (Room, error), config Config) (*Rooms, e
 
 // Run waits until Close is called, or until ctx has ended and the players have left or had Config.DrainTimeout to do
 // so. It then calls Close. A clean shutdown returns nil.
-func (rs *Rooms) Run(ctx context.Context) (err error) {
-	defer func() { err = errors.Join(err, rs.saveError()) }()
-	defer rs.Close()
-	return rs.serve(ctx, func(ctx context.Context) { <-ctx.Done() })
+func (rs *Rooms) Run(ctx context.Context) error {
+	err := rs.serve(ctx, func(ctx context.Context) { <-ctx.Done() })
+	rs.Close()
+	return errors.Join(err, rs.saveError())
 }
 
 // Names returns those of the rooms, sorted, including any that is opening or closing. Any goroutine may call it.

@@ -45,6 +45,7 @@ type game struct {
 	players         []*player
 	joins           int
 	adversary       *adversary
+	save            *save
 
 	// checksum covers all that the players have been sent, and checksums holds its value after each tick.
 	checksums []uint32
@@ -96,7 +97,10 @@ func (g *game) start() {
 func (g *game) playWithFaults() {
 	g.start()
 	g.faulty = true
-	for range g.faultTicks {
+	for i := range g.faultTicks {
+		if i == g.faultTicks/2 && g.adversary != nil { // the rerun then shows that saving changes nothing
+			g.takeSave()
+		}
 		g.injectFaults()
 		g.injectTimingFault()
 		g.advance()

@@ -67,6 +67,7 @@ func Run(seed uint64, stats *Stats) (err error) {
 	g.playWithFaults()
 	g.compareWithoutAdversary()
 	g.converge()
+	g.checkSave()
 	faults, failure := feel.Run(seed)
 	stats.Recoveries += int64(faults)
 	if failure != nil {
