@@ -35,15 +35,16 @@ type saver struct {
 	interval time.Duration
 	log      *slog.Logger
 
-	mu      sync.Mutex
-	lock    io.Closer // nil once the saver has ended
-	ticked  bool
-	due     time.Time
-	serial  uint64        // the world's, at the last save
-	wait    time.Duration // before the next retry
-	writing chan error    // nil unless a save is under way
-	last    io.WriterTo   // the closed server's world, until it is written
-	err     error         // why that has failed
+	mu       sync.Mutex
+	lock     io.Closer // nil once the saver has ended
+	ticked   bool
+	due      time.Time
+	serial   uint64        // the world's, at the last save
+	wait     time.Duration // before the next retry
+	prepared chan struct{} // nil unless a save is due
+	writing  chan error    // nil unless a save is under way
+	last     io.WriterTo   // the closed server's world, until it is written
+	err      error         // why that has failed
 }
 
 // openSaver loads the file if there is one. It then saves, which proves that it can and reserves IDs for this run.
@@ -131,9 +132,28 @@ func (s *saver) saveIfDue() {
 	if s.writing != nil || time.Now().Before(s.due) && !shortOfIDs {
 		return
 	}
+	if !s.memoryReady() {
+		return
+	}
 	save, done := s.take(), make(chan error, 1)
 	s.writing = done
 	go func() { done <- s.write(save) }()
+}
+
+// memoryReady has a save's memory allocated beside the ticks, and is true once when that is done.
+func (s *saver) memoryReady() bool {
+	if s.prepared == nil {
+		prepare, done := checkpoint.Prepare(s.server), make(chan struct{})
+		s.prepared = done
+		go func() { prepare(); close(done) }()
+	}
+	select {
+	case <-s.prepared:
+		s.prepared = nil
+		return true
+	default:
+		return false
+	}
 }
 
 // finishWriting waits for any save under way. Retries come ever more slowly, since each holds up a tick.

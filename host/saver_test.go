@@ -16,6 +16,8 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/host"
+	"github.com/afterimage/afterimage/internal/server/checkpoint"
+	"github.com/afterimage/afterimage/internal/unwrap"
 	"github.com/afterimage/afterimage/lockstep"
 )
 
@@ -126,6 +128,21 @@ func TestAGameWithItsOwnLoopIsSavedButNotAfterAPanic(t *testing.T) {
 	if _, count := savedSigns(t, path); count != 2 {
 		t.Errorf("%d signs were saved", count)
 	}
+}
+
+func TestTheWorldIsSavedEarlyBeforeItsReservedIDsRunOut(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "world")
+	server := newSignServer()
+	defer must(host.Listen(server, savingTo(path, time.Hour))).Close()
+	defer server.Close("", nil)
+	for range checkpoint.ReservedIDs * 3 / 4 {
+		unwrap.Server(server).Source().World.NewID()
+	}
+	eventually(t, "a tick is saved", func() bool {
+		server.Tick(time.Now(), signStep("hall", 1))
+		_, count := savedSigns(t, path)
+		return count == 1
+	})
 }
 
 func TestListenRefusesWhatItCannotLoadAndLeavesItAlone(t *testing.T) {

@@ -139,6 +139,9 @@ func (p *Plan) allocate(count int) unsafe.Pointer {
 	return p.at(p.block, int(p.used)-count)
 }
 
+// Reserve allocates for a little more than so many values, and touches the pages.
+func (p *Plan) Reserve(count int) { p.newBlock(uintptr(count + count/8)).Clear() }
+
 func (p *Plan) newBlock(length uintptr) reflect.Value {
 	block := reflect.MakeSlice(reflect.SliceOf(p.of), int(length), int(length))
 	p.block, p.used, p.length = block.UnsafePointer(), 0, length
@@ -242,7 +245,7 @@ func (c *Copier) Finish() error {
 func (c *Copier) Next() *Copier {
 	next, count := new(Copier), 0
 	for t, p := range c.plans {
-		next.Plan(t).newBlock(p.total + p.total/8).Clear()
+		next.Plan(t).Reserve(int(p.total))
 	}
 	for _, block := range c.maps {
 		count += len(block)

@@ -23,20 +23,31 @@ type savedTable struct {
 	layout   *world.AudienceLayout
 	entities []savedEntity
 	copied   []bool // by Rank
+	// settings is the block from which the next is cut, and settingsCount counts those in all blocks.
+	settings      []settings
+	settingsCount int
 }
 
 // A savedEntity is smaller than an Entity, since the tick waits for every byte.
 type savedEntity struct {
-	id                                    uint64
-	value                                 unsafe.Pointer
-	zones                                 []string // the server replaces these, and never changes them
-	team                                  string
+	id        uint64
+	value     unsafe.Pointer
+	*settings // shared with the entity before, if they are the same
+}
+
+type settings struct {
+	zones []string // the server replaces these, and never changes them
+	team  string
+	plainSettings
+}
+
+type plainSettings struct {
 	extent, priority                      float32
 	interval, sibling                     int32
 	owned, private, alwaysVisible, asleep bool
 }
 
-func (e *savedEntity) facts() Facts {
+func (e *settings) facts() Facts {
 	f := Facts{
 		Zones: e.zones, Team: e.team, Private: e.private, AlwaysVisible: e.alwaysVisible,
 		Extent: e.extent, Priority: e.priority, Interval: e.interval,
@@ -55,18 +66,53 @@ func newWorldCopy(s *server.Server) *worldCopy {
 	return c
 }
 
-// prepareNext allocates and touches the next copy's memory, which would otherwise be half of the tick's wait.
+// takeReady returns the memory that has been made ready for a server's next save, if any.
+func takeReady(s *server.Server) *worldCopy {
+	if ready := s.NextSave().Swap(nil); ready != nil {
+		return (*ready).(*worldCopy)
+	}
+	return newWorldCopy(s)
+}
+
+// Prepare spares the next Take the wait for memory, if the world has grown since the last. Call it on the tick's
+// goroutine, and its result on another.
+func Prepare(s *server.Server) func() {
+	c := takeReady(s)
+	var counts []int
+	for _, k := range s.Source().World.Kinds {
+		counts = append(counts, len(k.All))
+	}
+	return func() {
+		for i, count := range counts {
+			if t := &c.tables[i]; len(t.entities) < count {
+				t.reserve(count, count)
+				c.copier.Plan(t.of).Reserve(count)
+			}
+		}
+		s.NextSave().Store(new(any(c)))
+	}
+}
+
+// prepareNext makes the next copy's memory ready, which would otherwise be over half of the tick's wait.
 func (c *worldCopy) prepareNext() *worldCopy {
 	next := &worldCopy{slices.Clone(c.tables), c.copier.Next()}
-	for i := range next.tables {
-		t := &next.tables[i]
-		room := len(t.entities) + len(t.entities)/8
-		t.entities, t.copied = make([]savedEntity, room), make([]bool, room)
-		for j := range room {
-			t.entities[j].id, t.copied[j] = 0, false
-		}
+	for i, t := range c.tables {
+		next.tables[i].reserve(len(t.entities), t.settingsCount)
 	}
 	return next
+}
+
+// reserve allocates a little more than is asked, and touches its pages.
+func (t *savedTable) reserve(entities, distinct int) {
+	entities, distinct = entities+entities/8, distinct+distinct/8
+	t.entities, t.copied, t.settings = make([]savedEntity, entities), make([]bool, entities), make([]settings, distinct)
+	for i := range t.entities {
+		t.entities[i].id, t.copied[i] = 0, false
+	}
+	for i := range t.settings {
+		t.settings[i].extent = 0
+	}
+	t.settings, t.settingsCount = t.settings[:0], 0
 }
 
 // copyEntities keeps the order of the game's loops: the awake first, and then the dormant.
@@ -76,37 +122,46 @@ func (t *savedTable) copyEntities(k *world.Kind, copier *persist.Copier) {
 	}
 	t.entities = t.entities[:0]
 	plan := copier.Plan(t.of)
-	var l prefetch.List
-	var batch [32]*world.Entity
-	for awake := range slices.Chunk(k.Awake, len(batch)) {
-		t.copyBatch(awake, plan, &l)
-	}
+	var batch [256]*world.Entity
+	t.copyBatch(k.Awake, plan)
 	dormant := batch[:0]
 	for rank, e := range k.All {
 		if !t.copied[rank] {
 			dormant = append(dormant, e)
 		}
 		if len(dormant) == len(batch) || rank == len(k.All)-1 {
-			t.copyBatch(dormant, plan, &l)
+			t.copyBatch(dormant, plan)
 			dormant = batch[:0]
 		}
 	}
 }
 
-func (t *savedTable) copyBatch(batch []*world.Entity, plan *persist.Plan, l *prefetch.List) {
+func (t *savedTable) copyBatch(batch []*world.Entity, plan *persist.Plan) {
 	const from, to = unsafe.Offsetof(world.Entity{}.Index), unsafe.Offsetof(world.Entity{}.Origin)
-	for _, e := range batch {
-		l.Add(prefetch.Of(e).Part(from, to-from)) // Entity.Head would wait, to check e for nil
-	}
-	l.Fetch()
-	for _, e := range batch {
+	const ahead = 12
+	for i, e := range batch {
+		if i+ahead < len(batch) {
+			prefetch.Of(batch[i+ahead]).Part(from, to-from).Fetch() // Entity.Head would wait, to check for nil
+		}
 		if e.Dead || t.copied[e.Rank] {
 			continue
 		}
-		t.entities, t.copied[e.Rank] = t.entities[:len(t.entities)+1], true
-		s, a := &t.entities[len(t.entities)-1], &e.Access
-		s.id, s.value, s.zones, s.team = e.ID, plan.Copy(e.Value), a.Zones, a.Team
-		s.extent, s.priority, s.interval, s.sibling = e.Extent, e.Priority, e.Interval, e.Sibling()
-		s.owned, s.private, s.alwaysVisible, s.asleep = a.Owner != 0, a.Private, e.Global(), e.Asleep
+		t.entities, t.copied[e.Rank] = append(t.entities, savedEntity{e.ID, plan.Copy(e.Value), t.settingsOf(e)}), true
 	}
+}
+
+// settingsOf takes any zones to differ, since reading them would miss the cache.
+func (t *savedTable) settingsOf(e *world.Entity) *settings {
+	a := &e.Access
+	plain := plainSettings{e.Extent, e.Priority, e.Interval, e.Sibling(), a.Owner != 0, a.Private, e.Global(), e.Asleep}
+	if n := len(t.settings); n > 0 {
+		if last := &t.settings[n-1]; len(last.zones)+len(a.Zones) == 0 && last.team == a.Team && last.plainSettings == plain {
+			return last
+		}
+	}
+	if len(t.settings) == cap(t.settings) {
+		t.settings = make([]settings, 0, min(1+t.settingsCount, 512))
+	}
+	t.settings, t.settingsCount = append(t.settings, settings{a.Zones, a.Team, plain}), t.settingsCount+1
+	return &t.settings[len(t.settings)-1]
 }

@@ -1,6 +1,7 @@
 package checkpoint_test
 
 import (
+	"flag"
 	"io"
 	"runtime"
 	"slices"
@@ -12,7 +13,11 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/server/checkpoint"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
+
+var prepared = flag.Bool("prepared", true, "make the first save's memory ready beforehand, as package host does")
 
 func threadTime() time.Duration {
 	var now unix.Timespec
@@ -81,6 +86,9 @@ func measurePause[T any](b *testing.B, value func(int) T, set func(*afterimage.S
 	var size int64
 	for b.Loop() {
 		srv.Tick(time.Now(), nil)
+		if *prepared {
+			checkpoint.Prepare(unwrap.Server(srv))()
+		}
 		start := threadTime()
 		save := srv.Save()
 		copied := threadTime()
@@ -90,9 +98,6 @@ func measurePause[T any](b *testing.B, value func(int) T, set func(*afterimage.S
 		pauses, writes = append(pauses, copied-start), append(writes, threadTime()-copied)
 	}
 	b.ReportMetric(pauses[0].Seconds()*1000, "first-ms")
-	if len(pauses) > 1 {
-		pauses = pauses[1:] // these had their memory ready
-	}
 	slices.Sort(pauses)
 	slices.Sort(writes)
 	b.ReportMetric(pauses[len(pauses)/2].Seconds()*1000, "median-ms")

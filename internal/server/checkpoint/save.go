@@ -51,11 +51,7 @@ func Take(s *server.Server) *Save {
 		lone.Serial += ReservedIDs
 	}
 	save := &Save{manifest: Manifest{Tick: s.Step().Tick, Entities: w.Len(), Lone: lone}, next: s.NextSave()}
-	if ready := save.next.Swap(nil); ready != nil {
-		save.worldCopy = (*ready).(*worldCopy)
-	} else {
-		save.worldCopy = newWorldCopy(s)
-	}
+	save.worldCopy = takeReady(s)
 	for i, k := range w.Kinds {
 		save.tables[i].copyEntities(k, save.copier)
 		lone.Defaults[k.Type.Name] = defaultsOf(k)
