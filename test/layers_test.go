@@ -13,7 +13,7 @@ const module = "github.com/afterimage/afterimage"
 // layers go from the bottom up. A package may import only from earlier rows, and is in the first that matches it.
 var layers = []string{
 	"geom transport internal/prefetch internal/sealed internal/schema/quantize",
-	"bitpack fixed scene internal/schema internal/files/varint internal/files/trace",
+	"bitpack fixed scene internal/schema internal/files/atomicfile internal/files/varint internal/files/trace",
 	"internal/schema/pose internal/files/persist",
 	"internal/schema/bind",
 	"internal/schema/registry internal/files/recording",
@@ -29,6 +29,7 @@ var layers = []string{
 	"internal/server/snapshot",
 	"internal/server/rewind",
 	"internal/server",
+	"internal/server/checkpoint",
 
 	"internal/client/input internal/client/redial internal/client/replica",
 	"internal/client/interpolate",
@@ -45,7 +46,7 @@ var layers = []string{
 	"internal/audit",
 	"connect host inspect metrics nettest record",
 
-	"internal/cluster/checkpoint internal/cluster/ledger internal/cluster/natsd internal/cluster/partition",
+	"internal/cluster/ledger internal/cluster/natsd internal/cluster/partition",
 	"internal/cluster/mirror",
 	"internal/cluster/region",
 	"cluster",
