@@ -146,7 +146,10 @@ func TestAuthenticateJudgesAResume(t *testing.T) {
 			return nil, nil
 		}, ""},
 		"slower than the grace": {"ann", func(int32, any) (any, error) {
-			time.Sleep(7 * time.Second)
+			select {
+			case <-time.After(7 * time.Second):
+			case <-t.Context().Done():
+			}
 			return "ann", nil
 		}, ""},
 	} {

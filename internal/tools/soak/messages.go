@@ -154,7 +154,8 @@ func (p *player) readMessages() {
 		for l := range messages.Heard(p.Client) {
 			e := g.checkReceived(&p.down[kind], kind, l)
 			switch {
-			case float64(e.tick) > p.Client.RenderTime():
+			case kind < unreliable && p.Peer().Err() != nil && l.About == 0: // no state follows a kick
+			case float64(e.tick) > p.Client.RenderTime() && (kind >= unreliable || p.Peer().Err() == nil):
 				g.fail(Order, "a message was shown before its tick")
 			case l.About != 0 && p.drawn[l.About] != e.about:
 				g.fail(Order, "a message names an entity that is not on screen, or the wrong one")

@@ -24,6 +24,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	t.Parallel()
 	for fault, seed := range map[string]uint64{
 		"a slot forgot an appearance that was still on screen":    61,
+		"messages before a kick come ahead of their tick":         36,
 		"resuming forgave an overdrawn budget":                    267,
 		"a slot was misread in the first packet after a transfer": 3800,
 	} {
