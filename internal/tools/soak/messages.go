@@ -120,7 +120,7 @@ func (g *game) answer(peer *afterimage.Peer, request messageBody, reply func(mes
 
 func (p *player) sendMessages() {
 	g, r := p.game, p.rng
-	if !g.faulty || !r.oneIn(8) {
+	if !g.faulty || p.Peer().Err() != nil || !r.oneIn(8) { // after a kick, a send may fail before Update does
 		return
 	}
 	kind, body := drawMessage(r)
