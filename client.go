@@ -30,6 +30,8 @@ type ClientConfig struct {
 	MaxStateBytes int64
 	// PlaybackWindow is how much of the past the client keeps for [Client.Playback], up to 894 ticks. It defaults to none.
 	PlaybackWindow time.Duration
+	// ExactSchema refuses a server whose schema differs at all.
+	ExactSchema bool
 	// Logger hears of each [Misprediction], at the debug level. It defaults to slog.Default.
 	Logger *slog.Logger
 }

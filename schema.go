@@ -16,8 +16,8 @@ func entities(yield func(Entity) bool) func(uint64) bool {
 	return func(id uint64) bool { return yield(Entity(id)) }
 }
 
-// A Schema lists a game's types. Server and client must declare the same ones in the same order, before either is
-// made. A mistake in a declaration is reported by [NewServer] and [NewClient].
+// A Schema lists a game's types. Declare them all before making a server or a client. The two ends match them by
+// name, so they may be of different versions. A mistake in a declaration is reported by [NewServer] and [NewClient].
 type Schema registry.Registry
 
 func (s *Schema) core() *registry.Registry { return (*registry.Registry)(s) }

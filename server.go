@@ -21,8 +21,8 @@ func NewServer(s *Schema, config ServerConfig) (*Server, error) {
 // TickRate returns the schema's ticks per second.
 func (s *Server) TickRate() int { return s.core().Types().Described.TickRate }
 
-// Greet answers a client's Hello with the welcome for its Start. It refuses another protocol version or schema, and
-// names the first difference. Any goroutine may call it.
+// Greet answers a client's Hello with the welcome for its Start. It refuses another protocol version, or a schema
+// that cannot play with its own, and names the cause. Any goroutine may call it.
 func (s *Server) Greet(hello []byte) (welcome []byte, err error) { return s.core().Greet(hello) }
 
 // Accept takes the connection of a client that was greeted, with the game's data about it. The peer joins in the

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server"
 )
 
@@ -45,6 +46,14 @@ type ServerConfig struct {
 	Workers int
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+
+	// MinVersion refuses clients with a lower [Schema.Version].
+	MinVersion int
+	// ExactSchema refuses clients whose schema differs at all. By default they join if each difference can be bridged.
+	ExactSchema bool
+	// CheckClient, if set, hears of each client that has passed those checks, and refuses it by returning an error.
+	// It is called on any goroutine.
+	CheckClient func(version int, differences []Difference) error
 }
 
 // A Tier limits how often entities beyond a distance are updated.
@@ -75,6 +84,10 @@ func (c *ServerConfig) core() server.Config {
 		SendRate: c.SendRate, Tolerance: server.Tolerance(c.Tolerance), Budget: c.Budget,
 		RewindWindow: c.RewindWindow, RewindSlack: c.RewindSlack, ResumeGrace: c.ResumeGrace,
 		MaxQueuedBytes: c.MaxQueuedBytes, MaxDatagram: c.MaxDatagram, Workers: c.Workers, Logger: c.Logger,
+		MinVersion: c.MinVersion, ExactSchema: c.ExactSchema,
+	}
+	if check := c.CheckClient; check != nil {
+		config.CheckClient = func(version int, changes []schema.Change) error { return check(version, differences(changes)) }
 	}
 	for _, t := range c.Tiers {
 		config.Tiers = append(config.Tiers, server.Tier(t))

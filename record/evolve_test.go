@@ -55,7 +55,7 @@ func TestAChangedGameOpensAnOldRecording(t *testing.T) {
 	_, ledger := only(t, ledgers.View(p.Client()))
 	equal(t, "the ledger", ledger, Ledger{
 		Title: "aba", Added: 3, Turn: geom.Quat{W: 1}, Big: 0, Huge: 32767, Wide: 1<<32 - 15, Mode: 0, Colour: "blue",
-		Sound: "boom", Double: -44, Ranged: 2, Raw: []uint8{0, 100}, Grid: []uint8{14: 7, 15: 0},
+		Sound: "boom", Double: -44, Ranged: 1.5, Raw: []uint8{0, 255}, Grid: []uint8{14: 7, 15: 0},
 		Items: [4]Item{{Holder: e}, 2: {Holder: e}}, Stock: map[string]Item{"a": {}},
 	})
 	check(t, p.Update(2*tickTime))

@@ -41,12 +41,19 @@ func (r *Recording) Play(schema *afterimage.Schema, viewer Viewer) (*Playback, e
 	if viewer.Player != "" && !slices.Contains(r.file.Players, viewer.Player) {
 		return nil, fmt.Errorf("record: the recording has no player %q", viewer.Player)
 	}
+	schema, gone, err := widen(schema, &r.file.Header)
+	if err != nil {
+		return nil, fmt.Errorf("record: %w", err)
+	}
 	l, err := newLoopback(schema, r.file.SendRate)
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}
 	l.peer.SetZones(viewer.Team)
 	replayer := newReplayer(&r.file.Header, l, viewer.Player)
+	for _, path := range gone {
+		replayer.addUnmatched(path)
+	}
 	if cmp.Or(slices.Concat(replayer.entityTypes, replayer.messageTypes)...) == nil {
 		return nil, fmt.Errorf("record: the recording is of the game %.60q, and shares no type with this one", r.file.Game)
 	}
@@ -60,7 +67,8 @@ func (p *Playback) Client() *afterimage.Client { return p.replayer.client }
 // frame at or after the position. It is for reading.
 func (p *Playback) Server() *afterimage.Server { return p.replayer.server }
 
-// Unmatched lists the recorded types and fields that the schema has no place for, such as "Ship.Fuel".
+// Unmatched lists the recorded types, fields and enum values that the schema has no place for, such as "Ship.Fuel".
+// Playing adds each field in which a value had to be clamped or cut.
 func (p *Playback) Unmatched() []string { return slices.Clone(p.replayer.unmatched) }
 
 // Position returns how far into the recording the Playback is.

@@ -128,14 +128,22 @@ func (r *replayer) set(e *recording.Entity, jumped bool) {
 }
 
 func (r *replayer) assign(value unsafe.Pointer, t *registry.Declared, recorded *recording.Field, integers []int64) {
-	decoded, err := recorded.Decode(integers, r.liveID)
+	decoded, err := recorded.Decode(integers, receiver{r, t})
 	if err == nil {
 		t.Assign(value, decoded)
 	}
 	r.fail(err)
 }
 
-func (r *replayer) liveID(recorded uint64) uint64 {
+// A receiver takes the recorded values of one type.
+type receiver struct {
+	*replayer
+	of *registry.Declared
+}
+
+func (r receiver) Altered(field string) { r.addUnmatched(r.of.Name() + "." + field) }
+
+func (r receiver) LiveID(recorded uint64) uint64 {
 	if live := r.entities[recorded]; live != nil {
 		return live.ID
 	}

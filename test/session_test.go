@@ -95,7 +95,7 @@ func TestCloseTellsEveryoneAndRunsOneLastStep(t *testing.T) {
 func TestMismatchesAreRefusedByName(t *testing.T) {
 	g := newGame[Dot](t, setup{})
 	type Dot struct {
-		Pos geom.Vec3 `net:"position,step=0.1"`
+		Pos geom.Vec2 `net:"position,step=0.01"`
 		Tag int32
 	}
 	other := newGame[Dot](t, setup{})
@@ -109,7 +109,9 @@ func TestMismatchesAreRefusedByName(t *testing.T) {
 	client, err := afterimage.NewClient(g.schema, afterimage.ClientConfig{})
 	check(t, err)
 	mentions(t, client.Update(time.Time{}), "not been started")
-	mentions(t, client.Start(nil, other.connect(afterimage.ClientConfig{}).Client.Hello()), "schema differs")
+	welcome, err := other.Greet(fmt.Appendf(nil, `{"protocol":%d}`, wire.Version))
+	check(t, err)
+	mentions(t, client.Start(nil, welcome), "schema differs")
 	mentions(t, client.Start(nil, fmt.Appendf(nil, `{"protocol":%d}`, wire.Version)), "schema")
 }
 

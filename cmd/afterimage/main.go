@@ -18,13 +18,14 @@ const (
 )
 
 type commands struct {
-	Demo   demoCommand   `cmd:"" help:"Serve a game to play in a browser, with bots and live figures."`
-	Replay replayCommand `cmd:"" help:"Replicate a recorded trace, and report its bytes, error and delay."`
-	Export exportCommand `cmd:"" help:"Turn a recorded match into a trace for replay."`
-	Bench  benchCommand  `cmd:"" help:"Replicate a crowd to many clients, and report the server's cost too."`
-	Bots   botsCommand   `cmd:"" help:"Load a server with bots, and report what players would experience."`
-	Soak   soakCommand   `cmd:"" help:"Play random games over faulty networks, and check the nine guarantees."`
-	Gen    genCommand    `cmd:"" help:"Generate code from a running server."`
+	Demo    demoCommand    `cmd:"" help:"Serve a game to play in a browser, with bots and live figures."`
+	Replay  replayCommand  `cmd:"" help:"Replicate a recorded trace, and report its bytes, error and delay."`
+	Export  exportCommand  `cmd:"" help:"Turn a recorded match into a trace for replay."`
+	Bench   benchCommand   `cmd:"" help:"Replicate a crowd to many clients, and report the server's cost too."`
+	Bots    botsCommand    `cmd:"" help:"Load a server with bots, and report what players would experience."`
+	Soak    soakCommand    `cmd:"" help:"Play random games over faulty networks, and check the nine guarantees."`
+	Compare compareCommand `cmd:"" help:"Say whether a client with one schema can play on a server with another."`
+	Gen     genCommand     `cmd:"" help:"Generate code from a running server."`
 }
 
 func main() {

@@ -106,7 +106,9 @@ func (a *Audit) differingField(k *world.Kind, state *world.AudienceState, e *int
 			refs[i] = target.ID
 		}
 	}
-	if !slices.Equal(refs, p.AppendRefs(nil, e.Value)) {
+	binding.Copy(want, e.Value)
+	p.SetRefs(want, refs) // which leaves out those that a client of another version skips
+	if held := p.AppendRefs(nil, e.Value); len(held) != len(refs) || !slices.Equal(held, p.AppendRefs(nil, want)) {
 		return "a reference"
 	}
 	return ""

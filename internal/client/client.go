@@ -21,7 +21,6 @@ import (
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
-	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
@@ -29,9 +28,11 @@ var errNotStarted = errors.New("afterimage: the client has not been started")
 
 // A Client receives a server's world and draws it into its Views.
 type Client struct {
-	types  *registry.Types
+	// types are the server's, bound to the game's structs. Before Start they are the game's own.
+	types *registry.Types
+	declared
 	config Config
-	// welcome is the server's, with the client's own schema. Before Start it has the tick rate as its send rate.
+	// welcome is the server's. Before Start it has the client's own schema, and the tick rate as its send rate.
 	welcome wire.Handshake
 	views   []*View
 
@@ -79,28 +80,16 @@ func New(r *registry.Registry, config Config) (*Client, error) {
 		return nil, fmt.Errorf("afterimage: client config: %w", err)
 	}
 	c := newClient(types, config, wire.Handshake{Schema: &types.Described, SendRate: types.Described.TickRate})
-	if err := c.makeHello(&c.welcome); err != nil {
+	if err := c.makeHello(&c.welcome, config.ExactSchema); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
 func newClient(types *registry.Types, config Config, welcome wire.Handshake) *Client {
-	c := &Client{
-		types: types, config: config, recorder: input.NewRecorder(len(types.Inputs)),
-		inboxes: make([]message.Inbox[struct{}], len(types.Messages)),
-	}
-	c.recorder.Restart(uint8(types.FirstSeq))
-	for _, t := range types.Entities {
-		c.views = append(c.views, &View{client: c, of: t, drawn: &interpolate.TypeView{Binding: t.Binding}})
-	}
-	for _, t := range types.Inputs {
-		c.outboxes = append(c.outboxes, newOutbox(c, t))
-	}
-	c.predictor = &predict.Predictor{
-		Sets: make([]*predict.TypeSet, len(c.views)), Simulation: simulation{c},
-		MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance),
-	}
+	c := &Client{config: config}
+	c.predictor = &predict.Predictor{Simulation: simulation{c}, MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance)}
+	c.declare(types)
 	c.reset(welcome)
 	return c
 }
@@ -133,15 +122,15 @@ func (c *Client) Start(conn link.Conn, welcome []byte) error {
 	if h.Schema == nil {
 		return errors.New("the server's welcome holds no schema")
 	}
-	if difference := schema.Difference(h.Schema, &c.types.Described); difference != "" {
-		return errors.New("the client's schema differs from the server's: " + difference)
-	}
 	if err := CheckWelcome(&h); err != nil {
+		return err
+	}
+	if err := c.adaptTo(h.Schema); err != nil {
 		return err
 	}
 	h.Schema = &c.types.Described
 	c.reset(h)
-	if err := c.makeHello(&h); err != nil {
+	if err := c.makeHello(&h, true); err != nil {
 		return err
 	}
 	c.connect(conn, &h)

@@ -23,6 +23,7 @@ type Config struct {
 	MaxQueuedBytes   int
 	MaxStateBytes    int64
 	PlaybackWindow   time.Duration
+	ExactSchema      bool
 	Logger           *slog.Logger
 }
 

@@ -23,7 +23,7 @@ type delegation struct {
 // Delegated yields the entities whose values the game is to change.
 func (v *View) Delegated(yield func(uint64, unsafe.Pointer) bool) {
 	for _, d := range v.client.delegations {
-		if e := d.entity; e.Type.Index == v.of.Index && !e.Gone() && !yield(e.ID, e.Value) {
+		if e := d.entity; e.Type.Index == v.index && !e.Gone() && !yield(e.ID, e.Value) {
 			return
 		}
 	}
@@ -129,7 +129,7 @@ func (c *Client) sendDelegated(then float64) {
 // notePose takes the value that the game has given an entity for the one on screen. It returns that packed, and its pose.
 func (c *Client) notePose(e *interpolate.RenderedEntity) (packed []byte, at []float64) {
 	p := e.Projection()
-	packed, row := uplink.Pack(nil, p, e.Value)
+	packed, row := pack(e, e.Value)
 	at = make([]float64, p.Layout.PoseLen)
 	p.Layout.Pose(row, at)
 	c.interpolator.NotePose(e, at)
@@ -143,8 +143,26 @@ func (c *Client) packWithOffset(d *delegation, at []float64, share float64) []by
 	binding.Copy(value, e.Value)
 	pose.Move(e.Projection().Layout, at, at, d.offset, share)
 	e.Projection().SetPose(value, at)
-	packed, _ := uplink.Pack(nil, e.Projection(), value)
+	packed, _ := pack(e, value)
 	return packed
+}
+
+// pack leaves a list as the server has it, in the value too, if its elements have members that this client lacks.
+// It could not tell to which element each of those belongs.
+func pack(e *interpolate.RenderedEntity, value unsafe.Pointer) (packed []byte, row []int32) {
+	p, newest := e.Projection(), &e.Samples[len(e.Samples)-1]
+	row, blobs := p.ZeroRow(), make([][]byte, len(p.Layout.Blobs))
+	p.Quantize(value, row, nil)
+	for i := range blobs {
+		if !p.SkipsIn(i) || newest.Viewer != e.Shown.Viewer {
+			blobs[i] = p.AppendBlob(nil, i, value, nil, nil)
+			continue
+		}
+		blobs[i] = newest.Blobs()[i].Bytes()
+		_ = p.SetBlob(value, i, blobs[i]) // the server refuses it if it is malformed
+		p.SetRefs(value, e.Refs())
+	}
+	return uplink.PackRow(nil, p.Layout, row, blobs), row
 }
 
 // endDelegations gives up what the last server delegated. A server that has failed never revokes it.

@@ -16,17 +16,32 @@ const maxUnreliable = 1024
 
 // Tell sends a message in the next Update.
 func (c *Client) Tell(t *registry.Message, value unsafe.Pointer) error {
-	err := c.send(t, 0, value)
+	t, value, err := c.serversForm(t, value)
+	if err == nil {
+		err = c.send(t, 0, value)
+	}
 	if err == nil {
 		c.inboxes[t.Index].Echo(t, value)
 	}
 	return err
 }
 
+// serversForm returns the server's type for one of the game's, and a value of that.
+func (c *Client) serversForm(own *registry.Message, value unsafe.Pointer) (*registry.Message, unsafe.Pointer, error) {
+	own.MustBeIn(c.own)
+	if t := c.ownMessages[own.Index]; t != nil {
+		return t, t.Widen(value), nil
+	}
+	return nil, nil, fmt.Errorf("afterimage: the server does not know %s", own.Type.Name)
+}
+
 // Received returns the messages of a type that the last Update delivered.
-func (c *Client) Received(t *registry.Message) []message.Item[struct{}] {
-	t.MustBeIn(c.types)
-	return c.inboxes[t.Index].Items
+func (c *Client) Received(own *registry.Message) []message.Item[struct{}] {
+	own.MustBeIn(c.own)
+	if t := c.ownMessages[own.Index]; t != nil {
+		return c.inboxes[t.Index].Items
+	}
+	return nil
 }
 
 // MessagesWait reports whether the server has yet to get something that was sent.
@@ -35,7 +50,6 @@ func (c *Client) MessagesWait() bool {
 }
 
 func (c *Client) send(t *registry.Message, call uint32, value unsafe.Pointer) error {
-	t.MustBeIn(c.types)
 	switch {
 	case c.playback != nil:
 		return errors.New("afterimage: a playback cannot send")

@@ -13,6 +13,7 @@ import (
 type Outbox struct {
 	client *Client
 	of     *registry.Declared
+	unsent bool // since the server lacks the type
 
 	// next is the input as the game last gave it. held is that for the next tick, as the server will read it, which
 	// differs while a press is latched.
@@ -39,12 +40,15 @@ func newOutbox(c *Client, t *registry.Declared) *Outbox {
 
 // Outbox returns where the client's inputs of a type go.
 func (c *Client) Outbox(t *registry.Declared) *Outbox {
-	t.MustBeIn(c.types)
-	return c.outboxes[t.Index]
+	t.MustBeIn(c.own)
+	return c.ownOutboxes[t.Index]
 }
 
 // Set has fill write the player's input as it is now.
 func (o *Outbox) Set(fill func(value unsafe.Pointer)) {
+	if o.unsent {
+		return
+	}
 	fill(o.next)
 	value, presses := o.next, o.of.Presses
 	if o.latched {

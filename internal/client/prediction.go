@@ -92,11 +92,11 @@ func (v *View) StartPredicting() *predict.TypeSet {
 	if v.of.Type.Prediction == schema.PredictedByNone {
 		panic("afterimage: to predict " + v.of.Type.Name + ", set Prediction in its EntityConfig")
 	}
-	if v.predicted() == nil {
-		v.client.predictor.Sets[v.of.Index] = &predict.TypeSet{View: v.drawn, Type: v.client.replica.Types[v.of.Index]}
+	if v.predicted == nil {
+		v.predicted = &predict.TypeSet{View: v.drawn}
+		if v.index != absent {
+			v.predicted.Type, v.client.predictor.Sets[v.index] = v.client.replica.Types[v.index], v.predicted
+		}
 	}
-	return v.predicted()
+	return v.predicted
 }
-
-// predicted returns what is predicted of the type, or nil.
-func (v *View) predicted() *predict.TypeSet { return v.client.predictor.Sets[v.of.Index] }

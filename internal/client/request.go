@@ -32,6 +32,10 @@ func (c *Client) Ask(t *registry.Message, request unsafe.Pointer, timeout time.D
 	if len(c.calls) == maxOpenCalls {
 		return fmt.Errorf("afterimage: %w: %d requests await their replies", message.ErrQueueFull, maxOpenCalls)
 	}
+	t, request, err := c.serversForm(t, request)
+	if err != nil {
+		return err
+	}
 	c.lastCall++
 	if err := c.send(t, c.lastCall, request); err != nil {
 		return err

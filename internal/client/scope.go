@@ -58,8 +58,11 @@ func (v *View) PeekInStep(e uint64) unsafe.Pointer {
 
 // AllInStep yields the values for reading, in the server's order.
 func (v *View) AllInStep(yield func(uint64, unsafe.Pointer) bool) {
+	if v.index == absent {
+		return
+	}
 	p := v.client.predictor
-	for _, e := range p.InOrder(v.of.Index) {
+	for _, e := range p.InOrder(v.index) {
 		if value := p.Peek(e); value != nil && !yield(e.ID, value) {
 			return
 		}
@@ -68,17 +71,17 @@ func (v *View) AllInStep(yield func(uint64, unsafe.Pointer) bool) {
 
 // Simulated yields the entities that the step is to move.
 func (v *View) Simulated(yield func(uint64, unsafe.Pointer) bool) {
-	if set := v.predicted(); set != nil {
+	if set := v.predicted; set != nil && v.index != absent {
 		v.client.predictor.Simulated(set, func(m *predict.Member) bool { return yield(m.ID, m.Sim) })
 	}
 }
 
 // SpawnBy predicts a spawn for the owner of another entity. It returns 0 if that is left to the server.
 func (v *View) SpawnBy(by uint64, fill func(value unsafe.Pointer)) uint64 {
-	if v.predicted() == nil || !v.client.owns(by) {
+	if v.predicted == nil || v.index == absent || !v.client.owns(by) {
 		return 0
 	}
-	m, isNew := v.client.predictor.Spawn(v.predicted())
+	m, isNew := v.client.predictor.Spawn(v.predicted)
 	if m == nil {
 		return 0
 	}

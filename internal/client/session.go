@@ -45,13 +45,14 @@ func (c *Client) newSession() *session {
 	return s
 }
 
-// makeHello sets the hello, with a new secret if the welcome offers to resume.
-func (s *session) makeHello(welcome *wire.Handshake) (err error) {
+// makeHello sets the hello, with a new secret if the welcome offers to resume. A client can resume only
+// with the exact schema that it has bound.
+func (s *session) makeHello(welcome *wire.Handshake, exact bool) (err error) {
 	if welcome.ResumeSeconds > 0 {
 		s.secret = make([]byte, uplink.SessionBytes)
 		rand.Read(s.secret)
 	}
-	if s.hello, err = (wire.Handshake{Schema: welcome.Schema, Resume: s.secret}).Marshal(); err != nil {
+	if s.hello, err = (wire.Handshake{Schema: welcome.Schema, Resume: s.secret, Exact: exact}).Marshal(); err != nil {
 		return fmt.Errorf("afterimage: %w", err)
 	}
 	return nil

@@ -65,7 +65,7 @@ func (c *Client) updateStandby(sb *standby, now time.Time) error {
 	m, region := c.migration, c.replica.Region
 	if sb.session == nil {
 		conn := sb.Poll(region.Servers, func() []byte {
-			hello, _ := wire.Handshake{Schema: c.welcome.Schema, Resume: region.Ticket}.Marshal() // the schema has marshalled before
+			hello, _ := wire.Handshake{Schema: c.welcome.Schema, Resume: region.Ticket, Exact: true}.Marshal() // as it has before
 			return hello
 		})
 		if conn == nil {
@@ -73,7 +73,7 @@ func (c *Client) updateStandby(sb *standby, now time.Time) error {
 		}
 		sb.session, sb.awaitedSince = c.newSession(), now
 		sb.replica.Listener = noListener{}
-		if err := sb.makeHello(&c.welcome); err != nil {
+		if err := sb.makeHello(&c.welcome, true); err != nil {
 			return err
 		}
 		sb.connect(conn, &c.welcome)

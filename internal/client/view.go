@@ -5,21 +5,24 @@ import (
 
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/client/interpolate"
+	"github.com/afterimage/afterimage/internal/client/predict"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
 // A View holds the entities of one type, as they are at the render time.
 type View struct {
-	client *Client
-	of     *registry.Entity
-	drawn  *interpolate.TypeView
-	peeked unsafe.Pointer // scratch space
+	client    *Client
+	of        *registry.Entity
+	index     int // of the server's type, or absent
+	drawn     *interpolate.TypeView
+	predicted *predict.TypeSet // or nil
+	peeked    unsafe.Pointer   // scratch space
 }
 
 // View returns a type's entities.
 func (c *Client) View(t *registry.Entity) *View {
-	t.MustBeIn(c.types)
-	return c.views[t.Index]
+	t.MustBeIn(c.own)
+	return c.ownViews[t.Index]
 }
 
 // Client returns the client that the view belongs to.
@@ -37,7 +40,7 @@ func (v *View) find(e uint64) *interpolate.RenderedEntity {
 
 // findAny also finds what a prediction has destroyed.
 func (v *View) findAny(e uint64) *interpolate.RenderedEntity {
-	if found := v.client.interpolator.Find(e); found != nil && found.Type.Index == v.of.Index {
+	if found := v.client.interpolator.Find(e); found != nil && found.Type.Index == v.index {
 		return found
 	}
 	return nil
@@ -60,6 +63,8 @@ func (v *View) Newest(e uint64, value unsafe.Pointer) (tick int64, ok bool) {
 	if found == nil || len(found.Samples) == 0 {
 		return 0, false
 	}
-	tick, err := v.client.interpolator.Newest(found, value)
+	wide := v.of.Widen(value)
+	tick, err := v.client.interpolator.Newest(found, wide)
+	v.of.Narrow(value, wide)
 	return tick, err == nil
 }

@@ -13,6 +13,7 @@ func Difference(server, client *Schema) string {
 	return cmp.Or(
 		differ("the game", server.Name, client.Name),
 		differ("the tick rate", server.TickRate, client.TickRate),
+		differ("the version", server.Version, client.Version),
 		listDifference("table", server.Tables, client.Tables, func(t Table) string { return t.Name }, tableDifference),
 		typesDifference("entity type", server.Entities, client.Entities),
 		typesDifference("input type", server.Inputs, client.Inputs),
@@ -62,6 +63,7 @@ func fieldDifference(s, c *Field, depth int) string {
 		differ("reliable", s.Reliable, c.Reliable),
 		differ("press", s.Press, c.Press),
 		differ("keep", s.Keep, c.Keep),
+		differ("the default", s.Default, c.Default),
 		differ("unpredicted", s.Unpredicted, c.Unpredicted),
 		namesDifference("enum value", s.Names, c.Names),
 		namesDifference("table", s.Tables, c.Tables),

@@ -1,7 +1,7 @@
 // Package schema describes a game's types as plain data, and derives from that how each viewer receives them. It knows
 // no Go types, so a tool or a browser can read any game from the JSON in the handshake.
 //
-// Everything but Validate and Difference takes a description that has passed Validate. Start reading at Field, and
+// Everything but Validate, Difference and Compare takes a description that has passed Validate. Start reading at Field, and
 // then Type.Layout.
 package schema
 
@@ -24,6 +24,11 @@ type Schema struct {
 	Inputs   []*Type   `json:"inputs,omitempty"`
 	Messages []Message `json:"messages,omitempty"`
 	Channels []string  `json:"channels,omitempty"`
+	// Version is the game's own number for this schema.
+	Version int `json:"version,omitempty"`
+	// Retired, on a server, and Optional, on a client, are the paths of what only the client may have.
+	Retired  []string `json:"retired,omitempty"`
+	Optional []string `json:"optional,omitempty"`
 }
 
 // A Table lists strings that travel as their index.
@@ -134,6 +139,9 @@ type Field struct {
 
 	// Unpredicted keeps the server's value in a prediction.
 	Unpredicted bool `json:"unpredicted,omitempty"`
+
+	// Default is what a client that lacks the field sends for it.
+	Default float64 `json:"default,omitempty"`
 
 	// Min and Max bound a bool, int, choice or time. They are strings in JSON, whose numbers stop at 53 bits.
 	Min      int64    `json:"min,omitempty,string"`

@@ -20,7 +20,7 @@ func (v *validator) field(f *Field, depth int) (pieces int64, err error) {
 	if depth > MaxDepth {
 		return 0, fmt.Errorf("it is nested over %d deep; flatten it", MaxDepth)
 	}
-	if err := cmp.Or(validateMembers(f), v.integer(f), validateFloat(f), validateRole(f)); err != nil {
+	if err := cmp.Or(validateMembers(f), v.integer(f), validateFloat(f), validateRole(f), validateDefault(f)); err != nil {
 		return 0, err
 	}
 	members, taken := []*Field{f.Key, f.Elem}, map[string]bool{"": true}
@@ -95,6 +95,9 @@ func validateMembers(f *Field) error {
 
 func (v *validator) integer(f *Field) error {
 	low, high := f.Min, f.Max
+	if f.Kind == KindInt && len(f.Names) > 0 && (low != 0 || high != int64(len(f.Names)-1)) {
+		return fmt.Errorf("an enum of %d values has a min of 0 and a max of %d", len(f.Names), len(f.Names)-1)
+	}
 	switch f.Kind {
 	case KindBool:
 		low, high = 0, 1
@@ -146,6 +149,26 @@ func validateRole(f *Field) error {
 	}
 	if !fits[f.Role] {
 		return fmt.Errorf("the role %.60q does not fit it", f.Role)
+	}
+	return nil
+}
+
+func validateDefault(f *Field) error {
+	low, high := float64(f.Min), float64(f.Max)
+	switch {
+	case f.Default == 0:
+		return nil
+	case f.Unsigned:
+		low, high = float64(uint64(f.Min)), float64(uint64(f.Max))
+	case f.Scale != nil && f.Scale.Low < f.Scale.High:
+		low, high = f.Scale.Low, f.Scale.High
+	case f.IsFloat():
+		low, high = -math.MaxFloat32, math.MaxFloat32
+	}
+	const mostExact = 1 << 53
+	whole := (f.Kind == KindBool || f.Kind == KindInt) && f.Default == math.Trunc(f.Default) && math.Abs(f.Default) <= mostExact
+	if f.Press || !whole && (!f.IsFloat() || f.Dims != 1) || f.Default < low || f.Default > high {
+		return fmt.Errorf("the default %v does not fit it; a bool or a single number can have one, within its range", f.Default)
 	}
 	return nil
 }

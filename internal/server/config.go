@@ -31,6 +31,9 @@ type Config struct {
 	RewindWindow, RewindSlack, ResumeGrace time.Duration
 	MaxQueuedBytes, MaxDatagram, Workers   int
 	Logger                                 *slog.Logger
+	MinVersion                             int
+	ExactSchema                            bool
+	CheckClient                            func(version int, changes []schema.Change) error
 }
 
 // Tier has the fields of the public type.
@@ -99,6 +102,9 @@ func (c *Config) complete(tickRate int) error {
 
 // checkTypes refuses, or warns of, settings that would silently show players more than was meant.
 func (c *Config) checkTypes(types *registry.Types) error {
+	if version := types.Described.Version; c.MinVersion > version {
+		return fmt.Errorf("the MinVersion is %d, above the schema's own version of %d; set that with Schema.Version", c.MinVersion, version)
+	}
 	for _, t := range types.Entities {
 		l := t.For(0).Layout
 		isVector := func(m schema.Motion) bool { return m.Shape == schema.Linear && m.Dims > 1 }
@@ -114,11 +120,11 @@ func (c *Config) checkTypes(types *registry.Types) error {
 	return nil
 }
 
-func (c *Config) welcome(types *registry.Types, region bool) ([]byte, error) {
+func (c *Config) handshake(types *registry.Types, region bool) wire.Handshake {
 	return wire.Handshake{
 		Schema: &types.Described, SendRate: c.SendRate, MaxDatagram: c.MaxDatagram,
 		ResumeSeconds: max(c.ResumeGrace, 0).Seconds(), Region: region,
-	}.Marshal()
+	}
 }
 
 func (s Slowdown) isInvalid() bool {

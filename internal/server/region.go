@@ -45,7 +45,7 @@ func (s *Server) BecomeRegion(prefix uint64, forward func(Forwarded)) (r Region,
 	}
 	s.world.BecomeRegion(prefix)
 	s.limits.StreamBytes, s.forward = append(s.limits.StreamBytes, maxReadyBytes), forward
-	s.welcome, err = s.config.welcome(s.types, true)
+	s.welcome, err = s.config.handshake(s.types, true).Marshal()
 	return r, err
 }
 

@@ -103,7 +103,7 @@ func New(r *registry.Registry, config Config) (*Server, error) {
 	if err := errors.Join(config.complete(rate), config.checkTypes(types)); err != nil {
 		return nil, fmt.Errorf("afterimage: server config: %w", err)
 	}
-	welcome, err := config.welcome(types, false)
+	welcome, err := config.handshake(types, false).Marshal()
 	if err != nil {
 		return nil, fmt.Errorf("afterimage: %w", err)
 	}

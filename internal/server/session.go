@@ -29,15 +29,44 @@ func (s *Server) Greet(hello []byte) (welcome []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.Schema != nil {
-		if difference := schema.Difference(&s.types.Described, g.Schema); difference != "" {
-			return nil, errors.New("the client's schema differs from the server's: " + difference)
-		}
-	}
 	if g.Resume != nil && s.peerOf(string(g.Resume)) == nil {
 		return nil, errors.New(sessionOver)
 	}
+	changes, err := s.checkSchema(&g)
+	if err != nil {
+		return nil, err
+	}
+	if len(changes) > 0 {
+		listing := s.config.handshake(s.types, s.world.IsRegion())
+		listing.Changes = changes
+		if welcome, err := listing.Marshal(); err == nil { // otherwise the list does not fit, and is left out
+			return welcome, nil
+		}
+	}
 	return slices.Clone(s.welcome), nil
+}
+
+// checkSchema returns how a client's schema differs, unless that is a reason to refuse it.
+func (s *Server) checkSchema(hello *wire.Handshake) (changes []schema.Change, err error) {
+	config, version := &s.config, 0
+	switch {
+	case hello.Schema != nil:
+		if changes, err = schema.Compare(&s.types.Described, hello.Schema); err != nil {
+			return nil, err
+		}
+		version = hello.Schema.Version
+	case hello.Tool || hello.Resume != nil:
+		return nil, nil
+	case config.ExactSchema || config.MinVersion > 0:
+		return nil, errors.New("the server checks each client's schema, and this one has sent none")
+	}
+	if version < config.MinVersion {
+		return nil, fmt.Errorf("the client has version %d, and the server needs at least %d; update it", version, config.MinVersion)
+	}
+	if err = schema.Refusal(changes, config.ExactSchema || hello.Exact); err == nil && config.CheckClient != nil && hello.Resume == nil {
+		err = config.CheckClient(version, changes)
+	}
+	return changes, err
 }
 
 // Accept has a peer join in the next tick.

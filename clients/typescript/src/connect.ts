@@ -9,6 +9,8 @@ import { type DialOptions, dial, roomAt, routeOf } from "./transport/dial.js";
 const JOIN_TIMEOUT_MS = 30_000;
 
 export interface ConnectOptions extends DialOptions, ClientConfig {
+  /** Refuses a server whose schema differs at all from the one given. */
+  exactSchema?: boolean;
   /** Limits only the joining. The default gives up after 30 s. */
   signal?: AbortSignal;
   /** Returns the Conn to use in place of each one that is opened, as for a simulated link. */
@@ -25,11 +27,11 @@ export async function connect<G extends Game = AnyGame>(
 ): Promise<Client<G>> {
   const { signal = AbortSignal.timeout(JOIN_TIMEOUT_MS), wrap = (conn) => conn } = options;
   const [route, settings] = [routeOf(url), complete(options)];
-  const { conn, welcome } = await dial(route, hello(), options, signal);
+  const { conn, welcome } = await dial(route, hello(options.schema, options.exactSchema), options, signal);
   const redial: Dial = async (request, attempt, server, room) =>
     wrap((await dial(roomAt(route, server, room), request, options, attempt)).conn);
   try {
-    return new Client(wrap(conn), welcome, settings, redial);
+    return new Client(wrap(conn), welcome, { ...settings, schema: options.schema }, redial);
   } catch (thrown) {
     conn.close();
     throw thrown;

@@ -13,6 +13,6 @@ export type { Transform } from "./geom/transform.js";
 export type { Vec2, Vec3 } from "./geom/vec.js";
 export type { Conn } from "./protocol/link/conn.js";
 export type { Misprediction } from "./protocol/wire/control.js";
-export { type Hello, hello } from "./protocol/wire/handshake.js";
+export { type Difference, type Hello, hello } from "./protocol/wire/handshake.js";
 export type { Smoothing } from "./schema/bind/type.js";
 export type { Transport } from "./transport/dial.js";

@@ -9,7 +9,7 @@ import { type Client, type Conn, type ConnectOptions, connect, RefusedError } fr
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { ServerProcess } from "./server.js";
-import type { Game } from "./testdata/game.js";
+import { type Game, schema } from "./testdata/game.js";
 
 let server: ServerProcess;
 let url: string;
@@ -40,6 +40,18 @@ async function roundTrip(client: Client<Game>): Promise<number> {
   await until(client, () => total);
   return total;
 }
+
+test("the server checks the schema that the game was built with", async () => {
+  const edited = (from: string, to: string): object => JSON.parse(JSON.stringify(schema).replace(from, to));
+  const older = { ...schema, inputs: [] };
+  expect((await play({ schema })).differences).toEqual([]);
+  const client = await play({ schema: older });
+  expect(client.differences).toEqual([{ path: "Stick", detail: "only the server has it" }]);
+  expect(() => client.tell("Order", { Undo: "" } as never)).toThrow("Order has no field Undo");
+  expect(() => client.outbox("Stick").set({ Z: 1 } as never)).toThrow("Stick has no field Z");
+  await expect(play({ schema: older, exactSchema: true })).rejects.toThrow("Stick: only the server has it");
+  await expect(play({ schema: edited('"Tag"', '"Label"') })).rejects.toThrow("Medley.Label: only the client has it");
+});
 
 test("a session resumes on a new connection, with its entities and messages", async () => {
   const sockets: WebSocket[] = [];
@@ -112,7 +124,7 @@ test("a failure to join names its cause", async () => {
   await expect(play({ signal: AbortSignal.abort() })).rejects.toThrow("aborted");
 });
 
-test("the package installs in an empty project, is at most 51 kB gzipped, has sound typings and runs the manual", () => {
+test("the package installs in an empty project, is at most 52 kB gzipped, has sound typings and runs the manual", () => {
   const project = mkdtempSync(join(tmpdir(), "afterimage-"));
   onTestFinished(() => rmSync(project, { recursive: true }));
   const run = (cwd: string, command: string, ...args: string[]): string =>
@@ -122,7 +134,7 @@ test("the package installs in an empty project, is at most 51 kB gzipped, has so
   run(project, "npm", "install", "--offline", "--no-audit", "--no-fund", `./${tarball}`);
 
   const shipped = readFileSync(join(project, "node_modules/afterimage/dist/index.js"));
-  expect(gzipSync(shipped).length).toBeLessThanOrEqual(51_000);
+  expect(gzipSync(shipped).length).toBeLessThanOrEqual(52_000);
 
   writeFileSync(join(project, "game.ts"), readFileSync("test/testdata/game.ts"));
   run(project, resolve("node_modules/.bin/tsc"), "--strict", "--noEmit", "--module", "nodenext", "game.ts");

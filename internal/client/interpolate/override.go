@@ -74,7 +74,7 @@ func (ip *Interpolator) Apply(o *Override, values bind.Values) {
 			o.mask(c)
 		}
 	}
-	ip.saved, values = e.view.Binding.Save(ip.saved, e.Value), o.foresee(values)
+	ip.saved, values = e.view.Binding.Save(ip.saved, e.Value), o.foresee(values).ClearRefs(func(id uint64) bool { return ip.byID[id] == nil })
 	was := o.shown
 	o.shown, o.covered, o.parent, o.lifted = values, ip.saved.Select(values.Has), e.parent, false
 	ip.dropEmptyChanges(e)

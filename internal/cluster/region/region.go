@@ -130,7 +130,7 @@ func Describe(s *afterimage.Server) (welcome []byte, err error) {
 	if _, err := New(s, Config{}, nil, 0); err != nil {
 		return nil, err
 	}
-	hello, _ := wire.Handshake{}.Marshal() // it has no schema to be too large
+	hello, _ := wire.Handshake{Tool: true}.Marshal() // it has no schema to be too large
 	return s.Greet(hello)
 }
 

@@ -69,7 +69,7 @@ func (r *Region) Greet(hello []byte) (welcome []byte, err error) {
 	if _, ok := r.config.Key.playerOf(handshake.Resume); !ok {
 		return nil, errors.New("the ticket is not from this world")
 	}
-	if hello, err = (wire.Handshake{Schema: handshake.Schema}).Marshal(); err != nil {
+	if hello, err = (wire.Handshake{Schema: handshake.Schema, Exact: true}).Marshal(); err != nil {
 		return nil, err
 	}
 	return r.server.Greet(hello)

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // A recorded value always plays in today's game, however its type has changed. Members go by name. What does not fit is
-// converted, clamped or cut, and what the file lacks is the value nearest zero. Package persist refuses instead.
+// converted, or else clamped or cut and reported. What the file lacks is the value nearest zero. Package persist refuses instead.
 
 // Compare calls unmatched with the path of each part of a recorded field that has no place in today's.
 func (f *Field) Compare(path string, today *schema.Field, unmatched func(path string)) {
@@ -28,6 +29,37 @@ func (f *Field) Compare(path string, today *schema.Field, unmatched func(path st
 			member.Compare(path+"."+member.Name, &today.Fields[i], unmatched)
 		} else {
 			unmatched(path + "." + member.Name)
+		}
+	}
+}
+
+// Widen takes one of today's fields, as declared and at its widest. In the latter it puts back what the recording lacks,
+// and gives enums and choices the recorded values that are gone, after their own. It calls added with the path of each.
+func (f *Field) Widen(today, declared *schema.Field, tables []schema.Table, added func(path string), path string) {
+	if f.Elem != nil && today.Elem != nil {
+		f.Elem.Widen(today.Elem, declared.Elem, tables, added, path)
+	}
+	for i, member := range declared.Fields {
+		if j := slices.IndexFunc(f.Fields, func(recorded Field) bool { return recorded.Name == member.Name }); j >= 0 {
+			f.Fields[j].Widen(&today.Fields[i], &member, tables, added, path+"."+member.Name)
+		} else {
+			today.Fields[i] = member
+		}
+	}
+	if today.Kind != schema.KindChoice && len(today.Names) == 0 {
+		return
+	}
+	choices, _ := today.Choices(tables) // the description is valid
+	known, bits := map[string]bool{}, today.IntBits()
+	for _, name := range choices {
+		known[name] = true
+	}
+	today.Names = slices.Clone(today.Names)
+	for _, name := range f.Names {
+		longer := *today
+		if longer.Max++; !known[name] && (today.Kind == schema.KindChoice || longer.IntBits() == bits) {
+			today.Names, today.Max, known[name] = append(today.Names, name), longer.Max, true
+			added(path + "." + name)
 		}
 	}
 }
@@ -51,13 +83,29 @@ func (f *Field) convertsTo(today *schema.Field) bool {
 	}
 }
 
-// Integer implements bind.Source. An enum or a choice goes by name if it can, and one that is gone becomes the first.
+// Integer implements bind.Source. An enum or a choice goes by name if it can.
 func (v Value) Integer(today *schema.Field, names []string) int64 {
+	n := v.nearestInteger(today, names)
+	if name := v.text(); name != "" && len(names) > 0 {
+		v.alteredIf(names[n] != name)
+	} else if v.Kind.isNumber() && kinds[today.Kind].isNumber() {
+		v.alteredIf(n != v.rounded() || n < 0 && today.Unsigned != (v.Kind == Uint))
+	}
+	return n
+}
+
+func (v Value) alteredIf(altered bool) {
+	if altered && v.member != nil {
+		v.Altered(v.member.Name)
+	}
+}
+
+func (v Value) nearestInteger(today *schema.Field, names []string) int64 {
 	n := v.rounded()
 	beyondInt64 := v.Kind == Uint && n < 0
-	switch to, name := kinds[today.Kind], v.Text(); {
+	switch to, name := kinds[today.Kind], v.text(); {
 	case to == Ref && v.Kind == Ref:
-		return int64(v.liveID(uint64(v.integers[0])))
+		return int64(v.LiveID(uint64(v.integers[0])))
 	case to == Time && v.Kind == Time:
 		return v.integers[0]
 	case to == Ref || to == Time:
@@ -105,8 +153,15 @@ func (v Value) Floats(*schema.Field) (components [4]float64) {
 	return components
 }
 
-// Text implements bind.Source. An enum gives its name, and a sequence a byte for each element.
-func (v Value) Text() string {
+// Text implements bind.Source.
+func (v Value) Text(today *schema.Field) string {
+	text := v.text()
+	v.alteredIf(len(text) > today.Len)
+	return text
+}
+
+// text is an enum's name, or a byte for each element of a sequence.
+func (v Value) text() string {
 	var text []byte
 	if v.Kind == Text || v.Kind.isSequence() {
 		v.walk(func(part Value) { text = append(text, byte(min(max(part.rounded(), 0), math.MaxUint8))) })
@@ -124,14 +179,18 @@ func (v Value) Parts(today *schema.Field) (parts []bind.Source) {
 		if v.Kind == Struct {
 			v.walk(func(member Value) {
 				if i := member.indexIn(today); i >= 0 {
+					member.member = cmp.Or(v.member, member.Field)
 					parts[i] = member
 				}
 			})
 		}
 	case to == Map && v.Kind == Map:
 		parts = v.parts(math.MaxInt)
+		v.alteredIf(len(parts) > 2*today.Len)
 	case to != Map && (v.Kind == Text || v.Kind.isSequence()):
-		parts = v.parts(today.Len)
+		parts = v.parts(today.Len + 1)
+		v.alteredIf(len(parts) > today.Len)
+		parts = parts[:min(len(parts), today.Len)]
 	case to != Map && v.Kind.isFloat():
 		for i := range min(len(v.integers), today.Len) {
 			parts = append(parts, Value{Field: v.Field, integers: v.integers[i : i+1]})

@@ -13,6 +13,11 @@ import (
 	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
+type lister struct{ altered *[]string }
+
+func (lister) LiveID(recorded uint64) uint64 { return recorded }
+func (l lister) Altered(field string)        { *l.altered = append(*l.altered, field) }
+
 // replay records a value, and assigns it to another type.
 func replay[To, From any](t *testing.T, from From) (to To, unmatched []string) {
 	t.Helper()
@@ -23,7 +28,7 @@ func replay[To, From any](t *testing.T, from From) (to To, unmatched []string) {
 	}
 	packed, refs := before.Marshal(nil, nil, unsafe.Pointer(&from), nil)
 	field := recording.Describe(before.Type.Struct(), nil)
-	value, err := field.Decode(before.AppendIntegers(nil, packed, refs, recording.AppendFloats), nil)
+	value, err := field.Decode(before.AppendIntegers(nil, packed, refs, recording.AppendFloats), lister{&unmatched})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +66,7 @@ func TestWhatNoLongerFitsIsClampedCutOrListed(t *testing.T) {
 	}
 	got, unmatched := replay[today](t, before{math.MaxUint64, 1, -1, 1e300, "aé", map[int16]uint8{1: 1, 200: 2, 300: 3}, []int8{1}})
 	want := today{math.MaxInt16, 4, math.MaxFloat32, "a", map[int8]uint8{1: 1, 127: 2}, false}
-	if !reflect.DeepEqual(got, want) || !slices.Equal(unmatched, []string{"T.Gone", "T.List"}) {
+	if !reflect.DeepEqual(got, want) || !slices.Equal(unmatched, []string{"Huge", "Negative", "Text", "Keys", "Keys", "T.Gone", "T.List"}) {
 		t.Errorf("got %+v, and %v are unmatched", got, unmatched)
 	}
 }

@@ -9,7 +9,16 @@ import (
 type Value struct {
 	*Field
 	integers []int64
-	liveID   func(recorded uint64) uint64
+	member   *Field // the top-level one that it is in
+	Receiver
+}
+
+// A Receiver is where values are assigned.
+type Receiver interface {
+	// LiveID translates a reference.
+	LiveID(recorded uint64) uint64
+	// Altered hears of a top-level field in which something was clamped or cut.
+	Altered(field string)
 }
 
 var (
@@ -19,9 +28,9 @@ var (
 	textByte = Field{Kind: Int, Names: make([]string, 256)}
 )
 
-// Decode checks the integers of a type. liveID translates the references that are assigned from the Value.
-func (f *Field) Decode(integers []int64, liveID func(recorded uint64) uint64) (Value, error) {
-	v := Value{f, integers, liveID}
+// Decode checks the integers of a type. Only a Value that is assigned needs a Receiver.
+func (f *Field) Decode(integers []int64, to Receiver) (Value, error) {
+	v := Value{f, integers, nil, to}
 	if size, ok := v.walk(func(Value) {}); !ok || size < len(integers) {
 		return missing, damaged("a %.60q does not fit its description", f.Name)
 	}
@@ -51,7 +60,7 @@ func (v Value) walk(each func(part Value)) (size int, ok bool) {
 		return 1, len(v.integers) > 0 && (len(v.Names) == 0 || uint64(v.integers[0]) < uint64(len(v.Names)))
 	}
 	for i := range parts {
-		part := Value{v.part(i), v.integers[size:], v.liveID}
+		part := Value{v.part(i), v.integers[size:], v.member, v.Receiver}
 		n, ok := part.walk(func(Value) {})
 		if !ok {
 			return 0, false

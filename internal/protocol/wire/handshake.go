@@ -21,10 +21,16 @@ type Handshake struct {
 	Schema *schema.Schema `json:"schema,omitempty"`
 	// Resume, in a hello, is the secret of the session to carry on.
 	Resume []byte `json:"resume,omitempty"`
+	// Exact, in a hello, asks to be refused unless the server's schema is the same.
+	Exact bool `json:"exact,omitempty"`
+	// Tool, in a hello with no schema, says that it is from no build of the game, and so has no version.
+	Tool bool `json:"tool,omitempty"`
+
 	// The rest is in a welcome only.
-	ResumeSeconds float64 `json:"resumeSeconds,omitempty"`
-	SendRate      int     `json:"sendRate,omitempty"`
-	MaxDatagram   int     `json:"maxDatagram,omitempty"`
+	Changes       []schema.Change `json:"differences,omitempty"`
+	ResumeSeconds float64         `json:"resumeSeconds,omitempty"`
+	SendRate      int             `json:"sendRate,omitempty"`
+	MaxDatagram   int             `json:"maxDatagram,omitempty"`
 	// Region says that the server holds one region of a larger world. See RegionStatus.
 	Region bool `json:"region,omitempty"`
 }

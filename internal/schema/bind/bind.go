@@ -46,6 +46,7 @@ type Binding struct {
 	Presses Presses
 
 	whole       *node
+	own         *Binding // nil unless values are wider than the game's struct; see Adapt
 	projections [schema.Viewers]*Projection
 	// Few games need these, so they are made on first use.
 	withheld func() *Projection
@@ -54,7 +55,10 @@ type Binding struct {
 
 // Bind takes a valid description and a struct type, one of which was made from the other.
 func Bind(description *schema.Type, values ValueType, tables []schema.Table) *Binding {
-	root := location{typ: values.Go, field: -1}
+	return bindAt(location{typ: values.Go, field: -1}, description, values, tables)
+}
+
+func bindAt(root location, description *schema.Type, values ValueType, tables []schema.Table) *Binding {
 	b := &Binding{ValueType: values, Type: description, whole: newNode(description.Struct(), root, tables)}
 	var parts [schema.Viewers][]schema.Part
 	for v := range schema.Viewer(schema.Viewers) {
@@ -63,10 +67,12 @@ func Bind(description *schema.Type, values ValueType, tables []schema.Table) *Bi
 		if same >= 0 {
 			b.projections[v] = b.projections[same]
 		} else {
-			b.projections[v] = newProjection(description, v, root, tables)
+			b.projections[v] = newProjection(description, v, root, values.Go, tables)
 		}
 	}
-	b.withheld = sync.OnceValue(func() *Projection { return newProjection(description.Withheld(), schema.Stranger, root, tables) })
+	b.withheld = sync.OnceValue(func() *Projection {
+		return newProjection(description.Withheld(), schema.Stranger, root, values.Go, tables)
+	})
 	b.parts = sync.OnceValue(func() []Part { return newParts(description, root, tables) })
 	b.Presses = pressesOf(description.Struct(), b.whole)
 	return b

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"fmt"
+	"math/bits"
 	"reflect"
 	"regexp"
 	"strings"
@@ -24,13 +25,17 @@ func Build(description *schema.Type) (ValueType, error) {
 	if err != nil {
 		return ValueType{}, schema.InField(description.Name, err)
 	}
+	return valueTypeOf(t), nil
+}
+
+func valueTypeOf(t reflect.Type) ValueType {
 	slice := reflect.SliceOf(t)
 	return ValueType{
 		Go:   t,
 		New:  func(count int) unsafe.Pointer { return reflect.MakeSlice(slice, count, count).UnsafePointer() },
 		Copy: func(to, from unsafe.Pointer) { reflect.NewAt(t, to).Elem().Set(reflect.NewAt(t, from).Elem()) },
 		Zero: func(value unsafe.Pointer) { reflect.NewAt(t, value).Elem().SetZero() },
-	}, nil
+	}
 }
 
 var (
@@ -92,15 +97,10 @@ func goName(name string) string {
 	return fmt.Sprintf("Hex_%x", name)
 }
 
+var intTypes = map[bool][]any{false: {int8(0), int16(0), int32(0), int64(0)}, true: {uint8(0), uint16(0), uint32(0), uint64(0)}}
+
 func intType(f *schema.Field) reflect.Type {
-	for _, zero := range []any{uint8(0), uint16(0), uint32(0), uint64(0), int8(0), int16(0), int32(0)} {
-		t := reflect.TypeOf(zero)
-		if f.Unsigned && isUnsigned(t) && !t.OverflowUint(uint64(f.Max)) ||
-			!f.Unsigned && isSigned(t) && !t.OverflowInt(f.Min) && !t.OverflowInt(f.Max) {
-			return t
-		}
-	}
-	return reflect.TypeFor[int64]()
+	return reflect.TypeOf(intTypes[f.Unsigned][bits.Len(uint(f.IntBits()))-4])
 }
 
 func floatType(f *schema.Field) reflect.Type {

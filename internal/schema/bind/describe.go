@@ -102,6 +102,11 @@ func (d *describer) field(member reflect.StructField, text string) (f schema.Fie
 	}
 	f.Name, f.Spawn, f.Unpredicted = member.Name, options.flag("spawn"), options.flag("unpredicted")
 	f.Reliable, f.Press, f.Keep = options.flag("reliable"), options.flag("press"), options.flag("keep")
+	if options.has("default") && d.Use != schema.ForEntity {
+		if f.Default, err = options.defaultOf(&f); err != nil {
+			return f, err
+		}
+	}
 	for _, audience := range []schema.Audience{schema.ToOwner, schema.ToOthers, schema.ToTeam, schema.ToServer} {
 		if !options.flag(string(audience)) {
 			continue

@@ -14,6 +14,7 @@ type location struct {
 	typ    reflect.Type
 	offset uintptr
 	field  int // the top-level field that holds it, or -1 for the whole value
+	adaptation
 }
 
 // member returns the location and description of the i-th field or element of f, which lies at l.
@@ -21,14 +22,19 @@ func (l location) member(f *schema.Field, i int) (location, *schema.Field) {
 	if l.field < 0 {
 		l.field = i
 	}
+	if l.own != nil {
+		return l.adaptedMember(f, i)
+	}
 	if f.Kind == schema.KindArray {
-		return location{l.typ.Elem(), l.offset + uintptr(i)*l.typ.Elem().Size(), l.field}, f.Elem
+		l.typ, l.offset = l.typ.Elem(), l.offset+uintptr(i)*l.typ.Elem().Size()
+		return l, f.Elem
 	}
 	member := l.typ.Field(i)
 	if member.Tag != builtTag {
 		member, _ = l.typ.FieldByName(f.Fields[i].Name)
 	}
-	return location{member.Type, l.offset + member.Offset, l.field}, &f.Fields[i]
+	l.typ, l.offset = member.Type, l.offset+member.Offset
+	return l, &f.Fields[i]
 }
 
 // A node packs and unpacks one value. Its methods take the base that its offset counts from: the top-level struct,
@@ -49,9 +55,12 @@ type node struct {
 	key, elem *node
 	stride    uintptr    // between elements
 	sorters   *sync.Pool // of *sortedMap
+	scratch   *scratch   // set if the value has no place in memory
 }
 
 func newNode(f *schema.Field, at location, tables []schema.Table) *node {
+	skipped := at.skipped
+	at.skipped = false
 	n := &node{location: at, kind: f.Kind, size: f.Size(), limit: f.Len, lengthBits: f.LengthBits()}
 	if f.Lanes() != nil {
 		n.number = new(newNumber(f, at, tables))
@@ -61,7 +70,7 @@ func newNode(f *schema.Field, at location, tables []schema.Table) *node {
 		n.members = append(n.members, newNode(member, memberAt, tables))
 	}
 	if f.Elem != nil {
-		n.elem = newNode(f.Elem, location{typ: at.typ.Elem(), field: at.field}, tables)
+		n.elem = newNode(f.Elem, at.element(), tables)
 		n.stride = at.typ.Elem().Size()
 	}
 	if f.Key != nil {
@@ -70,6 +79,9 @@ func newNode(f *schema.Field, at location, tables []schema.Table) *node {
 	}
 	n.shares = at.typ.Kind() == reflect.Slice || at.typ.Kind() == reflect.Map || n.elem != nil && n.elem.shares ||
 		slices.ContainsFunc(n.members, func(member *node) bool { return member.shares })
+	if skipped {
+		n.scratch, n.shares = newScratch(at.typ), false
+	}
 	n.keepsAll = f.KeepsValue()
 	n.keepsAny = n.keepsAll || n.elem != nil && n.elem.keepsAny ||
 		slices.ContainsFunc(n.members, func(member *node) bool { return member.keepsAny })

@@ -3,6 +3,7 @@ package bind
 import (
 	"math"
 	"reflect"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -71,7 +72,7 @@ func shortCutOf(n *number) shortCut {
 		return steppedVector
 	case stepped && n.motion.Shape == schema.Angle:
 		return steppedAngle
-	case n.op == opUint8:
+	case n.op == opUint8 && n.numbers == nil:
 		return oneByte
 	}
 	return noShortCut
@@ -88,6 +89,7 @@ type number struct {
 	field    int     // top-level, for faults
 	lane     int     // its first in the row
 	lanes    []schema.Lane
+	unknown  bool
 
 	// Integers are compared as int64s. For uint64s, flip is the sign bit, and min and max are flipped by it.
 	min, max, flip int64
@@ -98,10 +100,12 @@ type number struct {
 
 	choices []string
 	indexes map[string]int32
+	// numbers, if set, has the number in memory for each of an enum's values, where the two ends count differently.
+	numbers []int64
 }
 
 func newNumber(f *schema.Field, at location, tables []schema.Table) number {
-	n := number{offset: at.offset, field: at.field, lanes: f.Lanes()}
+	n := number{offset: at.offset, field: at.field, lanes: f.Lanes(), unknown: at.unknown}
 	switch {
 	case f.IsFloat():
 		n.op, n.motion = opFloats, f.Motion()
@@ -118,10 +122,13 @@ func newNumber(f *schema.Field, at location, tables []schema.Table) number {
 	case f.Kind == schema.KindTime:
 		n.op = opTime
 	default:
-		if n.op = intOpcode(at.typ); f.Unsigned && intBits(at.typ) == 64 {
+		if n.op = intOpcode(at.typ); f.Unsigned && isUnsigned(at.typ) && intBits(at.typ) == 64 {
 			n.flip = math.MinInt64
 		}
 		n.min, n.max = f.Min^n.flip, f.Max^n.flip
+		if at.own != nil && len(at.own.Names) > 0 && !slices.Equal(f.Names, at.own.Names) {
+			n.numbers = schema.Renumber(f.Names, at.own.Names)
+		}
 	}
 	n.shortCut = shortCutOf(&n)
 	return n
@@ -150,6 +157,11 @@ func (n *number) load(base unsafe.Pointer, lanes []int32) problem {
 		return loadTime(*(*time.Time)(p), lanes)
 	}
 	v := n.readInt(p)
+	if n.numbers != nil {
+		if v = int64(slices.Index(n.numbers, v)); v < 0 {
+			return unknownString
+		}
+	}
 	kept := n.clamp(v)
 	if len(n.lanes) == 1 {
 		lanes[0] = int32(kept)
@@ -174,6 +186,8 @@ func (n *number) store(base unsafe.Pointer, lanes []int32) {
 		*(*string)(p) = n.choices[lanes[0]]
 	case n.op == opTime:
 		*(*time.Time)(p) = timeOf(quantize.Join(lanes[0], lanes[1]))
+	case n.numbers != nil:
+		n.writeInt(p, n.numbers[lanes[0]])
 	case len(n.lanes) == 2:
 		n.writeInt(p, n.clamp(quantize.Join(lanes[0], lanes[1])))
 	case n.min^n.flip >= 0:

@@ -27,6 +27,9 @@ func (n *node) pack(dst []byte, base, last unsafe.Pointer, f Faults) (packed []b
 }
 
 func (p *packer) value(n *node, base, last unsafe.Pointer) {
+	if n.scratch != nil {
+		base, last = n.scratch.zero, nil
+	}
 	if n.number != nil {
 		p.number(n.number, base, last)
 		return
@@ -77,7 +80,9 @@ func runeBoundary(text string, end int) int {
 func (p *packer) number(n *number, base, last unsafe.Pointer) {
 	var lanes [maxLanes]int32
 	problem := n.load(base, lanes[:])
-	report(p.faults, n.field, problem)
+	if problem != clamped || !n.unknown { // such a zero is no fault of the game's
+		report(p.faults, n.field, problem)
+	}
 	if problem >= notFinite {
 		n.reset(lanes[:])
 		if last != nil {

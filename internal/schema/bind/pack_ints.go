@@ -8,7 +8,7 @@ import (
 // smallInts packs a run of one-lane integers or bools a word at a time, and reports whether n is such. It writes
 // what packer.number would. Tile maps come through here on every tick.
 func (p *packer) smallInts(n *number, r run) bool {
-	if n.flip != 0 || len(n.lanes) != 1 || int64(n.lanes[0].Min) != n.min {
+	if n.flip != 0 || n.numbers != nil || n.unknown || len(n.lanes) != 1 || int64(n.lanes[0].Min) != n.min {
 		return false
 	}
 	switch n.op {

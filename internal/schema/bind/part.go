@@ -36,6 +36,7 @@ func newParts(t *schema.Type, root location, tables []schema.Table) (parts []Par
 				part.receivedBy[v] = part.receivedBy[v] && f.Audience.Includes(v)
 			}
 		}
+		part.Unpredicted = part.Unpredicted || at.unknown // no step can change it
 		if slices.Contains(part.receivedBy[:], true) {
 			number++
 			part.Number = number
@@ -132,6 +133,20 @@ func (vs Values) With(later Values) Values {
 		}
 	}
 	return merged
+}
+
+// ClearRefs returns vs with 0 for each reference that gone accepts. It does not change vs.
+func (vs Values) ClearRefs(gone func(id uint64) bool) Values {
+	vs = slices.Clone(vs)
+	for i := range vs {
+		vs[i].refs = slices.Clone(vs[i].refs)
+		for j, id := range vs[i].refs {
+			if gone(id) {
+				vs[i].refs[j] = 0
+			}
+		}
+	}
+	return vs
 }
 
 // Parent returns the reference in the parent field, if that is among them.

@@ -24,8 +24,8 @@ type Projection struct {
 	initial     node
 }
 
-func newProjection(t *schema.Type, v schema.Viewer, root location, tables []schema.Table) *Projection {
-	p := &Projection{Layout: t.Layout(v), description: t, root: root.typ, initial: node{kind: schema.KindStruct}}
+func newProjection(t *schema.Type, v schema.Viewer, root location, values reflect.Type, tables []schema.Table) *Projection {
+	p := &Projection{Layout: t.Layout(v), description: t, root: values, initial: node{kind: schema.KindStruct}}
 	var discrete []number
 	for _, part := range t.Parts(v) {
 		at, f := root, t.Struct()

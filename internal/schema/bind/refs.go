@@ -12,6 +12,8 @@ import (
 func (n *node) appendRefs(dst []uint64, base unsafe.Pointer) []uint64 {
 	if n.size.Refs == 0 {
 		return dst
+	} else if n.scratch != nil {
+		base = n.scratch.zero
 	}
 	switch n.kind {
 	case schema.KindRef:
@@ -38,8 +40,8 @@ func (n *node) appendRefs(dst []uint64, base unsafe.Pointer) []uint64 {
 // setRefs undoes appendRefs, and returns the references that remain. A slice or map may be shared with an older
 // copy of the value, so it is replaced if it must change.
 func (n *node) setRefs(base unsafe.Pointer, refs []uint64) []uint64 {
-	if n.size.Refs == 0 {
-		return refs
+	if n.size.Refs == 0 || n.scratch != nil {
+		return refs[min(len(refs), int(n.size.Refs)):]
 	}
 	switch n.kind {
 	case schema.KindRef:

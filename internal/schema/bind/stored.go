@@ -89,7 +89,7 @@ type Source interface {
 	Integer(f *schema.Field, names []string) int64
 	// Floats are finite.
 	Floats(f *schema.Field) [4]float64
-	Text() string
+	Text(f *schema.Field) string
 	// Parts are a struct's fields, at most f.Len elements, or a map's keys and values in turn.
 	Parts(f *schema.Field) []Source
 }
@@ -112,14 +112,14 @@ func (n *node) assign(f *schema.Field, base unsafe.Pointer, from Source) {
 	case schema.KindFloat, schema.KindAngle, schema.KindRotation:
 		n.number.assignFloats(base, from.Floats(f))
 	case schema.KindString:
-		text := from.Text()
+		text := from.Text(f)
 		end := min(len(text), n.limit)
 		for 0 < end && end < len(text) && !utf8.RuneStart(text[end]) {
 			end--
 		}
 		to.SetString(text[:end])
 	case schema.KindBytes:
-		text := from.Text()
+		text := from.Text(f)
 		to.SetBytes(append([]byte(nil), text[:min(len(text), n.limit)]...))
 	case schema.KindStruct:
 		for i, part := range from.Parts(f) {
@@ -173,4 +173,23 @@ func (n *number) assignFloats(base unsafe.Pointer, components [4]float64) {
 	var lanes [maxLanes]int32
 	wide.loadFloats(unsafe.Pointer(&components), lanes[:])
 	n.store(base, lanes[:])
+}
+
+// Widest returns the type's fields with no range but that of their types in memory, and no rounding of linear floats.
+func (b *Binding) Widest() []schema.Field { return b.whole.widest(b.Type.Struct()).Fields }
+
+func (n *node) widest(declared *schema.Field) *schema.Field {
+	f := *declared
+	f.Fields, f.Scale = nil, nil
+	for i, member := range n.members {
+		f.Fields = append(f.Fields, *member.widest(&declared.Fields[i]))
+	}
+	if n.elem != nil {
+		f.Elem = n.elem.widest(f.Elem)
+	}
+	if f.Kind == schema.KindInt && len(f.Names) == 0 {
+		whole, _ := describeInt(n.typ, nil) // only options can be wrong
+		f.Min, f.Max, f.Unsigned = whole.Min, whole.Max, whole.Unsigned
+	}
+	return &f
 }

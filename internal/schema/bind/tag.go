@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/quantize"
 )
 
@@ -16,7 +17,7 @@ var (
 		"orientation", "parent",
 		"reliable", "press", "keep", "unpredicted",
 	}
-	valueOptions = []string{"min", "max", "bits", "step", "teleport", "threshold", "enum", "table", "len"}
+	valueOptions = []string{"min", "max", "bits", "step", "teleport", "threshold", "enum", "table", "len", "default"}
 )
 
 // A tag holds the options of a field that are not used yet. Whatever remains in the end does not apply to it.
@@ -71,6 +72,19 @@ func (t tag) float(name string) (float64, error) {
 		return 0, fmt.Errorf("%s=%s is not a number; write one such as 0.5", name, text)
 	}
 	return v, nil
+}
+
+// defaultOf takes a number, true or false, or the name of an enum's value.
+func (t tag) defaultOf(f *schema.Field) (float64, error) {
+	names := f.Names
+	if f.Kind == schema.KindBool {
+		names = []string{"false", "true"}
+	}
+	if i := slices.Index(names, t["default"]); i >= 0 && f.Kind != schema.KindChoice {
+		delete(t, "default")
+		return float64(i), nil
+	}
+	return t.float("default")
 }
 
 func (t tag) bits(least int) (int, error) {

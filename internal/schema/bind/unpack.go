@@ -24,6 +24,10 @@ func (n *node) unpack(base unsafe.Pointer, packed []byte) error {
 }
 
 func (n *node) read(in *bitpack.Reader, base unsafe.Pointer) error {
+	if n.scratch != nil {
+		base = n.scratch.values.Get().(unsafe.Pointer)
+		defer n.scratch.values.Put(base)
+	}
 	if n.number != nil {
 		return n.number.read(in, base)
 	}

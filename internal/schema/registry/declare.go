@@ -23,6 +23,12 @@ func (r *Registry) AddTable(name string, entries []string) {
 	r.types.Described.Tables = append(r.types.Described.Tables, schema.Table{Name: name, Entries: slices.Clone(entries)})
 }
 
+// Edit returns the description, for a change to what concerns no type.
+func (r *Registry) Edit() *schema.Schema {
+	r.mustBeOpen()
+	return &r.types.Described
+}
+
 // AddEntity declares an entity type. head has all of its description but the fields, and may have no name.
 func (r *Registry) AddEntity(values bind.ValueType, head schema.Type, settings Settings) *Entity {
 	t := r.addEntity(r.describe(values, &head, schema.ForEntity), settings)
@@ -128,7 +134,7 @@ func (s *Settings) check(maxExtrapolation time.Duration) error {
 
 // MustBeIn guards against a type's use with a server or a client of another schema.
 func (t *Declared) MustBeIn(types *Types) {
-	if t.Of != types {
+	if t.Of != types && t.Of != types.standsFor {
 		panic(fmt.Sprintf("afterimage: this type was declared in schema %q, not in the one in use", t.Of.Described.Name))
 	}
 }

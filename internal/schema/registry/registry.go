@@ -44,6 +44,8 @@ type Types struct {
 	InputSettings []InputSettings
 	// FirstSeq is where both ends start to number packets, segments, rounds and presses. Simulations set it near a wrap.
 	FirstSeq int64
+	// standsFor, if set, has the same types in the same order, and its handles work here too.
+	standsFor *Types
 }
 
 // Declared is what every type has. Index is its place among the entities, the inputs or the messages.

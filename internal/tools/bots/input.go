@@ -25,7 +25,7 @@ func (b *bot) changeInputs(now time.Time) {
 // References, times, strings and collections stay empty.
 type randomInput struct{ *rand.Rand }
 
-func (randomInput) Text() string { return "" }
+func (randomInput) Text(*schema.Field) string { return "" }
 
 func (r randomInput) Parts(f *schema.Field) []bind.Source {
 	if f.Kind == schema.KindArray {

@@ -73,7 +73,7 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	hello, err := wire.Handshake{}.Marshal()
+	hello, err := wire.Handshake{Tool: true}.Marshal()
 	if err != nil {
 		return nil, err
 	}

@@ -23,10 +23,11 @@ func TestQuickSeedsKeepEveryGuarantee(t *testing.T) {
 func TestSeedsThatOnceFailed(t *testing.T) {
 	t.Parallel()
 	for fault, seed := range map[string]uint64{
-		"a slot forgot an appearance that was still on screen":    61,
-		"messages before a kick come ahead of their tick":         36,
-		"resuming forgave an overdrawn budget":                    267,
-		"a slot was misread in the first packet after a transfer": 3800,
+		"a slot forgot an appearance that was still on screen":           61,
+		"messages before a kick come ahead of their tick":                36,
+		"what stood in after a prediction named an entity that had gone": 5490,
+		"resuming forgave an overdrawn budget":                           267,
+		"a slot was misread in the first packet after a transfer":        3800,
 	} {
 		if err := soak.Run(seed, new(soak.Stats)); err != nil {
 			t.Errorf("%s: %v", fault, err)

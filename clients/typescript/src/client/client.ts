@@ -4,8 +4,10 @@
 import { DisconnectError } from "../common/errors.js";
 import type { Conn } from "../protocol/link/conn.js";
 import type { Misprediction } from "../protocol/wire/control.js";
-import { checkWelcome, type Hello } from "../protocol/wire/handshake.js";
+import { checkWelcome, type Difference, type Hello } from "../protocol/wire/handshake.js";
 import type { Struct } from "../schema/codec.js";
+import type { Schema } from "../schema/schema.js";
+import { pairSchemas } from "../schema/version.js";
 import { type ClientConfig, complete } from "./config.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { InputSampler, Outbox } from "./input.js";
@@ -38,6 +40,8 @@ type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T :
 
 /** Receives a server's world and draws it into its views. */
 export class Client<G extends Game = AnyGame> {
+  /** How the server's schema differs from the one given when connecting. */
+  readonly differences: readonly Difference[];
   readonly #core: ClientCore;
   readonly #views: View<unknown>[];
 
@@ -46,7 +50,10 @@ export class Client<G extends Game = AnyGame> {
   /** @internal */
   constructor(conn: Conn, welcome: unknown, config: ClientConfig, dial: Dial);
   constructor(conn: Conn, welcome: unknown, config: ClientConfig = {}, dial?: Dial) {
-    this.#core = new ClientCore(conn, checkWelcome(welcome), complete(config), dial);
+    const checked = checkWelcome(welcome);
+    if (config.schema) pairSchemas(checked.schema, config.schema as Schema);
+    this.differences = checked.differences ?? [];
+    this.#core = new ClientCore(conn, checked, complete(config), dial);
     this.#views = this.#core.context.types.map((type) => new View(this.#core, type));
   }
 

@@ -4,6 +4,8 @@ import { MAX_KEPT_FRAMES } from "./replica/appearance.js";
 
 /** Tunes a client. Times are in milliseconds. */
 export interface ClientConfig {
+  /** The schema that the game was built with, as `afterimage gen ts` writes it. */
+  schema?: object;
   /** Fixes how far behind the server's present the world is drawn. By default it adapts. */
   delay?: number;
   /** Draws the world at the server's present, by extrapolating, in place of any delay. */
@@ -31,7 +33,7 @@ export interface ClientConfig {
   now?: () => number;
 }
 
-export type Settings = Required<ClientConfig>;
+export type Settings = Required<Omit<ClientConfig, "schema">>;
 
 const DEFAULTS: Settings = {
   delay: 0,

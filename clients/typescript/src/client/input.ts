@@ -1,6 +1,6 @@
 import { EMPTY, same } from "../common/util.js";
 import type { Input } from "../protocol/uplink/uplink.js";
-import { compileType, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
+import { compileType, completed, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
 import type { StructCodec } from "../schema/bind/containers.js";
 import { type Part, partsOf } from "../schema/bind/part.js";
 import { maxBytes, type Struct } from "../schema/codec.js";
@@ -61,7 +61,7 @@ export class InputSampler implements Outbox<unknown> {
   }
 
   set(given: object): void {
-    const value = this.codec.copy(given as Struct, true);
+    const value = this.codec.copy(completed(this.codec, given as Struct, this.name), true);
     const pressed = this.presses.filter((press) => press.get(value));
     // While a press waits for its tick, the aim and the picture stay as they were then.
     const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.held, true);

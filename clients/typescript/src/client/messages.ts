@@ -4,7 +4,7 @@ import { inflate } from "../protocol/deflate/inflate.js";
 import { FIRST_CHANNEL, UNRELIABLE } from "../protocol/link/stream.js";
 import { MESSAGE_OVERHEAD, type Received, type ReceiveQueue } from "../protocol/message/receive.js";
 import { FIRST_MESSAGE, MAX_NET_ID_BYTES, type NetID, NO_NET_ID, writeMessage } from "../protocol/wire/wire.js";
-import { compileType, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
+import { compileType, completed, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
 import type { StructCodec } from "../schema/bind/containers.js";
 import type { Struct } from "../schema/codec.js";
 import type { MessageSchema } from "../schema/schema.js";
@@ -53,8 +53,9 @@ export class Messages {
     });
   }
 
-  send(session: Session, type: MessageType, value: Struct, call = 0): void {
+  send(session: Session, type: MessageType, given: Struct, call = 0): void {
     const { name, stream } = type;
+    const value = completed(type.body, given, name);
     if (type.sender === "server") throw new Error(`only the server may send ${name}`);
     const body = pack(type.body, value, (problem) => {
       throw new RangeError(`in ${name}, ${problem}`);

@@ -61,7 +61,7 @@ export class Session {
       this.redial = new RedialConn(conn, this.graceMs, (signal) => {
         const { region } = this.active.replica;
         const servers = region?.servers ?? [];
-        const request = this.active === this ? this.hello() : { ...hello(), resume: region?.ticket };
+        const request = this.active === this ? this.hello() : { ...this.hello(), resume: region?.ticket };
         // An index past the last server stands for the game's own URL, which may lead to any.
         return dial(request, signal, servers[tries++ % (servers.length + 1)], room ?? region?.room);
       });
@@ -79,7 +79,9 @@ export class Session {
   }
 
   hello(): Hello {
-    return this.resumeSecret ? { ...hello(), resume: btoa(String.fromCharCode(...this.resumeSecret)) } : hello();
+    // The client can carry on only with the exact schema that it has bound.
+    const again = hello(this.context.welcome.schema, true);
+    return this.resumeSecret ? { ...again, resume: btoa(String.fromCharCode(...this.resumeSecret)) } : again;
   }
 
   listen(): void {

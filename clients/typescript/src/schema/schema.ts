@@ -23,6 +23,8 @@ export interface Field {
   press?: boolean;
   keep?: boolean;
   snap?: boolean;
+  /** What a client that leaves the field out sends for it. */
+  default?: number;
   /** Keeps the server's value in a prediction. */
   unpredicted?: boolean;
   /** Replaces the step as the least error that corrects a prediction. */

@@ -82,8 +82,10 @@ export class Override {
 
   /** Returns those of some values that are to be shown. */
   private foresee(wanted: Values): Values {
-    const values = this.covering(wanted);
+    const values = new Map(this.covering(wanted));
+    const onScreen = (id: number): number => (this.interpolator.scene.find(id) ? id : 0);
     for (const [part, value] of values) {
+      if (part.codec.size.refs > 0) values.set(part, part.codec.mapRefs(value, onScreen));
       if (!part.field.reliable || equal(value, this.shown.get(part))) continue;
       if (this.foreseen.push([part, value]) > MAX_FORESEEN) this.foreseen.shift();
     }

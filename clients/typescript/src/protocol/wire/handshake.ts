@@ -7,18 +7,27 @@ export interface Welcome {
   maxDatagram: number;
   resumeSeconds?: number;
   region?: boolean;
+  differences?: Difference[];
+}
+
+/** One way in which the server's schema differs from the client's. The path is as in "Ship.Guns.Ammo". */
+export interface Difference {
+  path: string;
+  detail: string;
 }
 
 /** What a client sends to join, as JSON for Server.Greet. */
 export interface Hello {
   protocol: number;
+  schema?: object;
+  exact?: boolean;
   resume?: string;
 }
 
 const VERSION = 4;
 
-/** Returns a new client's hello. It holds no schema, since the client takes the server's. */
-export const hello = (): Hello => ({ protocol: VERSION });
+/** Returns a new client's hello. Given the schema that the client was built with, the server checks that. */
+export const hello = (schema?: object, exact?: boolean): Hello => ({ protocol: VERSION, schema, exact });
 
 /** Checks all of a welcome but its fields, which are checked as they are compiled. */
 export function checkWelcome(given: unknown): Welcome {

@@ -9,6 +9,7 @@ import { type FieldCodec, maxBytes, type OnInvalid, RefCodec, type Struct, WHOLE
 import { FloatCodec } from "../quantize/floats.js";
 import { ChoiceCodec, integerCodec, timeCodec } from "../quantize/quantize.js";
 import { demand, type Field, isWhole, listOf, MAX_PACKED_BYTES, MAX_REFS, type Schema, type Type } from "../schema.js";
+import { ownField, ownFields, renumber } from "../version.js";
 import { ArrayCodec, BytesCodec, MapCodec, SliceCodec, StringCodec, StructCodec } from "./containers.js";
 
 const MAX_DEPTH = 16;
@@ -78,7 +79,8 @@ function compileStruct(field: Field, context: Context): StructCodec {
     return { name, field: member, codec: compile(member, context) };
   });
   demand(new Set(members.map(({ name }) => name)).size === members.length, `${context.path} repeats a field`);
-  return new StructCodec(members);
+  const named = [...members, ...(ownFields.get(field.fields ?? []) ?? [])];
+  return new StructCodec(members, new Set(named.map(({ name }) => name)));
 }
 
 /** Elements that cost no bits would let a few bytes ask for any amount of work. */
@@ -103,6 +105,8 @@ function compileInteger(field: Field, { path }: Context): FieldCodec {
     return field.unsigned ? BigInt.asUintN(64, BigInt(text)) : BigInt.asIntN(64, BigInt(text));
   });
   demand(min <= max, `${path} has an empty range`);
+  const own = ownField.get(field)?.names;
+  if (own && field.names) return new ChoiceCodec(renumber(listOf(field.names, `the names of ${path}`, "string"), own));
   return integerCodec(min, max);
 }
 
@@ -118,6 +122,28 @@ function compileFloat(field: Field, { path, exact }: Context): FieldCodec {
     demand(kind === "float" && ranged && stepped, `${path} has no usable scale`);
   }
   return new FloatCodec(exact ? { kind, dims, precision } : field);
+}
+
+/** Returns what the game gives as an input or a message, with the defaults filled in. It throws at an unknown field. */
+export function completed<T>(codec: FieldCodec, given: T, path: string): T {
+  const { elem } = codec as Partial<SliceCodec>;
+  if (elem instanceof StructCodec) for (const item of (given as unknown[]).values()) completed(elem, item, path);
+  if (!(codec instanceof StructCodec)) return given;
+  const value: Struct = { ...(given as Struct) };
+  for (const name of Object.keys(value)) {
+    if (!codec.names.has(name)) throw new Error(`${path} has no field ${name}; it has ${[...codec.names].join(", ")}`);
+  }
+  for (const { name, field, codec: member } of codec.members) {
+    value[name] = completed(member, value[name] ?? defaultOf(field, member.zero()), `${path}.${name}`);
+  }
+  return value as T;
+}
+
+function defaultOf(field: Field, zero: unknown): unknown {
+  const own = ownField.get(field)?.names;
+  if (own && field.names && field.kind === "int") return field.default ? renumber(field.names, own)[field.default] : 0;
+  if (!field.default) return zero;
+  return typeof zero === "bigint" ? BigInt(field.default) : field.kind === "bool" || field.default;
 }
 
 export function pack(codec: FieldCodec, value: unknown, onInvalid?: OnInvalid): Uint8Array {

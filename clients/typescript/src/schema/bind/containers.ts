@@ -13,7 +13,11 @@ function structOf(members: StructMember[], valueFor: (codec: FieldCodec) => unkn
 }
 
 export class StructCodec extends FieldCodec<Struct> {
-  constructor(readonly members: StructMember[]) {
+  constructor(
+    readonly members: StructMember[],
+    /** Those that the game may give. */
+    readonly names: ReadonlySet<string | undefined>,
+  ) {
     super(sum(members.map(({ codec }) => codec.size)), () => structOf(members, (codec) => codec.zero()));
   }
 
