@@ -12,7 +12,7 @@ func (s *Schema) Version(version int) *Schema {
 	return s
 }
 
-// Retire, on a server, admits older clients that still have what is at some paths, such as "Ship.Fuel" or "Mine".
+// Retire has a server admit older clients that still have what is at some paths, such as "Ship.Fuel" or "Mine".
 // They read it as zero, so never retire what was only renamed.
 func (s *Schema) Retire(paths ...string) *Schema {
 	described := s.core().Edit()
@@ -20,7 +20,7 @@ func (s *Schema) Retire(paths ...string) *Schema {
 	return s
 }
 
-// Optional, on a client, lets it join older servers that lack what is at some paths. It reads that as zero.
+// Optional lets a client join older servers that lack what is at some paths. It reads that as zero.
 func (s *Schema) Optional(paths ...string) *Schema {
 	described := s.core().Edit()
 	described.Optional = append(described.Optional, paths...)

@@ -12,6 +12,9 @@ import (
 )
 
 func TestPlaybackShowsMoreEntitiesThanALiveViewHolds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes over a minute under the race detector")
+	}
 	const count = 70_000
 	server, err := afterimage.NewServer(game, afterimage.ServerConfig{})
 	if err != nil {

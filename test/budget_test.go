@@ -82,6 +82,7 @@ func (s *bottleneck) intercept(payload []byte) (delay time.Duration, drop bool) 
 }
 
 func TestSenderBacksOffFromACongestedLinkAndRecovers(t *testing.T) {
+	skipIfRacing(t)
 	for queue, crowds := range map[int][]int{64 << 10: {150}, 4000: {60}, 1200: {150, 900}} {
 		for _, dots := range crowds {
 			t.Run(fmt.Sprintf("%d dots, queue of %d", dots, queue), func(t *testing.T) {

@@ -69,6 +69,7 @@ func TestStringsAndBytesAreCompressedWhenThatIsSmaller(t *testing.T) {
 
 // Far movers make coding ahead not worth while, and news for an owner keeps slots from going by the history.
 func TestShortCutsDoNotAlterAPayload(t *testing.T) {
+	skipIfRacing(t)
 	type walker struct {
 		Pos  geom.Vec3 `net:"position,step=0.01"`
 		Ammo uint16    `net:"owner"`

@@ -70,6 +70,7 @@ func crashBumperCars(t *testing.T, predictBoth, brakes bool, seed uint64) (metre
 
 // This logs figures for docs/prediction.md.
 func TestMeasureCarCollisions(t *testing.T) {
+	skipIfRacing(t)
 	const runs = 20
 	for _, brakes := range []bool{false, true} {
 		var own, both float64

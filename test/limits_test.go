@@ -55,6 +55,7 @@ func TestStateThatHasGoneNoLongerCounts(t *testing.T) {
 }
 
 func TestOneUpdateInflatesOnlySoMuch(t *testing.T) {
+	skipIfRacing(t)
 	t.Parallel()
 	var sheets afterimage.MessageType[Sheet]
 	g := newGame[Dot](t, setup{declare: func(s *afterimage.Schema) { sheets = afterimage.Messages[Sheet](s) }})

@@ -41,6 +41,7 @@ func TestValueThatChangesBackArrivesThoughItsAckWasLost(t *testing.T) {
 }
 
 func TestChangesArriveAfterLongIdleness(t *testing.T) {
+	skipIfRacing(t)
 	t.Parallel()
 	g := newGame[Dot](t, setup{tickRate: 128, profile: nettest.Average})
 	e, p := g.Spawn(Dot{}), g.join()

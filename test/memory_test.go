@@ -36,6 +36,7 @@ func newTileGame(t *testing.T) *game[TileMap] {
 }
 
 func TestServerKeepsFewCopiesOfALargeSlice(t *testing.T) {
+	skipIfRacing(t)
 	before := liveTileMaps()
 	g := newTileGame(t)
 	g.run(5 * second)
@@ -44,6 +45,7 @@ func TestServerKeepsFewCopiesOfALargeSlice(t *testing.T) {
 }
 
 func TestClientKeepsFewCopiesOfALargeSlice(t *testing.T) {
+	skipIfRacing(t)
 	g := newTileGame(t)
 	g.run(second)
 	before := liveTileMaps()

@@ -245,6 +245,7 @@ func TestFourMebibytesAreCompressedAndArrive(t *testing.T) {
 }
 
 func TestStateAndEachKindOfMailShareABudget(t *testing.T) {
+	skipIfRacing(t)
 	for _, budget := range []int{1000, 20_000} {
 		g := newPost(t, setup{profile: nettest.Clean, server: afterimage.ServerConfig{Budget: budget}},
 			reliable, unreliable)

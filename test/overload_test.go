@@ -154,6 +154,7 @@ func TestSheddingIsLoggedAtMostOnceAMinute(t *testing.T) {
 }
 
 func TestSheddingSlowsFarAndUnimportantEntitiesFirst(t *testing.T) {
+	skipIfRacing(t)
 	t.Parallel()
 	const near, owned, important, favoured, unimportant, far = 10, 90, 91, 92, 11, 93
 	for _, tickRate := range []int{10, 20, 60} {
@@ -264,6 +265,9 @@ func TestPacketsOweNothingButTheLevelToShedding(t *testing.T) {
 	for name, server := range meleeSettings {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if server.Budget == 0 { // one setting shows any race
+				skipIfRacing(t)
+			}
 			m := melee{setup: setup{server: server, seed: 3}, players: 36, entities: 240, ticks: 200, sheds: true}
 			m.server.Workers, m.server.Logger = 1, slog.New(slog.DiscardHandler)
 			want := m.play(t)

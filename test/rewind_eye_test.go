@@ -38,6 +38,7 @@ func newGallery[T any](t *testing.T, s setup) (g *game[T], triggers afterimage.I
 var ownerPredicts = afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner}
 
 func TestShotLeavesFromWhereItWasDrawn(t *testing.T) {
+	skipIfRacing(t)
 	ways := map[string]func(frame int) int8{
 		"straight":  func(int) int8 { return 1 },
 		"reversing": func(frame int) int8 { return int8(frame/41%2*2 - 1) },

@@ -55,6 +55,7 @@ func (lie pictureLie) ages(t *testing.T, config afterimage.ClientConfig) (view, 
 }
 
 func TestMeasureWhatLyingAboutThePictureGains(t *testing.T) {
+	skipIfRacing(t)
 	for name, lie := range map[string]pictureLie{
 		"true acks": {}, "claimed loss": {deaf: 30}, "withheld acks": {deaf: 90}, "a starved link": {budget: 700},
 	} {

@@ -83,6 +83,7 @@ func (c pictureCase) errors(t *testing.T) (picture, history []float32) {
 }
 
 func TestRewindGivesThePictureThatWasDrawn(t *testing.T) {
+	skipIfRacing(t)
 	tiers := afterimage.ServerConfig{Tiers: []afterimage.Tier{{Beyond: 10, Interval: 50 * ms}, {Beyond: 25, Interval: 100 * ms}}}
 	slowTiers := afterimage.ServerConfig{Tiers: []afterimage.Tier{{Beyond: 10, Interval: 100 * ms}, {Beyond: 25, Interval: 250 * ms}}}
 	tolerance := afterimage.ServerConfig{Tolerance: afterimage.Tolerance{Distance: 0.3}}

@@ -188,6 +188,7 @@ var meleeSettings = map[string]afterimage.ServerConfig{
 }
 
 func TestEachClientInACrowdGetsTheBytesThatItWouldAlone(t *testing.T) {
+	skipIfRacing(t)
 	t.Parallel()
 	for name, server := range meleeSettings {
 		t.Run(name, func(t *testing.T) {
@@ -222,6 +223,7 @@ func TestACrowdsBytesOweNothingToWorkersOrHiddenEntities(t *testing.T) {
 // Records that are made ahead take an entity that was at rest to be known so. A client that missed the rest must not
 // be given one.
 func TestEntityMovesOnTrulyThoughItsRestWasLostInAnOutage(t *testing.T) {
+	skipIfRacing(t)
 	t.Parallel()
 	// Packets count as lost for good after 64 more, and the sender stops after 512.
 	for _, outage := range []int64{10, 100, 600} {

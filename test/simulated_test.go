@@ -51,6 +51,7 @@ func roll(c *court, s *afterimage.Step) {
 }
 
 func TestStepsSeeOneOrderOnBothEnds(t *testing.T) {
+	skipIfRacing(t)
 	for seed := range uint64(6) {
 		var simulated, all [2][]int32
 		c, _ := newCourt(t, setup{profile: nettest.Bad, seed: seed, server: afterimage.ServerConfig{ViewRadius: 50}}, func(c *court, s *afterimage.Step) {

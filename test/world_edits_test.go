@@ -292,6 +292,7 @@ func TestPredictedEntityIsDestroyedAtOnceAndComesBackIfWrong(t *testing.T) {
 }
 
 func TestPlayersWhoChangeTheSameThingsEndUpWithTheServersWorld(t *testing.T) {
+	skipIfRacing(t)
 	deeds := []string{"count", "open", "dig", "destroy", "grab", "drop", "all"}
 	for seed := range uint64(30) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -65,7 +65,7 @@ func (in *Input) appendDrawn(dst []byte) []byte {
 
 func (in *Input) scanDrawn(s *wire.Scanner) bool {
 	for range s.Number(MaxDrawn) {
-		d := Drawn{Slot: s.Index(wire.MaxSlots)}
+		d := Drawn{Slot: s.Index(wire.LiveSlots)}
 		for i := range d.Pos {
 			if bits := s.Take(4); bits != nil {
 				d.Pos[i] = math.Float32frombits(binary.LittleEndian.Uint32(bits))

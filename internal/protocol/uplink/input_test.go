@@ -156,7 +156,7 @@ func randomRun(random *rand.Rand) []*Input {
 			case n == 1:
 				age = random.Uint32()
 			case n < 5:
-				name := wire.NetID{Slot: random.IntN(wire.MaxSlots), Born: 1 + random.Int64N(1<<random.IntN(46))}
+				name := wire.NetID{Slot: random.IntN(wire.LiveSlots), Born: 1 + random.Int64N(1<<random.IntN(46))}
 				in.Refs = append(in.Refs, []wire.NetID{name, {}}[n%2])
 				in.Refs = in.Refs[max(len(in.Refs)-random.IntN(2*schema.MaxInputRefs), len(in.Refs)-schema.MaxInputRefs, 0):]
 			case n < 20:
@@ -200,7 +200,7 @@ func TestAnyRunArrivesExactlyAndNoWorseThanWhole(t *testing.T) {
 func TestTheLargestInputsArriveExactly(t *testing.T) {
 	run := makeRun(6, func(int) []byte { return bytes.Repeat([]byte{255}, schema.MaxInputBytes) })
 	for i, in := range run {
-		in.Refs = slices.Repeat([]wire.NetID{{Slot: wire.MaxSlots - 1, Born: 1 << 45}}, schema.MaxInputRefs)
+		in.Refs = slices.Repeat([]wire.NetID{{Slot: wire.LiveSlots - 1, Born: 1 << 45}}, schema.MaxInputRefs)
 		in.Refs[schema.MaxInputRefs-1].Slot -= i << 13
 	}
 	if got, err := read(new(Reader), write(t, 512, run)); err != nil || !slices.EqualFunc(got, run, equal) {

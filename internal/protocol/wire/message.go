@@ -35,7 +35,7 @@ type NetID struct {
 	Born int64
 }
 
-// MaxNetIDBytes bounds a NetID's wire form.
+// MaxNetIDBytes bounds a NetID's wire form, within LiveSlots.
 const MaxNetIDBytes = schema.RefBytes
 
 // A Message is a game's message, a request, a reply or a change of fields, in either direction.
