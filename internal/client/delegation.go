@@ -147,18 +147,20 @@ func (c *Client) packWithOffset(d *delegation, at []float64, share float64) []by
 	return packed
 }
 
-// pack leaves a list as the server has it, in the value too, if its elements have members that this client lacks.
-// It could not tell to which element each of those belongs.
+// pack keeps the server's value in place of an enum value that the server lacks. It leaves a whole list as the server has
+// it, in the value too, if the elements have members that this client lacks: it could not tell whose each of those is.
 func pack(e *interpolate.RenderedEntity, value unsafe.Pointer) (packed []byte, row []int32) {
 	p, newest := e.Projection(), &e.Samples[len(e.Samples)-1]
-	row, blobs := p.ZeroRow(), make([][]byte, len(p.Layout.Blobs))
+	if !p.Adapted || newest.Viewer != e.Shown.Viewer {
+		return uplink.Pack(nil, p, value)
+	}
+	row, blobs := slices.Clone(e.Row(newest)), newest.AppendBlobs(nil)
 	p.Quantize(value, row, nil)
 	for i := range blobs {
-		if !p.SkipsIn(i) || newest.Viewer != e.Shown.Viewer {
-			blobs[i] = p.AppendBlob(nil, i, value, nil, nil)
+		if !p.SkipsIn(i) {
+			blobs[i] = p.AppendBlob(nil, i, value, blobs[i], nil)
 			continue
 		}
-		blobs[i] = newest.Blobs()[i].Bytes()
 		_ = p.SetBlob(value, i, blobs[i]) // the server refuses it if it is malformed
 		p.SetRefs(value, e.Refs())
 	}

@@ -27,7 +27,7 @@ func (c *comparison) members(at place, server, client []Field) {
 		case own[f.Name] || f.Audience == ToServer:
 		case f.Role == Parent:
 			c.note(join(at.path, f.Name), true, "the client lacks this parent, so it would misread the position")
-		case at.inElement && f.Size().Variable && f.Size().Refs > 0:
+		case at.inElement && f.listsRefs():
 			c.note(join(at.path, f.Name), true, "the client cannot skip a list of references within an element")
 		}
 	}
@@ -64,6 +64,14 @@ func (c *comparison) field(at place, s, own *Field) {
 	}
 }
 
+// listsRefs reports whether the number of references in a field can vary.
+func (f *Field) listsRefs() bool {
+	if f.Kind == KindSlice || f.Kind == KindMap {
+		return f.Size().Refs > 0
+	}
+	return f.Elem != nil && f.Elem.listsRefs() || slices.ContainsFunc(f.Fields, func(member Field) bool { return member.listsRefs() })
+}
+
 // withoutParts leaves out what is compared by itself.
 func (f *Field) withoutParts() *Field {
 	plain := *f
@@ -88,6 +96,8 @@ func misfit(s, own *Field) string {
 		return differ("the float size", s.Precision, own.Precision)
 	case s.Role != own.Role && (own.Role != "" || s.Role == Parent):
 		return differ("the role", s.Role, own.Role)
+	case s.Key != nil && (s.Key.Min != own.Key.Min || s.Key.Max != own.Key.Max): // clamping would merge entries
+		return "its keys are of another type"
 	case s.Kind == KindInt:
 		return intMisfit(s, own)
 	}

@@ -61,6 +61,7 @@ func TestWhatCanBeBridged(t *testing.T) {
 		{server: uint64(0), client: int64(0), refusal: "T.F: the server's values do not fit"},
 		{server: float64(0), client: float32(0), refusal: "T.F: the float size"},
 		{server: geom.Vec3{}, client: geom.Vec2{}, refusal: "T.F: the number of components"},
+		{server: map[uint8]bool{}, serverTag: "len=2", client: map[int32]bool{}, clientTag: "len=2", refusal: "T.F: its keys"},
 		{server: [3]int8{}, client: [2]int8{}, refusal: "T.F: the length"},
 		{server: int8(0), serverTag: "owner", client: int8(0), refusal: "T.F: the audience"},
 		{server: uint8(0), client: uint8(0), clientTag: "enum=a|b", refusal: "T.F: it is an enum only"},

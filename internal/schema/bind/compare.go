@@ -27,6 +27,9 @@ func (m *Mismatch) within(name string) *Mismatch {
 }
 
 func (n *node) mismatch(f *schema.Field, a, b unsafe.Pointer) *Mismatch {
+	if n.scratch != nil {
+		return nil
+	}
 	switch {
 	case f.IsFloat() && n.number.floatsAgree(f, a, b), n.number != nil && !f.IsFloat() && n.number.lanesAgree(a, b):
 		return nil

@@ -60,6 +60,10 @@ func (n *number) storeFloats(p unsafe.Pointer, components []float64) {
 
 // reset sets the lanes to the value nearest zero, or to the identity.
 func (n *number) reset(lanes []int32) {
+	if n.numbers != nil {
+		lanes[0] = 0
+		return
+	}
 	clear(lanes[:len(n.lanes)])
 	var zero [4]float64 // as large and as aligned as any number
 	blank := *n

@@ -163,6 +163,9 @@ func (n *number) load(base unsafe.Pointer, lanes []int32) problem {
 		}
 	}
 	kept := n.clamp(v)
+	if n.op == opUint64 && n.flip == 0 && v < 0 { // a client's, beyond the server's signed range
+		kept = n.max
+	}
 	if len(n.lanes) == 1 {
 		lanes[0] = int32(kept)
 	} else {

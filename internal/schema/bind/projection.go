@@ -15,6 +15,8 @@ type Projection struct {
 	Layout *schema.Layout
 	// TeleportSpeed is the position's teleport option, or 0 without one.
 	TeleportSpeed float64
+	// Adapted is set if the description is not the struct's own.
+	Adapted bool
 
 	description *schema.Type
 	root        reflect.Type
@@ -25,7 +27,7 @@ type Projection struct {
 }
 
 func newProjection(t *schema.Type, v schema.Viewer, root location, values reflect.Type, tables []schema.Table) *Projection {
-	p := &Projection{Layout: t.Layout(v), description: t, root: values, initial: node{kind: schema.KindStruct}}
+	p := &Projection{Layout: t.Layout(v), Adapted: root.own != nil, description: t, root: values, initial: node{kind: schema.KindStruct}}
 	var discrete []number
 	for _, part := range t.Parts(v) {
 		at, f := root, t.Struct()
