@@ -116,6 +116,9 @@ func (p *Peer) adjustMargin() {
 		p.timing = input.Timing{}
 	}
 	p.queue.AdjustMargin(cadence, p.server.step.Tick, &p.timing, p.sender.Path().RoundTrip)
+	if p.server.pace.Speed() < 1 {
+		p.queue.AllowForDrift(cadence)
+	}
 	const marginStep = 4 // milliseconds; finer news is not worth its bytes
 	p.timing, p.sender.Status.PressesRun = input.Timing{}, p.queue.Run
 	margin := uint8(cadence.Duration(p.queue.Margin).Milliseconds())

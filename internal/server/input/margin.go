@@ -74,3 +74,8 @@ func (q *Queue) AdjustMargin(cadence clock.Cadence, tick int64, timing *Timing, 
 		q.Margin, q.raisedAt = min(q.Margin+rise, cadence.Ticks(maxMargin)), tick
 	}
 }
+
+// AllowForDrift keeps a least margin in slow motion, where clients know the server's speed only roughly.
+func (q *Queue) AllowForDrift(cadence clock.Cadence) {
+	q.Margin = max(q.Margin, cadence.Ticks(marginRise))
+}

@@ -19,6 +19,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"the server missed that a packet was only late":                    782,
 		"a delegated body backed up when it was detached":                  561,
 		"a start fell in the frame of a resend":                            1185,
+		"an input clock with no margin drifted late in slow motion":        23,
 		"jitter grew in slow motion":                                       92,
 		"a turn was not repeated for long enough under a tolerance":        71,
 		"a small flow took a ramp for a queue":                             1107,
