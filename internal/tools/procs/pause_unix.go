@@ -2,10 +2,23 @@
 
 package procs
 
-import "syscall"
+import (
+	"errors"
+	"syscall"
+)
 
 // Pause stops the process, as a stalled machine would, until Continue.
-func (p *Process) Pause() { p.signal(syscall.SIGSTOP) }
+func (p *Process) Pause() {
+	p.signal(syscall.SIGSTOP)
+	// On a busy machine, some of its threads run on for a while after the signal.
+	var err error = syscall.EINTR
+	for errors.Is(err, syscall.EINTR) {
+		_, err = syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+	}
+	if err != nil {
+		p.t.Error(err)
+	}
+}
 
 // Continue undoes Pause.
 func (p *Process) Continue() { p.signal(syscall.SIGCONT) }
