@@ -37,7 +37,7 @@ var layers = []string{
 	"internal/client internal/lockstep/rollback",
 
 	"internal/transport/inbox internal/transport/netcode internal/transport/netsim internal/transport/wait",
-	"internal/transport/async internal/transport/pipe internal/transport/udp",
+	"internal/transport/async internal/transport/fragment internal/transport/pipe internal/transport/udp",
 	"internal/transport/join",
 	"internal/transport/browser internal/transport/websocket internal/transport/webtransport",
 

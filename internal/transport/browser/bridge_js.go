@@ -71,9 +71,13 @@ func newReceiver() receiver {
 
 func (r *receiver) Receive() (payload []byte, arrived time.Time, err error) { return r.inbox.Take() }
 
-// put queues the contents of a Uint8Array.
-func (r *receiver) put(array js.Value) {
-	if payload := r.buffer[:js.CopyBytesToGo(r.buffer[:], array)]; inbox.Fits(payload) {
+// fromJS returns the contents of a Uint8Array, valid until the next call.
+func (r *receiver) fromJS(array js.Value) []byte {
+	return r.buffer[:js.CopyBytesToGo(r.buffer[:], array)]
+}
+
+func (r *receiver) put(payload []byte) {
+	if inbox.Fits(payload) {
 		r.inbox.Put(payload, time.Now())
 	}
 }

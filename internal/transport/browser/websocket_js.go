@@ -100,7 +100,7 @@ func (s *socket) deliver(event js.Value) {
 	if data := event.Get("data"); data.Type() == js.TypeString {
 		s.step(join.ReadAnswer([]byte(data.String())))
 	} else {
-		s.put(uint8Array.New(data))
+		s.put(s.fromJS(uint8Array.New(data)))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/link"
+	"github.com/afterimage/afterimage/internal/transport/fragment"
 	"github.com/afterimage/afterimage/internal/transport/inbox"
 	"github.com/afterimage/afterimage/internal/transport/join"
 	"github.com/afterimage/afterimage/transport"
@@ -21,8 +22,10 @@ const (
 // session is a link.Conn.
 type session struct {
 	receiver
-	object, writer js.Value
-	writes         int
+	object, datagrams, writer js.Value
+	writes                    int
+	splitter                  fragment.Splitter
+	joiner                    fragment.Joiner
 }
 
 // DialWebTransport opens a session and, if proceed agrees, presents a token. ctx limits only the handshake.
@@ -45,7 +48,7 @@ func DialWebTransport(
 	if writable.IsUndefined() {
 		writable = datagrams.Call("createWritable") // the newer form of the standard
 	}
-	s := &session{receiver: newReceiver(), object: object, writer: writable.Call("getWriter")}
+	s := &session{receiver: newReceiver(), object: object, datagrams: datagrams, writer: writable.Call("getWriter")}
 	go s.read(datagrams.Get("readable").Call("getReader"))
 	return s, nil
 }
@@ -65,6 +68,9 @@ func present(ctx context.Context, object js.Value, token string, proceed func() 
 	if _, err := await(ctx, object.Get("ready")); err != nil {
 		return err
 	}
+	if _, err := datagramLimit(object.Get("datagrams")); err != nil {
+		return err
+	}
 	if err := proceed(); err != nil {
 		return err
 	}
@@ -82,12 +88,36 @@ func present(ctx context.Context, object js.Value, token string, proceed func() 
 	return join.ReadAnswer([]byte(answer.String()))
 }
 
+// datagramLimit returns what the browser sends at present. It drops a larger datagram with no error.
+func datagramLimit(datagrams js.Value) (int, error) {
+	reported := datagrams.Get("maxDatagramSize")
+	if reported.IsUndefined() {
+		return transport.MaxPayload, nil
+	}
+	limit := reported.Int()
+	if limit < fragment.MaxBytes {
+		return 0, fmt.Errorf("the browser's datagrams hold %d bytes, and %d are needed", limit, fragment.MaxBytes)
+	}
+	return limit, nil
+}
+
 func (s *session) Send(payload []byte) {
 	if s.open.Err() != nil || s.writes >= maxWrites || !inbox.Fits(payload) {
 		return
 	}
+	limit, err := datagramLimit(s.datagrams)
+	if err != nil {
+		s.end(fmt.Errorf("%w: %w", transport.ErrDisconnected, err))
+		return
+	}
+	last := payload
+	if fragment.Needed(payload, limit) {
+		halves := s.splitter.Split(payload)
+		s.writer.Call("write", toJS(halves[0])).Call("catch", ignore)
+		last = halves[1]
+	}
 	s.writes++
-	written := s.writer.Call("write", toJS(payload))
+	written := s.writer.Call("write", toJS(last))
 	go func() {
 		_, _ = await(context.Background(), written) // a failure is loss
 		s.writes--
@@ -108,6 +138,6 @@ func (s *session) read(reader js.Value) {
 			s.end(transport.ErrDisconnected) // a page cannot tell this from a timeout
 			return
 		}
-		s.put(next.Get("value"))
+		s.put(s.joiner.Join(s.fromJS(next.Get("value"))))
 	}
 }

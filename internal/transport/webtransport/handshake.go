@@ -73,7 +73,7 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		state.deadline.Stop()
 		state.endHandshake()
-		open := &socket{session, state.conn, state.conn.QlogTrace().(*backlog)}
+		open := &socket{session: session, conn: state.conn, backlog: state.conn.QlogTrace().(*backlog)}
 		accept(async.Start(context.Background(), open, inbox.ServerBacklog))
 	}
 	_, _ = stream.Write(join.Answer(err)) // a refused client has until the deadline to read why

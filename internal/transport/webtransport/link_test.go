@@ -25,6 +25,7 @@ type end struct {
 	perByte time.Duration
 	copies  atomic.Int32 // of each packet that it sends
 	mu      sync.Mutex
+	largest int // of the packets that it has sent
 	drained time.Time
 }
 
@@ -45,6 +46,7 @@ func newEnd(port int) *end {
 func (e *end) WriteTo(packet []byte, _ net.Addr) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.largest = max(e.largest, len(packet))
 	if queued := max(time.Until(e.drained), 0); queued < maxQueued {
 		e.drained = time.Now().Add(queued + time.Duration(len(packet))*e.perByte + time.Microsecond)
 		packet := bytes.Clone(packet)

@@ -29,6 +29,8 @@ const (
 	maxStreams     = 8
 	maxStreamBytes = 64 << 10
 	maxHeaderBytes = 16 << 10
+	// maxPacket is what IPv6's minimum MTU leaves after the headers of IP and UDP.
+	maxPacket = 1280 - 40 - 8
 )
 
 // Config holds a Server's settings. Admit and BeginHandshake are required.
@@ -89,6 +91,9 @@ func (s *Server) quicConfig() *quic.Config {
 		MaxIdleTimeout:       timeout,
 		KeepAlivePeriod:      timeout / 5,
 		Tracer:               newBacklog,
+
+		InitialPacketSize:       maxPacket,
+		DisablePathMTUDiscovery: true,
 
 		MaxIncomingStreams:             maxStreams,
 		MaxIncomingUniStreams:          maxStreams,

@@ -117,7 +117,9 @@ func TestReplayedPacketsArriveOnceAndCloseFollowsPayloads(t *testing.T) {
 		}
 		server.Close()
 		for range 20 {
-			must(client.ReceiveDatagram(t.Context()))
+			if got := receive(t, client); !bytes.Equal(got, largest) {
+				t.Errorf("got %d other bytes", len(got))
+			}
 		}
 		<-client.Context().Done()
 	})

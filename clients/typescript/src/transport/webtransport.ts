@@ -1,6 +1,7 @@
 import { asError } from "../common/errors.js";
 import { attempt, toText, toUtf8 } from "../common/util.js";
 import { drain, HostConn, readUpTo } from "./conn.js";
+import { Fragments, MAX_FRAGMENT_BYTES } from "./fragment.js";
 
 const MAX_PENDING_WRITES = 16;
 const MAX_DATAGRAM_AGE_MS = 100;
@@ -22,6 +23,7 @@ export class WebTransportConn extends HostConn {
   private readonly session: WebTransport;
   private writer: WritableStreamDefaultWriter | undefined;
   private pendingWrites = 0;
+  private readonly fragments = new Fragments();
 
   constructor(Transport: WebTransportClass, url: string, certificateHashes: string[]) {
     super();
@@ -32,9 +34,13 @@ export class WebTransportConn extends HostConn {
     this.session.closed.then(() => this.end(new Error("the WebTransport session closed")), fail);
     this.opened = this.session.ready.then(() => {
       const datagrams: Datagrams = this.session.datagrams;
+      this.limit();
       datagrams.outgoingMaxAge = MAX_DATAGRAM_AGE_MS;
       this.writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
-      drain(datagrams.readable, (payload) => this.receive(payload)).catch(fail);
+      drain(datagrams.readable, (datagram) => {
+        const payload = this.fragments.join(datagram);
+        if (payload) this.receive(payload);
+      }).catch(fail);
     });
   }
 
@@ -47,15 +53,28 @@ export class WebTransportConn extends HostConn {
   }
 
   send(payload: Uint8Array): void {
-    if (!this.writer || this.pendingWrites === MAX_PENDING_WRITES) return;
+    const { writer } = this;
+    if (!writer || this.pendingWrites === MAX_PENDING_WRITES) return;
     const settled = (): number => this.pendingWrites--;
-    this.pendingWrites++;
-    this.writer.write(payload).then(settled, settled);
+    try {
+      const writes = this.fragments.split(payload, this.limit()).map((datagram) => writer.write(datagram));
+      this.pendingWrites++;
+      Promise.all(writes).then(settled, settled);
+    } catch (thrown) {
+      this.end(asError(thrown));
+    }
   }
 
   close(): void {
     this.writer = undefined;
     // Some browsers object to closing what has failed.
     setTimeout(() => attempt(() => this.session.close()), LINGER_MS);
+  }
+
+  /** Returns what the browser sends at present. It drops a larger datagram with no error. */
+  private limit(): number {
+    const limit = this.session.datagrams.maxDatagramSize;
+    if (limit < MAX_FRAGMENT_BYTES) throw new Error(`the browser's datagrams hold only ${limit} bytes`);
+    return limit;
   }
 }
