@@ -18,10 +18,12 @@ export async function until(what, condition) {
   throw new Error(`gave up waiting until ${what}`);
 }
 
-function findChromium() {
-  const name = process.env.CHROMIUM ?? "chromium";
-  const found = [...process.env.PATH.split(delimiter).map((folder) => join(folder, name)), name].find(existsSync);
-  if (!found) throw new Error(`${name} is not on the PATH: install Chromium, or set CHROMIUM`);
+/** Returns the path of the program that an environment variable names, or else of one with a usual name. */
+export function findProgram(variable, ...usual) {
+  const names = process.env[variable] ? [process.env[variable]] : usual;
+  const folders = [...process.env.PATH.split(delimiter), ""];
+  const found = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  if (!found) throw new Error(`${names[0]} is not on the PATH: install it, or set ${variable}`);
   return found;
 }
 
@@ -37,7 +39,7 @@ export class Harness {
     execFileSync("go", ["build", "-o", this.#folder, "./cmd/afterimage", "./web/test/witness"], { cwd });
     this.url = (await this.serve("--walkers", "100")).url;
     const args = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-accelerated-2d-canvas"];
-    this.#browser = await chromium.launch({ executablePath: findChromium(), args });
+    this.#browser = await chromium.launch({ executablePath: findProgram("CHROMIUM", "chromium"), args });
   }
 
   /** Starts a demo, and returns its URL and a function that gives the process id of one of its servers. */
