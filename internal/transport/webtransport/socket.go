@@ -8,7 +8,6 @@ import (
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
-	"github.com/quic-go/webtransport-go"
 
 	"github.com/afterimage/afterimage/internal/transport/fragment"
 	"github.com/afterimage/afterimage/internal/transport/wait"
@@ -25,9 +24,15 @@ const (
 	closeDelay = 200 * time.Millisecond
 )
 
+// datagrams is what a socket needs of a webtransport.Session.
+type datagrams interface {
+	SendDatagram([]byte) error
+	ReceiveDatagram(context.Context) ([]byte, error)
+}
+
 // socket is an async.Socket.
 type socket struct {
-	session  *webtransport.Session
+	session  datagrams
 	conn     *quic.Conn
 	backlog  *backlog
 	splitter fragment.Splitter

@@ -92,7 +92,7 @@ func echo(dialer connect.Dialer, url string) error {
 	}
 	defer conn.Close()
 	deadline := time.Now().Add(patience)
-	for _, size := range []int{1, 1024, 1025, 1158, 1159, 1195, transport.MaxPayload} {
+	for _, size := range []int{1, 1024, 1025, 1157, 1158, 1195, transport.MaxPayload} {
 		for payload, arrived := noise(size), false; !arrived; {
 			if time.Now().After(deadline) {
 				return fmt.Errorf("%d bytes never came back", size)

@@ -50,7 +50,7 @@ async function echo(transport) {
   );
   const deadline = Date.now() + patienceMs;
   try {
-    for (const payload of [1, 1024, 1025, 1158, 1159, 1195, 1200].map(noise)) {
+    for (const payload of [1, 1024, 1025, 1157, 1158, 1195, 1200].map(noise)) {
       for (; !heard.some((other) => same(other, payload)); await sleep(20)) {
         if (Date.now() > deadline) throw new Error(`${payload.length} bytes never came back`);
         conn.send(payload);
