@@ -35,10 +35,15 @@ type Player struct {
 
 // Join connects a new client. Its peer joins in the next tick, and has data as if from Authenticate.
 func (n *Network) Join(data any, config afterimage.ClientConfig) (*Player, error) {
+	return n.JoinWith(n.schema, data, config)
+}
+
+// JoinWith is [Network.Join] for a client with another version of the schema.
+func (n *Network) JoinWith(schema *afterimage.Schema, data any, config afterimage.ClientConfig) (*Player, error) {
 	if err := n.profile.validate(); err != nil {
 		return nil, err
 	}
-	client, err := afterimage.NewClient(n.schema, config)
+	client, err := afterimage.NewClient(schema, config)
 	if err != nil {
 		return nil, err
 	}

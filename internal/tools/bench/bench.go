@@ -60,6 +60,9 @@ func newCrowdScheme[T model[T]](r *run, truth *crowdScene, o *CrowdOptions) (sch
 	if err != nil {
 		return nil, err
 	}
+	if o.Versions {
+		s.versions = append(s.versions, olderVersion[T](r.Rate), newerVersion[T](r.Rate))
+	}
 	unwrap.Server(s.Server).Source().RoundRobin = o.RoundRobin
 	unwrap.Server(s.Server).Overload().Pin(o.Shed) // at level 0 too, so that figures over UDP are of all the work
 	var value T

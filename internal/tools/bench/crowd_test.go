@@ -52,3 +52,14 @@ func TestRandomMotionCostsLittleMoreThanPlainPacking(t *testing.T) {
 	within(t, "bytes", r.BytesPerEntityTick, 0.95*r.Motion, 1.05*r.Motion)
 	within(t, "longest wait", r.LongestWaitS, 0, 0)
 }
+
+func TestClientsOfThreeVersionsAreSentTheSameBytes(t *testing.T) {
+	t.Parallel()
+	o := tinyCrowd()
+	o.Net, o.Clients = "average", 12
+	same := bench(t, o)
+	o.Versions = true
+	if mixed := bench(t, o); mixed.PayloadBytesPerClientS != same.PayloadBytesPerClientS || mixed.ErrorP99M != same.ErrorP99M {
+		t.Errorf("three versions give %+v, and one %+v", mixed, same)
+	}
+}

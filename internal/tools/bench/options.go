@@ -47,6 +47,7 @@ type CrowdOptions struct {
 	Random     bool   `help:"Draw fresh random positions each tick, all in view."`
 	Tiers      bool   `help:"Send at 10 Hz beyond 33 m, and at 5 Hz beyond 67 m."`
 	Rich       bool   `help:"Give walkers a quaternion, a name, a reference and an owner's field."`
+	Versions   bool   `help:"Give a third of the clients an older schema, and a third a newer one."`
 	Shed       int    `placeholder:"LEVEL" help:"Shed work as an overloaded server does at this level."`
 	Options
 
@@ -127,9 +128,9 @@ func (o *CrowdOptions) Check() error {
 	case o.Shed < 0:
 		return fmt.Errorf("--shed must be a level, 0 or more, not %d", o.Shed)
 	case plain && (o.Tolerance != 0 || o.Budget != 0 || o.RoundRobin || o.Dormant != 0 || o.Present ||
-		o.Smoothing != "extrapolate" || o.Tiers || o.Rich || o.Shed != 0):
+		o.Smoothing != "extrapolate" || o.Tiers || o.Rich || o.Versions || o.Shed != 0):
 		return fmt.Errorf("%s has no --tolerance, --budget, --round-robin, --dormant, --smoothing, --present, "+
-			"--tiers, --rich or --shed", o.Scheme)
+			"--tiers, --rich, --versions or --shed", o.Scheme)
 	}
 	return o.checkCommon()
 }

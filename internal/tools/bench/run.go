@@ -116,7 +116,7 @@ func (r *run) releaseServer() int64 {
 
 func (r *run) join(c *client, open opener) (err error) {
 	if c.number >= maxViewers {
-		c.update, err = r.scheme.newHeadless(open)
+		c.update, err = r.scheme.newHeadless(c.number, open)
 	} else if c.viewer, err = r.scheme.newViewer(c.number, open); err == nil {
 		c.update = c.viewer.Update
 	}

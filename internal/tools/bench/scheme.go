@@ -24,7 +24,7 @@ type scheme interface {
 	// newViewer connects a client that decodes and draws.
 	newViewer(client int, open opener) (viewer, error)
 	// newHeadless connects a client that does only what the server needs of it.
-	newHeadless(open opener) (updateFunc, error)
+	newHeadless(number int, open opener) (updateFunc, error)
 	// dropViewers forgets the viewers, so that the server's heap can be measured alone.
 	dropViewers()
 }

@@ -27,12 +27,12 @@ type entityMap struct {
 type afterimageScheme[T model[T]] struct {
 	*afterimage.Server
 	*entityMap
-	scene   scene
-	schema  *afterimage.Schema
-	kind    afterimage.EntityType[T]
-	table   *afterimage.Table[T]
-	present bool
-	follows bool
+	scene scene
+	// versions are the schemas that clients take in turn. The first is the server's.
+	versions []version[T]
+	table    *afterimage.Table[T]
+	present  bool
+	follows  bool
 
 	peers  []*afterimage.Peer // by client
 	audits map[int]*audit.Audit
@@ -49,7 +49,7 @@ func newAfterimageScheme[T model[T]](r *run, config afterimage.ServerConfig) (*a
 	}
 	r.entities = &entityMap{make([]afterimage.Entity, r.scene.size()), map[afterimage.Entity]int{}}
 	return &afterimageScheme[T]{
-		Server: server, entityMap: r.entities, scene: r.scene, schema: game, kind: kind, table: kind.Table(server),
+		Server: server, entityMap: r.entities, scene: r.scene, versions: []version[T]{{game, kind}}, table: kind.Table(server),
 		present: r.Present, follows: config.ViewRadius > 0,
 		peers: make([]*afterimage.Peer, len(r.clients)), audits: map[int]*audit.Audit{},
 	}, nil
@@ -119,7 +119,8 @@ type afterimageViewer[T model[T]] struct {
 }
 
 func (a *afterimageScheme[T]) newViewer(number int, open opener) (viewer, error) {
-	client, err := afterimage.NewClient(a.schema, afterimage.ClientConfig{Present: a.present})
+	own := a.versions[number%len(a.versions)]
+	client, err := afterimage.NewClient(own.schema, afterimage.ClientConfig{Present: a.present})
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +135,7 @@ func (a *afterimageScheme[T]) newViewer(number int, open opener) (viewer, error)
 	kind := decoder.Types[0]
 	kind.FieldBits = make([]float64, len(kind.Fields))
 	a.audits[number] = audit.New(a.Server, client)
-	return &afterimageViewer[T]{client, a.entityMap, a.kind.View(client), a.audits[number], kind, nil}, nil
+	return &afterimageViewer[T]{client, a.entityMap, own.kind.View(client), a.audits[number], kind, nil}, nil
 }
 
 func (v *afterimageViewer[T]) drawn() iter.Seq2[int, trace.Pose] {
@@ -175,12 +176,12 @@ func (v *afterimageViewer[T]) checks() (checked, mismatches int64, first error) 
 }
 
 // newHeadless connects a client that acknowledges packets through the real link layer, and decodes only their headers.
-func (a *afterimageScheme[T]) newHeadless(open opener) (updateFunc, error) {
-	hello, err := wire.Handshake{}.Marshal()
+func (a *afterimageScheme[T]) newHeadless(number int, open opener) (updateFunc, error) {
+	client, err := afterimage.NewClient(a.versions[number%len(a.versions)].schema, afterimage.ClientConfig{})
 	if err != nil {
 		return nil, err
 	}
-	conn, _, err := open(hello)
+	conn, _, err := open(client.Hello())
 	reader := wire.NewPacketReader(clock.Cadence{TickRate: a.TickRate(), SendRate: a.TickRate()}, 0)
 	var ack link.Ack
 	var reply []byte

@@ -89,7 +89,7 @@ func (p *plainScheme) afterTick() (tickStats, error) {
 	return p.stats, nil
 }
 
-func (p *plainScheme) newHeadless(open opener) (updateFunc, error) {
+func (p *plainScheme) newHeadless(_ int, open opener) (updateFunc, error) {
 	conn, _, err := open([]byte("{}"))
 	discard := func([]byte, time.Time) error { return nil }
 	return func(time.Time) error { return drain(conn, discard) }, err

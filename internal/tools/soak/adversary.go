@@ -73,7 +73,7 @@ func (a *adversary) connect() {
 	var err error
 	a.fuzzer, err = afterimage.NewClient(g.schema, afterimage.ClientConfig{})
 	g.must(Containment, err)
-	g.predict(a.fuzzer)
+	g.predict(&g.release, a.fuzzer)
 	welcome, err := g.server.Greet(a.fuzzer.Hello())
 	g.must(Containment, err)
 	g.must(Containment, a.fuzzer.Start(ends[1], welcome))

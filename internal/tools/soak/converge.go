@@ -60,7 +60,7 @@ func (g *game) outstanding() (Guarantee, string) {
 			return Convergence, "entities are still being sent"
 		case !p.Client.Loaded():
 			return Convergence, "a player has not loaded"
-		case g.sparks.View(p.Client).Len() > 0:
+		case p.own.sparks.View(p.Client).Len() > 0:
 			return Convergence, "a predicted spawn is still on screen"
 		case p.pressesRun != p.presses:
 			return Delivery, "a press has not run"
@@ -82,7 +82,7 @@ func (g *game) outstanding() (Guarantee, string) {
 }
 
 func (p *player) discrepancy(ent *entity, v relation) string {
-	got, shown := ent.kind.View(p.Client).Get(p.clientIDs[ent])
+	got, shown := p.views[ent.kind.number].Get(p.clientIDs[ent])
 	switch {
 	case shown && v.visibility == hidden:
 		return "is still on screen"
@@ -92,11 +92,11 @@ func (p *player) discrepancy(ent *entity, v relation) string {
 		return ""
 	}
 	want := ent.latest()
-	if name, _ := ent.kind.difference(got, want, v); name != "" {
+	if name, _ := difference(p.own.fields[ent.kind.number], got, want, v); name != "" {
 		return fmt.Sprintf("has %s %s on screen, and %s on the server", name, fieldText(got, name), fieldText(want, name))
 	}
 	clientID := func(id afterimage.Entity) afterimage.Entity { return p.clientIDs[p.game.byID[id]] }
-	if got.Parent != clientID(want.Parent) || ent.kind.field("Friend").reaches(v) && got.Friend != clientID(want.Friend) {
+	if got.Parent != clientID(want.Parent) || p.own.field(ent.kind, "Friend").reaches(v) && got.Friend != clientID(want.Friend) {
 		return "has a wrong reference"
 	}
 	return ""

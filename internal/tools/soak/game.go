@@ -20,13 +20,9 @@ type game struct {
 	timing rng
 	stats  *Stats
 
-	schema   *afterimage.Schema
-	types    []*entityType
-	sticks   afterimage.InputType[stick]
-	sparks   afterimage.EntityType[spark]
-	messages [messageKinds]afterimage.MessageType[messageBody]
-	requests afterimage.RequestType[messageBody, messageBody]
-	replies  []func() // that the server has put off until its next tick
+	release
+	types   []*entityType
+	replies []func() // that the server has put off until its next tick
 
 	config    afterimage.ServerConfig
 	server    *afterimage.Server
@@ -62,11 +58,10 @@ func (g *game) start() {
 	tickRate, frameRate := pick(r, 10, 20, 20, 30, 60), pick(r, 15, 30, 50)
 	g.schema = afterimage.NewSchema("soak", tickRate).Strings("colours", "blue", "red")
 	for range 1 + r.IntN(3) {
-		g.types = append(g.types, drawEntityType(r, g.schema, len(g.types)))
+		k := drawEntityType(r, g.schema, len(g.types))
+		g.types, g.kinds, g.fields = append(g.types, k), append(g.kinds, k.EntityType), append(g.fields, k.fields)
 	}
-	g.sticks = afterimage.Inputs[stick](g.schema)
-	g.sparks = afterimage.Entities[spark](g.schema, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
-	g.declareMessages()
+	g.declareOthers()
 	(*registry.Registry)(g.schema).Types().FirstSeq = newRNG(g.seed, math.MaxUint64).nearWrap(1<<16, 1<<20, 1<<32)
 	g.config = drawServerConfig(r, tickRate)
 	g.config.Logger = slog.New(slog.DiscardHandler)

@@ -10,7 +10,10 @@ type stick struct {
 	X, Opposite int8
 	Fire        bool `net:"press"`
 	Shot        uint16
+	Zoom        uint8 `net:"max=3,default=2"`
 }
+
+const defaultZoom, givenZoom = 2, 3
 
 // A spark is what a press spawns, on the server and in a prediction. It lasts sparkTicks.
 type spark struct {
@@ -21,18 +24,18 @@ type spark struct {
 const sparkTicks = 6
 
 // steer is the step that server and client share.
-func (g *game) steer(step *afterimage.Step, e afterimage.Entity, s *state, in stick) {
+func (v *release) steer(step *afterimage.Step, e afterimage.Entity, s *state, in stick) {
 	s.Pos.X += float32(in.X) * step.Dt
 	if in.Fire {
-		g.sparks.In(step).Spawn(e, spark{Pos: s.Pos})
+		v.sparks.In(step).Spawn(e, spark{Pos: s.Pos})
 	}
 }
 
-func (g *game) predict(c *afterimage.Client) {
-	g.sparks.View(c).Simulate(nil)
-	for _, k := range g.types {
+func (g *game) predict(own *release, c *afterimage.Client) {
+	own.sparks.View(c).Simulate(nil)
+	for i, k := range g.types {
 		if k.config.Prediction != afterimage.NotPredicted {
-			afterimage.Predict(k.View(c), g.sticks.Outbox(c), g.steer)
+			afterimage.Predict(own.kinds[i].View(c), own.sticks.Outbox(c), own.steer)
 		}
 	}
 }
@@ -49,8 +52,8 @@ func (p *player) giveInput() {
 	if p.held.Fire {
 		p.presses++
 	}
-	p.held.Opposite, p.held.Shot = -p.held.X, p.presses
-	g.sticks.Outbox(p.Client).Set(p.held)
+	p.held.Opposite, p.held.Shot, p.held.Zoom = -p.held.X, p.presses, givenZoom
+	p.own.sticks.Outbox(p.Client).Set(p.held)
 	if g.faulty {
 		for _, view := range p.views {
 			for _, s := range view.Delegated() {
@@ -94,6 +97,9 @@ func (p *player) checkInput(in afterimage.Input[stick]) {
 	p.pressesRun++
 	if in.Value.Shot != p.pressesRun {
 		g.fail(Delivery, "press %d ran when %d was due", in.Value.Shot, p.pressesRun)
+	}
+	if in.Value.Zoom != p.own.zoom {
+		g.fail(Truth, "a press came with zoom %d, and not %d", in.Value.Zoom, p.own.zoom)
 	}
 	g.stats.Presses++
 }

@@ -25,15 +25,15 @@ const (
 	messageKinds
 )
 
-func (g *game) declareMessages() {
+func (v *release) declareMessages() {
 	for i, config := range [messageKinds]afterimage.MessageConfig{
 		reliable: {}, reliableChat: {Channel: "chat"},
 		unreliable: {Delivery: afterimage.Unreliable}, newestOnly: {Delivery: afterimage.NewestOnly},
 	} {
 		config.Name, config.Sender = fmt.Sprint("message", i), afterimage.FromAnyone
-		g.messages[i] = afterimage.Messages[messageBody](g.schema, config)
+		v.messages[i] = afterimage.Messages[messageBody](v.schema, config)
 	}
-	g.requests = afterimage.Requests[messageBody, messageBody](g.schema)
+	v.requests = afterimage.Requests[messageBody, messageBody](v.schema)
 }
 
 // A messageLog holds what was sent of one kind, one way, for one player.
@@ -129,13 +129,13 @@ func (p *player) sendMessages() {
 		return
 	}
 	about := pick(r, g.entities...)
-	g.must(Delivery, g.messages[kind].Tell(p.Client, p.up[kind].add(about, p.clientIDs[about], body, g.tick)))
+	g.must(Delivery, p.own.messages[kind].Tell(p.Client, p.up[kind].add(about, p.clientIDs[about], body, g.tick)))
 }
 
 func (p *player) ask(body []byte) {
 	g, number, done := p.game, int32(p.asked), false
 	p.asked++
-	g.must(Delivery, g.requests.Ask(p.Client, messageBody{Number: number, Body: body}, time.Hour, func(l messageBody, err error) {
+	g.must(Delivery, p.own.requests.Ask(p.Client, messageBody{Number: number, Body: body}, time.Hour, func(l messageBody, err error) {
 		right := err == nil && l.Number == number && bytes.Equal(l.Body, body)
 		if number%2 == 1 {
 			right = err != nil && err.Error() == errOdd.Error()
@@ -150,7 +150,7 @@ func (p *player) ask(body []byte) {
 
 func (p *player) readMessages() {
 	g := p.game
-	for kind, messages := range g.messages {
+	for kind, messages := range p.own.messages {
 		for l := range messages.Heard(p.Client) {
 			e := g.checkReceived(&p.down[kind], kind, l)
 			switch {

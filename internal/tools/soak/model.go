@@ -117,10 +117,10 @@ func (g *game) inRange(p *player, ent *entity) visibility {
 
 // difference names the first field in which a client's value is not what its view of the truth allows, and says
 // whether that field is one that it should not have at all. References are left to the caller.
-func (k *entityType) difference(got, want *state, v relation) (name string, leaked bool) {
+func difference(fields []field, got, want *state, v relation) (name string, leaked bool) {
 	gotFields, wantFields := reflect.ValueOf(got).Elem(), reflect.ValueOf(want).Elem()
-	for i := range k.fields {
-		f, value := &k.fields[i], gotFields.Field(i)
+	for i := range fields {
+		f, value := &fields[i], gotFields.Field(i)
 		switch {
 		case !f.reaches(v):
 			if !value.IsZero() {
@@ -133,10 +133,6 @@ func (k *entityType) difference(got, want *state, v relation) (name string, leak
 		}
 	}
 	return "", false
-}
-
-func (k *entityType) field(name string) *field {
-	return &k.fields[slices.IndexFunc(k.fields, func(f field) bool { return f.name == name })]
 }
 
 func fieldText(s *state, name string) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hash/crc32"
 	"time"
-	"unsafe"
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
@@ -18,6 +17,7 @@ import (
 type player struct {
 	*nettest.Player
 	game *game
+	own  *release
 	rng  rng // for what it does in its own frames
 	screen
 
@@ -65,10 +65,10 @@ func (g *game) join() {
 	g.joins++
 	p := &player{
 		game: g, rng: newRNG(g.seed, uint64(g.joins)), firstTick: g.tick + 1, radius: g.config.ViewRadius,
-		overrides: map[*entity]bool{},
+		overrides: map[*entity]bool{}, own: g.drawRelease(newRNG(g.seed, 1<<32+uint64(g.joins))),
 	}
 	var err error
-	p.Player, err = g.network.Join(p, pick(r, afterimage.ClientConfig{}, afterimage.ClientConfig{InputRate: 10},
+	p.Player, err = g.network.JoinWith(p.own.schema, p, pick(r, afterimage.ClientConfig{}, afterimage.ClientConfig{InputRate: 10},
 		afterimage.ClientConfig{Present: true}, afterimage.ClientConfig{Delay: 250 * ms}))
 	g.must(Containment, err)
 	p.SetClockDrift(pick(r, 0, 0.002, -0.002, 0.02, -0.02))
@@ -78,7 +78,7 @@ func (g *game) join() {
 	p.replica, p.interpolator = unwrap.Client(p.Client).Replica(), unwrap.Client(p.Client).Interpolator()
 	p.listener, p.replica.Listener = p.replica.Listener, p
 	p.openScreen()
-	g.predict(p.Client)
+	g.predict(p.own, p.Client)
 	p.OnFrame = func() {
 		if p.joined {
 			p.checkScreen()
@@ -151,9 +151,10 @@ func (p *player) Sampled(e *replica.Entity, frame int64) {
 		return
 	}
 	k, tick := g.types[e.Type.Index], unwrap.Server(g.server).Source().Cadence.Tick(frame)
-	var got state
-	g.must(Truth, p.interpolator.WriteSample(rendered, &e.Samples[e.Search(frame)], unsafe.Pointer(&got)))
-	p.checkSample(k, &got, tick)
+	value := p.interpolator.Views[k.number].Binding.New(1) // which has room for the fields that the client lacks
+	g.must(Truth, p.interpolator.WriteSample(rendered, &e.Samples[e.Search(frame)], value))
+	got := (*state)(value)
+	p.checkSample(k, got, tick)
 	g.stats.Samples++
 	if k.config.Heartbeat == 0 {
 		p.lastUpdate = g.network.Now()
@@ -171,7 +172,7 @@ func (p *player) checkSample(k *entityType, got *state, tick int64) {
 	}
 	ent := g.entities[got.Serial]
 	want := &ent.history[tick-ent.born]
-	if name, leaked := k.difference(got, want, v); leaked {
+	if name, leaked := difference(p.own.fields[k.number], got, want, v); leaked {
 		g.fail(Secrecy, "a player outside its audience was sent %s of entity %d", name, got.Serial)
 	} else if name != "" {
 		g.fail(Truth, "%s of entity %d was %s in tick %d, and decoded as %s",

@@ -8,7 +8,6 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/schema/registry"
 )
 
 // A state is the memory of every entity type. Which of its fields travel, how precisely and to whom, is drawn for
@@ -74,6 +73,7 @@ type field struct {
 // An entityType is drawn from the seed.
 type entityType struct {
 	afterimage.EntityType[state]
+	number int
 	config afterimage.EntityConfig
 	fields []field
 	large  bool // whether it sends Data, and so may not fit in a packet
@@ -84,28 +84,19 @@ type entityType struct {
 
 func drawEntityType(r rng, s *afterimage.Schema, number int) *entityType {
 	const byOwner = afterimage.PredictedByOwner
-	k := &entityType{config: afterimage.EntityConfig{
+	k := &entityType{number: number, config: afterimage.EntityConfig{
 		Name: fmt.Sprint("state", number), Smoothing: afterimage.Smoothing(r.IntN(3)),
 		Prediction: pick(r, 0, 0, 0, byOwner, byOwner, afterimage.PredictedByAll),
 		ViewRadius: pick[float32](r, 0, 0, 0, 20), AlwaysVisible: r.oneIn(8), Private: r.oneIn(12),
 		Interval: pick(r, 0, 0, 0, 200*ms), Heartbeat: pick(r, 0, 0, 0, 0, 4*time.Second),
 		Priority: pick[float32](r, 0, 0.2, 5),
 	}}
-	var tagged []reflect.StructField
 	for f := range reflect.TypeFor[state]().Fields() {
 		drawn := drawField(r, f.Name)
-		tag := drawn.tag
-		if drawn.audience != "" {
-			tag += "," + drawn.audience
-		}
-		tagged = append(tagged, reflect.StructField{Name: f.Name, Type: f.Type, Tag: reflect.StructTag(`net:"` + tag + `"`)})
 		k.fields = append(k.fields, drawn)
-		k.large = k.large || f.Name == "Data" && tag != notSent
+		k.large = k.large || f.Name == "Data" && drawn.tag != notSent
 	}
-	k.EntityType = afterimage.Entities[state](s, k.config)
-	// This struct has the same memory as state, and the tags that were drawn.
-	declared := (*registry.Registry)(s).Types().Entities
-	declared[len(declared)-1].Go = reflect.StructOf(tagged)
+	k.EntityType = declareEntity(s, k.config, k.fields)
 	return k
 }
 

@@ -13,7 +13,7 @@ type screen struct {
 
 func (p *player) openScreen() {
 	p.drawn, p.clientIDs = map[afterimage.Entity]*entity{}, map[*entity]afterimage.Entity{}
-	for _, k := range p.game.types {
+	for _, k := range p.own.kinds {
 		p.views = append(p.views, k.View(p.Client))
 	}
 }
@@ -62,7 +62,7 @@ func (p *player) checkDespawn(e afterimage.Entity, destroyed bool) {
 func (p *player) checkSpawn(e afterimage.Entity, s *state) {
 	g := p.game
 	ent := g.entities[s.Serial]
-	switch mark := ent.kind.field("Mark"); {
+	switch mark := p.own.field(ent.kind, "Mark"); {
 	case e <= p.lastID:
 		g.fail(Order, "entity %d spawned under an id that is not new", s.Serial)
 	case p.clientIDs[ent] != 0:

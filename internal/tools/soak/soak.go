@@ -44,11 +44,12 @@ func (f *Failure) Error() string {
 }
 
 // Stats count what was played and checked.
-type Stats struct{ Ticks, Packets, Samples, Spawns, Messages, Presses, Resumes, Recoveries int64 }
+type Stats struct{ Ticks, Packets, Samples, Spawns, Messages, Presses, Resumes, Recoveries, Versions int64 }
 
 func (s Stats) String() string {
-	return fmt.Sprintf("%d ticks, %d packets, %d samples, %d spawns, %d messages, %d presses, %d resumes, %d recoveries",
-		s.Ticks, s.Packets, s.Samples, s.Spawns, s.Messages, s.Presses, s.Resumes, s.Recoveries)
+	return fmt.Sprintf("%d ticks, %d packets, %d samples, %d spawns, %d messages, %d presses, %d resumes, %d recoveries, "+
+		"%d clients of other versions",
+		s.Ticks, s.Packets, s.Samples, s.Spawns, s.Messages, s.Presses, s.Resumes, s.Recoveries, s.Versions)
 }
 
 // Run plays one seed and adds it to stats. The error is a *Failure.

@@ -14,7 +14,7 @@ func TestQuickSeedsKeepEveryGuarantee(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if min(stats.Samples, stats.Spawns, stats.Messages, stats.Presses, stats.Resumes, stats.Recoveries) == 0 {
+	if min(stats.Samples, stats.Spawns, stats.Messages, stats.Presses, stats.Resumes, stats.Recoveries, stats.Versions) == 0 {
 		t.Errorf("the seeds left a feature unused: %+v", stats)
 	}
 }
