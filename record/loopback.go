@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -87,6 +88,17 @@ func (l *loopback) settle() {
 		if l.err != nil || unwrap.Peer(l.peer).Sender().UpToDate() {
 			return
 		}
+	}
+	if unwrap.Peer(l.peer).Sender().Backlogged() {
+		l.fail(errors.New("a frame is too large to play"))
+	}
+}
+
+// sendWhole is sendFrame, followed by more if the changes do not fit one.
+func (l *loopback) sendWhole() {
+	l.sendFrame()
+	if unwrap.Peer(l.peer).Sender().Backlogged() {
+		l.settle()
 	}
 }
 

@@ -51,6 +51,9 @@ func (r *Recording) Play(schema *afterimage.Schema, viewer Viewer) (*Playback, e
 	}
 	l.peer.SetZones(viewer.Team)
 	replayer := newReplayer(&r.file.Header, l, viewer.Player)
+	if len(gone) > maxGoneValues {
+		gone = append(gone[:maxGoneValues], moreUnmatched)
+	}
 	for _, path := range gone {
 		replayer.addUnmatched(path)
 	}
@@ -68,7 +71,7 @@ func (p *Playback) Client() *afterimage.Client { return p.replayer.client }
 func (p *Playback) Server() *afterimage.Server { return p.replayer.server }
 
 // Unmatched lists the recorded types, fields and enum values that the schema has no place for, such as "Ship.Fuel".
-// Playing adds each field in which a value had to be clamped or cut.
+// Playing adds each field in which a value had to be clamped or cut. An entry "..." says that there are more.
 func (p *Playback) Unmatched() []string { return slices.Clone(p.replayer.unmatched) }
 
 // Position returns how far into the recording the Playback is.
@@ -142,7 +145,7 @@ func (p *Playback) seek() {
 	if p.position == 0 {
 		r.sendMessages(p.cursor.Messages)
 	}
-	r.sendFrame()
+	r.sendWhole()
 	p.ahead = tickPair{p.cursor.Tick, r.tick}
 	p.behind, p.seeking = p.ahead, r.err != nil
 }
@@ -154,6 +157,6 @@ func (p *Playback) advance() {
 	}
 	r.apply(&p.cursor.Frame, p.isGap(p.ahead.recorded))
 	r.sendMessages(p.cursor.Messages)
-	r.sendFrame()
+	r.sendWhole()
 	p.behind, p.ahead = p.ahead, tickPair{p.cursor.Tick, r.tick}
 }

@@ -13,7 +13,11 @@ import (
 	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
-const maxUnmatched = 1000
+// maxUnmatched bounds the list of what is unmatched, and maxGoneValues the part of it that is values of enums and tables.
+const maxUnmatched, maxGoneValues = 1000, 500
+
+// moreUnmatched stands in that list for what it has no room for.
+const moreUnmatched = "..."
 
 // A replayer applies recorded frames to the loopback's server, which has an entity for each one in the recording.
 type replayer struct {
@@ -63,7 +67,10 @@ func (r *replayer) match(recorded []recording.Field, today map[string]*registry.
 }
 
 func (r *replayer) addUnmatched(path string) {
-	if len(r.unmatched) < maxUnmatched && !slices.Contains(r.unmatched, path) {
+	if len(r.unmatched) >= maxUnmatched {
+		path = moreUnmatched
+	}
+	if !slices.Contains(r.unmatched, path) {
 		r.unmatched = append(r.unmatched, path)
 	}
 }

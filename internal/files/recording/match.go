@@ -33,6 +33,9 @@ func (f *Field) Compare(path string, today *schema.Field, unmatched func(path st
 	}
 }
 
+// unnamed is the value that an integer enum gains for what was recorded as something else, and is none of its own.
+const unnamed = ""
+
 // Widen takes one of today's fields, as declared and at its widest. In the latter it puts back what the recording lacks,
 // and gives enums and choices the recorded values that are gone, after their own. It calls added with the path of each.
 func (f *Field) Widen(today, declared *schema.Field, tables []schema.Table, added func(path string), path string) {
@@ -54,12 +57,21 @@ func (f *Field) Widen(today, declared *schema.Field, tables []schema.Table, adde
 	for _, name := range choices {
 		known[name] = true
 	}
+	recorded := f.Names
+	if today.Kind != schema.KindChoice {
+		known[unnamed] = false
+		if len(recorded) == 0 {
+			recorded = []string{unnamed}
+		}
+	}
 	today.Names = slices.Clone(today.Names)
-	for _, name := range f.Names {
+	for _, name := range recorded {
 		longer := *today
 		if longer.Max++; !known[name] && (today.Kind == schema.KindChoice || longer.IntBits() == bits) {
 			today.Names, today.Max, known[name] = append(today.Names, name), longer.Max, true
-			added(path + "." + name)
+			if name != unnamed {
+				added(path + "." + name)
+			}
 		}
 	}
 }
@@ -110,8 +122,13 @@ func (v Value) nearestInteger(today *schema.Field, names []string) int64 {
 		return v.integers[0]
 	case to == Ref || to == Time:
 		return today.Min // no entity, or the zero time
-	case name != "" && len(names) > 0:
-		return int64(max(slices.Index(names, name), 0))
+	case len(names) > 0 && (name != "" || v.Kind == Text || v.Kind == Choice):
+		if i := slices.Index(names, name); i >= 0 {
+			return int64(i)
+		}
+		return int64(max(slices.Index(names, unnamed), 0))
+	case n < 0 && !beyondInt64 && slices.Contains(names, unnamed):
+		return int64(slices.Index(names, unnamed))
 	case today.Unsigned && (n >= 0 || beyondInt64):
 		return int64(min(max(uint64(n), uint64(today.Min)), uint64(today.Max)))
 	case today.Unsigned:

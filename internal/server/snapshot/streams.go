@@ -51,3 +51,13 @@ func (s *Sender) writeSegments(w *Worker, n *packetMeta, limit, want int) (taken
 	s.streamCredit = max(s.streamCredit-taken, min(s.streamCredit, -link.SegmentBytes, -last))
 	return taken
 }
+
+// Backlogged reports whether the last frame had no room for all that was due.
+func (s *Sender) Backlogged() bool {
+	for i := range s.streams.Out {
+		if s.streams.Out[i].Unsent() > 0 {
+			return true
+		}
+	}
+	return s.wantsMore || s.packets.Room() <= 1
+}
