@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -20,7 +21,7 @@ type Change struct {
 
 func (c Change) String() string { return strings.TrimPrefix(c.Path+": "+c.Detail, ": ") }
 
-// maxChanges bounds the list, apart from the first change that breaks.
+// maxChanges bounds the changes that break, and apart from those the ones that are bridged. The rest are counted.
 const maxChanges = 1000
 
 // Compare lists the changes, those that break first. Either schema may be a peer's, and an invalid one is an error.
@@ -45,10 +46,10 @@ func Compare(server, client *Schema) ([]Change, error) {
 	matchByName(c, "", server.Tables, client.Tables, func(t Table) string { return t.Name }, false, func(path string, s, own Table) {
 		c.values(path, s.Entries, own.Entries, c.sentTables[s.Name])
 	})
-	if len(c.breaking)+len(c.bridged) == 0 {
+	if len(c.breaking.listed)+len(c.bridged.listed) == 0 {
 		c.note("", false, first) // of order
 	}
-	return append(c.breaking, c.bridged...), nil
+	return append(c.breaking.all(true), c.bridged.all(false)...), nil
 }
 
 // Refusal returns why a client with these changes cannot play, or nil. With exact set, any change is a reason.
@@ -68,7 +69,19 @@ func Refusal(changes []Change, exact bool) error {
 type comparison struct {
 	excused           map[string]bool
 	sentTables        map[string]bool // those that the client chooses from
-	breaking, bridged []Change
+	breaking, bridged changeList
+}
+
+type changeList struct {
+	listed  []Change
+	omitted int
+}
+
+func (l *changeList) all(breaks bool) []Change {
+	if l.omitted == 0 {
+		return l.listed
+	}
+	return append(l.listed, Change{Detail: fmt.Sprintf("and %d more", l.omitted), Breaks: breaks})
 }
 
 func setOf(names []string) map[string]bool {
@@ -84,8 +97,12 @@ func (c *comparison) note(path string, breaks bool, detail string) {
 	if breaks {
 		list = &c.breaking
 	}
-	if detail != "" && (len(c.breaking)+len(c.bridged) < maxChanges || breaks && len(c.breaking) == 0) {
-		*list = append(*list, Change{printable(path), detail, breaks})
+	switch {
+	case detail == "":
+	case len(list.listed) < maxChanges:
+		list.listed = append(list.listed, Change{printable(path), detail, breaks})
+	default:
+		list.omitted++
 	}
 }
 

@@ -85,3 +85,23 @@ func TestAnInvalidSchemaIsNotCompared(t *testing.T) {
 		t.Error("an enum with more values than names was accepted")
 	}
 }
+
+func TestLongListOfChangesKeepsThoseThatBreakAndCountsTheRest(t *testing.T) {
+	server, client := withField(t, schema.ForEntity, "", "enum=a"), withField(t, schema.ForEntity, "", "enum=a")
+	enum := &server.Entities[0].Fields[1]
+	for i := range 1500 {
+		enum.Names, enum.Max = append(enum.Names, fmt.Sprint("b", i)), enum.Max+1
+	}
+	for _, name := range []string{"Mine", "Flag"} {
+		own := *client.Entities[0]
+		own.Name = name
+		client.Entities = append(client.Entities, &own)
+	}
+	changes, err := schema.Compare(server, client)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(changes[0].Path, " ", changes[1].Path, " ", changes[len(changes)-1]); got != "Mine Flag and 500 more" {
+		t.Errorf("got %s", got)
+	}
+}
