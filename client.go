@@ -101,10 +101,17 @@ type ClientStats struct {
 	CorrectedDistance float64
 	// Misprediction is the cause of the last correction.
 	Misprediction Misprediction
+	// MessagesDropped counts the unreliable messages for which the link had no room.
+	MessagesDropped int64
+	// UpdatesDeferred counts the ticks in which a delegated entity had to wait its turn, as too many had changed.
+	UpdatesDeferred int64
 }
 
 // Stats returns the client's figures.
 func (c *Client) Stats() ClientStats {
 	s := c.core().Stats()
-	return ClientStats{s.RoundTrip, s.Delay, s.Loss, s.BytesReceived, s.Corrections, s.CorrectedDistance, Misprediction(s.Misprediction)}
+	return ClientStats{
+		s.RoundTrip, s.Delay, s.Loss, s.BytesReceived, s.Corrections, s.CorrectedDistance, Misprediction(s.Misprediction),
+		s.MessagesDropped, s.UpdatesDeferred,
+	}
 }

@@ -104,6 +104,8 @@ type PeerStats struct {
 	Misprediction Misprediction
 	// ViewFull is set while the peer may see over 65,536 entities, and gets its own and the nearest.
 	ViewFull bool
+	// MessagesDropped counts the unreliable messages for which the budget or the queue had no room.
+	MessagesDropped int64
 }
 
 // Stats returns the peer's figures.
@@ -111,5 +113,6 @@ func (p *Peer) Stats() PeerStats {
 	s := p.core().Stats()
 	return PeerStats{
 		s.RoundTrip, s.Loss, s.Budget, s.BytesSent, s.InView, s.Away, s.Corrections, Misprediction(s.Misprediction), s.ViewFull,
+		s.MessagesDropped,
 	}
 }

@@ -63,11 +63,16 @@ type Client struct {
 	delegations   []*delegation
 	delegationOf  map[*interpolate.RenderedEntity]*delegation
 	delegatedTick int64
+	// nextDelegation is the first that found no room, and so goes first in the next tick.
+	nextDelegation  int
+	updatesDeferred int64
 
 	inboxes  []message.Inbox[struct{}]
 	calls    []*call
 	lastCall uint32
 	inflated int // bytes of messages, in this update
+
+	messagesDropped int64
 }
 
 // New returns a client that is not connected yet.
@@ -199,11 +204,12 @@ func (c *Client) Interpolator() *interpolate.Interpolator { return c.interpolato
 
 // Stats has the fields of the public ClientStats.
 type Stats struct {
-	RoundTrip, Delay           time.Duration
-	Loss                       float64
-	BytesReceived, Corrections int64
-	CorrectedDistance          float64
-	Misprediction              wire.Misprediction
+	RoundTrip, Delay                 time.Duration
+	Loss                             float64
+	BytesReceived, Corrections       int64
+	CorrectedDistance                float64
+	Misprediction                    wire.Misprediction
+	MessagesDropped, UpdatesDeferred int64
 }
 
 // Stats returns the client's figures.
@@ -213,6 +219,6 @@ func (c *Client) Stats() Stats {
 		Delay:     c.cadence.Duration((c.present - c.interpolator.Time) / c.sync.Speed()),
 		Loss:      c.replica.Loss(), BytesReceived: c.bytesIn,
 		Corrections: c.predictor.Stats.Corrections, CorrectedDistance: c.predictor.Stats.Distance,
-		Misprediction: c.report.last,
+		Misprediction: c.report.last, MessagesDropped: c.messagesDropped, UpdatesDeferred: c.updatesDeferred,
 	}
 }

@@ -105,19 +105,27 @@ func (c *Client) sendDelegated(then float64) {
 	// The server blends between updates. With one more in hand, it can bridge a lost one.
 	frame := c.sync.Ticks(c.frameTime)
 	at := then + frame + max(frame, 1)
-	for _, d := range c.delegations {
+	first, full := c.nextDelegation, false
+	for i := range c.delegations {
+		turn := (first + i) % len(c.delegations)
+		d := c.delegations[turn]
 		e := d.entity
 		newest, p := &e.Samples[len(e.Samples)-1], e.Projection()
 		packed, drawn := c.notePose(e)
 		c.interpolator.RefreshRefs(e)
 		e.Confirm(newest.Frame, newest)
-		if !due {
+		if !due || full {
 			continue
 		}
 		if then < d.fadeEnd {
 			packed = c.packWithOffset(d, drawn, min((d.fadeEnd-then)/(d.fadeEnd-d.fadeStart), 1))
 		}
-		if !bytes.Equal(packed, uplink.PackRow(nil, p.Layout, e.Row(newest), newest.AppendBlobs(nil))) {
+		switch {
+		case bytes.Equal(packed, uplink.PackRow(nil, p.Layout, e.Row(newest), newest.AppendBlobs(nil))):
+		case !c.uplink.HasRoomForState():
+			full, c.nextDelegation = true, turn
+			c.updatesDeferred++
+		default:
 			d.seq++
 			c.uplink.State(&uplink.State{
 				NetID: c.interpolator.NetIDOf(e.ID), OldestBaseline: d.baseline, Seq: d.seq, Time: at, Packed: packed,

@@ -60,7 +60,7 @@ func (c *Client) update(now time.Time) error {
 	if err != nil || c.err != nil {
 		return err
 	}
-	c.uplink.End(now)
+	c.messagesDropped += int64(c.uplink.End(now))
 	if c.migration != nil {
 		c.migration.endPackets(now)
 	}

@@ -144,6 +144,8 @@ type PeerStats struct {
 	Corrections   int64
 	Misprediction wire.Misprediction
 	ViewFull      bool
+
+	MessagesDropped int64
 }
 
 // Stats returns the peer's figures.
@@ -151,7 +153,7 @@ func (p *Peer) Stats() PeerStats {
 	path := p.sender.Path()
 	return PeerStats{
 		path.RoundTrip, path.Loss, p.sender.Budget.Rate(), p.sender.BytesSent, p.sender.InView(), p.lost != nil,
-		p.corrections, p.misprediction, p.sender.Full,
+		p.corrections, p.misprediction, p.sender.Full, p.sender.MessagesDropped,
 	}
 }
 

@@ -23,20 +23,43 @@ func (s *Server) Handle(t *registry.Message, handler Handler) {
 func (p *Peer) handle(t *registry.Message, call uint32, request unsafe.Pointer) {
 	var sent *message.Outgoing
 	touched := &p.server.touched
-	handling, from := true, touched.count
+	handling := true
+	touched.byHandler, touched.handling = touched.byHandler[:0], true
 	p.server.handlers[t.Index](p, request, func(answer unsafe.Pointer, err error) {
 		if sent != nil {
 			return
 		}
 		sent = p.reply(t, call, answer, err)
 		if !handling {
-			sent.Caused = touched.since(touched.beforeTick)
+			sent.Caused = p.caused(touched.inTick())
 		}
 	})
-	handling = false
+	handling, touched.handling = false, false
 	if sent != nil {
-		sent.Caused = touched.since(from)
+		sent.Caused = p.caused(touched.byHandler)
 	}
+}
+
+// maxCaused bounds the entities that are sent at once with a reply.
+const maxCaused = 1024
+
+// caused lists touched entities once each: the peer's own first, and then the latest.
+func (p *Peer) caused(touched []uint64) []uint64 {
+	var own, others []uint64
+	listed := map[uint64]bool{}
+	for _, id := range slices.Backward(touched) {
+		if listed[id] {
+			continue
+		}
+		listed[id] = true
+		if p.owns(p.server.world.FindPast(id)) {
+			own = append(own, id)
+		} else if len(others) < maxCaused {
+			others = append(others, id)
+		}
+	}
+	all := append(own, others...)
+	return all[:min(len(all), maxCaused)]
 }
 
 func (p *Peer) reply(t *registry.Message, call uint32, answer unsafe.Pointer, err error) (m *message.Outgoing) {
@@ -65,19 +88,23 @@ func (p *Peer) refuse(t *registry.Message, call uint32, why string) {
 type touchLog struct {
 	ring              [256]uint64
 	count, beforeTick uint64
+	// byHandler is all that the handler under way has touched.
+	byHandler []uint64
+	handling  bool
 }
 
 func (t *touchLog) add(id uint64) {
 	t.ring[t.count%uint64(len(t.ring))] = id
 	t.count++
+	if t.handling {
+		t.byHandler = append(t.byHandler, id)
+	}
 }
 
-// since lists, latest first and once each, those added after the count was from.
-func (t *touchLog) since(from uint64) (ids []uint64) {
-	for back := range min(t.count-from, uint64(len(t.ring))) {
-		if id := t.ring[(t.count-1-back)%uint64(len(t.ring))]; !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
+// inTick lists the last that were added in this tick.
+func (t *touchLog) inTick() (ids []uint64) {
+	for n := t.count - min(t.count-t.beforeTick, uint64(len(t.ring))); n < t.count; n++ {
+		ids = append(ids, t.ring[n%uint64(len(t.ring))])
 	}
 	return ids
 }

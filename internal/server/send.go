@@ -113,7 +113,9 @@ func (r Recipients) enqueue(m *message.Outgoing) (err error) {
 			continue
 		}
 		err = fmt.Errorf("afterimage: %w: a peer has %d bytes waiting", message.ErrQueueFull, p.sender.Queued())
-		if r.kind != toOne && m.Stream != wire.Unreliable {
+		if m.Stream == wire.Unreliable {
+			p.sender.MessagesDropped++
+		} else if r.kind != toOne {
 			p.disconnect(queueFull)
 		}
 	}

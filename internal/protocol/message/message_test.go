@@ -116,6 +116,18 @@ func TestNewestGoesByTypeAndFirstReference(t *testing.T) {
 	}
 }
 
+func TestOlderMessageIsNotNewestHoweverManyTopicsThereAre(t *testing.T) {
+	var q ReceiveQueue
+	for _, order := range []int64{5, 4, 6} {
+		for slot := range 3 * maxTopics {
+			m := Received{Message: wire.Message{Refs: []wire.NetID{{Slot: slot, Born: 1}}}, Order: order}
+			if got := q.IsNewest(&m); got != (order != 4) {
+				t.Fatalf("order %d of slot %d: newest is %v", order, slot, got)
+			}
+		}
+	}
+}
+
 func TestEchoIsACopyThatLastsForTheNextUpdate(t *testing.T) {
 	var in Inbox[int]
 	sent := chat{"mine"}

@@ -2,7 +2,6 @@ package message
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
@@ -28,7 +27,11 @@ type ReceiveQueue struct {
 	queues [][]Received
 	bytes  int
 	newest map[topic]int64
+	// forgotten is the greatest order that newest has dropped. It stands for every topic that is not there.
+	forgotten int64
 }
+
+const maxTopics = 4096
 
 type topic struct{ kind, slot int }
 
@@ -96,13 +99,19 @@ func (q *ReceiveQueue) IsNewest(m *Received) bool {
 	if q.newest == nil {
 		q.newest = map[topic]int64{}
 	}
-	if m.Order < q.newest[key] {
+	last, known := q.newest[key]
+	if !known {
+		last = q.forgotten
+	}
+	if m.Order < last {
 		return false
 	}
-	const maxTopics = 4096
-	q.newest[key] = m.Order
-	if len(q.newest) > maxTopics {
-		maps.DeleteFunc(q.newest, func(other topic, _ int64) bool { return other != key })
+	if !known && len(q.newest) == maxTopics {
+		for _, order := range q.newest {
+			q.forgotten = max(q.forgotten, order)
+		}
+		clear(q.newest)
 	}
+	q.newest[key] = m.Order
 	return true
 }

@@ -30,6 +30,7 @@ type Sender struct {
 	tick        time.Duration
 	// packets keeps the client within what a server reads, whatever the game sends.
 	packets, flushes link.PacketBucket
+	stateFloor       int // the packets that this update's states must leave
 	packet           []byte
 	ackBytes         int
 	section          []byte
@@ -57,7 +58,7 @@ func NewSender(streams, maxDatagram, tickRate int, firstSeq int64) *Sender {
 // Begin starts an update's packets, which all carry the Ack. If the Ack is new, one is sent even if it is empty.
 func (s *Sender) Begin(ack *link.Ack, isNew bool) {
 	s.packet, s.mustAck = wire.AppendClientHeader(s.packet[:0], ack), s.mustAck || isNew
-	s.ackBytes = len(s.packet)
+	s.ackBytes, s.stateFloor = len(s.packet), s.packets.Tokens()/2
 }
 
 func (s *Sender) add(section []byte) {
@@ -119,6 +120,9 @@ func (s *Sender) Press(number uint8, kind int, in *Input) {
 	s.add(in.appendDrawn(in.append(s.newSection(sectionPress, waited<<8|int64(number), int64(kind), in.Tick))))
 }
 
+// HasRoomForState is false once an update has used half of the packets at hand. The rest are for inputs and messages.
+func (s *Sender) HasRoomForState() bool { return s.packets.Tokens() > s.stateFloor }
+
 // State adds an entity's state.
 func (s *Sender) State(st *State) {
 	tick, steps := math.Modf(max(st.Time, 0))
@@ -132,20 +136,22 @@ func (s *Sender) Unreliable(message []byte) { s.unreliable = append(s.unreliable
 // UnreliableCount returns how many unreliable messages wait to be sent.
 func (s *Sender) UnreliableCount() int { return len(s.unreliable) }
 
-// End sends what was added, and then as many messages as the link has room for.
-func (s *Sender) End(now time.Time) {
+// End sends what was added, and then as many messages as the link has room for. It returns how many unreliable ones
+// it has dropped.
+func (s *Sender) End(now time.Time) (dropped int) {
 	if len(s.packet) > s.ackBytes {
 		s.sendPacket()
 	}
 	s.MaxBurst = s.packets.Refill(now) - inputReserve
 	hasMessages := s.Held(0) > 0 || len(s.unreliable) > 0
 	if !hasMessages && !s.mustAck || s.MaxBurst <= 0 || s.flushes.Refill(now) == 0 {
-		return
+		return 0
 	}
 	s.flushes.Spend()
 	if hasMessages {
 		s.Flush(now, s.tick, s.wantsMore)
-		s.wantsMore = s.Ready() || s.taken < len(s.unreliable)
+		dropped = len(s.unreliable) - s.taken
+		s.wantsMore = s.Ready() || dropped > 0
 		clear(s.unreliable)
 		s.unreliable, s.taken = s.unreliable[:0], 0
 		s.Probe(now, probeInterval)
@@ -153,6 +159,7 @@ func (s *Sender) End(now time.Time) {
 	if s.mustAck {
 		s.sendPacket()
 	}
+	return dropped
 }
 
 // framer is the link.Framer of the packets that carry messages. A body is the sections, so a repeat gets a new Ack.

@@ -57,6 +57,7 @@ func (s *Sender) AckMessages(ack *link.Ack) { s.messageAck = ack.Append(s.messag
 // flushMessages gives the queued messages this client's NetIDs, and moves them to their streams.
 func (s *Sender) flushMessages(w *Worker) {
 	if s.lastFrame == s.seenFrame { // what found no room in the first packets after it is stale
+		s.MessagesDropped += int64(len(s.unreliable))
 		clear(s.unreliable)
 		s.unreliable = s.unreliable[:0]
 	}
@@ -68,10 +69,7 @@ func (s *Sender) flushMessages(w *Worker) {
 			out.Refs = append(out.Refs, s.referTo(w, id))
 		}
 		for _, id := range m.Caused {
-			if len(out.Needs) == wire.MaxNeeds {
-				break
-			}
-			if netID := s.require(w, id); netID.Born != 0 {
+			if netID := s.require(w, id); netID.Born != 0 && len(out.Needs) < wire.MaxNeeds {
 				out.Needs = append(out.Needs, netID)
 			}
 		}
@@ -168,9 +166,13 @@ func (s *Sender) enqueueCollected(w *Worker) {
 	own := len(s.queue)
 	slices.SortFunc(w.collected, func(a, b Multicast) int { return cmp.Compare(a.Order, b.Order) })
 	for _, m := range w.collected {
-		if fits := s.Queued()+m.Size() <= w.MaxQueuedBytes; m.Admits(s.ID) && (fits || m.Stream != wire.Unreliable) {
+		switch fits := s.Queued()+m.Size() <= w.MaxQueuedBytes; {
+		case !m.Admits(s.ID):
+		case fits || m.Stream != wire.Unreliable:
 			s.Enqueue(m.Outgoing) // even if it does not fit, since later ones must not overtake it
 			s.Overflowed = s.Overflowed || !fits
+		default:
+			s.MessagesDropped++
 		}
 	}
 	clear(w.collected)

@@ -64,15 +64,17 @@ type Sender struct {
 	streamCredit int
 	transferred  func(tag uint64)
 
-	queue          []queueEntry
-	newest         map[topic]int // indexes of queue
-	queueBytes     int
-	unreliable     [][]byte
-	unreliableLead int // bytes by which unreliable messages are ahead of segments
-	messageAck     []byte
-	regranted      []uint64
-	order          order
-	receipts       map[int]receiptSpan // by slot
+	queue      []queueEntry
+	newest     map[topic]int // indexes of queue
+	queueBytes int
+	// MessagesDropped counts the unreliable messages that found no room.
+	MessagesDropped int64
+	unreliable      [][]byte
+	unreliableLead  int // bytes by which unreliable messages are ahead of segments
+	messageAck      []byte
+	regranted       []uint64
+	order           order
+	receipts        map[int]receiptSpan // by slot
 
 	repeatBudget repeatBudget
 
