@@ -6,7 +6,7 @@ import type { Conn } from "../protocol/link/conn.js";
 import type { Misprediction } from "../protocol/wire/control.js";
 import { checkWelcome, type Difference, type Hello } from "../protocol/wire/handshake.js";
 import type { Struct } from "../schema/codec.js";
-import type { Schema } from "../schema/schema.js";
+import type { MessageSchema, Schema } from "../schema/schema.js";
 import { pairSchemas } from "../schema/version.js";
 import { type ClientConfig, complete } from "./config.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
@@ -29,6 +29,10 @@ export interface Stats {
   loss: number;
   bytesReceived: number;
   bytesSent: number;
+  /** How many unreliable messages the link had no room for. */
+  messagesDropped: number;
+  /** In how many ticks a delegated entity had to wait its turn, as too many had changed. */
+  updatesDeferred: number;
   /** How many predictions were wrong, and how far they moved the present in all. */
   corrections: number;
   correctedDistance: number;
@@ -53,8 +57,8 @@ export class Client<G extends Game = AnyGame> {
     const checked = checkWelcome(welcome);
     if (config.schema) pairSchemas(checked.schema, config.schema as Schema);
     this.differences = checked.differences ?? [];
-    this.#core = new ClientCore(conn, checked, complete(config), dial);
-    this.#views = this.#core.context.types.map((type) => new View(this.#core, type));
+    this.#core = new ClientCore(conn, checked, complete(config), (config.schema as Schema) ?? checked.schema, dial);
+    this.#views = this.#core.context.namedTypes.map((type) => new View(this.#core, type));
   }
 
   /**
@@ -66,7 +70,8 @@ export class Client<G extends Game = AnyGame> {
   }
 
   view<K extends keyof G["entities"]>(name: K): View<G["entities"][K]> {
-    return this.#views[named(this.#core.context.types, name, "entity type").index] as View<G["entities"][K]>;
+    const { namedTypes } = this.#core.context;
+    return this.#views[namedTypes.indexOf(named(namedTypes, name, "entity type"))] as View<G["entities"][K]>;
   }
 
   outbox<K extends keyof G["inputs"]>(name: K): Outbox<G["inputs"][K]> {
@@ -111,6 +116,9 @@ export class Client<G extends Game = AnyGame> {
 
   /** The messages that the last update received. */
   heard<K extends keyof G["messages"]>(name: K): G["messages"][K][] {
+    const { context } = this.#core;
+    const isNamed = ({ body }: MessageSchema) => body.name === name;
+    if (context.own.messages?.some(isNamed) && !context.welcome.schema.messages?.some(isNamed)) return [];
     return this.#message(name, false).heard as G["messages"][K][];
   }
 
@@ -198,6 +206,7 @@ export class Client<G extends Game = AnyGame> {
       delay,
       loss: packets.loss,
       ...context.traffic,
+      updatesDeferred: this.#core.delegation.deferred,
       corrections,
       correctedDistance,
       misprediction,

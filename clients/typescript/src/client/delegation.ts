@@ -2,11 +2,15 @@ import { newPose, type Pose, same } from "../common/util.js";
 import type { Slew } from "../protocol/clock/slew.js";
 import { packState, type Uplink } from "../protocol/uplink/uplink.js";
 import type { Captured } from "../schema/bind/layout.js";
+import { save, writeTo } from "../schema/bind/values.js";
 import { copyPose } from "../schema/pose/pose.js";
 import { Fade } from "../schema/pose/trajectory.js";
+import { ChoiceCodec } from "../schema/quantize/quantize.js";
+import { lacksAny } from "../schema/version.js";
 import type { Controller } from "./interpolate/control.js";
 import { type RenderedEntity, renderedOf } from "./interpolate/entity.js";
 import { updateRefs } from "./interpolate/fields.js";
+import { valueAt } from "./predict/check.js";
 import type { Edits } from "./predict/edit.js";
 import type { Sample } from "./replica/appearance.js";
 
@@ -25,6 +29,10 @@ interface Grant {
 export class Delegation {
   readonly grants = new Map<RenderedEntity, Grant>();
   private sentTick = 0;
+  /** The first grant that found no room, and so goes first in the next tick. */
+  private first = 0;
+  /** Counts the ticks in which one found none. */
+  deferred = 0;
 
   constructor(
     private readonly controller: Controller,
@@ -76,12 +84,17 @@ export class Delegation {
    * then. A frame takes frameTicks.
    */
   send(to: Uplink, tick: number, then: number, frameTicks: number): void {
-    const due = tick !== this.sentTick;
+    let due = tick !== this.sentTick;
     this.sentTick = tick;
     // The server blends between updates. With one more in hand, it can bridge a lost one.
     const time = then + frameTicks + Math.max(frameTicks, 1);
-    for (const [entity, grant] of this.grants) {
+    const grants = [...this.grants];
+    const { first } = this;
+    for (const i of grants.keys()) {
+      const turn = (first + i) % grants.length;
+      const [entity, grant] = grants[turn];
       const { source, layout } = entity;
+      this.keepUnknown(entity);
       let state = layout.capture(entity.value);
       const pose = this.notePose(entity, state);
       this.confirm(entity, grant);
@@ -96,8 +109,27 @@ export class Delegation {
       const packed = packState(state.row, state.blobs);
       const confirmed = source.newest.extras.blobs.map((blob) => blob.bytes());
       if (same(packed, packState(source.row(source.newest), confirmed))) continue;
-      to.state(source, grant.oldestBaseline, ++grant.seq, time, packed);
+      due = to.hasRoomForState;
+      if (due) {
+        to.state(source, grant.oldestBaseline, ++grant.seq, time, packed);
+      } else {
+        this.first = turn;
+        this.deferred++;
+      }
     }
+  }
+
+  /** Puts back the server's value of what the game lacks, and in place of an enum value that the server lacks. */
+  private keepUnknown(entity: RenderedEntity): void {
+    const { type, value, source } = entity;
+    const kept = type.parts.filter(
+      (part) =>
+        lacksAny(part.field) ||
+        (part.codec instanceof ChoiceCodec &&
+          part.field.kind !== "bool" &&
+          !part.codec.choices.includes(part.get(value))),
+    );
+    if (kept.length > 0) writeTo(value, save(kept, valueAt(this.controller.interpolator.scene, entity, source.newest)));
   }
 
   private take(entity: RenderedEntity): void {

@@ -5,6 +5,7 @@ import type { StructCodec } from "../schema/bind/containers.js";
 import { type Part, partsOf } from "../schema/bind/part.js";
 import { maxBytes, type Struct } from "../schema/codec.js";
 import { demand, type Schema, type Type } from "../schema/schema.js";
+import { ABSENT } from "../schema/version.js";
 import type { Recorder } from "./input/recorder.js";
 import type { Predictor } from "./predict/predictor.js";
 
@@ -61,6 +62,7 @@ export class InputSampler implements Outbox<unknown> {
   }
 
   set(given: object): void {
+    if (this.index === ABSENT) return;
     const value = this.codec.copy(completed(this.codec, given as Struct, this.name), true);
     const pressed = this.presses.filter((press) => press.get(value));
     // While a press waits for its tick, the aim and the picture stay as they were then.

@@ -16,7 +16,7 @@ export interface Playback<G extends Game = AnyGame> {
 
 /** @internal */
 export function playbackOf<G extends Game>(core: ClientCore, last: number): Playback<G> {
-  const { cadence, settings, types } = core.context;
+  const { cadence, settings, namedTypes } = core.context;
   const { replica, time } = core.interpolator;
   if (!(last > 0 && last <= settings.playbackWindow)) {
     const rule = `it must be positive, and within the playbackWindow of ${settings.playbackWindow} ms`;
@@ -27,7 +27,7 @@ export function playbackOf<G extends Game>(core: ClientCore, last: number): Play
   const to = Math.max(cadence.tick(replica.newestFrame), time, from);
   const interpolator = new Interpolator(replica.copySince(cadence.frame(from)), cadence);
   interpolator.playRecorded();
-  const views = types.map((type) => new View<never>({ interpolator }, type));
+  const views = namedTypes.map((type) => new View<never>({ interpolator }, type));
   let startedAt: number | undefined;
   return {
     update(now = settings.now()) {
@@ -37,7 +37,7 @@ export function playbackOf<G extends Game>(core: ClientCore, last: number): Play
       interpolator.draw(clamp(from + cadence.ticks(now - startedAt), Math.max(from, interpolator.time), to));
       return true;
     },
-    view: (name) => views[named(types, name, "entity type").index],
+    view: (name) => views[namedTypes.indexOf(named(namedTypes, name, "entity type"))],
     get renderTime() {
       return interpolator.time;
     },

@@ -1,6 +1,7 @@
 import { clamp } from "../common/util.js";
 import { Slew } from "../protocol/clock/slew.js";
 import { Control, writeMisprediction } from "../protocol/wire/control.js";
+import { absentFrom } from "../schema/version.js";
 import { Recorder, runLength } from "./input/recorder.js";
 import { InputSampler, type Picture } from "./input.js";
 import type { Controller } from "./interpolate/control.js";
@@ -61,8 +62,12 @@ export class InputLoop {
     const edits = new Edits(controller.interpolator, this.recorder, requests, maxReplay);
     const set = new PredictedSet(controller, this.recorder, delegate, limits, requests, edits);
     this.predictor = new Predictor(set, controller, context.settings);
-    this.inputs = (schema.inputs ?? []).map(
-      (type, index) => new InputSampler(index, type, schema, this.predictor, () => this.picture()),
+    const served = schema.inputs ?? [];
+    this.inputs = [...served, ...absentFrom(served, context.own.inputs)].map(
+      (type, i) =>
+        new InputSampler(served.indexOf(type), type, i < served.length ? schema : context.own, this.predictor, () =>
+          this.picture(),
+        ),
     );
   }
 

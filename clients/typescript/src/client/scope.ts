@@ -4,6 +4,7 @@ import type { Struct } from "../schema/codec.js";
 import { OWNER } from "../schema/viewer.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { RenderedEntity } from "./interpolate/entity.js";
+import { TypeView } from "./interpolate/view.js";
 import type { ClientCore } from "./update.js";
 import { type Entry, plainTransform } from "./view.js";
 
@@ -62,7 +63,7 @@ export function owns({ interpolator }: ClientCore, entity: Entity): boolean {
 
 /** @internal */
 export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: boolean): Step<G> {
-  const { types, cadence } = core.context;
+  const { namedTypes, cadence } = core.context;
   const { paused } = core.session.replica;
   const { world } = core.inputLoop.predictor;
   const find = (entity: Entity) => core.interpolator.scene.find(entity);
@@ -77,7 +78,7 @@ export function stepOf<G extends Game>(core: ClientCore, tick: number, replay: b
         entity === undefined || owns(core, entity) ? input.at(tick) : input.codec.zero()
       ) as G["inputs"][typeof name];
     },
-    entities: (name) => scopeOf(core, named(types, name, "entity type")),
+    entities: (name) => scopeOf(core, named(namedTypes, name, "entity type")),
     teleport: (entity) => world.teleport(find(entity)),
     destroy: (entity) => world.destroy(find(entity)),
     sleep: (entity) => world.sleep(find(entity)),
@@ -109,7 +110,7 @@ export function scopeOf<T>(core: ClientCore, type: EntityType): Scope<T> {
       },
     });
   };
-  const { all, hidden } = scene.views[type.index];
+  const { all, hidden } = scene.views[type.index] ?? new TypeView();
   return {
     simulated: () =>
       list(

@@ -6,6 +6,7 @@ import { Uplink } from "../protocol/uplink/uplink.js";
 import { type Hello, hello, type Welcome } from "../protocol/wire/handshake.js";
 import { Flag, speedOf } from "../protocol/wire/header.js";
 import type { EntityType } from "../schema/bind/type.js";
+import type { Schema } from "../schema/schema.js";
 import type { Settings } from "./config.js";
 import { RedialConn } from "./redial/redial.js";
 import { Replica } from "./replica/replica.js";
@@ -19,7 +20,11 @@ export interface Context {
   readonly settings: Settings;
   readonly cadence: Cadence;
   readonly types: EntityType[];
-  readonly traffic: { bytesReceived: number; bytesSent: number };
+  /** The game's own schema, or else the server's. */
+  readonly own: Schema;
+  /** The types, and then those that only the game has. */
+  readonly namedTypes: EntityType[];
+  readonly traffic: { bytesReceived: number; bytesSent: number; messagesDropped: number };
   readonly dial: Dial | undefined;
   /** Is told of each packet, and calls decode with the time and how long the packet may have waited for the page. */
   onPacket(decode: (now: number, unreadMs: number) => void): void;
@@ -109,7 +114,7 @@ export class Session {
 
   endPackets(now: number): void {
     if (this.ended) return;
-    this.sender.send(now);
+    this.context.traffic.messagesDropped += this.sender.send(now);
     this.uplink.flush(true);
   }
 

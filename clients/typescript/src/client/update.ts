@@ -6,7 +6,9 @@ import { FIELD_STREAM, FIRST_CHANNEL } from "../protocol/link/stream.js";
 import { disconnectPacket } from "../protocol/uplink/uplink.js";
 import type { Welcome } from "../protocol/wire/handshake.js";
 import { IDLE_INTERVAL_MS } from "../protocol/wire/wire.js";
-import { entityTypesOf } from "../schema/bind/type.js";
+import { EntityType, entityTypesOf } from "../schema/bind/type.js";
+import type { Schema } from "../schema/schema.js";
+import { ABSENT, absentFrom } from "../schema/version.js";
 import { checkPlaybackWindow, type Settings } from "./config.js";
 import { Delegation } from "./delegation.js";
 import { Controller } from "./interpolate/control.js";
@@ -53,13 +55,26 @@ export class ClientCore {
   private hidden = false;
   private hasLastMessages = false;
 
-  constructor(conn: Conn, welcome: Welcome, settings: Settings, dial?: Dial) {
+  constructor(conn: Conn, welcome: Welcome, settings: Settings, own: Schema, dial?: Dial) {
     const { schema } = welcome;
     const cadence = new Cadence(schema.tickRate, welcome.sendRate);
     checkPlaybackWindow(settings.playbackWindow, schema.tickRate);
-    const traffic = { bytesReceived: 0, bytesSent: 0 };
+    const traffic = { bytesReceived: 0, bytesSent: 0, messagesDropped: 0 };
     const [onPacket, onEnd] = [this.poll.bind(this), this.end.bind(this)];
-    this.context = { welcome, settings, cadence, types: entityTypesOf(schema), traffic, dial, onPacket, onEnd };
+    const types = entityTypesOf(schema);
+    const absent = absentFrom(schema.entities, own.entities).map((type) => new EntityType(ABSENT, type, own));
+    this.context = {
+      welcome,
+      settings,
+      cadence,
+      types,
+      own,
+      namedTypes: [...types, ...absent],
+      traffic,
+      dial,
+      onPacket,
+      onEnd,
+    };
     this.session = new Session(this.context, conn);
     this.renderClock = new Slew(cadence);
     this.interpolator = new Interpolator(this.session.replica, cadence);

@@ -1,11 +1,12 @@
 import type { Transform } from "../geom/transform.js";
 import { type EntityType, SMOOTHINGS, type Smoothing } from "../schema/bind/type.js";
 import type { Transform as PoseTransform } from "../schema/pose/transform.js";
+import { ABSENT } from "../schema/version.js";
 import { OWNER } from "../schema/viewer.js";
 import type { Entity } from "./game.js";
 import { type RenderedEntity, worldTransform } from "./interpolate/entity.js";
 import { writeSample } from "./interpolate/fields.js";
-import type { TypeView } from "./interpolate/view.js";
+import { TypeView } from "./interpolate/view.js";
 import type { Choose } from "./predict/request.js";
 import type { ClientCore } from "./update.js";
 
@@ -40,7 +41,7 @@ export class View<T> {
   constructor(core: Screen, type: EntityType) {
     this.type = type;
     this.#core = core;
-    this.#view = core.interpolator.scene.views[type.index];
+    this.#view = core.interpolator.scene.views[type.index] ?? new TypeView();
   }
 
   /** How many are in view. */
@@ -135,7 +136,7 @@ export class View<T> {
   simulate(choose?: (entity: Entity, value: T) => boolean): void {
     const { type } = this;
     if (!type.isPredictedBy(OWNER)) throw new Error(`to predict ${type.name}, set Prediction in its EntityConfig`);
-    this.#core.inputLoop?.predictor.set.types.set(type, choose as Choose | undefined);
+    if (type.index !== ABSENT) this.#core.inputLoop?.predictor.set.types.set(type, choose as Choose | undefined);
   }
 
   #find(entity: Entity): RenderedEntity | undefined {

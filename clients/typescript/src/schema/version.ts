@@ -7,6 +7,20 @@ import { type Field, listOf, type Schema, type Type } from "./schema.js";
 export const ownField = new WeakMap<Field, Field>();
 export const ownFields = new WeakMap<Field[], Field[]>();
 
+/** The server's fields that the game lacks, at any depth. */
+export const unknownFields = new WeakSet<Field>();
+
+/** Reports whether the game lacks a field, or a member of its elements. */
+export const lacksAny = (field?: Field): boolean | undefined =>
+  field && (unknownFields.has(field) || lacksAny(field.elem) || field.fields?.some(lacksAny));
+
+/** The index of a type that the server lacks. */
+export const ABSENT = -1;
+
+/** Returns those of the game's types that the server lacks. */
+export const absentFrom = (served?: Type[] | null, own?: Type[] | null): Type[] =>
+  (own ?? []).filter(({ name }) => !served?.some((type) => type.name === name));
+
 export function pairSchemas(server: Schema, own: Schema): void {
   const bodies = ({ messages }: Schema, side: "body" | "reply"): Type[] =>
     (messages ?? []).map((message) => ({ name: message.body.name, fields: message[side]?.fields ?? null }));
@@ -26,9 +40,10 @@ function pairFields(served: Field[] | null | undefined, declared: Field[] | null
   ownFields.set(served, declared);
   for (const member of listOf(served, "the fields")) {
     let own = declared.find(({ name }) => name === member.name);
-    for (let field: Field | undefined = member; field && own; field = field.elem, own = own.elem) {
-      ownField.set(field, own);
-      pairFields(field.fields, own.fields);
+    for (let field: Field | undefined = member; field; field = field.elem, own = own?.elem) {
+      if (own) ownField.set(field, own);
+      else unknownFields.add(field);
+      pairFields(field.fields, own?.fields ?? []);
     }
   }
 }

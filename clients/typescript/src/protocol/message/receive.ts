@@ -23,6 +23,8 @@ export class ReceiveQueue {
   /** By stream, from the unreliable messages on. */
   private readonly queues: Received[][] = [];
   private readonly newest = new Map<string, number>();
+  /** The greatest order that newest has dropped. It stands for every topic that is not there. */
+  private forgotten = 0;
   private bytes = 0;
 
   /** Whether a reliable message is waiting. */
@@ -55,8 +57,11 @@ export class ReceiveQueue {
   /** Reports whether no newer message of the same type and first reference has been delivered, and records this one. */
   isNewest({ type, refs, order }: Received): boolean {
     const topic = `${type} ${refs[0]?.born ? refs[0].slot : ""}`;
-    if (order < (this.newest.get(topic) ?? 0)) return false;
-    if (this.newest.size === MAX_TOPICS && !this.newest.has(topic)) this.newest.clear();
+    if (order < (this.newest.get(topic) ?? this.forgotten)) return false;
+    if (this.newest.size === MAX_TOPICS && !this.newest.has(topic)) {
+      this.forgotten = Math.max(...this.newest.values());
+      this.newest.clear();
+    }
     this.newest.set(topic, order);
     return true;
   }

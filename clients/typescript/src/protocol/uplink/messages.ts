@@ -53,11 +53,11 @@ export class MessageSender {
     }
   }
 
-  /** Sends as much as the link has room for. */
-  send(now: number): void {
+  /** Sends as much as the link has room for, and returns how many unreliable messages it has dropped. */
+  send(now: number): number {
     const { unreliable, uplink } = this;
     const hasMessages = unreliable.length > 0 || this.streams.some((stream) => stream.queuedBytes > 0);
-    if (!uplink.admit(now, hasMessages) || !hasMessages) return;
+    if (!uplink.admit(now, hasMessages) || !hasMessages) return 0;
     uplink.flush();
     while ((unreliable.length > 0 || this.ready()) && uplink.open && this.pending.length < WINDOW - 1) {
       uplink.add(this.nextPacket(now));
@@ -65,12 +65,13 @@ export class MessageSender {
       uplink.flush();
       this.lastSentAt = now;
     }
-    unreliable.length = 0;
-    if (now - this.lastSentAt < PROBE_MS) return;
+    const dropped = unreliable.splice(0).length;
+    if (now - this.lastSentAt < PROBE_MS) return dropped;
     // The last packet that the window has room for is repeated, so that there is always something to acknowledge.
     if (this.pending.length < WINDOW) this.probe = this.nextPacket(now);
     uplink.add(this.probe);
     this.lastSentAt = now;
+    return dropped;
   }
 
   private nextPacket(now: number): Writer {

@@ -104,6 +104,7 @@ export class Uplink {
   private readonly packets: PacketBucket;
   private readonly flushes = new PacketBucket(FLUSH_RATE, FLUSH_BURST);
   private deferred = false;
+  private stateFloor = 0;
 
   constructor(
     private readonly maxDatagram: number,
@@ -116,6 +117,11 @@ export class Uplink {
   /** Whether messages may have another packet. */
   get open(): boolean {
     return this.packets.tokens >= INPUT_RESERVE + 1;
+  }
+
+  /** False once an update has used half of the packets at hand. The rest are for inputs and messages. */
+  get hasRoomForState(): boolean {
+    return this.packets.tokens > this.stateFloor;
   }
 
   /** Returns whether this update may send its messages, or a bare ack. Call it once in each. */
@@ -137,6 +143,7 @@ export class Uplink {
     this.head = Uint8Array.of(DATA_PACKET, ...ack);
     this.packet = new Writer().raw(this.head);
     this.mustAck ||= mustAck;
+    this.stateFloor = this.packets.tokens / 2;
   }
 
   add(section: Writer): void {

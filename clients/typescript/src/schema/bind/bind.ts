@@ -100,14 +100,16 @@ function choicesOf(field: Field, { schema, path }: Context): string[] {
 }
 
 function compileInteger(field: Field, { path }: Context): FieldCodec {
-  const [min, max] = [field.min ?? "0", field.max ?? "0"].map((text) => {
-    demand(/^-?\d{1,19}$/.test(text), `${path} has a bound that is not a number`);
-    return field.unsigned ? BigInt.asUintN(64, BigInt(text)) : BigInt.asIntN(64, BigInt(text));
-  });
-  demand(min <= max, `${path} has an empty range`);
-  const own = ownField.get(field)?.names;
-  if (own && field.names) return new ChoiceCodec(renumber(listOf(field.names, `the names of ${path}`, "string"), own));
-  return integerCodec(min, max);
+  const own = ownField.get(field);
+  const [bounds, ownBounds] = [field, own ?? field].map(({ min, max, unsigned }) =>
+    [min ?? "0", max ?? "0"].map((text) => {
+      demand(/^-?\d{1,19}$/.test(text), `${path} has a bound that is not a number`);
+      return unsigned ? BigInt.asUintN(64, BigInt(text)) : BigInt.asIntN(64, BigInt(text));
+    }),
+  );
+  demand(bounds[0] <= bounds[1], `${path} has an empty range`);
+  if (!own?.names || !field.names) return integerCodec(bounds, ownBounds);
+  return new ChoiceCodec(renumber(listOf(field.names, `the names of ${path}`, "string"), own.names));
 }
 
 function compileFloat(field: Field, { path, exact }: Context): FieldCodec {

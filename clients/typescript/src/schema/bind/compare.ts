@@ -5,6 +5,7 @@ import { newPose, type Pose, same } from "../../common/util.js";
 import { type FieldCodec, RefCodec, type Struct } from "../codec.js";
 import { FloatCodec, type Floats, wrapAngle } from "../quantize/floats.js";
 import type { Field } from "../schema.js";
+import { unknownFields } from "../version.js";
 import { pack } from "./bind.js";
 import { ArrayCodec, BytesCodec, MapCodec, SliceCodec, StructCodec } from "./containers.js";
 import { normalize } from "./layout.js";
@@ -36,6 +37,7 @@ function mismatch(path: string, codec: FieldCodec, field: Field, a: unknown, b: 
     predicted: String(predicted),
     actual: String(actual),
   });
+  if (unknownFields.has(field)) return undefined;
   if (codec instanceof FloatCodec) {
     const [x, y] = [a, b].map((value) => componentsOf(codec, value as Floats));
     return floatsAgree(codec, field, x, y) ? undefined : wrong(floatText(codec, x), floatText(codec, y));

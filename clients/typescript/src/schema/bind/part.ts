@@ -41,14 +41,18 @@ export class Part<F extends FieldCodec = FieldCodec> {
     return !this.atSpawn && this.isReceivedBy(viewer);
   }
 
+  /** A game that replaces a struct leaves out the members that it lacks. */
   parent(value: Struct): Struct {
     let parent = value;
-    for (let i = 0; i < this.path.length; i++) parent = parent[this.path[i]] as Struct;
+    for (let i = 0; i < this.path.length; i++) {
+      parent[this.path[i]] ??= {};
+      parent = parent[this.path[i]] as Struct;
+    }
     return parent;
   }
 
   get(value: Struct): ValueOf<F> {
-    return this.parent(value)[this.key] as ValueOf<F>;
+    return (this.parent(value)[this.key] ?? this.codec.zero()) as ValueOf<F>;
   }
 
   set(value: Struct, to: unknown): void {
