@@ -125,3 +125,26 @@ func TestWritingToWhatPeekGivesChangesNothing(t *testing.T) {
 	copied.Tiles[0], copied.Rows[1].Bags[3][0], copied.Rows[1].Bags[4], copied.Grid[0][0] = 9, 9, nil, 9
 	equal(t, "the entity", *g.edit(e), fresh())
 }
+
+func TestWritingToWhatRewindingGivesChangesNothing(t *testing.T) {
+	type Chest struct {
+		Tiles []byte   `net:"len=4"`
+		Loot  []int32  `net:"len=4,spawn"`
+		Keys  []uint16 `net:"len=4,owner"`
+		Traps []int8   `net:"len=4,server"`
+	}
+	fresh := func() Chest { return Chest{[]byte{1}, []int32{2}, []uint16{3}, []int8{4}} }
+	g := newGame[Chest](t, setup{})
+	e := g.Spawn(fresh())
+	g.Sleep(e)
+	g.run(second)
+	g.network.Step = func(s *afterimage.Step) {
+		for _, ago := range []float64{0, 2} {
+			copied, _ := g.At(float64(s.Tick)-ago, e)
+			equal(t, "the copy", copied, fresh())
+			copied.Tiles[0], copied.Loot[0], copied.Keys[0], copied.Traps[0] = 9, 9, 9, 9
+		}
+	}
+	g.tick()
+	equal(t, "the entity", *g.edit(e), fresh())
+}
