@@ -58,7 +58,7 @@ func (p *Peer) caused(touched []uint64) []uint64 {
 			others = append(others, id)
 		}
 	}
-	all := append(own, others...)
+	all := slices.Concat(own, others)
 	return all[:min(len(all), maxCaused)]
 }
 
