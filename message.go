@@ -117,12 +117,16 @@ func (s *Server) Everyone() Recipients { return Recipients(s.core().Everyone()) 
 func (s *Server) InZone(zone string) Recipients { return Recipients(s.core().InZone(zone)) }
 
 // ViewersOf addresses the peers that see an entity when state is next sent. In a world of several servers, those on
-// the others get it too, at most once.
+// the others get it too.
 func (s *Server) ViewersOf(e Entity) Recipients { return Recipients(s.core().ViewersOf(uint64(e))) }
 
 // KeeperOf addresses the server that keeps an entity, which is this one unless it is [Server.Mirrored]. That server
-// receives the message in a later tick, with no peer as its sender. Between servers it arrives at most once.
+// receives the message in a later tick, with no peer as its sender. A crash may lose or repeat it; see [Transfers].
 func (s *Server) KeeperOf(e Entity) Recipients { return Recipients(s.core().KeeperOf(uint64(e))) }
+
+// WorldWide extends [Server.Everyone] or [Server.InZone] to the peers of every server of a world. On a lone server it
+// changes nothing.
+func (r Recipients) WorldWide() Recipients { return Recipients(server.Recipients(r).WorldWide()) }
 
 // Except leaves out some peers, such as the one that a message came from.
 func (r Recipients) Except(peers ...*Peer) Recipients {

@@ -41,6 +41,11 @@ func (t *Table[T]) SpawnFor(p *Peer, value T) Entity {
 // Single returns the type's one entity, such as a scoreboard, and spawns it if there is none.
 func (t *Table[T]) Single() *T { return (*T)(t.core().Single()) }
 
+// WorldSingle returns the type's one entity in a whole world of several servers, such as a clock or a score. One server
+// keeps it, and spawns it if there is none; all others have a mirror. So Get succeeds on one, Peek on all, and a message
+// to [Server.KeeperOf] reaches it from anywhere. On a lone server it is the entity of Single.
+func (t *Table[T]) WorldSingle() Entity { return Entity(t.core().WorldSingle()) }
+
 // Get returns an entity's value for changing, and wakes it. It fails for an entity that is gone, of another type,
 // or [Server.Mirrored].
 func (t *Table[T]) Get(e Entity) (*T, bool) { return pointer[T](t.core().Get(uint64(e))) }
@@ -78,10 +83,21 @@ func (t *Table[T]) SetInterval(interval time.Duration) { t.core().SetInterval(in
 // Delegate hands an entity's state to a peer, until [Server.Reclaim] or the peer leaves. The client then changes it
 // through [View.Delegated]. Before each step, the state for that tick, if any, goes to judge: return false to reject it, or
 // change proposed to correct it. The client is told of either, and of any change that the server makes itself. It can
-// propose every field that it receives, but for references and reliable ones. A nil judge accepts everything.
+// propose every field that it receives, but for references and reliable ones. A nil judge stands for that of [Table.SetJudge].
 // It fails for a type too large for one datagram, and if the entity or the peer is gone.
 func (t *Table[T]) Delegate(e Entity, p *Peer, judge func(current, proposed *T) bool) error {
-	return t.core().Delegate(uint64(e), p.core(), func(current, proposed unsafe.Pointer) bool {
-		return judge == nil || judge((*T)(current), (*T)(proposed))
-	})
+	return t.core().Delegate(uint64(e), p.core(), untypedJudge(judge))
+}
+
+// SetJudge sets the judge of the type's entities that are delegated with none. By default it accepts everything. In a
+// world of several servers it also judges those that cross a border, since a function cannot.
+func (t *Table[T]) SetJudge(judge func(current, proposed *T) bool) {
+	t.core().SetJudge(untypedJudge(judge))
+}
+
+func untypedJudge[T any](judge func(current, proposed *T) bool) func(current, proposed unsafe.Pointer) bool {
+	if judge == nil {
+		return nil
+	}
+	return func(current, proposed unsafe.Pointer) bool { return judge((*T)(current), (*T)(proposed)) }
 }

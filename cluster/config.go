@@ -62,7 +62,7 @@ func (c *Config) natsOptions(id string) []nats.Option {
 	options := []nats.Option{
 		nats.Name("afterimage " + c.Name + " " + id), nats.PingInterval(max(c.renewInterval(), time.Second)),
 		nats.ReconnectWait(reconnectWait), nats.ReconnectJitter(reconnectWait, reconnectWait),
-		nats.FlusherTimeout(max(c.renewInterval(), time.Second)), // or a NATS that hangs would hold up a region's tick
+		nats.FlusherTimeout(c.Lease), // or a write to a NATS that hangs would keep the connection from failing
 	}
 	options = append(options, c.Options...)
 	return append(options, nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1))

@@ -66,6 +66,8 @@ func (m *Member) cancelIfUnreachable(ctx context.Context, server string, cancel 
 }
 
 func (m *Member) serveForwarded(msg *nats.Msg) {
+	m.joins.Add(1)
+	defer m.joins.Add(-1)
 	result, err := m.answerForwarded(msg.Data)
 	if err != nil && !errors.As(err, &result.Refusal) {
 		m.log.Error("a forwarded join failed", "error", err)

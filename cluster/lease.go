@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 // A server is alive for as long as its key is set. The key has no time to live, which would also run out while NATS is
@@ -33,6 +34,8 @@ type MemberInfo struct {
 // A memberStatus is the value of a server's key.
 type memberStatus struct {
 	MemberInfo
+	// Build is that of a world's server.
+	Build      string        `json:"build,omitempty"`
 	TakesRooms bool          `json:"takesRooms"`
 	Lease      time.Duration `json:"leaseNs"`
 }
@@ -44,10 +47,11 @@ type lease struct {
 	reconnects atomic.Uint64
 	// dataLostAt is when NATS was last found to have lost the fleet's records.
 	dataLostAt atomic.Pointer[time.Time]
+	renewed    wait.Signal
 }
 
 func (m *Member) status() memberStatus {
-	s := memberStatus{MemberInfo: MemberInfo{ID: m.id, URL: m.fleet.URL, Draining: m.Draining()}, Lease: m.config.Lease}
+	s := memberStatus{MemberInfo: MemberInfo{ID: m.id, URL: m.fleet.URL, Draining: m.Draining()}, Lease: m.config.Lease, Build: m.build}
 	s.Rooms, s.Clients, s.MaxClients, s.TakesRooms = m.fleet.Load()
 	return s
 }
@@ -83,6 +87,23 @@ func (m *Member) renewLoop() {
 	}
 }
 
+// leaveDeadNodes tries the next NATS server whenever renewals have stopped. One that has lost its cluster still answers
+// pings, so the client would stay on it.
+func (m *Member) leaveDeadNodes() {
+	for {
+		select {
+		case <-m.lease.renewed:
+		case <-m.ctx.Done():
+			return
+		case <-time.After(max(m.config.Lease/2, time.Second)):
+			if m.conn.IsConnected() && len(m.conn.Servers()) > 1 {
+				m.log.Debug("trying another NATS server", "from", m.conn.ConnectedAddr())
+				_ = m.conn.ForceReconnect() // it fails only once the connection is closed
+			}
+		}
+	}
+}
+
 func (m *Member) renew(ctx context.Context) error {
 	reconnects := m.conn.Stats().Reconnects
 	if !m.conn.IsConnected() {
@@ -102,6 +123,7 @@ func (m *Member) renew(ctx context.Context) error {
 	if err == nil {
 		m.lease.revision = revision
 		m.lease.reconnects.Store(reconnects)
+		m.lease.renewed.Notify()
 	}
 	return err
 }

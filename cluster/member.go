@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -30,6 +31,7 @@ type Member struct {
 	*host.Rooms
 
 	id     string // new for each run
+	build  string // in a world
 	config Config // with its defaults
 	log    *slog.Logger
 	// prefix starts the fleet's subjects, as in prefix+".join", and its buckets' names, as in prefix+"-regions".
@@ -43,6 +45,7 @@ type Member struct {
 
 	fleet  rooms.Fleet
 	router router
+	joins  atomic.Int64 // under way
 	lease  lease
 	roster *roster
 	claims *claims
@@ -78,6 +81,7 @@ func newMember(hosting host.Config, config Config) (*Member, error) {
 	m := &Member{id: rand.Text()[:idLength], config: config, prefix: "afterimage-" + config.Name}
 	m.log = cmp.Or(hosting.Logger, slog.Default()).With("server", m.id)
 	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.lease.renewed = wait.NewSignal()
 	m.started, m.roster, m.claims = make(chan struct{}), newRoster(m), newClaims(m)
 	if err := m.connect(); err != nil {
 		m.Close()
@@ -144,7 +148,7 @@ func (m *Member) start(route router, open func(string) (host.Room, error), hosti
 		}
 	}()
 	hosting.Logger = m.log
-	m.router, m.fleet = route, rooms.Fleet{URL: m.config.URL, Route: m.serveJoin}
+	m.router, m.fleet.URL, m.fleet.Route = route, m.config.URL, m.serveJoin
 	rooms.SetFleet(&hosting, &m.fleet)
 	if m.Rooms, err = host.ListenRooms(open, hosting); err != nil {
 		return errors.Unwrap(err) // without the prefix "host: "
@@ -156,6 +160,7 @@ func (m *Member) start(route router, open func(string) (host.Room, error), hosti
 		return err
 	}
 	m.tasks.Go(m.renewLoop)
+	m.tasks.Go(m.leaveDeadNodes)
 	m.tasks.Go(m.roster.watchLoop)
 	m.tasks.Go(m.roster.evictLoop)
 	m.tasks.Go(m.claims.reconcileLoop)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/cluster/ledger"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
 )
@@ -16,7 +17,7 @@ type Region struct {
 	inner   *region.Region
 	borders *partition.Map
 	index   int
-	epoch   int64
+	holder  *ledger.Holder
 	fresh   bool
 	closers []func()
 }
@@ -29,8 +30,9 @@ func (r *Region) Server() *afterimage.Server { return r.server }
 func (r *Region) Index() int { return r.index }
 
 // Epoch is higher each time that any server takes a region. Store it with what the region writes to a database, and
-// have that refuse a lower one, so that a server which was paused cannot undo its successor's work.
-func (r *Region) Epoch() int64 { return r.epoch }
+// have that refuse a lower one, so that a server which was paused cannot undo its successor's work. It is about the
+// milliseconds since 1970, so it needs 64 bits, and does not go back if NATS loses data.
+func (r *Region) Epoch() int64 { return r.holder.Epoch() }
 
 // Fresh reports whether the region has never been stored. Any other is filled from its checkpoint once it is open.
 func (r *Region) Fresh() bool { return r.fresh }
@@ -40,9 +42,6 @@ func (r *Region) Fresh() bool { return r.fresh }
 func (r *Region) OnClose(f func()) { r.closers = append(r.closers, f) }
 
 func (r *Region) close() {
-	if r.inner != nil {
-		r.inner.Close()
-	}
 	for _, f := range slices.Backward(r.closers) {
 		f()
 	}

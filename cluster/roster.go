@@ -135,6 +135,17 @@ func (r *roster) servers() (servers []MemberInfo) {
 	return servers
 }
 
+// builds returns that of each server, by ID.
+func (r *roster) builds() map[string]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	builds := map[string]string{}
+	for id, l := range r.byID {
+		builds[id] = l.Build
+	}
+	return builds
+}
+
 // place picks the least loaded server that takes rooms and is not among those to avoid. It returns "" if there is none.
 func (r *roster) place(avoid []string) (id string) {
 	own := &rosterEntry{memberStatus: r.member.status(), heard: time.Now()}

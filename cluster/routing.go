@@ -63,6 +63,8 @@ type joinResult struct {
 
 // serveJoin follows a client's join from server to server. They do not pass it on themselves, so it cannot circle.
 func (m *Member) serveJoin(ctx context.Context, request *rooms.Request) (*join.Reply, error) {
+	m.joins.Add(1)
+	defer m.joins.Add(-1)
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	if err := m.waitUntilStarted(ctx); err != nil {

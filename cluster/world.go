@@ -1,13 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,7 +20,8 @@ import (
 	"github.com/afterimage/afterimage/internal/cluster/ledger"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
-	"github.com/afterimage/afterimage/internal/rooms"
+	"github.com/afterimage/afterimage/internal/transport/wait"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // A World is one server's share in a world that is too large for one. Its regions come and go as servers do.
@@ -27,28 +30,33 @@ type World struct {
 	schema *afterimage.Schema
 	open   func(*Region) (func(*afterimage.Step), error)
 	config WorldConfig
-	spec   worldSpec
-	// build differs between servers whose clients could not move from one to the other.
-	build string
+	// greeter answers the hellos of clients that wait for a region to come to this server.
+	greeter *afterimage.Server
+	builds  builds
 
-	leases   *ledger.Leases
-	servers  atomic.Pointer[[]string]
-	missed   atomic.Int64
-	failedAt sync.Map // when each region last failed here
+	ledger  *ledger.Ledger
+	servers atomic.Pointer[[]string]
+	missed  atomic.Int64
 
 	mu      sync.Mutex
 	held    map[int]*heldRegion
-	running sync.WaitGroup
+	lobbies map[int]*lobby
+	// failedAt says when each region last failed here. The ledger has been out of reach since cutOffAt, if that is set.
+	failedAt map[int]time.Time
+	cutOffAt time.Time
+	cutOffBy error
+	running  sync.WaitGroup
 }
 
-// A worldSpec is what the first server of a world stores, and all later ones go by.
-type worldSpec struct {
-	Key region.Key `json:"key"`
-	// Start is when tick 0 was due. Every region runs the same tick at the same time.
-	Start    time.Time     `json:"start"`
-	TickRate int           `json:"tickRate"`
-	Borders  partition.Map `json:"borders"`
-}
+const (
+	// surveyTime is how long a server that finds no other waits for them, since they may be reconnecting to NATS.
+	surveyTime = time.Second
+	// lastJoinsTime is how long a server that stops goes on routing the joins that it has begun.
+	lastJoinsTime = 2 * time.Second
+)
+
+// wallClock is replaced by tests.
+var wallClock = time.Now
 
 // ListenWorld joins a fleet that runs one world, and starts to admit clients. Follow it with Run.
 //
@@ -58,7 +66,10 @@ func ListenWorld(
 	schema *afterimage.Schema, open func(*Region) (step func(*afterimage.Step), err error),
 	world WorldConfig, hosting host.Config, config Config,
 ) (*World, error) {
-	w := &World{schema: schema, open: open, config: world, held: map[int]*heldRegion{}}
+	w := &World{
+		schema: schema, open: open, config: world,
+		held: map[int]*heldRegion{}, lobbies: map[int]*lobby{}, failedAt: map[int]time.Time{},
+	}
 	err := w.prepare()
 	if err != nil {
 		return nil, fmt.Errorf("cluster: %w", err)
@@ -70,55 +81,61 @@ func ListenWorld(
 		w.member.Close()
 		return nil, fmt.Errorf("cluster: %w", err)
 	}
+	w.member.build, w.member.fleet.Trouble = w.builds.name(), w.trouble
 	if err := w.member.start(w.route, nil, hosting); err != nil {
 		return nil, err
 	}
+	w.member.tasks.Go(w.extendLeases)
 	return w, nil
 }
 
-func (w *World) prepare() error {
+func (w *World) prepare() (err error) {
 	if w.open == nil {
 		return errors.New("ListenWorld needs a function that opens regions")
 	}
 	if err := w.config.complete(); err != nil {
 		return err
 	}
-	server, err := afterimage.NewServer(w.schema, w.config.Server)
-	if err != nil {
-		return err
+	if w.greeter, err = afterimage.NewServer(w.schema, w.config.Server); err == nil {
+		w.builds.own, err = region.Describe(w.greeter, reflect.TypeOf(w.config.PlayerData))
 	}
-	defer server.Close("", nil)
-	welcome, err := region.Describe(server)
-	if err != nil {
-		return err
-	}
-	w.build = fmt.Sprintf("%.8x", sha256.Sum256(welcome))
-	w.spec = worldSpec{Start: time.Now().Round(0), TickRate: server.TickRate(), Borders: w.config.Borders.partition()}
-	rand.Read(w.spec.Key[:])
-	return nil
+	return err
 }
 
 func (w *World) connect() error {
 	m := w.member
-	var records *ledger.Ledger
-	var stored worldSpec
+	config := ledger.Config{Prefix: m.prefix, Replicas: m.config.Replicas, Server: m.id, WallClock: wallClock, Log: m.log}
+	if m.embedded == nil {
+		config.Patience = surveyTime
+	}
 	err := m.retry("opening the stream "+m.prefix+"-world", func(ctx context.Context) (err error) {
-		if records, err = ledger.Open(ctx, m.js, m.prefix, m.config.Replicas); err == nil {
-			stored, err = ledger.LoadOrStore(ctx, records, w.spec)
-		}
+		proposed := ledger.Spec{Start: wallClock().Round(0), TickRate: w.greeter.TickRate(), Borders: w.config.Borders.partition()}
+		rand.Read(proposed.Key[:])
+		w.ledger, err = ledger.Open(ctx, m.js, config, proposed)
 		return err
 	})
-	sameBorders := slices.EqualFunc(stored.Borders[:], w.spec.Borders[:], slices.Equal)
-	switch {
-	case err != nil:
-		return err
-	case !sameBorders || stored.TickRate != w.spec.TickRate:
-		return fmt.Errorf("the world %q was made with the borders %v and %d ticks a second, which cannot change; "+
-			"keep those, or start another under a new Config.Name", m.config.Name, stored.Borders, stored.TickRate)
+	if err == nil {
+		err = w.checkSpec()
 	}
-	w.spec = stored
-	w.leases, err = records.WatchLeases(stored.Borders.Len())
+	if err == nil {
+		err = w.builds.serve(m)
+	}
 	return err
+}
+
+func (w *World) checkSpec() error {
+	stored, borders := w.ledger.Spec(), w.config.Borders.partition()
+	if !slices.EqualFunc(stored.Borders[:], borders[:], slices.Equal) || stored.TickRate != w.greeter.TickRate() {
+		return fmt.Errorf("the world %q was made with the borders %v and %d ticks a second, which cannot change; "+
+			"keep those, or start another under a new Config.Name", w.member.config.Name, stored.Borders, stored.TickRate)
+	}
+	return nil
+}
+
+func (w *World) borders() *partition.Map { return &w.ledger.Spec().Borders }
+
+func (w *World) tickets() *region.Tickets {
+	return &region.Tickets{Key: w.ledger.Spec().Key, Now: w.ledger.Now, Grace: unwrap.Server(w.greeter).ResumeGrace()}
 }
 
 // URL returns where players reach this server.
@@ -142,21 +159,25 @@ func (w *World) MissedTicks() int64 { return w.missed.Load() }
 // Close is for a World that will not Run. One that does run ends as if its server had failed.
 func (w *World) Close() error { return w.member.Close() }
 
-// Run takes this server's share of the regions and runs them, until ctx ends. It then stores each, leaves it to
-// another server, and leaves the fleet. Players follow their regions.
+// Run takes this server's share of the regions and runs them, until ctx ends. It then moves each to
+// another server, with its players, and leaves the fleet.
 func (w *World) Run(ctx context.Context) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	placing, failed := context.WithCancel(ctx)
 	defer failed()
+	var placeErr error
 	go func() {
 		defer stop()
-		w.place(placing)
-		w.releaseAll()
+		placeErr = w.place(placing)
+		w.running.Wait()
+		for until := time.Now().Add(lastJoinsTime); w.member.joins.Load() > 0 && time.Now().Before(until); {
+			time.Sleep(routeInterval)
+		}
 	}()
 	err := w.member.Run(serving)
 	failed()
 	<-serving.Done()
-	return err
+	return cmp.Or(placeErr, err)
 }
 
 func (w *World) heldRegion(index int) *heldRegion {
@@ -165,64 +186,20 @@ func (w *World) heldRegion(index int) *heldRegion {
 	return w.held[index]
 }
 
-func (w *World) releaseAll() {
-	w.mu.Lock()
-	for _, h := range w.held {
-		h.release()
-	}
-	w.mu.Unlock()
-	w.running.Wait()
-}
-
-// route sends a join to the server that holds its region.
-func (w *World) route(ctx context.Context, j *routedJoin) (route, error) {
-	index, named := region.OfRoom(j.Room, w.spec.Borders.Len())
-	if !named || !j.Resuming() && !j.forwarded {
-		var err error
-		if index, err = w.entrance(ctx, j); err != nil {
-			return route{}, err
-		}
-	}
-	held := w.heldRegion(index)
-	if running := held.region(); running != nil {
-		// A stalled region keeps its own players, but others may have a live one to go to.
-		if !running.Stalled() || j.Resuming() && !region.IsTicket(j.Session) {
-			return route{target: rooms.Target{Acceptor: running, Cork: &held.cork}}, nil
-		}
-	} else if lease, responsive := w.leases.Lease(index); responsive && lease.Server != w.member.id {
-		return route{server: lease.Server, room: region.Room(index)}, nil
-	}
-	return route{}, rooms.Unavailablef(
-		"that part of the world is between servers, or cut off from them; try again shortly")
-}
-
-// entrance returns the region in which a new player joins.
-func (w *World) entrance(ctx context.Context, j *routedJoin) (int, error) {
-	if w.config.Entrance != nil {
-		data, err := j.authenticate(ctx)
-		if err != nil {
-			return 0, err
-		}
-		return w.spec.Borders.Find(pointOf(w.config.Entrance(data))), nil
-	}
+func (w *World) heldRegions() []*heldRegion {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for index := range w.held {
-		return index, nil
-	}
-	for index := range w.spec.Borders.Len() {
-		if _, responsive := w.leases.Lease(index); responsive {
-			return index, nil
+	return slices.SortedFunc(maps.Values(w.held), func(a, b *heldRegion) int { return a.index - b.index })
+}
+
+// extendLeases keeps the regions playing while NATS has no leader.
+func (w *World) extendLeases() {
+	m := w.member
+	for ; m.ctx.Err() == nil; wait.Sleep(m.ctx, ledger.Renewal(m.config.Lease)) {
+		var holders []*ledger.Holder
+		for _, h := range w.heldRegions() {
+			holders = append(holders, h.holder)
 		}
+		w.ledger.Extend(m.ctx, holders, slices.Collect(maps.Keys(m.roster.builds())))
 	}
-	return 0, nil
-}
-
-// tickAt returns the last tick that was due by a time.
-func (s *worldSpec) tickAt(t time.Time) int64 {
-	return rooms.TickRate(s.TickRate).TickAt(max(t.Sub(s.Start), 0))
-}
-
-func (s *worldSpec) due(tick int64) time.Time {
-	return s.Start.Add(rooms.TickRate(s.TickRate).Due(tick))
 }

@@ -21,7 +21,7 @@ type WorldConfig struct {
 	// Margin is how near to a border a client connects to the region beyond, and how far past it a player still sees
 	// all around. Make it a second of the fastest player's travel at least. The default is a quarter of the ViewRadius.
 	Margin float32
-	// CheckpointInterval is the most play that the failure of a server can undo. The default is 2 s.
+	// CheckpointInterval is about the most play that the crash of a server undoes. The default is 2 s.
 	CheckpointInterval time.Duration
 	// PlayerData is an example of what host.Config.Authenticate attaches to peers, such as &Account{}, unless that
 	// is a string or nil. It travels with the player as an entity's fields do.

@@ -53,6 +53,7 @@ type attempt struct {
 	cancel  context.CancelFunc
 	done    chan struct{}
 	conn    afterimage.Conn
+	welcome []byte
 	err     error
 	reached atomic.Bool
 }
@@ -64,7 +65,7 @@ func (d Dialer) attempt(url string, hello []byte, timeout time.Duration) *attemp
 	go func() {
 		defer close(a.done)
 		defer cancel()
-		a.conn, _, a.err = d.Open(ctx, url, hello)
+		a.conn, a.welcome, a.err = d.Open(ctx, url, hello)
 		if refused, ok := errors.AsType[*RefusedError](a.err); ok && isFinal(refused.Status) {
 			a.err = redial.NewPermanent(a.err)
 		}
@@ -82,6 +83,8 @@ func (a *attempt) Result() (link.Conn, error) {
 		return nil, nil
 	}
 }
+
+func (a *attempt) Welcome() []byte { return a.welcome }
 
 // Reached has to assume so in a browser, which does not tell.
 func (a *attempt) Reached() bool { return a.reached.Load() || runtime.GOOS == "js" }

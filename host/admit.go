@@ -55,6 +55,9 @@ func (e *endpoint) authenticate(ctx context.Context, request *rooms.Request) (da
 		}
 	}
 	resumed := e.seats.sessionOf(request)
+	if request.Ticket != nil {
+		resumed = &session{Account: *request.Ticket}
+	}
 	if request.Resuming() {
 		ctx = context.WithValue(ctx, resumingKey{}, resumed)
 	}
@@ -73,7 +76,11 @@ func (e *endpoint) authenticate(ctx context.Context, request *rooms.Request) (da
 	switch data, err = e.config.Authenticate(r); {
 	case err != nil:
 		return nil, refusalFor(err, resumed)
-	case resumed != nil && !newAccount(data).mayResume(resumed):
+	case resumed != nil && resumed.Name != "" && resumed.Name != rooms.AccountOf(data):
+		e.warnOfOtherAccount.Do(func() {
+			e.config.Logger.Warn("a resume or a crossing was refused, since Authenticate named another account than at the join; " +
+				"for a guest, return what host.Resuming gives")
+		})
 		return nil, rooms.Refusef(http.StatusForbidden, "the session is another account's")
 	case resumed != nil:
 		resumed.failures.Store(0)

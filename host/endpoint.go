@@ -47,11 +47,11 @@ type endpoint struct {
 	webTransportAddr netip.AddrPort
 	webConns         *webConns
 
-	admitting    context.Context // ends when no more clients are admitted
-	endAdmitting context.CancelCauseFunc
-	acceptLoops  sync.WaitGroup
-	draining     atomic.Bool
-	closeOnce    sync.Once
+	admitting                     context.Context // ends when no more clients are admitted
+	endAdmitting                  context.CancelCauseFunc
+	acceptLoops                   sync.WaitGroup
+	draining                      atomic.Bool
+	closeOnce, warnOfOtherAccount sync.Once
 }
 
 func (e *endpoint) listen(config Config, backend backend) error {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
@@ -56,6 +57,7 @@ func (e *endpoint) serveHTTP(addr *net.TCPAddr) error {
 
 type health struct {
 	Status       string `json:"status"`
+	Reason       string `json:"reason,omitempty"`
 	Clients      int    `json:"clients"`
 	MaxClients   int    `json:"maxClients"`
 	Rooms        *int   `json:"rooms,omitempty"`
@@ -68,7 +70,7 @@ func (e *endpoint) serveHealth(w http.ResponseWriter) {
 	case e.stopping():
 		report.Status = "draining"
 	case stalled:
-		report.Status = "stalled"
+		report.Status, report.Reason = "stalled", cmp.Or(report.Reason, fmt.Sprint("no tick has begun for ", stalledAfter))
 	default:
 		status, report.Status = http.StatusOK, "ok"
 	}

@@ -142,7 +142,10 @@ func (rs *Rooms) checkHealth(report *health) (stalled bool) {
 			report.StalledRooms++
 		}
 	}
-	return len(rooms) > 0 && report.StalledRooms == len(rooms)
+	if rs.fleet != nil && rs.fleet.Trouble != nil {
+		report.Reason, stalled = rs.fleet.Trouble()
+	}
+	return stalled || len(rooms) > 0 && report.StalledRooms == len(rooms)
 }
 
 func (rs *Rooms) admit(ctx context.Context, r *rooms.Request) (*join.Reply, error) {

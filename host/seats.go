@@ -32,7 +32,7 @@ type seat struct {
 	rooms.Target
 	origin  string // of the page that asked for it
 	room    string
-	account account
+	account rooms.Account
 	// secret is set for a resume, and resumed too if that session has a seat here.
 	secret  []byte
 	resumed *session

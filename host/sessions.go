@@ -17,14 +17,14 @@ var ErrTryAgain = errors.New("please try again")
 type Identity interface{ Identity() string }
 
 // Resuming reports whether the request that Config.Authenticate was given can only resume a session, or take it to
-// another server of a world. data is what the session was admitted with, or nil if this server does not have it. The game
-// may be changing that on the tick's goroutine, so read only what never changes.
+// another server of a world. data is what the session was admitted with, or nil if this server does not have it and
+// it is not a string of up to 512 bytes. The game may be changing that on the tick's goroutine, so read only what never changes.
 func Resuming(r *http.Request) (data any, ok bool) {
 	resumed, ok := r.Context().Value(resumingKey{}).(*session)
 	if resumed == nil {
 		return nil, ok
 	}
-	return resumed.data, true
+	return resumed.Data, true
 }
 
 // resumingKey finds a *session, which may be nil, in the context of a request to resume.
@@ -33,32 +33,15 @@ type resumingKey struct{}
 // maxAuthFailures is how many resumes in a row Authenticate may fail before the client is told to give up.
 const maxAuthFailures = 3
 
-// An account is what Authenticate said of a client.
-type account struct {
-	data any
-	// name is read at once, since the game may change the data. It is nil if the data names none.
-	name *string
-}
-
-func newAccount(data any) account {
-	switch named := data.(type) {
-	case string:
-		return account{data, &named}
-	case Identity:
-		return account{data, new(named.Identity())}
-	}
-	return account{data: data}
-}
-
-func (a account) mayResume(s *session) bool {
-	return s.name == nil || a.name != nil && *a.name == *s.name
+func newAccount(data any) rooms.Account {
+	return rooms.Account{Data: data, Name: rooms.AccountOf(data)}
 }
 
 type sessionKey struct{ room, secret string }
 
 // A session keeps a client's seat for as long as it may resume.
 type session struct {
-	account
+	rooms.Account
 	// resumes counts the requests being served, the tokens, and the connections that came of those.
 	resumes  atomic.Int32
 	failures atomic.Int32
@@ -83,7 +66,7 @@ func (s *seats) keep(claimed *seat, secret string) link.Seat {
 	if releaseQuota == nil || s.sessions[key] != nil {
 		return nil
 	}
-	kept := &session{account: claimed.account, release: func() {
+	kept := &session{Account: claimed.account, release: func() {
 		s.mu.Lock()
 		delete(s.sessions, key)
 		s.mu.Unlock()

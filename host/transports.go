@@ -104,7 +104,7 @@ func (e *endpoint) redeem(token, origin string) (*seat, error) {
 
 func (e *endpoint) accept(conn afterimage.Conn, claimed *seat, kind transport.Kind) {
 	e.config.Logger.Debug("connected", "client", claimed.clientID, "transport", kind)
-	data, keepSeat := claimed.account.data, func(session string) link.Seat { return e.seats.keep(claimed, session) }
+	data, keepSeat := claimed.account.Data, func(session string) link.Seat { return e.seats.keep(claimed, session) }
 	if claimed.secret != nil {
 		data = resumption(claimed.secret)
 	}

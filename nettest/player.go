@@ -103,6 +103,9 @@ func (p *Player) redial() redial.Attempt {
 
 func (a attempt) Cancel() {}
 
+// Welcome is needed only in a world of several servers.
+func (a attempt) Welcome() []byte { return nil }
+
 func (a attempt) Result() (link.Conn, error) {
 	p, n := a.player, a.player.network
 	if n.now.Before(a.doneAt) {

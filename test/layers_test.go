@@ -46,8 +46,8 @@ var layers = []string{
 	"internal/audit",
 	"connect host inspect metrics nettest record",
 
-	"internal/cluster/ledger internal/cluster/natsd internal/cluster/partition",
-	"internal/cluster/mirror",
+	"internal/cluster/build internal/cluster/forward internal/cluster/natsd internal/cluster/partition",
+	"internal/cluster/ledger internal/cluster/mirror",
 	"internal/cluster/region",
 	"cluster",
 }

@@ -28,19 +28,15 @@ var errNotStarted = errors.New("afterimage: the client has not been started")
 
 // A Client receives a server's world and draws it into its Views.
 type Client struct {
-	// types are the server's, bound to the game's structs. Before Start they are the game's own.
-	types *registry.Types
+	*terms
 	declared
 	config Config
-	// welcome is the server's. Before Start it has the client's own schema, and the tick rate as its send rate.
-	welcome wire.Handshake
-	views   []*View
+	views  []*View
 
 	*session
 	migration     *migration // nil unless the world has several servers
 	playback      *playback  // nil unless this is one
 	err           error
-	cadence       clock.Cadence
 	interpolator  *interpolate.Interpolator
 	renderClock   clock.Slew
 	renderStopped bool    // by a silent link
@@ -84,31 +80,38 @@ func New(r *registry.Registry, config Config) (*Client, error) {
 	if err := config.complete(types.Described.TickRate); err != nil {
 		return nil, fmt.Errorf("afterimage: client config: %w", err)
 	}
-	c := newClient(types, config, wire.Handshake{Schema: &types.Described, SendRate: types.Described.TickRate})
+	c := newClient(types, config, newTerms(types, wire.Handshake{Schema: &types.Described, SendRate: types.Described.TickRate}))
 	if err := c.makeHello(&c.welcome, config.ExactSchema); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-func newClient(types *registry.Types, config Config, welcome wire.Handshake) *Client {
+func newClient(own *registry.Types, config Config, agreed *terms) *Client {
 	c := &Client{config: config}
 	c.predictor = &predict.Predictor{Simulation: simulation{c}, MaxReplay: config.MaxReplay, SnapDistance: float64(config.SnapDistance)}
-	c.declare(types)
-	c.reset(welcome)
+	c.declare(own)
+	c.begin(agreed)
 	return c
 }
 
-// reset makes all that depends on the server's send rate.
-func (c *Client) reset(welcome wire.Handshake) {
+// begin starts afresh on some terms.
+func (c *Client) begin(agreed *terms) {
+	c.session = c.newSession(agreed)
+	c.use(agreed)
+	c.renderClock, c.inputClock = clock.Slew{Cadence: c.cadence}, clock.Slew{Cadence: c.cadence}
+}
+
+// newInterpolator draws the session's replica into the views.
+func (c *Client) newInterpolator() {
 	var views []*interpolate.TypeView
 	for _, v := range c.views {
 		views = append(views, v.drawn)
 	}
-	c.welcome, c.cadence = welcome, clock.Cadence{TickRate: welcome.Schema.TickRate, SendRate: welcome.SendRate}
-	c.session = c.newSession()
-	c.interpolator = interpolate.New(c.replica, c.cadence, views)
-	c.renderClock, c.inputClock = clock.Slew{Cadence: c.cadence}, clock.Slew{Cadence: c.cadence}
+	was := c.interpolator
+	if c.interpolator = interpolate.New(c.replica, c.cadence, views); was != nil {
+		c.interpolator.Time = was.Time
+	}
 	c.predictor.Use(c.interpolator, c.cadence, c.replica)
 }
 
@@ -120,26 +123,16 @@ func (c *Client) Start(conn link.Conn, welcome []byte) error {
 	if c.conn != nil || c.playback != nil {
 		return errors.New("afterimage: the client has been started already")
 	}
-	h, err := wire.ParseHandshake(welcome, "server")
+	agreed, err := c.termsOf(welcome)
 	if err != nil {
 		return err
 	}
-	if h.Schema == nil {
-		return errors.New("the server's welcome holds no schema")
-	}
-	if err := CheckWelcome(&h); err != nil {
+	c.begin(agreed)
+	if err := c.makeHello(&c.welcome, true); err != nil {
 		return err
 	}
-	if err := c.adaptTo(h.Schema); err != nil {
-		return err
-	}
-	h.Schema = &c.types.Described
-	c.reset(h)
-	if err := c.makeHello(&h, true); err != nil {
-		return err
-	}
-	c.connect(conn, &h)
-	if resuming, ok := conn.(*redial.Conn); ok && h.Region && resuming.DialRoom != nil {
+	c.connect(conn, &c.welcome)
+	if resuming, ok := conn.(*redial.Conn); ok && c.welcome.Region && resuming.DialRoom != nil {
 		c.migration = &migration{dialer: &redial.RoomDialer{Dial: resuming.DialRoom, Grace: resuming.Grace, Now: resuming.Now}}
 		c.migration.resumeAnywhere(c.session, resuming)
 	}

@@ -1,12 +1,15 @@
 package client
 
 import (
-	"unsafe"
+	"errors"
+	"slices"
 
 	"github.com/afterimage/afterimage/internal/client/input"
 	"github.com/afterimage/afterimage/internal/client/interpolate"
 	"github.com/afterimage/afterimage/internal/client/predict"
+	"github.com/afterimage/afterimage/internal/protocol/clock"
 	"github.com/afterimage/afterimage/internal/protocol/message"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 )
@@ -22,7 +25,6 @@ type declared struct {
 	ownViews    []*View
 	ownOutboxes []*Outbox
 	ownMessages []*registry.Message // the server's, or nil
-	changes     []schema.Change
 }
 
 func (c *Client) declare(own *registry.Types) {
@@ -30,36 +32,68 @@ func (c *Client) declare(own *registry.Types) {
 	for _, t := range own.Entities {
 		c.ownViews = append(c.ownViews, c.newView(t))
 	}
-	for _, t := range own.Inputs {
-		c.ownOutboxes = append(c.ownOutboxes, newOutbox(c, t))
+	for range own.Inputs {
+		c.ownOutboxes = append(c.ownOutboxes, &Outbox{client: c})
 	}
-	c.use(own)
 }
 
 func (c *Client) newView(t *registry.Entity) *View {
 	return &View{client: c, of: t, drawn: &interpolate.TypeView{Binding: t.Binding}}
 }
 
-// adaptTo takes on a server's schema, unless the two cannot play together.
-func (c *Client) adaptTo(server *schema.Schema) error {
-	changes, err := schema.Compare(server, &c.own.Described)
-	if err != nil || len(changes) == 0 {
-		return err
+// terms are what a client and one server have agreed on.
+type terms struct {
+	// types are the server's, bound to the game's structs. Before Start they are the game's own.
+	types   *registry.Types
+	changes []schema.Change
+	// welcome is the server's, and text is that as it came. Before Start it has the client's own schema, and the tick rate
+	// as its send rate.
+	welcome wire.Handshake
+	text    []byte
+	cadence clock.Cadence
+}
+
+func newTerms(types *registry.Types, welcome wire.Handshake) *terms {
+	return &terms{types: types, welcome: welcome, cadence: clock.Cadence{TickRate: welcome.Schema.TickRate, SendRate: welcome.SendRate}}
+}
+
+// termsOf takes on a server's welcome, unless the two cannot play together.
+func (c *Client) termsOf(welcome []byte) (*terms, error) {
+	h, err := wire.ParseHandshake(welcome, "server")
+	if err != nil {
+		return nil, err
 	}
-	if err := schema.Refusal(changes, c.config.ExactSchema); err != nil {
-		return err
+	if h.Schema == nil {
+		return nil, errors.New("the server's welcome holds no schema")
 	}
-	adapted, err := c.own.Adapt(server)
+	if err := CheckWelcome(&h); err != nil {
+		return nil, err
+	}
+	changes, err := schema.Compare(h.Schema, &c.own.Described)
 	if err == nil {
-		c.changes = changes
-		c.use(adapted.Types())
+		err = schema.Refusal(changes, c.config.ExactSchema)
 	}
-	return err
+	if err != nil {
+		return nil, err
+	}
+	types := c.own
+	if len(changes) > 0 {
+		adapted, err := c.own.Adapt(h.Schema)
+		if err != nil {
+			return nil, err
+		}
+		types = adapted.Types()
+	}
+	h.Schema = &types.Described
+	t := newTerms(types, h)
+	t.changes, t.text = changes, slices.Clone(welcome)
+	return t, nil
 }
 
 // use keeps the Views and Outboxes that the game holds. Types that it lacks get ones that nobody reads.
-func (c *Client) use(types *registry.Types) {
-	c.types, c.views, c.outboxes = types, make([]*View, len(types.Entities)), make([]*Outbox, len(types.Inputs))
+func (c *Client) use(agreed *terms) {
+	types := agreed.types
+	c.terms, c.views, c.outboxes = agreed, make([]*View, len(types.Entities)), make([]*Outbox, len(types.Inputs))
 	c.recorder, c.inboxes = input.NewRecorder(len(types.Inputs)), make([]message.Inbox[struct{}], len(types.Messages))
 	c.recorder.Restart(uint8(types.FirstSeq))
 	c.ownMessages, c.predictor.Sets = make([]*registry.Message, len(c.own.Messages)), make([]*predict.TypeSet, len(c.views))
@@ -82,13 +116,11 @@ func (c *Client) use(types *registry.Types) {
 	for _, o := range c.ownOutboxes {
 		o.unsent = true
 	}
+	c.newInterpolator()
 	registry.Pair(c.own.Inputs, types.Inputs, func(mine, theirs *registry.Declared) {
 		o := c.ownOutboxes[mine.Index]
-		given, used := o.held, o.used
-		*o, c.outboxes[theirs.Index] = *newOutbox(c, theirs), o
-		if o.next = theirs.Widen(mine.New(1)); used {
-			o.Set(func(value unsafe.Pointer) { mine.Copy(value, given) })
-		}
+		o.rebind(mine, theirs)
+		c.outboxes[theirs.Index] = o
 	})
 	for i, t := range types.Inputs {
 		if c.outboxes[i] == nil {

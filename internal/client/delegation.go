@@ -91,10 +91,15 @@ func (c *Client) beginGrant(d *delegation, i int, changesHands bool) error {
 	}
 	d.offset = slices.Clone(e.Drawn())
 	ip.KeepPose(e)
-	pose.Between(e.Projection().Layout, d.offset, e.Drawn(), d.offset, 1)
-	d.fadeStart = c.inputClock.Now()
-	d.fadeEnd = d.fadeStart + 2*ip.Lead
+	c.beginFade(d, 2)
 	return nil
+}
+
+// beginFade takes the server's pose in d.offset, and the fade's length in leads.
+func (c *Client) beginFade(d *delegation, leads float64) {
+	pose.Between(d.entity.Projection().Layout, d.offset, d.entity.Drawn(), d.offset, 1)
+	d.fadeStart = c.inputClock.Now()
+	d.fadeEnd = d.fadeStart + leads*c.interpolator.Lead
 }
 
 // sendDelegated sends each delegated entity, once a tick, until the server's copy is seen to be the same. The game set
@@ -175,13 +180,26 @@ func pack(e *interpolate.RenderedEntity, value unsafe.Pointer) (packed []byte, r
 	return uplink.PackRow(nil, p.Layout, row, blobs), row
 }
 
-// endDelegations gives up what the last server delegated. A server that has failed never revokes it.
-func (c *Client) endDelegations() {
-	for _, d := range c.delegations {
-		if d.entity.Left == 0 {
-			c.notePose(d.entity)
-			c.interpolator.ReleaseControl(d.entity)
+// carryDelegations follows a move to another server. It keeps what that has delegated from the start, as the game has it,
+// and gives up the rest: a server that has failed never revokes it.
+func (c *Client) carryDelegations(seamless bool) {
+	c.delegations = slices.DeleteFunc(c.delegations, func(d *delegation) bool {
+		e := d.entity
+		if e.Left != 0 {
+			delete(c.delegationOf, e)
+			return true
 		}
-	}
-	c.delegations, c.delegationOf = nil, nil
+		c.notePose(e)
+		newest := &e.Samples[len(e.Samples)-1]
+		if !seamless || !newest.Delegated || newest.OldestBaseline != e.Born || newest.Viewer != e.Shown.Viewer {
+			c.interpolator.ReleaseControl(e)
+			delete(c.delegationOf, e)
+			return true
+		}
+		d.baseline, e.Shown.OldestBaseline = newest.OldestBaseline, newest.OldestBaseline
+		d.offset = make([]float64, len(e.Drawn()))
+		e.Layout(newest).Pose(e.Row(newest), d.offset)
+		c.beginFade(d, 4) // the server's copy has stood still for twice as long
+		return false
+	})
 }

@@ -22,7 +22,7 @@ type Observer interface {
 // It holds no entity's or message's value, so it needs only the input types of the welcome, which must have passed
 // CheckWelcome and schema.Validate. It neither resumes nor migrates.
 func NewHeadless(inputs *registry.Types, welcome wire.Handshake, conn link.Conn, o Observer) *Client {
-	c := newClient(inputs, Config{MaxReplay: headlessCatchUp, MaxStateBytes: replica.DefaultMaxBytes}, welcome)
+	c := newClient(inputs, Config{MaxReplay: headlessCatchUp, MaxStateBytes: replica.DefaultMaxBytes}, newTerms(inputs, welcome))
 	c.replica.Listener, c.observer = o, o
 	c.connect(conn, &welcome)
 	return c

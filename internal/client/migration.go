@@ -2,6 +2,7 @@ package client
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -37,6 +38,8 @@ type migration struct {
 	held        []*message.Outgoing
 	heldBytes   int
 	interrupted bool
+	// refusal is why the last server that was asked would not have the client, if it said so.
+	refusal error
 }
 
 // Interrupted reports whether the last Update carried on after the failure of a server.
@@ -67,7 +70,7 @@ func (c *Client) migrate(now time.Time) error {
 		}
 	}
 	if c.ended != nil && silence > m.dialer.Grace {
-		return fmt.Errorf("%w, and no other server took over within %v", c.ended, m.dialer.Grace)
+		return errors.Join(fmt.Errorf("%w, and no other server took over within %v", c.ended, m.dialer.Grace), m.refusal)
 	}
 	c.prepareCrossing(now)
 	return nil
@@ -89,18 +92,18 @@ func (c *Client) mayMoveTo(sb *standby) bool {
 		return false
 	}
 	// Neither a server that has gone silent nor two whose ticks have drifted apart may keep the client waiting.
-	ahead := float64(c.cadence.Tick(sb.replica.LoadedFrame)) - c.interpolator.Time
+	ahead := float64(sb.terms.cadence.Tick(sb.replica.LoadedFrame)) - c.interpolator.Time
 	reached := ahead <= 0 || c.renderStopped || ahead > c.cadence.Ticks(regionSilence)
 	return reached && (c.hasLeft() || c.migration.failing || sb.Room == c.replica.Region.Room)
 }
 
 func (c *Client) hasLeft() bool {
-	return c.replica.Region.Left && !c.replica.Messages.HoldsFrom(wire.FirstChannel)
+	return c.replica.Region.Left && !c.replica.Messages.HoldsFrom(wire.FirstChannel) && !c.replica.Messages.HoldsFieldChange()
 }
 
 func (c *Client) moveTo(sb *standby) {
 	m := c.migration
-	m.interrupted = !sb.agreed || !c.hasLeft()
+	m.interrupted = !sb.replica.Region.Seamless || !c.hasLeft()
 	if m.interrupted {
 		c.recorder.Restart(sb.replica.Status.PressesRun)
 	}
@@ -113,9 +116,13 @@ func (c *Client) moveTo(sb *standby) {
 	_ = c.conn.Close() // with no disconnect packet, which would end the player
 	c.session, m.standbys, m.readyFor, m.failing = sb.session, nil, 0, false
 	m.resumeAnywhere(c.session, &redial.Conn{Inner: c.conn, Grace: m.dialer.Grace, Now: m.dialer.Now})
-	c.interpolator.SwitchReplica(c.replica)
-	c.predictor.Use(c.interpolator, c.cadence, c.replica)
-	c.endDelegations()
+	if sb.terms != c.terms {
+		c.rebind(sb.terms)
+	} else {
+		c.interpolator.SwitchReplica(c.replica, !m.interrupted)
+		c.predictor.Use(c.interpolator, c.cadence, c.replica)
+		c.carryDelegations(!m.interrupted)
+	}
 	c.holdMessages(false)
 }
 
@@ -147,7 +154,7 @@ func (c *Client) prepareCrossing(now time.Time) {
 		return
 	}
 	if m.readyFor == 0 && c.uplink.Held(wire.FirstChannel) == 0 && (!c.awaitsReply() || now.Sub(m.askedAt) > replyTimeout) {
-		m.readyFor, ahead.agreed = region.Crossing, true
+		m.readyFor = region.Crossing
 		c.uplink.Out[len(c.uplink.Out)-1].Push(0, binary.AppendUvarint(nil, uint64(m.readyFor)))
 	}
 }
@@ -176,7 +183,7 @@ func (m *migration) crossing() bool { return m != nil && m.readyFor != 0 }
 // sendInputsAhead gives the next server the inputs too. Those with references wait until it has sent its NetIDs.
 func (c *Client) sendInputsAhead(count int) {
 	for _, sb := range c.migration.standbys {
-		if sb.agreed {
+		if sb.session != nil && sb.Room == c.replica.Region.Toward && sb.terms == c.terms {
 			rename := c.netIDsOn(sb.session)
 			if sb.replica.LoadedFrame == 0 {
 				rename = nil

@@ -38,6 +38,20 @@ func newOutbox(c *Client, t *registry.Declared) *Outbox {
 	return &Outbox{client: c, of: t, next: t.New(1), held: t.New(1), merged: t.New(1), history: t.New(c.config.MaxReplay + 2)}
 }
 
+// rebind has an Outbox follow a server's type, and keeps what the game has given it.
+func (o *Outbox) rebind(own, to *registry.Declared) {
+	was := *o
+	*o = *newOutbox(o.client, to)
+	if o.next = to.Widen(own.New(1)); !was.used {
+		return
+	}
+	o.Set(func(value unsafe.Pointer) { own.Copy(value, was.held) })
+	o.sampled = was.sampled
+	for tick := max(o.sampled-int64(o.client.config.MaxReplay)-1, 0); tick <= o.sampled; tick++ {
+		own.Copy(o.at(tick), was.at(tick))
+	}
+}
+
 // Outbox returns where the client's inputs of a type go.
 func (c *Client) Outbox(t *registry.Declared) *Outbox {
 	t.MustBeIn(c.own)

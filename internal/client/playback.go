@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
 // A playback draws what another client has received, from one time to another, in ticks.
@@ -25,9 +23,7 @@ func (c *Client) Playback(last time.Duration) (*Client, error) {
 		return nil, errors.New("afterimage: cannot play back: the client has received nothing")
 	}
 	from := max(c.RenderTime()-c.cadence.Ticks(last), float64(c.cadence.Tick(c.replica.FirstFrame())))
-	p := newClient(c.own, c.config, wire.Handshake{Schema: &c.own.Described, SendRate: c.welcome.SendRate})
-	p.use(c.types)
-	p.reset(c.welcome)
+	p := newClient(c.own, c.config, c.terms)
 	p.playback = &playback{from: from, to: max(float64(c.cadence.Tick(c.replica.NewestFrame())), c.RenderTime(), from)}
 	p.replica = c.replica.CopySince(c.cadence.Frame(int64(from)))
 	p.interpolator.PlayRecorded(p.replica)

@@ -35,12 +35,12 @@ type session struct {
 	ended     error
 }
 
-func (c *Client) newSession() *session {
-	s := &session{firstSeq: c.types.FirstSeq, sync: clock.NewSync(c.cadence)}
-	s.replica = replica.New(c.welcome.Schema, c.cadence, s.firstSeq)
+func (c *Client) newSession(agreed *terms) *session {
+	s := &session{firstSeq: agreed.types.FirstSeq, sync: clock.NewSync(agreed.cadence)}
+	s.replica = replica.New(agreed.welcome.Schema, agreed.cadence, s.firstSeq)
 	s.replica.MaxBytes = c.config.MaxStateBytes
 	if c.config.PlaybackWindow > 0 {
-		s.replica.KeptFrames = int64(c.cadence.Frames(c.config.PlaybackWindow)) + 1
+		s.replica.KeptFrames = int64(agreed.cadence.Frames(c.config.PlaybackWindow)) + 1
 	}
 	return s
 }

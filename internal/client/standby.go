@@ -1,11 +1,14 @@
 package client
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/client/redial"
 	"github.com/afterimage/afterimage/internal/client/replica"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 )
 
@@ -13,8 +16,7 @@ import (
 type standby struct {
 	*redial.Search
 	*session // nil until the search has found the room
-	// agreed is set if this very connection was there when the client agreed to cross.
-	agreed bool
+	terms    *terms
 	// awaitedSince is when its server last sent a packet, or had no reason to.
 	awaitedSince time.Time
 }
@@ -57,28 +59,45 @@ func (sb *standby) close() {
 	if sb.session != nil {
 		_ = sb.conn.Close() // it is of no more use
 	}
-	sb.session, sb.agreed = nil, false
+	sb.session = nil
+}
+
+func (c *Client) openStandby(sb *standby, conn link.Conn, welcome []byte) (err error) {
+	if sb.terms = c.terms; !bytes.Equal(welcome, c.text) {
+		if sb.terms, err = c.termsOf(welcome); err != nil {
+			return err
+		}
+	}
+	s := c.newSession(sb.terms)
+	s.replica.Listener = noListener{}
+	if err := s.makeHello(&sb.terms.welcome, true); err != nil {
+		return err
+	}
+	s.connect(conn, &sb.terms.welcome)
+	sb.session = s
+	return nil
 }
 
 // updateStandby connects a standby, and reads what its server sends.
 func (c *Client) updateStandby(sb *standby, now time.Time) error {
 	m, region := c.migration, c.replica.Region
 	if sb.session == nil {
-		conn := sb.Poll(region.Servers, func() []byte {
-			hello, _ := wire.Handshake{Schema: c.welcome.Schema, Resume: region.Ticket, Exact: true}.Marshal() // as it has before
-			return hello
+		conn, welcome := sb.Poll(region.Servers, func() []byte {
+			hello, _ := wire.Handshake{Schema: &c.own.Described, Resume: region.Ticket, Exact: c.config.ExactSchema}.Marshal()
+			return hello // it has fitted before
 		})
 		if conn == nil {
+			m.refusal = cmp.Or(sb.Refusal, m.refusal)
 			return nil
 		}
-		sb.session, sb.awaitedSince = c.newSession(), now
-		sb.replica.Listener = noListener{}
-		if err := sb.makeHello(&c.welcome, true); err != nil {
-			return err
+		if err := c.openStandby(sb, conn, welcome); err != nil {
+			m.refusal = err
+			_ = conn.Close()
+			return nil
 		}
-		sb.connect(conn, &c.welcome)
+		sb.awaitedSince, m.refusal = now, nil
 	}
-	sb.replica.DrawnFrame = c.replica.DrawnFrame
+	sb.replica.DrawnFrame = sb.terms.cadence.Frame(int64(c.interpolator.Time))
 	if err := sb.receive(&c.bytesIn); err != nil {
 		return err
 	}

@@ -7,13 +7,16 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
 
-// A Fleet ties one host.Rooms to the cluster.Member that routes its joins. Package cluster sets the first two fields
+// A Fleet ties one host.Rooms to the cluster.Member that routes its joins. Package cluster sets the first three fields
 // and passes the Fleet to host.ListenRooms, which sets the rest. Errors are Refusals, unless the server is at fault.
 type Fleet struct {
 	// URL is where clients reach this very server. The default, which the host fills in, is the bound address.
 	URL string
 	// Route answers a join that has passed the origin check and the limits, but not Authenticate.
 	Route func(context.Context, *Request) (*join.Reply, error)
+
+	// Trouble, if set, says what keeps the server from playing, and whether that is so for all that it runs.
+	Trouble func() (reason string, total bool)
 
 	// Load counts rooms, and clients that hold a token at least. takesRooms is whether another room could open now.
 	Load func() (rooms, clients, maxClients int, takesRooms bool)

@@ -4,6 +4,7 @@
 package rooms
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -25,6 +26,28 @@ type Request struct {
 	URI      string          `json:"uri"`
 	Header   http.Header     `json:"header"`
 	Original *http.Request   `json:"-"` // nil once it has been forwarded
+	// Ticket is set by a world's router, for a request that claims a player who may be on another server.
+	Ticket *Account `json:"-"`
+}
+
+// An Account is what Authenticate said of a client.
+type Account struct {
+	Data any
+	// Name is AccountOf the data. It is read at once, since the game may change that.
+	Name string
+}
+
+// AccountOf returns a digest of the account that a client's data names, or "" if it names none.
+func AccountOf(data any) string {
+	name, named := data.(string)
+	if identity, ok := data.(interface{ Identity() string }); ok {
+		name, named = identity.Identity(), true
+	}
+	if !named {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(name))
+	return string(sum[:16])
 }
 
 // Resuming reports whether the request can only resume a session.

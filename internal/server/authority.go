@@ -25,6 +25,9 @@ type grant struct {
 	table                *Table
 	judge                func(current, proposed unsafe.Pointer) bool
 	playout
+	// One that has come from another region may lack the judge that it had there. One that is handedOver stays until its
+	// client has moved, which would otherwise give the entity up.
+	lacksJudge, handedOver bool
 }
 
 // Delegate hands an entity's state to a peer. judge, if set, may reject or correct each update.
@@ -41,7 +44,7 @@ func (t *Table) Delegate(e uint64, p *Peer, judge func(current, proposed unsafe.
 		}
 	}
 	if g := s.grants[found.ID]; g != nil && g.peer == p {
-		g.judge = judge // it changes no hands
+		g.judge, g.lacksJudge = judge, false // it changes no hands
 		return nil
 	}
 	s.Reclaim(e)
@@ -50,6 +53,9 @@ func (t *Table) Delegate(e uint64, p *Peer, judge func(current, proposed unsafe.
 	s.renew(g)
 	return nil
 }
+
+// SetJudge sets the judge for entities that are delegated without one, or in another region.
+func (t *Table) SetJudge(judge func(current, proposed unsafe.Pointer) bool) { t.judge = judge }
 
 // Reclaim takes back an entity that was delegated. Updates still under way are ignored.
 func (s *Server) Reclaim(e uint64) {
@@ -62,7 +68,7 @@ func (s *Server) Reclaim(e uint64) {
 
 // Authority returns the peer that an entity is delegated to, or nil.
 func (s *Server) Authority(e uint64) *Peer {
-	if g := s.grants[e]; g != nil {
+	if g := s.grants[e]; g != nil && !g.handedOver {
 		return g.peer
 	}
 	return nil
@@ -92,9 +98,11 @@ func (g *grant) overruled() bool { return !bytes.Equal(g.pack(g.entity.Value), g
 // renewGrants runs before each frame. Whatever the server holds that the client did not send is a correction.
 func (s *Server) renewGrants() {
 	for id, g := range s.grants {
-		if g.entity.Dead || g.entity.Mirrored || g.peer.Err() != nil {
+		switch {
+		case g.handedOver && !g.entity.Dead && g.peer.err == nil:
+		case g.entity.Dead || g.entity.Mirrored || g.peer.Err() != nil:
 			s.Reclaim(id)
-		} else if g.overruled() {
+		case !g.peer.catchingUp && g.overruled(): // a client that crosses keeps its own value at the first frame
 			s.renew(g)
 		}
 	}
@@ -137,7 +145,11 @@ func (g *grant) apply() error {
 	}
 	// Packed again, because rounding a rotation twice need not give the same lanes.
 	g.agreed = g.pack(proposed)
-	if current := g.table.Get(g.entity.ID); g.judge == nil || g.judge(current, proposed) {
+	judge := g.judge
+	if judge == nil {
+		judge = g.table.judge
+	}
+	if current := g.table.Get(g.entity.ID); judge == nil || judge(current, proposed) {
 		g.table.values.Copy(current, proposed)
 	}
 	return nil

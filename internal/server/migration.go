@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/message"
 	"github.com/afterimage/afterimage/internal/protocol/uplink"
@@ -28,14 +29,28 @@ type migration struct {
 	migrated, awaitsConn bool
 	sessionSeen          bool
 	readyFor             int64
-	moved                bool
+	// movedAfter is the Order of the last message before the player moved, and movedIn the frame before.
+	moved      bool
+	movedAfter uint64
+	movedIn    int64
+
+	// A player that has come is catchingUp from its cursor until its first frame. caughtUpTo is the Order of the last
+	// message before that frame, and until then of the last before it came.
+	catchingUp bool
+	cursor     Cursor
+	caughtUpTo uint64
 }
 
 // A PlayerState is what a game has set for a peer. It is stored by the names of its fields.
 type PlayerState struct {
-	ID    uint64
-	Data  []byte
-	Owned []uint64
+	ID uint64
+	// Crossings counts its handovers.
+	Crossings uint32
+	// Unknown is what Data held that the server which wrote it has no field for.
+	Data    []byte
+	Unknown persist.Unknown
+	Cursor  Cursor
+	Owned   []uint64
 
 	Following []uint64
 	Fixed     []geom.Vec3
@@ -65,6 +80,7 @@ func (r Region) Admit(player *PlayerState, data any, now time.Time) *Peer {
 	p := r.newPeer(arrival{conn: link.NoConn{}, data: data}, player.ID)
 	p.migrated, p.awaitsConn, p.joinedTick = true, true, r.step.Tick+1
 	p.lost, p.lostAt = errNoConnection, now
+	p.catchingUp, p.cursor, p.caughtUpTo = true, player.Cursor, r.messagesSent
 	p.restore(player)
 	p.queue.TakeOver(&player.Inputs, r.step.Tick+1)
 	r.peers = append(r.peers, p)
@@ -161,10 +177,32 @@ func (p *Peer) readReady(data []byte) error {
 // Depart takes the player out of the game. Its client is still sent the world, until it leaves or EndDeparted.
 func (p *Peer) Depart() {
 	s := p.server
+	for _, g := range p.grants() {
+		g.handedOver = true
+	}
 	p.moved, s.departed = true, append(s.departed, p)
+	p.movedAfter, p.movedIn = s.messagesSent, s.source.Frame
+	p.sender.EndFields(s.world)
 	s.peers = slices.DeleteFunc(s.peers, func(other *Peer) bool { return other == p })
 	delete(s.peersByID, p.sender.ID)
 	s.members.remove(p)
+}
+
+// HasAll reports whether a departed player's client has all that was this server's to send.
+func (p *Peer) HasAll() bool {
+	return p.server.source.Frame > p.movedIn && p.sender.MessagesDelivered() && p.sender.FieldsDelivered()
+}
+
+func (s *Server) peerEvenIfDeparted(id uint64) *Peer {
+	if p := s.peersByID[id]; p != nil {
+		return p
+	}
+	for _, p := range slices.Backward(s.departed) {
+		if p.id == id {
+			return p
+		}
+	}
+	return nil
 }
 
 // EndDeparted ends a departed player's session.

@@ -22,6 +22,7 @@ const hysteresisTime = 2 * time.Second
 // A Peer is a client, as the server sees it.
 type Peer struct {
 	server     *Server
+	id         uint64 // its sender's, which any goroutine may read
 	conn       link.Conn
 	data       any
 	sender     *snapshot.Sender
@@ -84,7 +85,7 @@ func (s *Server) newSender(id uint64) *snapshot.Sender {
 }
 
 func (s *Server) newPeer(a arrival, id uint64) *Peer {
-	p := &Peer{server: s, conn: a.conn, data: a.data, sender: s.newSender(id), joinedTick: s.step.Tick}
+	p := &Peer{server: s, id: id, conn: a.conn, data: a.data, sender: s.newSender(id), joinedTick: s.step.Tick}
 	s.peersByID[id] = p
 	p.queue.TakeOver(&input.Backlog{Run: uint8(s.types.FirstSeq)}, s.step.Tick)
 	p.SetViewRadius(s.config.ViewRadius)
@@ -169,6 +170,9 @@ func (p *Peer) send(w *snapshot.Worker) {
 	p.sender.Status.Paused = p.server.step.Paused
 	p.sender.Status.SetSpeed(p.server.pace.Speed())
 	p.updateViewpoints()
+	if p.catchingUp {
+		p.catchUp()
+	}
 	p.sender.Send(w, p.conn)
 	if p.sender.Full && !p.wasFull {
 		p.wasFull = true

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/afterimage/afterimage/internal/protocol/message"
-	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
+	"github.com/afterimage/afterimage/internal/schema/registry"
 )
+
+// SinglesKeeper is the region that keeps what WorldSingle returns.
+const SinglesKeeper = 0
 
 // A Region is a Server that holds one part of a larger world. It has what internal/cluster/region needs beyond the
 // game's API.
@@ -19,6 +21,8 @@ type Region struct {
 	*Server
 	// Unrestricted goes by the index of a world.Kind.
 	Unrestricted []Unrestricted
+
+	messagesByName map[string]*registry.Message
 }
 
 // An Unrestricted is an entity type with all its fields, whatever their audience.
@@ -30,12 +34,15 @@ type Unrestricted struct {
 	Local []int
 }
 
-// BecomeRegion takes a new server. Its IDs will start with prefix, and forward gets what other regions may need.
-func (s *Server) BecomeRegion(prefix uint64, forward func(Forwarded)) (r Region, err error) {
+// BecomeRegion takes a new server. Its IDs will start with prefix, and no other's.
+func (s *Server) BecomeRegion(index int, prefix uint64, neighbours Neighbours) (r Region, err error) {
 	if s.config.ResumeGrace < 0 {
 		return r, errors.New("players could not follow a region that moves: the ResumeGrace must not be negative")
 	}
-	r.Server = s
+	r.Server, r.messagesByName = s, map[string]*registry.Message{}
+	for _, t := range s.types.Messages {
+		r.messagesByName[t.Type.Name] = t
+	}
 	for _, t := range s.types.Entities {
 		open, tables := t.Type.Unrestricted(), s.types.Described.Tables
 		if err := open.Validate(schema.ForEntity, tables); err != nil {
@@ -44,15 +51,16 @@ func (s *Server) BecomeRegion(prefix uint64, forward func(Forwarded)) (r Region,
 		r.Unrestricted = append(r.Unrestricted, Unrestricted{open.Name, t.Go, bind.Bind(open, t.ValueType, tables).For(schema.Owner), t.LocalFields()})
 	}
 	s.world.BecomeRegion(prefix)
-	s.limits.StreamBytes, s.forward = append(s.limits.StreamBytes, maxReadyBytes), forward
+	s.limits.StreamBytes, s.neighbours = append(s.limits.StreamBytes, maxReadyBytes), neighbours
+	s.region, s.keepsSingles = index, index == SinglesKeeper
 	s.welcome, err = s.config.handshake(s.types, true).Marshal()
 	return r, err
 }
 
-// Idle stands in for a tick while the game must not run. Clients stay connected, and see a pause.
-func (r Region) Idle(now time.Time) {
+// Idle stands in for a tick while the game must not run. Clients stay connected.
+func (r Region) Idle(now time.Time, paused bool) {
 	r.notify(TickBegan)
-	r.step = r.source.Cadence.Step(r.step.Tick+1, true)
+	r.step = r.source.Cadence.Step(r.step.Tick+1, paused || r.paused)
 	r.mu.Lock()
 	arrivals := r.arrivals
 	r.arrivals = slices.DeleteFunc(slices.Clone(arrivals), func(a arrival) bool { return a.session != "" })
@@ -86,45 +94,26 @@ func (r Region) Abandon() {
 	}
 }
 
-// Forwarded is a message for the viewers of an entity, or for the server that keeps it. It travels by its fields' names.
-type Forwarded struct {
-	Entity   uint64
-	ToKeeper bool
-	// Tick is that in which it was sent.
-	Tick   int64
-	Letter wire.Message // the name that other builds expect
-	Refs   []uint64
-}
-
-// Deliver takes what another region has forwarded.
-func (r Region) Deliver(f Forwarded) {
-	switch index := f.Letter.Type - wire.FirstMessage; {
-	case index < 0 || index >= len(r.types.Messages):
-		r.config.Logger.Error("afterimage: another server sent a message of no known type", "type", index)
-	case f.ToKeeper:
-		r.deliverToKeeper(f)
-	default:
-		m := message.New(r.types.Messages[index])
-		m.Message, m.RefIDs = f.Letter, f.Refs
-		// Peers that have come since may have had it from its sender. Any whose queue is full is disconnected.
-		_ = Recipients{server: r.Server, kind: toViewers, entity: f.Entity, joinedBy: f.Tick}.enqueue(m)
+// AfterStep does at once what would wait for the end of the tick, so that the world can be stored or handed over.
+func (r Region) AfterStep() {
+	for _, p := range slices.Concat(r.left, r.lateOwners) {
+		p.destroyOwned()
 	}
+	r.reclaimUnjudged()
 }
 
-// deliverToKeeper hands a message to the game in the next tick, or passes it on if its entity has left by then.
-func (s *Server) deliverToKeeper(f Forwarded) {
-	s.Post(func() {
-		switch e := s.world.Find(f.Entity); {
-		case e == nil:
-		case e.Mirrored:
-			s.forward(f)
-		default:
-			t := s.types.Messages[f.Letter.Type-wire.FirstMessage]
-			if value, _, err := message.Decode(t, t.Binding, &f.Letter, f.Refs); err != nil {
-				s.config.Logger.Error("afterimage: another server sent a bad message", "error", err)
-			} else {
-				s.inboxes[t.Index].Add(nil, value)
-			}
+// Arriving reports whether a connection waits for the next tick.
+func (r Region) Arriving() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.arrivals) > 0
+}
+
+// SpawnSingle is WorldSingle for the type that has an ID.
+func (r Region) SpawnSingle(id uint64) {
+	for _, t := range r.tables {
+		if t.kind.SingleID == id {
+			t.WorldSingle()
 		}
-	})
+	}
 }

@@ -71,7 +71,7 @@ func (p *Peer) reply(t *registry.Message, call uint32, answer unsafe.Pointer, er
 		m.Failed, m.Body = true, []byte(wire.TrimReason(err.Error()))
 	}
 	m.Call = call
-	if p.Only().enqueue(m) != nil {
+	if p.Only().send(m) != nil {
 		p.disconnect("too many replies were waiting to be sent")
 	}
 	return m

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,13 +16,13 @@ const queueFull = "too many messages were waiting to be sent"
 
 // Recipients says which peers a message goes to.
 type Recipients struct {
-	server   *Server
-	only     *Peer
-	except   []*Peer
-	zone     string
-	entity   uint64
-	kind     recipientsKind
-	joinedBy int64 // a tick, if set
+	server    *Server
+	only      *Peer
+	except    []*Peer
+	zone      string
+	entity    uint64
+	kind      recipientsKind
+	worldWide bool
 }
 
 type recipientsKind uint8
@@ -57,6 +56,12 @@ func (s *Server) KeeperOf(e uint64) Recipients {
 	return Recipients{server: s, kind: toKeeper, entity: e}
 }
 
+// WorldWide extends Everyone or InZone to the peers of all regions.
+func (r Recipients) WorldWide() Recipients {
+	r.worldWide = true
+	return r
+}
+
 // Except leaves out some peers.
 func (r Recipients) Except(peers ...*Peer) Recipients {
 	r.except = slices.Concat(r.except, peers)
@@ -72,13 +77,10 @@ func (r Recipients) Send(t *registry.Message, value unsafe.Pointer) error {
 		return err
 	}
 	s.inboxes[t.Index].Echo(t, value)
-	forwarded := Forwarded{Entity: r.entity, ToKeeper: r.kind == toKeeper, Tick: s.step.Tick, Letter: m.Message, Refs: m.RefIDs}
-	if forwarded.ToKeeper && !s.Mirrored(r.entity) {
-		s.deliverToKeeper(forwarded)
-	} else if r.entity != 0 && s.forward != nil {
-		s.forward(forwarded)
-	}
-	if forwarded.ToKeeper {
+	if r.kind == toKeeper {
+		if r.forward(m) == nil {
+			s.deliverToKeeper(r.entity, m)
+		}
 		return nil
 	}
 	for _, tap := range s.taps {
@@ -86,7 +88,15 @@ func (r Recipients) Send(t *registry.Message, value unsafe.Pointer) error {
 			tap.Sent(t.Index, value, r.only)
 		}
 	}
-	return r.enqueue(m)
+	return r.send(m)
+}
+
+func (r Recipients) send(m *message.Outgoing) error {
+	f := r.forward(m)
+	if f != nil && f.FollowsSubject() {
+		return nil
+	}
+	return r.enqueue(m, f)
 }
 
 // Received returns the messages of a type that have arrived in this tick.
@@ -95,17 +105,23 @@ func (s *Server) Received(t *registry.Message) []message.Item[*Peer] {
 	return s.inboxes[t.Index].Items
 }
 
-func (r Recipients) enqueue(m *message.Outgoing) (err error) {
+// enqueue takes a Forwarded too, if other regions have the same message.
+func (r Recipients) enqueue(m *message.Outgoing, f *Forwarded) (err error) {
 	r.server.messagesSent++
 	m.Order = r.server.messagesSent
+	if f != nil && f.FollowsSubject() {
+		f = nil
+	} else if f != nil && !f.Unreliable {
+		r.server.recent.addMessage(f, m, r.server.step.Tick)
+	}
 	if r.kind == toViewers {
-		r.multicast(m)
+		r.multicast(m, f)
 		return nil
 	}
 	r.markExcepted(true)
 	defer r.markExcepted(false)
 	for p := range r.candidates {
-		if p.excepted || p.Err() != nil {
+		if p.excepted || p.Err() != nil || f != nil && !p.isLiveFor(f, m) {
 			continue
 		}
 		if p.sender.Queued()+m.Size() <= r.server.config.MaxQueuedBytes {
@@ -123,15 +139,15 @@ func (r Recipients) enqueue(m *message.Outgoing) (err error) {
 }
 
 // multicast leaves the message for the next frame, when it is known who sees the entity.
-func (r Recipients) multicast(m *message.Outgoing) {
+func (r Recipients) multicast(m *message.Outgoing, f *Forwarded) {
 	s, id := r.server, r.entity
-	joinedBy, except := cmp.Or(r.joinedBy, s.step.Tick), map[*Peer]bool{}
+	tick, except := s.step.Tick, map[*Peer]bool{}
 	for _, p := range r.except {
 		except[p] = true
 	}
 	admits := func(observer uint64) bool {
-		p := s.peersByID[observer]
-		return p != nil && p.joinedTick <= joinedBy && !except[p]
+		p := s.peerEvenIfDeparted(observer)
+		return p != nil && p.joinedTick <= tick && !except[p] && (f == nil || p.isLiveFor(f, m))
 	}
 	s.source.Multicasts[id] = append(s.source.Multicasts[id], snapshot.Multicast{Outgoing: m, Admits: admits})
 }

@@ -71,9 +71,16 @@ type Server struct {
 	peersByID           map[uint64]*Peer
 	members             zoneMembers
 	lastPeerID          uint64
-	// In a region, departed are the players whose clients have yet to move, and forward takes messages for other regions.
-	departed []*Peer
-	forward  func(Forwarded)
+	transfers           transfers
+
+	// These are only in a region. departed are the players whose clients have yet to move.
+	departed     []*Peer
+	neighbours   Neighbours
+	recent       recent
+	region       int
+	keepsSingles bool
+	unjudged     []*grant
+	warned       map[string]bool
 
 	source   snapshot.Source
 	pipeline pipeline
@@ -116,6 +123,7 @@ func New(r *registry.Registry, config Config) (*Server, error) {
 	s := &Server{
 		types: types, config: config, welcome: welcome, world: w,
 		grants: map[uint64]*grant{}, sessions: map[string]*Peer{}, peersByID: map[uint64]*Peer{}, members: zoneMembers{},
+		warned:  map[string]bool{},
 		limits:  uplink.Limits{InputTypes: len(types.Inputs), FirstSeq: types.FirstSeq, StreamBytes: wire.StreamLimits(&types.Described, true)},
 		inboxes: make([]message.Inbox[*Peer], len(types.Messages)), handlers: make([]Handler, len(types.Messages)),
 	}
@@ -137,6 +145,9 @@ func New(r *registry.Registry, config Config) (*Server, error) {
 
 // Types returns the game's types.
 func (s *Server) Types() *registry.Types { return s.types }
+
+// ResumeGrace returns the config's, or its default.
+func (s *Server) ResumeGrace() time.Duration { return s.config.ResumeGrace }
 
 // Source returns what packets are built from, for the project's own tools to read.
 func (s *Server) Source() *snapshot.Source { return &s.source }
@@ -183,4 +194,12 @@ func (s *Server) mustHave(t *registry.Declared) {
 		panic("afterimage: there is no server here; in a step that a client predicts, use In(step), or check Step.Server")
 	}
 	t.MustBeIn(s.types)
+}
+
+// WarnOnce logs a warning the first time that it is given with the same first two arguments.
+func (s *Server) WarnOnce(text string, args ...any) {
+	if key := fmt.Sprint(text, args[:2]); !s.warned[key] {
+		s.warned[key] = true
+		s.config.Logger.Warn(text, args...)
+	}
 }

@@ -17,6 +17,7 @@ type Table struct {
 	server *Server
 	kind   *world.Kind
 	values *bind.Binding
+	judge  func(current, proposed unsafe.Pointer) bool
 	// Values are cut from blocks, so they never move and neighbours share cache lines. The last has unused ones left.
 	block        unsafe.Pointer
 	size, unused uintptr
@@ -102,6 +103,21 @@ func (t *Table) Single() unsafe.Pointer {
 	}
 	first := slices.IndexFunc(t.kind.All, func(e *world.Entity) bool { return !e.Mirrored })
 	return t.Get(t.kind.All[first].ID)
+}
+
+// WorldSingle returns the type's one entity in the whole world. Its keeper spawns it if there is none.
+func (t *Table) WorldSingle() uint64 {
+	s := t.server
+	if !s.world.IsRegion() {
+		if t.Len() == 0 {
+			t.Spawn(t.NewValue())
+		}
+		return t.kind.All[0].ID
+	}
+	if s.keepsSingles && !s.Exists(t.kind.SingleID) {
+		s.world.SetGlobal(s.world.Admit(t.kind, t.NewValue(), t.kind.SingleID), true)
+	}
+	return t.kind.SingleID
 }
 
 // Get wakes an entity and returns its value for changing, or nil.

@@ -111,6 +111,7 @@ func (s *Server) endStep() {
 		p.destroyOwned()
 	}
 	s.lateOwners = nil
+	s.RemoveTransfers(func(*Transfer) bool { return false }) // which drops those that the game has taken
 	if len(s.left) > 0 {
 		s.pipeline.dropEnded()
 	}

@@ -71,6 +71,21 @@ func (r *Recorder) Awaits(tick, frame int64) bool {
 // Restart gives up the pending presses, and numbers the next after the count that a new server has run.
 func (r *Recorder) Restart(run uint8) { r.presses, r.count = nil, run }
 
+// TakePresses takes from another Recorder the presses that follow the count that a new server has run. convert puts each
+// in that server's terms, and returns its type there, or false if it has none.
+func (r *Recorder) TakePresses(from *Recorder, run uint8, convert func(kind int, in *uplink.Input) (int, bool)) {
+	r.Restart(run)
+	for _, p := range from.presses {
+		if int8(p.number-run) <= 0 {
+			continue
+		}
+		if kind, ok := convert(p.kind, &p.Input); ok {
+			r.count++
+			r.presses = append(r.presses, pendingPress{r.count, kind, p.Input})
+		}
+	}
+}
+
 // SetBack makes tick the last that was recorded. Pending presses that were for later ticks become due at once.
 func (r *Recorder) SetBack(tick int64) {
 	for i := range r.presses {

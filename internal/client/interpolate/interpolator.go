@@ -13,6 +13,7 @@ import (
 	"github.com/afterimage/afterimage/internal/client/replica"
 	"github.com/afterimage/afterimage/internal/prefetch"
 	"github.com/afterimage/afterimage/internal/protocol/clock"
+	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 )
 
@@ -36,6 +37,9 @@ type Interpolator struct {
 	handovers         []*handover
 	// recorded is set for a playback, which has all its samples and no messages.
 	recorded bool
+	// former has the NetIDs of the last Interpolator's entities, which an input or a message may still name.
+	former map[uint64]wire.NetID
+	screen *Screen // of the last Interpolator, until the first Draw
 	hierarchy
 	batch
 	updates int64 // counts the calls of ClearEvents
@@ -63,7 +67,7 @@ func New(r *replica.Replica, cadence clock.Cadence, views []*TypeView) *Interpol
 func (ip *Interpolator) PlayRecorded(r *replica.Replica) {
 	const unusedIDs = 1 << 62
 	ip.recorded, ip.lastID = true, unusedIDs
-	ip.SwitchReplica(r)
+	ip.SwitchReplica(r, false)
 }
 
 func poseLen(t *replica.Type) (longest int) {
@@ -177,6 +181,10 @@ func (ip *Interpolator) Draw(t float64) error {
 			ip.updateRefs(e)
 		}
 	}
+	if ip.screen != nil {
+		ip.screen.end()
+		ip.screen = nil
+	}
 	return nil
 }
 
@@ -232,14 +240,15 @@ func (ip *Interpolator) enterAll() {
 }
 
 func (ip *Interpolator) enter(e *RenderedEntity) {
-	if !ip.recorded || e.ShownAs == 0 || ip.byID[e.ShownAs] != nil {
-		ip.lastID++
-		e.ShownAs = ip.lastID
+	if ip.screen == nil || !ip.screen.reuse(e) {
+		if !ip.recorded || e.ShownAs == 0 || ip.byID[e.ShownAs] != nil {
+			ip.lastID++
+			e.ShownAs = ip.lastID
+		}
+		e.ID, e.Value, e.view.Spawned = e.ShownAs, e.view.Binding.New(1), append(e.view.Spawned, e)
 	}
-	e.ID, e.Value = e.ShownAs, e.view.Binding.New(1)
 	e.view.Version++
-	ip.byID[e.ID] = e
-	e.view.All, e.view.Spawned, ip.membershipChanged = append(e.view.All, e), append(e.view.Spawned, e), true
+	ip.byID[e.ID], e.view.All, ip.membershipChanged = e, append(e.view.All, e), true
 }
 
 func (ip *Interpolator) removeGone() {

@@ -16,7 +16,7 @@ func (ip *Interpolator) NetIDOf(id uint64) wire.NetID {
 	if e := ip.byID[id]; e != nil {
 		return wire.NetID{Slot: e.Slot, Born: e.Born}
 	}
-	return wire.NetID{}
+	return ip.former[id]
 }
 
 // shownAsOf finds an appearance, and reports whether it is on screen as of a frame. For one that is over it returns nil

@@ -8,11 +8,12 @@ import (
 )
 
 // SwitchReplica draws another server's replica from here on. An entity that is there too carries on with the same ID
-// and value, and the rest leave in the next Draw.
-func (ip *Interpolator) SwitchReplica(r *replica.Replica) {
+// and value, and the rest leave in the next Draw. If the move is seamless, that server sends the changes of reliable
+// fields from where the last one stopped.
+func (ip *Interpolator) SwitchReplica(r *replica.Replica, seamless bool) {
 	frame := ip.cadence.Frame(int64(math.Floor(ip.Time)))
 	unmatched := ip.endAppearances()
-	ip.replica, r.Listener, r.DrawnFrame = r, ip, frame
+	ip.replica, ip.former, r.Listener, r.DrawnFrame = r, nil, ip, frame
 
 	var kept []*RenderedEntity
 	for src := range r.Appearances() {
@@ -32,7 +33,7 @@ func (ip *Interpolator) SwitchReplica(r *replica.Replica) {
 	}
 	// References resolve only once every entity has been matched.
 	for _, e := range kept {
-		ip.continueFrom(e, &e.Samples[max(e.Search(frame), 0)])
+		ip.continueFrom(e, &e.Samples[max(e.Search(frame), 0)], seamless)
 	}
 }
 
@@ -57,9 +58,11 @@ func (ip *Interpolator) endAppearances() map[uint64]*RenderedEntity {
 }
 
 // continueFrom makes a sample of the new server follow from what is on screen.
-func (ip *Interpolator) continueFrom(e *RenderedEntity, s *replica.Sample) {
+func (ip *Interpolator) continueFrom(e *RenderedEntity, s *replica.Sample, seamless bool) {
 	e.teleports, e.stale = e.Teleports(s), true
-	e.reliable, e.reliableSince, e.fieldsFrame = e.Layout(s).ReliableLanes(e.reliable[:0], e.Row(s)), s.Frame, 0
+	if e.reliableSince, e.fieldsFrame = 0, 0; !seamless || !e.sameAudience(s.Viewer.Audience()) {
+		e.reliable, e.reliableSince = e.Layout(s).ReliableLanes(e.reliable[:0], e.Row(s)), s.Frame
+	}
 	e.Shown.Frame = s.Frame - 1
 	if e.controlled {
 		e.Confirmed = 0

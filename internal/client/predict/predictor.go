@@ -103,6 +103,16 @@ func (p *Predictor) Use(interpolator *interpolate.Interpolator, cadence clock.Ca
 	}
 }
 
+// Forget drops all that is predicted, when the Interpolator is replaced.
+func (p *Predictor) Forget() {
+	for _, t := range p.Sets {
+		if t != nil {
+			*t = TypeSet{View: t.View, Filter: t.Filter}
+		}
+	}
+	p.edits, p.previewStale = edits{}, true
+}
+
 func (p *Predictor) members(yield func(*Member) bool) {
 	for _, t := range p.Sets {
 		if t == nil {

@@ -36,6 +36,8 @@ func (p Permanent) Unwrap() error { return p.error }
 type Attempt interface {
 	// Result does not block. It returns nil and nil until the dial has ended.
 	Result() (link.Conn, error)
+	// Welcome returns the server's, once Result has a connection.
+	Welcome() []byte
 	// Cancel ends the dial, and closes any connection that comes of it.
 	Cancel()
 }

@@ -43,6 +43,7 @@ type fakeDial struct {
 }
 
 func (d *fakeDial) Result() (link.Conn, error) { return d.conn, d.err }
+func (d *fakeDial) Welcome() []byte            { return nil }
 func (d *fakeDial) Cancel()                    { d.cancelled = true }
 
 func (d *fakeDial) Reached() bool { return d.reached }
@@ -164,7 +165,7 @@ func TestCloseCancelsTheDial(t *testing.T) {
 // search polls in every frame for a while, or until it connects. It returns every server dialled so far.
 func (n *network) search(s *Search, d time.Duration) (conn link.Conn, dialled []string) {
 	for end := n.now.Add(d); conn == nil && n.now.Before(end); n.now = n.now.Add(frame) {
-		conn = s.Poll([]string{"a", "b"}, func() []byte { return nil })
+		conn, _ = s.Poll([]string{"a", "b"}, func() []byte { return nil })
 	}
 	for _, dial := range n.dials {
 		dialled = append(dialled, dial.server)

@@ -1,6 +1,7 @@
 package redial
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ const hungAfter, maxAttempts = 1500 * time.Millisecond, 3
 // A Search dials server after server until one connects it to a room.
 type Search struct {
 	Room string
+	// Refusal is the last error that was Permanent. Another server may still take the client.
+	Refusal error
 
 	dialer   *RoomDialer
 	attempts []Attempt
@@ -43,8 +46,8 @@ func (r *RoomDialer) Search(room string, firstIsSuspect bool) *Search {
 	return s
 }
 
-// Poll does not block. It returns a connection once, and if called again, looks for another.
-func (s *Search) Poll(servers []string, hello func() []byte) link.Conn {
+// Poll does not block. It returns a connection once, with its server's welcome, and if called again, looks for another.
+func (s *Search) Poll(servers []string, hello func() []byte) (link.Conn, []byte) {
 	now := s.dialer.Now()
 	if len(s.attempts) < maxAttempts && !now.Before(s.nextAt) {
 		s.attempts = append(s.attempts, s.dialer.DialNth(servers, s.tries, s.Room, hello()))
@@ -56,12 +59,16 @@ func (s *Search) Poll(servers []string, hello func() []byte) link.Conn {
 			continue
 		}
 		s.attempts, s.nextAt = slices.Delete(s.attempts, i, i+1), now.Add(retryAfter/2)
-		if conn != nil {
-			s.Cancel()
+		if errors.As(err, new(Permanent)) {
+			s.Refusal = err
 		}
-		return conn
+		if conn == nil {
+			break
+		}
+		s.Cancel()
+		return conn, attempt.Welcome()
 	}
-	return nil
+	return nil, nil
 }
 
 // Cancel ends every dial.

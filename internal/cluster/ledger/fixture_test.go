@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"net"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/afterimage/afterimage/internal/cluster/partition"
 )
 
 const maxPayload = 8 << 10
@@ -77,8 +80,10 @@ func newSite(t *testing.T, size int) *site {
 	return s
 }
 
-// leases is a game server's, on a connection of its own.
-func (s *site) leases() *Leases {
+// ledger is a game server's, on a connection of its own. It asks no running server about the world.
+func (s *site) ledger() *Ledger { return s.ledgerWith(func(*Config) {}) }
+
+func (s *site) ledgerWith(change func(*Config)) *Ledger {
 	var urls []string
 	for _, node := range s.nodes {
 		urls = append(urls, node.ClientURL())
@@ -89,20 +94,22 @@ func (s *site) leases() *Leases {
 	s.t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
 	check(s.t, err)
+	config := Config{Prefix: "test", Replicas: len(s.nodes), Server: rand.Text(), WallClock: time.Now, Log: slog.New(slog.DiscardHandler)}
+	change(&config)
+	spec := Spec{Start: config.WallClock(), Borders: partition.Map{{0, 1}}}
+	rand.Read(spec.Key[:])
 	var l *Ledger
 	until(s.t, "the stream is open", func() bool {
-		l, err = Open(s.t.Context(), js, "test", len(s.nodes))
+		l, err = Open(s.t.Context(), js, config, spec)
 		return err == nil
 	})
-	b, err := l.WatchLeases(3)
-	check(s.t, err)
-	return b
+	return l
 }
 
-func (s *site) claim(b *Leases, region int, length time.Duration) (h *Holder) {
+func (s *site) claim(l *Ledger, region int, length time.Duration) (h *Holder) {
 	until(s.t, "the region is claimed", func() bool {
 		var err error
-		h, err = b.Claim(s.t.Context(), region, Lease{Length: length})
+		h, err = l.Claim(s.t.Context(), region, "", length)
 		return err == nil
 	})
 	return h
@@ -132,7 +139,7 @@ func (s *site) history(h *Holder) (history *History) {
 // flush does what a holder that is not running has queued.
 func flush(ctx context.Context, h *Holder) error {
 	for t := h.dequeue(); t != nil; t = h.dequeue() {
-		if err := t(ctx); err != nil {
+		if err := h.do(ctx, t); err != nil {
 			return err
 		}
 	}
@@ -144,7 +151,7 @@ func sealed(text string) func() []byte { return func() []byte { return []byte(te
 // large takes several messages.
 func large(text string) string { return text + strings.Repeat(" ", 2*maxPayload) }
 
-func texts(entries []Entry) (all []string) {
+func texts(entries []*Entry) (all []string) {
 	for _, e := range entries {
 		all = append(all, strings.TrimSpace(string(e.Data)))
 	}

@@ -1,67 +1,77 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
 const (
-	// writeHeader names a write, so that one whose answer was lost can be recognised.
-	writeHeader = "Afterimage-Write"
-	// maxQueued is how many writes may wait before a region should hand over no more.
-	maxQueued = 64
+	// maxQueued is how many writes may wait, and maxWait for how long, before a region should hand over no more.
+	maxQueued, maxWait = 64, 500 * time.Millisecond
 	// purgeInterval is how often handovers that nobody needs are removed.
 	purgeInterval = 5 * time.Second
+	// numberBits is the room for a holder's count of entries, below its epoch. A count that outgrows it does no harm,
+	// since the next epoch is later by a millisecond for each such step.
+	numberBits = 20
 )
 
 // ErrDeposed means that another server has claimed the region.
 var ErrDeposed = errors.New("the lease ran out, and another server has taken the region")
 
-// A Holder writes for one region, in order, for as long as it has the lease.
-type Holder struct {
-	leases *Leases
-	ledger *Ledger
-	region int
-
-	// These belong to Run.
-	lease         Lease
-	newest        uint64 // of the region's messages
-	writes        int
-	checkpointSeq uint64
-	// lastHandover has the last handover to each region that may still be stored.
-	lastHandover map[int]uint64
-
-	wake     wait.Signal
-	storing  atomic.Bool // a checkpoint
-	writeErr atomic.Pointer[error]
-
-	mu        sync.Mutex
-	queue     []task
-	renewedAt time.Time // when the last renewal that worked was first sent
-}
-
-type task func(context.Context) error
-
 var errReleased = errors.New("the region was released")
 
-func newHolder(ls *Leases, region int, lease Lease, newest uint64) *Holder {
-	return &Holder{
-		leases: ls, ledger: ls.ledger, region: region, lease: lease, newest: newest,
-		lastHandover: map[int]uint64{}, wake: wait.NewSignal(),
-	}
+// A Holder writes for one region, in order, for as long as it has the lease.
+type Holder struct {
+	ledger *Ledger
+	region int
+	length time.Duration
+	prefix int64
+
+	// These belong to Run.
+	lease  Lease
+	newest uint64 // the sequence number of the region's last message
+	writes int
+	number uint64 // of the last entry
+	// These two are all that a restore could need of the region's entries.
+	checkpoint *Entry
+	handovers  []*Entry
+
+	wake     wait.Signal
+	epoch    atomic.Int64
+	writeErr atomic.Pointer[error]
+
+	mu    sync.Mutex
+	queue []task
+	// These are when the last renewal that worked was first sent, and likewise the last request for an extension.
+	renewedAt, extendedAt time.Time
+	// storingSince is set while a checkpoint is queued or being stored.
+	storingSince, restoredAt time.Time
 }
 
-// Epoch returns the lease's epoch.
-func (h *Holder) Epoch() int64 { return h.lease.Epoch }
+// A task is repeated if it ends with errConflict, once the Holder has stored its records again.
+type task func(context.Context) error
+
+func newHolder(l *Ledger, region int, lease Lease, newest uint64) *Holder {
+	h := &Holder{
+		ledger: l, region: region, length: lease.Length, prefix: lease.Prefix, lease: lease, newest: newest,
+		number: uint64(lease.Epoch) << numberBits, wake: wait.NewSignal(),
+	}
+	h.epoch.Store(lease.Epoch)
+	return h
+}
+
+// Epoch returns the lease's epoch. It rises if the Holder has had to take the region back from a younger world.
+func (h *Holder) Epoch() int64 { return h.epoch.Load() }
+
+// Prefix is a small number that no other holder of any region has had.
+func (h *Holder) Prefix() int64 { return h.prefix }
 
 func (h *Holder) sinceRenewal() time.Duration {
 	h.mu.Lock()
@@ -70,21 +80,32 @@ func (h *Holder) sinceRenewal() time.Duration {
 }
 
 // Valid reports whether no other server can have the region now. It allows for clocks that run at different speeds.
-func (h *Holder) Valid() bool { return h.sinceRenewal() < h.lease.Length*(renewals-1)/renewals }
+func (h *Holder) Valid() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return min(time.Since(h.renewedAt), time.Since(h.extendedAt)) < h.length-Renewal(h.length)
+}
 
-// Responsive reports whether writes are getting through.
+// Responsive reports whether a handover would be stored at once. It is false for a while after a loss of data, in which
+// a former holder may take itself for the present one.
 func (h *Holder) Responsive() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.queue) < maxQueued && time.Since(h.renewedAt) < 2*h.lease.Length/renewals
+	return len(h.queue) < maxQueued && time.Since(h.renewedAt) < 2*Renewal(h.length) &&
+		(h.storingSince.IsZero() || time.Since(h.storingSince) < maxWait) && time.Since(h.restoredAt) > 2*Renewal(h.length)
 }
 
-// WriteError returns why the write under way has not got through, or nil.
-func (h *Holder) WriteError() error {
-	if err := h.writeErr.Load(); err != nil {
-		return *err
-	}
-	return nil
+// Storing returns for how long the last checkpoint has waited to be stored, if it still does.
+func (h *Holder) Storing() (time.Duration, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return time.Since(h.storingSince), !h.storingSince.IsZero()
+}
+
+func (h *Holder) setTime(field *time.Time, t time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	*field = t
 }
 
 func (h *Holder) enqueue(t task) {
@@ -103,37 +124,53 @@ func (h *Holder) dequeue() (t task) {
 	return t
 }
 
-// StoreHandover queues a handover to another region. encode runs on Run's goroutine.
+// newEntry puts off the encoding, so that it runs on Run's goroutine.
+func (h *Holder) newEntry(to int, encode func() []byte) func() *Entry {
+	return sync.OnceValue(func() *Entry {
+		h.number++
+		return &Entry{From: h.region, To: to, Number: h.number, Data: encode()}
+	})
+}
+
+// StoreHandover queues a handover to another region.
 func (h *Holder) StoreHandover(to int, encode func() []byte) {
+	entry := h.newEntry(to, encode)
 	h.enqueue(func(ctx context.Context) error {
-		_, err := h.store(ctx, handovers(h.region, to), encode())
-		h.lastHandover[to] = h.newest
+		err := h.store(ctx, entry())
+		if err == nil {
+			h.handovers = append(h.handovers, entry())
+		}
 		return err
 	})
 }
 
-// Storing reports whether the last checkpoint has yet to be stored.
-func (h *Holder) Storing() bool { return h.storing.Load() }
-
 // StoreCheckpoint queues a checkpoint that includes the handovers from each region up to its mark.
 func (h *Holder) StoreCheckpoint(encode func() []byte, marks map[int]uint64) {
-	h.storing.Store(true)
+	entry := h.newEntry(itself, encode)
+	h.setTime(&h.storingSince, time.Now())
 	h.enqueue(func(ctx context.Context) error {
-		defer h.storing.Store(false)
-		first, err := h.store(ctx, checkpointOf(h.region), encode())
-		if err == nil {
-			h.lease.Marks, h.checkpointSeq = marks, h.newest
-			_ = h.ledger.purge(ctx, checkpointOf(h.region), first) // or the next one will
+		if err := h.store(ctx, entry()); err != nil {
+			return err
 		}
-		return err
+		h.lease.Marks, h.checkpoint = marks, entry()
+		h.setTime(&h.storingSince, time.Time{})
+		_ = h.ledger.purge(ctx, checkpointOf(h.region), h.checkpoint.first) // or the next one will
+		return nil
+	})
+}
+
+// Close has other regions hand nothing more to this holder, and names its successor, if there is one.
+func (h *Holder) Close(successor string) {
+	h.enqueue(func(ctx context.Context) error {
+		h.lease.Closing, h.lease.Successor = true, successor
+		return h.renew(ctx)
 	})
 }
 
 // Release ends Run once all else is stored, and lets another server have the region at once.
 func (h *Holder) Release() {
 	h.enqueue(func(ctx context.Context) error {
-		h.lease.Released = true
-		return errors.Join(h.renew(ctx), errReleased)
+		return cmp.Or(h.writeLease(ctx, true), errReleased)
 	})
 }
 
@@ -142,11 +179,11 @@ func (h *Holder) Run(ctx context.Context) error {
 	idle, purged := time.NewTimer(0), time.Now()
 	defer idle.Stop()
 	for {
-		err := h.renewIfDue(ctx)
+		err := h.do(ctx, h.renewIfDue)
 		if t := h.dequeue(); err == nil && t != nil {
-			err = t(ctx)
+			err = h.do(ctx, t)
 		} else if err == nil {
-			idle.Reset(h.lease.Length/renewals - h.sinceRenewal())
+			idle.Reset(Renewal(h.length) - h.sinceRenewal())
 			select {
 			case <-idle.C:
 			case <-h.wake:
@@ -166,76 +203,18 @@ func (h *Holder) Run(ctx context.Context) error {
 	}
 }
 
-func (h *Holder) renewIfDue(ctx context.Context) error {
-	if h.sinceRenewal() < h.lease.Length/renewals {
-		return nil
-	}
-	return h.renew(ctx)
-}
-
-func (h *Holder) renew(ctx context.Context) error {
-	data, _ := json.Marshal(h.lease) // it has no field that could fail
-	sent := time.Now()
-	if err := h.write(ctx, h.ledger.rollup(leaseOf(h.region), data)); err != nil {
-		return err
-	}
-	h.leases.record(h.region, h.newest, data)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.renewedAt = sent
-	return nil
-}
-
-// store returns the sequence number of an entry's first part. The entry counts from its last.
-func (h *Holder) store(ctx context.Context, subject string, entry []byte) (first uint64, err error) {
-	name := fmt.Sprint(h.lease.Epoch, ".", h.writes)
-	for msg := range Split(h.ledger.js.Conn(), h.ledger.records+subject, name, entry) {
-		if err = h.renewIfDue(ctx); err == nil {
-			err = h.write(ctx, msg)
-		}
-		if err != nil {
-			return 0, err
-		} else if first == 0 {
-			first = h.newest
-		}
-	}
-	return first, nil
-}
-
-// write stores a message exactly once, however many answers are lost.
-func (h *Holder) write(ctx context.Context, msg *nats.Msg) error {
-	h.writes++
-	name := fmt.Sprint(h.lease.Epoch, ".", h.writes)
-	msg.Header.Set(writeHeader, name)
-	defer h.writeErr.Store(nil)
-	for ctx.Err() == nil {
-		seq, err := h.ledger.publish(ctx, msg, everythingOf(h.region), h.newest)
-		if err == nil {
-			h.newest = seq
-			return nil
-		}
-		h.writeErr.Store(&err)
-		switch found, err := h.ledger.last(ctx, everythingOf(h.region)); {
-		case err == nil && found.Header.Get(writeHeader) == name:
-			h.newest = found.Sequence
-			return nil
-		case err == nil && found.Sequence != h.newest:
-			return ErrDeposed
-		}
-		wait.Sleep(ctx, retryWait)
-	}
-	return ctx.Err()
-}
-
 // purgeHandovers removes the handovers that the checkpoints of both regions account for.
 func (h *Holder) purgeHandovers(ctx context.Context) {
-	for to, last := range h.lastHandover {
-		theirs, _ := h.leases.Lease(to)
-		upTo := min(theirs.Marks[h.region], h.checkpointSeq)
-		if h.ledger.purge(ctx, handovers(h.region, to), upTo+1) != nil {
-			return
-		} else if upTo >= last {
-			delete(h.lastHandover, to)
+	last := map[int]*Entry{}
+	for _, e := range h.handovers {
+		if theirs, _ := h.ledger.Lease(e.To); h.checkpoint != nil && e.Number <= min(theirs.Marks[h.region], h.checkpoint.Number) {
+			last[e.To] = e
 		}
+	}
+	for to, upTo := range last {
+		if h.ledger.purge(ctx, handovers(h.region, to), upTo.last+1) != nil {
+			return
+		}
+		h.handovers = slices.DeleteFunc(h.handovers, func(e *Entry) bool { return e.To == to && e.Number <= upTo.Number })
 	}
 }

@@ -3,48 +3,109 @@
 //
 // All that a region writes lies under one subject prefix, and every write names the last before it. So a new holder's
 // first write shuts the old one out for good, and a handover is either stored under a valid lease or never happened.
-// Start at [Leases.Claim], which returns the [Holder] that writes for a region.
+// A holder also keeps what it has stored, and stores it again if NATS loses it. Start at [Open], and then at
+// [Ledger.Claim], which returns the [Holder] that writes for a region.
 package ledger
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/afterimage/afterimage/internal/transport/wait"
 )
 
-const (
-	// callTimeout limits one read or write, and retryWait follows one that has failed.
-	callTimeout = time.Second
-	retryWait   = 50 * time.Millisecond
-)
+// Config is one server's.
+type Config struct {
+	// Prefix starts the names of the stream and the subjects.
+	Prefix   string
+	Replicas int
+	Server   string
+	// Patience is how long to look for running servers, which may still be reconnecting to a NATS that has just started.
+	Patience time.Duration
+	// WallClock is read only to start the world's time, and for epochs.
+	WallClock func() time.Time
+	Log       *slog.Logger
+}
 
 // A Ledger is safe for concurrent use.
 type Ledger struct {
+	// Changed is notified when a region is released, or its holder names a successor.
+	Changed wait.Signal
+
+	config Config
 	js     jetstream.JetStream
 	stream jetstream.Stream
 	// What is stored under records is then published under echoes.
 	records, echoes string
+
+	spec  atomic.Pointer[Spec]
+	clock clock
+	// terms counts the changes of any lease's Term.
+	terms atomic.Int64
+
+	mu     sync.Mutex
+	leases []leaseState
+	// joinedAt is set if this server has given up a world of its own for this one.
+	joinedAt time.Time
+	// highest is the most that any claim is known to have taken.
+	highest counters
+	// vouchedFor says when each server last asked for more time.
+	vouchedFor map[string]time.Time
 }
 
-// Open makes the stream if there is none, and otherwise leaves it as it is.
-func Open(ctx context.Context, js jetstream.JetStream, prefix string, replicas int) (l *Ledger, err error) {
+// Open joins the world that is running or stored. If there is none, it starts one with the spec.
+func Open(ctx context.Context, js jetstream.JetStream, config Config, proposed Spec) (*Ledger, error) {
+	l := &Ledger{
+		Changed: wait.NewSignal(), config: config, js: js, vouchedFor: map[string]time.Time{},
+		records: config.Prefix + ".world.", echoes: config.Prefix + ".stored.",
+	}
+	var err error
+	if l.stream, err = l.ensureStream(ctx); err != nil {
+		return nil, err
+	}
+	running := l.survey(ctx)
+	if running == nil {
+		if running, err = l.startWorld(ctx, proposed); err != nil {
+			return nil, err
+		}
+	}
+	l.adopt(running)
+	if err := l.Settle(ctx); err != nil {
+		return nil, err
+	}
+	for subject, handler := range map[string]nats.MsgHandler{
+		l.echoes + leaseOf("*"): l.hearRenewal, l.surveySubject(): l.answerSurvey, l.vouchSubject(): l.vouch,
+	} {
+		if _, err := js.Conn().Subscribe(subject, handler); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// ensureStream leaves a stream that exists as it is, so that an operator can change it.
+func (l *Ledger) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, 4*callTimeout)
 	defer cancel()
-	l = &Ledger{js: js, records: prefix + ".world.", echoes: prefix + ".stored."}
-	if l.stream, err = js.Stream(ctx, prefix+"-world"); errors.Is(err, jetstream.ErrStreamNotFound) {
-		// With no direct gets, every read goes to the leader.
-		l.stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: prefix + "-world", Subjects: []string{l.records + ">"}, Replicas: replicas, AllowRollup: true,
-			RePublish: &jetstream.RePublish{Source: l.records + ">", Destination: l.echoes + ">"},
-		})
+	name := l.config.Prefix + "-world"
+	stream, err := l.js.Stream(ctx, name)
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return stream, err
 	}
-	return l, err
+	// With no direct gets, every read goes to the leader.
+	return l.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name: name, Subjects: []string{l.records + ">"}, Replicas: l.config.Replicas, AllowRollup: true,
+		RePublish: &jetstream.RePublish{Source: l.records + ">", Destination: l.echoes + ">"},
+	})
 }
 
 func everythingOf(region int) string { return fmt.Sprint(region, ".>") }
@@ -52,87 +113,9 @@ func leaseOf(region any) string      { return fmt.Sprint(region, ".lease") }
 func checkpointOf(region int) string { return fmt.Sprint(region, ".checkpoint") }
 func handovers(from, to any) string  { return fmt.Sprint(from, ".to.", to) }
 
-// last returns the newest message that matches. If there is none, its Sequence is 0.
-func (l *Ledger) last(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return orNone(l.stream.GetLastMsgForSubject(ctx, l.records+subject))
-}
-
-// next is last for the oldest after a sequence number.
-func (l *Ledger) next(ctx context.Context, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
-	defer cancel()
-	return orNone(l.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(l.records+subject)))
-}
-
-func orNone(msg *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return new(jetstream.RawStreamMsg), nil
-	}
-	return msg, err
-}
-
-// publish stores a message if the newest that matches fence is the one expected.
-func (l *Ledger) publish(ctx context.Context, msg *nats.Msg, fence string, expected uint64) (seq uint64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	ack, err := l.js.PublishMsg(ctx, msg,
-		jetstream.WithExpectLastSequenceForSubject(expected, l.records+fence), jetstream.WithRetryAttempts(0))
-	if err != nil {
-		return 0, err
-	}
-	return ack.Sequence, nil
-}
-
-// rollup returns a message that takes the place of all before it on its subject.
-func (l *Ledger) rollup(subject string, data []byte) *nats.Msg {
-	msg := nats.NewMsg(l.records + subject)
-	msg.Data = data
-	msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
-	return msg
-}
-
-// purge removes a subject's messages before a sequence number.
-func (l *Ledger) purge(ctx context.Context, subject string, before uint64) error {
-	if before <= 1 {
-		return nil // which NATS would take for no bound
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return l.stream.Purge(ctx, jetstream.WithPurgeSubject(l.records+subject), jetstream.WithPurgeSequence(before))
-}
-
-// LoadOrStore returns what every server of the world must agree on. If no server has stored that yet, it stores spec.
-func LoadOrStore[T any](ctx context.Context, l *Ledger, spec T) (stored T, err error) {
-	const subject = "charter"
-	found, err := l.last(ctx, subject)
-	if err != nil {
-		return stored, err
-	} else if found.Sequence != 0 {
-		err = json.Unmarshal(found.Data, &stored)
-		return stored, err
-	}
-	data, err := json.Marshal(spec)
-	if err == nil {
-		_, err = l.publish(ctx, l.rollup(subject, data), subject, 0)
-	}
-	return spec, err
-}
-
-// newEpoch returns a number above all that it has returned to anyone before.
-func (l *Ledger) newEpoch(ctx context.Context) (int64, error) {
-	const subject = "epoch"
-	found, err := l.last(ctx, subject)
-	if err != nil {
-		return 0, err
-	}
-	var epoch int64
-	if found.Sequence != 0 {
-		if epoch, err = strconv.ParseInt(string(found.Data), 10, 64); err != nil {
-			return 0, err
-		}
-	}
-	_, err = l.publish(ctx, l.rollup(subject, strconv.AppendInt(nil, epoch+1, 10)), subject, found.Sequence)
-	return epoch + 1, err
+// regionOf returns the region that wrote to a subject.
+func regionOf(subject, prefix string) (int, bool) {
+	number, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
+	region, err := strconv.Atoi(number)
+	return region, err == nil && region >= 0
 }

@@ -14,7 +14,7 @@ import (
 func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, 1), t.Context()
-	old, neighbour := s.claim(s.leases(), 0, 100*time.Millisecond), s.claim(s.leases(), 1, time.Hour)
+	old, neighbour := s.claim(s.ledger(), 0, 100*time.Millisecond), s.claim(s.ledger(), 1, time.Hour)
 	old.StoreHandover(1, sealed("before"))
 	old.StoreCheckpoint(sealed(large("stored")), nil)
 	old.StoreHandover(1, sealed(large("out")))
@@ -22,14 +22,14 @@ func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 	neighbour.StoreHandover(0, sealed(large("in")))
 	check(t, flush(ctx, neighbour))
 	for _, subject := range []string{checkpointOf(0), handovers(0, 1)} {
-		for part := range Split(old.ledger.js.Conn(), old.ledger.records+subject, "cut", []byte(large("short"))) {
+		for part := range Split(old.ledger.records+subject, "cut", []byte(large("short")), 0) {
 			check(t, old.write(ctx, part))
 			break
 		}
 	}
 
-	b := s.leases()
-	if _, err := b.Claim(ctx, 1, Lease{Length: time.Hour}); !errors.Is(err, errTaken) {
+	b := s.ledger()
+	if _, err := b.Claim(ctx, 1, "", time.Hour); !errors.Is(err, errTaken) {
 		t.Errorf("claiming a region whose lease holds: %v", err)
 	}
 	successor := s.claim(b, 0, time.Hour)
@@ -47,23 +47,10 @@ func TestASuccessorReadsWholeEntriesAndShutsOutTheLastHolder(t *testing.T) {
 	}
 }
 
-func TestRegionsCanBeClaimedAgainAfterNATSHasLostItsLastWrites(t *testing.T) {
-	t.Parallel()
-	s, ctx := newSite(t, 1), t.Context()
-	b := s.leases()
-	old := s.claim(b, 0, 50*time.Millisecond)
-	check(t, b.ledger.js.DeleteStream(ctx, "test-world"))
-	s.leases()
-	if err := old.Run(ctx); !errors.Is(err, ErrDeposed) {
-		t.Errorf("the holder ended with %v", err)
-	}
-	s.claim(b, 0, time.Hour)
-}
-
 func TestAHolderThatCannotWriteSaysWhy(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	h := s.claim(s.leases(), 0, time.Hour)
+	h := s.claim(s.ledger(), 0, time.Hour)
 	config := h.ledger.stream.CachedInfo().Config
 	config.MaxMsgSize = 1 << 10
 	_, err := h.ledger.js.UpdateStream(t.Context(), config)
@@ -81,20 +68,20 @@ func TestAHolderThatCannotWriteSaysWhy(t *testing.T) {
 func TestTheStreamKeepsOnlyWhatARestoreCouldNeed(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, 1), t.Context()
-	west, east := s.claim(s.leases(), 0, time.Hour), s.claim(s.leases(), 1, time.Hour)
+	west, east := s.claim(s.ledger(), 0, time.Hour), s.claim(s.ledger(), 1, time.Hour)
 	left := func() []string {
 		check(t, errors.Join(flush(ctx, east), east.renew(ctx), flush(ctx, west)))
 		until(t, "the marks are heard", func() bool {
-			lease, _ := west.leases.Lease(1)
+			lease, _ := west.ledger.Lease(1)
 			return lease.Marks[0] == east.lease.Marks[0]
 		})
 		west.purgeHandovers(ctx)
-		return texts(s.history(east).Handovers)
+		return texts(s.history(newHolder(east.ledger, 1, Lease{}, 0)).Handovers)
 	}
 	for range 5 {
 		west.StoreHandover(1, sealed(large("cargo")))
 		check(t, flush(ctx, west))
-		east.StoreCheckpoint(sealed(large("east")), map[int]uint64{0: west.newest})
+		east.StoreCheckpoint(sealed(large("east")), map[int]uint64{0: west.number})
 		if got := left(); len(got) == 0 {
 			t.Fatal("a handover was removed that its sender's checkpoint lacks")
 		}
@@ -106,8 +93,8 @@ func TestTheStreamKeepsOnlyWhatARestoreCouldNeed(t *testing.T) {
 	}
 	info, err := west.ledger.stream.Info(ctx)
 	check(t, err)
-	const epoch, leases, checkpointParts, unseen = 1, 2, 2 * 5, 1
-	if info.State.Msgs != epoch+leases+checkpointParts+unseen {
+	const spec, counters, leases, checkpointParts, unseen = 1, 1, 2, 2 * 5, 1
+	if info.State.Msgs != spec+counters+leases+checkpointParts+unseen {
 		t.Errorf("the stream holds %d messages", info.State.Msgs)
 	}
 }
@@ -119,10 +106,10 @@ func TestThreeServersKeepTheFenceAndTheOrderThoughTheirLeaderStops(t *testing.T)
 	defer tasks.Wait()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	boards := []*Leases{s.leases(), s.leases(), s.leases()}
+	boards := []*Ledger{s.ledger(), s.ledger(), s.ledger()}
 	holder, reader := s.claim(boards[0], 0, time.Hour), s.claim(boards[1], 1, time.Hour)
-	arrived, since := make(chan Entry, 1024), s.history(reader)
-	tasks.Go(func() { _ = reader.Follow(ctx, since, func(e Entry) { arrived <- e }) })
+	arrived, since := make(chan *Entry, 1024), s.history(reader)
+	tasks.Go(func() { _ = reader.Follow(ctx, since, func(e *Entry) { arrived <- e }) })
 
 	var want []string
 	// race has holders that all know the region's last write try the next, each on a subject of its own.
@@ -130,20 +117,20 @@ func TestThreeServersKeepTheFenceAndTheOrderThoughTheirLeaderStops(t *testing.T)
 		rivals, errs := make([]*Holder, len(boards)), make([]error, len(boards))
 		var racing sync.WaitGroup
 		for i, b := range boards {
-			rivals[i] = newHolder(b, 0, Lease{Epoch: int64(100*(round+1) + i), Length: time.Hour}, holder.newest)
+			rivals[i] = newHolder(b, 0, Lease{Epoch: holder.Epoch() + 1 + int64(i), Length: time.Hour}, holder.newest)
 			rivals[i].renewedAt = time.Now()
 			racing.Go(func() {
 				if i == 0 {
 					errs[i] = rivals[i].renew(ctx)
 				} else {
-					_, errs[i] = rivals[i].store(ctx, handovers(0, i), fmt.Append(nil, "race ", round))
+					errs[i] = rivals[i].store(ctx, rivals[i].newEntry(i, sealed(fmt.Sprint("race ", round)))())
 				}
 			})
 		}
 		racing.Wait()
 		winner := slices.Index(errs, nil)
 		for i, err := range errs {
-			if i != winner && !errors.Is(err, ErrDeposed) || winner < 0 {
+			if i != winner && !errors.Is(err, errConflict) || winner < 0 {
 				t.Fatalf("round %d ended with %v", round, errs)
 			}
 		}
@@ -167,7 +154,7 @@ func TestThreeServersKeepTheFenceAndTheOrderThoughTheirLeaderStops(t *testing.T)
 	}
 
 	until(t, "all have arrived", func() bool { return len(arrived) >= len(want) })
-	var got []Entry
+	var got []*Entry
 	for len(arrived) > 0 {
 		got = append(got, <-arrived)
 	}

@@ -10,10 +10,13 @@ import (
 // partHeader has an entry's name, the number of the part from 0, and the number of parts.
 const partHeader = "Afterimage-Part"
 
-// Split yields an entry as messages that NATS takes. No two entries on a subject may have the same name.
-func Split(conn *nats.Conn, subject, name string, entry []byte) iter.Seq[*nats.Msg] {
+// partBytes keeps a part from holding up a renewal on a slow link.
+const partBytes = 64 << 10
+
+// Split yields an entry as messages of a size. No two entries on a subject may have the same name.
+func Split(subject, name string, entry []byte, size int) iter.Seq[*nats.Msg] {
 	const least = 1 << 10
-	size := max(int(conn.MaxPayload())/2, least)
+	size = max(size, least)
 	return func(yield func(*nats.Msg) bool) {
 		count := max((len(entry)+size-1)/size, 1)
 		for i := range count {

@@ -5,15 +5,12 @@
 package mirror
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
 
-	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/codec"
 	"github.com/afterimage/afterimage/internal/protocol/entropy"
-	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/checkpoint"
@@ -22,51 +19,6 @@ import (
 
 // ErrDamaged reports a frame that no region of this build writes.
 var ErrDamaged = errors.New("a mirror frame cannot be decoded")
-
-// A Header starts a frame.
-type Header struct {
-	From int
-	// Epoch is that of the sender's lease.
-	Epoch int64
-	// Seq counts the frames. It runs on through a fresh start, or the loss of one could pass unnoticed.
-	Seq, Tick int64
-	// Fresh marks a fresh start, and WantsRestart asks for one in the other direction.
-	Fresh, WantsRestart bool
-}
-
-func (h *Header) append(dst []byte) []byte {
-	from := int64(h.From) << 2
-	if h.Fresh {
-		from |= 2
-	}
-	if h.WantsRestart {
-		from |= 1
-	}
-	for _, n := range [...]int64{from, h.Epoch, h.Seq, h.Tick} {
-		dst = binary.AppendUvarint(dst, uint64(n))
-	}
-	return dst
-}
-
-// A Frame is one tick's changes from one region.
-type Frame struct {
-	Header
-	Forwarded []server.Forwarded
-	body      []byte
-}
-
-// Parse reads all of a frame that needs no earlier one.
-func Parse(data []byte, regions int) (*Frame, error) {
-	s := wire.Scanner{Rest: data}
-	from := s.Index(4 * regions)
-	f := &Frame{Header: Header{from >> 2, s.Frame(), s.Frame(), s.Frame(), from&2 != 0, from&1 != 0}}
-	forwarded := s.Bytes(len(data))
-	f.body = s.Rest
-	if s.Err() != nil || persist.Unmarshal(forwarded, &f.Forwarded) != nil {
-		return nil, ErrDamaged
-	}
-	return f, nil
-}
 
 // An EndReason is why an entity is no longer mirrored.
 type EndReason uint8
@@ -91,6 +43,8 @@ type Entity struct {
 	past  [codec.MaxBasis][]int32
 	ticks [codec.MaxBasis]int64
 	count int
+	// summary is set for an entity that has come by name.
+	summary *summary
 
 	// These are the sender's.
 	entity    *world.Entity
@@ -121,13 +75,28 @@ const (
 // A coder codes entities in either direction.
 type coder struct {
 	codec.Coder
-	types []server.Unrestricted
-	basis codec.Basis
-	lanes []int32
+	types  []server.Unrestricted
+	byName bool
+	basis  codec.Basis
+	lanes  []int32
 }
 
 // code takes next from the sender, or fills it in for the receiver. Either way the entity then holds it.
 func (c *coder) code(m *Entity, next *state, tick int64) {
+	if !c.byName {
+		c.codeRow(m, next, tick)
+	}
+	if c.Flag(!m.sameExtras(next), chanceRare) {
+		if !c.byName {
+			c.codeRefs(&next.refs, c.types[m.Kind].Layout.MaxRefs)
+		}
+		c.Blob(&next.facts, m.facts, maxPersisted)
+		c.Blob(&next.local, m.local, maxPersisted)
+		m.refs, m.facts, m.local = slices.Clone(next.refs), next.facts, slices.Clone(next.local)
+	}
+}
+
+func (c *coder) codeRow(m *Entity, next *state, tick int64) {
 	l := c.types[m.Kind].Layout
 	if m.count == 0 {
 		c.Whole(l, next.row, next.blobs)
@@ -135,14 +104,25 @@ func (c *coder) code(m *Entity, next *state, tick int64) {
 		c.gatherBasis(m, tick)
 		c.Delta(l, next.row, next.blobs, &c.basis)
 	}
-	if c.Flag(!m.sameExtras(next), chanceRare) {
-		c.codeRefs(&next.refs, l.MaxRefs)
-		c.Blob(&next.facts, m.facts, maxPersisted)
-		c.Blob(&next.local, m.local, maxPersisted)
-		m.refs, m.facts, m.local = slices.Clone(next.refs), next.facts, slices.Clone(next.local)
-	}
 	m.blobs = append(m.blobs[:0], next.blobs...)
 	m.remember(l, next.row, tick)
+}
+
+func (c *coder) codeKind(kind int) int {
+	if c.byName {
+		return kind
+	}
+	return c.Bounded(kind, len(c.types)-1)
+}
+
+func (c *coder) chanceOfChange(m *Entity) uint32 {
+	switch {
+	case c.byName:
+		return chanceEven
+	case c.types[m.Kind].Layout.Status(m.row).Resting():
+		return chanceRare
+	}
+	return entropy.Certain - chanceRare
 }
 
 func (c *coder) gatherBasis(m *Entity, tick int64) {

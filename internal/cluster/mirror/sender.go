@@ -16,9 +16,6 @@ import (
 
 // A Sender writes the frames for one other region.
 type Sender struct {
-	// Forwarded messages go with the next frame.
-	Forwarded []server.Forwarded
-
 	coder
 	// entities are in the receiver's order. Those from known on are new to it.
 	entities []*Entity
@@ -30,6 +27,7 @@ type Sender struct {
 	next        state
 	packed      []byte
 	localWriter persist.Writer
+	fields      []int
 	intervals   []entropy.Interval
 	encoder     entropy.Encoder
 }
@@ -39,9 +37,11 @@ func NewSender(types []server.Unrestricted) *Sender {
 	return &Sender{coder: coder{types: types}, byID: map[uint64]*Entity{}, fresh: true}
 }
 
-// Restart forgets what the receiver has. Offer the dormant entities too before the next frame.
-func (s *Sender) Restart() {
+// Restart forgets what the receiver has, and says whether that is of another build. Offer the dormant entities too
+// before the next frame.
+func (s *Sender) Restart(byName bool) {
 	clear(s.byID)
+	s.byName = byName
 	s.entities, s.known, s.fresh = nil, 0, true
 }
 
@@ -49,7 +49,10 @@ func (s *Sender) Restart() {
 func (s *Sender) Fresh() bool { return s.fresh }
 
 // Idle reports whether there is nothing to send.
-func (s *Sender) Idle() bool { return len(s.entities) == 0 && len(s.Forwarded) == 0 }
+func (s *Sender) Idle() bool { return len(s.entities) == 0 }
+
+// Seq returns that of the next frame.
+func (s *Sender) Seq() int64 { return s.seq }
 
 // Offer includes an entity in the frame of a tick. One that is not offered drops out, unless it is dormant.
 func (s *Sender) Offer(e *world.Entity, epoch uint32, tick int64) {
@@ -61,8 +64,8 @@ func (s *Sender) Offer(e *world.Entity, epoch uint32, tick int64) {
 	m.entity, m.epoch, m.offeredIn = e, epoch, tick
 }
 
-// Frame encodes the changes of a tick. It fills in the header's Seq and Fresh.
-func (s *Sender) Frame(h Header) []byte {
+// Frame encodes the changes of a tick. It fills in the header's Seq, Fresh and ByName.
+func (s *Sender) Frame(h Header, messages []server.Forwarded) []byte {
 	s.Write(s.intervals[:0])
 	kept := s.entities[:0]
 	for _, m := range s.entities[:s.known] {
@@ -75,7 +78,7 @@ func (s *Sender) Frame(h Header) []byte {
 	for _, m := range s.entities[s.known:] {
 		s.Flag(true, chanceEven)
 		s.codeID(m.ID)
-		s.Bounded(m.Kind, len(s.types)-1)
+		s.codeKind(m.Kind)
 		s.capture(m)
 		s.code(m, &s.next, h.Tick)
 		kept = append(kept, m)
@@ -87,9 +90,9 @@ func (s *Sender) Frame(h Header) []byte {
 	const spare = 16
 	s.encoder.Reset(entropy.Cost(s.intervals)/entropy.CostUnit/8 + spare)
 	s.encoder.Intervals(s.intervals)
-	forwarded, _ := persist.Marshal(&s.Forwarded) // only deep nesting fails
-	h.Seq, h.Fresh = s.seq, s.fresh
-	s.seq, s.fresh, s.Forwarded = s.seq+1, false, nil
+	forwarded, _ := persist.Marshal(&messages) // only deep nesting fails
+	h.Seq, h.Fresh, h.ByName = s.seq, s.fresh, s.byName
+	s.seq, s.fresh = s.seq+1, false
 	return append(wire.AppendBytes(h.append(nil), forwarded), s.encoder.Finish()...)
 }
 
@@ -101,19 +104,12 @@ func (s *Sender) update(m *Entity, tick int64) bool {
 		changed = !slices.Equal(s.next.row, m.row) || !slices.EqualFunc(s.next.blobs, m.blobs, bytes.Equal) ||
 			!m.sameExtras(&s.next)
 	}
-	if s.Flag(changed, m.chanceOfChange(s.types[m.Kind].Layout)) {
+	if s.Flag(changed, s.chanceOfChange(m)) {
 		s.code(m, &s.next, tick)
 	} else if s.Flag(reason != stays, chanceRare) {
 		s.Uniform(uint32(reason), uint32(HandedOver))
 	}
 	return reason == stays
-}
-
-func (m *Entity) chanceOfChange(l *schema.Layout) uint32 {
-	if l.Status(m.row).Resting() {
-		return chanceRare
-	}
-	return entropy.Certain - chanceRare
 }
 
 func (m *Entity) reason(tick int64) EndReason {
@@ -130,6 +126,18 @@ func (m *Entity) reason(tick int64) EndReason {
 
 // capture sets next to the present state of the world's entity.
 func (s *Sender) capture(m *Entity) {
+	if s.byName {
+		s.captureByName(m)
+	} else {
+		s.captureRow(m)
+	}
+	if facts := checkpoint.FactsOf(m.entity, m.epoch); m.facts == nil || !facts.Equal(&m.Facts) {
+		m.Facts = facts
+		s.next.facts, _ = persist.Marshal(&m.Facts) // only deep nesting fails
+	}
+}
+
+func (s *Sender) captureRow(m *Entity) {
 	e, typ, next := m.entity, &s.types[m.Kind], &s.next
 	l := typ.Layout
 	if m.count == 0 {
@@ -150,10 +158,6 @@ func (s *Sender) capture(m *Entity) {
 		}
 	}
 	next.refs, next.facts, next.local = typ.AppendRefs(next.refs[:0], e.Value), m.facts, nil
-	if facts := checkpoint.FactsOf(e, m.epoch); m.count == 0 || !facts.Equal(&m.Facts) {
-		m.Facts = facts
-		next.facts, _ = persist.Marshal(&m.Facts) // only deep nesting fails
-	}
 	// A rule may decide by any field.
 	if len(e.Kind.Rules) > 0 && len(typ.Local) > 0 {
 		s.localWriter.Reset()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
-	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
@@ -59,6 +58,14 @@ func (n *node) misfortune() {
 	}
 }
 
+func (s *sim) recoverAll() {
+	for _, n := range s.nodes {
+		if n.idle, n.slow = false, false; n.Region == nil {
+			n.start()
+		}
+	}
+}
+
 func TestPlayersAtACornerComeThroughAnyFailures(t *testing.T) {
 	t.Parallel()
 	for seed := range *chaosSeeds {
@@ -67,7 +74,7 @@ func TestPlayersAtACornerComeThroughAnyFailures(t *testing.T) {
 }
 
 func chaos(t *testing.T, seed uint64) {
-	s := newSimSending(t, []string{"clean", "bad"}[seed%2], partition.Map{{0}, nil, {0}}, []int{tickRate, 8}[seed/2%2])
+	s := newSimSending(t, []string{"clean", "bad"}[seed%2], corner, []int{tickRate, 8}[seed/2%2])
 	s.random = rand.New(rand.NewPCG(seed, 1))
 	var talkers []*talker
 	for _, name := range []string{"A", "B"} {
@@ -106,11 +113,7 @@ func chaos(t *testing.T, seed uint64) {
 		}
 		s.run(time.Duration(1+s.random.IntN(30)) * frameTime)
 	}
-	for _, n := range s.nodes {
-		if n.idle, n.slow = false, false; n.Region == nil {
-			n.start()
-		}
-	}
+	s.recoverAll()
 	for _, p := range s.players {
 		p.stick = stick{}
 	}

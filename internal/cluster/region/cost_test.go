@@ -26,7 +26,7 @@ var (
 	walkers   = afterimage.Entities[walker](crowdGame)
 )
 
-// A meter is a realm that counts what regions say to each other.
+// A meter is a Cluster that counts what regions say to each other.
 type meter struct {
 	regions                  []*region.Region
 	from                     int
@@ -45,8 +45,12 @@ func (m *meter) SendHandover(to int, compress func() []byte) {
 	m.regions[to].ReceiveHandover(m.from, m.seq, bundle)
 }
 
-func (m *meter) Reachable(int) bool { return true }
-func (m *meter) Servers() []string  { return nil }
+func (m *meter) TryCheckpoint() error   { return nil }
+func (m *meter) Running(int) bool       { return true }
+func (m *meter) Reachable(int) bool     { return true }
+func (m *meter) Takes(int, string) bool { return true }
+func (m *meter) Mixed() bool            { return false }
+func (m *meter) Servers() []string      { return nil }
 
 // BenchmarkFourRegions gives each region the large crowd's walkers, and so two borders of a kilometre. It reports what
 // one region costs beyond a lone server with as many, with no clients on either.
@@ -62,7 +66,7 @@ func BenchmarkFourRegions(b *testing.B) {
 	for i, server := range servers[:regions] {
 		r, err := region.New(server, region.Config{
 			Map: borders, ViewRadius: crowd.ViewRadius, Margin: crowd.ViewRadius / 4, Index: i, Epoch: int64(i + 1),
-			Log: slog.Default(),
+			Prefix: int64(i + 1), Tickets: new(region.Tickets), Log: slog.Default(),
 		}, m, 0)
 		check(b, err)
 		m.regions = append(m.regions, r)

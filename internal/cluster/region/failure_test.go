@@ -33,7 +33,7 @@ func TestCrashesAtAnyMomentLoseAndDuplicateNothing(t *testing.T) {
 				}
 			}
 		}
-		for range 200 {
+		for range 260 {
 			s.run(3 * frameTime)
 			switch n := s.nodes[s.random.IntN(len(s.nodes))]; {
 			case n.Region == nil:

@@ -2,6 +2,7 @@ package region_test
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -88,34 +89,6 @@ func TestDelegationEndsWithTheServerThatGrantedIt(t *testing.T) {
 		s.run(3 * time.Second)
 		if _, shown := p.rock(1); held() != 0 || stored != (shown != nil) || stored && shown.Pos.Z != 5 {
 			t.Errorf("stored %v: the client controls %d rocks, and shows %+v", stored, held(), shown)
-		}
-	}
-}
-
-// Each server has its own account of the changes, so a move may skip or repeat some. The value must still come right.
-func TestAReliableFieldComesRightAfterEveryCrossing(t *testing.T) {
-	for network, sendRate := range map[string]int{"clean": 7, "bad": tickRate} {
-		s := newSimSending(t, network, halves, sendRate)
-		e := rocks.Table(s.nodes[0].server).Spawn(rock{Pos: geom.Vec3{X: -5}})
-		p := s.join("Ann", geom.Vec3{X: -4})
-		s.run(2 * time.Second)
-		for crossing := range 6 {
-			r, _ := rocks.Table(s.nodes[0].server).Get(e)
-			to := 1 - crossing%2
-			p.stick.X = int8(16*to - 8)
-			for tick := range tickRate + 2*crossing {
-				if r.Hits++; tick == tickRate {
-					p.stick.X = 0
-				}
-				s.run(3 * frameTime)
-			}
-			p.stick.X = 0
-			s.run(3 * time.Second)
-			n, _ := p.where()
-			if _, shown := p.rock(0); shown.Hits != r.Hits || n.index != to || p.ownSpawns != 2 {
-				t.Fatalf("%s: in region %d, %d hits show as %d, with %d own spawns",
-					network, n.index, r.Hits, shown.Hits, p.ownSpawns)
-			}
 		}
 	}
 }
@@ -218,7 +191,7 @@ func TestARecordingOfARegionShowsWhatComesAndGoes(t *testing.T) {
 	check(t, replay.Update(0))
 	var seen []float32
 	for range 8 {
-		check(t, replay.Update(time.Second/2))
+		check(t, errors.Join(replay.Update(time.Second/2), replay.Update(0))) // a despawn follows its last reliable fields
 		for _, r := range rocks.View(replay.Client()).All() {
 			if replay.Position()%time.Second == time.Second/2 {
 				seen = append(seen, r.Pos.X)

@@ -12,11 +12,14 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/client/redial"
+	"github.com/afterimage/afterimage/internal/cluster/build"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/cluster/region"
 	"github.com/afterimage/afterimage/internal/protocol/link"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/netsim"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 type (
@@ -43,6 +46,13 @@ type (
 		Age int32
 	}
 	purse struct{ Coins int32 }
+	// A drone's client moves it.
+	drone struct {
+		Pos  geom.Vec3 `net:"position,step=0.01"`
+		Laps int32
+	}
+	// A bell is the Number-th message of some series.
+	bell  struct{ Series, Number int32 }
 	stick struct {
 		X, Z   int8
 		Fire   bool `net:"press"`
@@ -66,14 +76,17 @@ const (
 )
 
 var (
-	game    = afterimage.NewSchema("regions", tickRate)
-	ships   = afterimage.Entities[ship](game, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
-	rocks   = afterimage.Entities[rock](game)
-	bullets = afterimage.Entities[bullet](game, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
-	purses  = afterimage.Entities[purse](game, afterimage.EntityConfig{Private: true})
-	sticks  = afterimage.Inputs[stick](game)
-	notes   = afterimage.Messages[note](game, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
-	riddles = afterimage.Requests[note, note](game, afterimage.RequestConfig{Name: "riddle"})
+	game     = afterimage.NewSchema("regions", tickRate)
+	ships    = afterimage.Entities[ship](game, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
+	rocks    = afterimage.Entities[rock](game)
+	bullets  = afterimage.Entities[bullet](game, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
+	purses   = afterimage.Entities[purse](game, afterimage.EntityConfig{Private: true})
+	drones   = afterimage.Entities[drone](game)
+	bells    = afterimage.Messages[bell](game)
+	payments = afterimage.Transfers[purse](game)
+	sticks   = afterimage.Inputs[stick](game)
+	notes    = afterimage.Messages[note](game, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
+	riddles  = afterimage.Requests[note, note](game, afterimage.RequestConfig{Name: "riddle"})
 )
 
 func fly(step *afterimage.Step, e afterimage.Entity, s *ship, in stick) {
@@ -109,6 +122,7 @@ type sim struct {
 	players []*player
 	// step runs after the fixture's own.
 	step func(*node, *afterimage.Step)
+	open func(*node)
 
 	timeouts  map[int64][]*netsim.Conn // by tick
 	seq       uint64
@@ -120,6 +134,15 @@ type sim struct {
 	// cut, if set, says which way frames are all dropped.
 	cut      func(from, to int) bool
 	sendRate int
+	// Frames take up to this many ticks, and keep their order.
+	frameDelay int
+	inFlight   []delayedFrame
+}
+
+type delayedFrame struct {
+	to    int
+	due   int64
+	frame []byte
 }
 
 type node struct {
@@ -137,6 +160,17 @@ type node struct {
 	unstored      []func()
 	checkpoint    []byte
 	checkpointSeq uint64
+	checkpointIn  int64 // a tick
+
+	// schema is what the node's next holder runs, and game its step, if that is not the fixture's.
+	schema *afterimage.Schema
+	game   func(*node, *afterimage.Step)
+	build  *build.Description
+	// A node that is moving has the lobby of its next holder. lingering are its former ones.
+	lobby     *region.Lobby
+	lingering []*region.Region
+	// tickOffset is by how much its clock is wrong.
+	tickOffset int64
 }
 
 func newSim(t *testing.T, network string, borders partition.Map) *sim {
@@ -150,7 +184,7 @@ func newSimSending(t *testing.T, network string, borders partition.Map, sendRate
 	s.network, err = netsim.Named(network)
 	check(t, err)
 	for i := range borders.Len() {
-		s.nodes = append(s.nodes, &node{sim: s, index: i})
+		s.nodes = append(s.nodes, &node{sim: s, index: i, schema: game})
 		s.nodes[i].start()
 	}
 	return s
@@ -166,25 +200,66 @@ func (f failOnError) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (n *node) start() {
-	log := slog.New(slog.NewTextHandler(failOnError{n.sim}, nil))
-	var err error
-	n.server, err = afterimage.NewServer(game, afterimage.ServerConfig{
+func (n *node) newServer(log *slog.Logger) *afterimage.Server {
+	server, err := afterimage.NewServer(n.schema, afterimage.ServerConfig{
 		ViewRadius: viewRadius, SendRate: n.sendRate, Workers: 1, Logger: log,
 	})
 	check(n.t, err)
-	n.epoch++
-	n.Region, err = region.New(n.server, region.Config{
-		Map: n.borders, Key: region.Key{7}, PlayerData: reflect.TypeFor[*account](), ViewRadius: viewRadius,
-		Margin: 10, Index: n.index, Epoch: n.epoch, Log: log,
-	}, n, n.tick)
+	return server
+}
+
+func (s *sim) tickets() *region.Tickets {
+	return &region.Tickets{Key: region.Key{7}, Now: func() time.Duration { return s.now.Sub(time.Unix(1e9, 0)) }, Grace: 15 * time.Second}
+}
+
+var playerData = reflect.TypeFor[*account]()
+
+func (n *node) start() {
+	log := slog.New(slog.NewTextHandler(failOnError{n.sim}, nil))
+	var err error
+	n.build, err = region.Describe(n.newServer(log), playerData)
 	check(n.t, err)
-	n.rule = afterimage.NewRule(rocks.Table(n.server), func(r *rock) bool { return r.stealthy },
-		func(hasRadar, stealthy bool) bool { return hasRadar || !stealthy })
+	n.epoch++
+	n.server = n.newServer(log)
+	n.Region, err = region.New(n.server, region.Config{
+		Map: n.borders, Tickets: n.tickets(), PlayerData: playerData, ViewRadius: viewRadius,
+		Margin: 10, Index: n.index, Epoch: n.epoch, Prefix: n.epoch, Build: n.build.ID, Lobby: n.lobby, Log: log,
+	}, n, n.tick+n.tickOffset)
+	check(n.t, err)
+	if n.lobby = nil; n.schema == game {
+		n.rule = afterimage.NewRule(rocks.Table(n.server), func(r *rock) bool { return r.stealthy },
+			func(hasRadar, stealthy bool) bool { return hasRadar || !stealthy })
+	}
+	if n.open != nil {
+		n.open(n)
+	}
 	since := slices.DeleteFunc(slices.Clone(n.handovers), func(h region.Handover) bool {
-		return h.To != n.index && (h.From != n.index || h.Seq < n.checkpointSeq)
+		return h.To != n.index && (h.From != n.index || h.Number < n.checkpointSeq)
 	})
 	check(n.t, n.Restore(n.checkpoint, since, n.now))
+}
+
+// beginMove has the region move as planned, to a holder that runs the node's schema.
+func (n *node) beginMove() {
+	greeter := n.newServer(nil)
+	_, err := region.Describe(greeter, playerData)
+	check(n.t, err)
+	n.lobby = region.NewLobby(n.tickets(), unwrap.Server(greeter))
+	n.BeginMove(true)
+}
+
+// continueMove runs once a tick. The next holder starts a tick after the last has stopped.
+func (n *node) continueMove() {
+	n.lingering = slices.DeleteFunc(n.lingering, func(r *region.Region) bool { return !r.Linger(n.now) })
+	switch {
+	case n.lobby == nil:
+	case n.Region == nil:
+		n.start()
+	case n.ReadyToMove():
+		n.keep(n.Move())
+		n.store()
+		n.Region, n.lingering = nil, append(n.lingering, n.Region)
+	}
 }
 
 // crash loses some of the last writes, and tells nobody.
@@ -202,31 +277,69 @@ func (n *node) store() {
 	n.unstored = nil
 }
 
-func (n *node) takeCheckpoint() {
-	compress, _, err := n.Checkpoint()
+func (n *node) takeCheckpoint() { n.keep(n.Checkpoint()) }
+
+func (n *node) TryCheckpoint() error {
+	if n.tick-n.checkpointIn >= tickRate/4 {
+		n.takeCheckpoint()
+	}
+	return nil
+}
+
+func (n *node) keep(compress func() []byte, _ map[int]uint64, err error) {
 	check(n.t, err)
+	n.checkpointIn = n.tick
 	n.unstored = append(n.unstored, func() { n.checkpoint, n.checkpointSeq = compress(), n.seq })
 }
 
 func (n *node) SendHandover(to int, compress func() []byte) {
 	n.unstored = append(n.unstored, func() {
-		h := region.Handover{From: n.index, To: to, Seq: n.seq, Data: compress()}
+		h := region.Handover{From: n.index, To: to, Number: n.seq, Data: compress()}
 		if n.handovers = append(n.handovers, h); n.nodes[to].Region != nil {
-			n.nodes[to].ReceiveHandover(h.From, h.Seq, h.Data)
+			n.nodes[to].ReceiveHandover(h.From, h.Number, h.Data)
 		}
 	})
 }
 
 func (n *node) SendMirrorFrame(to int, frame []byte) {
-	if n.nodes[to].Region != nil && n.random.Float64() >= n.mirrorLoss && (n.cut == nil || !n.cut(n.index, to)) {
-		n.nodes[to].ReceiveMirrorFrame(frame)
+	if n.random.Float64() >= n.mirrorLoss && (n.cut == nil || !n.cut(n.index, to)) {
+		due := n.tick
+		if n.frameDelay > 0 {
+			due += int64(n.random.IntN(n.frameDelay + 1))
+		}
+		n.inFlight = append(n.inFlight, delayedFrame{to, due, frame})
+		n.deliverFrames()
 	}
 }
 
-func (n *node) Reachable(int) bool { return !n.cutOff }
-func (n *node) Servers() []string  { return []string{"http://here"} }
+func (s *sim) deliverFrames() {
+	waits := map[int]bool{}
+	s.inFlight = slices.DeleteFunc(s.inFlight, func(f delayedFrame) bool {
+		if waits[f.to] = waits[f.to] || f.due > s.tick; !waits[f.to] && s.nodes[f.to].Region != nil {
+			s.nodes[f.to].ReceiveMirrorFrame(f.frame)
+		}
+		return !waits[f.to]
+	})
+}
+
+func (n *node) Running(to int) bool   { return n.nodes[to].Region != nil }
+func (n *node) Reachable(to int) bool { return !n.cutOff && n.nodes[to].lobby == nil }
+
+func (n *node) Takes(to int, typeName string) bool {
+	return !n.Mixed() || n.nodes[to].build.Refusals(n.build)[typeName] == ""
+}
+
+func (n *node) Mixed() bool {
+	return slices.ContainsFunc(n.nodes, func(other *node) bool { return other.build != nil && other.build.ID != n.build.ID })
+}
+
+func (n *node) Servers() []string { return []string{"http://here"} }
 
 func (n *node) play(step *afterimage.Step) {
+	if n.game != nil {
+		n.game(n, step)
+		return
+	}
 	for peer := range n.server.Joined() {
 		ships.Table(n.server).SpawnFor(peer, ship{Pos: n.startOf(peer), Name: peer.Data().(*account).name, Gold: 77})
 		purses.Table(n.server).SpawnFor(peer, purse{5})
@@ -266,6 +379,7 @@ func (s *sim) run(d time.Duration) {
 
 func (s *sim) runTick() {
 	s.tick++
+	s.deliverFrames()
 	for _, conn := range s.timeouts[s.tick] {
 		conn.Break(errors.New("timed out"))
 	}
@@ -282,6 +396,7 @@ func (s *sim) runTick() {
 		default:
 			check(s.t, n.Tick(s.now, n.play))
 		}
+		s.nodes[i].continueMove()
 	}
 }
 
@@ -313,6 +428,7 @@ type player struct {
 	sim     *sim
 	account *account
 	start   geom.Vec3
+	peer    *afterimage.Peer
 	stick   stick
 	onFrame func()
 	err     error
@@ -338,7 +454,7 @@ func (s *sim) join(name string, start geom.Vec3) *player {
 	check(s.t, client.Start(&redial.Conn{
 		Inner: near, Grace: 15 * time.Second, Now: func() time.Time { return s.now },
 		DialRoom: func(_, room string, hello []byte) redial.Attempt {
-			return &dial{s, room, hello, s.now.Add(3 * s.network.RoundTrip)}
+			return &dial{sim: s, room: room, hello: hello, doneAt: s.now.Add(3 * s.network.RoundTrip)}
 		},
 	}, welcome))
 	afterimage.Predict(ships.View(client), sticks.Outbox(client), fly)
@@ -356,28 +472,36 @@ func (n *node) connect() (far, near *netsim.Conn) {
 
 type dial struct {
 	*sim
-	room   string
-	hello  []byte
-	doneAt time.Time
+	room           string
+	hello, welcome []byte
+	doneAt         time.Time
 }
 
-func (d *dial) Cancel() {}
+func (d *dial) Cancel()         {}
+func (d *dial) Welcome() []byte { return d.welcome }
 
 func (d *dial) Result() (link.Conn, error) {
 	if d.now.Before(d.doneAt) {
 		return nil, nil
 	}
-	index, _ := region.OfRoom(d.room, len(d.nodes))
+	index, next, _ := region.OfRoom(d.room, len(d.nodes))
 	n := d.nodes[index]
-	if n.Region == nil {
+	var to interface {
+		rooms.Acceptor
+		rooms.Resumer
+	} = n.Region
+	if next && n.lobby != nil {
+		to = n.lobby
+	} else if n.Region == nil {
 		return nil, errors.New("the region is down")
 	}
-	if _, err := n.Greet(d.hello); err != nil {
+	var err error
+	if d.welcome, err = to.Greet(d.hello); err != nil {
 		return nil, redial.NewPermanent(err)
 	}
 	hello, _ := wire.ParseHandshake(d.hello, "client")
 	far, near := n.connect()
-	n.Resume(far, hello.Resume)
+	to.Resume(far, hello.Resume)
 	return near, nil
 }
 
@@ -438,6 +562,17 @@ func (p *player) where() (*node, *afterimage.Peer) {
 		}
 	}
 	return nil, nil
+}
+
+// peers returns the latest of each player's, which may be on another server or between two.
+func (s *sim) peers() (all []*afterimage.Peer) {
+	for _, p := range s.players {
+		if _, peer := p.where(); peer != nil {
+			p.peer = peer
+		}
+		all = append(all, p.peer)
+	}
+	return all
 }
 
 // pace has the player run to and fro along X, turning at a distance from zero.

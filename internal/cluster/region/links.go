@@ -1,22 +1,18 @@
 package region
 
 import (
-	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
-	"github.com/afterimage/afterimage/internal/cluster/partition"
-	"github.com/afterimage/afterimage/internal/server"
 )
 
 const (
-	// maxWaitingFrames bounds the frames from one region. The oldest make way, which costs a fresh start.
+	// maxWaitingFrames bounds the frames for each link. The oldest make way, which costs a fresh start.
 	maxWaitingFrames = 32
 	// A region whose last frame is older than this many ticks is not waited for.
 	promptTicks = 2
-	// maxForwardedAge stops a message that keeps missing its entity.
-	maxForwardedAge = 2 * time.Second
 )
 
 // mirrors has a region's links to the others that it has exchanged anything with.
@@ -26,6 +22,9 @@ type mirrors struct {
 	expiring     []uint64 // entity IDs
 	orphans      map[orphan]*mirror.Entity
 	frameArrived chan struct{}
+	// doomed are the mirrors that were destroyed while a message about them waited for the next frame.
+	doomed    []uint64
+	linkCount atomic.Int64
 }
 
 type link struct {
@@ -34,12 +33,15 @@ type link struct {
 	receiver *mirror.Receiver
 	// These are ticks. receivedIn is the other region's own.
 	sentIn, restartedIn, receivedIn int64
-	restartWanted                   bool
+	restartWanted, owesAck          bool
+	// build is the other region's, as last heard.
+	build int64
 }
 
 func (r *Region) link(region int) *link {
 	if r.byRegion[region] == nil {
-		l := &link{region: region, sender: mirror.NewSender(r.types), receiver: mirror.NewReceiver(r.types)}
+		l := &link{region: region, sender: mirror.NewSender(r.types), receiver: mirror.NewReceiver(r.types, r.config.Build)}
+		r.linkCount.Add(1)
 		r.byRegion[region], r.links = l, append(r.links, l)
 	}
 	return r.byRegion[region]
@@ -50,7 +52,8 @@ func (r *Region) restartLinks() (fresh bool) {
 	for _, l := range r.links {
 		// Requests keep coming until the fresh start has arrived.
 		if l.restartWanted && r.tick()-l.restartedIn > r.ticksIn(time.Second/4) {
-			l.sender.Restart()
+			l.sender.Restart(l.build != r.config.Build)
+			r.router.Resend(l.region)
 			l.restartedIn = r.tick()
 		}
 		l.restartWanted, fresh = false, fresh || l.sender.Fresh()
@@ -58,32 +61,21 @@ func (r *Region) restartLinks() (fresh bool) {
 	return fresh
 }
 
-// forward queues a message from the game for the keeper of its entity, or for the regions that can see that.
-func (r *Region) forward(message server.Forwarded) {
-	enqueue := func(to int) {
-		sender := r.link(to).sender
-		sender.Forwarded = append(sender.Forwarded, message)
-	}
-	switch e := r.world.Find(message.Entity); {
-	case e == nil || !e.Kind.Placed || r.tick()-message.Tick > r.ticksIn(maxForwardedAge):
-	case !message.ToKeeper:
-		at, reach := r.locate(e)
-		for _, other := range r.othersNear(partition.Box{Min: at, Max: at}, reach) {
-			enqueue(other)
-		}
-	case r.infoOf(e).keeper != r.config.Index:
-		enqueue(r.infoOf(e).keeper)
-	}
-}
-
 // sendMirrors gives an idle link a frame a second, so that the loss of its last changes is noticed.
 func (r *Region) sendMirrors() {
 	for _, l := range r.links {
-		if !l.sender.Idle() || l.sender.Fresh() || l.receiver.Lost() || r.tick()-l.sentIn >= r.ticksIn(time.Second) {
+		if lost := r.router.Expire(l.region, r.tick()-r.ticksIn(messageTime)); lost > 0 {
+			r.server.WarnOnce("messages are dropped, since their region has taken none for too long", "region", l.region)
+		}
+		asks := l.receiver.Lost() && (l.receivedIn > 0 || r.mirrorsDueIn != 0)
+		busy := !l.sender.Idle() || l.sender.Fresh() || asks || l.owesAck || r.router.Waiting(l.region)
+		if busy || r.tick()-l.sentIn >= r.ticksIn(time.Second) {
+			read := l.receiver.Last()
 			r.cluster.SendMirrorFrame(l.region, l.sender.Frame(mirror.Header{
-				From: r.config.Index, Epoch: r.config.Epoch, Tick: r.tick(), WantsRestart: l.receiver.Lost(),
-			}))
-			l.sentIn = r.tick()
+				From: r.config.Index, Epoch: r.config.Epoch, Build: r.config.Build, Tick: r.tick(),
+				AckedEpoch: read.Epoch, AckedSeq: read.Seq, WantsRestart: asks,
+			}, r.router.Unsent(l.region, l.sender.Seq())))
+			l.sentIn, l.owesAck = r.tick(), false
 		}
 	}
 }
@@ -97,8 +89,7 @@ func (r *Region) ReceiveMirrorFrame(data []byte) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	waiting := r.frames[frame.From]
-	r.frames[frame.From] = append(waiting[max(len(waiting)+1-maxWaitingFrames, 0):], frame)
+	r.frames = append(r.frames[max(len(r.frames)+1-maxWaitingFrames*int(1+r.linkCount.Load()), 0):], frame)
 	select {
 	case r.frameArrived <- struct{}{}:
 	default:
@@ -107,10 +98,11 @@ func (r *Region) ReceiveMirrorFrame(data []byte) {
 
 // receiveMirrors waits a little for the neighbours' frames of this tick, so that viewers see no hitch in a crossing.
 func (r *Region) receiveMirrors() {
-	r.readFrames()
+	r.destroyDoomed()
+	r.readFrames(r.tick())
 	if r.config.Patience > 0 && r.expectsFrame() {
 		timeout := time.After(r.config.Patience)
-		for waiting := true; waiting && r.expectsFrame(); r.readFrames() {
+		for waiting := true; waiting && r.expectsFrame(); r.readFrames(r.tick()) {
 			select {
 			case <-r.frameArrived:
 			case <-timeout:
@@ -128,35 +120,36 @@ func (r *Region) expectsFrame() bool {
 	})
 }
 
-func (r *Region) readFrames() {
-	for _, frame := range r.dueFrames() {
+func (r *Region) readFrames(upTo int64) {
+	for _, frame := range r.dueFrames(upTo) {
 		l := r.link(frame.From)
 		if l.receiver.Outdates(frame) {
 			continue
 		}
-		l.receivedIn, l.restartWanted = frame.Tick, l.restartWanted || frame.WantsRestart
+		l.receivedIn, l.build, l.restartWanted = frame.Tick, frame.Build, l.restartWanted || frame.WantsRestart
+		if frame.AckedEpoch == r.config.Epoch {
+			r.router.Acknowledge(l.region, frame.AckedSeq)
+		}
 		if err := l.receiver.Read(frame, frameListener{r, frame.From}); err != nil {
 			r.config.Log.Error("a mirror frame is damaged", "from", frame.From)
 		}
-		r.world.NoteFieldChanges() // or the next frame could hide one
-		for _, message := range frame.Forwarded {
-			r.server.Deliver(message)
+		if !l.receiver.Lost() {
+			r.noteFields(frame.From, frame.Tick) // or the next frame could hide a change
+			r.takeMessages(frame.Forwarded)
+			l.owesAck = l.owesAck || len(frame.Forwarded) > 0
 		}
 	}
 }
 
-// dueFrames takes the frames to read in this tick. It leaves those of a region that is a little ahead.
-func (r *Region) dueFrames() (due []*mirror.Frame) {
+// dueFrames takes the frames up to a tick, and leaves those of a region that is a little ahead. It keeps the order in
+// which they came, since an entity's last frame from one region precedes its first from the next.
+func (r *Region) dueFrames(upTo int64) (due []*mirror.Frame) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, from := range slices.Sorted(maps.Keys(r.frames)) {
-		waiting := r.frames[from]
-		for len(waiting) > 0 && (waiting[0].Tick <= r.tick() || len(waiting) > promptTicks) {
-			due, waiting = append(due, waiting[0]), waiting[1:]
-		}
-		r.frames[from] = waiting
-		if len(waiting) == 0 {
-			delete(r.frames, from)
+	for i, frame := range slices.Backward(r.frames) {
+		if frame.Tick <= upTo || frame.Tick-promptTicks > upTo {
+			due, r.frames = r.frames[:i+1], slices.Clone(r.frames[i+1:])
+			break
 		}
 	}
 	return due

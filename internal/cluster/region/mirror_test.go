@@ -11,7 +11,6 @@ import (
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
-	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server"
 )
 
@@ -273,15 +272,15 @@ func TestAMirroredChildGoesAndComesBackWithItsParent(t *testing.T) {
 }
 
 func TestALostFreshStartIsNoticed(t *testing.T) {
-	sender, receiver := mirror.NewSender(nil), mirror.NewReceiver(nil)
+	sender, receiver := mirror.NewSender(nil), mirror.NewReceiver(nil, 0)
 	pass := func() {
-		frame, err := mirror.Parse(sender.Frame(mirror.Header{Epoch: 1}), 1)
+		frame, err := mirror.Parse(sender.Frame(mirror.Header{Epoch: 1}, nil), 1)
 		check(t, err)
 		check(t, receiver.Read(frame, nil))
 	}
 	pass()
-	sender.Restart()
-	sender.Frame(mirror.Header{Epoch: 1})
+	sender.Restart(false)
+	sender.Frame(mirror.Header{Epoch: 1}, nil)
 	if pass(); !receiver.Lost() {
 		t.Error("the frame after it was read as if it followed the first")
 	}
@@ -291,15 +290,15 @@ func TestAMessageOfNoKnownTypeFromAnotherRegionIsDropped(t *testing.T) {
 	s := newSim(t, "perfect", halves)
 	s.mayLog = true
 	e := rocks.Table(s.nodes[0].server).Spawn(rock{Pos: geom.Vec3{X: -5}})
-	sender := mirror.NewSender(nil)
-	for _, kind := range []int{0, 99} {
-		for _, toKeeper := range []bool{true, false} {
-			sender.Forwarded = append(sender.Forwarded,
-				server.Forwarded{Entity: uint64(e), ToKeeper: toKeeper, Letter: wire.Message{Type: kind}})
+	var messages []server.Forwarded
+	for _, name := range []string{"letter", "note"} {
+		for _, to := range []server.Addressee{server.ToViewers, server.ToKeeper} {
+			stamp := server.Stamp{Region: 1, Number: 1<<40 + uint64(len(messages))}
+			messages = append(messages, server.Forwarded{Stamp: stamp, Sent: stamp, To: to, Subject: uint64(e), Type: name, Value: []byte{99}})
 		}
 	}
-	s.nodes[0].ReceiveMirrorFrame(sender.Frame(mirror.Header{From: 1, Epoch: 2}))
-	if s.run(200 * time.Millisecond); s.logged != 4 {
-		t.Errorf("%d errors were logged", s.logged)
+	s.nodes[0].ReceiveMirrorFrame(mirror.NewSender(nil).Frame(mirror.Header{From: 1, Epoch: 2, Build: s.nodes[0].build.ID}, messages))
+	if s.run(200 * time.Millisecond); s.logged != 2 {
+		t.Errorf("%d warnings were logged", s.logged)
 	}
 }

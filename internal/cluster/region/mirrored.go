@@ -32,6 +32,10 @@ type orphan struct {
 func (l frameListener) Changed(m *mirror.Entity) {
 	e, kind, typ := l.world.Find(m.ID), l.world.Kinds[m.Kind], &l.types[m.Kind]
 	delete(l.orphans, orphan{l.from, m.ID})
+	if e != nil && !e.Mirrored && m.Facts.Epoch > l.infoOf(e).epoch && !l.isOwned(e) {
+		l.config.Log.Error("an entity is in two regions, since NATS has lost its handover; the older one ends", "entity", e.ID)
+		l.world.SetMirrored(e, true)
+	}
 	if e != nil && (!e.Mirrored || e.Kind != kind || m.Facts.Epoch < l.infoOf(e).epoch) {
 		return // it has been handed over since
 	}
@@ -44,7 +48,9 @@ func (l frameListener) Changed(m *mirror.Entity) {
 	}
 	e, err := l.fill(kind, m.ID, func(value unsafe.Pointer) error { return m.Write(typ, value) })
 	if err != nil {
-		l.config.Log.Error("a mirrored entity cannot be read", "from", l.from, "error", err)
+		l.server.WarnOnce("a mirror cannot hold its entity, and is left out", "type", typ.Name, "error", err)
+		l.world.Withdraw(e)
+		return
 	}
 	l.world.SetMirrored(e, true)
 	m.Facts.Apply(l.world, e)
@@ -61,6 +67,8 @@ func (l frameListener) Ended(m *mirror.Entity, reason mirror.EndReason) {
 	delete(l.orphans, orphan{l.from, m.ID})
 	switch e := l.world.Find(m.ID); {
 	case e == nil || !e.Mirrored || l.infoOf(e).keeper != l.from || l.infoOf(e).epoch > m.Facts.Epoch:
+	case reason == mirror.Destroyed && len(l.server.Source().Multicasts[e.ID]) > 0:
+		l.doomed = append(l.doomed, e.ID)
 	case reason == mirror.Destroyed:
 		l.world.Destroy(e)
 	case reason == mirror.HandedOver:
@@ -68,6 +76,16 @@ func (l frameListener) Ended(m *mirror.Entity, reason mirror.EndReason) {
 	default:
 		l.expireIn(e, 1)
 	}
+}
+
+func (r *Region) destroyDoomed() {
+	r.doomed = slices.DeleteFunc(r.doomed, func(id uint64) bool {
+		e, waits := r.world.Find(id), len(r.server.Source().Multicasts[id]) > 0
+		if e != nil && e.Mirrored && !waits {
+			r.world.Destroy(e)
+		}
+		return !waits
+	})
 }
 
 func (r *Region) adoptOrphans() {
@@ -98,7 +116,8 @@ func (r *Region) expireIn(e *world.Entity, ticks int64) {
 	info.expiresIn, info.mirrored, r.expiring = int(ticks), nil, append(r.expiring, e.ID)
 }
 
-// expireMirrors spares what belongs to a player whose client has yet to move on.
+// expireMirrors spares what belongs to a player whose client has yet to move on, and what a message waits to be
+// sent about.
 func (r *Region) expireMirrors() {
 	slices.Sort(r.expiring)
 	r.expiring = slices.DeleteFunc(slices.Compact(r.expiring), func(id uint64) bool {
@@ -108,7 +127,7 @@ func (r *Region) expireMirrors() {
 			return true
 		case r.infoOf(e).expiresIn > 1:
 			r.infoOf(e).expiresIn--
-		case !r.isDeparting(e.Access.Owner):
+		case !r.isDeparting(e.Access.Owner) && !r.isDeparting(e.Access.Authority) && len(r.server.Source().Multicasts[id]) == 0:
 			r.withdraw(e)
 		}
 		return false

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/afterimage/afterimage/internal/files/persist"
+	"github.com/afterimage/afterimage/internal/server"
 )
 
 // A player's data is stored as nothing at all for nil, or as one of these bytes and then the value.
@@ -38,9 +39,10 @@ func (r *Region) writeData(data any) ([]byte, error) {
 	return append([]byte{format}, encoded...), err
 }
 
-func (r *Region) readData(stored []byte) (any, error) {
+func (r *Region) readData(state *server.PlayerState) (data any, unknown persist.Unknown, err error) {
+	stored := state.Data
 	if len(stored) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	t := r.config.PlayerData
 	if stored[0] == textData {
@@ -48,14 +50,16 @@ func (r *Region) readData(stored []byte) (any, error) {
 	}
 	switch {
 	case t == nil:
-		return nil, errors.New("the world has no PlayerData")
+		return nil, nil, errors.New("the world has no PlayerData")
 	case len(stored) == 1:
-		return reflect.Zero(t).Interface(), nil
-	case t.Kind() == reflect.Pointer:
-		data := reflect.New(t.Elem()).Interface()
-		return data, persist.Unmarshal(stored[1:], data)
+		return reflect.Zero(t).Interface(), nil, nil
 	}
-	data := reflect.New(t)
-	err := persist.Unmarshal(stored[1:], data.Interface())
-	return data.Elem().Interface(), err
+	read := reflect.New(t).Elem()
+	value := read
+	if t.Kind() == reflect.Pointer {
+		read.Set(reflect.New(t.Elem()))
+		value = read.Elem()
+	}
+	unknown, err = persist.NewReader(stored[1:]).GetKeeping(value, state.Unknown)
+	return read.Interface(), unknown, err
 }

@@ -1,6 +1,7 @@
 package region
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,24 +9,31 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/cluster/build"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
+	"github.com/afterimage/afterimage/internal/files/persist"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
 	"github.com/afterimage/afterimage/internal/server"
+	"github.com/afterimage/afterimage/internal/server/world"
 )
 
 // departureTime is how long a client may take to move on, once its player has.
 const departureTime = 15 * time.Second
 
-const roomPrefix = "region-"
+const roomPrefix, nextSuffix = "region-", "-next"
 
 // Room returns the name under which clients join a region.
 func Room(region int) string { return roomPrefix + strconv.Itoa(region) }
 
-// OfRoom undoes Room.
-func OfRoom(room string, regions int) (region int, ok bool) {
+// OfRoom undoes Room. next is set for the room of the region's next holder, in a planned move.
+func OfRoom(room string, regions int) (region int, next, ok bool) {
+	room, next = strings.CutSuffix(room, nextSuffix)
 	region, err := strconv.Atoi(strings.TrimPrefix(room, roomPrefix))
-	return region, err == nil && region >= 0 && region < regions && room == Room(region)
+	return region, next, err == nil && region >= 0 && region < regions && room == Room(region)
 }
+
+// NextRoom is Room for the next holder.
+func NextRoom(region int) string { return Room(region) + nextSuffix }
 
 // players has a region's players. Each client is told where its player is heading, and the player is handed over once
 // the client is ready.
@@ -50,12 +58,30 @@ type player struct {
 	status, sent   wire.RegionStatus
 	departedAfter  int64 // a tick
 	staleOverrides []staleOverride
+	seated         bool
+	ticketRenewsIn int64 // a tick
+	handovers      uint32
+	unknown        persist.Unknown // of its data
 }
 
-func (r *Region) addPlayer(peer *server.Peer) {
+func (r *Region) addPlayer(peer *server.Peer) *player {
 	p := &player{Peer: peer, id: peer.Sender().ID, toward: r.config.Index}
-	p.status = wire.RegionStatus{Ticket: r.config.Key.ticket(p.id), Room: Room(r.config.Index)}
+	p.status = wire.RegionStatus{Room: Room(r.config.Index)}
+	r.renewTicket(p)
 	r.present, r.byID[p.id] = append(r.present, p), p
+	return p
+}
+
+func (r *Region) renewTicket(p *player) {
+	if tickets := r.config.Tickets; r.tick() >= p.ticketRenewsIn {
+		p.status.Ticket, p.ticketRenewsIn = tickets.issue(p.id, p.Data()), r.tick()+r.ticksIn(ticketRenewal)
+	}
+}
+
+func (r *Region) depart(p *player) {
+	p.Depart()
+	r.removePlayer(p)
+	p.departedAfter, r.departed = r.tick(), append(r.departed, p)
 }
 
 func (r *Region) removePlayer(p *player) {
@@ -81,14 +107,16 @@ func (r *Region) registerPlayers() {
 }
 
 func (r *Region) admitPlayer(state *server.PlayerState, now time.Time) error {
-	data, err := r.readData(state.Data)
+	data, unknown, err := r.readData(state)
 	if err != nil {
 		return fmt.Errorf("a player's data cannot be read: %w", err)
 	} else if r.byID[state.ID] != nil {
-		return fmt.Errorf("the player with ID %d is here already", state.ID)
+		r.config.Log.Error("a player has come who is here already, since NATS has lost a handover", "player", state.ID)
+		return nil
 	}
 	peer := r.server.Admit(state, data, now)
-	r.addPlayer(peer)
+	p := r.addPlayer(peer)
+	p.handovers, p.unknown, p.status.Seamless = state.Crossings, unknown, true
 	r.Crossings.Arrived = append(r.Crossings.Arrived, (*afterimage.Peer)(peer))
 	return nil
 }
@@ -98,22 +126,33 @@ func (r *Region) isDeparting(id uint64) bool {
 }
 
 func (r *Region) routePlayers() {
-	servers := r.cluster.Servers()
+	servers, moving := r.cluster.Servers(), r.asksToMove()
 	for _, p := range r.present {
 		p.status.Servers, p.status.Stalled = servers, false
-		if points := p.Sender().Points; len(points) > 0 {
+		r.renewTicket(p)
+		if next := NextRoom(r.config.Index); moving && p.status.Toward != next {
+			p.crossings++
+			p.status.Toward, p.status.Crossing = next, p.crossings
+		} else if points := p.Sender().Points; !moving && len(points) > 0 {
 			r.route(p, pointOf(points[0]))
 		}
-		if p.status.Crossing != 0 && p.ReadyFor() == p.status.Crossing {
+		if !moving && p.isReady() && r.mayHandOver() && r.cluster.Reachable(p.toward) {
 			r.leaveWithOwned(p)
 		}
 		p.sendStatus()
 	}
+	r.tendDeparted()
+}
+
+// isReady reports whether the client has agreed to the crossing that it was last asked for.
+func (p *player) isReady() bool { return p.status.Crossing != 0 && p.ReadyFor() == p.status.Crossing }
+
+func (r *Region) tendDeparted() {
 	r.departed = slices.DeleteFunc(r.departed, func(p *player) bool {
 		if r.tick()-p.departedAfter > r.ticksIn(departureTime) {
 			p.EndDeparted()
 		}
-		p.status.Left, p.status.Stalled = p.status.Left || p.Sender().MessagesDelivered(), false
+		p.status.Left, p.status.Stalled = p.status.Left || p.HasAll(), false
 		p.sendStatus()
 		return p.Ended()
 	})
@@ -127,8 +166,8 @@ func (r *Region) route(p *player, at partition.Point) {
 		toward = r.nearest(at, p.toward)
 	}
 	// Once asked to cross, a player is not called back unless it has come back.
-	crossing := toward != here && r.cluster.Reachable(toward) &&
-		(beyond > r.slack() || beyond > 0 && p.status.Crossing != 0)
+	crossing := toward != here && (beyond > r.slack() || beyond > 0 && p.status.Crossing != 0) &&
+		r.cluster.Reachable(toward) && r.takesPlayer(toward, p)
 	if !crossing {
 		p.status.Crossing = 0
 	} else if p.status.Crossing == 0 || toward != p.toward {
@@ -160,22 +199,32 @@ func (r *Region) nearest(at partition.Point, before int) int {
 	return best
 }
 
-func (r *Region) leaveWithOwned(p *player) {
-	out := r.leaving[p.toward]
-	out.players = append(out.players, p)
-	r.leaving[p.toward] = out
+// goWith lists the entities that go with a player, but for their children.
+func (r *Region) goWith(p *player) (entities []*world.Entity) {
 	for _, id := range p.Sender().Owned(r.world) {
-		if e := r.world.Find(id); !e.Mirrored {
-			r.leave(e, p.toward)
+		if e := r.world.Find(id); !e.Mirrored && !world.IsSingle(id) {
+			entities = append(entities, e)
 		}
 	}
+	return append(entities, p.Delegated()...)
+}
+
+func (r *Region) takesPlayer(region int, p *player) bool {
+	return !r.cluster.Mixed() || r.cluster.Takes(region, build.PlayerData) &&
+		!slices.ContainsFunc(r.goWith(p), func(e *world.Entity) bool { return !r.takes(region, e) })
+}
+
+func (r *Region) leaveWithOwned(p *player) {
+	out := r.leaving[p.toward]
+	out.players, out.entities = append(out.players, p), append(out.entities, r.goWith(p)...)
+	r.leaving[p.toward] = out
 }
 
 // sendStatus sends the region status to a new session, or when it has changed.
 func (p *player) sendStatus() {
 	status, sent := &p.status, &p.sent
 	same := status.Toward == sent.Toward && status.Crossing == sent.Crossing && status.Left == sent.Left &&
-		status.Stalled == sent.Stalled && slices.Equal(status.Servers, sent.Servers)
+		status.Stalled == sent.Stalled && slices.Equal(status.Servers, sent.Servers) && bytes.Equal(status.Ticket, sent.Ticket)
 	// A client that acknowledges nothing must not make them pile up.
 	if p.TakeNewSession() || !same && !p.Sender().RegionStatusPending() {
 		p.Sender().SendRegionStatus(status)

@@ -6,8 +6,10 @@
 package region
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
+	"math"
 	"reflect"
 	"slices"
 	"sync"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/cluster/build"
 	"github.com/afterimage/afterimage/internal/cluster/mirror"
 	"github.com/afterimage/afterimage/internal/cluster/partition"
 	"github.com/afterimage/afterimage/internal/files/persist"
@@ -30,30 +33,42 @@ type Cluster interface {
 	SendMirrorFrame(to int, frame []byte)
 	// SendHandover has a bundle stored, and then given to a region's ReceiveHandover, once, whatever fails.
 	SendHandover(to int, compress func() []byte)
+	// TryCheckpoint stores the region's Checkpoint, unless that would be too soon after the last.
+	TryCheckpoint() error
+	// Running reports whether a region has a holder that is heard from.
+	Running(region int) bool
 	// Reachable reports whether a handover to a region would soon be stored and taken in.
 	Reachable(region int) bool
+	// Takes reports whether the build that holds a region can take an entity type whole, or build.PlayerData.
+	Takes(region int, typeName string) bool
+	// Mixed reports whether the world has servers of several builds.
+	Mixed() bool
 	// Servers returns the URLs that players can join at, this server's first.
 	Servers() []string
 }
 
 // Config is the same for all regions of a world, down to Margin.
 type Config struct {
-	Map partition.Map
-	Key Key
+	Map     partition.Map
+	Tickets *Tickets
 	// PlayerData is the type of what is attached to peers, besides strings.
 	PlayerData reflect.Type
 	// Margin is how far from a border players connect ahead, and how far beyond it they can still see all around.
 	ViewRadius, Margin float64
 
 	Index int
-	// Epoch is that of the lease. No other holder of any region has had it.
-	Epoch int64
+	// Epoch and Prefix are those of the lease. No other holder of any region has had them.
+	Epoch, Prefix int64
+	// Build is the ID of this server's build.Description.
+	Build int64
+	// Lobby, if set, has connections that were made before the region opened.
+	Lobby *Lobby
 	// Patience is how long a tick may wait for its neighbours' mirrors.
 	Patience time.Duration
 	Log      *slog.Logger
 }
 
-// A Region is not safe for concurrent use, but for Greet, Accept, Resume, Stalled and the Receive methods.
+// A Region is not safe for concurrent use, but for Expect, Greet, Accept, Resume, Stalled and the Receive methods.
 type Region struct {
 	// Crossings is what has crossed the border since the last step.
 	Crossings Crossings
@@ -75,13 +90,15 @@ type Region struct {
 	stranded []uint64
 	players
 	mirrors
+	routing
+	move
 
 	// mu guards what other goroutines leave for the next tick.
-	mu              sync.Mutex
-	arrivals        []arrival
-	frames          map[int][]*mirror.Frame // by sender
-	claims          []claim
-	stalled, closed bool
+	mu       sync.Mutex
+	arrivals []arrival
+	frames   []*mirror.Frame
+	stalled  bool
+	expected expected
 }
 
 // Crossings lists what has come and gone. A restored region's players and entities have all arrived.
@@ -92,8 +109,9 @@ type Crossings struct {
 
 // An entityInfo is what the region knows of an entity beyond the world's record.
 type entityInfo struct {
-	id    uint64
-	epoch uint32
+	id      uint64
+	epoch   uint32
+	unknown persist.Unknown
 	// The rest is for a mirrored entity. If expiresIn is set, it goes after so many ticks without an update.
 	keeper    int
 	expiresIn int
@@ -103,19 +121,21 @@ type entityInfo struct {
 
 // New makes a region of a server that has had no entities, and will first run the tick after the given one.
 func New(s *afterimage.Server, config Config, cluster Cluster, tick int64) (r *Region, err error) {
-	if config.Epoch > world.MaxPrefix {
+	if config.Prefix > world.MaxPrefix {
 		return nil, errors.New("the world has started its regions too often; move it to a fleet of another name")
 	}
 	r = &Region{
 		config: config, cluster: cluster, box: config.Map.Box(config.Index),
-		marks: map[int]uint64{}, leaving: map[int]outbound{}, frames: map[int][]*mirror.Frame{},
+		marks: map[int]uint64{}, leaving: map[int]outbound{},
 		players: players{byID: map[uint64]*player{}, parked: map[uint64]afterimage.Conn{}, destroyed: map[uint64]bool{}},
 		mirrors: mirrors{byRegion: map[int]*link{}, orphans: map[orphan]*mirror.Entity{}, frameArrived: make(chan struct{}, 1)},
 	}
-	if r.server, err = unwrap.Server(s).BecomeRegion(uint64(config.Epoch), r.forward); err != nil {
+	if r.server, err = unwrap.Server(s).BecomeRegion(config.Index, uint64(config.Prefix), neighbours{r}); err != nil {
 		return nil, err
 	}
-	r.world, r.types, r.server.Source().Identify = r.server.Source().World, r.server.Unrestricted, config.Key.identify
+	r.world, r.types, r.server.Source().Identify = r.server.Source().World, r.server.Unrestricted, config.Tickets.Key.identify
+	r.config.Lobby = cmp.Or(config.Lobby, NewLobby(config.Tickets, r.server.Server))
+	r.startRouting()
 	r.watchForDestruction()
 	// Neighbours must learn that this region has started afresh, even if it has nothing for them.
 	for _, other := range r.othersNear(r.box, config.ViewRadius+config.Margin) {
@@ -125,13 +145,20 @@ func New(s *afterimage.Server, config Config, cluster Cluster, tick int64) (r *R
 	return r, nil
 }
 
-// Describe uses up a new server to check that it could be a region's. It returns what its clients must agree with.
-func Describe(s *afterimage.Server) (welcome []byte, err error) {
-	if _, err := New(s, Config{}, nil, 0); err != nil {
+// Describe uses up a new server to check that it could be a region's, and describes its build. The server can then
+// greet clients for a Lobby.
+func Describe(s *afterimage.Server, playerData reflect.Type) (*build.Description, error) {
+	r, err := New(s, Config{Tickets: new(Tickets)}, nil, 0)
+	if err != nil {
 		return nil, err
 	}
+	types := map[string]reflect.Type{build.PlayerData: playerData}
+	for _, t := range r.types {
+		types[t.Name] = t.Go
+	}
 	hello, _ := wire.Handshake{Tool: true}.Marshal() // it has no schema to be too large
-	return s.Greet(hello)
+	welcome, err := s.Greet(hello)
+	return build.Describe(welcome, r.server.Types().Described.Version, types), err
 }
 
 // SkipTo makes tick the last that has run.
@@ -143,9 +170,13 @@ func (r *Region) ticksIn(d time.Duration) int64 { return int64(r.server.Source()
 
 // Tick runs the server's tick, for a region whose lease holds. After an error, close the region with no checkpoint.
 func (r *Region) Tick(now time.Time, step func(*afterimage.Step)) (err error) {
+	if r.awaitsMirrors() {
+		return nil
+	}
 	if err := r.takeArrivals(now); err != nil {
 		return err
 	}
+	r.deliverFollowing()
 	r.seatPlayers(false)
 	(*afterimage.Server)(r.server.Server).Tick(now, func(s *afterimage.Step) {
 		r.registerPlayers()
@@ -153,11 +184,18 @@ func (r *Region) Tick(now time.Time, step func(*afterimage.Step)) (err error) {
 			step(s)
 		}
 		r.Crossings = Crossings{}
+		r.server.AfterStep()
+		r.noteOwnFields(r.tick())
 		r.pruneOverrides()
+		if r.server.TransfersUnstored() {
+			err = r.cluster.TryCheckpoint()
+		}
 		r.routePlayers()
 		r.scanBorders()
+		r.routeMessages()
+		r.routeTransfers()
 		r.sendMirrors()
-		err = r.handOver()
+		err = cmp.Or(err, r.handOver())
 		r.receiveMirrors()
 	})
 	return err
@@ -168,16 +206,15 @@ func (r *Region) Idle(now time.Time) {
 	r.seatPlayers(true)
 	for _, p := range slices.Concat(r.present, r.departed) {
 		p.status.Stalled = true
+		r.renewTicket(p)
 		p.sendStatus()
 	}
-	r.server.Idle(now)
+	r.server.Idle(now, true)
 }
 
 // Close drops the players' connections, so that they look for the region elsewhere.
 func (r *Region) Close() {
-	r.mu.Lock()
-	r.closed = true
-	r.mu.Unlock()
+	r.config.Lobby.Close()
 	r.seatPlayers(true)
 	r.server.Abandon()
 }
@@ -201,6 +238,7 @@ func (r *Region) scanBorders() {
 	r.stranded = r.stranded[:0]
 	restarting := r.restartLinks()
 	for _, k := range r.world.Kinds {
+		r.offerSingle(k)
 		if !k.Placed {
 			continue
 		}
@@ -209,7 +247,7 @@ func (r *Region) scanBorders() {
 			entities = k.All
 		}
 		for _, e := range entities {
-			if e.Dead || e.Mirrored || r.wasDeepInside(e) {
+			if e.Dead || e.Mirrored || r.wasDeepInside(e) || world.IsSingle(e.ID) {
 				continue
 			}
 			at, reach := r.locate(e)
@@ -222,6 +260,16 @@ func (r *Region) scanBorders() {
 		}
 	}
 }
+
+func (r *Region) offerSingle(k *world.Kind) {
+	if e := r.world.Find(k.SingleID); e != nil && !e.Mirrored {
+		for _, other := range r.allOthers() {
+			r.link(other).sender.Offer(e, 0, r.tick())
+		}
+	}
+}
+
+func (r *Region) allOthers() []int { return r.othersNear(r.box, math.Inf(1)) }
 
 // othersNear lists the other regions within a distance of a box, in a slice that the next call reuses.
 func (r *Region) othersNear(box partition.Box, distance float64) []int {

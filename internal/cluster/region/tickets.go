@@ -1,129 +1,87 @@
 package region
 
 import (
-	"crypto/hmac"
+	"crypto/cipher"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"time"
 
-	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/files/persist"
+	"github.com/afterimage/afterimage/internal/protocol/uplink"
 	"github.com/afterimage/afterimage/internal/protocol/wire"
+	"github.com/afterimage/afterimage/internal/rooms"
+	"golang.org/x/crypto/chacha20poly1305"
 )
 
 const (
-	idBytes     = 8
-	ticketBytes = idBytes + 16
-	// parkedPackets is how many are thrown away in a tick, of a connection that waits for its player.
-	parkedPackets = 64
+	// A client is given a new ticket every ticketRenewal. Each lasts two of those, and the time in which it may resume.
+	ticketRenewal = 30 * time.Second
+	// maxTicketData bounds the player's data that a ticket holds.
+	maxTicketData = 512
 )
 
 // A Key is a world's secret.
 type Key [32]byte
 
-// ticket lets a client claim its player at any region.
-func (k Key) ticket(player uint64) []byte {
-	id := binary.BigEndian.AppendUint64(nil, player)
-	mac := hmac.New(sha256.New, k[:])
-	mac.Write(id)
-	return mac.Sum(id)[:ticketBytes]
-}
-
-func (k Key) playerOf(ticket []byte) (player uint64, ok bool) {
-	if len(ticket) != ticketBytes {
-		return 0, false
-	}
-	player = binary.BigEndian.Uint64(ticket)
-	return player, hmac.Equal(ticket, k.ticket(player))
-}
-
 // identify gives every region the same identity for an entity, and the client no hint of its ID, which counts spawns.
 func (k Key) identify(observer, entity uint64) uint64 {
-	var input [len(k) + 2*idBytes]byte
+	var input [len(k) + 2*8]byte
 	binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(append(input[:0], k[:]...), observer), entity)
 	sum := sha256.Sum256(input[:])
 	return binary.BigEndian.Uint64(sum[:]) >> (64 - wire.IdentityBits)
 }
 
-// A claim is a connection that a client has made with its ticket, maybe ahead of its player.
-type claim struct {
-	player uint64
-	conn   afterimage.Conn
+// Tickets let clients claim their players at any region. A client can neither read nor forge one.
+type Tickets struct {
+	Key Key
+	// Now tells the world's time. Grace is the servers' ResumeGrace.
+	Now   func() time.Duration
+	Grace time.Duration
 }
 
-// Stalled reports whether the last tick was idle, so that the region may be running elsewhere.
-func (r *Region) Stalled() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.stalled
+// A Ticket travels by its fields' names.
+type Ticket struct {
+	Player  uint64
+	Expires time.Duration
+	// Account is rooms.AccountOf the player's data. Text is that data, if it is a short string.
+	Account, Text string
 }
 
 // IsTicket tells a hello's ticket from the secret of a session.
-func IsTicket(resume []byte) bool { return len(resume) == ticketBytes }
+func IsTicket(resume []byte) bool { return len(resume) > uplink.SessionBytes }
 
-// Greet is Server.Greet, but also takes a hello with a ticket.
-func (r *Region) Greet(hello []byte) (welcome []byte, err error) {
-	handshake, err := wire.ParseHandshake(hello, "client")
-	if err != nil || !IsTicket(handshake.Resume) {
-		return r.server.Greet(hello)
-	}
-	if _, ok := r.config.Key.playerOf(handshake.Resume); !ok {
-		return nil, errors.New("the ticket is not from this world")
-	}
-	if hello, err = (wire.Handshake{Schema: handshake.Schema, Exact: true}).Marshal(); err != nil {
-		return nil, err
-	}
-	return r.server.Greet(hello)
+func (t *Tickets) cipher() cipher.AEAD {
+	key := sha256.Sum256(append(t.Key[:], "tickets"...))
+	aead, _ := chacha20poly1305.NewX(key[:]) // the key has the right size
+	return aead
 }
 
-// Accept is Server.Accept.
-func (r *Region) Accept(conn afterimage.Conn, data any) { r.server.Accept(conn, data) }
-
-// Resume is Server.Resume, but also takes a ticket.
-func (r *Region) Resume(conn afterimage.Conn, session []byte) {
-	player, ok := r.config.Key.playerOf(session)
-	if !ok {
-		r.server.Resume(conn, session)
-		return
+func (t *Tickets) issue(player uint64, data any) []byte {
+	ticket := Ticket{Player: player, Expires: t.Now() + 2*ticketRenewal + t.Grace, Account: rooms.AccountOf(data)}
+	if text, _ := data.(string); len(text) <= maxTicketData {
+		ticket.Text = text
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.closed {
-		_ = conn.Close()
-	} else {
-		r.claims = append(r.claims, claim{player, conn})
-	}
+	plain, _ := persist.Marshal(&ticket) // only deep nesting fails
+	nonce := make([]byte, chacha20poly1305.NonceSizeX)
+	rand.Read(nonce)
+	return t.cipher().Seal(nonce, nonce, plain, nil)
 }
 
-// seatPlayers gives players the connections that wait for them, and keeps the others alive. A stalled region keeps
-// none, so that their clients go on looking.
-func (r *Region) seatPlayers(stalled bool) {
-	r.mu.Lock()
-	claims := r.claims
-	r.claims, r.stalled = nil, stalled
-	r.mu.Unlock()
-	for _, c := range claims {
-		if earlier := r.parked[c.player]; earlier != nil {
-			_ = earlier.Close()
-		}
-		r.parked[c.player] = c.conn
-	}
-	for id, conn := range r.parked {
-		switch p := r.byID[id]; {
-		case !stalled && p != nil && p.Connect(conn):
-			delete(r.parked, id)
-		case stalled || !drain(conn):
-			_ = conn.Close()
-			delete(r.parked, id)
-		}
-	}
-}
+var errForeignTicket = errors.New("the ticket is not from this world")
 
-// drain discards what has arrived, and reports whether a connection is still open.
-func drain(conn afterimage.Conn) bool {
-	for range parkedPackets {
-		if packet, _, err := conn.Receive(); packet == nil {
-			return err == nil
-		}
+// Open returns what a ticket says. It returns that with the error of one that has expired.
+func (t *Tickets) Open(sealed []byte) (ticket Ticket, err error) {
+	if len(sealed) < chacha20poly1305.NonceSizeX {
+		return ticket, errForeignTicket
 	}
-	return true
+	plain, err := t.cipher().Open(nil, sealed[:chacha20poly1305.NonceSizeX], sealed[chacha20poly1305.NonceSizeX:], nil)
+	switch {
+	case err != nil || persist.Unmarshal(plain, &ticket) != nil:
+		return Ticket{}, errForeignTicket
+	case t.Now() > ticket.Expires:
+		return ticket, errors.New("the ticket has expired; join again")
+	}
+	return ticket, nil
 }

@@ -16,6 +16,11 @@ type Reader struct {
 	names []string
 	// Dropped has each field, as "Struct.Field", that held a value and has no place now.
 	Dropped map[string]bool
+
+	// path leads to the field being read. It has an entry for each level only if those are all structs.
+	path    []string
+	keeping bool
+	unknown Unknown
 }
 
 // NewReader returns a Reader at the start of data.
@@ -160,8 +165,12 @@ func (r *Reader) getStruct(v reflect.Value, depth int) {
 		} else if indexes != nil {
 			r.drop(v.Type().Name() + "." + name)
 		}
-		r.get(field, depth)
-		if r.in.Err != nil {
+		if r.path = append(r.path, name); r.keeping && indexes != nil && !field.IsValid() && len(r.path) == depth {
+			r.keep(depth)
+		} else {
+			r.get(field, depth)
+		}
+		if r.path = r.path[:len(r.path)-1]; r.in.Err != nil {
 			r.in.Err = fmt.Errorf("%s: %w", name, r.in.Err)
 		}
 	}

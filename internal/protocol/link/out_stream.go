@@ -95,6 +95,14 @@ func (s *OutStream) Unacked() int { return s.unacked }
 // Held returns Unacked, and what it costs to keep the messages that have not begun.
 func (s *OutStream) Held() int { return s.unacked + MessageOverhead*len(s.queue) }
 
+// End returns the number of the next segment, if every message has been cut into segments.
+func (s *OutStream) End() (seq int64, ok bool) {
+	return s.first + int64(len(s.open)), len(s.queue) == 0
+}
+
+// AckedUpTo reports whether all the segments before one have been acknowledged.
+func (s *OutStream) AckedUpTo(seq int64) bool { return s.first >= seq }
+
 func (s *OutStream) ready() bool {
 	for len(s.resend) > 0 && s.pending(s.resend[0]) == nil {
 		s.resend = s.resend[1:]

@@ -61,6 +61,12 @@ func (q *ReceiveQueue) HoldsFrom(stream int) bool {
 	return slices.ContainsFunc(q.queues[min(stream+1, len(q.queues)):], func(r []Received) bool { return len(r) > 0 })
 }
 
+// HoldsFieldChange reports whether a change of reliable fields waits.
+func (q *ReceiveQueue) HoldsFieldChange() bool {
+	return len(q.queues) > wire.FieldStream+1 &&
+		slices.ContainsFunc(q.queues[wire.FieldStream+1], func(m Received) bool { return m.Type == wire.FieldsChanged })
+}
+
 // Bytes returns about how much memory the waiting messages take.
 func (q *ReceiveQueue) Bytes() int { return q.bytes }
 

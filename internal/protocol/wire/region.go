@@ -26,6 +26,8 @@ type RegionStatus struct {
 	Crossing int64 `json:"crossing,omitempty"`
 	// Stalled says that the region has lost its lease, and may be running elsewhere.
 	Stalled bool `json:"stalled,omitempty"`
+	// Seamless says that this session follows on from the last, which the player left as agreed.
+	Seamless bool `json:"seamless,omitempty"`
 	// Left says that the player has moved there, and that the client has all of this region's messages.
 	Left bool `json:"left,omitempty"`
 }

@@ -101,6 +101,9 @@ func (n *node) skipsAny() bool {
 // SkipsIn reports whether SetBlob leaves out part of the i-th blob, so that AppendBlob cannot give it back.
 func (p *Projection) SkipsIn(i int) bool { return p.blobs[i].skipsAny() }
 
+// IsWide reports whether a value has room behind the game's struct, for fields that it lacks.
+func (b *Binding) IsWide() bool { return b.own != nil }
+
 // Widen returns a value of the bound type for one of the game's struct, which it may be. Unknown fields have their defaults.
 func (b *Binding) Widen(value unsafe.Pointer) unsafe.Pointer {
 	if b.own == nil {

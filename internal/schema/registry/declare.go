@@ -60,6 +60,17 @@ func (r *Registry) AddMessage(values bind.ValueType, name, channel string, head 
 	return t
 }
 
+// AddTransfer declares a transfer type, which only servers know of.
+func (r *Registry) AddTransfer(name string) {
+	r.mustBeOpen()
+	if name == "" || slices.Contains(r.transfers, name) {
+		r.describers = append(r.describers, func() error {
+			return fmt.Errorf("the transfer type %q needs a Name of its own", name)
+		})
+	}
+	r.transfers = append(r.transfers, name)
+}
+
 // AddReply makes a request of a message type.
 func (r *Registry) AddReply(t *Message, values bind.ValueType) {
 	t.Reply = r.describe(values, new(schema.Type), schema.ForMessage)

@@ -28,6 +28,7 @@ type Registry struct {
 	ref   reflect.Type
 	// describers each add one declared struct to the description.
 	describers []func() error
+	transfers  []string
 
 	once   sync.Once
 	sealed bool

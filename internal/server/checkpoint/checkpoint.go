@@ -37,7 +37,13 @@ type Manifest struct {
 	Players  []server.PlayerState
 	Entities int
 	// Marks, in a checkpoint, has the last handover from each region that it includes.
-	Marks map[int]uint64
+	Marks     map[int]uint64
+	Transfers []server.Transfer
+	// Build is that of a region's server. Routing is the region's own record of the messages that are under way.
+	Build   int64
+	Routing []byte
+	// Final is set for the last checkpoint of a holder that stops as planned.
+	Final bool
 	// Lone is only in a save.
 	Lone Lone
 }
@@ -102,6 +108,9 @@ type Entity struct {
 	Attached bool
 	// Sibling, in a save, orders the children of one parent.
 	Sibling int32
+	Grant   server.Grant
+	// Unknown is what a server of an older build has carried for a newer one.
+	Unknown persist.Unknown
 }
 
 // An Item is an Entity with its values, which are addressable.
@@ -193,10 +202,11 @@ func readItem(r *persist.Reader, types []server.Unrestricted) (*Item, error) {
 			item.Type)
 	}
 	item.Value = reflect.New(types[item.Kind].Go).Elem()
-	err := r.Get(item.Value)
-	if item.Attached && err == nil {
+	earlier := item.Unknown
+	var err error
+	if item.Unknown, err = r.GetKeeping(item.Value, earlier); item.Attached && err == nil {
 		item.Detached = reflect.New(types[item.Kind].Go).Elem()
-		err = r.Get(item.Detached)
+		_, err = r.GetKeeping(item.Detached, earlier)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("a %s cannot be read: %w", item.Type, err)

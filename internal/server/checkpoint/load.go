@@ -42,6 +42,9 @@ func Load(s *server.Server, from io.Reader) (dropped []string, err error) {
 	w := s.Source().World
 	restore(w, bundle, byIndex)
 	s.SkipTo(bundle.Tick)
+	for i := range bundle.Transfers {
+		s.AddTransfer(&bundle.Transfers[i])
+	}
 
 	if len(bundle.Dropped) > 0 {
 		w.Config().Log.Warn("afterimage: the save holds fields that the game no longer has; they are dropped", "fields", bundle.Dropped)

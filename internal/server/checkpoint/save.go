@@ -50,7 +50,7 @@ func Take(s *server.Server) *Save {
 	if !s.Closed() {
 		lone.Serial += ReservedIDs
 	}
-	save := &Save{manifest: Manifest{Tick: s.Step().Tick, Entities: w.Len(), Lone: lone}, next: s.NextSave()}
+	save := &Save{manifest: Manifest{Tick: s.Step().Tick, Entities: w.Len(), Transfers: s.Transfers(), Lone: lone}, next: s.NextSave()}
 	save.worldCopy = takeReady(s)
 	for i, k := range w.Kinds {
 		save.tables[i].copyEntities(k, save.copier)

@@ -15,7 +15,10 @@ import (
 
 func (s *Sender) depart(w *Worker, slot int, destroyed bool) {
 	if w.World.At(s.subjects[slot].index()).Kind.HasReliable {
-		s.sendForSlot(w, wire.FieldsClosed, slot, nil) // no more changes are to come
+		if s.ended != nil {
+			s.sendWithheld(slot)
+		}
+		s.sendForSlot(slot, s.fieldMessage(w, wire.FieldsClosed, slot, nil)) // no more changes are to come
 	}
 	s.withdraw(slot)
 	s.targets.noteMoved(s.details[slot].id)

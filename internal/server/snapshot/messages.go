@@ -61,6 +61,9 @@ func (s *Sender) flushMessages(w *Worker) {
 		clear(s.unreliable)
 		s.unreliable = s.unreliable[:0]
 	}
+	if s.missed != nil {
+		s.sendMissed(w)
+	}
 	s.collectMulticasts(w)
 	for _, m := range s.queue {
 		out := m.Message

@@ -77,6 +77,8 @@ type Sender struct {
 	receipts        map[int]receiptSpan // by slot
 
 	repeatBudget repeatBudget
+	missed       *Missed
+	ended        *endedFields
 
 	lastSent  time.Time
 	wantsMore bool

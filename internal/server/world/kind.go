@@ -25,9 +25,11 @@ type Settings struct {
 
 // A Kind is one entity type in one world.
 type Kind struct {
-	Index   int
-	Type    *schema.Type
-	Binding *bind.Binding
+	// SingleID, in a region, is that of the type's one entity in the whole world.
+	SingleID uint64
+	Index    int
+	Type     *schema.Type
+	Binding  *bind.Binding
 	Settings
 	// Placed is set if the type has a position, HasTeam if it has fields for a team, and HasReliable if any is reliable.
 	Placed, HasTeam, HasReliable bool

@@ -11,6 +11,9 @@ type FieldChange struct {
 	Entity   *Entity
 	Audience *AudienceLayout
 	Lanes    []int32
+	// In a region, these say whose tick made the change.
+	Region int
+	Tick   uint64
 }
 
 // NoteFieldChanges runs after every tick, so that it misses no change between frames, nor an entity's last.
@@ -37,11 +40,15 @@ func (w *World) noteFieldChange(e *Entity, state *AudienceState) {
 	w.row = append(w.row[:0], state.Row(state.Newest())...)
 	if state.reliable == nil {
 		state.reliable = new(state.Audience.ReliableLanes(nil, w.row))
+		// The viewers of an entity that has just come from another region need the result of its first step here.
+		if w.IsRegion() && !e.Mirrored && e.ID>>countBits != w.serial>>countBits {
+			w.FieldChanges = append(w.FieldChanges, FieldChange{Entity: e, Audience: state.Audience, Lanes: *state.reliable})
+		}
 	}
 	state.Audience.Projection.Quantize(e.Value, w.row, nil)
 	w.lanes = state.Audience.ReliableLanes(w.lanes[:0], w.row)
 	if !slices.Equal(w.lanes, *state.reliable) {
 		*state.reliable = slices.Clone(w.lanes)
-		w.FieldChanges = append(w.FieldChanges, FieldChange{e, state.Audience, *state.reliable})
+		w.FieldChanges = append(w.FieldChanges, FieldChange{Entity: e, Audience: state.Audience, Lanes: *state.reliable})
 	}
 }

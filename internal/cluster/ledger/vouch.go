@@ -1,0 +1,73 @@
+package ledger
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// While NATS elects a leader no lease can be renewed, and none can be claimed, but plain messages still pass. So a
+// server plays on if every other promises, again and again, not to claim its regions for another lease.
+
+// electionTime bounds how long after its last renewal a lease can be extended. Elections take 4 to 9 s.
+const electionTime = 20 * time.Second
+
+func (l *Ledger) vouchSubject() string { return l.config.Prefix + ".vouch" }
+
+func (l *Ledger) vouch(msg *nats.Msg) {
+	l.mu.Lock()
+	maps.DeleteFunc(l.vouchedFor, func(_ string, at time.Time) bool { return time.Since(at) > time.Hour })
+	l.vouchedFor[string(msg.Data)] = time.Now()
+	l.mu.Unlock()
+	_ = msg.Respond([]byte(l.config.Server)) // or the asker pauses
+}
+
+// Extend keeps the leases of some holders valid if they are late, and all the servers agree. Call it every Renewal.
+func (l *Ledger) Extend(ctx context.Context, holders []*Holder, servers []string) {
+	holders = slices.DeleteFunc(slices.Clone(holders), func(h *Holder) bool { return !h.mayExtend() })
+	if len(holders) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*Renewal(holders[0].length))
+	defer cancel()
+	if asked := time.Now(); l.ask(ctx, servers) {
+		for _, h := range holders {
+			h.extend(asked)
+		}
+	}
+}
+
+// ask reports whether all the servers have promised. This one's own answer shows that NATS still passes messages.
+func (l *Ledger) ask(ctx context.Context, servers []string) bool {
+	conn := l.js.Conn()
+	answers, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return false
+	}
+	defer func() { _ = answers.Unsubscribe() }()
+	err = conn.PublishRequest(l.vouchSubject(), answers.Subject, []byte(l.config.Server))
+	for silent := append(slices.Clone(servers), l.config.Server); err == nil && len(silent) > 0; {
+		var answer *nats.Msg
+		if answer, err = answers.NextMsgWithContext(ctx); err == nil {
+			silent = slices.DeleteFunc(silent, func(id string) bool { return id == string(answer.Data) })
+		}
+	}
+	return err == nil
+}
+
+func (h *Holder) mayExtend() bool {
+	late := h.sinceRenewal()
+	return late > 2*Renewal(h.length) && late < electionTime-h.length && h.Valid()
+}
+
+// extend does nothing to a lease that has run out, which may have been claimed before the promise.
+func (h *Holder) extend(asked time.Time) {
+	if h.Valid() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.extendedAt = asked
+	}
+}
