@@ -28,7 +28,8 @@ type Config struct {
 	// Name keeps apart the fleets that share NATS. It has letters, digits, hyphens and underscores. The default is
 	// "default".
 	Name string
-	// Replicas is how many NATS servers keep the fleet's records, if this Member is the first. The default is 1.
+	// Replicas is how many NATS servers keep the fleet's records, if this Member is the first. The default is 3 if NATS
+	// lists three or more servers of a cluster, and otherwise 1.
 	Replicas int
 	// Lease is the silence after which the others take this server for dead, from 500 ms to an hour.
 	// The default is 5 s.
@@ -40,11 +41,11 @@ type Config struct {
 
 // complete fills in the defaults and checks the result.
 func (c *Config) complete() error {
-	c.Name, c.Replicas, c.Lease = cmp.Or(c.Name, "default"), cmp.Or(c.Replicas, 1), cmp.Or(c.Lease, 5*time.Second)
+	c.Name, c.Lease = cmp.Or(c.Name, "default"), cmp.Or(c.Lease, 5*time.Second)
 	switch {
 	case !fleetName.MatchString(c.Name):
 		return fmt.Errorf("Config.Name is %q, not up to 64 ASCII letters, digits, hyphens and underscores", c.Name)
-	case c.Replicas < 1 || c.Replicas > maxReplicas:
+	case c.Replicas < 0 || c.Replicas > maxReplicas:
 		return fmt.Errorf("Config.Replicas is %d; choose from 1 to %d", c.Replicas, maxReplicas)
 	case c.Replicas > 1 && c.NATS == "":
 		return fmt.Errorf("Config.Replicas is %d, but the embedded NATS is one server: set Config.NATS", c.Replicas)
@@ -61,6 +62,7 @@ func (c *Config) renewInterval() time.Duration { return c.Lease / 5 }
 func (c *Config) natsOptions(id string) []nats.Option {
 	options := []nats.Option{
 		nats.Name("afterimage " + c.Name + " " + id), nats.PingInterval(max(c.renewInterval(), time.Second)),
+		nats.Timeout(max(c.renewInterval(), time.Second)), // which a server that has gone silent costs each dial
 		nats.ReconnectWait(reconnectWait), nats.ReconnectJitter(reconnectWait, reconnectWait),
 		nats.FlusherTimeout(c.Lease), // or a write to a NATS that hangs would keep the connection from failing
 	}

@@ -71,7 +71,9 @@ func startDocumentedNATS(t *testing.T, certificate string) (nodes []*server.Serv
 		if err != nil {
 			t.Fatal(err)
 		}
-		options.NoSigs = true
+		if options.NoSigs = true; !options.SyncAlways {
+			t.Error("NATS would acknowledge writes before it syncs them")
+		}
 		node, err := server.NewServer(options)
 		if err != nil {
 			t.Fatal(err)
@@ -91,9 +93,9 @@ func TestAFleetOutlivesTheLeaderOfThreeNATSServers(t *testing.T) {
 	certificate := writeCertificate(t)
 	nodes := startDocumentedNATS(t, certificate)
 	f := &testFleet{t: t, opened: map[string]int{}, config: cluster.Config{
-		NATS:     strings.Join([]string{nodes[0].ClientURL(), nodes[1].ClientURL(), nodes[2].ClientURL()}, ","),
-		Options:  []nats.Option{nats.UserInfo("game", "sesame"), nats.RootCAs(certificate)},
-		Replicas: 3, Lease: 2 * shortLease,
+		NATS:    strings.Join([]string{nodes[0].ClientURL(), nodes[1].ClientURL(), nodes[2].ClientURL()}, ","),
+		Options: []nats.Option{nats.UserInfo("game", "sesame"), nats.RootCAs(certificate)},
+		Lease:   2 * shortLease,
 	}}
 	members := f.start(2, host.Config{})
 	player := joinRoom(t, members[0].URL(), "red")

@@ -47,7 +47,8 @@ type lease struct {
 	reconnects atomic.Uint64
 	// dataLostAt is when NATS was last found to have lost the fleet's records.
 	dataLostAt atomic.Pointer[time.Time]
-	renewed    wait.Signal
+	// reached is notified by each sign that the NATS server in use is still in its cluster.
+	reached wait.Signal
 }
 
 func (m *Member) status() memberStatus {
@@ -92,7 +93,7 @@ func (m *Member) renewLoop() {
 func (m *Member) leaveDeadNodes() {
 	for {
 		select {
-		case <-m.lease.renewed:
+		case <-m.lease.reached:
 		case <-m.ctx.Done():
 			return
 		case <-time.After(max(m.config.Lease/2, time.Second)):
@@ -123,7 +124,7 @@ func (m *Member) renew(ctx context.Context) error {
 	if err == nil {
 		m.lease.revision = revision
 		m.lease.reconnects.Store(reconnects)
-		m.lease.renewed.Notify()
+		m.lease.reached.Notify()
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,7 +82,7 @@ func newMember(hosting host.Config, config Config) (*Member, error) {
 	m := &Member{id: rand.Text()[:idLength], config: config, prefix: "afterimage-" + config.Name}
 	m.log = cmp.Or(hosting.Logger, slog.Default()).With("server", m.id)
 	m.ctx, m.cancel = context.WithCancel(context.Background())
-	m.lease.renewed = wait.NewSignal()
+	m.lease.reached = wait.NewSignal()
 	m.started, m.roster, m.claims = make(chan struct{}), newRoster(m), newClaims(m)
 	if err := m.connect(); err != nil {
 		m.Close()
@@ -106,6 +107,10 @@ func (m *Member) connect() (err error) {
 	if m.conn, err = nats.Connect(m.config.NATS, options...); err != nil {
 		return fmt.Errorf("connecting to NATS: %w", err)
 	}
+	if m.config.Replicas == 0 && m.conn.ConnectedClusterName() != "" && strings.Count(m.config.NATS, ",") >= 2 {
+		m.config.Replicas = 3
+	}
+	m.config.Replicas = cmp.Or(m.config.Replicas, 1)
 	if m.js, err = jetstream.New(m.conn); err != nil {
 		return err
 	}

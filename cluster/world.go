@@ -200,6 +200,8 @@ func (w *World) extendLeases() {
 		for _, h := range w.heldRegions() {
 			holders = append(holders, h.holder)
 		}
-		w.ledger.Extend(m.ctx, holders, slices.Collect(maps.Keys(m.roster.builds())))
+		if servers := slices.Collect(maps.Keys(m.roster.builds())); w.ledger.Extend(m.ctx, holders, servers) && len(servers) > 1 {
+			m.lease.reached.Notify()
+		}
 	}
 }

@@ -145,9 +145,7 @@ type testWorld struct {
 }
 
 func newTestWorld(t *testing.T, servers int, lease time.Duration, hoppers int) *testWorld {
-	if testing.Short() {
-		t.Skip("under the race detector, its processes starve each other of their leases")
-	}
+	skipIfShort(t)
 	t.Parallel()
 	nats, err := natsd.Start(t.TempDir(), 0)
 	if err != nil {

@@ -3,7 +3,6 @@
 package cluster_test
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -11,23 +10,6 @@ import (
 
 	"github.com/afterimage/afterimage/internal/tools/procs"
 )
-
-// Times depend on the machine, so they are logged, and held to their targets only on request.
-var timed = flag.Bool("timed", false, "use the default lease, and fail a world that is slow; needs an idle machine")
-
-func testLease() time.Duration {
-	if *timed {
-		return 5 * time.Second
-	}
-	return 2 * time.Second
-}
-
-func within(t *testing.T, what string, took, limit time.Duration) {
-	t.Helper()
-	if t.Logf("%s: %v", what, took.Round(time.Millisecond)); *timed && took > limit {
-		t.Errorf("the limit is %v", limit)
-	}
-}
 
 func TestTenThousandCrossingsLoseAndDuplicateNothingThoughNATSRestarts(t *testing.T) {
 	const count = 600
@@ -157,13 +139,16 @@ func TestAServerThatStopsLeavesItsRegionsWithNothingUndone(t *testing.T) {
 	w.tell("hop")
 	p.until("hoppers hop", func() bool { return len(w.hops()) > 500 })
 
-	stopped := time.Now()
-	quit := make(chan error)
+	stopped, before := time.Now(), w.lastTick(0)
+	p.longestStall = 0
+	quit := make(chan error, 1)
 	go func() { quit <- leaver.Quit() }()
-	p.until("it has moved", func() bool { return p.interruptions > 0 })
-	within(t, "back after", time.Since(stopped), 3*time.Second)
-	if err := <-quit; err != nil {
-		t.Error(err)
+	p.until("the server has stopped", func() bool { return len(quit) > 0 && w.lastTick(0).epoch > before.epoch })
+	within(t, "stopped after", time.Since(stopped), 3*time.Second)
+	within(t, "the longest stall", p.longestStall, time.Second)
+	p.runTo(1)
+	if err := <-quit; err != nil || p.spawns != 1 || *timed && p.interruptions > 0 {
+		t.Errorf("%d spawns and %d interruptions; the server ended with %v", p.spawns, p.interruptions, err)
 	}
 	all := w.servers
 	w.servers = slices.DeleteFunc(slices.Clone(all), func(s *procs.Process) bool { return s == leaver })

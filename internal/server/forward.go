@@ -21,10 +21,11 @@ type Neighbours interface {
 	IsElsewhere(*Transfer) bool
 }
 
-// A Stamp names a message, or a tick. Its Number rises with each one of its region.
+// A Stamp names a message. Its Number rises with each one of its region.
 type Stamp struct {
 	Region int
 	Number uint64
+	Tick   int64
 }
 
 // An Addressee is whom a forwarded message is for.

@@ -55,9 +55,9 @@ func NewRouter(region int, epoch int64) *Router {
 }
 
 // Stamp returns the next of this region's.
-func (r *Router) Stamp() server.Stamp {
+func (r *Router) Stamp(tick int64) server.Stamp {
 	r.taken[r.region]++
-	return server.Stamp{Region: r.region, Number: r.taken[r.region]}
+	return server.Stamp{Region: r.region, Number: r.taken[r.region], Tick: tick}
 }
 
 // Take reports whether a message that has arrived is new.

@@ -54,10 +54,14 @@ func (l *Ledger) last(ctx context.Context, subject string) (*jetstream.RawStream
 	return orNone(l.stream.GetLastMsgForSubject(ctx, l.records+subject))
 }
 
-// lastOf is last for all that a region has written.
-func (l *Ledger) lastOf(ctx context.Context, region int) (*jetstream.RawStreamMsg, error) {
-	return hedge(ctx, false, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-		return orNone(l.stream.GetLastMsgForSubject(ctx, l.records+everythingOf(region)))
+// lastOf returns the newest of all that a region has written.
+func (l *Ledger) lastOf(ctx context.Context, region int) (write, error) {
+	return hedge(ctx, false, func(ctx context.Context) (write, error) {
+		found, err := orNone(l.stream.GetLastMsgForSubject(ctx, l.records+everythingOf(region)))
+		if err != nil {
+			return write{}, err
+		}
+		return write{found.Sequence, found.Header.Get(writeHeader)}, nil
 	})
 }
 

@@ -36,7 +36,7 @@ type Holder struct {
 
 	// These belong to Run.
 	lease  Lease
-	newest uint64 // the sequence number of the region's last message
+	newest write
 	writes int
 	number uint64 // of the last entry
 	// These two are all that a restore could need of the region's entries.
@@ -58,7 +58,7 @@ type Holder struct {
 // A task is repeated if it ends with errConflict, once the Holder has stored its records again.
 type task func(context.Context) error
 
-func newHolder(l *Ledger, region int, lease Lease, newest uint64) *Holder {
+func newHolder(l *Ledger, region int, lease Lease, newest write) *Holder {
 	h := &Holder{
 		ledger: l, region: region, length: lease.Length, prefix: lease.Prefix, lease: lease, newest: newest,
 		number: uint64(lease.Epoch) << numberBits, wake: wait.NewSignal(),
@@ -176,7 +176,7 @@ func (h *Holder) Release() {
 
 // Run writes until it is released or deposed, or ctx ends. It waits out any outage.
 func (h *Holder) Run(ctx context.Context) error {
-	idle, purged := time.NewTimer(0), time.Now()
+	idle, purged, surveyed := time.NewTimer(0), time.Now(), h.ledger.nextSurvey()
 	defer idle.Stop()
 	for {
 		err := h.do(ctx, h.renewIfDue)
@@ -187,6 +187,9 @@ func (h *Holder) Run(ctx context.Context) error {
 			select {
 			case <-idle.C:
 			case <-h.wake:
+			case <-surveyed:
+				surveyed = h.ledger.nextSurvey()
+				err = h.do(ctx, h.renew)
 			case <-ctx.Done():
 				err = ctx.Err()
 			}

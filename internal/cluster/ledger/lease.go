@@ -151,7 +151,7 @@ func (l *Ledger) Claim(ctx context.Context, region int, build string, length tim
 	h := newHolder(l, region, Lease{
 		Server: l.config.Server, Build: build, World: world, Length: length,
 		Epoch: taken.Epoch, Prefix: taken.Prefix, Term: taken.Epoch,
-	}, newest.Sequence)
+	}, newest)
 	if err := h.renew(ctx); errors.Is(err, errConflict) {
 		return nil, errTaken
 	} else if err != nil {

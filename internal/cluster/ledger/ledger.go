@@ -58,6 +58,8 @@ type Ledger struct {
 	joinedAt time.Time
 	// highest is the most that any claim is known to have taken.
 	highest counters
+	// surveyed is closed and replaced when a server starts.
+	surveyed chan struct{}
 	// vouchedFor says when each server last asked for more time.
 	vouchedFor map[string]time.Time
 }
@@ -65,7 +67,7 @@ type Ledger struct {
 // Open joins the world that is running or stored. If there is none, it starts one with the spec.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, proposed Spec) (*Ledger, error) {
 	l := &Ledger{
-		Changed: wait.NewSignal(), config: config, js: js, vouchedFor: map[string]time.Time{},
+		Changed: wait.NewSignal(), config: config, js: js, vouchedFor: map[string]time.Time{}, surveyed: make(chan struct{}),
 		records: config.Prefix + ".world.", echoes: config.Prefix + ".stored.",
 	}
 	var err error
@@ -89,7 +91,7 @@ func Open(ctx context.Context, js jetstream.JetStream, config Config, proposed S
 			return nil, err
 		}
 	}
-	return l, nil
+	return l, js.Conn().Publish(l.surveySubject(), nil) // so that it hears every holder at once
 }
 
 // ensureStream leaves a stream that exists as it is, so that an operator can change it.

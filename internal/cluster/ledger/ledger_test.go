@@ -76,7 +76,7 @@ func TestTheStreamKeepsOnlyWhatARestoreCouldNeed(t *testing.T) {
 			return lease.Marks[0] == east.lease.Marks[0]
 		})
 		west.purgeHandovers(ctx)
-		return texts(s.history(newHolder(east.ledger, 1, Lease{}, 0)).Handovers)
+		return texts(s.history(newHolder(east.ledger, 1, Lease{}, write{})).Handovers)
 	}
 	for range 5 {
 		west.StoreHandover(1, sealed(large("cargo")))
@@ -164,7 +164,7 @@ func TestThreeServersKeepTheFenceAndTheOrderThoughTheirLeaderStops(t *testing.T)
 	if history := s.history(holder); string(history.Checkpoint) != large("9") || len(history.Handovers) > 0 {
 		t.Errorf("the checkpoint is %.9q, and the handovers %q", history.Checkpoint, texts(history.Handovers))
 	}
-	if oldest, err := holder.ledger.next(ctx, leaseOf(0), 0); err != nil || oldest.Sequence != holder.newest {
+	if oldest, err := holder.ledger.next(ctx, leaseOf(0), 0); err != nil || oldest.Sequence != holder.newest.seq {
 		t.Errorf("a lease other than the last is stored: %+v, %v", oldest, err)
 	}
 }

@@ -48,7 +48,7 @@ func TestHoldersStoreAgainWhatNATSLosesAndEachHandoverArrivesOnce(t *testing.T) 
 		read := func() { check(t, incoming.read(ctx, func(e *Entry) { arrived = append(arrived, e) })) }
 		west.StoreCheckpoint(sealed(large("first")), nil)
 		check(t, flush(ctx, west))
-		synced := west.newest
+		synced := west.newest.seq
 		for range 5 {
 			west.StoreHandover(1, sealed(large("read")))
 		}
@@ -71,7 +71,7 @@ func TestHoldersStoreAgainWhatNATSLosesAndEachHandoverArrivesOnce(t *testing.T) 
 		if got, want := texts(arrived), append(slices.Repeat([]string{"read"}, 5), "unread", "later"); !slices.Equal(got, want) {
 			t.Errorf("total %v: %q arrived", total, got)
 		}
-		history := s.history(newHolder(east.ledger, 0, Lease{}, 0))
+		history := s.history(newHolder(east.ledger, 0, Lease{}, write{}))
 		if got := texts(history.Handovers); string(history.Checkpoint) != large("second") || !slices.Equal(got, []string{"unread", "later"}) {
 			t.Errorf("total %v: the checkpoint is %.9q, and the handovers %q", total, history.Checkpoint, got)
 		}
@@ -115,7 +115,7 @@ func TestOfTwoWorldsTheElderStays(t *testing.T) {
 			t.Errorf("region %d of the younger world ended with %v", h.region, err)
 		}
 	}
-	history, unheld := s.history(newHolder(l, 0, Lease{}, 0)), s.history(newHolder(l, 1, Lease{}, 0))
+	history, unheld := s.history(newHolder(l, 0, Lease{}, write{})), s.history(newHolder(l, 1, Lease{}, write{}))
 	if string(history.Checkpoint) != "elder" || len(history.Handovers) > 0 || unheld.Checkpoint != nil || elder.Epoch() <= other.Epoch() {
 		t.Errorf("the checkpoints are %q and %q, and the epoch %d after %d", history.Checkpoint, unheld.Checkpoint, elder.Epoch(), other.Epoch())
 	}

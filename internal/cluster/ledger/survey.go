@@ -42,9 +42,17 @@ func (l *Ledger) answerSurvey(msg *nats.Msg) {
 	for _, s := range l.leases {
 		k.Epochs, k.Length = append(k.Epochs, s.Epoch), max(k.Length, s.Length)
 	}
+	close(l.surveyed)
+	l.surveyed = make(chan struct{})
 	l.mu.Unlock()
 	data, _ := json.Marshal(k) // its spec came from JSON
 	_ = msg.Respond(data)      // or another server will
+}
+
+func (l *Ledger) nextSurvey() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.surveyed
 }
 
 // adopt replaces what this server knows of the world.

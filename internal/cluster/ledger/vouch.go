@@ -26,18 +26,22 @@ func (l *Ledger) vouch(msg *nats.Msg) {
 }
 
 // Extend keeps the leases of some holders valid if they are late, and all the servers agree. Call it every Renewal.
-func (l *Ledger) Extend(ctx context.Context, holders []*Holder, servers []string) {
+// It reports whether they agree, and an election could still be all that is wrong.
+func (l *Ledger) Extend(ctx context.Context, holders []*Holder, servers []string) (electing bool) {
 	holders = slices.DeleteFunc(slices.Clone(holders), func(h *Holder) bool { return !h.mayExtend() })
 	if len(holders) == 0 {
-		return
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*Renewal(holders[0].length))
 	defer cancel()
-	if asked := time.Now(); l.ask(ctx, servers) {
-		for _, h := range holders {
-			h.extend(asked)
-		}
+	asked := time.Now()
+	if !l.ask(ctx, servers) {
+		return false
 	}
+	for _, h := range holders {
+		h.extend(asked)
+	}
+	return holders[0].sinceRenewal() < electionTime/2
 }
 
 // ask reports whether all the servers have promised. This one's own answer shows that NATS still passes messages.

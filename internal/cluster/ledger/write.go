@@ -17,6 +17,12 @@ import (
 // writeHeader names a write, so that one whose answer was lost can be recognised.
 const writeHeader = "Afterimage-Write"
 
+// A write is one message of a region.
+type write struct {
+	seq  uint64
+	name string
+}
+
 // errConflict means that the region's last message is not the holder's.
 var errConflict = errors.New("the region's records have changed")
 
@@ -47,7 +53,7 @@ func (h *Holder) writeLease(ctx context.Context, released bool) error {
 	if err := h.write(ctx, h.ledger.rollup(leaseOf(h.region), data)); err != nil {
 		return err
 	}
-	h.ledger.record(h.region, h.newest, data, true)
+	h.ledger.record(h.region, h.newest.seq, data, true)
 	h.setTime(&h.renewedAt, sent)
 	return nil
 }
@@ -63,7 +69,7 @@ func (h *Holder) store(ctx context.Context, e *Entry) error {
 		} else if err := h.write(ctx, msg); err != nil {
 			return err
 		}
-		e.first, e.last = cmp.Or(e.first, h.newest), h.newest
+		e.first, e.last = cmp.Or(e.first, h.newest.seq), h.newest.seq
 	}
 	return nil
 }
@@ -75,23 +81,35 @@ func (h *Holder) write(ctx context.Context, msg *nats.Msg) error {
 	msg.Header.Set(writeHeader, name)
 	defer h.writeErr.Store(nil)
 	for ; ctx.Err() == nil; wait.Sleep(ctx, retryWait) {
-		seq, err := l.publish(ctx, msg, everythingOf(h.region), h.newest)
+		seq, err := l.publish(ctx, msg, everythingOf(h.region), h.newest.seq)
 		if err == nil {
-			h.newest = seq
+			h.newest = write{seq, name}
 			return nil
 		}
 		h.writeErr.Store(&err)
-		switch found, err := l.lastOf(ctx, h.region); {
-		case errors.Is(err, jetstream.ErrStreamNotFound):
-			_ = l.Settle(ctx) // or the next try will
-		case err == nil && found.Header.Get(writeHeader) == name:
-			h.newest = found.Sequence
+		// After a loss, another's message can have the sequence number of this holder's last. So the name must match too.
+		switch found := h.awaitLast(ctx); {
+		case found.name == name:
+			h.newest = found
 			return nil
-		case err == nil && found.Sequence != h.newest:
+		case found != h.newest && ctx.Err() == nil:
 			return errConflict
 		}
 	}
 	return ctx.Err()
+}
+
+// awaitLast returns the region's last message, once NATS answers.
+func (h *Holder) awaitLast(ctx context.Context) write {
+	for ; ctx.Err() == nil; wait.Sleep(ctx, retryWait) {
+		found, err := h.ledger.lastOf(ctx, h.region)
+		if err == nil {
+			return found
+		} else if errors.Is(err, jetstream.ErrStreamNotFound) {
+			_ = h.ledger.Settle(ctx) // or the next try will
+		}
+	}
+	return write{}
 }
 
 // do runs a task, whatever NATS loses meanwhile.
@@ -153,6 +171,6 @@ func (h *Holder) takeBack(ctx context.Context) error {
 		h.lease.Epoch = taken.Epoch
 		h.epoch.Store(taken.Epoch)
 	}
-	h.newest = newest.Sequence
+	h.newest = newest
 	return nil
 }

@@ -18,14 +18,16 @@ type Header struct {
 	Seq, Tick int64
 	// These two name the last frame that the sender has read in the other direction.
 	AckedEpoch, AckedSeq int64
+	// CrashedBy is the last tick in which the sender knows any region to have been restored after a failure.
+	CrashedBy int64
 	// Fresh marks a fresh start, and WantsRestart asks for one in the other direction.
 	Fresh, WantsRestart bool
 	// ByName is set if the entities are in the form that any build can read.
 	ByName bool
 }
 
-func (h *Header) numbers() [6]*int64 {
-	return [...]*int64{&h.Epoch, &h.Build, &h.Seq, &h.Tick, &h.AckedEpoch, &h.AckedSeq}
+func (h *Header) numbers() [7]*int64 {
+	return [...]*int64{&h.Epoch, &h.Build, &h.Seq, &h.Tick, &h.AckedEpoch, &h.AckedSeq, &h.CrashedBy}
 }
 
 func (h *Header) flags() [3]*bool { return [...]*bool{&h.Fresh, &h.WantsRestart, &h.ByName} }

@@ -67,7 +67,7 @@ func (r *Region) Restore(stored []byte, since []Handover, now time.Time) error {
 	}
 	err := r.admitBundle(c.bundle(r.config.Build), now)
 	if stored != nil && !planned {
-		r.orderLostUntil = r.tick() + r.ticksIn(orderTime)
+		r.crashedBy = r.tick()
 		for _, p := range r.present {
 			p.status.Seamless = false
 		}

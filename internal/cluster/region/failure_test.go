@@ -169,3 +169,52 @@ func TestAForgedTicketIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhatAnOutageBetweenTwoRegionsLoses(t *testing.T) {
+	for outage, loses := range map[time.Duration]bool{25 * time.Second: false, 35 * time.Second: true} {
+		s := newSim(t, "perfect", halves)
+		s.mayLog = loses
+		e := rocks.Table(s.nodes[1].server).Spawn(rock{Pos: geom.Vec3{X: 5}})
+		p := s.join("Ann", geom.Vec3{X: -20})
+		var sent, got, last int32
+		s.run(time.Second)
+		s.step = func(n *node, _ *afterimage.Step) {
+			for _, b := range bells.Received(n.server) {
+				if got++; b.Number <= last {
+					t.Fatalf("bell %d came after %d", b.Number, last)
+				}
+				last = b.Number
+			}
+			if r, ok := rocks.Table(n.server).Get(e); ok && s.cut != nil {
+				r.Hits++
+			} else if s.cut != nil {
+				sent++
+				check(t, bells.Send(n.server.KeeperOf(e), bell{Number: sent}))
+			}
+		}
+		s.cut = func(int, int) bool { return true }
+		s.run(outage)
+		s.cut = nil
+		s.run(3 * time.Second)
+		if _, shown := p.rock(0); last != sent || got < sent != loses || s.logged > 0 != loses || shown.Hits != s.kept()[e].Hits {
+			t.Errorf("after %v, %d of %d bells came, up to %d; %d warnings; the rock shows %d hits", outage, got, sent, last, s.logged, shown.Hits)
+		}
+	}
+}
+
+func TestARegionThatHasLostItsRecordsDoesNotStopItsNeighbours(t *testing.T) {
+	s := newSim(t, "perfect", halves)
+	s.mayLog = true
+	west := s.nodes[0]
+	near := rocks.Table(west.server).Spawn(rock{Pos: geom.Vec3{X: -5}, velocity: geom.Vec3{X: 5}})
+	far := rocks.Table(west.server).Spawn(rock{Pos: geom.Vec3{X: -5}, velocity: geom.Vec3{X: 200}})
+	west.takeCheckpoint()
+	s.run(2 * time.Second)
+	west.crash()
+	s.handovers = nil
+	west.start()
+	s.run(4 * time.Second)
+	if kept := s.kept(); len(kept) != 2 || kept[near].Pos.X < 10 || kept[far].Pos.X < 100 || s.logged == 0 {
+		t.Errorf("the regions keep %v, and logged %d errors", kept, s.logged)
+	}
+}

@@ -73,7 +73,7 @@ func (r *Region) sendMirrors() {
 			read := l.receiver.Last()
 			r.cluster.SendMirrorFrame(l.region, l.sender.Frame(mirror.Header{
 				From: r.config.Index, Epoch: r.config.Epoch, Build: r.config.Build, Tick: r.tick(),
-				AckedEpoch: read.Epoch, AckedSeq: read.Seq, WantsRestart: asks,
+				AckedEpoch: read.Epoch, AckedSeq: read.Seq, WantsRestart: asks, CrashedBy: r.crashedBy,
 			}, r.router.Unsent(l.region, l.sender.Seq())))
 			l.sentIn, l.owesAck = r.tick(), false
 		}
@@ -127,7 +127,7 @@ func (r *Region) readFrames(upTo int64) {
 			continue
 		}
 		l.receivedIn, l.build, l.restartWanted = frame.Tick, frame.Build, l.restartWanted || frame.WantsRestart
-		if frame.AckedEpoch == r.config.Epoch {
+		if r.crashedBy = max(r.crashedBy, frame.CrashedBy); frame.AckedEpoch == r.config.Epoch {
 			r.router.Acknowledge(l.region, frame.AckedSeq)
 		}
 		if err := l.receiver.Read(frame, frameListener{r, frame.From}); err != nil {

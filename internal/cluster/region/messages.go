@@ -15,10 +15,9 @@ import (
 )
 
 const (
-	// orderTime is how long a message waits for an earlier one. It covers the planned move of a region on the way.
-	orderTime = 3 * time.Second
-	// messageTime is how long a message waits for its region, or looks for its subject.
-	messageTime = time.Minute
+	// messageTime is how long a message waits for its region, for its subject or for an earlier one. It outlasts an
+	// election in NATS.
+	messageTime = 30 * time.Second
 	// trailTime is how long a region remembers where an entity or a player went.
 	trailTime = time.Minute
 )
@@ -32,8 +31,9 @@ type routing struct {
 	wentTo              map[uint64]departure
 	// fieldsNoted has the last tick of each region whose changes of reliable fields this one has had.
 	fieldsNoted map[int]uint64
-	// Before the tick orderLostUntil, a message waits for no other, which a crash may have lost.
-	orderLostUntil int64
+	// crashedBy is the last tick in which any region is known to have been restored after a failure, which may have lost
+	// any message until then.
+	crashedBy int64
 }
 
 // A departure is stored by its fields' names.
@@ -51,11 +51,12 @@ type routingState struct {
 	Following          []forward.Message
 	WentTo             map[uint64]departure
 	Sources            []int
+	CrashedBy          int64
 }
 
 func (r *Region) startRouting() {
 	r.routing = routing{
-		router: forward.NewRouter(r.config.Index, r.config.Epoch), sequencer: forward.NewSequencer(r.ticksIn(orderTime)),
+		router: forward.NewRouter(r.config.Index, r.config.Epoch), sequencer: forward.NewSequencer(),
 		wentTo: map[uint64]departure{}, fieldsNoted: map[int]uint64{},
 	}
 }
@@ -64,8 +65,8 @@ func (r *Region) startRouting() {
 type neighbours struct{ *Region }
 
 func (r neighbours) Forward(m *forward.Message) {
-	if m.Stamp = r.router.Stamp(); m.FollowsSubject() {
-		r.sequencer.Begin(m, r.tick())
+	if m.Stamp = r.router.Stamp(r.tick()); m.FollowsSubject() {
+		r.sequencer.Begin(m)
 	}
 	r.outgoing = append(r.outgoing, m)
 }
@@ -143,16 +144,16 @@ func (r *Region) deliverFollowing() {
 	for _, m := range r.following {
 		if at, known := r.regionOf(m.Subject); known && at == r.config.Index {
 			r.server.SpawnSingle(m.Subject)
-			r.sequencer.Arrive(m, r.tick(), r.deliverInOrder)
-		} else if m.Age++; m.Age < r.ticksIn(messageTime) && (known || m.Age < r.ticksIn(orderTime)) {
+			r.sequencer.Arrive(m, r.deliverInOrder)
+		} else if m.Age++; m.Age < r.ticksIn(messageTime) {
 			again := *m // an outbox may still hold the original
-			again.Stamp = r.router.Stamp()
+			again.Stamp = r.router.Stamp(r.tick())
 			r.outgoing = append(r.outgoing, &again)
 		}
 	}
 	clear(r.following)
 	r.following = r.following[:0]
-	r.sequencer.Tick(r.tick(), r.tick() < r.orderLostUntil, r.deliverInOrder)
+	r.sequencer.GiveUp(max(r.tick()-r.ticksIn(messageTime), r.crashedBy), r.deliverInOrder)
 	if r.tick()%r.ticksIn(time.Second) == 0 {
 		maps.DeleteFunc(r.wentTo, func(_ uint64, d departure) bool { return r.tick()-d.Tick > r.ticksIn(trailTime) })
 	}
@@ -181,7 +182,7 @@ func (r *Region) routingFor(to int, subjects []uint64) routingState {
 	for _, subject := range subjects {
 		r.wentTo[subject] = departure{to, r.tick()}
 	}
-	return routingState{Unacknowledged: r.router.Relay(to), Order: r.exported(r.sequencer.HandOver(to, subjects, r.tick()))}
+	return routingState{Unacknowledged: r.router.Relay(to), Order: r.exported(r.sequencer.HandOver(to, subjects))}
 }
 
 // wholeRouting shares memory with the region.
@@ -189,7 +190,7 @@ func (r *Region) wholeRouting() routingState {
 	r.routeMessages()
 	state := routingState{
 		Unacknowledged: r.router.Unacknowledged(), Order: r.exported(r.sequencer.All()),
-		Taken: r.router.Taken(), FieldsNoted: r.fieldsNoted, WentTo: r.wentTo,
+		Taken: r.router.Taken(), FieldsNoted: r.fieldsNoted, WentTo: r.wentTo, CrashedBy: r.crashedBy,
 	}
 	for _, m := range r.following {
 		r.server.Export(m)
@@ -238,7 +239,8 @@ func (r *Region) takeRouting(bundle *checkpoint.Bundle) error {
 	for _, source := range state.Sources {
 		r.link(source)
 	}
-	r.sequencer.TakeOver(state.Order, r.tick())
+	r.sequencer.TakeOver(state.Order)
+	r.crashedBy = max(r.crashedBy, state.CrashedBy)
 	maps.Copy(r.fieldsNoted, state.FieldsNoted)
 	maps.Copy(r.wentTo, state.WentTo)
 	for _, subject := range subjectsOf(bundle) {

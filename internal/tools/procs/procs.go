@@ -9,11 +9,13 @@ package procs
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -107,6 +109,16 @@ func (p *Process) Lines(prefix string) (rests []string) {
 		}
 	}
 	return rests
+}
+
+// TakeLines returns the whole lines so far, and forgets them.
+func (p *Process) TakeLines() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	end := bytes.LastIndexByte(p.printed, '\n') + 1
+	lines := strings.Split(string(p.printed[:end]), "\n")
+	p.printed = slices.Clone(p.printed[end:])
+	return lines[:len(lines)-1]
 }
 
 // Await waits for the first of Lines. It fails the test if the process exits first, or after a minute.
