@@ -1,0 +1,171 @@
+#nullable enable
+using System;
+
+namespace Afterimage {
+    /// <summary>
+    /// A client's entities of one type, as they are at the render time. Its spans hold until the next update, and its
+    /// events are raised at the end of one.
+    /// </summary>
+    public sealed class View<T> : IView where T : struct, IEntityData {
+        private readonly SpanList<Entry<T>> all = new(), moved = new(), owned = new(), delegated = new();
+        private readonly TypeView entities;
+        private readonly Scene scene;
+        private readonly PredictedSet? set;
+
+        /// <summary>Whether the owned and the delegated have been listed since the last update.</summary>
+        private bool sorted;
+
+        /// <summary>There is no type if the server lacks it, and no set in a playback.</summary>
+        internal View(EntityType? type, Scene scene, PredictedSet? set) {
+            (Type, this.scene, this.set) = (type, scene, set);
+            entities = type == null ? new TypeView() : scene.Views[type.Index];
+            if (type == null) return;
+            Binder = new FieldBinder(type.Codec);
+            Load(default, type.Codec.Zero()); // so that a struct which does not fit fails here
+            foreach (RenderedEntity entity in entities.All) all.Add(EntryOf(entity));
+            foreach (RenderedEntity entity in entities.Moved) moved.Add(EntryOf(entity));
+        }
+
+        /// <summary>
+        /// An entity has appeared, with a complete value. One that was wrongly predicted to be destroyed spawns again,
+        /// as the same entry.
+        /// </summary>
+        public event Action<Entry<T>>? Spawned;
+
+        /// <summary>
+        /// Fields that do not blend have changed. The handler is given the value just before and just after, for each
+        /// change in order.
+        /// </summary>
+        public event Action<Entry<T>, T, T>? Changed;
+
+        /// <summary>An entity has gone. If it comes back into view, it is a new Entity.</summary>
+        public event Action<Entry<T>>? Despawned;
+
+        /// <summary>How many are in view.</summary>
+        public int Count => all.Count;
+
+        /// <summary>Those in view, in the order in which they appeared.</summary>
+        public ReadOnlySpan<Entry<T>> All => all.Span;
+
+        /// <summary>
+        /// Once each, those that the last update spawned or whose blending fields it changed, and all their
+        /// descendants.
+        /// </summary>
+        public ReadOnlySpan<Entry<T>> Moved => moved.Span;
+
+        /// <summary>Those that this client owns.</summary>
+        public ReadOnlySpan<Entry<T>> Owned => Sorted(owned);
+
+        /// <summary>
+        /// Those that the server has handed to this client. Change their values, and Update sends them.
+        /// </summary>
+        public ReadOnlySpan<Entry<T>> Delegated => Sorted(delegated);
+
+        /// <summary>The first in view, for a type that has only one entity, or null until that has arrived.</summary>
+        public Entry<T>? First => Count > 0 ? All[0] : null;
+
+        /// <summary>
+        /// Starts as the schema's, which the server goes on assuming when it decides what is worth sending.
+        /// </summary>
+        public Smoothing Smoothing {
+            get => Type?.Smoothing ?? default;
+            set {
+                if (value is < Smoothing.Extrapolate or > Smoothing.Snap) throw new ArgumentOutOfRangeException(nameof(value));
+                if (Type == null || value == Type.Smoothing) return;
+                Type.Smoothing = value;
+                foreach (RenderedEntity entity in entities.All) {
+                    entity.Stale = true;
+                    if (value == Smoothing.Snap) entity.Fade.End = 0;
+                    scene.Wake(entity);
+                }
+            }
+        }
+
+        internal EntityType? Type { get; }
+        internal FieldBinder? Binder { get; }
+
+        /// <summary>Returns an entity's entry, or null if it is not in this view.</summary>
+        public Entry<T>? Get(Entity entity) => Find(entity)?.Entry as Entry<T>;
+
+        /// <summary>
+        /// Gives the latest state of an entity that has arrived, with no smoothing or delay, and its tick.
+        /// </summary>
+        public bool TryGetNewest(Entity entity, out T value, out long tick) {
+            (value, tick) = (default, 0);
+            if (Find(entity) is not { Source: { Count: > 0 } source } found) return false;
+            Value newest = Fields.WriteSample(scene, source, source.Newest, found.Type.Codec.Zero());
+            (value, tick) = (Load(default, newest), source.Newest.Tick);
+            return true;
+        }
+
+        /// <summary>
+        /// Adds the view to what PredictWorld moves: the client's own, and from a round trip later those of others that
+        /// choose accepts.
+        /// </summary>
+        public void Simulate(Func<Entry<T>, bool>? choose = null) {
+            if (set == null) throw new InvalidOperationException("a playback predicts nothing");
+            if (Type == null) return;
+            if (!Type.IsPredictedBy(Viewer.Owner)) throw new InvalidOperationException($"to predict {Type.Name}, set Prediction in its EntityConfig");
+            set.Types[Type] = choose == null ? null : entity => choose(EntryOf(entity));
+        }
+
+        void IPublisher.Refresh() {
+            sorted = false;
+            moved.Clear();
+            foreach (RenderedEntity entity in entities.Spawned) Reload(entity);
+            foreach (RenderedEntity entity in entities.Despawned) Reload(entity);
+            foreach (var change in entities.Changes) Reload(change.Entity);
+            foreach (RenderedEntity entity in entities.Moved) {
+                Entry<T> entry = EntryOf(entity);
+                entry.Transfer(entity.Value, FieldBinder.Pass.LoadNumbers);
+                if (!entity.Gone) moved.Add(entry);
+            }
+            if (entities.Spawned.Count + entities.Despawned.Count == 0) return;
+            all.Clear();
+            foreach (RenderedEntity entity in entities.All) all.Add(EntryOf(entity));
+        }
+
+        void IView.RaiseArrivals(Callbacks callbacks) {
+            foreach (RenderedEntity entity in entities.Spawned) callbacks.Raise(Spawned, EntryOf(entity));
+            foreach (var (entity, before, after) in entities.Changes) {
+                Entry<T> entry = EntryOf(entity);
+                try {
+                    Changed?.Invoke(entry, Load(entry.Value, before), Load(entry.Value, after));
+                } catch (Exception error) {
+                    callbacks.Fail(error);
+                }
+            }
+        }
+
+        void IView.RaiseDepartures(Callbacks callbacks) {
+            foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(Despawned, EntryOf(entity));
+        }
+
+        private RenderedEntity? Find(Entity entity) => scene.Find(entity.Id) is { Hidden: false } found && found.Type == Type ? found : null;
+
+        private T Load(T data, Value value) {
+            data.Bind(Binder!.Begin(value, 0, FieldBinder.Pass.Load));
+            return data;
+        }
+
+        private Entry<T> EntryOf(RenderedEntity entity) => (Entry<T>?)entity.Entry ?? Reload(entity);
+
+        private Entry<T> Reload(RenderedEntity entity) {
+            var entry = (Entry<T>)(entity.Entry ??= new Entry<T>(this, entity));
+            entry.Transfer(entity.Value, FieldBinder.Pass.Load);
+            return entry;
+        }
+
+        private ReadOnlySpan<Entry<T>> Sorted(SpanList<Entry<T>> wanted) {
+            if (sorted) return wanted.Span;
+            sorted = true;
+            owned.Clear();
+            delegated.Clear();
+            foreach (Entry<T> entry in All) {
+                if (entry.IsOwned) owned.Add(entry);
+                if (entry.IsDelegated) delegated.Add(entry);
+            }
+            return wanted.Span;
+        }
+    }
+}
