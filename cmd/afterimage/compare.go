@@ -22,8 +22,8 @@ type compareCommand struct {
 }
 
 func (cmd *compareCommand) Run(ctx context.Context, c console) error {
-	server, serverErr := cmd.read(ctx, cmd.Server)
-	client, clientErr := cmd.read(ctx, cmd.Client)
+	server, serverErr := readSchema(ctx, cmd.Server, cmd.Header)
+	client, clientErr := readSchema(ctx, cmd.Client, cmd.Header)
 	if err := errors.Join(serverErr, clientErr); err != nil {
 		return err
 	}
@@ -41,9 +41,10 @@ func (cmd *compareCommand) Run(ctx context.Context, c console) error {
 	return err
 }
 
-func (cmd *compareCommand) read(ctx context.Context, from string) (s *schema.Schema, err error) {
+// readSchema reads a JSON file, or asks the server at a URL.
+func readSchema(ctx context.Context, from string, header []string) (s *schema.Schema, err error) {
 	if strings.Contains(from, "://") {
-		return (&target{from, cmd.Header}).fetchSchema(ctx)
+		return (&target{from, header}).fetchSchema(ctx)
 	}
 	data, err := os.ReadFile(from)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 type genCommand struct {
 	TS     genTSCommand     `cmd:"" name:"ts" help:"Print typings of a running server's game, for the TypeScript client."`
+	CS     genCSCommand     `cmd:"" name:"cs" help:"Print the types of a game, for the C# client."`
 	Schema genSchemaCommand `cmd:"" help:"Print a running server's schema as JSON, for compare."`
 }
 

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { angleDiff } from "afterimage/geom";
 import { expect, test } from "vitest";
 import { Replica } from "../src/client/replica/replica.js";
 import { EMPTY, toUtf8 } from "../src/common/util.js";
@@ -11,7 +12,7 @@ import { FIRST_MESSAGE, NO_NET_ID, writeMessage } from "../src/protocol/wire/wir
 import { compileType, pack, unpack } from "../src/schema/bind/bind.js";
 import { entityTypesOf } from "../src/schema/bind/type.js";
 import type { Type } from "../src/schema/schema.js";
-import { golden } from "./golden.js";
+import { drawn, golden } from "./golden.js";
 import { bytesOf, Player } from "./match.js";
 import { describeValue, expectWorld } from "./truth.js";
 
@@ -78,6 +79,34 @@ test("the packets add up to the server's world", () => {
   }
   for (let i = 0; i < 30; i++) player.update(player.now + 50);
   expectWorld(player.client, golden.truth);
+});
+
+test("the packets draw as in Go, to within a step", () => {
+  const player = new Player(golden.welcome);
+  const [medleys, walkers] = [player.client.view("Medley"), player.client.view("Walker")];
+  const apart = (a: object, b: number[], sign = 1): number =>
+    Math.max(...Object.values(a).map((v, i) => Math.abs(v - sign * b[i])));
+  const packets = [...golden.down];
+  let now = 0;
+  for (const { ms, figures } of drawn.pictures) {
+    for (; now <= ms; now += drawn.frameMs) {
+      for (; packets[0]?.ms <= now; packets.shift()) player.receive({ at: packets[0].ms, data: bytesOf(packets[0].data) });
+      player.update(now);
+    }
+    const seen = [
+      ...medleys.all().map(([, m]) => ({ tag: m.Tag, pos: m.Pos, rot: m.Floats.Rot, yaw: m.Floats.Yaw, stage: m.Stage })),
+      ...walkers.all().map(([e, w]) => ({ tag: w.Tag, ...walkers.transform(e), yaw: w.Yaw, stage: 0 })),
+    ].sort((a, b) => a.tag - b.tag);
+    const discrete = ({ tag, stage }: { tag: number; stage: number }) => [tag, stage];
+    expect(seen.map(discrete), `at ${ms} ms`).toEqual(figures.map(discrete));
+    for (const [i, { tag, pos, rot, yaw }] of figures.entries()) {
+      const where = `${tag} at ${ms} ms`;
+      expect(apart(seen[i].pos, pos), where).toBeLessThanOrEqual(drawn.steps.pos);
+      expect(Math.min(apart(seen[i].rot, rot), apart(seen[i].rot, rot, -1)), where).toBeLessThanOrEqual(drawn.steps.rot);
+      expect(Math.abs(angleDiff(seen[i].yaw, yaw)), where).toBeLessThanOrEqual(drawn.steps.yaw);
+    }
+  }
+  expect(drawn.pictures.length).toBeGreaterThan(50);
 });
 
 test("a value of every kind unpacks and packs as in Go", () => {

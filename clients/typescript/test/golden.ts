@@ -12,4 +12,15 @@ export const golden: {
   packed: string;
   parcel: unknown;
   runs: { inputs: { tick: number; view: number; lead?: number; packed: string; refs?: NetID[] }[]; packet: string }[];
-} = JSON.parse(readFileSync("../../internal/tools/conformance/testdata/golden.json", "utf8"));
+} = load("golden");
+
+/** See pictures_test.go, beside that. */
+export const drawn: {
+  frameMs: number;
+  steps: { pos: number; rot: number; yaw: number };
+  pictures: { ms: number; figures: { tag: number; pos: number[]; rot: number[]; yaw: number; stage: number }[] }[];
+} = load("pictures");
+
+function load(name: string) {
+  return JSON.parse(readFileSync(`../../internal/tools/conformance/testdata/${name}.json`, "utf8"));
+}

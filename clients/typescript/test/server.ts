@@ -6,10 +6,10 @@ import { createInterface } from "node:readline";
 const BINARY = resolve("node_modules/.cache/conformance-server");
 
 export function buildServer(): void {
-  execFileSync("go", ["build", "-o", BINARY, "./test/server"], { stdio: "inherit" });
+  execFileSync("go", ["build", "-o", BINARY, "../../internal/tools/conformance/server"], { stdio: "inherit" });
 }
 
-/** The Go program in test/server, which trades lines of JSON. */
+/** The Go program in internal/tools/conformance/server, which trades lines of JSON. */
 export class ServerProcess {
   private readonly child;
   private readonly lines;

@@ -27,7 +27,7 @@ interface Halves {
 
 const pause = (): Promise<void> => new Promise((wake) => setTimeout(wake, 10));
 
-/** Plays the game in test/server/world.go, and keeps count of all that it is shown. */
+/** Plays the game in the server's world.go, and keeps count of all that it is shown. */
 class Pacer {
   speed = 0;
   /** While set, it tells a note in each frame and presses in each tick, all numbered, and about one beacon. */

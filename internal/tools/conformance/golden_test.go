@@ -24,13 +24,16 @@ import (
 	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
 
-var update = flag.Bool("update", false, "record new golden packets")
+var (
+	update = flag.Bool("update", false, "record new golden packets, and their pictures")
+	redraw = flag.Bool("redraw", false, "record only the pictures")
+)
 
 const goldenFile = "testdata/golden.json"
 
 var epoch = time.Unix(1e9, 0)
 
-// golden is also checked by clients/typescript/test/golden.test.ts.
+// golden is also checked by clients/typescript/test/golden.test.ts and clients/csharp/test/GoldenTests.cs.
 type golden struct {
 	Welcome json.RawMessage `json:"welcome"`
 	// Down is what a client received, and Truth the world after it.

@@ -40,6 +40,7 @@ namespace Afterimage {
             } catch (Exception error) when (error is FormatException or OverflowException) {
                 throw new ProtocolException($"the server's welcome is not valid: {error.Message}");
             }
+            Versions.MarkUnknown(Served, own);
             views = new Views(own, core.Interpolator, core.InputLoop.Predictor.Set);
             step = new Step(this, core);
         }

@@ -30,10 +30,16 @@ namespace Afterimage {
         private readonly Slew inputClock;
         private long sentTick;
 
+        /// <summary>The first grant that found no room, and so goes first in the next tick.</summary>
+        private int first;
+
         public Delegation(Controller controller, Slew inputClock) =>
             (this.controller, interpolator, this.inputClock) = (controller, controller.Interpolator, inputClock);
 
         public bool MovesAny => granted.Count > 0;
+
+        /// <summary>Counts the ticks in which a grant found no room.</summary>
+        public long Deferred { get; private set; }
 
         /// <summary>Takes what the game has changed in its copies since the last update.</summary>
         public void Collect() {
@@ -86,7 +92,9 @@ namespace Afterimage {
             sentTick = tick;
             // The server blends between updates. With one more in hand, it can bridge a lost one.
             double time = then + frameTicks + Math.Max(frameTicks, 1);
-            foreach (RenderedEntity entity in granted) {
+            for (int i = 0, start = first; i < granted.Count; i++) {
+                int turn = (start + i) % granted.Count;
+                RenderedEntity entity = granted[turn];
                 var (source, layout, grant) = (entity.Source, entity.Layout, entity.Grant!);
                 NotePose(entity);
                 Confirm(entity, grant);
@@ -99,6 +107,11 @@ namespace Afterimage {
                 }
                 // An entity is sent until the server's copy is seen to be the same.
                 if (source.HasRow(source.Newest, grant.State.Row) && StoredBlob.Hold(source.Newest.Extras.Blobs, grant.State.Blobs)) continue;
+                if (!to.HasRoomForState) {
+                    (due, first) = (false, turn);
+                    Deferred++;
+                    continue;
+                }
                 Uplink.PackState(packed.Clear(), grant.State.Row, grant.State.Blobs);
                 to.State(source.NetID, grant.OldestBaseline, ++grant.Seq, time, packed.Span);
             }

@@ -6,18 +6,20 @@ using System.Linq;
 namespace Afterimage {
     /// <summary>Sends a client's inputs of one type.</summary>
     public sealed class Outbox<T> where T : struct, IInputData {
-        /// <summary>These are null for a type that the server lacks.</summary>
+        /// <summary>Is null for a type that the server lacks.</summary>
         private readonly InputSampler? sampler;
 
-        private readonly FieldBinder? binder;
-        private readonly Value? given, zero;
+        private readonly FieldBinder binder;
+        private readonly Value given, zero;
+
+        /// <summary>The last that a step was given. The next keeps those of its lists that have not changed.</summary>
         private T stepped;
 
         internal Outbox(InputSampler? sampler) {
-            if (sampler == null) return;
-            (this.sampler, binder) = (sampler, new FieldBinder(sampler.Codec));
-            (given, zero) = (FieldBinder.Defaults(sampler.Codec), sampler.Codec.Zero());
-            At(null);
+            StructCodec codec = sampler?.Codec ?? new StructCodec(Array.Empty<Field>(), Array.Empty<FieldCodec>());
+            (this.sampler, binder) = (sampler, new FieldBinder(codec));
+            (given, zero) = (FieldBinder.Defaults(codec), codec.Zero());
+            At(null); // so that a struct which does not fit fails here
         }
 
         /// <summary>
@@ -27,16 +29,17 @@ namespace Afterimage {
         /// </summary>
         public void Set(T input) {
             if (sampler == null) return;
-            input.Bind(binder!.Begin(given!, 0, FieldBinder.Pass.StoreInput));
-            sampler.Set(given!);
+            input.Bind(binder.Begin(given, 0, FieldBinder.Pass.StoreInput));
+            sampler.Set(given);
         }
 
         /// <summary>
         /// Returns the input of a tick as the server will read it, or for none that of another player.
         /// </summary>
         internal T At(long? tick) {
-            if (sampler != null) stepped.Bind(binder!.Begin(tick == null ? zero! : sampler.At(tick.Value), 0, FieldBinder.Pass.Load));
-            return stepped;
+            T input = stepped;
+            input.Bind(binder.Begin(tick == null || sampler == null ? zero : sampler.At(tick.Value), 0, FieldBinder.Pass.Load));
+            return stepped = input;
         }
     }
 

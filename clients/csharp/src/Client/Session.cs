@@ -15,7 +15,7 @@ namespace Afterimage {
         public readonly Cadence Cadence;
         public readonly EntityType[] Types;
         public readonly Dial? Dial;
-        public long BytesReceived, BytesSent;
+        public long BytesReceived, BytesSent, MessagesDropped;
 
         public Context(Welcome welcome, ClientOptions options, Dial? dial) {
             options.CheckPlaybackWindow(welcome.Schema.TickRate);
@@ -128,7 +128,7 @@ namespace Afterimage {
 
         public void EndPackets(double now) {
             if (Ended != null) return;
-            Sender.Send(now);
+            Context.MessagesDropped += Sender.Send(now);
             Uplink.Flush(true);
         }
 

@@ -10,6 +10,7 @@ namespace Afterimage {
             Delay = Util.Duration((core.Present - core.Interpolator.Time) / session.Sync.Ticks(1));
             Loss = session.Replica.Packets.Loss;
             (BytesReceived, BytesSent) = (core.Context.BytesReceived, core.Context.BytesSent);
+            (MessagesDropped, UpdatesDeferred) = (core.Context.MessagesDropped, core.InputLoop.Delegation.Deferred);
             (Corrections, CorrectedDistance, Misprediction) = (predictor.Corrections, predictor.CorrectedDistance, predictor.Misprediction);
         }
 
@@ -27,6 +28,12 @@ namespace Afterimage {
 
         /// <summary>Payload bytes to the server, since joining.</summary>
         public long BytesSent { get; }
+
+        /// <summary>How many unreliable messages the link had no room for.</summary>
+        public long MessagesDropped { get; }
+
+        /// <summary>In how many ticks a delegated entity had to wait its turn, as too many had changed.</summary>
+        public long UpdatesDeferred { get; }
 
         /// <summary>How many predictions were wrong.</summary>
         public long Corrections { get; }

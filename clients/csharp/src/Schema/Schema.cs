@@ -121,6 +121,9 @@ namespace Afterimage {
         public readonly Field? Key, Elem;
         public readonly Field[] Fields;
 
+        /// <summary>Set on a field of the server's entities that the game lacks.</summary>
+        public bool Unknown;
+
         public Field(Json json) {
             (Name, Kind, Audience, Role) = (json["name"].Text, json["kind"].Text, json["audience"].Text, json["role"].Text);
             (Min, Max, Unsigned) = (json["min"].Text, json["max"].Text, json["unsigned"].Flag);

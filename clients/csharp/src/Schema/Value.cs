@@ -24,14 +24,14 @@ namespace Afterimage {
         public static bool Equal(Value a, int atA, Value b, int atB, int width) {
             for (int i = 0; i < width; i++) {
                 if (a.Cells[atA + i] != b.Cells[atB + i]) return false;
-                if (a.Objects.Length > 0 && !Equal(a.Objects[atA + i], b.Objects[atB + i])) return false;
+                if (a.Objects.Length > 0 && b.Objects.Length > 0 && !Equal(a.Objects[atA + i], b.Objects[atB + i])) return false;
             }
             return true;
         }
 
         public static void Copy(Value from, int start, Value to, int at, int width) {
             Array.Copy(from.Cells, start, to.Cells, at, width);
-            if (from.Objects.Length > 0) Array.Copy(from.Objects, start, to.Objects, at, width);
+            if (from.Objects.Length > 0 && to.Objects.Length > 0) Array.Copy(from.Objects, start, to.Objects, at, width);
         }
 
         public double Float(int at) => BitConverter.Int64BitsToDouble(Cells[at]);

@@ -107,7 +107,9 @@ namespace Afterimage {
         }
 
         private static async Task<string> ReadAsync(HttpResponseMessage response, CancellationToken cancellation) {
-            using Stream body = await response.Content.ReadAsStreamAsync().ConfigureAwait(false);
+            #pragma warning disable CA2016 // netstandard2.1 has no such overload, and the call does not wait
+            using var body = await response.Content.ReadAsStreamAsync().ConfigureAwait(false);
+#pragma warning restore CA2016
             var bytes = new Writer();
             byte[] chunk = new byte[16 << 10];
             for (int count; (count = await body.ReadAsync(chunk.AsMemory(), cancellation).ConfigureAwait(false)) > 0;) {
@@ -122,8 +124,8 @@ namespace Afterimage {
             // A kept connection would outlast a change of network, which is when a client dials again.
             request.Headers.ConnectionClose = true;
             foreach (var (name, value) in headers) {
-                bool added = value.IndexOfAny(new[] { '\r', '\n', '\0' }) < 0 && request.Headers.TryAddWithoutValidation(name, value);
-                if (!added) throw new ArgumentException($"the header {Json.Quote(name)} cannot go in a join request, or its value has a line break");
+                bool added = !value.Any(char.IsControl) && request.Headers.TryAddWithoutValidation(name, value);
+                if (!added) throw new ArgumentException($"the header {Json.Quote(name)} cannot go in a join request, or its value has a control character");
             }
             using var response = await http.SendAsync(request, HttpCompletionOption.ResponseHeadersRead, cancellation).ConfigureAwait(false);
             string text = (await ReadAsync(response, cancellation).ConfigureAwait(false)).Trim();

@@ -37,8 +37,11 @@ namespace Afterimage {
         }
 
         public Value Copy(Value value) {
-            if (usedCopies == copies.Count) copies.Add(value.Clone());
-            else copies[usedCopies].CopyFrom(value);
+            if (usedCopies == copies.Count) {
+                // Like a list, it doubles, so that a slightly busier frame allocates nothing.
+                while (copies.Count <= 2 * usedCopies) copies.Add(value.Clone());
+            }
+            copies[usedCopies].CopyFrom(value);
             return copies[usedCopies++];
         }
 

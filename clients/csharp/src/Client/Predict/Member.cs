@@ -133,7 +133,7 @@ namespace Afterimage {
             GoBackTo(kept!);
         }
 
-        public double[] PoseOf(State state, double[] into) => state.Layout!.ReadPose(state.Row, 0, into);
+        public static double[] PoseOf(State state, double[] into) => state.Layout!.ReadPose(state.Row, 0, into);
 
         /// <summary>
         /// Returns the pose to draw at a time. Like the next, it is valid until another is asked for.

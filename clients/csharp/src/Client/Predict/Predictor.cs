@@ -180,7 +180,7 @@ namespace Afterimage {
 
         /// <summary>Replays, and measures how far that moved the present.</summary>
         private void Correct(long frame, Misprediction wrong) {
-            double[]? Present(Member member) => member.At(tick) is State now ? member.PoseOf(now, member.Entity.CopyDrawn()) : null;
+            double[]? Present(Member member) => member.At(tick) is State now ? Member.PoseOf(now, member.Entity.CopyDrawn()) : null;
             var before = Set.Members.Select(member => (member, Present(member))).ToList();
             Replay(frame, wrong.Tick);
             double farthest = 0;

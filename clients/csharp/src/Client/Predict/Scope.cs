@@ -148,7 +148,7 @@ namespace Afterimage {
 
         private static Layout PublicLayout(RenderedEntity entity) => entity.Type.Layouts[Viewer.Stranger];
 
-        private int Rank(RenderedEntity entity) => entity.IsBorn ? interpolator.Replica.Order.Rank(entity.Source.Slot) : Order.Unplaced;
+        private int Rank(RenderedEntity entity) => entity.IsBorn ? interpolator.Replica.Order.Rank(entity.Source.Slot) : SlotOrder.Unplaced;
 
         /// <summary>Adds to some entities all those that steps may have changed.</summary>
         private List<RenderedEntity> WithPredicted(List<RenderedEntity> entities) =>

@@ -204,7 +204,7 @@ namespace Afterimage {
         /// Call it before Add, if the samples are full. It drops what neither the server nor the screen needs, and
         /// grows if that frees too little.
         /// </summary>
-        public void MakeRoom(long horizon, long keptFrame) {
+        public void MakeRoom(long horizon, long keptFrame, int usualFrames) {
             int oldest = Count;
             for (int n = 0; n < Type!.KeptSamples && oldest > 0; n++) oldest = Math.Max(KnownBefore(oldest, horizon), 0);
             // A server whose frames lie far ahead of the screen must not pin the rest.
@@ -217,7 +217,9 @@ namespace Afterimage {
             }
             if (Count >= MaxSamples) throw ProtocolException.Malformed("an entity has too many samples");
             Width = Type.Width;
-            Array.Resize(ref Samples, Math.Max(2 * Count, 2));
+            // Many entities never change. One that does gets all that it usually needs, so that it allocates only once.
+            int usual = Count == 0 ? 2 : (Type.KeptSamples + usualFrames) * 4 / 3;
+            Array.Resize(ref Samples, Math.Max(2 * Count, usual));
             Array.Resize(ref Rows, Samples.Length * Width + Basis.Padding);
         }
 

@@ -3,7 +3,7 @@ using System.Collections.Generic;
 
 namespace Afterimage {
     /// <summary>The server's order of the entities that it was asked about, as a list of their slots.</summary>
-    internal sealed class Order {
+    internal sealed class SlotOrder {
         /// <summary>The rank of a slot that is not in the list.</summary>
         public const int Unplaced = int.MaxValue;
 

@@ -27,7 +27,7 @@ namespace Afterimage {
         public readonly List<Appearance> Delegated = new();
 
         public readonly InStream[] In;
-        public readonly Order Order = new();
+        public readonly SlotOrder Order = new();
 
         /// <summary>
         /// Each says that an entity had last changed in one frame, as of another. They are for the caller to take.
@@ -248,7 +248,7 @@ namespace Afterimage {
             int onset = statedOnset != 0 ? statedOnset : LostOnset(entity, frame), capacity = entity.Samples.Length;
             Extras former = entity.Count > 0 ? entity.Newest.Extras : Extras.None;
             Gaps.BusyFrame = Math.Max(Gaps.BusyFrame, packet.Frame);
-            if (entity.Count == capacity) entity.MakeRoom(Packets.Horizon, DrawnFrame - KeptFrames);
+            if (entity.Count == capacity) entity.MakeRoom(Packets.Horizon, DrawnFrame - KeptFrames, cadence.SendRate + (int)KeptFrames);
             var sample = new Sample { Frame = frame, Tick = cadence.Tick(frame), Arrival = packet.Arrival, Onset = onset };
             (sample.Header, sample.Extras) = (header, extras);
             entity.Add(sample, records.Row);

@@ -4,6 +4,7 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
+using System.Linq;
 
 namespace Afterimage {
     internal sealed class Received : Message {
@@ -33,6 +34,9 @@ namespace Afterimage {
         private readonly Dictionary<(int Type, int Slot), long> newest = new();
 
         private long bytes;
+
+        /// <summary>The greatest order that newest has dropped. It stands for every topic that is not there.</summary>
+        private long forgotten;
 
         /// <summary>Whether a reliable message is waiting.</summary>
         public bool HoldsReliable {
@@ -76,8 +80,11 @@ namespace Afterimage {
         public bool IsNewest(Received message) {
             var topic = (message.Type, message.Refs.Length > 0 && message.Refs[0].Born != 0 ? message.Refs[0].Slot : -1);
             bool known = newest.TryGetValue(topic, out long order);
-            if (message.Order < order) return false;
-            if (newest.Count == MaxTopics && !known) newest.Clear();
+            if (message.Order < (known ? order : forgotten)) return false;
+            if (newest.Count == MaxTopics && !known) {
+                forgotten = newest.Values.Max();
+                newest.Clear();
+            }
             newest[topic] = message.Order;
             return true;
         }

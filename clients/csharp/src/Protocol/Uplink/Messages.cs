@@ -54,10 +54,10 @@ namespace Afterimage {
             }
         }
 
-        /// <summary>Sends as much as the link has room for.</summary>
-        public void Send(double now) {
+        /// <summary>Sends as much as the link has room for, and returns how many unreliable messages it has dropped.</summary>
+        public int Send(double now) {
             bool hasMessages = Unreliable.Count > 0 || QueuedFrom(0) > 0;
-            if (!uplink.Admit(now, hasMessages) || !hasMessages) return;
+            if (!uplink.Admit(now, hasMessages) || !hasMessages) return 0;
             uplink.Flush();
             while ((Unreliable.Count > 0 || Ready()) && uplink.Open && pending.Count < Receiver.Window - 1) {
                 var sent = new List<OutSegment>();
@@ -67,12 +67,14 @@ namespace Afterimage {
                 uplink.Flush();
                 lastSentAt = now;
             }
+            int dropped = Unreliable.Count;
             Unreliable.Clear();
-            if (now - lastSentAt < ProbeMs) return;
+            if (now - lastSentAt < ProbeMs) return dropped;
             // The last packet that the window has room for is repeated, so that there is always something to acknowledge.
             if (pending.Count < Receiver.Window) pending.Enqueue((now, new List<OutSegment>()));
             AddNumber();
             lastSentAt = now;
+            return dropped;
         }
 
         private long QueuedFrom(int first) {

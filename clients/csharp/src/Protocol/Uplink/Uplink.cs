@@ -73,6 +73,7 @@ namespace Afterimage {
         private readonly int maxDatagram;
         private readonly Action<Writer> send;
         private bool mustAck, deferred;
+        private double stateFloor;
 
         public Uplink(int maxDatagram, int tickRate, Action<Writer> send) {
             (this.maxDatagram, this.send) = (maxDatagram, send);
@@ -81,6 +82,9 @@ namespace Afterimage {
 
         /// <summary>Whether messages may have another packet.</summary>
         public bool Open => packets.Tokens >= InputReserve + 1;
+
+        /// <summary>False once an update has used half of the packets at hand. The rest are for inputs and messages.</summary>
+        public bool HasRoomForState => packets.Tokens > stateFloor;
 
         /// <summary>The bytes that the packet under way has left.</summary>
         public int Room => maxDatagram - packet.Length;
@@ -109,6 +113,7 @@ namespace Afterimage {
         public void Begin(ReadOnlySpan<byte> ack, bool ackDue) {
             packet.Clear().Raw(head.Clear().Varint(DataPacket).Raw(ack).Span);
             mustAck |= ackDue;
+            stateFloor = packets.Tokens / 2;
         }
 
         public void Add(Writer written) {

@@ -18,7 +18,7 @@ namespace Afterimage {
             Find(part.Codec, part.Field, predicted, part.At, actual, part.At)?.Within(part.Path);
 
         private static Mismatch? Find(FieldCodec codec, Field field, Value a, int atA, Value b, int atB) {
-            if (Value.Equal(a, atA, b, atB, codec.Width)) return null;
+            if (field.Unknown || Value.Equal(a, atA, b, atB, codec.Width)) return null;
             if (codec is ListCodec list) return InList(list, field, list.Entries(a, atA), list.Entries(b, atB));
             if (codec is BytesCodec) return InBytes((byte[]?)a.Objects[atA], (byte[]?)b.Objects[atB]);
             if (codec is StructCodec holder) {

@@ -4,6 +4,7 @@
 
 #nullable enable
 using System;
+using System.Linq;
 using System.Runtime.CompilerServices;
 
 namespace Afterimage {

@@ -1,9 +1,9 @@
-// Command server runs the conformance game for the TypeScript client's tests, until its input ends.
+// Command server runs the conformance game for the tests of the TypeScript and C# clients, until its input ends.
 //
 // With -listen or -rooms it is a real host on loopback, and prints its URL. With -lease it is one server of the small
 // world in world.go. Otherwise it serves its clients in virtual time: it prints the welcome, and then runs one tick for
 // each line that it reads. With -scene it does that for the game in feel.go or yard.go. With -geom it only prints calls
-// of that package.
+// of that package, and with -schema a game's schema. With -crowd it also times a Go client, as crowd.go says.
 package main
 
 import (
@@ -37,6 +37,8 @@ func main() {
 	rooms := flag.Bool("rooms", false, "open real sockets, and a game for each room")
 	scene := flag.String("scene", "", "play this scene of feel.go, or the yard, with two clients")
 	calls := flag.Bool("geom", false, "print calls of package geom")
+	described := flag.String("schema", "", "print the schema of this game")
+	size := flag.Int("crowd", 0, "play a crowd of this size")
 	flag.Parse()
 	game, err := conformance.New(*seed, config)
 	switch {
@@ -47,6 +49,10 @@ func main() {
 		err = serveRooms(*seed, config)
 	case *listen:
 		err = serve(game)
+	case *described != "":
+		err = printSchema(*described)
+	case *size > 0:
+		err = playCrowd(*size)
 	case *calls:
 		err = printGeom()
 	case *scene == "yard":
@@ -59,6 +65,16 @@ func main() {
 	if err != nil && !errors.Is(err, io.EOF) {
 		log.Fatal(err)
 	}
+}
+
+func printSchema(name string) error {
+	s := map[string]*afterimage.Schema{
+		"Specimen": conformance.Schema, "Feel": feel, "Yard": yardSchema, "Halves": halves, "Crowd": crowdSchema,
+	}[name]
+	if s == nil {
+		return fmt.Errorf("there is no game called %s", name)
+	}
+	return json.NewEncoder(os.Stdout).Encode(s)
 }
 
 func serve(game *conformance.Game) error {
