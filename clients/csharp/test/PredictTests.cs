@@ -6,13 +6,18 @@ using System.Linq;
 using Feel;
 using Yard;
 
-namespace Afterimage.Tests {
-    internal static class PredictTests {
+namespace Afterimage.Tests
+{
+    internal static class PredictTests
+    {
         /// <summary>Two ticks, which is less than a round trip.</summary>
         private const double AtOnce = 2.0 / 30;
 
-        public static void AChangeToAnotherEntityShowsAtOnceAndIsUndoneOnlyIfRefused() {
-            foreach (var (link, refused) in new[] { (Network.Clean, false), (Network.Clean, true), (Network.Lossy, false), (Network.Lossy, true) }) {
+        public static void AChangeToAnotherEntityShowsAtOnceAndIsUndoneOnlyIfRefused()
+        {
+            foreach (var (link, refused) in new[] { (Network.Clean, false), (Network.Clean, true),
+                (Network.Lossy, false), (Network.Lossy, true) })
+            {
                 using var net = StartYard(link, refused);
                 var (item, changes) = (Tagged(net, 2), new List<string>());
                 var taken = net.Seat.Watch(() => item.Value.Taken);
@@ -26,8 +31,10 @@ namespace Afterimage.Tests {
             }
         }
 
-        public static void ChangesToASliceAddUp() {
-            foreach (bool refused in new[] { false, true }) {
+        public static void ChangesToASliceAddUp()
+        {
+            foreach (bool refused in new[] { false, true })
+            {
                 using var net = StartYard(Network.Clean, refused);
                 var item = Tagged(net, 2);
                 var depths = net.Seat.Watch(() => item.Value.Tiles[2]);
@@ -40,8 +47,10 @@ namespace Afterimage.Tests {
             }
         }
 
-        public static void ADestroyedEntityComesBackAsTheSameOnlyIfThatIsRefused() {
-            foreach (bool refused in new[] { false, true }) {
+        public static void ADestroyedEntityComesBackAsTheSameOnlyIfThatIsRefused()
+        {
+            foreach (bool refused in new[] { false, true })
+            {
                 using var net = StartYard(Network.Clean, refused);
                 var (items, item, events) = (net.Client.View<Item>(), Tagged(net, 2), new List<string>());
                 items.Despawned += entry => events.Add($"destroyed:{entry == item && entry.WasDestroyed}");
@@ -54,8 +63,10 @@ namespace Afterimage.Tests {
             }
         }
 
-        public static void AnItemIsCarriedAtOnceAndStaysWhereItIsDropped() {
-            foreach (string verb in new[] { "carry", "claim" }) {
+        public static void AnItemIsCarriedAtOnceAndStaysWhereItIsDropped()
+        {
+            foreach (string verb in new[] { "carry", "claim" })
+            {
                 using var net = StartYard(Network.Clean, false);
                 var (item, hero) = (Tagged(net, 2), Self(net));
                 var parents = net.Seat.Watch(() => item.Value.Parent);
@@ -76,10 +87,11 @@ namespace Afterimage.Tests {
             }
         }
 
-        public static void AnothersEntityIsPredictedSleepsAndLosesNoReliableChange() {
+        public static void AnothersEntityIsPredictedSleepsAndLosesNoReliableChange()
+        {
             using var net = StartYard(Network.Clean, false);
             var (crates, steps) = (net.Client.View<Crate>(), new List<int>());
-            var crate = crates.All.ToArray().Single(entry => entry.Value.Tag == 2);
+            var crate = crates.All.Single(entry => entry.Value.Tag == 2);
             crates.Changed += (_, was, now) => steps.Add(now.Stage - was.Stage);
             net.Client.Tell(new Cue { Do = "stage" });
             crates.Simulate(entry => entry == crate);
@@ -88,7 +100,8 @@ namespace Afterimage.Tests {
             Expect.Within(crate.Value.Pos.X, 2.3, 5);
             net.Run(2);
             Expect.Equal(net.Client.Stats.Corrections, 0);
-            foreach (bool chosen in new[] { true, false, true }) {
+            foreach (bool chosen in new[] { true, false, true })
+            {
                 crates.Simulate(_ => chosen);
                 net.Run(2);
             }
@@ -96,7 +109,8 @@ namespace Afterimage.Tests {
             Expect.True(steps.Count > 150 && steps.All(step => step is 0 or 1), "each change of the reliable field");
         }
 
-        public static void ThresholdsAndUnpredictedFieldsCauseNoCorrection() {
+        public static void ThresholdsAndUnpredictedFieldsCauseNoCorrection()
+        {
             using var net = StartYard(Network.Clean, false);
             net.Seat.OnFrame = () => Expect.True(Self(net).Value.Clock > 0, "the server's clock");
             net.Client.Tell(new Cue { Do = "warm" });
@@ -106,16 +120,20 @@ namespace Afterimage.Tests {
             net.Run(1.5);
             Misprediction wrong = net.Client.Stats.Misprediction;
             Expect.Equal((wrong.Field, wrong.Predicted, wrong.Actual), ("Hero.Guns[1].Ammo", "0", "6"));
-            Expect.Equal((net.Truth["Stats"]["Misprediction"]["Field"].Text, (int)Self(net).Value.Guns[1].Ammo), (wrong.Field, 6));
+            Expect.Equal((net.Truth["Stats"]["Misprediction"]["Field"].Text, (int)Self(net).Value.Guns[1].Ammo),
+                (wrong.Field, 6));
         }
 
-        public static void TheGamesOwnFieldsAndItsPhysicsGoBackWithAReplay() {
+        public static void TheGamesOwnFieldsAndItsPhysicsGoBackWithAReplay()
+        {
             using var net = StartYard(Network.Clean, false);
             var physics = new Counter();
             long offset = -1;
-            net.Client.PredictWorld(step => {
+            net.Client.PredictWorld(step =>
+            {
                 physics.Count++;
-                foreach (var hero in step.Entities<Hero>().Simulated) {
+                foreach (var hero in step.Entities<Hero>().Simulated)
+                {
                     if (offset < 0) offset = step.Tick - hero.Value.Steps;
                     Expect.Equal((step.Tick - hero.Value.Steps++, physics.Count), (offset, hero.Value.Steps));
                 }
@@ -126,29 +144,38 @@ namespace Afterimage.Tests {
             Expect.True(net.Client.Stats.Corrections == 1 && physics.Count > 50, "a replay");
         }
 
-        public static void ABallNeverBacksUpOrLeapsAsItChangesHands() {
+        public static void ABallNeverBacksUpOrLeapsAsItChangesHands()
+        {
             const double Stride = 10 * Network.FrameMs / 1000;
-            foreach (var (scene, roundTrip) in new[] { ("ball", 100), ("ball", 250), ("relay", 100), ("relay", 250), ("ferry", 100) }) {
+            foreach (var (scene, roundTrip) in new[] { ("ball", 100), ("ball", 250), ("relay", 100), ("relay", 250),
+                ("ferry", 100) })
+            {
                 using var net = Network.Scene(scene, Feel.GameSchema.Instance);
                 net.Link.RoundTrip = roundTrip;
-                foreach (Seat seat in net.Seats) {
+                foreach (Seat seat in net.Seats)
+                {
                     seat.Client.Outbox<Pad>().Set(default);
-                    seat.Client.Predict((Step step, Entity _, ref Body body, Pad _) => body.Pos.X += (float)(10 * step.Dt));
-                    seat.OnInput = () => {
+                    seat.Client.Predict((Step step, Entity _, ref Body body, Pad _) =>
+                        body.Pos.X += (float)(10 * step.Dt));
+                    seat.OnInput = () =>
+                    {
                         foreach (var body in seat.Client.View<Body>().Delegated) body.Value.Pos.X += (float)Stride;
                     };
                 }
                 net.Run(2);
-                var screens = net.Seats.Select(seat => seat.Strides(() => seat.Client.View<Body>().First.Transform.Pos.X)).ToList();
+                var screens = net.Seats.Select(seat =>
+                    seat.Strides(() => seat.Client.View<Body>().First.Transform.Pos.X)).ToList();
                 net.Run(16);
-                foreach (List<double> strides in screens) {
+                foreach (List<double> strides in screens)
+                {
                     strides.ForEach(stride => Expect.Within(stride, -0.011, 5 * Stride, $"{scene} at {roundTrip} ms"));
                     Expect.Near(strides[^1], Stride, 0.05);
                 }
             }
         }
 
-        public static void SteadyMotionIsSmoothUnderLossAndStopsInSilence() {
+        public static void SteadyMotionIsSmoothUnderLossAndStopsInSilence()
+        {
             using var net = Network.Scene("walk", Feel.GameSchema.Instance);
             net.Link = Network.Lossy;
             net.Run(5);
@@ -160,16 +187,19 @@ namespace Afterimage.Tests {
             Expect.True(strides[^1] == 0 && strides.Min() > -0.011, "a stop, with no step back");
         }
 
-        private static Entry<Item> Tagged(Network net, int tag) => net.Client.View<Item>().All.ToArray().Single(entry => entry.Value.Tag == tag);
+        private static Entry<Item> Tagged(Network net, int tag) =>
+            net.Client.View<Item>().All.Single(entry => entry.Value.Tag == tag);
 
         private static Entry<Hero> Self(Network net) => net.Client.View<Hero>().Owned[0];
 
-        private static void Press(Network net, string verb, Entity target) {
+        private static void Press(Network net, string verb, Entity target)
+        {
             net.Client.Outbox<Act>().Set(new Act { Do = verb, Target = target, Press = true });
             net.Run(AtOnce);
         }
 
-        private static Network StartYard((double, double, double) link, bool refusing) {
+        private static Network StartYard((double, double, double) link, bool refusing)
+        {
             var net = Network.Scene("yard", Yard.GameSchema.Instance);
             net.Link = link;
             net.Client.View<Hero>().Simulate();
@@ -180,14 +210,17 @@ namespace Afterimage.Tests {
             return net;
         }
 
-        private static void StepYard(Step step) {
-            foreach (var hero in step.Entities<Hero>().Simulated) {
+        private static void StepYard(Step step)
+        {
+            foreach (var hero in step.Entities<Hero>().Simulated)
+            {
                 Act act = step.Input<Act>(hero.Entity);
                 hero.Value.Pos += new Vec3(act.Speed, 0, 0) * step.Dt;
                 hero.Value.Clock = -1; // never shown, since the field is unpredicted
                 if (act.Press) Perform(step, hero, act);
             }
-            foreach (var entry in step.Entities<Crate>().Simulated) {
+            foreach (var entry in step.Entities<Crate>().Simulated)
+            {
                 ref Crate crate = ref entry.Value;
                 crate.Pos += new Vec3(crate.Speed, 0, 0) * step.Dt;
                 crate.Speed = (sbyte)Math.Max(crate.Speed - 1, 0);
@@ -196,17 +229,25 @@ namespace Afterimage.Tests {
             }
         }
 
-        private static void Perform(Step step, Entry<Hero> hero, Act act) {
+        private static void Perform(Step step, Entry<Hero> hero, Act act)
+        {
             Entry<Item> item = step.Entities<Item>().Get(act.Target);
             if (act.Do == "dig" && item != null) item.Value.Tiles[2]++;
-            if (act.Do == "take" && item?.Value.Taken == false) (item.Value.Taken, hero.Value.Coins) = (true, (short)(hero.Value.Coins + 1));
+            if (act.Do == "take" && item?.Value.Taken == false)
+            {
+                (item.Value.Taken, hero.Value.Coins) = (true, (short)(hero.Value.Coins + 1));
+            }
             if (act.Do == "push") step.Entities<Crate>().Get(act.Target).Value.Speed = 20;
             if (act.Do == "destroy") step.Destroy(act.Target);
-            if (act.Do is "carry" or "claim") Expect.True(step.TryAttach(act.Target, hero.Entity, out string problem), problem);
+            if (act.Do is "carry" or "claim")
+            {
+                Expect.True(step.TryAttach(act.Target, hero.Entity, out string problem), problem);
+            }
             if (act.Do is "drop" or "abandon") step.Detach(act.Target);
         }
 
-        private sealed class Counter : IPhysics {
+        private sealed class Counter : IPhysics
+        {
             public long Count;
             private readonly Dictionary<long, long> saved = new();
 

@@ -5,32 +5,42 @@ using System.IO;
 using System.Linq;
 using Older;
 
-namespace Afterimage.Tests {
-    internal static class VersionTests {
-        public static void WhatOnlyTheClientHasIsEmpty() {
+namespace Afterimage.Tests
+{
+    internal static class VersionTests
+    {
+        public static void WhatOnlyTheClientHasIsEmpty()
+        {
             using var net = Start("predicted tank");
             int steps = 0;
             net.Client.View<Mine>().Simulate(_ => true);
-            net.Client.Predict((Step step, Entity entity, ref Tank tank, Horn horn) => {
-                Expect.True(!horn.Honk && step.Entities<Mine>().Spawn(entity, default).IsNone && !step.Entities<Mine>().All.MoveNext(), "nothing");
+            net.Client.Predict((Step step, Entity entity, ref Tank tank, Horn horn) =>
+            {
+                Expect.True(!horn.Honk && step.Entities<Mine>().Spawn(entity, default).IsNone
+                    && !step.Entities<Mine>().All.MoveNext(), "nothing");
                 steps++;
             });
             net.Client.Outbox<Horn>().Set(new Horn { Honk = true });
             net.Run(2);
             Tank tank = net.Client.View<Tank>().First.Value;
-            Expect.Equal((steps > 0, net.Client.View<Mine>().Count, net.Client.Inbox<Taunt>().Heard.Length), (true, 0, 0));
+            Expect.Equal(
+                (steps > 0, net.Client.View<Mine>().Count, net.Client.Inbox<Taunt>().Heard.Count), (true, 0, 0));
             Expect.Equal((tank.Fuel, tank.Name, tank.Tracks.Length), (0, "", 2));
             Expect.Equal((tank.Gear, tank.Paint, tank.Coins, tank.Score), (TankGear.High, "blue", 5, 6));
-            Expect.Throws<InvalidOperationException>(() => net.Client.Tell(new Taunt()), "server's version of the game has no Taunt");
+            Expect.Throws<InvalidOperationException>(() =>
+                net.Client.Tell(new Taunt()), "server's version of the game has no Taunt");
             Expect.Throws<InvalidOperationException>(() => net.Client.AskAsync(new Bribe()), "has no Bribe");
-            Expect.Throws<InvalidOperationException>(() => net.Client.View<Specimen.Ship>(), "no entity type called Ship; it has Body");
+            Expect.Throws<InvalidOperationException>(() =>
+                net.Client.View<Specimen.Ship>(), "no entity type called Ship; it has Body");
             Expect.Throws<InvalidOperationException>(() => net.Client.View<Feel.Tank>(), "has a view already");
         }
 
-        public static void FieldsThatTheClientLacksCauseNoCorrection() {
+        public static void FieldsThatTheClientLacksCauseNoCorrection()
+        {
             using var net = Start("predicted tank");
             int steps = 0;
-            net.Client.Predict((Step _, Entity _, ref Tank tank, Horn _) => {
+            net.Client.Predict((Step _, Entity _, ref Tank tank, Horn _) =>
+            {
                 tank.Slots = new[] { new TankSlotsItem { Count = 1 } };
                 steps++;
             });
@@ -38,7 +48,8 @@ namespace Afterimage.Tests {
             Expect.Equal((steps > 30, net.Client.Stats.Corrections), (true, 0));
         }
 
-        public static void ADelegatedEntityKeepsWhatTheClientCannotExpress() {
+        public static void ADelegatedEntityKeepsWhatTheClientCannotExpress()
+        {
             using var net = Start("delegated tank");
             net.Run(1);
             ref Tank tank = ref net.Client.View<Tank>().Delegated[0].Value;
@@ -46,13 +57,15 @@ namespace Afterimage.Tests {
             net.Run(1);
             Feel.Tank served = net.Seats[1].Client.View<Feel.Tank>().First.Value;
             Expect.Equal((served.Heat, served.Gear, served.Paint), (9, Feel.TankGear.High, "blue"));
-            Expect.Items(new[] { served.Gun.Ammo, served.Gun.Marks[0], served.Gun.Sight.Zoom, served.Slots[0].Count, served.Slots[0].Wear }, "30 3 4 1 7");
+            Expect.Items(new[] { served.Gun.Ammo, served.Gun.Marks[0], served.Gun.Sight.Zoom, served.Slots[0].Count,
+                served.Slots[0].Wear }, "30 3 4 1 7");
             tank.Gear = TankGear.Low;
             net.Run(1);
             Expect.Equal(net.Seats[1].Client.View<Feel.Tank>().First.Value.Gear, Feel.TankGear.Low);
         }
 
-        public static void AMessageHasDefaultsForWhatTheClientLacks() {
+        public static void AMessageHasDefaultsForWhatTheClientLacks()
+        {
             var served = Schema.Parse(File.ReadAllText("test/testdata/Newer.json"));
             var type = new MessageType(0, served.Messages[0], served);
             var packed = new Writer();
@@ -63,20 +76,31 @@ namespace Afterimage.Tests {
             Expect.Equal(((int)read.Line, read.Zoom, (int)read.Floor, (int)read.Words[0].Pitch), (3, 2f, 5, 2));
         }
 
-        public static void TypesWithAwkwardNamesBindAllTheSame() {
+        public static void TypesWithAwkwardNamesBindAllTheSame()
+        {
             Schema schema = Newer.GameSchema.Instance;
             var type = new MessageType(1, schema.Messages[1], schema);
-            var sent = new Newer.GameSchema_ { Class = true, GameSchema__ = 4, ToString_ = Newer.GameSchema_ToString_.X1st, A___b = new[] { new[] { "x" } } };
+            var sent = new Newer.GameSchema_
+            {
+                Class = true,
+                GameSchema__ = 4,
+                ToString_ =
+                Newer.GameSchema_ToString_.X1st,
+                A___b = new[] { new[] { "x" } }
+            };
             Newer.GameSchema_ read = type.Load<Newer.GameSchema_>(type.Store(sent));
-            Expect.Equal((read.Class, (int)read.GameSchema__, read.ToString_, read.A___b[0][0]), (true, 4, sent.ToString_, "x"));
+            Expect.Equal(
+                (read.Class, (int)read.GameSchema__, read.ToString_, read.A___b[0][0]), (true, 4, sent.ToString_, "x"));
         }
 
-        public static void DelegatedEntitiesTakeTurnsAtThePacketLimit() {
+        public static void DelegatedEntitiesTakeTurnsAtThePacketLimit()
+        {
             using var net = Network.Scene("canvases", Feel.GameSchema.Instance);
             int strokes = 0;
             net.Run(3);
             Expect.Equal(net.Client.Stats.UpdatesDeferred, 0);
-            net.Seat.OnInput = () => {
+            net.Seat.OnInput = () =>
+            {
                 strokes++;
                 foreach (var canvas in net.Client.View<Feel.Canvas>().Delegated) canvas.Value.Strokes = strokes;
             };
@@ -86,6 +110,7 @@ namespace Afterimage.Tests {
             Expect.Within(seen.Max(canvas => strokes - canvas.Value.Strokes), 0, 59);
         }
 
-        private static Network Start(string scene) => Network.Scene(scene, GameSchema.Instance, null, Feel.GameSchema.Instance);
+        private static Network Start(string scene) =>
+            Network.Scene(scene, GameSchema.Instance, null, Feel.GameSchema.Instance);
     }
 }

@@ -11,7 +11,8 @@ var coins = client.View<Coin>();
 int taken = 0;
 
 // The same step as the server's, so that the runner answers at once.
-client.Predict((Step step, Entity _, ref Runner runner, Stick stick) => runner.Pos += stick.Way.Normalize() * (8 * step.Dt));
+client.Predict((Step step, Entity _, ref Runner runner, Stick stick) =>
+    runner.Pos += stick.Way.Normalize() * (8 * step.Dt));
 
 client.Inbox<Taken>().Received += message =>
 {
@@ -33,5 +34,6 @@ while (taken < 3 && client.Update())
     Thread.Sleep(16);
 }
 
-Console.WriteLine(client.Error?.Message ?? $"done over {client.Transport}, with {client.Stats.Corrections} corrections");
+Console.WriteLine(client.Error?.Message
+    ?? $"done over {client.Transport}, with {client.Stats.Corrections} corrections");
 return client.Error == null ? 0 : 1;

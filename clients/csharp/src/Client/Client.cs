@@ -8,12 +8,14 @@ using System.Linq;
 using System.Threading;
 using System.Threading.Tasks;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Receives a server's world and draws it into its views. Use it from one thread at a time. It calls the game only
     /// from Update and Dispose, on the thread that called them.
     /// </summary>
-    public sealed partial class Client : IDisposable {
+    public sealed partial class Client : IDisposable
+    {
         private static readonly TimeSpan DefaultRequestTimeout = TimeSpan.FromSeconds(10);
         private readonly Dictionary<Type, object> boxes = new(), inboxes = new();
         private readonly List<IPublisher> publishers = new();
@@ -31,13 +33,19 @@ namespace Afterimage {
         /// games call ConnectAsync instead.
         /// </summary>
         public Client(IConnection connection, string welcome, Schema schema, ClientOptions? options = null)
-            : this(NotNull(connection, nameof(connection)), NotNull(welcome, nameof(welcome)), schema, (options ?? new()).Checked(), null) { }
+            : this(NotNull(connection, nameof(connection)), NotNull(welcome, nameof(welcome)), schema,
+                (options ?? new()).Checked(), null)
+        { }
 
-        private Client(IConnection connection, string welcome, Schema schema, ClientOptions options, Dial? dial) {
+        private Client(IConnection connection, string welcome, Schema schema, ClientOptions options, Dial? dial)
+        {
             own = NotNull(schema, nameof(schema));
-            try {
+            try
+            {
                 core = new ClientCore(connection, new Context(new Welcome(Json.Parse(welcome)), options, dial));
-            } catch (Exception error) when (error is FormatException or OverflowException) {
+            }
+            catch (Exception error) when (error is FormatException or OverflowException)
+            {
                 throw new ProtocolException($"the server's welcome is not valid: {error.Message}");
             }
             Versions.MarkUnknown(Served, own);
@@ -68,7 +76,8 @@ namespace Afterimage {
         public bool Present { get => core.Context.Options.Present; set => core.Context.Options.Present = value; }
 
         /// <summary>As in ClientOptions. Zero adapts.</summary>
-        public TimeSpan Delay {
+        public TimeSpan Delay
+        {
             get => core.Context.Options.Delay;
             set => core.Context.Options.Delay = new ClientOptions { Delay = value }.Checked().Delay;
         }
@@ -79,7 +88,8 @@ namespace Afterimage {
         /// <summary>
         /// Whether everything that the client could see when it joined, or when the round began, is on screen.
         /// </summary>
-        public bool Loaded => core.Session.Replica is { LoadedFrame: not 0 } replica && replica.DrawnFrame >= replica.LoadedFrame;
+        public bool Loaded =>
+            core.Session.Replica is { LoadedFrame: not 0 } replica && replica.DrawnFrame >= replica.LoadedFrame;
 
         /// <summary>Whether the server is paused.</summary>
         public bool Paused => core.Session.Replica.Status.Paused;
@@ -101,7 +111,8 @@ namespace Afterimage {
         /// <summary>
         /// Returns the JSON that a new client on a connection of the game's own sends to Server.Greet.
         /// </summary>
-        public static string Hello(Schema schema, bool exactSchema = false) => Welcome.Hello(NotNull(schema, nameof(schema)), exactSchema);
+        public static string Hello(Schema schema, bool exactSchema = false) =>
+            Welcome.Hello(NotNull(schema, nameof(schema)), exactSchema);
 
         /// <summary>
         /// Returns the JSON that asks to resume this client's session on a new connection of the game's own.
@@ -118,12 +129,16 @@ namespace Afterimage {
         /// <summary>
         /// Is Update on a clock of the game's own, such as a test's. Give it the same clock every time.
         /// </summary>
-        public bool Update(TimeSpan now) {
+        public bool Update(TimeSpan now)
+        {
             callbacks.Begin();
-            try {
+            try
+            {
                 if (core.Update(now.TotalMilliseconds) is Exception thrown) callbacks.Fail(thrown);
                 Publish();
-            } catch (Exception error) {
+            }
+            catch (Exception error)
+            {
                 callbacks.Fail(error);
             }
             callbacks.End();
@@ -136,7 +151,8 @@ namespace Afterimage {
         public View<T> View<T>() where T : struct, IEntityData => views.Of<T>();
 
         /// <summary>Returns where to set the inputs of a type.</summary>
-        public Outbox<T> Outbox<T>() where T : struct, IInputData {
+        public Outbox<T> Outbox<T>() where T : struct, IInputData
+        {
             if (boxes.TryGetValue(typeof(T), out object? known)) return (Outbox<T>)known;
             int index = GameTypes.IndexOf(default(T).TypeName, Served.Inputs, own.Inputs, "input");
             return (Outbox<T>)(boxes[typeof(T)] = new Outbox<T>(index < 0 ? null : core.InputLoop.Inputs[index]));
@@ -150,13 +166,15 @@ namespace Afterimage {
         /// Sends a message in the next update. It throws an ArgumentException if a value does not fit its field, and an
         /// InvalidOperationException if the queue is full or the connection has ended.
         /// </summary>
-        public void Tell<T>(T message) where T : struct, IMessageData {
+        public void Tell<T>(T message) where T : struct, IMessageData
+        {
             if (Error != null) throw new InvalidOperationException($"the connection has ended: {Error.Message}", Error);
             core.Messages.Send(core.Session, Sendable(message.TypeName, false), message);
         }
 
         /// <summary>Sends a request, with 10 s for the reply. See the other form.</summary>
-        public Task<TReply> AskAsync<TReply>(IRequestData<TReply> request, CancellationToken cancellationToken = default)
+        public Task<TReply> AskAsync<TReply>(IRequestData<TReply> request, CancellationToken cancellationToken =
+            default)
             where TReply : struct, IData => AskAsync(request, DefaultRequestTimeout, cancellationToken);
 
         /// <summary>
@@ -165,8 +183,10 @@ namespace Afterimage {
         /// cancellation the server may still have acted. It throws at once as Tell does for a request that cannot be
         /// sent.
         /// </summary>
-        public Task<TReply> AskAsync<TReply>(IRequestData<TReply> request, TimeSpan timeout, CancellationToken cancellationToken = default)
-            where TReply : struct, IData {
+        public Task<TReply> AskAsync<TReply>(
+            IRequestData<TReply> request, TimeSpan timeout, CancellationToken cancellationToken = default)
+            where TReply : struct, IData
+        {
             MessageType type = Sendable(NotNull(request, nameof(request)).TypeName, true);
             bool endless = timeout == Timeout.InfiniteTimeSpan;
             if (timeout < TimeSpan.Zero && !endless) throw new ArgumentOutOfRangeException(nameof(timeout));
@@ -174,13 +194,15 @@ namespace Afterimage {
             if (Error != null) return Task.FromException<TReply>(Error);
             type.Load<TReply>(type.Reply!.Zero()); // so that a struct which does not fit fails here
             var result = new TaskCompletionSource<TReply>();
-            void Finish(Value? reply, Exception? error) {
+            void Finish(Value? reply, Exception? error)
+            {
                 if (reply != null) result.SetResult(type.Load<TReply>(reply));
                 else if (error is OperationCanceledException) result.TrySetCanceled(cancellationToken);
                 else result.SetException(error!);
             }
             double timeoutMs = endless ? double.PositiveInfinity : timeout.TotalMilliseconds;
-            core.Messages.Requests.Ask(type, timeoutMs, call => core.Messages.Send(core.Session, type, request, call), Finish, cancellationToken);
+            core.Messages.Requests.Ask(type, timeoutMs, call =>
+                core.Messages.Send(core.Session, type, request, call), Finish, cancellationToken);
             return result.Task;
         }
 
@@ -188,21 +210,27 @@ namespace Afterimage {
         /// Runs a step for each entity of a type that the client owns, so that they respond at once. Several calls run
         /// in the order in which they were made.
         /// </summary>
-        public void Predict<T, TInput>(EntityStep<T, TInput> run) where T : struct, IEntityData where TInput : struct, IInputData {
+        public void Predict<T, TInput>(EntityStep<T, TInput> run) where T : struct, IEntityData
+            where TInput : struct, IInputData
+        {
             NotNull(run, nameof(run));
             var (view, outbox) = (View<T>(), Outbox<TInput>());
             if (view.Type != null && !core.InputLoop.Predictor.Set.Types.ContainsKey(view.Type)) view.Simulate();
-            PredictWorld(tick => {
-                foreach (Entry<T> entry in tick.Entities<T>().Simulated) {
+            PredictWorld(tick =>
+            {
+                foreach (Entry<T> entry in tick.Entities<T>().Simulated)
+                {
                     if (entry.IsOwned) run(tick, entry.Entity, ref entry.Value, outbox.At(tick.Tick));
                 }
             });
         }
 
         /// <summary>Runs one step over all that View.Simulate has chosen, for games in which players collide.</summary>
-        public void PredictWorld(Action<Step> run, IPhysics? physics = null) {
+        public void PredictWorld(Action<Step> run, IPhysics? physics = null)
+        {
             NotNull(run, nameof(run));
-            core.InputLoop.Predictor.Systems.Add((tick, replay) => {
+            core.InputLoop.Predictor.Systems.Add((tick, replay) =>
+            {
                 (step.Tick, step.Replay) = (tick, replay);
                 run(step);
             });
@@ -218,15 +246,18 @@ namespace Afterimage {
         /// Tells the server that the client is leaving, disconnects, and fails the open requests. Messages that have
         /// not arrived are lost.
         /// </summary>
-        public void Dispose() {
+        public void Dispose()
+        {
             over = true;
             core.End(new DisconnectException("the client left"));
             if (!core.InputLoop.Predictor.World.IsRunning) core.Messages.Requests.Finish();
         }
 
-        private static T NotNull<T>(T? argument, string name) where T : class => argument ?? throw new ArgumentNullException(name);
+        private static T NotNull<T>(T? argument, string name)
+            where T : class => argument ?? throw new ArgumentNullException(name);
 
-        private void Publish() {
+        private void Publish()
+        {
             views.Refresh();
             foreach (IPublisher inbox in publishers) inbox.Refresh();
             // Departures come last, so that any handler finds what the game made for an entity.
@@ -242,9 +273,13 @@ namespace Afterimage {
             callbacks.Raise(Disconnected, Error);
         }
 
-        private Inbox<T> AddInbox<T>() where T : struct, IMessageData {
+        private Inbox<T> AddInbox<T>() where T : struct, IMessageData
+        {
             MessageType? type = Find(default(T).TypeName, false);
-            if (type?.Raise != null) throw new InvalidOperationException($"{type.Name} has an inbox already, of another struct");
+            if (type?.Raise != null)
+            {
+                throw new InvalidOperationException($"{type.Name} has an inbox already, of another struct");
+            }
             var inbox = new Inbox<T>(type);
             type?.Load<T>(type.Body.Zero()); // so that a struct which does not fit fails here
             ((IPublisher)inbox).Refresh();
@@ -255,13 +290,17 @@ namespace Afterimage {
         }
 
         private MessageType Sendable(string name, bool isRequest) =>
-            Find(name, isRequest) ?? throw new InvalidOperationException($"the server's version of the game has no {name}");
+            Find(name, isRequest)
+                ?? throw new InvalidOperationException($"the server's version of the game has no {name}");
 
-        private MessageType? Find(string name, bool isRequest) {
-            foreach (MessageType type in core.Messages.Types) {
+        private MessageType? Find(string name, bool isRequest)
+        {
+            foreach (MessageType type in core.Messages.Types)
+            {
                 if (type.Name == name && (type.Reply != null) == isRequest) return type;
             }
-            IEnumerable<TypeSchema> Of(Schema schema) => schema.Messages.Where(type => (type.Reply != null) == isRequest).Select(type => type.Body);
+            IEnumerable<TypeSchema> Of(Schema schema) =>
+                schema.Messages.Where(type => (type.Reply != null) == isRequest).Select(type => type.Body);
             GameTypes.IndexOf(name, Of(Served), Of(own), isRequest ? "request" : "message");
             return null;
         }

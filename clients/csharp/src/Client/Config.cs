@@ -3,11 +3,14 @@ using System;
 using System.Collections.Generic;
 using System.Net.Http;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>How to reach a server, and how to tune a client. The defaults suit most games.</summary>
-    public sealed class ClientOptions {
+    public sealed class ClientOptions
+    {
         /// <summary>Go with each join request, and carry what the server's Authenticate reads.</summary>
-        public IDictionary<string, string> Headers { get; private set; } = new Dictionary<string, string>(StringComparer.OrdinalIgnoreCase);
+        public IDictionary<string, string> Headers { get; private set; } =
+            new Dictionary<string, string>(StringComparer.OrdinalIgnoreCase);
 
         /// <summary>
         /// Which transports to try. With both, UDP has a second to answer before WebSocket is tried too.
@@ -62,8 +65,10 @@ namespace Afterimage {
         public TimeSpan PlaybackWindow { get; set; }
 
         /// <summary>Returns a copy that the game cannot change, or throws for a value that makes no sense.</summary>
-        internal ClientOptions Checked() {
-            static void Demand(bool condition, string name, string rule) {
+        internal ClientOptions Checked()
+        {
+            static void Demand(bool condition, string name, string rule)
+            {
                 if (!condition) throw new ArgumentOutOfRangeException(name, $"{name} must {rule}");
             }
             Demand((Transports & (Transports.Udp | Transports.WebSocket)) != 0, nameof(Transports), "name a transport");
@@ -80,10 +85,12 @@ namespace Afterimage {
             return copy;
         }
 
-        internal void CheckPlaybackWindow(int tickRate) {
+        internal void CheckPlaybackWindow(int tickRate)
+        {
             int longest = 100 * (10 * (Appearance.MaxKeptFrames - 2) / tickRate);
             if (PlaybackWindow.TotalMilliseconds <= longest) return;
-            throw new ArgumentException($"PlaybackWindow is {PlaybackWindow.TotalMilliseconds} ms; at this tick rate, choose up to {longest}");
+            throw new ArgumentException(
+                $"PlaybackWindow is {PlaybackWindow.TotalMilliseconds} ms; at this tick rate, choose up to {longest}");
         }
     }
 }

@@ -2,8 +2,10 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
-    internal sealed class Grant {
+namespace Afterimage
+{
+    internal sealed class Grant
+    {
         public readonly Captured State = new();
         public readonly double[] Pose;
 
@@ -22,7 +24,8 @@ namespace Afterimage {
     }
 
     /// <summary>The client's side of the entities that the server has handed to it.</summary>
-    internal sealed class Delegation {
+    internal sealed class Delegation
+    {
         private readonly List<RenderedEntity> granted = new();
         private readonly Writer packed = new();
         private readonly Controller controller;
@@ -42,17 +45,21 @@ namespace Afterimage {
         public long Deferred { get; private set; }
 
         /// <summary>Takes what the game has changed in its copies since the last update.</summary>
-        public void Collect() {
+        public void Collect()
+        {
             foreach (RenderedEntity entity in granted) entity.Entry?.Transfer(entity.Value, FieldBinder.Pass.Store);
         }
 
         /// <summary>
         /// Starts and ends grants as the newest samples say. A move to another server ends every grant.
         /// </summary>
-        public void Follow(bool moved = false) {
-            foreach (RenderedEntity entity in granted) {
+        public void Follow(bool moved = false)
+        {
+            foreach (RenderedEntity entity in granted)
+            {
                 if (!moved && !entity.HasLeft && entity.Source.Newest.Header.Delegated) continue;
-                if (!entity.HasLeft) {
+                if (!entity.HasLeft)
+                {
                     NotePose(entity);
                     controller.ReleaseControl(entity);
                 }
@@ -60,7 +67,8 @@ namespace Afterimage {
             }
             granted.RemoveAll(entity => entity.Grant == null);
             List<Appearance> delegated = interpolator.Replica.Delegated;
-            delegated.RemoveAll(each => !(each.ListedAsDelegated = each.Left == 0 && each.Rendered != null && each.Newest.Header.Delegated));
+            delegated.RemoveAll(each =>
+                !(each.ListedAsDelegated = each.Left == 0 && each.Rendered != null && each.Newest.Header.Delegated));
             foreach (Appearance source in delegated) Take(source.Rendered!);
         }
 
@@ -68,46 +76,58 @@ namespace Afterimage {
         /// Overwrites an entity with a sample, which is a round trip older than what the client has made of it. So one
         /// that only changes hands or parents stays where it is on screen, unless the server has also moved it.
         /// </summary>
-        public void BeginGrant(RenderedEntity entity, in Sample sample, bool changesHands) {
+        public void BeginGrant(RenderedEntity entity, in Sample sample, bool changesHands)
+        {
             if (entity.Grant == null) granted.Add(entity);
             Grant grant = entity.Grant ??= new Grant(entity.Type.PoseLength);
             (grant.OldestBaseline, grant.Fade.End) = (sample.Header.OldestBaseline, 0);
             Edits.BeforeControl(entity, sample);
             controller.TakeControl(entity, sample);
-            if (!changesHands || !Handovers.IsPending(entity) || !interpolator.Hierarchy.FollowsOn(entity.Source, sample)) {
+            if (!changesHands || !Handovers.IsPending(entity)
+                || !interpolator.Hierarchy.FollowsOn(entity.Source, sample))
+            {
                 controller.SnapTo(entity, sample);
                 return;
             }
             double[] servers = entity.CopyDrawn();
             interpolator.Handovers.KeepPose(entity);
-            grant.Fade.Begin(entity.Layout, entity.Drawn, servers, inputClock.Time, inputClock.Time + 2 * interpolator.Handovers.Lead);
+            grant.Fade.Begin(entity.Layout, entity.Drawn, servers, inputClock.Time,
+                inputClock.Time + 2 * interpolator.Handovers.Lead);
         }
 
         /// <summary>
         /// Sends what the game has changed, once a tick. It set the values in the frame before, when the input clock
         /// was at then. A frame takes frameTicks.
         /// </summary>
-        public void Send(Uplink to, long tick, double then, double frameTicks) {
+        public void Send(Uplink to, long tick, double then, double frameTicks)
+        {
             bool due = tick != sentTick;
             sentTick = tick;
             // The server blends between updates. With one more in hand, it can bridge a lost one.
             double time = then + frameTicks + Math.Max(frameTicks, 1);
-            for (int i = 0, start = first; i < granted.Count; i++) {
+            for (int i = 0, start = first; i < granted.Count; i++)
+            {
                 int turn = (start + i) % granted.Count;
                 RenderedEntity entity = granted[turn];
                 var (source, layout, grant) = (entity.Source, entity.Layout, entity.Grant!);
                 NotePose(entity);
                 Confirm(entity, grant);
                 if (!due) continue;
-                if (then < grant.Fade.End) {
+                if (then < grant.Fade.End)
+                {
                     Value value = interpolator.Scene.CopyValue(entity);
                     grant.Fade.Apply(layout, grant.Pose, Math.Max(then, grant.Fade.Start));
                     layout.SetPose(value, grant.Pose);
                     layout.Capture(value, grant.State);
                 }
                 // An entity is sent until the server's copy is seen to be the same.
-                if (source.HasRow(source.Newest, grant.State.Row) && StoredBlob.Hold(source.Newest.Extras.Blobs, grant.State.Blobs)) continue;
-                if (!to.HasRoomForState) {
+                if (source.HasRow(source.Newest, grant.State.Row)
+                    && StoredBlob.Hold(source.Newest.Extras.Blobs, grant.State.Blobs))
+                {
+                    continue;
+                }
+                if (!to.HasRoomForState)
+                {
                     (due, first) = (false, turn);
                     Deferred++;
                     continue;
@@ -117,11 +137,13 @@ namespace Afterimage {
             }
         }
 
-        private void Take(RenderedEntity entity) {
+        private void Take(RenderedEntity entity)
+        {
             Sample newest = entity.Source.Newest;
             bool begins = entity.Grant != null
                 ? entity.Grant.OldestBaseline != newest.Header.OldestBaseline
-                : !entity.Controlled && controller.CanTakeControl(entity, newest) && Controller.HasReached(entity, newest);
+                : !entity.Controlled && controller.CanTakeControl(entity, newest)
+                    && Controller.HasReached(entity, newest);
             if (!begins) return;
             if (entity.Grant != null) NotePose(entity);
             BeginGrant(entity, newest, entity.Controlled && entity.ChangesParent(newest));
@@ -130,13 +152,15 @@ namespace Afterimage {
         /// <summary>
         /// Captures an entity into its grant, and takes the pose that the game has given it for the one on screen.
         /// </summary>
-        private void NotePose(RenderedEntity entity) {
+        private void NotePose(RenderedEntity entity)
+        {
             var (layout, grant) = (entity.Layout, entity.Grant!);
             layout.ReadPose(layout.Capture(entity.Value, grant.State).Row, 0, grant.Pose);
             if (Pose.Copy(layout, entity.Drawn, grant.Pose)) interpolator.Scene.MarkMoved(entity);
         }
 
-        private void Confirm(RenderedEntity entity, Grant grant) {
+        private void Confirm(RenderedEntity entity, Grant grant)
+        {
             ref readonly Sample newest = ref entity.Source.Newest;
             entity.Confirm(newest.Frame, newest);
             // References are not the client's to choose, and they change as their targets come into view.

@@ -1,8 +1,10 @@
 #nullable enable
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Holds one of the game's structs.</summary>
-    internal interface IBox {
+    internal interface IBox
+    {
         void Transfer(Value value, FieldBinder.Pass pass);
 
         /// <summary>Returns an empty box for the same entity.</summary>
@@ -13,7 +15,8 @@ namespace Afterimage {
     }
 
     /// <summary>An entity and its value. In a view, it is one object for as long as the entity is there.</summary>
-    public sealed class Entry<T> : IBox where T : struct, IEntityData {
+    public sealed class Entry<T> : IBox where T : struct, IEntityData
+    {
         private readonly View<T> view;
         private readonly RenderedEntity rendered;
         private T value;

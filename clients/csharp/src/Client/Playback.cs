@@ -1,24 +1,32 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Draws again what a client has received, as for a kill-cam. It has no messages, and predicts nothing.
     /// </summary>
-    public sealed class Playback {
+    public sealed class Playback
+    {
         private readonly Interpolator interpolator;
         private readonly Views views;
         private readonly Callbacks callbacks = new();
         private readonly double from, to;
         private double? startedAt;
 
-        internal Playback(ClientCore core, Schema own, TimeSpan last) {
+        internal Playback(ClientCore core, Schema own, TimeSpan last)
+        {
             var (cadence, replica, time) = (core.Context.Cadence, core.Interpolator.Replica, core.Interpolator.Time);
-            if (last <= TimeSpan.Zero || last > core.Context.Options.PlaybackWindow) {
+            if (last <= TimeSpan.Zero || last > core.Context.Options.PlaybackWindow)
+            {
                 throw new ArgumentOutOfRangeException(
-                    nameof(last), last, $"a playback must be positive, and within the PlaybackWindow of {core.Context.Options.PlaybackWindow}");
+                    nameof(last), last,
+                        $"a playback must be positive, and within the PlaybackWindow of {core.Context.Options.PlaybackWindow}");
             }
-            if (replica.NewestFrame == 0) throw new InvalidOperationException("cannot play back: the client has received nothing");
+            if (replica.NewestFrame == 0)
+            {
+                throw new InvalidOperationException("cannot play back: the client has received nothing");
+            }
             from = Math.Max(time - cadence.Ticks(last.TotalMilliseconds), cadence.Tick(replica.FirstFrame));
             to = Math.Max(Math.Max(cadence.Tick(replica.NewestFrame), time), from);
             interpolator = new Interpolator(replica.CopySince(cadence.Frame(from)), cadence);
@@ -40,7 +48,8 @@ namespace Afterimage {
         /// <summary>
         /// Moves every view on, at the pace of the times given. It returns false once the end has been drawn.
         /// </summary>
-        public bool Update(TimeSpan now) {
+        public bool Update(TimeSpan now)
+        {
             callbacks.Begin();
             interpolator.Scene.ClearEvents();
             bool playing = interpolator.Time < to;

@@ -2,12 +2,14 @@
 using System;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// The client's half of each tick: it fixes the inputs, sends them, and predicts their result. Its clock runs ahead
     /// of the server's, so that they arrive just in time.
     /// </summary>
-    internal sealed class InputLoop {
+    internal sealed class InputLoop
+    {
         public readonly InputSampler[] Inputs;
         public readonly Predictor Predictor;
         public readonly Recorder Recorder;
@@ -48,7 +50,8 @@ namespace Afterimage {
         /// <summary>How many corrections the server has been told of, and when.</summary>
         private (long Corrections, double At) reported = (0, double.NegativeInfinity);
 
-        public InputLoop(Context context, Interpolator interpolator, Action<byte[]> sendControl) {
+        public InputLoop(Context context, Interpolator interpolator, Action<byte[]> sendControl)
+        {
             var (schema, options) = (context.Welcome.Schema, context.Options);
             var controller = new Controller(interpolator);
             (cadence, this.interpolator, maxReplay) = (context.Cadence, interpolator, options.MaxReplay);
@@ -59,21 +62,25 @@ namespace Afterimage {
             var limits = (options.SnapDistance, (double)cadence.Tick(1) / schema.TickRate);
             var requests = new ControlRequests(interpolator, sendControl);
             var edits = new Edits(interpolator, Recorder, requests, maxReplay);
-            Predictor = new Predictor(new PredictedSet(controller, Recorder, Delegation, limits, requests, edits), controller, maxReplay);
-            Inputs = schema.Inputs.Select((type, i) => new InputSampler(i, Bind.Compile(type, schema), this, interpolator.Scene, maxReplay)).ToArray();
+            Predictor = new Predictor(
+                new PredictedSet(controller, Recorder, Delegation, limits, requests, edits), controller, maxReplay);
+            Inputs = schema.Inputs.Select((type, i) =>
+                new InputSampler(i, Bind.Compile(type, schema), this, interpolator.Scene, maxReplay)).ToArray();
         }
 
         /// <summary>
         /// Ahead is the next server's session, during a crossing. Now and elapsed are in ms. The server's time, and
         /// that which this update will draw, are in ticks.
         /// </summary>
-        public void Run(Session session, Session? ahead, double now, double elapsed, double present, double renderTime) {
+        public void Run(Session session, Session? ahead, double now, double elapsed, double present, double renderTime)
+        {
             Status status = session.Replica.Status;
             double lastFrame = clock.Time;
             // One hitch says little of the frames to come.
             frameTime += (Util.Clamp(elapsed, 0, Math.Min(2 * frameTime + 100, 1000)) - frameTime) / 8;
             // The round trip is known to an eighth, and an input waits for the frame after its tick.
-            double lead = session.Sync.Ticks(5.0 * status.RoundTrip / 8 + frameTime + status.InputMargin) + session.Sync.Jitter + batch - 1;
+            double lead = session.Sync.Ticks(5.0 * status.RoundTrip / 8 + frameTime + status.InputMargin)
+                + session.Sync.Jitter + batch - 1;
             interpolator.Handovers.Lead = Math.Max(present + lead - renderTime, 0);
             if (status.RoundTrip != 0) RunAhead(session, ahead, now, AdvanceClock(session.Sync, now, present + lead));
             Delegation.Follow();
@@ -81,12 +88,14 @@ namespace Afterimage {
         }
 
         /// <summary>Returns the render time, and how far ahead of it the client's own entities are drawn.</summary>
-        public (double View, double Lead) Picture() {
+        public (double View, double Lead) Picture()
+        {
             double lead = Predictor.DrawnTime - interpolator.Time;
             return (interpolator.Time, lead > 0 ? lead : Delegation.MovesAny ? interpolator.Handovers.Lead : 0);
         }
 
-        private void RunAhead(Session session, Session? ahead, double now, double time) {
+        private void RunAhead(Session session, Session? ahead, double now, double time)
+        {
             Replica replica = session.Replica;
             SampleInputs((long)Math.Floor(time));
             SendInputs(session, ahead);
@@ -99,13 +108,16 @@ namespace Afterimage {
         }
 
         /// <summary>Tells the server of the last misprediction, for its stats and inspector.</summary>
-        private void Report(double now) {
+        private void Report(double now)
+        {
             if (Predictor.Corrections == reported.Corrections || now - reported.At < ReportGapMs) return;
             reported = (Predictor.Corrections, now);
-            Predictor.Set.Requests.Send(Control.Mispredicted, Control.Report(Predictor.Misprediction!, Predictor.Corrections));
+            Predictor.Set.Requests.Send(
+                Control.Mispredicted, Control.Report(Predictor.Misprediction!, Predictor.Corrections));
         }
 
-        private double AdvanceClock(Sync sync, double now, double target) {
+        private double AdvanceClock(Sync sync, double now, double target)
+        {
             double time = clock.Advance(now, target, sync.Speed);
             if (time - target < Math.Max(sync.Ticks(FarAheadMs), 2)) return time;
             long tick = inputTick = sentTick = Math.Max((long)Math.Floor(target), 0);
@@ -116,15 +128,18 @@ namespace Afterimage {
             return target;
         }
 
-        private void SampleInputs(long tick) {
+        private void SampleInputs(long tick)
+        {
             double stale = cadence.Ticks(Math.Max(StaleInputMs, 2 * frameTime));
-            for (long n = Math.Max(inputTick + 1, tick - maxReplay - 1); n <= tick; n++) {
+            for (long n = Math.Max(inputTick + 1, tick - maxReplay - 1); n <= tick; n++)
+            {
                 foreach (InputSampler input in Inputs) input.Sample(n, Recorder, tick - n <= stale);
             }
             inputTick = Math.Max(inputTick, tick);
         }
 
-        private void SendInputs(Session session, Session? ahead) {
+        private void SendInputs(Session session, Session? ahead)
+        {
             Recorder.Confirm(session.Replica.Status.PressesRun, session.Replica.NewestFrame);
             long fresh = inputTick - sentTick;
             if (fresh < batch) return;

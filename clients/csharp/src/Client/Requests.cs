@@ -3,12 +3,14 @@ using System;
 using System.Collections.Generic;
 using System.Threading;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// The requests that await their replies. Each is finished by an update, so that what awaits it carries on in the
     /// game's thread.
     /// </summary>
-    internal sealed class Requests {
+    internal sealed class Requests
+    {
         private const int MaxOpenCalls = 1024;
 
         /// <summary>Oldest first.</summary>
@@ -22,24 +24,34 @@ namespace Afterimage {
         public bool AwaitsReply => calls.Count > 0 && calls[0].Sent;
 
         /// <summary>Opens a request, once send has taken it.</summary>
-        public void Ask(MessageType type, double timeoutMs, Action<long> send, Action<Value?, Exception?> finish, CancellationToken cancellation) {
-            if (calls.Count == MaxOpenCalls) throw new InvalidOperationException($"{MaxOpenCalls} requests await their replies");
+        public void Ask(MessageType type, double timeoutMs, Action<long> send, Action<Value?, Exception?> finish,
+            CancellationToken cancellation)
+        {
+            if (calls.Count == MaxOpenCalls)
+            {
+                throw new InvalidOperationException($"{MaxOpenCalls} requests await their replies");
+            }
             var call = new Call(++lastCall, type, timeoutMs, finish, cancellation);
             calls.Add(call);
-            try {
+            try
+            {
                 send(call.Number);
-            } catch {
+            }
+            catch
+            {
                 calls.Remove(call);
                 throw;
             }
         }
 
-        public void MarkSent() {
+        public void MarkSent()
+        {
             for (int i = calls.Count - 1; i >= 0 && !calls[i].Sent; i--) calls[i].Sent = true;
         }
 
         /// <summary>Settles a request, unless it has ended already.</summary>
-        public void Answer(long number, MessageType type, Value? reply, Exception? error) {
+        public void Answer(long number, MessageType type, Value? reply, Exception? error)
+        {
             int i = 0;
             while (i < calls.Count && (calls[i].Number != number || calls[i].Type != type)) i++;
             if (i < calls.Count) Settle(i, reply, error);
@@ -48,30 +60,42 @@ namespace Afterimage {
         /// <summary>
         /// Ends the requests that are overdue or cancelled, or all of them with the error that ended the connection.
         /// </summary>
-        public void Expire(double now, Exception? ended = null) {
-            for (int i = 0; i < calls.Count; i++) {
+        public void Expire(double now, Exception? ended = null)
+        {
+            for (int i = 0; i < calls.Count; i++)
+            {
                 Call call = calls[i];
                 call.Deadline ??= now + call.TimeoutMs;
-                if (call.Cancellation.IsCancellationRequested) Settle(i--, null, new OperationCanceledException(call.Cancellation));
+                if (call.Cancellation.IsCancellationRequested)
+                {
+                    Settle(i--, null, new OperationCanceledException(call.Cancellation));
+                }
                 else if (ended != null) Settle(i--, null, ended);
-                else if (now >= call.Deadline) Settle(i--, null, new TimeoutException($"the {call.Type.Name} request timed out"));
+                else if (now >= call.Deadline)
+                {
+                    Settle(i--, null, new TimeoutException($"the {call.Type.Name} request timed out"));
+                }
             }
         }
 
         /// <summary>Tells the game of those that are settled.</summary>
-        public void Finish() {
-            while (settled.Count > 0) {
+        public void Finish()
+        {
+            while (settled.Count > 0)
+            {
                 var (call, reply, error) = settled.Dequeue();
                 call.Finish(reply, error);
             }
         }
 
-        private void Settle(int i, Value? reply, Exception? error) {
+        private void Settle(int i, Value? reply, Exception? error)
+        {
             settled.Enqueue((calls[i], reply, error));
             calls.RemoveAt(i);
         }
 
-        private sealed class Call {
+        private sealed class Call
+        {
             public readonly long Number;
             public readonly MessageType Type;
             public readonly double TimeoutMs;
@@ -83,7 +107,8 @@ namespace Afterimage {
 
             public bool Sent;
 
-            public Call(long number, MessageType type, double timeoutMs, Action<Value?, Exception?> finish, CancellationToken cancellation) =>
+            public Call(long number, MessageType type, double timeoutMs, Action<Value?, Exception?> finish,
+                CancellationToken cancellation) =>
                 (Number, Type, TimeoutMs, Finish, Cancellation) = (number, type, timeoutMs, finish, cancellation);
         }
     }

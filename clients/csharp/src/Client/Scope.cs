@@ -3,7 +3,8 @@ using System;
 using System.Collections.Generic;
 using System.Diagnostics.CodeAnalysis;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Moves one entity that the client owns by one tick. The server should run the same arithmetic.</summary>
     public delegate void EntityStep<T, TInput>(Step step, Entity entity, ref T value, TInput input);
 
@@ -11,7 +12,8 @@ namespace Afterimage {
     /// The tick that a predicted step is to run. Its methods are those of Go's Step, and hold only while the step runs.
     /// The client shows their result at once, and undoes it if the server disagrees.
     /// </summary>
-    public sealed class Step {
+    public sealed class Step
+    {
         private readonly Client client;
         private readonly ClientCore core;
 
@@ -39,7 +41,8 @@ namespace Afterimage {
         public T Input<T>() where T : struct, IInputData => client.Outbox<T>().At(Tick);
 
         /// <summary>The input of an entity's owner. That of another player is zero.</summary>
-        public T Input<T>(Entity entity) where T : struct, IInputData => client.Outbox<T>().At(Owns(entity) ? Tick : null);
+        public T Input<T>(Entity entity)
+            where T : struct, IInputData => client.Outbox<T>().At(Owns(entity) ? Tick : null);
 
         /// <summary>The entities of a type, in this tick.</summary>
         public Scope<T> Entities<T>() where T : struct, IEntityData => new(this, client.View<T>());
@@ -71,7 +74,8 @@ namespace Afterimage {
         /// </summary>
         public Transform3 Transform(Entity entity) => Predictor.World.Place(Find(entity)).ToPublic();
 
-        internal RenderedEntity? Find(Entity entity) => Predictor == null ? null : core.Interpolator.Scene.Find(entity.Id);
+        internal RenderedEntity? Find(Entity entity) =>
+            Predictor == null ? null : core.Interpolator.Scene.Find(entity.Id);
 
         internal bool Owns(Entity entity) => Find(entity)?.Header.Viewer == Viewer.Owner;
     }
@@ -81,7 +85,8 @@ namespace Afterimage {
     /// alone. Its lists are in the server's order, and a loop over one skips what an earlier turn has destroyed or put
     /// to sleep.
     /// </summary>
-    public readonly struct Scope<T> where T : struct, IEntityData {
+    public readonly struct Scope<T> where T : struct, IEntityData
+    {
         private readonly Step step;
         private readonly View<T> view;
 
@@ -105,8 +110,12 @@ namespace Afterimage {
         /// Shows an entity for the owner of another at once. It merges with the server's, or vanishes if the server
         /// spawns none. The result names none if the spawn is left to the server.
         /// </summary>
-        public Entity Spawn(Entity by, T value) {
-            if (view.Type == null || !step.Owns(by) || step.Predictor.Spawn(view.Type) is not Member member) return default;
+        public Entity Spawn(Entity by, T value)
+        {
+            if (view.Type == null || !step.Owns(by) || step.Predictor.Spawn(view.Type) is not Member member)
+            {
+                return default;
+            }
             member.Sim.Value.Clear(0, view.Type.Codec.Width);
             Open(member.Sim)!.Value = value;
             if (member.Entity.MovedIn == 0) member.Entity.Value.CopyFrom(member.Sim.Read());
@@ -115,11 +124,14 @@ namespace Afterimage {
 
         internal Entry<T>? Peek(RenderedEntity? entity) => Open(step.Predictor.World.Peek(entity));
 
-        private List<RenderedEntity>? List(bool onlyMembers) => view.Type == null ? null : step.Predictor.World.List(view.Type, onlyMembers);
+        private List<RenderedEntity>? List(bool onlyMembers) =>
+            view.Type == null ? null : step.Predictor.World.List(view.Type, onlyMembers);
 
-        private RenderedEntity? Find(Entity entity) => step.Find(entity) is { } found && found.Type == view.Type ? found : null;
+        private RenderedEntity? Find(Entity entity) =>
+            step.Find(entity) is { } found && found.Type == view.Type ? found : null;
 
-        private Entry<T>? Open(StepValue? value) {
+        private Entry<T>? Open(StepValue? value)
+        {
             if (value == null) return null;
             value.Box ??= new Entry<T>(view, value.Entity);
             step.Predictor.World.Open(value);
@@ -128,7 +140,8 @@ namespace Afterimage {
     }
 
     /// <summary>Some of a scope's entities, for foreach.</summary>
-    public struct ScopeEntries<T> where T : struct, IEntityData {
+    public struct ScopeEntries<T> where T : struct, IEntityData
+    {
         private readonly Scope<T> scope;
         private readonly List<RenderedEntity>? entities;
         private readonly bool onlyAwake;
@@ -144,10 +157,16 @@ namespace Afterimage {
         public readonly ScopeEntries<T> GetEnumerator() => this;
 
         /// <summary>Goes on to the next entity that still belongs.</summary>
-        public bool MoveNext() {
-            while (next < entities?.Count) {
+        public bool MoveNext()
+        {
+            while (next < entities?.Count)
+            {
                 RenderedEntity entity = entities[next++];
-                if ((onlyAwake && entity.Member?.Status != MemberStatus.Awake) || scope.Peek(entity) is not Entry<T> entry) continue;
+                if ((onlyAwake && entity.Member?.Status != MemberStatus.Awake)
+                    || scope.Peek(entity) is not Entry<T> entry)
+                {
+                    continue;
+                }
                 Current = entry;
                 return true;
             }

@@ -1,17 +1,21 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Describes a client's connection.</summary>
-    public readonly struct ClientStats {
-        internal ClientStats(ClientCore core) {
+    public readonly struct ClientStats
+    {
+        internal ClientStats(ClientCore core)
+        {
             var (session, predictor) = (core.Session, core.InputLoop.Predictor);
             RoundTrip = Util.Duration(session.Replica.Status.RoundTrip);
             Delay = Util.Duration((core.Present - core.Interpolator.Time) / session.Sync.Ticks(1));
             Loss = session.Replica.Packets.Loss;
             (BytesReceived, BytesSent) = (core.Context.BytesReceived, core.Context.BytesSent);
             (MessagesDropped, UpdatesDeferred) = (core.Context.MessagesDropped, core.InputLoop.Delegation.Deferred);
-            (Corrections, CorrectedDistance, Misprediction) = (predictor.Corrections, predictor.CorrectedDistance, predictor.Misprediction);
+            (Corrections, CorrectedDistance, Misprediction) =
+                (predictor.Corrections, predictor.CorrectedDistance, predictor.Misprediction);
         }
 
         /// <summary>To the server and back, or zero until that is known.</summary>

@@ -2,9 +2,11 @@
 using System;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>The untyped client: it owns the mechanisms, and runs them in order.</summary>
-    internal sealed class ClientCore {
+    internal sealed class ClientCore
+    {
         public readonly Context Context;
         public readonly Interpolator Interpolator;
         public readonly InputLoop InputLoop;
@@ -27,14 +29,16 @@ namespace Afterimage {
 
         private double? updatedAt;
 
-        public ClientCore(IConnection conn, Context context) {
+        public ClientCore(IConnection conn, Context context)
+        {
             Context = context;
             Session = new Session(context, conn);
             renderClock = new Slew(context.Cadence);
             Interpolator = new Interpolator(Session.Replica, context.Cadence);
             Messages = new Messages(context, Interpolator.Scene);
             migration = new Migration(Messages);
-            InputLoop = new InputLoop(context, Interpolator, message => Session.Sender.Out[Streams.Fields].Push(message));
+            InputLoop = new InputLoop(context, Interpolator, message =>
+                Session.Sender.Out[Streams.Fields].Push(message));
             take = Take;
         }
 
@@ -52,16 +56,20 @@ namespace Afterimage {
         /// Whatever fails leaves the state half changed, so it ends the client. This returns such an error if it is the
         /// game's own.
         /// </summary>
-        public Exception? Update(double now) {
+        public Exception? Update(double now)
+        {
             Interrupted = false;
             Interpolator.Scene.ClearEvents();
             Messages.ClearEvents();
             if (Error != null) return null;
-            try {
+            try
+            {
                 Step(now, now - (updatedAt ?? now));
                 updatedAt = now;
                 return null;
-            } catch (Exception error) {
+            }
+            catch (Exception error)
+            {
                 Interpolator.Scene.ClearEvents();
                 if (error is DisconnectException) DeliverLast();
                 End(error);
@@ -69,13 +77,16 @@ namespace Afterimage {
             }
         }
 
-        public void End(Exception error) {
+        public void End(Exception error)
+        {
             if (Error != null) return;
             Error = error;
             Messages.Requests.Expire(0, error);
             // The text of the game's own errors is not the server's business.
-            byte[] packet = Uplink.Disconnect((error as DisconnectException)?.Reason ?? (error as AfterimageException)?.Message ?? "the client failed");
-            foreach (Session session in migration.Standbys.Prepend(Session)) {
+            byte[] packet = Uplink.Disconnect((error as DisconnectException)?.Reason
+                ?? (error as AfterimageException)?.Message ?? "the client failed");
+            foreach (Session session in migration.Standbys.Prepend(Session))
+            {
                 for (int i = 0; i < DisconnectCopies && session.Ended == null; i++) session.Conn.Send(packet);
                 session.Close(error);
             }
@@ -84,26 +95,36 @@ namespace Afterimage {
         /// <summary>
         /// No more state will come, so the reliable messages that wait for some are delivered as they are.
         /// </summary>
-        private void DeliverLast() {
+        private void DeliverLast()
+        {
             ReceiveQueue queue = Session.Replica.Messages;
-            try {
-                queue.Drain(message => message.Stream >= Streams.FirstChannel && Messages.Deliver(message, queue, false));
-            } catch (ProtocolException error) {
+            try
+            {
+                queue.Drain(message =>
+                    message.Stream >= Streams.FirstChannel && Messages.Deliver(message, queue, false));
+            }
+            catch (ProtocolException error)
+            {
                 End(error);
             }
         }
 
-        private void Step(double now, double elapsed) {
+        private void Step(double now, double elapsed)
+        {
             double step = Util.Clamp(elapsed, 0, LongestStepMs);
             InputLoop.Delegation.Collect();
             InputLoop.Predictor.Set.Edits.Lift();
             Session.Receive(now, step);
             foreach (Session standby in migration.Standbys) standby.Receive(now, step);
             // A render time that has stopped would never reach the next server's first frame.
-            if (migration.Step(Session, step, stopped ? double.PositiveInfinity : Interpolator.Time) is { } move) MoveTo(move.Session, move.Interrupted);
+            if (migration.Step(Session, step, stopped ? double.PositiveInfinity : Interpolator.Time) is { } move)
+            {
+                MoveTo(move.Session, move.Interrupted);
+            }
             Session.BeginPackets(now);
             foreach (Session standby in migration.Standbys) standby.BeginPackets(now);
-            if (Session.Replica.NewestFrame != 0) {
+            if (Session.Replica.NewestFrame != 0)
+            {
                 Present = Session.Sync.Present(now, Session.Replica.Status.RoundTrip);
                 double time = AdvanceRenderClock(now);
                 InputLoop.Run(Session, migration.Agreed, now, elapsed, Present, time);
@@ -116,7 +137,8 @@ namespace Afterimage {
             Messages.Requests.Expire(now);
         }
 
-        private void MoveTo(Session session, bool interrupted) {
+        private void MoveTo(Session session, bool interrupted)
+        {
             (Session, Interrupted) = (session, interrupted);
             if (interrupted) InputLoop.Recorder.Restart(session.Replica.Status.PressesRun);
             Interpolator.SwitchReplica(session.Replica);
@@ -129,7 +151,8 @@ namespace Afterimage {
         /// Follows the frames that arrive. When they stop, it eases to a stop too: the server may have stalled, and the
         /// render time can never go back.
         /// </summary>
-        private double AdvanceRenderClock(double now) {
+        private double AdvanceRenderClock(double now)
+        {
             var (cadence, options, replica, sync) = (Context.Cadence, Context.Options, Session.Replica, Session.Sync);
             double covered = sync.Covered(now, replica.Packets.Loss), delay = options.Delay.TotalMilliseconds;
             double target = options.Present ? Present : delay > 0 ? Present - sync.Ticks(delay) : covered;
@@ -142,7 +165,8 @@ namespace Afterimage {
             return Math.Max(renderClock.Advance(now, target - sync.Overdue - lost, speed * sync.Speed), 0);
         }
 
-        private bool Take(Received message) {
+        private bool Take(Received message)
+        {
             if (Context.Cadence.Tick(message.Frame) > Interpolator.Time) return false;
             return message.Stream == Streams.Fields
                 ? Fields.Apply(Interpolator.Scene, message, Session.Replica.DrawnFrame)

@@ -1,13 +1,15 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
-    /// A client's entities of one type, as they are at the render time. Its spans hold until the next update, and its
+    /// A client's entities of one type, as they are at the render time. Its lists hold until the next update, and its
     /// events are raised at the end of one.
     /// </summary>
-    public sealed class View<T> : IView where T : struct, IEntityData {
-        private readonly SpanList<Entry<T>> all = new(), moved = new(), owned = new(), delegated = new();
+    public sealed class View<T> : IView where T : struct, IEntityData
+    {
+        private readonly ListBuilder<Entry<T>> all = new(), moved = new(), owned = new(), delegated = new();
         private readonly TypeView entities;
         private readonly Scene scene;
         private readonly PredictedSet? set;
@@ -16,7 +18,8 @@ namespace Afterimage {
         private bool sorted;
 
         /// <summary>There is no type if the server lacks it, and no set in a playback.</summary>
-        internal View(EntityType? type, Scene scene, PredictedSet? set) {
+        internal View(EntityType? type, Scene scene, PredictedSet? set)
+        {
             (Type, this.scene, this.set) = (type, scene, set);
             entities = type == null ? new TypeView() : scene.Views[type.Index];
             if (type == null) return;
@@ -45,21 +48,21 @@ namespace Afterimage {
         public int Count => all.Count;
 
         /// <summary>Those in view, in the order in which they appeared.</summary>
-        public ReadOnlySpan<Entry<T>> All => all.Span;
+        public ReadOnlyList<Entry<T>> All => all.Items;
 
         /// <summary>
         /// Once each, those that the last update spawned or whose blending fields it changed, and all their
         /// descendants.
         /// </summary>
-        public ReadOnlySpan<Entry<T>> Moved => moved.Span;
+        public ReadOnlyList<Entry<T>> Moved => moved.Items;
 
         /// <summary>Those that this client owns.</summary>
-        public ReadOnlySpan<Entry<T>> Owned => Sorted(owned);
+        public ReadOnlyList<Entry<T>> Owned => Sorted(owned);
 
         /// <summary>
         /// Those that the server has handed to this client. Change their values, and Update sends them.
         /// </summary>
-        public ReadOnlySpan<Entry<T>> Delegated => Sorted(delegated);
+        public ReadOnlyList<Entry<T>> Delegated => Sorted(delegated);
 
         /// <summary>The first in view, for a type that has only one entity, or null until that has arrived.</summary>
         public Entry<T>? First => Count > 0 ? All[0] : null;
@@ -67,13 +70,19 @@ namespace Afterimage {
         /// <summary>
         /// Starts as the schema's, which the server goes on assuming when it decides what is worth sending.
         /// </summary>
-        public Smoothing Smoothing {
+        public Smoothing Smoothing
+        {
             get => Type?.Smoothing ?? default;
-            set {
-                if (value is < Smoothing.Extrapolate or > Smoothing.Snap) throw new ArgumentOutOfRangeException(nameof(value));
+            set
+            {
+                if (value is < Smoothing.Extrapolate or > Smoothing.Snap)
+                {
+                    throw new ArgumentOutOfRangeException(nameof(value));
+                }
                 if (Type == null || value == Type.Smoothing) return;
                 Type.Smoothing = value;
-                foreach (RenderedEntity entity in entities.All) {
+                foreach (RenderedEntity entity in entities.All)
+                {
                     entity.Stale = true;
                     if (value == Smoothing.Snap) entity.Fade.End = 0;
                     scene.Wake(entity);
@@ -90,7 +99,8 @@ namespace Afterimage {
         /// <summary>
         /// Gives the latest state of an entity that has arrived, with no smoothing or delay, and its tick.
         /// </summary>
-        public bool TryGetNewest(Entity entity, out T value, out long tick) {
+        public bool TryGetNewest(Entity entity, out T value, out long tick)
+        {
             (value, tick) = (default, 0);
             if (Find(entity) is not { Source: { Count: > 0 } source } found) return false;
             Value newest = Fields.WriteSample(scene, source, source.Newest, found.Type.Codec.Zero());
@@ -102,20 +112,26 @@ namespace Afterimage {
         /// Adds the view to what PredictWorld moves: the client's own, and from a round trip later those of others that
         /// choose accepts.
         /// </summary>
-        public void Simulate(Func<Entry<T>, bool>? choose = null) {
+        public void Simulate(Func<Entry<T>, bool>? choose = null)
+        {
             if (set == null) throw new InvalidOperationException("a playback predicts nothing");
             if (Type == null) return;
-            if (!Type.IsPredictedBy(Viewer.Owner)) throw new InvalidOperationException($"to predict {Type.Name}, set Prediction in its EntityConfig");
+            if (!Type.IsPredictedBy(Viewer.Owner))
+            {
+                throw new InvalidOperationException($"to predict {Type.Name}, set Prediction in its EntityConfig");
+            }
             set.Types[Type] = choose == null ? null : entity => choose(EntryOf(entity));
         }
 
-        void IPublisher.Refresh() {
+        void IPublisher.Refresh()
+        {
             sorted = false;
             moved.Clear();
             foreach (RenderedEntity entity in entities.Spawned) Reload(entity);
             foreach (RenderedEntity entity in entities.Despawned) Reload(entity);
             foreach (var change in entities.Changes) Reload(change.Entity);
-            foreach (RenderedEntity entity in entities.Moved) {
+            foreach (RenderedEntity entity in entities.Moved)
+            {
                 Entry<T> entry = EntryOf(entity);
                 entry.Transfer(entity.Value, FieldBinder.Pass.LoadNumbers);
                 if (!entity.Gone) moved.Add(entry);
@@ -125,47 +141,58 @@ namespace Afterimage {
             foreach (RenderedEntity entity in entities.All) all.Add(EntryOf(entity));
         }
 
-        void IView.RaiseArrivals(Callbacks callbacks) {
+        void IView.RaiseArrivals(Callbacks callbacks)
+        {
             foreach (RenderedEntity entity in entities.Spawned) callbacks.Raise(Spawned, EntryOf(entity));
-            foreach (var (entity, before, after) in entities.Changes) {
+            foreach (var (entity, before, after) in entities.Changes)
+            {
                 Entry<T> entry = EntryOf(entity);
-                try {
+                try
+                {
                     Changed?.Invoke(entry, Load(entry.Value, before), Load(entry.Value, after));
-                } catch (Exception error) {
+                }
+                catch (Exception error)
+                {
                     callbacks.Fail(error);
                 }
             }
         }
 
-        void IView.RaiseDepartures(Callbacks callbacks) {
+        void IView.RaiseDepartures(Callbacks callbacks)
+        {
             foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(Despawned, EntryOf(entity));
         }
 
-        private RenderedEntity? Find(Entity entity) => scene.Find(entity.Id) is { Hidden: false } found && found.Type == Type ? found : null;
+        private RenderedEntity? Find(Entity entity) =>
+            scene.Find(entity.Id) is { Hidden: false } found && found.Type == Type ? found : null;
 
-        private T Load(T data, Value value) {
+        private T Load(T data, Value value)
+        {
             data.Bind(Binder!.Begin(value, 0, FieldBinder.Pass.Load));
             return data;
         }
 
         private Entry<T> EntryOf(RenderedEntity entity) => (Entry<T>?)entity.Entry ?? Reload(entity);
 
-        private Entry<T> Reload(RenderedEntity entity) {
+        private Entry<T> Reload(RenderedEntity entity)
+        {
             var entry = (Entry<T>)(entity.Entry ??= new Entry<T>(this, entity));
             entry.Transfer(entity.Value, FieldBinder.Pass.Load);
             return entry;
         }
 
-        private ReadOnlySpan<Entry<T>> Sorted(SpanList<Entry<T>> wanted) {
-            if (sorted) return wanted.Span;
+        private ReadOnlyList<Entry<T>> Sorted(ListBuilder<Entry<T>> wanted)
+        {
+            if (sorted) return wanted.Items;
             sorted = true;
             owned.Clear();
             delegated.Clear();
-            foreach (Entry<T> entry in All) {
+            foreach (Entry<T> entry in All)
+            {
                 if (entry.IsOwned) owned.Add(entry);
                 if (entry.IsDelegated) delegated.Add(entry);
             }
-            return wanted.Span;
+            return wanted.Items;
         }
     }
 }

@@ -1,28 +1,33 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Reads bits, least significant first, and whole bytes from the next boundary. It throws if the data runs out.
     /// </summary>
-    internal ref struct Reader {
+    internal ref struct Reader
+    {
         private readonly ReadOnlySpan<byte> data;
         private int at; // in bits
 
-        public Reader(ReadOnlySpan<byte> data) {
+        public Reader(ReadOnlySpan<byte> data)
+        {
             this.data = data;
             at = 0;
         }
 
         public int BitsLeft => 8 * data.Length - at;
 
-        public uint Bits(int count) {
+        public uint Bits(int count)
+        {
             if (count > BitsLeft) throw ProtocolException.Malformed("a value ends early");
             uint value = 0;
-            for (int done = 0; done < count;) {
+            for (int done = 0; done < count;)
+            {
                 int skip = at & 7;
                 int take = Math.Min(8 - skip, count - done);
-                value |= (uint)((data[at >> 3] >> skip) & ((1 << take) - 1)) << done;
+                value |= (uint)((data.At(at >> 3) >> skip) & ((1 << take) - 1)) << done;
                 done += take;
                 at += take;
             }
@@ -31,7 +36,8 @@ namespace Afterimage {
 
         public void Align() => at += -at & 7;
 
-        public ReadOnlySpan<byte> Take(long count) {
+        public ReadOnlySpan<byte> Take(long count)
+        {
             Align();
             if (8 * count > BitsLeft) throw ProtocolException.Malformed("a value ends early");
             var bytes = data.Slice(at / 8, (int)count);
@@ -41,9 +47,11 @@ namespace Afterimage {
 
         public ReadOnlySpan<byte> Rest() => Take(BitsLeft / 8);
 
-        public long Varint(long most) {
+        public long Varint(long most)
+        {
             long value = 0;
-            for (int shift = 0; shift < 53; shift += 7) {
+            for (int shift = 0; shift < 53; shift += 7)
+            {
                 long next = Bits(8);
                 value |= (next & 0x7f) << shift;
                 if (value > most) break;
@@ -54,7 +62,8 @@ namespace Afterimage {
     }
 
     /// <summary>Writes what a Reader reads. It keeps its memory when it is cleared.</summary>
-    internal sealed class Writer {
+    internal sealed class Writer
+    {
         private byte[] data;
         private int at; // in bits
 
@@ -65,16 +74,19 @@ namespace Afterimage {
 
         public ReadOnlySpan<byte> Span => new(data, 0, Length);
 
-        public Writer Clear() {
+        public Writer Clear()
+        {
             Array.Clear(data, 0, Length);
             at = 0;
             return this;
         }
 
         /// <summary>Writes up to 32 bits of a value that fits them.</summary>
-        public Writer Bits(uint value, int count) {
+        public Writer Bits(uint value, int count)
+        {
             Reserve(5);
-            for (int done = 0; done < count;) {
+            for (int done = 0; done < count;)
+            {
                 int skip = at & 7;
                 int take = Math.Min(8 - skip, count - done);
                 data[at >> 3] |= (byte)((value >> done) << skip);
@@ -86,7 +98,8 @@ namespace Afterimage {
 
         public void Align() => at += -at & 7;
 
-        public Writer Raw(ReadOnlySpan<byte> bytes) {
+        public Writer Raw(ReadOnlySpan<byte> bytes)
+        {
             Align();
             Reserve(bytes.Length);
             bytes.CopyTo(data.AsSpan(at / 8));
@@ -94,7 +107,8 @@ namespace Afterimage {
             return this;
         }
 
-        public Writer Varint(long value) {
+        public Writer Varint(long value)
+        {
             for (; value >= 0x80; value >>= 7) Bits((uint)(value & 0x7f) | 0x80, 8);
             return Bits((uint)value, 8);
         }
@@ -104,7 +118,8 @@ namespace Afterimage {
 
         public byte[] Finish() => Span.ToArray();
 
-        private void Reserve(int bytes) {
+        private void Reserve(int bytes)
+        {
             if (Length + bytes > data.Length) Array.Resize(ref data, 2 * data.Length + bytes);
         }
     }

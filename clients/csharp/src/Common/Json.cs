@@ -4,12 +4,14 @@ using System.Collections.Generic;
 using System.Globalization;
 using System.Text;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// A value of JSON, which netstandard2.1 cannot read by itself. A member that is missing or null reads as zero,
     /// false or empty, and one of another kind is a FormatException.
     /// </summary>
-    internal sealed class Json {
+    internal sealed class Json
+    {
         private const int MaxDepth = 64;
         private static readonly Json Missing = new(null, "null", 0, 4);
         private readonly object? content;
@@ -35,16 +37,22 @@ namespace Afterimage {
             ? member
             : Missing;
 
-        public static Json Parse(string text) {
+        public static Json Parse(string text)
+        {
             var parser = new Parser(text);
             Json value = parser.Value(0);
             return parser.AtEnd() ? value : throw parser.Unexpected();
         }
 
-        public static string Quote(string text) {
+        public static string Quote(string text)
+        {
             var quoted = new StringBuilder("\"");
-            foreach (char c in text) {
-                if (c < ' ' || c == '"' || c == '\\') quoted.Append("\\u").Append(((int)c).ToString("x4", CultureInfo.InvariantCulture));
+            foreach (char c in text)
+            {
+                if (c < ' ' || c == '"' || c == '\\')
+                {
+                    quoted.Append("\\u").Append(((int)c).ToString("x4", CultureInfo.InvariantCulture));
+                }
                 else quoted.Append(c);
             }
             return quoted.Append('"').ToString();
@@ -55,13 +63,15 @@ namespace Afterimage {
             ? (long)Number
             : throw new FormatException($"{what} is not a whole number from {least} to {most}");
 
-        private T As<T>(T missing, string kind) => content switch {
+        private T As<T>(T missing, string kind) => content switch
+        {
             null => missing,
             T value => value,
             _ => throw new FormatException($"{source.Substring(start, Math.Min(end - start, 40))} is not {kind}"),
         };
 
-        private sealed class Parser {
+        private sealed class Parser
+        {
             private readonly string text;
             private int at;
 
@@ -69,31 +79,39 @@ namespace Afterimage {
 
             public FormatException Unexpected() => new($"the JSON is malformed at character {at}");
 
-            public bool AtEnd() {
+            public bool AtEnd()
+            {
                 while (at < text.Length && text[at] is ' ' or '\t' or '\r' or '\n') at++;
                 return at == text.Length;
             }
 
-            public Json Value(int depth) {
+            public Json Value(int depth)
+            {
                 if (AtEnd() || depth > MaxDepth) throw Unexpected();
                 int start = at;
-                object? content = Accept('{') ? Members(depth) : Accept('[') ? Elements(depth) : Accept('"') ? Quoted() : Word();
+                object? content = Accept('{') ? Members(depth) : Accept('[') ? Elements(depth) : Accept('"')
+                    ? Quoted()
+                    : Word();
                 return new Json(content, text, start, at);
             }
 
-            private bool Accept(char c) {
+            private bool Accept(char c)
+            {
                 if (AtEnd() || text[at] != c) return false;
                 at++;
                 return true;
             }
 
-            private void Expect(char c) {
+            private void Expect(char c)
+            {
                 if (!Accept(c)) throw Unexpected();
             }
 
-            private Dictionary<string, Json> Members(int depth) {
+            private Dictionary<string, Json> Members(int depth)
+            {
                 var members = new Dictionary<string, Json>();
-                while (!Accept('}')) {
+                while (!Accept('}'))
+                {
                     if (members.Count > 0) Expect(',');
                     Expect('"');
                     string name = Quoted();
@@ -103,9 +121,11 @@ namespace Afterimage {
                 return members;
             }
 
-            private Json[] Elements(int depth) {
+            private Json[] Elements(int depth)
+            {
                 var items = new List<Json>();
-                while (!Accept(']')) {
+                while (!Accept(']'))
+                {
                     if (items.Count > 0) Expect(',');
                     items.Add(Value(depth + 1));
                 }
@@ -114,28 +134,33 @@ namespace Afterimage {
 
             private char Next() => at < text.Length ? text[at++] : throw Unexpected();
 
-            private string Quoted() {
+            private string Quoted()
+            {
                 var result = new StringBuilder();
                 for (char c = Next(); c != '"'; c = Next()) result.Append(c == '\\' ? Escaped() : c);
                 return result.ToString();
             }
 
-            private char Escaped() {
+            private char Escaped()
+            {
                 char c = Next();
                 int simple = "\"\\/bfnrt".IndexOf(c, StringComparison.Ordinal);
                 if (simple >= 0) return "\"\\/\b\f\n\r\t"[simple];
                 if (c != 'u' || at + 4 > text.Length) throw Unexpected();
                 at += 4;
-                return (char)ushort.Parse(text.AsSpan(at - 4, 4), NumberStyles.AllowHexSpecifier, CultureInfo.InvariantCulture);
+                return (char)ushort.Parse(
+                    text.AsSpan(at - 4, 4), NumberStyles.AllowHexSpecifier, CultureInfo.InvariantCulture);
             }
 
-            private object? Word() {
+            private object? Word()
+            {
                 int start = at;
                 while (at < text.Length && (char.IsLetterOrDigit(text[at]) || text[at] is '+' or '-' or '.')) at++;
                 string word = text.Substring(start, at - start);
                 if (word == "null") return null;
                 if (word is "true" or "false") return word == "true";
-                bool parsed = double.TryParse(word, NumberStyles.Float, CultureInfo.InvariantCulture, out double number);
+                bool parsed = double.TryParse(
+                    word, NumberStyles.Float, CultureInfo.InvariantCulture, out double number);
                 return parsed && double.IsFinite(number) ? number : throw Unexpected();
             }
         }

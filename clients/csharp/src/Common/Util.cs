@@ -5,17 +5,21 @@ using System;
 using System.Collections.Generic;
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Text;
 
-namespace Afterimage {
-    internal static class Util {
+namespace Afterimage
+{
+    internal static class Util
+    {
         /// <summary>Unlike Math.Clamp, it allows bounds that cross.</summary>
         public static double Clamp(double v, double low, double high) => v < low ? low : v > high ? high : v;
 
         /// <summary>A remainder that is never negative.</summary>
         public static long Mod(long v, long n) => ((v % n) + n) % n;
 
-        public static int BitLength(long n) {
+        public static int BitLength(long n)
+        {
 #if NET8_0_OR_GREATER
             return 64 - System.Numerics.BitOperations.LeadingZeroCount((ulong)n);
 #else
@@ -38,9 +42,11 @@ namespace Afterimage {
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public static float F(float v) => (float)v;
 
-        public static bool Same(List<long> a, List<long> b) {
+        public static bool Same(List<long> a, List<long> b)
+        {
             if (a.Count != b.Count) return false;
-            for (int i = 0; i < a.Count; i++) {
+            for (int i = 0; i < a.Count; i++)
+            {
                 if (a[i] != b[i]) return false;
             }
             return true;
@@ -49,17 +55,25 @@ namespace Afterimage {
         public static bool Same(ReadOnlySpan<byte> a, ReadOnlySpan<byte> b) => a.SequenceEqual(b);
 
         /// <summary>Replaces a list's items. AddRange allocates on Mono.</summary>
-        public static void Assign<T>(this List<T> to, List<T> from) {
+        public static void Assign<T>(this List<T> to, List<T> from)
+        {
             to.Clear();
             foreach (T item in from) to.Add(item);
         }
 
         public static void Truncate<T>(this List<T> list, int count) => list.RemoveRange(count, list.Count - count);
 
+        /// <summary>
+        /// A Mono that was built with its own compiler, as Debian's is, lacks a ReadOnlySpan's indexer.
+        /// </summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        public static byte At(this ReadOnlySpan<byte> bytes, int i) => MemoryMarshal.GetReference(bytes.Slice(i, 1));
+
         public static string ToText(ReadOnlySpan<byte> bytes) => Encoding.UTF8.GetString(bytes);
 
         /// <summary>Returns text as UTF-8, cut between characters if it takes more than the limit.</summary>
-        public static ReadOnlySpan<byte> ToUtf8(string text, int limit = int.MaxValue) {
+        public static ReadOnlySpan<byte> ToUtf8(string text, int limit = int.MaxValue)
+        {
             byte[] bytes = Encoding.UTF8.GetBytes(text);
             int end = Math.Min(bytes.Length, limit);
             while (end < bytes.Length && (bytes[end] & 0xc0) == 0x80) end--;
@@ -71,22 +85,5 @@ namespace Afterimage {
 
         /// <summary>TimeSpan.FromMilliseconds rounds to whole ones on Mono.</summary>
         public static TimeSpan Duration(double ms) => new((long)Round(ms * TimeSpan.TicksPerMillisecond));
-    }
-
-    /// <summary>A list whose items can be read as a span.</summary>
-    internal sealed class SpanList<T> {
-        private T[] items = Array.Empty<T>();
-        public int Count { get; private set; }
-        public ReadOnlySpan<T> Span => new(items, 0, Count);
-
-        public void Add(T item) {
-            if (Count == items.Length) Array.Resize(ref items, Math.Max(2 * Count, 8));
-            items[Count++] = item;
-        }
-
-        public void Clear() {
-            Array.Clear(items, 0, Count);
-            Count = 0;
-        }
     }
 }

@@ -3,10 +3,12 @@ using System;
 using System.Numerics;
 using static Afterimage.Util;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>A rotation, as a unit quaternion. Angles are in radians, and follow the right-hand rule.</summary>
     [Serializable]
-    public struct Quat : IEquatable<Quat> {
+    public struct Quat : IEquatable<Quat>
+    {
         /// <summary>A component.</summary>
         public float X, Y, Z, W;
 
@@ -41,12 +43,15 @@ namespace Afterimage {
 
         /// <summary>The axis may have any length. A zero axis gives the identity.</summary>
         public static Quat AxisAngle(Vec3 axis, float angle) =>
-            axis == default ? Identity : new(axis.Normalize() * (float)Math.Sin(angle / 2.0), (float)Math.Cos(angle / 2.0));
+            axis == default
+                ? Identity
+                : new(axis.Normalize() * (float)Math.Sin(angle / 2.0), (float)Math.Cos(angle / 2.0));
 
         /// <summary>
         /// Returns a − b the short way round, from −π to π: the turn that takes heading b to heading a.
         /// </summary>
-        public static float AngleDiff(float a, float b) {
+        public static float AngleDiff(float a, float b)
+        {
             double d = (double)a - b;
             return (float)(d - 2 * Math.PI * Math.Floor(d / (2 * Math.PI) + 0.5));
         }
@@ -58,28 +63,33 @@ namespace Afterimage {
         public readonly float Dot(Quat r) => F(Axis.Dot(r.Axis) + F(W * r.W));
 
         /// <summary>The quaternion at length 1. Zero becomes the identity.</summary>
-        public readonly Quat Normalize() {
+        public readonly Quat Normalize()
+        {
             float s = Vec3.InverseSqrt(Dot(this));
             return s == 0 ? Identity : Scale(s);
         }
 
         /// <summary>Turns a vector.</summary>
-        public readonly Vec3 Rotate(Vec3 v) {
+        public readonly Vec3 Rotate(Vec3 v)
+        {
             Vec3 t = Axis.Cross(v) * 2;
             return v + t * W + Axis.Cross(t);
         }
 
         /// <summary>A fraction t of the way to r, along the shortest arc and at constant speed.</summary>
-        public readonly Quat Slerp(Quat r, float t) {
+        public readonly Quat Slerp(Quat r, float t)
+        {
             double cos = Dot(r);
             // Between close rotations the sines vanish, and a straight line is as good.
-            float Weigh(float share) => Math.Abs(cos) < 0.9999 ? (float)Math.Sin(share * Math.Acos(Math.Abs(cos))) : share;
+            float Weigh(float share) =>
+                Math.Abs(cos) < 0.9999 ? (float)Math.Sin(share * Math.Acos(Math.Abs(cos))) : share;
             Quat a = Scale(Weigh(F(1 - t))), b = r.Scale(cos < 0 ? -Weigh(t) : Weigh(t));
             return new Quat(a.Axis + b.Axis, F(a.W + b.W)).Normalize();
         }
 
         /// <summary>The angle of the smallest rotation to r, from 0 to π.</summary>
-        public readonly float Angle(Quat r) {
+        public readonly float Angle(Quat r)
+        {
             Quat d = Conjugate() * r;
             return 2 * (float)Math.Atan2(d.Axis.Length, Math.Abs(d.W));
         }

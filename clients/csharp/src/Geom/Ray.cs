@@ -2,12 +2,14 @@
 using System;
 using static Afterimage.Util;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// A ray in space. Each test returns the distance to the first point of a solid shape: 0 from inside it, and null
     /// for a miss.
     /// </summary>
-    public readonly struct Ray3 {
+    public readonly struct Ray3
+    {
         /// <summary>The direction may have any length.</summary>
         public Ray3(Vec3 from, Vec3 dir) => (From, Dir) = (from, dir);
 
@@ -24,21 +26,28 @@ namespace Afterimage {
         public float? Sphere(Vec3 centre, float radius) => Approach(From - centre, Dir.Normalize(), radius);
 
         /// <summary>Tests against all that is within a radius of the line from a to b.</summary>
-        public float? Capsule(Vec3 a, Vec3 b, float radius) {
+        public float? Capsule(Vec3 a, Vec3 b, float radius)
+        {
             Vec3 axis = (b - a).Normalize(), from = From - a, dir = Dir.Normalize();
-            if (Approach(from - axis * from.Dot(axis), dir - axis * dir.Dot(axis), radius) is not float distance) return null;
-            // The ray has met an endless tube. Beyond either end, only that end's cap can be the first thing that it meets.
+            if (Approach(from - axis * from.Dot(axis), dir - axis * dir.Dot(axis), radius) is not float distance)
+            {
+                return null;
+            }
+            // The ray has met an endless tube. Beyond either end, only that end's cap can be the first thing that it
+            // meets.
             float along = (from + dir * distance).Dot(axis);
             if (along < 0) return Sphere(a, radius);
             return along > a.Distance(b) ? Sphere(b, radius) : distance;
         }
 
         /// <summary>Tests against a box that reaches half each way from its place, along its own axes.</summary>
-        public float? Box(Transform3 place, Vec3 half) {
+        public float? Box(Transform3 place, Vec3 half)
+        {
             Quat back = place.Rot.Conjugate();
             Vec3 from = back.Rotate(From - place.Pos), dir = back.Rotate(Dir.Normalize());
             float enter = 0, leave = float.PositiveInfinity;
-            bool Slab(float start, float speed, float reach) {
+            bool Slab(float start, float speed, float reach)
+            {
                 if (speed == 0) return Math.Abs(start) <= reach;
                 float a = F(F(-reach - start) / speed), b = F(F(reach - start) / speed);
                 enter = Math.Max(enter, Math.Min(a, b));
@@ -53,18 +62,22 @@ namespace Afterimage {
         /// Returns the first t at which from + t × dir is within a radius of the origin. It goes by the nearest point,
         /// because the quadratic formula loses a small, far target to rounding.
         /// </summary>
-        private static float? Approach(Vec3 from, Vec3 dir, float radius) {
+        private static float? Approach(Vec3 from, Vec3 dir, float radius)
+        {
             if (from.Dot(from) <= F(radius * radius)) return 0;
             float speed2 = dir.Dot(dir);
             float nearestAt = F(-from.Dot(dir) / speed2);
             Vec3 nearest = from + dir * nearestAt;
             float depth2 = F(F(radius * radius) - nearest.Dot(nearest));
-            return nearestAt > 0 && depth2 >= 0 ? Math.Max(F(nearestAt - (float)Math.Sqrt(F(depth2 / speed2))), 0) : null;
+            return nearestAt > 0 && depth2 >= 0
+                ? Math.Max(F(nearestAt - (float)Math.Sqrt(F(depth2 / speed2))), 0)
+                : null;
         }
     }
 
     /// <summary>A ray in the plane, whose tests are as those of Ray3.</summary>
-    public readonly struct Ray2 {
+    public readonly struct Ray2
+    {
         /// <summary>The direction may have any length.</summary>
         public Ray2(Vec2 from, Vec2 dir) => (From, Dir) = (from, dir);
 

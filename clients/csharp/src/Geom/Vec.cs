@@ -5,10 +5,12 @@ using System;
 using System.Numerics;
 using static Afterimage.Util;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>A point or a direction in the plane.</summary>
     [Serializable]
-    public struct Vec2 : IEquatable<Vec2> {
+    public struct Vec2 : IEquatable<Vec2>
+    {
         /// <summary>A component.</summary>
         public float X, Y;
 
@@ -72,7 +74,8 @@ namespace Afterimage {
 
     /// <summary>A point or a direction in space.</summary>
     [Serializable]
-    public struct Vec3 : IEquatable<Vec3> {
+    public struct Vec3 : IEquatable<Vec3>
+    {
         /// <summary>A component.</summary>
         public float X, Y, Z;
 

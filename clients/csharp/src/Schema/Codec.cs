@@ -3,9 +3,11 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>The bounds of a packed value. They are doubles so that no schema can overflow them.</summary>
-    internal readonly struct Size {
+    internal readonly struct Size
+    {
         public readonly double MinBits, MaxBits, Refs, Lanes;
         public readonly bool Variable;
 
@@ -14,11 +16,14 @@ namespace Afterimage {
 
         public int MaxBytes => (int)Math.Min(Math.Ceiling(MaxBits / 8), int.MaxValue);
 
-        public static Size Sum(IEnumerable<FieldCodec> codecs) {
+        public static Size Sum(IEnumerable<FieldCodec> codecs)
+        {
             Size a = default;
-            foreach (Size b in codecs.Select(codec => codec.Size)) {
+            foreach (Size b in codecs.Select(codec => codec.Size))
+            {
                 double maxBits = (b.Variable ? 8.0 * a.MaxBytes : a.MaxBits) + b.MaxBits;
-                a = new Size(a.MinBits + b.MinBits, maxBits, a.Refs + b.Refs, a.Lanes + b.Lanes, a.Variable || b.Variable);
+                a = new Size(a.MinBits + b.MinBits, maxBits, a.Refs + b.Refs, a.Lanes + b.Lanes, a.Variable
+                    || b.Variable);
             }
             // A variable value ends in padding.
             return a.Variable ? new Size(a.MinBits, 8.0 * a.MaxBytes, a.Refs, a.Lanes, true) : a;
@@ -31,7 +36,8 @@ namespace Afterimage {
     /// Moves one field between its cells in a value and its packed bytes. A write that is strict throws an
     /// ArgumentException for what does not fit the field. Any other takes the nearest value that does.
     /// </summary>
-    internal abstract class FieldCodec {
+    internal abstract class FieldCodec
+    {
         /// <summary>As in "Ship.Guns.Ammo".</summary>
         public string Path { get; set; } = "";
 
@@ -55,30 +61,35 @@ namespace Afterimage {
         public virtual void SetRefs(Value value, int at, List<long> refs, ref int next) { }
 
         /// <summary>Sets a field to what the other end would read of it. That empties its references.</summary>
-        public void Round(Value value, int at) {
+        public void Round(Value value, int at)
+        {
             var packed = new Writer();
             Write(packed, value, at, false);
             Unpack(packed.Span, value, at);
         }
 
-        public void Unpack(ReadOnlySpan<byte> packed, Value value, int at) {
+        public void Unpack(ReadOnlySpan<byte> packed, Value value, int at)
+        {
             var from = new Reader(packed);
             Read(ref from, value, at);
             if (from.BitsLeft >= 8) throw ProtocolException.Malformed("bytes follow a value");
         }
 
         /// <summary>Unpacks a whole message or input, with its references.</summary>
-        public void UnpackWith(ReadOnlySpan<byte> packed, List<long> refs, Value value) {
+        public void UnpackWith(ReadOnlySpan<byte> packed, List<long> refs, Value value)
+        {
             int next = 0;
             Unpack(packed, value, 0);
             SetRefs(value, 0, refs, ref next);
         }
 
-        protected ArgumentException Invalid(FormattableString problem) => new($"{Path} {FormattableString.Invariant(problem)}");
+        protected ArgumentException Invalid(FormattableString problem) =>
+            new($"{Path} {FormattableString.Invariant(problem)}");
     }
 
     /// <summary>A reference packs to nothing, and travels in a list beside the bytes.</summary>
-    internal sealed class RefCodec : FieldCodec {
+    internal sealed class RefCodec : FieldCodec
+    {
         public RefCodec() => Size = new Size(0, 0, 1, 0, false);
 
         public override void Read(ref Reader from, Value value, int at) => value.Cells[at] = 0;
@@ -92,12 +103,14 @@ namespace Afterimage {
     }
 
     /// <summary>One int32 of a row.</summary>
-    internal readonly struct Lane {
+    internal readonly struct Lane
+    {
         public static readonly Lane Whole = new(int.MinValue, int.MaxValue);
         public readonly int Min, Max, Bits;
         public readonly uint Span;
 
-        public Lane(int min, int max) {
+        public Lane(int min, int max)
+        {
             (Min, Max, Span) = (min, max, (uint)(max - min));
             Bits = Util.BitLength(Span);
         }
@@ -108,11 +121,13 @@ namespace Afterimage {
     }
 
     /// <summary>A codec whose values are lanes.</summary>
-    internal abstract class NumberCodec : FieldCodec {
+    internal abstract class NumberCodec : FieldCodec
+    {
         public readonly Lane[] Lanes;
         private readonly int[] scratch;
 
-        protected NumberCodec(params Lane[] lanes) {
+        protected NumberCodec(params Lane[] lanes)
+        {
             int bits = lanes.Sum(lane => lane.Bits);
             Lanes = lanes;
             Size = new Size(bits, bits, 0, lanes.Length, false);
@@ -124,12 +139,14 @@ namespace Afterimage {
         /// <summary>Sets a value's cells from a row.</summary>
         public abstract void Set(int[] row, int lane, Value value, int at);
 
-        public override void Read(ref Reader from, Value value, int at) {
+        public override void Read(ref Reader from, Value value, int at)
+        {
             for (int i = 0; i < Lanes.Length; i++) scratch[i] = Lanes[i].Check(Lanes[i].Min + from.Bits(Lanes[i].Bits));
             Set(scratch, 0, value, at);
         }
 
-        public override void Write(Writer to, Value value, int at, bool strict) {
+        public override void Write(Writer to, Value value, int at, bool strict)
+        {
             Quantize(value, at, scratch, 0, strict);
             for (int i = 0; i < Lanes.Length; i++) to.Bits((uint)(scratch[i] - Lanes[i].Min), Lanes[i].Bits);
         }

@@ -7,15 +7,18 @@ using System.Collections.Generic;
 using System.Diagnostics.CodeAnalysis;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// The types that a game was built with. <c>afterimage gen cs</c> writes it as <c>GameSchema.Instance</c>.
     /// </summary>
-    public sealed class Schema {
+    public sealed class Schema
+    {
         internal const int MaxPackedBytes = 16 << 20;
         internal const int MaxRefs = 1 << 16;
 
-        internal Schema(Json json) {
+        internal Schema(Json json)
+        {
             Demand(json.Exists, "it holds no schema");
             Raw = json.Raw;
             Name = json["name"].Text;
@@ -43,15 +46,18 @@ namespace Afterimage {
         /// <summary>
         /// Reads what <c>afterimage gen schema</c> prints. It throws a FormatException for anything else.
         /// </summary>
-        public static Schema Parse(string json) => new(Json.Parse(json ?? throw new ArgumentNullException(nameof(json))));
+        public static Schema Parse(string json) =>
+            new(Json.Parse(json ?? throw new ArgumentNullException(nameof(json))));
 
-        internal static void Demand([DoesNotReturnIf(false)] bool condition, string what) {
+        internal static void Demand([DoesNotReturnIf(false)] bool condition, string what)
+        {
             if (!condition) throw new FormatException(what);
         }
     }
 
     /// <summary>How a client fills the time between an entity's updates.</summary>
-    public enum Smoothing {
+    public enum Smoothing
+    {
         /// <summary>Blends between updates, and carries on past the newest.</summary>
         Extrapolate,
         /// <summary>Blends between updates, and waits at the newest.</summary>
@@ -60,14 +66,16 @@ namespace Afterimage {
         Snap,
     }
 
-    internal sealed class TypeSchema {
+    internal sealed class TypeSchema
+    {
         public readonly string Name;
         public readonly Field[] Fields;
         public readonly string Prediction;
         public readonly Smoothing Smoothing;
         public readonly double CoastSeconds;
 
-        public TypeSchema(Json json) {
+        public TypeSchema(Json json)
+        {
             Schema.Demand(json["name"].Exists, "a type has no name");
             Name = json["name"].Text;
             Fields = Array.ConvertAll(json["fields"].Items, field => new Field(field));
@@ -77,7 +85,8 @@ namespace Afterimage {
         }
     }
 
-    internal sealed class MessageSchema {
+    internal sealed class MessageSchema
+    {
         public readonly TypeSchema Body;
         public readonly TypeSchema? Reply;
         public readonly string Delivery;
@@ -86,7 +95,8 @@ namespace Afterimage {
         public readonly int MaxBytes;
         public readonly bool Echo;
 
-        public MessageSchema(Json json, int channels) {
+        public MessageSchema(Json json, int channels)
+        {
             Body = new TypeSchema(json["body"]);
             Reply = json["reply"].Exists ? new TypeSchema(json["reply"]) : null;
             Delivery = json["delivery"].Text;
@@ -98,12 +108,15 @@ namespace Afterimage {
         }
     }
 
-    internal sealed class Scale {
+    internal sealed class Scale
+    {
         public readonly double Step, Origin, Low, High;
         public readonly int Min, Max;
 
-        public Scale(Json json) {
-            (Step, Origin, Low, High) = (json["step"].Number, json["origin"].Number, json["low"].Number, json["high"].Number);
+        public Scale(Json json)
+        {
+            (Step, Origin, Low, High) =
+                (json["step"].Number, json["origin"].Number, json["low"].Number, json["high"].Number);
             Min = (int)json["min"].Whole(int.MinValue, int.MaxValue, "a scale's minimum");
             Max = (int)json["max"].Whole(Min, int.MaxValue, "a scale's maximum");
             Schema.Demand(Step > 0, "a scale has no step");
@@ -111,7 +124,8 @@ namespace Afterimage {
     }
 
     /// <summary>Each member is that of the same name in docs/protocol.md.</summary>
-    internal sealed class Field {
+    internal sealed class Field
+    {
         public readonly string Name, Kind, Audience, Role, Min, Max;
         public readonly bool Spawn, Reliable, Press, Snap, Unpredicted, Unsigned;
         public readonly double Default, Threshold, Teleport;
@@ -124,12 +138,15 @@ namespace Afterimage {
         /// <summary>Set on a field of the server's entities that the game lacks.</summary>
         public bool Unknown;
 
-        public Field(Json json) {
-            (Name, Kind, Audience, Role) = (json["name"].Text, json["kind"].Text, json["audience"].Text, json["role"].Text);
+        public Field(Json json)
+        {
+            (Name, Kind, Audience, Role) =
+                (json["name"].Text, json["kind"].Text, json["audience"].Text, json["role"].Text);
             (Min, Max, Unsigned) = (json["min"].Text, json["max"].Text, json["unsigned"].Flag);
             (Spawn, Reliable, Press) = (json["spawn"].Flag, json["reliable"].Flag, json["press"].Flag);
             (Snap, Unpredicted) = (json["snap"].Flag, json["unpredicted"].Flag);
-            (Default, Threshold, Teleport) = (json["default"].Number, json["threshold"].Number, json["teleport"].Number);
+            (Default, Threshold, Teleport) =
+                (json["default"].Number, json["threshold"].Number, json["teleport"].Number);
             Dims = (int)json["dims"].Whole(0, 4, $"the number of components of {Name}");
             Precision = (int)json["precision"].Whole(0, 64, $"the precision of {Name}");
             Bits = (int)json["bits"].Whole(0, 31, $"the number of bits of {Name}");

@@ -61,7 +61,8 @@ namespace Unity.Collections
         public int Length { get; }
         public bool IsCreated { get; }
         public T this[int index] { get => throw new NotSupportedException(); set => throw new NotSupportedException(); }
-        public static void Copy(NativeArray<T> from, NativeArray<T> to, int length) => throw new NotSupportedException();
+        public static void Copy(NativeArray<T> from, NativeArray<T> to, int length) =>
+            throw new NotSupportedException();
         public void Dispose() => throw new NotSupportedException();
     }
 }

@@ -2,9 +2,11 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>An entity being drawn.</summary>
-    internal sealed class RenderedEntity {
+    internal sealed class RenderedEntity
+    {
         public const int MaxAncestors = 16;
         public readonly EntityType Type;
         public readonly Value Value;
@@ -101,7 +103,8 @@ namespace Afterimage {
         /// <summary>What a change of parent adds to the count of jumps.</summary>
         private const int Reattachment = 256;
 
-        public RenderedEntity(Appearance source, EntityType type) {
+        public RenderedEntity(Appearance source, EntityType type)
+        {
             (Source, Type, Header) = (source, type, type.OwnerHeader);
             Value = type.Codec.Zero();
             Row = new int[type.Width];
@@ -118,8 +121,10 @@ namespace Afterimage {
         public bool HasLeft => Source.Left != 0;
 
         /// <summary>Counts ancestors, up to one too many.</summary>
-        public int Depth {
-            get {
+        public int Depth
+        {
+            get
+            {
                 int depth = 0;
                 for (var at = Parent; at != null && depth <= MaxAncestors; at = at.Parent) depth++;
                 return depth;
@@ -127,8 +132,10 @@ namespace Afterimage {
         }
 
         /// <summary>Whether it or an ancestor is controlled.</summary>
-        public bool CarriedByControl {
-            get {
+        public bool CarriedByControl
+        {
+            get
+            {
                 RenderedEntity? at = this;
                 for (int depth = 0; at is { Controlled: false } && depth < MaxAncestors; depth++) at = at.Parent;
                 return at?.Controlled == true;
@@ -139,10 +146,15 @@ namespace Afterimage {
         /// Returns an entity's transform in the world, or the identity for none. Former has the parents and local
         /// transforms that some entities would have without their pending handovers.
         /// </summary>
-        public static Transform World(RenderedEntity? entity, Dictionary<RenderedEntity, (RenderedEntity?, Transform)>? former = null) {
+        public static Transform World(
+            RenderedEntity? entity, Dictionary<RenderedEntity, (RenderedEntity?, Transform)>? former = null)
+        {
             Transform world = Transform.Identity;
-            for (int depth = 0; entity != null && depth <= MaxAncestors; depth++) {
-                var (parent, local) = former != null && former.TryGetValue(entity, out var was) ? was : (entity.Parent, entity.Local());
+            for (int depth = 0; entity != null && depth <= MaxAncestors; depth++)
+            {
+                var (parent, local) = former != null && former.TryGetValue(entity, out var was)
+                    ? was
+                    : (entity.Parent, entity.Local());
                 world = depth == 0 ? local : local * world;
                 entity = parent;
             }
@@ -150,15 +162,18 @@ namespace Afterimage {
         }
 
         /// <summary>Reports whether a sample brings a teleport that has not been on screen.</summary>
-        public bool TeleportsAt(in Sample sample) => (Source.Jumps(sample) - Jumps) % Reattachment != 0 && sample.Frame > Confirmed;
+        public bool TeleportsAt(in Sample sample) =>
+            (Source.Jumps(sample) - Jumps) % Reattachment != 0 && sample.Frame > Confirmed;
 
         /// <summary>Reports whether a sample gives it another parent.</summary>
-        public bool ChangesParent(in Sample sample) => Source.Jumps(sample) != Jumps && (Source.Jumps(sample) - Jumps) % Reattachment == 0;
+        public bool ChangesParent(in Sample sample) =>
+            Source.Jumps(sample) != Jumps && (Source.Jumps(sample) - Jumps) % Reattachment == 0;
 
         /// <summary>
         /// Notes that it has been checked against a frame while controlled, and reports whether that brings a teleport.
         /// </summary>
-        public bool Confirm(long frame, in Sample sample) {
+        public bool Confirm(long frame, in Sample sample)
+        {
             bool teleported = TeleportsAt(sample);
             (Confirmed, Jumps) = (frame, Source.Jumps(sample));
             return teleported;

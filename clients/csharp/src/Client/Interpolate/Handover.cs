@@ -2,8 +2,10 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
-    internal sealed class Handover {
+namespace Afterimage
+{
+    internal sealed class Handover
+    {
         public readonly RenderedEntity Entity;
         public readonly double[] Offset;
 
@@ -35,7 +37,8 @@ namespace Afterimage {
     /// time, so on its way back to the timeline it is ahead of where it should be. Fading that out in a set time would
     /// move it backwards. So the offset then shrinks only as the entity moves.
     /// </summary>
-    internal sealed class Handovers {
+    internal sealed class Handovers
+    {
         /// <summary>How many ticks ahead of the render time the controlled entities are.</summary>
         public double Lead;
 
@@ -70,7 +73,8 @@ namespace Afterimage {
         public static bool IsPending(RenderedEntity entity) => entity.Handover?.Pending != null;
 
         /// <summary>Notes where an entity would be without a change.</summary>
-        public void Begin(RenderedEntity entity, RenderedEntity? parent, double[] at) {
+        public void Begin(RenderedEntity entity, RenderedEntity? parent, double[] at)
+        {
             double lead = entity.Released || entity.CarriedByControl || parent?.CarriedByControl == true ? Lead : 0;
             if (lead == 0 && entity.Type.Smoothing == Smoothing.Snap && entity.Handover == null) return;
             if (entity.Handover == null) all.Add(entity.Handover = new Handover(entity));
@@ -83,7 +87,8 @@ namespace Afterimage {
         }
 
         /// <summary>Lets an entity jump to where it should be.</summary>
-        public void End(RenderedEntity entity) {
+        public void End(RenderedEntity entity)
+        {
             if (entity.Handover == null) return;
             entity.Handover = null;
             entity.Layout.SetPose(entity.Value, entity.Drawn);
@@ -91,7 +96,8 @@ namespace Afterimage {
         }
 
         /// <summary>Ends a pending handover by making the pose on screen the entity's own.</summary>
-        public void KeepPose(RenderedEntity entity) {
+        public void KeepPose(RenderedEntity entity)
+        {
             FindFormer();
             StartPose(entity.Handover!, RenderedEntity.World(entity, former), entity.Drawn);
             End(entity);
@@ -101,17 +107,20 @@ namespace Afterimage {
         /// Adds the offsets to what has been drawn, parents first. The replica's drawn frame is still that of the last
         /// draw.
         /// </summary>
-        public void Draw(double elapsed, Replica replica) {
+        public void Draw(double elapsed, Replica replica)
+        {
             if (Idle) return;
             all.RemoveAll(handover => handover.Entity.Gone || handover.Entity.Handover != handover);
             all.Sort((a, b) => a.Entity.Depth - b.Entity.Depth);
-            foreach (Handover handover in all) {
+            foreach (Handover handover in all)
+            {
                 if (handover.Pending != null) continue;
                 Shrink(handover, elapsed);
                 DrawOffset(handover);
             }
             FindFormer();
-            foreach (Handover handover in all) {
+            foreach (Handover handover in all)
+            {
                 if (handover.Pending != null) starting.Add((handover, RenderedEntity.World(handover.Entity, former)));
             }
             foreach (var (handover, world) in starting) Measure(handover, world, replica);
@@ -122,27 +131,32 @@ namespace Afterimage {
         /// <summary>
         /// Sets those of a pose's motions that were on screen before a pending handover, within the present parent.
         /// </summary>
-        private static void StartPose(Handover handover, Transform world, double[] at) {
+        private static void StartPose(Handover handover, Transform world, double[] at)
+        {
             var (entity, (layout, pose, _)) = (handover.Entity, handover.Pending!.Value);
             Pose.CopyMotions(entity.Layout, at, layout, pose);
             if (entity.Type.Attachable) world.Within(RenderedEntity.World(entity.Parent)).Write(entity.Layout, at);
         }
 
-        private static Vector PositionWithoutOffset(RenderedEntity entity) {
+        private static Vector PositionWithoutOffset(RenderedEntity entity)
+        {
             entity.Layout.SetPose(entity.Value, entity.Drawn);
             return RenderedEntity.World(entity).Pos;
         }
 
-        private void FindFormer() {
+        private void FindFormer()
+        {
             former.Clear();
-            foreach (Handover handover in all) {
+            foreach (Handover handover in all)
+            {
                 if (handover.Entity.Handover != handover || handover.Pending is not { } start) continue;
                 former[handover.Entity] = (start.Parent, Transform.Of(start.Layout, start.Pose));
             }
         }
 
         /// <summary>Works out the offset of a pending handover, and draws it.</summary>
-        private void Measure(Handover handover, Transform world, Replica replica) {
+        private void Measure(Handover handover, Transform world, Replica replica)
+        {
             RenderedEntity entity = handover.Entity;
             double[] start = entity.CopyDrawn();
             StartPose(handover, world, start);
@@ -155,18 +169,24 @@ namespace Afterimage {
             DrawOffset(handover);
             handover.Shift = RenderedEntity.World(entity).Pos - handover.Position;
             // Perhaps only this client has seen it move.
-            if (handover.Lead > 0 && !entity.Controlled && handover.Heading.Length == 0) handover.Heading = handover.Shift;
+            if (handover.Lead > 0 && !entity.Controlled && handover.Heading.Length == 0)
+            {
+                handover.Heading = handover.Shift;
+            }
             // It may have been put somewhere, as in a hand, and is then not ahead.
             if (handover.Lead == 0 && handover.Shift.Length > handover.Heading.Length) handover.Shift = default;
         }
 
-        private void Shrink(Handover handover, double elapsed) {
+        private void Shrink(Handover handover, double elapsed)
+        {
             RenderedEntity entity = handover.Entity;
             Vector position = PositionWithoutOffset(entity), step = position - handover.Position;
             handover.Position = position;
-            if (step.Length > 0) handover.Heading = step + handover.Heading * 0.75; // so that a small correction does not turn it
+            // So that a small correction does not turn it.
+            if (step.Length > 0) handover.Heading = step + handover.Heading * 0.75;
             double byTime = elapsed / Math.Max(handover.Lead, cadence.Ticks(Planner.MinFadeMs));
-            if (handover.Shift.Dot(handover.Heading) <= 0) {
+            if (handover.Shift.Dot(handover.Heading) <= 0)
+            {
                 handover.Share -= byTime;
                 return;
             }
@@ -178,9 +198,11 @@ namespace Afterimage {
             handover.Share -= endedUpBehind ? byTime : Math.Min(byMotion, byTime);
         }
 
-        private void DrawOffset(Handover handover) {
+        private void DrawOffset(Handover handover)
+        {
             RenderedEntity entity = handover.Entity;
-            if (handover.Share <= 0) {
+            if (handover.Share <= 0)
+            {
                 End(entity);
                 return;
             }

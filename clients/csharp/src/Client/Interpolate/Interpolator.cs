@@ -6,8 +6,10 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
-    internal sealed class Interpolator : IListener {
+namespace Afterimage
+{
+    internal sealed class Interpolator : IListener
+    {
         public readonly Cadence Cadence;
         public readonly Scene Scene;
         public readonly Hierarchy Hierarchy;
@@ -15,7 +17,8 @@ namespace Afterimage {
         private readonly Planner planner;
         private readonly List<RenderedEntity> entering = new();
 
-        public Interpolator(Replica replica, Cadence cadence) {
+        public Interpolator(Replica replica, Cadence cadence)
+        {
             int poseLength = replica.Types.Select(type => type.PoseLength).Prepend(0).Max();
             (Replica, Cadence) = (replica, cadence);
             Scene = new Scene(replica.Slots, replica.Types);
@@ -33,9 +36,14 @@ namespace Afterimage {
         /// <summary>Whether drawing later would change nothing.</summary>
         public bool Idle => Scene.Awake.Count == 0 && Handovers.Idle;
 
-        public void Sampled(Appearance source, long frame) {
-            if (source.Rendered == null) {
-                if (source.Type == null || source.Retired || (source.Left != 0 && Cadence.Tick(source.Left) <= Time)) return;
+        public void Sampled(Appearance source, long frame)
+        {
+            if (source.Rendered == null)
+            {
+                if (source.Type == null || source.Retired || (source.Left != 0 && Cadence.Tick(source.Left) <= Time))
+                {
+                    return;
+                }
                 source.Rendered = new RenderedEntity(source, source.Type);
             }
             RenderedEntity entity = source.Rendered;
@@ -45,14 +53,16 @@ namespace Afterimage {
             Scene.Wake(entity);
         }
 
-        public void Departed(Appearance source) {
+        public void Departed(Appearance source)
+        {
             if (source.Rendered != null) Sampled(source, -1);
         }
 
         /// <summary>
         /// Draws a replica that will receive no more. Its entities have the ids that they had on another screen.
         /// </summary>
-        public void PlayRecorded() {
+        public void PlayRecorded()
+        {
             Scene.PlayRecorded();
             foreach (Appearance source in Replica.Slots.All()) Sampled(source, 0);
         }
@@ -60,36 +70,46 @@ namespace Afterimage {
         /// <summary>
         /// Switches to another server's replica. An entity whose identity is there too carries on, and the rest leave.
         /// </summary>
-        public void SwitchReplica(Replica replica) {
+        public void SwitchReplica(Replica replica)
+        {
             long drawnFrame = Replica.DrawnFrame;
             (Replica, replica.Listener, Scene.Slots) = (replica, this, replica.Slots);
             foreach (RenderedEntity entity in Scene.Awake) entity.Gone |= entity.Id == 0;
             // A predicted spawn stays, for the next server to confirm or not.
-            var onScreen = Scene.Views.SelectMany(view => view.All.Concat(view.Hidden)).Where(entity => entity.IsBorn).ToList();
+            var onScreen =
+                Scene.Views.SelectMany(view => view.All.Concat(view.Hidden)).Where(entity => entity.IsBorn).ToList();
             var byIdentity = new Dictionary<long, RenderedEntity>();
-            foreach (RenderedEntity entity in onScreen) (byIdentity[entity.Source.Identity], entity.Source.Left) = (entity, 1);
-            foreach (Appearance source in replica.Slots.All()) {
+            foreach (RenderedEntity entity in onScreen)
+            {
+                (byIdentity[entity.Source.Identity], entity.Source.Left) = (entity, 1);
+            }
+            foreach (Appearance source in replica.Slots.All())
+            {
                 bool over = source.Left != 0 && source.Left <= drawnFrame;
-                if (!over && byIdentity.TryGetValue(source.Identity, out var entity) && entity.Type == source.Type) {
+                if (!over && byIdentity.TryGetValue(source.Identity, out var entity) && entity.Type == source.Type)
+                {
                     byIdentity.Remove(source.Identity);
                     (entity.Source, source.Rendered, source.ShownAs) = (source, entity, entity.Id);
                 }
                 Sampled(source, 0);
             }
-            foreach (RenderedEntity entity in onScreen) {
+            foreach (RenderedEntity entity in onScreen)
+            {
                 if (entity.Source.Left != 1) ContinueFrom(entity, drawnFrame);
                 else Scene.Exit(entity);
             }
         }
 
         /// <summary>Brings every value to a time, which must not be earlier than the last.</summary>
-        public void Draw(double time) {
+        public void Draw(double time)
+        {
             long frame = Cadence.Frame(time);
             // Spawns and despawns come first, so that references resolve within one draw.
             EnterAndExit(frame);
             List<RenderedEntity> awake = Scene.Awake;
             int kept = 0;
-            for (int i = 0; i < awake.Count; i++) {
+            for (int i = 0; i < awake.Count; i++)
+            {
                 RenderedEntity entity = awake[i];
                 if (entity.Gone || entity.Controlled) entity.Awake = false;
                 else if (entity.Id != 0) DrawEntity(entity, time, frame);
@@ -106,7 +126,8 @@ namespace Afterimage {
         }
 
         /// <summary>Follows a draw, and has the timeline make at once what is left of a correction.</summary>
-        public void EndFade(RenderedEntity entity) {
+        public void EndFade(RenderedEntity entity)
+        {
             if (Time >= entity.Fade.End || entity.Controlled || entity.Gone) return;
             entity.Fade.End = 0;
             Pose.Copy(entity.Layout, entity.Drawn, planner.PoseAt(entity, Time));
@@ -115,10 +136,12 @@ namespace Afterimage {
         }
 
         /// <summary>Reports whether a departing entity may have changes still to show.</summary>
-        private static bool AwaitsFields(RenderedEntity entity) => entity.Reliable.Length > 0 && entity.IsBorn && !entity.FieldsClosed;
+        private static bool AwaitsFields(RenderedEntity entity) =>
+            entity.Reliable.Length > 0 && entity.IsBorn && !entity.FieldsClosed;
 
         /// <summary>Makes the samples of an entity's new appearance follow from what is on screen.</summary>
-        private void ContinueFrom(RenderedEntity entity, long frame) {
+        private void ContinueFrom(RenderedEntity entity, long frame)
+        {
             Appearance source = entity.Source;
             Sample sample = source.Samples[Math.Max(source.Search(frame), 0)];
             entity.Jumps = source.Jumps(sample);
@@ -129,19 +152,23 @@ namespace Afterimage {
             if (entity.Type.Attachable && !entity.Controlled) Hierarchy.Attach(entity, sample);
         }
 
-        private void EnterAndExit(long frame) {
-            foreach (RenderedEntity entity in Scene.Awake) {
+        private void EnterAndExit(long frame)
+        {
+            foreach (RenderedEntity entity in Scene.Awake)
+            {
                 if (entity.Gone) continue;
                 bool due = entity.HasLeft && (entity.Source.Left <= frame || entity.Controlled);
                 if (due && (Scene.Recorded || !AwaitsFields(entity))) Scene.Exit(entity);
                 else if (entity.Id == 0 && entity.Source.Samples[0].Frame <= frame) entering.Add(entity);
             }
-            foreach (TypeView view in Scene.Views) {
+            foreach (TypeView view in Scene.Views)
+            {
                 view.DropDeparted();
                 if (Scene.Changed) view.All.RemoveAll(entity => entity.Gone);
             }
             int kept = 0;
-            for (int i = 0; i < entering.Count; i++) {
+            for (int i = 0; i < entering.Count; i++)
+            {
                 RenderedEntity entity = entering[i];
                 if (Scene.ViewOf(entity).MustWait(entity)) continue;
                 if (entity.Type.Attachable) entering[kept++] = entity;
@@ -152,10 +179,12 @@ namespace Afterimage {
             entering.Clear();
         }
 
-        private void DrawEntity(RenderedEntity entity, double time, long frame) {
+        private void DrawEntity(RenderedEntity entity, double time, long frame)
+        {
             bool jumped = (entity.Stale || time >= entity.Until) && Replan(entity, time, frame);
             Layout layout = entity.Layout;
-            if (Pose.Copy(layout, entity.Drawn, planner.PoseAt(entity, time)) || jumped) {
+            if (Pose.Copy(layout, entity.Drawn, planner.PoseAt(entity, time)) || jumped)
+            {
                 layout.SetPose(entity.Value, entity.Drawn);
                 Scene.MarkMoved(entity);
             }
@@ -164,7 +193,8 @@ namespace Afterimage {
         }
 
         /// <summary>Reports whether the value's pose must be written, even if what is drawn stays the same.</summary>
-        private bool Replan(RenderedEntity entity, double time, long frame) {
+        private bool Replan(RenderedEntity entity, double time, long frame)
+        {
             int index = NextShown(entity, time, frame);
             if (index < 0) return false;
             bool rewritten = entity.Rewritten, jumped = Fields.ShowUpTo(Scene, entity, index);
@@ -180,10 +210,12 @@ namespace Afterimage {
         /// or of control, so there it begins a handover. Until a new parent is on screen it returns -1: the trajectory
         /// stays.
         /// </summary>
-        private int NextShown(RenderedEntity entity, double time, long frame) {
+        private int NextShown(RenderedEntity entity, double time, long frame)
+        {
             var (source, parent) = (entity.Source, entity.Parent);
             int index = Math.Max(source.Search(frame), 0);
-            if (frame < entity.Confirmed) {
+            if (frame < entity.Confirmed)
+            {
                 // A jump that it made while controlled is not taken back: it waits there.
                 int last = source.Search(entity.Confirmed);
                 if (last > index && source.JumpsAt(last) != source.JumpsAt(index)) index = last;
@@ -191,7 +223,8 @@ namespace Afterimage {
             ref readonly Sample sample = ref source.Samples[index];
             bool blends = source.JumpsAt(index) == entity.Jumps && sample.Header.Layout == entity.Layout;
             if (entity.Unshown || (blends && !entity.Released)) return index;
-            if (entity.Type.Attachable && !Hierarchy.Attach(entity, sample)) {
+            if (entity.Type.Attachable && !Hierarchy.Attach(entity, sample))
+            {
                 entity.Stale = true;
                 return -1;
             }

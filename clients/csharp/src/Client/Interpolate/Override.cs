@@ -6,9 +6,11 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>The parts of an entity that show a predicted value.</summary>
-    internal sealed class Override {
+    internal sealed class Override
+    {
         private const int MaxForeseen = 256;
         private readonly RenderedEntity entity;
         private readonly Scene scene;
@@ -33,7 +35,8 @@ namespace Afterimage {
             (this.entity, scene, hierarchy) = (entity, interpolator.Scene, interpolator.Hierarchy);
 
         /// <summary>Gives the entity back its own values.</summary>
-        public void Lift() {
+        public void Lift()
+        {
             covered.WriteTo(entity.Value);
             if (covered.Parent != null) hierarchy.SetParent(entity, parent);
             covered = Values.None;
@@ -43,7 +46,8 @@ namespace Afterimage {
         public void Begin(Part[] parts) => shown = Values.Save(parts, entity.Value);
 
         /// <summary>Has the entity's next handover start from the pose and the parent that were last shown.</summary>
-        public void KeepPlace() {
+        public void KeepPlace()
+        {
             if (shown.Parent is long id) hierarchy.SetParent(entity, scene.Find(id));
             if (!shown.AnyBlends) return;
             Value value = entity.Value.Clone();
@@ -53,12 +57,15 @@ namespace Afterimage {
         }
 
         /// <summary>Follows a draw. It shows values, which may be none, in place of those that it last had.</summary>
-        public void Apply(Values wanted) {
-            if (entity.Gone) {
+        public void Apply(Values wanted)
+        {
+            if (entity.Gone)
+            {
                 shown.WriteTo(entity.Value);
                 return;
             }
-            scene.ViewOf(entity).Changes.RemoveAll(change => change.Entity == entity && Masks(change.Before, change.After));
+            scene.ViewOf(entity)
+                .Changes.RemoveAll(change => change.Entity == entity && Masks(change.Before, change.After));
             Value before = scene.CopyValue(entity);
             Values values = Foresee(wanted);
             shown.WriteTo(before);
@@ -73,9 +80,11 @@ namespace Afterimage {
         private Values Covering(Values values) => values.Only(part => !uncovered.Contains(part));
 
         /// <summary>Returns those of some values that are to be shown.</summary>
-        private Values Foresee(Values wanted) {
+        private Values Foresee(Values wanted)
+        {
             var values = Values.Save(Covering(wanted).Parts, wanted.Value);
-            foreach (Part part in values.Parts) {
+            foreach (Part part in values.Parts)
+            {
                 var refs = new List<long>();
                 int next = 0;
                 part.Codec.GetRefs(values.Value, part.At, refs);
@@ -90,9 +99,11 @@ namespace Afterimage {
         /// <summary>
         /// Has one of the timeline's changes tell what was on screen, and reports whether the override has hidden it.
         /// </summary>
-        private bool Masks(Value before, Value after) {
+        private bool Masks(Value before, Value after)
+        {
             if (shown.Parts.Length == 0) return false;
-            foreach (Part part in Values.Unlike(shown.Parts, before, after)) {
+            foreach (Part part in Values.Unlike(shown.Parts, before, after))
+            {
                 int i = foreseen.FindIndex(each => each.Part == part && part.Equal(each.Value, after));
                 if (i >= 0) foreseen.RemoveAt(i);
                 else if (part.Field.Reliable) uncovered.Add(part);

@@ -2,12 +2,14 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// The entities on screen, found by the game's ids and by the server's NetIDs. A list of references that it returns
     /// is valid until it returns another.
     /// </summary>
-    internal sealed class Scene {
+    internal sealed class Scene
+    {
         public readonly TypeView[] Views;
 
         /// <summary>
@@ -37,25 +39,29 @@ namespace Afterimage {
         private readonly List<long> refs = new();
         private long lastId;
 
-        public Scene(Slots slots, EntityType[] types) => (Slots, Views) = (slots, Array.ConvertAll(types, _ => new TypeView()));
+        public Scene(Slots slots, EntityType[] types) =>
+            (Slots, Views) = (slots, Array.ConvertAll(types, _ => new TypeView()));
 
         public void PlayRecorded() => (Recorded, lastId) = (true, UnusedIds);
 
         public TypeView ViewOf(RenderedEntity entity) => Views[entity.Type.Index];
 
-        public void ClearEvents() {
+        public void ClearEvents()
+        {
             Updates++;
             foreach (TypeView view in Views) view.ClearEvents();
         }
 
         public RenderedEntity? Find(long id) => byId.TryGetValue(id, out var entity) ? entity : null;
 
-        public void Wake(RenderedEntity entity) {
+        public void Wake(RenderedEntity entity)
+        {
             if (!entity.Awake) Awake.Add(entity);
             entity.Awake = true;
         }
 
-        public void Enter(RenderedEntity entity) {
+        public void Enter(RenderedEntity entity)
+        {
             Appearance source = entity.Source;
             if (!Recorded || source.ShownAs == 0 || byId.ContainsKey(source.ShownAs)) source.ShownAs = ++lastId;
             entity.Id = source.ShownAs;
@@ -67,14 +73,16 @@ namespace Afterimage {
         }
 
         /// <summary>An entity that came and went between two draws is never shown.</summary>
-        public void Exit(RenderedEntity entity) {
+        public void Exit(RenderedEntity entity)
+        {
             (entity.Gone, entity.Source.Rendered, entity.Source.Retired) = (true, null, true);
             if (!byId.Remove(entity.Id)) return;
             ViewOf(entity).Despawned.Add(entity);
             Changed = true;
         }
 
-        public void MarkMoved(RenderedEntity entity) {
+        public void MarkMoved(RenderedEntity entity)
+        {
             if (entity.MovedIn != Updates) ViewOf(entity).Moved.Add(entity);
             entity.MovedIn = Updates;
         }
@@ -82,24 +90,28 @@ namespace Afterimage {
         /// <summary>Copies an entity's value, to report a change. The copy lasts for this update.</summary>
         public Value CopyValue(RenderedEntity entity) => ViewOf(entity).Copy(entity.Value);
 
-        public void MarkChanged(RenderedEntity entity, Value before) => ViewOf(entity).Changes.Add((entity, before, CopyValue(entity)));
+        public void MarkChanged(RenderedEntity entity, Value before) =>
+            ViewOf(entity).Changes.Add((entity, before, CopyValue(entity)));
 
         /// <summary>
         /// Returns the id of the entity on screen that had a slot in a frame, or 0. A reference is the slot plus one.
         /// </summary>
-        public long Resolve(int reference, long frame) {
+        public long Resolve(int reference, long frame)
+        {
             Appearance? source = reference != 0 ? Slots.Find(reference - 1, frame) : null;
             return source != null && (source.Left == 0 || source.Left > frame) ? source.Rendered?.Id ?? 0 : 0;
         }
 
-        public List<long> RefsOf(Extras extras) {
+        public List<long> RefsOf(Extras extras)
+        {
             refs.Clear();
             foreach (int reference in extras.Refs) refs.Add(Resolve(reference, extras.RefsFrame));
             return refs;
         }
 
         /// <summary>Empties the references whose targets have gone.</summary>
-        public List<long> OnScreen(List<long> ids) {
+        public List<long> OnScreen(List<long> ids)
+        {
             refs.Clear();
             foreach (long id in ids) refs.Add(byId.ContainsKey(id) ? id : 0);
             return refs;
@@ -109,7 +121,8 @@ namespace Afterimage {
         /// Reports whether an appearance is on screen as of a frame, and gives its entity, or has ended, and gives
         /// null.
         /// </summary>
-        public bool Reached(NetID netID, long frame, out RenderedEntity? entity) {
+        public bool Reached(NetID netID, long frame, out RenderedEntity? entity)
+        {
             Appearance? source = Slots.Exact(netID);
             entity = source?.Rendered;
             if (source == null) return netID.Born == 0 || Slots.Find(netID.Slot, long.MaxValue)?.Born > netID.Born;
@@ -118,18 +131,26 @@ namespace Afterimage {
         }
 
         /// <summary>Returns the ids of some appearances, with 0 for each that is not on screen.</summary>
-        public List<long> ShownIds(NetID[] netIDs) {
+        public List<long> ShownIds(NetID[] netIDs)
+        {
             refs.Clear();
             foreach (NetID netID in netIDs) refs.Add(Reached(netID, 0, out var entity) ? entity?.Id ?? 0 : 0);
             return refs;
         }
 
         /// <summary>Reports whether all that a message names has been reached.</summary>
-        public bool HasReached(Message message) {
-            foreach (NetID netID in message.Needs) {
-                if (!Reached(netID, message.Frame, out var entity) || (entity != null && FieldsLag(entity, message.Frame))) return false;
+        public bool HasReached(Message message)
+        {
+            foreach (NetID netID in message.Needs)
+            {
+                if (!Reached(netID, message.Frame, out var entity)
+                    || (entity != null && FieldsLag(entity, message.Frame)))
+                {
+                    return false;
+                }
             }
-            foreach (NetID netID in message.Refs) {
+            foreach (NetID netID in message.Refs)
+            {
                 if (!Reached(netID, 0, out _)) return false;
             }
             return true;
@@ -138,7 +159,8 @@ namespace Afterimage {
         /// <summary>
         /// Reports whether a change of reliable fields up to a frame, which the entity has reached, is still to come.
         /// </summary>
-        private static bool FieldsLag(RenderedEntity entity, long frame) {
+        private static bool FieldsLag(RenderedEntity entity, long frame)
+        {
             if (entity.Reliable.Length == 0 || entity.FieldsClosed) return false;
             if (!entity.Source.At(Math.Max(entity.ShownFrame, entity.Confirmed), out Sample sample)) return false;
             return Math.Max(entity.FieldsFrame, entity.ReliableSince) < frame

@@ -2,9 +2,11 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>The entities of one type that are on screen, and what the last update did to them.</summary>
-    internal sealed class TypeView {
+    internal sealed class TypeView
+    {
         /// <summary>In order of appearance.</summary>
         public readonly List<RenderedEntity> All = new();
 
@@ -28,7 +30,8 @@ namespace Afterimage {
 
         private int usedCopies;
 
-        public void ClearEvents() {
+        public void ClearEvents()
+        {
             Spawned.Clear();
             Moved.Clear();
             Despawned.Clear();
@@ -36,8 +39,10 @@ namespace Afterimage {
             usedCopies = 0;
         }
 
-        public Value Copy(Value value) {
-            if (usedCopies == copies.Count) {
+        public Value Copy(Value value)
+        {
+            if (usedCopies == copies.Count)
+            {
                 // Like a list, it doubles, so that a slightly busier frame allocates nothing.
                 while (copies.Count <= 2 * usedCopies) copies.Add(value.Clone());
             }
@@ -46,7 +51,8 @@ namespace Afterimage {
         }
 
         /// <summary>Follows a draw. It has the game see an entity despawn, unless it has already.</summary>
-        public void Hide(RenderedEntity entity) {
+        public void Hide(RenderedEntity entity)
+        {
             if (entity.Hidden || entity.Gone) return;
             entity.Hidden = true;
             Hidden.Add(entity);
@@ -56,14 +62,16 @@ namespace Afterimage {
         /// <summary>
         /// Follows the calls of Hide. Entities that are destroyed no longer spawn again, with the same id and value.
         /// </summary>
-        public void FinishHiding(long update, HashSet<RenderedEntity> destroyed) {
+        public void FinishHiding(long update, HashSet<RenderedEntity> destroyed)
+        {
             if (Hidden.Count == 0) return;
             All.RemoveAll(entity => entity.Hidden);
             Spawned.RemoveAll(entity => entity.Hidden);
             Moved.RemoveAll(entity => entity.Hidden);
             Despawned.RemoveAll(entity => entity.Hidden && entity.Gone);
             Changes.RemoveAll(change => change.Entity.Hidden);
-            foreach (RenderedEntity entity in Hidden) {
+            foreach (RenderedEntity entity in Hidden)
+            {
                 if (entity.Gone || entity.HasLeft || destroyed.Contains(entity)) continue;
                 (entity.Hidden, entity.MovedIn) = (false, update);
                 All.Add(entity);
@@ -73,14 +81,16 @@ namespace Afterimage {
             Hidden.RemoveAll(entity => entity.Gone || !entity.Hidden);
         }
 
-        public void AddDeparture(RenderedEntity entity) {
+        public void AddDeparture(RenderedEntity entity)
+        {
             if (entity.Source.Destroyed) return;
             if (!entity.Leaving) leaving.Add(entity);
             entity.Leaving = true;
             oldestLeft = Math.Min(oldestLeft, entity.Source.Left);
         }
 
-        public void DropDeparted() {
+        public void DropDeparted()
+        {
             oldestLeft = long.MaxValue;
             leaving.RemoveAll(entity => !(entity.Leaving = !entity.Gone && entity.HasLeft));
             foreach (RenderedEntity entity in leaving) oldestLeft = Math.Min(oldestLeft, entity.Source.Left);

@@ -6,9 +6,11 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>What one tick did to an entity.</summary>
-    internal sealed class Edit {
+    internal sealed class Edit
+    {
         public static readonly Edit None = new(0, Values.None, false);
         public readonly long Tick;
         public readonly Values Values;
@@ -21,7 +23,8 @@ namespace Afterimage {
     }
 
     /// <summary>All that is shown on top of one entity.</summary>
-    internal sealed class EditLog {
+    internal sealed class EditLog
+    {
         public readonly RenderedEntity Entity;
         public readonly Override Override;
 
@@ -36,20 +39,24 @@ namespace Afterimage {
 
         public readonly Queue<(long Changed, long Frame)> Receipts = new();
 
-        public EditLog(RenderedEntity entity, Interpolator interpolator) => (Entity, Override) = (entity, new Override(entity, interpolator));
+        public EditLog(RenderedEntity entity, Interpolator interpolator) =>
+            (Entity, Override) = (entity, new Override(entity, interpolator));
 
         public Edit Sum() => Pending.Aggregate(new Edit(0, Settled, false), Edit.Combine);
 
         /// <summary>Numbers what has been edited since the last request, for lag compensation.</summary>
-        public int[] Unasked() {
+        public int[] Unasked()
+        {
             Edit sum = Pending.Where(edit => edit.Tick > Asked).Aggregate(Edit.None, Edit.Combine);
             if (sum.Destroyed) return new[] { Control.EditDestroys };
             var numbered = Entity.Type.Parts.Where(part => Viewer.Audiences.Any(part.IsReceivedBy));
-            return numbered.Select((part, i) => sum.Values.Has(part) ? i + 1 : 0).Where(n => n > 0).Take(Control.MaxItems).ToArray();
+            return numbered.Select((part, i) => sum.Values.Has(part) ? i + 1 : 0).Where(n => n > 0)
+                .Take(Control.MaxItems).ToArray();
         }
     }
 
-    internal sealed class Edits {
+    internal sealed class Edits
+    {
         public readonly List<EditLog> Logs = new();
 
         /// <summary>When a receipt is asked for again.</summary>
@@ -61,19 +68,22 @@ namespace Afterimage {
         private readonly int maxReplay;
 
         public Edits(Interpolator interpolator, Recorder recorder, ControlRequests requests, int maxReplay) =>
-            (this.interpolator, this.recorder, this.requests, this.maxReplay) = (interpolator, recorder, requests, maxReplay);
+            (this.interpolator, this.recorder, this.requests, this.maxReplay) =
+                (interpolator, recorder, requests, maxReplay);
 
         /// <summary>
         /// Precedes a change of hands as of a sample, which then starts from where the edits show the entity.
         /// </summary>
-        public static void BeforeControl(RenderedEntity entity, in Sample sample) {
+        public static void BeforeControl(RenderedEntity entity, in Sample sample)
+        {
             if (entity.Edits is not EditLog log) return;
             log.Override.KeepPlace();
             log.Settled = Values.None;
             if (!sample.Header.Delegated) log.Pending.Clear(); // a member's steps run again
         }
 
-        public void Add(RenderedEntity entity, Edit edit) {
+        public void Add(RenderedEntity entity, Edit edit)
+        {
             List<Edit> pending = Open(entity).Pending;
             pending.Add(edit);
             if (pending.Count <= maxReplay + 1) return;
@@ -82,9 +92,14 @@ namespace Afterimage {
             pending.RemoveAt(0);
         }
 
-        public void UndoAfter(long tick) {
-            foreach (EditLog log in Logs) {
-                while (log.Pending.Count > 0 && log.Pending[^1].Tick > tick) log.Pending.RemoveAt(log.Pending.Count - 1);
+        public void UndoAfter(long tick)
+        {
+            foreach (EditLog log in Logs)
+            {
+                while (log.Pending.Count > 0 && log.Pending[^1].Tick > tick)
+                {
+                    log.Pending.RemoveAt(log.Pending.Count - 1);
+                }
             }
         }
 
@@ -92,62 +107,81 @@ namespace Afterimage {
         /// Is for a member that goes back to the timeline, which is behind a sample. That stands in until it gets
         /// there.
         /// </summary>
-        public void StandIn(RenderedEntity entity, in Sample sample) {
+        public void StandIn(RenderedEntity entity, in Sample sample)
+        {
             EditLog log = Open(entity);
-            Part[] parts = Array.FindAll(entity.Type.Parts, part => !part.Blends && !part.AtSpawn && part.Field.Role != "parent" && !part.Field.Reliable);
+            Part[] parts = Array.FindAll(entity.Type.Parts, part =>
+                !part.Blends && !part.AtSpawn && part.Field.Role != "parent" && !part.Field.Reliable);
             (log.Settled, log.SettledTick) = (Values.Save(parts, ValueAt(entity, sample)), sample.Tick);
             log.Override.Begin(parts);
         }
 
         /// <summary>Is for when prediction stops.</summary>
-        public void Forget() {
-            foreach (EditLog log in Logs) {
+        public void Forget()
+        {
+            foreach (EditLog log in Logs)
+            {
                 log.Pending.Clear();
                 log.Settled = Values.None;
             }
         }
 
         /// <summary>Has every receipt asked for again, of another server.</summary>
-        public void SwitchReplica() {
-            foreach (EditLog log in Logs) {
+        public void SwitchReplica()
+        {
+            foreach (EditLog log in Logs)
+            {
                 log.Asked = 0;
                 log.Receipts.Clear();
             }
         }
 
-        public void AskForReceipts(long tick) {
+        public void AskForReceipts(long tick)
+        {
             if (Logs.Count == 0) return;
             var fresh = new List<(int[] Parts, RenderedEntity Entity)>();
             var again = new List<RenderedEntity>();
-            foreach (EditLog log in Logs) {
+            foreach (EditLog log in Logs)
+            {
                 if (log.Pending.Count == 0 || log.Entity.HasLeft) continue;
-                if (log.Pending[^1].Tick > log.Asked || tick - log.Asked > interpolator.Cadence.Ticks(ReceiptTimeoutMs)) {
+                if (log.Pending[^1].Tick > log.Asked || tick - log.Asked > interpolator.Cadence.Ticks(ReceiptTimeoutMs))
+                {
                     fresh.Add((log.Unasked(), log.Entity));
                     log.Asked = tick;
-                } else if (log.Answered >= log.Asked && log.Receipts.Count == 0) {
+                }
+                else if (log.Answered >= log.Asked && log.Receipts.Count == 0)
+                {
                     again.Add(log.Entity); // it came before a late press had run
                     log.Answered = 0;
                 }
             }
-            foreach (var batch in fresh.GroupBy(each => string.Join(",", each.Parts))) {
-                requests.SendFor(Control.AskReceipt, batch.Select(each => each.Entity).ToList(), tick, batch.First().Parts);
+            foreach (var batch in fresh.GroupBy(each => string.Join(",", each.Parts)))
+            {
+                requests.SendFor(
+                    Control.AskReceipt, batch.Select(each => each.Entity).ToList(), tick, batch.First().Parts);
             }
             requests.SendFor(Control.AskReceipt, again);
         }
 
         /// <summary>Goes by the receipts up to a frame, and returns the first edit that was wrong.</summary>
-        public Mismatch? Settle(long frame) {
-            foreach (var receipt in interpolator.Replica.Receipts) {
+        public Mismatch? Settle(long frame)
+        {
+            foreach (var receipt in interpolator.Replica.Receipts)
+            {
                 if (receipt.Source.Rendered?.Edits is not EditLog log) continue;
                 log.Receipts.Enqueue((receipt.Changed, receipt.Frame));
                 log.Answered = interpolator.Cadence.Tick(receipt.Frame);
             }
             interpolator.Replica.Receipts.Clear();
             Mismatch? wrong = null;
-            foreach (EditLog log in Logs) {
+            foreach (EditLog log in Logs)
+            {
                 if (!log.Entity.Source.At(frame, out Sample truth) || log.Entity.HasLeft) continue;
                 long last = -1;
-                while (log.Receipts.TryPeek(out var next) && next.Frame <= frame && next.Changed <= truth.Frame) last = log.Receipts.Dequeue().Frame;
+                while (log.Receipts.TryPeek(out var next) && next.Frame <= frame && next.Changed <= truth.Frame)
+                {
+                    last = log.Receipts.Dequeue().Frame;
+                }
                 Mismatch? mismatch = last < 0 ? null : SettleLog(log, truth, Math.Max(last, truth.Frame));
                 wrong ??= mismatch;
             }
@@ -155,18 +189,22 @@ namespace Afterimage {
         }
 
         /// <summary>Starts a frame: until Show, every value is the timeline's own.</summary>
-        public void Lift() {
+        public void Lift()
+        {
             foreach (EditLog log in Logs) log.Override.Lift();
         }
 
         /// <summary>Ends a frame, and adds the entities that steps have destroyed to a set.</summary>
-        public void Show(HashSet<RenderedEntity> destroyed) {
+        public void Show(HashSet<RenderedEntity> destroyed)
+        {
             if (Logs.Count == 0) return;
-            foreach (EditLog log in Logs) {
+            foreach (EditLog log in Logs)
+            {
                 RenderedEntity entity = log.Entity;
                 // On screen it has changed parents already.
                 if (log.Sum().Values.Parent != null && !entity.Controlled) interpolator.Handovers.End(entity);
-                if (interpolator.Time >= log.SettledTick) {
+                if (interpolator.Time >= log.SettledTick)
+                {
                     // A move that has been on screen is not faded in again.
                     if (log.Settled.AnyBlends) interpolator.EndFade(entity);
                     log.Settled = Values.None;
@@ -180,7 +218,8 @@ namespace Afterimage {
             interpolator.Hierarchy.MarkChildrenMoved();
         }
 
-        private EditLog Open(RenderedEntity entity) {
+        private EditLog Open(RenderedEntity entity)
+        {
             if (entity.Edits == null) Logs.Add(entity.Edits = new EditLog(entity, interpolator));
             return entity.Edits;
         }
@@ -189,10 +228,13 @@ namespace Afterimage {
             Fields.WriteSample(interpolator.Scene, entity.Source, sample, entity.Type.Codec.Zero());
 
         /// <summary>Takes a sample that is the truth as of a frame.</summary>
-        private Mismatch? SettleLog(EditLog log, in Sample truth, long frame) {
+        private Mismatch? SettleLog(EditLog log, in Sample truth, long frame)
+        {
             var (entity, pending, viewer) = (log.Entity, log.Pending, truth.Header.Viewer);
             Edit ran = Edit.None;
-            while (pending.Count > 0 && pending[0].Tick <= interpolator.Cadence.Tick(frame) && !recorder.Awaits(pending[0].Tick, frame)) {
+            while (pending.Count > 0 && pending[0].Tick <= interpolator.Cadence.Tick(frame)
+                && !recorder.Awaits(pending[0].Tick, frame))
+            {
                 ran = Edit.Combine(ran, pending[0]);
                 pending.RemoveAt(0);
             }
@@ -202,7 +244,8 @@ namespace Afterimage {
             // The values before it may be still to come.
             bool Early(Part part) => part.Field.Reliable && !part.Equal(edited.Value, actual);
             var settled = Values.Save(edited.Parts.Where(part => part.IsUpdatedFor(viewer) && !Early(part)), actual);
-            // Under another parent than was predicted, the timeline can go on moving it. The game moves what is delegated.
+            // Under another parent than was predicted, the timeline can go on moving it. The game moves what is
+            // delegated.
             log.Settled = settled.Parent == edited.Parent && !entity.Controlled ? settled : Values.None;
             log.SettledTick = truth.Tick;
             if (ran.Destroyed) return Check.CompareStatus(entity, MemberStatus.Destroyed, false);

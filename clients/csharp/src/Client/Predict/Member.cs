@@ -2,12 +2,14 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>What steps have done to a member, beside changing its value.</summary>
     internal enum MemberStatus { Awake, Asleep, Destroyed }
 
     /// <summary>A copy of a member's value after a tick, and that value as the server would send it.</summary>
-    internal sealed class State : Captured {
+    internal sealed class State : Captured
+    {
         public readonly Value Value;
 
         /// <summary>Holds the game's own fields.</summary>
@@ -23,7 +25,8 @@ namespace Afterimage {
     }
 
     /// <summary>An entity in the predicted set.</summary>
-    internal sealed class Member {
+    internal sealed class Member
+    {
         public readonly RenderedEntity Entity;
 
         /// <summary>
@@ -78,11 +81,13 @@ namespace Afterimage {
 
         private Fade fade;
 
-        public Member(RenderedEntity entity, (double, double) limits) {
+        public Member(RenderedEntity entity, (double, double) limits)
+        {
             EntityType type = entity.Type;
             (Entity, this.limits) = (entity, limits);
             (Sim, Actual, Unpredicted) = (new StepValue(entity), type.Codec.Zero(), type.Codec.Zero());
-            (earlier, pose, shift) = (new double[type.PoseLength], new double[type.PoseLength], new double[type.PoseLength]);
+            (earlier, pose, shift) =
+                (new double[type.PoseLength], new double[type.PoseLength], new double[type.PoseLength]);
             fade = new Fade(type.PoseLength);
         }
 
@@ -92,20 +97,24 @@ namespace Afterimage {
         public bool InView => !Absent && !Entity.Gone && !Entity.HasLeft;
         private Layout Layout => Entity.Layout;
 
-        public State? At(long tick) {
+        public State? At(long tick)
+        {
             long index = past.Count > 0 ? tick - past[0].Tick : -1;
             return index >= 0 && index < past.Count && past[(int)index].Tick == tick ? past[(int)index] : null;
         }
 
-        public void Remember(long tick, int most) {
+        public void Remember(long tick, int most)
+        {
             Forget(tick - most, tick);
             past.Add(Capture(tick, spare.Count > 0 ? spare.Pop() : new State(Entity.Type)));
         }
 
         /// <summary>Keeps only the states from one tick up to another.</summary>
-        public void Forget(long from, long until) {
+        public void Forget(long from, long until)
+        {
             int count = 0;
-            for (int i = 0; i < past.Count; i++) {
+            for (int i = 0; i < past.Count; i++)
+            {
                 if (past[i].Tick >= from && past[i].Tick < until) past[count++] = past[i];
                 else spare.Push(past[i]);
             }
@@ -113,14 +122,16 @@ namespace Afterimage {
         }
 
         /// <summary>Makes a state the present one.</summary>
-        public void GoBackTo(State state) {
+        public void GoBackTo(State state)
+        {
             Sim.Value.CopyFrom(state.Value);
             Sim.Box?.CopyFrom(state.Box);
             Status = state.Status;
         }
 
         /// <summary>Goes back to the end of a tick, or takes its present state for that if it is forgotten.</summary>
-        public void SetBack(long tick, int most) {
+        public void SetBack(long tick, int most)
+        {
             if (At(tick) is State then) GoBackTo(then);
             Remember(tick, most);
             (Corrected, fade.End) = (true, 0);
@@ -128,7 +139,8 @@ namespace Afterimage {
 
         public void BeginPreview() => Save(kept ??= new State(Entity.Type));
 
-        public void EndPreview(long tick) {
+        public void EndPreview(long tick)
+        {
             Capture(tick, next ??= new State(Entity.Type));
             GoBackTo(kept!);
         }
@@ -138,7 +150,8 @@ namespace Afterimage {
         /// <summary>
         /// Returns the pose to draw at a time. Like the next, it is valid until another is asked for.
         /// </summary>
-        public double[] PoseAt(double time) {
+        public double[] PoseAt(double time)
+        {
             fade.Apply(Layout, Path(time), time);
             return pose;
         }
@@ -147,7 +160,8 @@ namespace Afterimage {
         /// If a state leaves the parent that is on screen, returns where the pose drawn at one time would be by another
         /// within that parent. The handover starts from there, so that no frame's motion is lost.
         /// </summary>
-        public double[]? CarryOn(State now, double drawnAt, double time) {
+        public double[]? CarryOn(State now, double drawnAt, double time)
+        {
             if (!Layout.Attachable || Entity.Refs.Count == 0 || now.Parent == Entity.Refs[0]) return null;
             State? from = At((long)Math.Floor(drawnAt) - 1), to = At((long)Math.Floor(drawnAt));
             if (from?.Parent != Entity.Refs[0] || to?.Parent != Entity.Refs[0]) return null;
@@ -160,21 +174,25 @@ namespace Afterimage {
         /// <summary>
         /// Hides the difference between what was drawn at a time and where the path now says that it should have been.
         /// </summary>
-        public void Smooth(double drawnAt, double correctionFade) {
+        public void Smooth(double drawnAt, double correctionFade)
+        {
             double[] due = Path(drawnAt);
-            fade.Begin(Layout, due, Entity.Drawn, drawnAt, Math.Max(drawnAt + PreviewFade, Corrected ? drawnAt + correctionFade : fade.End));
+            fade.Begin(Layout, due, Entity.Drawn, drawnAt,
+                Math.Max(drawnAt + PreviewFade, Corrected ? drawnAt + correctionFade : fade.End));
             bool snaps = Snaps || Pose.Distance(Layout, due, Entity.Drawn) > limits.SnapDistance;
             if (snaps || !Pose.Exceeds(Layout, fade.Offset, 1e-6)) fade.End = 0;
             Snaps = Corrected = false;
         }
 
-        private void Save(State state) {
+        private void Save(State state)
+        {
             state.Value.CopyFrom(Sim.Value);
             (state.Box ??= Sim.Box?.Another())?.CopyFrom(Sim.Box);
             state.Status = Status;
         }
 
-        private State Capture(long tick, State state) {
+        private State Capture(long tick, State state)
+        {
             foreach (Part part in UnpredictedParts) part.Copy(Unpredicted, Sim.Value);
             Layout.Capture(Sim.Value, state);
             Save(state);
@@ -182,7 +200,8 @@ namespace Afterimage {
             return state;
         }
 
-        private double[] Path(double time) {
+        private double[] Path(double time)
+        {
             State from = At(Math.Max((long)Math.Floor(time), past[0].Tick)) ?? past[^1];
             State before = At(from.Tick - 1) ?? from, to = At(from.Tick + 1) ?? next ?? from;
             double lastMove = Pose.Distance(Layout, PoseOf(before, earlier), PoseOf(from, pose));
@@ -200,7 +219,8 @@ namespace Afterimage {
         /// Reports whether the move to a state is a jump. A step that tells only the server of one gives the client no
         /// sign, so a long move that is out of all proportion to the one before counts too.
         /// </summary>
-        private bool IsTeleport(State to, double length, double lastMove) {
+        private bool IsTeleport(State to, double length, double lastMove)
+        {
             double speed = Layout.Position?.Field.Teleport ?? 0;
             if (speed != 0 && length > speed * limits.FrameSeconds) return true;
             return to.Teleported || (length > limits.SnapDistance && length > SuddenMove * lastMove);

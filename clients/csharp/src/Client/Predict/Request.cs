@@ -3,9 +3,11 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>What prediction asks of the server.</summary>
-    internal sealed class ControlRequests {
+    internal sealed class ControlRequests
+    {
         /// <summary>
         /// The entities whose exact state was asked for, each with the last frame in which it was chosen.
         /// </summary>
@@ -21,24 +23,32 @@ namespace Afterimage {
         /// <summary>Puts a message on the field stream.</summary>
         private readonly Action<byte[]> push;
 
-        public ControlRequests(Interpolator interpolator, Action<byte[]> push) => (this.interpolator, this.push) = (interpolator, push);
+        public ControlRequests(Interpolator interpolator, Action<byte[]> push) =>
+            (this.interpolator, this.push) = (interpolator, push);
 
         public void Send(int type, byte[] body) => push(Wire.WriteMessage(type, 0, Array.Empty<NetID>(), body));
 
-        public void SendFor(int type, List<RenderedEntity> entities, long tick = 0, params int[] numbers) {
-            for (int i = 0; i < entities.Count; i += Control.MaxItems) {
-                NetID[] netIDs = entities.Skip(i).Take(Control.MaxItems).Select(entity => entity.Source.NetID).ToArray();
-                push(Wire.WriteMessage(type, 0, netIDs, numbers.Aggregate(new Writer(), (to, n) => to.Varint(n)).Span, tick));
+        public void SendFor(int type, List<RenderedEntity> entities, long tick = 0, params int[] numbers)
+        {
+            for (int i = 0; i < entities.Count; i += Control.MaxItems)
+            {
+                NetID[] netIDs =
+                    entities.Skip(i).Take(Control.MaxItems).Select(entity => entity.Source.NetID).ToArray();
+                push(Wire.WriteMessage(
+                    type, 0, netIDs, numbers.Aggregate(new Writer(), (to, n) => to.Varint(n)).Span, tick));
             }
         }
 
-        public void AskOrder(EntityType type) {
+        public void AskOrder(EntityType type)
+        {
             if (ordered.Add(type)) Send(Control.AskOrder, new Writer().Varint(type.Index).Finish());
         }
 
         /// <summary>Asks for the exact state of what the game chooses, and gives that up for the rest.</summary>
-        public void Choose(Dictionary<EntityType, Predicate<RenderedEntity>?> types, long frame) {
-            foreach (var (type, choose) in types) {
+        public void Choose(Dictionary<EntityType, Predicate<RenderedEntity>?> types, long frame)
+        {
+            foreach (var (type, choose) in types)
+            {
                 if (choose == null || !type.IsPredictedBy(Viewer.PredictingStranger)) continue;
                 TypeView view = interpolator.Scene.Views[type.Index];
                 foreach (RenderedEntity entity in view.All) Offer(entity, choose, frame);
@@ -49,8 +59,10 @@ namespace Afterimage {
         }
 
         /// <summary>Gives up the entities that were last chosen before a frame.</summary>
-        public void Release(long frame) {
-            foreach (var (entity, chosenIn) in Chosen) {
+        public void Release(long frame)
+        {
+            foreach (var (entity, chosenIn) in Chosen)
+            {
                 if (entity.HasLeft || (chosenIn < frame && !entity.Controlled)) batch.Add(entity);
             }
             foreach (RenderedEntity entity in batch) Chosen.Remove(entity);
@@ -59,21 +71,25 @@ namespace Afterimage {
         }
 
         /// <summary>Starts afresh, for another server.</summary>
-        public void Forget() {
+        public void Forget()
+        {
             Chosen.Clear();
             ordered.Clear();
         }
 
-        private void Offer(RenderedEntity entity, Predicate<RenderedEntity> choose, long frame) {
+        private void Offer(RenderedEntity entity, Predicate<RenderedEntity> choose, long frame)
+        {
             if (!entity.IsBorn || entity.HasLeft || !choose(entity)) return;
-            if (!Chosen.ContainsKey(entity)) {
+            if (!Chosen.ContainsKey(entity))
+            {
                 if (entity.Source.Newest.Header.Delegated) return; // a change of viewer would be a correction
                 batch.Add(entity);
             }
             Chosen[entity] = frame;
         }
 
-        private void SendBatch(int type) {
+        private void SendBatch(int type)
+        {
             SendFor(type, batch);
             batch.Clear();
         }

@@ -2,12 +2,14 @@
 using System;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// An entity's value in the tick being run. While it is open the game has a copy, in its own struct, and that is
     /// the one that counts.
     /// </summary>
-    internal class StepValue {
+    internal class StepValue
+    {
         public readonly RenderedEntity Entity;
         public readonly Value Value;
         public IBox? Box;
@@ -16,7 +18,8 @@ namespace Afterimage {
         public StepValue(RenderedEntity entity) => (Entity, Value) = (entity, entity.Type.Codec.Zero());
 
         /// <summary>Reports whether it was closed.</summary>
-        public bool Open() {
+        public bool Open()
+        {
             if (open) return false;
             open = true;
             Written();
@@ -24,17 +27,20 @@ namespace Afterimage {
         }
 
         /// <summary>Returns the value, with what the game has changed.</summary>
-        public Value Read() {
+        public Value Read()
+        {
             if (open) Box!.Transfer(Value, FieldBinder.Pass.Store);
             return Value;
         }
 
         /// <summary>Passes a change of the value on to the game.</summary>
-        public void Written() {
+        public void Written()
+        {
             if (open) Box!.Transfer(Value, FieldBinder.Pass.Load);
         }
 
-        public void Close() {
+        public void Close()
+        {
             Read();
             open = false;
         }
@@ -44,7 +50,8 @@ namespace Afterimage {
     /// Of an entity that is no member, a step gets a copy of the drawn value, with the edits of earlier ticks. When the
     /// step ends, what it has changed in the copy becomes an edit.
     /// </summary>
-    internal sealed class Touch : StepValue {
+    internal sealed class Touch : StepValue
+    {
         public bool Destroyed;
         private readonly Value before;
         private bool begun, wasDestroyed;
@@ -52,7 +59,8 @@ namespace Afterimage {
         public Touch(RenderedEntity entity) : base(entity) => before = entity.Type.Codec.Zero();
 
         /// <summary>Reports whether this is the running tick's first access.</summary>
-        public bool Begin() {
+        public bool Begin()
+        {
             if (begun) return false;
             Edit? earlier = Entity.Edits?.Sum();
             Destroyed = wasDestroyed = earlier?.Destroyed == true;
@@ -63,7 +71,8 @@ namespace Afterimage {
         }
 
         /// <summary>Returns what the tick has done, if anything is to be kept.</summary>
-        public Edit? End(long tick, bool preview) {
+        public Edit? End(long tick, bool preview)
+        {
             begun = false;
             bool destroyed = Destroyed && !wasDestroyed;
             if (preview || (!destroyed && Value.Equal(Value, 0, before, 0, before.Cells.Length))) return null;

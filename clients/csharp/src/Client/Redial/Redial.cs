@@ -7,8 +7,10 @@ using System.Collections.Generic;
 using System.Threading;
 using System.Threading.Tasks;
 
-namespace Afterimage {
-    internal sealed class RedialConn : IConnection {
+namespace Afterimage
+{
+    internal sealed class RedialConn : IConnection
+    {
         /// <summary>Whether to replace a connection that fails.</summary>
         public bool Resumes;
 
@@ -42,7 +44,8 @@ namespace Afterimage {
         /// <summary>Since the last packet, or since the connection failed.</summary>
         private double silentMs;
 
-        public RedialConn(IConnection? conn, double graceMs, Func<CancellationToken, Task<IConnection>> dial, Func<IConnection, IConnection> wrap) =>
+        public RedialConn(IConnection? conn, double graceMs, Func<CancellationToken, Task<IConnection>> dial,
+            Func<IConnection, IConnection> wrap) =>
             (Conn, Resumes, this.graceMs, this.dial, this.wrap) = (conn, conn != null, graceMs, dial, wrap);
 
         public IConnection? Conn { get; private set; }
@@ -53,11 +56,13 @@ namespace Afterimage {
         public Exception? Failure { get; private set; }
         public string Transport => Conn?.Transport ?? "";
 
-        public void Send(ReadOnlySpan<byte> payload) {
+        public void Send(ReadOnlySpan<byte> payload)
+        {
             if (Broken == null) Conn?.Send(payload);
         }
 
-        public bool TryReceive(out ReadOnlySpan<byte> payload, out TimeSpan waited) {
+        public bool TryReceive(out ReadOnlySpan<byte> payload, out TimeSpan waited)
+        {
             payload = default;
             waited = default;
             if (Conn == null || !Conn.TryReceive(out payload, out waited)) return false;
@@ -66,38 +71,45 @@ namespace Afterimage {
         }
 
         /// <summary>Follows the reading of all that has arrived.</summary>
-        public void Poll(double elapsedMs) {
+        public void Poll(double elapsedMs)
+        {
             silentMs += elapsedMs;
             waitMs -= elapsedMs;
             if (Broken == null && Conn?.Failure != null) (Broken, silentMs) = (Conn.Failure, 0);
-            for (int i = 0; i < attempts.Count; i++) {
+            for (int i = 0; i < attempts.Count; i++)
+            {
                 if (attempts[i].Task.IsCompleted) Finish(i--);
             }
             if (Broken == null || silentMs <= graceMs) RedialIfDue();
             else if (attempts.Count == 0 || silentMs > JoinTimeoutMs) Failure ??= Broken;
         }
 
-        public void Dispose() {
+        public void Dispose()
+        {
             Resumes = false;
             CloseAll();
         }
 
-        private void CloseAll() {
+        private void CloseAll()
+        {
             while (attempts.Count > 0) Abandon(0);
             Conn?.Dispose();
         }
 
-        private void Abandon(int i) {
+        private void Abandon(int i)
+        {
             var (task, cancel) = attempts[i];
             attempts.RemoveAt(i);
             cancel.Cancel();
-            _ = task.ContinueWith(done => {
+            _ = task.ContinueWith(done =>
+            {
                 if (done.Exception == null && !done.IsCanceled) done.Result.Dispose();
                 cancel.Dispose();
             }, TaskScheduler.Default);
         }
 
-        private void RedialIfDue() {
+        private void RedialIfDue()
+        {
             if (waitMs > 0 || (Conn != null && !(Resumes && (Broken != null || silentMs > SilenceMs)))) return;
             // The oldest stays, in case they are all slow.
             if (attempts.Count >= MaxAttempts) Abandon(1);
@@ -106,15 +118,20 @@ namespace Afterimage {
             waitMs = HungAfterMs;
         }
 
-        private void Finish(int i) {
+        private void Finish(int i)
+        {
             var (task, cancel) = attempts[i];
             attempts.RemoveAt(i);
             cancel.Dispose();
             waitMs = RetryMs;
-            if (task.Status == TaskStatus.RanToCompletion) {
+            if (task.Status == TaskStatus.RanToCompletion)
+            {
                 CloseAll();
                 (Conn, Broken, silentMs) = (wrap(task.Result), null, 0);
-            } else if (task.Exception?.InnerException is RefusedException { Status: 403 or 409 } refusal && Broken != null) {
+            }
+            else if (task.Exception?.InnerException is RefusedException { Status: 403 or 409 } refusal
+                && Broken != null)
+            {
                 Failure = new AfterimageException($"{Broken.Message}; resuming failed: {refusal.Message}", refusal);
             }
         }

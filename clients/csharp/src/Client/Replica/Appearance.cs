@@ -2,9 +2,11 @@
 using System;
 using System.Runtime.CompilerServices;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>The parts of a sample that are not lanes. They never change, and samples share them.</summary>
-    internal sealed class Extras {
+    internal sealed class Extras
+    {
         public static readonly Extras None = new(Array.Empty<StoredBlob>(), Array.Empty<byte>(), Array.Empty<int>(), 0);
         public readonly StoredBlob[] Blobs;
         public readonly byte[] Initial;
@@ -24,7 +26,8 @@ namespace Afterimage {
     }
 
     /// <summary>An entity's state in one frame, except for its row.</summary>
-    internal struct Sample {
+    internal struct Sample
+    {
         public const int MaxOnset = 255;
         public long Frame, Tick, Arrival;
 
@@ -38,7 +41,8 @@ namespace Afterimage {
     }
 
     /// <summary>An entity from when it enters the client's view until it leaves.</summary>
-    internal sealed class Appearance {
+    internal sealed class Appearance
+    {
         /// <summary>
         /// Bounds the frames kept for a playback, and leaves room for the samples that decoding needs.
         /// </summary>
@@ -110,7 +114,8 @@ namespace Afterimage {
         public bool HasRow(in Sample sample, int[] row) =>
             Rows.AsSpan(RowAt(sample), sample.Header.Layout.Lanes.Length).SequenceEqual(row);
 
-        public int[] ReliableLanes(in Sample sample) {
+        public int[] ReliableLanes(in Sample sample)
+        {
             int[] reliable = sample.Header.Layout.Reliable;
             int[] lanes = reliable.Length == 0 ? reliable : new int[reliable.Length];
             for (int i = 0; i < lanes.Length; i++) lanes[i] = Rows[RowAt(sample) + reliable[i]];
@@ -129,31 +134,36 @@ namespace Afterimage {
 
         public int Jumps(in Sample sample) => JumpsAt(Search(sample.Frame));
 
-        public double[] ReadPose(int index, double[] pose) => Samples[index].Header.Layout.ReadPose(Rows, index * Width, pose);
+        public double[] ReadPose(int index, double[] pose) =>
+            Samples[index].Header.Layout.ReadPose(Rows, index * Width, pose);
 
         /// <summary>Finds the newest sample that is no later than a frame.</summary>
-        public bool At(long frame, out Sample sample) {
+        public bool At(long frame, out Sample sample)
+        {
             int index = Search(frame);
             sample = index < 0 ? default : Samples[index];
             return index >= 0;
         }
 
         /// <summary>Returns the index of the newest sample that is no later than a frame, or -1.</summary>
-        public int Search(long frame) {
+        public int Search(long frame)
+        {
             int i = Count - 1;
             while (i >= 0 && Samples[i].Frame > frame) i--;
             return i;
         }
 
         /// <summary>Returns the index of the newest sample below an index that had come by an arrival, or -1.</summary>
-        public int KnownBefore(int index, long arrival) {
+        public int KnownBefore(int index, long arrival)
+        {
             int i = index - 1;
             while (i >= 0 && Samples[i].Arrival > arrival) i--;
             return i;
         }
 
         /// <summary>Returns a copy for drawing, with the samples that it takes from a frame on.</summary>
-        public Appearance CopySince(long frame, Appearance? earlier) {
+        public Appearance CopySince(long frame, Appearance? earlier)
+        {
             int first = Math.Max(Search(frame) - 1, 0);
             var copy = new Appearance(Slot, Born, earlier);
             (copy.Samples, copy.Rows) = (Samples.AsSpan(first..Count).ToArray(), Rows.AsSpan(first * Width).ToArray());
@@ -163,15 +173,19 @@ namespace Afterimage {
         }
 
         /// <summary>About how much memory it takes, with whatever draws it.</summary>
-        public long Bytes() {
-            long bytes = AppearanceBytes + CellBytes * (long)(Type?.Codec.Width ?? 0) + SampleBytes * Samples.Length + 4L * Rows.Length;
+        public long Bytes()
+        {
+            long bytes = AppearanceBytes + CellBytes * (long)(Type?.Codec.Width ?? 0) + SampleBytes * Samples.Length
+                + 4L * Rows.Length;
             Extras before = Extras.None;
-            for (int n = 0; n < Count; n++) {
+            for (int n = 0; n < Count; n++)
+            {
                 Extras extras = Samples[n].Extras;
                 if (extras == before) continue;
                 if (extras.Initial != before.Initial) bytes += extras.Initial.Length;
                 if (extras.Refs != before.Refs) bytes += 4 * extras.Refs.Length;
-                for (int i = 0; i < extras.Blobs.Length; i++) {
+                for (int i = 0; i < extras.Blobs.Length; i++)
+                {
                     StoredBlob? was = StoredBlob.At(before.Blobs, i);
                     bytes += extras.Blobs[i] == was ? 8 : BlobBytes + extras.Blobs[i].Beyond(was);
                 }
@@ -183,7 +197,8 @@ namespace Afterimage {
         /// <summary>
         /// Caches the content of the newest blobs, which most records build on, and drops that of some older ones.
         /// </summary>
-        public void CacheNewestBlobs(Extras older) {
+        public void CacheNewestBlobs(Extras older)
+        {
             StoredBlob[] newest = Newest.Extras.Blobs;
             foreach (StoredBlob blob in newest) blob.Cache(true);
             foreach (StoredBlob blob in older.Blobs) blob.Cache(Array.IndexOf(newest, blob) >= 0);
@@ -191,7 +206,8 @@ namespace Afterimage {
 
         /// <summary>Stores a sample and its row, unless the frame has one already.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        public void Add(in Sample sample, int[] row) {
+        public void Add(in Sample sample, int[] row)
+        {
             int index = Search(sample.Frame) + 1;
             if (index > 0 && Samples[index - 1].Frame == sample.Frame) return;
             if (index < Count) Shift(index, index + 1);
@@ -203,13 +219,19 @@ namespace Afterimage {
         /// <summary>
         /// Call it before Add, if the samples are full. It drops what neither the server nor the screen needs, and
         /// grows if that frees too little.
+        /// Given how many frames are usually held, it grows at once to all that those take.
         /// </summary>
-        public void MakeRoom(long horizon, long keptFrame, int usualFrames) {
+        public void MakeRoom(long horizon, long keptFrame, int usualFrames)
+        {
             int oldest = Count;
-            for (int n = 0; n < Type!.KeptSamples && oldest > 0; n++) oldest = Math.Max(KnownBefore(oldest, horizon), 0);
+            for (int n = 0; n < Type!.KeptSamples && oldest > 0; n++)
+            {
+                oldest = Math.Max(KnownBefore(oldest, horizon), 0);
+            }
             // A server whose frames lie far ahead of the screen must not pin the rest.
             oldest = Math.Min(oldest, Math.Max(Math.Max(Search(keptFrame) - 1, Count - MaxSamples / 2), 0));
-            if (oldest > Count / 4) {
+            if (oldest > Count / 4)
+            {
                 Shift(oldest, 0);
                 Count -= oldest;
                 Array.Clear(Samples, Count, oldest);
@@ -217,13 +239,13 @@ namespace Afterimage {
             }
             if (Count >= MaxSamples) throw ProtocolException.Malformed("an entity has too many samples");
             Width = Type.Width;
-            // Many entities never change. One that does gets all that it usually needs, so that it allocates only once.
-            int usual = Count == 0 ? 2 : (Type.KeptSamples + usualFrames) * 4 / 3;
+            int usual = usualFrames == 0 ? 2 : (Type.KeptSamples + usualFrames) * 4 / 3;
             Array.Resize(ref Samples, Math.Max(2 * Count, usual));
             Array.Resize(ref Rows, Samples.Length * Width + Basis.Padding);
         }
 
-        private void Shift(int from, int to) {
+        private void Shift(int from, int to)
+        {
             Array.Copy(Samples, from, Samples, to, Count - from);
             Array.Copy(Rows, from * Width, Rows, to * Width, (Count - from) * Width);
         }

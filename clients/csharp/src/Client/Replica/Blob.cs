@@ -1,11 +1,13 @@
 #nullable enable
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// One version of a packed field. An entity has hundreds of samples, so a large one is kept as a patch to a
     /// keyframe, which is an earlier version. No version refers to another, so samples can come and go in any order.
     /// </summary>
-    internal sealed class StoredBlob {
+    internal sealed class StoredBlob
+    {
         /// <summary>Below this size, copies cost too little to be worth the time that patches take.</summary>
         private const int MinPatchedBytes = 1024;
 
@@ -23,25 +25,31 @@ namespace Afterimage {
 
         public static StoredBlob? At(StoredBlob[] blobs, int i) => i < blobs.Length ? blobs[i] : null;
 
-        public static bool Same(StoredBlob[] a, StoredBlob[] b) {
+        public static bool Same(StoredBlob[] a, StoredBlob[] b)
+        {
             bool same = a.Length == b.Length;
             for (int i = 0; same && i < a.Length; i++) same = a[i].SameAs(b[i]);
             return same;
         }
 
-        public static bool Hold(StoredBlob[] blobs, byte[][] contents) {
+        public static bool Hold(StoredBlob[] blobs, byte[][] contents)
+        {
             bool same = blobs.Length == contents.Length;
             for (int i = 0; same && i < blobs.Length; i++) same = blobs[i].Holds(contents[i]);
             return same;
         }
 
         /// <summary>Returns the version that follows this one.</summary>
-        public StoredBlob Next(byte[] data) {
+        public StoredBlob Next(byte[] data)
+        {
             if (Holds(data)) return this;
             if (data.Length < MinPatchedBytes) return new StoredBlob(data);
-            // Patches grow with the distance from the keyframe. A new one is due once they have cost as much as it does.
+            // Patches grow with the distance from the keyframe. A new one is due once they have cost as much as it
+            // does.
             byte[] next = Patch.Make(data, keyframe);
-            return spent + next.Length < data.Length ? new StoredBlob(keyframe, next, spent + next.Length, data) : new StoredBlob(data);
+            return spent + next.Length < data.Length
+                ? new StoredBlob(keyframe, next, spent + next.Length, data)
+                : new StoredBlob(data);
         }
 
         /// <summary>
@@ -51,8 +59,12 @@ namespace Afterimage {
 
         public bool Holds(byte[] data) => Util.Same(Bytes(), data);
 
-        public bool SameAs(StoredBlob other) {
-            if (patch != null && other.patch != null && keyframe == other.keyframe) return Util.Same(patch, other.patch);
+        public bool SameAs(StoredBlob other)
+        {
+            if (patch != null && other.patch != null && keyframe == other.keyframe)
+            {
+                return Util.Same(patch, other.patch);
+            }
             return this == other || Holds(other.Bytes());
         }
 

@@ -1,9 +1,11 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>What the frames without a packet say: some were lost, and in others the server sent none.</summary>
-    internal sealed class Gaps {
+    internal sealed class Gaps
+    {
         /// <summary>
         /// The newest that had a record. The server follows that with another, unless it is short of budget or time.
         /// </summary>
@@ -20,12 +22,14 @@ namespace Afterimage {
         /// <summary>The latest loss was noticed in lossFrame, and may have held frames after intactFrame.</summary>
         private long lossFrame, intactFrame;
 
-        public Gaps(Cadence cadence) => (idleFrames, memoryFrames) = (cadence.Frames(Wire.IdleIntervalMs), cadence.Frames(MemoryMs));
+        public Gaps(Cadence cadence) =>
+            (idleFrames, memoryFrames) = (cadence.Frames(Wire.IdleIntervalMs), cadence.Frames(MemoryMs));
 
         /// <summary>
         /// Takes a packet that is ahead of the newest by a number of packets, and the newest frame before it.
         /// </summary>
-        public void Note(long ahead, long frame, long newest) {
+        public void Note(long ahead, long frame, long newest)
+        {
             if (ahead > 1) (lossFrame, intactFrame) = (frame, Math.Max(newest, frame - ahead));
             if (ahead != 1 || frame <= newest || newest == 0) return;
             long gap = frame - newest - 1;

@@ -2,9 +2,11 @@
 using System;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Decodes records. Each leaves its state in Row, Header and Extras, until the next.</summary>
-    internal sealed class RecordReader {
+    internal sealed class RecordReader
+    {
         public readonly int[] Row;
         public RecordHeader Header = null!;
         public Extras Extras = Extras.None;
@@ -18,13 +20,15 @@ namespace Afterimage {
         private readonly Cadence cadence;
         private readonly bool identified;
 
-        public RecordReader(EntityType[] types, Cadence cadence, bool identified) {
+        public RecordReader(EntityType[] types, Cadence cadence, bool identified)
+        {
             (this.types, this.cadence, this.identified) = (types, cadence, identified);
             Row = new int[types.Select(type => type.Width).Prepend(0).Max()];
             basis = new Basis(Row.Length);
         }
 
-        public void Whole(SymbolDecoder symbols, Appearance entity, long frame) {
+        public void Whole(SymbolDecoder symbols, Appearance entity, long frame)
+        {
             Header = ReadHeader(symbols, entity, frame);
             if (identified) entity.Identity = ((long)symbols.Bits(24) << 24) + symbols.Bits(24);
             Layout layout = Header.Layout;
@@ -33,14 +37,19 @@ namespace Afterimage {
             var blobs = layout.Blobs.Length == 0 ? Extras.None.Blobs : new StoredBlob[layout.Blobs.Length];
             byte[] empty = Array.Empty<byte>();
             for (int i = 0; i < blobs.Length; i++) blobs[i] = NextBlob(symbols, entity, layout, i, empty);
-            byte[] initial = layout.MaxInitialBytes > 0 ? BlobReader.Read(symbols, empty, layout.MaxInitialBytes) : empty;
-            Extras = blobs.Length > 0 || initial != empty ? new Extras(blobs, initial, Extras.None.Refs, 0) : Extras.None;
+            byte[] initial = layout.MaxInitialBytes > 0
+                ? BlobReader.Read(symbols, empty, layout.MaxInitialBytes)
+                : empty;
+            Extras = blobs.Length > 0 || initial != empty
+                ? new Extras(blobs, initial, Extras.None.Refs, 0)
+                : Extras.None;
             symbols.End();
             if (layout.MaxRefs > 0) Refs(symbols, frame);
         }
 
         /// <summary>Builds on the sample at an index, and on those before it that had come by an arrival.</summary>
-        public void Delta(SymbolDecoder symbols, Appearance entity, int index, long known, long frame, bool onCourse) {
+        public void Delta(SymbolDecoder symbols, Appearance entity, int index, long known, long frame, bool onCourse)
+        {
             ref readonly Sample baseline = ref entity.Samples[index];
             if (baseline.Frame >= frame) throw ProtocolException.Malformed("a record is older than its base");
             Layout layout = baseline.Header.Layout;
@@ -57,7 +66,8 @@ namespace Afterimage {
             int jumps = eventful ? ReadEvents(symbols, entity, layout) : 0;
             bool resting = !hasMotions || symbols.Flag(streaming && !eventful ? 409 : 8192);
             row[status] = (((row[status] >> 1) + jumps) << 1) | (resting ? 1 : 0);
-            if (hasMotions) {
+            if (hasMotions)
+            {
                 basis.Settle(row, status, onCourse);
                 FoldedRotations.Read(symbols, layout, row, basis);
                 motions.Read(symbols, layout, row, basis);
@@ -67,15 +77,20 @@ namespace Afterimage {
         }
 
         /// <summary>Reads the references that follow the last record.</summary>
-        public void Refs(SymbolDecoder symbols, long frame) {
-            if (Header.Layout.MaxRefs == 0) throw ProtocolException.Malformed("a record has references, and its type has none");
+        public void Refs(SymbolDecoder symbols, long frame)
+        {
+            if (Header.Layout.MaxRefs == 0)
+            {
+                throw ProtocolException.Malformed("a record has references, and its type has none");
+            }
             int[] refs = new int[symbols.Natural(Header.Layout.MaxRefs)];
             for (int i = 0; i < refs.Length; i++) refs[i] = (int)symbols.Natural(Wire.MaxSlots);
             Extras = new Extras(Extras.Blobs, Extras.Initial, refs, frame);
             symbols.End();
         }
 
-        private static int ReadPlain(SymbolDecoder symbols, Lane lane) {
+        private static int ReadPlain(SymbolDecoder symbols, Lane lane)
+        {
             if (lane.Span >= uint.MaxValue - 1 && symbols.Flag(24576)) return lane.Check(symbols.Signed());
             return lane.Min + (int)symbols.Uniform(lane.Span);
         }
@@ -83,32 +98,45 @@ namespace Afterimage {
         private static long ReadWide(SymbolDecoder symbols) => (symbols.Natural(1 << 22) << 31) + symbols.Natural();
 
         /// <summary>Reads a blob, and stores it as a version that follows the entity's newest.</summary>
-        private static StoredBlob NextBlob(SymbolDecoder symbols, Appearance entity, Layout layout, int i, byte[] baseline) {
+        private static StoredBlob NextBlob(
+            SymbolDecoder symbols, Appearance entity, Layout layout, int i, byte[] baseline)
+        {
             byte[] data = BlobReader.Read(symbols, baseline, layout.Blobs[i].Codec.Size.MaxBytes);
-            return (entity.Count > 0 ? StoredBlob.At(entity.Newest.Extras.Blobs, i) : null)?.Next(data) ?? new StoredBlob(data);
+            return (entity.Count > 0 ? StoredBlob.At(entity.Newest.Extras.Blobs, i) : null)?.Next(data)
+                ?? new StoredBlob(data);
         }
 
-        private RecordHeader ReadHeader(SymbolDecoder symbols, Appearance entity, long frame) {
+        private RecordHeader ReadHeader(SymbolDecoder symbols, Appearance entity, long frame)
+        {
             EntityType? type = types.Length > 0 ? types[symbols.Uniform((uint)types.Length - 1)] : null;
-            if (type == null || (entity.Type ?? type) != type) throw ProtocolException.Malformed("a record is of the wrong type");
+            if (type == null || (entity.Type ?? type) != type)
+            {
+                throw ProtocolException.Malformed("a record is of the wrong type");
+            }
             entity.Type = type;
             if (!symbols.Flag(2048)) return type.DefaultHeader;
             int viewer = (int)symbols.Uniform((uint)type.Layouts.Length - 1);
-            var header = new RecordHeader(viewer, type.Layouts[viewer], frame - ReadWide(symbols), symbols.Flag(8192), symbols.Flag(8192));
-            if (header.OldestBaseline < entity.Born) throw ProtocolException.Malformed("a record's oldest baseline is before its entity");
+            var header = new RecordHeader(
+                viewer, type.Layouts[viewer], frame - ReadWide(symbols), symbols.Flag(8192), symbols.Flag(8192));
+            if (header.OldestBaseline < entity.Born)
+            {
+                throw ProtocolException.Malformed("a record's oldest baseline is before its entity");
+            }
             if (symbols.Flag(16384)) entity.Origin = Math.Max(entity.Origin, ReadWide(symbols));
             return header;
         }
 
         /// <summary>Reads the changes to all but the motions, and returns how many jumps there were.</summary>
-        private int ReadEvents(SymbolDecoder symbols, Appearance entity, Layout layout) {
+        private int ReadEvents(SymbolDecoder symbols, Appearance entity, Layout layout)
+        {
             long forgotten = symbols.Optional();
             if (forgotten >= basis.Count) throw ProtocolException.Malformed("a record has no base");
             basis.Count -= (int)forgotten;
             int jumps = (int)symbols.Optional();
             // About one lane is expected to change, however many there are.
             int chance = Math.Max(32768 / (layout.Lanes.Length - layout.MotionLanes + 1), 128);
-            for (int i = layout.MotionLanes; i < layout.Lanes.Length; i++) {
+            for (int i = layout.MotionLanes; i < layout.Lanes.Length; i++)
+            {
                 Lane lane = layout.Lanes[i];
                 if (!symbols.Flag(chance)) continue;
                 if (lane.Span == 1) Row[i] = lane.Min + lane.Max - Row[i];
@@ -116,7 +144,8 @@ namespace Afterimage {
                 else Row[i] = ReadPlain(symbols, lane);
             }
             StoredBlob[]? blobs = null;
-            for (int i = 0; i < layout.Blobs.Length; i++) {
+            for (int i = 0; i < layout.Blobs.Length; i++)
+            {
                 if (!symbols.Flag(8192)) continue;
                 blobs ??= (StoredBlob[])Extras.Blobs.Clone();
                 blobs[i] = NextBlob(symbols, entity, layout, i, blobs[i].Bytes());
@@ -125,7 +154,8 @@ namespace Afterimage {
             return jumps;
         }
 
-        private void Gather(Appearance entity, int index, long known, long frame) {
+        private void Gather(Appearance entity, int index, long known, long frame)
+        {
             Sample[] samples = entity.Samples;
             RecordHeader header = samples[index].Header;
             long oldest = Math.Max(header.OldestBaseline, samples[index].Frame - BasisFrames);
@@ -133,7 +163,8 @@ namespace Afterimage {
             int[] at = basis.At, gaps = basis.Gaps;
             int count = 0;
             basis.FrameGap = (int)(newer - cadence.Tick(frame - 1));
-            for (int i = index; i >= 0 && count < EntityType.MaxBasis; i--) {
+            for (int i = index; i >= 0 && count < EntityType.MaxBasis; i--)
+            {
                 ref readonly Sample sample = ref samples[i];
                 if (sample.Arrival > known && i != index) continue;
                 if (sample.Frame < oldest) break;

@@ -6,15 +6,18 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Hears of each sample and departure as it is decoded.</summary>
-    internal interface IListener {
+    internal interface IListener
+    {
         void Sampled(Appearance source, long frame);
 
         void Departed(Appearance source);
     }
 
-    internal sealed class Replica {
+    internal sealed class Replica
+    {
         public readonly EntityType[] Types;
         public readonly PacketReader Packets;
         public readonly Slots Slots;
@@ -72,7 +75,8 @@ namespace Afterimage {
         private readonly Welcome welcome;
         private readonly Cadence cadence;
 
-        public Replica(Welcome welcome, EntityType[] types, Cadence cadence, long maxBytes) {
+        public Replica(Welcome welcome, EntityType[] types, Cadence cadence, long maxBytes)
+        {
             (this.welcome, Types, this.cadence) = (welcome, types, cadence);
             (Slots, Gaps, Packets) = (new Slots(maxBytes), new Gaps(cadence), new PacketReader(cadence));
             symbols = new SymbolDecoder(packet.From);
@@ -84,7 +88,8 @@ namespace Afterimage {
         /// Turns any server's appearance of an entity into this server's NetID. It returns null if that is not known
         /// yet.
         /// </summary>
-        public NetID? Translate(Appearance? source) {
+        public NetID? Translate(Appearance? source)
+        {
             if (source == null) return default(NetID);
             if (source.Identity < 0 || Slots.Exact(source.NetID) == source) return source.NetID;
             return Slots.WithIdentity(source.Identity)?.NetID ?? (LoadedFrame != 0 ? default(NetID) : null);
@@ -93,7 +98,8 @@ namespace Afterimage {
         /// <summary>
         /// Decodes a packet, and returns null for one that is ignored. Once it throws, the replica is of no more use.
         /// </summary>
-        public Packet? Receive(ReadOnlySpan<byte> data, double at) {
+        public Packet? Receive(ReadOnlySpan<byte> data, double at)
+        {
             long before = Packets.Newest;
             if (!Packets.Read(data, at, packet)) return null;
             Gaps.Note(Packets.Newest - before, packet.Frame, NewestFrame);
@@ -109,7 +115,8 @@ namespace Afterimage {
         /// <summary>
         /// Returns a replica with the samples that it takes to draw from a frame on. It cannot receive.
         /// </summary>
-        public Replica CopySince(long frame) {
+        public Replica CopySince(long frame)
+        {
             var copy = new Replica(welcome, Types, cadence, long.MaxValue) { NewestFrame = NewestFrame };
             copy.Slots.CopyFrom(Slots, frame);
             return copy;
@@ -118,7 +125,8 @@ namespace Afterimage {
         private Appearance? FindOrAdd(int slot, long born) =>
             Slots.FindOrAdd(slot, born, Packets.Horizon, KeptFrames > 0 ? DrawnFrame - KeptFrames : long.MaxValue);
 
-        private void UpdateStatus(long frame, in Status status) {
+        private void UpdateStatus(long frame, in Status status)
+        {
             if (frame < NewestFrame) return;
             if (status.Round != Status.Round) LoadedFrame = 0;
             if (status.Guesses != Status.Guesses) GuessedFrame = frame;
@@ -130,7 +138,8 @@ namespace Afterimage {
         /// <summary>
         /// Counts a frame's records of predicted entities. How many are wanted is -1 until a packet says.
         /// </summary>
-        private void CountPredicted(long frame, int got, int wanted = -1) {
+        private void CountPredicted(long frame, int got, int wanted = -1)
+        {
             ref var count = ref predictedCounts[frame % predictedCounts.Length];
             if (count.Frame != frame) count = (frame, 0, -1);
             count.Got += got;
@@ -138,17 +147,20 @@ namespace Afterimage {
             if (count.Wanted >= 0 && count.Got >= count.Wanted) CompleteFrame = Math.Max(CompleteFrame, frame);
         }
 
-        private void ReadSegment() {
+        private void ReadSegment()
+        {
             RangeDecoder from = packet.From;
             long stream = from.Count(packet.Probs, Prob.Id) - 1;
-            if (stream == Streams.Unreliable) {
+            if (stream == Streams.Unreliable)
+            {
                 Messages.Add(new Received(Streams.Unreliable, packet.Frame, from.Bytes(from.Bits(11))));
                 return;
             }
             int number = from.Bits(20), head = from.Bits(10);
             if (stream >= In.Length || head >> 8 > 2) throw ProtocolException.Malformed("a segment is malformed");
             In[stream].Add(number, head >> 8, from.Bytes(head & 0xff));
-            while (In[stream].Take() is byte[] message) {
+            while (In[stream].Take() is byte[] message)
+            {
                 if (stream == Streams.Transfers) ReadTransfer(message);
                 else if (stream == Streams.Fields) ReadControl(new Received(Streams.Fields, 0, message));
                 else if (welcome.Region && stream == In.Length - 1) Region = new RegionStatus(message);
@@ -159,27 +171,44 @@ namespace Afterimage {
         /// <summary>
         /// Takes a message of the field stream. Those for prediction do not wait for the render time.
         /// </summary>
-        private void ReadControl(Received message) {
+        private void ReadControl(Received message)
+        {
             var from = new Reader(message.Body);
-            if (message.Type == Control.OrderChanged) {
-                while (from.BitsLeft > 0) Order.Place((int)from.Varint(Wire.MaxSlots - 1), (int)from.Varint(Wire.MaxSlots) - 1);
-            } else if (message.Type == Control.Receipt) {
-                foreach (NetID netID in message.Refs) {
-                    long changed = message.Frame - from.Varint(message.Frame);
-                    if (Slots.Exact(netID) is Appearance source && Receipts.Count < MaxReceipts) Receipts.Add((source, changed, message.Frame));
+            if (message.Type == Control.OrderChanged)
+            {
+                while (from.BitsLeft > 0)
+                {
+                    Order.Place((int)from.Varint(Wire.MaxSlots - 1), (int)from.Varint(Wire.MaxSlots) - 1);
                 }
-            } else {
+            }
+            else if (message.Type == Control.Receipt)
+            {
+                foreach (NetID netID in message.Refs)
+                {
+                    long changed = message.Frame - from.Varint(message.Frame);
+                    if (Slots.Exact(netID) is Appearance source && Receipts.Count < MaxReceipts)
+                    {
+                        Receipts.Add((source, changed, message.Frame));
+                    }
+                }
+            }
+            else
+            {
                 Messages.Add(message);
             }
         }
 
         /// <summary>Returns the slot, which is no lower than next.</summary>
-        private int ReadArrival(int next) {
+        private int ReadArrival(int next)
+        {
             int slot = next + packet.Widen(packet.From.Rice(ref packet.Model.ArrivalSkip));
             long born = packet.Frame - packet.From.Long(packet.Probs, Prob.Age);
             Appearance? entity = slot < Wire.MaxSlots && born > 0 ? FindOrAdd(slot, born) : null;
             Op op = Ops.Read(packet, Ops.Arriving);
-            if (entity == null || op is not (Op.Whole or Op.Left or Op.Destroyed)) throw ProtocolException.Malformed("an arrival is malformed");
+            if (entity == null || op is not (Op.Whole or Op.Left or Op.Destroyed))
+            {
+                throw ProtocolException.Malformed("an arrival is malformed");
+            }
             Apply(op, entity, -1);
             return slot;
         }
@@ -187,41 +216,58 @@ namespace Afterimage {
         /// <summary>
         /// The exceptions come first and then the records, so a slot that does as expected costs nothing to name.
         /// </summary>
-        private void ReadKnown() {
+        private void ReadKnown()
+        {
             bool byPeriod = packet.Flag(Prob.Period);
             int first = packet.Flag(Prob.Resumes) ? packet.Widen(packet.From.Bits(16)) : 0;
             int end = Slots.Length;
             exceptions.Clear();
-            for (int next = first; packet.Flag(next == first ? Prob.FirstException : Prob.LaterException);) {
+            for (int next = first; packet.Flag(next == first ? Prob.FirstException : Prob.LaterException);)
+            {
                 int slot = next + packet.Widen(packet.From.Rice(ref packet.Model.Skip));
-                Appearance entity = Slots.Known(slot, packet.Known, out int index) ?? throw ProtocolException.Malformed("it names an empty slot");
-                Op op = Ops.Read(packet, Slots.IsExpected(entity, index, packet, byPeriod) ? Ops.Expected : Ops.Unexpected);
-                if (op == Op.End) {
+                Appearance entity = Slots.Known(slot, packet.Known, out int index)
+                    ?? throw ProtocolException.Malformed("it names an empty slot");
+                Op op = Ops.Read(packet, Slots.IsExpected(entity, index, packet, byPeriod)
+                    ? Ops.Expected
+                    : Ops.Unexpected);
+                if (op == Op.End)
+                {
                     end = slot;
                     break;
                 }
                 exceptions.Add((slot, op));
                 next = slot + 1;
             }
-            for (int slot = first, next = 0; slot < end; slot++) {
+            for (int slot = first, next = 0; slot < end; slot++)
+            {
                 if (Slots.Known(slot, packet.Known, out int index) is not Appearance entity) continue;
-                if (next < exceptions.Count && exceptions[next].Slot == slot) Apply(exceptions[next++].Op, entity, index);
+                if (next < exceptions.Count && exceptions[next].Slot == slot)
+                {
+                    Apply(exceptions[next++].Op, entity, index);
+                }
                 else if (Slots.IsExpected(entity, index, packet, byPeriod)) Apply(Op.Delta, entity, index);
             }
         }
 
         /// <summary>The index is that of the newest known sample.</summary>
-        private void Apply(Op op, Appearance entity, int index) {
+        private void Apply(Op op, Appearance entity, int index)
+        {
             long frame = packet.Frame;
-            bool onCourse = op is Op.OnCourse or Op.OnCourseWithRefs, withRefs = op is Op.DeltaWithRefs or Op.OnCourseWithRefs;
-            if (op == Op.Delta || onCourse || withRefs) {
+            bool onCourse = op is Op.OnCourse or Op.OnCourseWithRefs, withRefs =
+                op is Op.DeltaWithRefs or Op.OnCourseWithRefs;
+            if (op == Op.Delta || onCourse || withRefs)
+            {
                 records.Delta(symbols, entity, index, packet.Known, frame, onCourse);
                 if (withRefs) records.Refs(symbols, frame);
                 Store(entity, frame, onCourse ? 1 : 0);
-            } else if (op == Op.Whole) {
+            }
+            else if (op == Op.Whole)
+            {
                 records.Whole(symbols, entity, frame);
                 Store(entity, frame, WholeOnset(entity, frame));
-            } else if (op != Op.Absent) {
+            }
+            else if (op != Op.Absent)
+            {
                 if (entity.LeftArrival == 0) entity.LeftArrival = packet.Arrival;
                 entity.Left = entity.Left == 0 ? frame : Math.Min(entity.Left, frame);
                 entity.Destroyed = op == Op.Destroyed;
@@ -232,32 +278,56 @@ namespace Afterimage {
         /// <summary>
         /// A whole record with a later oldest baseline is sent for a change of hands, and not for leaving its course.
         /// </summary>
-        private int WholeOnset(Appearance entity, long frame) {
+        private int WholeOnset(Appearance entity, long frame)
+        {
             long oldest = records.Header.OldestBaseline;
             return oldest > entity.Born ? (int)Math.Min(frame - oldest + 1, Sample.MaxOnset) : 0;
         }
 
-        private int LostOnset(Appearance entity, long frame) {
+        private int LostOnset(Appearance entity, long frame)
+        {
             int onset = Gaps.LostOnset(frame);
             if (onset == 0) return 0;
-            return (records.Row[records.Header.Layout.Lanes.Length] & 1) != 0 || entity.RestsAt(entity.Search(frame - 1)) ? onset : 0;
+            return (records.Row[records.Header.Layout.Lanes.Length] & 1) != 0
+                || entity.RestsAt(entity.Search(frame - 1)) ? onset : 0;
         }
 
-        private void Store(Appearance entity, long frame, int statedOnset) {
+        /// <summary>
+        /// While memory is ample, an entity that can move starts with room for that, and never allocates again.
+        /// </summary>
+        private void MakeRoom(Appearance entity)
+        {
+            bool reserves = Slots.IsAmple && entity.Type!.PoseLength > 0;
+            entity.MakeRoom(Packets.Horizon, DrawnFrame - KeptFrames, reserves
+                ? cadence.SendRate + (int)KeptFrames
+                : 0);
+        }
+
+        private void Store(Appearance entity, long frame, int statedOnset)
+        {
             var (header, extras) = (records.Header, records.Extras);
             int onset = statedOnset != 0 ? statedOnset : LostOnset(entity, frame), capacity = entity.Samples.Length;
             Extras former = entity.Count > 0 ? entity.Newest.Extras : Extras.None;
             Gaps.BusyFrame = Math.Max(Gaps.BusyFrame, packet.Frame);
-            if (entity.Count == capacity) entity.MakeRoom(Packets.Horizon, DrawnFrame - KeptFrames, cadence.SendRate + (int)KeptFrames);
-            var sample = new Sample { Frame = frame, Tick = cadence.Tick(frame), Arrival = packet.Arrival, Onset = onset };
+            if (entity.Count == capacity) MakeRoom(entity);
+            var sample = new Sample
+            {
+                Frame = frame,
+                Tick = cadence.Tick(frame),
+                Arrival = packet.Arrival,
+                Onset =
+                onset
+            };
             (sample.Header, sample.Extras) = (header, extras);
             entity.Add(sample, records.Row);
-            if (extras != former) {
+            if (extras != former)
+            {
                 entity.CacheNewestBlobs(former);
                 entity.CacheNewestBlobs(extras);
             }
             if (extras != former || entity.Samples.Length != capacity) Slots.Recount(entity);
-            if (header.Delegated && !entity.ListedAsDelegated) {
+            if (header.Delegated && !entity.ListedAsDelegated)
+            {
                 entity.ListedAsDelegated = true;
                 Delegated.Add(entity);
             }
@@ -266,23 +336,32 @@ namespace Afterimage {
         }
 
         /// <summary>Decodes a record that came in pieces.</summary>
-        private void ReadTransfer(byte[] message) {
+        private void ReadTransfer(byte[] message)
+        {
             var from = new Reader(message);
             int slot = (int)from.Varint(Wire.MaxSlots - 1);
-            long born = from.Varint(Wire.MaxFrame), frame = from.Varint(Wire.MaxFrame), baseline = from.Varint(Wire.MaxFrame);
+            long born = from.Varint(Wire.MaxFrame), frame = from.Varint(Wire.MaxFrame), baseline =
+                from.Varint(Wire.MaxFrame);
             bool hasRefs = from.Varint(Wire.MaxFrame) != 0;
             if (born == 0 || born > frame) throw ProtocolException.Malformed("a transfer is malformed");
             if (FindOrAdd(slot, born) is not { Left: 0 } entity) return;
             var record = new SymbolDecoder(new RangeDecoder().Start(from.Rest()));
             int index = entity.Search(baseline);
-            if (baseline == 0) {
+            if (baseline == 0)
+            {
                 records.Whole(record, entity, frame);
-            } else if (index >= 0 && entity.Samples[index].Frame == baseline) {
+            }
+            else if (index >= 0 && entity.Samples[index].Frame == baseline)
+            {
                 records.Delta(record, entity, index, 0, frame, false);
                 if (hasRefs) records.Refs(record, frame);
-            } else if (entity.Count > 0 && entity.Newest.Header.OldestBaseline > baseline) {
+            }
+            else if (entity.Count > 0 && entity.Newest.Header.OldestBaseline > baseline)
+            {
                 return; // a change of viewer has made it obsolete
-            } else {
+            }
+            else
+            {
                 throw ProtocolException.Malformed("a transfer's base is missing");
             }
             Store(entity, frame, baseline == 0 ? WholeOnset(entity, frame) : 0);

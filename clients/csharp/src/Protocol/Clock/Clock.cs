@@ -4,8 +4,10 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
-    internal sealed class Cadence {
+namespace Afterimage
+{
+    internal sealed class Cadence
+    {
         public readonly int TickRate, SendRate;
 
         public Cadence(int tickRate, int sendRate) => (TickRate, SendRate) = (tickRate, sendRate);

@@ -2,12 +2,14 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Estimates how late packets come, in ticks at full speed. Bunches are too rare for a percentile to show, so it
     /// goes by the highest peak of late, as far as the second highest bears that out: one hitch buys no delay.
     /// </summary>
-    internal sealed class Jitter {
+    internal sealed class Jitter
+    {
         public double Most, Median;
         private const double PeakMemoryMs = 12_000;
 
@@ -28,12 +30,14 @@ namespace Afterimage {
 
         public Jitter(Cadence cadence) => this.cadence = cadence;
 
-        public void Add(double at, double late) {
+        public void Add(double at, double late)
+        {
             while (peaks.Count > 0 && at - peaks[0].At > PeakMemoryMs) peaks.RemoveAt(0);
             if (peaks.Count == 0 || at - peaks[^1].At > PeakWidthMs) peaks.Add((at, late));
             else if (late > peaks[^1].Late) peaks[^1] = (at, late);
             double highest = 0, second = 0;
-            foreach (var peak in peaks) {
+            foreach (var peak in peaks)
+            {
                 second = Math.Max(second, Math.Min(highest, peak.Late));
                 highest = Math.Max(highest, peak.Late);
             }

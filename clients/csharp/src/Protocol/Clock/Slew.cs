@@ -1,11 +1,13 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// A clock that follows a noisy target by running fast or slow. By itself it never runs backwards.
     /// </summary>
-    internal sealed class Slew {
+    internal sealed class Slew
+    {
         // An error of up to NoiseMs is corrected over SlowMs, by 10% of the speed at most, which a player does not
         // notice. What lies beyond that is a real change, and is corrected over FastMs.
         private const double NoiseMs = 50, SlowMs = 500, FastMs = 250;
@@ -29,7 +31,8 @@ namespace Afterimage {
         /// Brings a clock to a stop. It runs on for a fifth of a span, and then slows evenly over the rest. Given how
         /// far past the start of the span the clock would be, this returns the time that it has lost, and its speed.
         /// </summary>
-        public static (double Lost, double Speed) EaseOut(double past, double span) {
+        public static (double Lost, double Speed) EaseOut(double past, double span)
+        {
             double slowed = past - span / 5, length = span * 4 / 5;
             if (slowed <= 0) return (0, 1);
             if (slowed >= length) return (slowed - length / 2, 0);
@@ -39,7 +42,8 @@ namespace Afterimage {
         public void Set(double now, double time) => (Time, last, lastSpeed) = (time, now, 1);
 
         /// <summary>Moves on to now and towards a target, which moves at a share of the tick rate.</summary>
-        public double Advance(double now, double target, double targetSpeed) {
+        public double Advance(double now, double target, double targetSpeed)
+        {
             if (last == null) Set(now, target);
             double elapsed = cadence.Ticks(now - last!.Value);
             if (elapsed <= 0) return Time;

@@ -2,14 +2,16 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Estimates from the arrival of frames what tick it is on the server. Its results are in ticks. A frame's offset
     /// is the local time of its arrival less its tick. That is a base, which stalls and changes of route shift for
     /// good, plus jitter, which passes. The base is the lowest offset of late, so a bunch of packets leaves it alone:
     /// the last of them was hardly held.
     /// </summary>
-    internal sealed class Sync {
+    internal sealed class Sync
+    {
         /// <summary>
         /// Packets that all come later for this long show a new delay, as after a stall or a change of route.
         /// </summary>
@@ -53,14 +55,16 @@ namespace Afterimage {
 
         private double MostJitter => Speed * lateness.Most;
 
-        public void SetSpeed(double speed, double at) {
+        public void SetSpeed(double speed, double at)
+        {
             if (speed != Speed) (local, localAt, Speed) = (LocalTime(at), at, speed);
         }
 
         /// <summary>Returns how many ticks the server runs in a time.</summary>
         public double Ticks(double ms) => Speed * cadence.Ticks(ms);
 
-        public void Observe(long frame, double at) {
+        public void Observe(long frame, double at)
+        {
             double offset = LocalTime(at) - cadence.Tick(frame);
             if (arrivals.Count == 0) baseOffset = offset;
             if (frame > newestFrame) (newestFrame, newestOffset) = (frame, offset);
@@ -78,7 +82,8 @@ namespace Afterimage {
         /// <summary>
         /// The latest time for which the frames on both sides have very likely arrived. Loss adds up to two frames.
         /// </summary>
-        public double Covered(double now, double loss) {
+        public double Covered(double now, double loss)
+        {
             double frames = 1.1 + Math.Min(Math.Sqrt(100 * loss), 2);
             return LocalTime(now) - baseOffset - MostJitter - frames * cadence.Tick(1);
         }
@@ -86,13 +91,15 @@ namespace Afterimage {
         private double LocalTime(double at) => local + Ticks(at - localAt);
 
         /// <summary>Returns the index of the last arrival before a time, or 0.</summary>
-        private int LastBefore(double time) {
+        private int LastBefore(double time)
+        {
             int i = arrivals.Count - 1;
             while (i > 0 && arrivals[i].At >= time) i--;
             return i;
         }
 
-        private double LowestOffset(int from) {
+        private double LowestOffset(int from)
+        {
             double lowest = double.PositiveInfinity;
             for (int i = from; i < arrivals.Count; i++) lowest = Math.Min(lowest, arrivals[i].Offset);
             return lowest;
@@ -101,8 +108,10 @@ namespace Afterimage {
         /// <summary>
         /// Notes the jitter of the arrivals that are old enough for later ones to tell it from a shift.
         /// </summary>
-        private void Judge(double now) {
-            for (; arrivals[judged].At < now - ShiftMs; judged++) {
+        private void Judge(double now)
+        {
+            for (; arrivals[judged].At < now - ShiftMs; judged++)
+            {
                 var (at, offset, before) = arrivals[judged];
                 double after = LowestOffset(judged);
                 bool passed = after - before < Ticks(SmallShiftMs);

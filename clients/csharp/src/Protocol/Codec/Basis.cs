@@ -1,14 +1,16 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// A kind of basis, with weights of its own. Sparse samples were sent only when extrapolation had failed.
     /// </summary>
     internal enum BasisClass { AfterJump, Single, SparsePair, Sparse, Pair, Short, Long, Full }
 
     /// <summary>What both ends know of an entity: its acknowledged samples, newest first.</summary>
-    internal sealed class Basis {
+    internal sealed class Basis
+    {
         /// <summary>The most ticks that a basis counts between two samples.</summary>
         public const int MaxGap = 1 << 30;
 
@@ -38,11 +40,13 @@ namespace Afterimage {
         /// <summary>
         /// Keeps the samples that tell how the entity is moving now: those since it last rested or teleported.
         /// </summary>
-        public void Settle(int[] row, int statusLane, bool onCourse) {
+        public void Settle(int[] row, int statusLane, bool onCourse)
+        {
             int newest = Lanes[At[0] + statusLane];
             bool jumped = row[statusLane] >> 1 != newest >> 1;
             int count = 1;
-            if (!jumped && (newest & 1) == 0) {
+            if (!jumped && (newest & 1) == 0)
+            {
                 while (count < Count && Lanes[At[count] + statusLane] == newest) count++;
             }
             if ((row[statusLane] & 1) != 0) Gaps[0] -= FrameGap; // it did not move in the last frame
@@ -51,16 +55,19 @@ namespace Afterimage {
         }
 
         /// <summary>Copies the rows, so that they can be changed.</summary>
-        public void MoveToScratch(int width) {
+        public void MoveToScratch(int width)
+        {
             if (Lanes == scratch) return;
-            for (int n = 0; n < Count; n++) {
+            for (int n = 0; n < Count; n++)
+            {
                 Array.Copy(Lanes, At[n], scratch, n * width, width);
                 At[n] = n * width;
             }
             Lanes = scratch;
         }
 
-        private static BasisClass ClassOf(int samples, bool onCourse) {
+        private static BasisClass ClassOf(int samples, bool onCourse)
+        {
             if (samples == 1) return BasisClass.Single;
             if (onCourse) return samples == 2 ? BasisClass.SparsePair : BasisClass.Sparse;
             if (samples == 2) return BasisClass.Pair;

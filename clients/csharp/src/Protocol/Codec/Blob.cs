@@ -1,10 +1,13 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
-    internal static class BlobReader {
+namespace Afterimage
+{
+    internal static class BlobReader
+    {
         /// <summary>Reads bytes that were coded as a patch to a base.</summary>
-        public static byte[] Read(SymbolDecoder symbols, byte[] baseline, int maxBytes) {
+        public static byte[] Read(SymbolDecoder symbols, byte[] baseline, int maxBytes)
+        {
             int maxPatch = 2 * maxBytes + 16;
             bool deflated = symbols.Flag(4096);
             // The stated length is not trusted with an allocation: the packet runs out first.

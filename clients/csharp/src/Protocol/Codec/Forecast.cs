@@ -10,8 +10,10 @@ using System.Runtime.Intrinsics;
 #endif
 using static Afterimage.Util;
 
-namespace Afterimage {
-    internal sealed class Forecast {
+namespace Afterimage
+{
+    internal sealed class Forecast
+    {
         public const int MaxAxes = 4;
 
         /// <summary>
@@ -50,7 +52,8 @@ namespace Afterimage {
         public static int Wrap(int lane, int spare) => (lane << spare) >> spare;
 
         /// <summary>Takes what the gaps of a basis say, once for a record.</summary>
-        public void SetTiming(Basis basis) {
+        public void SetTiming(Basis basis)
+        {
             Weights w = ByClass[(int)basis.Class];
             int[] gaps = basis.Gaps;
             float unit = basis.Count > 1 ? (float)gaps[1] : 1;
@@ -62,7 +65,8 @@ namespace Afterimage {
         }
 
         /// <summary>Forecasts a count of axes, which start at a lane and lie a stride apart.</summary>
-        public void Run(Basis basis, int lane, int count, int stride, int spare) {
+        public void Run(Basis basis, int lane, int count, int stride, int spare)
+        {
             Weights w = ByClass[(int)basis.Class];
             ReadVelocities(basis, lane, count, stride, spare);
             Vector4 v7 = v[7], v6 = v[6], v5 = v[5], v4 = v[4], v3 = v[3], v2 = v[2], v1 = v[1];
@@ -77,21 +81,27 @@ namespace Afterimage {
             rough.CopyTo(roughs);
             bend.CopyTo(bends);
             var (r, b, speed) = Pool(count, basis.Count);
-            if (basis.Class == BasisClass.Full && r > NoiseAbove && F(r * 1.6f) > b && r > F(speed * 0.8f)) {
+            if (basis.Class == BasisClass.Full && r > NoiseAbove && F(r * 1.6f) > b && r > F(speed * 0.8f))
+            {
                 // The past says nothing of the future but its range.
                 mean.CopyTo(Guess);
                 ((rough + new Vector4(r)) * 0.24f).CopyTo(Spread);
-            } else {
+            }
+            else
+            {
                 float smoothness = F(F(b + 0.51f) / F(r + 0.51f));
                 float line = F(Share(F(F(2.75f - smoothness) * 0.53f)) * w.Line);
                 float arc = F(Share(F(F(smoothness - 0.42f) * 0.74f)) * w.Curve);
-                float pooled = F(F(F(w.PooledBend * b) + F(w.PooledSpeed * speed)) + F(3.65f / F(F(speed * speed) + 9.7f)));
-                ((mean + slope * 3.5f) * line + (v1 + (slope - v1) * line) * lead + curve * arc * accelerated).CopyTo(Guess);
+                float pooled =
+                    F(F(F(w.PooledBend * b) + F(w.PooledSpeed * speed)) + F(3.65f / F(F(speed * speed) + 9.7f)));
+                ((mean + slope * 3.5f) * line + (v1 + (slope - v1) * line) * lead + curve * arc * accelerated)
+                    .CopyTo(Guess);
                 // A straight line has some roughness too, from rounding.
                 Vector4 unrest = Vector4.Max(rough * w.Rough + latest * w.Latest - new Vector4(0.83f), Vector4.Zero);
                 (new Vector4(w.Floor) + (unrest + bend * w.Bend + new Vector4(pooled)) * growth).CopyTo(Spread);
             }
-            for (int n = 0; Still >> n != 0; n++) {
+            for (int n = 0; Still >> n != 0; n++)
+            {
                 if ((Still >> n & 1) != 0) (Guess[n], Spread[n]) = (0, w.Still);
             }
         }
@@ -102,10 +112,12 @@ namespace Afterimage {
         /// Returns how far each axis moved from one row to another. Those past the count mean nothing.
         /// </summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        private static Vector4 Steps(int[] lanes, int newer, int older, int count, int stride, int spare) {
+        private static Vector4 Steps(int[] lanes, int newer, int older, int count, int stride, int spare)
+        {
 #if NET8_0_OR_GREATER
             if (stride == 1) {
-                var steps = Vector128.Create<int>(lanes.AsSpan(newer, 4)) - Vector128.Create<int>(lanes.AsSpan(older, 4));
+                var steps = Vector128.Create<int>(lanes.AsSpan(newer, 4))
+                    - Vector128.Create<int>(lanes.AsSpan(older, 4));
                 return Vector128.ConvertToSingle((steps << spare) >> spare).AsVector4();
             }
 #endif
@@ -116,22 +128,29 @@ namespace Afterimage {
                 count > 3 ? lanes[newer + 3 * stride] - lanes[older + 3 * stride] : 0);
         }
 
-        private void ReadVelocities(Basis basis, int lane, int count, int stride, int spare) {
+        private void ReadVelocities(Basis basis, int lane, int count, int stride, int spare)
+        {
             int[] lanes = basis.Lanes, at = basis.At;
             Vector4 velocity = Vector4.Zero;
-            for (int i = 1; i < EntityType.MaxBasis; i++) {
-                if (i < basis.Count) velocity = Steps(lanes, at[i - 1] + lane, at[i] + lane, count, stride, spare) * perGap[i];
+            for (int i = 1; i < EntityType.MaxBasis; i++)
+            {
+                if (i < basis.Count)
+                {
+                    velocity = Steps(lanes, at[i - 1] + lane, at[i] + lane, count, stride, spare) * perGap[i];
+                }
                 v[i] = velocity;
             }
         }
 
         /// <summary>Finds the axes that are still, and returns the means that the others share.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        private (float Rough, float Bend, float Speed) Pool(int count, int samples) {
+        private (float Rough, float Bend, float Speed) Pool(int count, int samples)
+        {
             float rough = 0, bend = 0, speed = 0;
             int moving = 0;
             Still = 0;
-            for (int n = 0; n < count; n++) {
+            for (int n = 0; n < count; n++)
+            {
                 rough = F(rough + roughs[n]);
                 bend = F(bend + bends[n]);
                 speed = F(speed + Math.Abs(Velocity[n]));
@@ -141,10 +160,13 @@ namespace Afterimage {
             return moving > 1 ? (F(rough / moving), F(bend / moving), F(speed / moving)) : (rough, bend, speed);
         }
 
-        private sealed class Weights {
-            public readonly float Floor, Still, Base, Linear, Squared, Rough, Latest, Bend, PooledBend, PooledSpeed, Line, Curve;
+        private sealed class Weights
+        {
+            public readonly float Floor, Still, Base, Linear, Squared, Rough, Latest, Bend, PooledBend, PooledSpeed,
+                Line, Curve;
 
-            public Weights(params float[] w) {
+            public Weights(params float[] w)
+            {
                 (Floor, Still, Base, Linear, Squared, Rough) = (w[0], w[1], w[2], w[3], w[4], w[5]);
                 (Latest, Bend, PooledBend, PooledSpeed, Line, Curve) = (w[6], w[7], w[8], w[9], w[10], w[11]);
             }

@@ -3,12 +3,14 @@ using System;
 using System.Linq;
 using System.Runtime.CompilerServices;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// The distributions of residuals. Each is a bell with heavy tails; a spike adds a good chance of exactly zero.
     /// They use only operations that IEEE 754 defines exactly, so that every platform agrees.
     /// </summary>
-    internal static class Residual {
+    internal static class Residual
+    {
         public const int NarrowestOctave = -4, WidestOctave = 28;
 
         /// <summary>
@@ -35,7 +37,8 @@ namespace Afterimage {
 
         /// <summary>Reads a number that is about a width away from a guess.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        public static int ReadBell(SymbolDecoder symbols, int width, float guess) {
+        public static int ReadBell(SymbolDecoder symbols, int width, float guess)
+        {
             float near = guess < -Farthest ? -Farthest : guess > Farthest ? Farthest : guess;
             int eighths = (int)Math.Floor(near * Offsets) + Offsets / 2;
             int bits = Math.Max(width - DropFromWidth, 0) >> 2;
@@ -49,7 +52,8 @@ namespace Afterimage {
         /// <summary>Reads a number of which nothing is known but that it has so many bits.</summary>
         public static int ReadPlain(SymbolDecoder symbols, int bits) => Read(symbols, Offsets / 2, bits);
 
-        private static int Read(SymbolDecoder symbols, int table, int bits) {
+        private static int Read(SymbolDecoder symbols, int table, int bits)
+        {
             // A few plain bits share the symbol's step. More go after it.
             int joint = bits > SymbolDecoder.DigitBits ? 0 : bits;
             int symbol = symbols.SymbolAndDigit(Tables[table], joint, out uint digit);
@@ -58,18 +62,22 @@ namespace Afterimage {
             return (int)(Util.Unzig(folded) << bits) | (int)(joint == bits ? digit : symbols.Bits(bits));
         }
 
-        private static double[] BellWeights(double centre, double spread, double tailScale) {
+        private static double[] BellWeights(double centre, double spread, double tailScale)
+        {
             // Student's t with four degrees of freedom, less one half.
-            double Below(double x) {
+            double Below(double x)
+            {
                 double t = (x - centre) / spread;
                 double u = t / Math.Sqrt(4 + t * t);
                 return u * (3 - u * u) / 4;
             }
-            double Between(double from, double to) {
+            double Between(double from, double to)
+            {
                 double far = Math.Max(to, -from) / tailScale;
                 return Below(to) - Below(from) + (to - from) / tailScale / (far + 0.5) / (far + 64) / 10;
             }
-            double Weight(int s) {
+            double Weight(int s)
+            {
                 if (s < NearSymbols) return Between(Util.Unzig(s) - 0.5, Util.Unzig(s) + 0.5);
                 double least = 1L << (s - NearSymbols + NearBits - 1);
                 return Between(least - 0.5, 2 * least - 0.5) + Between(-2 * least - 0.5, -least - 0.5);
@@ -79,13 +87,15 @@ namespace Afterimage {
 
         private static double SpreadAt(int octave) => (double)(1L << octave) / (1 << -NarrowestOctave);
 
-        private static ushort[] BellTable(int index) {
+        private static ushort[] BellTable(int index)
+        {
             int width = index / Offsets;
             double centre = (2.0 * (index % Offsets) + 1 - Offsets) / (2 * Offsets);
             return SymbolDecoder.BoundsOf(BellWeights(centre, (9 + 2 * (width % 4)) / 8.0 * SpreadAt(width >> 2), 1));
         }
 
-        private static ushort[] SpikeTable(int octave) {
+        private static ushort[] SpikeTable(int octave)
+        {
             double spread = 1.5 * SpreadAt(octave);
             double[] weights = BellWeights(0, spread, spread / 3);
             weights[0] += SpikeWeight;

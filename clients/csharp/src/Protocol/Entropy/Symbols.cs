@@ -6,11 +6,13 @@ using System.Runtime.CompilerServices;
 using System.Runtime.Intrinsics;
 #endif
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Reads symbols with fixed chances, which the server folded into 32-bit intervals to reuse them across clients.
     /// </summary>
-    internal sealed class SymbolDecoder {
+    internal sealed class SymbolDecoder
+    {
         /// <summary>Plain numbers are coded this many bits at a time.</summary>
         public const int DigitBits = 12;
 
@@ -35,17 +37,22 @@ namespace Afterimage {
         /// <summary>
         /// Shares the chances out by weight. Every symbol gets one, and the first gets what rounding leaves.
         /// </summary>
-        public static ushort[] BoundsOf(double[] weights) {
+        public static ushort[] BoundsOf(double[] weights)
+        {
             int count = weights.Length;
             double sum = 0;
             foreach (double weight in weights) sum += weight;
             ushort[] bounds = new ushort[count + 1];
             bounds[count] = Certain;
-            for (int s = count - 1; s > 0; s--) bounds[s] = (ushort)(bounds[s + 1] - 1 - (int)(weights[s] / sum * (Certain - count)));
+            for (int s = count - 1; s > 0; s--)
+            {
+                bounds[s] = (ushort)(bounds[s + 1] - 1 - (int)(weights[s] / sum * (Certain - count)));
+            }
             return bounds;
         }
 
-        public void End() {
+        public void End()
+        {
             if (size == 0) return;
             ulong unit = from.Range >> 32;
             from.Narrow(unit * low, unit * size);
@@ -54,7 +61,8 @@ namespace Afterimage {
 
         /// <summary>The chance is out of 32,768.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        public bool Flag(int chance) {
+        public bool Flag(int chance)
+        {
             Open(MinOpenSize);
             uint split = Share((uint)chance);
             bool set = point < split;
@@ -63,22 +71,26 @@ namespace Afterimage {
             return set;
         }
 
-        public uint Bits(int count) {
+        public uint Bits(int count)
+        {
             uint value = 0;
-            for (int left = count; left > 0; left -= DigitBits) {
+            for (int left = count; left > 0; left -= DigitBits)
+            {
                 int bits = Math.Min(left, DigitBits);
                 value = (value << bits) + Digit(1u << bits);
             }
             return value;
         }
 
-        public uint Uniform(uint most) {
+        public uint Uniform(uint most)
+        {
             int lowBits = Math.Max(Util.BitLength(most) - DigitBits, 0);
             uint value = (Digit((most >> lowBits) + 1) << lowBits) + Bits(lowBits);
             return value > most ? throw ProtocolException.Malformed("a value is outside its range") : value;
         }
 
-        public long Natural(long most = uint.MaxValue) {
+        public long Natural(long most = uint.MaxValue)
+        {
             Open(MinOpenSize);
             int length = 0;
             while (Share(Lengths[length + 1]) <= point) length++;
@@ -94,7 +106,8 @@ namespace Afterimage {
 
         /// <summary>Reads a symbol and a digit of so many bits in one step.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        public int SymbolAndDigit(ushort[] bounds, int digitBits, out uint digit) {
+        public int SymbolAndDigit(ushort[] bounds, int digitBits, out uint digit)
+        {
             int shift = ChanceBits + digitBits;
             Open(MinUnit << shift);
             uint unit = size >> shift, place = point / unit;
@@ -109,11 +122,14 @@ namespace Afterimage {
 
         /// <summary>Returns the symbol that a place lies in. A residual's table has 60 bounds.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        private static int Search(ushort[] bounds, uint place) {
+        private static int Search(ushort[] bounds, uint place)
+        {
             int symbol = 0;
 #if NET8_0_OR_GREATER
-            // Where a loop over single bounds would end cannot be foreseen, which costs more than comparing eight at once.
-            uint above = Vector128.GreaterThan(Vector128.Create<ushort>(bounds.AsSpan(1, 8)), Vector128.Create((ushort)place))
+            // Where a loop over single bounds would end cannot be foreseen, which costs more than comparing eight at
+            // once.
+            uint above = Vector128.GreaterThan(
+                Vector128.Create<ushort>(bounds.AsSpan(1, 8)), Vector128.Create((ushort)place))
                 .ExtractMostSignificantBits();
             if (above != 0) return System.Numerics.BitOperations.TrailingZeroCount(above);
             symbol = 8;
@@ -124,7 +140,8 @@ namespace Afterimage {
 
         private uint Share(uint chance) => (uint)((ulong)size * chance >> ChanceBits);
 
-        private uint Digit(uint count) {
+        private uint Digit(uint count)
+        {
             Open(MinOpenSize);
             ulong digit = ((point + 1UL) * count - 1) / size;
             Keep((uint)(size * digit / count), (uint)(size * (digit + 1) / count));
@@ -132,18 +149,21 @@ namespace Afterimage {
         }
 
         /// <summary>Starts a new interval if this one is narrower than a width.</summary>
-        private void Open(uint width) {
+        private void Open(uint width)
+        {
             if (size < width) NextInterval();
         }
 
-        private void NextInterval() {
+        private void NextInterval()
+        {
             End();
             (low, size) = (0, uint.MaxValue);
             point = (uint)Math.Min(from.Code / (from.Range >> 32), uint.MaxValue - 1);
         }
 
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        private void Keep(uint start, uint end) {
+        private void Keep(uint start, uint end)
+        {
             low += start;
             point -= start;
             size = end - start;

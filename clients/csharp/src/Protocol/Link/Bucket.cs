@@ -1,13 +1,16 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>A token bucket that counts packets. It starts full.</summary>
-    internal sealed class PacketBucket {
+    internal sealed class PacketBucket
+    {
         private readonly double perSecond, burst;
         private double refilledAt = double.NegativeInfinity;
 
-        public PacketBucket(double perSecond, double burst) => (this.perSecond, this.burst, Tokens) = (perSecond, burst, burst);
+        public PacketBucket(double perSecond, double burst) =>
+            (this.perSecond, this.burst, Tokens) = (perSecond, burst, burst);
 
         public double Tokens { get; private set; }
 
@@ -16,13 +19,15 @@ namespace Afterimage {
         /// </summary>
         public static double ReadRate(int tickRate) => Math.Clamp(64 * tickRate, 1024, 3840);
 
-        public void Refill(double now) {
+        public void Refill(double now)
+        {
             Tokens = Math.Min(Tokens + perSecond * Math.Max(now - refilledAt, 0) / 1000, burst);
             refilledAt = now;
         }
 
         /// <summary>Takes a token, if there is one.</summary>
-        public bool Take() {
+        public bool Take()
+        {
             if (Tokens < 1) return false;
             Tokens--;
             return true;

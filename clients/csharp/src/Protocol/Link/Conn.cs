@@ -1,13 +1,15 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Carries datagrams of up to 1,200 bytes between a client and its server. They may be lost, repeated or reordered,
     /// but not damaged, and none may arrive after a thousand later ones. A client calls it only on the game's thread.
     /// Dispose ends it, after what was sent.
     /// </summary>
-    public interface IConnection : IDisposable {
+    public interface IConnection : IDisposable
+    {
         /// <summary>Names what is in use, such as "udp" or "websocket".</summary>
         string Transport { get; }
 

@@ -4,9 +4,11 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Records which of the server's packets have come, and in what order.</summary>
-    internal class Receiver {
+    internal class Receiver
+    {
         /// <summary>How far a sender may run ahead of its basis.</summary>
         public const int Window = 512;
 
@@ -33,12 +35,14 @@ namespace Afterimage {
         public double Loss => Math.Max(missed, 0);
 
         /// <summary>Describes what had come when the newest packet did. It is valid until the next call.</summary>
-        public ReadOnlySpan<byte> Ack(double now) {
+        public ReadOnlySpan<byte> Ack(double now)
+        {
             Array.Clear(ack, 0, ack.Length);
             (ack[0], ack[1], ack[2]) = ((byte)Newest, (byte)(Newest >> 8), (byte)Util.Clamp(now - newestAt, 0, 255));
             long asOf = ArrivalOf(Newest);
             long oldest = Math.Max(Math.Max(highestBasis - LateLimit + 1, Newest - 8 * MaxMissingBytes), 1);
-            for (int i = 0; Newest - 1 - i >= oldest; i++) {
+            for (int i = 0; Newest - 1 - i >= oldest; i++)
+            {
                 if (ArrivalOf(Newest - 1 - i) <= asOf) continue;
                 ack[4 + (i >> 3)] |= (byte)(1 << (i & 7));
                 ack[3] = (byte)((i >> 3) + 1);
@@ -46,19 +50,24 @@ namespace Afterimage {
             return ack.AsSpan(0, 4 + ack[3]);
         }
 
-        protected long ArrivalOf(long seq) {
+        protected long ArrivalOf(long seq)
+        {
             if (seq == 0) return 0;
             return seq > 0 && packets[seq % Memory].Seq == seq ? packets[seq % Memory].Arrival : Never;
         }
 
         protected bool Wants(long seq) => ArrivalOf(seq) == Never && seq > Newest - LateLimit;
 
-        protected long Accept(long seq, long basis, double at) {
+        protected long Accept(long seq, long basis, double at)
+        {
             packets[seq % Memory] = (seq, ++count);
             highestBasis = Math.Max(highestBasis, basis);
-            if (seq < Newest) {
+            if (seq < Newest)
+            {
                 missed -= LossWeight; // it was counted as lost
-            } else {
+            }
+            else
+            {
                 // An outage is not the kind of loss that more delay would bridge.
                 missed += LossWeight * (Math.Min(seq - Newest - 1, 8) - missed);
                 (Newest, newestAt) = (seq, at);

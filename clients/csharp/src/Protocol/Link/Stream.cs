@@ -2,8 +2,10 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
-    internal static class Streams {
+namespace Afterimage
+{
+    internal static class Streams
+    {
         public const int Transfers = 0, Fields = 1, FirstChannel = 2;
 
         /// <summary>Stands for no stream: the message travels once, whole, in a packet.</summary>
@@ -16,7 +18,8 @@ namespace Afterimage {
     }
 
     /// <summary>Puts a stream's messages together again.</summary>
-    internal sealed class InStream {
+    internal sealed class InStream
+    {
         private readonly Dictionary<long, (int Ending, byte[] Data)> early = new();
 
         private readonly int maxBytes;
@@ -25,7 +28,8 @@ namespace Afterimage {
 
         public InStream(int maxBytes) => this.maxBytes = maxBytes;
 
-        public void Add(int number, int ending, byte[] data) {
+        public void Add(int number, int ending, byte[] data)
+        {
             long ahead = Util.Mod(number - next, Streams.SegmentNumbers);
             if (ahead >= Streams.SegmentNumbers / 2) return; // it has come before
             if (ahead >= Streams.Window) throw ProtocolException.Malformed("a segment is beyond its stream's window");
@@ -33,10 +37,13 @@ namespace Afterimage {
         }
 
         /// <summary>Returns the next message, if it is complete.</summary>
-        public byte[]? Take() {
-            while (early.Remove(next, out var due)) {
+        public byte[]? Take()
+        {
+            while (early.Remove(next, out var due))
+            {
                 next++;
-                if ((partial?.Length ?? 0) + due.Data.Length > maxBytes) {
+                if ((partial?.Length ?? 0) + due.Data.Length > maxBytes)
+                {
                     throw ProtocolException.Malformed($"a message is over the limit of {maxBytes} bytes");
                 }
                 if (due.Ending == Streams.Last && partial == null) return due.Data;
@@ -48,7 +55,8 @@ namespace Afterimage {
         }
     }
 
-    internal sealed class OutSegment {
+    internal sealed class OutSegment
+    {
         public readonly OutStream Stream;
         public readonly long Number;
         public readonly int Ending;
@@ -60,7 +68,8 @@ namespace Afterimage {
     }
 
     /// <summary>Sends messages of any size, once and in order.</summary>
-    internal sealed class OutStream {
+    internal sealed class OutStream
+    {
         public readonly int Index;
         private const int QueuedOverhead = 64;
         private readonly Queue<byte[]> queue = new();
@@ -81,24 +90,29 @@ namespace Afterimage {
 
         public bool Ready => resend.Count > 0 || (queue.Count > 0 && open.Count < Streams.Window);
 
-        public void Push(byte[] message) {
+        public void Push(byte[] message)
+        {
             queue.Enqueue(message);
             unacked += message.Length;
         }
 
         /// <summary>Returns a segment to send, lost ones first. The stream must be ready.</summary>
-        public OutSegment Next() {
+        public OutSegment Next()
+        {
             if (resend.Count > 0) return resend.Dequeue();
             ReadOnlyMemory<byte> rest = queue.Peek().AsMemory(cut);
             bool more = rest.Length > Streams.SegmentBytes;
             cut = more ? cut + Streams.SegmentBytes : 0;
             if (!more) queue.Dequeue();
-            var segment = new OutSegment(this, nextNumber++, more ? Streams.More : Streams.Last, more ? rest[..Streams.SegmentBytes] : rest);
+            var segment = new OutSegment(this, nextNumber++, more ? Streams.More : Streams.Last, more
+                ? rest[..Streams.SegmentBytes]
+                : rest);
             open.Enqueue(segment);
             return segment;
         }
 
-        public void Settle(OutSegment segment, bool arrived) {
+        public void Settle(OutSegment segment, bool arrived)
+        {
             if (arrived) segment.Acked = true;
             else resend.Enqueue(segment);
             while (open.Count > 0 && open.Peek().Acked) unacked -= open.Dequeue().Data.Length;

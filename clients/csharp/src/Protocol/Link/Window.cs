@@ -1,12 +1,14 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// The congestion window of a client's messages. It grows by a quarter in a round trip that filled it, and loses a
     /// third in one in which a queue overflowed. Delay alone may be a longer route, and light loss alone may be random.
     /// </summary>
-    internal sealed class CongestionWindow {
+    internal sealed class CongestionWindow
+    {
         public double Bytes = 2 * MinWindow;
         public int InFlight;
 
@@ -26,13 +28,15 @@ namespace Afterimage {
 
         private (long End, int Packets, int Lost, double ShortestTrip) round = (0, 0, 0, double.PositiveInfinity);
 
-        public void Measure(double trip) {
+        public void Measure(double trip)
+        {
             shortestTrip = Math.Min(shortestTrip, trip);
             round.ShortestTrip = Math.Min(round.ShortestTrip, trip);
         }
 
         /// <summary>Takes the fate of packet seq. The newest that was sent is last.</summary>
-        public void Settle(long seq, long last, int bytes, bool arrived) {
+        public void Settle(long seq, long last, int bytes, bool arrived)
+        {
             if (arrived && 2 * InFlight > Bytes) Bytes = Math.Min(Bytes + bytes / 4.0, MaxWindow);
             InFlight -= bytes;
             round.Packets++;
@@ -40,7 +44,8 @@ namespace Afterimage {
             if (seq <= round.End || double.IsInfinity(round.ShortestTrip)) return;
             bool queued = round.ShortestTrip > 1.5 * shortestTrip + QueueMs;
             if (!queued && round.Packets < RoundPackets) return;
-            if (round.Lost > (queued ? 0 : HeavyLoss * round.Packets)) {
+            if (round.Lost > (queued ? 0 : HeavyLoss * round.Packets))
+            {
                 // If the smallest window has not shortened the delay, it is the route's.
                 if (Bytes < 1.5 * MinWindow) shortestTrip = round.ShortestTrip;
                 Bytes = Math.Max(2 * Bytes / 3, MinWindow);

@@ -6,8 +6,10 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
-    internal sealed class Received : Message {
+namespace Afterimage
+{
+    internal sealed class Received : Message
+    {
         public readonly int Stream;
 
         /// <summary>Ranks unreliable messages: the greater, the newer.</summary>
@@ -16,10 +18,12 @@ namespace Afterimage {
         public readonly int Size;
 
         public Received(int stream, long order, byte[] data) : base(data) =>
-            (Stream, Order, Size) = (stream, order, data.Length + ReceiveQueue.Overhead + 32 * (Refs.Length + Needs.Length));
+            (Stream, Order, Size) =
+                (stream, order, data.Length + ReceiveQueue.Overhead + 32 * (Refs.Length + Needs.Length));
     }
 
-    internal sealed class ReceiveQueue {
+    internal sealed class ReceiveQueue
+    {
         /// <summary>What a waiting message is taken to cost beyond its bytes.</summary>
         public const int Overhead = 128;
 
@@ -39,18 +43,25 @@ namespace Afterimage {
         private long forgotten;
 
         /// <summary>Whether a reliable message is waiting.</summary>
-        public bool HoldsReliable {
-            get {
-                for (int i = Streams.FirstChannel - Streams.Unreliable; i < queues.Count; i++) {
+        public bool HoldsReliable
+        {
+            get
+            {
+                for (int i = Streams.FirstChannel - Streams.Unreliable; i < queues.Count; i++)
+                {
                     if (queues[i].Count > 0) return true;
                 }
                 return false;
             }
         }
 
-        public void Add(Received message) {
+        public void Add(Received message)
+        {
             bytes += message.Size;
-            if (bytes > MaxBytes) throw new ProtocolException($"over {MaxBytes} bytes of messages are waiting to be read");
+            if (bytes > MaxBytes)
+            {
+                throw new ProtocolException($"over {MaxBytes} bytes of messages are waiting to be read");
+            }
             while (queues.Count <= message.Stream - Streams.Unreliable) queues.Add(new List<Received>());
             queues[message.Stream - Streams.Unreliable].Add(message);
         }
@@ -59,11 +70,14 @@ namespace Afterimage {
         /// Offers each message. One that is not taken holds up its stream; unreliable messages do not wait for each
         /// other.
         /// </summary>
-        public void Drain(Func<Received, bool> take) {
+        public void Drain(Func<Received, bool> take)
+        {
             if (bytes == 0) return;
-            foreach (var queue in queues) {
+            foreach (var queue in queues)
+            {
                 int kept = 0, next = 0;
-                for (; next < queue.Count; next++) {
+                for (; next < queue.Count; next++)
+                {
                     Received message = queue[next];
                     if (take(message)) bytes -= message.Size;
                     else if (message.Stream == Streams.Unreliable) queue[kept++] = message;
@@ -77,11 +91,15 @@ namespace Afterimage {
         /// Reports whether no newer message of the same type and first reference has been delivered, and records this
         /// one.
         /// </summary>
-        public bool IsNewest(Received message) {
-            var topic = (message.Type, message.Refs.Length > 0 && message.Refs[0].Born != 0 ? message.Refs[0].Slot : -1);
+        public bool IsNewest(Received message)
+        {
+            var topic = (message.Type, message.Refs.Length > 0 && message.Refs[0].Born != 0
+                ? message.Refs[0].Slot
+                : -1);
             bool known = newest.TryGetValue(topic, out long order);
             if (message.Order < (known ? order : forgotten)) return false;
-            if (newest.Count == MaxTopics && !known) {
+            if (newest.Count == MaxTopics && !known)
+            {
                 forgotten = newest.Values.Max();
                 newest.Clear();
             }

@@ -2,12 +2,14 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Codes a run of inputs as differences, each from the one before. It makes the same choices as Go, for the same
     /// bytes.
     /// </summary>
-    internal sealed class DeltaWriter {
+    internal sealed class DeltaWriter
+    {
         private const int RecordBytes = 217, MaxSpanBits = 30;
 
         /// <summary>The orders of the codes for the count of spans, and for a span's gap and width.</summary>
@@ -28,7 +30,8 @@ namespace Afterimage {
 
         public void Clear() => count = length = 0;
 
-        public void Add(ReadOnlySpan<byte> record) {
+        public void Add(ReadOnlySpan<byte> record)
+        {
             Span<byte> place = records.AsSpan(count++ * RecordBytes, RecordBytes);
             place.Clear();
             record.CopyTo(place);
@@ -36,18 +39,21 @@ namespace Afterimage {
         }
 
         /// <summary>Returns the differences of all records but the first.</summary>
-        public ReadOnlySpan<byte> Finish() {
+        public ReadOnlySpan<byte> Finish()
+        {
             FindSpans();
             to.Clear();
             WriteGolomb((uint)spans.Count, CountOrder);
             int end = 0;
-            foreach (var (start, width, order, _) in spans) {
+            foreach (var (start, width, order, _) in spans)
+            {
                 WriteGolomb((uint)(start - end), PlaceOrder);
                 WriteGolomb((uint)(width - 1), PlaceOrder);
                 to.Bits((uint)order, Util.BitLength(width - 1));
                 end = start + width;
             }
-            for (int i = 1; i < count; i++) {
+            for (int i = 1; i < count; i++)
+            {
                 foreach (var span in spans) WriteGolomb(Difference(i, span.Start, span.Width), span.Order);
             }
             return to.Span;
@@ -55,23 +61,30 @@ namespace Afterimage {
 
         private int BitAt(int record, int bit) => (records[record * RecordBytes + (bit >> 3)] >> (bit & 7)) & 1;
 
-        private uint Difference(int record, int start, int width) {
+        private uint Difference(int record, int start, int width)
+        {
             int difference = 0;
-            for (int i = 0; i < width; i++) difference += (BitAt(record, start + i) - BitAt(record - 1, start + i)) << i;
+            for (int i = 0; i < width; i++)
+            {
+                difference += (BitAt(record, start + i) - BitAt(record - 1, start + i)) << i;
+            }
             return Util.Zig((difference << (32 - width)) >> (32 - width));
         }
 
-        private void WriteGolomb(uint value, int order) {
+        private void WriteGolomb(uint value, int order)
+        {
             uint shifted = value + (1u << order);
             int n = Util.BitLength(shifted) - 1;
             to.Bits(0, n - order).Bits(1, 1).Bits(shifted - (1u << n), n);
         }
 
         /// <summary>Returns a span with its best order.</summary>
-        private (int Start, int Width, int Order, int Cost) BestSpan(int start, int end) {
+        private (int Start, int Width, int Order, int Cost) BestSpan(int start, int end)
+        {
             int width = end - start, best = 0, least = int.MaxValue;
             for (int i = 1; i < count; i++) differences[i] = Difference(i, start, width);
-            for (int order = 0; order < width; order++) {
+            for (int order = 0; order < width; order++)
+            {
                 int cost = 0;
                 for (int i = 1; i < count; i++) cost += 2 * Util.BitLength(differences[i] + (1u << order)) - 1 - order;
                 if (cost < least) (best, least) = (order, cost);
@@ -82,14 +95,17 @@ namespace Afterimage {
         /// <summary>
         /// Covers the bits that vary. Constant bits may lie within a number, so it joins spans where that pays.
         /// </summary>
-        private void FindSpans() {
-            for (int i = 0; i < length; i++) {
+        private void FindSpans()
+        {
+            for (int i = 0; i < length; i++)
+            {
                 int varying = 0;
                 for (int n = 1; n < count; n++) varying |= records[n * RecordBytes + i] ^ records[i];
                 records[count * RecordBytes + i] = (byte)varying;
             }
             spans.Clear();
-            for (int start = 0; start < 8 * length; start++) {
+            for (int start = 0; start < 8 * length; start++)
+            {
                 if (BitAt(count, start) == 0) continue;
                 int end = start + 1;
                 while (end < 8 * length && BitAt(count, end) != 0 && end - start < MaxSpanBits) end++;

@@ -1,11 +1,13 @@
 #nullable enable
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// The field stream also carries these types of message, which take effect on arrival. Their numbers count on that
     /// stream alone.
     /// </summary>
-    internal static class Control {
+    internal static class Control
+    {
         /// <summary>
         /// From the server: pairs of a slot and what it now comes just before, which is a slot plus one, or 0 for the
         /// end.
@@ -37,15 +39,20 @@ namespace Afterimage {
         private const int MaxTextBytes = 128;
 
         /// <summary>Returns the body of a report, with a count of all corrections so far.</summary>
-        public static byte[] Report(Misprediction wrong, long corrections) {
+        public static byte[] Report(Misprediction wrong, long corrections)
+        {
             Writer to = new Writer().Varint(corrections).Varint(wrong.Tick).Varint(wrong.Guessed ? 1 : 0);
-            foreach (string text in new[] { wrong.Field, wrong.Predicted, wrong.Actual }) to.Bytes(Util.ToUtf8(text, MaxTextBytes));
+            foreach (string text in new[] { wrong.Field, wrong.Predicted, wrong.Actual })
+            {
+                to.Bytes(Util.ToUtf8(text, MaxTextBytes));
+            }
             return to.Finish();
         }
     }
 
     /// <summary>The first field in which a prediction was wrong.</summary>
-    public sealed class Misprediction {
+    public sealed class Misprediction
+    {
         internal Misprediction(Mismatch wrong, long tick, bool guessed) =>
             (Field, Predicted, Actual, Tick, Guessed) = (wrong.Field, wrong.Predicted, wrong.Actual, tick, guessed);
 

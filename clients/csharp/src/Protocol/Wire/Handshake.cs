@@ -2,9 +2,11 @@
 using System;
 using System.IO;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>One way in which the server's schema differs from the client's.</summary>
-    public sealed class Difference {
+    public sealed class Difference
+    {
         internal Difference(string path, string detail) => (Path, Detail) = (path, detail);
 
         /// <summary>As in "Ship.Guns.Ammo", or empty for the schema as a whole.</summary>
@@ -17,7 +19,8 @@ namespace Afterimage {
         public override string ToString() => Path.Length > 0 ? $"{Path}: {Detail}" : Detail;
     }
 
-    internal sealed class Welcome {
+    internal sealed class Welcome
+    {
         public readonly Schema Schema;
         public readonly int SendRate, MaxDatagram;
         public readonly double ResumeSeconds;
@@ -26,17 +29,21 @@ namespace Afterimage {
         private const int Version = 4;
 
         /// <summary>Checks all of a welcome but its fields, which are checked as they are compiled.</summary>
-        public Welcome(Json json) {
+        public Welcome(Json json)
+        {
             Schema.Demand(json["protocol"].Exists, "it names no protocol version");
-            if (json["protocol"].Number != Version) {
+            if (json["protocol"].Number != Version)
+            {
                 string theirs = json["protocol"].Raw;
-                throw new ProtocolException($"the server speaks protocol version {theirs} and the client version {Version}; update the older one");
+                throw new ProtocolException(
+                    $"the server speaks protocol version {theirs} and the client version {Version}; update the older one");
             }
             Schema = new Schema(json["schema"]);
             SendRate = (int)json["sendRate"].Whole(1, Schema.TickRate, "the send rate");
             MaxDatagram = (int)json["maxDatagram"].Whole(512, Wire.MaxDatagram, "the datagram size");
             (ResumeSeconds, Region) = (json["resumeSeconds"].Number, json["region"].Flag);
-            Differences = Array.ConvertAll(json["differences"].Items, each => new Difference(each["path"].Text, each["detail"].Text));
+            Differences = Array.ConvertAll(json["differences"].Items, each =>
+                new Difference(each["path"].Text, each["detail"].Text));
         }
 
         /// <summary>

@@ -1,14 +1,18 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Where each flag's probabilities, and each count's ten, lie in a model.</summary>
-    internal static class Prob {
+    internal static class Prob
+    {
         public const int Extras = 0, Segment = 1, Arrival = 2, Resumes = 3, Known = 4, Period = 5;
-        public const int FirstException = 6, LaterException = 7, Ops = 8, Seq = 32, Frame = 42, Age = 52, Id = 62, Length = 72;
+        public const int FirstException = 6, LaterException = 7, Ops = 8, Seq = 32, Frame = 42, Age = 52, Id =
+            62, Length = 72;
     }
 
-    internal struct Status {
+    internal struct Status
+    {
         public int RoundTrip, InputMargin, PressesRun, Guesses, Predicted, Round;
         private int flags;
         public readonly bool Loaded => (flags & 1) != 0;
@@ -22,7 +26,8 @@ namespace Afterimage {
         /// </summary>
         public readonly double Speed => 1 - (flags >> 3) / 256.0;
 
-        public void ReadChanges(RangeDecoder from) {
+        public void ReadChanges(RangeDecoder from)
+        {
             int Read(int was, int bits) => from.Bits(1) == 1 ? from.Bits(bits) : was;
             RoundTrip = Read(RoundTrip, 16);
             InputMargin = Read(InputMargin, 8);
@@ -38,7 +43,8 @@ namespace Afterimage {
     /// With the probabilities, the state that a packet is coded with. Each starts from the one that its basis ended
     /// with.
     /// </summary>
-    internal struct Model {
+    internal struct Model
+    {
         /// <summary>The means of the Rice codes.</summary>
         public int ArrivalSkip, Skip;
 
@@ -47,7 +53,8 @@ namespace Afterimage {
     }
 
     /// <summary>The packet being read.</summary>
-    internal sealed class Packet {
+    internal sealed class Packet
+    {
         public readonly RangeDecoder From = new();
         public readonly ushort[] Probs = new ushort[Prob.Length];
         public readonly Writer MessageAck = new(256);
@@ -73,7 +80,8 @@ namespace Afterimage {
     /// <summary>
     /// Reads the headers of the server's packets, and keeps the model of each for those that build on it.
     /// </summary>
-    internal sealed class PacketReader : Receiver {
+    internal sealed class PacketReader : Receiver
+    {
         private const int BasisCodes = 2047;
 
         /// <summary>
@@ -89,7 +97,8 @@ namespace Afterimage {
         private readonly Cadence cadence;
         private long oldestBasis;
 
-        public PacketReader(Cadence cadence) {
+        public PacketReader(Cadence cadence)
+        {
             this.cadence = cadence;
             models[Memory] = new Model { ArrivalSkip = 8, Skip = 32 };
             Span<ushort> first = ProbsOf(0);
@@ -104,7 +113,8 @@ namespace Afterimage {
         /// <summary>
         /// Reads a packet up to its segments. It returns false for a duplicate or a late one, and throws a disconnect.
         /// </summary>
-        public bool Read(ReadOnlySpan<byte> data, double at, Packet packet) {
+        public bool Read(ReadOnlySpan<byte> data, double at, Packet packet)
+        {
             RangeDecoder from = packet.From.Start(data);
             int code = from.Bits(11);
             if (code == BasisCodes) throw new DisconnectException(Util.ToText(from.Bytes(from.Bits(8))));
@@ -116,15 +126,20 @@ namespace Afterimage {
             ProbsOf(basis).CopyTo(packet.Probs);
             long ahead = from.Count(packet.Probs, Prob.Seq) + 1;
             long frame = packet.Model.Frame += ahead + Util.Unzig(from.Long(packet.Probs, Prob.Frame));
-            if (ahead > Window || frame < Math.Max(packet.BasisFrame, 1) || frame > Wire.MaxFrame) {
+            if (ahead > Window || frame < Math.Max(packet.BasisFrame, 1) || frame > Wire.MaxFrame)
+            {
                 throw ProtocolException.Malformed("its header is out of range");
             }
             packet.Seq = basis + ahead;
             if (!Wants(packet.Seq)) return false;
             packet.MessageAck.Clear();
-            if (packet.Flag(Prob.Extras)) {
+            if (packet.Flag(Prob.Extras))
+            {
                 packet.Model.Status.ReadChanges(from);
-                for (int left = from.Bits(1) == 1 ? from.Bits(7) : 0; left > 0; left--) packet.MessageAck.Bits((uint)from.Bits(8), 8);
+                for (int left = from.Bits(1) == 1 ? from.Bits(7) : 0; left > 0; left--)
+                {
+                    packet.MessageAck.Bits((uint)from.Bits(8), 8);
+                }
             }
             ForgetBases(basis, packet.BasisFrame);
             packet.Fresh = framesSeen[frame % framesSeen.Length] != frame;
@@ -134,7 +149,8 @@ namespace Afterimage {
         }
 
         /// <summary>Keeps the model that a packet has ended with.</summary>
-        public void End(Packet packet) {
+        public void End(Packet packet)
+        {
             models[IndexOf(packet.Seq)] = packet.Model;
             packet.Probs.AsSpan().CopyTo(ProbsOf(packet.Seq));
         }
@@ -143,9 +159,11 @@ namespace Afterimage {
 
         private Span<ushort> ProbsOf(long seq) => probs.AsSpan(IndexOf(seq) * Prob.Length, Prob.Length);
 
-        private void ForgetBases(long basis, long basisFrame) {
+        private void ForgetBases(long basis, long basisFrame)
+        {
             long oldestFrame = basisFrame - cadence.Frames(LateBasisMs) - 1;
-            bool Usable(long seq) => ArrivalOf(seq) != Never && models[IndexOf(seq)].Frame >= oldestFrame && basis - seq < Window / 2;
+            bool Usable(long seq) =>
+                ArrivalOf(seq) != Never && models[IndexOf(seq)].Frame >= oldestFrame && basis - seq < Window / 2;
             while (oldestBasis < basis && !Usable(oldestBasis)) oldestBasis++;
             // A packet that was overtaken never becomes a basis, and arrived after some that may.
             Horizon = Never;

@@ -1,11 +1,13 @@
 #nullable enable
 using static Afterimage.Op;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>What a packet holds for one slot.</summary>
     internal enum Op { Absent, Delta, OnCourse, Whole, Left, Destroyed, End, DeltaWithRefs, OnCourseWithRefs }
 
-    internal static class Ops {
+    internal static class Ops
+    {
         public const int Unexpected = 0, Expected = 1, Arriving = 2;
 
         /// <summary>The last op of an order needs no flag.</summary>
@@ -18,7 +20,8 @@ namespace Afterimage {
             new[] { Whole, Left, Destroyed, Absent, Delta, OnCourse, DeltaWithRefs, OnCourseWithRefs, End },
         };
 
-        public static Op Read(Packet packet, int situation) {
+        public static Op Read(Packet packet, int situation)
+        {
             int rank = 0;
             while (rank < Flags && !packet.Flag(Prob.Ops + Flags * situation + rank)) rank++;
             return Orders[situation][rank];

@@ -1,22 +1,29 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>Tells a client where it is in a world of several servers, and where it may soon be.</summary>
-    internal sealed class RegionStatus {
+    internal sealed class RegionStatus
+    {
         public readonly string Ticket, Room, Toward;
         public readonly string[] Servers;
         public readonly long Crossing;
         public readonly bool Stalled, Left;
 
         /// <summary>The room and the servers need no check: a bad one only fails to be dialled.</summary>
-        public RegionStatus(byte[] message) {
-            try {
+        public RegionStatus(byte[] message)
+        {
+            try
+            {
                 var json = Json.Parse(Util.ToText(message));
-                (Ticket, Room, Toward, Servers) = (json["ticket"].Text, json["room"].Text, json["toward"].Text, json["servers"].Texts);
+                (Ticket, Room, Toward, Servers) =
+                    (json["ticket"].Text, json["room"].Text, json["toward"].Text, json["servers"].Texts);
                 Crossing = json["crossing"].Whole(0, Wire.MaxFrame, "the crossing");
                 (Stalled, Left) = (json["stalled"].Flag, json["left"].Flag);
-            } catch (FormatException) {
+            }
+            catch (FormatException)
+            {
                 throw ProtocolException.Malformed("a region status is malformed");
             }
         }

@@ -7,23 +7,32 @@ using System.Globalization;
 using System.Linq;
 using Entries = System.ValueTuple<Afterimage.Value, int, int>;
 
-namespace Afterimage {
-    internal sealed class Mismatch {
+namespace Afterimage
+{
+    internal sealed class Mismatch
+    {
         public readonly string Field, Predicted, Actual;
 
-        public Mismatch(string field, string predicted, string actual) => (Field, Predicted, Actual) = (field, predicted, actual);
+        public Mismatch(string field, string predicted, string actual) =>
+            (Field, Predicted, Actual) = (field, predicted, actual);
 
         /// <summary>Returns the first mismatch within a part.</summary>
         public static Mismatch? In(Part part, Value predicted, Value actual) =>
             Find(part.Codec, part.Field, predicted, part.At, actual, part.At)?.Within(part.Path);
 
-        private static Mismatch? Find(FieldCodec codec, Field field, Value a, int atA, Value b, int atB) {
+        private static Mismatch? Find(FieldCodec codec, Field field, Value a, int atA, Value b, int atB)
+        {
             if (field.Unknown || Value.Equal(a, atA, b, atB, codec.Width)) return null;
             if (codec is ListCodec list) return InList(list, field, list.Entries(a, atA), list.Entries(b, atB));
             if (codec is BytesCodec) return InBytes((byte[]?)a.Objects[atA], (byte[]?)b.Objects[atB]);
-            if (codec is StructCodec holder) {
-                foreach (var (inner, member, at) in holder.Members) {
-                    if (Find(member, inner, a, atA + at, b, atB + at) is Mismatch found) return found.Within($".{inner.Name}");
+            if (codec is StructCodec holder)
+            {
+                foreach (var (inner, member, at) in holder.Members)
+                {
+                    if (Find(member, inner, a, atA + at, b, atB + at) is Mismatch found)
+                    {
+                        return found.Within($".{inner.Name}");
+                    }
                 }
                 return null;
             }
@@ -35,10 +44,12 @@ namespace Afterimage {
 
         private static Mismatch Lengths(int a, int b) => new("", $"length {a}", $"length {b}");
 
-        private static Mismatch? InList(ListCodec codec, Field field, Entries predicted, Entries actual) {
+        private static Mismatch? InList(ListCodec codec, Field field, Entries predicted, Entries actual)
+        {
             var ((a, atA, count), (b, atB, actualCount)) = (predicted, actual);
             if (count != actualCount) return Lengths(count, actualCount);
-            for (int i = 0; i < count; i++, atA += codec.Stride, atB += codec.Stride) {
+            for (int i = 0; i < count; i++, atA += codec.Stride, atB += codec.Stride)
+            {
                 Mismatch? found = Value.Equal(a, atA, b, atB, codec.ElemAt)
                     ? Find(codec.Elem, field.Elem!, a, atA + codec.ElemAt, b, atB + codec.ElemAt)
                     : new Mismatch("", "present", "absent");
@@ -49,23 +60,27 @@ namespace Afterimage {
             return null;
         }
 
-        private static Mismatch InBytes(ReadOnlySpan<byte> a, ReadOnlySpan<byte> b) {
+        private static Mismatch InBytes(ReadOnlySpan<byte> a, ReadOnlySpan<byte> b)
+        {
             if (a.Length != b.Length) return Lengths(a.Length, b.Length);
             int i = 0;
-            while (a[i] == b[i]) i++;
-            return new Mismatch($"[{i}]", $"{a[i]}", $"{b[i]}");
+            while (a.At(i) == b.At(i)) i++;
+            return new Mismatch($"[{i}]", $"{a.At(i)}", $"{b.At(i)}");
         }
 
-        private static ReadOnlySpan<byte> Pack(FieldCodec codec, Value value, int at) {
+        private static ReadOnlySpan<byte> Pack(FieldCodec codec, Value value, int at)
+        {
             var to = new Writer();
             codec.Write(to, value, at, false);
             return to.Span;
         }
 
-        private static bool Agree(FloatCodec codec, Field field, Value a, int atA, Value b, int atB) {
+        private static bool Agree(FloatCodec codec, Field field, Value a, int atA, Value b, int atB)
+        {
             Span<double> x = stackalloc double[4], y = stackalloc double[4];
             double apart = 0;
-            for (int i = 0; i < codec.Dims; i++) {
+            for (int i = 0; i < codec.Dims; i++)
+            {
                 (x[i], y[i]) = (a.Float(atA + i), b.Float(atB + i));
                 apart = Math.Max(apart, Math.Abs(x[i] - y[i]));
             }
@@ -77,18 +92,21 @@ namespace Afterimage {
             return apart < (field.Threshold != 0 ? field.Threshold : step);
         }
 
-        private static double AngleBetween(Span<double> a, Span<double> b) {
+        private static double AngleBetween(Span<double> a, Span<double> b)
+        {
             Layout.Normalize(a);
             Layout.Normalize(b);
             double sum = 0, difference = 0;
-            for (int i = 0; i < 4; i++) {
+            for (int i = 0; i < 4; i++)
+            {
                 sum += (a[i] + b[i]) * (a[i] + b[i]);
                 difference += (a[i] - b[i]) * (a[i] - b[i]);
             }
             return 4 * Math.Asin(Math.Sqrt(Math.Min(sum, difference)) / 2);
         }
 
-        private static string Text(FieldCodec codec, Field field, Value value, int at) => codec switch {
+        private static string Text(FieldCodec codec, Field field, Value value, int at) => codec switch
+        {
             FloatCodec floats => FloatText(floats, value, at),
             IntCodec when field.Kind == "bool" => value.Cells[at] != 0 ? "true" : "false",
             IntCodec integer => integer.Text(value.Cells[at]),
@@ -98,9 +116,11 @@ namespace Afterimage {
             _ => value.Cells[at].ToString(CultureInfo.InvariantCulture),
         };
 
-        private static string FloatText(FloatCodec codec, Value value, int at) {
+        private static string FloatText(FloatCodec codec, Value value, int at)
+        {
             var invariant = CultureInfo.InvariantCulture;
-            string Shortest(double v) => codec.IsSingle ? ((float)v).ToString("R", invariant) : v.ToString("R", invariant);
+            string Shortest(double v) =>
+                codec.IsSingle ? ((float)v).ToString("R", invariant) : v.ToString("R", invariant);
             string text = string.Join(" ", Enumerable.Range(at, codec.Dims).Select(value.Float).Select(Shortest));
             return codec.Dims > 1 ? "{" + text + "}" : text;
         }

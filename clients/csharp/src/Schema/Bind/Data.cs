@@ -2,9 +2,11 @@
 using System;
 using System.Globalization;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>A struct whose fields travel. <c>afterimage gen cs</c> writes them.</summary>
-    public interface IData {
+    public interface IData
+    {
         /// <summary>
         /// Passes each field through the binder, and assigns the result to it. The fields and their order must be the
         /// same in every call.
@@ -13,7 +15,8 @@ namespace Afterimage {
     }
 
     /// <summary>A type of the schema.</summary>
-    public interface INamedData : IData {
+    public interface INamedData : IData
+    {
         /// <summary>Its name in the schema.</summary>
         string TypeName { get; }
     }
@@ -31,7 +34,8 @@ namespace Afterimage {
     public interface IRequestData<TReply> : INamedData where TReply : struct, IData { }
 
     /// <summary>Names an entity on this client. It is never reused, and the default names none.</summary>
-    public readonly struct Entity : IEquatable<Entity> {
+    public readonly struct Entity : IEquatable<Entity>
+    {
         internal Entity(long id) => Id = id;
 
         /// <summary>A number that no other entity has on this client, or 0 for none.</summary>
@@ -60,14 +64,16 @@ namespace Afterimage {
     }
 
     /// <summary>Go's time.Time, to the nanosecond, which is finer than a DateTime. The default is no time.</summary>
-    public readonly struct Timestamp : IEquatable<Timestamp> {
+    public readonly struct Timestamp : IEquatable<Timestamp>
+    {
         private const long NanosecondsPerTick = 100;
 
         /// <summary>Makes a time from nanoseconds since 1970.</summary>
         public Timestamp(long unixNanoseconds) => Cell = unixNanoseconds ^ long.MinValue;
 
         /// <summary>Converts a time. One outside the years 1678 to 2262 is an OverflowException.</summary>
-        public Timestamp(DateTimeOffset time) : this(checked((time - DateTimeOffset.UnixEpoch).Ticks * NanosecondsPerTick)) { }
+        public Timestamp(DateTimeOffset time)
+            : this(checked((time - DateTimeOffset.UnixEpoch).Ticks * NanosecondsPerTick)) { }
 
         /// <summary>Nanoseconds since 1970, or null for no time.</summary>
         public long? UnixNanoseconds => Cell == 0 ? null : Cell ^ long.MinValue;

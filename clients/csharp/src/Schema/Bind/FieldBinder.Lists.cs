@@ -5,8 +5,10 @@
 using System;
 using System.Collections.Generic;
 
-namespace Afterimage {
-    public sealed partial class FieldBinder {
+namespace Afterimage
+{
+    public sealed partial class FieldBinder
+    {
         /// <summary>Loading stores the game's list first, to compare the two.</summary>
         private Pass StorePass => Loading ? Pass.Store : pass;
 
@@ -14,28 +16,41 @@ namespace Afterimage {
         /// Binds a slice, or an array of a given length. Null counts as empty, and an array that is too short is
         /// padded.
         /// </summary>
-        public T[] Array<T>(string name, T[]? field, Func<FieldBinder, T, T> element, int length = 0) {
+        public T[] Array<T>(string name, T[]? field, Func<FieldBinder, T, T> element, int length = 0)
+        {
             Binding binding = Next(name, "slice");
             var codec = (ListCodec?)binding.Codec;
             FieldBinder inner = binding.Inner ??= codec == null ? new() : new((binding.Field!.Elem!, codec.Elem, 0));
-            if (codec == null) return Loading && field?.Length != length ? Load(inner, (value, 0, length), 0, element) : field!;
+            if (codec == null)
+            {
+                return Loading && field?.Length != length ? Load(inner, (value, 0, length), 0, element) : field!;
+            }
             if (pass == Pass.LoadNumbers && !codec.Flattens) return field!;
             var held = codec.Entries(value, start + binding.At);
             if (Loading && field?.Length != held.Count) return Load(inner, held, codec.Stride, element);
             // A small array may hold motions, which change in every frame.
             if (pass == Pass.LoadNumbers) return Load(inner, held, codec.Stride, element, field);
-            int given = field?.Length ?? 0, count = codec is ArrayCodec ? codec.Limit : given, width = count * codec.Stride;
-            if (given > count && pass == Pass.StoreMessage) throw new ArgumentException($"{codec.Path} is longer than {count}");
+            int given = field?.Length ?? 0, count = codec is ArrayCodec
+                ? codec.Limit
+                : given, width = count * codec.Stride;
+            if (given > count && pass == Pass.StoreMessage)
+            {
+                throw new ArgumentException($"{codec.Path} is longer than {count}");
+            }
             Value list = Scratch(binding, codec, count);
             if (codec.Flattens || Loading) Value.Copy(held.List, held.Start, list, 0, width);
-            for (int i = 0; i < (codec.Flattens ? count : Math.Min(given, count)); i++) {
+            for (int i = 0; i < (codec.Flattens ? count : Math.Min(given, count)); i++)
+            {
                 element(inner.Begin(list, i * codec.Stride, StorePass), i < given ? field![i] : default!);
             }
             if (count == held.Count && Value.Equal(list, 0, held.List, held.Start, width)) return field!;
             if (Loading) return Load(inner, held, codec.Stride, element);
-            if (codec.Flattens) {
+            if (codec.Flattens)
+            {
                 Value.Copy(list, 0, value, start + binding.At, width);
-            } else {
+            }
+            else
+            {
                 Value copy = codec.NewList(count);
                 Value.Copy(list, 0, copy, 0, width);
                 Replace(binding, codec, copy);
@@ -46,7 +61,8 @@ namespace Afterimage {
         /// <summary>Binds a map. Null counts as empty.</summary>
         public Dictionary<TKey, T> Map<TKey, T>(
             string name, Dictionary<TKey, T>? field, Func<FieldBinder, TKey, TKey> key, Func<FieldBinder, T, T> element)
-            where TKey : notnull {
+            where TKey : notnull
+        {
             Binding binding = Next(name, "map");
             if (pass == Pass.LoadNumbers) return field!;
             if (binding.Codec is not SliceCodec codec) return Loading ? field ?? new() : field!;
@@ -54,7 +70,8 @@ namespace Afterimage {
             FieldBinder inner = binding.Inner ??= new((binding.Field!.Elem!, codec.Elem, 0));
             var (held, _, count) = codec.Entries(value, start + binding.At);
             bool same = (field?.Count ?? 0) == count;
-            for (int at = 0; same && at < held.Cells.Length; at += codec.Stride) {
+            for (int at = 0; same && at < held.Cells.Length; at += codec.Stride)
+            {
                 Value entry = Scratch(binding, codec, 1);
                 Value.Copy(held, at, entry, 0, codec.Stride);
                 same = field!.TryGetValue(key(keys.Begin(held, at, Pass.Load), default!), out T? item);
@@ -62,9 +79,11 @@ namespace Afterimage {
                 same = same && Value.Equal(entry, 0, held, at, codec.Stride);
             }
             if (same) return Loading ? field ?? new() : field!;
-            if (Loading) {
+            if (Loading)
+            {
                 var loaded = new Dictionary<TKey, T>(count);
-                for (int at = 0; at < held.Cells.Length; at += codec.Stride) {
+                for (int at = 0; at < held.Cells.Length; at += codec.Stride)
+                {
                     T item = element(inner.Begin(held, at + codec.ElemAt, Pass.Load), default!);
                     loaded[key(keys.Begin(held, at, Pass.Load), default!)] = item;
                 }
@@ -72,7 +91,8 @@ namespace Afterimage {
             }
             Value list = Scratch(binding, codec, field?.Count ?? 0);
             int stored = 0;
-            foreach (var pair in field ?? new()) {
+            foreach (var pair in field ?? new())
+            {
                 key(keys.Begin(list, stored * codec.Stride, pass), pair.Key);
                 element(inner.Begin(list, stored++ * codec.Stride + codec.ElemAt, pass), pair.Value);
             }
@@ -81,13 +101,19 @@ namespace Afterimage {
         }
 
         private static T[] Load<T>(
-            FieldBinder inner, (Value List, int Start, int Count) held, int stride, Func<FieldBinder, T, T> element, T[]? into = null) {
+            FieldBinder inner, (Value List, int Start, int Count) held, int stride, Func<FieldBinder, T, T> element,
+                T[]? into = null)
+        {
             T[] items = into ?? (held.Count == 0 ? System.Array.Empty<T>() : new T[held.Count]);
-            for (int i = 0; i < items.Length; i++) items[i] = element(inner.Begin(held.List, held.Start + i * stride, Pass.Load), items[i]);
+            for (int i = 0; i < items.Length; i++)
+            {
+                items[i] = element(inner.Begin(held.List, held.Start + i * stride, Pass.Load), items[i]);
+            }
             return items;
         }
 
-        private Value Scratch(Binding binding, ListCodec codec, int count) {
+        private Value Scratch(Binding binding, ListCodec codec, int count)
+        {
             if (!(binding.Scratch?.Cells.Length >= count * codec.Stride)) binding.Scratch = codec.NewList(count);
             Value list = binding.Scratch!;
             list.Clear(0, count * codec.Stride);
@@ -100,8 +126,12 @@ namespace Afterimage {
         /// <summary>
         /// An entity's list stays as it is if its elements have fields that the game lacks, since those would be lost.
         /// </summary>
-        private void Replace(Binding binding, ListCodec codec, Value list) {
-            if (pass != Pass.Store || !binding.Inner!.IsPartial) value.Objects[start + binding.At] = codec.Canonical(list);
+        private void Replace(Binding binding, ListCodec codec, Value list)
+        {
+            if (pass != Pass.Store || !binding.Inner!.IsPartial)
+            {
+                value.Objects[start + binding.At] = codec.Canonical(list);
+            }
         }
     }
 }

@@ -7,12 +7,14 @@ using System;
 using System.Linq;
 using System.Runtime.CompilerServices;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Carries the fields of a struct to and from the server's form. Only an IData's Bind calls it. Each method takes a
     /// field's name and its value, and returns what to assign to it. An element or a key has the empty name.
     /// </summary>
-    public sealed partial class FieldBinder {
+    public sealed partial class FieldBinder
+    {
         private readonly (Field Field, FieldCodec Codec, int At)[] members;
 
         private Binding[] bindings = System.Array.Empty<Binding>();
@@ -24,7 +26,8 @@ namespace Afterimage {
 
         private FieldBinder(params (Field, FieldCodec, int)[] members) => this.members = members;
 
-        internal enum Pass {
+        internal enum Pass
+        {
             Load,
             /// <summary>Loads all but the lists, for an entity that has only moved.</summary>
             LoadNumbers,
@@ -39,10 +42,13 @@ namespace Afterimage {
         private bool Loading => pass <= Pass.LoadNumbers;
 
         /// <summary>Whether the server has fields here that the game lacks.</summary>
-        private bool IsPartial {
-            get {
+        private bool IsPartial
+        {
+            get
+            {
                 int bound = 0;
-                foreach (Binding binding in bindings) {
+                foreach (Binding binding in bindings)
+                {
                     if (binding.Inner?.IsPartial == true) return true;
                     if (binding.Codec != null) bound++;
                 }
@@ -57,7 +63,8 @@ namespace Afterimage {
         public long Int(string name, long field) => Cell(Next(name, "int"), field);
 
         /// <summary>Binds a ulong.</summary>
-        public ulong UInt(string name, ulong field) {
+        public ulong UInt(string name, ulong field)
+        {
             Binding binding = Next(name, "int");
             bool fits = field <= long.MaxValue || binding.Codec is IntCodec { IsHuge: true };
             long cell = Cell(binding, fits ? (long)field : long.MaxValue);
@@ -65,7 +72,8 @@ namespace Afterimage {
         }
 
         /// <summary>Binds an integer enum, given the names of the game's values in order.</summary>
-        public long Enum(string name, long field, string[] names) {
+        public long Enum(string name, long field, string[] names)
+        {
             Binding binding = Next(name, "int");
             if (binding.Field == null || binding.Field.Names.Length == 0) return Cell(binding, field);
             long[] numbers = binding.Numbers ??= Versions.Renumber(binding.Field.Names, names);
@@ -87,13 +95,15 @@ namespace Afterimage {
         public double Float(string name, double field) => Component(Next(name, "float"), 0, field);
 
         /// <summary>Binds a vector in the plane.</summary>
-        public Vec2 Vec2(string name, Vec2 field) {
+        public Vec2 Vec2(string name, Vec2 field)
+        {
             Binding binding = Next(name, "Vec2");
             return new Vec2((float)Component(binding, 0, field.X), (float)Component(binding, 1, field.Y));
         }
 
         /// <summary>Binds a vector in space.</summary>
-        public Vec3 Vec3(string name, Vec3 field) {
+        public Vec3 Vec3(string name, Vec3 field)
+        {
             Binding binding = Next(name, "Vec3");
             return new Vec3(
                 (float)Component(binding, 0, field.X), (float)Component(binding, 1, field.Y),
@@ -101,7 +111,8 @@ namespace Afterimage {
         }
 
         /// <summary>Binds a rotation.</summary>
-        public Quat Quat(string name, Quat field) {
+        public Quat Quat(string name, Quat field)
+        {
             Binding binding = Next(name, "Quat");
             return new Quat(
                 (float)Component(binding, 0, field.X), (float)Component(binding, 1, field.Y),
@@ -109,7 +120,8 @@ namespace Afterimage {
         }
 
         /// <summary>Binds a string, which may be of an enum or a table. Null counts as empty.</summary>
-        public string String(string name, string? field) {
+        public string String(string name, string? field)
+        {
             Binding binding = Next(name, "string");
             if (Loading) return (binding.Codec == null ? null : (string?)value.Objects[start + binding.At]) ?? "";
             bool unknown = pass == Pass.Store && binding.Codec is ChoiceCodec choice && !choice.Has(field);
@@ -118,18 +130,23 @@ namespace Afterimage {
         }
 
         /// <summary>Binds bytes. Null counts as empty.</summary>
-        public byte[] Bytes(string name, byte[]? field) {
+        public byte[] Bytes(string name, byte[]? field)
+        {
             Binding binding = Next(name, "bytes");
             if (pass == Pass.LoadNumbers) return field!;
             ReadOnlySpan<byte> held = binding.Codec == null ? null : (byte[]?)value.Objects[start + binding.At];
             bool same = Util.Same(held, field);
             if (Loading) return same && field != null ? field : held.ToArray();
-            if (!same && binding.Codec != null) value.Objects[start + binding.At] = field?.Length > 0 ? field.Clone() : null;
+            if (!same && binding.Codec != null)
+            {
+                value.Objects[start + binding.At] = field?.Length > 0 ? field.Clone() : null;
+            }
             return field!;
         }
 
         /// <summary>Binds a struct.</summary>
-        public T Struct<T>(string name, T field) where T : struct, IData {
+        public T Struct<T>(string name, T field) where T : struct, IData
+        {
             Binding binding = Next(name, "struct");
             binding.Inner ??= binding.Codec is StructCodec codec ? new FieldBinder(codec) : new FieldBinder();
             field.Bind(binding.Inner.Begin(value, start + binding.At, pass));
@@ -137,9 +154,11 @@ namespace Afterimage {
         }
 
         /// <summary>Returns a value that holds what a client sends for the fields that it lacks.</summary>
-        internal static Value Defaults(StructCodec codec) {
+        internal static Value Defaults(StructCodec codec)
+        {
             Value defaults = codec.Zero();
-            foreach (Part part in Part.Of(codec)) {
+            foreach (Part part in Part.Of(codec))
+            {
                 if (part.Codec is FloatCodec) defaults.SetFloat(part.At, part.Field.Default);
                 else if (part.Codec is IntCodec) defaults.Cells[part.At] = (long)part.Field.Default;
             }
@@ -148,7 +167,8 @@ namespace Afterimage {
         }
 
         /// <summary>Starts a pass over the struct at a cell of a value.</summary>
-        internal FieldBinder Begin(Value within, int at, Pass kind) {
+        internal FieldBinder Begin(Value within, int at, Pass kind)
+        {
             value = within;
             start = at;
             next = 0;
@@ -156,7 +176,8 @@ namespace Afterimage {
             return this;
         }
 
-        private static string KindOf(Field field) => field.Kind switch {
+        private static string KindOf(Field field) => field.Kind switch
+        {
             "choice" => "string",
             "array" => "slice",
             "float" or "angle" or "rotation" => new[] { "float", "Vec2", "Vec3", "Quat" }[field.Dims - 1],
@@ -164,14 +185,18 @@ namespace Afterimage {
         };
 
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        private Binding Next(string name, string kind) {
+        private Binding Next(string name, string kind)
+        {
             if (next == bindings.Length) Resolve(name, kind);
             return bindings[next++];
         }
 
-        private void Resolve(string name, string kind) {
-            var (field, codec, at) = System.Array.Find(members, member => member.Field.Name == name && member.Field.Audience != "server");
-            if (field != null && KindOf(field) != kind) {
+        private void Resolve(string name, string kind)
+        {
+            var (field, codec, at) =
+                System.Array.Find(members, member => member.Field.Name == name && member.Field.Audience != "server");
+            if (field != null && KindOf(field) != kind)
+            {
                 throw new InvalidOperationException(
                     $"{codec.Path} is a {KindOf(field)} on the server, and a {kind} in the game; run afterimage gen cs again");
             }
@@ -179,21 +204,24 @@ namespace Afterimage {
         }
 
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        private long Cell(Binding binding, long field) {
+        private long Cell(Binding binding, long field)
+        {
             if (Loading) return binding.Codec == null ? 0 : value.Cells[start + binding.At];
             if (binding.Codec != null) value.Cells[start + binding.At] = field;
             return field;
         }
 
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        private double Component(Binding binding, int i, double field) {
+        private double Component(Binding binding, int i, double field)
+        {
             if (Loading) return binding.Codec == null ? 0 : value.Float(start + binding.At + i);
             if (binding.Codec is FloatCodec codec) value.SetFloat(start + binding.At + i, codec.Narrow(field));
             return field;
         }
 
         /// <summary>One of the game's fields. It has no codec if the server lacks it.</summary>
-        private sealed class Binding {
+        private sealed class Binding
+        {
             public readonly Field? Field;
             public readonly FieldCodec? Codec;
             public readonly int At;

@@ -3,9 +3,11 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>A piece of a type that travels as a unit, and where it lies in a value and in a row.</summary>
-    internal class Part {
+    internal class Part
+    {
         public readonly FieldCodec Codec;
         public readonly Field Field;
 
@@ -21,7 +23,8 @@ namespace Afterimage {
         /// <summary>Those that hold it, and then its own.</summary>
         private readonly Field[] fields;
 
-        protected Part(FieldCodec codec, Field[] fields, string path, int at) {
+        protected Part(FieldCodec codec, Field[] fields, string path, int at)
+        {
             (Codec, this.fields, Path, At) = (codec, fields, path, at);
             Field = fields[^1];
             AtSpawn = fields.Any(field => field.Spawn);
@@ -31,19 +34,32 @@ namespace Afterimage {
         public bool Blends => this is Motion;
 
         /// <summary>Lists the parts of every audience, with structs and small arrays opened.</summary>
-        public static Part[] Of(StructCodec root) {
+        public static Part[] Of(StructCodec root)
+        {
             var parts = new List<Part>();
-            void Visit(FieldCodec codec, Field[] fields, string path, int at) {
-                if (codec is StructCodec holder) {
-                    foreach (var (field, member, within) in holder.Members) {
+            void Visit(FieldCodec codec, Field[] fields, string path, int at)
+            {
+                if (codec is StructCodec holder)
+                {
+                    foreach (var (field, member, within) in holder.Members)
+                    {
                         Visit(member, fields.Append(field).ToArray(), $"{path}.{field.Name}", at + within);
                     }
-                } else if (codec is ArrayCodec { Flattens: true } array) {
+                }
+                else if (codec is ArrayCodec { Flattens: true } array)
+                {
                     Field[] inner = fields.Append(fields[^1].Elem!).ToArray();
-                    for (int i = 0; i < array.Limit; i++) Visit(array.Elem, inner, $"{path}[{i}]", at + i * array.Stride);
-                } else if (codec is FloatCodec floats && !fields[^1].Snap && !fields.Any(field => field.Spawn)) {
+                    for (int i = 0; i < array.Limit; i++)
+                    {
+                        Visit(array.Elem, inner, $"{path}[{i}]", at + i * array.Stride);
+                    }
+                }
+                else if (codec is FloatCodec floats && !fields[^1].Snap && !fields.Any(field => field.Spawn))
+                {
                     parts.Add(new Motion(floats, fields, path, at));
-                } else {
+                }
+                else
+                {
                     parts.Add(new Part(codec, fields, path, at));
                 }
             }
@@ -51,8 +67,10 @@ namespace Afterimage {
             return parts.ToArray();
         }
 
-        public bool IsReceivedBy(int viewer) {
-            foreach (Field field in fields) {
+        public bool IsReceivedBy(int viewer)
+        {
+            foreach (Field field in fields)
+            {
                 if (!Viewer.Receives(viewer, field)) return false;
             }
             return true;
@@ -70,12 +88,14 @@ namespace Afterimage {
     }
 
     /// <summary>A part that blends.</summary>
-    internal sealed class Motion : Part {
+    internal sealed class Motion : Part
+    {
         public readonly FloatCodec Floats;
 
         /// <summary>Where it lies in a pose, which holds every motion's components in the game's units.</summary>
         public int Pose;
 
-        public Motion(FloatCodec codec, Field[] fields, string path, int at) : base(codec, fields, path, at) => Floats = codec;
+        public Motion(FloatCodec codec, Field[] fields, string path, int at) : base(codec, fields, path, at) =>
+            Floats = codec;
     }
 }

@@ -3,9 +3,11 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>What the last whole record said, which the deltas after it share.</summary>
-    internal sealed class RecordHeader {
+    internal sealed class RecordHeader
+    {
         public readonly int Viewer;
         public readonly Layout Layout;
 
@@ -19,12 +21,14 @@ namespace Afterimage {
         /// <summary>Whether the server's steps skip an entity which the client predicts.</summary>
         public readonly bool Asleep;
 
-        public RecordHeader(int viewer, Layout layout, long oldestBaseline = 0, bool delegated = false, bool asleep = false) =>
+        public RecordHeader(int viewer, Layout layout, long oldestBaseline = 0, bool delegated = false, bool asleep =
+            false) =>
             (Viewer, Layout, OldestBaseline, Delegated, Asleep) = (viewer, layout, oldestBaseline, delegated, asleep);
     }
 
     /// <summary>An entity type, compiled.</summary>
-    internal sealed class EntityType {
+    internal sealed class EntityType
+    {
         /// <summary>The most samples that a forecast looks at.</summary>
         public const int MaxBasis = 8;
 
@@ -66,7 +70,8 @@ namespace Afterimage {
         private const int TransferBasis = 66;
         private readonly bool predictedByOwner, predictedByAll;
 
-        public EntityType(int index, TypeSchema description, Schema schema) {
+        public EntityType(int index, TypeSchema description, Schema schema)
+        {
             (Index, Name, Description) = (index, description.Name, description);
             (Smoothing, CoastSeconds) = (description.Smoothing, description.CoastSeconds);
             (predictedByOwner, predictedByAll) = (description.Prediction.Length > 0, description.Prediction == "all");
@@ -74,11 +79,15 @@ namespace Afterimage {
             Parts = Part.Of(Codec);
             StructCodec exactCodec = predictedByOwner ? Bind.Compile(description, schema, true) : Codec;
             var shared = new Dictionary<string, Layout>();
-            for (int viewer = 0; viewer < Layouts.Length; viewer++) {
-                string id = new(Array.ConvertAll(Parts, part => !part.IsReceivedBy(viewer) ? '-' : IsExact(part, viewer) ? 'x' : 'r'));
-                if (!shared.TryGetValue(id, out Layout? layout)) {
+            for (int viewer = 0; viewer < Layouts.Length; viewer++)
+            {
+                string id = new(Array.ConvertAll(Parts, part =>
+                    !part.IsReceivedBy(viewer) ? '-' : IsExact(part, viewer) ? 'x' : 'r'));
+                if (!shared.TryGetValue(id, out Layout? layout))
+                {
                     Part[] exact = Part.Of(exactCodec);
-                    var parts = Part.Of(Codec).Select((part, i) => id[i] == 'x' ? exact[i] : part).Where((_, i) => id[i] != '-');
+                    var parts = Part.Of(Codec).Select((part, i) => id[i] == 'x' ? exact[i] : part)
+                        .Where((_, i) => id[i] != '-');
                     shared[id] = layout = new Layout(parts.ToArray());
                 }
                 Layouts[viewer] = layout;
@@ -104,7 +113,8 @@ namespace Afterimage {
         /// Reliable lanes stay the same when a viewer starts to predict, so that no change is lost then.
         /// </summary>
         private bool IsExact(Part part, int viewer) =>
-            IsPredictedBy(viewer == Viewer.Spectator ? Viewer.Owner : viewer) && !part.Unpredicted && part.Field.HasRoundedFloats
+            IsPredictedBy(viewer == Viewer.Spectator ? Viewer.Owner : viewer) && !part.Unpredicted
+                && part.Field.HasRoundedFloats
             && (!part.Field.Reliable || Viewer.Audiences[viewer] == Viewer.Owner);
     }
 }

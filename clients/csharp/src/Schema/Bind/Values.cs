@@ -3,12 +3,14 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>
     /// Copies of some parts of a value, which never change. A prediction changes, compares and undoes a value part by
     /// part.
     /// </summary>
-    internal sealed class Values {
+    internal sealed class Values
+    {
         public static readonly Values None = new(Array.Empty<Part>(), new Value(0, false));
         public readonly Part[] Parts;
 
@@ -18,7 +20,8 @@ namespace Afterimage {
         private Values(Part[] parts, Value value) => (Parts, Value) = (parts, value);
 
         /// <summary>The reference in the parent field, if that is among them.</summary>
-        public long? Parent => Array.Find(Parts, part => part.Field.Role == "parent") is Part parent ? Value.Cells[parent.At] : null;
+        public long? Parent =>
+            Array.Find(Parts, part => part.Field.Role == "parent") is Part parent ? Value.Cells[parent.At] : null;
 
         public bool AnyBlends => Array.Exists(Parts, part => part.Blends);
 
@@ -31,12 +34,14 @@ namespace Afterimage {
 
         public Values Only(Predicate<Part> wanted) => new(Array.FindAll(Parts, wanted), Value);
 
-        public void WriteTo(Value value) {
+        public void WriteTo(Value value)
+        {
             foreach (Part part in Parts) part.Copy(Value, value);
         }
 
         /// <summary>Later values replace those of the same parts.</summary>
-        public Values Merge(Values later) {
+        public Values Merge(Values later)
+        {
             if (Parts.Length == 0 || later.Parts.Length == 0) return Parts.Length == 0 ? later : this;
             Values merged = Save(Parts.Union(later.Parts), Value);
             later.WriteTo(merged.Value);

@@ -1,9 +1,11 @@
 #nullable enable
 using System;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>A position or a move in the world.</summary>
-    internal readonly struct Vector {
+    internal readonly struct Vector
+    {
         public readonly double X, Y, Z;
 
         public Vector(double x, double y, double z) => (X, Y, Z) = (x, y, z);
@@ -22,7 +24,8 @@ namespace Afterimage {
     }
 
     /// <summary>A quaternion of doubles.</summary>
-    internal readonly struct Rotation {
+    internal readonly struct Rotation
+    {
         public readonly double X, Y, Z, W;
 
         public Rotation(double x, double y, double z, double w) => (X, Y, Z, W) = (x, y, z, w);

@@ -2,14 +2,16 @@
 using System;
 using System.Buffers.Binary;
 
-namespace Afterimage {
+namespace Afterimage
+{
     /// <summary>The packets of netcode 1.02. All but Request are encrypted.</summary>
     internal enum PacketKind { Request, Denied, Challenge, Response, KeepAlive, Payload, Disconnect }
 
     /// <summary>
     /// Seals or opens the packets of one direction of one connection. It is for one thread at a time.
     /// </summary>
-    internal sealed class PacketCipher : IDisposable {
+    internal sealed class PacketCipher : IDisposable
+    {
         public const int MaxPacket = 1 + 8 + Wire.MaxDatagram + Aead.TagBytes;
         private const int ChallengeBytes = 308;
         private readonly byte[] nonce = new byte[Aead.NonceBytes];
@@ -23,7 +25,8 @@ namespace Afterimage {
         private readonly Aead aead;
         private ulong newest;
 
-        public PacketCipher(byte[] key, ulong protocol) {
+        public PacketCipher(byte[] key, ulong protocol)
+        {
             aead = Aead.Create(key);
             ConnectToken.Version.CopyTo(associated, 0);
             BinaryPrimitives.WriteUInt64LittleEndian(associated.AsSpan(ConnectToken.Version.Length), protocol);
@@ -32,7 +35,8 @@ namespace Afterimage {
         private ulong Window => (ulong)arrived.Length;
 
         /// <summary>Returns the packet's length. The caller must never use a sequence number twice.</summary>
-        public int Seal(Span<byte> packet, PacketKind kind, ulong sequence, ReadOnlySpan<byte> body) {
+        public int Seal(Span<byte> packet, PacketKind kind, ulong sequence, ReadOnlySpan<byte> body)
+        {
             int width = Math.Max(1, (Util.BitLength((long)sequence) + 7) / 8);
             packet[0] = associated[^1] = (byte)(width << 4 | (int)kind);
             BinaryPrimitives.WriteUInt64LittleEndian(nonce.AsSpan(4), sequence);
@@ -47,7 +51,8 @@ namespace Afterimage {
         /// Decrypts a packet in place. One that is malformed, forged or replayed counts as a Request, which a client
         /// ignores.
         /// </summary>
-        public PacketKind Open(Span<byte> packet, out ReadOnlySpan<byte> body) {
+        public PacketKind Open(Span<byte> packet, out ReadOnlySpan<byte> body)
+        {
             body = default;
             if (packet.IsEmpty) return PacketKind.Request;
             var kind = (PacketKind)(packet[0] & 0xf);
@@ -57,7 +62,10 @@ namespace Afterimage {
             packet.Slice(1, width).CopyTo(nonce.AsSpan(4));
             ulong sequence = BinaryPrimitives.ReadUInt64LittleEndian(nonce.AsSpan(4));
             bool guarded = kind >= PacketKind.KeepAlive;
-            if (guarded && sequence <= newest && (newest - sequence >= Window || arrived[sequence % Window])) return PacketKind.Request;
+            if (guarded && sequence <= newest && (newest - sequence >= Window || arrived[sequence % Window]))
+            {
+                return PacketKind.Request;
+            }
             associated[^1] = packet[0];
             Span<byte> text = packet.Slice(1 + width, length);
             if (!aead.Open(nonce, text, packet[^Aead.TagBytes..], associated)) return PacketKind.Request;
@@ -68,7 +76,8 @@ namespace Afterimage {
 
         public void Dispose() => aead.Dispose();
 
-        private static bool Allows(PacketKind kind, int length) => kind switch {
+        private static bool Allows(PacketKind kind, int length) => kind switch
+        {
             PacketKind.Denied or PacketKind.Disconnect => length == 0,
             PacketKind.Challenge or PacketKind.Response => length == ChallengeBytes,
             PacketKind.KeepAlive => length == 8,
@@ -76,8 +85,12 @@ namespace Afterimage {
             _ => false,
         };
 
-        private void Remember(ulong sequence) {
-            for (ulong back = 0; sequence > newest && back < Math.Min(sequence - newest, Window); back++) arrived[(sequence - back) % Window] = false;
+        private void Remember(ulong sequence)
+        {
+            for (ulong back = 0; sequence > newest && back < Math.Min(sequence - newest, Window); back++)
+            {
+                arrived[(sequence - back) % Window] = false;
+            }
             newest = Math.Max(newest, sequence);
             arrived[sequence % Window] = true;
         }
