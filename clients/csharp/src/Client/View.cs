@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
 
 namespace Afterimage
 {
@@ -130,8 +131,10 @@ namespace Afterimage
             foreach (RenderedEntity entity in entities.Spawned) Reload(entity);
             foreach (RenderedEntity entity in entities.Despawned) Reload(entity);
             foreach (var change in entities.Changes) Reload(change.Entity);
-            foreach (RenderedEntity entity in entities.Moved)
+            for (int i = 0; i < entities.Moved.Count; i++)
             {
+                if (i % Prefetch.Batch == 0) Touch(entities.Moved, i);
+                RenderedEntity entity = entities.Moved[i];
                 Entry<T> entry = EntryOf(entity);
                 entry.Transfer(entity.Value, FieldBinder.Pass.LoadNumbers);
                 if (!entity.Gone) moved.Add(entry);
@@ -161,6 +164,17 @@ namespace Afterimage
         void IView.RaiseDepartures(Callbacks callbacks)
         {
             foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(Despawned, EntryOf(entity));
+        }
+
+        /// <summary>Reads what refreshing a batch of entities will need. See Prefetch.</summary>
+        private static void Touch(List<RenderedEntity> list, int from)
+        {
+            long sum = 0;
+            for (int i = from; i < Math.Min(from + Prefetch.Batch, list.Count); i++)
+            {
+                sum += list[i].Value.Cells.Length + (list[i].Entry is Entry<T> ? 1 : 0);
+            }
+            Prefetch.Use(sum);
         }
 
         private RenderedEntity? Find(Entity entity) =>

@@ -163,11 +163,11 @@ namespace Afterimage
 
         /// <summary>Reports whether a sample brings a teleport that has not been on screen.</summary>
         public bool TeleportsAt(in Sample sample) =>
-            (Source.Jumps(sample) - Jumps) % Reattachment != 0 && sample.Frame > Confirmed;
+            (sample.Jumps - Jumps) % Reattachment != 0 && sample.Frame > Confirmed;
 
         /// <summary>Reports whether a sample gives it another parent.</summary>
         public bool ChangesParent(in Sample sample) =>
-            Source.Jumps(sample) != Jumps && (Source.Jumps(sample) - Jumps) % Reattachment == 0;
+            sample.Jumps != Jumps && (sample.Jumps - Jumps) % Reattachment == 0;
 
         /// <summary>
         /// Notes that it has been checked against a frame while controlled, and reports whether that brings a teleport.
@@ -175,7 +175,7 @@ namespace Afterimage
         public bool Confirm(long frame, in Sample sample)
         {
             bool teleported = TeleportsAt(sample);
-            (Confirmed, Jumps) = (frame, Source.Jumps(sample));
+            (Confirmed, Jumps) = (frame, sample.Jumps);
             return teleported;
         }
 

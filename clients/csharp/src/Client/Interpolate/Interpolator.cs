@@ -110,6 +110,7 @@ namespace Afterimage
             int kept = 0;
             for (int i = 0; i < awake.Count; i++)
             {
+                if (i % Prefetch.Batch == 0) Touch(awake, i, time);
                 RenderedEntity entity = awake[i];
                 if (entity.Gone || entity.Controlled) entity.Awake = false;
                 else if (entity.Id != 0) DrawEntity(entity, time, frame);
@@ -135,6 +136,22 @@ namespace Afterimage
             Scene.MarkMoved(entity);
         }
 
+        /// <summary>Reads what drawing a batch of entities will need. See Prefetch.</summary>
+        private static void Touch(List<RenderedEntity> entities, int from, double time)
+        {
+            const int Samples = 4;
+            int to = Math.Min(from + Prefetch.Batch, entities.Count);
+            long sum = 0;
+            for (int i = from; i < to; i++)
+            {
+                RenderedEntity each = entities[i];
+                sum += each.Value.Cells.Length + each.Row.Length + each.Trajectory.Origin.Length + each.Drawn.Length;
+                if (time >= each.Until) sum += each.Source.Samples.Length + each.Source.Rows.Length;
+            }
+            for (int i = from; i < to; i++) sum += time >= entities[i].Until ? entities[i].Source.Touch(Samples) : 0;
+            Prefetch.Use(sum);
+        }
+
         /// <summary>Reports whether a departing entity may have changes still to show.</summary>
         private static bool AwaitsFields(RenderedEntity entity) =>
             entity.Reliable.Length > 0 && entity.IsBorn && !entity.FieldsClosed;
@@ -144,7 +161,7 @@ namespace Afterimage
         {
             Appearance source = entity.Source;
             Sample sample = source.Samples[Math.Max(source.Search(frame), 0)];
-            entity.Jumps = source.Jumps(sample);
+            entity.Jumps = sample.Jumps;
             (entity.Reliable, entity.ReliableSince) = (source.ReliableLanes(sample), sample.Frame);
             entity.ShownFrame = sample.Frame - 1;
             entity.FieldsFrame = entity.Confirmed = 0;

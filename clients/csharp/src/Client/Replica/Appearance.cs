@@ -36,8 +36,13 @@ namespace Afterimage
         /// </summary>
         public int Onset;
 
+        /// <summary>The last lane of its row. The low bit is set at rest, and the others count jumps.</summary>
+        public int Status;
+
         public RecordHeader Header;
         public Extras Extras;
+
+        public readonly int Jumps => (int)((uint)Status >> 1);
     }
 
     /// <summary>An entity from when it enters the client's view until it leaves.</summary>
@@ -122,17 +127,10 @@ namespace Afterimage
             return lanes;
         }
 
-        /// <summary>
-        /// The last lane of the sample at an index. Its low bit is set at rest, and the others count jumps.
-        /// </summary>
-        public int Status(int index) => Rows[index * Width + Samples[index].Header.Layout.Lanes.Length];
-
-        public bool RestsAt(int index) => index >= 0 && (Status(index) & 1) != 0;
+        public bool RestsAt(int index) => index >= 0 && (Samples[index].Status & 1) != 0;
 
         /// <summary>This differs between the samples at two indexes if the entity jumped between them.</summary>
-        public int JumpsAt(int index) => (int)((uint)Status(index) >> 1);
-
-        public int Jumps(in Sample sample) => JumpsAt(Search(sample.Frame));
+        public int JumpsAt(int index) => Samples[index].Jumps;
 
         public double[] ReadPose(int index, double[] pose) =>
             Samples[index].Header.Layout.ReadPose(Rows, index * Width, pose);
@@ -206,22 +204,27 @@ namespace Afterimage
 
         /// <summary>Stores a sample and its row, unless the frame has one already.</summary>
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        public void Add(in Sample sample, int[] row)
+        public void Add(long frame, long tick, long arrival, int onset, RecordReader record)
         {
-            int index = Search(sample.Frame) + 1;
-            if (index > 0 && Samples[index - 1].Frame == sample.Frame) return;
+            int index = Search(frame) + 1;
+            if (index > 0 && Samples[index - 1].Frame == frame) return;
             if (index < Count) Shift(index, index + 1);
-            Samples[index] = sample;
-            for (int i = 0, at = index * Width; i < Width; i++) Rows[at + i] = row[i];
+            ref Sample sample = ref Samples[index];
+            int[] rows = Rows, row = record.Row;
+            (sample.Frame, sample.Tick, sample.Arrival, sample.Onset) = (frame, tick, arrival, onset);
+            sample.Status = row[record.Header.Layout.Lanes.Length];
+            // A place that is used again mostly holds these already, and writing a reference costs a call.
+            if (sample.Header != record.Header) sample.Header = record.Header;
+            if (sample.Extras != record.Extras) sample.Extras = record.Extras;
+            for (int i = 0, width = Width; i < width; i++) rows[index * width + i] = row[i];
             Count++;
         }
 
         /// <summary>
         /// Call it before Add, if the samples are full. It drops what neither the server nor the screen needs, and
         /// grows if that frees too little.
-        /// Given how many frames are usually held, it grows at once to all that those take.
         /// </summary>
-        public void MakeRoom(long horizon, long keptFrame, int usualFrames)
+        public void MakeRoom(long horizon, long keptFrame)
         {
             int oldest = Count;
             for (int n = 0; n < Type!.KeptSamples && oldest > 0; n++)
@@ -234,14 +237,31 @@ namespace Afterimage
             {
                 Shift(oldest, 0);
                 Count -= oldest;
-                Array.Clear(Samples, Count, oldest);
+                if (Type.Codec.HasObjects) Array.Clear(Samples, Count, oldest); // lets go of their blobs
                 return;
             }
             if (Count >= MaxSamples) throw ProtocolException.Malformed("an entity has too many samples");
-            Width = Type.Width;
-            int usual = usualFrames == 0 ? 2 : (Type.KeptSamples + usualFrames) * 4 / 3;
-            Array.Resize(ref Samples, Math.Max(2 * Count, usual));
-            Array.Resize(ref Rows, Samples.Length * Width + Basis.Padding);
+            Reserve(Math.Max(2 * Count, 2));
+        }
+
+        public void Reserve(int samples)
+        {
+            if (samples <= Samples.Length) return;
+            Width = Type!.Width;
+            Array.Resize(ref Samples, samples);
+            Array.Resize(ref Rows, samples * Width + Basis.Padding);
+        }
+
+        /// <summary>Reads a word from each cache line of the newest samples and rows. See Prefetch.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        public long Touch(int samples)
+        {
+            long sum = 0;
+            for (int i = Math.Max(Count - samples, 0), end = Math.Min(Count + 1, Samples.Length); i < end; i++)
+            {
+                sum += Samples[i].Frame + Rows[i * Width];
+            }
+            return sum;
         }
 
         private void Shift(int from, int to)

@@ -57,8 +57,8 @@ namespace Afterimage
             int status = layout.Lanes.Length;
             for (int i = 0, at = index * entity.Width; i <= status; i++) row[i] = entity.Rows[at + i];
             Gather(entity, index, known, frame);
-            Header = baseline.Header;
-            Extras = baseline.Extras;
+            if (Header != baseline.Header) Header = baseline.Header;
+            if (Extras != baseline.Extras) Extras = baseline.Extras;
             // One flag covers everything that seldom happens to an entity on the move.
             bool hasMotions = layout.MotionLanes > 0;
             bool streaming = (row[status] & 1) == 0 && !onCourse;
@@ -69,9 +69,9 @@ namespace Afterimage
             if (hasMotions)
             {
                 basis.Settle(row, status, onCourse);
-                FoldedRotations.Read(symbols, layout, row, basis);
+                if (layout.HasRotations) FoldedRotations.Read(symbols, layout, row, basis);
                 motions.Read(symbols, layout, row, basis);
-                MotionReader.ReadLowHalves(symbols, layout, row, basis);
+                if (layout.HasLowHalves) MotionReader.ReadLowHalves(symbols, layout, row, basis);
             }
             symbols.End();
         }

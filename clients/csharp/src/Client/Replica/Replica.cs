@@ -69,6 +69,7 @@ namespace Afterimage
 
         private readonly List<(int Slot, Op Op)> exceptions = new();
 
+        private readonly List<Appearance> arrived = new();
         private readonly Packet packet = new();
         private readonly SymbolDecoder symbols;
         private readonly RecordReader records;
@@ -108,6 +109,7 @@ namespace Afterimage
             for (int next = 0; packet.Flag(Prob.Arrival);) next = ReadArrival(next) + 1;
             if (packet.Flag(Prob.Known)) ReadKnown();
             CountPredicted(packet.Frame, 0, packet.Model.Status.Predicted);
+            ReserveSamples();
             Packets.End(packet);
             return packet;
         }
@@ -240,6 +242,7 @@ namespace Afterimage
             }
             for (int slot = first, next = 0; slot < end; slot++)
             {
+                if ((slot - first) % Prefetch.Batch == 0) Slots.Touch(slot, Math.Min(slot + Prefetch.Batch, end));
                 if (Slots.Known(slot, packet.Known, out int index) is not Appearance entity) continue;
                 if (next < exceptions.Count && exceptions[next].Slot == slot)
                 {
@@ -293,14 +296,18 @@ namespace Afterimage
         }
 
         /// <summary>
-        /// While memory is ample, an entity that can move starts with room for that, and never allocates again.
+        /// While memory is ample, an entity that can move starts with room for that, and never allocates again. This
+        /// follows the whole packet, so that the small objects of its entities lie side by side.
         /// </summary>
-        private void MakeRoom(Appearance entity)
+        private void ReserveSamples()
         {
-            bool reserves = Slots.IsAmple && entity.Type!.PoseLength > 0;
-            entity.MakeRoom(Packets.Horizon, DrawnFrame - KeptFrames, reserves
-                ? cadence.SendRate + (int)KeptFrames
-                : 0);
+            foreach (Appearance entity in arrived)
+            {
+                if (!Slots.IsAmple || entity.Type!.PoseLength == 0) continue;
+                entity.Reserve((entity.Type.KeptSamples + cadence.SendRate + (int)KeptFrames) * 4 / 3);
+                Slots.Recount(entity);
+            }
+            arrived.Clear();
         }
 
         private void Store(Appearance entity, long frame, int statedOnset)
@@ -309,17 +316,9 @@ namespace Afterimage
             int onset = statedOnset != 0 ? statedOnset : LostOnset(entity, frame), capacity = entity.Samples.Length;
             Extras former = entity.Count > 0 ? entity.Newest.Extras : Extras.None;
             Gaps.BusyFrame = Math.Max(Gaps.BusyFrame, packet.Frame);
-            if (entity.Count == capacity) MakeRoom(entity);
-            var sample = new Sample
-            {
-                Frame = frame,
-                Tick = cadence.Tick(frame),
-                Arrival = packet.Arrival,
-                Onset =
-                onset
-            };
-            (sample.Header, sample.Extras) = (header, extras);
-            entity.Add(sample, records.Row);
+            if (entity.Count == capacity) entity.MakeRoom(Packets.Horizon, DrawnFrame - KeptFrames);
+            if (capacity == 0) arrived.Add(entity);
+            entity.Add(frame, cadence.Tick(frame), packet.Arrival, onset, records);
             if (extras != former)
             {
                 entity.CacheNewestBlobs(former);

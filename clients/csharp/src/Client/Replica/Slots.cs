@@ -44,6 +44,20 @@ namespace Afterimage
                 && (packet.Frame - newest) % gap == 0;
         }
 
+        /// <summary>Reads what decoding some slots will need. See Prefetch.</summary>
+        public void Touch(int from, int to)
+        {
+            // A basis, and the samples of a usual round trip.
+            const int Samples = EntityType.MaxBasis + 4;
+            long sum = 0;
+            for (int i = from; i < to; i++)
+            {
+                if (latest[i] is { } each) sum += each.Samples.Length + each.Rows.Length + (each.Rendered?.NextFrame ?? 0);
+            }
+            for (int i = from; i < to; i++) sum += latest[i]?.Touch(Samples) ?? 0;
+            Prefetch.Use(sum);
+        }
+
         /// <summary>Those that have a sample and are still held.</summary>
         public List<Appearance> All()
         {

@@ -60,6 +60,7 @@ namespace Afterimage
         public bool Bool(string name, bool field) => Cell(Next(name, "bool"), field ? 1 : 0) != 0;
 
         /// <summary>Binds an integer that a long can hold.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public long Int(string name, long field) => Cell(Next(name, "int"), field);
 
         /// <summary>Binds a ulong.</summary>
@@ -92,6 +93,7 @@ namespace Afterimage
         public Timestamp Time(string name, Timestamp field) => Timestamp.FromCell(Cell(Next(name, "time"), field.Cell));
 
         /// <summary>Binds a float, a double or an angle.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public double Float(string name, double field) => Component(Next(name, "float"), 0, field);
 
         /// <summary>Binds a vector in the plane.</summary>
@@ -105,6 +107,11 @@ namespace Afterimage
         public Vec3 Vec3(string name, Vec3 field)
         {
             Binding binding = Next(name, "Vec3");
+            if (Loading && binding.Codec != null)
+            {
+                int at = start + binding.At;
+                return new Vec3((float)value.Float(at), (float)value.Float(at + 1), (float)value.Float(at + 2));
+            }
             return new Vec3(
                 (float)Component(binding, 0, field.X), (float)Component(binding, 1, field.Y),
                 (float)Component(binding, 2, field.Z));
@@ -191,6 +198,7 @@ namespace Afterimage
             return bindings[next++];
         }
 
+        [MethodImpl(MethodImplOptions.NoInlining)]
         private void Resolve(string name, string kind)
         {
             var (field, codec, at) =

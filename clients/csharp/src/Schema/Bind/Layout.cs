@@ -18,6 +18,7 @@ namespace Afterimage
         public readonly int[] Reliable;
 
         public readonly int MotionLanes, PoseLength, MaxRefs, MaxInitialBytes;
+        public readonly bool HasRotations, HasLowHalves;
         public readonly Motion? Position, Velocity, Orientation;
 
         /// <summary>The first reference, if that is a parent.</summary>
@@ -46,6 +47,8 @@ namespace Afterimage
                 motion.Pose = PoseLength;
                 PoseLength += motion.Floats.Dims;
             }
+            HasRotations = Motions.Any(motion => motion.Floats.IsRotation);
+            HasLowHalves = Motions.Any(motion => motion.Floats.HasLowHalves);
             Lanes = lanes.ToArray();
             MotionLanes = discretes.Length > 0 ? discretes[0].Lane : Lanes.Length;
             Reliable = discretes.Where(part => part.Field.Reliable)

@@ -4,6 +4,7 @@
 
 #nullable enable
 using System;
+using System.Runtime.CompilerServices;
 
 namespace Afterimage
 {
@@ -24,7 +25,14 @@ namespace Afterimage
         }
 
         /// <summary>Sets result, which may be from itself, to from moved by an amount of a shift.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public static void Move(Layout layout, double[] result, double[] from, double[] shift, double amount)
+        {
+            if (layout.HasRotations) MoveEach(layout, result, from, shift, amount);
+            else for (int i = 0, end = layout.PoseLength; i < end; i++) result[i] = from[i] + shift[i] * amount;
+        }
+
+        private static void MoveEach(Layout layout, double[] result, double[] from, double[] shift, double amount)
         {
             foreach (Motion motion in layout.Motions)
             {
@@ -59,6 +67,7 @@ namespace Afterimage
         }
 
         /// <summary>Copies one pose into another, and reports whether that changed it.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public static bool Copy(Layout layout, double[] to, double[] from)
         {
             bool changed = false;

@@ -50,7 +50,8 @@ namespace Afterimage
             Step = scale?.Step ?? (IsAngle ? Turn / (2.0 * Reach + 2) : Sqrt2 / 2 / Reach);
         }
 
-        public static double WrapAngle(double radians) => radians - Turn * Math.Floor(radians / Turn + 0.5);
+        public static double WrapAngle(double radians) =>
+            Math.Abs(radians) < 3 ? radians : radians - Turn * Math.Floor(radians / Turn + 0.5);
 
         public double Narrow(double v) => IsSingle ? (float)v : v;
 
