@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 
 namespace Afterimage
 {
@@ -133,7 +134,7 @@ namespace Afterimage
             foreach (var change in entities.Changes) Reload(change.Entity);
             for (int i = 0; i < entities.Moved.Count; i++)
             {
-                if (i % Prefetch.Batch == 0) Touch(entities.Moved, i);
+                FetchAhead(entities.Moved, i);
                 RenderedEntity entity = entities.Moved[i];
                 Entry<T> entry = EntryOf(entity);
                 entry.Transfer(entity.Value, FieldBinder.Pass.LoadNumbers);
@@ -166,15 +167,14 @@ namespace Afterimage
             foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(Despawned, EntryOf(entity));
         }
 
-        /// <summary>Reads what refreshing a batch of entities will need. See Prefetch.</summary>
-        private static void Touch(List<RenderedEntity> list, int from)
+        /// <summary>Fetches what refreshing the entities after one will need.</summary>
+        [Conditional(Prefetch.Available)]
+        private static void FetchAhead(List<RenderedEntity> list, int i)
         {
-            long sum = 0;
-            for (int i = from; i < Math.Min(from + Prefetch.Batch, list.Count); i++)
-            {
-                sum += list[i].Value.Cells.Length + (list[i].Entry is Entry<T> ? 1 : 0);
-            }
-            Prefetch.Use(sum);
+            if (i + 4 * Prefetch.Ahead >= list.Count) return;
+            Prefetch.Bytes(list[i + 4 * Prefetch.Ahead], RenderedEntity.OwnBytes);
+            Prefetch.Bytes(list[i + 2 * Prefetch.Ahead].Value, 2 * Prefetch.Line);
+            Prefetch.Bytes(list[i + 2 * Prefetch.Ahead].Entry, Prefetch.Line);
         }
 
         private RenderedEntity? Find(Entity entity) =>

@@ -8,6 +8,9 @@ namespace Afterimage
     internal sealed class RenderedEntity
     {
         public const int MaxAncestors = 16;
+        /// <summary>About the size of this object alone.</summary>
+        public const int OwnBytes = 5 * Prefetch.Line;
+
         public readonly EntityType Type;
         public readonly Value Value;
         public Appearance Source;

@@ -4,6 +4,7 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Linq;
 
 namespace Afterimage
@@ -110,7 +111,7 @@ namespace Afterimage
             int kept = 0;
             for (int i = 0; i < awake.Count; i++)
             {
-                if (i % Prefetch.Batch == 0) Touch(awake, i, time);
+                FetchAhead(awake, i, time);
                 RenderedEntity entity = awake[i];
                 if (entity.Gone || entity.Controlled) entity.Awake = false;
                 else if (entity.Id != 0) DrawEntity(entity, time, frame);
@@ -136,20 +137,18 @@ namespace Afterimage
             Scene.MarkMoved(entity);
         }
 
-        /// <summary>Reads what drawing a batch of entities will need. See Prefetch.</summary>
-        private static void Touch(List<RenderedEntity> entities, int from, double time)
+        /// <summary>Fetches what drawing the entities after one will need.</summary>
+        [Conditional(Prefetch.Available)]
+        private static void FetchAhead(List<RenderedEntity> entities, int i, double time)
         {
             const int Samples = 4;
-            int to = Math.Min(from + Prefetch.Batch, entities.Count);
-            long sum = 0;
-            for (int i = from; i < to; i++)
-            {
-                RenderedEntity each = entities[i];
-                sum += each.Value.Cells.Length + each.Row.Length + each.Trajectory.Origin.Length + each.Drawn.Length;
-                if (time >= each.Until) sum += each.Source.Samples.Length + each.Source.Rows.Length;
-            }
-            for (int i = from; i < to; i++) sum += time >= entities[i].Until ? entities[i].Source.Touch(Samples) : 0;
-            Prefetch.Use(sum);
+            if (i + 3 * Prefetch.Ahead >= entities.Count) return;
+            Prefetch.Bytes(entities[i + 3 * Prefetch.Ahead], RenderedEntity.OwnBytes);
+            RenderedEntity later = entities[i + 2 * Prefetch.Ahead], next = entities[i + Prefetch.Ahead];
+            // Its value and its poses were made one after another, and mostly stay so.
+            Prefetch.Bytes(later.Value, 6 * Prefetch.Line);
+            Prefetch.Bytes(later.Source, Appearance.OwnBytes);
+            if (time >= next.Until) next.Source.Fetch(Samples);
         }
 
         /// <summary>Reports whether a departing entity may have changes still to show.</summary>

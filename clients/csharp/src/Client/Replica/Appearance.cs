@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Diagnostics;
 using System.Runtime.CompilerServices;
 
 namespace Afterimage
@@ -52,6 +53,9 @@ namespace Afterimage
         /// Bounds the frames kept for a playback, and leaves room for the samples that decoding needs.
         /// </summary>
         public const int MaxKeptFrames = MaxSamples / 2 - Receiver.Window / 4;
+
+        /// <summary>About the size of this object alone.</summary>
+        public const int OwnBytes = 2 * Prefetch.Line;
 
         public readonly int Slot;
         public readonly long Born;
@@ -252,16 +256,15 @@ namespace Afterimage
             Array.Resize(ref Rows, samples * Width + Basis.Padding);
         }
 
-        /// <summary>Reads a word from each cache line of the newest samples and rows. See Prefetch.</summary>
-        [MethodImpl(MethodImplOptions.AggressiveInlining)]
-        public long Touch(int samples)
+        /// <summary>Fetches the newest samples and their rows, and the place for the next.</summary>
+        [Conditional(Prefetch.Available)]
+        public void Fetch(int samples)
         {
-            long sum = 0;
-            for (int i = Math.Max(Count - samples, 0), end = Math.Min(Count + 1, Samples.Length); i < end; i++)
-            {
-                sum += Samples[i].Frame + Rows[i * Width];
-            }
-            return sum;
+            int first = Math.Max(Count - samples, 0), count = Count + 1 - first;
+            Prefetch.Bytes(Samples);
+            Prefetch.Bytes(Rows);
+            Prefetch.Bytes(Samples, count * SampleBytes, Prefetch.Items + first * SampleBytes);
+            Prefetch.Bytes(Rows, count * Width * sizeof(int), Prefetch.Items + first * Width * sizeof(int));
         }
 
         private void Shift(int from, int to)

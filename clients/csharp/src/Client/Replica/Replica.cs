@@ -242,7 +242,7 @@ namespace Afterimage
             }
             for (int slot = first, next = 0; slot < end; slot++)
             {
-                if ((slot - first) % Prefetch.Batch == 0) Slots.Touch(slot, Math.Min(slot + Prefetch.Batch, end));
+                Slots.FetchAhead(slot);
                 if (Slots.Known(slot, packet.Known, out int index) is not Appearance entity) continue;
                 if (next < exceptions.Count && exceptions[next].Slot == slot)
                 {

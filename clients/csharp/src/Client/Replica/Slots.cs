@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Linq;
 using System.Runtime.CompilerServices;
 
@@ -44,18 +45,17 @@ namespace Afterimage
                 && (packet.Frame - newest) % gap == 0;
         }
 
-        /// <summary>Reads what decoding some slots will need. See Prefetch.</summary>
-        public void Touch(int from, int to)
+        /// <summary>Fetches what decoding the slots after one will need.</summary>
+        [Conditional(Prefetch.Available)]
+        public void FetchAhead(int slot)
         {
             // A basis, and the samples of a usual round trip.
             const int Samples = EntityType.MaxBasis + 4;
-            long sum = 0;
-            for (int i = from; i < to; i++)
-            {
-                if (latest[i] is { } each) sum += each.Samples.Length + each.Rows.Length + (each.Rendered?.NextFrame ?? 0);
-            }
-            for (int i = from; i < to; i++) sum += latest[i]?.Touch(Samples) ?? 0;
-            Prefetch.Use(sum);
+            if (slot + 2 * Prefetch.Ahead >= latest.Count) return;
+            Prefetch.Bytes(latest[slot + 2 * Prefetch.Ahead], Appearance.OwnBytes);
+            if (latest[slot + Prefetch.Ahead] is not Appearance next) return;
+            next.Fetch(Samples);
+            Prefetch.Bytes(next.Rendered, RenderedEntity.OwnBytes);
         }
 
         /// <summary>Those that have a sample and are still held.</summary>
