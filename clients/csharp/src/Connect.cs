@@ -1,6 +1,5 @@
 #nullable enable
 using System;
-using System.Net.Http;
 using System.Threading;
 using System.Threading.Tasks;
 

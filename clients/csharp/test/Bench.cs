@@ -17,7 +17,8 @@ namespace Afterimage.Tests
         {
             var (own, go, moved, bytes) = Measure(300, 600);
             Console.WriteLine(
-                $"{moved} entities move in a frame, which takes {own:F3} ms in C# and {go:F3} ms in Go: {own / go:F2} times");
+                $"{moved} entities move in a frame, "
+                + $"which takes {own:F3} ms in C# and {go:F3} ms in Go: {own / go:F2} times");
             Console.WriteLine($"{bytes} bytes allocated in 1200 frames");
             return own <= MostRatio * go && bytes == 0 ? 0 : 1;
         }

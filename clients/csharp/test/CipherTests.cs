@@ -12,7 +12,8 @@ namespace Afterimage.Tests
     internal static class CipherTests
     {
         private static readonly byte[] Sunscreen = Encoding.ASCII.GetBytes(
-            "Ladies and Gentlemen of the class of '99: If I could offer you only one tip for the future, sunscreen would be it.");
+            "Ladies and Gentlemen of the class of '99: If I could offer you only one tip "
+            + "for the future, sunscreen would be it.");
 
         /// <summary>RFC 8439, sections 2.3.2 and 2.4.2, and the first of appendix A.1.</summary>
         public static void TheKeyStreamIsThatOfTheRfc()

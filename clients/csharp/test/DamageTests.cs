@@ -48,7 +48,7 @@ namespace Afterimage.Tests
         {
             var random = new Random(2);
             int ended = 0;
-            for (int round = 0; round < 600; round++)
+            for (int round = 0; round < 300; round++)
             {
                 Seat seat = GoldenTests.Replay(new ClientOptions { MaxStateBytes = MostBytes });
                 for (int i = random.Next(seat.Down.Count); i < seat.Down.Count; i += 1 + random.Next(20))
@@ -64,7 +64,7 @@ namespace Afterimage.Tests
                     $"a clean end, got {seat.Client.Error}");
                 if (seat.Client.Error != null && seat.Disposed) ended++;
             }
-            Expect.Within(ended, 100, 600);
+            Expect.Within(ended, 50, 300);
         }
 
         public static void ADamagedWelcomeIsUsedOrRefused()

@@ -146,9 +146,10 @@ namespace Afterimage.Tests
 
         private void Tick(bool truth)
         {
+            static string Text(byte[] data) => Convert.ToBase64String(data);
             var due = up.Where(each => each.At <= Now).OrderBy(each => each.At)
                 .Select(each => FormattableString.Invariant(
-                $"{{\"client\":{each.Client},\"millis\":{each.At:R},\"data\":\"{Convert.ToBase64String(each.Data)}\"}}"));
+                $"{{\"client\":{each.Client},\"millis\":{each.At:R},\"data\":\"{Text(each.Data)}\"}}"));
             string datagrams = string.Join(",", due), flag = truth ? "true" : "false";
             server.Write(
                 FormattableString.Invariant($"{{\"millis\":{Now:R},\"datagrams\":[{datagrams}],\"truth\":{flag}}}"));

@@ -25,6 +25,27 @@ namespace Afterimage.Tests
 
         public static void ResumesOverWebSocket() => Resume(Transports.WebSocket);
 
+        public static void AFrameOnRealSocketsComesToAllocateNothing()
+        {
+            using var server = new ServerProcess("-listen");
+            string url = server.Read().Text;
+            foreach (Transports transports in new[] { Transports.Udp, Transports.WebSocket })
+            {
+                using var client = Join(url, new ClientOptions { Transports = transports });
+                var (before, cleanFrames) = (0L, 0);
+                Until(client, () =>
+                {
+                    bool clean = client.Loaded && GC.GetAllocatedBytesForCurrentThread() == before;
+                    cleanFrames = clean ? cleanFrames + 1 : 0;
+                    return cleanFrames == 60;
+                }, () =>
+                {
+                    before = GC.GetAllocatedBytesForCurrentThread();
+                    client.Outbox<Stick>().Set(new Stick { X = (sbyte)cleanFrames });
+                });
+            }
+        }
+
         public static void FallsBackWhenUdpGetsNoAnswer()
         {
             using var server = new ServerProcess("-listen");

@@ -90,11 +90,14 @@ test("the packets draw as in Go, to within a step", () => {
   let now = 0;
   for (const { ms, figures } of drawn.pictures) {
     for (; now <= ms; now += drawn.frameMs) {
-      for (; packets[0]?.ms <= now; packets.shift()) player.receive({ at: packets[0].ms, data: bytesOf(packets[0].data) });
+      for (; packets[0]?.ms <= now; packets.shift())
+        player.receive({ at: packets[0].ms, data: bytesOf(packets[0].data) });
       player.update(now);
     }
     const seen = [
-      ...medleys.all().map(([, m]) => ({ tag: m.Tag, pos: m.Pos, rot: m.Floats.Rot, yaw: m.Floats.Yaw, stage: m.Stage })),
+      ...medleys
+        .all()
+        .map(([, m]) => ({ tag: m.Tag, pos: m.Pos, rot: m.Floats.Rot, yaw: m.Floats.Yaw, stage: m.Stage })),
       ...walkers.all().map(([e, w]) => ({ tag: w.Tag, ...walkers.transform(e), yaw: w.Yaw, stage: 0 })),
     ].sort((a, b) => a.tag - b.tag);
     const discrete = ({ tag, stage }: { tag: number; stage: number }) => [tag, stage];
@@ -102,7 +105,9 @@ test("the packets draw as in Go, to within a step", () => {
     for (const [i, { tag, pos, rot, yaw }] of figures.entries()) {
       const where = `${tag} at ${ms} ms`;
       expect(apart(seen[i].pos, pos), where).toBeLessThanOrEqual(drawn.steps.pos);
-      expect(Math.min(apart(seen[i].rot, rot), apart(seen[i].rot, rot, -1)), where).toBeLessThanOrEqual(drawn.steps.rot);
+      expect(Math.min(apart(seen[i].rot, rot), apart(seen[i].rot, rot, -1)), where).toBeLessThanOrEqual(
+        drawn.steps.rot,
+      );
       expect(Math.abs(angleDiff(seen[i].yaw, yaw)), where).toBeLessThanOrEqual(drawn.steps.yaw);
     }
   }

@@ -21,7 +21,8 @@ namespace Afterimage
             {
                 throw new ArgumentOutOfRangeException(
                     nameof(last), last,
-                        $"a playback must be positive, and within the PlaybackWindow of {core.Context.Options.PlaybackWindow}");
+                        $"a playback must be positive, and within the "
+                        + $"PlaybackWindow of {core.Context.Options.PlaybackWindow}");
             }
             if (replica.NewestFrame == 0)
             {

@@ -166,7 +166,8 @@ namespace Afterimage
                 if (!added)
                 {
                     throw new ArgumentException(
-                        $"the header {Json.Quote(name)} cannot go in a join request, or its value has a control character");
+                        $"the header {Json.Quote(name)} cannot go in a join request, "
+                        + "or its value has a control character");
                 }
             }
             using var response = await http.SendAsync(request, HttpCompletionOption.ResponseHeadersRead, cancellation)

@@ -2,7 +2,6 @@
 // override is put on after each draw, and taken off before the next.
 
 #nullable enable
-using System;
 using System.Collections.Generic;
 using System.Linq;
 

@@ -1,6 +1,5 @@
 #nullable enable
 using System;
-using System.IO;
 
 namespace Afterimage
 {
@@ -36,7 +35,8 @@ namespace Afterimage
             {
                 string theirs = json["protocol"].Raw;
                 throw new ProtocolException(
-                    $"the server speaks protocol version {theirs} and the client version {Version}; update the older one");
+                    $"the server speaks protocol version {theirs} and the client version {Version}; "
+                    + "update the older one");
             }
             Schema = new Schema(json["schema"]);
             SendRate = (int)json["sendRate"].Whole(1, Schema.TickRate, "the send rate");

@@ -206,7 +206,8 @@ namespace Afterimage
             if (field != null && KindOf(field) != kind)
             {
                 throw new InvalidOperationException(
-                    $"{codec.Path} is a {KindOf(field)} on the server, and a {kind} in the game; run afterimage gen cs again");
+                    $"{codec.Path} is a {KindOf(field)} on the server, and a {kind} in the game; "
+                    + "run afterimage gen cs again");
             }
             bindings = bindings.Append(new Binding(field, codec, at)).ToArray();
         }
