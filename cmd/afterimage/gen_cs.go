@@ -214,7 +214,8 @@ func csShape(f *schema.Field) string {
 	shape := fmt.Sprintf("%s %d %d %q", f.Kind, f.Dims, f.Precision, f.Names)
 	if f.Kind == schema.KindInt {
 		shape += csInteger(f)
-	} else if f.Kind == schema.KindArray {
+	}
+	if f.Kind == schema.KindArray {
 		shape += fmt.Sprint(f.Len)
 	}
 	for i := range f.Fields {

@@ -143,6 +143,7 @@ namespace Afterimage
             if (entities.Spawned.Count + entities.Despawned.Count == 0) return;
             all.Clear();
             foreach (RenderedEntity entity in entities.All) all.Add(EntryOf(entity));
+            moved.ReserveAs(all);
         }
 
         void IView.RaiseArrivals(Callbacks callbacks)

@@ -63,6 +63,12 @@ namespace Afterimage
         public int Count { get; private set; }
         public ReadOnlyList<T> Items => new(items, Count);
 
+        /// <summary>Makes room for as many items as another has room for.</summary>
+        public void ReserveAs(ListBuilder<T> other)
+        {
+            if (items.Length < other.items.Length) Array.Resize(ref items, other.items.Length);
+        }
+
         public void Add(T item)
         {
             if (Count == items.Length) Array.Resize(ref items, Math.Max(2 * Count, 8));

@@ -66,8 +66,8 @@ namespace Afterimage
             if (!Recorded || source.ShownAs == 0 || byId.ContainsKey(source.ShownAs)) source.ShownAs = ++lastId;
             entity.Id = source.ShownAs;
             byId[entity.Id] = entity;
-            ViewOf(entity).All.Add(entity);
-            ViewOf(entity).Spawned.Add(entity);
+            ViewOf(entity).Add(entity);
+            if (Awake.Capacity < byId.Count) Awake.Capacity = 2 * byId.Count;
             if (entity.Type.Codec.Size.Refs > 0) Referring.Add(entity);
             Changed = true;
         }

@@ -39,13 +39,19 @@ namespace Afterimage
             usedCopies = 0;
         }
 
+        /// <summary>Lists an entity, and makes room for all to move and change in one update.</summary>
+        public void Add(RenderedEntity entity)
+        {
+            All.Add(entity);
+            Spawned.Add(entity);
+            Moved.Capacity = Math.Max(Moved.Capacity, All.Capacity);
+            Changes.Capacity = Math.Max(Changes.Capacity, All.Capacity);
+            while (copies.Count < 2 * All.Count) copies.Add(entity.Type.Codec.Zero());
+        }
+
         public Value Copy(Value value)
         {
-            if (usedCopies == copies.Count)
-            {
-                // Like a list, it doubles, so that a slightly busier frame allocates nothing.
-                while (copies.Count <= 2 * usedCopies) copies.Add(value.Clone());
-            }
+            if (usedCopies == copies.Count) copies.Add(value.Clone());
             copies[usedCopies].CopyFrom(value);
             return copies[usedCopies++];
         }

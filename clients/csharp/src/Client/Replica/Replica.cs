@@ -66,7 +66,7 @@ namespace Afterimage
 
         private readonly (long Frame, int Got, int Wanted)[] predictedCounts = new (long, int, int)[256];
 
-        private readonly List<(int Slot, Op Op)> exceptions = new();
+        private readonly List<(int Slot, Op Op)> exceptions = new(Wire.MaxDatagram);
 
         private readonly List<Appearance> arrived = new();
         private readonly Packet packet = new();
