@@ -24,7 +24,7 @@ compiled:
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
 # The cluster's tests start many processes, whose leases other packages' tests would starve.
-checks: lint generated portable browser typescript
+checks: lint generated portable browser typescript csharp
 	GORACE=atexit_sleep_ms=0 go test -race -short $$(go list ./... | grep -Ev $(UNRACED:%=-e '/%$$'))
 	go test $$(go list ./... | grep -v '/cluster$$')
 	go test ./cluster
@@ -67,7 +67,7 @@ web/node_modules: web/package.json web/package-lock.json
 lint: $(BIOME)
 	for module in . bench/report $(KERNEL)/asm; do (cd $$module && $(GOLANGCI) run --allow-parallel-runners ./...) || exit; done
 	$(BIOME) ci --error-on-warnings .
-	shellcheck tools/test .ci/run
+	shellcheck tools/test tools/dotnet clients/csharp/test/package .ci/run
 
 format: $(BIOME)
 	$(GOLANGCI) fmt ./...
@@ -88,6 +88,11 @@ $(CLIENT)/node_modules: $(CLIENT)/package.json $(CLIENT)/package-lock.json
 	npm ci --prefix $(CLIENT) --no-audit --no-fund
 	touch $@
 
+# The C# client, on .NET and on Mono. It gets both if they are missing.
+.PHONY: csharp
+csharp:
+	$(MAKE) -C clients/csharp lint test
+
 # Rewrites the figures in docs/benchmarks.md. TRACES is a folder of recordings; SECTIONS picks some, as in "crowd cpu".
 .PHONY: bench
 bench: bench/colyseus/node_modules
@@ -98,11 +103,12 @@ bench/colyseus/node_modules: bench/colyseus/package.json bench/colyseus/package-
 	npm ci --prefix bench/colyseus --no-audit --no-fund
 	touch $@
 
-# The command for each system, with no cgo, and the TypeScript client's package.
+# The command for each system, with no cgo, and the clients' packages.
 SYSTEMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 .PHONY: dist $(SYSTEMS:%=dist/afterimage-%)
 dist: $(SYSTEMS:%=dist/afterimage-%) $(CLIENT)/node_modules
 	cd $(CLIENT) && npm pack --pack-destination "$(CURDIR)/dist"
+	$(MAKE) -C clients/csharp dist
 
 $(SYSTEMS:%=dist/afterimage-%): dist/afterimage-%:
 	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
