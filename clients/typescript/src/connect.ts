@@ -1,7 +1,7 @@
 import { Client } from "./client/client.js";
 import { type ClientConfig, complete } from "./client/config.js";
 import type { AnyGame, Game } from "./client/game.js";
-import type { Dial } from "./client/session.js";
+import type { Dial } from "./client/context.js";
 import type { Conn } from "./protocol/link/conn.js";
 import { hello } from "./protocol/wire/handshake.js";
 import { type DialOptions, dial, roomAt, routeOf } from "./transport/dial.js";
@@ -27,11 +27,14 @@ export async function connect<G extends Game = AnyGame>(
 ): Promise<Client<G>> {
   const { signal = AbortSignal.timeout(JOIN_TIMEOUT_MS), wrap = (conn) => conn } = options;
   const [route, settings] = [routeOf(url), complete(options)];
-  const { conn, welcome } = await dial(route, hello(options.schema, options.exactSchema), options, signal);
-  const redial: Dial = async (request, attempt, server, room) =>
-    wrap((await dial(roomAt(route, server, room), request, options, attempt)).conn);
+  const first = hello(options.schema, options.exactSchema);
+  const open: Dial = async (request, attempt, server, room) => {
+    const opened = await dial(roomAt(route, server, room), { ...first, ...request }, options, attempt);
+    return { ...opened, conn: wrap(opened.conn) };
+  };
+  const { conn, welcome } = await open({}, signal);
   try {
-    return new Client(wrap(conn), welcome, { ...settings, schema: options.schema }, redial);
+    return new Client(conn, welcome, { ...settings, schema: options.schema }, open);
   } catch (thrown) {
     conn.close();
     throw thrown;

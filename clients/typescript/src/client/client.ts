@@ -6,16 +6,16 @@ import type { Conn } from "../protocol/link/conn.js";
 import type { Misprediction } from "../protocol/wire/control.js";
 import { checkWelcome, type Difference, type Hello } from "../protocol/wire/handshake.js";
 import type { Struct } from "../schema/codec.js";
-import type { MessageSchema, Schema } from "../schema/schema.js";
+import type { Schema } from "../schema/schema.js";
 import { pairSchemas } from "../schema/version.js";
 import { type ClientConfig, complete } from "./config.js";
+import type { Dial } from "./context.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { InputSampler, Outbox } from "./input.js";
 import type { MessageType } from "./messages.js";
 import { type Playback, playbackOf } from "./playback.js";
 import type { Physics } from "./predict/predictor.js";
 import { owns, type Step, scopeOf, stepOf } from "./scope.js";
-import type { Dial } from "./session.js";
 import { ClientCore } from "./update.js";
 import { View } from "./view.js";
 
@@ -29,7 +29,7 @@ export interface Stats {
   loss: number;
   bytesReceived: number;
   bytesSent: number;
-  /** How many unreliable messages the link had no room for. */
+  /** How many unreliable messages the link had no room for, and held ones that the next server could not take. */
   messagesDropped: number;
   /** In how many ticks a delegated entity had to wait its turn, as too many had changed. */
   updatesDeferred: number;
@@ -44,10 +44,8 @@ type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T :
 
 /** Receives a server's world and draws it into its views. */
 export class Client<G extends Game = AnyGame> {
-  /** How the server's schema differs from the one given when connecting. */
-  readonly differences: readonly Difference[];
   readonly #core: ClientCore;
-  readonly #views: View<unknown>[];
+  readonly #views = new Map<PropertyKey, View<unknown>>();
 
   /** Starts on a connection, given the parsed welcome that Server.Greet returned. Most games call connect instead. */
   constructor(conn: Conn, welcome: unknown, config?: ClientConfig);
@@ -56,9 +54,12 @@ export class Client<G extends Game = AnyGame> {
   constructor(conn: Conn, welcome: unknown, config: ClientConfig = {}, dial?: Dial) {
     const checked = checkWelcome(welcome);
     if (config.schema) pairSchemas(checked.schema, config.schema as Schema);
-    this.differences = checked.differences ?? [];
     this.#core = new ClientCore(conn, checked, complete(config), (config.schema as Schema) ?? checked.schema, dial);
-    this.#views = this.#core.context.namedTypes.map((type) => new View(this.#core, type));
+  }
+
+  /** How the present server's schema differs from the one given when connecting. */
+  get differences(): readonly Difference[] {
+    return this.#core.context.welcome.differences ?? [];
   }
 
   /**
@@ -70,8 +71,9 @@ export class Client<G extends Game = AnyGame> {
   }
 
   view<K extends keyof G["entities"]>(name: K): View<G["entities"][K]> {
-    const { namedTypes } = this.#core.context;
-    return this.#views[namedTypes.indexOf(named(namedTypes, name, "entity type"))] as View<G["entities"][K]>;
+    const view = this.#views.get(name) ?? new View(this.#core, name);
+    this.#views.set(name, view);
+    return view as View<G["entities"][K]>;
   }
 
   outbox<K extends keyof G["inputs"]>(name: K): Outbox<G["inputs"][K]> {
@@ -87,10 +89,9 @@ export class Client<G extends Game = AnyGame> {
     from: Outbox<I>,
     run: (step: Step<G>, entity: Entity, value: T, input: I) => void,
   ): void {
-    if (!this.#core.inputLoop.predictor.set.types.has(view.type)) view.simulate();
-    const scope = scopeOf<T>(this.#core, view.type);
+    if (!this.#core.inputLoop.predictor.set.types.has(view.name)) view.simulate();
     this.predictWorld((step) => {
-      for (const [entity, value] of scope.simulated()) {
+      for (const [entity, value] of scopeOf<T>(this.#core, view.type).simulated()) {
         if (owns(this.#core, entity)) run(step, entity, value, (from as InputSampler).at(step.tick) as I);
       }
     });
@@ -116,10 +117,11 @@ export class Client<G extends Game = AnyGame> {
 
   /** The messages that the last update received. */
   heard<K extends keyof G["messages"]>(name: K): G["messages"][K][] {
-    const { context } = this.#core;
-    const isNamed = ({ body }: MessageSchema) => body.name === name;
-    if (context.own.messages?.some(isNamed) && !context.welcome.schema.messages?.some(isNamed)) return [];
-    return this.#message(name, false).heard as G["messages"][K][];
+    const { context, messages } = this.#core;
+    const heard = messages.heard.get(name as string);
+    const isOwn = context.own.messages?.some(({ body, reply }) => body.name === name && !reply);
+    if (!heard && !isOwn) this.#message(name, false); // which throws at a name that is unknown
+    return (heard ?? []) as G["messages"][K][];
   }
 
   /**
@@ -135,7 +137,7 @@ export class Client<G extends Game = AnyGame> {
     if (error) throw error;
     const type = this.#message(name, true);
     const send = (call: number) => messages.send(session, type, request as Struct, call);
-    return (await messages.requests.ask(type, context.settings.now() + timeout, send)) as Side<
+    return (await messages.requests.ask(type.name, context.settings.now() + timeout, send)) as Side<
       G["requests"][K],
       "reply"
     >;

@@ -1,7 +1,6 @@
 import { newPose, type Pose, same } from "../common/util.js";
 import type { Slew } from "../protocol/clock/slew.js";
 import { packState, type Uplink } from "../protocol/uplink/uplink.js";
-import type { Captured } from "../schema/bind/layout.js";
 import { save, writeTo } from "../schema/bind/values.js";
 import { copyPose } from "../schema/pose/pose.js";
 import { Fade } from "../schema/pose/trajectory.js";
@@ -40,14 +39,10 @@ export class Delegation {
     private readonly edits: Edits,
   ) {}
 
-  /** Starts and ends grants as the newest samples say. A move to another server ends every grant. */
-  follow(moved?: boolean): void {
+  /** Starts and ends grants as the newest samples say. */
+  follow(): void {
     for (const entity of this.grants.keys()) {
-      if (!moved && !entity.source.left && entity.source.newest.header.delegated) continue;
-      this.grants.delete(entity);
-      if (entity.source.left) continue;
-      this.notePose(entity, entity.layout.capture(entity.value)); // the game has moved it since the last update
-      this.controller.releaseControl(entity);
+      if (entity.source.left || !entity.source.newest.header.delegated) this.release(entity);
     }
     const { delegated } = this.controller.interpolator.replica;
     for (const source of delegated) {
@@ -58,15 +53,34 @@ export class Delegation {
   }
 
   /**
+   * Follows a move to another server. It keeps what that has delegated from the start, as the game has it, and gives up
+   * the rest: a server that has failed never revokes it.
+   */
+  carryOver(seamless: boolean): void {
+    for (const entity of this.grants.keys()) {
+      const { source, drawn } = entity;
+      const { header } = source.newest;
+      const fromStart = header.delegated && header.oldestBaseline === source.born;
+      if (!seamless || source.left || !fromStart || header.viewer !== entity.header.viewer) {
+        this.release(entity);
+        continue;
+      }
+      this.notePose(entity);
+      entity.header = header;
+      const servers = source.readPose(source.samples.length - 1, drawn.slice());
+      // The server's copy has stood still for twice as long as at a change of hands.
+      this.beginFade(entity, this.grant(entity, source.newest), servers, 4);
+    }
+  }
+
+  /**
    * Overwrites an entity with a sample, which is a round trip older than what the client has made of it. So one that
    * only changes hands or parents stays where it is on screen, unless the server has also moved it.
    */
   beginGrant(entity: RenderedEntity, sample: Sample, changesHands: boolean): void {
     const { controller } = this;
     const { handovers, hierarchy } = controller.interpolator;
-    const fade = new Fade(newPose(entity.type.poseLength));
-    const seq = this.grants.get(entity)?.seq ?? 0;
-    this.grants.set(entity, { oldestBaseline: sample.header.oldestBaseline, seq, fade });
+    const grant = this.grant(entity, sample);
     this.edits.beforeControl(entity, sample);
     controller.takeControl(entity, sample);
     if (!changesHands || !handovers.isPending(entity) || !hierarchy.followsOn(entity.source, sample)) {
@@ -74,9 +88,27 @@ export class Delegation {
       return;
     }
     const servers = entity.drawn.slice();
-    const { time } = this.inputClock;
     handovers.keepPose(entity);
-    fade.begin(entity.layout, entity.drawn, servers, time, time + 2 * handovers.lead);
+    this.beginFade(entity, grant, servers, 2);
+  }
+
+  private grant(entity: RenderedEntity, { header: { oldestBaseline } }: Sample): Grant {
+    const seq = this.grants.get(entity)?.seq ?? 0;
+    const grant = { oldestBaseline, seq, fade: new Fade(newPose(entity.type.poseLength)) };
+    this.grants.set(entity, grant);
+    return grant;
+  }
+
+  private beginFade({ layout, drawn }: RenderedEntity, { fade }: Grant, servers: Pose, leads: number): void {
+    const { time } = this.inputClock;
+    fade.begin(layout, drawn, servers, time, time + leads * this.controller.interpolator.handovers.lead);
+  }
+
+  private release(entity: RenderedEntity): void {
+    this.grants.delete(entity);
+    if (entity.source.left) return;
+    this.notePose(entity); // the game has moved it since the last update
+    this.controller.releaseControl(entity);
   }
 
   /**
@@ -140,12 +172,12 @@ export class Delegation {
       ? grant.oldestBaseline !== newest.header.oldestBaseline
       : !entity.controlled && controller.canTakeControl(entity, newest) && controller.hasReached(entity, newest);
     if (!begins) return;
-    if (grant) this.notePose(entity, entity.layout.capture(entity.value)); // the game has moved it since the last update
+    if (grant) this.notePose(entity); // the game has moved it since the last update
     this.beginGrant(entity, newest, entity.controlled && entity.changesParent(newest));
   }
 
   /** Takes the pose that the game has given an entity for the one on screen, and returns a copy. */
-  private notePose(entity: RenderedEntity, { row }: Captured): Pose {
+  private notePose(entity: RenderedEntity, { row } = entity.layout.capture(entity.value)): Pose {
     const { layout } = entity;
     const pose = layout.readPose(row, 0, newPose(layout.poseLength));
     if (copyPose(layout, entity.drawn, pose)) this.controller.interpolator.scene.markMoved(entity);

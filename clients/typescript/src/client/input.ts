@@ -1,5 +1,6 @@
 import { EMPTY, same } from "../common/util.js";
 import type { Input } from "../protocol/uplink/uplink.js";
+import type { NetID } from "../protocol/wire/wire.js";
 import { compileType, completed, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
 import type { StructCodec } from "../schema/bind/containers.js";
 import { type Part, partsOf } from "../schema/bind/part.js";
@@ -28,10 +29,14 @@ export type Picture = Pick<Input, "view" | "lead" | "drawn">;
 /** @internal Turns what the game sets in each frame into one input for each tick. */
 export class InputSampler implements Outbox<unknown> {
   readonly name: string;
-  readonly codec: StructCodec;
-  private readonly presses: Part[];
+  codec!: StructCodec;
+  /** The server's number for the type. */
+  index!: number;
+  private presses!: Part[];
+  /** The input that is held, as the game gave it. */
+  private given: Struct = {};
   /** The input for the next tick as the server will read it, and the one to follow it once a press has run. */
-  private held: Struct;
+  private held!: Struct;
   private next: Struct | undefined;
   private packed: Uint8Array = EMPTY;
   private refs: number[] = [];
@@ -39,55 +44,68 @@ export class InputSampler implements Outbox<unknown> {
   private pressedAt: Picture | undefined;
   /** The last tick that had been sampled when that press was made, or 0 before the first. */
   private pressedAfter = 0;
-  private readonly history: Struct[];
+  private history: Struct[];
   /** The last tick that has an input. */
   sampled = 0;
   /** Whether the game has called set since the last update that sampled a tick. */
   renewed = false;
 
   constructor(
-    private readonly index: number,
+    index: number,
     type: Type,
     schema: Schema,
     private readonly predictor: Predictor,
     private readonly picture: () => Picture,
   ) {
     this.name = type.name;
+    this.history = new Array(predictor.settings.maxReplay + 2).fill({});
+    this.bind(index, type, schema);
+  }
+
+  /** Follows a server's type, and keeps what the game has given. */
+  bind(index: number, type: Type, schema: Schema): void {
+    this.index = index;
     this.codec = compileType(type, schema);
     const { size } = this.codec;
     demand(maxBytes(size) <= MAX_INPUT_BYTES && size.refs <= MAX_INPUT_REFS, `the input ${type.name} is too large`);
     this.presses = partsOf(this.codec).filter(({ field }) => field.press);
+    this.history = this.history.map((value) => this.codec.copy(value, false));
     this.held = this.codec.zero();
-    this.history = new Array(predictor.settings.maxReplay + 2).fill(this.held);
+    this.packed = EMPTY;
+    this.refs = [];
+    if (index === ABSENT) this.pressedAt = undefined;
+    if (!this.next) return;
+    this.next = this.released(completed(this.codec, this.next));
+    this.hold(this.pressedAt ? completed(this.codec, this.given) : this.next);
   }
 
   set(given: object): void {
-    if (this.index === ABSENT) return;
     const value = this.codec.copy(completed(this.codec, given as Struct, this.name), true);
-    const pressed = this.presses.filter((press) => press.get(value));
+    // An input that this server lacks holds for a later one, but its presses do not wait.
+    const pressed = this.presses.filter((press) => press.get(value) && this.index !== ABSENT);
     // While a press waits for its tick, the aim and the picture stay as they were then.
-    const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.held, true);
+    const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.given, true);
     for (const press of pressed) press.set(fresh, true);
     if (this.pressedAt === undefined) this.pressedAfter = this.sampled;
     if (pressed.length > 0) this.pressedAt ??= { ...this.picture(), drawn: this.predictor.drawnPositions() };
     this.next = this.released(value);
     this.renewed = true;
-    this.hold(fresh);
+    this.hold(this.pressedAt ? fresh : this.next);
   }
 
   /** Fixes the input of a tick, and sends it unless it is too late for that. */
   sample(tick: number, recorder: Recorder, send: boolean): void {
-    const { scene } = this.predictor.controller.interpolator;
     const pressed = this.pressedAt !== undefined && send && recorder.canPress;
     this.history[tick % this.history.length] = pressed ? this.held : this.released(this.held);
     this.sampled = tick;
-    if (!this.next || !send) return;
+    if (!this.next || !send || this.index === ABSENT) return;
     // A timer may update a hidden page whose frames have stopped. With nothing sent, the server stops the player.
     if (!this.renewed && !pressed && globalThis.document?.hidden) return;
-    const refs = this.refs.map((id) => scene.netIDOf(id));
+    const { given } = this;
+    const refs = this.netIDsOf(this.refs);
     const waited = this.pressedAfter && tick - this.pressedAfter - 1;
     const picture = this.pressedAt ?? this.picture();
-    recorder.record(this.index, { ...picture, tick, packed: this.packed, refs, waited }, pressed);
+    recorder.record(this.index, { ...picture, tick, packed: this.packed, refs, waited }, pressed, () => this.repack(given));
     if (!pressed) return;
     this.pressedAt = undefined;
     this.hold(this.next);
@@ -95,6 +113,17 @@ export class InputSampler implements Outbox<unknown> {
 
   at(tick: number): Struct {
     return tick > this.sampled ? this.held : this.history[tick % this.history.length];
+  }
+
+  private netIDsOf(ids: number[]): NetID[] {
+    return ids.map((id) => this.predictor.controller.interpolator.scene.netIDOf(id));
+  }
+
+  private repack(given: Struct) {
+    const { codec, index } = this;
+    const value = completed(codec, given);
+    if (index === ABSENT) return undefined;
+    return { type: index, packed: pack(codec, value), refs: this.netIDsOf(refsOf(codec, value)) };
   }
 
   private released(value: Struct): Struct {
@@ -105,6 +134,7 @@ export class InputSampler implements Outbox<unknown> {
 
   /** Rounds an input as it will be on the wire, so that both ends step with the same value. */
   private hold(value: Struct): void {
+    this.given = value;
     const packed = pack(this.codec, value);
     const refs = refsOf(this.codec, value);
     if (same(packed, this.packed) && same(refs, this.refs)) return;

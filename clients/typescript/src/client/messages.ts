@@ -1,4 +1,4 @@
-import { malformed } from "../common/errors.js";
+import { asError, malformed } from "../common/errors.js";
 import { toText } from "../common/util.js";
 import { inflate } from "../protocol/deflate/inflate.js";
 import { FIRST_CHANNEL, UNRELIABLE } from "../protocol/link/stream.js";
@@ -8,9 +8,11 @@ import { compileType, completed, pack, refsOf, unpackWith } from "../schema/bind
 import type { StructCodec } from "../schema/bind/containers.js";
 import type { Struct } from "../schema/codec.js";
 import type { MessageSchema } from "../schema/schema.js";
+import type { Context } from "./context.js";
+import { named } from "./game.js";
 import type { Scene } from "./interpolate/scene.js";
 import { Requests } from "./requests.js";
-import type { Context, Session } from "./session.js";
+import type { Session } from "./session.js";
 
 /** The part of a datagram that an unreliable message cannot use. */
 const UNRELIABLE_MARGIN = 256;
@@ -23,15 +25,23 @@ export interface MessageType extends Omit<MessageSchema, "body" | "reply"> {
   readonly body: StructCodec;
   readonly reply: StructCodec | undefined;
   readonly stream: number;
-  /** What the last update received. */
-  heard: Struct[];
-  /** The client's own messages, for the next update to hear. */
-  readonly echoes: Struct[];
+}
+
+/** Messages, by the name of their type. */
+type Inbox = Map<string, Struct[]>;
+
+function add(inbox: Inbox, name: string, message: Struct): void {
+  if (!inbox.get(name)?.push(message)) inbox.set(name, [message]);
 }
 
 /** Packs the game's messages and requests, and unpacks the server's. */
 export class Messages {
-  readonly types: MessageType[];
+  types!: MessageType[];
+  /** What the last update received. */
+  heard: Inbox = new Map();
+  /** The client's own messages, for the next update to hear. */
+  private echoes: Inbox = new Map();
+  private context!: Context;
   readonly requests = new Requests();
   /** What has been delivered while the page was hidden. */
   private unreadBytes = 0;
@@ -41,15 +51,15 @@ export class Messages {
   private readonly held: ((to: Session) => void)[] = [];
   private heldBytes = 0;
 
-  constructor(
-    private readonly context: Context,
-    private readonly scene: Scene,
-  ) {
+  constructor(private readonly scene: Scene) {}
+
+  bind(context: Context): void {
+    this.context = context;
     const { schema } = context.welcome;
     this.types = (schema.messages ?? []).map((type) => {
       const [body, reply] = [compileType(type.body, schema), type.reply && compileType(type.reply, schema)];
       const stream = type.delivery === "reliable" ? FIRST_CHANNEL + type.channel : UNRELIABLE;
-      return { ...type, name: type.body.name, body, reply, stream, heard: [], echoes: [] };
+      return { ...type, name: type.body.name, body, reply, stream };
     });
   }
 
@@ -57,6 +67,33 @@ export class Messages {
     const { name, stream } = type;
     const value = completed(type.body, given, name);
     if (type.sender === "server") throw new Error(`only the server may send ${name}`);
+    const packed = this.prepare(type, value, call);
+    const { length } = packed;
+    const full =
+      stream === UNRELIABLE && !this.holding
+        ? session.sender.unreliable.length >= MAX_UNRELIABLE
+        : session.sender.queuedBytes + this.heldBytes + length > this.context.settings.maxQueuedBytes;
+    if (full) throw new Error("the queue of messages is full");
+    this.heldBytes += length + MESSAGE_OVERHEAD;
+    const kept = this.holding ? type.body.copy(value, true) : value;
+    this.held.push((to) => {
+      if (to.context === session.context) return packed.enqueue(to);
+      try {
+        const next = named(this.types, name, "message");
+        this.prepare(next, completed(next.body, kept), call).enqueue(to);
+      } catch (thrown) {
+        // The next server lacks the type, or has no room for the value.
+        this.context.traffic.messagesDropped++;
+        this.requests.answer(call, name, () => asError(thrown));
+      }
+    });
+    this.hold(session, this.holding);
+    if (type.echo) add(this.echoes, name, unpackWith(type.body, packed.body, packed.ids));
+  }
+
+  /** Packs a message, and throws if it does not fit. */
+  private prepare(type: MessageType, value: Struct, call: number) {
+    const { name, stream } = type;
     const body = pack(type.body, value, (problem) => {
       throw new RangeError(`in ${name}, ${problem}`);
     });
@@ -68,18 +105,11 @@ export class Messages {
     if (overDatagram || body.length + refs.length * MAX_NET_ID_BYTES > type.maxBytes) {
       throw new RangeError(`this ${name} takes ${length} bytes, over ${overDatagram ? "a datagram" : "its limit"}`);
     }
-    const full =
-      stream === UNRELIABLE && !this.holding
-        ? session.sender.unreliable.length >= MAX_UNRELIABLE
-        : session.sender.queuedBytes + this.heldBytes + length > this.context.settings.maxQueuedBytes;
-    if (full) throw new Error("the queue of messages is full");
-    this.heldBytes += length + MESSAGE_OVERHEAD;
-    this.held.push(({ replica, sender }) => {
+    const enqueue = ({ replica, sender }: Session): void => {
       const queue = stream === UNRELIABLE ? sender.unreliable : sender.streams[stream];
       queue.push(write(refs.map((netID) => replica.translate(netID) ?? NO_NET_ID)));
-    });
-    this.hold(session, this.holding);
-    if (type.echo) type.echoes.push(unpackWith(type.body, body, ids));
+    };
+    return { body, ids, length, enqueue };
   }
 
   /** Starts holding messages back, or else hands all that are held to a session. */
@@ -94,7 +124,8 @@ export class Messages {
   /** Clears what the game has seen, and brings in the echoes. */
   clearEvents(): void {
     this.unreadBytes = this.inflatedBytes = 0;
-    for (const type of this.types) type.heard = type.echoes.splice(0);
+    this.heard = this.echoes;
+    this.echoes = new Map();
   }
 
   /** Returns false while a message must wait for its entities. A hidden page keeps only reliable messages. */
@@ -109,7 +140,7 @@ export class Messages {
     if (message.deflated) this.inflatedBytes += body.length;
     const read = () => unpackWith(type.reply ?? type.body, body, refs);
     if (type.reply) {
-      this.requests.answer(message.call, type, message.failed ? () => new Error(toText(body)) : read);
+      this.requests.answer(message.call, type.name, message.failed ? () => new Error(toText(body)) : read);
       return true;
     }
     if (hidden) this.unreadBytes += body.length + MESSAGE_OVERHEAD;
@@ -117,7 +148,7 @@ export class Messages {
     if (this.unreadBytes > maxQueuedBytes) {
       throw new Error(`over ${maxQueuedBytes} bytes of messages came while the game was not updating`);
     }
-    type.heard.push(read());
+    add(this.heard, type.name, read());
     return true;
   }
 }

@@ -21,9 +21,10 @@ export type Move = { session: Session; interrupted: boolean };
  */
 export class Migration {
   readonly standbys: Session[] = [];
-  /** The standby that was open when the client agreed to cross. The player may be there already. */
-  agreed: Session | undefined;
-  private agreedCrossing: number | undefined;
+  /** The standby that is open to where the player is heading. */
+  ahead: Session | undefined;
+  /** The crossing that the client has agreed to, if any. The player may be on the next server already. */
+  agreed: number | undefined;
   private askedMs = 0;
 
   constructor(private readonly messages: Messages) {}
@@ -31,13 +32,14 @@ export class Migration {
   /** Returns any move to make, which waits for a draw since it changes the screen. Throws if the player is lost. */
   step(session: Session, sinceLast: number, renderTime: number, drawing: boolean): Move | undefined {
     const { standbys } = this;
-    const { graceMs, replica } = session;
+    const { graceMs, replica, refusal } = session;
     const { region } = replica;
     if (!region || !session.redial) return undefined;
     const elapsed = clamp(sinceLast, 0, LONGEST_STEP_MS);
     for (const each of [session, ...standbys]) each.silentMs = each.heard ? 0 : each.silentMs + elapsed;
     if (session.ended && session.silentMs > graceMs && !standbys.some((standby) => standby.replica.newestFrame)) {
-      throw new Error(`${session.ended.message}, and no other server took over within ${graceMs} ms`);
+      const why = refusal ? `: ${refusal.message}` : "";
+      throw new Error(`${session.ended.message}, and no other server took over within ${graceMs} ms${why}`);
     }
     const failing = Boolean(region.stalled || session.silentMs > SILENCE_MS || session.redial.broken);
     this.updateStandbys(session, region, failing);
@@ -47,17 +49,18 @@ export class Migration {
     const next = open.find((each) => isReady(each, renderTime) && (hasLeft || failing || each.room === region.room));
     if (next?.redial && drawing) {
       for (const other of [session, ...standbys.splice(0)]) if (other !== next) other.close();
-      const interrupted = !hasLeft || next !== this.agreed;
-      this.agreed = undefined;
+      const interrupted = !hasLeft || !next.replica.region?.seamless;
+      this.ahead = this.agreed = undefined;
       next.active = next;
       next.redial.resumes = true;
       return { session: next, interrupted };
     }
-    const ahead = open.find(({ room }) => region.crossing && room === region.toward);
-    if (region.crossing !== this.agreedCrossing) this.agreed = undefined;
-    this.messages.hold(session, Boolean(ahead || this.agreed || failing));
-    this.askedMs = ahead ? this.askedMs + elapsed : 0;
-    if (ahead && !this.agreed) this.agree(session, ahead, region.crossing as number);
+    this.ahead = open.find(({ room }) => room === region.toward);
+    const asked = this.ahead && region.crossing;
+    if (region.crossing !== this.agreed) this.agreed = undefined;
+    this.messages.hold(session, Boolean(asked || this.agreed || failing));
+    this.askedMs = asked ? this.askedMs + elapsed : 0;
+    if (asked && !this.agreed) this.agree(session, asked);
     return undefined;
   }
 
@@ -67,7 +70,7 @@ export class Migration {
     retain(this.standbys, (standby) => {
       const { redial, replica } = standby;
       const hasPlayer = replica.newestFrame > 0;
-      replica.drawnFrame = session.replica.drawnFrame;
+      replica.drawnFrame = replica.cadence.frame(session.replica.cadence.tick(session.replica.drawnFrame));
       // A server sends nothing until it has the player, so silence counts only once it should.
       if (!redial?.broken && !(redial?.conn && (hasPlayer || region.left || failing))) standby.silentMs = 0;
       const alive = standby.silentMs <= (redial?.broken ? RETRY_MS : 2 * SILENCE_MS);
@@ -85,10 +88,9 @@ export class Migration {
   }
 
   /** Agrees to a crossing, once the server has all the client's messages and has answered its requests. */
-  private agree({ sender }: Session, ahead: Session, crossing: number): void {
+  private agree({ sender }: Session, crossing: number): void {
     if (sender.queuedBytes > 0 || (this.messages.requests.awaitsReply && this.askedMs <= REPLY_TIMEOUT_MS)) return;
-    this.agreed = ahead;
-    this.agreedCrossing = crossing;
+    this.agreed = crossing;
     sender.streams.at(-1)?.push(startWith(crossing).finish());
   }
 }

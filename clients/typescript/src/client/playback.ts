@@ -16,7 +16,8 @@ export interface Playback<G extends Game = AnyGame> {
 
 /** @internal */
 export function playbackOf<G extends Game>(core: ClientCore, last: number): Playback<G> {
-  const { cadence, settings, namedTypes } = core.context;
+  const { context } = core;
+  const { cadence, settings, namedTypes } = context;
   const { replica, time } = core.interpolator;
   if (!(last > 0 && last <= settings.playbackWindow)) {
     const rule = `it must be positive, and within the playbackWindow of ${settings.playbackWindow} ms`;
@@ -25,9 +26,9 @@ export function playbackOf<G extends Game>(core: ClientCore, last: number): Play
   if (!replica.newestFrame) throw new Error("cannot play back: the client has received nothing");
   const from = Math.max(time - cadence.ticks(last), cadence.tick(replica.firstFrame));
   const to = Math.max(cadence.tick(replica.newestFrame), time, from);
-  const interpolator = new Interpolator(replica.copySince(cadence.frame(from)), cadence);
+  const interpolator = new Interpolator(replica.copySince(cadence.frame(from)));
   interpolator.playRecorded();
-  const views = namedTypes.map((type) => new View<never>({ interpolator }, type));
+  const views = namedTypes.map((type) => new View<never>({ interpolator, context }, type.name));
   let startedAt: number | undefined;
   return {
     update(now = settings.now()) {

@@ -1,16 +1,19 @@
 import { clamp } from "../common/util.js";
 import { Slew } from "../protocol/clock/slew.js";
 import { Control, writeMisprediction } from "../protocol/wire/control.js";
-import { absentFrom } from "../schema/version.js";
+import { ABSENT, absentFrom } from "../schema/version.js";
+import type { Context } from "./context.js";
 import { Recorder, runLength } from "./input/recorder.js";
 import { InputSampler, type Picture } from "./input.js";
 import type { Controller } from "./interpolate/control.js";
 import { renderedOf } from "./interpolate/entity.js";
+import type { Migration } from "./migration.js";
 import { Edits } from "./predict/edit.js";
+import type { JumpLimits } from "./predict/member.js";
 import { Predictor } from "./predict/predictor.js";
 import { ControlRequests } from "./predict/request.js";
 import { type Delegate, PredictedSet } from "./predict/set.js";
-import type { Context, Session } from "./session.js";
+import type { Session } from "./session.js";
 
 /** An input further back than this when its tick is reached, as after a freeze, is not worth sending. */
 const STALE_INPUT_MS = 250;
@@ -32,7 +35,8 @@ type Times = { present: number; renderTime: number };
  * the server's, so that they arrive just in time.
  */
 export class InputLoop {
-  readonly inputs: InputSampler[];
+  readonly inputs: InputSampler[] = [];
+  private readonly limits: JumpLimits;
   readonly predictor: Predictor;
   predicting = true;
   readonly recorder = new Recorder();
@@ -48,7 +52,7 @@ export class InputLoop {
   private reported = { corrections: 0, at: -Infinity };
 
   constructor(
-    private readonly context: Context,
+    private context: Context,
     private readonly controller: Controller,
     delegate: Delegate,
     sendControl: (message: Uint8Array) => void,
@@ -57,24 +61,34 @@ export class InputLoop {
     const { inputRate, maxReplay, snapDistance } = context.settings;
     this.clock = new Slew(context.cadence);
     this.batch = inputRate ? Math.ceil(schema.tickRate / inputRate) : 1;
-    const limits = { snapDistance, frameSeconds: context.cadence.tick(1) / schema.tickRate };
+    this.limits = { snapDistance, frameSeconds: 0 };
     const requests = new ControlRequests(controller.interpolator, sendControl);
     const edits = new Edits(controller.interpolator, this.recorder, requests, maxReplay);
-    const set = new PredictedSet(controller, this.recorder, delegate, limits, requests, edits);
+    const set = new PredictedSet(controller, this.recorder, delegate, this.limits, requests, edits);
     this.predictor = new Predictor(set, controller, context.settings);
-    const served = schema.inputs ?? [];
-    this.inputs = [...served, ...absentFrom(served, context.own.inputs)].map(
-      (type, i) =>
-        new InputSampler(served.indexOf(type), type, i < served.length ? schema : context.own, this.predictor, () =>
-          this.picture(),
-        ),
-    );
   }
 
-  /** Ahead is the next server's session, during a crossing. Now and elapsed are in ms. */
+  /** Takes on a server's inputs. The game keeps the outboxes that it has. */
+  bind(context: Context): void {
+    const { inputs } = this;
+    const { welcome, own, cadence } = context;
+    this.context = context;
+    this.limits.frameSeconds = cadence.tick(1) / cadence.tickRate;
+    for (const input of inputs) input.index = ABSENT;
+    const served = welcome.schema.inputs ?? [];
+    for (const type of [...served, ...absentFrom(served, own.inputs)]) {
+      const index = served.indexOf(type);
+      const schema = index === ABSENT ? own : welcome.schema;
+      const input = inputs.find(({ name }) => name === type.name);
+      if (input) input.bind(index, type, schema);
+      else inputs.push(new InputSampler(index, type, schema, this.predictor, () => this.picture()));
+    }
+  }
+
+  /** Now and elapsed are in ms. */
   run(
     session: Session,
-    ahead: Session | undefined,
+    { ahead, agreed }: Migration,
     now: number,
     elapsed: number,
     { present, renderTime }: Times,
@@ -96,7 +110,7 @@ export class InputLoop {
     const overdue = replica.newestFrame - replica.completeFrame > cadence.frames(COMPLETE_FRAME_TIMEOUT_MS);
     const frame = overdue ? replica.newestFrame : replica.completeFrame;
     // During a crossing the old server may have only a mirror of the player, so nothing is checked against it.
-    if (this.predicting && predictor.systems.length > 0) predictor.update(ahead ? 0 : frame, this.inputTick, time);
+    if (this.predicting && predictor.systems.length > 0) predictor.update(agreed ? 0 : frame, this.inputTick, time);
     else predictor.stop();
     this.report(now);
   }
@@ -145,7 +159,8 @@ export class InputLoop {
     recorder.confirm(replica.status.pressesRun, replica.newestFrame);
     const fresh = this.inputTick - this.sentTick;
     if (fresh < this.batch) return;
-    for (const to of ahead && !ahead.ended ? [session, ahead] : [session]) {
+    // A next server with another schema has the inputs once the client has moved there.
+    for (const to of ahead?.context === session.context ? [session, ahead] : [session]) {
       recorder.send(to.uplink, runLength(this.batch, fresh), (netID) => to.replica.translate(netID));
     }
     this.sentTick = this.inputTick;

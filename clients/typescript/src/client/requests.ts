@@ -3,7 +3,7 @@ import type { Struct } from "../schema/codec.js";
 const MAX_OPEN_CALLS = 1024;
 
 interface Call {
-  type: { name: string };
+  name: string;
   deadline: number;
   resolve(reply: Struct): void;
   reject(error: Error): void;
@@ -21,17 +21,17 @@ export class Requests {
     return [...this.calls.keys()][0] <= this.lastSentCall;
   }
 
-  ask(type: Call["type"], deadline: number, send: (call: number) => void): Promise<Struct> {
+  ask(name: string, deadline: number, send: (call: number) => void): Promise<Struct> {
     if (this.calls.size === MAX_OPEN_CALLS) throw new Error(`${MAX_OPEN_CALLS} requests await their replies`);
     this.lastCall = (this.lastCall + 1) >>> 0;
     send(this.lastCall);
-    return new Promise((resolve, reject) => this.calls.set(this.lastCall, { type, deadline, resolve, reject }));
+    return new Promise((resolve, reject) => this.calls.set(this.lastCall, { name, deadline, resolve, reject }));
   }
 
   /** Settles a request, unless it has timed out. It stays open if reading the reply throws, for expire to end. */
-  answer(id: number, type: Call["type"], readReply: () => Struct | Error): void {
+  answer(id: number, name: string, readReply: () => Struct | Error): void {
     const call = this.calls.get(id);
-    if (call?.type !== type) return;
+    if (call?.name !== name) return;
     const reply = readReply();
     this.calls.delete(id);
     if (reply instanceof Error) call.reject(reply);
@@ -43,7 +43,7 @@ export class Requests {
     for (const [id, call] of this.calls) {
       if (!ended && now < call.deadline) continue;
       this.calls.delete(id);
-      call.reject(ended ?? new DOMException(`the ${call.type.name} request timed out`, "TimeoutError"));
+      call.reject(ended ?? new DOMException(`the ${call.name} request timed out`, "TimeoutError"));
     }
   }
 }

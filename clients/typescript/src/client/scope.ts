@@ -4,7 +4,6 @@ import type { Struct } from "../schema/codec.js";
 import { OWNER } from "../schema/viewer.js";
 import { type AnyGame, type Entity, type Game, named } from "./game.js";
 import type { RenderedEntity } from "./interpolate/entity.js";
-import { TypeView } from "./interpolate/view.js";
 import type { ClientCore } from "./update.js";
 import { type Entry, plainTransform } from "./view.js";
 
@@ -110,7 +109,7 @@ export function scopeOf<T>(core: ClientCore, type: EntityType): Scope<T> {
       },
     });
   };
-  const { all, hidden } = scene.views[type.index] ?? new TypeView();
+  const { all, hidden } = scene.viewFor(type.name);
   return {
     simulated: () =>
       list(
@@ -120,6 +119,6 @@ export function scopeOf<T>(core: ClientCore, type: EntityType): Scope<T> {
     all: () => list([...all, ...hidden], (entity) => world.peek(entity)),
     get: (entity) => world.get(find(entity)) as T | undefined,
     peek: (entity) => world.peek(find(entity)) as T | undefined,
-    spawn: (by, value) => (owns(core, by) ? predictor.spawn(type, value as Struct) : 0),
+    spawn: (by, value) => (owns(core, by) && core.context.types.includes(type) ? predictor.spawn(type, value as Struct) : 0),
   };
 }

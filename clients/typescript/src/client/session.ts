@@ -1,45 +1,25 @@
-import type { Cadence } from "../protocol/clock/clock.js";
+import { RefusedError } from "../common/errors.js";
 import { Sync } from "../protocol/clock/sync.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { MessageSender } from "../protocol/uplink/messages.js";
 import { Uplink } from "../protocol/uplink/uplink.js";
-import { type Hello, hello, type Welcome } from "../protocol/wire/handshake.js";
+import { checkWelcome, type Hello, hello } from "../protocol/wire/handshake.js";
 import { Flag, speedOf } from "../protocol/wire/header.js";
-import type { EntityType } from "../schema/bind/type.js";
-import type { Schema } from "../schema/schema.js";
-import type { Settings } from "./config.js";
+import { pairSchemas } from "../schema/version.js";
+import { type Context, type Dial, termsOf } from "./context.js";
 import { RedialConn } from "./redial/redial.js";
 import { Replica } from "./replica/replica.js";
-
-/** Opens a connection to a room at a server. Both default to those that the game gave. */
-export type Dial = (hello: Hello, signal: AbortSignal, server?: string, room?: string) => Promise<Conn>;
-
-/** What all the sessions of one client share. */
-export interface Context {
-  readonly welcome: Welcome;
-  readonly settings: Settings;
-  readonly cadence: Cadence;
-  readonly types: EntityType[];
-  /** The game's own schema, or else the server's. */
-  readonly own: Schema;
-  /** The types, and then those that only the game has. */
-  readonly namedTypes: EntityType[];
-  readonly traffic: { bytesReceived: number; bytesSent: number; messagesDropped: number };
-  readonly dial: Dial | undefined;
-  /** Is told of each packet, and calls decode with the time and how long the packet may have waited for the page. */
-  onPacket(decode: (now: number, unreadMs: number) => void): void;
-  /** Is called when a connection fails for good, and no other server can take over. */
-  onEnd(error: Error): void;
-}
 
 /** A client's session with one server. In a world of several servers, a client goes through many. */
 export class Session {
   readonly conn: Conn;
   readonly redial: RedialConn | undefined;
-  readonly replica: Replica;
-  readonly uplink: Uplink;
-  readonly sender: MessageSender;
-  readonly sync: Sync;
+  // A standby has these anew if its server gives another welcome.
+  context!: Context;
+  replica!: Replica;
+  uplink!: Uplink;
+  sender!: MessageSender;
+  sync!: Sync;
   /** How long a server keeps a session that has no connection. */
   readonly graceMs: number;
   /** The session on screen: this one, or the one that it stands by for. */
@@ -50,28 +30,28 @@ export class Session {
   ended: Error | undefined;
   /** Counted only in a world of several servers. */
   silentMs = 0;
+  /** Why the last server that a standby asked would not have the client. */
+  refusal: Error | undefined;
   private readonly resumeSecret: Uint8Array | undefined;
 
   /** With no connection it dials a room, and tries counts the servers to skip at first. */
   constructor(
-    readonly context: Context,
+    context: Context,
     conn?: Conn,
     readonly room?: string,
-    tries = 0,
+    private tries = 0,
   ) {
-    const { welcome, cadence, dial } = context;
+    const { welcome, dial } = context;
     this.graceMs = 1000 * (welcome.resumeSeconds ?? 0);
     if (this.graceMs > 0) this.resumeSecret = crypto.getRandomValues(new Uint8Array(16));
-    if (this.graceMs > 0 && dial) {
-      this.redial = new RedialConn(conn, this.graceMs, (signal) => {
-        const { region } = this.active.replica;
-        const servers = region?.servers ?? [];
-        const request = this.active === this ? this.hello() : { ...this.hello(), resume: region?.ticket };
-        // An index past the last server stands for the game's own URL, which may lead to any.
-        return dial(request, signal, servers[tries++ % (servers.length + 1)], room ?? region?.room);
-      });
-    }
+    if (this.graceMs > 0 && dial) this.redial = new RedialConn(conn, this.graceMs, (signal) => this.open(dial, signal));
     this.conn = this.redial ?? (conn as Conn);
+    this.bind(context);
+  }
+
+  private bind(context: Context): void {
+    const { welcome, cadence } = context;
+    this.context = context;
     this.replica = new Replica(welcome, context.types, cadence, context.settings.maxStateBytes);
     const { playbackWindow } = context.settings;
     if (playbackWindow > 0) this.replica.keptFrames = cadence.frames(playbackWindow) + 1;
@@ -81,6 +61,33 @@ export class Session {
       this.conn.send(packet);
     });
     this.sender = new MessageSender(this.replica.streams.length, this.uplink);
+  }
+
+  /** Resumes the session, or as a standby presents the latest ticket with the game's own hello. */
+  private async open(dial: Dial, signal: AbortSignal): Promise<Conn> {
+    const { active } = this;
+    const { region } = active.replica;
+    const servers = region?.servers ?? [];
+    // An index past the last server stands for the game's own URL, which may lead to any.
+    const server = servers[this.tries++ % (servers.length + 1)];
+    if (active === this) return (await dial(this.hello(), signal, server, region?.room)).conn;
+    let conn: Conn | undefined;
+    try {
+      const opened = await dial({ resume: region?.ticket }, signal, server, this.room);
+      conn = opened.conn;
+      const { context } = active;
+      if (!signal.aborted && JSON.stringify(opened.welcome) !== JSON.stringify(context.welcome)) {
+        const welcome = checkWelcome(opened.welcome);
+        pairSchemas(welcome.schema, context.own);
+        this.bind({ ...context, ...termsOf(welcome, context.namedTypes) });
+      }
+      active.refusal = undefined;
+      return conn;
+    } catch (thrown) {
+      if (conn || (thrown instanceof RefusedError && thrown.status < 500)) active.refusal = thrown as Error;
+      conn?.close();
+      throw thrown;
+    }
   }
 
   hello(): Hello {

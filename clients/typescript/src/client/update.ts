@@ -1,16 +1,17 @@
 import { asError, DisconnectError } from "../common/errors.js";
-import { Cadence } from "../protocol/clock/clock.js";
 import { easeOut, Slew } from "../protocol/clock/slew.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { FIELD_STREAM, FIRST_CHANNEL } from "../protocol/link/stream.js";
 import { disconnectPacket } from "../protocol/uplink/uplink.js";
 import type { Welcome } from "../protocol/wire/handshake.js";
 import { IDLE_INTERVAL_MS } from "../protocol/wire/wire.js";
-import { EntityType, entityTypesOf } from "../schema/bind/type.js";
+import { EntityType } from "../schema/bind/type.js";
 import type { Schema } from "../schema/schema.js";
 import { ABSENT, absentFrom } from "../schema/version.js";
 import { checkPlaybackWindow, type Settings } from "./config.js";
+import { type Context, type Dial, termsOf } from "./context.js";
 import { Delegation } from "./delegation.js";
+import { named } from "./game.js";
 import { Controller } from "./interpolate/control.js";
 import { applyFields } from "./interpolate/fields.js";
 import { Interpolator } from "./interpolate/interpolator.js";
@@ -18,7 +19,7 @@ import { Messages } from "./messages.js";
 import { Migration, type Move } from "./migration.js";
 import type { Delegate } from "./predict/set.js";
 import { InputLoop } from "./prediction.js";
-import { type Context, type Dial, Session } from "./session.js";
+import { Session } from "./session.js";
 
 // A hidden page gets no animation frames and few timers, but it still gets packets, so those drive the client. They are
 // acknowledged when the game has not updated lately; after longer they are drawn too, so that nothing piles up.
@@ -31,7 +32,7 @@ const PAUSE_MS = 200;
 
 /** The untyped client: it owns the mechanisms, and runs them in order. */
 export class ClientCore {
-  readonly context: Context;
+  context: Context;
   readonly interpolator: Interpolator;
   readonly inputLoop: InputLoop;
   readonly delegation: Delegation;
@@ -57,28 +58,15 @@ export class ClientCore {
 
   constructor(conn: Conn, welcome: Welcome, settings: Settings, own: Schema, dial?: Dial) {
     const { schema } = welcome;
-    const cadence = new Cadence(schema.tickRate, welcome.sendRate);
     checkPlaybackWindow(settings.playbackWindow, schema.tickRate);
     const traffic = { bytesReceived: 0, bytesSent: 0, messagesDropped: 0 };
     const [onPacket, onEnd] = [this.poll.bind(this), this.end.bind(this)];
-    const types = entityTypesOf(schema);
     const absent = absentFrom(schema.entities, own.entities).map((type) => new EntityType(ABSENT, type, own));
-    this.context = {
-      welcome,
-      settings,
-      cadence,
-      types,
-      own,
-      namedTypes: [...types, ...absent],
-      traffic,
-      dial,
-      onPacket,
-      onEnd,
-    };
+    this.context = { ...termsOf(welcome, absent), settings, own, traffic, dial, onPacket, onEnd };
     this.session = new Session(this.context, conn);
-    this.renderClock = new Slew(cadence);
-    this.interpolator = new Interpolator(this.session.replica, cadence);
-    this.messages = new Messages(this.context, this.interpolator.scene);
+    this.renderClock = new Slew(this.context.cadence);
+    this.interpolator = new Interpolator(this.session.replica);
+    this.messages = new Messages(this.interpolator.scene);
     this.migration = new Migration(this.messages);
     const controller = new Controller(this.interpolator);
     const delegate: Delegate = (entity, sample) => this.delegation.beginGrant(entity, sample, true);
@@ -86,6 +74,7 @@ export class ClientCore {
       this.session.sender.streams[FIELD_STREAM].push(message),
     );
     this.delegation = new Delegation(controller, this.inputLoop.clock, this.inputLoop.predictor.set.edits);
+    this.bind(this.context);
     this.steppedAt = this.updatedAt = settings.now();
     // A hidden page whose server has died gets no packets either.
     if (welcome.region && dial) this.timer = setInterval(() => this.poll(), ACK_AFTER_MS);
@@ -119,7 +108,7 @@ export class ClientCore {
   private runAhead(now: number, renderTime: number): void {
     const { inputLoop, session, delegation } = this;
     const lastFrame = inputLoop.clock.time;
-    inputLoop.run(session, this.migration.agreed, now, this.elapsed, { present: this.present, renderTime });
+    inputLoop.run(session, this.migration, now, this.elapsed, { present: this.present, renderTime });
     delegation.follow();
     delegation.send(session.uplink, inputLoop.inputTick, lastFrame, session.sync.ticks(inputLoop.frameTime));
   }
@@ -190,13 +179,28 @@ export class ClientCore {
   }
 
   private moveTo({ session, interrupted }: Move): void {
+    const { inputLoop } = this;
+    const { context, replica } = session;
+    const rebound = context !== this.context;
     this.session = session;
     this.interrupted ||= interrupted;
-    if (interrupted) this.inputLoop.recorder.restart(session.replica.status.pressesRun);
-    this.interpolator.switchReplica(session.replica);
-    this.delegation.follow(true);
-    this.inputLoop.predictor.switchReplica();
+    if (interrupted) inputLoop.recorder.restart(replica.status.pressesRun);
+    if (rebound) this.bind(context);
+    this.interpolator.switchReplica(replica, !interrupted);
+    this.delegation.carryOver(!interrupted);
+    inputLoop.predictor.switchReplica(rebound);
+    if (rebound) inputLoop.recorder.rebind(replica.status.pressesRun);
     this.messages.hold(session, false);
+  }
+
+  /** Takes on a server's schema and rates. */
+  private bind(context: Context): void {
+    for (const { name, smoothing, overridden } of this.context.namedTypes) {
+      if (overridden) Object.assign(named(context.namedTypes, name, "entity type"), { smoothing, overridden });
+    }
+    this.context = context;
+    this.messages.bind(context);
+    this.inputLoop.bind(context);
   }
 
   /** Clears what the last update reported, if the game has seen it. */
@@ -236,6 +240,6 @@ export class ClientCore {
       return this.messages.deliver(message, replica.messages, this.hidden);
     });
     this.inputLoop.predictor.set.showChanges();
-    if (this.hidden) for (const view of scene.views) view.coalesce(scene.updates);
+    if (this.hidden) for (const view of scene.views.values()) view.coalesce(scene.updates);
   }
 }

@@ -1,12 +1,11 @@
 import type { Transform } from "../geom/transform.js";
 import { type EntityType, SMOOTHINGS, type Smoothing } from "../schema/bind/type.js";
 import type { Transform as PoseTransform } from "../schema/pose/transform.js";
-import { ABSENT } from "../schema/version.js";
 import { OWNER } from "../schema/viewer.js";
-import type { Entity } from "./game.js";
+import { type Entity, named } from "./game.js";
 import { type RenderedEntity, worldTransform } from "./interpolate/entity.js";
 import { writeSample } from "./interpolate/fields.js";
-import { TypeView } from "./interpolate/view.js";
+import type { TypeView } from "./interpolate/view.js";
 import type { Choose } from "./predict/request.js";
 import type { ClientCore } from "./update.js";
 
@@ -24,8 +23,8 @@ export interface Despawn<T> {
   destroyed: boolean;
 }
 
-/** @internal What a view reads. A playback has only an interpolator. */
-export type Screen = Pick<ClientCore, "interpolator"> & Partial<ClientCore>;
+/** @internal What a view reads. A playback has only these two. */
+export type Screen = Pick<ClientCore, "interpolator" | "context"> & Partial<ClientCore>;
 
 /**
  * A client's entities of one type, as they are at the render time. A value is one object for as long as its entity is
@@ -33,15 +32,20 @@ export type Screen = Pick<ClientCore, "interpolator"> & Partial<ClientCore>;
  */
 export class View<T> {
   /** @internal */
-  readonly type: EntityType;
+  readonly name: string;
   readonly #core: Screen;
   readonly #view: TypeView;
 
   /** @internal */
-  constructor(core: Screen, type: EntityType) {
-    this.type = type;
+  constructor(core: Screen, name: PropertyKey) {
+    this.name = name as string;
     this.#core = core;
-    this.#view = core.interpolator.scene.views[type.index] ?? new TypeView();
+    this.#view = core.interpolator.scene.viewFor(this.type.name);
+  }
+
+  /** @internal As the present server has it. */
+  get type(): EntityType {
+    return named(this.#core.context.namedTypes, this.name, "entity type");
   }
 
   /** How many are in view. */
@@ -56,6 +60,7 @@ export class View<T> {
 
   set smoothing(smoothing: Smoothing) {
     if (!SMOOTHINGS.includes(smoothing)) throw new RangeError(`the smoothing must be one of ${SMOOTHINGS.join(", ")}`);
+    this.type.overridden = true;
     if (smoothing === this.smoothing) return;
     this.type.smoothing = smoothing;
     for (const rendered of this.#view.all) {
@@ -136,12 +141,12 @@ export class View<T> {
   simulate(choose?: (entity: Entity, value: T) => boolean): void {
     const { type } = this;
     if (!type.isPredictedBy(OWNER)) throw new Error(`to predict ${type.name}, set Prediction in its EntityConfig`);
-    if (type.index !== ABSENT) this.#core.inputLoop?.predictor.set.types.set(type, choose as Choose | undefined);
+    this.#core.inputLoop?.predictor.set.types.set(this.name, choose as Choose | undefined);
   }
 
   #find(entity: Entity): RenderedEntity | undefined {
     const rendered = this.#core.interpolator.scene.find(entity);
-    return rendered?.type === this.type && !rendered.hidden ? rendered : undefined;
+    return rendered?.type.name === this.name && !rendered.hidden ? rendered : undefined;
   }
 }
 

@@ -18,7 +18,7 @@ export const lacksAny = (field?: Field): boolean | undefined =>
 export const ABSENT = -1;
 
 /** Returns those of the game's types that the server lacks. */
-export const absentFrom = (served?: Type[] | null, own?: Type[] | null): Type[] =>
+export const absentFrom = <T extends { name: string }>(served?: { name: string }[], own?: T[]): T[] =>
   (own ?? []).filter(({ name }) => !served?.some((type) => type.name === name));
 
 export function pairSchemas(server: Schema, own: Schema): void {

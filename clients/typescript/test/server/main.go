@@ -34,6 +34,7 @@ func main() {
 	})
 	lease := flag.Duration("lease", 0, "serve a share of a world, under this lease")
 	nats := flag.String("nats", "", "the URL of the world's NATS; the default embeds one")
+	build := flag.Int("build", 0, "with -lease, serve this build of the game in relay.go")
 	rooms := flag.Bool("rooms", false, "open real sockets, and a game for each room")
 	scene := flag.String("scene", "", "play this scene of feel.go, or the yard, with two clients")
 	calls := flag.Bool("geom", false, "print calls of package geom")
@@ -41,6 +42,8 @@ func main() {
 	game, err := conformance.New(*seed, config)
 	switch {
 	case err != nil:
+	case *build > 0:
+		err = serveRelay(*build, *nats, *lease)
 	case *lease > 0:
 		err = serveWorld(*nats, *lease)
 	case *rooms:

@@ -21,10 +21,13 @@ const PRESS_OVERHEAD = 10;
 export const runLength = (perPacket: number, fresh: number): number =>
   Math.min(Math.max(REPEATS * perPacket, 2 * fresh), MAX_RUN);
 
+/** Puts a press in the terms of a server with another schema, unless that lacks its type. */
+type Repack = () => Pick<Press, "type" | "packed" | "refs"> | undefined;
+
 export class Recorder {
   /** By type: those of consecutive ticks, newest first. */
   private readonly recent = new Map<number, Input[]>();
-  private readonly presses: Press[] = [];
+  private readonly presses: (Press & { repack?: Repack })[] = [];
   /** The latest presses that have run, each with a frame by which it had. */
   private readonly ran: { tick: number; frame: number }[] = [];
   private count = 0;
@@ -33,10 +36,10 @@ export class Recorder {
     return this.presses.length < MAX_PRESSES;
   }
 
-  record(type: number, input: Input, pressed: boolean): void {
+  record(type: number, input: Input, pressed: boolean, repack?: Repack): void {
     const run = this.recent.get(type) ?? [];
     this.recent.set(type, run[0]?.tick === input.tick - 1 ? [input, ...run.slice(0, MAX_RUN - 1)] : [input]);
-    if (pressed) this.presses.push({ ...input, number: ++this.count, type });
+    if (pressed) this.presses.push({ ...input, number: ++this.count, type, repack });
   }
 
   /** Takes the count, modulo 256, of the presses that the server had run by a frame. */
@@ -55,6 +58,18 @@ export class Recorder {
   restart(run: number): void {
     this.presses.length = 0;
     this.count = run;
+  }
+
+  /** Packs again the presses that follow the count that a server with another schema has run. */
+  rebind(run: number): void {
+    this.confirm(run, 0);
+    this.recent.clear();
+    this.count = run;
+    retain(this.presses, (press) => {
+      const repacked = press.repack?.();
+      if (repacked) Object.assign(press, repacked, { number: ++this.count });
+      return Boolean(repacked);
+    });
   }
 
   /** Makes a tick the last that was recorded. Pending presses that were for later ticks become due at once. */

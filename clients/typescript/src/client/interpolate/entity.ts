@@ -15,6 +15,7 @@ const REATTACHMENT = 256;
 export class RenderedEntity {
   /** The Entity that the game knows it by, which is 0 until it is on screen. */
   id = 0;
+  type!: EntityType;
   readonly value: Struct;
   /** The id and the value, as a view lists them. */
   readonly entry: [number, Struct];
@@ -29,10 +30,10 @@ export class RenderedEntity {
   // The sample that the fields which do not blend were last written from, unless none has been.
   unshown = true;
   shownFrame = 0;
-  header: RecordHeader;
+  header!: RecordHeader;
   extras: Extras = NO_EXTRAS;
   /** Only the discrete lanes count. */
-  readonly row: Int32Array;
+  row!: Int32Array;
   refs: readonly number[] = [];
   jumps = 0;
 
@@ -53,27 +54,32 @@ export class RenderedEntity {
   fieldsClosed = false;
 
   // The trajectory holds until a time, unless a sample between beforeFrame and nextFrame makes it stale.
-  readonly trajectory: Trajectory;
+  trajectory!: Trajectory;
   until = -Infinity;
   beforeFrame = 0;
   nextFrame = 0;
   stale = false;
-  readonly fade: Fade;
+  fade!: Fade;
   /** The pose on screen, but for the offset of a handover. */
-  readonly drawn: Pose;
+  drawn!: Pose;
 
   /** A parent that has gone still serves, where it was last drawn, until the child's next sample. */
   parent: RenderedEntity | undefined = undefined;
 
   constructor(
     public source: Appearance,
-    readonly type: EntityType,
+    type: EntityType,
   ) {
     this.value = type.codec.zero();
     this.entry = [0, this.value];
-    this.header = { ...type.defaultHeader, viewer: OWNER, layout: type.layouts[OWNER] };
-    this.row = new Int32Array(type.width);
+    this.bind(type, { ...type.defaultHeader, viewer: OWNER });
+  }
 
+  /** Makes all that depends on a type's lanes. */
+  bind(type: EntityType, header: RecordHeader): void {
+    this.type = type;
+    this.header = { ...header, layout: type.layouts[header.viewer] };
+    this.row = new Int32Array(type.width);
     this.trajectory = new Trajectory(newPose(type.poseLength), newPose(type.poseLength));
     this.fade = new Fade(newPose(type.poseLength));
     this.drawn = newPose(type.poseLength);

@@ -11,8 +11,8 @@ import { showUpTo, updateRefs } from "./fields.js";
 import { Handovers } from "./handover.js";
 import { Hierarchy } from "./hierarchy.js";
 import { Planner } from "./motion.js";
+import { rebind } from "./rebind.js";
 import { Scene } from "./scene.js";
-import { TypeView } from "./view.js";
 
 export class Interpolator implements Listener {
   readonly scene: Scene;
@@ -22,17 +22,18 @@ export class Interpolator implements Listener {
   /** The render time of the last draw, in ticks. */
   time = 0;
 
-  constructor(
-    public replica: Replica,
-    readonly cadence: Cadence,
-  ) {
+  constructor(public replica: Replica) {
+    const { cadence } = replica;
     const poseLength = greatest(replica.types.map((type) => type.poseLength));
-    const views = replica.types.map(() => new TypeView());
-    this.scene = new Scene(replica.slots, views);
+    this.scene = new Scene(replica.slots);
     this.planner = new Planner(cadence, poseLength);
     this.hierarchy = new Hierarchy(this.scene, this.planner);
     this.handovers = new Handovers(this.scene, this.hierarchy, cadence);
     replica.listener = this;
+  }
+
+  get cadence(): Cadence {
+    return this.replica.cadence;
   }
 
   /** Whether drawing later would change nothing. */
@@ -62,23 +63,27 @@ export class Interpolator implements Listener {
     for (const source of this.replica.slots.all()) this.sampled(source, 0);
   }
 
-  /** Switches to another server's replica. An entity whose identity is there too carries on, and the rest leave. */
-  switchReplica(replica: Replica): void {
+  /**
+   * Switches to another server's replica. An entity whose identity is there too carries on, and the rest leave. If the
+   * move is seamless, that server sends the changes of reliable fields from where the last one stopped.
+   */
+  switchReplica(replica: Replica, seamless: boolean): void {
     const { scene } = this;
-    const { drawnFrame } = this.replica;
+    const drawnFrame = replica.cadence.frame(this.time);
+    this.planner.cadence = replica.cadence;
     this.replica = replica;
     replica.listener = this;
     scene.slots = replica.slots;
     for (const entity of scene.awake) entity.gone ||= entity.id === 0;
     // A predicted spawn stays, for the next server to confirm or not.
-    const onScreen = scene.views
+    const onScreen = [...scene.views.values()]
       .flatMap((view) => [...view.all, ...view.hidden])
       .filter((entity) => entity.source.born);
     const byIdentity = new Map(onScreen.map((entity) => [entity.source.identity, entity]));
     for (const entity of onScreen) entity.source.left = 1;
     for (const source of replica.slots.all()) {
       const entity = byIdentity.get(source.identity);
-      if (entity && entity.type === source.type && !(source.left && source.left <= drawnFrame)) {
+      if (entity && entity.type.name === source.type?.name && !(source.left && source.left <= drawnFrame)) {
         byIdentity.delete(source.identity);
         entity.source = source;
         source.rendered = entity;
@@ -87,18 +92,25 @@ export class Interpolator implements Listener {
       this.sampled(source, 0);
     }
     for (const entity of onScreen) {
-      if (entity.source.left !== 1) this.continueFrom(entity, drawnFrame);
+      if (entity.source.left !== 1) this.continueFrom(entity, drawnFrame, seamless);
       else scene.exit(entity);
     }
   }
 
   /** Makes the samples of an entity's new appearance follow from what is on screen. */
-  private continueFrom(entity: RenderedEntity, frame: number): void {
-    const { source } = entity;
+  private continueFrom(entity: RenderedEntity, frame: number, seamless: boolean): void {
+    const { source, type } = entity;
     const sample = source.at(frame) ?? source.samples[0];
     entity.jumps = source.jumps(sample);
-    entity.reliable = source.reliableLanes(sample);
-    entity.reliableSince = sample.frame;
+    entity.reliableSince = 0;
+    if (type !== source.type) {
+      this.handovers.all.delete(entity);
+      rebind(this.scene, entity, sample);
+    }
+    if (!seamless || type !== source.type || !type.sameAudience(sample.header.viewer, entity.header.viewer)) {
+      entity.reliable = source.reliableLanes(sample);
+      entity.reliableSince = sample.frame;
+    }
     entity.shownFrame = sample.frame - 1;
     entity.fieldsFrame = entity.confirmed = 0;
     entity.fieldsClosed = false;
@@ -135,7 +147,7 @@ export class Interpolator implements Listener {
       if (due && (scene.recorded || !awaitsFields(entity))) scene.exit(entity);
       else if (entity.id === 0 && source.samples[0].frame <= frame) entering.push(entity);
     }
-    for (const view of scene.views) {
+    for (const view of scene.views.values()) {
       view.dropDeparted();
       if (scene.changed) retain(view.all, (entity) => !entity.gone);
     }

@@ -12,11 +12,12 @@ const MAX_FADE_MS = 600;
 
 /** Sets the trajectories of entities from their samples. */
 export class Planner {
+  // These grow if a later server has longer poses.
   private readonly pose: Pose;
   private readonly scratch: Pose;
 
   constructor(
-    readonly cadence: Cadence,
+    public cadence: Cadence,
     poseLength: number,
   ) {
     this.pose = newPose(poseLength);
@@ -38,7 +39,7 @@ export class Planner {
   /** Returns where the sample at an index would be at a time, if it were the newest. */
   sampledPose(source: Appearance, index: number, time: number): Pose {
     const { tick, header } = source.samples[index];
-    const pose = newPose(this.pose.length);
+    const pose = newPose(header.layout.poseLength);
     const course = new Trajectory(source.readPose(index, pose), newPose(pose.length));
     course.hold(tick);
     this.coast(source, index, course);

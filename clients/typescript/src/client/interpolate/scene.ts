@@ -4,7 +4,7 @@ import type { Struct } from "../../schema/codec.js";
 import type { Extras } from "../replica/appearance.js";
 import type { Slots } from "../replica/slots.js";
 import { type RenderedEntity, renderedOf } from "./entity.js";
-import type { TypeView } from "./view.js";
+import { TypeView } from "./view.js";
 
 /** A live screen never counts this far. */
 const UNUSED_IDS = 2 ** 50;
@@ -24,10 +24,10 @@ export class Scene {
   /** Set for a playback, which has all its samples and no messages. */
   recorded = false;
 
-  constructor(
-    public slots: Slots,
-    readonly views: TypeView[],
-  ) {}
+  /** By the name of their type, which is the same on every server. */
+  readonly views = new Map<string, TypeView>();
+
+  constructor(public slots: Slots) {}
 
   playRecorded(): void {
     this.recorded = true;
@@ -35,12 +35,21 @@ export class Scene {
   }
 
   viewOf(entity: RenderedEntity): TypeView {
-    return this.views[entity.type.index];
+    return this.viewFor(entity.type.name);
+  }
+
+  viewFor(name: string): TypeView {
+    let view = this.views.get(name);
+    if (!view) {
+      view = new TypeView();
+      this.views.set(name, view);
+    }
+    return view;
   }
 
   clearEvents(): void {
     this.updates++;
-    for (const view of this.views) view.clearEvents();
+    for (const view of this.views.values()) view.clearEvents();
   }
 
   find(id: number): RenderedEntity | undefined {

@@ -71,11 +71,12 @@ export class Predictor {
     this.draw(time);
   }
 
-  /** Follows a move to another server, which counts frames afresh. */
-  switchReplica(): void {
+  /** Follows a move to another server, which counts frames afresh. With another schema, prediction starts over. */
+  switchReplica(rebound: boolean): void {
     this.confirmedFrame = 0;
     this.set.requests.forget();
     this.set.edits.switchReplica();
+    if (rebound) this.stop();
   }
 
   /** Undoes the ticks after one, since the server has not got that far. */
@@ -102,7 +103,7 @@ export class Predictor {
   /** Returns the id of an entity that the running tick spawns, or 0 if that is left to the server. */
   spawn(type: EntityType, value: Struct): number {
     const rank = this.spawned.get(type) ?? 0;
-    if (!this.spawning || rank === SPAWNS_PER_TICK || !this.set.types.has(type)) return 0;
+    if (!this.spawning || rank === SPAWNS_PER_TICK || !this.set.types.has(type.name)) return 0;
     this.spawned.set(type, rank + 1);
     return this.set.spawn(type, this.spawning * SPAWNS_PER_TICK + rank, value).entity.id;
   }

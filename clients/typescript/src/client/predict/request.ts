@@ -42,15 +42,15 @@ export class ControlRequests {
   }
 
   /** Asks for the exact state of what the game chooses, and gives that up for the rest. */
-  choose(types: Map<EntityType, Choose | undefined>, frame: number): void {
+  choose(types: Map<string, Choose | undefined>, frame: number): void {
     const { scene, cadence } = this.interpolator;
     const start: RenderedEntity[] = [];
-    for (const [type, choose] of types) {
-      if (!choose || !type.isPredictedBy(PREDICTING_STRANGER)) continue;
-      const { all, hidden } = scene.views[type.index];
+    for (const [name, choose] of types) {
+      if (!choose) continue;
+      const { all, hidden } = scene.viewFor(name);
       for (const entity of [...all, ...hidden]) {
-        const { source } = entity;
-        if (!source.born || source.left || !choose(entity.id, entity.value)) continue;
+        const { source, type } = entity;
+        if (!type.isPredictedBy(PREDICTING_STRANGER) || !source.born || source.left || !choose(entity.id, entity.value)) continue;
         if (!this.chosen.has(entity)) {
           if (source.newest.header.delegated) continue; // a change of viewer would be a correction
           start.push(entity);

@@ -20,8 +20,8 @@ export type Delegate = (entity: RenderedEntity, sample: Sample) => void;
 /** Keeps track of which entities are predicted. */
 export class PredictedSet {
   readonly members: Member[] = [];
-  /** The types that are predicted. */
-  readonly types = new Map<EntityType, Choose | undefined>();
+  /** The names of the types that are predicted. */
+  readonly types = new Map<string, Choose | undefined>();
 
   constructor(
     private readonly controller: Controller,
@@ -80,9 +80,9 @@ export class PredictedSet {
     const inView = this.members.length;
     retain(this.members, (member) => this.keeps(member, frame));
     const before = this.members.length;
-    const { awake, views } = this.controller.interpolator.scene;
-    for (const entity of awake) this.admit(entity, frame);
-    for (const type of this.types.keys()) for (const entity of views[type.index].all) this.admit(entity, frame);
+    const { scene } = this.controller.interpolator;
+    for (const entity of scene.awake) this.admit(entity, frame);
+    for (const name of this.types.keys()) for (const entity of scene.viewFor(name).all) this.admit(entity, frame);
     // The later changes to one that has been let go become edits.
     return this.members.length > before || before < inView;
   }
@@ -103,7 +103,7 @@ export class PredictedSet {
     const destroyed = new Set(this.edits.show());
     for (const { entity, status } of this.members) if (status === "destroyed") destroyed.add(entity);
     for (const entity of destroyed) scene.viewOf(entity).hide(entity);
-    for (const view of scene.views) view.finishHiding(scene.updates, (entity) => destroyed.has(entity));
+    for (const view of scene.views.values()) view.finishHiding(scene.updates, (entity) => destroyed.has(entity));
   }
 
   private spawnedAs(type: EntityType, origin: number): Member[] {
@@ -111,7 +111,7 @@ export class PredictedSet {
   }
 
   private admit(entity: RenderedEntity, frame: number): void {
-    if (entity.controlled || entity.gone || entity.source.left || !this.types.has(entity.type)) return;
+    if (entity.controlled || entity.gone || entity.source.left || !this.types.has(entity.type.name)) return;
     const sample = entity.source.at(frame);
     if (!sample || !this.wants(entity, sample, frame) || !this.controller.canTakeControl(entity, sample)) return;
     this.edits.beforeControl(entity, sample);

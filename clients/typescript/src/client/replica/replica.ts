@@ -74,7 +74,7 @@ export class Replica {
   constructor(
     private readonly welcome: Welcome,
     readonly types: EntityType[],
-    private readonly cadence: Cadence,
+    readonly cadence: Cadence,
     maxBytes: number,
   ) {
     this.slots = new Slots(maxBytes);

@@ -2,8 +2,8 @@
 // that wait are bounded. Start at ReceiveQueue.drain.
 
 import { retain } from "../../common/util.js";
-import { FIRST_CHANNEL, UNRELIABLE } from "../link/stream.js";
-import { type Message, readMessage } from "../wire/wire.js";
+import { UNRELIABLE } from "../link/stream.js";
+import { FIELDS_CLOSED, type Message, readMessage } from "../wire/wire.js";
 
 /** Far more than a server lets queue up, so only one that is broken reaches it. */
 const MAX_BYTES = 256 << 20;
@@ -27,9 +27,9 @@ export class ReceiveQueue {
   private forgotten = 0;
   private bytes = 0;
 
-  /** Whether a reliable message is waiting. */
+  /** Whether a reliable message or a change of fields is waiting. */
   get holdsReliable(): boolean {
-    return this.queues.slice(FIRST_CHANNEL - UNRELIABLE).some((queue) => queue.length > 0);
+    return this.queues.slice(1).some((queue) => queue.some(({ type }) => type !== FIELDS_CLOSED));
   }
 
   add(stream: number, order: number, data: Uint8Array): void {

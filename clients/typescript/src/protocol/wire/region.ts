@@ -11,6 +11,8 @@ export interface RegionStatus {
   toward?: string;
   crossing?: number;
   stalled?: boolean;
+  /** Whether this session follows on from the last, which the player left as agreed. */
+  seamless?: boolean;
   left?: boolean;
 }
 

@@ -126,17 +126,20 @@ function compileFloat(field: Field, { path, exact }: Context): FieldCodec {
   return new FloatCodec(exact ? { kind, dims, precision } : field);
 }
 
-/** Returns what the game gives as an input or a message, with the defaults filled in. It throws at an unknown field. */
-export function completed<T>(codec: FieldCodec, given: T, path: string): T {
+/**
+ * Returns what the game gives as an input or a message, with the defaults filled in. Given the type's name for a path,
+ * it throws at an unknown field.
+ */
+export function completed<T>(codec: FieldCodec, given: T, path?: string): T {
   const { elem } = codec as Partial<SliceCodec>;
   if (elem instanceof StructCodec) for (const item of (given as unknown[]).values()) completed(elem, item, path);
   if (!(codec instanceof StructCodec)) return given;
   const value: Struct = { ...(given as Struct) };
   for (const name of Object.keys(value)) {
-    if (!codec.names.has(name)) throw new Error(`${path} has no field ${name}; it has ${[...codec.names].join(", ")}`);
+    if (path && !codec.names.has(name)) throw new Error(`${path} has no field ${name}; it has ${[...codec.names].join(", ")}`);
   }
   for (const { name, field, codec: member } of codec.members) {
-    value[name] = completed(member, value[name] ?? defaultOf(field, member.zero()), `${path}.${name}`);
+    value[name] = completed(member, value[name] ?? defaultOf(field, member.zero()), path && `${path}.${name}`);
   }
   return value as T;
 }

@@ -46,6 +46,8 @@ export class EntityType {
   /** What a whole record says of an entity that this client has only ever viewed as a stranger. */
   readonly defaultHeader: RecordHeader;
   smoothing: Smoothing;
+  /** Whether the game has set the smoothing. */
+  overridden = false;
 
   constructor(
     readonly index: number,
