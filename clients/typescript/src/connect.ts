@@ -1,7 +1,7 @@
 import { Client } from "./client/client.js";
 import { type ClientConfig, complete } from "./client/config.js";
-import type { AnyGame, Game } from "./client/game.js";
 import type { Dial } from "./client/context.js";
+import type { AnyGame, Game } from "./client/game.js";
 import type { Conn } from "./protocol/link/conn.js";
 import { hello } from "./protocol/wire/handshake.js";
 import { type DialOptions, dial, roomAt, routeOf } from "./transport/dial.js";

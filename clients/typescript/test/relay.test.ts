@@ -53,7 +53,9 @@ class Player {
 
   constructor(readonly client: Client) {
     onTestFinished(() => client.close());
-    [this.runners, this.meters, this.kites] = ["Runner", "Meter", "Kite"].map((name) => client.view(name));
+    this.runners = client.view("Runner");
+    this.meters = client.view("Meter");
+    this.kites = client.view("Kite");
     this.lever = client.outbox("Lever");
     client.predict(this.runners, this.lever, (step, _, runner, lever) => {
       runner.Paces += lever.Speed * (step.tick - runner.Tick);
@@ -136,13 +138,13 @@ class Player {
     }
     const kite = this.kites.delegated()[0]?.[1];
     if (kite) [kite.Laps, kite.Pos.y] = [++this.laps, (this.laps % 500) / 100];
-    const paces = this.runners.single()?.Paces;
     client.update();
 
     this.heard.push(...(client.heard("Note") as Note[]));
     if (this.kites.delegated().length === 0) faults.kiteLost++;
-    if (kite && (kite.Laps !== this.laps || Math.abs(kite.Pos.y - (this.laps % 500) / 100) > 0.01)) faults.kiteChanged++;
-    if (this.speed && this.runners.single()?.Paces < paces) faults.unpredicted++;
+    if (kite && (kite.Laps !== this.laps || Math.abs(kite.Pos.y - (this.laps % 500) / 100) > 0.01))
+      faults.kiteChanged++;
+    if (this.runners.single()?.Tick <= client.renderTime) faults.unpredicted++;
     if (client.interrupted) faults.interruptions++;
     for (const view of [this.runners, this.meters, this.kites]) {
       faults.comings += view.spawned().length + view.despawned().length;

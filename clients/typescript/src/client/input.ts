@@ -101,11 +101,12 @@ export class InputSampler implements Outbox<unknown> {
     if (!this.next || !send || this.index === ABSENT) return;
     // A timer may update a hidden page whose frames have stopped. With nothing sent, the server stops the player.
     if (!this.renewed && !pressed && globalThis.document?.hidden) return;
-    const { given } = this;
+    const { given, packed, index: type } = this;
     const refs = this.netIDsOf(this.refs);
+    const repack = (schema: Schema) => this.repack(given, schema);
     const waited = this.pressedAfter && tick - this.pressedAfter - 1;
     const picture = this.pressedAt ?? this.picture();
-    recorder.record(this.index, { ...picture, tick, packed: this.packed, refs, waited }, pressed, () => this.repack(given));
+    recorder.record({ ...picture, type, tick, packed, refs, waited, repack }, pressed);
     if (!pressed) return;
     this.pressedAt = undefined;
     this.hold(this.next);
@@ -119,11 +120,12 @@ export class InputSampler implements Outbox<unknown> {
     return ids.map((id) => this.predictor.controller.interpolator.scene.netIDOf(id));
   }
 
-  private repack(given: Struct) {
-    const { codec, index } = this;
+  private repack(given: Struct, schema: Schema) {
+    const served = schema.inputs ?? [];
+    const type = served.findIndex(({ name }) => name === this.name);
+    const codec = type === ABSENT ? this.codec : compileType(served[type], schema);
     const value = completed(codec, given);
-    if (index === ABSENT) return undefined;
-    return { type: index, packed: pack(codec, value), refs: this.netIDsOf(refsOf(codec, value)) };
+    return { type, packed: pack(codec, value), refs: this.netIDsOf(refsOf(codec, value)) };
   }
 
   private released(value: Struct): Struct {

@@ -159,9 +159,9 @@ export class InputLoop {
     recorder.confirm(replica.status.pressesRun, replica.newestFrame);
     const fresh = this.inputTick - this.sentTick;
     if (fresh < this.batch) return;
-    // A next server with another schema has the inputs once the client has moved there.
-    for (const to of ahead?.context === session.context ? [session, ahead] : [session]) {
-      recorder.send(to.uplink, runLength(this.batch, fresh), (netID) => to.replica.translate(netID));
+    for (const { uplink, replica, context } of ahead ? [session, ahead] : [session]) {
+      const other = context === this.context ? undefined : context.welcome.schema;
+      recorder.send(uplink, runLength(this.batch, fresh), (netID) => replica.translate(netID), other);
     }
     this.sentTick = this.inputTick;
   }

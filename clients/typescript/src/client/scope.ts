@@ -119,6 +119,7 @@ export function scopeOf<T>(core: ClientCore, type: EntityType): Scope<T> {
     all: () => list([...all, ...hidden], (entity) => world.peek(entity)),
     get: (entity) => world.get(find(entity)) as T | undefined,
     peek: (entity) => world.peek(find(entity)) as T | undefined,
-    spawn: (by, value) => (owns(core, by) && core.context.types.includes(type) ? predictor.spawn(type, value as Struct) : 0),
+    spawn: (by, value) =>
+      owns(core, by) && core.context.types.includes(type) ? predictor.spawn(type, value as Struct) : 0,
   };
 }

@@ -189,7 +189,7 @@ export class ClientCore {
     this.interpolator.switchReplica(replica, !interrupted);
     this.delegation.carryOver(!interrupted);
     inputLoop.predictor.switchReplica(rebound);
-    if (rebound) inputLoop.recorder.rebind(replica.status.pressesRun);
+    if (rebound) inputLoop.recorder.rebind(replica.status.pressesRun, context.welcome.schema);
     this.messages.hold(session, false);
   }
 

@@ -87,7 +87,11 @@ func serveRelay(build int, nats string, lease time.Duration) error {
 		afterimage.Messages[Shout](game, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
 	} else {
 		config.SendRate, config.MaxDatagram = 15, 600
-		afterimage.Entities[Comet](game.Version(2))
+		game.Version(2)
+		game.Retire("Shout")
+		game.Optional("Comet", "Wish", "Omen", "Meter.Label", "Kite.Tail", "Kite.Sway", "Runner.Lean", "Lever.Boost",
+			"Note.Urgency", "Riddle.Urgency", "Riddle.reply.Urgency")
+		afterimage.Entities[Comet](game)
 		afterimage.Inputs[Comet](game, afterimage.InputConfig{Name: "Wish"})
 		afterimage.Messages[Comet](game, afterimage.MessageConfig{Name: "Omen"})
 		open = relay[meter2, kite2, runner2, lever2, note2]{

@@ -4,6 +4,8 @@
 import { retain } from "../../common/util.js";
 import { DRAWN_BYTES, type Input, type Press, type Uplink } from "../../protocol/uplink/uplink.js";
 import { MAX_NET_ID_BYTES, type NetID } from "../../protocol/wire/wire.js";
+import type { Schema } from "../../schema/schema.js";
+import { ABSENT } from "../../schema/version.js";
 
 /** How many packets carry each input. */
 const REPEATS = 6;
@@ -21,13 +23,13 @@ const PRESS_OVERHEAD = 10;
 export const runLength = (perPacket: number, fresh: number): number =>
   Math.min(Math.max(REPEATS * perPacket, 2 * fresh), MAX_RUN);
 
-/** Puts a press in the terms of a server with another schema, unless that lacks its type. */
-type Repack = () => Pick<Press, "type" | "packed" | "refs"> | undefined;
+/** Repack puts it in the terms of another schema. The type is ABSENT if that lacks it. */
+type Recorded = Input & { type: number; repack(schema: Schema): Pick<Press, "type" | "packed" | "refs"> };
 
 export class Recorder {
   /** By type: those of consecutive ticks, newest first. */
-  private readonly recent = new Map<number, Input[]>();
-  private readonly presses: (Press & { repack?: Repack })[] = [];
+  private readonly recent = new Map<number, Recorded[]>();
+  private readonly presses: (Press & Recorded)[] = [];
   /** The latest presses that have run, each with a frame by which it had. */
   private readonly ran: { tick: number; frame: number }[] = [];
   private count = 0;
@@ -36,10 +38,11 @@ export class Recorder {
     return this.presses.length < MAX_PRESSES;
   }
 
-  record(type: number, input: Input, pressed: boolean, repack?: Repack): void {
+  record(input: Recorded, pressed: boolean): void {
+    const { type } = input;
     const run = this.recent.get(type) ?? [];
     this.recent.set(type, run[0]?.tick === input.tick - 1 ? [input, ...run.slice(0, MAX_RUN - 1)] : [input]);
-    if (pressed) this.presses.push({ ...input, number: ++this.count, type, repack });
+    if (pressed) this.presses.push({ ...input, number: ++this.count });
   }
 
   /** Takes the count, modulo 256, of the presses that the server had run by a frame. */
@@ -61,15 +64,12 @@ export class Recorder {
   }
 
   /** Packs again the presses that follow the count that a server with another schema has run. */
-  rebind(run: number): void {
+  rebind(run: number, schema: Schema): void {
     this.confirm(run, 0);
     this.recent.clear();
     this.count = run;
-    retain(this.presses, (press) => {
-      const repacked = press.repack?.();
-      if (repacked) Object.assign(press, repacked, { number: ++this.count });
-      return Boolean(repacked);
-    });
+    retain(this.presses, (press) => Object.assign(press, press.repack(schema)).type !== ABSENT);
+    for (const press of this.presses) press.number = ++this.count;
   }
 
   /** Makes a tick the last that was recorded. Pending presses that were for later ticks become due at once. */
@@ -78,12 +78,14 @@ export class Recorder {
     for (const run of this.recent.values()) retain(run, (input) => input.tick <= tick);
   }
 
-  /** Adds the presses that have not run, and a count of the latest inputs. */
-  send(uplink: Uplink, count: number, translate: (netID: NetID) => NetID | undefined): void {
+  /** Adds the presses that have not run, and a count of the latest inputs. Other is the schema, if it differs. */
+  send(uplink: Uplink, count: number, translate: (netID: NetID) => NetID | undefined, other?: Schema): void {
     // An input waits until the server has a NetID for each of its entities, and so do those after it.
-    const ready = <T extends Input>(inputs: T[]): T[] => {
-      const translated = inputs.map((input) => ({ ...input, refs: input.refs.map(translate) }));
-      const waiting = translated.findIndex(({ refs }) => refs.includes(undefined));
+    const ready = <T extends Recorded>(inputs: T[]): T[] => {
+      const translated = inputs
+        .map((input) => ({ ...input, ...(other && input.repack(other)) }))
+        .map((input) => ({ ...input, refs: input.refs.map(translate) }));
+      const waiting = translated.findIndex(({ type, refs }) => type === ABSENT || refs.includes(undefined));
       return waiting < 0 ? translated : translated.slice(0, waiting);
     };
     let room = PRESS_ROOM;
@@ -95,9 +97,9 @@ export class Recorder {
       // Another server has other slots, and can do without.
       uplink.press({ ...press, drawn: press.drawn?.filter(({ netID }) => translate(netID) === netID) });
     }
-    for (const [type, recent] of this.recent) {
+    for (const recent of this.recent.values()) {
       const run = ready(recent.slice(0, count));
-      if (run.length > 0) uplink.inputs(type, run);
+      if (run.length > 0) uplink.inputs(run[0].type, run);
     }
   }
 }

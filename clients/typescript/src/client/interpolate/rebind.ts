@@ -41,6 +41,5 @@ export function rebind(scene: Scene, entity: RenderedEntity, sample: Sample): vo
   entity.refs = refs;
   entity.extras = sample.extras;
   entity.rewritten = true;
-  if (!entity.attachable) entity.parent = undefined;
   if (type.codec.size.refs > 0) scene.referring.add(entity);
 }

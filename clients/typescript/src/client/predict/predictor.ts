@@ -71,12 +71,12 @@ export class Predictor {
     this.draw(time);
   }
 
-  /** Follows a move to another server, which counts frames afresh. With another schema, prediction starts over. */
+  /** Follows a move to another server, which counts frames afresh. With another schema, the members are admitted anew. */
   switchReplica(rebound: boolean): void {
     this.confirmedFrame = 0;
     this.set.requests.forget();
     this.set.edits.switchReplica();
-    if (rebound) this.stop();
+    if (rebound) this.set.releaseAll();
   }
 
   /** Undoes the ticks after one, since the server has not got that far. */

@@ -50,7 +50,8 @@ export class ControlRequests {
       const { all, hidden } = scene.viewFor(name);
       for (const entity of [...all, ...hidden]) {
         const { source, type } = entity;
-        if (!type.isPredictedBy(PREDICTING_STRANGER) || !source.born || source.left || !choose(entity.id, entity.value)) continue;
+        if (!type.isPredictedBy(PREDICTING_STRANGER) || !source.born || source.left || !choose(entity.id, entity.value))
+          continue;
         if (!this.chosen.has(entity)) {
           if (source.newest.header.delegated) continue; // a change of viewer would be a correction
           start.push(entity);

@@ -136,7 +136,8 @@ export function completed<T>(codec: FieldCodec, given: T, path?: string): T {
   if (!(codec instanceof StructCodec)) return given;
   const value: Struct = { ...(given as Struct) };
   for (const name of Object.keys(value)) {
-    if (path && !codec.names.has(name)) throw new Error(`${path} has no field ${name}; it has ${[...codec.names].join(", ")}`);
+    if (path && !codec.names.has(name))
+      throw new Error(`${path} has no field ${name}; it has ${[...codec.names].join(", ")}`);
   }
   for (const { name, field, codec: member } of codec.members) {
     value[name] = completed(member, value[name] ?? defaultOf(field, member.zero()), path && `${path}.${name}`);
