@@ -12,10 +12,11 @@ async function privateNames(source, bundle) {
   // Marking each use as a property tells those from variables of the same name.
   const mangleCache = Object.fromEntries(declared.map((name) => [name, `__${name}__`]));
   const { code } = await transform(bundle, { ...language, mangleProps: matching(declared), mangleCache });
+  const undestructured = code.replace(/\{[^{}]*\} = this[;,]/g, "");
   const isSafe = (name) => {
     const alsoPublic = new RegExp(`(^  |(?<!private )readonly )(override |get |set |async |\\*)*${name}\\b`, "m");
     const ownUses = new RegExp(`(^  (get |async |\\*)?|\\bthis\\.)__${name}__`, "gm");
-    return !alsoPublic.test(source) && !code.replace(ownUses, "").includes(`__${name}__`);
+    return !alsoPublic.test(source) && !undestructured.replace(ownUses, "").includes(`__${name}__`);
   };
   return matching(declared.filter(isSafe));
 }

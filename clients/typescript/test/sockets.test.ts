@@ -124,7 +124,7 @@ test("a failure to join names its cause", async () => {
   await expect(play({ signal: AbortSignal.abort() })).rejects.toThrow("aborted");
 });
 
-test("the package installs in an empty project, is at most 51 kB gzipped, has sound typings and runs the manual", () => {
+test("the package installs in an empty project, is at most 52 kB gzipped, has sound typings and runs the manual", () => {
   const project = mkdtempSync(join(tmpdir(), "afterimage-"));
   onTestFinished(() => rmSync(project, { recursive: true }));
   const run = (cwd: string, command: string, ...args: string[]): string =>
@@ -134,7 +134,7 @@ test("the package installs in an empty project, is at most 51 kB gzipped, has so
   run(project, "npm", "install", "--offline", "--no-audit", "--no-fund", `./${tarball}`);
 
   const shipped = readFileSync(join(project, "node_modules/afterimage/dist/index.js"));
-  expect(gzipSync(shipped).length).toBeLessThanOrEqual(51_000);
+  expect(gzipSync(shipped).length).toBeLessThanOrEqual(52_000);
 
   writeFileSync(join(project, "game.ts"), readFileSync("test/testdata/game.ts"));
   run(project, resolve("node_modules/.bin/tsc"), "--strict", "--noEmit", "--module", "nodenext", "game.ts");

@@ -17,7 +17,7 @@ import { type Playback, playbackOf } from "./playback.js";
 import type { Physics } from "./predict/predictor.js";
 import { owns, type Step, scopeOf, stepOf } from "./scope.js";
 import { ClientCore } from "./update.js";
-import { View } from "./view.js";
+import { type View, viewsOf } from "./view.js";
 
 /** Describes a client's connection. Times are in milliseconds. */
 export interface Stats {
@@ -45,7 +45,7 @@ type Side<R, K extends "request" | "reply"> = R extends Record<K, infer T> ? T :
 /** Receives a server's world and draws it into its views. */
 export class Client<G extends Game = AnyGame> {
   readonly #core: ClientCore;
-  readonly #views = new Map<PropertyKey, View<unknown>>();
+  readonly #view: <T>(name: PropertyKey) => View<T>;
 
   /** Starts on a connection, given the parsed welcome that Server.Greet returned. Most games call connect instead. */
   constructor(conn: Conn, welcome: unknown, config?: ClientConfig);
@@ -55,6 +55,7 @@ export class Client<G extends Game = AnyGame> {
     const checked = checkWelcome(welcome);
     if (config.schema) pairSchemas(checked.schema, config.schema as Schema);
     this.#core = new ClientCore(conn, checked, complete(config), (config.schema as Schema) ?? checked.schema, dial);
+    this.#view = viewsOf(this.#core);
   }
 
   /** How the present server's schema differs from the one given when connecting. */
@@ -71,9 +72,7 @@ export class Client<G extends Game = AnyGame> {
   }
 
   view<K extends keyof G["entities"]>(name: K): View<G["entities"][K]> {
-    const view = this.#views.get(name) ?? new View(this.#core, name);
-    this.#views.set(name, view);
-    return view as View<G["entities"][K]>;
+    return this.#view(name);
   }
 
   outbox<K extends keyof G["inputs"]>(name: K): Outbox<G["inputs"][K]> {

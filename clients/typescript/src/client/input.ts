@@ -73,7 +73,6 @@ export class InputSampler implements Outbox<unknown> {
     this.held = this.codec.zero();
     this.packed = EMPTY;
     this.refs = [];
-    if (index === ABSENT) this.pressedAt = undefined;
     if (!this.next) return;
     this.next = this.released(completed(this.codec, this.next));
     this.hold(this.pressedAt ? completed(this.codec, this.given) : this.next);
@@ -81,8 +80,7 @@ export class InputSampler implements Outbox<unknown> {
 
   set(given: object): void {
     const value = this.codec.copy(completed(this.codec, given as Struct, this.name), true);
-    // An input that this server lacks holds for a later one, but its presses do not wait.
-    const pressed = this.presses.filter((press) => press.get(value) && this.index !== ABSENT);
+    const pressed = this.presses.filter((press) => press.get(value));
     // While a press waits for its tick, the aim and the picture stay as they were then.
     const fresh = this.pressedAt === undefined ? value : this.codec.copy(this.given, true);
     for (const press of pressed) press.set(fresh, true);
@@ -90,7 +88,7 @@ export class InputSampler implements Outbox<unknown> {
     if (pressed.length > 0) this.pressedAt ??= { ...this.picture(), drawn: this.predictor.drawnPositions() };
     this.next = this.released(value);
     this.renewed = true;
-    this.hold(this.pressedAt ? fresh : this.next);
+    this.hold(fresh);
   }
 
   /** Fixes the input of a tick, and sends it unless it is too late for that. */
@@ -98,7 +96,7 @@ export class InputSampler implements Outbox<unknown> {
     const pressed = this.pressedAt !== undefined && send && recorder.canPress;
     this.history[tick % this.history.length] = pressed ? this.held : this.released(this.held);
     this.sampled = tick;
-    if (!this.next || !send || this.index === ABSENT) return;
+    if (!this.next || !send) return;
     // A timer may update a hidden page whose frames have stopped. With nothing sent, the server stops the player.
     if (!this.renewed && !pressed && globalThis.document?.hidden) return;
     const { given, packed, index: type } = this;
@@ -106,13 +104,14 @@ export class InputSampler implements Outbox<unknown> {
     const repack = (schema: Schema) => this.repack(given, schema);
     const waited = this.pressedAfter && tick - this.pressedAfter - 1;
     const picture = this.pressedAt ?? this.picture();
-    recorder.record({ ...picture, type, tick, packed, refs, waited, repack }, pressed);
+    if (type !== ABSENT) recorder.record({ ...picture, type, tick, packed, refs, waited, repack }, pressed);
     if (!pressed) return;
     this.pressedAt = undefined;
     this.hold(this.next);
   }
 
   at(tick: number): Struct {
+    if (this.index === ABSENT) return this.codec.zero();
     return tick > this.sampled ? this.held : this.history[tick % this.history.length];
   }
 

@@ -3,7 +3,7 @@ import { toText } from "../common/util.js";
 import { inflate } from "../protocol/deflate/inflate.js";
 import { FIRST_CHANNEL, UNRELIABLE } from "../protocol/link/stream.js";
 import { MESSAGE_OVERHEAD, type Received, type ReceiveQueue } from "../protocol/message/receive.js";
-import { FIRST_MESSAGE, MAX_NET_ID_BYTES, type NetID, NO_NET_ID, writeMessage } from "../protocol/wire/wire.js";
+import { FIRST_MESSAGE, MAX_NET_ID_BYTES, writeMessage } from "../protocol/wire/wire.js";
 import { compileType, completed, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
 import type { StructCodec } from "../schema/bind/containers.js";
 import type { Struct } from "../schema/codec.js";
@@ -48,7 +48,7 @@ export class Messages {
   private inflatedBytes = 0;
   /** While holding, messages wait to see which server they are for. */
   private holding = false;
-  private readonly held: ((to: Session) => void)[] = [];
+  private readonly held: [name: string, value: Struct, call: number][] = [];
   private heldBytes = 0;
 
   constructor(private readonly scene: Scene) {}
@@ -67,56 +67,57 @@ export class Messages {
     const { name, stream } = type;
     const value = completed(type.body, given, name);
     if (type.sender === "server") throw new Error(`only the server may send ${name}`);
-    const packed = this.prepare(type, value, call);
-    const { length } = packed;
+    const data = this.write(type, value, call);
     const full =
       stream === UNRELIABLE && !this.holding
         ? session.sender.unreliable.length >= MAX_UNRELIABLE
-        : session.sender.queuedBytes + this.heldBytes + length > this.context.settings.maxQueuedBytes;
+        : session.sender.queuedBytes + this.heldBytes + data.length > this.context.settings.maxQueuedBytes;
     if (full) throw new Error("the queue of messages is full");
-    this.heldBytes += length + MESSAGE_OVERHEAD;
-    const kept = this.holding ? type.body.copy(value, true) : value;
-    this.held.push((to) => {
-      if (to.context === session.context) return packed.enqueue(to);
-      try {
-        const next = named(this.types, name, "message");
-        this.prepare(next, completed(next.body, kept), call).enqueue(to);
-      } catch (thrown) {
-        // The next server lacks the type, or has no room for the value.
-        this.context.traffic.messagesDropped++;
-        this.requests.answer(call, name, () => asError(thrown));
-      }
-    });
-    this.hold(session, this.holding);
-    if (type.echo) add(this.echoes, name, unpackWith(type.body, packed.body, packed.ids));
+    if (type.echo) add(this.echoes, name, unpackWith(type.body, pack(type.body, value), refsOf(type.body, value)));
+    if (this.holding) {
+      this.heldBytes += data.length + MESSAGE_OVERHEAD;
+      this.held.push([name, type.body.copy(value, true), call]);
+    } else {
+      this.enqueue(session, type, data);
+      this.hold(session, false); // which counts a request as sent
+    }
   }
 
   /** Packs a message, and throws if it does not fit. */
-  private prepare(type: MessageType, value: Struct, call: number) {
+  private write(type: MessageType, value: Struct, call: number): Uint8Array {
     const { name, stream } = type;
     const body = pack(type.body, value, (problem) => {
       throw new RangeError(`in ${name}, ${problem}`);
     });
-    const ids = refsOf(type.body, value);
-    const refs = ids.map((id) => this.scene.netIDOf(id));
-    const write = (netIDs: NetID[]) => writeMessage(FIRST_MESSAGE + this.types.indexOf(type), call, netIDs, body);
-    const { length } = write(refs);
-    const overDatagram = stream === UNRELIABLE && length > this.context.welcome.maxDatagram - UNRELIABLE_MARGIN;
+    const refs = refsOf(type.body, value).map((id) => this.scene.netIDOf(id));
+    const data = writeMessage(FIRST_MESSAGE + this.types.indexOf(type), call, refs, body);
+    const overDatagram = stream === UNRELIABLE && data.length > this.context.welcome.maxDatagram - UNRELIABLE_MARGIN;
     if (overDatagram || body.length + refs.length * MAX_NET_ID_BYTES > type.maxBytes) {
-      throw new RangeError(`this ${name} takes ${length} bytes, over ${overDatagram ? "a datagram" : "its limit"}`);
+      throw new RangeError(
+        `this ${name} takes ${data.length} bytes, over ${overDatagram ? "a datagram" : "its limit"}`,
+      );
     }
-    const enqueue = ({ replica, sender }: Session): void => {
-      const queue = stream === UNRELIABLE ? sender.unreliable : sender.streams[stream];
-      queue.push(write(refs.map((netID) => replica.translate(netID) ?? NO_NET_ID)));
-    };
-    return { body, ids, length, enqueue };
+    return data;
   }
 
-  /** Starts holding messages back, or else hands all that are held to a session. */
+  private enqueue({ sender }: Session, { stream }: MessageType, data: Uint8Array): void {
+    (stream === UNRELIABLE ? sender.unreliable : sender.streams[stream]).push(data);
+  }
+
+  /** Starts holding messages back, or else packs all that are held for a session. */
   hold(session: Session, holding: boolean): void {
     this.holding = holding;
     if (holding) return;
-    for (const enqueue of this.held.splice(0)) enqueue(session);
+    for (const [name, value, call] of this.held.splice(0)) {
+      try {
+        const type = named(this.types, name, "message");
+        this.enqueue(session, type, this.write(type, completed(type.body, value), call));
+      } catch (thrown) {
+        // A server with another schema lacks the type, or has no room for the value.
+        this.context.traffic.messagesDropped++;
+        this.requests.answer(call, name, () => asError(thrown));
+      }
+    }
     this.heldBytes = 0;
     this.requests.lastSentCall = this.requests.lastCall;
   }

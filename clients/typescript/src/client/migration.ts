@@ -38,8 +38,7 @@ export class Migration {
     const elapsed = clamp(sinceLast, 0, LONGEST_STEP_MS);
     for (const each of [session, ...standbys]) each.silentMs = each.heard ? 0 : each.silentMs + elapsed;
     if (session.ended && session.silentMs > graceMs && !standbys.some((standby) => standby.replica.newestFrame)) {
-      const why = refusal ? `: ${refusal.message}` : "";
-      throw new Error(`${session.ended.message}, and no other server took over within ${graceMs} ms${why}`);
+      throw new Error(`${session.ended.message}, and no other server took over within ${graceMs} ms${refusal}`);
     }
     const failing = Boolean(region.stalled || session.silentMs > SILENCE_MS || session.redial.broken);
     this.updateStandbys(session, region, failing);
@@ -70,7 +69,7 @@ export class Migration {
     retain(this.standbys, (standby) => {
       const { redial, replica } = standby;
       const hasPlayer = replica.newestFrame > 0;
-      replica.drawnFrame = replica.cadence.frame(session.replica.cadence.tick(session.replica.drawnFrame));
+      replica.drawnFrame = replica.cadence.frame(session.context.cadence.tick(session.replica.drawnFrame));
       // A server sends nothing until it has the player, so silence counts only once it should.
       if (!redial?.broken && !(redial?.conn && (hasPlayer || region.left || failing))) standby.silentMs = 0;
       const alive = standby.silentMs <= (redial?.broken ? RETRY_MS : 2 * SILENCE_MS);

@@ -1,8 +1,8 @@
 import { clamp } from "../common/util.js";
-import { type AnyGame, type Game, named } from "./game.js";
+import type { AnyGame, Game } from "./game.js";
 import { Interpolator } from "./interpolate/interpolator.js";
 import type { ClientCore } from "./update.js";
-import { View } from "./view.js";
+import { type View, viewsOf } from "./view.js";
 
 /** Draws again what a client has received, as for a kill-cam. It has no messages, and predicts nothing. */
 export interface Playback<G extends Game = AnyGame> {
@@ -17,7 +17,7 @@ export interface Playback<G extends Game = AnyGame> {
 /** @internal */
 export function playbackOf<G extends Game>(core: ClientCore, last: number): Playback<G> {
   const { context } = core;
-  const { cadence, settings, namedTypes } = context;
+  const { cadence, settings } = context;
   const { replica, time } = core.interpolator;
   if (!(last > 0 && last <= settings.playbackWindow)) {
     const rule = `it must be positive, and within the playbackWindow of ${settings.playbackWindow} ms`;
@@ -28,7 +28,7 @@ export function playbackOf<G extends Game>(core: ClientCore, last: number): Play
   const to = Math.max(cadence.tick(replica.newestFrame), time, from);
   const interpolator = new Interpolator(replica.copySince(cadence.frame(from)));
   interpolator.playRecorded();
-  const views = namedTypes.map((type) => new View<never>({ interpolator, context }, type.name));
+  const view = viewsOf({ interpolator, context });
   let startedAt: number | undefined;
   return {
     update(now = settings.now()) {
@@ -38,7 +38,7 @@ export function playbackOf<G extends Game>(core: ClientCore, last: number): Play
       interpolator.draw(clamp(from + cadence.ticks(now - startedAt), Math.max(from, interpolator.time), to));
       return true;
     },
-    view: (name) => views[namedTypes.indexOf(named(namedTypes, name, "entity type"))],
+    view,
     get renderTime() {
       return interpolator.time;
     },

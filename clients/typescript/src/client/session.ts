@@ -1,4 +1,4 @@
-import { RefusedError } from "../common/errors.js";
+import type { RefusedError } from "../common/errors.js";
 import { Sync } from "../protocol/clock/sync.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { MessageSender } from "../protocol/uplink/messages.js";
@@ -30,8 +30,8 @@ export class Session {
   ended: Error | undefined;
   /** Counted only in a world of several servers. */
   silentMs = 0;
-  /** Why the last server that a standby asked would not have the client. */
-  refusal: Error | undefined;
+  /** Why the last server that a standby asked would not have the client, as the end of a sentence. */
+  refusal = "";
   private readonly resumeSecret: Uint8Array | undefined;
 
   /** With no connection it dials a room, and tries counts the servers to skip at first. */
@@ -50,10 +50,10 @@ export class Session {
   }
 
   private bind(context: Context): void {
-    const { welcome, cadence } = context;
+    const { welcome, cadence, types, settings } = context;
     this.context = context;
-    this.replica = new Replica(welcome, context.types, cadence, context.settings.maxStateBytes);
-    const { playbackWindow } = context.settings;
+    this.replica = new Replica(welcome, types, cadence, settings.maxStateBytes);
+    const { playbackWindow } = settings;
     if (playbackWindow > 0) this.replica.keptFrames = cadence.frames(playbackWindow) + 1;
     this.sync = new Sync(cadence);
     this.uplink = new Uplink(welcome.maxDatagram, cadence.tickRate, (packet) => {
@@ -81,10 +81,10 @@ export class Session {
         pairSchemas(welcome.schema, context.own);
         this.bind({ ...context, ...termsOf(welcome, context.namedTypes) });
       }
-      active.refusal = undefined;
+      active.refusal = "";
       return conn;
     } catch (thrown) {
-      if (conn || (thrown instanceof RefusedError && thrown.status < 500)) active.refusal = thrown as Error;
+      if (conn || (thrown as RefusedError).status < 500) active.refusal = `: ${(thrown as Error).message}`;
       conn?.close();
       throw thrown;
     }

@@ -150,6 +150,16 @@ export class View<T> {
   }
 }
 
+/** @internal Returns a function that always gives the same view for a name. */
+export function viewsOf(screen: Screen): <T>(name: PropertyKey) => View<T> {
+  const views = new Map<PropertyKey, View<never>>();
+  return (name) => {
+    const view = views.get(name) ?? new View<never>(screen, name);
+    views.set(name, view);
+    return view;
+  };
+}
+
 /** @internal */
 export function plainTransform({ pos, rot }: PoseTransform): Transform {
   return { pos: { x: pos[0], y: pos[1], z: pos[2] }, rot: { x: rot[0], y: rot[1], z: rot[2], w: rot[3] } };

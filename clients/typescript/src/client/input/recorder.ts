@@ -83,7 +83,7 @@ export class Recorder {
     // An input waits until the server has a NetID for each of its entities, and so do those after it.
     const ready = <T extends Recorded>(inputs: T[]): T[] => {
       const translated = inputs
-        .map((input) => ({ ...input, ...(other && input.repack(other)) }))
+        .map((input) => (other ? { ...input, ...input.repack(other) } : input))
         .map((input) => ({ ...input, refs: input.refs.map(translate) }));
       const waiting = translated.findIndex(({ type, refs }) => type === ABSENT || refs.includes(undefined));
       return waiting < 0 ? translated : translated.slice(0, waiting);

@@ -15,6 +15,7 @@ import { rebind } from "./rebind.js";
 import { Scene } from "./scene.js";
 
 export class Interpolator implements Listener {
+  cadence: Cadence;
   readonly scene: Scene;
   readonly planner: Planner;
   readonly hierarchy: Hierarchy;
@@ -24,16 +25,13 @@ export class Interpolator implements Listener {
 
   constructor(public replica: Replica) {
     const { cadence } = replica;
+    this.cadence = cadence;
     const poseLength = greatest(replica.types.map((type) => type.poseLength));
     this.scene = new Scene(replica.slots);
     this.planner = new Planner(cadence, poseLength);
     this.hierarchy = new Hierarchy(this.scene, this.planner);
     this.handovers = new Handovers(this.scene, this.hierarchy, cadence);
     replica.listener = this;
-  }
-
-  get cadence(): Cadence {
-    return this.replica.cadence;
   }
 
   /** Whether drawing later would change nothing. */
@@ -69,8 +67,8 @@ export class Interpolator implements Listener {
    */
   switchReplica(replica: Replica, seamless: boolean): void {
     const { scene } = this;
-    const drawnFrame = replica.cadence.frame(this.time);
-    this.planner.cadence = replica.cadence;
+    this.cadence = this.planner.cadence = replica.cadence;
+    const drawnFrame = this.cadence.frame(this.time);
     this.replica = replica;
     replica.listener = this;
     scene.slots = replica.slots;

@@ -3,7 +3,6 @@
 
 import type { Part } from "../../schema/bind/part.js";
 import type { EntityType } from "../../schema/bind/type.js";
-import type { Struct } from "../../schema/codec.js";
 import type { Sample } from "../replica/appearance.js";
 import type { RenderedEntity } from "./entity.js";
 import { writeSample } from "./fields.js";
@@ -16,14 +15,6 @@ function partsOnlyIn({ parts }: EntityType, other: EntityType): Part[] {
   return parts.filter((part) => !names.includes(nameOf(part)));
 }
 
-/** Adds the members that a value lacks, and keeps the objects that it has. */
-function fill(value: Struct, zero: Struct): void {
-  for (const key in zero) {
-    value[key] ??= zero[key];
-    if (typeof zero[key] === "object") fill(value[key] as Struct, zero[key] as Struct);
-  }
-}
-
 /** Gives an entity the type of its new appearance. Fields that are gone become zero, and new ones are a sample's. */
 export function rebind(scene: Scene, entity: RenderedEntity, sample: Sample): void {
   const { source, value, type: was } = entity;
@@ -31,13 +22,11 @@ export function rebind(scene: Scene, entity: RenderedEntity, sample: Sample): vo
   const truth = type.codec.zero();
   writeSample(scene, source, sample, truth);
   for (const part of partsOnlyIn(was, type)) part.set(value, part.codec.zero());
-  fill(value, type.codec.zero());
   for (const part of partsOnlyIn(type, was)) part.set(value, part.get(truth));
 
   entity.bind(type, entity.header);
   const { row, refs } = entity.layout.capture(value);
-  entity.layout.readPose(row, 0, entity.drawn);
-  entity.layout.readPose(row, 0, entity.trajectory.origin);
+  for (const pose of [entity.drawn, entity.trajectory.origin]) entity.layout.readPose(row, 0, pose);
   entity.refs = refs;
   entity.extras = sample.extras;
   entity.rewritten = true;

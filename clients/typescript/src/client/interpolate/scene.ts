@@ -39,12 +39,7 @@ export class Scene {
   }
 
   viewFor(name: string): TypeView {
-    let view = this.views.get(name);
-    if (!view) {
-      view = new TypeView();
-      this.views.set(name, view);
-    }
-    return view;
+    return this.views.get(name) ?? (this.views.set(name, new TypeView()).get(name) as TypeView);
   }
 
   clearEvents(): void {

@@ -63,7 +63,7 @@ export class Trend {
   bend = 0;
   // Of a least-squares line.
   mean = 0;
-  slope = 0;
+  private slope = 0;
   still = false;
   // What forecast finds: how far the axis will have moved, and by about how much that will be off.
   guess = 0;

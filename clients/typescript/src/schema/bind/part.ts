@@ -45,7 +45,7 @@ export class Part<F extends FieldCodec = FieldCodec> {
   parent(value: Struct): Struct {
     let parent = value;
     for (let i = 0; i < this.path.length; i++) {
-      parent[this.path[i]] ??= {};
+      parent[this.path[i]] ??= typeof (this.path[i + 1] ?? this.key) === "number" ? [] : {};
       parent = parent[this.path[i]] as Struct;
     }
     return parent;
