@@ -1,16 +1,18 @@
-import { malformed } from "../common/errors.js";
+import { asError, malformed } from "../common/errors.js";
 import { toText } from "../common/util.js";
 import { inflate } from "../protocol/deflate/inflate.js";
 import { FIRST_CHANNEL, UNRELIABLE } from "../protocol/link/stream.js";
 import { MESSAGE_OVERHEAD, type Received, type ReceiveQueue } from "../protocol/message/receive.js";
-import { FIRST_MESSAGE, MAX_NET_ID_BYTES, type NetID, NO_NET_ID, writeMessage } from "../protocol/wire/wire.js";
+import { FIRST_MESSAGE, MAX_NET_ID_BYTES, writeMessage } from "../protocol/wire/wire.js";
 import { compileType, completed, pack, refsOf, unpackWith } from "../schema/bind/bind.js";
 import type { StructCodec } from "../schema/bind/containers.js";
 import type { Struct } from "../schema/codec.js";
 import type { MessageSchema } from "../schema/schema.js";
+import type { Context } from "./context.js";
+import { named } from "./game.js";
 import type { Scene } from "./interpolate/scene.js";
 import { Requests } from "./requests.js";
-import type { Context, Session } from "./session.js";
+import type { Session } from "./session.js";
 
 /** The part of a datagram that an unreliable message cannot use. */
 const UNRELIABLE_MARGIN = 256;
@@ -23,33 +25,41 @@ export interface MessageType extends Omit<MessageSchema, "body" | "reply"> {
   readonly body: StructCodec;
   readonly reply: StructCodec | undefined;
   readonly stream: number;
-  /** What the last update received. */
-  heard: Struct[];
-  /** The client's own messages, for the next update to hear. */
-  readonly echoes: Struct[];
+}
+
+/** Messages, by the name of their type. */
+type Inbox = Map<string, Struct[]>;
+
+function add(inbox: Inbox, name: string, message: Struct): void {
+  if (!inbox.get(name)?.push(message)) inbox.set(name, [message]);
 }
 
 /** Packs the game's messages and requests, and unpacks the server's. */
 export class Messages {
-  readonly types: MessageType[];
+  types!: MessageType[];
+  /** What the last update received. */
+  heard: Inbox = new Map();
+  /** The client's own messages, for the next update to hear. */
+  private echoes: Inbox = new Map();
+  private context!: Context;
   readonly requests = new Requests();
   /** What has been delivered while the page was hidden. */
   private unreadBytes = 0;
   private inflatedBytes = 0;
   /** While holding, messages wait to see which server they are for. */
   private holding = false;
-  private readonly held: ((to: Session) => void)[] = [];
+  private readonly held: [name: string, value: Struct, call: number][] = [];
   private heldBytes = 0;
 
-  constructor(
-    private readonly context: Context,
-    private readonly scene: Scene,
-  ) {
+  constructor(private readonly scene: Scene) {}
+
+  bind(context: Context): void {
+    this.context = context;
     const { schema } = context.welcome;
     this.types = (schema.messages ?? []).map((type) => {
       const [body, reply] = [compileType(type.body, schema), type.reply && compileType(type.reply, schema)];
       const stream = type.delivery === "reliable" ? FIRST_CHANNEL + type.channel : UNRELIABLE;
-      return { ...type, name: type.body.name, body, reply, stream, heard: [], echoes: [] };
+      return { ...type, name: type.body.name, body, reply, stream };
     });
   }
 
@@ -57,36 +67,57 @@ export class Messages {
     const { name, stream } = type;
     const value = completed(type.body, given, name);
     if (type.sender === "server") throw new Error(`only the server may send ${name}`);
-    const body = pack(type.body, value, (problem) => {
-      throw new RangeError(`in ${name}, ${problem}`);
-    });
-    const ids = refsOf(type.body, value);
-    const refs = ids.map((id) => this.scene.netIDOf(id));
-    const write = (netIDs: NetID[]) => writeMessage(FIRST_MESSAGE + this.types.indexOf(type), call, netIDs, body);
-    const { length } = write(refs);
-    const overDatagram = stream === UNRELIABLE && length > this.context.welcome.maxDatagram - UNRELIABLE_MARGIN;
-    if (overDatagram || body.length + refs.length * MAX_NET_ID_BYTES > type.maxBytes) {
-      throw new RangeError(`this ${name} takes ${length} bytes, over ${overDatagram ? "a datagram" : "its limit"}`);
-    }
+    const data = this.write(type, value, call);
     const full =
       stream === UNRELIABLE && !this.holding
         ? session.sender.unreliable.length >= MAX_UNRELIABLE
-        : session.sender.queuedBytes + this.heldBytes + length > this.context.settings.maxQueuedBytes;
+        : session.sender.queuedBytes + this.heldBytes + data.length > this.context.settings.maxQueuedBytes;
     if (full) throw new Error("the queue of messages is full");
-    this.heldBytes += length + MESSAGE_OVERHEAD;
-    this.held.push(({ replica, sender }) => {
-      const queue = stream === UNRELIABLE ? sender.unreliable : sender.streams[stream];
-      queue.push(write(refs.map((netID) => replica.translate(netID) ?? NO_NET_ID)));
-    });
-    this.hold(session, this.holding);
-    if (type.echo) type.echoes.push(unpackWith(type.body, body, ids));
+    if (type.echo) add(this.echoes, name, unpackWith(type.body, pack(type.body, value), refsOf(type.body, value)));
+    if (this.holding) {
+      this.heldBytes += data.length + MESSAGE_OVERHEAD;
+      this.held.push([name, type.body.copy(value, true), call]);
+    } else {
+      this.enqueue(session, type, data);
+      this.hold(session, false); // which counts a request as sent
+    }
   }
 
-  /** Starts holding messages back, or else hands all that are held to a session. */
+  /** Packs a message, and throws if it does not fit. */
+  private write(type: MessageType, value: Struct, call: number): Uint8Array {
+    const { name, stream } = type;
+    const body = pack(type.body, value, (problem) => {
+      throw new RangeError(`in ${name}, ${problem}`);
+    });
+    const refs = refsOf(type.body, value).map((id) => this.scene.netIDOf(id));
+    const data = writeMessage(FIRST_MESSAGE + this.types.indexOf(type), call, refs, body);
+    const overDatagram = stream === UNRELIABLE && data.length > this.context.welcome.maxDatagram - UNRELIABLE_MARGIN;
+    if (overDatagram || body.length + refs.length * MAX_NET_ID_BYTES > type.maxBytes) {
+      throw new RangeError(
+        `this ${name} takes ${data.length} bytes, over ${overDatagram ? "a datagram" : "its limit"}`,
+      );
+    }
+    return data;
+  }
+
+  private enqueue({ sender }: Session, { stream }: MessageType, data: Uint8Array): void {
+    (stream === UNRELIABLE ? sender.unreliable : sender.streams[stream]).push(data);
+  }
+
+  /** Starts holding messages back, or else packs all that are held for a session. */
   hold(session: Session, holding: boolean): void {
     this.holding = holding;
     if (holding) return;
-    for (const enqueue of this.held.splice(0)) enqueue(session);
+    for (const [name, value, call] of this.held.splice(0)) {
+      try {
+        const type = named(this.types, name, "message");
+        this.enqueue(session, type, this.write(type, completed(type.body, value), call));
+      } catch (thrown) {
+        // A server with another schema lacks the type, or has no room for the value.
+        this.context.traffic.messagesDropped++;
+        this.requests.answer(call, name, () => asError(thrown));
+      }
+    }
     this.heldBytes = 0;
     this.requests.lastSentCall = this.requests.lastCall;
   }
@@ -94,7 +125,8 @@ export class Messages {
   /** Clears what the game has seen, and brings in the echoes. */
   clearEvents(): void {
     this.unreadBytes = this.inflatedBytes = 0;
-    for (const type of this.types) type.heard = type.echoes.splice(0);
+    this.heard = this.echoes;
+    this.echoes = new Map();
   }
 
   /** Returns false while a message must wait for its entities. A hidden page keeps only reliable messages. */
@@ -109,7 +141,7 @@ export class Messages {
     if (message.deflated) this.inflatedBytes += body.length;
     const read = () => unpackWith(type.reply ?? type.body, body, refs);
     if (type.reply) {
-      this.requests.answer(message.call, type, message.failed ? () => new Error(toText(body)) : read);
+      this.requests.answer(message.call, type.name, message.failed ? () => new Error(toText(body)) : read);
       return true;
     }
     if (hidden) this.unreadBytes += body.length + MESSAGE_OVERHEAD;
@@ -117,7 +149,7 @@ export class Messages {
     if (this.unreadBytes > maxQueuedBytes) {
       throw new Error(`over ${maxQueuedBytes} bytes of messages came while the game was not updating`);
     }
-    type.heard.push(read());
+    add(this.heard, type.name, read());
     return true;
   }
 }
