@@ -59,6 +59,9 @@ type Client struct {
 	physics             []Physics
 	stepTick            int64 // the last that prediction ran
 	report              report
+	// drawBehind is how many ticks late the prediction is drawn. redrawing is set within a Redraw.
+	drawBehind float64
+	redrawing  bool
 
 	delegations   []*delegation
 	delegationOf  map[*interpolate.RenderedEntity]*delegation
@@ -139,6 +142,16 @@ func (c *Client) Start(conn link.Conn, welcome []byte) error {
 		c.migration.resumeAnywhere(c.session, resuming)
 	}
 	return nil
+}
+
+// WrapConn replaces the connection that the client is on now with what wrap makes of it. A resume brings a bare one.
+func (c *Client) WrapConn(wrap func(link.Conn) link.Conn) {
+	if resuming, ok := c.conn.(*redial.Conn); ok {
+		resuming.Inner = wrap(resuming.Inner)
+		return
+	}
+	c.conn = wrap(c.conn)
+	c.uplink.Send = c.conn.Send
 }
 
 // CheckWelcome checks the figures that come with a welcome's schema.

@@ -31,6 +31,8 @@ func (c *Client) runAhead(now time.Time) error {
 	c.sendInputs()
 	if len(c.systems) == 0 {
 		return nil
+	} else if c.redrawing {
+		return c.predictor.Redraw(t - c.drawBehind)
 	}
 
 	frame := c.replica.CompleteFrame
@@ -45,7 +47,7 @@ func (c *Client) runAhead(now time.Time) error {
 	}
 	c.predictor.Advance(c.inputTick)
 	c.reportMisprediction(now)
-	return c.predictor.Draw(t)
+	return c.predictor.Draw(t - c.drawBehind)
 }
 
 func (c *Client) advanceInputClock(now time.Time) (float64, error) {

@@ -31,6 +31,17 @@ func (c *Client) Update(now time.Time) error {
 	return c.err
 }
 
+// Redraw is Update without the game's steps, for an engine whose physics can run only in some frames. Those must come
+// about once a tick, and call Update.
+func (c *Client) Redraw(now time.Time) error {
+	c.redrawing = true
+	defer func() { c.redrawing = false }()
+	return c.Update(now)
+}
+
+// DrawPredictionBehind draws what is predicted one tick late, so that it keeps moving through a tick of Redraws.
+func (c *Client) DrawPredictionBehind() { c.drawBehind = 1 }
+
 func (c *Client) clearEvents() {
 	c.interpolator.ClearEvents()
 	for i := range c.inboxes {

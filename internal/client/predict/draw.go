@@ -27,9 +27,19 @@ func (p *Predictor) Draw(t float64) error {
 			return err
 		}
 	}
+	return p.draw(t, changed)
+}
+
+// Redraw is Draw with the last preview, for a frame in which no step may run.
+func (p *Predictor) Redraw(t float64) error {
+	p.merge()
+	return p.draw(t, false)
+}
+
+func (p *Predictor) draw(t float64, changed bool) error {
 	for m := range p.members {
 		now := m.at(p.tick)
-		if now == nil || !m.inView() {
+		if now == nil || m.at(p.tick+1) == nil || !m.inView() {
 			continue
 		}
 		p.carryOn(m, now, t)

@@ -72,6 +72,19 @@ func TestAFrameBetweenTicksDrawsTowardsAPreview(t *testing.T) {
 	f.expectAhead(lead)
 }
 
+func TestARedrawMovesOnWithoutAStep(t *testing.T) {
+	f := newFixture(t, ampleReplay)
+	x := f.drawn().Pos.X
+	f.sim.onStep = func(tick int64) { t.Errorf("tick %d was run", tick) }
+	f.Refresh()
+	f.check(f.Redraw(float64(f.tick) + 0.25))
+	if got := f.drawn().Pos.X - x; got != 0.25 {
+		t.Errorf("moved %v in a quarter of a tick", got)
+	}
+	f.check(f.SetBack(f.tick - 2)) // which leaves no preview of the next tick
+	f.check(f.Redraw(float64(f.tick) + 0.5))
+}
+
 func TestOnlyASmallCorrectionIsSmoothed(t *testing.T) {
 	for name, c := range map[string]struct {
 		shift            float32
