@@ -1,26 +1,40 @@
 /* What Go cannot do itself: keep a value for each thread, and call a C function by its pointer. */
 #include "bridge.h"
 
-#include <string.h>
-
-static _Thread_local char last_error[2048];
-
+/* Go's runtime puts all of this library's thread-local variables in the static block, which has little room for one
+ * that is loaded late. So each thread's error is on the heap, under a key. */
 #ifdef _WIN32
-__declspec(dllexport)
+#include <windows.h>
+
+#define EXPORT __declspec(dllexport)
+#define GET_ERROR() FlsGetValue(key)
+#define SET_ERROR(text) FlsSetValue(key, text)
+static DWORD key;
+
+__attribute__((constructor)) static void make_key(void) {
+	key = FlsAlloc(free);
+}
+#else
+#include <pthread.h>
+
+#define EXPORT
+#define GET_ERROR() pthread_getspecific(key)
+#define SET_ERROR(text) pthread_setspecific(key, text)
+static pthread_key_t key;
+
+__attribute__((constructor)) static void make_key(void) {
+	pthread_key_create(&key, free);
+}
 #endif
-    const char *afterimage_error(void) {
-	return last_error;
+
+EXPORT const char *afterimage_error(void) {
+	const char *text = GET_ERROR();
+	return text ? text : "";
 }
 
-void bridge_set_error(const char *text, size_t length) {
-	if (length >= sizeof last_error) {
-		length = sizeof last_error - 1;
-		while (length > 0 && (text[length] & 0xC0) == 0x80) {
-			length--; /* to the start of a character */
-		}
-	}
-	memcpy(last_error, text, length);
-	last_error[length] = '\0';
+void bridge_set_error(char *text) {
+	free(GET_ERROR());
+	SET_ERROR(text);
 }
 
 void bridge_log(afterimage_log log, void *user, const char *line) {

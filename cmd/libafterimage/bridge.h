@@ -11,6 +11,7 @@ typedef const afterimage_entity *const_ids;
 typedef const afterimage_vec3 *const_points;
 typedef const afterimage_recipients *const_recipients;
 
-void bridge_set_error(const char *text, size_t length);
+/* It takes over the text, which is from malloc. */
+void bridge_set_error(char *text);
 void bridge_log(afterimage_log log, void *user, const char *line);
 void bridge_step(afterimage_step_function function, void *user, afterimage_client client, afterimage_step step);

@@ -10,7 +10,6 @@ package main
 import "C"
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -55,8 +54,7 @@ func guard(body func()) (result status) {
 	defer func() {
 		if panicked := recover(); panicked != nil {
 			f := failureOf(panicked)
-			text := cmp.Or(strings.TrimPrefix(f.text, "afterimage: "), "no reason was given")
-			C.bridge_set_error((*C.char)(unsafe.Pointer(unsafe.StringData(text))), C.size_t(len(text)))
+			C.bridge_set_error(C.CString(strings.TrimPrefix(f.text, "afterimage: ")))
 			result = f.status
 		}
 	}()
