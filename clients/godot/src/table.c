@@ -1,0 +1,169 @@
+#include "table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void table_init(Table *table, afterimage_type type, const afterimage_field *record) {
+	*table = (Table){.type = type, .record = record};
+	table->columns = allocate(record->count, sizeof(Column));
+	table->scratch = allocate(1, record->size);
+	for (size_t i = 0; i < record->count; i++) {
+		table->columns[i].field = &record->members[i];
+	}
+}
+
+void table_free(Table *table) {
+	for (size_t i = 0; i < table->count; i++) {
+		row_free(table, table->rows[i]);
+	}
+	for (size_t i = 0; i < table->record->count; i++) {
+		drop(&table->columns[i].property);
+	}
+	free(table->columns);
+	free(table->scratch);
+	free(table->rows);
+	free(table->buckets);
+	free(table->staged_ids);
+	free(table->staged_records);
+}
+
+Row *row_new(const Table *table) {
+	const size_t head = sizeof(Row) + table->record->count * sizeof(GDObjectInstanceID);
+	Row *row = allocate(1, head + 2 * table->record->size);
+	row->value = offset_by(row, head);
+	row->seen = offset_by(row->value, table->record->size);
+	return row;
+}
+
+void row_free(const Table *table, Row *row) {
+	value_release(table->record, row->value);
+	value_release(table->record, row->seen);
+	free(row);
+}
+
+static Row **bucket_of(const Table *table, afterimage_entity entity) {
+	return &table->buckets[(entity * 0x9E3779B97F4A7C15u >> 32) & (table->capacity - 1)];
+}
+
+static void link_row(const Table *table, Row *row) {
+	Row **bucket = bucket_of(table, row->entity);
+	row->next = *bucket;
+	*bucket = row;
+}
+
+Row *table_find(const Table *table, afterimage_entity entity) {
+	Row *row = table->count ? *bucket_of(table, entity) : NULL;
+	while (row && row->entity != entity) {
+		row = row->next;
+	}
+	return row;
+}
+
+static void grow(Table *table) {
+	table->capacity = table->capacity ? 2 * table->capacity : 16;
+	table->rows = reallocate(table->rows, table->capacity * sizeof(Row *));
+	table->staged_ids = reallocate(table->staged_ids, table->capacity * sizeof(afterimage_entity));
+	table->staged_records = reallocate(table->staged_records, table->capacity * table->record->size);
+	free(table->buckets);
+	table->buckets = allocate(table->capacity, sizeof(Row *));
+	for (size_t i = 0; i < table->count; i++) {
+		link_row(table, table->rows[i]);
+	}
+}
+
+void table_insert(Table *table, Row *row) {
+	if (table->count == table->capacity) {
+		grow(table);
+	}
+	row->index = table->count;
+	table->rows[table->count++] = row;
+	link_row(table, row);
+}
+
+void table_remove(Table *table, Row *row) {
+	Row **link = bucket_of(table, row->entity), *last = table->rows[--table->count];
+	while (*link != row) {
+		link = &(*link)->next;
+	}
+	*link = row->next;
+	last->index = row->index;
+	table->rows[row->index] = last;
+	row_free(table, row);
+}
+
+void table_stage(Table *table, const Row *row) {
+	const size_t size = table->record->size;
+	memcpy(offset_by(table->staged_records, table->staged * size), row->value, size);
+	table->staged_ids[table->staged++] = row->entity;
+}
+
+void row_set_targets(const Table *table, Row *row, const Variant *targets) {
+	const size_t given = size_of(targets);
+	for (size_t i = 0; i < table->record->count; i++) {
+		Variant target = i < given ? element_of(targets, i) : (Variant){0};
+		const bool usable = type_of(&target) == TYPE(OBJECT) && type_of(&table->columns[i].property) != TYPE(NIL);
+		row->targets[i] = usable ? gd.variant_get_object_instance_id(&target) : 0;
+		drop(&target);
+	}
+}
+
+/* A target is held by its ID, since the game may free it at any time. */
+static GDExtensionObjectPtr target_of(const Row *row, size_t column) {
+	return row->targets[column] ? gd.object_get_instance_from_id(row->targets[column]) : NULL;
+}
+
+/* Reads a property into the row's seen, and returns whether that changed. */
+static bool read_column(Table *table, Row *row, size_t i) {
+	const afterimage_field *field = table->columns[i].field;
+	void *fresh = offset_by(table->scratch, field->offset), *seen = offset_by(row->seen, field->offset);
+	const GDExtensionObjectPtr target = target_of(row, i);
+	const bool changed = target && column_get(&table->columns[i], target, fresh) && !value_equal(field, fresh, seen);
+	if (changed) {
+		value_assign(field, seen, fresh);
+	}
+	value_release(field, fresh);
+	return changed;
+}
+
+bool row_poll(Table *table, Row *row, unsigned options) {
+	bool changed = false;
+	for (size_t i = 0; i < table->record->count; i++) {
+		const afterimage_field *field = table->columns[i].field;
+		if ((table->columns[i].polled || !(options & POLLED_ONLY)) && read_column(table, row, i)) {
+			value_assign(field, offset_by(row->value, field->offset), offset_by(row->seen, field->offset));
+			changed = true;
+		}
+	}
+	return changed;
+}
+
+static bool may_blend(const afterimage_field *field) {
+	return field->kind == AFTERIMAGE_FLOAT || field->kind == AFTERIMAGE_ROTATION || field->kind == AFTERIMAGE_STRUCT ||
+	       field->kind == AFTERIMAGE_ARRAY;
+}
+
+void row_apply(Table *table, Row *row, const void *record, unsigned options) {
+	for (size_t i = 0; i < table->record->count; i++) {
+		const Column *column = &table->columns[i];
+		const afterimage_field *field = column->field;
+		void *value = offset_by(row->value, field->offset);
+		const void *given = offset_by(record, field->offset);
+		if ((options & BLENDING_ONLY && !may_blend(field)) ||
+		    (options & POLLED_ONLY && !column->polled && row->targets[i])) {
+			continue;
+		}
+		if (!value_equal(field, value, given)) {
+			value_assign(field, value, given);
+		} else if (!(options & UNCHANGED_TOO) && !(options & WHOLE_TRANSFORM && column->accessor)) {
+			continue;
+		}
+		value_assign(field, offset_by(row->seen, field->offset), value);
+		const GDExtensionObjectPtr target = target_of(row, i);
+		if (target) {
+			column_set(column, target, value);
+		}
+		if (options & READ_BACK) {
+			read_column(table, row, i);
+		}
+	}
+}

@@ -1,0 +1,4 @@
+class_name PlayerInput
+extends AfterimageInput
+
+var move: Vector2
