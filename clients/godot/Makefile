@@ -13,7 +13,7 @@ HEADLESS = $(EDITOR) --headless --no-header --path .
 EXTENSION_linux := $(ADDON)/bin/linux/libafterimage_godot.so
 EXTENSION_windows := $(ADDON)/bin/windows/afterimage_godot.dll
 EXTENSION_macos := $(ADDON)/bin/macos/libafterimage_godot.dylib
-COMPILE = $(WARNINGS) -O2 -shared -fPIC -fvisibility=hidden -isystem build -I../c -o $@ $(filter %.c,$^) -lm
+COMPILE = $(WARNINGS) -O2 -flto -shared -fPIC -fvisibility=hidden -isystem build -I../c -o $@ $(filter %.c,$^) -lm
 binaries = $(EXTENSION_$1) $(ADDON)/bin/$1/$(notdir $(LIBRARY_$1))
 
 # Godot writes its own header, and skips a folder that has a .gdignore.

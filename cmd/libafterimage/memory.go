@@ -36,7 +36,6 @@ func (a *arena) Alloc(size uintptr) unsafe.Pointer {
 	}
 	p := a.next
 	a.next, a.left = unsafe.Add(p, size), a.left-size
-	clear(unsafe.Slice((*byte)(p), size))
 	return p
 }
 
@@ -62,6 +61,7 @@ func (a *arena) reset() {
 		C.free(block)
 	}
 	a.next = a.blocks[last]
+	clear(unsafe.Slice((*byte)(a.next), a.last-a.left))
 	a.blocks, a.left, a.held = append(a.blocks[:0], a.next), a.last, a.last
 }
 

@@ -99,7 +99,9 @@ func _find_error(world: World):
 func _time_client(multimesh):
 	var world: World = await _start("afterimage", CLIENTS_WALKERS, multimesh)
 	var client: AfterimageClient = world.endpoint
-	await create_timer(1).timeout
+	for pid in [_server.pid, _relay.pid, OS.get_process_id()]: # a player's machine would not run the server too
+		OS.execute("taskset", ["-apc", "0" if pid == OS.get_process_id() else "1", str(pid)])
+	await create_timer(3).timeout
 	client.set_process(false)
 	client.set_physics_process(false)
 	var times := []

@@ -5,6 +5,8 @@ extends SceneTree
 @warning_ignore_start("untyped_declaration", "unsafe_property_access", "unsafe_method_access", "unsafe_call_argument")
 
 const World := preload("world.gd")
+## It stops by itself, in case the benchmark is interrupted.
+const LIFETIME := 60.0
 
 
 func _initialize():
@@ -26,4 +28,5 @@ func _initialize():
 		peer.create_server(0)
 		world.use_peer(peer)
 		print(peer.host.get_local_port(), " -")
+	create_timer(LIFETIME).timeout.connect(quit)
 	world.populate(int(args[1]))

@@ -69,11 +69,17 @@ static void apply_each(const Call *c, const afterimage_entities *entities, unsig
 	}
 }
 
-/* Moves all the nodes of a type. */
+/* Moves all the nodes of a type, and gives whether anything has changed that does not blend. */
 static void apply(Call *c) {
 	const afterimage_entities changed = selection(c, AFTERIMAGE_CHANGED), moved = selection(c, AFTERIMAGE_MOVED);
 	apply_each(c, &changed, ALL_COLUMNS);
-	apply_each(c, &moved, BLENDING_ONLY);
+	for (size_t i = 0; i < moved.count; i++) {
+		Row *row = table_find(c->table, moved.ids[i]);
+		if (row) {
+			row_move(c->table, row, record_at(c->table, moved.records, i));
+		}
+	}
+	c->result = variant_bool(changed.count > 0);
 }
 
 /* Takes a selection whose nodes the game changes too, sets them, and gives their entities. */
@@ -255,7 +261,7 @@ const Method client_methods[] = {
     {"get_despawned", "t", 'd', get_despawned},
     {"forget", "tr", 0, forget},
     {"bind", "tra", 0, bind_row},
-    {"apply", "t", 0, apply},
+    {"apply", "t", 'b', apply},
     {"apply_selection", "ti", 'a', apply_selection},
     {"store_selection", "ti", 0, store_selection},
     {"get_instances", "tibi", 'm', get_instances},

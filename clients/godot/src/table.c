@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { BUCKETS_PER_ROW = 4, ROWS_PER_BLOCK = 512 };
+
 void table_init(Table *table, afterimage_type type, const afterimage_field *record) {
 	*table = (Table){.type = type, .record = record};
 	table->columns = allocate(record->count, sizeof(Column));
@@ -19,6 +21,11 @@ void table_free(Table *table) {
 	for (size_t i = 0; i < table->record->count; i++) {
 		drop(&table->columns[i].property);
 	}
+	while (table->last_block) {
+		void *block = table->last_block;
+		table->last_block = *(void **)block;
+		free(block);
+	}
 	free(table->columns);
 	free(table->scratch);
 	free(table->rows);
@@ -27,22 +34,47 @@ void table_free(Table *table) {
 	free(table->staged_records);
 }
 
-Row *row_new(const Table *table) {
-	const size_t head = sizeof(Row) + table->record->count * sizeof(GDObjectInstanceID);
-	Row *row = allocate(1, head + 2 * table->record->size);
-	row->value = offset_by(row, head);
+static size_t head_size(const Table *table) {
+	return sizeof(Row) + table->record->count * sizeof(GDObjectInstanceID);
+}
+
+static size_t row_size(const Table *table) {
+	return (head_size(table) + 2 * table->record->size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+}
+
+static void add_block(Table *table) {
+	const size_t count = 1 + (table->count < ROWS_PER_BLOCK ? table->count : ROWS_PER_BLOCK);
+	void **block = allocate(1, sizeof(void *) + count * row_size(table));
+	*block = table->last_block;
+	table->last_block = block;
+	for (size_t i = count; i-- > 0;) {
+		Row *row = offset_by(block + 1, i * row_size(table));
+		row->next = table->spare;
+		table->spare = row;
+	}
+}
+
+Row *row_new(Table *table) {
+	if (!table->spare) {
+		add_block(table);
+	}
+	Row *row = table->spare;
+	table->spare = row->next;
+	memset(row, 0, row_size(table));
+	row->value = offset_by(row, head_size(table));
 	row->seen = offset_by(row->value, table->record->size);
 	return row;
 }
 
-void row_free(const Table *table, Row *row) {
+void row_free(Table *table, Row *row) {
 	value_release(table->record, row->value);
 	value_release(table->record, row->seen);
-	free(row);
+	row->next = table->spare;
+	table->spare = row;
 }
 
 static Row **bucket_of(const Table *table, afterimage_entity entity) {
-	return &table->buckets[(entity * 0x9E3779B97F4A7C15u >> 32) & (table->capacity - 1)];
+	return &table->buckets[(entity * 0x9E3779B97F4A7C15u >> 32) & (BUCKETS_PER_ROW * table->capacity - 1)];
 }
 
 static void link_row(const Table *table, Row *row) {
@@ -65,7 +97,7 @@ static void grow(Table *table) {
 	table->staged_ids = reallocate(table->staged_ids, table->capacity * sizeof(afterimage_entity));
 	table->staged_records = reallocate(table->staged_records, table->capacity * table->record->size);
 	free(table->buckets);
-	table->buckets = allocate(table->capacity, sizeof(Row *));
+	table->buckets = allocate(BUCKETS_PER_ROW * table->capacity, sizeof(Row *));
 	for (size_t i = 0; i < table->count; i++) {
 		link_row(table, table->rows[i]);
 	}
@@ -137,9 +169,40 @@ bool row_poll(Table *table, Row *row, unsigned options) {
 	return changed;
 }
 
-static bool may_blend(const afterimage_field *field) {
-	return field->kind == AFTERIMAGE_FLOAT || field->kind == AFTERIMAGE_ROTATION || field->kind == AFTERIMAGE_STRUCT ||
-	       field->kind == AFTERIMAGE_ARRAY;
+/* The usual column, a part of a transform, is a few words. Calls to compare and copy them would cost more than they do.
+ */
+static bool take_words(void *value, void *seen, const void *given, size_t size) {
+	uint32_t differences = 0;
+	for (size_t at = 0; at < size; at += sizeof differences) {
+		uint32_t was, is;
+		memcpy(&was, offset_by(value, at), sizeof was);
+		memcpy(&is, offset_by(given, at), sizeof is);
+		differences |= was ^ is;
+		memcpy(offset_by(value, at), &is, sizeof is);
+		memcpy(offset_by(seen, at), &is, sizeof is);
+	}
+	return differences != 0;
+}
+
+void row_move(const Table *table, Row *row, const void *record) {
+	for (size_t i = 0; i < table->record->count; i++) {
+		const afterimage_field *field = table->columns[i].field;
+		void *value = offset_by(row->value, field->offset), *seen = offset_by(row->seen, field->offset);
+		const void *given = offset_by(record, field->offset);
+		bool moved = false;
+		if (field->kind == AFTERIMAGE_FLOAT || field->kind == AFTERIMAGE_ROTATION) {
+			moved = take_words(value, seen, given, field->size);
+		} else if ((field->kind == AFTERIMAGE_STRUCT || field->kind == AFTERIMAGE_ARRAY) &&
+		           !value_equal(field, value, given)) {
+			value_assign(field, value, given);
+			value_assign(field, seen, given);
+			moved = true;
+		}
+		const GDExtensionObjectPtr target = moved ? target_of(row, i) : NULL;
+		if (target) {
+			column_set(&table->columns[i], target, value);
+		}
+	}
 }
 
 void row_apply(Table *table, Row *row, const void *record, unsigned options) {
@@ -148,8 +211,7 @@ void row_apply(Table *table, Row *row, const void *record, unsigned options) {
 		const afterimage_field *field = column->field;
 		void *value = offset_by(row->value, field->offset);
 		const void *given = offset_by(record, field->offset);
-		if ((options & BLENDING_ONLY && !may_blend(field)) ||
-		    (options & POLLED_ONLY && !column->polled && row->targets[i])) {
+		if (options & POLLED_ONLY && !column->polled && row->targets[i]) {
 			continue;
 		}
 		if (!value_equal(field, value, given)) {

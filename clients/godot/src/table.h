@@ -10,7 +10,7 @@
 
 typedef struct Row {
 	afterimage_entity entity;
-	struct Row *next; /* in its bucket */
+	struct Row *next; /* in its bucket, or among the spare ones */
 	size_t index;
 	bool dormant;
 	void *value, *seen;
@@ -25,6 +25,9 @@ typedef struct {
 
 	Row **rows, **buckets;
 	size_t count, capacity;
+	/* Rows are cut from blocks, so that they lie side by side and never move. Each block begins with the one before. */
+	void *last_block;
+	Row *spare;
 
 	/* The records that wait to be written. They share their rows' spans. */
 	afterimage_entity *staged_ids;
@@ -37,8 +40,8 @@ void table_free(Table *table);
 
 Row *table_find(const Table *table, afterimage_entity entity);
 /* A new row is in no table until it is inserted, by when it must have its entity. */
-Row *row_new(const Table *table);
-void row_free(const Table *table, Row *row);
+Row *row_new(Table *table);
+void row_free(Table *table, Row *row);
 void table_insert(Table *table, Row *row);
 void table_remove(Table *table, Row *row);
 void table_stage(Table *table, const Row *row);
@@ -49,17 +52,18 @@ void row_set_targets(const Table *table, Row *row, const Variant *targets);
 enum {
 	ALL_COLUMNS = 0,
 	POLLED_ONLY = 1,
-	BLENDING_ONLY = 2, /* passes over the kinds that never blend */
-	READ_BACK = 4,     /* for a row that will be polled */
-	UNCHANGED_TOO = 8,
+	READ_BACK = 2, /* for a row that will be polled */
+	UNCHANGED_TOO = 4,
 	/* Sets the parts of transforms even if they are unchanged. A physics engine turns a difference in the last bit into
 	 * centimetres, so before a step both ends must build the node's matrix from the same numbers. */
-	WHOLE_TRANSFORM = 16
+	WHOLE_TRANSFORM = 8
 };
 
 /* Takes the game's changes into the row's value, and returns whether there were any. */
 bool row_poll(Table *table, Row *row, unsigned options);
 /* Takes a record into the row's value, and into the properties. */
 void row_apply(Table *table, Row *row, const void *record, unsigned options);
+/* The same, but for the fields that can blend alone. */
+void row_move(const Table *table, Row *row, const void *record);
 
 #endif

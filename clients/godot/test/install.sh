@@ -50,7 +50,7 @@ run() {
 
 play() {
 	local -n host=$1 client=$2
-	rm -f "$PROBE_FOLDER/url.txt"
+	rm -f "$PROBE_FOLDER"/*.txt
 	run "${host[@]}" -- --host &
 	while [[ ! -s $PROBE_FOLDER/url.txt ]] && kill -0 $! 2>/dev/null; do sleep 0.1; done
 	run "${client[@]}"
@@ -62,6 +62,6 @@ exported=("$PROBE_FOLDER/export/game" --headless --no-header)
 run "${in_editor[@]}" --quiet --import
 run "${in_editor[@]}" --quiet --export-release Linux "${exported[0]}"
 play exported in_editor
-[[ -z ${2:-} ]] || exported=("${exported[0]}" --no-header --audio-driver Dummy)
+[[ -z ${2:-} ]] || exported=("${exported[0]}" --no-header --audio-driver Dummy --rendering-driver opengl3_es)
 play in_editor exported
 [[ -z ${2:-} ]] || cp "$PROBE_FOLDER/screenshot.png" "$2"

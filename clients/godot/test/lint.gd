@@ -24,6 +24,6 @@ func _find_scripts(folder: String) -> PackedStringArray:
 	for entry in ResourceLoader.list_directory(folder):
 		if entry.ends_with(".gd"):
 			paths.append(folder.path_join(entry))
-		elif entry.ends_with("/") and entry != "build/":
+		elif entry.ends_with("/") and not FileAccess.file_exists(folder.path_join(entry + ".gdignore")):
 			paths.append_array(_find_scripts(folder.path_join(entry)))
 	return paths

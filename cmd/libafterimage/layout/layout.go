@@ -44,6 +44,9 @@ type Field struct {
 
 	align    uintptr
 	hasSpans bool
+	// same is set if its bytes are the same in C and in Go. steps are a struct's members, with such neighbours joined.
+	same  bool
+	steps []*Field
 	goType   reflect.Type
 	goOffset uintptr
 	goSize   uintptr
@@ -88,6 +91,7 @@ func (b builder) field(d *schema.Field, t reflect.Type) *Field {
 			f.Members = append(f.Members, member)
 		}
 		f.placeMembers()
+		f.joinMembers()
 	case Array:
 		elem := b.field(d.Elem, t.Elem())
 		f.Members, f.Count, f.Size = []*Field{elem}, d.Len, elem.Size*uintptr(d.Len)
@@ -100,7 +104,23 @@ func (b builder) field(d *schema.Field, t reflect.Type) *Field {
 			f.Members = []*Field{b.entry(d, t)}
 		}
 	}
+	isSameInt := d.Kind == schema.KindInt && f.Size == f.goSize
+	f.same = isSameInt || f.Kind == Entity || d.IsFloat() || f.Kind == Array && f.Members[0].same
 	return f
+}
+
+func (f *Field) joinMembers() {
+	for _, m := range f.Members {
+		if last := len(f.steps) - 1; last >= 0 && f.steps[last].adjoins(m) {
+			f.steps[last].Size += m.Size
+		} else {
+			f.steps = append(f.steps, new(*m))
+		}
+	}
+}
+
+func (f *Field) adjoins(next *Field) bool {
+	return f.same && next.same && f.Offset+f.Size == next.Offset && f.goOffset+f.Size == next.goOffset
 }
 
 func (b builder) entry(d *schema.Field, t reflect.Type) *Field {

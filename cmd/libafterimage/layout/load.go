@@ -56,15 +56,17 @@ func (f *Field) checkWithin(record unsafe.Pointer) error {
 
 // Load copies a record that has passed Check into a Go value, which then shares no memory with it.
 func (f *Field) Load(value, record unsafe.Pointer) {
-	switch f.Kind {
-	case Float, Rotation, Entity:
+	if f.same {
 		copy(bytesAt(value, f.Size), bytesAt(record, f.Size))
+		return
+	}
+	switch f.Kind {
 	case Bool:
 		*(*bool)(value) = *(*byte)(record) != 0
 	case Int, Uint:
 		f.loadInt(value, record)
 	case Struct:
-		for _, m := range f.Members {
+		for _, m := range f.steps {
 			m.Load(unsafe.Add(value, m.goOffset), unsafe.Add(record, m.Offset))
 		}
 	case Array:

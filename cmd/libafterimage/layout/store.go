@@ -19,13 +19,15 @@ type Memory interface {
 
 // Store copies a Go value into a record.
 func (f *Field) Store(record, value unsafe.Pointer, memory Memory) {
-	switch f.Kind {
-	case Float, Rotation, Entity, Bool:
+	if f.same || f.Kind == Bool {
 		copy(bytesAt(record, f.Size), bytesAt(value, f.Size))
+		return
+	}
+	switch f.Kind {
 	case Int, Uint:
 		f.storeInt(record, value)
 	case Struct:
-		for _, m := range f.Members {
+		for _, m := range f.steps {
 			m.Store(unsafe.Add(record, m.Offset), unsafe.Add(value, m.goOffset), memory)
 		}
 	case Array:

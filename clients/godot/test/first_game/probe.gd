@@ -2,6 +2,7 @@ extends Node
 ## Plays the manual's first game from outside, as an autoload. Each end holds a key until both see both players move.
 
 const URL_FILE := "url.txt"
+const DONE_FILE := "done.txt"
 
 var _server: AfterimageServer
 var _has_moved := false
@@ -22,7 +23,9 @@ func _process(_delta: float) -> void:
 		if DisplayServer.get_name() != "headless":
 			get_viewport().get_texture().get_image().save_png(_beside_project("screenshot.png"))
 		if not _server.is_running():
-			_finish()
+			FileAccess.open(_beside_project(DONE_FILE), FileAccess.WRITE)
+	if _has_moved and _server.is_running() and FileAccess.file_exists(_beside_project(DONE_FILE)):
+		_finish("hosts")
 
 
 func _on_node_added(node: Node) -> void:
@@ -31,17 +34,16 @@ func _on_node_added(node: Node) -> void:
 		_server = node
 		_server.address = "localhost:0"
 		_server.peer_connected.connect(_write_url.unbind(1), CONNECT_ONE_SHOT)
-		_server.peer_disconnected.connect(_finish.unbind(2))
 	elif client and FileAccess.file_exists(_beside_project(URL_FILE)):
 		client.url = FileAccess.get_file_as_string(_beside_project(URL_FILE))
+		client.disconnected.connect(_finish.bind("joins").unbind(1))
 
 
 func _write_url() -> void:
 	FileAccess.open(_beside_project(URL_FILE), FileAccess.WRITE).store_string(_server.get_url())
 
 
-func _finish() -> void:
-	var role := "hosts" if _server.is_running() else "joins"
+func _finish(role: String) -> void:
 	var program := "the editor's binary" if OS.has_feature("editor") else "an exported release"
 	print("ok   " if _has_moved else "FAIL ", "%s %s the first game" % [program, role])
 	get_tree().quit(0 if _has_moved else 1)

@@ -102,11 +102,13 @@ func update(may_step: bool) -> void:
 	if not unique_id:
 		_welcome()
 	for type in _owned:
-		world.take_spawned(type)
-		if world.has_any(type):
-			native.apply(type.index)
+		var any_new := world.take_spawned(type)
+		if not world.has_any(type):
+			continue
+		# Finding the owned ones goes over them all. With a Godot server, a new owner is a change to a field.
+		if native.apply(type.index) or any_new or _owned[type] or type.is_predicted or catalog.for_go:
 			_update_selection(type, OWNED, _owned)
-			_update_selection(type, DELEGATED, _delegated)
+		_update_selection(type, DELEGATED, _delegated)
 	if unique_id:
 		_show(world)
 

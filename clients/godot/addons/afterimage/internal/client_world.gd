@@ -86,10 +86,10 @@ func on_exit(binding: Binding) -> void:
 	_wait(binding)
 
 
-func take_spawned(type: EntityType) -> void:
-	if _multimeshes.has(type):
-		return
-	for entity: int in _session.native.take_spawned(type.index):
+## Notes the entities that have just come and gone, and returns whether any have come.
+func take_spawned(type: EntityType) -> bool:
+	var spawned := [] if _multimeshes.has(type) else _session.native.take_spawned(type.index)
+	for entity: int in spawned:
 		var values := _session.native.get_values(type.index, entity)
 		var binding := Binding.new(_session, type)
 		binding.entity = entity
@@ -103,6 +103,7 @@ func take_spawned(type: EntityType) -> void:
 		var gone := _session.native.get_despawned(type.index)
 		for entity: int in gone:
 			_despawned.append([entity, gone[entity]])
+	return not spawned.is_empty()
 
 
 func place_new() -> void:
