@@ -43,6 +43,8 @@ build/peer: always
 
 # ONLY picks the tests whose names contain it.
 test: addon build/peer build/afterimage-godot.zip
+	$(call need,openssl,openssl)
+	$(call need,unzip,unzip)
 	$(HEADLESS) --script test/run.gd -- $(ONLY)
 	$(if $(ONLY),,GODOT_EDITOR_CUSTOM_FEATURES=jolt $(HEADLESS) --script test/run.gd -- 3d)
 	$(if $(ONLY),,GODOT_EDITOR_CUSTOM_FEATURES=dotnet $(HEADLESS) --script test/dotnet.gd)

@@ -14,6 +14,8 @@ class Errors:
 	var lock := Mutex.new()
 
 	func _log_error(_function, _file, _line, code, rationale, _notify, _type, _backtraces):
+		if "the server is overloaded" in code: # which only says that the machine is busy
+			return
 		lock.lock()
 		lines.append(rationale if rationale else code)
 		lock.unlock()

@@ -55,15 +55,13 @@ var _updated_frame := -1
 
 
 # Steps run only in a physics frame, since that is where move_and_slide has the right delta.
-func _physics_process(_delta: float) -> void:
-	var session := _client
+func _notification(what: int) -> void:
+	var session := _client if what == NOTIFICATION_PHYSICS_PROCESS else null
 	if session:
 		session.read_inputs()
-	_update(true)
-
-
-func _process(_delta: float) -> void:
-	_update(false)
+		_update(true)
+	elif what == NOTIFICATION_PROCESS:
+		_update(false)
 
 
 ## Returns this client's peer ID, or 0 until it is connected. With a Go server it is always 2.

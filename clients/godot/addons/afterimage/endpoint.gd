@@ -40,24 +40,23 @@ var _error := ""
 var _monitors: Array[StringName] = []
 
 
-func _enter_tree() -> void:
-	process_mode = PROCESS_MODE_ALWAYS
-	process_priority = FIRST
-	process_physics_priority = FIRST
-	if not Engine.is_editor_hint() and _has_root():
-		_api = Api.install(get_node(root_path))
-
-
-func _ready() -> void:
-	if autostart and not Engine.is_editor_hint():
-		start.call_deferred()
-
-
-func _exit_tree() -> void:
-	stop()
-	if _api:
-		_api.release(get_tree())
-		_api = null
+func _notification(what: int) -> void:
+	if Engine.is_editor_hint():
+		return
+	match what:
+		NOTIFICATION_ENTER_TREE:
+			process_mode = PROCESS_MODE_ALWAYS
+			process_priority = FIRST
+			process_physics_priority = FIRST
+			set_process(true)
+			set_physics_process(true)
+			_api = Api.install(get_node(root_path)) if _has_root() else null
+		NOTIFICATION_READY when autostart:
+			start.call_deferred()
+		NOTIFICATION_EXIT_TREE when _api:
+			stop()
+			_api.release(get_tree())
+			_api = null
 
 
 func _get_configuration_warnings() -> PackedStringArray:

@@ -24,7 +24,7 @@ enum Smoothing {
 enum Delivery {
 	## The latest value arrives. Under loss, a client may miss some on the way.
 	LATEST,
-	## The value at the spawn is sent once.
+	## A client gets the value that it has when the node comes into view, and no change after.
 	SPAWN_ONLY,
 	## Every value arrives, in order. It is for a bool, an int or a float.
 	EVERY_CHANGE,
@@ -43,18 +43,29 @@ enum Delivery {
 ## Rounds nothing, whatever the step.
 @export var exact := false
 ## With [member maximum], the range of a number, to whose ends others are clamped. If the two are equal there is none.
-@export var minimum := 0.0
-@export var maximum := 0.0
+@export var minimum := 0.0:
+	set(value):
+		minimum = value
+		emit_changed()
+@export var maximum := 0.0:
+	set(value):
+		maximum = value
+		emit_changed()
 @export var audience := Audience.EVERYONE
-@export var smoothing := Smoothing.BLEND
-@export var delivery := Delivery.LATEST
+@export var smoothing := Smoothing.BLEND:
+	set(value):
+		smoothing = value
+		emit_changed()
+@export var delivery := Delivery.LATEST:
+	set(value):
+		delivery = value
+		emit_changed()
 
 @export_group("Advanced")
 ## If off, the owner shows the server's value, and is never corrected for it. Turn it off for what the server changes
 ## outside [code]_network_step[/code], such as health.
 @export var predicted := true
-## The least error that corrects a prediction. At 0 it is the step or, for a CharacterBody's position, 0.05 in 3D and
-## 0.5 in 2D.
+## The least error that corrects a prediction. At 0 it is the step.
 @export var threshold := 0.0
 ## The most that a string or a container may take. At 0 it is 255 for a string, and 16,384 for the rest.
 @export var max_bytes := 0

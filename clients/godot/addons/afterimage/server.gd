@@ -65,7 +65,7 @@ const ServerSession := preload("internal/server_session.gd")
 		allow_plaintext = value
 		update_configuration_warnings()
 ## The UDP addresses that clients are told to try, such as [code]203.0.113.5:7777[/code]. Set them behind NAT.
-@export var public_addresses := PackedStringArray()
+@export var public_addresses: PackedStringArray
 
 var _server: ServerSession:
 	get:
@@ -90,11 +90,8 @@ func _notification(what: int) -> void:
 		finisher.server = self
 		finisher.process_physics_priority = LAST
 		add_child(finisher, false, INTERNAL_MODE_BACK)
-
-
-func _physics_process(_delta: float) -> void:
-	var session := _server
-	if session:
+	elif what == NOTIFICATION_PHYSICS_PROCESS and _server:
+		var session := _server # which lasts to the end of the call, even if the game stops it
 		session.begin_tick()
 
 

@@ -40,13 +40,12 @@ var spawn_function: Callable
 var _parent: Node
 
 
-func _enter_tree() -> void:
-	add_to_group(GROUP)
-	_watch()
-
-
-func _exit_tree() -> void:
-	_unwatch()
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_ENTER_TREE:
+		add_to_group(GROUP)
+		_watch()
+	elif what == NOTIFICATION_EXIT_TREE:
+		_unwatch()
 
 
 # A MultiplayerSpawner whose type is changed to this one keeps its scenes.

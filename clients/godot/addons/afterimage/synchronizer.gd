@@ -33,17 +33,23 @@ const Api := preload("internal/api.gd")
 const Binding := preload("internal/binding.gd")
 const Checks := preload("internal/checks.gd")
 const GROUP := &"afterimage_synchronizers"
-const PICKER := &"add_property"
 
 @export var root_path := ^"..":
 	set(value):
 		root_path = value
 		notify_property_list_changed()
 		update_configuration_warnings()
-## Pick more with "Add Property", at the end of this node's settings.
+## Choosing a property here adds it to [member properties].
+@export var pick_property := "":
+	set(value):
+		if value:
+			add_property(value)
 @export var properties: Array[AfterimageProperty] = []:
 	set(value):
 		properties = value
+		for property in properties:
+			if Engine.is_editor_hint() and property and not property.changed.is_connected(update_configuration_warnings):
+				property.changed.connect(update_configuration_warnings)
 		update_configuration_warnings()
 ## Its properties are replicated too, with the defaults, unless [member properties] has the same path.
 @export var replication_config: SceneReplicationConfig:
@@ -52,7 +58,7 @@ const PICKER := &"add_property"
 		update_configuration_warnings()
 @export_tool_button("Move Config Into Properties") var take_over_action := take_over_config
 ## Signals of the root. When the server emits one, so does each client that sees the node.
-@export var signals := PackedStringArray():
+@export var signals: PackedStringArray:
 	set(value):
 		signals = value
 		update_configuration_warnings()
@@ -91,8 +97,8 @@ const PICKER := &"add_property"
 	set(value):
 		extent = value
 		_push_settings()
-## If it is in any zones, only the peers that share one see it.
-@export var zones := PackedStringArray():
+## If it is in any zones, only the peers that share one see it. To change it, assign a whole list.
+@export var zones: PackedStringArray:
 	set(value):
 		zones = value
 		_push_settings()
@@ -141,37 +147,22 @@ var _shown_to: Dictionary[int, bool] = {}
 var _filters: Array[Callable] = []
 
 
-func _enter_tree() -> void:
-	add_to_group(GROUP)
-	var api := multiplayer as Api
-	if api and api.session:
-		api.session.add_synchronizer(self)
-
-
-func _exit_tree() -> void:
-	if _binding:
+# Unlike _enter_tree, this still runs if a game's script extends the class.
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_ENTER_TREE:
+		add_to_group(GROUP)
+		var api := multiplayer as Api
+		if api and api.session:
+			api.session.add_synchronizer(self)
+	elif what == NOTIFICATION_EXIT_TREE and _binding:
 		_binding.session.remove_synchronizer(_binding)
 
 
-func _get_property_list() -> Array[Dictionary]:
-	if not Engine.is_editor_hint():
-		return []
-	var choices := ",".join(Checks.get_candidates(self))
-	return [
-		{"name": PICKER, "type": TYPE_STRING, "usage": PROPERTY_USAGE_EDITOR, "hint": PROPERTY_HINT_ENUM, "hint_string": choices}
-	]
-
-
-func _get(property: StringName) -> Variant:
-	if property == PICKER:
-		return ""
-	return null
-
-
-func _set(property: StringName, value: Variant) -> bool:
-	if property == PICKER and value:
-		add_property(str(value))
-	return property == PICKER
+func _validate_property(property: Dictionary) -> void:
+	if property["name"] == "pick_property":
+		property["usage"] = PROPERTY_USAGE_EDITOR
+		property["hint"] = PROPERTY_HINT_ENUM
+		property["hint_string"] = ",".join(Checks.get_candidates(self)) if Engine.is_editor_hint() else ""
 
 
 func _get_configuration_warnings() -> PackedStringArray:

@@ -42,12 +42,64 @@ func test_calls_follow_their_annotations_and_go_only_to_viewers():
 	equal(await bobs.rang, [2, "ding"])
 	expect(server.get_peer_stats(a).bytes_sent - before < 10000, "it was not sent the call")
 
-	var heard = bobs.heard
-	thing.order.rpc("last words")
-	thing.free()
-	await until(func(): return things(bob).get_child_count() == 0)
-	equal(heard.back(), [1, "last words"])
 	await expect_error("needs an @rpc", server.get_node("../Lobby").rpc.bind("_note", 1))
+
+
+func test_the_last_calls_of_a_node_arrive_before_it_goes():
+	var scene = _thing()
+	host_behind_relay()
+	var client = await join()
+	await until(func(): return client.get_stats().round_trip > 0.09)
+	var heard := []
+	client.get_node("../Spawner").despawned.connect(func(node): heard.append(node.heard.size()))
+	for i in 100:
+		var thing = spawn(scene)
+		await ticks(i % 2 * 2) # every other one lasts less than a tick
+		thing.order.rpc("last")
+		thing.say.rpc("words")
+		thing.free()
+	await until(func(): return heard.size() == 100)
+	equal(heard, range(100).map(func(_i): return 2))
+	equal(things(await join()).get_child_count(), 0)
+	await until(func(): return server.get_stats().entities == 0)
+
+
+func test_a_game_with_an_input_synchronizer_moves_over_by_changing_types():
+	var script := GDScript.new()
+	script.source_code = "@tool\nextends AfterimageSynchronizer\nvar direction := Vector2()\nfunc _enter_tree() -> void: pass"
+	script.reload()
+	var input = make(script, {"name": "Input", "root_path": ^".", "properties": [picked("direction")]})
+	var scene = pack("player", make(Thing, {}, [input, sync()]))
+	furnish = func(end): # as the editor's Change Type does
+		var old = make(MultiplayerSpawner, {"spawn_path": ^"../Things"})
+		old.add_spawnable_scene(scene.resource_path)
+		for info in old.get_property_list().filter(func(p): return p.usage & PROPERTY_USAGE_STORAGE and p.name != "script"):
+			end.get_node("Spawner").set(info.name, old.get(info.name))
+		old.free()
+	host({"view_radius": 10.0})
+	server.multiplayer.peer_connected.connect(func(id):
+		spawn(scene, {"name": str(id), "position": Vector3(100, 0, 0)}).get_node("Input").set_multiplayer_authority(id)
+	)
+	var client = await join()
+	var player = things(server).get_node(str(client.multiplayer.get_unique_id()))
+	var own = await seen(client, player)
+	await until(own.get_node("Input").is_multiplayer_authority)
+	own.get_node("Input").direction = Vector2.UP
+	await until(func(): return player.get_node("Input").direction == Vector2.UP)
+	expect(player.is_multiplayer_authority() and not own.is_multiplayer_authority())
+
+
+func test_an_autoloaded_server_outlasts_a_change_of_scene():
+	var level = pack("level", make(Thing, {"name": "Level"}, [sync()]))
+	server = make(AfterimageServer, {"address": "localhost:0", "later_scenes": [level], "autostart": true})
+	get_tree().root.add_child(server)
+	await until(server.is_running)
+	for i in 2:
+		get_tree().change_scene_to_packed(level)
+		await get_tree().scene_changed
+		await until(func(): return server.get_stats().entities == 1 and get_tree().current_scene.get_node("Sync")._binding)
+	get_tree().unload_current_scene()
+	server.free()
 
 
 func test_authority_is_handed_over_judged_and_taken_back():
@@ -103,8 +155,9 @@ func test_authority_at_the_spawn_makes_an_owner():
 
 
 func test_a_join_is_approved_over_tls_and_a_client_can_start_again():
+	var temporary := DirAccess.create_temp("afterimage")
 	var key := Crypto.new().generate_rsa(2048)
-	var folder := ProjectSettings.globalize_path("res://build/")
+	var folder := temporary.get_current_dir() + "/"
 	key.save(folder + "test.key")
 	var arguments := "req -x509 -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -key".split(" ")
 	equal(OS.execute("openssl", Array(arguments) + [folder + "test.key", "-out", folder + "test.crt"]), 0)

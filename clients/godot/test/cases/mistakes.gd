@@ -43,7 +43,7 @@ func test_mistakes_show_as_configuration_warnings():
 func test_the_inspector_offers_what_is_not_picked_yet():
 	var synchronizer = sync()
 	_warnings(synchronizer)
-	synchronizer.set("add_property", "health")
+	synchronizer.set("pick_property", "health")
 	var offered = AfterimageSynchronizer.Checks.get_candidates(synchronizer)
 	expect(synchronizer.properties[0].path == "health" and "fuel" in offered and "position" in offered and "health" not in offered, offered)
 

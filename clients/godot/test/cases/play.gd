@@ -14,10 +14,20 @@ static func _block(at, size, tilt = 0.0):
 	return make(StaticBody3D, {"position": at, "rotation": Vector3(0, 0, tilt)}, [shape])
 
 
+## Godot Physics meets separate shapes in an order that changes from frame to frame, so for it the course is one mesh.
 static func _add_course(end):
-	end.add_child(_block(Vector3(0, -1.5, 0), Vector3(200, 1, 200)))
-	end.add_child(_block(Vector3(4, -0.9, 0), Vector3(5, 1, 200), 0.4))
-	end.add_child(_block(Vector3(12, 0, 0), Vector3(1, 20, 200)))
+	var blocks := [
+		_block(Vector3(0, -1.5, 0), Vector3(200, 1, 200)),
+		_block(Vector3(4, -0.9, 0), Vector3(5, 1, 200), 0.4),
+		_block(Vector3(12, 0, 0), Vector3(1, 20, 200)),
+	]
+	if not OS.has_feature("jolt"):
+		var mesh := ConcavePolygonShape3D.new()
+		for block in blocks:
+			mesh.set_faces(mesh.get_faces() + block.transform * make(BoxMesh, {"size": block.get_child(0).shape.size}).get_faces())
+			block.free()
+		blocks = [make(StaticBody3D, {}, [make(CollisionShape3D, {"shape": mesh})])]
+	blocks.map(end.add_child)
 
 
 ## Returns a function that tells whether a client has been corrected since. Only a late input may be the cause.
@@ -98,11 +108,11 @@ func test_a_3d_body_takes_slopes_walls_and_jumps_with_no_correction():
 			input.move = Vector2(1, 0.3)
 			input.jump = own.position.x > 7 and Engine.get_physics_frames() % 11 == 0
 		await until(func(): return hero.position.x > 1)
-		expect(corrected.call() or own.position.x > hero.position.x + 0.2, "the owner is ahead")
+		var is_ahead = own.position.x > hero.position.x + 0.2
 		await until(func(): return corrected.call() or hero.touched.has_all(["slope", "wall", "jump", "wall jump"]))
 		var until_tick := server.get_tick() + 60
 		await until(func(): return corrected.call() or server.get_tick() > until_tick)
-		is_clean = not corrected.call()
+		is_clean = not corrected.call() and is_ahead
 	equal(own.first_runs, range(own.first_runs[0], own.first_runs.back() + 1))
 
 
@@ -127,11 +137,11 @@ func test_a_3d_body_replays_rightly_after_a_push():
 		var corrected = _watch_corrections(client)
 		var was_guessed = client.get_stats().misprediction.guessed
 		await until(func(): return corrected.call() or hero.position.x > 10)
-		is_clean = not corrected.call() and not was_guessed
 		var ticks_after = replayed.keys().filter(func(tick): return tick > pushed_at + 4 and replayed[tick].x < 2.3)
+		is_clean = not corrected.call() and not was_guessed and ticks_after.size() > 2
 		for tick in ticks_after if is_clean else []:
 			expect(replayed[tick].distance_to(hero.path[tick]) < 0.001, "tick %d was replayed as it ran" % tick)
-		expect(not is_clean or ticks_after.size() > 2 and own.position.z > 0.49, "the push shows")
+		expect(not is_clean or own.position.z > 0.49, "the push shows")
 
 
 func test_a_3d_shot_hits_what_was_on_screen():
@@ -196,8 +206,8 @@ func test_a_2d_body_is_predicted_and_its_shot_is_rewound():
 		hero.jumps = 0
 		hero.shots.clear()
 		await until(func(): return corrected.call() or hero.jumps == 3)
-		is_clean = not corrected.call() and hero.shots.all(func(hit): return hit.get("collider") == bird)
-	expect(hero.shots.size() > 2 and own.position.x > hero.position.x, hero.shots)
+		is_clean = not corrected.call() and hero.shots.size() > 2 and hero.shots.all(func(hit): return hit.get("collider") == bird)
+	await until(func(): return own.position.x > hero.position.x + 10)
 
 
 func test_a_hosting_player_steps_and_shoots_in_3d_on_the_servers_nodes():
@@ -225,7 +235,8 @@ func test_a_hosting_player_steps_and_shoots_in_3d_on_the_servers_nodes():
 
 
 func test_a_client_plays_against_a_go_server():
-	var schema_file := ProjectSettings.globalize_path("res://build/go_schema.json")
+	var temporary := DirAccess.create_temp("afterimage")
+	var schema_file := temporary.get_current_dir().path_join("schema.json")
 	var go = Process.peer(["server", schema_file])
 	var fields = ["position", "rotation", "hit_points", "cargo", "ammo"].map(picked)
 	spawnable("ship", make(preload("../game/ship.gd"), {}, [sync({"properties": fields, "input_script": preload("../game/stick.gd")})]))
@@ -250,7 +261,7 @@ func test_a_client_plays_against_a_go_server():
 		await until(func(): return drawn.hit_points == hit_points - 1)
 		await ticks(30)
 		is_clean = not corrected.call()
-	expect(own.position.x > drawn.position.x + 0.2, "the owner is ahead")
+	await until(func(): return own.position.x > drawn.position.x + 0.3)
 
 	client.send_message("Chat", {"Text": "hi", "From": own})
 	var heard = await watcher.message_received

@@ -79,6 +79,7 @@ func test_a_replication_config_is_taken_over():
 	thing.position.x = 1
 	await until(func(): return drawn.position.x == 1)
 	equal([drawn.title, drawn.fuel], ["old", 0.0])
+	equal(copy(await join(), thing).title, "new")
 	var synchronizer = thing.get_node("Sync")
 	synchronizer.take_over_config()
 	equal([synchronizer.replication_config, synchronizer.properties.map(func(p): return p.path)], [null, [".:position", ".:title"]])
@@ -175,11 +176,46 @@ func test_tiers_tolerance_budget_and_dormancy_save_bytes():
 				thing.position.x = randf() * 0.3
 			await ticks(1)
 		sent[str(settings.keys())] = server.get_stats().bytes_sent - before
+		await get_tree().process_frame
 		client.get_parent().free()
 		server.get_parent().free()
 	var plain = sent["[]"]
 	sent.erase("[]")
 	expect(sent.values().all(func(bytes): return bytes < plain / 2.0), [plain, sent])
+
+
+func test_priority_decides_what_a_short_budget_is_spent_on():
+	var scene = _thing({"smoothing": AfterimageSynchronizer.Smoothing.SNAP})
+	host()
+	var client = await join()
+	var crowd = range(200).map(func(_i): return spawn(scene))
+	await until(func(): return things(client).get_child_count() == 200)
+	server.set_peer_budget(client.get_peer_id(), 3000)
+	crowd[1].get_node("Sync").priority = 100
+	crowd[2].get_node("Sync").set_priority_for(client.get_peer_id(), 100)
+	var places := [{}, {}, {}]
+	for tick in 120:
+		for thing in crowd:
+			thing.position.x = randf() * 50
+		await ticks(1)
+		for i in 3:
+			places[i][copy(client, crowd[i]).position.x] = true
+	expect(mini(places[1].size(), places[2].size()) > 2 * places[0].size(), places.map(func(seen_at): return seen_at.size()))
+
+
+func test_a_peer_sees_from_what_it_follows_or_what_another_sees():
+	var scene = _thing()
+	host({"view_radius": 10.0})
+	var ann = await join()
+	var bob = await join()
+	var far = spawn(scene, {"position": Vector3(100, 0, 0)})
+	var farther = spawn(scene, {"position": Vector3(120, 0, 0)})
+	server.follow(ann.get_peer_id(), [far.get_node("Sync")])
+	server.spectate(bob.get_peer_id(), ann.get_peer_id())
+	await seen(bob, far)
+	expect(not copy(bob, farther))
+	server.set_peer_view_radius(ann.get_peer_id(), 30)
+	await seen(bob, farther)
 
 
 func test_a_multimesh_draws_a_crowd_with_no_nodes():

@@ -23,6 +23,8 @@ var spawner := 0
 var node_name := ""
 var data := PackedByteArray()
 var parent_entity := 0
+## The server has freed its node, and keeps the entity only so that calls can arrive.
+var is_removed := false
 var owner_id := 0:
 	set(value):
 		owner_id = value
@@ -31,6 +33,11 @@ var authority := 1:
 	set(value):
 		authority = value
 		session.on_peers_changed(self)
+
+## On a server, the types of reliable call that it has had, and the tick of the last. On a client, how many have ended.
+var call_types: Dictionary[int, bool] = {}
+var called_at := 0
+var ended_call_types := 0
 
 ## A rigid body is frozen while another machine moves it. This is whether it was frozen before, or null.
 var _was_frozen: Variant

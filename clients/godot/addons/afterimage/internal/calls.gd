@@ -3,8 +3,12 @@ extends RefCounted
 ##
 ## A call names the nearest entity around its node, and the path from there. So it goes only to the peers that see that,
 ## and runs once they have it. A node that is in no entity is named by its path in the branch, with a slash in front.
+##
+## A node's despawn could overtake its last reliable calls. So then its entity stays for a while, and clients free the
+## node on an end mark, which follows those calls on each of their channels.
 
 const Binding := preload("binding.gd")
+const ClientWorld := preload("client_world.gd")
 const Names := preload("names.gd")
 const Session := preload("session.gd")
 
@@ -13,6 +17,8 @@ const WELCOME := "Welcome"
 const TYPES: Array[String] = ["UnreliableCall", "OrderedCall", "Call0", "Call1", "Call2", "Call3"]
 const DELIVERIES: Array[String] = ["unreliable", "newest", "reliable"]
 const CHANNELS := 4
+## The method of an end mark, whose args has a byte for each such mark.
+const END := 0
 const FIELDS: Array[Dictionary] = [
 	{"name": "entity", "type": "entity"},
 	{"name": "path", "type": "string", "net": "len=1024"},
@@ -68,14 +74,32 @@ func send_signal(binding: Binding, name: StringName, args: Array) -> void:
 	_send(TYPES[MultiplayerPeer.TRANSFER_MODE_RELIABLE], 0, name, args, {"entity": binding.entity, "is_signal": true})
 
 
-func receive_on_client() -> void:
+func send_ends(binding: Binding) -> void:
+	var marks := PackedByteArray()
+	marks.resize(binding.call_types.size())
+	for type: int in binding.call_types.keys():
+		_session.send_call(type, {"entity": binding.entity, "method": END, "args": marks}, 0, 1)
+
+
+func is_reliable(type: int) -> bool:
+	return type >= _session.catalog.messages[TYPES[MultiplayerPeer.TRANSFER_MODE_RELIABLE]]
+
+
+func receive_on_client(world: ClientWorld) -> void:
 	for name in TYPES:
 		for message: Dictionary in _session.native.client_messages(_session.catalog.messages[name]):
 			var values: Dictionary = message["values"]
 			var from: int = values["peer"]
+			var binding: Binding = _session.bindings.get(values["entity"])
+			if binding and values["method"] == END:
+				var marks: PackedByteArray = values["args"]
+				world.end_calls(binding, marks.size())
+				continue
+			if binding:
+				world.place_for_call(binding)
 			var node := _find_node(values)
 			if node and values["is_signal"]:
-				var listed := Array(_session.bindings[values["entity"]].synchronizer.signals)
+				var listed := Array(binding.synchronizer.signals)
 				var found := _find_name(listed, values)
 				if found:
 					node.callv(&"emit_signal", [found] + _unpack(values))

@@ -65,7 +65,7 @@ func open(native: AfterimageNative, endpoint: AfterimageEndpoint, root: Node, go
 	if _problems.is_empty() and not native.open(go_schema if for_go else JSON.stringify(_describe(endpoint), "", false), for_go):
 		_problems.append(native.get_error())
 	if _problems.is_empty():
-		_match(native)
+		_match(native, endpoint is AfterimageServer)
 		_add_input_problems()
 	return "; ".join(_problems)
 
@@ -100,6 +100,8 @@ func _search(branch: Node) -> void:
 			above = above.get_parent()
 		for scene in spawner.scenes:
 			var type := _search_scene(scene, true)
+			if type and spawner.multimesh:
+				type.is_instanced = true
 			if type and above:
 				type.parent_dimensions = placed[above].dimensions
 
@@ -171,7 +173,7 @@ func _describe(endpoint: AfterimageEndpoint) -> Dictionary:
 	}
 
 
-func _match(native: AfterimageNative) -> void:
+func _match(native: AfterimageNative, is_server: bool) -> void:
 	var listed := native.get_types()
 	tick_length = 1.0 / native.get_tick_rate()
 	for index in listed.size():
@@ -181,7 +183,7 @@ func _match(native: AfterimageNative) -> void:
 		match listed[index]["use"]:
 			Use.ENTITY when types.has(name):
 				_problems.append_array(types[name].match_fields(index, roles, zeros, for_go))
-				types[name].configure(native)
+				types[name].configure(native, is_server)
 			Use.INPUT:
 				for input: InputType in inputs.values():
 					if input.name == name:

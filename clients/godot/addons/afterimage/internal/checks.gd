@@ -54,7 +54,7 @@ static func get_warnings(synchronizer: AfterimageSynchronizer) -> PackedStringAr
 	if synchronizer.input_script and synchronizer.predicted and (root is RigidBody2D or root is RigidBody3D):
 		warnings.append("Godot cannot replay a rigid body. Turn prediction off, or use a CharacterBody.")
 	if Field.list(synchronizer).is_empty() and synchronizer.signals.is_empty():
-		warnings.append("Nothing is replicated. Pick something with Add Property.")
+		warnings.append("Nothing is replicated. Pick a property.")
 	return warnings
 
 

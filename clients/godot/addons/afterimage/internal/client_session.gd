@@ -121,7 +121,7 @@ func _show(world: ClientWorld) -> void:
 	if is_open and catalog.for_go:
 		messages.receive()
 	elif is_open:
-		calls.receive_on_client()
+		calls.receive_on_client(world)
 	world.remove_despawned()
 	world.draw_instances()
 	if is_open and not _is_loaded and native.get_frame()["loaded"]:

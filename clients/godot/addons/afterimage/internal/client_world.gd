@@ -98,7 +98,9 @@ func take_spawned(type: EntityType) -> bool:
 		binding.data = values.get("@data", binding.data)
 		_session.bindings[entity] = binding
 		_counts[type] = _counts.get(type, 0) + 1
-		_to_place.append(binding)
+		binding.is_removed = values.get("@is_removed", false)
+		if not binding.is_removed:
+			_to_place.append(binding)
 	if has_any(type):
 		var gone := _session.native.get_despawned(type.index)
 		for entity: int in gone:
@@ -113,6 +115,18 @@ func place_new() -> void:
 		for binding in batch:
 			if _session.bindings.has(binding.entity) and not binding.is_live():
 				_place(binding)
+
+
+## An entity that was removed before this client saw it gets a node only if a call was meant for it.
+func place_for_call(binding: Binding) -> void:
+	if binding.is_removed and not binding.synchronizer:
+		_place(binding)
+
+
+func end_calls(binding: Binding, marks: int) -> void:
+	binding.ended_call_types += 1
+	if binding.ended_call_types == marks:
+		_despawned.append([binding.entity, true])
 
 
 func remove_despawned() -> void:

@@ -11,6 +11,7 @@ const OWN_FIELDS: Array[Dictionary] = [
 	{"name": "@spawner", "type": "uint32", "net": "spawn"},
 	{"name": "@node_name", "type": "string", "net": "spawn,len=1024"},
 	{"name": "@data", "type": "bytes", "net": "spawn,len=65536"},
+	{"name": "@is_removed", "type": "bool", "net": "unpredicted"},
 	{"name": "@owner_id", "type": "int32", "net": "min=0,max=1000000000,unpredicted"},
 	{"name": "@authority", "type": "int32", "net": "min=1,max=1000000000,unpredicted"},
 ]
@@ -31,6 +32,8 @@ var parent_dimensions := 0
 ## For each of the record's fields: a Field, the name of one of the addon's own, or null.
 var columns := []
 var has_global_fields := false
+## Whether clients draw it as a MultiMesh.
+var is_instanced := false
 
 var _head: Dictionary
 var _teleport_speed: float
@@ -100,7 +103,8 @@ func match_fields(type_index: int, roles: Dictionary, zeros: Dictionary, for_go:
 	return problems
 
 
-func configure(native: AfterimageNative) -> void:
+## A server polls what is sent only at a spawn too, since a later viewer gets its value of then.
+func configure(native: AfterimageNative, is_server: bool) -> void:
 	for i in columns.size():
 		if columns[i] is String:
 			var own: String = columns[i]
@@ -110,7 +114,7 @@ func configure(native: AfterimageNative) -> void:
 			var direct := field.conversion == Field.Conversion.NONE
 			var property := NodePath(field.property if direct else "value").get_as_property_path()
 			var accessor := "%s:%s" % [field.transform_class, field.property] if direct else ""
-			native.set_column(index, i, property, accessor, field.is_polled())
+			native.set_column(index, i, property, accessor, is_server or field.is_updated())
 
 
 static func _find_in_go(field: Field, roles: Dictionary) -> String:

@@ -29,9 +29,6 @@ const ROLE_OPTIONS: Array[String] = ["", "position", "velocity", "orientation"]
 const AUDIENCE_OPTIONS: Array[String] = ["", "owner", "others", "team"]
 const DELIVERY_OPTIONS: Array[String] = ["", "spawn", "reliable"]
 const ANGLE_STEP := TAU / 4096
-## In default steps. Godot Physics meets the bodies around a character in an order that changes, so where that touches
-## two at once, the two ends can differ by a few centimetres for a tick.
-const BODY_THRESHOLD := 5
 
 ## A transform travels in parts, and a 3D rotation as a quaternion, since Euler angles blend badly.
 const PARTS_3D: Dictionary[String, Array] = {
@@ -74,7 +71,6 @@ var transform_class := ""
 var problem := ""
 
 var _default_step := 0.0
-var _default_threshold := 0.0
 var _is_angle := false
 
 
@@ -156,7 +152,7 @@ func is_default() -> bool:
 	return settings.has_meta(&"default")
 
 
-func is_polled() -> bool:
+func is_updated() -> bool:
 	return settings.delivery != AfterimageProperty.Delivery.SPAWN_ONLY
 
 
@@ -175,8 +171,8 @@ func describe(teleport_speed: float) -> Dictionary:
 		options.append("teleport=%s" % teleport_speed)
 	if not settings.predicted and role in [Role.NONE, Role.VELOCITY]:
 		options.append("unpredicted")
-	elif maxf(settings.threshold, _default_threshold) > 0 and type in FLOATS:
-		options.append("threshold=%s" % (settings.threshold if settings.threshold > 0 else maxf(_default_threshold, settings.step)))
+	elif settings.threshold > 0 and type in FLOATS:
+		options.append("threshold=%s" % settings.threshold)
 	return {"name": name, "type": type, "net": ",".join(options.filter(func(o: String) -> bool: return o != ""))}
 
 
@@ -218,8 +214,6 @@ func _choose_type(target: Node, value_type: int, info: Dictionary) -> void:
 		_default_step = ANGLE_STEP
 	elif head in ["position", "global_position", "velocity", "linear_velocity"]:
 		_default_step = 0.01 if target is Node3D else 0.1 if target is CanvasItem else 0.0
-		if transform_class and (target is CharacterBody2D or target is CharacterBody3D):
-			_default_threshold = BODY_THRESHOLD * _default_step
 	elif transform_class:
 		_default_step = 0.001
 
@@ -234,7 +228,7 @@ func _check_settings() -> String:
 		return "only a float can be smoothed as an angle"
 	if settings.delivery == AfterimageProperty.Delivery.EVERY_CHANGE and type not in ["bool", "int64", "float64"]:
 		return "only a bool, an int or a float can have every change delivered"
-	if conversion == Conversion.NODE and not is_polled():
+	if conversion == Conversion.NODE and not is_updated():
 		return "a node comes and goes from view, so it cannot be sent only at the spawn"
 	return ""
 

@@ -85,7 +85,7 @@ func end_tick() -> void:
 	var world := _world
 	if _ticking:
 		_ticking = false
-		world.end_tick(ceili(float(native.get_tick_rate()) / _server.send_rate) if _server.send_rate else 1)
+		world.end_tick()
 		native.end_tick()
 
 
@@ -155,7 +155,9 @@ func set_authority(binding: Binding, peer: int) -> void:
 func send_call(type: int, values: Dictionary, to: int, from: int) -> bool:
 	var entity: int = values["entity"]
 	values["peer"] = from
-	_world.note_call(entity)
+	if bindings.has(entity) and calls.is_reliable(type):
+		bindings[entity].call_types[type] = true
+		bindings[entity].called_at = tick
 	var except := [from, -to].filter(is_remote)
 	return native.server_send(type, values, maxi(to, 0), 0 if to > 0 or not bindings.has(entity) else entity, except)
 

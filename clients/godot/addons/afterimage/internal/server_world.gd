@@ -13,6 +13,11 @@ const Names := preload("names.gd")
 const Rays := preload("rays.gd")
 const ServerSession := preload("server_session.gd")
 
+## How long a reliable call is given to arrive: some seconds, and so many round trips.
+const LEAST_DELIVERY := 0.5
+const MOST_DELIVERY := 5.0
+const DELIVERY_TRIES := 5
+
 ## Those with an input, and those whose visibility is to be worked out again.
 var stepped: Dictionary[Binding, bool] = {}
 var filtered: Dictionary[Binding, bool] = {}
@@ -28,9 +33,10 @@ var _spawner_of: Dictionary[int, int] = {}
 var _spawned_early: Array[Binding] = []
 var _applied: Dictionary[Binding, Dictionary] = {}
 var _forwarders: Dictionary[Binding, Dictionary] = {}
-## The tick of each entity's last call, and the removed ones that stay until that has been sent.
-var _called: Dictionary[int, int] = {}
-var _removed: Array[Binding] = []
+## The bindings whose nodes are gone, each with the tick in which its entity is to go.
+var _removed: Dictionary[Binding, int] = {}
+var _delivery_ticks := 0
+var _delivery_ticks_at := -1
 var _flushing := false
 var _random := RandomNumberGenerator.new()
 
@@ -58,17 +64,17 @@ func add_spawned(spawner: AfterimageSpawner, root: Node) -> void:
 
 func remove(binding: Binding) -> void:
 	_stop_forwarding(binding)
+	binding.is_removed = not binding.type.is_instanced and _has_calls_under_way(binding)
+	_removed[binding] = _session.tick + _get_delivery_ticks() if binding.is_removed else 0
+	if binding.is_removed:
+		_session.native.delegate(binding.type.index, binding.entity, 0)
+		_session.native.refresh(binding.type.index, binding.entity, false)
+		_session.calls.send_ends(binding)
 	_session.native.unbind(binding.type.index, binding.entity)
 	_session.unindex(binding)
 	for list: Dictionary in [stepped, filtered, unsearchable, _applied]:
 		list.erase(binding)
 	binding.detach()
-	_removed.append(binding)
-
-
-func note_call(entity: int) -> void:
-	if _session.bindings.has(entity):
-		_called[entity] = _session.tick
 
 
 func flush() -> void:
@@ -89,8 +95,7 @@ func flush() -> void:
 	_flushing = false
 
 
-## send_interval is in ticks.
-func end_tick(send_interval: int) -> void:
+func end_tick() -> void:
 	for binding in _spawned_early:
 		if binding.is_live():
 			_session.native.refresh(binding.type.index, binding.entity, binding.synchronizer.dormant)
@@ -99,7 +104,11 @@ func end_tick(send_interval: int) -> void:
 	for binding: Binding in filtered.keys():
 		if binding.is_live():
 			_apply_visibility(binding)
-	_removed = _removed.filter(func(binding: Binding) -> bool: return not _destroy(binding, send_interval))
+	for binding: Binding in _removed.keys():
+		if _session.tick >= _removed[binding]:
+			_session.native.destroy(binding.type.index, binding.entity)
+			_session.bindings.erase(binding.entity)
+			_removed.erase(binding)
 
 
 func apply_settings(binding: Binding) -> void:
@@ -121,14 +130,20 @@ func apply_settings(binding: Binding) -> void:
 	native.refresh(binding.type.index, binding.entity, s.dormant)
 
 
-## A call reaches a client only while its entity is there.
-func _destroy(binding: Binding, send_interval: int) -> bool:
-	if _called.has(binding.entity) and _session.tick <= _called[binding.entity] + send_interval:
-		return false
-	_session.native.destroy(binding.type.index, binding.entity)
-	_session.bindings.erase(binding.entity)
-	_called.erase(binding.entity)
-	return true
+## A call reaches a node only while its entity is there, and one that is lost takes a round trip to be sent again.
+func _has_calls_under_way(binding: Binding) -> bool:
+	return not binding.call_types.is_empty() and _session.tick <= binding.called_at + _get_delivery_ticks()
+
+
+func _get_delivery_ticks() -> int:
+	if _delivery_ticks_at != _session.tick:
+		var slowest := 0.0
+		for peer in _session.get_remote_peers():
+			var round_trip: float = _session.native.peer_stats(peer).get("round_trip", 0.0)
+			slowest = maxf(slowest, round_trip)
+		_delivery_ticks = ceili(minf(LEAST_DELIVERY + DELIVERY_TRIES * slowest, MOST_DELIVERY) / _session.catalog.tick_length)
+		_delivery_ticks_at = _session.tick
+	return _delivery_ticks
 
 
 ## A client cannot give a node one of Godot's automatic names. Those also count the nodes that it may not see.
