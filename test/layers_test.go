@@ -37,7 +37,7 @@ var layers = []string{
 	"internal/client internal/lockstep/rollback",
 
 	"internal/transport/inbox internal/transport/netcode internal/transport/netsim internal/transport/wait",
-	"internal/transport/async internal/transport/pipe internal/transport/udp",
+	"internal/transport/async internal/transport/fragment internal/transport/pipe internal/transport/udp",
 	"internal/transport/join",
 	"internal/transport/browser internal/transport/websocket internal/transport/webtransport",
 
@@ -46,8 +46,8 @@ var layers = []string{
 	"internal/audit",
 	"connect host inspect metrics nettest record",
 
-	"internal/cluster/ledger internal/cluster/natsd internal/cluster/partition",
-	"internal/cluster/mirror",
+	"internal/cluster/build internal/cluster/forward internal/cluster/natsd internal/cluster/partition",
+	"internal/cluster/ledger internal/cluster/mirror",
 	"internal/cluster/region",
 	"cluster",
 }

@@ -2,7 +2,6 @@ package message
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/afterimage/afterimage/internal/protocol/wire"
@@ -28,7 +27,11 @@ type ReceiveQueue struct {
 	queues [][]Received
 	bytes  int
 	newest map[topic]int64
+	// forgotten is the greatest order that newest has dropped. It stands for every topic that is not there.
+	forgotten int64
 }
+
+const maxTopics = 4096
 
 type topic struct{ kind, slot int }
 
@@ -56,6 +59,12 @@ func (q *ReceiveQueue) Empty() bool { return q.bytes == 0 }
 // HoldsFrom reports whether a message waits on a stream, or on any after it.
 func (q *ReceiveQueue) HoldsFrom(stream int) bool {
 	return slices.ContainsFunc(q.queues[min(stream+1, len(q.queues)):], func(r []Received) bool { return len(r) > 0 })
+}
+
+// HoldsFieldChange reports whether a change of reliable fields waits.
+func (q *ReceiveQueue) HoldsFieldChange() bool {
+	return len(q.queues) > wire.FieldStream+1 &&
+		slices.ContainsFunc(q.queues[wire.FieldStream+1], func(m Received) bool { return m.Type == wire.FieldsChanged })
 }
 
 // Bytes returns about how much memory the waiting messages take.
@@ -96,13 +105,19 @@ func (q *ReceiveQueue) IsNewest(m *Received) bool {
 	if q.newest == nil {
 		q.newest = map[topic]int64{}
 	}
-	if m.Order < q.newest[key] {
+	last, known := q.newest[key]
+	if !known {
+		last = q.forgotten
+	}
+	if m.Order < last {
 		return false
 	}
-	const maxTopics = 4096
-	q.newest[key] = m.Order
-	if len(q.newest) > maxTopics {
-		maps.DeleteFunc(q.newest, func(other topic, _ int64) bool { return other != key })
+	if !known && len(q.newest) == maxTopics {
+		for _, order := range q.newest {
+			q.forgotten = max(q.forgotten, order)
+		}
+		clear(q.newest)
 	}
+	q.newest[key] = m.Order
 	return true
 }
