@@ -53,7 +53,7 @@ var layers = []string{
 }
 
 // programs may import anything, and only each other may import them.
-const programs = "cmd/* cmd/*/* examples/* examples/*/* internal/tools/* internal/tools/*/* web/*/* clients/*/*/* api docs test"
+const programs = "cmd/* cmd/*/internal/* examples/* examples/*/* internal/tools/* internal/tools/*/* web/*/* clients/*/*/* api docs test"
 
 // list runs go list, and writes this module's packages as "./name".
 func list(t *testing.T, args ...string) string {

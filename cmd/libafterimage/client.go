@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/cmd/libafterimage/badlink"
-	"github.com/afterimage/afterimage/cmd/libafterimage/describe"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/badlink"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/describe"
 	"github.com/afterimage/afterimage/connect"
 	core "github.com/afterimage/afterimage/internal/client"
 	"github.com/afterimage/afterimage/internal/protocol/link"

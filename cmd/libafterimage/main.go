@@ -20,7 +20,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/cmd/libafterimage/layout"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/layout"
 )
 
 func main() {}

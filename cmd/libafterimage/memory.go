@@ -8,7 +8,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/afterimage/afterimage/cmd/libafterimage/describe"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/describe"
 	"github.com/afterimage/afterimage/geom"
 )
 

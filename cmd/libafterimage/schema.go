@@ -8,8 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/cmd/libafterimage/describe"
-	"github.com/afterimage/afterimage/cmd/libafterimage/layout"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/describe"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/layout"
 	"github.com/afterimage/afterimage/internal/schema"
 	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/registry"

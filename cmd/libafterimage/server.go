@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/cmd/libafterimage/describe"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/describe"
 	"github.com/afterimage/afterimage/host"
 	"github.com/afterimage/afterimage/inspect"
 	"github.com/afterimage/afterimage/internal/protocol/clock"

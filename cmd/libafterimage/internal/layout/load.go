@@ -31,11 +31,12 @@ func (f *Field) checkWithin(record unsafe.Pointer) error {
 	count := f.Count
 	if f.Kind != Struct && f.Kind != Array {
 		s := (*span)(record)
-		if s.count > uintptr(f.Count) {
+		switch {
+		case s.count > uintptr(f.Count):
 			return fmt.Errorf("%w: %d, where %d may travel", ErrTooLong, s.count, f.Count)
-		} else if s.data == 0 && s.count > 0 {
+		case s.data == 0 && s.count > 0:
 			return fmt.Errorf("its data is NULL, and its count is %d", s.count)
-		} else if f.Members == nil {
+		case f.Members == nil:
 			return nil
 		}
 		record, count = s.pointer(), int(s.count)

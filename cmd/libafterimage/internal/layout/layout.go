@@ -45,8 +45,8 @@ type Field struct {
 	align    uintptr
 	hasSpans bool
 	// same is set if its bytes are the same in C and in Go. steps are a struct's members, with such neighbours joined.
-	same  bool
-	steps []*Field
+	same     bool
+	steps    []*Field
 	goType   reflect.Type
 	goOffset uintptr
 	goSize   uintptr
@@ -98,10 +98,10 @@ func (b builder) field(d *schema.Field, t reflect.Type) *Field {
 		f.align, f.hasSpans = elem.align, elem.hasSpans
 	default:
 		f.Count, f.Size, f.align, f.hasSpans = cmp.Or(d.Len, maxChoiceBytes), unsafe.Sizeof(span{}), unsafe.Alignof(span{}), true
-		if f.Kind == List {
-			f.Members = []*Field{b.field(d.Elem, t.Elem())}
-		} else if f.Kind == Map {
+		if d.Key != nil {
 			f.Members = []*Field{b.entry(d, t)}
+		} else if d.Elem != nil {
+			f.Members = []*Field{b.field(d.Elem, t.Elem())}
 		}
 	}
 	isSameInt := d.Kind == schema.KindInt && f.Size == f.goSize

@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
-	"github.com/afterimage/afterimage/cmd/libafterimage/describe"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/describe"
 )
 
 // A heap keeps what it gives out, since spans hide it from the collector.
