@@ -23,12 +23,13 @@ compiled:
 	go list -export ./... >/dev/null
 
 # The race detector changes what allocates, so tests that count allocations also need the plain run.
-# The cluster's tests start many processes, whose leases other packages' tests would starve.
+# The cluster's tests start many processes, whose leases other packages' tests would starve. Godot's play in real time.
 checks: lint generated portable browser typescript csharp
 	GORACE=atexit_sleep_ms=0 go test -race -short $$(go list ./... | grep -Ev $(UNRACED:%=-e '/%$$'))
 	go test $$(go list ./... | grep -v '/cluster$$')
 	go test ./cluster
 	go test -C bench/report ./...
+	$(MAKE) godot
 
 # The vector kernel is committed as assembly, so that games need no generator.
 KERNEL := internal/protocol/codec
@@ -93,6 +94,12 @@ $(CLIENT)/node_modules: $(CLIENT)/package.json $(CLIENT)/package-lock.json
 csharp:
 	$(MAKE) -C clients/csharp lint test
 
+# The C interface, and the addon on it, in a headless Godot. It gets Godot if that is missing.
+.PHONY: godot
+godot:
+	$(MAKE) -C clients/c test lint
+	$(MAKE) -C clients/godot test lint
+
 # Rewrites the figures in docs/benchmarks.md. TRACES is a folder of recordings; SECTIONS picks some, as in "crowd cpu".
 .PHONY: bench
 bench: bench/colyseus/node_modules
@@ -108,7 +115,7 @@ SYSTEMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windo
 .PHONY: dist $(SYSTEMS:%=dist/afterimage-%)
 dist: $(SYSTEMS:%=dist/afterimage-%) $(CLIENT)/node_modules
 	cd $(CLIENT) && npm pack --pack-destination "$(CURDIR)/dist"
-	$(MAKE) -C clients/csharp dist
+	for client in csharp c godot; do $(MAKE) -C clients/$$client dist || exit; done
 
 $(SYSTEMS:%=dist/afterimage-%): dist/afterimage-%:
 	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \

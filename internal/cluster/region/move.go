@@ -68,7 +68,7 @@ func (r *Region) ageExpected() bool {
 
 // BeginMove takes no more joins. Go on with Tick until ReadyToMove.
 func (r *Region) BeginMove(hasSuccessor bool) {
-	r.announcedIn, r.hasSuccessor = r.tick(), hasSuccessor
+	r.announcedIn, r.hasSuccessor = r.tick()+1, hasSuccessor
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.expected.closed = true

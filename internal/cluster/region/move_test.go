@@ -104,3 +104,12 @@ func TestATicketExpiresUnlessItsPlayerStays(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARegionMovesThatHasYetToTick(t *testing.T) {
+	s := newSim(t, "clean", halves)
+	n := s.nodes[0]
+	n.beginMove()
+	if s.run(2 * time.Second); n.lobby != nil {
+		t.Error("the region still waits")
+	}
+}
