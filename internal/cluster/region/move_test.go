@@ -105,8 +105,12 @@ func TestATicketExpiresUnlessItsPlayerStays(t *testing.T) {
 	}
 }
 
-func TestARegionMovesThatHasYetToTick(t *testing.T) {
+func TestARegionMovesInTheWorldsFirstTick(t *testing.T) {
 	s := newSim(t, "clean", halves)
+	s.tick = 0
+	for _, n := range s.nodes {
+		n.start()
+	}
 	n := s.nodes[0]
 	n.beginMove()
 	if s.run(2 * time.Second); n.lobby != nil {
