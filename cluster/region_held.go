@@ -36,6 +36,7 @@ type heldRegion struct {
 	holder *ledger.Holder
 	lobby  *lobby
 	log    *slog.Logger
+	heldAt time.Time
 
 	// wanted ends when the region is to move.
 	wanted    context.Context
@@ -76,7 +77,7 @@ func (h *heldRegion) successorID() string { return *cmp.Or(h.successor.Load(), n
 // hold runs a region that was just claimed.
 func (w *World) hold(index int, holder *ledger.Holder) {
 	h := &heldRegion{
-		World: w, index: index, epoch: holder.Epoch(), world: w.ledger.Spec().World(), holder: holder,
+		World: w, index: index, epoch: holder.Epoch(), world: w.ledger.Spec().World(), holder: holder, heldAt: time.Now(),
 		log: w.member.log.With("region", index, "epoch", holder.Epoch()), frames: make(chan outboundFrame, maxUnsentFrames),
 	}
 	h.wanted, h.unwant = context.WithCancel(w.member.ctx)

@@ -28,6 +28,8 @@ type placer struct {
 	vacantSince map[int]time.Time
 	// balancedAt is when this server was last found to have no more than its share, or gave up a region.
 	balancedAt, settledAt time.Time
+	// claimErr is why the last claim failed, until no region is vacant.
+	claimErr error
 }
 
 // place runs a placer until ctx ends, and then has all the server's regions move.
@@ -36,7 +38,7 @@ func (w *World) place(ctx context.Context) error {
 	defer p.moveAll()
 	for ctx.Err() == nil {
 		if time.Since(p.settledAt) > settleInterval {
-			p.noteLedger(p.ledger.Settle(ctx))
+			p.noteLedger(cmp.Or(p.ledger.Settle(ctx), p.claimErr))
 			p.settledAt = time.Now()
 		}
 		if err := p.checkSpec(); err != nil {
@@ -45,6 +47,7 @@ func (w *World) place(ctx context.Context) error {
 		p.builds.learn(ctx, p.member)
 		p.closeLobbies()
 		if counts := p.count(); !p.fillVacancies(ctx, counts) {
+			p.claimErr = nil
 			p.giveUpSurplus(counts)
 		}
 		select {
@@ -156,7 +159,7 @@ func (p *placer) claim(ctx context.Context, index int) {
 	ctx, cancel := context.WithTimeout(ctx, m.config.Lease)
 	defer cancel()
 	holder, err := p.ledger.Claim(ctx, index, p.builds.name(), m.config.Lease)
-	if err != nil {
+	if p.claimErr = err; err != nil {
 		m.log.Debug("a region could not be claimed", "region", index, "error", err)
 		return
 	}

@@ -32,7 +32,7 @@ func (w *World) trouble() (reason string, total bool) {
 		}
 	}
 	if !w.cutOffAt.IsZero() && time.Since(w.cutOffAt) > w.member.config.Lease {
-		reasons = append(reasons, fmt.Sprint("the world's records in NATS cannot be reached: ", w.cutOffBy))
+		reasons = append(reasons, fmt.Sprint("the world's records in NATS cannot be read or written: ", w.cutOffBy))
 	}
 	const mostReasons = 4
 	return strings.Join(reasons[:min(len(reasons), mostReasons)], "; "), len(reasons) > 0 && !playing
@@ -43,6 +43,8 @@ func (h *heldRegion) trouble() (problem string, plays bool) {
 	switch ticked := h.tickedAt.Load(); {
 	case !h.holder.Valid():
 		return fmt.Sprint("is paused, since its lease cannot be renewed: ", h.whyUnstored()), false
+	case ticked == nil && time.Since(h.heldAt) > stuckAfter:
+		return fmt.Sprint("has been opening for ", time.Since(h.heldAt).Round(time.Second)), false
 	case ticked == nil:
 		return "", false
 	case time.Since(*ticked) > stuckAfter:

@@ -44,6 +44,8 @@ type localWorld struct {
 	hosting host.Config
 	cargo   int
 
+	// No region opens while opening is locked.
+	opening       sync.RWMutex
 	freshOpenings atomic.Int64
 	regions       [2]struct{ steps, epoch, cargo, holder atomic.Int64 }
 	log           syncBuffer
@@ -83,6 +85,8 @@ func (w *localWorld) serve(number int64, config cluster.Config) localServer {
 	hosting := w.hosting
 	hosting.Addr, hosting.Logger = "127.0.0.1:0", slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	world, err := cluster.ListenWorld(poleGame, func(r *cluster.Region) (func(*afterimage.Step), error) {
+		w.opening.RLock()
+		defer w.opening.RUnlock()
 		table, seen := poles.Table(r.Server()), &w.regions[r.Index()]
 		if r.Fresh() {
 			w.freshOpenings.Add(1)

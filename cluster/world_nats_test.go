@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/host"
@@ -99,6 +100,45 @@ func TestHealthFailsWithTheReasonWhileAServerCannotPlay(t *testing.T) {
 	})
 	check(t, w.nats.Restart())
 	waitUntil(t, "it is healthy again", isHealthy)
+}
+
+func TestHealthFailsWhileNATSRefusesEveryClaim(t *testing.T) {
+	w := newLocalWorld(t, 2*shortLease)
+	first := w.serve(1, w.config)
+	w.awaitSteps(1)
+	first.stop()
+	conn, err := nats.Connect(w.config.NATS)
+	check(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	check(t, err)
+	stream, err := js.Stream(t.Context(), "afterimage-default-world")
+	check(t, err)
+	config := stream.CachedInfo().Config
+	limit := func(bytes int32) {
+		config.MaxMsgSize = bytes
+		_, err := js.UpdateStream(t.Context(), config)
+		check(t, err)
+	}
+	limit(1)
+	s := w.serve(2, w.config)
+	waitUntil(t, "it says why it has no region", func() bool {
+		health := s.health(t)
+		return strings.HasPrefix(health, "503 ") && strings.Contains(health, "exceeds maximum")
+	})
+	limit(-1)
+	w.awaitSteps(1)
+	waitUntil(t, "it is healthy", func() bool { return strings.HasPrefix(s.health(t), `200 {"status":"ok","clients"`) })
+}
+
+func TestHealthFailsWhileNoRegionFinishesOpening(t *testing.T) {
+	w := newLocalWorld(t, longLease)
+	w.opening.Lock()
+	defer w.opening.Unlock()
+	s := w.serve(1, w.config)
+	waitUntil(t, "it says so", func() bool {
+		return strings.HasPrefix(s.health(t), `503 {"status":"stalled","reason":"region 0 has been opening for`)
+	})
 }
 
 func TestAServerThatIsCutOffPlaysOnForLessThanItsLease(t *testing.T) {
