@@ -35,8 +35,8 @@ type Transfer[T any] struct {
 	Returned bool
 }
 
-// Send passes a value from an entity that this server keeps, or from none, to one that it keeps or mirrors. If it
-// returns nil, take the value from the sender in the same step.
+// Send passes a value from an entity that this server keeps, or from none, to one that [Server.KeeperOf] reaches.
+// If it returns nil, take the value from the sender in the same step.
 func (t TransferType[T]) Send(s *Server, from, to Entity, value T) error {
 	return s.core().SendTransfer(t.name, uint64(from), uint64(to), &value)
 }

@@ -17,7 +17,9 @@ import (
 type Neighbours interface {
 	// Forward stamps a message that the game has sent, and takes it to the other regions that may need it.
 	Forward(*Forwarded)
-	// IsElsewhere reports whether another region should have a Transfer.
+	// IsFollowed reports whether a message that was sent to a player while it was elsewhere has yet to reach it.
+	IsFollowed(player uint64) bool
+	// IsElsewhere reports whether another region should have a Transfer, and notes which in its Toward.
 	IsElsewhere(*Transfer) bool
 }
 
@@ -87,7 +89,7 @@ func (r Recipients) forward(m *message.Outgoing) *Forwarded {
 		to = ToViewers
 	case r.kind == toKeeper:
 		to = ToKeeper
-	case r.kind == toOne && r.only.moved && !slices.Contains(r.except, r.only):
+	case r.kind == toOne && (r.only.moved || s.neighbours.IsFollowed(r.only.id)) && !slices.Contains(r.except, r.only):
 		to, subject = ToPlayer, r.only.sender.ID
 	case r.kind == toOne || !r.worldWide:
 		return nil

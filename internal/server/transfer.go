@@ -16,9 +16,10 @@ type Transfer struct {
 	Value    []byte // in persist's format
 	// Returned is set once To has been found gone.
 	Returned bool
-	// Home is the region that sent it, plus one, until it is back there. Crossings counts its handovers.
-	Home      int
-	Crossings uint32
+	// Home is the region that sent it, until it is back there, and Toward the last that was known to have its recipient.
+	// Both are an index plus one. Crossings counts its handovers.
+	Home, Toward int
+	Crossings    uint32
 
 	sentIn int64 // a tick
 	taken  bool
@@ -44,17 +45,18 @@ const transferOverhead = 128
 // SendTransfer takes a pointer to the value.
 func (s *Server) SendTransfer(name string, from, to uint64, pointer any) error {
 	value, err := persist.Marshal(pointer)
+	t := &Transfer{Type: name, From: from, To: to, Value: value, sentIn: s.step.Tick}
+	elsewhere := s.neighbours != nil && s.neighbours.IsElsewhere(t)
 	switch {
 	case err != nil:
 		return fmt.Errorf("afterimage: this %s cannot be sent: %w", name, err)
 	case from != 0 && s.find(from) == nil:
 		return fmt.Errorf("afterimage: a %s must come from an entity that this server keeps, or from none", name)
-	case !s.Exists(to) && (s.neighbours == nil || !s.neighbours.IsElsewhere(&Transfer{To: to})) && !s.keepsSingle(to):
+	case !s.Exists(to) && !elsewhere && !s.keepsSingle(to):
 		return fmt.Errorf("afterimage: the recipient of this %s is gone, or out of this server's sight", name)
 	case s.transfers.bytes+len(value) > s.config.MaxQueuedBytes:
 		return fmt.Errorf("afterimage: %w: %d bytes of transfers wait to be received", message.ErrQueueFull, s.transfers.bytes)
 	}
-	t := &Transfer{Type: name, From: from, To: to, Value: value, sentIn: s.step.Tick}
 	if s.world.IsRegion() {
 		t.ID, t.Home = s.world.NewID(), s.region+1
 	}

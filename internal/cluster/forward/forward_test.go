@@ -29,8 +29,12 @@ func TestARouterSendsAgainWhatIsReliableAndUnacknowledged(t *testing.T) {
 	if first, again := r.Relay(2), r.Relay(2); !slices.Equal(numbers(first[1]), []uint64{2, 4}) || len(again) > 0 {
 		t.Errorf("handovers carry %v, and then %v", first, again)
 	}
-	if lost := r.Expire(1, 2); lost != 1 || !r.Waiting(1) {
+	if lost := r.Expire(1, 2, 4); lost != 1 || !r.Waiting(1) {
 		t.Errorf("%d expired", lost)
+	}
+	r.Push(1, &Message{Stamp: r.Stamp(5), Value: make([]byte, maxBytes)}, 5)
+	if recent, late := r.Expire(1, 2, 3), r.Expire(1, 2, 6); recent != 0 || late != 2 {
+		t.Errorf("of too many bytes, %d expired at once and %d later", recent, late)
 	}
 }
 

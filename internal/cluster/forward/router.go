@@ -16,7 +16,7 @@ import (
 type Message = server.Forwarded
 
 const (
-	// maxBytes bounds what waits for one region.
+	// maxBytes bounds what waits for a region that does not answer.
 	maxBytes, overhead = 16 << 20, 256
 	// numberBits is the room for a holder's count of messages, below its epoch, which rises by the millisecond.
 	numberBits = 20
@@ -125,9 +125,13 @@ func (r *Router) Resend(to int) {
 	}
 }
 
-// Expire drops a region's messages that were pushed before a tick, or take too much room. It counts the reliable ones.
-func (r *Router) Expire(to int, before int64) (lost int) {
-	for o := r.outboxes[to]; r.Waiting(to) && (o.waiting[0].tick < before || o.bytes > maxBytes); o.dropFirst() {
+// Expire drops a region's messages that were pushed before a tick, or before a later one if they take too much room.
+// It counts the reliable ones.
+func (r *Router) Expire(to int, before, beforeIfFull int64) (lost int) {
+	for o := r.outboxes[to]; r.Waiting(to); o.dropFirst() {
+		if tick := o.waiting[0].tick; tick >= before && (tick >= beforeIfFull || o.bytes <= maxBytes) {
+			break
+		}
 		if !o.waiting[0].Unreliable {
 			lost++
 		}

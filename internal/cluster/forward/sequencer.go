@@ -79,6 +79,12 @@ func (s *Sequencer) Arrive(m *Message, deliver func(*Message)) {
 	}
 }
 
+// Awaits reports whether the next message to a subject that is here would have to wait for an earlier one.
+func (s *Sequencer) Awaits(subject uint64) bool {
+	last := s.sent[subject].last
+	return len(last) > 0 && !s.isDue(cmp.Or(s.inboxes[subject], new(Inbox)), &Message{After: last})
+}
+
 func (s *Sequencer) isDue(in *Inbox, m *Message) bool {
 	return !slices.ContainsFunc(m.After, func(before server.Stamp) bool { return before.Tick > s.horizon && !includes(in.Taken, before) })
 }

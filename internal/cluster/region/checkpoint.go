@@ -20,6 +20,8 @@ func (r *Region) checkpoint(final bool) (compress func() []byte, marks map[int]u
 		for _, e := range k.All {
 			if !e.Mirrored {
 				all.entities = append(all.entities, e)
+			} else if final {
+				r.noteKeeper(e)
 			}
 		}
 	}
@@ -91,7 +93,7 @@ func (r *Region) replay(c contents, handover Handover) error {
 	c.remove(bundle)
 	for _, subject := range subjectsOf(bundle) {
 		r.sequencer.Forget(subject)
-		r.wentTo[subject] = departure{handover.To, r.tick()}
+		r.wentTo[subject] = departure{Region: handover.To}
 	}
 	return nil
 }

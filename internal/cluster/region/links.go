@@ -64,7 +64,7 @@ func (r *Region) restartLinks() (fresh bool) {
 // sendMirrors gives an idle link a frame a second, so that the loss of its last changes is noticed.
 func (r *Region) sendMirrors() {
 	for _, l := range r.links {
-		if lost := r.router.Expire(l.region, r.tick()-r.ticksIn(messageTime)); lost > 0 {
+		if lost := r.router.Expire(l.region, r.tick()-r.ticksIn(messageTime), r.tick()-r.ticksIn(backlogTime)); lost > 0 {
 			r.server.WarnOnce("messages are dropped, since their region has taken none for too long", "region", l.region)
 		}
 		asks := l.receiver.Lost() && (l.receivedIn > 0 || r.mirrorsDueIn != 0)

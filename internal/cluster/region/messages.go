@@ -18,7 +18,9 @@ const (
 	// messageTime is how long a message waits for its region, for its subject or for an earlier one. It outlasts an
 	// election in NATS.
 	messageTime = 30 * time.Second
-	// trailTime is how long a region remembers where an entity or a player went.
+	// backlogTime is how long a message waits for its region, however many others do.
+	backlogTime = 5 * time.Second
+	// trailTime is how long a region remembers where an entity, a mirror or a player went.
 	trailTime = time.Minute
 )
 
@@ -39,7 +41,8 @@ type routing struct {
 // A departure is stored by its fields' names.
 type departure struct {
 	Region int
-	Tick   int64
+	// Age counts only the time in which the region has played, since what follows the trail stands still with it.
+	Age time.Duration
 }
 
 // routingState is the part of routing that a handover or a checkpoint holds, by its fields' names.
@@ -65,11 +68,16 @@ func (r *Region) startRouting() {
 type neighbours struct{ *Region }
 
 func (r neighbours) Forward(m *forward.Message) {
+	if _, known := r.regionOf(m.Subject); m.To == server.ToKeeper && !known {
+		return // unstamped, or the next would wait for it
+	}
 	if m.Stamp = r.router.Stamp(r.tick()); m.FollowsSubject() {
 		r.sequencer.Begin(m)
 	}
 	r.outgoing = append(r.outgoing, m)
 }
+
+func (r neighbours) IsFollowed(player uint64) bool { return r.sequencer.Awaits(player) }
 
 // regionOf returns the region that has an entity or a player, as far as this one knows.
 func (r *Region) regionOf(subject uint64) (region int, known bool) {
@@ -131,6 +139,8 @@ func (r *Region) takeMessages(messages []forward.Message) {
 	for i := range messages {
 		switch m := &messages[i]; {
 		case !r.router.Take(m):
+		case m.To == server.ToPlayer && r.byID[m.Subject] != nil:
+			r.sequencer.Arrive(m, r.deliverInOrder) // at once, or the next to its viewers or the world would overtake it
 		case m.FollowsSubject():
 			r.following = append(r.following, m)
 		default:
@@ -155,9 +165,21 @@ func (r *Region) deliverFollowing() {
 	r.following = r.following[:0]
 	r.sequencer.GiveUp(max(r.tick()-r.ticksIn(messageTime), r.crashedBy), r.deliverInOrder)
 	if r.tick()%r.ticksIn(time.Second) == 0 {
-		maps.DeleteFunc(r.wentTo, func(_ uint64, d departure) bool { return r.tick()-d.Tick > r.ticksIn(trailTime) })
+		r.ageTrails(time.Second)
 	}
 }
+
+func (r *Region) ageTrails(by time.Duration) {
+	for subject, d := range r.wentTo {
+		d.Age += by
+		if r.wentTo[subject] = d; d.Age > trailTime {
+			delete(r.wentTo, subject)
+		}
+	}
+}
+
+// noteKeeper is for a mirror that is about to go.
+func (r *Region) noteKeeper(e *world.Entity) { r.wentTo[e.ID] = departure{Region: r.infoOf(e).keeper} }
 
 func (r *Region) deliverInOrder(m *forward.Message) {
 	if at, known := r.regionOf(m.Subject); known && at == r.config.Index { // it may have ended while the message waited
@@ -180,7 +202,7 @@ func (r *Region) cursor() server.Cursor {
 // routingFor returns what goes along with some entities and players, which it notes as gone.
 func (r *Region) routingFor(to int, subjects []uint64) routingState {
 	for _, subject := range subjects {
-		r.wentTo[subject] = departure{to, r.tick()}
+		r.wentTo[subject] = departure{Region: to}
 	}
 	return routingState{Unacknowledged: r.router.Relay(to), Order: r.exported(r.sequencer.HandOver(to, subjects))}
 }

@@ -351,3 +351,122 @@ func TestEveryRegionAndPlayerSeesTheOneScore(t *testing.T) {
 		t.Errorf("the regions keep %d, and the player sees %v", kept, shown)
 	}
 }
+
+func TestAMessageReachesTheKeeperOfAMirrorThatHasJustGone(t *testing.T) {
+	t.Parallel()
+	for _, moves := range []bool{false, true} {
+		s, heard := newSim(t, "perfect", halves), 0
+		west, east := s.nodes[0], s.nodes[1].server
+		e := rocks.Table(east).Spawn(rock{Pos: geom.Vec3{X: 5}})
+		s.step = func(n *node, _ *afterimage.Step) {
+			for range bells.Received(n.server) {
+				heard++
+			}
+		}
+		if s.run(time.Second); moves {
+			for west.beginMove(); west.Region != nil; {
+				s.run(frameTime)
+			}
+		}
+		r, _ := rocks.Table(east).Get(e)
+		r.Pos.X = 500
+		s.run(50 * time.Second)
+		check(t, bells.Send(west.server.KeeperOf(e), bell{}))
+		if s.run(time.Second); heard != 1 {
+			t.Errorf("with a planned move %v, the keeper heard %d", moves, heard)
+		}
+		if s.run(20 * time.Second); payments.Send(west.server, 0, e, purse{}) == nil {
+			t.Errorf("with a planned move %v, the entity is never forgotten", moves)
+		}
+	}
+}
+
+func TestAMessageThatHadNoKnownKeeperDoesNotHoldUpTheNext(t *testing.T) {
+	s := newSim(t, "perfect", halves)
+	west, east := s.nodes[0].server, s.nodes[1].server
+	e := rocks.Table(east).Spawn(rock{Pos: geom.Vec3{X: 500}})
+	var heard []bell
+	s.step = func(n *node, _ *afterimage.Step) {
+		for _, b := range bells.Received(n.server) {
+			heard = append(heard, b)
+		}
+	}
+	check(t, bells.Send(west.KeeperOf(e), bell{Number: 1}))
+	s.run(time.Second)
+	r, _ := rocks.Table(east).Get(e)
+	r.Pos.X = 5
+	s.run(time.Second)
+	check(t, bells.Send(west.KeeperOf(e), bell{Number: 2}))
+	if s.run(time.Second); !slices.Equal(heard, []bell{{Number: 2}}) {
+		t.Errorf("the keeper heard %v", heard)
+	}
+}
+
+func TestABurstOfMessagesArrivesWhole(t *testing.T) {
+	t.Parallel()
+	const count = 70_000 // more than is kept for a region that does not answer
+	s, heard := newSim(t, "perfect", halves), newTally(t, "the keeper")
+	e := rocks.Table(s.nodes[1].server).Spawn(rock{Pos: geom.Vec3{X: 5}})
+	s.step = func(n *node, _ *afterimage.Step) {
+		for _, b := range bells.Received(n.server) {
+			heard.add(b)
+		}
+	}
+	s.run(time.Second)
+	for number := range int32(count) {
+		check(t, bells.Send(s.nodes[0].server.KeeperOf(e), bell{Number: number + 1}))
+	}
+	s.run(time.Second)
+	heard.want(map[int32]int32{0: count})
+}
+
+// Each region writes to the last Peer that it had of a player who jumps about, and so to one that has left and come back.
+func TestMessagesToAPlayerKeepTheirOrderWhenItReturns(t *testing.T) {
+	forEachHazard(t, func(t *testing.T, s *sim, run func(time.Duration)) {
+		p, heard, sent := s.join("Ann", geom.Vec3{X: -20}), newTally(t, "Ann"), map[int32]int32{}
+		p.onFrame = func() {
+			for b := range bells.Heard(p.Client) {
+				heard.add(b)
+			}
+		}
+		s.run(2 * time.Second)
+		peers := map[*afterimage.Server]*afterimage.Peer{}
+		s.step = func(n *node, _ *afterimage.Step) {
+			for _, own := range ships.Table(n.server).All() {
+				if s.random.IntN(10) == 0 {
+					own.Pos = geom.Vec3{X: 20 * (s.random.Float32() - 0.5), Z: 20 * (s.random.Float32() - 0.5)}
+				}
+			}
+			for peer := range n.server.Peers() {
+				peers[n.server] = peer
+			}
+			if series := int32(n.index); peers[n.server] != nil {
+				sent[series]++
+				check(t, bells.Send(peers[n.server].Only(), bell{series, sent[series]}))
+			}
+		}
+		run(16 * time.Second)
+		s.step = nil
+		s.run(8 * time.Second)
+		heard.want(sent)
+	})
+}
+
+func TestAMessageToAPlayerThatHasCrossedComesBeforeTheNextToTheWorld(t *testing.T) {
+	s, heard := newSim(t, "perfect", halves), newTally(t, "Ann")
+	p := s.join("Ann", geom.Vec3{X: -5})
+	p.onFrame = func() {
+		for b := range bells.Heard(p.Client) {
+			heard.add(b)
+		}
+	}
+	s.run(time.Second)
+	west, peer := p.where()
+	p.stick.X = 8
+	s.run(3 * time.Second)
+	for i, to := range []afterimage.Recipients{peer.Only(), west.server.Everyone().WorldWide(), peer.Only()} {
+		check(t, bells.Send(to, bell{Number: int32(i + 1)}))
+	}
+	s.run(time.Second)
+	heard.want(map[int32]int32{0: 3})
+}

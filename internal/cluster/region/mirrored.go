@@ -142,5 +142,6 @@ func (r *Region) withdraw(e *world.Entity) {
 			r.withdraw(child)
 		}
 	}
+	r.noteKeeper(e)
 	r.world.Withdraw(e)
 }

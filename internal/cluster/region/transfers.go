@@ -9,16 +9,18 @@ import "github.com/afterimage/afterimage/internal/server"
 // mayHandOver reports whether a handover would store no half of a transfer.
 func (r *Region) mayHandOver() bool { return !r.server.TransfersUnstored() }
 
-// nextRegion returns the other region that should have a transfer, if any.
+// nextRegion returns the other region that should have a transfer, if any. That this one has lost sight of the recipient
+// proves nothing, so only the region that last had it may turn the transfer back.
 func (r *Region) nextRegion(t *server.Transfer) (region int, elsewhere bool) {
 	if t.Returned && t.Home-1 == r.config.Index {
 		t.Home = 0
 	}
-	region, known := r.regionOf(t.Recipient())
-	if !known && t.Returned && t.Home != 0 {
-		return t.Home - 1, true // which knows where the sender went
+	if region, known := r.regionOf(t.Recipient()); known {
+		t.Toward = region + 1
+	} else if t.Returned && t.Home != 0 {
+		t.Toward = t.Home // which knows where the sender went
 	}
-	return region, known && region != r.config.Index
+	return t.Toward - 1, t.Toward != 0 && t.Toward-1 != r.config.Index
 }
 
 func (r neighbours) IsElsewhere(t *server.Transfer) bool {

@@ -30,6 +30,9 @@ func TestNoCrashDoublesOrLosesACoin(t *testing.T) {
 		s.step = func(n *node, _ *afterimage.Step) {
 			table := rocks.Table(n.server)
 			for payment := range payments.Received(n.server) {
+				if payment.Returned {
+					t.Fatalf("seed %d: a payment has come back from a rock that lives", seed)
+				}
 				r, _ := table.Get(payment.To)
 				r.Loot, paid = r.Loot+payment.Value.Coins, paid+1
 			}
@@ -38,7 +41,7 @@ func TestNoCrashDoublesOrLosesACoin(t *testing.T) {
 				switch dice := s.random.IntN(20); {
 				case !trading:
 				case dice < 2:
-					r.Pos = geom.Vec3{X: 60 * (s.random.Float32() - 0.5), Z: 60 * (s.random.Float32() - 0.5)}
+					r.Pos = geom.Vec3{X: 160 * (s.random.Float32() - 0.5), Z: 160 * (s.random.Float32() - 0.5)}
 				case dice < 4 && payments.Send(n.server, e, ids[s.random.IntN(count)], purse{r.Loot / 2}) == nil:
 					r.Loot -= r.Loot / 2
 				}
@@ -89,6 +92,52 @@ func TestATransferWhoseRecipientHasGoneComesBack(t *testing.T) {
 		}
 		if err := payments.Send(west, 0, to, purse{1}); err == nil {
 			t.Error("a transfer to an entity that is gone was taken")
+		}
+	}
+}
+
+// The chest that pays is gone at once, so a payment that was turned back would be lost.
+func TestATransferFindsARecipientThatIsOutOfSight(t *testing.T) {
+	t.Parallel()
+	for name, meanwhile := range map[string]func(s *sim, recipient *rock){
+		"it jumps away": func(_ *sim, recipient *rock) { recipient.Pos.X = 150 },
+		"both regions crash, and the sender's is back first": func(s *sim, _ *rock) {
+			s.run(time.Second)
+			s.nodes[0].crash()
+			s.nodes[1].crash()
+			s.nodes[0].start()
+			s.run(3 * time.Second)
+		},
+		"it crosses, and the world stops for an hour": func(s *sim, recipient *rock) {
+			recipient.Pos.X = 500
+			s.run(2 * time.Second)
+			for _, n := range s.nodes {
+				n.takeCheckpoint()
+				n.store()
+				n.crash()
+			}
+			s.tick += 3600 * tickRate
+			s.recoverAll()
+			s.run(3 * time.Second)
+		},
+	} {
+		s := newSim(t, "perfect", partition.Map{{0, 200}})
+		west, middle := s.nodes[0].server, s.nodes[1].server
+		chest, to := rocks.Table(west).Spawn(rock{Pos: geom.Vec3{X: -5}}), rocks.Table(middle).Spawn(rock{Pos: geom.Vec3{X: 5}})
+		s.nodes[1].takeCheckpoint()
+		s.run(time.Second)
+		var got []afterimage.Transfer[purse]
+		s.step = func(n *node, _ *afterimage.Step) { got = slices.AppendSeq(got, payments.Received(n.server)) }
+		check(t, payments.Send(west, chest, to, purse{7}))
+		west.Destroy(chest)
+		s.nodes[0].cutOff = true
+		recipient, _ := rocks.Table(middle).Get(to)
+		meanwhile(s, recipient)
+		s.run(time.Second)
+		s.nodes[0].cutOff = false
+		s.recoverAll()
+		if s.run(3 * time.Second); !slices.Equal(got, []afterimage.Transfer[purse]{{Value: purse{7}, From: chest, To: to}}) {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }
