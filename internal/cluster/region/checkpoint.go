@@ -25,7 +25,7 @@ func (r *Region) checkpoint(final bool) (compress func() []byte, marks map[int]u
 			}
 		}
 	}
-	r.playersChanged = false
+	r.playersChanged, r.awaitsCheckpoint = false, false
 	r.server.MarkTransfersStored()
 	manifest := checkpoint.Manifest{Marks: r.marks, Transfers: r.server.Transfers(), Final: final}
 	compress, err = r.pack(manifest, all, r.wholeRouting(), final)

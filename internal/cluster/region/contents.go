@@ -58,7 +58,7 @@ func (c contents) remove(bundle *checkpoint.Bundle) {
 		set(c, c.transfers, t.ID, t.Crossings, nil)
 	}
 	for _, p := range bundle.Players {
-		// A player takes along all that it owns. Whatever it owned before and did not take was destroyed or given away.
+		// A player takes along all that it owns. Whatever it owned before and did not take was destroyed.
 		if was := c.players[p.ID]; set(c, c.players, p.ID, p.Crossings, nil) && was != nil {
 			for _, id := range was.Owned {
 				if item := c.items[id]; item != nil && item.Facts.Owner == p.ID && !world.IsSingle(id) {

@@ -218,3 +218,35 @@ func TestARegionThatHasLostItsRecordsDoesNotStopItsNeighbours(t *testing.T) {
 		t.Errorf("the regions keep %v, and logged %d errors", kept, s.logged)
 	}
 }
+
+func TestWhatAPlayerLeftBehindSurvivesACrashAfterItsCrossing(t *testing.T) {
+	for _, broughtAlong := range []bool{false, true} {
+		s := newSim(t, "perfect", halves)
+		p := s.join("Ann", geom.Vec3{X: -20})
+		s.run(time.Second)
+		n, peer := p.where()
+		chest := rocks.Table(n.server).SpawnFor(peer, rock{Pos: geom.Vec3{X: -20}, Loot: 9})
+		cross := func() {
+			for _, own := range ships.Table(n.server).All() {
+				own.Pos.X *= -1
+			}
+			s.run(2 * time.Second)
+		}
+		if n.takeCheckpoint(); broughtAlong {
+			cross()
+			n, _ = p.where()
+			r, _ := rocks.Table(n.server).Get(chest)
+			r.Pos.X = 20
+		}
+		n.server.SetOwner(chest, nil)
+		cross()
+		if now, _ := p.where(); now == n {
+			t.Fatal("the player has not crossed")
+		}
+		n.crash()
+		n.start()
+		if s.run(2 * time.Second); s.kept()[chest].Loot != 9 {
+			t.Errorf("the chest is lost; brought along: %v", broughtAlong)
+		}
+	}
+}

@@ -29,6 +29,7 @@ func (r *Region) pack(manifest checkpoint.Manifest, what outbound, routing routi
 			state.Unknown = p.unknown
 		}
 		state.Crossings, state.Cursor, players[p.id] = p.handovers, p.Cursor(r.cursor(), leaving), leaving
+		p.storedOwned = state.Owned
 		manifest.Players = append(manifest.Players, *state)
 	}
 	return checkpoint.Write(&r.scratch, &manifest, func(i int, item *checkpoint.Item) {

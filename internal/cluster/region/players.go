@@ -44,6 +44,8 @@ type players struct {
 	parked map[uint64]afterimage.Conn
 	// playersChanged is set when one joins or leaves the game.
 	playersChanged bool
+	// awaitsCheckpoint is set when one cannot cross before the next.
+	awaitsCheckpoint bool
 	// destroyed has the entities that were destroyed since the tick prunedIn.
 	destroyed map[uint64]bool
 	prunedIn  int64
@@ -62,6 +64,8 @@ type player struct {
 	ticketRenewsIn int64 // a tick
 	handovers      uint32
 	unknown        persist.Unknown // of its data
+	// storedOwned is what it owned in the last checkpoint, or in the handover that brought it since.
+	storedOwned []uint64
 }
 
 func (r *Region) addPlayer(peer *server.Peer) *player {
@@ -117,6 +121,7 @@ func (r *Region) admitPlayer(state *server.PlayerState, now time.Time) error {
 	peer := r.server.Admit(state, data, now)
 	p := r.addPlayer(peer)
 	p.handovers, p.unknown, p.status.Seamless = state.Crossings, unknown, true
+	p.storedOwned = state.Owned
 	r.Crossings.Arrived = append(r.Crossings.Arrived, (*afterimage.Peer)(peer))
 	return nil
 }
@@ -214,7 +219,17 @@ func (r *Region) takesPlayer(region int, p *player) bool {
 		!slices.ContainsFunc(r.goWith(p), func(e *world.Entity) bool { return !r.takes(region, e) })
 }
 
+// leaveWithOwned first waits for a checkpoint if the player leaves something that was stored as its own, since a restore
+// would take that for destroyed.
 func (r *Region) leaveWithOwned(p *player) {
+	staysBehind := func(id uint64) bool {
+		e := r.world.Find(id)
+		return e != nil && !e.Mirrored && e.Access.Owner != p.id
+	}
+	if slices.ContainsFunc(p.storedOwned, staysBehind) {
+		r.awaitsCheckpoint = true
+		return
+	}
 	out := r.leaving[p.toward]
 	out.players, out.entities = append(out.players, p), append(out.entities, r.goWith(p)...)
 	r.leaving[p.toward] = out

@@ -187,7 +187,7 @@ func (r *Region) Tick(now time.Time, step func(*afterimage.Step)) (err error) {
 		r.server.AfterStep()
 		r.noteOwnFields(r.tick())
 		r.pruneOverrides()
-		if r.server.TransfersUnstored() {
+		if r.server.TransfersUnstored() || r.awaitsCheckpoint {
 			err = r.cluster.TryCheckpoint()
 		}
 		r.routePlayers()
