@@ -19,6 +19,9 @@ import (
 
 const disconnectCopies = 5
 
+// reorderTime is how long payloads are still taken after a disconnect, which may have overtaken the one that says why.
+const reorderTime = 100 * time.Millisecond
+
 // Conn is either end of a connection, and a link.Conn. It sends keep-alives and detects timeouts in the
 // background, so it outlasts a game that freezes. It must be closed.
 type Conn struct {
@@ -125,7 +128,7 @@ func (c *Conn) deliver(packet []byte, arrived time.Time) {
 	case netcode.Payload:
 		c.inbox.Put(body, arrived)
 	case netcode.Disconnect:
-		c.end(transport.ErrDisconnected, 0)
+		time.AfterFunc(reorderTime, func() { c.end(transport.ErrDisconnected, 0) })
 	}
 }
 

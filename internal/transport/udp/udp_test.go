@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/afterimage/afterimage/internal/transport/inbox"
+	"github.com/afterimage/afterimage/internal/transport/netcode"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -110,6 +112,17 @@ func TestPayloadsCrossAndCloseFollowsThem(t *testing.T) {
 			expect(t, server, "", transport.ErrClosed)
 		})
 	}
+}
+
+func TestAPayloadArrivesThoughTheCloseHasOvertakenIt(t *testing.T) {
+	client, server := pair(t, listen(t, "127.0.0.1:0", Config{}), 1)
+	client.mu.Lock()
+	last := slices.Clone(client.seal(netcode.Payload, []byte("bye")))
+	client.sendNow(netcode.Disconnect, nil)
+	client.write(last, nil)
+	client.mu.Unlock()
+	expect(t, server, "bye", nil)
+	expect(t, server, "", transport.ErrDisconnected)
 }
 
 func TestHandshakeSurvivesLossAndRepeatsArriveOnce(t *testing.T) {
