@@ -15,7 +15,7 @@ const goldenRecording = "../../record/testdata/version1.rec"
 func TestExportWritesATraceThatReplayReads(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "match.csv")
 	command(t, 0, "export", goldenRecording, "--out", path)
-	motion, err := trace.Open(path)
+	motion, err := trace.Open(path, trace.Layout{})
 	if err != nil || len(motion.Tracks) != 2 || motion.Rotation != trace.Quaternion {
 		t.Fatalf("got %+v, %v", motion, err)
 	}
@@ -30,8 +30,8 @@ func TestExportWritesATraceThatReplayReads(t *testing.T) {
 			t.Errorf("got %+v, want %+v", c.got, c.want)
 		}
 	}
-	if y := ship.At(1).Quat.Y; math.Abs(float64(y)-math.Sqrt2/2) > 1e-3 || turret.End() != 2.3 || len(turret.Rows) != 15 {
-		t.Errorf("the ship's turn has Y %v, and the turret has %d rows until %v", y, len(turret.Rows), turret.End())
+	if y := ship.At(1).Quat.Y; math.Abs(float64(y)-math.Sqrt2/2) > 1e-3 || turret.End() != 2.3 || turret.Len() != 15 {
+		t.Errorf("the ship's turn has Y %v, and the turret has %d rows until %v", y, turret.Len(), turret.End())
 	}
 	command(t, 0, "replay", path, "--rate", "10")
 

@@ -70,19 +70,33 @@ func driving(t *testing.T) string {
 func TestReplayPrintsATableAndWritesWhatWasDrawn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "drawn.csv")
 	out, _ := command(t, 0, "replay", driving(t), "--out", path)
-	contains(t, out, "Position", "Yaw", "headers", "delay", "mismatches")
-	drawn, err := trace.Open(path)
+	contains(t, out, `"x", "y", "z" in metres, with y up`, "Position", "Yaw", "headers", "delay", "mismatches")
+	drawn, err := trace.Open(path, trace.Layout{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	car := drawn.Tracks[0]
-	if car.ID != "car" || drawn.Rotation != trace.Yaw || len(car.Rows) < 110 || len(car.Rows) > 130 {
-		t.Fatalf("drew %q in %d frames, with rotation %v", car.ID, len(car.Rows), drawn.Rotation)
+	if car.ID != "car" || drawn.Rotation != trace.Yaw || car.Len() < 110 || car.Len() > 130 {
+		t.Fatalf("drew %q in %d frames, with rotation %v", car.ID, car.Len(), drawn.Rotation)
 	}
-	for _, row := range car.Rows {
+	for i := range car.Len() {
+		row := car.Row(i)
 		if want := 5e6 + 5*(row.Time-10); math.Abs(row.X-want) > 0.01 {
 			t.Fatalf("at t = %v, x is %v, want %v", row.Time, row.X, want)
 		}
+	}
+}
+
+func TestReplayTakesALayoutFromItsFlags(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "drawn.csv")
+	command(t, 0, "replay", saved(t, "a 0 0 100 300\na 20 200 100 300\n"), "--out", path,
+		"--id", "1", "--time", "2", "--fps", "10", "--position", "3,4,5", "--scale", "0.01", "--up", "z")
+	drawn, err := trace.Open(path, trace.Layout{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := drawn.Tracks[0].At(1.5); got.Distance(trace.Pose{X: 1.5, Y: 3, Z: 1}) > 0.01 {
+		t.Errorf("drew %+v", got)
 	}
 }
 
@@ -93,7 +107,7 @@ func TestReplayOverUDP(t *testing.T) {
 
 func TestReplayShowsTheReadersNotes(t *testing.T) {
 	path := saved(t, "t,id,x,y,z,team\n0,a,0,0,0,red\n1,a,1,0,0,red\n")
-	recording, err := trace.Open(path)
+	recording, err := trace.Open(path, trace.Layout{})
 	if err != nil || len(recording.Notes) == 0 {
 		t.Fatalf("the trace should be read with a note; error %v", err)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,21 +11,22 @@ import (
 )
 
 type replayCommand struct {
-	File string `arg:"" help:"CSV, plain or gzipped: t,id,x,y,z, then yaw or qx,qy,qz,qw if any. Seconds, metres, radians."`
+	File string `arg:"" help:"CSV, plain or gzipped, with a time and a position in each row, such as t,id,x,y,z."`
 	Out  string `placeholder:"DRAWN.csv" help:"Write what the client drew, at 60 frames a second."`
 	bench.Options
 	format
+	Layout trace.Layout `embed:"" group:"How to read the file"`
 }
 
 func (r *replayCommand) Validate() error {
 	if sameFile(r.File, r.Out) {
 		return errors.New("--out would overwrite the trace")
 	}
-	return r.Check()
+	return cmp.Or(r.Layout.Check(), r.Check())
 }
 
 func (r *replayCommand) Run(ctx context.Context, c console) error {
-	recording, err := trace.Open(r.File)
+	recording, err := trace.Open(r.File, r.Layout)
 	if err != nil {
 		return err
 	}

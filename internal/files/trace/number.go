@@ -21,8 +21,8 @@ const (
 
 // Thousands are set off by the other mark, or by spaces or apostrophes, but never by a mix: 1 200,500 is not a million.
 var (
-	groupedForPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((,\d{3})+|(['’ ]\d{3})+)(\.\d*)?$`)
-	groupedForComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3})+|(['’ ]\d{3})+)(,\d*)?$`)
+	groupedForPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((,\d{3})+|(['’\pZ]\d{3})+)(\.\d*)?$`)
+	groupedForComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3})+|(['’\pZ]\d{3})+)(,\d*)?$`)
 )
 
 // parseNumber reads a finite number with either decimal mark. It takes a doubtful mark for a decimal one.
@@ -42,6 +42,11 @@ func parseNumber(cell string) (value float64, how spelling, ok bool) {
 		how = decimalComma
 	}
 	return value, how, err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
+}
+
+func isNumber(cell string) bool {
+	_, _, ok := parseNumber(cell)
+	return ok
 }
 
 func spellingOf(cell string) spelling {

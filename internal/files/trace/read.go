@@ -1,8 +1,7 @@
 package trace
 
 import (
-	"encoding/csv"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -12,49 +11,79 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/afterimage/afterimage/geom"
 )
 
-// maxMagnitude admits Unix time in seconds, but not in milliseconds.
-const maxMagnitude = 1e11
+const (
+	// maxMagnitude admits Unix time in seconds.
+	maxMagnitude = 1e11
+	maxTracks    = 1_000_000
+)
 
 var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#+)$`)
 
 // Open reads the trace in a file, as [Read] does.
-func Open(path string) (*Trace, error) {
+func Open(path string, layout Layout) (trace *Trace, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	trace, err := Read(file)
+	if err = checkSize(file); err == nil {
+		trace, err = Read(file, layout)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return trace, nil
 }
 
-// Read reads a trace as programs and spreadsheets save it: plain or gzipped, in any common encoding, with any common
-// separator and decimal mark, columns and rows in any order, and titles, blank rows and extra columns among them.
-// A heading may give a unit, as in "t (ms)" or "yaw_deg". What is unreadable or ambiguous is an error naming the line.
-func Read(r io.Reader) (*Trace, error) {
-	text, err := readText(r)
+// checkSize refuses a file that is too large before any of it is kept. A pipe is checked only as it is read.
+func checkSize(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	if info.Size() > maxBytes {
+		return errTooLarge
+	}
+	text, err := newLines(io.NewSectionReader(file, 0, info.Size()))
+	if err != nil {
+		return err
+	}
+	for more := true; more; {
+		more = text.scan()
+	}
+	return text.err
+}
+
+// Read reads a trace as programs and spreadsheets save it; docs/replay.md says what that covers. What is unreadable or
+// ambiguous is an error that names the line, and the flag that would settle it.
+func Read(r io.Reader, layout Layout) (*Trace, error) {
+	if err := layout.Check(); err != nil {
+		return nil, err
+	}
+	text, err := newLines(r)
 	if err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(text) == "" {
-		return nil, errors.New("the file is empty; " + expectedHeader)
-	}
-	h, body, err := findHeader(text)
-	if err != nil {
+	t := &table{bodies: map[string]*body{}}
+	if t.header, err = findHeader(text, &layout); err != nil {
 		return nil, err
 	}
-	t := &table{header: h, columns: columnsOf(h.rotation), rows: map[string][]Row{}}
-	if err := t.readRows(body); err != nil {
+	if t.columns, err = t.resolve(); err != nil {
 		return nil, err
 	}
-	if err := t.spellings.check(h.separator); err != nil {
+	for line, ok := text.next(); ok; line, ok = text.next() {
+		number := text.number
+		cells, err := t.record(line, text)
+		if err == nil {
+			err = t.add(number, cells)
+		}
+		if err != nil {
+			return nil, cmp.Or(text.err, err)
+		}
+	}
+	if err := cmp.Or(text.err, t.spellings.check(t.separator)); err != nil {
 		return nil, err
 	}
 	return t.assemble()
@@ -67,53 +96,52 @@ func errorAt(line int, format string, args ...any) error {
 // table collects the rows below a header.
 type table struct {
 	*header
-	columns   []column
-	rows      map[string][]Row // by id
+	columns columns
+	bodies  map[string]*body
+	// settled is set once the units are known, at the first row of data.
+	settled bool
+	row     []float64
+
 	spellings spellings
-	textLines []int
+	// stamped is set if the times are timestamps, and unreadDate is the date that they all have.
+	stamped    bool
+	unreadDate string
+	// These rows were skipped.
+	remarks, unplaced skipped
 }
 
-func (t *table) readRows(body string) error {
-	r := newCSV(body, t.separator)
-	for {
-		start := r.InputOffset()
-		cells, err := r.Read()
-		var line int
-		var bad *csv.ParseError
-		switch {
-		case err == nil:
-			line, _ = r.FieldPos(0)
-		case !errors.As(err, &bad):
-			return nil // a string has no other failure than its end
-		case bad.StartLine == bad.Line && errors.Is(err, csv.ErrBareQuote):
-			// Forgiving quotes in the whole file would let one that is never closed swallow the rows after it.
-			line, cells = bad.Line, splitLine(body[start:r.InputOffset()], t.separator)
-		default:
-			return errorAt(t.line+bad.StartLine, "a quote is not closed, or text follows the closing quote")
-		}
-		if err := t.add(t.line+line, tidy(cells)); err != nil {
-			return err
-		}
-	}
+// A body is the rows of one id.
+type body struct {
+	rows
+	// lacks has a bit for each of the columns' values that it never has, such as the height of a player beside a ball.
+	lacks uint
 }
+
+type skipped struct{ count, firstLine int }
+
+func (s *skipped) add(line int) { s.count, s.firstLine = s.count+1, cmp.Or(s.firstLine, line) }
 
 func (t *table) add(line int, cells []string) error {
 	if len(cells) == 0 {
 		return nil
 	}
-	row, err := t.parse(line, cells)
+	err := t.addData(line, cells)
 	switch {
 	case err == nil:
-		id := cells[t.cell(colID)]
-		t.rows[id] = append(t.rows[id], row)
-	case slices.EqualFunc(cells, t.cells, strings.EqualFold): // files joined end to end repeat the header
-	case len(t.rows) == 0 && t.adoptUnits(cells):
+	case t.repeatsHeader(cells): // as files that are joined end to end do
+	case !t.settled && t.columns.adoptUnits(cells):
 	case isRemark(cells):
-		t.textLines = append(t.textLines, line)
+		t.remarks.add(line)
 	default:
 		return err
 	}
 	return nil
+}
+
+func (t *table) repeatsHeader(cells []string) bool {
+	return slices.EqualFunc(cells, t.headings, func(cell string, h heading) bool {
+		return lettersAndDigits(strings.ToLower(cell)) == lettersAndDigits(h.text)
+	})
 }
 
 // isRemark reports whether a row that holds no data is a comment, a title or a rule, and not a damaged row.
@@ -126,52 +154,140 @@ func isRemark(cells []string) bool {
 		return len(cells) == 1 || !looksLikeData(cells) && !spreadsheetError.MatchString(cells[0])
 	}
 	isText := unicode.IsLetter(first) || !strings.ContainsFunc(cells[0], unicode.IsDigit)
-	return len(cells) == 1 && isText &&
-		!strings.ContainsFunc(separators, func(r rune) bool { return looksLikeData(splitLine(cells[0], r)) })
+	return len(cells) == 1 && isText && !strings.ContainsFunc(separators, func(r rune) bool {
+		return looksLikeData((&splitter{separator: r}).split(cells[0]))
+	})
 }
 
-func (t *table) parse(line int, cells []string) (Row, error) {
-	if len(cells) > len(t.cells) {
-		return Row{}, errorAt(line, "%d values under %d headings; name every column, and quote values that contain %q",
-			len(cells), len(t.cells), t.separator)
+// of returns a column's cell in a row, or "".
+func (c *column) of(cells []string) string {
+	if c.heading == nil || c.cell >= len(cells) {
+		return ""
 	}
-	var v [columnCount]float64
-	for _, c := range t.columns {
-		if t.cell(c) >= len(cells) || cells[t.cell(c)] == "" {
-			return Row{}, errorAt(line, "no value for %s; fill it in or remove the row", columnNames[c])
-		}
-		if c == colID {
-			continue
-		}
-		var err error
-		if v[c], err = t.number(line, c, cells[t.cell(c)]); err != nil {
-			return Row{}, err
-		}
-	}
-	row := Row{Time: v[colT], Pose: Pose{X: v[colX], Y: v[colY], Z: v[colZ], Yaw: v[colYaw]}, line: line}
-	if t.rotation == Quaternion {
-		q := geom.Quat{X: float32(v[colQX]), Y: float32(v[colQY]), Z: float32(v[colQZ]), W: float32(v[colQW])}
-		if length := math.Sqrt(float64(q.Dot(q))); math.Abs(length-1) > 0.1 {
-			return Row{}, errorAt(line, "qx,qy,qz,qw has length %.3g, but a rotation has length 1", length)
-		}
-		row.Quat = q.Normalize()
-	}
-	return row, nil
+	return cells[c.cell]
 }
 
-func (t *table) number(line int, c column, cell string) (float64, error) {
-	value, how, ok := parseNumber(cell)
-	value *= t.scale(c)
+func isMissing(cell string) bool {
+	return cell == "" || cell[0] > '9' && slices.Contains([]string{"na", "n/a", "nan", "null", "none"}, strings.ToLower(cell))
+}
+
+func (t *table) addData(line int, cells []string) error {
+	if len(cells) > len(t.headings) {
+		return errorAt(line, "%d values under %d headings; name every column, and quote values that contain %q",
+			len(cells), len(t.headings), t.separator)
+	}
+	time, err := t.parseTime(line, t.columns.time.of(cells))
+	if err != nil {
+		return err
+	}
+	t.row = append(t.row[:0], time, float64(line))
+	var lacks uint
+	for i := range t.columns.values {
+		var value float64
+		if c := &t.columns.values[i]; isMissing(c.of(cells)) {
+			lacks |= 1 << i
+		} else if value, err = t.parseValue(line, c, c.of(cells)); err != nil {
+			return err
+		}
+		t.row = append(t.row, value)
+	}
+	if lacks&0b111 == 0b111 { // a tracker has lost sight of it
+		t.unplaced.add(line)
+		return nil
+	}
+	if err := t.checkRotation(line, lacks); err != nil {
+		return err
+	}
+	return t.keep(line, t.columns.id.of(cells), lacks)
+}
+
+func (t *table) parseTime(line int, cell string) (float64, error) {
+	c := &t.columns.time
+	value, _, ok := parseNumber(cell)
+	stamped, date := !ok, ""
+	if stamped {
+		value, date, ok = parseTimestamp(cell)
+	}
+	if cell == "" {
+		return 0, errNoValue(line, c)
+	} else if !ok {
+		return 0, errorAt(line, "%s is %q, which is neither a number nor a time such as 2024-05-17 14:30:00.25", c.label(), shorten(cell))
+	}
+	if !t.settled {
+		if err := t.settleUnits(&t.columns); err != nil {
+			return 0, err
+		}
+		if !c.stated && !stamped {
+			c.in = unixUnit(value)
+		}
+		t.settled, t.stamped, t.unreadDate = true, stamped, date
+	}
 	switch {
-	case !ok && c == colT:
-		return 0, errorAt(line, "t is %q, which is not a number of seconds", shorten(cell))
+	case stamped != t.stamped:
+		return 0, errorAt(line, "%s is %q, so the column has both numbers and timestamps", c.label(), shorten(cell))
+	case date != t.unreadDate:
+		return 0, errorAt(line, "the date of %q could begin with the day or the month; write dates as 2024-05-17", shorten(cell))
+	case stamped && value < maxMagnitude:
+		return value, nil
+	}
+	return t.parseValue(line, c, cell)
+}
+
+func (t *table) parseValue(line int, c *column, cell string) (float64, error) {
+	value, how, ok := parseNumber(cell)
+	switch value = c.in.convert(value); {
 	case !ok:
-		return 0, errorAt(line, "%s is %q, which is not a finite number", columnNames[c], shorten(cell))
-	case math.Abs(value) > maxMagnitude && c == colT:
-		return 0, errorAt(line, `t is %s, too large for seconds; name the unit in the header, as in "t (ms)"`, shorten(cell))
-	case math.Abs(value) > maxMagnitude:
-		return 0, errorAt(line, "%s is %s, beyond the limit of %g", columnNames[c], shorten(cell), maxMagnitude)
+		return 0, errorAt(line, "%s is %q, which is not a finite number", c.label(), shorten(cell))
+	case !(math.Abs(value) <= maxMagnitude) && c == &t.columns.time:
+		return 0, errorAt(line, "%s is %s, too large for %s; pass --time-unit", c.label(), shorten(cell), c.in.name)
+	case !(math.Abs(value) <= maxMagnitude):
+		return 0, errorAt(line, "%s is %s, beyond the limit of %g", c.label(), shorten(cell), maxMagnitude)
 	}
 	t.spellings.add(how, line, cell)
 	return value, nil
+}
+
+func errNoValue(line int, c *column) error {
+	return errorAt(line, "no value for %s; fill it in or remove the row", c.label())
+}
+
+func (t *table) checkRotation(line int, lacks uint) error {
+	q := t.row[atRotation:]
+	if len(q) != 4 {
+		return nil
+	}
+	if lacks>>3 == 0b1111 {
+		q[3] = 1
+	}
+	if length := math.Sqrt(q[0]*q[0] + q[1]*q[1] + q[2]*q[2] + q[3]*q[3]); math.Abs(length-1) > 0.1 {
+		return errorAt(line, "the quaternion has length %.3g, but a rotation has length 1; name other columns with --rotation, or none", length)
+	}
+	return nil
+}
+
+func (t *table) keep(line int, id string, lacks uint) error {
+	if t.columns.id.heading == nil {
+		id = "0"
+	} else if id == "" {
+		return errNoValue(line, &t.columns.id)
+	}
+	b := t.bodies[id]
+	if b == nil {
+		if len(t.bodies) == maxTracks {
+			return errorAt(line, "%s has over a million values, which is the limit; name another column with --id", t.columns.id.label())
+		}
+		b = &body{lacks: lacks}
+		t.bodies[strings.Clone(id)] = b
+	}
+	for i := range t.columns.values {
+		// A body has an x and one more axis, and the same values in every row.
+		needed := i == 0 || i < 3 && lacks&0b110 == 0b110 || b.lacks>>i&1 == 0
+		if c := &t.columns.values[i]; lacks>>i&1 == 1 && needed && c.heading != nil {
+			return errNoValue(line, c)
+		} else if (b.lacks&^lacks)>>i&1 == 1 {
+			return errNoValue(int(b.at(0)[atLine]), c)
+		}
+	}
+	b.add(t.row)
+	return nil
 }

@@ -1,8 +1,7 @@
-// Package trace reads, samples and writes recorded motion. A trace is a CSV file with the columns t, id, x, y, z, and
-// optionally yaw or qx, qy, qz, qw, in seconds, metres and radians, with y up. An entity exists from its first row to
-// its last, and moves linearly between rows.
+// Package trace reads, samples and writes recorded motion, in seconds, metres and radians, with y up. An entity exists
+// from its first row to its last, and moves linearly between rows.
 //
-// Users' files come in many dialects, and what is ambiguous is an error, never a guess. Start reading at Read.
+// Users' files come in many layouts, and what is ambiguous is an error, never a guess. Start reading at Read.
 package trace
 
 import (
@@ -33,6 +32,7 @@ type Trace struct {
 	Tracks     []Track // ordered by first appearance, then by id, however the file was sorted
 	Rotation   Rotation
 	Start, End float64
+	Reading    Reading
 	Notes      []string // what the reader skipped or doubts; show them to the user
 }
 
@@ -58,20 +58,25 @@ func (p Pose) Distance(q Pose) float64 {
 type Row struct {
 	Time float64
 	Pose
-	line int
 }
 
 // Track is the motion of one entity.
 type Track struct {
 	ID   string // as the file spells it
-	Rows []Row  // at least one, in strictly rising time
+	rows *rows
 }
 
+// Len returns the number of rows, which is at least one.
+func (k *Track) Len() int { return k.rows.count }
+
+// Row returns a row. They are in strictly rising time.
+func (k *Track) Row(i int) Row { return Row{k.rows.time(i), k.rows.pose(i)} }
+
 // Start returns the time of the first row.
-func (k *Track) Start() float64 { return k.Rows[0].Time }
+func (k *Track) Start() float64 { return k.rows.time(0) }
 
 // End returns the time of the last row.
-func (k *Track) End() float64 { return k.Rows[len(k.Rows)-1].Time }
+func (k *Track) End() float64 { return k.rows.time(k.Len() - 1) }
 
 // Alive reports whether the entity exists at time t.
 func (k *Track) Alive(t float64) bool { return k.Start() <= t+slack && t-slack <= k.End() }
@@ -81,20 +86,20 @@ func (k *Track) Alive(t float64) bool { return k.Start() <= t+slack && t-slack <
 func (k *Track) At(t float64) Pose {
 	next := k.firstAfter(t)
 	if next == 0 {
-		return k.Rows[0].Pose
+		return k.rows.pose(0)
 	}
-	from := &k.Rows[next-1]
-	if next == len(k.Rows) || t <= from.Time || k.jumpsTo(next) {
+	from := k.Row(next - 1)
+	if next == k.Len() || t <= from.Time || k.jumpsTo(next) {
 		return from.Pose
 	}
-	to := &k.Rows[next]
+	to := k.Row(next)
 	return blend(from.Pose, to.Pose, (t-from.Time)/(to.Time-from.Time))
 }
 
 // Teleports reports whether the entity jumps after time from and no later than time to.
 // Consecutive ranges therefore report each teleport once.
 func (k *Track) Teleports(from, to float64) bool {
-	for i := max(1, k.firstAfter(from)); i < len(k.Rows) && k.Rows[i].Time <= to+slack; i++ {
+	for i := max(1, k.firstAfter(from)); i < k.Len() && k.rows.time(i) <= to+slack; i++ {
 		if k.jumpsTo(i) {
 			return true
 		}
@@ -103,11 +108,11 @@ func (k *Track) Teleports(from, to float64) bool {
 }
 
 func (k *Track) firstAfter(t float64) int {
-	return sort.Search(len(k.Rows), func(i int) bool { return k.Rows[i].Time > t+slack })
+	return sort.Search(k.Len(), func(i int) bool { return k.rows.time(i) > t+slack })
 }
 
 func (k *Track) jumpsTo(row int) bool {
-	from, to := &k.Rows[row-1], &k.Rows[row]
+	from, to := k.Row(row-1), k.Row(row)
 	return from.Distance(to.Pose) > TeleportSpeed*(to.Time-from.Time)
 }
 

@@ -60,3 +60,9 @@ func TestFlushReportsAFailedWrite(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnIDIsNeverWrittenAsAFormula(t *testing.T) {
+	if got := rewrite(t, read(t, head+"0,=1+1,0,0,0\n1,-7,0,0,0\n")); got != head+"0,'=1+1,0,0,0\n1,-7,0,0,0\n" {
+		t.Errorf("wrote\n%s", got)
+	}
+}

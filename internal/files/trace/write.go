@@ -17,15 +17,16 @@ type Writer struct {
 // NewWriter starts a trace that records the given kind of rotation. Call Flush after the last row.
 func NewWriter(w io.Writer, rotation Rotation) *Writer {
 	out := &Writer{csv: csv.NewWriter(w), rotation: rotation}
-	for _, c := range columnsOf(rotation) {
-		out.cells = append(out.cells, columnNames[c])
-	}
+	out.cells = strings.Fields("t id x y z " + map[Rotation]string{Yaw: "yaw", Quaternion: "qx qy qz qw"}[rotation])
 	_ = out.csv.Write(out.cells) // buffered; a failure sticks until Write or Flush reports it
 	return out
 }
 
 // Write adds the pose of entity id at time t.
 func (w *Writer) Write(t float64, id string, p Pose) error {
+	if strings.IndexAny(id, "=+-@\t\r") == 0 && !isNumber(id) {
+		id = "'" + id // or a spreadsheet would run it as a formula
+	}
 	w.cells = append(w.cells[:0], decimal(t), id, decimal(p.X), decimal(p.Y), decimal(p.Z))
 	switch w.rotation {
 	case Yaw:

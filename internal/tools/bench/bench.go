@@ -81,7 +81,7 @@ func Replay(ctx context.Context, recording *trace.Trace, o Options, drawn io.Wri
 	if err != nil {
 		return nil, err
 	}
-	r := newRun(&o, truth, plan{schemeName: "afterimage", clientCount: 1, workers: 1, first: 1, last: truth.last})
+	r := newRun(&o, truth, plan{schemeName: "afterimage", clientCount: 1, workers: 1, first: 1, last: truth.last, readAs: &recording.Reading})
 	switch recording.Rotation {
 	case trace.Yaw:
 		r.scheme, err = newAfterimageScheme[upright](r, afterimage.ServerConfig{})

@@ -72,7 +72,7 @@ func circling(t *testing.T, rotation string) *trace.Trace {
 			text.WriteString("\n")
 		}
 	}
-	recording, err := trace.Read(strings.NewReader(text.String()))
+	recording, err := trace.Read(strings.NewReader(text.String()), trace.Layout{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -215,4 +215,24 @@ func TestScoreSeesWhatIsWrong(t *testing.T) {
 	within(t, "rotation error", s.degrees.quantile(0.99), 89.9, 90.1)
 	within(t, "missing", ratio(float64(s.missing), s.visible), 0.75, 0.75)
 	within(t, "delay", s.delayTicks, 2.5, 2.5)
+}
+
+func TestATickOfATraceVisitsOnlyWhatIsThere(t *testing.T) {
+	text := "t,id,x,y\n"
+	for id := range 1000 {
+		text += fmt.Sprintf("%d,%d,0,0\n%d,%[2]d,1,1\n", id, id, id+2)
+	}
+	recording, err := trace.Read(strings.NewReader(text), trace.Layout{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, _ := newTraceScene(recording, 2)
+	s.advance(1001)
+	s.changing()
+	for _, want := range [][]int{{498, 499, 500}, {499, 500, 501}} { // the first has just ended
+		s.advance(s.now + 1)
+		if got := slices.Collect(s.changing()); !slices.Equal(got, want) {
+			t.Errorf("tick %d visits %v, want %v", s.now, got, want)
+		}
+	}
 }

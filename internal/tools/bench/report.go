@@ -40,7 +40,7 @@ func (r *run) count() (total counters) {
 func (r *run) report() *Result {
 	result := &Result{
 		Scheme: r.schemeName, Net: r.Net, Transport: r.Transport, Rate: r.Rate, Tolerance: r.Tolerance, Seed: r.Seed,
-		Entities: r.scene.size(), Clients: len(r.clients), Ticks: r.last - r.first + 1,
+		Entities: r.scene.size(), Clients: len(r.clients), Ticks: r.last - r.first + 1, ReadAs: r.readAs,
 	}
 	r.reportBytes(result)
 	r.score.report(result)

@@ -3,6 +3,8 @@ package bench
 import (
 	"fmt"
 	"strings"
+
+	"github.com/afterimage/afterimage/internal/files/trace"
 )
 
 // A Result holds a run's figures. Scripts rely on its JSON keys, which docs/benchmarks.md defines.
@@ -38,6 +40,7 @@ type Result struct {
 	Mismatches     int64  `json:"mismatches"`
 	MissedTicks    *int64 `json:"missed_ticks,omitempty"`
 
+	ReadAs *trace.Reading `json:"read_as,omitempty"`
 	*Cost
 	*Budgeting
 	*Packing
@@ -85,6 +88,14 @@ func (r *Result) String() string {
 	var t table
 	fmt.Fprintf(&t, "%s: %s, %s, %s at %d Hz, %s network (%s)\n", r.Scheme, counted(r.Entities, "entity", "entities"),
 		counted(r.Clients, "client", "clients"), counted(int(r.Ticks), "tick", "ticks"), r.Rate, r.Net, r.Transport)
+
+	if r.ReadAs != nil {
+		t.section("Read as")
+		t.row("time", "%s", r.ReadAs.Time)
+		t.row("id", "%s", r.ReadAs.ID)
+		t.row("position", "%s", r.ReadAs.Position)
+		t.row("rotation", "%s", r.ReadAs.Rotation)
+	}
 
 	t.section("Bytes")
 	t.row("payload per client", "%.0f B/s, with %.1f in view", r.PayloadBytesPerClientS, r.MeanVisible)

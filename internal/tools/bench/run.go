@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/internal/files/trace"
 	"github.com/afterimage/afterimage/internal/server/parallel"
 	"github.com/afterimage/afterimage/internal/transport/netsim"
 )
@@ -34,6 +35,7 @@ type plan struct {
 	spread  float64
 	timed   bool
 	profile io.Writer
+	readAs  *trace.Reading
 	// onFrame, if set, sees each frame that shows a measured time.
 	onFrame func(viewer) error
 }

@@ -16,6 +16,8 @@ type scene interface {
 	rotation() trace.Rotation
 	// advance makes a tick the present.
 	advance(tick int64)
+	// changing yields the entities that are there now, or were in the last tick.
+	changing() iter.Seq[int]
 	// present returns an entity as the game has it now.
 	present(entity int) state
 	// covers reports whether at and visible can answer for a time.

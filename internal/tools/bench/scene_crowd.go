@@ -140,3 +140,11 @@ func (s *crowdScene) visible(client int, tick float64) iter.Seq[int] {
 		}
 	}
 }
+
+func (s *crowdScene) changing() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for entity := 0; entity < s.size() && yield(entity); {
+			entity++
+		}
+	}
+}

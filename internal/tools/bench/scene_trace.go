@@ -17,6 +17,25 @@ type traceScene struct {
 	*trace.Trace
 	rate      float64
 	now, last int64
+	// The server and the client each pass through the trace at their own time.
+	played, shown sweep
+}
+
+// A sweep follows which tracks are there as time goes on, so that a tick costs nothing for the rest.
+type sweep struct {
+	tracks []int
+	next   int
+	last   float64
+}
+
+// to returns the tracks that are there at time t, or were at some time since the last call.
+func (w *sweep) to(all []trace.Track, t float64) []int {
+	w.tracks = slices.DeleteFunc(w.tracks, func(i int) bool { return !all[i].Alive(w.last) })
+	for ; w.next < len(all) && (all[w.next].Start() <= t || all[w.next].Alive(t)); w.next++ {
+		w.tracks = append(w.tracks, w.next)
+	}
+	w.last = t
+	return w.tracks
 }
 
 func newTraceScene(t *trace.Trace, rate int) (*traceScene, error) {
@@ -37,19 +56,19 @@ func checkTimes(t *trace.Trace) error {
 	}
 	var times []float64
 	for _, track := range t.Tracks {
-		for _, row := range track.Rows {
-			times = append(times, row.Time)
+		for i := range track.Len() {
+			times = append(times, track.Row(i).Time)
 		}
 	}
 	slices.Sort(times)
 	for i, time := range times[1:] {
 		if time-times[i] > maxTraceGap {
 			return fmt.Errorf("the trace has no row between t=%.15g and t=%.15g, over an hour: "+
-				"look for a stray timestamp, and check that t is in seconds", times[i], time)
+				"look for a stray timestamp, or pass --time-unit if it is not in seconds", times[i], time)
 		}
 	}
 	if length := t.End - t.Start; length > maxTraceLength {
-		return fmt.Errorf("the trace lasts %.1f hours, and the limit is %d: check that t is in seconds, or cut it",
+		return fmt.Errorf("the trace lasts %.1f hours, and the limit is %d: cut it, or pass --time-unit if it is not in seconds",
 			length/3600, maxTraceLength/3600)
 	}
 	return nil
@@ -60,6 +79,10 @@ func (s *traceScene) rotation() trace.Rotation  { return s.Rotation }
 func (s *traceScene) advance(tick int64)        { s.now = tick }
 func (s *traceScene) covers(float64) bool       { return true }
 func (s *traceScene) time(tick float64) float64 { return s.Start + (tick-1)/s.rate }
+
+func (s *traceScene) changing() iter.Seq[int] {
+	return slices.Values(s.played.to(s.Tracks, s.time(float64(min(s.now, s.last)))))
+}
 
 func (s *traceScene) present(entity int) state {
 	track, t := &s.Tracks[entity], s.time(float64(min(s.now, s.last)))
@@ -79,7 +102,7 @@ func (s *traceScene) at(entity int, tick float64) (trace.Pose, bool) {
 func (s *traceScene) visible(_ int, tick float64) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		t := s.time(tick)
-		for i := range s.Tracks {
+		for _, i := range s.shown.to(s.Tracks, t) {
 			if s.Tracks[i].Alive(t) && !yield(i) {
 				return
 			}

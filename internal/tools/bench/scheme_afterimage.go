@@ -56,7 +56,7 @@ func newAfterimageScheme[T model[T]](r *run, config afterimage.ServerConfig) (*a
 }
 
 func (a *afterimageScheme[T]) updateWorld() {
-	for entity := range a.ids {
+	for entity := range a.scene.changing() {
 		s := a.scene.present(entity)
 		if entity%10 == 1 {
 			s.target = a.ids[entity-1]

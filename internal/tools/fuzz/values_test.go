@@ -156,7 +156,7 @@ func readBits(t *testing.T, data []byte) {
 }
 
 func readTrace(t *testing.T, data []byte) {
-	tr, err := trace.Read(bytes.NewReader(data))
+	tr, err := trace.Read(bytes.NewReader(data), trace.Layout{})
 	if err != nil {
 		return
 	}
