@@ -255,7 +255,7 @@ func (cs *claims) sweep(ctx context.Context) error {
 	_ = m.store.watch(listing, "room.*", func(update jetstream.KeyValueEntry) {
 		if update == nil {
 			stop()
-		} else if update.Operation() == jetstream.KeyValuePut && !m.roster.lists(string(update.Value()), 0) {
+		} else if update.Operation() == jetstream.KeyValuePut && m.roster.revisionOf(string(update.Value())) == 0 {
 			suspects = append(suspects, update)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/afterimage/afterimage/cluster"
 	"github.com/afterimage/afterimage/host"
@@ -109,6 +110,41 @@ func TestRoomsAreClaimedAgainWhenNATSLosesItsData(t *testing.T) {
 	if player.wantSign("red", "a"); f.openings("red") != 1 {
 		t.Errorf("the room opened %d times", f.openings("red"))
 	}
+}
+
+func TestAnOldFleetSeesWhoComesAndGoesAfterNATSLosesItsData(t *testing.T) {
+	f := newTestFleet(t, shortLease)
+	old := f.add("old", host.Config{})
+	f.age(1e9)
+	gone := f.add("gone", host.Config{})
+	waitUntil(t, "the servers know each other", func() bool { return len(old.Servers()) == 2 })
+	time.Sleep(shortLease) // for a renewal
+	f.nats.Stop()
+	gone.Close()
+	if err := os.RemoveAll(f.dir); err != nil {
+		t.Fatal(err)
+	}
+	f.restartNATS()
+	added := f.add("new", host.Config{})
+	waitUntil(t, "the old server lists the new one, and not the one that has gone", func() bool {
+		servers := old.Servers()
+		return len(servers) == 2 && slices.ContainsFunc(servers, func(s cluster.MemberInfo) bool { return s.URL == added.URL() })
+	})
+}
+
+// age gives the fleet's bucket a revision that it would take long to reach again.
+func (f *testFleet) age(revision uint64) {
+	conn, err := nats.Connect(f.config.NATS)
+	check(f.t, err)
+	defer conn.Close()
+	js, _ := jetstream.New(conn)
+	stream, err := js.Stream(f.t.Context(), "KV_afterimage-default")
+	check(f.t, err)
+	config := stream.CachedInfo().Config
+	config.FirstSeq = revision
+	check(f.t, js.DeleteStream(f.t.Context(), config.Name))
+	_, err = js.CreateStream(f.t.Context(), config)
+	check(f.t, err)
 }
 
 func TestAServerThatAloneIsCutOffLosesItsRoomOnceItIsBack(t *testing.T) {

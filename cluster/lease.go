@@ -70,7 +70,8 @@ func (m *Member) renewLoop() {
 		case <-m.ctx.Done():
 			return
 		}
-		echoed := m.roster.lists(m.id, m.lease.revision)
+		// A higher revision is no echo either: it is from before NATS lost data, and the watch waits for one higher still.
+		echoed := m.roster.revisionOf(m.id) == m.lease.revision
 		err := m.renew(m.ctx)
 		switch {
 		case err != nil && !failing && m.ctx.Err() == nil:
@@ -160,7 +161,7 @@ func (m *Member) recovering() bool {
 
 // alive reports whether a server is in the fleet. Only NATS itself, not the roster, can say no.
 func (m *Member) alive(ctx context.Context, id string) (bool, error) {
-	if m.roster.lists(id, 0) {
+	if m.roster.revisionOf(id) != 0 {
 		return true, nil
 	}
 	found, err := m.store.read(ctx, serverKeys+id)

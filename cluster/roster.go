@@ -118,12 +118,14 @@ func (r *roster) overdue() (overdue []rosterEntry) {
 	return overdue
 }
 
-// lists reports whether the roster has a server, at a revision or later.
-func (r *roster) lists(id string, revision uint64) bool {
+// revisionOf returns 0 for a server that the roster does not list.
+func (r *roster) revisionOf(id string) uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	l := r.byID[id]
-	return l != nil && l.revision >= revision
+	if l := r.byID[id]; l != nil {
+		return l.revision
+	}
+	return 0
 }
 
 func (r *roster) servers() (servers []MemberInfo) {
