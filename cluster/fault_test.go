@@ -60,6 +60,7 @@ var faults = []fault{
 		leader := f.nats.leader(worldStream)
 		f.nats.nodes[leader].Kill()
 		f.awaitCrossing()
+		within(f.t, "the pause", f.longestPause, 250*time.Millisecond)
 		f.nats.start(leader)
 	}},
 	{"a node is paused", true, func(f *faultRun) {

@@ -90,7 +90,7 @@ func (h *heldRegion) admit(ctx context.Context, j *routedJoin, running *region.R
 	}
 	if !j.Resuming() {
 		if h.wanted.Err() != nil {
-			return to, false, nil
+			return to, false, nil //nolint:nilerr // the region is moving, which is no fault
 		}
 		if _, err := j.authenticate(ctx); err != nil || !running.Expect() {
 			return to, false, err

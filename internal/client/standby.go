@@ -93,7 +93,7 @@ func (c *Client) updateStandby(sb *standby, now time.Time) error {
 		if err := c.openStandby(sb, conn, welcome); err != nil {
 			m.refusal = err
 			_ = conn.Close()
-			return nil
+			return nil //nolint:nilerr // another server may take the client
 		}
 		sb.awaitedSince, m.refusal = now, nil
 	}

@@ -27,9 +27,9 @@ type (
 		Plan   string `net:"team"`
 		Loot   int32  `net:"server"`
 
-		velocity geom.Vec3
-		stealthy bool
-		route    map[string][]float64
+		velocity geom.Vec3            //nolint:unused // these only travel
+		stealthy bool                 //nolint:unused // the same
+		route    map[string][]float64 //nolint:unused // the same
 	}
 	ore struct {
 		Kind  string

@@ -55,7 +55,7 @@ func (l *lines) split(data []byte, atEOF bool) (advance int, line []byte, err er
 	end := bytes.IndexAny(data, "\r\n")
 	switch {
 	case atEOF && l.scanner.Err() != nil: // half a line would hide the cause
-		return 0, nil, nil
+		return 0, nil, l.scanner.Err()
 	case end >= 0 && data[end] == '\r' && (end+1 < len(data) && data[end+1] != '\n' || end+1 == len(data) && atEOF):
 		return end + 1, data[:end], nil
 	}
