@@ -1,8 +1,10 @@
 package trace
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -50,4 +52,67 @@ func (u unit) convert(value float64) float64 {
 		return value / parts
 	}
 	return value * u.size
+}
+
+// adoptUnits reports whether the cells are a row of units below the header, and if so gives them to the headings.
+func (c *columns) adoptUnits(cells []string) bool {
+	found := map[*heading]string{}
+	for i, col := range append([]column{c.time}, c.values[:min(len(c.values), 4)]...) {
+		if col.heading == nil || col.cell >= len(cells) || i == 4 && c.rotation() != Yaw {
+			continue
+		}
+		known := []units{timeUnits, lengthUnits, lengthUnits, lengthUnits, angleUnits}[i]
+		if spelling := strings.Trim(cells[col.cell], "()[]-"); spelling != "" {
+			if u := known.find(spelling); u.name == "" || col.unit != "" && known.find(col.unit) != u {
+				return false
+			}
+			found[col.heading] = spelling
+		}
+	}
+	for g, spelling := range found {
+		g.unit = spelling
+	}
+	return len(found) > 0
+}
+
+// settleUnits takes each unit from the flags, or else from the heading.
+func (h *header) settleUnits(c *columns) error {
+	settle := func(col *column, flagged unit, known units, otherwise unit, flag string) error {
+		col.stated = flagged.size != 0 || col.unit != ""
+		if col.in = cmp.Or(flagged, known.find(col.unit)); !col.stated {
+			col.in = otherwise
+		}
+		if col.in.size == 0 {
+			return errorAt(h.line, "column %q is in %s; pass %s", col.label(), shorten(col.unit), flag)
+		}
+		return nil
+	}
+	l, counted := h.layout, timeUnits.find(h.layout.TimeUnit)
+	if l.FPS != 0 {
+		counted = unit{name: "frames at " + decimal(l.FPS) + " a second", size: 1 / l.FPS}
+	}
+	isCounter := best(frameNames, []string{c.time.name}, strings.Clone) != nil && c.time.unit == "" || timeUnits.find(c.time.unit) == frames
+	if isCounter && counted.size == 0 {
+		return errorAt(h.line, "column %q counts frames; say how many make a second with --fps", c.time.label())
+	}
+	if l.FPS != 0 && timeUnits.find(c.time.unit).size != 0 {
+		return errorAt(h.line, "--fps is for frame numbers, and column %q is a time; leave it out, or name another with --time", c.time.label())
+	}
+	err := settle(&c.time, counted, timeUnits, seconds, "--time-unit s, ms, us or ns")
+	var scale unit
+	if l.Scale != 0 {
+		scale = unit{name: "units of " + strconv.FormatFloat(l.Scale, 'g', -1, 64) + " m", size: l.Scale}
+	}
+	for i := range c.values {
+		switch col := &c.values[i]; {
+		case col.heading == nil:
+		case i < 3:
+			err = cmp.Or(err, settle(col, scale, lengthUnits, metres, "its length in metres with --scale"))
+		case c.rotation() == Yaw:
+			err = cmp.Or(err, settle(col, angleUnits.find(l.AngleUnit), angleUnits, radians, "--angle-unit rad or deg"))
+		default:
+			col.in.size = 1
+		}
+	}
+	return err
 }
