@@ -59,6 +59,7 @@ browser: web/node_modules
 	web/node_modules/.bin/tsc -p web
 	node web/build.mjs --check
 	node --test --test-timeout=300000 web/test/browser.test.mjs
+	node --test --test-timeout=300000 web/test/pages.test.mjs
 	node --test --test-timeout=300000 web/test/firefox.test.mjs
 
 web/node_modules: web/package.json web/package-lock.json

@@ -32,9 +32,15 @@ var plainReasons = map[interest.Reason]string{
 	interest.NotCaptured:  "It was spawned after state was last sent.",
 }
 
-func explain(w *world.World, s *snapshot.Sender, id uint64) *explanation {
+func explain(w *world.World, s *snapshot.Sender, id uint64, at *place) *explanation {
 	e := w.Find(id)
-	if e == nil {
+	switch {
+	case e != nil:
+	case at != nil && at.EntityIn != nil:
+		return &explanation{Because: "It is out of this region's sight."}
+	case at != nil:
+		return &explanation{Because: "This region neither keeps nor mirrors it. Ask the others, at the top of the page."}
+	default:
 		return &explanation{Because: "There is no such entity. It may have been destroyed."}
 	}
 	slot, inView := s.SlotOf(e)

@@ -33,6 +33,8 @@ type Config struct {
 	Authorize func(*http.Request) bool
 	// Name labels a peer, beside its number. It runs on the tick's goroutine, and its text is never read as HTML.
 	Name func(*afterimage.Peer) string
+	// RegionURL gives the address of each region's inspector, in a world of several, so that the page can lead there.
+	RegionURL func(region int) string
 }
 
 // An Inspector is an http.Handler that works at any path. While no page is open it does nothing.

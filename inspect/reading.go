@@ -15,11 +15,22 @@ type reading struct {
 	Tick        int64        `json:"tick"`
 	TickRate    int          `json:"tickRate"`
 	Faults      int64        `json:"faults"`
+	Place       *place       `json:"place,omitempty"`
 	Times       []tickTime   `json:"times,omitempty"`
 	Types       []entityType `json:"types,omitempty"`
 	Clients     []client     `json:"clients,omitempty"`
 	Traffic     *traffic     `json:"bill,omitempty"`
 	Explanation *explanation `json:"answer,omitempty"`
+}
+
+// A place is a region among the others.
+type place struct {
+	Region int `json:"region"`
+	// URLs has one for each region, which may be empty.
+	URLs []string `json:"urls"`
+	// These are the other regions that have the selected client and entity, if this one knows.
+	ClientIn *int `json:"clientIn,omitempty"`
+	EntityIn *int `json:"entityIn,omitempty"`
 }
 
 type entityType struct {
@@ -49,6 +60,7 @@ type client struct {
 	Budget          int           `json:"budget"`
 	BytesSent       int64         `json:"bytesSent"`
 	InView          int           `json:"inView"`
+	Held            int           `json:"held"` // of those in view
 	Away            bool          `json:"away"`
 	Radius          float32       `json:"radius"` // or 0 for no limit
 	Viewpoints      []point       `json:"viewpoints,omitempty"`
@@ -68,7 +80,7 @@ func (in *Inspector) read(selected selection) *reading {
 	w, cadence := in.source.World, in.source.Cadence
 	r := &reading{
 		Tick: cadence.Tick(in.source.Frame), TickRate: cadence.TickRate, Faults: w.Faults(),
-		Times: in.timer.read(in.server),
+		Times: in.timer.read(in.server), Place: in.placeOf(selected),
 	}
 	seen, project := make([]bool, w.Capacity()), projectionFor(w)
 	for p := range in.server.Peers() {
@@ -82,13 +94,32 @@ func (in *Inspector) read(selected selection) *reading {
 		}
 		r.Traffic = in.trafficOf(p)
 		if selected.entity != 0 {
-			r.Explanation = explain(w, sender, selected.entity)
+			r.Explanation = explain(w, sender, selected.entity, r.Place)
 		}
 	}
 	for _, k := range w.Kinds {
 		r.Types = append(r.Types, describeType(w, k, project, seen))
 	}
 	return r
+}
+
+// placeOf returns nil for a lone server.
+func (in *Inspector) placeOf(selected selection) *place {
+	own, neighbours := unwrap.Server(in.server).Place()
+	if neighbours == nil {
+		return nil
+	}
+	elsewhere := func(subject uint64) *int {
+		if region, known := neighbours.Locate(subject); known && region != own {
+			return &region
+		}
+		return nil
+	}
+	p := &place{own, make([]string, neighbours.Regions()), elsewhere(selected.client), elsewhere(selected.entity)}
+	for region := 0; region < len(p.URLs) && in.config.RegionURL != nil; region++ {
+		p.URLs[region] = in.config.RegionURL(region)
+	}
+	return p
 }
 
 // projectionFor puts positions on the map. It looks down on a 3D game, and straight at a 2D one.
@@ -107,6 +138,11 @@ func (in *Inspector) describeClient(p *afterimage.Peer, project func(geom.Vec3) 
 		ID: sender.ID, RoundTripMillis: millis(stats.RoundTrip), Loss: stats.Loss, Budget: stats.Budget,
 		BytesSent: stats.BytesSent, InView: stats.InView, Away: stats.Away,
 		Corrections: stats.Corrections, Misprediction: misprediction(stats.Misprediction),
+	}
+	for slot, index := range sender.Indexes {
+		if index != world.NoEntity && sender.Delivered(slot) {
+			c.Held++
+		}
 	}
 	if in.config.Name != nil {
 		c.Name = in.config.Name(p)

@@ -17,6 +17,9 @@ import (
 type Neighbours interface {
 	// Forward stamps a message that the game has sent, and takes it to the other regions that may need it.
 	Forward(*Forwarded)
+	// Locate returns the region that has an entity or a player, if this one knows.
+	Locate(subject uint64) (region int, known bool)
+	Regions() int
 	// IsFollowed reports whether a message that was sent to a player while it was elsewhere has yet to reach it.
 	IsFollowed(player uint64) bool
 	// IsElsewhere reports whether another region should have a Transfer, and notes which in its Toward.

@@ -117,3 +117,6 @@ func (r Region) SpawnSingle(id uint64) {
 		}
 	}
 }
+
+// Place returns the server's region and its neighbours, which are nil for a lone server.
+func (s *Server) Place() (region int, neighbours Neighbours) { return s.region, s.neighbours }

@@ -1,4 +1,5 @@
 import type { Camera } from "./camera.ts";
+import { Touch } from "./touch.ts";
 
 const turnSpeed = 2; // radians a second
 const reloadMs = 220;
@@ -8,6 +9,7 @@ export class Controls {
   /** From -1 to 1, with y up. */
   pointer = { x: 0, y: 0 };
   readonly #held = new Set<string>();
+  readonly #touch: Touch;
   #pulled = false;
   #firedAt = -Infinity;
 
@@ -15,7 +17,14 @@ export class Controls {
     canvas: HTMLCanvasElement,
     readonly camera: Camera,
   ) {
+    this.#touch = new Touch(canvas, camera, (tap) => {
+      this.#point(canvas, tap);
+      this.#pulled = true;
+    });
+    // A control that was clicked gives the keys back. One that was reached by Tab keeps them.
+    addEventListener("pointerup", ({ target }) => isTextBox(target) || setTimeout(releaseKeys));
     addEventListener("keydown", (event) => {
+      if (event.key === "Escape" || (event.key === "Enter" && isTextBox(event.target))) releaseKeys();
       if (isForPanel(event) || event.ctrlKey || event.metaKey) return;
       this.#held.add(event.code);
       this.#pulled ||= event.code === "Space" && !event.repeat;
@@ -24,8 +33,9 @@ export class Controls {
     addEventListener("blur", () => this.#held.clear());
     addEventListener("pointerup", () => this.#held.delete("Pointer"));
     canvas.oncontextmenu = (event) => event.preventDefault();
-    canvas.onpointermove = (event) => this.#point(canvas, event);
+    canvas.onpointermove = (event) => event.pointerType === "touch" || this.#point(canvas, event);
     canvas.onpointerdown = (event) => {
+      if (event.pointerType === "touch") return;
       this.#point(canvas, event);
       if (event.button !== 0) return;
       this.#held.add("Pointer");
@@ -51,11 +61,12 @@ export class Controls {
     this.camera.heading += turnSpeed * seconds * this.#axis(["KeyQ", "ArrowLeft"], ["KeyE", "ArrowRight"]);
   }
 
-  /** The way in the world that the player pushes, as a unit vector or zero. */
+  /** The way in the world that the player pushes, at most 1 long. */
   push(): { x: number; z: number } {
-    const [ahead, right] = [this.#axis(["KeyS", "ArrowDown"], ["KeyW", "ArrowUp"]), this.#axis(["KeyA"], ["KeyD"])];
-    const angle = this.camera.heading + Math.atan2(right, ahead);
-    return ahead || right ? { x: Math.cos(angle), z: Math.sin(angle) } : { x: 0, z: 0 };
+    const ahead = this.#axis(["KeyS", "ArrowDown"], ["KeyW", "ArrowUp"]) + this.#touch.stick.ahead;
+    const right = this.#axis(["KeyA"], ["KeyD"]) + this.#touch.stick.right;
+    const [angle, length] = [this.camera.heading + Math.atan2(right, ahead), Math.min(Math.hypot(ahead, right), 1)];
+    return { x: length * Math.cos(angle), z: length * Math.sin(angle) };
   }
 
   /** Whether a shot goes off in this frame. */
@@ -69,5 +80,11 @@ export class Controls {
 
 /** A text box takes every key. Sliders and switches leave the letters, so that one can walk while trying them. */
 function isForPanel({ target, code }: KeyboardEvent): boolean {
-  return target instanceof HTMLInputElement && (target.type === "text" || !code.startsWith("Key"));
+  return isTextBox(target) || (target instanceof HTMLElement && !!target.closest("#panel") && !code.startsWith("Key"));
+}
+
+const isTextBox = (target: EventTarget | null) => target instanceof HTMLInputElement && target.type === "text";
+
+function releaseKeys(): void {
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
 }

@@ -61,7 +61,7 @@ export class Figures {
   }
 
   addPlayer(player: Player, tint: Colour, seconds: number): void {
-    this.scene.players.add(player.Pos, { ...this.#animate(player, false, seconds), tint, glow: 0.25 });
+    this.scene.players.add(player.Pos, { ...this.#animate(player, player.Fallen, seconds), tint, glow: 0.25 });
     this.scene.rings.add(player.Pos, { scale: 0.95, tint, glow: 0.8 });
   }
 }

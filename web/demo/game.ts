@@ -14,6 +14,8 @@ import { Truth } from "./truth.ts";
 const transportNames: Record<string, string> = { webtransport: "WebTransport", websocket: "WebSocket" };
 /** Walking straight on crosses a border, and the borders run off into the distance. */
 const slantToBorders = 1.05;
+/** A server speaks several times a second. */
+const silenceMs = 2000;
 
 /** Joins the client, the player's hands and the picture. */
 export class Game {
@@ -24,7 +26,9 @@ export class Game {
   readonly #scene: Scene;
   readonly #figures: Figures;
   readonly #journey: Journey;
-  #field: Field;
+  readonly #field: Field;
+  #received = 0;
+  #heardAt = performance.now();
   #choices: Choices = readChoices();
   #target: Vec3 = onGround(0, 0);
 
@@ -69,14 +73,13 @@ export class Game {
     const { client } = this;
     if (this.#own) this.#steer(this.#own);
     client.update();
-    this.#field = { ...(client.view("Field").single() ?? this.#field) };
-    this.#journey.follow(this.#field);
+    if (this.#own) this.#journey.follow(this.#own);
     if (client.interrupted) {
       this.#journey.interrupt();
       this.#choose(); // the settings may be among what was lost
     }
-    const ownColour = ownColourOn(this.#field.Server);
-    for (const meter of client.heard("Meter")) showMeter(meter);
+    const ownColour = ownColourOn(this.#own?.Server ?? 0);
+    for (const meter of client.heard("Meter")) showMeter(meter, this.#choices.settings.Budget);
     for (const { By, From, To, Hit } of client.heard("Shot")) {
       const shooter = client.view("Player").get(By);
       const tint = shooter === this.#own ? ownColour : colourOf(shooter);
@@ -85,7 +88,7 @@ export class Game {
     }
   }
 
-  #steer({ Pos }: Player): void {
+  #steer({ Pos, Server }: Player): void {
     const { x, z } = this.#controls.push();
     this.#target = this.#camera.pointAt(this.#controls.pointer.x, this.#controls.pointer.y);
     const Yaw = Math.atan2(this.#target.z - Pos.z, this.#target.x - Pos.x);
@@ -95,14 +98,14 @@ export class Game {
       // Only the server knows whether it hits, so the beam goes to the pointer, and the sparks come later.
       const reach = Math.min(Math.hypot(this.#target.x - Pos.x, this.#target.z - Pos.z), shotRange);
       const to = onGround(Pos.x + reach * Math.cos(Yaw), Pos.z + reach * Math.sin(Yaw));
-      this.#effects.beam(Pos, to, ownColourOn(this.#field.Server));
+      this.#effects.beam(Pos, to, ownColourOn(Server));
     }
   }
 
   draw(seconds: number): void {
     const [scene, own, players] = [this.#scene, this.#own, this.drawnPlayers()];
     if (!own) return;
-    const ownColour = ownColourOn(this.#field.Server);
+    const ownColour = ownColourOn(own.Server);
     this.#controls.turn(seconds);
     this.#camera.follow(own.Pos, scene.canvas.clientWidth / scene.canvas.clientHeight);
     for (const [, walker] of this.client.view("Walker").all()) this.#figures.addWalker(walker, seconds);
@@ -122,7 +125,12 @@ export class Game {
   showFigures(): void {
     const { client } = this;
     const { roundTrip, delay, corrections, bytesReceived } = client.stats();
-    this.#journey.show(bytesReceived);
+    if (bytesReceived !== this.#received) [this.#received, this.#heardAt] = [bytesReceived, performance.now()];
+    const silentMs = performance.now() - this.#heardAt;
+    const silent = silentMs > silenceMs;
+    this.#journey.show(silent);
+    document.body.classList.toggle("stale", silent);
+    say("news", silent ? `The server has been silent for ${Math.floor(silentMs / 1000)} s. Trying to reach it…` : "");
     say("transport", transportNames[client.transport ?? ""] ?? "Reconnecting…");
     say("seen", `${client.view("Walker").size} of ${this.#field.Walkers.toLocaleString("en")} in view`);
     say("timing", `Round trip ${roundTrip} ms · delay ${delay.toFixed(0)} ms · corrections ${corrections}`);

@@ -1,9 +1,9 @@
 import "./style.css";
-import { type Client, connect, RefusedError } from "afterimage";
-import { messageOf, say, sleep } from "../shared/page.ts";
+import { type Client, connect, DisconnectError, RefusedError } from "afterimage";
+import { byId, messageOf, say, sleep } from "../shared/page.ts";
 import { Game } from "./game.ts";
 import { Line } from "./line.ts";
-import { readChoices } from "./panel.ts";
+import { foldPanel, readChoices } from "./panel.ts";
 import type { Demo } from "./rules.ts";
 
 const figuresMs = 250;
@@ -18,7 +18,7 @@ async function dial(line: Line): Promise<Client<Demo>> {
       return await connect<Demo>(location.origin, { wrap: (conn) => line.wrap(conn) });
     } catch (error) {
       if (!(error instanceof RefusedError) || error.status !== 503 || tries === maxTries) throw error;
-      say("notice", `Joining: ${error.reason}…`);
+      say("news", `Joining: ${error.reason}…`);
     }
   }
 }
@@ -37,6 +37,7 @@ async function join(): Promise<Game> {
 /** Runs until the connection ends, and throws the reason. */
 function play(game: Game): Promise<unknown> {
   let drawnAt = performance.now();
+  let ended = false;
   const frame = () => {
     const now = performance.now();
     game.update();
@@ -45,23 +46,44 @@ function play(game: Game): Promise<unknown> {
   };
   // A hidden tab gets no frames and a weak graphics card few, but packets must still be acknowledged.
   const keepUp = () => performance.now() - drawnAt > tickMs && game.update();
+  const repeat = async (action: () => unknown, pause: () => Promise<unknown>) => {
+    for (; !ended; await pause()) action();
+  };
   return Promise.all([
     repeat(frame, () => new Promise(requestAnimationFrame)),
     repeat(keepUp, () => sleep(tickMs)),
     repeat(game.showFigures.bind(game), () => sleep(figuresMs)),
-  ]);
+  ]).finally(() => {
+    ended = true;
+  });
 }
 
-async function repeat(action: () => unknown, pause: () => Promise<unknown>): Promise<never> {
-  for (; ; await pause()) action();
+async function isServed(): Promise<boolean> {
+  const response = await fetch(".", { method: "HEAD", cache: "no-store" }).catch(() => undefined);
+  return response?.ok ?? false;
 }
 
+/** Says why the game has ended. If the demo stops, the page joins its next run. */
+async function awaitNextRun(error: unknown): Promise<void> {
+  const told = error instanceof DisconnectError || error instanceof RefusedError;
+  document.body.classList.add("stale", "ended");
+  byId("again", HTMLElement).hidden = false;
+  say("news", told ? `The server says: ${error.reason}.` : `The game has stopped: ${messageOf(error)}.`);
+  while (await isServed()) await sleep(retryMs);
+  byId("again", HTMLElement).hidden = true;
+  say("news", "The demo has stopped. This page will join again when it runs.");
+  while (!(await isServed())) await sleep(2 * retryMs);
+  location.reload();
+}
+
+foldPanel();
+// The Back button brings the page back as it was, with its connection closed.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 try {
   const game = await join();
   Object.assign(globalThis, { game }); // for the console, and the tests
-  say("notice", "");
   await play(game);
 } catch (error) {
   console.error(error);
-  say("notice", `The game has stopped: ${messageOf(error)}. Reload the page to join again.`);
+  await awaitNextRun(error);
 }

@@ -49,15 +49,29 @@ export function readChoices(): Choices {
   };
 }
 
+/** The panel starts folded where it would cover the game. */
+export function foldPanel(): void {
+  const button = byId("fold", HTMLButtonElement);
+  button.ariaExpanded = String(!matchMedia("(max-width: 800px), (max-height: 540px)").matches);
+  button.onclick = () => {
+    button.ariaExpanded = String(button.ariaExpanded !== "true");
+  };
+}
+
 let meters: Meter[] = [];
 
-export function showMeter(meter: Meter): void {
+/** A client that is being limited gets less than the plain scheme sends, so the ratio would be no saving. */
+export function showMeter(meter: Meter, budget: number): void {
   meters = [...meters.slice(1 - chartPoints), { ...meter }];
   const recent = meters.slice(-3);
-  const mean = (key: keyof Meter) => recent.reduce((sum, m) => sum + m[key], 0) / recent.length;
+  const mean = (key: "Ours" | "Plain") => recent.reduce((sum, m) => sum + m[key], 0) / recent.length;
   say("ours", kilobytes(mean("Ours")));
   say("plain", kilobytes(mean("Plain")));
-  say("ratio", `1 : ${(mean("Plain") / Math.max(mean("Ours"), 1)).toFixed(0)}`);
+  const limited = recent.some((m) => m.Limited);
+  const limit = `${kilobytes(meter.Rate)}, ${meter.Rate === budget ? "your budget" : "the link's estimate"}`;
+  say("ratio", limited ? "limited" : `1 : ${(mean("Plain") / Math.max(mean("Ours"), 1)).toFixed(0)}`);
+  say("rate", limited ? `Limited to ${limit}` : `Up to ${limit}`);
+  byId("meter", HTMLElement).classList.toggle("limited", limited);
   const series = [
     { colour: "#ffa67a", values: meters.map((m) => m.Plain / 1000) },
     { colour: "#5eead4", values: meters.map((m) => m.Ours / 1000) },

@@ -27,6 +27,8 @@ export interface Player {
   Score: number;
   Bot: boolean;
   Server: number;
+  Region: number;
+  Fallen: boolean;
 }
 
 export interface Field {
@@ -34,8 +36,6 @@ export interface Field {
   ViewRadius: number;
   Walkers: number;
   Borders: number[];
-  Region: number;
-  Server: number;
 }
 
 export interface Stick {
@@ -55,6 +55,8 @@ export interface Settings {
 export interface Meter {
   Ours: number;
   Plain: number;
+  Rate: number;
+  Limited: boolean;
 }
 
 export const fallen = 3;

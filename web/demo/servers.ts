@@ -1,11 +1,9 @@
 import { byId, say } from "../shared/page.ts";
 import { type Colour, rgb } from "./mesh.ts";
-import type { Field } from "./rules.ts";
+import type { Field, Player } from "./rules.ts";
 
 const palette = [0xff5a4f, 0xffd21f, 0x3d8bff, 0xc45cf0, 0xffffff, 0xff8fc8, 0x22d3ee, 0xff9326];
 const colours = palette.map(rgb);
-/** A region speaks several times a second. */
-const silenceMs = 1500;
 
 /** Undefined for a lone server, whose number is 0. */
 export const serverColour = (server: number): Colour | undefined => colours[server - 1];
@@ -15,13 +13,10 @@ export class Journey {
   #crossings = 0;
   #interruptions = 0;
   #interruptedAt = "";
-  #region: number;
-  #server: number;
-  #received = 0;
-  #heardAt = performance.now();
+  #region = 0;
+  #server = 0;
 
   constructor(field: Field) {
-    [this.#region, this.#server] = [field.Region, field.Server];
     byId("servers", HTMLElement).hidden = field.Borders.length === 0;
   }
 
@@ -30,9 +25,8 @@ export class Journey {
     return this.#server ? `regions/${this.#region}/` : "";
   }
 
-  /** Takes the Field of the region that has the player. */
-  follow({ Region, Server }: Field): void {
-    if (Region !== this.#region) this.#crossings++;
+  follow({ Region, Server }: Player): void {
+    if (this.#server && Region !== this.#region) this.#crossings++;
     [this.#region, this.#server] = [Region, Server];
   }
 
@@ -41,9 +35,7 @@ export class Journey {
     this.#interruptedAt = new Date().toLocaleTimeString("en-GB");
   }
 
-  show(bytesReceived: number): void {
-    if (bytesReceived !== this.#received) [this.#received, this.#heardAt] = [bytesReceived, performance.now()];
-    const silent = performance.now() - this.#heardAt > silenceMs;
+  show(silent: boolean): void {
     const colour = palette[this.#server - 1]?.toString(16) ?? "";
     byId("servers", HTMLElement).style.setProperty("--server", `#${colour}`);
     byId("inspector", HTMLAnchorElement).href = `${this.path}inspect`;

@@ -1,15 +1,23 @@
 import "./style.css";
 import { drawChart } from "../shared/chart.ts";
-import { byId, messageOf, say, sleep } from "../shared/page.ts";
+import { byId, messageOf, say, sleep, update } from "../shared/page.ts";
 import { WorldMap } from "./map.ts";
 import type { Reading, Selection } from "./reading.ts";
+import { showPlace } from "./regions.ts";
 import { showAnswer, showBill, showClients, showMisprediction, showSummary } from "./tables.ts";
 
 const pollMs = 200;
 const rateReadings = 15;
 const chartTicks = 200;
+/** The server itself gives up on a reading after three seconds. */
+const timeoutMs = 4000;
 
-const selection: Selection = { client: "", entity: "" };
+const digitsOf = (text: string | null) => (text ?? "").replace(/\D/g, "").slice(0, 19);
+// A link from another region brings its selection along.
+const linked = new URLSearchParams(location.hash.slice(1));
+const selection: Selection = { client: digitsOf(linked.get("client")), entity: "" };
+let clientName = "";
+let readAt: Date | undefined;
 const entityBox = byId("entity", HTMLInputElement);
 const map = new WorldMap(byId("map", HTMLCanvasElement), selection, pickEntity);
 
@@ -20,9 +28,9 @@ function pickEntity(id: string): void {
   selection.entity = entityBox.value = id;
 }
 
-entityBox.oninput = () => pickEntity(entityBox.value.replace(/\D/g, "").slice(0, 19));
-// Rows are replaced several times a second, so a whole click would often miss.
-addEventListener("pointerdown", ({ target }) => {
+pickEntity(digitsOf(linked.get("entity")));
+entityBox.oninput = () => pickEntity(digitsOf(entityBox.value));
+addEventListener("click", ({ target }) => {
   const picked = target instanceof Element && target.closest<HTMLElement>("[data-client], [data-entity]");
   if (!picked) return;
   selection.client = picked.dataset.client ?? selection.client;
@@ -41,19 +49,28 @@ function showTimes({ times = [], tickRate }: Reading): void {
   drawChart(byId("ticks", HTMLCanvasElement), series, chartTicks, "ms");
 }
 
+function showFault(text: string): void {
+  document.body.classList.toggle("stale", text !== "");
+  update(byId("fault", HTMLElement), text ? [text] : []);
+}
+
 async function refresh(): Promise<void> {
   const asked = { ...selection };
-  const response = await fetch(`?${new URLSearchParams({ part: "reading", ...asked })}`);
+  const query = new URLSearchParams({ part: "reading", ...asked });
+  const response = await fetch(`?${query}`, { signal: AbortSignal.timeout(timeoutMs) });
   if (!response.ok) throw new Error(await response.text());
   const reading: Reading = await response.json();
   if (reading.bill?.seconds === 0) recent = []; // its sums have started afresh
   recent = [...recent.slice(-rateReadings), { reading, client: asked.client }];
-  if (!reading.clients?.some((client) => client.id === selection.client)) {
-    selection.client = reading.clients?.at(-1)?.id ?? "";
-  }
+  selection.client ||= reading.clients?.at(-1)?.id ?? "";
+  const selected = reading.clients?.find((client) => client.id === selection.client);
+  clientName = selected?.name ?? clientName;
+  readAt = new Date();
+  showFault("");
   showSummary(reading);
+  showPlace(reading, selection, clientName);
   showClients(reading, recent[0]?.reading ?? reading, selection.client);
-  showMisprediction(reading.clients?.find((client) => client.id === selection.client));
+  showMisprediction(selected);
   showBill(reading.bill, recent.find((r) => r.client === asked.client)?.reading.bill);
   showAnswer(reading);
   showTimes(reading);
@@ -66,7 +83,8 @@ for (;;) {
     else await refresh();
   } catch (error) {
     recent = [];
-    say("summary", `No reading: ${messageOf(error)}`);
+    const shown = readAt ? ` These figures are from ${readAt.toLocaleTimeString("en-GB")}.` : "";
+    showFault(`The server does not answer (${messageOf(error).trim()}).${shown}`);
   }
   await sleep(pollMs);
 }

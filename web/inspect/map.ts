@@ -2,6 +2,7 @@ import { freshPen } from "../shared/page.ts";
 import { type Client, colourOf, type Dot, type Point, type Reading, type Selection } from "./reading.ts";
 
 const pickPixels = 14;
+const keyPixels = 24;
 
 /** The world from above. What the selected client sees is bright, and the rest is dim. */
 export class WorldMap {
@@ -32,6 +33,24 @@ export class WorldMap {
       this.#scale = 0;
     };
     canvas.onclick = ({ offsetX, offsetY }) => dragged < 4 && onPick(this.#nearest(offsetX, offsetY)?.id ?? "");
+    canvas.onkeydown = (event) => {
+      const middle = this.#toScreen(this.#centre);
+      const actions: Record<string, () => void> = {
+        ArrowLeft: () => this.#pan(keyPixels, 0),
+        ArrowRight: () => this.#pan(-keyPixels, 0),
+        ArrowUp: () => this.#pan(0, keyPixels),
+        ArrowDown: () => this.#pan(0, -keyPixels),
+        "+": () => this.#zoom(middle, 1.5),
+        "=": () => this.#zoom(middle, 1.5),
+        "-": () => this.#zoom(middle, 1 / 1.5),
+        "0": () => this.#fit(),
+        Enter: () => onPick(this.#nearest(middle.x, middle.y, Infinity)?.id ?? ""),
+      };
+      const action = this.#scale && !event.ctrlKey && !event.metaKey && actions[event.key];
+      if (!action) return;
+      event.preventDefault();
+      action();
+    };
   }
 
   draw(reading = this.#reading): void {
@@ -91,8 +110,8 @@ export class WorldMap {
     };
   }
 
-  #nearest(x: number, y: number): Dot | undefined {
-    let [nearest, least]: [Dot | undefined, number] = [undefined, pickPixels];
+  #nearest(x: number, y: number, within = pickPixels): Dot | undefined {
+    let [nearest, least]: [Dot | undefined, number] = [undefined, within];
     for (const dot of this.#dots()) {
       const at = this.#toScreen(dot);
       const distance = Math.hypot(at.x - x, at.y - y);

@@ -4,6 +4,7 @@ export interface Reading {
   tick: number;
   tickRate: number;
   faults: number;
+  place?: { region: number; urls: string[]; clientIn?: number; entityIn?: number };
   times?: { total: number; step: number }[];
   types?: Kind[];
   clients?: Client[];
@@ -36,6 +37,7 @@ export interface Client {
   budget: number;
   bytesSent: number;
   inView: number;
+  held: number;
   away: boolean;
   radius: number;
   viewpoints?: Point[];

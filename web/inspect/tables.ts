@@ -1,4 +1,4 @@
-import { byId, make, say } from "../shared/page.ts";
+import { byId, make, say, update } from "../shared/page.ts";
 import { type Bill, type Client, colourOf, type Reading } from "./reading.ts";
 
 const maxClientRows = 500;
@@ -17,18 +17,18 @@ function painted(className: string, colour: string): HTMLElement {
 
 export function showSummary({ tick, tickRate, faults, types = [], clients = [] }: Reading): void {
   const entities = types.reduce((sum, type) => sum + type.count, 0);
-  const parts = [`tick ${whole(tick)} at ${tickRate} Hz`, `${whole(entities)} entities`, `${clients.length} clients`];
+  const parts = [`tick ${whole(tick)} at ${tickRate} Hz`, `${whole(entities)} entities`, `${clients.length} connected`];
   if (faults > 0) parts.push(`${whole(faults)} values could not be sent as they were`);
   say("summary", parts.join(" · "));
 
   const legend = types.map(({ name, count, placed, dots = [] }, type) => {
-    const item = make("li", "", painted("swatch", colourOf(type)), name, make("span", "faint", whole(count)));
+    const item = make("button", "", painted("swatch", colourOf(type)), name, make("span", "faint", whole(count)));
     if (!placed) item.append(make("span", "faint", "not on the map"));
     // A type with no position cannot be clicked on the map, so its entry stands for its first entity.
     item.dataset.entity = dots[0]?.id ?? "";
-    return item;
+    return make("li", "", item);
   });
-  byId("legend", HTMLElement).replaceChildren(...legend);
+  update(byId("legend", HTMLElement), legend);
 }
 
 /** Rates are over the time since the earlier reading. */
@@ -39,14 +39,19 @@ export function showClients(now: Reading, earlier: Reading, selected: string): v
     const bytes = client.bytesSent - (sentBefore.get(client.id) ?? 0);
     const row = make("tr", client.id === selected ? "selected" : "");
     row.dataset.client = client.id;
+    // A world's numbers are long, and differ at the end.
+    const number = client.id.length > 6 ? `…${client.id.slice(-4)}` : client.id;
+    const button = make("button", "", client.name, make("span", "faint", ` #${number}`));
+    Object.assign(button, { title: client.id, ariaPressed: String(client.id === selected) });
     row.append(
-      make("td", "name", make("span", "faint", `${client.id} `), client.name),
+      make("td", "name", button),
       ...cells(client.away ? "away" : `${whole(client.roundTripMillis)} ms`, `${(100 * client.loss).toFixed(1)}%`),
       ...cells(seconds > 0 ? (bytes / seconds / 1000).toFixed(2) : "", rate(client.budget), whole(client.inView)),
+      ...cells(whole(client.held)),
     );
     return row;
   };
-  byId("clients", HTMLElement).replaceChildren(...(now.clients ?? []).slice(0, maxClientRows).map(rowOf));
+  update(byId("clients", HTMLElement), (now.clients ?? []).slice(0, maxClientRows).map(rowOf));
 }
 
 export function showMisprediction(client: Client | undefined): void {

@@ -13,6 +13,27 @@ export function make(tag: string, className: string, ...children: (Node | string
   return element;
 }
 
+/** Makes an element's children like the given ones. It keeps what it can, so that focus and clicks are not lost. */
+export function update(parent: Element, children: (Node | string)[]): void {
+  for (const [i, child] of children.entries()) {
+    const [was, now] = [parent.childNodes[i], typeof child === "string" ? new Text(child) : child];
+    if (!was) {
+      parent.append(now);
+    } else if (was instanceof Element && now instanceof Element && was.tagName === now.tagName) {
+      for (const name of was.getAttributeNames()) if (!now.hasAttribute(name)) was.removeAttribute(name);
+      // A page's policy lets a script set a style, but not the attribute.
+      for (const { name, value } of now.attributes) {
+        if (name === "style" && was instanceof HTMLElement) was.style.cssText = value;
+        else was.setAttribute(name, value);
+      }
+      update(was, [...now.childNodes]);
+    } else if (!was.isEqualNode(now)) {
+      was.replaceWith(now);
+    }
+  }
+  while (parent.childNodes.length > children.length) parent.lastChild?.remove();
+}
+
 export function say(id: string, text: string): void {
   byId(id, HTMLElement).textContent = text;
 }

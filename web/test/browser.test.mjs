@@ -3,7 +3,7 @@ import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Harness, playersOn, set, until } from "./harness.mjs";
+import { Harness, playersOn, set, shows, until } from "./harness.mjs";
 
 const demo = new Harness();
 before(() => demo.start());
@@ -15,8 +15,6 @@ const only = (transport) => (reply) => delete reply[transport === "websocket" ? 
 const named = async (players, name) => (await players()).find((player) => player.name === name);
 /** NaN, which fails every comparison, while either is not on screen. */
 const apart = (a, b) => Math.hypot(a?.x - b?.x, a?.z - b?.z);
-const shows = (page, selector, pattern) =>
-  until(`${selector} shows ${pattern}`, async () => pattern.test(await page.textContent(selector)));
 
 /** Holds a key until every onlooker has seen the player move, then waits until all agree on where it stopped. */
 async function walkBefore(page, name, onlookers) {
@@ -114,7 +112,7 @@ test("the panel acts on the connection, and a name stays text in the game and th
   await inspector.goto(`${demo.url}/inspect`);
   await shows(inspector, "#clients .selected", /<img src=x>.*4\.0 kB\/s/);
   await shows(inspector, "#bytes", /Walker.*Pos/);
-  await inspector.locator("#legend li", { hasText: "Field" }).dispatchEvent("pointerdown");
+  await inspector.locator("#legend button", { hasText: "Field" }).press("Enter");
   await shows(inspector, "#answer", /Sees this Field\. It is always visible/);
   for (const tab of [page, inspector]) assert.equal(await tab.locator("img").count(), 0);
 

@@ -9,6 +9,18 @@ import { chromium } from "playwright-core";
 /** Only a test that fails waits this long. */
 const patienceMs = 120_000;
 
+const small = { viewport: { width: 480, height: 320 } };
+export const desktop = { viewport: { width: 1100, height: 700 } };
+export const phone = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true };
+
+/** Saves a picture of a page, if SCREENSHOTS names a folder. */
+export async function photograph(page, name) {
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+}
+
+export const shows = (page, selector, pattern) =>
+  until(`${selector} shows ${pattern}`, async () => pattern.test(await page.textContent(selector)));
+
 /** Polls until the condition gives something truthy, and returns that. */
 export async function until(what, condition) {
   for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(50)) {
@@ -48,8 +60,9 @@ export class Harness {
     this.#run("afterimage", "demo", "--duration", "20m", ...flags).on("line", (line) => {
       output += `${line}\n`;
     });
+    const program = this.#programs.at(-1);
     const [url] = await until("the demo prints its URL", () => output.match(/http:\S+/));
-    return { url, processOf: (server) => Number(output.match(`${server} is process (\\d+)`)[1]) };
+    return { url, program, processOf: (server) => Number(output.match(`${server} is process (\\d+)`)[1]) };
   }
 
   async stop() {
@@ -74,8 +87,8 @@ export class Harness {
   }
 
   /** Opens a tab that closes with the test. Any error on the page fails the test. */
-  async open(t) {
-    const page = await this.#browser.newPage({ viewport: { width: 480, height: 320 } });
+  async open(t, device = small) {
+    const page = await this.#browser.newPage(device);
     const errors = [];
     page.setDefaultTimeout(patienceMs);
     page.on("pageerror", (error) => errors.push(error));
@@ -87,10 +100,11 @@ export class Harness {
   }
 
   /** Joins the game. `edit` may change each reply of the join route. */
-  async join(t, name, edit = () => {}, url = this.url) {
-    const page = await this.open(t);
+  async join(t, name, edit = () => {}, url = this.url, device = small) {
+    const page = await this.open(t, device);
     await page.route("**/join", async (route) => {
-      const response = await route.fetch();
+      const response = await route.fetch().catch(() => undefined);
+      if (!response) return route.abort(); // the server has gone
       const json = await response.json();
       if (response.ok()) edit(json);
       await route.fulfill({ response, json });
@@ -117,7 +131,6 @@ export function set(page, selector, value) {
 /** The players as a page draws them. */
 export const playersOn = (page) =>
   page.evaluate(() => {
-    const notice = document.getElementById("notice").textContent;
-    if (notice.includes("stopped")) throw new Error(notice);
+    if (document.body.classList.contains("ended")) throw new Error(document.getElementById("news").textContent);
     return globalThis.game?.drawnPlayers().map(({ Name, Pos }) => ({ name: Name, x: Pos.x, z: Pos.z })) ?? [];
   });

@@ -77,6 +77,10 @@ func (r neighbours) Forward(m *forward.Message) {
 	r.outgoing = append(r.outgoing, m)
 }
 
+func (r neighbours) Locate(subject uint64) (region int, known bool) { return r.regionOf(subject) }
+
+func (r neighbours) Regions() int { return r.config.Map.Len() }
+
 func (r neighbours) IsFollowed(player uint64) bool { return r.sequencer.Awaits(player) }
 
 // regionOf returns the region that has an entity or a player, as far as this one knows.

@@ -5,6 +5,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ const (
 	maxWalkers = 50_000
 	// maxServers is how many the page has colours for. The schema's tags allow as many.
 	maxServers = 8
+	// usualPort lets a tab that is left open find the next run.
+	usualPort = 7770
 )
 
 // Config describes one run. Its tags make it the flags of the command. It serves on loopback alone, since the
@@ -25,7 +28,7 @@ const (
 type Config struct {
 	Duration time.Duration `help:"Stop after this long, such as 5s. By default it runs until Ctrl-C."`
 	Walkers  int           `default:"2000" help:"Size of the crowd."`
-	Port     uint16        `help:"Port of the page, on loopback. By default any that is free."`
+	Port     uint16        `help:"Port of the page, on loopback. By default 7770, or any other if that is taken."`
 	Servers  int           `default:"1" help:"Share one seamless world among this many processes, up to 8."`
 	NATS     string        `placeholder:"URL" help:"NATS with JetStream, for --servers. By default it is embedded."`
 }
@@ -54,7 +57,14 @@ func Run(ctx context.Context, config Config, out io.Writer) error {
 	return runSingle(ctx, config, out)
 }
 
-func (c *Config) addr() string { return fmt.Sprint("127.0.0.1:", c.Port) }
+// listen opens the port that was asked for, or else the usual one, or else any.
+func listen[T any](c *Config, open func(addr string) (T, error)) (T, error) {
+	opened, err := open(fmt.Sprint("127.0.0.1:", cmp.Or(c.Port, usualPort)))
+	if err != nil && c.Port == 0 {
+		return open("127.0.0.1:0")
+	}
+	return opened, err
+}
 
 func (c *Config) printIntro(out io.Writer, url string) {
 	fmt.Fprintf(out, "Play at %s\n\n", url)

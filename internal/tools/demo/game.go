@@ -42,7 +42,7 @@ func fieldOf(walkers *crowd.Crowd) Field {
 
 func newGame(server *afterimage.Server, field Field) (g *game, err error) {
 	g = &game{server: server, walkers: Walkers.Table(server), players: Players.Table(server), field: field}
-	g.mover = crowd.New(0, uint64(field.Region))
+	g.mover = crowd.New(0, uint64(field.region))
 	g.mover.Side = float64(field.Side)
 	g.baseline, err = newBaseline(int(field.Walkers))
 	return g, err
@@ -75,8 +75,10 @@ func (g *game) step(step *afterimage.Step) {
 		g.applySettings(peer, chosen)
 	}
 	for _, hit := range hits.Received(g.server) {
-		if walker, ok := g.walkers.Get(hit.Walker); ok {
+		if walker, ok := g.walkers.Get(hit.Target); ok {
 			walker.Gait, walker.fallenUntil = fallen, step.Tick+fallTicks
+		} else if player, ok := g.players.Get(hit.Target); ok && player.Bot {
+			player.fallenUntil = step.Tick + fallTicks
 		}
 	}
 	g.walk(step.Tick)
@@ -143,7 +145,7 @@ func (g *game) applySettings(peer *afterimage.Peer, chosen Settings) {
 func (g *game) walk(tick int64) {
 	g.moving, g.mover.Walkers = g.moving[:0], g.mover.Walkers[:0]
 	for _, walker := range g.walkers.All() {
-		walker.Server = g.field.Server
+		walker.Server = g.field.server
 		if tick >= walker.fallenUntil {
 			g.moving, g.mover.Walkers = append(g.moving, walker), append(g.mover.Walkers, walker.body)
 		}
@@ -158,7 +160,10 @@ func (g *game) walk(tick int64) {
 func (g *game) applyInput(step *afterimage.Step, peer *afterimage.Peer) {
 	in := Sticks.In(step).From(peer)
 	avatar, player := g.avatar(peer)
-	player.Server = g.field.Server
+	player.Server, player.Region, player.Fallen = g.field.server, g.field.region, step.Tick < player.fallenUntil
+	if player.Fallen {
+		return
+	}
 	move(player, in.Value, g.field.Side, step.Dt)
 	if !in.Value.Fire {
 		return
@@ -166,7 +171,7 @@ func (g *game) applyInput(step *afterimage.Step, peer *afterimage.Peer) {
 	if player.settings.SkipLagCompensation {
 		in.ViewTime = float64(step.Tick)
 	}
-	shot, victim := g.aim(player, in.ViewTime)
+	shot, victim := g.aim(avatar, player, in.ViewTime)
 	shot.By = avatar
 	if shot.Hit && hits.Send(g.server.KeeperOf(victim), Hit{victim}) == nil {
 		player.Score++
@@ -174,16 +179,22 @@ func (g *game) applyInput(step *afterimage.Step, peer *afterimage.Peer) {
 	_ = shots.Send(g.server.ViewersOf(avatar), shot) // a beam that is not seen is no loss
 }
 
-// aim finds the first standing walker in front of a player, as the world was at a time.
-func (g *game) aim(player *Player, viewTime float64) (shot Shot, victim afterimage.Entity) {
+// aim finds the first who stands in front of a player, as the world was at a time.
+func (g *game) aim(avatar afterimage.Entity, player *Player, viewTime float64) (shot Shot, victim afterimage.Entity) {
 	sin, cos := math.Sincos(float64(player.Yaw))
 	ahead, reach := geom.Vec2{X: float32(cos), Y: float32(sin)}, float32(shotRange)
-	for e, walker := range g.walkers.NearAt(viewTime, player.Pos, shotRange) {
-		offset := geom.Vec2{X: walker.Pos.X - player.Pos.X, Y: walker.Pos.Z - player.Pos.Z}
+	consider := func(e afterimage.Entity, at geom.Vec3, stands bool) {
+		offset := geom.Vec2{X: at.X - player.Pos.X, Y: at.Z - player.Pos.Z}
 		along, aside := offset.Dot(ahead), offset.Cross(ahead)
-		if walker.Gait != fallen && along > 0 && along < reach && aside*aside < bodyRadius*bodyRadius {
+		if stands && along > 0 && along < reach && aside*aside < bodyRadius*bodyRadius {
 			reach, victim = along, e
 		}
+	}
+	for e, walker := range g.walkers.NearAt(viewTime, player.Pos, shotRange) {
+		consider(e, walker.Pos, walker.Gait != fallen)
+	}
+	for e, other := range g.players.NearAt(viewTime, player.Pos, shotRange) {
+		consider(e, other.Pos, e != avatar && !other.Fallen)
 	}
 	to := onGround(player.Pos.X+reach*ahead.X, player.Pos.Z+reach*ahead.Y)
 	return Shot{From: player.Pos, To: to, Hit: victim != 0}, victim

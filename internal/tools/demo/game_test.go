@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"errors"
 	"math"
 	"testing"
 	"time"
@@ -61,13 +62,13 @@ func selfOf(client *afterimage.Client) (self Player) {
 func TestSettingsActOnTheConnection(t *testing.T) {
 	m := play(t, Settings{Name: " Ann "}, 0)
 	plain := m.meter
-	if plain.Ours < 1500 || plain.Plain < 10*plain.Ours || selfOf(m.client).Name != "Ann" {
+	if plain.Ours < 1500 || plain.Limited || plain.Plain < 10*plain.Ours || selfOf(m.client).Name != "Ann" {
 		t.Errorf("%+v has %+v", selfOf(m.client), plain)
 	}
-	if meter := play(t, Settings{Budget: 500}, 0).meter; meter.Ours > 750 {
-		t.Errorf("%d bytes a second with a budget, and %d without", meter.Ours, plain.Ours)
+	if meter := play(t, Settings{Budget: 500}, 0).meter; meter.Ours > 750 || meter.Rate != 500 || !meter.Limited {
+		t.Errorf("%+v with a budget, and %+v without", meter, plain)
 	}
-	if meter := play(t, Settings{ToleranceCm: 50}, 0).meter; meter.Ours > plain.Ours*3/4 {
+	if meter := play(t, Settings{ToleranceCm: 50}, 0).meter; meter.Ours > plain.Ours*3/4 || meter.Limited {
 		t.Errorf("%d bytes a second with a tolerance, and %d without", meter.Ours, plain.Ours)
 	}
 }
@@ -113,5 +114,45 @@ func TestFullDemoTurnsPlayersAway(t *testing.T) {
 	m.run(time.Second)
 	if err := last.Err(); err == nil || err.Error() != "disconnected: the demo is full" || admitted.Err() != nil {
 		t.Errorf("the last two to join got %v and %v", admitted.Err(), err)
+	}
+}
+
+func TestAShotKnocksABotDown(t *testing.T) {
+	m := play(t, Settings{}, 100*time.Millisecond)
+	_, err := m.network.Join(botData, afterimage.ClientConfig{})
+	check(t, err)
+	bot := func() (found Player) {
+		for _, p := range Players.View(m.client).All() {
+			if p.Bot {
+				found = *p
+			}
+		}
+		return found
+	}
+	m.run(time.Second)
+	for try := 0; try < 3 && !bot().Fallen; try++ { // a walker may be in the way
+		Sticks.Outbox(m.client).Set(Stick{Yaw: yawOf(bot().Pos.Sub(selfOf(m.client).Pos)), Fire: true})
+		m.run(time.Second)
+	}
+	fell := bot().Fallen
+	if m.run(3 * time.Second); !fell || bot().Fallen {
+		t.Errorf("fell: %v; still down: %v", fell, bot().Fallen)
+	}
+}
+
+func TestTheUsualPortIsKeptWhenItIsFree(t *testing.T) {
+	for _, c := range []struct {
+		port        uint16
+		taken, want string
+	}{{0, "", "127.0.0.1:7770"}, {0, "127.0.0.1:7770", "127.0.0.1:0"}, {9, "127.0.0.1:9", ""}} {
+		got, err := listen(&Config{Port: c.port}, func(addr string) (string, error) {
+			if addr == c.taken {
+				return "", errors.New("in use")
+			}
+			return addr, nil
+		})
+		if got != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%+v gave %q, %v", c, got, err)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/internal/tools/crowd"
 	"github.com/afterimage/afterimage/internal/tools/plain20"
+	"github.com/afterimage/afterimage/internal/unwrap"
 )
 
 // meterTicks is a whole cycle of the 20-byte scheme's slowest tier, twice.
@@ -61,7 +62,8 @@ func (b *baseline) bytesFor(player afterimage.Entity) (bytes int64) {
 // A tally holds one player's payload since its last Meter.
 type tally struct {
 	payload
-	counted int64 // of its peer's BytesSent
+	counted      int64 // of its peer's BytesSent
+	limitedTicks int64
 }
 
 // A payload is the bytes of some ticks, by both schemes.
@@ -88,9 +90,14 @@ func (g *game) measure(step *afterimage.Step) {
 			g.botsSent.add(tick)
 		}
 		t.add(tick)
+		if unwrap.Peer(peer).Sender().LongestWait() > 0 {
+			t.limitedTicks++
+		}
 		if t.Ticks == meterTicks {
-			_ = meters.Send(peer.Only(), t.meter()) // a full queue costs a point on a chart
-			t.payload = payload{}
+			meter := t.meter()
+			meter.Rate, meter.Limited = uint32(peer.Stats().Budget), 2*t.limitedTicks > t.Ticks
+			_ = meters.Send(peer.Only(), meter) // a full queue costs a point on a chart
+			t.payload, t.limitedTicks = payload{}, 0
 		}
 	}
 }

@@ -74,7 +74,7 @@ func RunMember(ctx context.Context, in io.Reader, out, log io.Writer) error {
 func (m *member) run(ctx context.Context, c memberConfig, log io.Writer) error {
 	m.walkers = crowd.New(c.Walkers, 1)
 	m.field = fieldOf(m.walkers)
-	m.field.Server, m.field.Borders = uint8(c.Number), borders(m.field.Side, c.Servers)
+	m.field.server, m.field.Borders = uint8(c.Number), borders(m.field.Side, c.Servers)
 	world, err := cluster.ListenWorld(Schema, m.open, cluster.WorldConfig{
 		Borders: cluster.Borders{X: m.field.Borders}, Server: serverConfig, Margin: margin,
 		Entrance: func(any) geom.Vec3 { return onGround(m.field.Side/2, m.field.Side/2) },
@@ -95,16 +95,18 @@ func (m *member) run(ctx context.Context, c memberConfig, log io.Writer) error {
 
 // borders cuts a strip for each server. The inner ones are narrow, and players start in the middle of one.
 func borders(side float32, servers int) (cuts []float32) {
-	width, starting := min(stripWidth, side/float32(servers+1)), (servers-1)/2
+	width, starting := min(stripWidth, side/float32(servers+1)), startingRegion(servers)
 	for i := range servers - 1 {
 		cuts = append(cuts, side/2+width*(float32(i-starting)+0.5))
 	}
 	return cuts
 }
 
+func startingRegion(servers int) int { return (servers - 1) / 2 }
+
 func (m *member) open(r *cluster.Region) (func(*afterimage.Step), error) {
 	field := m.field
-	field.Region = uint8(r.Index())
+	field.region = uint8(r.Index())
 	g, err := newGame(r.Server(), field)
 	if err != nil {
 		return nil, err

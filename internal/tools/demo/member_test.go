@@ -73,7 +73,7 @@ func TestShotsAndPlayersCrossABorderAndNATSIsLeftAsItWas(t *testing.T) {
 		return Field{}
 	}
 	check(t, Choices.Tell(client, Settings{Name: "Ann"}))
-	until(t, client, "Ann is in", func() bool { return selfOf(client).Name == "Ann" && field().Server != 0 })
+	until(t, client, "Ann is in", func() bool { return selfOf(client).Name == "Ann" && field().Side != 0 })
 
 	farSide := field().Borders[0] + margin/2
 	until(t, client, "a walker falls in the other region", func() bool {
@@ -90,7 +90,7 @@ func TestShotsAndPlayersCrossABorderAndNATSIsLeftAsItWas(t *testing.T) {
 	})
 
 	Sticks.Outbox(client).Set(Stick{X: math.MaxInt8})
-	until(t, client, "Ann has crossed", func() bool { return field().Region == 1 })
+	until(t, client, "Ann has crossed", func() bool { return selfOf(client).Region == 1 })
 	check(t, Choices.Tell(client, Settings{}))
 	until(t, client, "her first name is back", func() bool { return selfOf(client).Name != "Ann" })
 	if self := selfOf(client); self.Name != "Guest 1" || self.Score == 0 {

@@ -78,6 +78,9 @@ func (p *proxy) routes() http.Handler {
 	mux.HandleFunc(join.Path, func(w http.ResponseWriter, r *http.Request) {
 		p.forward(w, r, func(regionState) bool { return true })
 	})
+	starting := http.RedirectHandler(inspectorOf(startingRegion(len(p.regions))), http.StatusFound)
+	mux.Handle("/inspect", starting)
+	mux.Handle("/inspect/{$}", starting)
 	mux.HandleFunc("/regions/", func(w http.ResponseWriter, r *http.Request) {
 		if index, ok := regionOf(r); ok && index < len(p.regions) {
 			p.forward(w, r, func(region regionState) bool { return region.Region == index })

@@ -23,10 +23,14 @@ func pageRoutes() *http.ServeMux {
 
 // addRoutes serves the inspector and the overlay, beneath a path that ends in a slash.
 func (g *game) addRoutes(mux *http.ServeMux, path string) *http.ServeMux {
-	mux.Handle(path+"inspect", inspect.New(g.server, inspect.Config{Name: g.nameOf}))
+	inspector := inspect.New(g.server, inspect.Config{Name: g.nameOf, RegionURL: inspectorOf})
+	mux.Handle(path+"inspect", inspector)
+	mux.Handle(path+"inspect/{$}", inspector)
 	mux.Handle(path+"truth", truthRoute(g))
 	return mux
 }
+
+func inspectorOf(region int) string { return "/regions/" + strconv.Itoa(region) + "/inspect" }
 
 // truthRoute answers at the next tick and bypasses the game's connection, so the overlay shows the server's present.
 func truthRoute(g *game) http.HandlerFunc {

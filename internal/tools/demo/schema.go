@@ -28,27 +28,30 @@ const fallen = uint8(crowd.Run + 1)
 type Player struct {
 	Pos   geom.Vec3 `net:"position,step=0.01"`
 	Yaw   float32   `net:"angle,bits=10"`
-	Name  string    `net:"len=48"`
-	Score uint16
-	Bot   bool `net:"spawn"`
-	// Server is as a Walker's. The owner, who could not predict it, has it from the Field.
-	Server uint8 `net:"others,max=8"`
+	Name  string    `net:"unpredicted,len=48"`
+	Score uint16    `net:"unpredicted"`
+	Bot   bool      `net:"spawn"`
+	// Server is as a Walker's. It is here, and not in the Field, since a client may be slow to follow its player.
+	Server uint8 `net:"unpredicted,max=8"`
+	Region uint8 `net:"owner,unpredicted,max=8"`
+	// Fallen is set for a bot that has been hit. People stay on their feet.
+	Fallen bool `net:"others"`
 
-	guest    string // the name until the player gives one
-	settings Settings
-	tally    tally
+	fallenUntil int64  // a tick
+	guest       string // the name until the player gives one
+	settings    Settings
+	tally       tally
 }
 
-// A Field is the square, from the origin, in which everyone walks. Each region has its own, which tells its players
-// where they are.
+// A Field is the square, from the origin, in which everyone walks. Each region has its own.
 type Field struct {
 	Side, ViewRadius float32
 	Walkers          uint16
 	// Borders are where the field is cut along X.
-	Borders        []float32 `net:"len=7"`
-	Region, Server uint8
+	Borders []float32 `net:"len=7"`
 
-	joins int
+	region, server uint8
+	joins          int
 }
 
 // A Stick is a player's input. X and Z are a direction in the world.
@@ -73,11 +76,17 @@ type Shot struct {
 	Hit      bool
 }
 
-// A Hit asks the server that keeps a walker to knock it down.
-type Hit struct{ Walker afterimage.Entity }
+// A Hit asks the server that keeps a walker or a player to knock it down.
+type Hit struct{ Target afterimage.Entity }
 
 // A Meter tells a player its payload in bytes a second, and what the 20-byte scheme would have sent for the same view.
-type Meter struct{ Ours, Plain uint32 }
+type Meter struct {
+	Ours, Plain uint32
+	// Rate is the most that the server would send: the budget, or what the link seems to carry.
+	Rate uint32
+	// Limited is set if updates have had to wait for that.
+	Limited bool
+}
 
 // The game's schema, which web/demo/rules.ts mirrors.
 var (

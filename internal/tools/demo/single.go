@@ -21,8 +21,9 @@ func runSingle(ctx context.Context, config Config, out io.Writer) error {
 		return err
 	}
 	server := &timedServer{Server: g.server}
-	h, err := host.Listen(server, host.Config{
-		Addr: config.addr(), Handler: g.addRoutes(pageRoutes(), "/"), Authenticate: authenticate,
+	routes := g.addRoutes(pageRoutes(), "/")
+	h, err := listen(&config, func(addr string) (*host.Host, error) {
+		return host.Listen(server, host.Config{Addr: addr, Handler: routes, Authenticate: authenticate})
 	})
 	if err != nil {
 		return err

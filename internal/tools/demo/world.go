@@ -36,7 +36,7 @@ type world struct {
 
 // runWorld serves the demo as one world on several processes.
 func runWorld(ctx context.Context, config Config, out io.Writer) (err error) {
-	listener, err := net.Listen("tcp", config.addr())
+	listener, err := listen(&config, func(addr string) (net.Listener, error) { return net.Listen("tcp", addr) })
 	if err != nil {
 		return err
 	}
