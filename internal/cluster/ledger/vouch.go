@@ -15,6 +15,9 @@ import (
 // electionTime bounds how long after its last renewal a lease can be extended. Elections take 4 to 9 s.
 const electionTime = 20 * time.Second
 
+// askAgainAfter is short, since the servers that were on the leader's node miss what is sent while they find another.
+const askAgainAfter = 100 * time.Millisecond
+
 func (l *Ledger) vouchSubject() string { return l.config.Prefix + ".vouch" }
 
 func (l *Ledger) vouch(msg *nats.Msg) {
@@ -52,14 +55,22 @@ func (l *Ledger) ask(ctx context.Context, servers []string) bool {
 		return false
 	}
 	defer func() { _ = answers.Unsubscribe() }()
-	err = conn.PublishRequest(l.vouchSubject(), answers.Subject, []byte(l.config.Server))
-	for silent := append(slices.Clone(servers), l.config.Server); err == nil && len(silent) > 0; {
-		var answer *nats.Msg
-		if answer, err = answers.NextMsgWithContext(ctx); err == nil {
-			silent = slices.DeleteFunc(silent, func(id string) bool { return id == string(answer.Data) })
+	silent := append(slices.Clone(servers), l.config.Server)
+	for len(silent) > 0 && ctx.Err() == nil {
+		round, cancel := context.WithTimeout(ctx, askAgainAfter)
+		err := conn.PublishRequest(l.vouchSubject(), answers.Subject, []byte(l.config.Server))
+		for err == nil && len(silent) > 0 {
+			var answer *nats.Msg
+			if answer, err = answers.NextMsgWithContext(round); err == nil {
+				silent = slices.DeleteFunc(silent, func(id string) bool { return id == string(answer.Data) })
+			}
 		}
+		if err != nil {
+			<-round.Done()
+		}
+		cancel()
 	}
-	return err == nil
+	return len(silent) == 0
 }
 
 func (h *Holder) mayExtend() bool {
