@@ -7,7 +7,8 @@ const Session := preload("session.gd")
 
 var root: Node
 var session: Session
-## It stays 0 after a client has stopped, so that its nodes do not take themselves for the server's.
+## It stays 0 after a client has stopped, so that its nodes do not take themselves for the server's, until it is given
+## an OfflineMultiplayerPeer.
 var unique_id := 1
 var sender := 0
 
@@ -85,8 +86,11 @@ func _get_multiplayer_peer() -> MultiplayerPeer:
 func _set_multiplayer_peer(peer: MultiplayerPeer) -> void:
 	if peer and peer is not OfflineMultiplayerPeer:
 		push_error("Afterimage: this branch takes no MultiplayerPeer. Start its AfterimageServer or AfterimageClient")
-	elif session:
+		return
+	if session:
 		session.endpoint.stop()
+	if peer:
+		unique_id = 1
 
 
 func _object_configuration_add(_object: Object, configuration: Variant) -> Error:

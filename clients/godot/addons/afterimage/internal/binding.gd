@@ -106,14 +106,30 @@ func show_authority(peer: int) -> void:
 	if peer == _shown_authority:
 		return
 	_shown_authority = peer
-	synchronizer.set_multiplayer_authority(peer)
-	if session.by_root.get(root) == self:
+	_give_authority(synchronizer, peer, is_same(session.by_root.get(root), self))
+
+
+## Clears a node that is no longer replicated of peers' IDs, which the next session gives to others.
+static func forget_peers(former: AfterimageSynchronizer) -> void:
+	var former_root := former.get_root()
+	if not former_root or former_root.is_queued_for_deletion():
+		return
+	var peer := former.get_multiplayer_authority()
+	former._shown_to.clear()
+	former.owner_id = 0
+	if peer != 1:
+		_give_authority(former, 1, former_root.get_multiplayer_authority() == peer)
+
+
+static func _give_authority(of: AfterimageSynchronizer, peer: int, with_root: bool) -> void:
+	of.set_multiplayer_authority(peer)
+	if with_root:
 		var others: Dictionary[Node, bool] = {}
-		for other: AfterimageSynchronizer in root.find_children("*", "AfterimageSynchronizer", true, false):
+		for other: AfterimageSynchronizer in of.get_root().find_children("*", "AfterimageSynchronizer", true, false):
 			others[other] = true
 			others[other.get_root()] = true
-		_spread_authority(root, peer, others)
-	synchronizer.authority_changed.emit()
+		_spread_authority(of.get_root(), peer, others)
+	of.authority_changed.emit()
 
 
 static func _spread_authority(node: Node, peer: int, others: Dictionary[Node, bool]) -> void:

@@ -23,6 +23,7 @@ var tick_length := 0.0
 
 var _seen_scenes: Dictionary[PackedScene, EntityType] = {}
 var _settings: Dictionary[EntityType, Array] = {}
+var _saved_paths: Dictionary[String, Dictionary] = {}
 var _problems := PackedStringArray()
 
 
@@ -72,6 +73,20 @@ func open(native: AfterimageNative, endpoint: AfterimageEndpoint, root: Node, go
 
 func type_of(synchronizer: AfterimageSynchronizer) -> EntityType:
 	return types.get(Names.of_type(synchronizer, for_go))
+
+
+## Returns whether a node is in its owner's scene file, so that whoever loads that has it too.
+func is_saved_in_its_scene(node: Node) -> bool:
+	var file := node.owner.scene_file_path if node.owner else ""
+	if file and not _saved_paths.has(file):
+		var scene: PackedScene = load(file)
+		var state := scene.get_state() if scene else null
+		_saved_paths[file] = {}
+		while state:
+			for i in state.get_node_count():
+				_saved_paths[file][str(state.get_node_path(i)).trim_prefix("./")] = true
+			state = state.get_base_scene_state()
+	return not file.is_empty() and _saved_paths[file].has(str(node.owner.get_path_to(node)))
 
 
 func _add_input_problems() -> void:

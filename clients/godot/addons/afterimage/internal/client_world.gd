@@ -289,6 +289,7 @@ func _remove(binding: Binding, destroyed: bool) -> void:
 	synchronizer.exited_view.emit()
 	if not binding.spawner:
 		_set_hidden(root, synchronizer.hide_out_of_view and binding.type.dimensions > 0)
+		Binding.forget_peers(synchronizer)
 		return
 	var spawner := _spawner_of(binding)
 	if spawner:

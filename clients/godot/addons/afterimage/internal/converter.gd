@@ -13,6 +13,8 @@ var _target: Node
 var _property: NodePath
 ## The entity that a property of a node's type names.
 var _entity := 0
+## What stays if the target is freed.
+var _last_read: Variant
 
 
 func _init(session: Session, field: Field, target: Node) -> void:
@@ -31,7 +33,12 @@ func resolve() -> bool:
 
 
 func _read() -> Variant:
-	var held: Variant = _target.get_indexed(_property) if is_instance_valid(_target) else null
+	if is_instance_valid(_target):
+		_last_read = _convert(_target.get_indexed(_property))
+	return _last_read
+
+
+func _convert(held: Variant) -> Variant:
 	match _field.conversion:
 		Field.Conversion.COLOR:
 			var color: Color = held if held is Color else Color()

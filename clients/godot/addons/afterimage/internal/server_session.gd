@@ -48,7 +48,11 @@ func begin() -> void:
 		push_warning("Afterimage: anyone can join, since the server is open to the network and join_requested has no connection")
 
 
+## Every peer leaves with the server.
 func close(reason: String) -> void:
+	for binding: Binding in bindings.values():
+		if binding.is_live() and binding.owner_id and binding.spawner and binding.synchronizer.free_with_owner:
+			binding.root.queue_free()
 	if _world:
 		_world.close()
 	_world = null
@@ -109,7 +113,7 @@ func add_spawner(spawner: AfterimageSpawner) -> void:
 
 
 func add_child_of(spawner: AfterimageSpawner, child: Node) -> void:
-	if spawner._lists(child.scene_file_path):
+	if spawner._lists(child.scene_file_path) and not catalog.is_saved_in_its_scene(child):
 		_world.add_spawned(spawner, child)
 
 

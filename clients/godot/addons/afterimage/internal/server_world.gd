@@ -84,7 +84,7 @@ func flush() -> void:
 	for id: int in _waiting_roots.keys():
 		var root := instance_from_id(id) as Node
 		var spawner := instance_from_id(_waiting_roots[id]) as AfterimageSpawner
-		if root and spawner and root.is_inside_tree():
+		if root and spawner and root.is_inside_tree() and root.get_parent() == spawner._parent:
 			if not root.is_node_ready():
 				continue
 			_name(root)

@@ -58,6 +58,7 @@ func begin() -> void:
 func close(reason: String) -> void:
 	is_open = false
 	native.close(reason)
+	var detached := bindings.values().map(func(binding: Binding) -> Variant: return binding.synchronizer)
 	for binding: Binding in bindings.values():
 		binding.detach()
 	bindings.clear()
@@ -68,6 +69,10 @@ func close(reason: String) -> void:
 	calls = null
 	if api.session == self:
 		api.session = null
+	for synchronizer: Variant in detached:
+		if is_instance_valid(synchronizer):
+			var remaining: AfterimageSynchronizer = synchronizer
+			Binding.forget_peers(remaining)
 
 
 ## Adds "bytes_per_second" to some figures, from one that counts bytes.
