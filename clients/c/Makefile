@@ -17,6 +17,8 @@ build/test: $(wildcard test/*.[ch]) $(LIBRARY)
 	$(SANITIZED)
 
 test: build/example build/test
+	@for call in $$(sed -n 's/^afterimage_status \(afterimage_[a-z_]*\)(.*/\1/p' afterimage.h); do \
+		grep -qw $$call test/*.c || { echo "no test calls $$call" >&2; exit 1; }; done
 	build/example
 	build/test
 

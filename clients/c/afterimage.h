@@ -413,7 +413,9 @@ enum {
 	AFTERIMAGE_DESPAWNED = 4,
 	AFTERIMAGE_OWNED = 5,
 	AFTERIMAGE_DELEGATED = 6,
-	AFTERIMAGE_SIMULATED = 7 /* within a step: those that it is to move */
+	AFTERIMAGE_SIMULATED = 7, /* within a step: those that it is to move */
+	/* AFTERIMAGE_MOVED at less cost: each field of the record that is itself a span is left empty. */
+	AFTERIMAGE_MOVED_WITHOUT_SPANS = 8
 };
 
 /* These give entities as they are drawn. Within a step, AFTERIMAGE_ALL and _get give them as that step sees them. */

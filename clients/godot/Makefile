@@ -62,7 +62,12 @@ format:
 demo: addon
 	$(EDITOR) --path . -- $(ARGS)
 
-bench: addon build/peer
+build/release/client: addon
+	rm -rf build/bench && mkdir -p build/bench && cp -R addons bench build/bench && rm build/bench/bench/run.gd
+	sed 's|demo/main.tscn|bench/client.tscn|' project.godot >build/bench/project.godot
+	test/export.sh $(abspath build/bench $@)
+
+bench: build/peer build/release/client
 	$(HEADLESS) --script bench/run.gd -- $(ONLY)
 
 # $(call pack,SYSTEMS)

@@ -7,18 +7,20 @@ import (
 	"unsafe"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/cmd/libafterimage/internal/layout"
+	"github.com/afterimage/afterimage/internal/client/interpolate"
 )
 
 // A batch fills the arrays of an afterimage_entities.
 type batch struct {
-	of      *recordType
+	fields  *layout.Field
 	memory  *arena
 	ids     []C.afterimage_entity
 	records unsafe.Pointer
 }
 
 func newBatch(t *recordType, memory *arena, most int) batch {
-	return batch{t, memory, allocate[C.afterimage_entity](memory, most)[:0], memory.Alloc(uintptr(most) * t.Size)}
+	return batch{t.Field, memory, allocate[C.afterimage_entity](memory, most)[:0], memory.Alloc(uintptr(most) * t.Size)}
 }
 
 // add skips a nil value.
@@ -26,8 +28,15 @@ func (b *batch) add(id uint64, value unsafe.Pointer) {
 	if i := len(b.ids); value != nil {
 		b.ids = b.ids[:i+1]
 		b.ids[i] = C.afterimage_entity(id)
-		b.of.Store(b.of.At(b.records, i), value, b.memory)
+		b.fields.Store(b.fields.At(b.records, i), value, b.memory)
 	}
+}
+
+func (b *batch) addAll(drawn []*interpolate.RenderedEntity) C.afterimage_entities {
+	for _, e := range drawn {
+		b.add(e.ID, e.Value)
+	}
+	return b.entities()
 }
 
 func (b *batch) entities() C.afterimage_entities {

@@ -31,6 +31,10 @@ func (c *client) read(t *recordType, selection C.uint32_t) C.afterimage_entities
 		return c.list(t, drawn.Spawned)
 	case C.AFTERIMAGE_MOVED:
 		return c.list(t, drawn.Moved)
+	case C.AFTERIMAGE_MOVED_WITHOUT_SPANS:
+		b := newBatch(t, &c.memory, len(drawn.Moved))
+		b.fields = t.WithoutSpans()
+		return b.addAll(drawn.Moved)
 	case C.AFTERIMAGE_CHANGED:
 		return c.changes(t, drawn.Changes)
 	case C.AFTERIMAGE_DESPAWNED:
@@ -49,10 +53,7 @@ func (c *client) read(t *recordType, selection C.uint32_t) C.afterimage_entities
 
 func (c *client) list(t *recordType, entities []*interpolate.RenderedEntity) C.afterimage_entities {
 	b := newBatch(t, &c.memory, len(entities))
-	for _, e := range entities {
-		b.add(e.ID, e.Value)
-	}
-	return b.entities()
+	return b.addAll(entities)
 }
 
 func (c *client) collect(t *recordType, entities iter.Seq2[uint64, unsafe.Pointer]) C.afterimage_entities {

@@ -40,6 +40,9 @@ static void entities_come_change_and_go(void) {
 	const unit *drawn = first(seen(AFTERIMAGE_SPAWNED));
 	EXPECT(fabsf(drawn->position.x - 1.23f) < 1e-4f && strcmp(drawn->name.data, "Zoë") == 0 && drawn->secret == 0);
 	EXPECT(drawn->cargo.count == 2 && ((const int32_t *)drawn->cargo.data)[1] == -6);
+	const unit *moved = first(seen(AFTERIMAGE_MOVED)), *bare = first(seen(AFTERIMAGE_MOVED_WITHOUT_SPANS));
+	EXPECT(moved->name.count == 4 && bare->name.count + bare->cargo.count == 0 &&
+	       bare->position.x == drawn->position.x);
 
 	value.health = 40;
 	value.target = id;
@@ -159,15 +162,10 @@ static void a_client_runs_ahead_and_its_shot_is_rewound(void) {
 	UNTIL(afterimage_client_get_stats(g.client, &stats, sizeof stats) || (stats.round_trip > 0.09 && steps > 100));
 	UNTIL(first(seen(AFTERIMAGE_OWNED))->position.x > on_server(hero).position.x + 0.4f);
 
-	/* A stall can leave the screen older than the server believes, so a miss is shot again. */
-	float drawn_x;
-	do {
-		drawn_x = first(seen(AFTERIMAGE_ALL))->position.x;
-		true_x = 0;
-		OK(afterimage_client_set_input(g.client, PAD, &(pad){.speed = 10, .fire = true}, sizeof(pad)));
-		UNTIL(true_x > 0);
-	} while (fabsf(rewound_x - drawn_x) > 0.02f);
-	EXPECT(true_x > drawn_x + 1);
+	const float drawn_x = first(seen(AFTERIMAGE_ALL))->position.x;
+	OK(afterimage_client_set_input(g.client, PAD, &(pad){.speed = 10, .fire = true}, sizeof(pad)));
+	UNTIL(true_x > 0);
+	EXPECT(NEAR(rewound_x, drawn_x) && true_x > drawn_x + 1);
 
 	unit hurt = on_server(hero);
 	hurt.health = 3;

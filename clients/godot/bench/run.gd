@@ -15,6 +15,7 @@ const CLIENTS_WALKERS := 2000
 const ROUNDS := 3
 const SECONDS := 6.0
 
+var _project := ProjectSettings.globalize_path("res://")
 var _relay: Process
 var _server: Process
 var _drained: Array[ENetMultiplayerPeer] = []
@@ -23,13 +24,13 @@ var _drained: Array[ENetMultiplayerPeer] = []
 func _initialize():
 	var only := "".join(OS.get_cmdline_user_args())
 	Engine.physics_ticks_per_second = World.TICK_RATE
-	Engine.max_fps = 60
 	await process_frame
 	if only != "client":
 		await _compare_servers()
 	if only != "server":
-		for multimesh in [null, _new_multimesh()]:
-			await _time_client(multimesh)
+		for drawn_as in ["nodes", "instances"]:
+			_time_client([OS.get_executable_path(), "--path", _project, "bench/client.tscn"], drawn_as)
+			_time_client([_project + "build/release/client"], drawn_as)
 	quit()
 
 
@@ -47,16 +48,15 @@ func _compare_servers():
 		var theirs = await _measure("godot")
 		var ours = await _measure("afterimage")
 		print("  %.1f times fewer bytes, and %.2f of the CPU" % [theirs.bytes / ours.bytes, ours.cpu / theirs.cpu])
-	Engine.max_fps = 60
 
 
 func _measure(system):
-	var world: World = await _start(system, WALKERS, null)
+	var world: World = await _start(system)
 	for i in CLIENTS - 1:
 		if system == "godot":
 			_drained.append(_enet_client())
 		else:
-			_join(_new_multimesh())
+			_join(World.new_multimesh())
 	await create_timer(3).timeout
 	var before := _read_meters()
 	await create_timer(SECONDS).timeout
@@ -96,40 +96,32 @@ func _find_error(world: World):
 	return worst
 
 
-func _time_client(multimesh):
-	var world: World = await _start("afterimage", CLIENTS_WALKERS, multimesh)
-	var client: AfterimageClient = world.endpoint
-	for pid in [_server.pid, _relay.pid, OS.get_process_id()]: # a player's machine would not run the server too
-		OS.execute("taskset", ["-apc", "0" if pid == OS.get_process_id() else "1", str(pid)])
-	await create_timer(3).timeout
-	client.set_process(false)
-	client.set_physics_process(false)
-	var times := []
-	for frame in int(SECONDS * 60):
-		await process_frame
-		var start := Time.get_ticks_usec()
-		client._update(true)
-		times.append((Time.get_ticks_usec() - start) / 1000.0)
-	times.sort()
-	print("A client moves %d %s in %.2f ms a frame on average, and %.2f ms in the slowest 1%%" % [
-		client.get_stats().entities, "instances" if multimesh else "nodes",
-		times.reduce(func(sum, time): return sum + time) / times.size(), times[int(times.size() * 0.99)],
-	])
+## A player's machine would not run the server too, so the client has a core to itself.
+func _time_client(program, drawn_as):
+	_start_server("afterimage", CLIENTS_WALKERS)
+	for pid in [_server.pid, _relay.pid]:
+		OS.execute("taskset", ["-apc", "1", str(pid)])
+	var output := []
+	OS.execute("taskset", ["-c", "0"] + program + ["--headless", "--no-header", "--", _server.first_line.get_slice(" ", 1), drawn_as], output, true)
+	print(output[0].strip_edges())
 	_stop()
 
 
-## Returns the world of the first client, once that has every walker.
-func _start(system, count, multimesh):
+func _start_server(system, count):
 	_relay = Process.peer(["relay", "0s", "0"])
-	var project := ProjectSettings.globalize_path("res://")
-	var args := ["--headless", "--no-header", "--path", project, "--script", "bench/server.gd", "--", system, str(count), _relay.first_line]
+	var args := ["--headless", "--no-header", "--path", _project, "--script", "bench/server.gd", "--", system, str(count), _relay.first_line]
 	_server = Process.new(OS.get_executable_path(), args)
 	_relay.ask("to " + _server.first_line.get_slice(" ", 0))
-	var world: World = _join(multimesh) if system == "afterimage" else World.new(null)
+
+
+## Returns the world of the first client, once that has every walker.
+func _start(system):
+	_start_server(system, WALKERS)
+	var world: World = _join(null) if system == "afterimage" else World.new(null)
 	if system == "godot":
 		root.add_child(world)
 		world.use_peer(_enet_client())
-	while (multimesh.visible_instance_count if multimesh else world.crowd.get_child_count()) < count:
+	while world.crowd.get_child_count() < WALKERS:
 		await process_frame
 	return world
 
@@ -148,12 +140,6 @@ func _enet_client():
 	var peer := ENetMultiplayerPeer.new()
 	peer.create_client("127.0.0.1", int(_relay.first_line.get_slice(":", 1)))
 	return peer
-
-
-func _new_multimesh():
-	var multimesh := MultiMesh.new()
-	multimesh.transform_format = MultiMesh.TRANSFORM_3D
-	return multimesh
 
 
 func _stop():

@@ -42,6 +42,12 @@ func _physics_process(delta):
 		walker.position += Vector3(sin(yaw), 0, cos(yaw)) * (1.4 * delta)
 
 
+static func new_multimesh():
+	var multimesh := MultiMesh.new()
+	multimesh.transform_format = MultiMesh.TRANSFORM_3D
+	return multimesh
+
+
 func use_peer(peer):
 	get_tree().set_multiplayer(SceneMultiplayer.new(), get_path())
 	multiplayer.multiplayer_peer = peer

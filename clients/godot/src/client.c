@@ -71,14 +71,10 @@ static void apply_each(const Call *c, const afterimage_entities *entities, unsig
 
 /* Moves all the nodes of a type, and gives whether anything has changed that does not blend. */
 static void apply(Call *c) {
-	const afterimage_entities changed = selection(c, AFTERIMAGE_CHANGED), moved = selection(c, AFTERIMAGE_MOVED);
+	const afterimage_entities changed = selection(c, AFTERIMAGE_CHANGED);
+	const afterimage_entities moved = selection(c, AFTERIMAGE_MOVED_WITHOUT_SPANS);
 	apply_each(c, &changed, ALL_COLUMNS);
-	for (size_t i = 0; i < moved.count; i++) {
-		Row *row = table_find(c->table, moved.ids[i]);
-		if (row) {
-			row_move(c->table, row, record_at(c->table, moved.records, i));
-		}
-	}
+	table_move(c->table, &moved);
 	c->result = variant_bool(changed.count > 0);
 }
 

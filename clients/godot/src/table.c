@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUCKETS_PER_ROW = 4, ROWS_PER_BLOCK = 512 };
+enum { BUCKETS_PER_ROW = 4, ROWS_PER_BLOCK = 512, CACHE_LINE = 64 };
+/* How many entities apart the stages of prefetching are, and about how much of a node holds its transform. */
+enum { AHEAD = 4, NODE_BYTES = 1024 };
 
 void table_init(Table *table, afterimage_type type, const afterimage_field *record) {
 	*table = (Table){.type = type, .record = record};
@@ -131,10 +133,14 @@ void table_stage(Table *table, const Row *row) {
 
 void row_set_targets(const Table *table, Row *row, const Variant *targets) {
 	const size_t given = size_of(targets);
+	row->node = NULL;
 	for (size_t i = 0; i < table->record->count; i++) {
 		Variant target = i < given ? element_of(targets, i) : (Variant){0};
 		const bool usable = type_of(&target) == TYPE(OBJECT) && type_of(&table->columns[i].property) != TYPE(NIL);
 		row->targets[i] = usable ? gd.variant_get_object_instance_id(&target) : 0;
+		if (usable && !row->node && table->columns[i].accessor) {
+			row->node = gd.object_get_instance_from_id(row->targets[i]);
+		}
 		drop(&target);
 	}
 }
@@ -184,7 +190,7 @@ static bool take_words(void *value, void *seen, const void *given, size_t size) 
 	return differences != 0;
 }
 
-void row_move(const Table *table, Row *row, const void *record) {
+static void row_move(const Table *table, Row *row, const void *record) {
 	for (size_t i = 0; i < table->record->count; i++) {
 		const afterimage_field *field = table->columns[i].field;
 		void *value = offset_by(row->value, field->offset), *seen = offset_by(row->seen, field->offset);
@@ -201,6 +207,30 @@ void row_move(const Table *table, Row *row, const void *record) {
 		const GDExtensionObjectPtr target = moved ? target_of(row, i) : NULL;
 		if (target) {
 			column_set(&table->columns[i], target, value);
+		}
+	}
+}
+
+static void prefetch(const void *start, size_t size) {
+	for (size_t at = 0; start && at < size; at += CACHE_LINE) {
+		__builtin_prefetch(offset_by(start, at));
+	}
+}
+
+/* A frame finds little of a crowd in the cache, and waiting for memory takes longer than the work. So what the coming
+ * entities need is prefetched in stages, each a pointer deeper than the last. */
+void table_move(const Table *table, const afterimage_entities *moved) {
+	const size_t size = row_size(table);
+	for (size_t i = 0; i < moved->count && table->count > 0; i++) {
+		if (i + 3 * AHEAD < moved->count) {
+			prefetch(bucket_of(table, moved->ids[i + 3 * AHEAD]), 1);
+			prefetch(*bucket_of(table, moved->ids[i + 2 * AHEAD]), size);
+			const Row *coming = table_find(table, moved->ids[i + AHEAD]);
+			prefetch(coming ? coming->node : NULL, NODE_BYTES);
+		}
+		Row *row = table_find(table, moved->ids[i]);
+		if (row) {
+			row_move(table, row, offset_by(moved->records, i * table->record->size));
 		}
 	}
 }

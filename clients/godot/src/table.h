@@ -14,6 +14,7 @@ typedef struct Row {
 	size_t index;
 	bool dormant;
 	void *value, *seen;
+	const void *node; /* where its first target was. It may have been freed, so it is only ever prefetched */
 	GDObjectInstanceID targets[]; /* one for each column, or 0 */
 } Row;
 
@@ -63,7 +64,7 @@ enum {
 bool row_poll(Table *table, Row *row, unsigned options);
 /* Takes a record into the row's value, and into the properties. */
 void row_apply(Table *table, Row *row, const void *record, unsigned options);
-/* The same, but for the fields that can blend alone. */
-void row_move(const Table *table, Row *row, const void *record);
+/* The same for many, but for the fields that can blend alone. */
+void table_move(const Table *table, const afterimage_entities *moved);
 
 #endif

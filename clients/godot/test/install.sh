@@ -6,16 +6,13 @@ set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 editor=$("$here/../../../tools/godot")
-template=$("$here/../../../tools/godot" template)
 PROBE_FOLDER=$(mktemp -d)
 export PROBE_FOLDER
 trap 'rm -rf "$PROBE_FOLDER"' EXIT
 project="$PROBE_FOLDER/my game"
 
-mkdir -p "$project/.godot" "$PROBE_FOLDER/export"
 unzip -q "$1" -d "$project"
 cp "$here"/first_game/* "$project"
-echo res://addons/afterimage/afterimage.gdextension >"$project/.godot/extension_list.cfg" # as in the Makefile
 cat >"$project/project.godot" <<-END
 	config_version=5
 	[application]
@@ -26,18 +23,6 @@ cat >"$project/project.godot" <<-END
 	[rendering]
 	renderer/rendering_method="gl_compatibility"
 	$(sed -n '/^\[debug\]/,/unsafe_call_argument/p' "$here/../project.godot")
-END
-cat >"$project/export_presets.cfg" <<-END
-	[preset.0]
-	name="Linux"
-	platform="Linux"
-	runnable=true
-	export_filter="all_resources"
-	include_filter=""
-	exclude_filter=""
-	[preset.0.options]
-	custom_template/release="$template"
-	binary_format/architecture="x86_64"
 END
 
 # Godot carries on after most errors, so what it prints counts too.
@@ -59,8 +44,7 @@ play() {
 
 in_editor=("$editor" --headless --no-header --path "$project")
 exported=("$PROBE_FOLDER/export/game" --headless --no-header)
-run "${in_editor[@]}" --quiet --import
-run "${in_editor[@]}" --quiet --export-release Linux "${exported[0]}"
+run "$here/export.sh" "$project" "${exported[0]}"
 play exported in_editor
 [[ -z ${2:-} ]] || exported=("${exported[0]}" --no-header --audio-driver Dummy --rendering-driver opengl3_es)
 play in_editor exported

@@ -3,6 +3,9 @@ extends "../fixture.gd"
 
 @warning_ignore_start("untyped_declaration", "unsafe_property_access", "unsafe_method_access", "unsafe_call_argument")
 
+## So that the server believes a screen that a stall of the machine has left behind.
+var _trusting := {"rewind_window": 2.0, "extra_options": {"rewindSlack": 2} as Dictionary[String, Variant]}
+
 
 func _hero():
 	var shape = make(CollisionShape3D, {"name": "Shape", "shape": CapsuleShape3D.new()})
@@ -107,12 +110,12 @@ func test_a_3d_body_takes_slopes_walls_and_jumps_with_no_correction():
 		own.drive = func(input):
 			input.move = Vector2(1, 0.3)
 			input.jump = own.position.x > 7 and Engine.get_physics_frames() % 11 == 0
-		await until(func(): return hero.position.x > 1)
-		var is_ahead = own.position.x > hero.position.x + 0.2
+		await until(func(): return own.position.x > hero.position.x + 0.2 or hero.position.x > 10)
+		expect(hero.position.x <= 10, "it runs ahead of the server")
 		await until(func(): return corrected.call() or hero.touched.has_all(["slope", "wall", "jump", "wall jump"]))
 		var until_tick := server.get_tick() + 60
 		await until(func(): return corrected.call() or server.get_tick() > until_tick)
-		is_clean = not corrected.call() and is_ahead
+		is_clean = not corrected.call()
 	equal(own.first_runs, range(own.first_runs[0], own.first_runs.back() + 1))
 
 
@@ -124,7 +127,7 @@ func test_a_3d_body_replays_rightly_after_a_push():
 	var hero = spawn(scene, {}, client)
 	var own = await seen(client, hero)
 	var is_clean := false
-	while not is_clean:
+	while not is_clean: # it runs again only if an input was late, or too few ticks were replayed to compare
 		await _rest(client, hero, own)
 		own.drive = func(input): input.move = Vector2.RIGHT
 		await until(func(): return hero.position.x > 1)
@@ -150,7 +153,7 @@ func test_a_3d_shot_hits_what_was_on_screen():
 	var body = make(StaticBody3D, {"name": "Body"}, [head])
 	var runner_scene = spawnable("runner", make(Thing, {}, [body, sync({"hitboxes": [^"../Body/Head"]})]))
 	furnish = _add_course
-	host_behind_relay()
+	host_behind_relay(_trusting)
 	var client = await join()
 	var hero = spawn(hero_scene, {}, client)
 	var runner = spawn(runner_scene, {"position": Vector3(-10, 0, 0), "speed": Vector3(0, 0, 5)})
@@ -167,13 +170,10 @@ func test_a_3d_shot_hits_what_was_on_screen():
 			own.drive = func(_input): pass
 		await until(func(): return hero.shots)
 		return hero.shots[0]
-	var in_a_row := 0
-	while in_a_row < 5: # a stall of the machine can put the screen beyond what the server believes
+	for shot in 10:
 		var hit = await shoot.call(func(): return drawn.global_position)
-		in_a_row = in_a_row + 1 if hit.get("collider") == runner else 0
-		if in_a_row:
-			equal(hit.hitbox, runner.get_node("Body/Head"))
-			expect(hit.position.distance_to(hit.hitbox.global_position) > 0.3, "it has moved on since")
+		equal([hit.get("collider"), hit.get("hitbox")], [runner, runner.get_node("Body/Head")])
+		expect(hit.position.distance_to(hit.hitbox.global_position) > 0.3, "it has moved on since")
 
 	var wall = _block(Vector3(-5, 0, 0), Vector3(1, 20, 2000))
 	server.add_sibling(wall)
@@ -187,7 +187,7 @@ func test_a_2d_body_is_predicted_and_its_shot_is_rewound():
 	var hero_scene = spawnable("hero", make(preload("../game/hero_2d.gd"), {}, [box.call(Vector2(20, 20)), sync({"input_script": Pad})]))
 	var bird_scene = spawnable("bird", make(Area2D, {}, [box.call(Vector2(10, 10)), sync({"hitboxes": [^"../Shape"]})]))
 	furnish = func(end): end.add_child(make(StaticBody2D, {"position": Vector2(0, 30)}, [box.call(Vector2(1e5, 20))]))
-	host_behind_relay()
+	host_behind_relay(_trusting)
 	var client = await join()
 	var hero = spawn(hero_scene, {}, client)
 	var bird = spawn(bird_scene, {"position": Vector2(0, -400)})
@@ -204,9 +204,10 @@ func test_a_2d_body_is_predicted_and_its_shot_is_rewound():
 	while not is_clean:
 		var corrected = _watch_corrections(client)
 		hero.jumps = 0
-		hero.shots.clear()
-		await until(func(): return corrected.call() or hero.jumps == 3)
-		is_clean = not corrected.call() and hero.shots.size() > 2 and hero.shots.all(func(hit): return hit.get("collider") == bird)
+		await until(func(): return corrected.call() or hero.jumps >= 3)
+		is_clean = not corrected.call()
+	await until(func(): return hero.shots.size() >= 5)
+	equal(hero.shots.filter(func(hit): return hit.get("collider") != bird), [])
 	await until(func(): return own.position.x > hero.position.x + 10)
 
 

@@ -5,6 +5,7 @@ package layout
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/schema"
@@ -47,6 +48,7 @@ type Field struct {
 	// same is set if its bytes are the same in C and in Go. steps are a struct's members, with such neighbours joined.
 	same     bool
 	steps    []*Field
+	spanless *Field
 	goType   reflect.Type
 	goOffset uintptr
 	goSize   uintptr
@@ -92,6 +94,8 @@ func (b builder) field(d *schema.Field, t reflect.Type) *Field {
 		}
 		f.placeMembers()
 		f.joinMembers()
+		f.spanless = new(*f)
+		f.spanless.steps = slices.DeleteFunc(slices.Clone(f.steps), (*Field).isSpan)
 	case Array:
 		elem := b.field(d.Elem, t.Elem())
 		f.Members, f.Count, f.Size = []*Field{elem}, d.Len, elem.Size*uintptr(d.Len)
@@ -108,6 +112,11 @@ func (b builder) field(d *schema.Field, t reflect.Type) *Field {
 	f.same = isSameInt || f.Kind == Entity || d.IsFloat() || f.Kind == Array && f.Members[0].same
 	return f
 }
+
+func (f *Field) isSpan() bool { return f.hasSpans && f.Kind != Struct && f.Kind != Array }
+
+// WithoutSpans returns a struct whose Store skips the members that are spans.
+func (f *Field) WithoutSpans() *Field { return f.spanless }
 
 func (f *Field) joinMembers() {
 	for _, m := range f.Members {
