@@ -147,3 +147,38 @@ func burst() -> void:
 	await until(func(): return things(client).get_child_count() == 0)
 	bombs[1].free()
 	await until(func(): return client.get_stats().entities == 0)
+
+
+func test_the_multiplayer_peer_tells_its_status_refuses_drops_and_closes():
+	host()
+	var ann = start_client()
+	var anns = ann.multiplayer.multiplayer_peer
+	var servers := server.multiplayer.multiplayer_peer
+	equal(anns.get_connection_status(), MultiplayerPeer.CONNECTION_CONNECTING)
+	await ann.loaded
+	equal([anns.get_connection_status(), anns.get_unique_id()], [MultiplayerPeer.CONNECTION_CONNECTED, 2])
+	var bob = await join()
+	servers.refuse_new_connections = true
+	expect("no new players" in await start_client().connection_failed)
+	servers.disconnect_peer(ann.get_peer_id())
+	await ann.disconnected
+	equal(anns.get_connection_status(), MultiplayerPeer.CONNECTION_DISCONNECTED)
+	servers.close()
+	await bob.disconnected
+	equal(server.start(), OK)
+	await join()
+
+
+func test_a_game_may_stop_and_free_itself_when_a_peer_leaves():
+	var scene = _thing()
+	host()
+	var client = await join()
+	await seen(client, spawn(scene, {}, client))
+	var ends = [client.get_parent(), server.get_parent()]
+	server.peer_disconnected.connect(func(_id, _reason):
+		server.stop()
+		ends[1].queue_free()
+	)
+	client.disconnected.connect(func(_reason): remove_child(ends[0]); ends[0].queue_free())
+	server.kick(client.get_peer_id())
+	await until(func(): return not ends.any(is_instance_valid))

@@ -18,13 +18,13 @@ static func _block(at, size, tilt = 0.0):
 
 
 ## Godot Physics meets separate shapes in an order that changes from frame to frame, so for it the course is one mesh.
-static func _add_course(end):
+static func _add_course(end, as_one_mesh = not OS.has_feature("jolt")):
 	var blocks := [
 		_block(Vector3(0, -1.5, 0), Vector3(200, 1, 200)),
 		_block(Vector3(4, -0.9, 0), Vector3(5, 1, 200), 0.4),
 		_block(Vector3(12, 0, 0), Vector3(1, 20, 200)),
 	]
-	if not OS.has_feature("jolt"):
+	if as_one_mesh:
 		var mesh := ConcavePolygonShape3D.new()
 		for block in blocks:
 			mesh.set_faces(mesh.get_faces() + block.transform * make(BoxMesh, {"size": block.get_child(0).shape.size}).get_faces())
@@ -117,6 +117,19 @@ func test_a_3d_body_takes_slopes_walls_and_jumps_with_no_correction():
 		await until(func(): return corrected.call() or server.get_tick() > until_tick)
 		is_clean = not corrected.call()
 	equal(own.first_runs, range(own.first_runs[0], own.first_runs.back() + 1))
+
+
+func test_a_3d_body_on_separate_shapes_ends_where_the_server_has_it():
+	var scene = _hero()
+	furnish = _add_course.bind(false)
+	host_behind_relay()
+	var client = await join()
+	var hero = spawn(scene, {}, client)
+	var own = await seen(client, hero)
+	own.drive = func(input): input.move = Vector2(1, 0.3)
+	await until(func(): return hero.touched.has_all(["slope", "wall"]))
+	own.drive = func(input): input.move = Vector2.ZERO
+	await until(func(): return hero.velocity.length() < 0.001 and own.position.distance_to(hero.position) < 0.02)
 
 
 func test_a_3d_body_replays_rightly_after_a_push():

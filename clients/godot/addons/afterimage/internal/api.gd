@@ -3,6 +3,7 @@ extends MultiplayerAPIExtension
 
 const Api := preload("api.gd")
 const Calls := preload("calls.gd")
+const Peer := preload("peer.gd")
 const Session := preload("session.gd")
 
 var root: Node
@@ -14,7 +15,7 @@ var sender := 0
 
 var _path: NodePath
 var _users := 0
-var _peer := OfflineMultiplayerPeer.new()
+var _peer := Peer.new(self)
 
 
 static func install(branch: Node) -> Api:
@@ -84,6 +85,8 @@ func _get_multiplayer_peer() -> MultiplayerPeer:
 
 
 func _set_multiplayer_peer(peer: MultiplayerPeer) -> void:
+	if peer == _peer:
+		return
 	if peer and peer is not OfflineMultiplayerPeer:
 		push_error("Afterimage: this branch takes no MultiplayerPeer. Start its AfterimageServer or AfterimageClient")
 		return

@@ -36,6 +36,7 @@ func _open() -> String:
 func begin() -> void:
 	_world = ServerWorld.new(self)
 	api.unique_id = HOST
+	api.multiplayer_peer.refuse_new_connections = false
 	super()
 	_server._add_monitors("Afterimage server", {
 		"Peers": ["peers", 1.0],
@@ -198,6 +199,8 @@ func _handle(event: Dictionary) -> void:
 	var id: int = event["id"]
 	var text: String = event["text"]
 	match event["kind"]:
+		Event.WANTS_TO_JOIN when api.multiplayer_peer.refuse_new_connections:
+			native.answer_join(id, false, "the server takes no new players")
 		Event.WANTS_TO_JOIN when _server.join_requested.has_connections():
 			_server.join_requested.emit(id, text)
 		Event.WANTS_TO_JOIN:
