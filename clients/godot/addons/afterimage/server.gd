@@ -152,13 +152,13 @@ func look_from(peer: int, points: Array) -> void:
 
 ## Has a peer see what another sees, or with 0 its own view again.
 func spectate(peer: int, target: int) -> void:
-	if _is_remote(peer):
-		_server.native.spectate(peer, target)
+	if _is_remote(peer) and _server.native.spectate(peer, target):
+		_server.containers.spectators[peer] = target != 0
 
 
 func spectate_team(peer: int, zone: String) -> void:
-	if _is_remote(peer):
-		_server.native.spectate_team(peer, zone)
+	if _is_remote(peer) and _server.native.spectate_team(peer, zone):
+		_server.containers.spectators[peer] = true
 
 
 func set_peer_view_radius(peer: int, radius: float) -> void:
@@ -170,6 +170,7 @@ func set_peer_view_radius(peer: int, radius: float) -> void:
 func set_peer_zones(peer: int, zones: PackedStringArray) -> void:
 	if _is_remote(peer):
 		_server.native.set_peer_zones(peer, zones)
+		_server.containers.peer_zones[peer] = zones.duplicate()
 
 
 func set_peer_budget(peer: int, bytes_per_second: int) -> void:

@@ -182,3 +182,63 @@ func test_a_game_may_stop_and_free_itself_when_a_peer_leaves():
 	client.disconnected.connect(func(_reason): remove_child(ends[0]); ends[0].queue_free())
 	server.kick(client.get_peer_id())
 	await until(func(): return not ends.any(is_instance_valid))
+
+
+func test_the_parts_of_a_node_change_owners_with_it():
+	var secret = picked("title", {"audience": AfterimageProperty.Audience.OWNER})
+	var scene = _thing({}, [make(Thing, {"name": "Bag"}, [sync({"properties": [secret]})])])
+	host()
+	var ann = await join()
+	var bob = await join()
+	var thing = spawn(scene, {}, ann)
+	thing.get_node("Bag").title = "gold"
+	var anns = await seen(ann, thing.get_node("Bag"))
+	var bobs = await seen(bob, thing.get_node("Bag"))
+	await until(func(): return anns.title == "gold")
+	thing.get_node("Sync").owner_id = bob.get_peer_id()
+	equal(thing.get_node("Bag/Sync").owner_id, bob.get_peer_id())
+	await until(func(): return [anns.title, bobs.title] == ["", "gold"])
+
+
+func test_the_parts_of_a_hidden_node_are_not_sent():
+	var bag = make(Thing, {"name": "Bag"}, [sync({"properties": [picked("title")]})])
+	var scene = _thing({"properties": [picked("fuel")], "public_visibility": false}, [bag])
+	var plain = spawnable("plain", make(Thing, {}, [sync()]))
+	host()
+	var client = await join()
+	var thing = spawn(scene)
+	thing.get_node("Bag").title = "gold"
+	await seen(client, spawn(plain))
+	equal(client.get_stats().entities, 1)
+	thing.get_node("Sync").set_visibility_for(client.get_peer_id(), true)
+	var drawn = await seen(client, thing.get_node("Bag"))
+	await until(func(): return drawn.title == "gold")
+	thing.get_node("Sync").reset_visibility_for(client.get_peer_id())
+	await until(func(): return client.get_stats().entities == 1)
+
+
+func test_a_level_in_a_zone_keeps_what_is_spawned_in_it_to_that_zone():
+	var mob = pack("mob", make(Thing, {}, [sync()]))
+	var inner = make(AfterimageSpawner, {"spawn_path": ^"..", "scenes": [mob]})
+	var scene = spawnable("cave", make(Node3D, {}, [inner, sync({"replication_config": SceneReplicationConfig.new(), "zones": PackedStringArray(["cave"])})]))
+	host()
+	var ann = await join()
+	server.set_peer_zones(ann.get_peer_id(), ["cave"])
+	var cave = spawn(scene)
+	cave.add_child(mob.instantiate())
+	var bob = await join()
+	cave.add_child(mob.instantiate())
+	await seen(ann, cave.get_child(-1))
+	equal([ann, bob].map(func(client): return server.get_peer_stats(client.get_peer_id()).in_view), [3, 0])
+	server.spectate(bob.get_peer_id(), ann.get_peer_id())
+	await seen(bob, cave.get_child(-1))
+
+
+func test_a_private_node_that_rides_on_another_keeps_its_parts_private():
+	var card = make(Thing, {"name": "Card"}, [sync({"properties": [picked("title")]})])
+	var hand = pack("hand", make(Thing, {}, [card, sync({"properties": [picked("fuel")], "public_visibility": false})]))
+	var scene = _thing({}, [make(AfterimageSpawner, {"spawn_path": ^"..", "scenes": [hand]})])
+	host()
+	var player = spawn(scene)
+	player.add_child(hand.instantiate())
+	equal((await join()).get_stats().entities, 1)

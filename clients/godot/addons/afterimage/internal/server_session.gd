@@ -4,12 +4,14 @@ extends "session.gd"
 ## The events of the C interface.
 enum Event { JOINED, LEFT, WANTS_TO_JOIN }
 
+const Containers := preload("containers.gd")
 const ServerWorld := preload("server_world.gd")
 const HOST := 1
 
 var tick := 0
 ## The account of each peer, in the order of joining.
 var accounts: Dictionary[int, String] = {}
+var containers := Containers.new()
 
 var _server: AfterimageServer
 var _world: ServerWorld
@@ -57,6 +59,7 @@ func close(reason: String) -> void:
 	if _world:
 		_world.close()
 	_world = null
+	containers = Containers.new() # its bindings refer to this session
 	_delegated.clear()
 	super(reason)
 
@@ -213,7 +216,8 @@ func _handle(event: Dictionary) -> void:
 		Event.LEFT:
 			_server.peer_disconnected.emit(id, text)
 			api.peer_disconnected.emit(id)
-			accounts.erase(id)
+			for list: Dictionary in [accounts, containers.peer_zones, containers.spectators]:
+				list.erase(id)
 			for binding: Binding in bindings.values():
 				_release(binding, id)
 

@@ -64,6 +64,7 @@ func add_spawned(spawner: AfterimageSpawner, root: Node) -> void:
 
 func remove(binding: Binding) -> void:
 	_stop_forwarding(binding)
+	_session.containers.remove(binding)
 	binding.is_removed = not binding.type.is_instanced and _has_calls_under_way(binding)
 	_removed[binding] = _session.tick + _get_delivery_ticks() if binding.is_removed else 0
 	if binding.is_removed:
@@ -90,7 +91,7 @@ func flush() -> void:
 			_name(root)
 			_spawner_of[Catalog.require_primary(root).get_instance_id()] = _session.key_of(spawner)
 		_waiting_roots.erase(id)
-	for id: int in _waiting.keys():
+	for id: int in _spawner_of.keys() + _waiting.keys(): # spawned nodes come before what is within them
 		_spawn_if_ready(instance_from_id(id) as AfterimageSynchronizer, id)
 	_flushing = false
 
@@ -101,6 +102,7 @@ func end_tick() -> void:
 			_session.native.refresh(binding.type.index, binding.entity, binding.synchronizer.dormant)
 	flush()
 	_spawned_early.clear()
+	_session.containers.update(_session.get_remote_peers(), filtered)
 	for binding: Binding in filtered.keys():
 		if binding.is_live():
 			_apply_visibility(binding)
@@ -118,8 +120,10 @@ func apply_settings(binding: Binding) -> void:
 	if owner_id != s.owner_id:
 		push_error("Afterimage: the owner of %s, peer %d, is not connected" % [binding.root.name, s.owner_id])
 	if owner_id != binding.owner_id:
+		var former := binding.owner_id
 		binding.owner_id = owner_id
 		native.set_owner(binding.entity, owner_id if _session.is_remote(owner_id) else 0)
+		_pass_owner_to_parts(binding, former)
 	native.set_private(binding.entity, not s.public_visibility)
 	native.set_always_visible(binding.entity, s.always_visible)
 	native.set_extent(binding.entity, s.extent)
@@ -128,6 +132,13 @@ func apply_settings(binding: Binding) -> void:
 	native.set_interval(binding.entity, s.replication_interval)
 	native.set_priority(binding.entity, s.priority)
 	native.refresh(binding.type.index, binding.entity, s.dormant)
+
+
+func _pass_owner_to_parts(binding: Binding, former: int) -> void:
+	for other: AfterimageSynchronizer in Catalog.get_synchronizers(binding.root):
+		var part := other._binding
+		if part and part.parent == binding and not part.spawner and other.owner_id == former:
+			other.owner_id = binding.owner_id
 
 
 ## A call reaches a node only while its entity is there, and one that is lost takes a round trip to be sent again.
@@ -195,7 +206,8 @@ func _spawn(synchronizer: AfterimageSynchronizer, type: EntityType, spawner: int
 	apply_settings(binding)
 	if type.input:
 		stepped[binding] = true
-	if synchronizer._shown_to or synchronizer._filters:
+	var container := _find_container(binding)
+	if container and _session.containers.add(binding, container) or synchronizer._shown_to or synchronizer._filters:
 		filtered[binding] = true
 	_note_place(binding)
 	_forward_signals(binding)
@@ -213,6 +225,17 @@ func _find_parent(synchronizer: AfterimageSynchronizer) -> Binding:
 		var binding: Binding = _session.by_root.get(above)
 		if binding and binding.type.dimensions:
 			return binding
+		above = above.get_parent()
+	return null
+
+
+## Returns the nearest other spawned node that a binding is within, unless its parent comes first.
+func _find_container(binding: Binding) -> Binding:
+	var above := binding.root
+	while above and above != _session.api.root and not (binding.parent and above == binding.parent.root):
+		var other: Binding = _session.by_root.get(above)
+		if other and other.spawner and other != binding:
+			return other
 		above = above.get_parent()
 	return null
 
@@ -258,7 +281,8 @@ func _apply_visibility(binding: Binding) -> void:
 	var now := {}
 	for peer in _session.get_remote_peers():
 		var visibility := Visibility.AS_USUAL
-		if not synchronizer._filters.all(func(filter: Callable) -> bool: return filter.call(peer)):
+		var is_allowed := synchronizer._filters.all(func(filter: Callable) -> bool: return filter.call(peer))
+		if not is_allowed or _session.containers.hides(binding, peer):
 			visibility = Visibility.HIDE
 		elif synchronizer._shown_to.has(peer):
 			visibility = Visibility.SHOW if synchronizer._shown_to[peer] else Visibility.HIDE
