@@ -42,6 +42,7 @@ play() {
 	wait $!
 }
 
+# shellcheck disable=SC2034 # play takes it by name
 in_editor=("$editor" --headless --no-header --path "$project")
 exported=("$PROBE_FOLDER/export/game" --headless --no-header)
 run "$here/export.sh" "$project" "${exported[0]}"
