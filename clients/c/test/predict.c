@@ -143,7 +143,7 @@ static void a_teleport_and_a_sleep_are_predicted(void) {
 	begin(NULL);
 	press(jump_on_client, nothing);
 	UNTIL(body_on_client(HERO).position.x != 0);
-	EXPECT(NEAR(body_on_client(HERO).position.x, 1));
+	EXPECT(fabsf(body_on_client(HERO).position.x - 1) < 1e-5f);
 	catch_up();
 	press(sleep_on_client, nothing);
 	UNTIL(!simulates_hero);

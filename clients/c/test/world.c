@@ -52,7 +52,7 @@ static void a_teleport_is_never_drawn_half_way(void) {
 	move_body(ship, 1);
 	OK(afterimage_server_teleport(g.server, ship));
 	UNTIL(body_on_client(SHIP).position.x != 0);
-	EXPECT(NEAR(body_on_client(SHIP).position.x, 1));
+	EXPECT(fabsf(body_on_client(SHIP).position.x - 1) < 1e-5f);
 	stop();
 }
 
