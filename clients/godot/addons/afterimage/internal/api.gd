@@ -3,17 +3,19 @@ extends MultiplayerAPIExtension
 
 const Api := preload("api.gd")
 const Calls := preload("calls.gd")
+const Peer := preload("peer.gd")
 const Session := preload("session.gd")
 
 var root: Node
 var session: Session
-## It stays 0 after a client has stopped, so that its nodes do not take themselves for the server's.
+## It stays 0 after a client has stopped, so that its nodes do not take themselves for the server's, until it is given
+## an OfflineMultiplayerPeer.
 var unique_id := 1
 var sender := 0
 
 var _path: NodePath
 var _users := 0
-var _peer := OfflineMultiplayerPeer.new()
+var _peer := Peer.new(self)
 
 
 static func install(branch: Node) -> Api:
@@ -83,10 +85,15 @@ func _get_multiplayer_peer() -> MultiplayerPeer:
 
 
 func _set_multiplayer_peer(peer: MultiplayerPeer) -> void:
+	if peer == _peer:
+		return
 	if peer and peer is not OfflineMultiplayerPeer:
 		push_error("Afterimage: this branch takes no MultiplayerPeer. Start its AfterimageServer or AfterimageClient")
-	elif session:
+		return
+	if session:
 		session.endpoint.stop()
+	if peer:
+		unique_id = 1
 
 
 func _object_configuration_add(_object: Object, configuration: Variant) -> Error:

@@ -4,12 +4,14 @@ extends "session.gd"
 ## The events of the C interface.
 enum Event { JOINED, LEFT, WANTS_TO_JOIN }
 
+const Containers := preload("containers.gd")
 const ServerWorld := preload("server_world.gd")
 const HOST := 1
 
 var tick := 0
 ## The account of each peer, in the order of joining.
 var accounts: Dictionary[int, String] = {}
+var containers := Containers.new()
 
 var _server: AfterimageServer
 var _world: ServerWorld
@@ -36,6 +38,7 @@ func _open() -> String:
 func begin() -> void:
 	_world = ServerWorld.new(self)
 	api.unique_id = HOST
+	api.multiplayer_peer.refuse_new_connections = false
 	super()
 	_server._add_monitors("Afterimage server", {
 		"Peers": ["peers", 1.0],
@@ -48,10 +51,15 @@ func begin() -> void:
 		push_warning("Afterimage: anyone can join, since the server is open to the network and join_requested has no connection")
 
 
+## Every peer leaves with the server.
 func close(reason: String) -> void:
+	for binding: Binding in bindings.values():
+		if binding.is_live() and binding.owner_id and binding.spawner and binding.synchronizer.free_with_owner:
+			binding.root.queue_free()
 	if _world:
 		_world.close()
 	_world = null
+	containers = Containers.new() # its bindings refer to this session
 	_delegated.clear()
 	super(reason)
 
@@ -109,7 +117,7 @@ func add_spawner(spawner: AfterimageSpawner) -> void:
 
 
 func add_child_of(spawner: AfterimageSpawner, child: Node) -> void:
-	if spawner._lists(child.scene_file_path):
+	if spawner._lists(child.scene_file_path) and not catalog.is_saved_in_its_scene(child):
 		_world.add_spawned(spawner, child)
 
 
@@ -194,6 +202,8 @@ func _handle(event: Dictionary) -> void:
 	var id: int = event["id"]
 	var text: String = event["text"]
 	match event["kind"]:
+		Event.WANTS_TO_JOIN when api.multiplayer_peer.refuse_new_connections:
+			native.answer_join(id, false, "the server takes no new players")
 		Event.WANTS_TO_JOIN when _server.join_requested.has_connections():
 			_server.join_requested.emit(id, text)
 		Event.WANTS_TO_JOIN:
@@ -206,7 +216,8 @@ func _handle(event: Dictionary) -> void:
 		Event.LEFT:
 			_server.peer_disconnected.emit(id, text)
 			api.peer_disconnected.emit(id)
-			accounts.erase(id)
+			for list: Dictionary in [accounts, containers.peer_zones, containers.spectators]:
+				list.erase(id)
 			for binding: Binding in bindings.values():
 				_release(binding, id)
 
