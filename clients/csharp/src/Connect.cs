@@ -13,8 +13,8 @@ namespace Afterimage
         /// RefusedException; any other failure, or 30 s without success, is an AfterimageException. The token limits
         /// only the joining.
         /// </summary>
-        public static async Task<Client> ConnectAsync(string url, Schema schema, ClientOptions? options =
-            null, CancellationToken cancellationToken = default)
+        public static async Task<Client> ConnectAsync(
+            string url, Schema schema, ClientOptions? options = null, CancellationToken cancellationToken = default)
         {
             ClientOptions settings = (options ?? new()).Checked();
             Uri route = Dialer.RouteOf(NotNull(url, nameof(url)));
@@ -22,12 +22,11 @@ namespace Afterimage
             var (conn, welcome) = await dialer.DialAsync(route, Hello(schema, settings.ExactSchema), cancellationToken)
                 .ConfigureAwait(false);
             // A dial starts on another thread, so that looking up a name never holds up a frame.
-            Task<IConnection> Redial(string hello, string? server, string? room, CancellationToken attempt) => Task.Run(
-                async () => (await dialer.DialAsync(Dialer.RoomAt(route, server, room), hello, attempt)
-                    .ConfigureAwait(false)).Conn, attempt);
+            Dial redial = (hello, server, room, attempt) =>
+                Task.Run(() => dialer.DialAsync(Dialer.RoomAt(route, server, room), hello, attempt), attempt);
             try
             {
-                return new Client(conn, welcome, schema, settings, Redial);
+                return new Client(conn, welcome, schema, settings, redial);
             }
             catch
             {

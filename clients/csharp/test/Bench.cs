@@ -30,7 +30,7 @@ namespace Afterimage.Tests
         internal static (double Own, double Go, int Moved, long Bytes) Measure(int warmupTicks, int ticks)
         {
             using var net = new Network("-crowd 7000", null, GameSchema.Instance);
-            var (view, meter, moved, changes) = (net.Client.View<Pedestrian>(), new Meter(net.Seat), 0, 0);
+            var (view, meter, moved, changes) = (net.Client.View<Pedestrian>(), new FrameMeter(net.Seat), 0, 0);
             view.Changed += (_, _, _) => changes++;
             meter.Work = () =>
             {
@@ -55,13 +55,13 @@ namespace Afterimage.Tests
     /// <summary>
     /// Adds up the time and the memory of a seat's frames, with some work of the game's after each update.
     /// </summary>
-    internal sealed class Meter
+    internal sealed class FrameMeter
     {
         public Action Work;
         public double Millis;
         public long Bytes;
 
-        public Meter(Seat seat)
+        public FrameMeter(Seat seat)
         {
             var (began, before) = (0.0, 0L);
             seat.OnInput += () => (before, began) = (GC.GetAllocatedBytesForCurrentThread(), Util.Now());
@@ -86,7 +86,7 @@ namespace Afterimage.Tests
         public static void InputsPredictionAndDelegationAllocateNothing()
         {
             using var net = LiveTests.Start();
-            var (meter, frames) = (new Meter(net.Seat), 0);
+            var (meter, frames) = (new FrameMeter(net.Seat), 0);
             LiveTests.PredictFlight(net.Client);
             meter.Work = () =>
             {

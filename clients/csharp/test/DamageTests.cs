@@ -18,7 +18,7 @@ namespace Afterimage.Tests
         /// </summary>
         public static void AHundredThousandPacketsAreDecodedOrRefused()
         {
-            var context = new Context(new Welcome(GoldenTests.Golden["welcome"]), new ClientOptions(), null);
+            var context = Contexts.Of(GoldenTests.Golden["welcome"]);
             var random = new Random(1);
             int damaged = 0, refused = 0;
             while (damaged < 100_000)

@@ -19,7 +19,7 @@ namespace Afterimage.Tests
 
         public static void EachPacketDecodesAndIsAcknowledgedAsInGo()
         {
-            var context = new Context(new Welcome(Golden["welcome"]), new ClientOptions(), null);
+            var context = Contexts.Of(Golden["welcome"]);
             var lines = new Lines();
             var replica = new Replica(context.Welcome, context.Types, context.Cadence, long.MaxValue)
             {

@@ -26,6 +26,9 @@ namespace Afterimage.Tests
 
         public int Id => process.Id;
 
+        /// <summary>Has it stop in good order.</summary>
+        public void Stop() => process.StandardInput.Close();
+
         public void Write(string line) => process.StandardInput.WriteLine(line);
 
         public Json Read() =>
@@ -36,6 +39,13 @@ namespace Afterimage.Tests
             if (!process.HasExited) process.Kill();
             process.WaitForExit();
         }
+    }
+
+    internal static class Contexts
+    {
+        /// <summary>For a game that has the server's own schema.</summary>
+        public static Context Of(Json welcome) =>
+            new(welcome.Raw, new Schema(welcome["schema"]), new ClientOptions(), null, new Traffic());
     }
 
     /// <summary>A client whose clock and packets are the caller's to give. It allocates nothing in an update.</summary>

@@ -14,7 +14,7 @@ namespace Afterimage.Tests
     internal static class Program
     {
         /// <summary>Most tests wait for a server.</summary>
-        private const int Threads = 4;
+        private const int Threads = 8;
 
         private static int Main(string[] args)
         {

@@ -40,15 +40,7 @@ namespace Afterimage
         private Client(IConnection connection, string welcome, Schema schema, ClientOptions options, Dial? dial)
         {
             own = NotNull(schema, nameof(schema));
-            try
-            {
-                core = new ClientCore(connection, new Context(new Welcome(Json.Parse(welcome)), options, dial));
-            }
-            catch (Exception error) when (error is FormatException or OverflowException)
-            {
-                throw new ProtocolException($"the server's welcome is not valid: {error.Message}");
-            }
-            Versions.MarkUnknown(Served, own);
+            core = new ClientCore(connection, new Context(welcome, own, options, dial, new Traffic()));
             views = new Views(own, core.Interpolator, core.InputLoop.Predictor.Set);
             step = new Step(this, core);
         }
@@ -66,7 +58,7 @@ namespace Afterimage
         /// </summary>
         public Exception? Error => core.Error;
 
-        /// <summary>How the server's schema differs from the game's.</summary>
+        /// <summary>How the present server's schema differs from the game's.</summary>
         public IReadOnlyList<Difference> Differences => core.Context.Welcome.Differences;
 
         /// <summary>Whether to run the steps given to Predict and PredictWorld. Inputs are sent either way.</summary>
@@ -154,8 +146,9 @@ namespace Afterimage
         public Outbox<T> Outbox<T>() where T : struct, IInputData
         {
             if (boxes.TryGetValue(typeof(T), out object? known)) return (Outbox<T>)known;
-            int index = GameTypes.IndexOf(default(T).TypeName, Served.Inputs, own.Inputs, "input");
-            return (Outbox<T>)(boxes[typeof(T)] = new Outbox<T>(index < 0 ? null : core.InputLoop.Inputs[index]));
+            string name = default(T).TypeName;
+            GameTypes.Check(name, Served.Inputs, own.Inputs, "input");
+            return (Outbox<T>)(boxes[typeof(T)] = new Outbox<T>(core.InputLoop.Find(name)!));
         }
 
         /// <summary>Returns where the messages of a type arrive. Those of earlier updates are gone.</summary>
@@ -173,8 +166,8 @@ namespace Afterimage
         }
 
         /// <summary>Sends a request, with 10 s for the reply. See the other form.</summary>
-        public Task<TReply> AskAsync<TReply>(IRequestData<TReply> request, CancellationToken cancellationToken =
-            default)
+        public Task<TReply> AskAsync<TReply>(
+            IRequestData<TReply> request, CancellationToken cancellationToken = default)
             where TReply : struct, IData => AskAsync(request, DefaultRequestTimeout, cancellationToken);
 
         /// <summary>
@@ -194,9 +187,9 @@ namespace Afterimage
             if (Error != null) return Task.FromException<TReply>(Error);
             type.Load<TReply>(type.Reply!.Zero()); // so that a struct which does not fit fails here
             var result = new TaskCompletionSource<TReply>();
-            void Finish(Value? reply, Exception? error)
+            void Finish(MessageType answered, Value? reply, Exception? error)
             {
-                if (reply != null) result.SetResult(type.Load<TReply>(reply));
+                if (reply != null) result.SetResult(answered.Load<TReply>(reply));
                 else if (error is OperationCanceledException) result.TrySetCanceled(cancellationToken);
                 else result.SetException(error!);
             }
@@ -215,7 +208,7 @@ namespace Afterimage
         {
             NotNull(run, nameof(run));
             var (view, outbox) = (View<T>(), Outbox<TInput>());
-            if (view.Type != null && !core.InputLoop.Predictor.Set.Types.ContainsKey(view.Type)) view.Simulate();
+            if (!view.IsSimulated) view.Simulate();
             PredictWorld(tick =>
             {
                 foreach (Entry<T> entry in tick.Entities<T>().Simulated)
@@ -262,7 +255,7 @@ namespace Afterimage
             foreach (IPublisher inbox in publishers) inbox.Refresh();
             // Departures come last, so that any handler finds what the game made for an entity.
             views.RaiseArrivals(callbacks);
-            foreach (var (type, index) in core.Messages.Heard) type.Raise?.Invoke(index, callbacks);
+            foreach (var (mailbox, index) in core.Messages.Heard) mailbox.Raise?.Invoke(index, callbacks);
             views.RaiseDepartures(callbacks);
             foreach (Misprediction wrong in core.InputLoop.Predictor.Unreported) callbacks.Raise(Mispredicted, wrong);
             core.InputLoop.Predictor.Unreported.Clear();
@@ -275,33 +268,31 @@ namespace Afterimage
 
         private Inbox<T> AddInbox<T>() where T : struct, IMessageData
         {
-            MessageType? type = Find(default(T).TypeName, false);
-            if (type?.Raise != null)
+            string name = default(T).TypeName;
+            MessageType? type = Find(name, false);
+            Mailbox mailbox = core.Messages.MailboxFor(name);
+            if (mailbox.Raise != null)
             {
-                throw new InvalidOperationException($"{type.Name} has an inbox already, of another struct");
+                throw new InvalidOperationException($"{name} has an inbox already, of another struct");
             }
-            var inbox = new Inbox<T>(type);
+            var inbox = new Inbox<T>(mailbox);
             type?.Load<T>(type.Body.Zero()); // so that a struct which does not fit fails here
             ((IPublisher)inbox).Refresh();
-            if (type != null) type.Raise = inbox.Raise;
+            mailbox.Raise = inbox.Raise;
             inboxes[typeof(T)] = inbox;
             publishers.Add(inbox);
             return inbox;
         }
 
         private MessageType Sendable(string name, bool isRequest) =>
-            Find(name, isRequest)
-                ?? throw new InvalidOperationException($"the server's version of the game has no {name}");
+            Find(name, isRequest) ?? throw Messages.Absent(name);
 
         private MessageType? Find(string name, bool isRequest)
         {
-            foreach (MessageType type in core.Messages.Types)
-            {
-                if (type.Name == name && (type.Reply != null) == isRequest) return type;
-            }
+            if (core.Context.FindMessage(name, isRequest) is MessageType served) return served;
             IEnumerable<TypeSchema> Of(Schema schema) =>
                 schema.Messages.Where(type => (type.Reply != null) == isRequest).Select(type => type.Body);
-            GameTypes.IndexOf(name, Of(Served), Of(own), isRequest ? "request" : "message");
+            GameTypes.Check(name, Of(Served), Of(own), isRequest ? "request" : "message");
             return null;
         }
     }

@@ -50,26 +50,44 @@ namespace Afterimage
             foreach (RenderedEntity entity in granted) entity.Entry?.Transfer(entity.Value, FieldBinder.Pass.Store);
         }
 
-        /// <summary>
-        /// Starts and ends grants as the newest samples say. A move to another server ends every grant.
-        /// </summary>
-        public void Follow(bool moved = false)
+        /// <summary>Starts and ends grants as the newest samples say.</summary>
+        public void Follow()
         {
             foreach (RenderedEntity entity in granted)
             {
-                if (!moved && !entity.HasLeft && entity.Source.Newest.Header.Delegated) continue;
-                if (!entity.HasLeft)
-                {
-                    NotePose(entity);
-                    controller.ReleaseControl(entity);
-                }
-                entity.Grant = null;
+                if (entity.HasLeft || !entity.Source.Newest.Header.Delegated) Release(entity);
             }
             granted.RemoveAll(entity => entity.Grant == null);
             List<Appearance> delegated = interpolator.Replica.Delegated;
             delegated.RemoveAll(each =>
                 !(each.ListedAsDelegated = each.Left == 0 && each.Rendered != null && each.Newest.Header.Delegated));
             foreach (Appearance source in delegated) Take(source.Rendered!);
+        }
+
+        /// <summary>
+        /// Follows a move to another server. It keeps what that has delegated from the start, as the game has it, and
+        /// gives up the rest: a server that has failed never revokes it.
+        /// </summary>
+        public void CarryOver(bool seamless)
+        {
+            foreach (RenderedEntity entity in granted)
+            {
+                Appearance source = entity.Source;
+                RecordHeader header = source.Newest.Header;
+                var grant = new Grant(entity.Type.PoseLength) { Seq = entity.Grant!.Seq };
+                (entity.Grant, grant.OldestBaseline) = (grant, header.OldestBaseline);
+                bool fromStart = header.Delegated && header.OldestBaseline == source.Born;
+                if (!seamless || entity.HasLeft || !fromStart || header.Viewer != entity.Header.Viewer)
+                {
+                    Release(entity);
+                    continue;
+                }
+                NotePose(entity);
+                entity.Header = header;
+                // The server's copy has stood still for twice as long as at a change of hands.
+                BeginFade(entity, source.ReadPose(source.Count - 1, entity.CopyDrawn()), 4);
+            }
+            granted.RemoveAll(entity => entity.Grant == null);
         }
 
         /// <summary>
@@ -91,8 +109,7 @@ namespace Afterimage
             }
             double[] servers = entity.CopyDrawn();
             interpolator.Handovers.KeepPose(entity);
-            grant.Fade.Begin(entity.Layout, entity.Drawn, servers, inputClock.Time,
-                inputClock.Time + 2 * interpolator.Handovers.Lead);
+            BeginFade(entity, servers, 2);
         }
 
         /// <summary>
@@ -115,7 +132,7 @@ namespace Afterimage
                 if (!due) continue;
                 if (then < grant.Fade.End)
                 {
-                    Value value = interpolator.Scene.CopyValue(entity);
+                    Value value = entity.CopyValue();
                     grant.Fade.Apply(layout, grant.Pose, Math.Max(then, grant.Fade.Start));
                     layout.SetPose(value, grant.Pose);
                     layout.Capture(value, grant.State);
@@ -135,6 +152,22 @@ namespace Afterimage
                 Uplink.PackState(packed.Clear(), grant.State.Row, grant.State.Blobs);
                 to.State(source.NetID, grant.OldestBaseline, ++grant.Seq, time, packed.Span);
             }
+        }
+
+        private void BeginFade(RenderedEntity entity, double[] servers, int leads)
+        {
+            double end = inputClock.Time + leads * interpolator.Handovers.Lead;
+            entity.Grant!.Fade.Begin(entity.Layout, entity.Drawn, servers, inputClock.Time, end);
+        }
+
+        private void Release(RenderedEntity entity)
+        {
+            if (!entity.HasLeft)
+            {
+                NotePose(entity);
+                controller.ReleaseControl(entity);
+            }
+            entity.Grant = null;
         }
 
         private void Take(RenderedEntity entity)

@@ -58,6 +58,7 @@ namespace Afterimage
 
         void IBox.CopyFrom(IBox? other) => value = other == null ? default : ((Entry<T>)other).value;
 
-        internal void Transfer(Value cells, FieldBinder.Pass pass) => value.Bind(view.Binder!.Begin(cells, 0, pass));
+        internal void Transfer(Value cells, FieldBinder.Pass pass) =>
+            value.Bind(view.BinderFor(rendered.Type).Begin(cells, 0, pass));
     }
 }

@@ -12,14 +12,13 @@ namespace Afterimage
         void RaiseDepartures(Callbacks callbacks);
     }
 
-    /// <summary>Finds the server's type for each of the game's structs.</summary>
     internal static class GameTypes
     {
-        /// <summary>Returns the index of a type among the server's, or -1 if only the game has it.</summary>
-        public static int IndexOf(string name, IEnumerable<TypeSchema> served, IEnumerable<TypeSchema> own, string what)
+        /// <summary>Throws unless the server or the game's own schema has a type.</summary>
+        public static void Check(string name, IEnumerable<TypeSchema> served, IEnumerable<TypeSchema> own, string what)
         {
             List<string> names = served.Select(type => type.Name).ToList();
-            if (names.Contains(name) || own.Any(type => type.Name == name)) return names.IndexOf(name);
+            if (names.Contains(name) || own.Any(type => type.Name == name)) return;
             string known = names.Count > 0 ? string.Join(", ", names) : "none";
             throw new InvalidOperationException($"the game has no {what} called {name}; it has {known}");
         }
@@ -30,7 +29,7 @@ namespace Afterimage
     {
         private readonly Dictionary<Type, IView> byStruct = new();
         private readonly List<IView> all = new();
-        private readonly HashSet<EntityType> viewed = new();
+        private readonly HashSet<string> viewed = new();
         private readonly Schema own;
         private readonly Interpolator interpolator;
         private readonly PredictedSet? set;
@@ -59,15 +58,15 @@ namespace Afterimage
 
         private View<T> Add<T>() where T : struct, IEntityData
         {
-            EntityType[] types = interpolator.Replica.Types;
-            int index = GameTypes.IndexOf(
-                default(T).TypeName, types.Select(type => type.Description), own.Entities, "entity type");
-            if (index >= 0 && viewed.Contains(types[index]))
+            string name = default(T).TypeName;
+            var served = interpolator.Replica.Types.Select(type => type.Description);
+            GameTypes.Check(name, served, own.Entities, "entity type");
+            if (viewed.Contains(name))
             {
-                throw new InvalidOperationException($"{types[index].Name} has a view already, of another struct");
+                throw new InvalidOperationException($"{name} has a view already, of another struct");
             }
-            var view = new View<T>(index < 0 ? null : types[index], interpolator.Scene, set);
-            if (index >= 0) viewed.Add(types[index]);
+            var view = new View<T>(interpolator.Scene.ViewFor(name), interpolator.Scene, set);
+            viewed.Add(name);
             byStruct[typeof(T)] = view;
             all.Add(view);
             return view;

@@ -8,20 +8,19 @@ namespace Afterimage
     /// <summary>Sends a client's inputs of one type.</summary>
     public sealed class Outbox<T> where T : struct, IInputData
     {
-        /// <summary>Is null for a type that the server lacks.</summary>
-        private readonly InputSampler? sampler;
+        private readonly InputSampler sampler;
+        private readonly FieldBinder storer;
+        private readonly Value given;
 
-        private readonly FieldBinder binder;
-        private readonly Value given, zero;
+        /// <summary>For the present server's version of the type.</summary>
+        private (StructCodec? Codec, FieldBinder Binder) loader;
 
         /// <summary>The last that a step was given. The next keeps those of its lists that have not changed.</summary>
         private T stepped;
 
-        internal Outbox(InputSampler? sampler)
+        internal Outbox(InputSampler sampler)
         {
-            StructCodec codec = sampler?.Codec ?? new StructCodec(Array.Empty<Field>(), Array.Empty<FieldCodec>());
-            (this.sampler, binder) = (sampler, new FieldBinder(codec));
-            (given, zero) = (FieldBinder.Defaults(codec), codec.Zero());
+            (this.sampler, storer, given) = (sampler, new FieldBinder(sampler.Own), FieldBinder.Defaults(sampler.Own));
             At(null); // so that a struct which does not fit fails here
         }
 
@@ -32,8 +31,7 @@ namespace Afterimage
         /// </summary>
         public void Set(T input)
         {
-            if (sampler == null) return;
-            input.Bind(binder.Begin(given, 0, FieldBinder.Pass.StoreInput));
+            input.Bind(storer.Begin(given, 0, FieldBinder.Pass.StoreInput));
             sampler.Set(given);
         }
 
@@ -42,33 +40,47 @@ namespace Afterimage
         /// </summary>
         internal T At(long? tick)
         {
+            if (loader.Codec != sampler.Codec) loader = (sampler.Codec, new FieldBinder(sampler.Codec));
             T input = stepped;
-            input.Bind(binder.Begin(tick == null || sampler == null
-                ? zero
-                : sampler.At(tick.Value), 0, FieldBinder.Pass.Load));
+            input.Bind(loader.Binder.Begin(sampler.At(tick), 0, FieldBinder.Pass.Load));
             return stepped = input;
         }
     }
 
-    /// <summary>Turns what the game sets in each frame into one input for each tick.</summary>
+    /// <summary>
+    /// Turns what the game sets in each frame into one input for each tick. It keeps that in the game's own version of
+    /// the type too, since the next server may have fields that this one lacks.
+    /// </summary>
     internal sealed class InputSampler
     {
-        public readonly StructCodec Codec;
+        public readonly string Name;
+        public readonly StructCodec Own;
 
         /// <summary>The last tick that has an input.</summary>
         public long Sampled;
 
-        private readonly int index;
+        private static readonly StructCodec Absent = new(Array.Empty<Field>(), Array.Empty<FieldCodec>());
         private readonly InputLoop loop;
         private readonly Scene scene;
-        private readonly Part[] presses;
 
         /// <summary>
-        /// The input for the next tick as the server will read it, and the one to follow it once a press has run.
+        /// In the game's version: the input for the next tick, and the one to follow it once a press has run.
         /// </summary>
-        private readonly Value held, next;
+        private readonly Value given, next;
 
+        private readonly Part[] ownPresses;
+
+        /// <summary>In the server's version: the inputs of past ticks.</summary>
         private readonly Value[] history;
+
+        /// <summary>The input for the next tick as the server will read it, and what that is made from.</summary>
+        private Value held = Absent.Zero(), converted = Absent.Zero(), defaults = Absent.Zero(), zero = Absent.Zero();
+
+        /// <summary>The server's presses, and those of the game's that it has.</summary>
+        private Part[] presses = Array.Empty<Part>(), servedPresses = Array.Empty<Part>();
+
+        /// <summary>The server's number for the type, or -1 if it lacks that.</summary>
+        private int index;
 
         /// <summary>Those of the held input, and where another is packed to compare with it.</summary>
         private Writer packed = new(), otherPacked = new();
@@ -84,35 +96,64 @@ namespace Afterimage
         /// <summary>The last tick that had been sampled when that press was made, or 0 before the first.</summary>
         private long pressedAfter;
 
-        public InputSampler(int index, StructCodec codec, InputLoop loop, Scene scene, int maxReplay)
+        public InputSampler(TypeSchema type, Schema schema, InputLoop loop, Scene scene, int maxReplay)
         {
-            Schema.Demand(codec.Size.MaxBytes <= Input.MaxBytes
-                && codec.Size.Refs <= Input.MaxRefs, $"the input {codec.Path} is too large");
-            (this.index, Codec, this.loop, this.scene) = (index, codec, loop, scene);
-            presses = Array.FindAll(Part.Of(codec), part => part.Field.Press);
-            (held, next) = (codec.Zero(), codec.Zero());
-            history = Enumerable.Range(0, maxReplay + 2).Select(_ => codec.Zero()).ToArray();
+            (Name, Own, this.loop, this.scene) = (type.Name, Compile(type, schema), loop, scene);
+            (given, next, ownPresses) = (Own.Zero(), Own.Zero(), PressesOf(Own));
+            history = Enumerable.Repeat(zero, maxReplay + 2).ToArray();
+        }
+
+        /// <summary>The present server's version of the type, which has no fields if that lacks it.</summary>
+        public StructCodec Codec { get; private set; } = Absent;
+
+        public static StructCodec Compile(TypeSchema type, Schema schema)
+        {
+            StructCodec codec = Afterimage.Bind.Compile(type, schema);
+            bool fits = codec.Size.MaxBytes <= Input.MaxBytes && codec.Size.Refs <= Input.MaxRefs;
+            Schema.Demand(fits, $"the input {type.Name} is too large");
+            return codec;
+        }
+
+        /// <summary>Follows a server's version of the type, and keeps what the game has given.</summary>
+        public void Bind(Context context)
+        {
+            StructCodec was = Codec;
+            index = context.IndexOfInput(Name);
+            Codec = index < 0 ? Absent : context.Inputs[index];
+            presses = PressesOf(Codec);
+            servedPresses = Array.FindAll(ownPresses, own => presses.Any(press => press.Path == own.Path));
+            (held, converted, zero, defaults) = (Codec.Zero(), Codec.Zero(), Codec.Zero(), FieldBinder.Defaults(Codec));
+            for (int i = 0; i < history.Length; i++)
+            {
+                Value past = history[i];
+                history[i] = (isSet ? defaults : zero).Clone();
+                Conversion.Copy(was, past, Codec, history[i], FieldBinder.Pass.StoreInput);
+            }
+            if (!Array.Exists(servedPresses, press => given.Cells[press.At] != 0)) pressedAt = null;
+            if (pressedAt == null) given.CopyFrom(next);
+            if (isSet) Pack(true);
         }
 
         public void Set(Value value)
         {
-            bool pressed = false, waiting = pressedAt != null;
-            foreach (Part press in presses)
+            bool pressed = false, added = false, waiting = pressedAt != null;
+            foreach (Part press in servedPresses)
             {
                 if (value.Cells[press.At] == 0) continue;
                 pressed = true;
                 // While a press waits for its tick, the aim and the picture stay as they were then.
-                if (waiting) held.Cells[press.At] = 1;
+                if (waiting) (given.Cells[press.At], added) = (1, true);
             }
-            if (!waiting) pressedAfter = Sampled;
-            if (pressed && !waiting)
+            Release(ownPresses, value, next);
+            if (added) Pack();
+            if (waiting) return;
+            pressedAfter = Sampled;
+            if (pressed)
             {
                 pressedAt = loop.Picture();
                 loop.Predictor.DrawnPositions(drawn);
             }
-            Release(value, next);
-            Hold(waiting ? held : value);
-            isSet = true;
+            Hold(pressed ? value : next);
         }
 
         /// <summary>Fixes the input of a tick, and sends it unless it is too late for that.</summary>
@@ -120,42 +161,74 @@ namespace Afterimage
         {
             bool pressed = pressedAt != null && send && recorder.CanPress;
             if (pressed) history[tick % history.Length].CopyFrom(held);
-            else Release(held, history[tick % history.Length]);
+            else Release(presses, held, history[tick % history.Length]);
             Sampled = tick;
             if (!isSet || !send) return;
-            Fill(recorder.Record(index, tick));
+            Fill(recorder.Record(this, tick));
             if (!pressed) return;
-            Recorded press = Fill(recorder.Press(index, tick));
+            Recorded press = Fill(recorder.Press(this, tick));
             press.Waited = pressedAfter == 0 ? 0 : tick - pressedAfter - 1;
             press.Drawn.Assign(drawn);
             pressedAt = null;
             Hold(next);
         }
 
-        public Value At(long tick) => tick > Sampled ? held : history[Util.Mod(tick, history.Length)];
+        /// <summary>Returns the input of a tick, or for none that of another player.</summary>
+        public Value At(long? tick) =>
+            tick is not long known ? zero : known > Sampled ? held : history[Util.Mod(known, history.Length)];
+
+        /// <summary>Packs a recorded input again, for a server of another build.</summary>
+        public Recorded Repack(Recorded input, Context context)
+        {
+            Recorded other = input.Copy();
+            other.Type = context.IndexOfInput(Name);
+            if (other.Type < 0) return other;
+            StructCodec codec = context.Inputs[other.Type];
+            Value value = FieldBinder.Defaults(codec);
+            Conversion.Copy(Own, input.Given, codec, value, FieldBinder.Pass.StoreInput);
+            codec.Write(other.Packed, value, 0, false);
+            var ids = new List<long>();
+            codec.GetRefs(value, 0, ids);
+            other.Targets.AddRange(ids.Select(id => scene.Find(id)?.Source));
+            return other;
+        }
+
+        private static Part[] PressesOf(StructCodec codec) => Array.FindAll(Part.Of(codec), part => part.Field.Press);
+
+        private static void Release(Part[] presses, Value value, Value into)
+        {
+            into.CopyFrom(value);
+            foreach (Part press in presses) into.Cells[press.At] = 0;
+        }
 
         private Recorded Fill(Recorded input)
         {
+            input.Type = index;
             (input.View, input.Lead) = pressedAt ?? loop.Picture();
+            input.Given.CopyFrom(given);
             input.Packed.Clear().Raw(packed.Span);
             input.Targets.Clear();
             foreach (long id in refs) input.Targets.Add(scene.Find(id)?.Source);
             return input;
         }
 
-        private void Release(Value value, Value into)
-        {
-            into.CopyFrom(value);
-            foreach (Part press in presses) into.Cells[press.At] = 0;
-        }
-
-        /// <summary>Rounds an input as it will be on the wire, so that both ends step with the same value.</summary>
         private void Hold(Value value)
         {
+            if (isSet && Value.Equal(value, 0, given, 0, Own.Width)) return;
+            given.CopyFrom(value);
+            Pack(!isSet);
+            isSet = true;
+        }
+
+        /// <summary>Rounds what is given as it will be on the wire, so that both ends step with the same value.</summary>
+        private void Pack(bool first = false)
+        {
+            converted.CopyFrom(defaults);
+            Conversion.Copy(Own, given, Codec, converted, FieldBinder.Pass.StoreInput);
             otherRefs.Clear();
-            Codec.Write(otherPacked.Clear(), value, 0, false);
-            Codec.GetRefs(value, 0, otherRefs);
-            if (Util.Same(otherPacked.Span, packed.Span) && Util.Same(otherRefs, refs)) return;
+            Codec.Write(otherPacked.Clear(), converted, 0, false);
+            Codec.GetRefs(converted, 0, otherRefs);
+            if (!first && Util.Same(otherPacked.Span, packed.Span) && Util.Same(otherRefs, refs)) return;
             (packed, otherPacked, refs, otherRefs) = (otherPacked, packed, otherRefs, refs);
             Codec.UnpackWith(packed.Span, refs, held);
             loop.Predictor.Stale = true;

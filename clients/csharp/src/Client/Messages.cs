@@ -9,9 +9,9 @@ namespace Afterimage
     public sealed class Inbox<T> : IPublisher where T : struct, IMessageData
     {
         private readonly ListBuilder<T> heard = new();
-        private readonly MessageType? type;
+        private readonly Mailbox mailbox;
 
-        internal Inbox(MessageType? type) => this.type = type;
+        internal Inbox(Mailbox mailbox) => this.mailbox = mailbox;
 
         /// <summary>
         /// Is raised for each message, at the end of an update, once the entities that it names are on screen.
@@ -24,12 +24,21 @@ namespace Afterimage
         void IPublisher.Refresh()
         {
             heard.Clear();
-            if (type == null) return;
-            foreach (Value value in type.Heard) heard.Add(type.Load<T>(value));
+            foreach (var (type, value) in mailbox.Heard) heard.Add(type.Load<T>(value));
         }
 
         /// <summary>Raises the event for the message at an index of those heard.</summary>
         internal void Raise(int index, Callbacks callbacks) => callbacks.Raise(Received, Heard[index]);
+    }
+
+    /// <summary>Holds the messages of one name, whichever server's version of the type they have.</summary>
+    internal sealed class Mailbox
+    {
+        /// <summary>What the last update received.</summary>
+        public readonly List<(MessageType Type, Value Value)> Heard = new();
+
+        /// <summary>Tells the game of the message at an index of those, once it has an inbox.</summary>
+        public Action<int, Callbacks>? Raise;
     }
 
     internal sealed class MessageType
@@ -38,12 +47,6 @@ namespace Afterimage
         public readonly StructCodec Body;
         public readonly StructCodec? Reply;
         public readonly int Index, Stream;
-
-        /// <summary>What the last update received.</summary>
-        public readonly List<Value> Heard = new();
-
-        /// <summary>Tells the game of the message at an index of those, once it has an inbox.</summary>
-        public Action<int, Callbacks>? Raise;
 
         /// <summary>Each struct that the game uses for the type has its own order of fields.</summary>
         private readonly Dictionary<Type, FieldBinder> loaders = new(), storers = new();
@@ -59,6 +62,7 @@ namespace Afterimage
         }
 
         public string Name => Schema.Body.Name;
+        public bool IsRequest => Reply != null;
 
         /// <summary>Reads a message, or the reply to a request.</summary>
         public T Load<T>(Value value) where T : struct, IData
@@ -82,11 +86,10 @@ namespace Afterimage
     /// <summary>Packs the game's messages and requests, and unpacks the server's.</summary>
     internal sealed class Messages
     {
-        public readonly MessageType[] Types;
         public readonly Requests Requests = new();
 
-        /// <summary>What the last update received, in order: each a type and an index of what that has heard.</summary>
-        public readonly List<(MessageType Type, int Index)> Heard = new();
+        /// <summary>What the last update received, in order: each a mailbox and an index of its messages.</summary>
+        public readonly List<(Mailbox Mailbox, int Index)> Heard = new();
 
         /// <summary>The part of a datagram that an unreliable message cannot use.</summary>
         private const int UnreliableMargin = 256;
@@ -100,49 +103,43 @@ namespace Afterimage
         private readonly List<(MessageType, Value)> echoes = new();
 
         /// <summary>While holding, messages wait to see which server they are for.</summary>
-        private readonly List<(MessageType Type, long Call, Appearance?[] Targets, byte[] Body)> held = new();
+        private readonly List<Outgoing> held = new();
 
-        private readonly Context context;
+        private readonly Dictionary<string, Mailbox> mailboxes = new();
+
+        /// <summary>The game's own version of each type that has been held.</summary>
+        private readonly Dictionary<(string Name, bool IsRequest), MessageType> ownTypes = new();
+
         private readonly Scene scene;
         private long inflatedBytes, heldBytes;
         private bool holding;
 
-        public Messages(Context context, Scene scene)
-        {
-            (this.context, this.scene) = (context, scene);
-            Schema schema = context.Welcome.Schema;
-            Types = schema.Messages.Select((type, index) => new MessageType(index, type, schema)).ToArray();
-        }
+        public Messages(Scene scene) => this.scene = scene;
+
+        public static InvalidOperationException Absent(string name) =>
+            new($"the server's version of the game has no {name}");
+
+        public Mailbox MailboxFor(string name) =>
+            mailboxes.TryGetValue(name, out Mailbox? known) ? known : mailboxes[name] = new Mailbox();
 
         public void Send(Session session, MessageType type, IData given, long call = 0)
         {
-            if (type.Schema.Sender == "server")
-            {
-                throw new InvalidOperationException($"only the server may send {type.Name}");
-            }
             Value value = type.Store(given);
-            var (body, ids) = (new Writer(), new List<long>());
-            type.Body.Write(body, value, 0, true);
-            type.Body.GetRefs(value, 0, ids);
-            Appearance?[] targets = ids.Select(id => scene.Find(id)?.Source).ToArray();
-            int length = Write(type, call, Array.ConvertAll(targets, target => target?.NetID ?? default), body.Span)
-                .Length;
-            bool unreliable = type.Stream == Streams.Unreliable, overDatagram = unreliable
-                && length > context.Welcome.MaxDatagram - UnreliableMargin;
-            if (overDatagram || body.Length + ids.Count * Wire.MaxNetIDBytes > type.Schema.MaxBytes)
-            {
-                throw new ArgumentException(
-                    $"this {type.Name} takes {length} bytes, over {(overDatagram ? "a datagram" : "its limit")}");
-            }
-            bool full = unreliable && !holding
+            Outgoing message = Pack(session.Context, type, value, call);
+            bool full = type.Stream == Streams.Unreliable && !holding
                 ? session.Sender.Unreliable.Count >= MaxUnreliable
-                : session.Sender.QueuedBytes + heldBytes + length > context.Options.MaxQueuedBytes;
+                : session.Sender.QueuedBytes + heldBytes + message.Length > session.Context.Options.MaxQueuedBytes;
             if (full) throw new InvalidOperationException("the queue of messages is full");
-            heldBytes += length + ReceiveQueue.Overhead;
-            held.Add((type, call, targets, body.Finish()));
+            if (holding)
+            {
+                MessageType own = OwnVersionOf(type, session.Context.Own);
+                message.Given = (own, own.Store(given));
+            }
+            heldBytes += message.Length + ReceiveQueue.Overhead;
+            held.Add(message);
             Hold(session, holding);
             if (!type.Schema.Echo) return;
-            type.Body.UnpackWith(body.Span, ids, value);
+            type.Body.UnpackWith(message.Body, message.Ids, value);
             echoes.Add((type, value));
         }
 
@@ -151,12 +148,13 @@ namespace Afterimage
         {
             holding = hold;
             if (hold) return;
-            foreach (var (type, call, targets, body) in held)
+            foreach (Outgoing waiting in held)
             {
-                var refs = new NetID[targets.Length];
-                for (int i = 0; i < refs.Length; i++) refs[i] = session.Replica.Translate(targets[i]) ?? default;
-                if (type.Stream == Streams.Unreliable) session.Sender.Unreliable.Enqueue(Write(type, call, refs, body));
-                else session.Sender.Out[type.Stream].Push(Write(type, call, refs, body));
+                Outgoing? message = waiting.Context == session.Context ? waiting : Repack(waiting, session.Context);
+                if (message == null) continue;
+                byte[] data = message.Write(session.Replica);
+                if (message.Type.Stream == Streams.Unreliable) session.Sender.Unreliable.Enqueue(data);
+                else session.Sender.Out[message.Type.Stream].Push(data);
             }
             held.Clear();
             heldBytes = 0;
@@ -167,17 +165,18 @@ namespace Afterimage
         public void ClearEvents()
         {
             inflatedBytes = 0;
-            foreach (var (type, _) in Heard) type.Heard.Clear();
+            foreach (var (mailbox, _) in Heard) mailbox.Heard.Clear();
             Heard.Clear();
             foreach (var (type, value) in echoes) Hear(type, value);
             echoes.Clear();
         }
 
         /// <summary>Returns false while a message must wait for its entities.</summary>
-        public bool Deliver(Received message, ReceiveQueue queue, bool waits = true)
+        public bool Deliver(Received message, Session from, bool waits = true)
         {
+            var (types, queue) = (from.Context.Messages, from.Replica.Messages);
             int index = message.Type - Wire.FirstMessage;
-            MessageType? type = index >= 0 && index < Types.Length ? Types[index] : null;
+            MessageType? type = index >= 0 && index < types.Length ? types[index] : null;
             if (type?.Stream != message.Stream) throw ProtocolException.Malformed("a message is of the wrong type");
             if ((waits && !scene.HasReached(message)) || (message.Deflated && inflatedBytes >= MaxInflatedBytes))
             {
@@ -199,13 +198,87 @@ namespace Afterimage
             return true;
         }
 
-        private static byte[] Write(MessageType type, long call, NetID[] refs, ReadOnlySpan<byte> body) =>
-            Wire.WriteMessage(Wire.FirstMessage + type.Index, call, refs, body);
+        /// <summary>Throws if the server would not take the message.</summary>
+        private Outgoing Pack(Context context, MessageType type, Value value, long call)
+        {
+            if (type.Schema.Sender == "server")
+            {
+                throw new InvalidOperationException($"only the server may send {type.Name}");
+            }
+            var message = new Outgoing(context, type, value, call, scene);
+            bool overDatagram =
+                type.Stream == Streams.Unreliable && message.Length > context.Welcome.MaxDatagram - UnreliableMargin;
+            if (overDatagram || message.Body.Length + message.Ids.Count * Wire.MaxNetIDBytes > type.Schema.MaxBytes)
+            {
+                string limit = overDatagram ? "a datagram" : "its limit";
+                throw new ArgumentException($"this {type.Name} takes {message.Length} bytes, over {limit}");
+            }
+            return message;
+        }
+
+        /// <summary>Packs a held message for a server of another build, or drops it if that cannot take it.</summary>
+        private Outgoing? Repack(Outgoing message, Context context)
+        {
+            var (own, given) = message.Given;
+            try
+            {
+                MessageType type = context.FindMessage(own.Name, own.IsRequest) ?? throw Absent(own.Name);
+                Value value = FieldBinder.Defaults(type.Body);
+                Conversion.Copy(own.Body, given, type.Body, value, FieldBinder.Pass.StoreMessage);
+                return Pack(context, type, value, message.Call);
+            }
+            catch (Exception error) when (error is ArgumentException or InvalidOperationException)
+            {
+                context.Traffic.MessagesDropped++;
+                Requests.Answer(message.Call, own, null, error);
+                return null;
+            }
+        }
+
+        private MessageType OwnVersionOf(MessageType type, Schema own)
+        {
+            if (ownTypes.TryGetValue((type.Name, type.IsRequest), out MessageType? known)) return known;
+            MessageSchema? declared =
+                Array.Find(own.Messages, each => each.Body.Name == type.Name && (each.Reply != null) == type.IsRequest);
+            return ownTypes[(type.Name, type.IsRequest)] = declared == null ? type : new MessageType(-1, declared, own);
+        }
 
         private void Hear(MessageType type, Value value)
         {
-            Heard.Add((type, type.Heard.Count));
-            type.Heard.Add(value);
+            Mailbox mailbox = MailboxFor(type.Name);
+            Heard.Add((mailbox, mailbox.Heard.Count));
+            mailbox.Heard.Add((type, value));
+        }
+
+        /// <summary>A message that is packed for one build of the server, and can be addressed to any session.</summary>
+        private sealed class Outgoing
+        {
+            public readonly Context Context;
+            public readonly MessageType Type;
+            public readonly long Call;
+            public readonly byte[] Body;
+            public readonly List<long> Ids = new();
+            public readonly int Length;
+
+            /// <summary>While it is held, the message in the game's own version of the type.</summary>
+            public (MessageType Type, Value Value) Given;
+
+            private readonly Appearance?[] targets;
+
+            public Outgoing(Context context, MessageType type, Value value, long call, Scene scene)
+            {
+                (Context, Type, Call) = (context, type, call);
+                var body = new Writer();
+                type.Body.Write(body, value, 0, true);
+                type.Body.GetRefs(value, 0, Ids);
+                (Body, targets) = (body.Finish(), Ids.Select(id => scene.Find(id)?.Source).ToArray());
+                Length = Write(Array.ConvertAll(targets, target => target?.NetID ?? default)).Length;
+            }
+
+            public byte[] Write(Replica to) =>
+                Write(Array.ConvertAll(targets, target => to.Translate(target) ?? default));
+
+            private byte[] Write(NetID[] refs) => Wire.WriteMessage(Wire.FirstMessage + Type.Index, Call, refs, Body);
         }
     }
 }

@@ -11,10 +11,13 @@ namespace Afterimage
     {
         public readonly List<Session> Standbys = new();
 
+        /// <summary>The standby that is open to where the player is heading.</summary>
+        public Session? Ahead;
+
         /// <summary>
-        /// The standby that was open when the client agreed to cross. The player may be there already.
+        /// The crossing that the client has agreed to, or 0. The player may be on the next server already.
         /// </summary>
-        public Session? Agreed;
+        public long Agreed;
 
         /// <summary>
         /// A region sends several packets a second. After this much silence, the client looks for it on other servers.
@@ -29,7 +32,6 @@ namespace Afterimage
 
         private readonly List<string> wanted = new();
         private readonly Messages messages;
-        private long agreedCrossing;
         private double askedMs;
 
         public Migration(Messages messages) => this.messages = messages;
@@ -47,14 +49,15 @@ namespace Afterimage
             }
             if (session.Ended != null && session.SilentMs > session.GraceMs && !anyHasPlayer)
             {
+                string why = session.Refusal == null ? "" : $": {session.Refusal.Message}";
                 throw new AfterimageException(
-                    $"{session.Ended.Message}, and no other server took over within {session.GraceMs} ms",
-                    session.Ended);
+                    $"{session.Ended.Message}, and no other server took over within {session.GraceMs} ms{why}",
+                    session.Refusal ?? session.Ended);
             }
             bool failing = region.Stalled || session.SilentMs > SilenceMs || session.Redial.Broken != null;
             UpdateStandbys(session, region, failing);
             bool hasLeft = region.Left && !session.Replica.Messages.HoldsReliable;
-            Session? ahead = null;
+            Ahead = null;
             foreach (Session standby in Standbys)
             {
                 if (standby.Redial is not { Conn: not null, Broken: null }) continue;
@@ -62,12 +65,13 @@ namespace Afterimage
                 {
                     return Move(session, standby, hasLeft);
                 }
-                if (region.Crossing != 0 && standby.Room == region.Toward) ahead ??= standby;
+                if (standby.Room == region.Toward) Ahead ??= standby;
             }
-            if (region.Crossing != agreedCrossing) Agreed = null;
-            messages.Hold(session, ahead != null || Agreed != null || failing);
-            askedMs = ahead != null ? askedMs + elapsed : 0;
-            if (ahead != null && Agreed == null) Agree(session, ahead, region.Crossing);
+            bool asked = Ahead != null && region.Crossing != 0;
+            if (region.Crossing != Agreed) Agreed = 0;
+            messages.Hold(session, asked || Agreed != 0 || failing);
+            askedMs = asked ? askedMs + elapsed : 0;
+            if (asked && Agreed == 0) Agree(session, region.Crossing);
             return null;
         }
 
@@ -91,8 +95,8 @@ namespace Afterimage
                 if (other != next) other.Close();
             }
             Standbys.Clear();
-            bool interrupted = !hasLeft || next != Agreed;
-            (Agreed, next.Active, next.Redial!.Resumes) = (null, next, true);
+            bool interrupted = !hasLeft || !next.Replica.Region!.Seamless;
+            (Ahead, Agreed, next.Active, next.Redial!.Resumes) = (null, 0, next, true);
             return (next, interrupted);
         }
 
@@ -106,7 +110,8 @@ namespace Afterimage
             {
                 Session standby = Standbys[i];
                 bool hasPlayer = standby.Replica.NewestFrame > 0, broken = standby.Redial!.Broken != null;
-                standby.Replica.DrawnFrame = session.Replica.DrawnFrame;
+                standby.Replica.DrawnFrame =
+                    standby.Context.Cadence.Frame(session.Context.Cadence.Tick(session.Replica.DrawnFrame));
                 // A server sends nothing until it has the player, so silence counts only once it should.
                 if (!broken && !(standby.Redial.Conn != null && (hasPlayer || region.Left || failing)))
                 {
@@ -127,10 +132,10 @@ namespace Afterimage
         /// <summary>
         /// Agrees to a crossing, once the server has all the client's messages and has answered its requests.
         /// </summary>
-        private void Agree(Session session, Session ahead, long crossing)
+        private void Agree(Session session, long crossing)
         {
             if (session.Sender.QueuedBytes > 0 || (messages.Requests.AwaitsReply && askedMs <= ReplyTimeoutMs)) return;
-            (Agreed, agreedCrossing) = (ahead, crossing);
+            Agreed = crossing;
             session.Sender.Out[^1].Push(new Writer().Varint(crossing).Finish());
         }
     }

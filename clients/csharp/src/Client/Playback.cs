@@ -17,12 +17,11 @@ namespace Afterimage
         internal Playback(ClientCore core, Schema own, TimeSpan last)
         {
             var (cadence, replica, time) = (core.Context.Cadence, core.Interpolator.Replica, core.Interpolator.Time);
-            if (last <= TimeSpan.Zero || last > core.Context.Options.PlaybackWindow)
+            TimeSpan window = core.Context.Options.PlaybackWindow;
+            if (last <= TimeSpan.Zero || last > window)
             {
                 throw new ArgumentOutOfRangeException(
-                    nameof(last), last,
-                        $"a playback must be positive, and within the "
-                        + $"PlaybackWindow of {core.Context.Options.PlaybackWindow}");
+                    nameof(last), last, $"a playback must be positive, and within the PlaybackWindow of {window}");
             }
             if (replica.NewestFrame == 0)
             {
@@ -30,7 +29,7 @@ namespace Afterimage
             }
             from = Math.Max(time - cadence.Ticks(last.TotalMilliseconds), cadence.Tick(replica.FirstFrame));
             to = Math.Max(Math.Max(cadence.Tick(replica.NewestFrame), time), from);
-            interpolator = new Interpolator(replica.CopySince(cadence.Frame(from)), cadence);
+            interpolator = new Interpolator(replica.CopySince(cadence.Frame(from)));
             interpolator.PlayRecorded();
             views = new Views(own, interpolator, null);
         }

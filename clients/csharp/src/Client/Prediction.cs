@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
 using System.Linq;
 
 namespace Afterimage
@@ -10,9 +11,11 @@ namespace Afterimage
     /// </summary>
     internal sealed class InputLoop
     {
-        public readonly InputSampler[] Inputs;
+        /// <summary>One for each type that the game or any server so far has.</summary>
+        public readonly List<InputSampler> Inputs = new();
+
         public readonly Predictor Predictor;
-        public readonly Recorder Recorder;
+        public readonly Recorder Recorder = new();
         public readonly Delegation Delegation;
         public bool Predicting = true;
 
@@ -34,7 +37,6 @@ namespace Afterimage
         private const double ReportGapMs = 500;
 
         private readonly Slew clock;
-        private readonly Cadence cadence;
         private readonly Interpolator interpolator;
         private readonly int maxReplay;
 
@@ -54,25 +56,37 @@ namespace Afterimage
         {
             var (schema, options) = (context.Welcome.Schema, context.Options);
             var controller = new Controller(interpolator);
-            (cadence, this.interpolator, maxReplay) = (context.Cadence, interpolator, options.MaxReplay);
-            clock = new Slew(cadence);
+            (this.interpolator, maxReplay) = (interpolator, options.MaxReplay);
+            clock = new Slew(context.Cadence);
             batch = options.InputRate > 0 ? (int)Math.Ceiling((double)schema.TickRate / options.InputRate) : 1;
-            Recorder = new Recorder(schema.Inputs.Length);
             Delegation = new Delegation(controller, clock);
-            var limits = (options.SnapDistance, (double)cadence.Tick(1) / schema.TickRate);
             var requests = new ControlRequests(interpolator, sendControl);
             var edits = new Edits(interpolator, Recorder, requests, maxReplay);
-            Predictor = new Predictor(
-                new PredictedSet(controller, Recorder, Delegation, limits, requests, edits), controller, maxReplay);
-            Inputs = schema.Inputs.Select((type, i) =>
-                new InputSampler(i, Bind.Compile(type, schema), this, interpolator.Scene, maxReplay)).ToArray();
+            var set = new PredictedSet(controller, Recorder, Delegation, options.SnapDistance, requests, edits);
+            Predictor = new Predictor(set, controller, maxReplay);
+            Bind(context);
         }
 
+        /// <summary>Takes on a server's inputs. The game keeps the outboxes that it has.</summary>
+        public void Bind(Context context)
+        {
+            foreach (Schema schema in new[] { context.Own, context.Welcome.Schema })
+            {
+                foreach (TypeSchema type in schema.Inputs.Where(type => Find(type.Name) == null))
+                {
+                    Inputs.Add(new InputSampler(type, schema, this, interpolator.Scene, maxReplay));
+                }
+            }
+            foreach (InputSampler input in Inputs) input.Bind(context);
+        }
+
+        public InputSampler? Find(string name) => Inputs.Find(input => input.Name == name);
+
         /// <summary>
-        /// Ahead is the next server's session, during a crossing. Now and elapsed are in ms. The server's time, and
-        /// that which this update will draw, are in ticks.
+        /// Now and elapsed are in ms. The server's time, and that which this update will draw, are in ticks.
         /// </summary>
-        public void Run(Session session, Session? ahead, double now, double elapsed, double present, double renderTime)
+        public void Run(
+            Session session, Migration migration, double now, double elapsed, double present, double renderTime)
         {
             Status status = session.Replica.Status;
             double lastFrame = clock.Time;
@@ -82,7 +96,10 @@ namespace Afterimage
             double lead = session.Sync.Ticks(5.0 * status.RoundTrip / 8 + frameTime + status.InputMargin)
                 + session.Sync.Jitter + batch - 1;
             interpolator.Handovers.Lead = Math.Max(present + lead - renderTime, 0);
-            if (status.RoundTrip != 0) RunAhead(session, ahead, now, AdvanceClock(session.Sync, now, present + lead));
+            if (status.RoundTrip != 0)
+            {
+                RunAhead(session, migration, now, AdvanceClock(session.Sync, now, present + lead));
+            }
             Delegation.Follow();
             Delegation.Send(session.Uplink, inputTick, lastFrame, session.Sync.Ticks(frameTime));
         }
@@ -94,15 +111,17 @@ namespace Afterimage
             return (interpolator.Time, lead > 0 ? lead : Delegation.MovesAny ? interpolator.Handovers.Lead : 0);
         }
 
-        private void RunAhead(Session session, Session? ahead, double now, double time)
+        private void RunAhead(Session session, Migration migration, double now, double time)
         {
             Replica replica = session.Replica;
             SampleInputs((long)Math.Floor(time));
-            SendInputs(session, ahead);
-            bool overdue = replica.NewestFrame - replica.CompleteFrame > cadence.Frames(CompleteFrameTimeoutMs);
+            SendInputs(session, migration.Ahead);
+            long missing = replica.NewestFrame - replica.CompleteFrame;
+            bool overdue = missing > replica.Cadence.Frames(CompleteFrameTimeoutMs);
             long frame = overdue ? replica.NewestFrame : replica.CompleteFrame;
             // During a crossing the old server may have only a mirror of the player, so nothing is checked against it.
-            if (Predicting && Predictor.Systems.Count > 0) Predictor.Update(ahead != null ? 0 : frame, inputTick, time);
+            if (migration.Agreed != 0) frame = 0;
+            if (Predicting && Predictor.Systems.Count > 0) Predictor.Update(frame, inputTick, time);
             else Predictor.Stop();
             Report(now);
         }
@@ -130,7 +149,7 @@ namespace Afterimage
 
         private void SampleInputs(long tick)
         {
-            double stale = cadence.Ticks(Math.Max(StaleInputMs, 2 * frameTime));
+            double stale = interpolator.Cadence.Ticks(Math.Max(StaleInputMs, 2 * frameTime));
             for (long n = Math.Max(inputTick + 1, tick - maxReplay - 1); n <= tick; n++)
             {
                 foreach (InputSampler input in Inputs) input.Sample(n, Recorder, tick - n <= stale);
@@ -143,8 +162,9 @@ namespace Afterimage
             Recorder.Confirm(session.Replica.Status.PressesRun, session.Replica.NewestFrame);
             long fresh = inputTick - sentTick;
             if (fresh < batch) return;
-            Recorder.Send(session.Uplink, Recorder.RunLength(batch, fresh), session.Replica);
-            if (ahead is { Ended: null }) Recorder.Send(ahead.Uplink, Recorder.RunLength(batch, fresh), ahead.Replica);
+            int length = Recorder.RunLength(batch, fresh);
+            Recorder.Send(session, length, false);
+            if (ahead is { Ended: null }) Recorder.Send(ahead, length, ahead.Context != session.Context);
             sentTick = inputTick;
         }
     }

@@ -5,6 +5,9 @@ using System.Threading;
 
 namespace Afterimage
 {
+    /// <summary>Is given the reply, in the answering server's version of the type, or else an error.</summary>
+    internal delegate void Completion(MessageType type, Value? reply, Exception? error);
+
     /// <summary>
     /// The requests that await their replies. Each is finished by an update, so that what awaits it carries on in the
     /// game's thread.
@@ -24,7 +27,7 @@ namespace Afterimage
         public bool AwaitsReply => calls.Count > 0 && calls[0].Sent;
 
         /// <summary>Opens a request, once send has taken it.</summary>
-        public void Ask(MessageType type, double timeoutMs, Action<long> send, Action<Value?, Exception?> finish,
+        public void Ask(MessageType type, double timeoutMs, Action<long> send, Completion finish,
             CancellationToken cancellation)
         {
             if (calls.Count == MaxOpenCalls)
@@ -52,9 +55,10 @@ namespace Afterimage
         /// <summary>Settles a request, unless it has ended already.</summary>
         public void Answer(long number, MessageType type, Value? reply, Exception? error)
         {
-            int i = 0;
-            while (i < calls.Count && (calls[i].Number != number || calls[i].Type != type)) i++;
-            if (i < calls.Count) Settle(i, reply, error);
+            int i = calls.FindIndex(call => call.Number == number && call.Type.Name == type.Name);
+            if (i < 0 || !type.IsRequest) return;
+            calls[i].Type = type;
+            Settle(i, reply, error);
         }
 
         /// <summary>
@@ -84,7 +88,7 @@ namespace Afterimage
             while (settled.Count > 0)
             {
                 var (call, reply, error) = settled.Dequeue();
-                call.Finish(reply, error);
+                call.Finish(call.Type, reply, error);
             }
         }
 
@@ -97,17 +101,17 @@ namespace Afterimage
         private sealed class Call
         {
             public readonly long Number;
-            public readonly MessageType Type;
             public readonly double TimeoutMs;
-            public readonly Action<Value?, Exception?> Finish;
+            public readonly Completion Finish;
             public readonly CancellationToken Cancellation;
 
             /// <summary>The time counts from the first update after it was asked.</summary>
             public double? Deadline;
 
+            public MessageType Type;
             public bool Sent;
 
-            public Call(long number, MessageType type, double timeoutMs, Action<Value?, Exception?> finish,
+            public Call(long number, MessageType type, double timeoutMs, Completion finish,
                 CancellationToken cancellation) =>
                 (Number, Type, TimeoutMs, Finish, Cancellation) = (number, type, timeoutMs, finish, cancellation);
         }

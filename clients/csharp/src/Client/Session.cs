@@ -6,65 +6,21 @@ using System.Threading.Tasks;
 
 namespace Afterimage
 {
-    /// <summary>Opens a connection to a room at a server. Both default to those that the game gave.</summary>
-    internal delegate Task<IConnection> Dial(
-        string hello, string? server, string? room, CancellationToken cancellation);
-
-    /// <summary>What all the sessions of one client share.</summary>
-    internal sealed class Context
-    {
-        public readonly Welcome Welcome;
-        public readonly ClientOptions Options;
-        public readonly Cadence Cadence;
-        public readonly EntityType[] Types;
-        public readonly Dial? Dial;
-        public long BytesReceived, BytesSent, MessagesDropped;
-
-        public Context(Welcome welcome, ClientOptions options, Dial? dial)
-        {
-            options.CheckPlaybackWindow(welcome.Schema.TickRate);
-            (Welcome, Options, Dial) = (welcome, options, dial);
-            (Cadence, Types) =
-                (new Cadence(welcome.Schema.TickRate, welcome.SendRate), EntityType.AllOf(welcome.Schema));
-        }
-
-        /// <summary>Puts the game's wrapper, if it has one, around a connection.</summary>
-        public IConnection Wrap(IConnection conn) => Options.Wrap == null ? conn : new WrappedConn(conn, Options.Wrap);
-
-        /// <summary>Calls the game's function at the first use, which is on the game's thread.</summary>
-        private sealed class WrappedConn : IConnection
-        {
-            private readonly IConnection inner;
-            private readonly Func<IConnection, IConnection> wrap;
-            private IConnection? wrapped;
-
-            public WrappedConn(IConnection inner, Func<IConnection, IConnection> wrap) =>
-                (this.inner, this.wrap) = (inner, wrap);
-
-            public string Transport => (wrapped ?? inner).Transport;
-            public Exception? Failure => (wrapped ?? inner).Failure;
-
-            public void Send(ReadOnlySpan<byte> payload) => (wrapped ?? inner).Send(payload);
-
-            public bool TryReceive(out ReadOnlySpan<byte> payload, out TimeSpan waited) =>
-                (wrapped ??= wrap(inner)).TryReceive(out payload, out waited);
-
-            public void Dispose() => (wrapped ?? inner).Dispose();
-        }
-    }
-
     /// <summary>
     /// A client's session with one server. In a world of several servers, a client goes through many.
     /// </summary>
-    internal sealed class Session
+    internal sealed class Session : IRedialer
     {
-        public readonly Context Context;
         public readonly IConnection Conn;
         public readonly RedialConn? Redial;
-        public readonly Replica Replica;
-        public readonly Uplink Uplink;
-        public readonly MessageSender Sender;
-        public readonly Sync Sync;
+
+        /// <summary>A standby has these anew if its server gives another welcome.</summary>
+        public Context Context;
+
+        public Replica Replica;
+        public Uplink Uplink;
+        public MessageSender Sender;
+        public Sync Sync;
 
         /// <summary>How long a server keeps a session that has no connection.</summary>
         public readonly double GraceMs;
@@ -77,6 +33,9 @@ namespace Afterimage
 
         /// <summary>Why no more packets will come.</summary>
         public Exception? Ended;
+
+        /// <summary>Why the last server that a standby asked would not have the client.</summary>
+        public Exception? Refusal;
 
         /// <summary>Counted only in a world of several servers.</summary>
         public double SilentMs;
@@ -94,21 +53,13 @@ namespace Afterimage
         /// <summary>With no connection it dials a room, and tries counts the servers to skip at first.</summary>
         public Session(Context context, IConnection? conn, string? room = null, int tries = 0)
         {
-            var (welcome, cadence, options) = (context.Welcome, context.Cadence, context.Options);
             (Context, Room, this.tries, Active) = (context, room, tries, this);
-            GraceMs = 1000 * welcome.ResumeSeconds;
+            GraceMs = 1000 * context.Welcome.ResumeSeconds;
             if (GraceMs > 0) RandomNumberGenerator.Fill(resumeSecret = new byte[16]);
             if (conn != null) conn = context.Wrap(conn);
-            if (GraceMs > 0 && context.Dial != null) Redial = new RedialConn(conn, GraceMs, DialNext, context.Wrap);
+            if (GraceMs > 0 && context.Dial != null) Redial = new RedialConn(conn, GraceMs, this);
             Conn = Redial ?? conn!;
-            Replica = new Replica(welcome, context.Types, cadence, options.MaxStateBytes);
-            if (options.PlaybackWindow > TimeSpan.Zero)
-            {
-                Replica.KeptFrames = cadence.Frames(options.PlaybackWindow.TotalMilliseconds) + 1;
-            }
-            Sync = new Sync(cadence);
-            Uplink = new Uplink(welcome.MaxDatagram, cadence.TickRate, Send);
-            Sender = new MessageSender(Replica.In.Length, Uplink);
+            (Replica, Uplink, Sender, Sync) = Start();
         }
 
         /// <summary>The client can carry on only with the exact schema that it has bound.</summary>
@@ -152,7 +103,7 @@ namespace Afterimage
         public void EndPackets(double now)
         {
             if (Ended != null) return;
-            Context.MessagesDropped += Sender.Send(now);
+            Context.Traffic.MessagesDropped += Sender.Send(now);
             Uplink.Flush(true);
         }
 
@@ -164,28 +115,64 @@ namespace Afterimage
             Conn.Dispose();
         }
 
-        private Task<IConnection> DialNext(CancellationToken cancellation)
+        /// <summary>Resumes the session, or as a standby presents the latest ticket with the game's own hello.</summary>
+        Task<(IConnection Conn, string Welcome)> IRedialer.Dial(CancellationToken cancellation)
         {
             RegionStatus? region = Active.Replica.Region;
             string[] servers = region?.Servers ?? Array.Empty<string>();
-            string hello = Active == this ? Hello() : Welcome.Hello(Context.Welcome.Schema, true, region?.Ticket);
             // An index past the last server stands for the game's own URL, which may lead to any.
             int index = tries++ % (servers.Length + 1);
-            return Context.Dial!(hello, index < servers.Length
-                ? servers[index]
-                : null, Room ?? region?.Room, cancellation);
+            string? server = index < servers.Length ? servers[index] : null;
+            if (Active == this) return Context.Dial!(Hello(), server, region?.Room, cancellation);
+            string hello = Welcome.Hello(Context.Own, Context.Options.ExactSchema, region?.Ticket);
+            return Context.Dial!(hello, server, Room, cancellation);
+        }
+
+        IConnection? IRedialer.Accept(IConnection conn, string welcome)
+        {
+            if (Active == this) return Context.Wrap(conn);
+            try
+            {
+                Context = Active.Context.For(welcome);
+            }
+            catch (ProtocolException error)
+            {
+                Active.Refusal = error;
+                return null;
+            }
+            (Replica, Uplink, Sender, Sync) = Start();
+            Active.Refusal = null;
+            return Context.Wrap(conn);
+        }
+
+        void IRedialer.Refused(RefusedException refusal)
+        {
+            if (Active != this && refusal.Status < 500) Active.Refusal = refusal;
+        }
+
+        /// <summary>Makes all that depends on the welcome.</summary>
+        private (Replica, Uplink, MessageSender, Sync) Start()
+        {
+            var (welcome, cadence, options) = (Context.Welcome, Context.Cadence, Context.Options);
+            var replica = new Replica(welcome, Context.Types, cadence, options.MaxStateBytes);
+            if (options.PlaybackWindow > TimeSpan.Zero)
+            {
+                replica.KeptFrames = cadence.Frames(options.PlaybackWindow.TotalMilliseconds) + 1;
+            }
+            var uplink = new Uplink(welcome.MaxDatagram, cadence.TickRate, Send);
+            return (replica, uplink, new MessageSender(replica.In.Length, uplink), new Sync(cadence));
         }
 
         private void Send(Writer packet)
         {
             if (Ended != null) return;
-            Context.BytesSent += packet.Length;
+            Context.Traffic.BytesSent += packet.Length;
             Conn.Send(packet.Span);
         }
 
         private void Decode(ReadOnlySpan<byte> payload, double at)
         {
-            Context.BytesReceived += payload.Length;
+            Context.Traffic.BytesReceived += payload.Length;
             heard = true;
             if (Replica.Receive(payload, at) is not Packet packet) return;
             if (packet.Fresh)

@@ -8,12 +8,12 @@ namespace Afterimage
     {
         internal ClientStats(ClientCore core)
         {
-            var (session, predictor) = (core.Session, core.InputLoop.Predictor);
+            var (session, predictor, traffic) = (core.Session, core.InputLoop.Predictor, core.Context.Traffic);
             RoundTrip = Util.Duration(session.Replica.Status.RoundTrip);
             Delay = Util.Duration((core.Present - core.Interpolator.Time) / session.Sync.Ticks(1));
             Loss = session.Replica.Packets.Loss;
-            (BytesReceived, BytesSent) = (core.Context.BytesReceived, core.Context.BytesSent);
-            (MessagesDropped, UpdatesDeferred) = (core.Context.MessagesDropped, core.InputLoop.Delegation.Deferred);
+            (BytesReceived, BytesSent) = (traffic.BytesReceived, traffic.BytesSent);
+            (MessagesDropped, UpdatesDeferred) = (traffic.MessagesDropped, core.InputLoop.Delegation.Deferred);
             (Corrections, CorrectedDistance, Misprediction) =
                 (predictor.Corrections, predictor.CorrectedDistance, predictor.Misprediction);
         }
@@ -33,7 +33,9 @@ namespace Afterimage
         /// <summary>Payload bytes to the server, since joining.</summary>
         public long BytesSent { get; }
 
-        /// <summary>How many unreliable messages the link had no room for.</summary>
+        /// <summary>
+        /// How many unreliable messages the link had no room for, and held ones that the next server could not take.
+        /// </summary>
         public long MessagesDropped { get; }
 
         /// <summary>In how many ticks a delegated entity had to wait its turn, as too many had changed.</summary>

@@ -7,7 +7,6 @@ namespace Afterimage
     /// <summary>The untyped client: it owns the mechanisms, and runs them in order.</summary>
     internal sealed class ClientCore
     {
-        public readonly Context Context;
         public readonly Interpolator Interpolator;
         public readonly InputLoop InputLoop;
         public readonly Messages Messages;
@@ -31,11 +30,11 @@ namespace Afterimage
 
         public ClientCore(IConnection conn, Context context)
         {
-            Context = context;
+            context.Options.CheckPlaybackWindow(context.Cadence.TickRate);
             Session = new Session(context, conn);
             renderClock = new Slew(context.Cadence);
-            Interpolator = new Interpolator(Session.Replica, context.Cadence);
-            Messages = new Messages(context, Interpolator.Scene);
+            Interpolator = new Interpolator(Session.Replica);
+            Messages = new Messages(Interpolator.Scene);
             migration = new Migration(Messages);
             InputLoop = new InputLoop(context, Interpolator, message =>
                 Session.Sender.Out[Streams.Fields].Push(message));
@@ -43,6 +42,7 @@ namespace Afterimage
         }
 
         public Session Session { get; private set; }
+        public Context Context => Session.Context;
 
         /// <summary>Why it has ended.</summary>
         public Exception? Error { get; private set; }
@@ -97,11 +97,10 @@ namespace Afterimage
         /// </summary>
         private void DeliverLast()
         {
-            ReceiveQueue queue = Session.Replica.Messages;
             try
             {
-                queue.Drain(message =>
-                    message.Stream >= Streams.FirstChannel && Messages.Deliver(message, queue, false));
+                Session.Replica.Messages.Drain(message =>
+                    message.Stream >= Streams.FirstChannel && Messages.Deliver(message, Session, false));
             }
             catch (ProtocolException error)
             {
@@ -127,7 +126,7 @@ namespace Afterimage
             {
                 Present = Session.Sync.Present(now, Session.Replica.Status.RoundTrip);
                 double time = AdvanceRenderClock(now);
-                InputLoop.Run(Session, migration.Agreed, now, elapsed, Present, time);
+                InputLoop.Run(Session, migration, now, elapsed, Present, time);
                 Interpolator.Draw(time);
                 Session.Replica.Messages.Drain(take);
                 InputLoop.Predictor.Set.ShowChanges();
@@ -139,11 +138,18 @@ namespace Afterimage
 
         private void MoveTo(Session session, bool interrupted)
         {
+            bool rebound = session.Context != Context;
+            int pressesRun = session.Replica.Status.PressesRun;
             (Session, Interrupted) = (session, interrupted);
-            if (interrupted) InputLoop.Recorder.Restart(session.Replica.Status.PressesRun);
-            Interpolator.SwitchReplica(session.Replica);
-            InputLoop.Delegation.Follow(true);
-            InputLoop.Predictor.SwitchReplica();
+            if (interrupted) InputLoop.Recorder.Restart(pressesRun);
+            Interpolator.SwitchReplica(session.Replica, !interrupted);
+            InputLoop.Delegation.CarryOver(!interrupted);
+            InputLoop.Predictor.SwitchReplica(rebound);
+            if (rebound)
+            {
+                InputLoop.Bind(Context);
+                InputLoop.Recorder.Rebind(pressesRun, Context);
+            }
             Messages.Hold(session, false);
         }
 
@@ -170,7 +176,7 @@ namespace Afterimage
             if (Context.Cadence.Tick(message.Frame) > Interpolator.Time) return false;
             return message.Stream == Streams.Fields
                 ? Fields.Apply(Interpolator.Scene, message, Session.Replica.DrawnFrame)
-                : Messages.Deliver(message, Session.Replica.Messages);
+                : Messages.Deliver(message, Session);
         }
     }
 }

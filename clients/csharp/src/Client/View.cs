@@ -19,14 +19,14 @@ namespace Afterimage
         /// <summary>Whether the owned and the delegated have been listed since the last update.</summary>
         private bool sorted;
 
-        /// <summary>There is no type if the server lacks it, and no set in a playback.</summary>
-        internal View(EntityType? type, Scene scene, PredictedSet? set)
+        /// <summary>For the version of the type that was last read or written.</summary>
+        private (EntityType? Type, FieldBinder Binder) bound;
+
+        /// <summary>There is no set in a playback.</summary>
+        internal View(TypeView entities, Scene scene, PredictedSet? set)
         {
-            (Type, this.scene, this.set) = (type, scene, set);
-            entities = type == null ? new TypeView() : scene.Views[type.Index];
-            if (type == null) return;
-            Binder = new FieldBinder(type.Codec);
-            Load(default, type.Codec.Zero()); // so that a struct which does not fit fails here
+            (this.entities, this.scene, this.set) = (entities, scene, set);
+            if (Type != null) Load(default, Type, Type.Codec.Zero()); // so that a struct which does not fit fails here
             foreach (RenderedEntity entity in entities.All) all.Add(EntryOf(entity));
             foreach (RenderedEntity entity in entities.Moved) moved.Add(EntryOf(entity));
         }
@@ -74,13 +74,14 @@ namespace Afterimage
         /// </summary>
         public Smoothing Smoothing
         {
-            get => Type?.Smoothing ?? default;
+            get => Type?.Smoothing ?? entities.Smoothing ?? default;
             set
             {
                 if (value is < Smoothing.Extrapolate or > Smoothing.Snap)
                 {
                     throw new ArgumentOutOfRangeException(nameof(value));
                 }
+                entities.Smoothing = value;
                 if (Type == null || value == Type.Smoothing) return;
                 Type.Smoothing = value;
                 foreach (RenderedEntity entity in entities.All)
@@ -92,8 +93,10 @@ namespace Afterimage
             }
         }
 
-        internal EntityType? Type { get; }
-        internal FieldBinder? Binder { get; }
+        /// <summary>As the present server has it, or null if that lacks it.</summary>
+        internal EntityType? Type => entities.Type;
+
+        internal bool IsSimulated => set!.Types.ContainsKey(entities);
 
         /// <summary>Returns an entity's entry, or null if it is not in this view.</summary>
         public Entry<T>? Get(Entity entity) => Find(entity)?.Entry as Entry<T>;
@@ -106,7 +109,7 @@ namespace Afterimage
             (value, tick) = (default, 0);
             if (Find(entity) is not { Source: { Count: > 0 } source } found) return false;
             Value newest = Fields.WriteSample(scene, source, source.Newest, found.Type.Codec.Zero());
-            (value, tick) = (Load(default, newest), source.Newest.Tick);
+            (value, tick) = (Load(default, found.Type, newest), source.Newest.Tick);
             return true;
         }
 
@@ -117,12 +120,11 @@ namespace Afterimage
         public void Simulate(Func<Entry<T>, bool>? choose = null)
         {
             if (set == null) throw new InvalidOperationException("a playback predicts nothing");
-            if (Type == null) return;
-            if (!Type.IsPredictedBy(Viewer.Owner))
+            if (Type != null && !Type.IsPredictedBy(Viewer.Owner))
             {
                 throw new InvalidOperationException($"to predict {Type.Name}, set Prediction in its EntityConfig");
             }
-            set.Types[Type] = choose == null ? null : entity => choose(EntryOf(entity));
+            set.Types[entities] = choose == null ? null : entity => choose(EntryOf(entity));
         }
 
         void IPublisher.Refresh()
@@ -154,7 +156,8 @@ namespace Afterimage
                 Entry<T> entry = EntryOf(entity);
                 try
                 {
-                    Changed?.Invoke(entry, Load(entry.Value, before), Load(entry.Value, after));
+                    Changed?.Invoke(
+                        entry, Load(entry.Value, entity.Type, before), Load(entry.Value, entity.Type, after));
                 }
                 catch (Exception error)
                 {
@@ -168,6 +171,13 @@ namespace Afterimage
             foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(Despawned, EntryOf(entity));
         }
 
+        /// <summary>An entity that did not come along to a server of another build keeps the older type.</summary>
+        internal FieldBinder BinderFor(EntityType type)
+        {
+            if (bound.Type != type) bound = (type, new FieldBinder(type.Codec));
+            return bound.Binder;
+        }
+
         /// <summary>Fetches what refreshing the entities after one will need.</summary>
         [Conditional(Prefetch.Available)]
         private static void FetchAhead(List<RenderedEntity> list, int i)
@@ -179,11 +189,11 @@ namespace Afterimage
         }
 
         private RenderedEntity? Find(Entity entity) =>
-            scene.Find(entity.Id) is { Hidden: false } found && found.Type == Type ? found : null;
+            scene.Find(entity.Id) is { Hidden: false } found && found.View == entities ? found : null;
 
-        private T Load(T data, Value value)
+        private T Load(T data, EntityType type, Value value)
         {
-            data.Bind(Binder!.Begin(value, 0, FieldBinder.Pass.Load));
+            data.Bind(BinderFor(type).Begin(value, 0, FieldBinder.Pass.Load));
             return data;
         }
 

@@ -158,6 +158,15 @@ namespace Afterimage
             Fields = Array.ConvertAll(json["fields"].Items, field => new Field(field));
         }
 
+        /// <summary>Is the same for two fields that one member of a game's struct can stand for.</summary>
+        public string GameKind => Kind switch
+        {
+            "choice" => "string",
+            "array" => "slice",
+            "float" or "angle" or "rotation" => Dims switch { 1 => "float", 2 => "Vec2", 3 => "Vec3", _ => "Quat" },
+            _ => Kind,
+        };
+
         public bool HasRoundedFloats =>
             Scale != null || Bits > 0 || Elem?.HasRoundedFloats == true || Fields.Any(field => field.HasRoundedFloats);
     }

@@ -47,6 +47,9 @@ namespace Afterimage
             }
         }
 
+        public bool HasShapeOf(Value other) =>
+            Cells.Length == other.Cells.Length && Objects.Length == other.Objects.Length;
+
         public double Float(int at) => BitConverter.Int64BitsToDouble(Cells[at]);
 
         public void SetFloat(int at, double v) => Cells[at] = BitConverter.DoubleToInt64Bits(v);

@@ -4,13 +4,17 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
-using System.Linq;
 
 namespace Afterimage
 {
     /// <summary>An input, with what it takes to address it to any server.</summary>
     internal sealed class Recorded : Input
     {
+        public readonly InputSampler Sampler;
+
+        /// <summary>In the game's own version of the type.</summary>
+        public readonly Value Given;
+
         public readonly List<Appearance?> Targets = new();
 
         /// <summary>
@@ -19,14 +23,31 @@ namespace Afterimage
         /// </summary>
         public readonly List<(Appearance Source, Vec3 Pos)> Drawn = new();
 
+        /// <summary>The server's number for its type, or -1 if that lacks it.</summary>
         public int Type;
+
         public long Number, Waited;
 
+        public Recorded(InputSampler sampler) => (Sampler, Given) = (sampler, sampler.Own.Zero());
+
+        /// <summary>Copies all that is the same for every server.</summary>
+        public Recorded Copy()
+        {
+            var copy = new Recorded(Sampler) { Tick = Tick, View = View, Lead = Lead };
+            (copy.Number, copy.Waited) = (Number, Waited);
+            copy.Given.CopyFrom(Given);
+            copy.Drawn.Assign(Drawn);
+            return copy;
+        }
+
+        public Recorded RepackedFor(Context context) => Sampler.Repack(this, context);
+
         /// <summary>
-        /// Sets the references for a server. It fails if that has yet to give a NetID to one of them.
+        /// Sets the references for a server. It fails if that lacks the type, or has yet to give one of them a NetID.
         /// </summary>
         public bool AddressTo(Replica replica)
         {
+            if (Type < 0) return false;
             Refs.Clear();
             foreach (Appearance? target in Targets)
             {
@@ -50,11 +71,10 @@ namespace Afterimage
         /// </summary>
         private const int LeastPresses = 16, PressRoom = 2048, PressOverhead = 10;
 
-        /// <summary>By type: those of consecutive ticks, newest first.</summary>
-        private readonly List<Recorded>[] recent;
+        /// <summary>By type: those of consecutive ticks, newest first, and those to be used again.</summary>
+        private readonly Dictionary<InputSampler, (List<Recorded> Recent, Stack<Recorded> Spare)> byType = new();
 
         private readonly List<Recorded> presses = new();
-        private readonly Stack<Recorded> spare = new();
 
         /// <summary>The latest presses that have run, each with a frame by which it had.</summary>
         private readonly List<(long Tick, long Frame)> ran = new(MaxPresses + 1);
@@ -64,8 +84,6 @@ namespace Afterimage
         private readonly List<(int, Vec3)> drawn = new(Input.MaxDrawn);
 
         private long count;
-
-        public Recorder(int types) => recent = Enumerable.Range(0, types).Select(_ => new List<Recorded>()).ToArray();
 
         public bool CanPress => presses.Count < MaxPresses;
 
@@ -77,9 +95,10 @@ namespace Afterimage
             (int)Math.Min(Math.Max(Repeats * perPacket, 2 * fresh), Uplink.MaxRun);
 
         /// <summary>Returns the input of a tick, for the caller to fill.</summary>
-        public Recorded Record(int type, long tick)
+        public Recorded Record(InputSampler type, long tick)
         {
-            List<Recorded> inputs = recent[type];
+            if (!byType.ContainsKey(type)) byType[type] = (new(), new());
+            var (inputs, spare) = byType[type];
             int kept = inputs.Count > 0 && inputs[0].Tick == tick - 1 ? Math.Min(inputs.Count, Uplink.MaxRun - 1) : 0;
             for (int i = kept; i < inputs.Count; i++) spare.Push(inputs[i]);
             inputs.Truncate(kept);
@@ -88,7 +107,7 @@ namespace Afterimage
         }
 
         /// <summary>Returns the next press, for the caller to fill.</summary>
-        public Recorded Press(int type, long tick)
+        public Recorded Press(InputSampler type, long tick)
         {
             presses.Add(Take(type, tick));
             presses[^1].Number = ++count;
@@ -102,7 +121,7 @@ namespace Afterimage
             {
                 ran.Add((presses[0].Tick, frame));
                 if (ran.Count > MaxPresses) ran.RemoveAt(0);
-                spare.Push(presses[0]);
+                byType[presses[0].Sampler].Spare.Push(presses[0]);
             }
         }
 
@@ -122,24 +141,36 @@ namespace Afterimage
             count = pressesRun;
         }
 
+        /// <summary>Packs again the presses that follow the count that a server of another build has run.</summary>
+        public void Rebind(int pressesRun, Context context)
+        {
+            Confirm(pressesRun, 0);
+            foreach (var (recent, _) in byType.Values) recent.Clear();
+            List<Recorded> repacked = presses.ConvertAll(press => press.RepackedFor(context));
+            Restart(pressesRun);
+            presses.AddRange(repacked.FindAll(press => press.Type >= 0));
+            foreach (Recorded press in presses) press.Number = ++count;
+        }
+
         /// <summary>
         /// Makes a tick the last that was recorded. Pending presses that were for later ticks become due at once.
         /// </summary>
         public void SetBack(long tick)
         {
             foreach (Recorded press in presses) press.Tick = Math.Min(press.Tick, Math.Max(tick, 1));
-            foreach (List<Recorded> inputs in recent) inputs.RemoveAll(input => input.Tick > tick);
+            foreach (var (recent, _) in byType.Values) recent.RemoveAll(input => input.Tick > tick);
         }
 
         /// <summary>
         /// Adds the presses that have not run, and a number of the latest inputs. One waits until the server has a
-        /// NetID for each of its entities, and so do those after it.
+        /// NetID for each of its entities, and so do those after it. A server of another build needs them repacked.
         /// </summary>
-        public void Send(Uplink uplink, int length, Replica replica)
+        public void Send(Session to, int length, bool repack)
         {
+            var (uplink, replica) = (to.Uplink, to.Replica);
             for (int i = 0, room = PressRoom; i < presses.Count; i++)
             {
-                Recorded press = presses[i];
+                Recorded press = repack ? presses[i].RepackedFor(to.Context) : presses[i];
                 room -= PressOverhead + press.Packed.Length + press.Targets.Count * Wire.MaxNetIDBytes
                     + press.Drawn.Count * Input.DrawnBytes;
                 if ((i >= LeastPresses && room < 0) || !press.AddressTo(replica)) break;
@@ -151,21 +182,23 @@ namespace Afterimage
                 }
                 uplink.Press(press.Type, press.Number, press.Waited, press, drawn);
             }
-            for (int type = 0; type < recent.Length; type++)
+            foreach (var (recent, _) in byType.Values)
             {
-                int ready = 0;
-                for (; ready < Math.Min(length, recent[type].Count) && recent[type][ready].AddressTo(replica); ready++)
+                int ready = 0, type = 0;
+                for (; ready < Math.Min(length, recent.Count); ready++)
                 {
-                    run[ready] = recent[type][ready];
+                    Recorded input = repack ? recent[ready].RepackedFor(to.Context) : recent[ready];
+                    if (!input.AddressTo(replica)) break;
+                    (run[ready], type) = (input, input.Type);
                 }
                 if (ready > 0) uplink.Inputs(type, run.AsSpan(0, ready));
             }
         }
 
-        private Recorded Take(int type, long tick)
+        private Recorded Take(InputSampler type, long tick)
         {
-            Recorded input = spare.Count > 0 ? spare.Pop() : new Recorded();
-            (input.Type, input.Tick) = (type, tick);
+            Recorded input = byType[type].Spare.TryPop(out Recorded? spare) ? spare : new Recorded(type);
+            input.Tick = tick;
             return input;
         }
     }

@@ -32,7 +32,7 @@ namespace Afterimage
 
         public bool CanTakeControl(RenderedEntity entity, in Sample sample)
         {
-            if (scene.ViewOf(entity).MustWait(entity) || hierarchy.AwaitsParent(entity, sample)) return false;
+            if (entity.View.MustWait(entity) || hierarchy.AwaitsParent(entity, sample)) return false;
             return entity.Id != 0 || sample.Frame >= entity.FieldsFrame;
         }
 
@@ -61,7 +61,8 @@ namespace Afterimage
         /// <summary>Puts an entity on screen that the server has not told of.</summary>
         public RenderedEntity SpawnPredicted(EntityType type)
         {
-            var entity = new RenderedEntity(new Appearance(0, 0, null), type) { Controlled = true, Unshown = false };
+            var entity = new RenderedEntity(new Appearance(0, 0, null), type, scene.ViewFor(type.Name));
+            (entity.Controlled, entity.Unshown) = (true, false);
             scene.Enter(entity);
             return entity;
         }
@@ -110,7 +111,7 @@ namespace Afterimage
             bool newBlobs = !StoredBlob.Hold(shown, state.Blobs);
             bool differs = Fields.TakeLanes(entity, state.Row, 0) || newBlobs || !Util.Same(refs, entity.Refs);
             if (!differs && entity.MovedIn != 0) return;
-            Value? before = entity.MovedIn == 0 ? null : scene.CopyValue(entity);
+            Value? before = entity.MovedIn == 0 ? null : entity.CopyValue();
             layout.SetDiscrete(value, entity.Row);
             for (int i = 0; i < state.Blobs.Length; i++)
             {
@@ -123,7 +124,7 @@ namespace Afterimage
             layout.SetRefs(value, refs);
             entity.Refs.Assign(refs);
             if (entity.Type.Attachable) Reparent(entity, scene.Find(entity.Refs[0]));
-            if (before != null) scene.MarkChanged(entity, before);
+            if (before != null) entity.MarkChanged(before);
         }
 
         private void Reparent(RenderedEntity entity, RenderedEntity? parent)

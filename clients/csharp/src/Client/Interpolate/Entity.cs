@@ -11,8 +11,9 @@ namespace Afterimage
         /// <summary>About the size of this object alone.</summary>
         public const int OwnBytes = 5 * Prefetch.Line;
 
-        public readonly EntityType Type;
-        public readonly Value Value;
+        public readonly TypeView View;
+        public EntityType Type;
+        public Value Value;
         public Appearance Source;
 
         /// <summary>The Entity that the game knows it by, which is 0 until it is on screen.</summary>
@@ -42,7 +43,7 @@ namespace Afterimage
         public Extras Extras = Extras.None;
 
         /// <summary>Only the discrete lanes count.</summary>
-        public readonly int[] Row;
+        public int[] Row;
 
         public readonly List<long> Refs = new();
         public int Jumps;
@@ -83,7 +84,7 @@ namespace Afterimage
         public Fade Fade;
 
         /// <summary>The pose on screen, but for the offset of a handover.</summary>
-        public readonly double[] Drawn;
+        public double[] Drawn;
 
         /// <summary>
         /// A parent that has gone still serves, where it was last drawn, until the child's next sample.
@@ -106,14 +107,11 @@ namespace Afterimage
         /// <summary>What a change of parent adds to the count of jumps.</summary>
         private const int Reattachment = 256;
 
-        public RenderedEntity(Appearance source, EntityType type)
+        public RenderedEntity(Appearance source, EntityType type, TypeView view)
         {
-            (Source, Type, Header) = (source, type, type.OwnerHeader);
+            (Source, Type, View, Header) = (source, type, view, type.OwnerHeader);
             Value = type.Codec.Zero();
-            Row = new int[type.Width];
-            Trajectory = new Trajectory(type.PoseLength);
-            Drawn = new double[type.PoseLength];
-            Fade = new Fade(type.PoseLength);
+            (Row, Trajectory, Drawn, Fade) = BuffersFor(type);
         }
 
         public Layout Layout => Header.Layout;
@@ -164,6 +162,15 @@ namespace Afterimage
             return world;
         }
 
+        /// <summary>Takes another server's version of its type, and a value of that.</summary>
+        public void Bind(EntityType type, Value value)
+        {
+            (Type, Value, Handover, Touch) = (type, value, null, null);
+            Header = new RecordHeader(
+                Header.Viewer, type.Layouts[Header.Viewer], Header.OldestBaseline, Header.Delegated, Header.Asleep);
+            (Row, Trajectory, Drawn, Fade) = BuffersFor(type);
+        }
+
         /// <summary>Reports whether a sample brings a teleport that has not been on screen.</summary>
         public bool TeleportsAt(in Sample sample) =>
             (sample.Jumps - Jumps) % Reattachment != 0 && sample.Frame > Confirmed;
@@ -186,5 +193,14 @@ namespace Afterimage
         public Transform Local() => Transform.Of(Layout, Value);
 
         public double[] CopyDrawn() => (double[])Drawn.Clone();
+
+        /// <summary>Copies its value, to report a change. The copy lasts for this update.</summary>
+        public Value CopyValue() => View.Copy(Value);
+
+        public void MarkChanged(Value before) => View.Changes.Add((this, before, CopyValue()));
+
+        private static (int[], Trajectory, double[], Fade) BuffersFor(EntityType type) =>
+            (new int[type.Width], new Trajectory(type.PoseLength), new double[type.PoseLength],
+                new Fade(type.PoseLength));
     }
 }

@@ -45,7 +45,7 @@ namespace Afterimage
             bool newExtras = extras != wasExtras
                 && !(StoredBlob.Same(extras.Blobs, wasExtras.Blobs) && Util.Same(scene.RefsOf(extras), entity.Refs));
             if (!rewriteAll && !newLanes && !newExtras && header.Viewer == was.Viewer) return jumped;
-            Value? before = unshown ? null : scene.CopyValue(entity);
+            Value? before = unshown ? null : entity.CopyValue();
             if (rewriteAll)
             {
                 layout.ClearOthers(entity.Value, was.Layout);
@@ -54,7 +54,7 @@ namespace Afterimage
             layout.SetDiscrete(entity.Value, entity.Row);
             entity.Refs.Assign(scene.RefsOf(extras));
             WriteExtras(layout, entity.Value, extras, entity.Refs, rewriteAll ? null : wasExtras);
-            if (before != null) scene.MarkChanged(entity, before);
+            if (before != null) entity.MarkChanged(before);
             return jumped;
         }
 
@@ -94,9 +94,9 @@ namespace Afterimage
                 : scene.RefsOf(entity.Extras);
             if (Util.Same(refs, entity.Refs)) return;
             entity.Refs.Assign(refs);
-            Value before = scene.CopyValue(entity);
+            Value before = entity.CopyValue();
             entity.Layout.SetRefs(entity.Value, refs);
-            scene.MarkChanged(entity, before);
+            entity.MarkChanged(before);
         }
 
         /// <summary>Takes a message from the field stream, and returns false if it must wait for its entity.</summary>
@@ -124,9 +124,9 @@ namespace Afterimage
             }
             entity.FieldsFrame = message.Frame;
             if (!TakeLanes(entity, entity.Row, 0)) return true;
-            Value before = scene.CopyValue(entity);
+            Value before = entity.CopyValue();
             layout.SetDiscrete(entity.Value, entity.Row);
-            scene.MarkChanged(entity, before);
+            entity.MarkChanged(before);
             return true;
         }
 

@@ -59,10 +59,10 @@ namespace Afterimage
 
         private readonly List<(Handover, Transform)> starting = new();
 
-        private readonly double[] shown;
         private readonly Scene scene;
         private readonly Hierarchy hierarchy;
         private readonly Cadence cadence;
+        private double[] shown;
 
         public Handovers(Scene scene, Hierarchy hierarchy, Cadence cadence, int poseLength) =>
             (this.scene, this.hierarchy, this.cadence, shown) = (scene, hierarchy, cadence, new double[poseLength]);
@@ -71,6 +71,9 @@ namespace Afterimage
 
         /// <summary>Reports whether the next draw will hide a jump of an entity's pose.</summary>
         public static bool IsPending(RenderedEntity entity) => entity.Handover?.Pending != null;
+
+        /// <summary>Takes the length of another server's longest pose.</summary>
+        public void Bind(int poseLength) => shown = new double[poseLength];
 
         /// <summary>Notes where an entity would be without a change.</summary>
         public void Begin(RenderedEntity entity, RenderedEntity? parent, double[] at)

@@ -11,31 +11,32 @@ namespace Afterimage
 {
     internal sealed class Interpolator : IListener
     {
-        public readonly Cadence Cadence;
         public readonly Scene Scene;
         public readonly Hierarchy Hierarchy;
         public readonly Handovers Handovers;
         private readonly Planner planner;
         private readonly List<RenderedEntity> entering = new();
 
-        public Interpolator(Replica replica, Cadence cadence)
+        public Interpolator(Replica replica)
         {
-            int poseLength = replica.Types.Select(type => type.PoseLength).Prepend(0).Max();
-            (Replica, Cadence) = (replica, cadence);
+            Replica = replica;
             Scene = new Scene(replica.Slots, replica.Types);
-            planner = new Planner(cadence, poseLength);
+            planner = new Planner(Cadence, PoseLength);
             Hierarchy = new Hierarchy(Scene, planner);
-            Handovers = new Handovers(Scene, Hierarchy, cadence, poseLength);
+            Handovers = new Handovers(Scene, Hierarchy, Cadence, PoseLength);
             replica.Listener = this;
         }
 
         public Replica Replica { get; private set; }
+        public Cadence Cadence => Replica.Cadence;
 
         /// <summary>The render time of the last draw, in ticks.</summary>
         public double Time { get; private set; }
 
         /// <summary>Whether drawing later would change nothing.</summary>
         public bool Idle => Scene.Awake.Count == 0 && Handovers.Idle;
+
+        private int PoseLength => Replica.Types.Select(type => type.PoseLength).Prepend(0).Max();
 
         public void Sampled(Appearance source, long frame)
         {
@@ -45,12 +46,12 @@ namespace Afterimage
                 {
                     return;
                 }
-                source.Rendered = new RenderedEntity(source, source.Type);
+                source.Rendered = new RenderedEntity(source, source.Type, Scene.ViewFor(source.Type.Name));
             }
             RenderedEntity entity = source.Rendered;
             // A sample beyond the one that the entity is heading for changes nothing yet.
             if (frame < entity.NextFrame && frame >= entity.BeforeFrame) entity.Stale = true;
-            if (source.Left != 0) Scene.ViewOf(entity).AddDeparture(entity);
+            if (source.Left != 0) entity.View.AddDeparture(entity);
             Scene.Wake(entity);
         }
 
@@ -70,11 +71,15 @@ namespace Afterimage
 
         /// <summary>
         /// Switches to another server's replica. An entity whose identity is there too carries on, and the rest leave.
+        /// If the move is seamless, that server sends the changes of reliable fields from where the last one stopped.
         /// </summary>
-        public void SwitchReplica(Replica replica)
+        public void SwitchReplica(Replica replica, bool seamless)
         {
-            long drawnFrame = Replica.DrawnFrame;
+            long drawnFrame = replica.Cadence.Frame(Time);
             (Replica, replica.Listener, Scene.Slots) = (replica, this, replica.Slots);
+            Scene.Bind(replica.Types);
+            planner.Bind(Cadence, PoseLength);
+            Handovers.Bind(PoseLength);
             foreach (RenderedEntity entity in Scene.Awake) entity.Gone |= entity.Id == 0;
             // A predicted spawn stays, for the next server to confirm or not.
             var onScreen =
@@ -87,7 +92,8 @@ namespace Afterimage
             foreach (Appearance source in replica.Slots.All())
             {
                 bool over = source.Left != 0 && source.Left <= drawnFrame;
-                if (!over && byIdentity.TryGetValue(source.Identity, out var entity) && entity.Type == source.Type)
+                if (!over && byIdentity.TryGetValue(source.Identity, out var entity)
+                    && entity.Type.Name == source.Type?.Name)
                 {
                     byIdentity.Remove(source.Identity);
                     (entity.Source, source.Rendered, source.ShownAs) = (source, entity, entity.Id);
@@ -96,9 +102,10 @@ namespace Afterimage
             }
             foreach (RenderedEntity entity in onScreen)
             {
-                if (entity.Source.Left != 1) ContinueFrom(entity, drawnFrame);
+                if (entity.Source.Left != 1) ContinueFrom(entity, drawnFrame, seamless);
                 else Scene.Exit(entity);
             }
+            Scene.Referring.RemoveAll(entity => entity.Type.Codec.Size.Refs == 0);
         }
 
         /// <summary>Brings every value to a time, which must not be earlier than the last.</summary>
@@ -156,12 +163,18 @@ namespace Afterimage
             entity.Reliable.Length > 0 && entity.IsBorn && !entity.FieldsClosed;
 
         /// <summary>Makes the samples of an entity's new appearance follow from what is on screen.</summary>
-        private void ContinueFrom(RenderedEntity entity, long frame)
+        private void ContinueFrom(RenderedEntity entity, long frame, bool seamless)
         {
             Appearance source = entity.Source;
             Sample sample = source.Samples[Math.Max(source.Search(frame), 0)];
             entity.Jumps = sample.Jumps;
-            (entity.Reliable, entity.ReliableSince) = (source.ReliableLanes(sample), sample.Frame);
+            bool rebinds = entity.Type != source.Type;
+            if (rebinds) Rebinding.Apply(Scene, entity, sample);
+            entity.ReliableSince = 0;
+            if (!seamless || rebinds || !entity.Type.SameAudience(sample.Header.Viewer, entity.Header.Viewer))
+            {
+                (entity.Reliable, entity.ReliableSince) = (source.ReliableLanes(sample), sample.Frame);
+            }
             entity.ShownFrame = sample.Frame - 1;
             entity.FieldsFrame = entity.Confirmed = 0;
             (entity.FieldsClosed, entity.Stale) = (false, true);
@@ -186,7 +199,7 @@ namespace Afterimage
             for (int i = 0; i < entering.Count; i++)
             {
                 RenderedEntity entity = entering[i];
-                if (Scene.ViewOf(entity).MustWait(entity)) continue;
+                if (entity.View.MustWait(entity)) continue;
                 if (entity.Type.Attachable) entering[kept++] = entity;
                 else Scene.Enter(entity);
             }

@@ -9,13 +9,18 @@ namespace Afterimage
         /// <summary>A correction fades over the gap between the samples that caused it, within these bounds.</summary>
         public const double MinFadeMs = 100, MaxFadeMs = 600;
 
-        private readonly Cadence cadence;
-        private readonly double[] pose, scratch;
+        private Cadence cadence;
+        private double[] pose, scratch;
         private Trajectory course;
 
         public Planner(Cadence cadence, int poseLength) =>
             (this.cadence, pose, scratch, course) =
                 (cadence, new double[poseLength], new double[poseLength], new Trajectory(poseLength));
+
+        /// <summary>Takes another server's rates, and the length of its longest pose.</summary>
+        public void Bind(Cadence rates, int poseLength) =>
+            (cadence, pose, scratch, course) =
+                (rates, new double[poseLength], new double[poseLength], new Trajectory(poseLength));
 
         /// <summary>Returns the pose on an entity's trajectory, faded. It is valid until the next call.</summary>
         public double[] PoseAt(RenderedEntity entity, double time)

@@ -63,16 +63,15 @@ namespace Afterimage
                 shown.WriteTo(entity.Value);
                 return;
             }
-            scene.ViewOf(entity)
-                .Changes.RemoveAll(change => change.Entity == entity && Masks(change.Before, change.After));
-            Value before = scene.CopyValue(entity);
+            entity.View.Changes.RemoveAll(change => change.Entity == entity && Masks(change.Before, change.After));
+            Value before = entity.CopyValue();
             Values values = Foresee(wanted);
             shown.WriteTo(before);
             (covered, parent, shown) = (Values.Save(values.Parts, entity.Value), entity.Parent, values);
             values.WriteTo(entity.Value);
             if (values.Parent is long id) hierarchy.SetParent(entity, scene.Find(id));
             Part[] changed = Values.Unlike(entity.Type.Parts, before, entity.Value);
-            if (changed.Any(part => !part.Blends)) scene.MarkChanged(entity, before);
+            if (changed.Any(part => !part.Blends)) entity.MarkChanged(before);
             if (changed.Length > 0) scene.MarkMoved(entity);
         }
 

@@ -10,7 +10,7 @@ namespace Afterimage
     /// </summary>
     internal sealed class Scene
     {
-        public readonly TypeView[] Views;
+        public readonly List<TypeView> Views = new();
 
         /// <summary>
         /// The entities that have new samples or are moving, those not yet on screen included. A draw visits only
@@ -36,15 +36,35 @@ namespace Afterimage
         private const long UnusedIds = 1L << 50;
 
         private readonly Dictionary<long, RenderedEntity> byId = new();
+        private readonly Dictionary<string, TypeView> viewsByName = new();
         private readonly List<long> refs = new();
         private long lastId;
 
-        public Scene(Slots slots, EntityType[] types) =>
-            (Slots, Views) = (slots, Array.ConvertAll(types, _ => new TypeView()));
+        public Scene(Slots slots, EntityType[] types)
+        {
+            Slots = slots;
+            Bind(types);
+        }
+
+        /// <summary>Gives each view a server's version of its type.</summary>
+        public void Bind(EntityType[] types)
+        {
+            foreach (TypeView view in Views) view.Type = null;
+            foreach (EntityType type in types)
+            {
+                TypeView view = ViewFor(type.Name);
+                (view.Type, type.Smoothing) = (type, view.Smoothing ?? type.Smoothing);
+            }
+        }
 
         public void PlayRecorded() => (Recorded, lastId) = (true, UnusedIds);
 
-        public TypeView ViewOf(RenderedEntity entity) => Views[entity.Type.Index];
+        /// <summary>A type has the same name on every server.</summary>
+        public TypeView ViewFor(string name)
+        {
+            if (!viewsByName.TryGetValue(name, out TypeView? view)) Views.Add(view = viewsByName[name] = new());
+            return view;
+        }
 
         public void ClearEvents()
         {
@@ -66,7 +86,7 @@ namespace Afterimage
             if (!Recorded || source.ShownAs == 0 || byId.ContainsKey(source.ShownAs)) source.ShownAs = ++lastId;
             entity.Id = source.ShownAs;
             byId[entity.Id] = entity;
-            ViewOf(entity).Add(entity);
+            entity.View.Add(entity);
             if (Awake.Capacity < byId.Count) Awake.Capacity = 2 * byId.Count;
             if (entity.Type.Codec.Size.Refs > 0) Referring.Add(entity);
             Changed = true;
@@ -77,21 +97,15 @@ namespace Afterimage
         {
             (entity.Gone, entity.Source.Rendered, entity.Source.Retired) = (true, null, true);
             if (!byId.Remove(entity.Id)) return;
-            ViewOf(entity).Despawned.Add(entity);
+            entity.View.Despawned.Add(entity);
             Changed = true;
         }
 
         public void MarkMoved(RenderedEntity entity)
         {
-            if (entity.MovedIn != Updates) ViewOf(entity).Moved.Add(entity);
+            if (entity.MovedIn != Updates) entity.View.Moved.Add(entity);
             entity.MovedIn = Updates;
         }
-
-        /// <summary>Copies an entity's value, to report a change. The copy lasts for this update.</summary>
-        public Value CopyValue(RenderedEntity entity) => ViewOf(entity).Copy(entity.Value);
-
-        public void MarkChanged(RenderedEntity entity, Value before) =>
-            ViewOf(entity).Changes.Add((entity, before, CopyValue(entity)));
 
         /// <summary>
         /// Returns the id of the entity on screen that had a slot in a frame, or 0. A reference is the slot plus one.

@@ -7,6 +7,12 @@ namespace Afterimage
     /// <summary>The entities of one type that are on screen, and what the last update did to them.</summary>
     internal sealed class TypeView
     {
+        /// <summary>As the present server has it, or null if that lacks it.</summary>
+        public EntityType? Type;
+
+        /// <summary>What the game has chosen, in place of the schema's.</summary>
+        public Smoothing? Smoothing;
+
         /// <summary>In order of appearance.</summary>
         public readonly List<RenderedEntity> All = new();
 
@@ -52,7 +58,9 @@ namespace Afterimage
         public Value Copy(Value value)
         {
             if (usedCopies == copies.Count) copies.Add(value.Clone());
-            copies[usedCopies].CopyFrom(value);
+            // One from before a move to another build may have another shape.
+            if (copies[usedCopies].HasShapeOf(value)) copies[usedCopies].CopyFrom(value);
+            else copies[usedCopies] = value.Clone();
             return copies[usedCopies++];
         }
 

@@ -126,14 +126,18 @@ namespace Afterimage
             }
         }
 
-        /// <summary>Has every receipt asked for again, of another server.</summary>
-        public void SwitchReplica()
+        /// <summary>
+        /// Has every receipt asked for again, of another server. With another schema, the edits are dropped.
+        /// </summary>
+        public void SwitchReplica(bool rebound)
         {
             foreach (EditLog log in Logs)
             {
                 log.Asked = 0;
                 log.Receipts.Clear();
+                if (rebound) log.Entity.Edits = null;
             }
+            if (rebound) Logs.Clear();
         }
 
         public void AskForReceipts(long tick)

@@ -50,7 +50,7 @@ namespace Afterimage
         private readonly int maxReplay;
 
         /// <summary>By type, how many entities the running tick has spawned.</summary>
-        private readonly int[] spawned;
+        private int[] spawned;
 
         /// <summary>The last tick that was run, or 0 while prediction is off.</summary>
         private long tick;
@@ -95,12 +95,18 @@ namespace Afterimage
             Draw(time);
         }
 
-        /// <summary>Follows a move to another server, which counts frames afresh.</summary>
-        public void SwitchReplica()
+        /// <summary>
+        /// Follows a move to another server, which counts frames afresh. With another schema, the members are admitted
+        /// anew.
+        /// </summary>
+        public void SwitchReplica(bool rebound)
         {
             confirmedFrame = 0;
             Set.Requests.Forget();
-            Set.Edits.SwitchReplica();
+            Set.Edits.SwitchReplica(rebound);
+            if (!rebound) return;
+            Set.ReleaseAll();
+            spawned = new int[interpolator.Replica.Types.Length];
         }
 
         /// <summary>Undoes the ticks after one, since the server has not got that far.</summary>
@@ -132,10 +138,8 @@ namespace Afterimage
         /// </summary>
         public Member? Spawn(EntityType type)
         {
-            if (spawning == 0 || spawned[type.Index] == PredictedSet.SpawnsPerTick || !Set.Types.ContainsKey(type))
-            {
-                return null;
-            }
+            bool predicted = Set.Types.ContainsKey(interpolator.Scene.ViewFor(type.Name));
+            if (spawning == 0 || spawned[type.Index] == PredictedSet.SpawnsPerTick || !predicted) return null;
             return Set.Spawn(type, spawning * PredictedSet.SpawnsPerTick + spawned[type.Index]++);
         }
 

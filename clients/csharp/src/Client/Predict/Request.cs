@@ -45,12 +45,11 @@ namespace Afterimage
         }
 
         /// <summary>Asks for the exact state of what the game chooses, and gives that up for the rest.</summary>
-        public void Choose(Dictionary<EntityType, Predicate<RenderedEntity>?> types, long frame)
+        public void Choose(Dictionary<TypeView, Predicate<RenderedEntity>?> types, long frame)
         {
-            foreach (var (type, choose) in types)
+            foreach (var (view, choose) in types)
             {
-                if (choose == null || !type.IsPredictedBy(Viewer.PredictingStranger)) continue;
-                TypeView view = interpolator.Scene.Views[type.Index];
+                if (choose == null || view.Type?.IsPredictedBy(Viewer.PredictingStranger) != true) continue;
                 foreach (RenderedEntity entity in view.All) Offer(entity, choose, frame);
                 foreach (RenderedEntity entity in view.Hidden) Offer(entity, choose, frame);
             }

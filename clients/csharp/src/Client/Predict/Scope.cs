@@ -109,8 +109,8 @@ namespace Afterimage
             }
             else
             {
-                list.Assign(interpolator.Scene.Views[type.Index].All);
-                foreach (RenderedEntity entity in interpolator.Scene.Views[type.Index].Hidden) list.Add(entity);
+                list.Assign(interpolator.Scene.ViewFor(type.Name).All);
+                foreach (RenderedEntity entity in interpolator.Scene.ViewFor(type.Name).Hidden) list.Add(entity);
             }
             if (list.Count <= 1) return list;
             set.Requests.AskOrder(type);

@@ -15,7 +15,7 @@ namespace Afterimage
         public readonly List<Member> Members = new();
 
         /// <summary>The types that are predicted, each with what chooses among other clients' entities.</summary>
-        public readonly Dictionary<EntityType, Predicate<RenderedEntity>?> Types = new();
+        public readonly Dictionary<TypeView, Predicate<RenderedEntity>?> Types = new();
 
         public readonly ControlRequests Requests;
 
@@ -27,14 +27,13 @@ namespace Afterimage
         private readonly Scene scene;
         private readonly Recorder recorder;
         private readonly Delegation delegation;
+        private readonly double snapDistance;
 
-        private readonly (double, double) limits;
-
-        public PredictedSet(Controller controller, Recorder recorder, Delegation delegation, (double, double) limits,
+        public PredictedSet(Controller controller, Recorder recorder, Delegation delegation, double snapDistance,
             ControlRequests requests, Edits edits)
         {
             (this.controller, scene, this.recorder) = (controller, controller.Interpolator.Scene, recorder);
-            (this.delegation, this.limits, Requests, Edits) = (delegation, limits, requests, edits);
+            (this.delegation, this.snapDistance, Requests, Edits) = (delegation, snapDistance, requests, edits);
         }
 
         /// <summary>Returns the member that stands for a predicted spawn, which a replay finds there already.</summary>
@@ -97,11 +96,11 @@ namespace Afterimage
             int before = Members.Count;
             for (int i = 0; i < scene.Awake.Count; i++)
             {
-                if (scene.Awake[i].Id == 0 && Types.ContainsKey(scene.Awake[i].Type)) Admit(scene.Awake[i], frame);
+                if (scene.Awake[i].Id == 0 && Types.ContainsKey(scene.Awake[i].View)) Admit(scene.Awake[i], frame);
             }
-            foreach (var (type, _) in Types)
+            foreach (var (view, _) in Types)
             {
-                foreach (RenderedEntity entity in scene.Views[type.Index].All) Admit(entity, frame);
+                foreach (RenderedEntity entity in view.All) Admit(entity, frame);
             }
             return released || Members.Count > before;
         }
@@ -128,14 +127,16 @@ namespace Afterimage
             {
                 if (member.Status == MemberStatus.Destroyed) destroyed.Add(member.Entity);
             }
-            foreach (RenderedEntity entity in destroyed) scene.ViewOf(entity).Hide(entity);
+            foreach (RenderedEntity entity in destroyed) entity.View.Hide(entity);
             foreach (TypeView view in scene.Views) view.FinishHiding(scene.Updates, destroyed);
             destroyed.Clear();
         }
 
         private Member Add(RenderedEntity entity)
         {
-            Members.Add(entity.Member = new Member(entity, limits));
+            Cadence cadence = controller.Interpolator.Cadence;
+            double frameSeconds = (double)cadence.Tick(1) / cadence.TickRate;
+            Members.Add(entity.Member = new Member(entity, (snapDistance, frameSeconds)));
             return entity.Member;
         }
 

@@ -9,6 +9,17 @@ using System.Threading.Tasks;
 
 namespace Afterimage
 {
+    /// <summary>Opens the connections of a RedialConn. It is called on the game's thread.</summary>
+    internal interface IRedialer
+    {
+        Task<(IConnection Conn, string Welcome)> Dial(CancellationToken cancellation);
+
+        /// <summary>Returns what to use for a connection that has opened, or null if it is of no use.</summary>
+        IConnection? Accept(IConnection conn, string welcome);
+
+        void Refused(RefusedException refusal);
+    }
+
     internal sealed class RedialConn : IConnection
     {
         /// <summary>Whether to replace a connection that fails.</summary>
@@ -34,19 +45,18 @@ namespace Afterimage
         /// </summary>
         private const double JoinTimeoutMs = 30_000;
 
-        private readonly List<(Task<IConnection> Task, CancellationTokenSource Cancel)> attempts = new();
+        private readonly List<(Task<(IConnection Conn, string Welcome)> Task, CancellationTokenSource Cancel)>
+            attempts = new();
 
-        private readonly Func<CancellationToken, Task<IConnection>> dial;
-        private readonly Func<IConnection, IConnection> wrap;
+        private readonly IRedialer dialer;
         private readonly double graceMs;
         private double waitMs;
 
         /// <summary>Since the last packet, or since the connection failed.</summary>
         private double silentMs;
 
-        public RedialConn(IConnection? conn, double graceMs, Func<CancellationToken, Task<IConnection>> dial,
-            Func<IConnection, IConnection> wrap) =>
-            (Conn, Resumes, this.graceMs, this.dial, this.wrap) = (conn, conn != null, graceMs, dial, wrap);
+        public RedialConn(IConnection? conn, double graceMs, IRedialer dialer) =>
+            (Conn, Resumes, this.graceMs, this.dialer) = (conn, conn != null, graceMs, dialer);
 
         public IConnection? Conn { get; private set; }
 
@@ -103,7 +113,7 @@ namespace Afterimage
             cancel.Cancel();
             _ = task.ContinueWith(done =>
             {
-                if (done.Exception == null && !done.IsCanceled) done.Result.Dispose();
+                if (done.Exception == null && !done.IsCanceled) done.Result.Conn.Dispose();
                 cancel.Dispose();
             }, TaskScheduler.Default);
         }
@@ -114,7 +124,7 @@ namespace Afterimage
             // The oldest stays, in case they are all slow.
             if (attempts.Count >= MaxAttempts) Abandon(1);
             var cancel = new CancellationTokenSource();
-            attempts.Add((dial(cancel.Token), cancel));
+            attempts.Add((dialer.Dial(cancel.Token), cancel));
             waitMs = HungAfterMs;
         }
 
@@ -126,14 +136,26 @@ namespace Afterimage
             waitMs = RetryMs;
             if (task.Status == TaskStatus.RanToCompletion)
             {
-                CloseAll();
-                (Conn, Broken, silentMs) = (wrap(task.Result), null, 0);
+                Use(task.Result.Conn, task.Result.Welcome);
+                return;
             }
-            else if (task.Exception?.InnerException is RefusedException { Status: 403 or 409 } refusal
-                && Broken != null)
+            if (task.Exception?.InnerException is not RefusedException refusal) return;
+            dialer.Refused(refusal);
+            if (refusal.Status is 403 or 409 && Broken != null)
             {
                 Failure = new AfterimageException($"{Broken.Message}; resuming failed: {refusal.Message}", refusal);
             }
+        }
+
+        private void Use(IConnection opened, string welcome)
+        {
+            if (dialer.Accept(opened, welcome) is not IConnection accepted)
+            {
+                opened.Dispose();
+                return;
+            }
+            CloseAll();
+            (Conn, Broken, silentMs) = (accepted, null, 0);
         }
     }
 }

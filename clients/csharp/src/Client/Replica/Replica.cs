@@ -18,6 +18,7 @@ namespace Afterimage
     internal sealed class Replica
     {
         public readonly EntityType[] Types;
+        public readonly Cadence Cadence;
         public readonly PacketReader Packets;
         public readonly Slots Slots;
         public readonly Gaps Gaps;
@@ -73,11 +74,10 @@ namespace Afterimage
         private readonly SymbolDecoder symbols;
         private readonly RecordReader records;
         private readonly Welcome welcome;
-        private readonly Cadence cadence;
 
         public Replica(Welcome welcome, EntityType[] types, Cadence cadence, long maxBytes)
         {
-            (this.welcome, Types, this.cadence) = (welcome, types, cadence);
+            (this.welcome, Types, Cadence) = (welcome, types, cadence);
             (Slots, Gaps, Packets) = (new Slots(maxBytes), new Gaps(cadence), new PacketReader(cadence));
             symbols = new SymbolDecoder(packet.From);
             records = new RecordReader(types, cadence, welcome.Region);
@@ -118,7 +118,7 @@ namespace Afterimage
         /// </summary>
         public Replica CopySince(long frame)
         {
-            var copy = new Replica(welcome, Types, cadence, long.MaxValue) { NewestFrame = NewestFrame };
+            var copy = new Replica(welcome, Types, Cadence, long.MaxValue) { NewestFrame = NewestFrame };
             copy.Slots.CopyFrom(Slots, frame);
             return copy;
         }
@@ -303,7 +303,7 @@ namespace Afterimage
             foreach (Appearance entity in arrived)
             {
                 if (!Slots.IsAmple || entity.Type!.PoseLength == 0) continue;
-                entity.Reserve((entity.Type.KeptSamples + cadence.SendRate + (int)KeptFrames) * 4 / 3);
+                entity.Reserve((entity.Type.KeptSamples + Cadence.SendRate + (int)KeptFrames) * 4 / 3);
                 Slots.Recount(entity);
             }
             arrived.Clear();
@@ -317,7 +317,7 @@ namespace Afterimage
             Gaps.BusyFrame = Math.Max(Gaps.BusyFrame, packet.Frame);
             if (entity.Count == capacity) entity.MakeRoom(Packets.Horizon, DrawnFrame - KeptFrames);
             if (capacity == 0) arrived.Add(entity);
-            entity.Add(frame, cadence.Tick(frame), packet.Arrival, onset, records);
+            entity.Add(frame, Cadence.Tick(frame), packet.Arrival, onset, records);
             if (extras != former)
             {
                 entity.CacheNewestBlobs(former);

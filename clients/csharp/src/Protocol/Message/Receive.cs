@@ -42,14 +42,14 @@ namespace Afterimage
         /// <summary>The greatest order that newest has dropped. It stands for every topic that is not there.</summary>
         private long forgotten;
 
-        /// <summary>Whether a reliable message is waiting.</summary>
+        /// <summary>Whether a reliable message or a change of fields is waiting.</summary>
         public bool HoldsReliable
         {
             get
             {
-                for (int i = Streams.FirstChannel - Streams.Unreliable; i < queues.Count; i++)
+                for (int i = Streams.Fields - Streams.Unreliable; i < queues.Count; i++)
                 {
-                    if (queues[i].Count > 0) return true;
+                    if (queues[i].Exists(message => message.Type != Wire.FieldsClosed)) return true;
                 }
                 return false;
             }

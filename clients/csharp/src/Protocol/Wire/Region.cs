@@ -11,6 +11,9 @@ namespace Afterimage
         public readonly long Crossing;
         public readonly bool Stalled, Left;
 
+        /// <summary>Whether this session follows on from the last, which the player left as agreed.</summary>
+        public readonly bool Seamless;
+
         /// <summary>The room and the servers need no check: a bad one only fails to be dialled.</summary>
         public RegionStatus(byte[] message)
         {
@@ -20,7 +23,7 @@ namespace Afterimage
                 (Ticket, Room, Toward, Servers) =
                     (json["ticket"].Text, json["room"].Text, json["toward"].Text, json["servers"].Texts);
                 Crossing = json["crossing"].Whole(0, Wire.MaxFrame, "the crossing");
-                (Stalled, Left) = (json["stalled"].Flag, json["left"].Flag);
+                (Stalled, Left, Seamless) = (json["stalled"].Flag, json["left"].Flag, json["seamless"].Flag);
             }
             catch (FormatException)
             {

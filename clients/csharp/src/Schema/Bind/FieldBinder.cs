@@ -183,14 +183,6 @@ namespace Afterimage
             return this;
         }
 
-        private static string KindOf(Field field) => field.Kind switch
-        {
-            "choice" => "string",
-            "array" => "slice",
-            "float" or "angle" or "rotation" => new[] { "float", "Vec2", "Vec3", "Quat" }[field.Dims - 1],
-            _ => field.Kind,
-        };
-
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
         private Binding Next(string name, string kind)
         {
@@ -203,10 +195,10 @@ namespace Afterimage
         {
             var (field, codec, at) =
                 System.Array.Find(members, member => member.Field.Name == name && member.Field.Audience != "server");
-            if (field != null && KindOf(field) != kind)
+            if (field != null && field.GameKind != kind)
             {
                 throw new InvalidOperationException(
-                    $"{codec.Path} is a {KindOf(field)} on the server, and a {kind} in the game; "
+                    $"{codec.Path} is a {field.GameKind} on the server, and a {kind} in the game; "
                     + "run afterimage gen cs again");
             }
             bindings = bindings.Append(new Binding(field, codec, at)).ToArray();
