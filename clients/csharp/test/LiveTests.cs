@@ -236,6 +236,8 @@ namespace Afterimage.Tests
                 Expect.Within(apart, 0, 0.02 + 0.5 * Math.Abs(live.Key - playback.RenderTime));
             }
             Expect.Within(frames, 120, 130);
+            playback.View<Walker>().Smoothing = Smoothing.Snap;
+            Expect.True(net.Client.View<Walker>().Smoothing != Smoothing.Snap, "the live view to keep its smoothing");
             Expect.Throws<ArgumentOutOfRangeException>(() =>
                 net.Client.Playback(TimeSpan.FromSeconds(4)), "PlaybackWindow");
         }
@@ -257,6 +259,28 @@ namespace Afterimage.Tests
             net.Client.PredictWorld(_ => throw new FormatException("the game's own"));
             Expect.Throws<FormatException>(() => net.Run(1), "the game's own");
             Expect.True(net.Seat.Disposed && open.IsFaulted && !net.Client.Update(), "an end");
+        }
+
+        public static void AHandlerThatThrowsKeepsNoOtherFromTheSameEvent()
+        {
+            using var net = Start();
+            var (ships, seen) = (net.Client.View<Ship>(), 0);
+            void Removed(Entry<Ship> ship) => seen += 10;
+            ships.Spawned += _ => throw new FormatException("the first");
+            ships.Spawned += Removed;
+            ships.Spawned += _ => seen++;
+            ships.Spawned -= Removed;
+            Expect.Throws<FormatException>(() => net.Run(2), "the first");
+            Expect.Equal(seen, 1);
+        }
+
+        public static void AStepsErrorIsThrownEvenIfItIsOfTheLibrarysType()
+        {
+            using var net = Start();
+            net.Run(2);
+            net.Client.PredictWorld(_ => throw new AfterimageException("a secret"));
+            Expect.Throws<AfterimageException>(() => net.Seat.Update(net.Seat.Now + 100), "a secret");
+            Expect.True(!Util.ToText(net.Seat.Sent.Span).Contains("secret"), "the server not to be told the text");
         }
 
         public static void TheDelayMayBeFixedOrNone()

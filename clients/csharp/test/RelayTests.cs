@@ -44,7 +44,7 @@ namespace Afterimage.Tests
             using var third = new Relay(2, first);
             player.Wait(60);
             second.Process.Stop();
-            var error = Expect.Throws<AfterimageException>(() => player.Until(() => false), "no other server took over");
+            var error = Expect.Throws<AfterimageException>(() => player.Until(() => false), "no other server took");
             Expect.True(Regex.IsMatch(error.Message, "refused.*(Comet|Meter)", RegexOptions.Singleline), error.Message);
             Expect.Equal(((RefusedException)error.InnerException).Status, 409);
         }

@@ -56,6 +56,21 @@ namespace Afterimage.Tests
             Expect.True(client.Transport == "websocket" && silent.Available > 0, "UDP to be tried first");
         }
 
+        public static void TheReasonArrivesThoughTheCloseHasOvertakenIt()
+        {
+            using var server = new ServerProcess("-listen");
+            using var proxy = new Reorderer();
+            using var redirector = new Redirector(proxy.Port);
+            using var http = new HttpClient(redirector, false);
+            proxy.Start(() => redirector.ServerPort);
+            using var client =
+                Join(server.Read().Text, new ClientOptions { HttpClient = http, Transports = Transports.Udp });
+            Until(client, () => client.Loaded);
+            proxy.Holds = true;
+            client.Tell(new Order { Do = "kick" });
+            Expect.Throws<DisconnectException>(() => Until(client, () => false), "as ordered");
+        }
+
         public static void AFailedJoinNamesItsCause()
         {
             using var server = new ServerProcess("-listen");
@@ -243,9 +258,49 @@ namespace Afterimage.Tests
             public void Dispose() => inner.Dispose();
         }
 
+        /// <summary>Relays datagrams. It can hold the server's payloads until its close has passed.</summary>
+        private sealed class Reorderer : IDisposable
+        {
+            public volatile bool Holds;
+            private readonly UdpClient socket = new(new IPEndPoint(IPAddress.Loopback, 0));
+
+            public int Port => ((IPEndPoint)socket.Client.LocalEndPoint).Port;
+
+            public void Start(Func<int> serverPort) => new Thread(() =>
+            {
+                try
+                {
+                    Relay(serverPort);
+                }
+                catch (Exception error) when (error is SocketException or ObjectDisposedException)
+                {
+                    // The test is over.
+                }
+            })
+            { IsBackground = true }.Start();
+
+            public void Dispose() => socket.Dispose();
+
+            private void Relay(Func<int> serverPort)
+            {
+                var held = new Stack<byte[]>();
+                IPEndPoint from = null, client = null;
+                for (byte[] data; (data = socket.Receive(ref from)).Length > 0;)
+                {
+                    var (kind, server) = ((PacketKind)(data[0] & 15), new IPEndPoint(IPAddress.Loopback, serverPort()));
+                    if (!from.Equals(server)) client = from;
+                    if (from.Equals(server) && kind == PacketKind.Payload && Holds) held.Push(data);
+                    else socket.Send(data, data.Length, from.Equals(server) ? client : server);
+                    if (kind != PacketKind.Disconnect) continue;
+                    while (held.TryPop(out data)) socket.Send(data, data.Length, client);
+                }
+            }
+        }
+
         /// <summary>Has a join reply's UDP token name another port, one of the test's own.</summary>
         private sealed class Redirector : DelegatingHandler
         {
+            public volatile int ServerPort;
             private readonly int port;
 
             public Redirector(int port) : base(new HttpClientHandler()) => this.port = port;
@@ -258,12 +313,10 @@ namespace Afterimage.Tests
                 string reply = await response.Content.ReadAsStringAsync();
                 Json token = Json.Parse(reply)["udp"]["token"];
                 byte[] bytes = token.Base64();
+                ServerPort = BinaryPrimitives.ReadUInt16LittleEndian(bytes.AsSpan(FirstPort));
                 BinaryPrimitives.WriteUInt16LittleEndian(bytes.AsSpan(FirstPort), (ushort)port);
-                return new HttpResponseMessage
-                {
-                    Content =
-                    new StringContent(reply.Replace(token.Text, Convert.ToBase64String(bytes)))
-                };
+                string redirected = reply.Replace(token.Text, Convert.ToBase64String(bytes));
+                return new HttpResponseMessage { Content = new StringContent(redirected) };
             }
         }
     }

@@ -76,6 +76,38 @@ namespace Afterimage.Tests
             Expect.Equal(((int)read.Line, read.Zoom, (int)read.Floor, (int)read.Words[0].Pitch), (3, 2f, 5, 2));
         }
 
+        public static void AValueIsConvertedBetweenVersionsByName()
+        {
+            var (older, newer) = (GameSchema.Instance, Newer.GameSchema.Instance);
+            MessageType from = new(0, older.Messages[0], older), to = new(0, newer.Messages[0], newer);
+            TauntWordsItem[] words = { default, new() { Word = 1 } };
+            Value given = from.Store(new Taunt { Line = 3, Words = words });
+            Value value = FieldBinder.Defaults(to.Body);
+            Conversion.Copy(from.Body, given, to.Body, value, FieldBinder.Pass.StoreMessage);
+            Newer.Taunt read = to.Load<Newer.Taunt>(value);
+            Expect.Equal(((int)read.Line, read.Zoom, (int)read.Floor), (3, 2f, 5));
+            Expect.Items(read.Words.Select(word => $"{word.Word}/{word.Pitch}"), "0/2 1/2");
+        }
+
+        public static void AnEntityKeepsWhatItsConversionCannotExpress()
+        {
+            var (from, to) = (TankOf(GameSchema.Instance), TankOf(Feel.GameSchema.Instance));
+            Feel.Tank Convert(Tank tank)
+            {
+                Value given = from.Zero(), value = to.Zero();
+                var served = new Feel.Tank { Heat = 9, Gear = Feel.TankGear.High, Paint = "blue" };
+                ((IData)served).Bind(new FieldBinder(to).Begin(value, 0, FieldBinder.Pass.Store));
+                ((IData)tank).Bind(new FieldBinder(from).Begin(given, 0, FieldBinder.Pass.Store));
+                Conversion.Copy(from, given, to, value, FieldBinder.Pass.Store);
+                IData read = default(Feel.Tank);
+                read.Bind(new FieldBinder(to).Begin(value, 0, FieldBinder.Pass.Load));
+                return (Feel.Tank)read;
+            }
+            Feel.Tank kept = Convert(new Tank { Gear = TankGear.Back, Paint = "pink", Gun = new() { Ammo = 30 } });
+            Expect.Equal((kept.Heat, kept.Gear, kept.Paint, (int)kept.Gun.Ammo), (9, Feel.TankGear.High, "blue", 30));
+            Expect.Equal(Convert(new Tank { Gear = TankGear.Low }).Gear, Feel.TankGear.Low);
+        }
+
         public static void TypesWithAwkwardNamesBindAllTheSame()
         {
             Schema schema = Newer.GameSchema.Instance;
@@ -84,8 +116,7 @@ namespace Afterimage.Tests
             {
                 Class = true,
                 GameSchema__ = 4,
-                ToString_ =
-                Newer.GameSchema_ToString_.X1st,
+                ToString_ = Newer.GameSchema_ToString_.X1st,
                 A___b = new[] { new[] { "x" } }
             };
             Newer.GameSchema_ read = type.Load<Newer.GameSchema_>(type.Store(sent));
@@ -109,6 +140,9 @@ namespace Afterimage.Tests
             Expect.True(seen.Length == 150 && net.Client.Stats.UpdatesDeferred > 0, "turns");
             Expect.Within(seen.Max(canvas => strokes - canvas.Value.Strokes), 0, 59);
         }
+
+        private static StructCodec TankOf(Schema schema) =>
+            Bind.Compile(schema.Entities.Single(type => type.Name == "Tank"), schema);
 
         private static Network Start(string scene) =>
             Network.Scene(scene, GameSchema.Instance, null, Feel.GameSchema.Instance);

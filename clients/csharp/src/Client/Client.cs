@@ -19,6 +19,8 @@ namespace Afterimage
         private static readonly TimeSpan DefaultRequestTimeout = TimeSpan.FromSeconds(10);
         private readonly Dictionary<Type, object> boxes = new(), inboxes = new();
         private readonly List<IPublisher> publishers = new();
+        private readonly Handlers<Action<Exception>> disconnected = new();
+        private readonly Handlers<Action<Misprediction>> mispredicted = new();
         private readonly Callbacks callbacks = new();
         private readonly ClientCore core;
         private readonly Schema own;
@@ -48,10 +50,18 @@ namespace Afterimage
         /// <summary>
         /// Is raised once, by the update that first returns false, with the Error. Dispose does not raise it.
         /// </summary>
-        public event Action<Exception>? Disconnected;
+        public event Action<Exception>? Disconnected
+        {
+            add => disconnected.Add(value);
+            remove => disconnected.Remove(value);
+        }
 
         /// <summary>Tells the cause of each correction.</summary>
-        public event Action<Misprediction>? Mispredicted;
+        public event Action<Misprediction>? Mispredicted
+        {
+            add => mispredicted.Add(value);
+            remove => mispredicted.Remove(value);
+        }
 
         /// <summary>
         /// Why the connection has ended, or null. It is a DisconnectException if either end meant that.
@@ -257,13 +267,13 @@ namespace Afterimage
             views.RaiseArrivals(callbacks);
             foreach (var (mailbox, index) in core.Messages.Heard) mailbox.Raise?.Invoke(index, callbacks);
             views.RaiseDepartures(callbacks);
-            foreach (Misprediction wrong in core.InputLoop.Predictor.Unreported) callbacks.Raise(Mispredicted, wrong);
+            foreach (Misprediction wrong in core.InputLoop.Predictor.Unreported) callbacks.Raise(mispredicted, wrong);
             core.InputLoop.Predictor.Unreported.Clear();
             core.Messages.Requests.Finish();
             // A game stops reading at the end, so that waits for the update after the last messages.
             if (Error == null || over || core.Messages.Heard.Count > 0) return;
             over = true;
-            callbacks.Raise(Disconnected, Error);
+            callbacks.Raise(disconnected, Error);
         }
 
         private Inbox<T> AddInbox<T>() where T : struct, IMessageData

@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
+using System.Linq;
 using System.Runtime.ExceptionServices;
 
 namespace Afterimage
@@ -10,6 +11,22 @@ namespace Afterimage
     {
         /// <summary>Brings the copy up to date. All do this before any event is raised.</summary>
         void Refresh();
+    }
+
+    /// <summary>The handlers of one event, listed so that each can be called by itself with no allocation.</summary>
+    internal sealed class Handlers<T> where T : Delegate
+    {
+        private Delegate? combined;
+
+        /// <summary>Is replaced and never changed, so a handler may add or remove one.</summary>
+        public T[] All { get; private set; } = Array.Empty<T>();
+
+        public void Add(T? handler) => Set(Delegate.Combine(combined, handler));
+
+        public void Remove(T? handler) => Set(Delegate.Remove(combined, handler));
+
+        private void Set(Delegate? handlers) =>
+            (combined, All) = (handlers, handlers?.GetInvocationList().Cast<T>().ToArray() ?? Array.Empty<T>());
     }
 
     /// <summary>
@@ -32,15 +49,18 @@ namespace Afterimage
 
         public void Fail(Exception error) => errors.Add(error);
 
-        public void Raise<T>(Action<T>? handler, T argument)
+        public void Raise<T>(Handlers<Action<T>> handlers, T argument)
         {
-            try
+            foreach (Action<T> handler in handlers.All)
             {
-                handler?.Invoke(argument);
-            }
-            catch (Exception error)
-            {
-                Fail(error);
+                try
+                {
+                    handler(argument);
+                }
+                catch (Exception error)
+                {
+                    Fail(error);
+                }
             }
         }
 

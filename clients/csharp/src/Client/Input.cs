@@ -220,7 +220,7 @@ namespace Afterimage
             isSet = true;
         }
 
-        /// <summary>Rounds what is given as it will be on the wire, so that both ends step with the same value.</summary>
+        /// <summary>Rounds the input as it will be on the wire, so that both ends step with the same value.</summary>
         private void Pack(bool first = false)
         {
             converted.CopyFrom(defaults);

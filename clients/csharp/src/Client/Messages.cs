@@ -9,6 +9,7 @@ namespace Afterimage
     public sealed class Inbox<T> : IPublisher where T : struct, IMessageData
     {
         private readonly ListBuilder<T> heard = new();
+        private readonly Handlers<Action<T>> received = new();
         private readonly Mailbox mailbox;
 
         internal Inbox(Mailbox mailbox) => this.mailbox = mailbox;
@@ -16,7 +17,7 @@ namespace Afterimage
         /// <summary>
         /// Is raised for each message, at the end of an update, once the entities that it names are on screen.
         /// </summary>
-        public event Action<T>? Received;
+        public event Action<T>? Received { add => received.Add(value); remove => received.Remove(value); }
 
         /// <summary>The messages of the last update, in order.</summary>
         public ReadOnlyList<T> Heard => heard.Items;
@@ -28,7 +29,7 @@ namespace Afterimage
         }
 
         /// <summary>Raises the event for the message at an index of those heard.</summary>
-        internal void Raise(int index, Callbacks callbacks) => callbacks.Raise(Received, Heard[index]);
+        internal void Raise(int index, Callbacks callbacks) => callbacks.Raise(received, Heard[index]);
     }
 
     /// <summary>Holds the messages of one name, whichever server's version of the type they have.</summary>
@@ -250,7 +251,7 @@ namespace Afterimage
             mailbox.Heard.Add((type, value));
         }
 
-        /// <summary>A message that is packed for one build of the server, and can be addressed to any session.</summary>
+        /// <summary>A message that is packed for one build, and can be addressed to any of its servers.</summary>
         private sealed class Outgoing
         {
             public readonly Context Context;

@@ -30,7 +30,7 @@ namespace Afterimage
             from = Math.Max(time - cadence.Ticks(last.TotalMilliseconds), cadence.Tick(replica.FirstFrame));
             to = Math.Max(Math.Max(cadence.Tick(replica.NewestFrame), time), from);
             interpolator = new Interpolator(replica.CopySince(cadence.Frame(from)));
-            interpolator.PlayRecorded();
+            interpolator.PlayRecorded(core.Interpolator.Scene);
             views = new Views(own, interpolator, null);
         }
 

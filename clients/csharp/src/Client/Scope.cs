@@ -74,8 +74,7 @@ namespace Afterimage
         /// </summary>
         public Transform3 Transform(Entity entity) => Predictor.World.Place(Find(entity)).ToPublic();
 
-        internal RenderedEntity? Find(Entity entity) =>
-            Predictor == null ? null : core.Interpolator.Scene.Find(entity.Id);
+        internal RenderedEntity? Find(Entity entity) => Predictor.World.Find(entity.Id);
 
         internal bool Owns(Entity entity) => Find(entity)?.Header.Viewer == Viewer.Owner;
     }

@@ -115,7 +115,7 @@ namespace Afterimage
             Conn.Dispose();
         }
 
-        /// <summary>Resumes the session, or as a standby presents the latest ticket with the game's own hello.</summary>
+        /// <summary>Resumes the session, or as a standby presents the newest ticket in the game's hello.</summary>
         Task<(IConnection Conn, string Welcome)> IRedialer.Dial(CancellationToken cancellation)
         {
             RegionStatus? region = Active.Replica.Region;

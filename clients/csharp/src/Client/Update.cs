@@ -71,20 +71,21 @@ namespace Afterimage
             catch (Exception error)
             {
                 Interpolator.Scene.ClearEvents();
-                if (error is DisconnectException) DeliverLast();
-                End(error);
-                return error is AfterimageException ? null : error;
+                bool ours = error is AfterimageException && !InputLoop.Predictor.World.IsRunning;
+                if (ours && error is DisconnectException) DeliverLast();
+                End(error, ours);
+                return ours ? null : error;
             }
         }
 
-        public void End(Exception error)
+        /// <summary>The server is told the text of an error that is the library's, and not of the game's own.</summary>
+        public void End(Exception error, bool ours = true)
         {
             if (Error != null) return;
             Error = error;
             Messages.Requests.Expire(0, error);
-            // The text of the game's own errors is not the server's business.
-            byte[] packet = Uplink.Disconnect((error as DisconnectException)?.Reason
-                ?? (error as AfterimageException)?.Message ?? "the client failed");
+            string reason = ours ? (error as DisconnectException)?.Reason ?? error.Message : "the client failed";
+            byte[] packet = Uplink.Disconnect(reason);
             foreach (Session session in migration.Standbys.Prepend(Session))
             {
                 for (int i = 0; i < DisconnectCopies && session.Ended == null; i++) session.Conn.Send(packet);

@@ -12,6 +12,8 @@ namespace Afterimage
     public sealed class View<T> : IView where T : struct, IEntityData
     {
         private readonly ListBuilder<Entry<T>> all = new(), moved = new(), owned = new(), delegated = new();
+        private readonly Handlers<Action<Entry<T>>> spawned = new(), despawned = new();
+        private readonly Handlers<Action<Entry<T>, T, T>> changed = new();
         private readonly TypeView entities;
         private readonly Scene scene;
         private readonly PredictedSet? set;
@@ -35,16 +37,16 @@ namespace Afterimage
         /// An entity has appeared, with a complete value. One that was wrongly predicted to be destroyed spawns again,
         /// as the same entry.
         /// </summary>
-        public event Action<Entry<T>>? Spawned;
+        public event Action<Entry<T>>? Spawned { add => spawned.Add(value); remove => spawned.Remove(value); }
 
         /// <summary>
         /// Fields that do not blend have changed. The handler is given the value just before and just after, for each
         /// change in order.
         /// </summary>
-        public event Action<Entry<T>, T, T>? Changed;
+        public event Action<Entry<T>, T, T>? Changed { add => changed.Add(value); remove => changed.Remove(value); }
 
         /// <summary>An entity has gone. If it comes back into view, it is a new Entity.</summary>
-        public event Action<Entry<T>>? Despawned;
+        public event Action<Entry<T>>? Despawned { add => despawned.Add(value); remove => despawned.Remove(value); }
 
         /// <summary>How many are in view.</summary>
         public int Count => all.Count;
@@ -74,16 +76,16 @@ namespace Afterimage
         /// </summary>
         public Smoothing Smoothing
         {
-            get => Type?.Smoothing ?? entities.Smoothing ?? default;
+            get => entities.Smoothing;
             set
             {
                 if (value is < Smoothing.Extrapolate or > Smoothing.Snap)
                 {
                     throw new ArgumentOutOfRangeException(nameof(value));
                 }
+                entities.Overridden = true;
+                if (value == entities.Smoothing) return;
                 entities.Smoothing = value;
-                if (Type == null || value == Type.Smoothing) return;
-                Type.Smoothing = value;
                 foreach (RenderedEntity entity in entities.All)
                 {
                     entity.Stale = true;
@@ -150,25 +152,27 @@ namespace Afterimage
 
         void IView.RaiseArrivals(Callbacks callbacks)
         {
-            foreach (RenderedEntity entity in entities.Spawned) callbacks.Raise(Spawned, EntryOf(entity));
+            foreach (RenderedEntity entity in entities.Spawned) callbacks.Raise(spawned, EntryOf(entity));
             foreach (var (entity, before, after) in entities.Changes)
             {
                 Entry<T> entry = EntryOf(entity);
-                try
+                foreach (Action<Entry<T>, T, T> handler in changed.All)
                 {
-                    Changed?.Invoke(
-                        entry, Load(entry.Value, entity.Type, before), Load(entry.Value, entity.Type, after));
-                }
-                catch (Exception error)
-                {
-                    callbacks.Fail(error);
+                    try
+                    {
+                        handler(entry, Load(entry.Value, entity.Type, before), Load(entry.Value, entity.Type, after));
+                    }
+                    catch (Exception error)
+                    {
+                        callbacks.Fail(error);
+                    }
                 }
             }
         }
 
         void IView.RaiseDepartures(Callbacks callbacks)
         {
-            foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(Despawned, EntryOf(entity));
+            foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(despawned, EntryOf(entity));
         }
 
         /// <summary>An entity that did not come along to a server of another build keeps the older type.</summary>

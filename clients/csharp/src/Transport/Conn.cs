@@ -88,9 +88,8 @@ namespace Afterimage
             if (payload.Length is 0 or > Wire.MaxDatagram) return;
             lock (waiting)
             {
-                byte[] buffer = waiting.Count == capacity ? waiting.Dequeue().Buffer : spare.Count > 0
-                    ? spare.Pop()
-                    : new byte[Wire.MaxDatagram];
+                if (waiting.Count == capacity) spare.Push(waiting.Dequeue().Buffer);
+                byte[] buffer = spare.Count > 0 ? spare.Pop() : new byte[Wire.MaxDatagram];
                 payload.CopyTo(buffer);
                 waiting.Enqueue((buffer, payload.Length, at));
             }

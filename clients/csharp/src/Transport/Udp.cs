@@ -14,6 +14,12 @@ namespace Afterimage
     internal sealed class UdpConn : HostConn
     {
         private const int ResendMs = 100, DisconnectCopies = 5, ReceiveBufferBytes = 1 << 20;
+
+        /// <summary>
+        /// How long payloads are still taken after a disconnect, which may have overtaken the one that says why.
+        /// </summary>
+        private const int ReorderMs = 100;
+
         private static readonly byte[] KeepAliveBody = new byte[8];
         private readonly TaskCompletionSource<bool> challenged =
             new(TaskCreationOptions.RunContinuationsAsynchronously);
@@ -167,13 +173,18 @@ namespace Afterimage
         /// </summary>
         private void Listen()
         {
-            double heartbeat = Util.Now() + ResendMs, silentMs = 0;
+            double heartbeat = Util.Now() + ResendMs, silentMs = 0, closesAt = double.PositiveInfinity;
             while (!HasEnded)
             {
                 PacketKind kind = Await(ResendMs, out var body);
                 if (kind >= PacketKind.KeepAlive) silentMs = 0;
                 if (kind == PacketKind.Payload) Receive(body);
-                if (kind == PacketKind.Disconnect) End(new AfterimageException("the server closed the connection"));
+                if (kind == PacketKind.Disconnect) closesAt = Math.Min(closesAt, Util.Now() + ReorderMs);
+                // What has arrived is read first, however late this thread runs.
+                if (Util.Now() >= closesAt && socket!.Available == 0)
+                {
+                    End(new AfterimageException("the server closed the connection"));
+                }
                 if (Util.Now() < heartbeat) continue;
                 heartbeat = Util.Now() + ResendMs;
                 silentMs += ResendMs;

@@ -79,7 +79,7 @@ namespace Afterimage
         public void Begin(RenderedEntity entity, RenderedEntity? parent, double[] at)
         {
             double lead = entity.Released || entity.CarriedByControl || parent?.CarriedByControl == true ? Lead : 0;
-            if (lead == 0 && entity.Type.Smoothing == Smoothing.Snap && entity.Handover == null) return;
+            if (lead == 0 && entity.View.Smoothing == Smoothing.Snap && entity.Handover == null) return;
             if (entity.Handover == null) all.Add(entity.Handover = new Handover(entity));
             Handover handover = entity.Handover;
             handover.Lead = Math.Max(handover.Lead, lead);

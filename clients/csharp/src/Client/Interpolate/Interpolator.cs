@@ -63,9 +63,9 @@ namespace Afterimage
         /// <summary>
         /// Draws a replica that will receive no more. Its entities have the ids that they had on another screen.
         /// </summary>
-        public void PlayRecorded()
+        public void PlayRecorded(Scene live)
         {
-            Scene.PlayRecorded();
+            Scene.PlayRecorded(live);
             foreach (Appearance source in Replica.Slots.All()) Sampled(source, 0);
         }
 

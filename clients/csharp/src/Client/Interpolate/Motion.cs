@@ -58,7 +58,7 @@ namespace Afterimage
             entity.Trajectory.Hold(sample.Tick);
             bool continuous = hasNext && next.Header.Layout == layout
                 && source.JumpsAt(index) == source.JumpsAt(index + 1);
-            bool blends = continuous && entity.Type.Smoothing != Smoothing.Snap;
+            bool blends = continuous && entity.View.Smoothing != Smoothing.Snap;
             if (!blends || next.Onset != 0) entity.BeforeFrame = Coast(source, index, ref entity.Trajectory);
             if (!blends) return;
             long turn = OnsetTick(source, index + 1);
@@ -74,7 +74,7 @@ namespace Afterimage
         {
             var (source, layout) = (entity.Source, entity.Layout);
             int index = source.Search(cadence.Frame(then));
-            if (index < 0 || entity.Type.Smoothing == Smoothing.Snap) return;
+            if (index < 0 || entity.View.Smoothing == Smoothing.Snap) return;
             if (source.Samples[index].Header.Layout != layout || source.JumpsAt(index) != entity.Jumps) return;
             Plan(entity, index, then);
             entity.Trajectory.At(layout, pose, then);
@@ -101,10 +101,11 @@ namespace Afterimage
         private long Coast(Appearance source, int index, ref Trajectory trajectory)
         {
             EntityType type = source.Type!;
+            Smoothing smoothing = source.Rendered?.View.Smoothing ?? type.Description.Smoothing;
             ref readonly Sample sample = ref source.Samples[index];
             ref readonly Sample before = ref source.Samples[Math.Max(index - 1, 0)];
             bool usable = index > 0 && before.Frame >= sample.Header.OldestBaseline;
-            if (type.Smoothing == Smoothing.Extrapolate && !source.RestsAt(index))
+            if (smoothing == Smoothing.Extrapolate && !source.RestsAt(index))
             {
                 long gap = usable && source.JumpsAt(index - 1) == source.JumpsAt(index) ? sample.Tick - before.Tick : 0;
                 double[]? earlier = gap != 0 ? source.ReadPose(index - 1, scratch) : null;

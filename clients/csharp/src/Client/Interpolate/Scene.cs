@@ -53,11 +53,17 @@ namespace Afterimage
             foreach (EntityType type in types)
             {
                 TypeView view = ViewFor(type.Name);
-                (view.Type, type.Smoothing) = (type, view.Smoothing ?? type.Smoothing);
+                view.Type = type;
+                if (!view.Overridden) view.Smoothing = type.Description.Smoothing;
             }
         }
 
-        public void PlayRecorded() => (Recorded, lastId) = (true, UnusedIds);
+        /// <summary>It starts with the smoothing of the live screen.</summary>
+        public void PlayRecorded(Scene live)
+        {
+            (Recorded, lastId) = (true, UnusedIds);
+            foreach (var (name, view) in viewsByName) view.Smoothing = live.ViewFor(name).Smoothing;
+        }
 
         /// <summary>A type has the same name on every server.</summary>
         public TypeView ViewFor(string name)

@@ -10,8 +10,10 @@ namespace Afterimage
         /// <summary>As the present server has it, or null if that lacks it.</summary>
         public EntityType? Type;
 
-        /// <summary>What the game has chosen, in place of the schema's.</summary>
-        public Smoothing? Smoothing;
+        public Smoothing Smoothing;
+
+        /// <summary>Whether the game has set the smoothing, which is otherwise the schema's.</summary>
+        public bool Overridden;
 
         /// <summary>In order of appearance.</summary>
         public readonly List<RenderedEntity> All = new();

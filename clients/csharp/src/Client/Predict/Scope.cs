@@ -46,6 +46,8 @@ namespace Afterimage
             if (entity?.Member is { Active: true } member) member.Status = MemberStatus.Asleep;
         }
 
+        public RenderedEntity? Find(long id) => interpolator.Scene.Find(id);
+
         public void Begin(long tick) => (running, IsRunning) = (tick, true);
 
         /// <summary>Ends a tick. What its steps changed outside the set is kept, unless it is a preview.</summary>
@@ -135,10 +137,10 @@ namespace Afterimage
         public Transform Place(RenderedEntity? entity)
         {
             Transform place = Transform.Identity;
-            for (int depth = 0; entity != null
-                && depth <= RenderedEntity.MaxAncestors; entity = ParentOf(entity), depth++)
+            for (int depth = 0; entity != null && depth <= RenderedEntity.MaxAncestors; depth++)
             {
                 if (Peek(entity) is StepValue value) place = Transform.Of(PublicLayout(entity), value.Read()) * place;
+                entity = ParentOf(entity);
             }
             return place;
         }

@@ -30,9 +30,9 @@ namespace Afterimage
             if (Loading && field?.Length != held.Count) return Load(inner, held, codec.Stride, element);
             // A small array may hold motions, which change in every frame.
             if (pass == Pass.LoadNumbers) return Load(inner, held, codec.Stride, element, field);
-            int given = field?.Length ?? 0, count = codec is ArrayCodec
-                ? codec.Limit
-                : given, width = count * codec.Stride;
+            int given = field?.Length ?? 0;
+            int count = codec is ArrayCodec ? codec.Limit : given;
+            int width = count * codec.Stride;
             if (given > count && pass == Pass.StoreMessage)
             {
                 throw new ArgumentException($"{codec.Path} is longer than {count}");

@@ -21,8 +21,8 @@ namespace Afterimage
         /// <summary>Whether the server's steps skip an entity which the client predicts.</summary>
         public readonly bool Asleep;
 
-        public RecordHeader(int viewer, Layout layout, long oldestBaseline = 0, bool delegated = false, bool asleep =
-            false) =>
+        public RecordHeader(
+            int viewer, Layout layout, long oldestBaseline = 0, bool delegated = false, bool asleep = false) =>
             (Viewer, Layout, OldestBaseline, Delegated, Asleep) = (viewer, layout, oldestBaseline, delegated, asleep);
     }
 
@@ -60,8 +60,6 @@ namespace Afterimage
         /// <summary>That of an entity which has yet to show a sample.</summary>
         public readonly RecordHeader OwnerHeader;
 
-        public Smoothing Smoothing;
-
         /// <summary>
         /// A record of up to this size always travels in a packet; a larger one may build on an older sample.
         /// </summary>
@@ -73,7 +71,7 @@ namespace Afterimage
         public EntityType(int index, TypeSchema description, Schema schema)
         {
             (Index, Name, Description) = (index, description.Name, description);
-            (Smoothing, CoastSeconds) = (description.Smoothing, description.CoastSeconds);
+            CoastSeconds = description.CoastSeconds;
             (predictedByOwner, predictedByAll) = (description.Prediction.Length > 0, description.Prediction == "all");
             Codec = Bind.Compile(description, schema);
             Parts = Part.Of(Codec);
