@@ -20,10 +20,12 @@ func (r *Region) checkpoint(final bool) (compress func() []byte, marks map[int]u
 		for _, e := range k.All {
 			if !e.Mirrored {
 				all.entities = append(all.entities, e)
+			} else if final {
+				r.noteKeeper(e)
 			}
 		}
 	}
-	r.playersChanged = false
+	r.playersChanged, r.awaitsCheckpoint = false, false
 	r.server.MarkTransfersStored()
 	manifest := checkpoint.Manifest{Marks: r.marks, Transfers: r.server.Transfers(), Final: final}
 	compress, err = r.pack(manifest, all, r.wholeRouting(), final)
@@ -91,7 +93,7 @@ func (r *Region) replay(c contents, handover Handover) error {
 	c.remove(bundle)
 	for _, subject := range subjectsOf(bundle) {
 		r.sequencer.Forget(subject)
-		r.wentTo[subject] = departure{handover.To, r.tick()}
+		r.wentTo[subject] = departure{Region: handover.To}
 	}
 	return nil
 }
