@@ -3,6 +3,8 @@
 TOOLS := ../../tools/dotnet
 # A build server would outlive make.
 BUILD := --configuration Release --verbosity quiet --disable-build-servers -maxcpucount:1
+# Mono 6.8 has hung with every thread stopped under its default, hybrid suspension. The limit makes a hang a failure.
+MONO := env MONO_THREADS_SUSPEND=preemptive timeout --signal KILL 600 mono
 TESTS := build/bin/Afterimage.Tests
 DIST ?= ../../dist
 
@@ -17,8 +19,8 @@ RELAYS := Relay1 Relay2
 # Unity's Mono keeps floats in double precision between casts, as -float32 has this one do.
 test: compiled package-test
 	$(TOOLS) dotnet $(TESTS)/release_net8.0/Afterimage.Tests.dll
-	$(TOOLS) mono $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll
-	$(TOOLS) mono --optimize=-float32 $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll Golden Geom LiveTests
+	$(TOOLS) $(MONO) $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll
+	$(TOOLS) $(MONO) --optimize=-float32 $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll Golden Geom LiveTests
 
 # The analyzers and the nullable checks run in the build, where any warning is an error.
 lint: compiled
