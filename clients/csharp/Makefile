@@ -3,20 +3,24 @@
 TOOLS := ../../tools/dotnet
 # A build server would outlive make.
 BUILD := --configuration Release --verbosity quiet --disable-build-servers -maxcpucount:1
+# Mono 6.8 has hung with every thread stopped under its default, hybrid suspension. The limit makes a hang a failure.
+MONO := env MONO_THREADS_SUSPEND=preemptive timeout --signal KILL 600 mono
 TESTS := build/bin/Afterimage.Tests
 DIST ?= ../../dist
 
 # The test server's games, and those that exist only as a schema.
 SERVED := Specimen Feel Yard Halves Crowd
 DESCRIBED := Older Newer
+# The two builds of its relay, whose schemas only a running server tells.
+RELAYS := Relay1 Relay2
 
 .PHONY: test lint format dist bench meta compiled games package-test
 
 # Unity's Mono keeps floats in double precision between casts, as -float32 has this one do.
 test: compiled package-test
 	$(TOOLS) dotnet $(TESTS)/release_net8.0/Afterimage.Tests.dll
-	$(TOOLS) mono $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll
-	$(TOOLS) mono --optimize=-float32 $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll Golden Geom LiveTests
+	$(TOOLS) $(MONO) $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll
+	$(TOOLS) $(MONO) --optimize=-float32 $(TESTS)/release_netstandard2.1/Afterimage.Tests.dll Golden Geom LiveTests
 
 # The analyzers and the nullable checks run in the build, where any warning is an error.
 lint: compiled
@@ -40,7 +44,8 @@ games:
 	go build -o build/ ../../cmd/afterimage ../../internal/tools/conformance/server
 	for game in $(SERVED); do build/server -schema $$game > build/games/$$game.json || exit; done
 	cp $(DESCRIBED:%=test/testdata/%.json) build/games
-	for game in $(SERVED) $(DESCRIBED); do \
+	for game in $(RELAYS); do go run test/testdata/relay_schema.go $${game#Relay} > build/games/$$game.json || exit; done
+	for game in $(SERVED) $(DESCRIBED) $(RELAYS); do \
 		build/afterimage gen cs build/games/$$game.json --namespace $$game > build/games/next || exit; \
 		cmp -s build/games/next build/games/$$game.cs || mv build/games/next build/games/$$game.cs; \
 	done

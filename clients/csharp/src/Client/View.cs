@@ -12,6 +12,8 @@ namespace Afterimage
     public sealed class View<T> : IView where T : struct, IEntityData
     {
         private readonly ListBuilder<Entry<T>> all = new(), moved = new(), owned = new(), delegated = new();
+        private readonly Handlers<Action<Entry<T>>> spawned = new(), despawned = new();
+        private readonly Handlers<Action<Entry<T>, T, T>> changed = new();
         private readonly TypeView entities;
         private readonly Scene scene;
         private readonly PredictedSet? set;
@@ -19,14 +21,14 @@ namespace Afterimage
         /// <summary>Whether the owned and the delegated have been listed since the last update.</summary>
         private bool sorted;
 
-        /// <summary>There is no type if the server lacks it, and no set in a playback.</summary>
-        internal View(EntityType? type, Scene scene, PredictedSet? set)
+        /// <summary>For the version of the type that was last read or written.</summary>
+        private (EntityType? Type, FieldBinder Binder) bound;
+
+        /// <summary>There is no set in a playback.</summary>
+        internal View(TypeView entities, Scene scene, PredictedSet? set)
         {
-            (Type, this.scene, this.set) = (type, scene, set);
-            entities = type == null ? new TypeView() : scene.Views[type.Index];
-            if (type == null) return;
-            Binder = new FieldBinder(type.Codec);
-            Load(default, type.Codec.Zero()); // so that a struct which does not fit fails here
+            (this.entities, this.scene, this.set) = (entities, scene, set);
+            if (Type != null) Load(default, Type, Type.Codec.Zero()); // so that a struct which does not fit fails here
             foreach (RenderedEntity entity in entities.All) all.Add(EntryOf(entity));
             foreach (RenderedEntity entity in entities.Moved) moved.Add(EntryOf(entity));
         }
@@ -35,16 +37,16 @@ namespace Afterimage
         /// An entity has appeared, with a complete value. One that was wrongly predicted to be destroyed spawns again,
         /// as the same entry.
         /// </summary>
-        public event Action<Entry<T>>? Spawned;
+        public event Action<Entry<T>>? Spawned { add => spawned.Add(value); remove => spawned.Remove(value); }
 
         /// <summary>
         /// Fields that do not blend have changed. The handler is given the value just before and just after, for each
         /// change in order.
         /// </summary>
-        public event Action<Entry<T>, T, T>? Changed;
+        public event Action<Entry<T>, T, T>? Changed { add => changed.Add(value); remove => changed.Remove(value); }
 
         /// <summary>An entity has gone. If it comes back into view, it is a new Entity.</summary>
-        public event Action<Entry<T>>? Despawned;
+        public event Action<Entry<T>>? Despawned { add => despawned.Add(value); remove => despawned.Remove(value); }
 
         /// <summary>How many are in view.</summary>
         public int Count => all.Count;
@@ -74,15 +76,16 @@ namespace Afterimage
         /// </summary>
         public Smoothing Smoothing
         {
-            get => Type?.Smoothing ?? default;
+            get => entities.Smoothing;
             set
             {
                 if (value is < Smoothing.Extrapolate or > Smoothing.Snap)
                 {
                     throw new ArgumentOutOfRangeException(nameof(value));
                 }
-                if (Type == null || value == Type.Smoothing) return;
-                Type.Smoothing = value;
+                entities.Overridden = true;
+                if (value == entities.Smoothing) return;
+                entities.Smoothing = value;
                 foreach (RenderedEntity entity in entities.All)
                 {
                     entity.Stale = true;
@@ -92,8 +95,10 @@ namespace Afterimage
             }
         }
 
-        internal EntityType? Type { get; }
-        internal FieldBinder? Binder { get; }
+        /// <summary>As the present server has it, or null if that lacks it.</summary>
+        internal EntityType? Type => entities.Type;
+
+        internal bool IsSimulated => set!.Types.ContainsKey(entities);
 
         /// <summary>Returns an entity's entry, or null if it is not in this view.</summary>
         public Entry<T>? Get(Entity entity) => Find(entity)?.Entry as Entry<T>;
@@ -106,7 +111,7 @@ namespace Afterimage
             (value, tick) = (default, 0);
             if (Find(entity) is not { Source: { Count: > 0 } source } found) return false;
             Value newest = Fields.WriteSample(scene, source, source.Newest, found.Type.Codec.Zero());
-            (value, tick) = (Load(default, newest), source.Newest.Tick);
+            (value, tick) = (Load(default, found.Type, newest), source.Newest.Tick);
             return true;
         }
 
@@ -117,12 +122,11 @@ namespace Afterimage
         public void Simulate(Func<Entry<T>, bool>? choose = null)
         {
             if (set == null) throw new InvalidOperationException("a playback predicts nothing");
-            if (Type == null) return;
-            if (!Type.IsPredictedBy(Viewer.Owner))
+            if (Type != null && !Type.IsPredictedBy(Viewer.Owner))
             {
                 throw new InvalidOperationException($"to predict {Type.Name}, set Prediction in its EntityConfig");
             }
-            set.Types[Type] = choose == null ? null : entity => choose(EntryOf(entity));
+            set.Types[entities] = choose == null ? null : entity => choose(EntryOf(entity));
         }
 
         void IPublisher.Refresh()
@@ -148,24 +152,34 @@ namespace Afterimage
 
         void IView.RaiseArrivals(Callbacks callbacks)
         {
-            foreach (RenderedEntity entity in entities.Spawned) callbacks.Raise(Spawned, EntryOf(entity));
+            foreach (RenderedEntity entity in entities.Spawned) callbacks.Raise(spawned, EntryOf(entity));
             foreach (var (entity, before, after) in entities.Changes)
             {
                 Entry<T> entry = EntryOf(entity);
-                try
+                foreach (Action<Entry<T>, T, T> handler in changed.All)
                 {
-                    Changed?.Invoke(entry, Load(entry.Value, before), Load(entry.Value, after));
-                }
-                catch (Exception error)
-                {
-                    callbacks.Fail(error);
+                    try
+                    {
+                        handler(entry, Load(entry.Value, entity.Type, before), Load(entry.Value, entity.Type, after));
+                    }
+                    catch (Exception error)
+                    {
+                        callbacks.Fail(error);
+                    }
                 }
             }
         }
 
         void IView.RaiseDepartures(Callbacks callbacks)
         {
-            foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(Despawned, EntryOf(entity));
+            foreach (RenderedEntity entity in entities.Despawned) callbacks.Raise(despawned, EntryOf(entity));
+        }
+
+        /// <summary>An entity that did not come along to a server of another build keeps the older type.</summary>
+        internal FieldBinder BinderFor(EntityType type)
+        {
+            if (bound.Type != type) bound = (type, new FieldBinder(type.Codec));
+            return bound.Binder;
         }
 
         /// <summary>Fetches what refreshing the entities after one will need.</summary>
@@ -179,11 +193,11 @@ namespace Afterimage
         }
 
         private RenderedEntity? Find(Entity entity) =>
-            scene.Find(entity.Id) is { Hidden: false } found && found.Type == Type ? found : null;
+            scene.Find(entity.Id) is { Hidden: false } found && found.View == entities ? found : null;
 
-        private T Load(T data, Value value)
+        private T Load(T data, EntityType type, Value value)
         {
-            data.Bind(Binder!.Begin(value, 0, FieldBinder.Pass.Load));
+            data.Bind(BinderFor(type).Begin(value, 0, FieldBinder.Pass.Load));
             return data;
         }
 

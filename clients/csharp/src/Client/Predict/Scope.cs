@@ -46,6 +46,8 @@ namespace Afterimage
             if (entity?.Member is { Active: true } member) member.Status = MemberStatus.Asleep;
         }
 
+        public RenderedEntity? Find(long id) => interpolator.Scene.Find(id);
+
         public void Begin(long tick) => (running, IsRunning) = (tick, true);
 
         /// <summary>Ends a tick. What its steps changed outside the set is kept, unless it is a preview.</summary>
@@ -109,8 +111,8 @@ namespace Afterimage
             }
             else
             {
-                list.Assign(interpolator.Scene.Views[type.Index].All);
-                foreach (RenderedEntity entity in interpolator.Scene.Views[type.Index].Hidden) list.Add(entity);
+                list.Assign(interpolator.Scene.ViewFor(type.Name).All);
+                foreach (RenderedEntity entity in interpolator.Scene.ViewFor(type.Name).Hidden) list.Add(entity);
             }
             if (list.Count <= 1) return list;
             set.Requests.AskOrder(type);
@@ -135,10 +137,10 @@ namespace Afterimage
         public Transform Place(RenderedEntity? entity)
         {
             Transform place = Transform.Identity;
-            for (int depth = 0; entity != null
-                && depth <= RenderedEntity.MaxAncestors; entity = ParentOf(entity), depth++)
+            for (int depth = 0; entity != null && depth <= RenderedEntity.MaxAncestors; depth++)
             {
                 if (Peek(entity) is StepValue value) place = Transform.Of(PublicLayout(entity), value.Read()) * place;
+                entity = ParentOf(entity);
             }
             return place;
         }
