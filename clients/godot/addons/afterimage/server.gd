@@ -153,12 +153,12 @@ func look_from(peer: int, points: Array) -> void:
 ## Has a peer see what another sees, or with 0 its own view again.
 func spectate(peer: int, target: int) -> void:
 	if _is_remote(peer) and _server.native.spectate(peer, target):
-		_server.containers.spectators[peer] = target != 0
+		_server.containers.spectators[peer] = target
 
 
 func spectate_team(peer: int, zone: String) -> void:
 	if _is_remote(peer) and _server.native.spectate_team(peer, zone):
-		_server.containers.spectators[peer] = true
+		_server.containers.spectators[peer] = zone
 
 
 func set_peer_view_radius(peer: int, radius: float) -> void:

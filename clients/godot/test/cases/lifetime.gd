@@ -232,6 +232,11 @@ func test_a_level_in_a_zone_keeps_what_is_spawned_in_it_to_that_zone():
 	equal([ann, bob].map(func(client): return server.get_peer_stats(client.get_peer_id()).in_view), [3, 0])
 	server.spectate(bob.get_peer_id(), ann.get_peer_id())
 	await seen(bob, cave.get_child(-1))
+	server.set_peer_zones(ann.get_peer_id(), ["red"])
+	await until(func(): return bob.get_stats().entities == 0)
+	server.spectate_team(bob.get_peer_id(), "red")
+	server.set_peer_zones(ann.get_peer_id(), ["red", "cave"])
+	await seen(bob, cave.get_child(-1))
 
 
 func test_a_private_node_that_rides_on_another_keeps_its_parts_private():

@@ -6,9 +6,9 @@ extends RefCounted
 
 const Binding := preload("binding.gd")
 
-## What the game has told the library of its peers. A spectator sees by another's rights, so nothing is kept from it.
+## What the game has told the library of its peers. A spectator has the ID of a peer, or the name of a team.
 var peer_zones: Dictionary[int, PackedStringArray] = {}
-var spectators: Dictionary[int, bool] = {}
+var spectators: Dictionary[int, Variant] = {}
 
 var _container_of: Dictionary[Binding, Binding] = {}
 var _contents: Dictionary[Binding, Dictionary] = {}
@@ -43,7 +43,7 @@ func update(peers: PackedInt32Array, changed: Dictionary[Binding, bool]) -> void
 		var above := container
 		while above and above.is_live():
 			if _is_restricted(above.synchronizer):
-				hidden += Array(peers).filter(func(peer: int) -> bool: return not _may_see(above.synchronizer, peer))
+				hidden += Array(peers).filter(func(peer: int) -> bool: return not _may_see_or_watch(above.synchronizer, peer))
 			above = _container_of.get(above, above.parent)
 		if hidden == _hidden_from.get(container, []):
 			continue
@@ -56,6 +56,17 @@ static func _is_restricted(s: AfterimageSynchronizer) -> bool:
 	return not s.public_visibility or s.zones or s._shown_to or s._filters
 
 
+func _may_see_or_watch(s: AfterimageSynchronizer, peer: int) -> bool:
+	var watched: Variant = spectators.get(peer, 0)
+	var eyes: Array[int] = [peer]
+	if watched is String:
+		var team: String = watched
+		eyes.append_array(peer_zones.keys().filter(func(other: int) -> bool: return peer_zones[other].has(team)))
+	elif watched:
+		eyes.append(watched)
+	return eyes.any(func(eye: int) -> bool: return _may_see(s, eye))
+
+
 func _may_see(s: AfterimageSynchronizer, peer: int) -> bool:
 	if not s._filters.all(func(filter: Callable) -> bool: return filter.call(peer)):
 		return false
@@ -63,4 +74,4 @@ func _may_see(s: AfterimageSynchronizer, peer: int) -> bool:
 		return s._shown_to[peer]
 	var zones: PackedStringArray = peer_zones.get(peer, PackedStringArray())
 	var shares_a_zone := s.zones.is_empty() or Array(zones).any(func(zone: String) -> bool: return s.zones.has(zone))
-	return s.owner_id == peer or spectators.get(peer, false) or s.public_visibility and shares_a_zone
+	return s.owner_id == peer or s.public_visibility and shares_a_zone
