@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// entryHeader has an entry's Number, its holder's Term and its world.
+	// entryHeader has an entry's Number, its previous and its world.
 	entryHeader = "Afterimage-Entry"
 	// itself is the To of a checkpoint.
 	itself = -1
@@ -28,6 +28,8 @@ type Entry struct {
 	// Number rises with each entry of a region, whatever NATS loses. In the first release it was last.
 	Number uint64
 	Data   []byte
+	// previous is at least the Number of the entry before it on its subject.
+	previous uint64
 	// These are the sequence numbers of its parts.
 	first, last uint64
 }
@@ -46,14 +48,13 @@ type cursor struct {
 	after       uint64
 	reassembler Reassembler
 	numbers     map[string]uint64 // of the last entry, by subject
-	// Entries that are stored again may lie before after. So the cursor goes back when it learns of a new Term: by the
-	// Ledger's count of terms, or from an entry.
+	// After a loss, new entries may lie before after. So the cursor goes back when the Ledger learns of a new Term, and
+	// when it meets an entry whose previous it has not read.
 	termCount int64
-	terms     map[int]int64
 }
 
 func (l *Ledger) cursor(subjects string) *cursor {
-	return &cursor{ledger: l, subjects: subjects, reassembler: Reassembler{}, numbers: map[string]uint64{}, terms: map[int]int64{}}
+	return &cursor{ledger: l, subjects: subjects, reassembler: Reassembler{}, numbers: map[string]uint64{}}
 }
 
 // read calls each with every entry that is left. After an error it can carry on.
@@ -71,17 +72,14 @@ func (c *cursor) read(ctx context.Context, each func(*Entry)) error {
 		if to, err := strconv.Atoi(msg.Subject[strings.LastIndex(msg.Subject, ".")+1:]); err == nil {
 			e.To = to
 		}
-		var term int64
 		var world string
-		_, _ = fmt.Sscan(msg.Header.Get(entryHeader), &e.Number, &term, &world) // the first release wrote none
+		_, _ = fmt.Sscan(msg.Header.Get(entryHeader), &e.Number, &e.previous, &world) // the first release wrote none
 		if c.after = msg.Sequence; c.ledger.isForeign(world) {
 			continue
 		}
-		if term > c.terms[e.From] {
-			if c.terms[e.From] = term; !fromStart {
-				c.after, fromStart = 0, true
-				continue
-			}
+		if e.previous > c.numbers[msg.Subject] && !fromStart {
+			c.after, fromStart = 0, true
+			continue
 		}
 		var whole bool
 		if e.Data, whole = c.reassembler.Add(msg.Subject, msg.Header, msg.Data); whole && e.Number > c.numbers[msg.Subject] {

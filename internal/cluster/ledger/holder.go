@@ -39,6 +39,8 @@ type Holder struct {
 	newest write
 	writes int
 	number uint64 // of the last entry
+	// lastTo has that of the last to each region.
+	lastTo map[int]uint64
 	// These two are all that a restore could need of the region's entries.
 	checkpoint *Entry
 	handovers  []*Entry
@@ -61,7 +63,7 @@ type task func(context.Context) error
 func newHolder(l *Ledger, region int, lease Lease, newest write) *Holder {
 	h := &Holder{
 		ledger: l, region: region, length: lease.Length, prefix: lease.Prefix, lease: lease, newest: newest,
-		number: uint64(lease.Epoch) << numberBits, wake: wait.NewSignal(),
+		number: uint64(lease.Epoch) << numberBits, lastTo: map[int]uint64{}, wake: wait.NewSignal(),
 	}
 	h.epoch.Store(lease.Epoch)
 	return h
@@ -127,8 +129,10 @@ func (h *Holder) dequeue() (t task) {
 // newEntry puts off the encoding, so that it runs on Run's goroutine.
 func (h *Holder) newEntry(to int, encode func() []byte) func() *Entry {
 	return sync.OnceValue(func() *Entry {
+		previous := cmp.Or(h.lastTo[to], h.number) // an earlier holder's are all below this one's
 		h.number++
-		return &Entry{From: h.region, To: to, Number: h.number, Data: encode()}
+		h.lastTo[to] = h.number
+		return &Entry{From: h.region, To: to, Number: h.number, previous: previous, Data: encode()}
 	})
 }
 

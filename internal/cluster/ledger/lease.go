@@ -24,7 +24,7 @@ type Lease struct {
 	Epoch  int64         `json:"epoch"`
 	Prefix int64         `json:"prefix"`
 	Length time.Duration `json:"lengthNs"`
-	// Term starts as the Epoch, and rises each time that the holder stores its records again.
+	// Term counts the times that the holder has stored its records again.
 	Term int64 `json:"term"`
 	// Time is the world's, at the renewal.
 	Time time.Duration `json:"timeNs"`
@@ -73,7 +73,7 @@ func (l *Ledger) record(region int, seq uint64, data []byte, live bool) (newest 
 	s := &l.leases[region]
 	order := cmp.Or(cmp.Compare(fresh.Epoch, s.Epoch), cmp.Compare(fresh.Term, s.Term), cmp.Compare(seq, s.seq))
 	if order > 0 {
-		if fresh.Term != s.Term {
+		if fresh.Epoch != s.Epoch || fresh.Term != s.Term {
 			l.terms.Add(1)
 		}
 		if fresh.Released || fresh.Successor != s.Successor {
@@ -150,7 +150,7 @@ func (l *Ledger) Claim(ctx context.Context, region int, build string, length tim
 	}
 	h := newHolder(l, region, Lease{
 		Server: l.config.Server, Build: build, World: world, Length: length,
-		Epoch: taken.Epoch, Prefix: taken.Prefix, Term: taken.Epoch,
+		Epoch: taken.Epoch, Prefix: taken.Prefix,
 	}, newest)
 	if err := h.renew(ctx); errors.Is(err, errConflict) {
 		return nil, errTaken

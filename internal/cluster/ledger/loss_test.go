@@ -78,6 +78,27 @@ func TestHoldersStoreAgainWhatNATSLosesAndEachHandoverArrivesOnce(t *testing.T) 
 	}
 }
 
+// The reader is past where the stream now ends, and hears of no loss: another region's writes were all that was lost.
+func TestAReaderSkipsNoHandoverOfAHolderThatHasNotNoticedALoss(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, 1), t.Context()
+	west, east := s.claim(s.ledger(), 0, time.Hour), s.claim(s.ledger(), 1, time.Hour)
+	incoming := s.history(east).incoming
+	var arrived []*Entry
+	send := func(texts ...string) {
+		for _, text := range texts {
+			west.StoreHandover(1, sealed(text))
+		}
+		check(t, flush(ctx, west))
+		check(t, incoming.read(ctx, func(e *Entry) { arrived = append(arrived, e) }))
+	}
+	send("first")
+	incoming.after++
+	if send("second", "third"); !slices.Equal(texts(arrived), []string{"first", "second", "third"}) {
+		t.Errorf("%q arrived", texts(arrived))
+	}
+}
+
 func TestAServerThatStartsAfterALossJoinsTheRunningWorld(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, 1), t.Context()

@@ -63,7 +63,7 @@ func (h *Holder) store(ctx context.Context, e *Entry) error {
 	l, name := h.ledger, fmt.Sprint(h.lease.Epoch, ".", h.writes)
 	e.first = 0
 	for msg := range Split(l.records+e.subject(), name, e.Data, min(int(l.js.Conn().MaxPayload())/2, partBytes)) {
-		msg.Header.Set(entryHeader, fmt.Sprint(e.Number, h.lease.Term, " ", h.lease.World))
+		msg.Header.Set(entryHeader, fmt.Sprint(e.Number, e.previous, " ", h.lease.World))
 		if err := h.renewIfDue(ctx); err != nil {
 			return err
 		} else if err := h.write(ctx, msg); err != nil {
