@@ -32,8 +32,9 @@ type faultRun struct {
 
 	regions  [strips]regionLog
 	censuses map[int64]*ledgers // by tick
-	// These two are of the round.
+	// These are of the round. A region that is restored may have nothing undone, if it had just taken a checkpoint.
 	undone, longestPause time.Duration
+	restored             bool
 
 	exactRounds, messages, calls int
 	mostUndone                   time.Duration
@@ -236,6 +237,8 @@ func (f *faultRun) readStep(step printedStep) {
 	if last.tick != 0 {
 		f.undone = max(f.undone, time.Duration(last.tick-step.before)*tick)
 		f.longestPause = max(f.longestPause, time.Duration(step.tick-last.tick-1)*tick)
+		leaseRanOut := step.epoch > last.epoch && time.Duration(step.tick-last.tick)*tick > marketLease/2
+		f.restored = f.restored || f.undone > 0 || leaseRanOut
 	}
 	*last = step.regionLog
 }

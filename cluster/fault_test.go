@@ -101,7 +101,7 @@ func TestAWorldKeepsItsPromiseUnderRandomFaults(t *testing.T) {
 		f.playRound(deck[0])
 		deck = deck[1:]
 	}
-	t.Logf("%d rounds, of which %d undid nothing; %d messages and %d calls were checked in those; at most %v was undone",
+	t.Logf("%d rounds, of which %d restored no region; %d messages and %d calls were checked in those; at most %v was undone",
 		f.round/2, f.exactRounds, f.messages, f.calls, f.mostUndone)
 	if f.exactRounds == 0 || f.calls == 0 {
 		t.Error("no round has checked the messages")
@@ -111,7 +111,7 @@ func TestAWorldKeepsItsPromiseUnderRandomFaults(t *testing.T) {
 func (f *faultRun) playRound(drawn fault) {
 	began := time.Now()
 	f.t.Log("next:", drawn.name)
-	f.undone, f.longestPause = 0, 0
+	f.undone, f.longestPause, f.restored = 0, 0, false
 	f.setRound(f.round + 1)
 	f.play(time.Second/2 + f.upTo(time.Second))
 	drawn.inject(f)
@@ -126,11 +126,11 @@ func (f *faultRun) playRound(drawn fault) {
 	})
 	interruptions := 0
 	for _, p := range f.players {
-		if interruptions += p.interruptions; p.interruptions == 0 && f.undone == 0 {
+		if interruptions += p.interruptions; p.interruptions == 0 && !f.restored {
 			f.calls += books.sent()
 		}
 	}
-	if f.undone == 0 {
+	if !f.restored {
 		f.exactRounds, f.messages = f.exactRounds+1, f.messages+books.sent()
 	}
 	f.t.Logf("round %d: %s; %v undone, %d interruptions, a pause of %v, in %v",
@@ -139,14 +139,14 @@ func (f *faultRun) playRound(drawn fault) {
 	if f.mostUndone = max(f.mostUndone, f.undone); *timed && f.undone > marketCheckpoint+marketLease {
 		f.t.Errorf("more was undone than a checkpoint's interval and a lease")
 	}
-	if *timed && !drawn.isFailure && (f.undone > 0 || interruptions > 0) {
+	if *timed && !drawn.isFailure && (f.restored || interruptions > 0) {
 		f.t.Errorf("that is no failure")
 	}
 }
 
-// checkMessages holds only a round in which nothing was undone to the promise.
+// checkMessages holds only a round in which no region was restored to the promise.
 func (f *faultRun) checkMessages(books ledgers) error {
-	if f.undone > 0 {
+	if f.restored {
 		return nil
 	}
 	for number, from := range books.traders {
