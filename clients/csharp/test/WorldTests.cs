@@ -59,7 +59,11 @@ namespace Afterimage.Tests
             var (told, pressed) = (pacer.Told, pacer.Pressed);
             bool Answered(bool kind, int least) =>
                 pacer.Heard.Any(note => note.Pressed == kind && note.Number > least && note.Process == pacer.First.Id);
-            pacer.Until(() => Answered(false, told) && Answered(true, pressed));
+            pacer.Until(() =>
+            {
+                pacer.ForgetPress();
+                return Answered(false, told) && Answered(true, pressed);
+            });
             Expect.Equal((pacer.Own, pacer.Client.Interrupted), (own, false));
         }
 
@@ -105,6 +109,9 @@ namespace Afterimage.Tests
             }
 
             public Entry<Runner> Own => Client.View<Runner>().Owned[0];
+
+            /// <summary>An interruption may lose a press, for which the next would wait for ever.</summary>
+            public void ForgetPress() => pressing = false;
 
             public void Until(Func<bool> done) => SocketTests.Until(Client, () =>
             {
