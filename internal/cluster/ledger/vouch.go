@@ -57,20 +57,25 @@ func (l *Ledger) ask(ctx context.Context, servers []string) bool {
 	defer func() { _ = answers.Unsubscribe() }()
 	silent := append(slices.Clone(servers), l.config.Server)
 	for len(silent) > 0 && ctx.Err() == nil {
-		round, cancel := context.WithTimeout(ctx, askAgainAfter)
-		err := conn.PublishRequest(l.vouchSubject(), answers.Subject, []byte(l.config.Server))
-		for err == nil && len(silent) > 0 {
-			var answer *nats.Msg
-			if answer, err = answers.NextMsgWithContext(round); err == nil {
-				silent = slices.DeleteFunc(silent, func(id string) bool { return id == string(answer.Data) })
-			}
-		}
-		if err != nil {
-			<-round.Done()
-		}
-		cancel()
+		_ = conn.PublishRequest(l.vouchSubject(), answers.Subject, []byte(l.config.Server)) // or the next round does
+		silent = stillSilent(ctx, answers, silent)
 	}
 	return len(silent) == 0
+}
+
+// stillSilent reads answers for one round, or until all the servers have given one.
+func stillSilent(ctx context.Context, answers *nats.Subscription, servers []string) []string {
+	round, cancel := context.WithTimeout(ctx, askAgainAfter)
+	defer cancel()
+	for len(servers) > 0 {
+		answer, err := answers.NextMsgWithContext(round)
+		if err != nil {
+			<-round.Done() // a broken connection fails at once, and must not make the rounds spin
+			break
+		}
+		servers = slices.DeleteFunc(servers, func(id string) bool { return id == string(answer.Data) })
+	}
+	return servers
 }
 
 func (h *Holder) mayExtend() bool {
