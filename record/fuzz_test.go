@@ -16,7 +16,7 @@ import (
 	"github.com/afterimage/afterimage/record"
 )
 
-// A plainBlock is a block as docs/recording.md describes it, with its body inflated.
+// A plainBlock is a block as package recording describes it, with its body inflated.
 type plainBlock struct {
 	kind        byte
 	first, last uint64

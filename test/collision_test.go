@@ -68,7 +68,7 @@ func crashBumperCars(t *testing.T, predictBoth, brakes bool, seed uint64) (metre
 	return a.Stats().CorrectedDistance - before
 }
 
-// This logs figures for docs/prediction.md.
+// This logs figures for docs/benchmarks.md.
 func TestMeasureCarCollisions(t *testing.T) {
 	skipIfRacing(t)
 	const runs = 20

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"image/color"
 	"math"
 	"os"
@@ -65,7 +64,7 @@ func (p *page) chart(name, description string, rows ...[]panel) {
 	check(err)
 	portable := strings.ReplaceAll(text.String(), "Liberation Sans", "Liberation Sans,Arial,sans-serif")
 	check(os.WriteFile(filepath.Join(p.folder, path), []byte(portable), 0o644))
-	p.paragraph(fmt.Sprintf("![%s](%s)", description, path))
+	p.paragraph("![%s](%s)", description, path)
 }
 
 func glyph(i int) draw.GlyphStyle {

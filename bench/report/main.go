@@ -15,20 +15,23 @@ import (
 type section struct {
 	name        string
 	write       func(*runner, *page)
+	timed       bool
 	needsTraces bool
 }
 
 var sections = []section{
-	{"cpu", cpuSection, false},
-	{"links", linksSection, false},
-	{"scale", scaleSection, false},
-	{"load", loadSection, false},
-	{"crowd", crowdSection, false},
-	{"tolerance", toleranceSection, false},
-	{"budget", budgetSection, false},
-	{"random", randomSection, false},
-	{"traces", tracesSection, true},
-	{"smoothing", smoothingSection, true},
+	{name: "hardware", write: hardwareSection, timed: true},
+	{name: "cpu", write: cpuSection, timed: true},
+	{name: "links", write: linksSection, timed: true},
+	{name: "scale", write: scaleSection, timed: true},
+	{name: "load", write: loadSection, timed: true},
+	{name: "client", write: clientSection, timed: true},
+	{name: "crowd", write: crowdSection},
+	{name: "tolerance", write: toleranceSection},
+	{name: "budget", write: budgetSection},
+	{name: "random", write: randomSection},
+	{name: "traces", write: tracesSection, needsTraces: true},
+	{name: "smoothing", write: smoothingSection, needsTraces: true},
 }
 
 func main() {
@@ -54,14 +57,12 @@ func main() {
 	}
 }
 
+// chosen returns the wanted sections. With "cpu" come all that are timed, since one line names their hardware.
 func chosen(wanted []string) (picked []section) {
-	if slices.Contains(wanted, "cpu") {
-		wanted = append(wanted, "links") // the figures of the two are quoted together
-	}
 	var names []string
 	for _, s := range sections {
 		names = append(names, s.name)
-		if len(wanted) == 0 || slices.Contains(wanted, s.name) {
+		if len(wanted) == 0 || slices.Contains(wanted, s.name) || s.timed && slices.Contains(wanted, "cpu") {
 			picked = append(picked, s)
 		}
 	}

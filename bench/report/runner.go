@@ -27,7 +27,6 @@ type figures struct {
 	PerEntity   float64 `json:"bytes_per_entity_tick"`
 	P50         float64 `json:"error_p50_m"`
 	P99         float64 `json:"error_p99_m"`
-	Degrees     float64 `json:"rotation_error_p99_deg"`
 	Missing     float64 `json:"missing_fraction"`
 	Delay       float64 `json:"delay_ms"`
 	Wait        float64 `json:"longest_wait_s"`
@@ -37,9 +36,6 @@ type figures struct {
 	Heap        float64 `json:"server_heap_mib"`
 	Ticks       float64 `json:"ticks"`
 	MissedTicks float64 `json:"missed_ticks"`
-	BudgetHeld  bool    `json:"budget_held"`
-	Excess      float64 `json:"budget_excess_bytes"`
-	Packed      float64 `json:"packed_bytes_per_entity_tick"`
 	PackedPose  float64 `json:"packed_motion_bytes_per_entity_tick"`
 }
 
@@ -107,7 +103,7 @@ func (r *runner) hardware() string {
 	if match := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); match != nil {
 		model = string(match[1])
 	}
-	return fmt.Sprintf("Measured on %s with %d cores, %s, %s and Node.js %s.", model, runtime.NumCPU(), runtime.GOOS,
+	return fmt.Sprintf("The times were measured on %s with %d cores, %s, %s and Node.js %s.", model, runtime.NumCPU(), runtime.GOOS,
 		runtime.Version(), strings.TrimSpace(string(r.output("node", "--version"))))
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/afterimage/afterimage/nettest"
 )
 
-// These tests log the figures in docs/prediction.md and docs/messages.md.
+// These tests log the figures in docs/benchmarks.md.
 
 // roam has a player run, crouch and stop, into walls and over pickups too.
 func roam(g guest) {

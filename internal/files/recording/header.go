@@ -1,8 +1,3 @@
-// Package recording reads and writes the files of recordings, whose format docs/recording.md defines. Every later release
-// must read them, so the format shares no type or constant with the wire: a value is a flat list of integers, which the
-// file's own header describes. Only describe.go and match.go know today's schema too.
-//
-// Start reading at Writer, then Open and Cursor.
 package recording
 
 import (

@@ -7,7 +7,8 @@ import (
 	"github.com/afterimage/afterimage/internal/files/trace"
 )
 
-// A Result holds a run's figures. Scripts rely on its JSON keys, which docs/benchmarks.md defines.
+// A Result holds a run's figures. Scripts rely on its JSON keys. docs/benchmarks.md defines payload, error, delay,
+// missing, CPU and heap.
 type Result struct {
 	Scheme    string  `json:"scheme"`
 	Net       string  `json:"net"`
@@ -21,8 +22,8 @@ type Result struct {
 
 	PayloadBytesPerClientS float64 `json:"payload_bytes_per_client_s"`
 	WireBytesPerClientS    float64 `json:"wire_bytes_per_client_s"`
-	BytesPerEntityTick     float64 `json:"bytes_per_entity_tick"`
-	Fields                 []Field `json:"fields,omitempty"`
+	BytesPerEntityTick     float64 `json:"bytes_per_entity_tick"` // payload ÷ (entities in view × ticks)
+	Fields                 []Field `json:"fields,omitempty"`      // splits that by what the decoding clients read
 	MeanVisible            float64 `json:"mean_visible"`
 	LargestDatagram        int     `json:"largest_datagram"`
 
@@ -33,14 +34,14 @@ type Result struct {
 	RotationErrorP99Deg float64 `json:"rotation_error_p99_deg"`
 	MissingFraction     float64 `json:"missing_fraction"`
 	DelayMs             float64 `json:"delay_ms"`
-	LongestWaitS        float64 `json:"longest_wait_s"`
+	LongestWaitS        float64 `json:"longest_wait_s"` // that an entity in view was due an update and got none
 	Frames              int64   `json:"frames"`
 
 	SamplesChecked int64  `json:"samples_checked"`
-	Mismatches     int64  `json:"mismatches"`
-	MissedTicks    *int64 `json:"missed_ticks,omitempty"`
+	Mismatches     int64  `json:"mismatches"`             // samples unlike the server's, plus wrong entities after settling
+	MissedTicks    *int64 `json:"missed_ticks,omitempty"` // over UDP: those that began more than a tick late
 
-	ReadAs *trace.Reading `json:"read_as,omitempty"`
+	ReadAs *trace.Reading `json:"read_as,omitempty"` // the columns and units that replay took
 	*Cost
 	*Budgeting
 	*Packing
@@ -58,7 +59,7 @@ type Cost struct {
 	Workers       int     `json:"workers"`
 	CPUMsPerTick  float64 `json:"cpu_ms_per_tick"`
 	WallMsPerTick float64 `json:"wall_ms_per_tick"`
-	AllocsPerTick float64 `json:"allocs_per_tick"`
+	AllocsPerTick float64 `json:"allocs_per_tick"` // the whole process's, so a few may not be the server's
 	ServerHeapMiB float64 `json:"server_heap_mib"`
 }
 
@@ -66,7 +67,7 @@ type Cost struct {
 type Budgeting struct {
 	Budget      int     `json:"budget"`
 	BudgetHeld  bool    `json:"budget_held"`
-	ExcessBytes float64 `json:"budget_excess_bytes"`
+	ExcessBytes float64 `json:"budget_excess_bytes"` // the most that any window was over
 }
 
 // Packing is what plain bit packing would take for random motion, with no ids or headers.
