@@ -54,3 +54,28 @@ func TestTheTestsThatAreNamedExist(t *testing.T) {
 		}
 	}
 }
+
+// A name such as `View.Changed` must be a member of a type of that name, in the record of the API.
+func TestTheMembersThatAreNamedExist(t *testing.T) {
+	types, members := map[string]bool{}, map[string]bool{}
+	for _, match := range regexp.MustCompile(`(?m): (?:field|method) ((\w+)(?:\[.*?\])?\.(\w+))`).FindAllStringSubmatch(read(t, "../api/api.txt"), -1) {
+		types[match[2]], members[match[2]+"."+match[3]] = true, true
+	}
+	checked := 0
+	for _, page := range pages(t) {
+		if page == "csharp.md" || page == "architecture.md" { // which have other types of the same names
+			continue
+		}
+		for _, match := range regexp.MustCompile("`(?:[a-z]+\\.)?(([A-Z]\\w*)\\.[A-Z]\\w*)").FindAllStringSubmatch(read(t, page), -1) {
+			if !types[match[2]] {
+				continue
+			}
+			if checked++; !members[match[1]] {
+				t.Errorf("%s names %s", page, match[1])
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no name was found to check")
+	}
+}
