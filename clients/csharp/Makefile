@@ -9,10 +9,8 @@ TESTS := build/bin/Afterimage.Tests
 DIST ?= ../../dist
 
 # The test server's games, and those that exist only as a schema.
-SERVED := Specimen Feel Yard Halves Crowd
+SERVED := Specimen Feel Yard Halves Crowd Relay1 Relay2
 DESCRIBED := Older Newer
-# The two builds of its relay, whose schemas only a running server tells.
-RELAYS := Relay1 Relay2
 
 .PHONY: test lint format dist bench meta compiled games package-test
 
@@ -44,8 +42,7 @@ games:
 	go build -o build/ ../../cmd/afterimage ../../internal/tools/conformance/server
 	for game in $(SERVED); do build/server -schema $$game > build/games/$$game.json || exit; done
 	cp $(DESCRIBED:%=test/testdata/%.json) build/games
-	for game in $(RELAYS); do go run test/testdata/relay_schema.go $${game#Relay} > build/games/$$game.json || exit; done
-	for game in $(SERVED) $(DESCRIBED) $(RELAYS); do \
+	for game in $(SERVED) $(DESCRIBED); do \
 		build/afterimage gen cs build/games/$$game.json --namespace $$game > build/games/next || exit; \
 		cmp -s build/games/next build/games/$$game.cs || mv build/games/next build/games/$$game.cs; \
 	done

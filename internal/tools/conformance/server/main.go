@@ -71,8 +71,11 @@ func main() {
 }
 
 func printSchema(name string) error {
+	relay1, _, _ := declareRelay(1)
+	relay2, _, _ := declareRelay(2)
 	s := map[string]*afterimage.Schema{
 		"Specimen": conformance.Schema, "Feel": feel, "Yard": yardSchema, "Halves": halves, "Crowd": crowdSchema,
+		"Relay1": relay1, "Relay2": relay2,
 	}[name]
 	if s == nil {
 		return fmt.Errorf("there is no game called %s", name)

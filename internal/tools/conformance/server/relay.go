@@ -71,10 +71,11 @@ type relay[M, K, R, L, N any] struct {
 	note   func(Lever) N
 }
 
-func serveRelay(build int, nats string, lease time.Duration) error {
-	game := afterimage.NewSchema("relay", 30)
-	config := afterimage.ServerConfig{ViewRadius: 100, Workers: 1, ResumeGrace: 6 * time.Second}
-	var open func(*cluster.Region) (func(*afterimage.Step), error)
+func declareRelay(build int) (
+	game *afterimage.Schema, config afterimage.ServerConfig, open func(*cluster.Region) (func(*afterimage.Step), error),
+) {
+	game = afterimage.NewSchema("relay", 30)
+	config = afterimage.ServerConfig{ViewRadius: 100, Workers: 1, ResumeGrace: 6 * time.Second}
 	if build == 1 {
 		open = relay[Meter, Kite, Runner, Lever, Note]{
 			meter:  func(m *Meter) (*geom.Vec3, *int32, *int32) { return &m.Pos, &m.Count, &m.Process },
@@ -105,6 +106,11 @@ func serveRelay(build int, nats string, lease time.Duration) error {
 			note:   func(l Lever) note2 { return note2{Urgency: 3, Pressed: true, Number: l.Number, About: l.About} },
 		}.declare(game)
 	}
+	return game, config, open
+}
+
+func serveRelay(build int, nats string, lease time.Duration) error {
+	game, config, open := declareRelay(build)
 	world, err := cluster.ListenWorld(game, open, cluster.WorldConfig{
 		Borders: cluster.Borders{X: []float32{0}}, Margin: 20, CheckpointInterval: 200 * time.Millisecond, Server: config,
 	}, host.Config{Addr: "127.0.0.1:0"}, cluster.Config{NATS: nats, Lease: lease})
