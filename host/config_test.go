@@ -13,8 +13,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/rooms"
 	"github.com/afterimage/afterimage/internal/transport/udp"
+	"github.com/afterimage/afterimage/lockstep"
 	"github.com/afterimage/afterimage/transport"
 )
 
@@ -145,6 +147,39 @@ func TestHealthFailsWhenTicksStop(t *testing.T) {
 		if h.serveHealth(w); !strings.Contains(w.Body.String(), want) || (w.Code == http.StatusOK) != (ago < 0) {
 			t.Errorf("got %d %s, want %s", w.Code, w.Body, want)
 		}
+	}
+}
+
+func TestHealthFailsWhenAGamesOwnLoopStops(t *testing.T) {
+	game, err := afterimage.NewServer(afterimage.NewSchema("game", 20), afterimage.ServerConfig{Workers: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	relay, err := lockstep.NewRelay(lockstep.NewSchema[struct{ Fire bool }]("match", 20), lockstep.RelayConfig{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, server := range []Server{game, relay} {
+		h, err := Listen(server, Config{Addr: "127.0.0.1:0"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer h.Close()
+		synctest.Test(t, func(t *testing.T) {
+			expect := func(when string, status int) {
+				w := httptest.NewRecorder()
+				if h.serveHealth(w); w.Code != status {
+					t.Errorf("%T, %s: got %d %s", server, when, w.Code, w.Body)
+				}
+			}
+			expect("before the first tick", http.StatusOK)
+			for range 2 {
+				server.Tick(time.Now(), nil)
+				expect("after a tick", http.StatusOK)
+				time.Sleep(2 * stalledAfter)
+				expect("with no more", http.StatusServiceUnavailable)
+			}
+		})
 	}
 }
 

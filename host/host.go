@@ -63,6 +63,7 @@ func Listen(server Server, config Config) (*Host, error) {
 		h.Close()
 		return nil, fmt.Errorf("host: %w", err)
 	}
+	h.watch(server)
 	return h, nil
 }
 
@@ -111,7 +112,14 @@ func (h *Host) checkHealth(*health) (stalled bool) { return h.stalled() }
 // A ticker runs a server's ticks, with their packets batched, and tells the health route whether they have stopped.
 type ticker struct {
 	cork     udp.Cork
-	lastTick atomic.Pointer[time.Time] // nil if the game runs its own loop
+	lastTick atomic.Pointer[time.Time] // nil until the first
+}
+
+// watch also notes the ticks of a game that runs its own loop.
+func (t *ticker) watch(server Server) {
+	if core, ok := sealed.CoreOf(server).(interface{ OnTick(f func()) }); ok {
+		core.OnTick(func() { t.lastTick.Store(new(time.Now())) })
+	}
 }
 
 func (t *ticker) tick(server Server, step func(*afterimage.Step)) {

@@ -13,12 +13,22 @@ import (
 	"github.com/afterimage/afterimage/internal/sealed"
 )
 
-type hostable = sealed.Seal //nolint:unused // it makes a host.Server
+type hostable = sealed.Seal // it makes a host.Server
+
+// relayCore is what a host finds behind the seal.
+type relayCore struct{ relay *Relay }
+
+// OnTick has f called as each tick begins. Any goroutine may call it.
+func (c relayCore) OnTick(f func()) {
+	c.relay.mu.Lock()
+	defer c.relay.mu.Unlock()
+	c.relay.onTick = append(c.relay.onTick, f)
+}
 
 // A Relay runs one match: it keeps the time, decides each tick's inputs, compares checksums and passes snapshots on.
 // It is a host.Server.
 type Relay struct {
-	hostable //nolint:unused // as above
+	hostable
 	*compiled
 	config   RelayConfig
 	up, down tickinput.Format
@@ -38,6 +48,7 @@ type Relay struct {
 
 	mu       sync.Mutex
 	accepted []*Peer
+	onTick   []func()
 	closed   string // the reason, once closed
 }
 
@@ -51,6 +62,7 @@ func NewRelay[I any](s *Schema[I], config RelayConfig) (*Relay, error) {
 	}
 	r := &Relay{compiled: &s.compiled, config: config, up: s.format(), down: s.format(), seats: make([]*Peer, config.Seats)}
 	r.down.Seats, r.decided.First, r.draft = config.Seats, 1, make(tickinput.Frame, config.Seats)
+	r.hostable = sealed.Around(relayCore{r})
 	return r, nil
 }
 
@@ -86,9 +98,12 @@ func (r *Relay) Accept(conn afterimage.Conn, data any) {
 func (r *Relay) Tick(now time.Time, step func(*afterimage.Step)) {
 	r.now = now
 	r.mu.Lock()
-	accepted := r.accepted
+	accepted, onTick := r.accepted, r.onTick
 	r.accepted = nil
 	r.mu.Unlock()
+	for _, f := range onTick {
+		f()
+	}
 	for _, p := range accepted {
 		r.admit(p)
 	}

@@ -33,6 +33,16 @@ func (s *Server) AddTap(tap *Tap) (detach func()) {
 	}
 }
 
+// OnTick has f called early in every tick from the next on. Any goroutine may call it.
+func (s *Server) OnTick(f func()) {
+	s.Post(f)
+	s.AddTap(&Tap{At: func(moment Moment) {
+		if moment == TickBegan {
+			f()
+		}
+	}})
+}
+
 func (s *Server) notify(moment Moment) {
 	for _, tap := range s.taps {
 		tap.At(moment)
