@@ -33,7 +33,8 @@ type Config struct {
 	// It also judges each resume; see [Resuming], [Identity] and [ErrTryAgain]. The default admits everyone, with nil data.
 	Authenticate func(*http.Request) (data any, err error)
 	// Origins are the sites whose pages may join, such as "https://play.example.com", or "*" for any. The server's own
-	// pages always may, and so may those from localhost in a browser on this computer.
+	// pages may, unless they come by plain HTTP from loopback under another name than localhost, which any site could arrange.
+	// So may those from localhost in a browser on this computer.
 	Origins []string
 
 	// TLS secures the HTTP server. Off loopback it is required, unless AllowPlaintext or TrustedProxies is set.
