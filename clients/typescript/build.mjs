@@ -5,8 +5,12 @@ import { build, transform } from "esbuild";
 
 const language = { format: "esm", target: "es2022" };
 
-/** Matches the private members that are only ever reached through `this`, whose names are therefore safe to shorten. */
-async function privateNames(source, bundle) {
+/** The fields in which the mechanisms hold each other. No game, schema or browser uses these names with the client. */
+const mechanisms = `cadence controller delegation handovers hierarchy inputLoop interpolator migration planner predictor
+  recorder replica scene uplink`.split(/\s+/);
+
+/** Matches the names that are safe to shorten: those, and private members that are only reached through `this`. */
+async function internalNames(source, bundle) {
   const declared = [...source.matchAll(/\bprivate (?:readonly |get |async |\*)?(\w+)/g)].map(([, name]) => name);
   const matching = (names) => new RegExp(`^(${names.join("|")})$`);
   // Marking each use as a property tells those from variables of the same name.
@@ -18,7 +22,7 @@ async function privateNames(source, bundle) {
     const ownUses = new RegExp(`(^  (get |async |\\*)?|\\bthis\\.)__${name}__`, "gm");
     return !alsoPublic.test(source) && !undestructured.replace(ownUses, "").includes(`__${name}__`);
   };
-  return matching(declared.filter(isSafe));
+  return matching([...mechanisms, ...declared.filter(isSafe)]);
 }
 
 await rm("dist", { recursive: true, force: true });
@@ -42,7 +46,7 @@ for (const name of ["index", "geom"]) {
   const { code, map } = await transform(bundle, {
     ...language,
     minify: true,
-    mangleProps: await privateNames(sources.join("\n"), bundle),
+    mangleProps: await internalNames(sources.join("\n"), bundle),
     sourcemap: "external",
     logOverride: { "assign-to-constant": "error" },
   });

@@ -345,12 +345,25 @@ describe("a page that is not looked at", () => {
     expectWorld(client, await match.run(5));
   });
 
+  test("hears the messages that came before a disconnect, and then the reason", async () => {
+    const match = await start();
+    match.client.tell("Parcel", {});
+    await match.run(1 / 30);
+    match.page = "hidden";
+    await match.run(2);
+    match.order("kick");
+    await match.run(1);
+    match.client.update();
+    expect(match.client.heard("Parcel")).toHaveLength(1);
+    expect(() => match.client.update()).toThrow("as ordered");
+  });
+
   test("ends with a reason once too many messages wait", async () => {
     const match = await start({ client: { maxQueuedBytes: 2000 } });
     match.order("stir");
     await match.run(1);
     match.page = "hidden";
     await match.run(30);
-    expect(() => match.client.update()).toThrow("over 2000 bytes of messages came while the game was not updating");
+    expect(() => match.client.update()).toThrow("over 2000 bytes of messages and changes came while the game was not updating");
   });
 });

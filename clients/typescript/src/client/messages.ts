@@ -145,11 +145,16 @@ export class Messages {
       return true;
     }
     if (hidden) this.unreadBytes += body.length + MESSAGE_OVERHEAD;
-    const { maxQueuedBytes } = this.context.settings;
-    if (this.unreadBytes > maxQueuedBytes) {
-      throw new Error(`over ${maxQueuedBytes} bytes of messages came while the game was not updating`);
-    }
+    this.checkUnread(0);
     add(this.heard, type.name, read());
     return true;
+  }
+
+  /** Throws if too much waits for a hidden page, given the bytes of its changes of reliable fields. */
+  checkUnread(changeBytes: number): void {
+    const { maxQueuedBytes } = this.context.settings;
+    if (this.unreadBytes + changeBytes > maxQueuedBytes) {
+      throw new Error(`over ${maxQueuedBytes} bytes of messages and changes came while the game was not updating`);
+    }
   }
 }

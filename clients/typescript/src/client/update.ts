@@ -1,4 +1,5 @@
 import { asError, DisconnectError } from "../common/errors.js";
+import { total } from "../common/util.js";
 import { easeOut, Slew } from "../protocol/clock/slew.js";
 import type { Conn } from "../protocol/link/conn.js";
 import { FIELD_STREAM, FIRST_CHANNEL } from "../protocol/link/stream.js";
@@ -149,6 +150,7 @@ export class ClientCore {
   /** No more state will come, so the reliable messages that wait for some are delivered as they are. */
   private deliverLast(): void {
     const queue = this.session.replica.messages;
+    this.hasLastMessages = this.hidden; // some may be unread already
     queue.drain((message) => {
       if (message.stream < FIRST_CHANNEL) return false;
       this.clearEvents();
@@ -240,6 +242,7 @@ export class ClientCore {
       return this.messages.deliver(message, replica.messages, this.hidden);
     });
     this.inputLoop.predictor.set.showChanges();
-    if (this.hidden) for (const view of scene.views.values()) view.coalesce(scene.updates);
+    if (!this.hidden) return;
+    this.messages.checkUnread(total([...scene.views.values()].map((view) => view.coalesce(scene.updates))));
   }
 }

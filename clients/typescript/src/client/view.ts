@@ -97,7 +97,9 @@ export class View<T> {
 
   /** The changes to fields that do not blend, each entity's in order. */
   changed(): Entry<Change<T>>[] {
-    return this.#view.changes.map(({ entity, before, after }) => [entity.id, { old: before, new: after } as Change<T>]);
+    return [...this.#view.backlogs.values(), this.#view]
+      .flatMap(({ changes }) => changes)
+      .map(({ entity, before, after }) => [entity.id, { old: before, new: after } as Change<T>]);
   }
 
   /**

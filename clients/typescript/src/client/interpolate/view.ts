@@ -1,9 +1,6 @@
 import { retain } from "../../common/util.js";
-import type { Struct } from "../../schema/codec.js";
+import { Backlog, type FieldChange } from "./backlog.js";
 import type { RenderedEntity } from "./entity.js";
-
-/** The value just before and just after a change to fields that do not blend. */
-type FieldChange = { entity: RenderedEntity; before: Struct; after: Struct };
 
 /** The entities of one type that are on screen, and what the last update did to them. */
 export class TypeView {
@@ -12,7 +9,9 @@ export class TypeView {
   readonly spawned: RenderedEntity[] = [];
   readonly moved: RenderedEntity[] = [];
   readonly despawned: RenderedEntity[] = [];
-  changes: FieldChange[] = [];
+  readonly changes: FieldChange[] = [];
+  /** These have the changes instead, while the page is hidden. */
+  readonly backlogs = new Map<RenderedEntity, Backlog>();
   /** Those that a prediction has destroyed, which are in none of the lists above. */
   readonly hidden: RenderedEntity[] = [];
   /** Those that have left the view and are still on screen, and the earliest of their departures. */
@@ -21,19 +20,30 @@ export class TypeView {
 
   clearEvents(): void {
     for (const list of [this.spawned, this.moved, this.despawned, this.changes]) list.length = 0;
+    this.backlogs.clear();
   }
 
-  /** Reduces what happened while the page was hidden to its net effect, which is bounded by what is in view. */
-  coalesce(update: number): void {
+  /**
+   * Reduces what happened while the page was hidden to its net effect, which is bounded by what is in view, and to the
+   * changes of reliable fields. It returns the bytes that those take.
+   */
+  coalesce(update: number): number {
+    const { backlogs } = this;
     retain(this.spawned, (entity) => !entity.gone);
     retain(this.moved, (entity) => !entity.gone);
     retain(this.despawned, (entity) => entity.enteredIn !== update);
-    const net = new Map<RenderedEntity, FieldChange>();
-    for (const change of this.changes) {
+    for (const change of this.changes.splice(0)) {
       const { entity } = change;
-      if (entity.enteredIn !== update) net.set(entity, { ...change, before: (net.get(entity) ?? change).before });
+      const backlog = backlogs.get(entity) ?? new Backlog(entity);
+      backlogs.set(entity, backlog);
+      backlog.add(change, entity.enteredIn === update);
     }
-    this.changes = [...net.values()];
+    let bytes = 0;
+    for (const [entity, backlog] of backlogs) {
+      if (entity.enteredIn === update && (entity.gone || entity.hidden)) backlogs.delete(entity);
+      else bytes += backlog.bytes;
+    }
+    return bytes;
   }
 
   /** Follows a draw. It has the game see an entity despawn, unless it has already. */
