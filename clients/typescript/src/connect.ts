@@ -18,8 +18,18 @@ export interface ConnectOptions extends DialOptions, ClientConfig {
 }
 
 /**
- * Joins the server at a URL such as "http://localhost:7777". If the connection fails later, the client dials again by
- * itself and resumes. If the server says no, the error is a RefusedError.
+ * Joins the server at a URL such as "http://localhost:7777", or a room with "?room=NAME" after it. G is the Game that
+ * `afterimage gen ts` writes; without it, values are untyped. If the server says no, the error is a RefusedError. If
+ * the connection fails later, the client resumes by itself, for as long as the server keeps the session.
+ *
+ * In a world of several servers, the client follows its player through crossings and planned moves, even while its
+ * page is hidden. Entities keep their numbers and value objects, prediction runs on, a reliable field shows every step,
+ * and a delegation that crosses with the player carries on from the client's value. Messages that are told meanwhile
+ * wait for the next server, within maxQueuedBytes.
+ *
+ * Each server is dialled with these options and this URL's query, so each must allow the page's origin. One with a
+ * plain http URL is never dialled if the first was https. Where UDP is silently dropped, each dial spends a second on
+ * WebTransport: allow for that in the world's Margin, or set transports.
  */
 export async function connect<G extends Game = AnyGame>(
   url: string | URL,

@@ -1,5 +1,4 @@
-// Go's package geom, for steps that both ends run. A method there is a function here, whose first argument is the
-// receiver. It is a module of its own, "afterimage/geom", and the client does not load it.
+// The module "afterimage/geom": Go's package geom, for steps that both ends run. See vec3.
 
 export { angleDiff, type Quat, quat } from "./geom/quat.js";
 export { type Ray, type Ray2, ray, ray2 } from "./geom/ray.js";

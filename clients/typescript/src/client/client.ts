@@ -47,7 +47,10 @@ export class Client<G extends Game = AnyGame> {
   readonly #core: ClientCore;
   readonly #view: <T>(name: PropertyKey) => View<T>;
 
-  /** Starts on a connection, given the parsed welcome that Server.Greet returned. Most games call connect instead. */
+  /**
+   * Starts on a transport of the game's own; most games call connect instead. Pass what the function hello returns to
+   * Go's Server.Greet, and its parsed welcome here. In a world of several servers, such a client stays with its first.
+   */
   constructor(conn: Conn, welcome: unknown, config?: ClientConfig);
   /** @internal */
   constructor(conn: Conn, welcome: unknown, config: ClientConfig, dial: Dial);
@@ -58,23 +61,41 @@ export class Client<G extends Game = AnyGame> {
     this.#view = viewsOf(this.#core);
   }
 
-  /** How the present server's schema differs from the one given when connecting. */
+  /**
+   * How the present server's schema differs from the one given when connecting.
+   *
+   * While a world is being updated, the next server may have another schema, send rate or datagram size. After a move
+   * to such a server:
+   * - Views, outboxes, steps and a smoothing that the game set carry on.
+   * - Entities keep their numbers, value objects and delegations. View.changed may list one with equal values.
+   * - A field that the server lacks becomes zero in the entities on screen.
+   * - Reliable fields start from the server's values, so they may skip steps.
+   * - Predicted spawns and edits that are unconfirmed are undone, until the server's own arrive.
+   * - Inputs and pending presses are packed again. Those of a type that the server lacks are not sent.
+   * - So are held messages and requests. One that the server cannot take counts in messagesDropped, and its ask fails.
+   */
   get differences(): readonly Difference[] {
     return this.#core.context.welcome.differences ?? [];
   }
 
   /**
    * Sends what is due, and moves every view to the render time for now. Call it once a frame. It throws once the
-   * connection has ended: a DisconnectError if either end meant that.
+   * connection has ended: a DisconnectError if either end meant that, or the error that a step threw. If no server of a
+   * world takes the client over, the error ends with the last refusal's reason.
+   *
+   * After a second with no call, as in a hidden page, the client keeps the views current by itself, and calls none of
+   * the game's functions. The next call reports the net effect, and every reliable message and reliable change.
    */
   update(now: number = this.#core.context.settings.now()): void {
     this.#core.update(now);
   }
 
+  /** The entities of a type. It is always the same object. */
   view<K extends keyof G["entities"]>(name: K): View<G["entities"][K]> {
     return this.#view(name);
   }
 
+  /** Where to set the player's input of a type. */
   outbox<K extends keyof G["inputs"]>(name: K): Outbox<G["inputs"][K]> {
     return named(this.#core.inputLoop.inputs, name, "input");
   }
@@ -114,7 +135,7 @@ export class Client<G extends Game = AnyGame> {
     this.#core.messages.send(this.#core.session, this.#message(name, false), message as Struct);
   }
 
-  /** The messages that the last update received. */
+  /** The messages that the last update received, and the echoes of those that were told before it. */
   heard<K extends keyof G["messages"]>(name: K): G["messages"][K][] {
     const { context, messages } = this.#core;
     const heard = messages.heard.get(name as string);
@@ -125,7 +146,7 @@ export class Client<G extends Game = AnyGame> {
 
   /**
    * Sends a request. It fails with the server's error, the one that ended the connection, or a TimeoutError, after
-   * which the server may still have acted.
+   * which the server may still have acted. The timeout is in milliseconds, and defaults to 10,000.
    */
   async ask<K extends keyof G["requests"]>(
     name: K,
@@ -151,7 +172,7 @@ export class Client<G extends Game = AnyGame> {
     this.#core.inputLoop.predicting = on;
   }
 
-  /** As in ClientConfig. The render time glides to where a change puts it. */
+  /** As in ClientConfig, and may be set at any time. The render time glides to where a change puts it. */
   get present(): boolean {
     return this.#core.context.settings.present;
   }
@@ -160,7 +181,7 @@ export class Client<G extends Game = AnyGame> {
     this.#core.context.settings.present = on;
   }
 
-  /** As in ClientConfig; 0 adapts. */
+  /** As in ClientConfig, and may be set at any time; 0 adapts. */
   get delay(): number {
     return this.#core.context.settings.delay;
   }
@@ -180,6 +201,7 @@ export class Client<G extends Game = AnyGame> {
     return loadedFrame !== 0 && drawnFrame >= loadedFrame;
   }
 
+  /** Whether the server has paused the game. */
   get paused(): boolean {
     return this.#core.session.replica.paused;
   }

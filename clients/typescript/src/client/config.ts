@@ -4,9 +4,15 @@ import { MAX_KEPT_FRAMES } from "./replica/appearance.js";
 
 /** Tunes a client. Times are in milliseconds. */
 export interface ClientConfig {
-  /** The schema that the game was built with, as `afterimage gen ts` writes it. */
+  /**
+   * The schema that the game was built with, as `afterimage gen ts` exports it, for each server to check. Without it,
+   * the first server's stands for the game's own.
+   */
   schema?: object;
-  /** Fixes how far behind the server's present the world is drawn. By default it adapts. */
+  /**
+   * Fixes how far behind the server's present the world is drawn. By default it adapts to the link. The time that a
+   * packet may have waited for a hidden, frozen or busy page does not lengthen it.
+   */
   delay?: number;
   /** Draws the world at the server's present, by extrapolating, in place of any delay. */
   present?: boolean;
@@ -21,13 +27,16 @@ export interface ClientConfig {
   maxReplay?: number;
   /** The correction from which a predicted entity jumps, and does not glide. It defaults to 3. */
   snapDistance?: number;
-  /** Bounds the messages that wait to be sent, and those that wait for a hidden page. It defaults to 16 MiB. */
+  /**
+   * Bounds the messages that wait to be sent. It also bounds the messages and the changes of reliable fields that wait
+   * for a hidden page, past which the connection ends. It defaults to 16 MiB.
+   */
   maxQueuedBytes?: number;
   /** Bounds the memory that the server's entities and their recent states may take. It defaults to 1 GiB. */
   maxStateBytes?: number;
   /** How much of the past the client keeps for playback, up to 894 ticks. It defaults to none. */
   playbackWindow?: number;
-  /** Hears of the cause of each correction, during update. */
+  /** Hears of the cause of each correction, during update. The server is told too, up to twice a second. */
   onMisprediction?: (wrong: Misprediction) => void;
   /** The clock. It defaults to performance.now, and update must be given the same time. */
   now?: () => number;

@@ -17,8 +17,13 @@ const MAX_INPUT_REFS = 8;
 export interface Outbox<T> {
   /**
    * Gives the player's input as it is now; a field that is left out is zero. It holds until the next call, and a press
-   * counts for one tick. Call it before update, so that it goes with the picture that the player saw. In a hidden
-   * page it does not hold: the player counts as silent unless the game goes on calling this.
+   * counts for one tick.
+   *
+   * Call it before update. The input then tells which picture the player saw, and a press also tells where the client's
+   * own entities were drawn. Go's Input.Rewind gives both back, so the server can cast a ray from the drawn eye.
+   *
+   * While document.hidden is set, it does not hold, even if a timer calls update: the player counts as silent unless
+   * the game goes on calling this. The last input holds again once the page is shown.
    */
   set(value: Partial<T>): void;
 }

@@ -4,11 +4,22 @@ import { Interpolator } from "./interpolate/interpolator.js";
 import type { ClientCore } from "./update.js";
 import { type View, viewsOf } from "./view.js";
 
-/** Draws again what a client has received, as for a kill-cam. It has no messages, and predicts nothing. */
+/**
+ * Draws again what a client has received, as for a kill-cam. It has no messages and predicts nothing, so the player's
+ * own entity is where the server had it. It goes back no further than the first packet of the present server.
+ *
+ * @example
+ * const playback = client.playback(3000);
+ * function frame() {
+ *   client.update();
+ *   const playing = playback.update();
+ *   draw((playing ? playback : client).view("Ship"));
+ * }
+ */
 export interface Playback<G extends Game = AnyGame> {
-  /** Moves every view on, at the pace of the times given. It returns false once the end has been drawn. */
+  /** Plays from its first call, at the pace of the times given. It returns false once the end has been drawn. */
   update(now?: number): boolean;
-  /** Each entity is the same Entity as in the client's view, with a value of its own. */
+  /** Each entity is the same Entity as in the client's view, with a value of its own. The smoothing is shared. */
   view<K extends keyof G["entities"]>(name: K): View<G["entities"][K]>;
   /** The server time that the views show, in ticks. */
   readonly renderTime: number;

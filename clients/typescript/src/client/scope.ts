@@ -20,10 +20,11 @@ export interface Step<G extends Game = AnyGame> {
   readonly replay: boolean;
   /** The input of an entity's owner, or with no entity the client's own. Those of other players are zero. */
   input<K extends keyof G["inputs"]>(name: K, entity?: Entity): G["inputs"][K];
+  /** The entities of a type, for reading, changing and spawning. */
   entities<K extends keyof G["entities"]>(name: K): Scope<G["entities"][K]>;
-  /** Marks an entity's move in this tick as a jump, as Step.Teleport does on the server. */
+  /** Has an entity's move in this tick drawn as one jump, as Step.Teleport does on the server. */
   teleport(entity: Entity): void;
-  /** Ends an entity. If that was wrong, it spawns again in its view, as the same Entity. */
+  /** Ends an entity, and leaves its children where they are. If that was wrong, it spawns again as the same Entity. */
   destroy(entity: Entity): void;
   /** Has Scope.simulated skip an entity, until Scope.get wakes it. */
   sleep(entity: Entity): void;
@@ -36,8 +37,15 @@ export interface Step<G extends Game = AnyGame> {
 }
 
 /**
- * A step's access to the entities of one type. Its values hold for that step alone. Its lists are in the server's
- * order, and a for-of loop over one skips what no longer belongs in it.
+ * A step's access to the entities of one type. Its lists are in the server's order, that of spawning, from a round trip
+ * after a step first sees two of the type. A for-of loop skips what an earlier turn has destroyed or put to sleep.
+ *
+ * Its values are copies, which hold for that step alone; all makes one of each entity that is not predicted. Change an
+ * array or a map only in a value from get or simulated. A vector is an object, so assign a copy of one that is used
+ * elsewhere: `a.Pos = { ...b.Pos }`. The client rounds float32 fields itself after each tick.
+ *
+ * A predicted entity's copy has the game's own properties only as the step itself sets them, copied shallowly. On any
+ * other entity, a step's changes to them are lost.
  */
 export interface Scope<T> {
   /** Those that the step is to move: predicted, and awake. */

@@ -28,7 +28,8 @@ export type Screen = Pick<ClientCore, "interpolator" | "context"> & Partial<Clie
 
 /**
  * A client's entities of one type, as they are at the render time. A value is one object for as long as its entity is
- * in view. Spawned, changed, moved and despawned tell what the last update did.
+ * in view, and the game may add properties of its own to it. Spawned, changed, moved and despawned tell what the last
+ * update did. For a spectator, the server chooses what the views hold.
  */
 export class View<T> {
   /** @internal */
@@ -53,7 +54,7 @@ export class View<T> {
     return this.#view.all.length;
   }
 
-  /** Starts as the schema's, which the server goes on assuming when it decides what is worth sending. */
+  /** Set it to override the schema's, which the server goes on assuming when it decides what is worth sending. */
   get smoothing(): Smoothing {
     return this.type.smoothing;
   }
@@ -95,7 +96,10 @@ export class View<T> {
     return entries(this.#view.moved);
   }
 
-  /** The changes to fields that do not blend, each entity's in order. */
+  /**
+   * The changes to fields that do not blend, each entity's in order. After a page has been hidden, it has every change
+   * of a reliable field. Other changes are merged into the next of those, or into one last change.
+   */
   changed(): Entry<Change<T>>[] {
     return [...this.#view.backlogs.values(), this.#view]
       .flatMap(({ changes }) => changes)
@@ -104,7 +108,7 @@ export class View<T> {
 
   /**
    * Those that have just gone. One that comes back into view is a new Entity, but one that was wrongly predicted to be
-   * destroyed spawns again as the same.
+   * destroyed spawns again as the same, with the same value object.
    */
   despawned(): Entry<Despawn<T>>[] {
     return this.#view.despawned.map(({ id, value, source, hidden }) => [
@@ -113,6 +117,7 @@ export class View<T> {
     ]);
   }
 
+  /** An entity's value, if it is in view. */
   get(entity: Entity): T | undefined {
     return this.#find(entity)?.value as T | undefined;
   }
@@ -131,14 +136,17 @@ export class View<T> {
     return { value: value as T, tick: source.newest.tick };
   }
 
-  /** An entity's transform in the world, as drawn, or the origin if it is not in view. Its fields are local. */
+  /**
+   * An entity's transform in the world, as drawn, or the origin if it is not in view. The entity's own fields are
+   * relative to its parent.
+   */
   transform(entity: Entity): Transform {
     return plainTransform(worldTransform(this.#find(entity)));
   }
 
   /**
-   * Adds the view to what predictWorld moves: the client's own, and from a round trip later those of others that choose
-   * accepts.
+   * Adds the view to what predictWorld moves: the client's own entities and, if the type is PredictedByAll, those of
+   * others that choose accepts. The client asks the server for their exact state, so they follow a round trip later.
    */
   simulate(choose?: (entity: Entity, value: T) => boolean): void {
     const { type } = this;

@@ -14,7 +14,13 @@ export interface Ray2 {
   dir: Vec2;
 }
 
-/** Each test returns the distance to the first point of a solid shape: 0 from inside it, and undefined for a miss. */
+/**
+ * Each test returns the distance to the first point of a solid shape: 0 from inside it, and undefined for a miss.
+ *
+ * @example
+ * const distance = ray.sphere({ from: eye, dir: aim }, head, 0.2);
+ * if (distance !== undefined) console.log("hit at", distance);
+ */
 export const ray = {
   /** The point at a distance along the ray. */
   at: (r: Ray, distance: number): Vec3 => vec3.add(r.from, vec3.scale(vec3.normalize(r.dir), distance)),

@@ -11,7 +11,7 @@ export interface Vec3 extends Vec2 {
 
 const lerp = (a: number, b: number, t: number): number => add(a, mul(sub(b, a), t));
 
-/** Points and directions in the plane. */
+/** Points and directions in the plane, computed as in vec3. */
 export const vec2 = {
   add: (v: Vec2, w: Vec2): Vec2 => ({ x: add(v.x, w.x), y: add(v.y, w.y) }),
   sub: (v: Vec2, w: Vec2): Vec2 => ({ x: sub(v.x, w.x), y: sub(v.y, w.y) }),
@@ -27,7 +27,16 @@ export const vec2 = {
   lerp: (v: Vec2, w: Vec2, t: number): Vec2 => ({ x: lerp(v.x, w.x, t), y: lerp(v.y, w.y, t) }),
 };
 
-/** Points and directions in space. */
+/**
+ * Points and directions in space.
+ *
+ * This module is Go's package geom, and the client does not load it. A method there is a function here, whose first
+ * argument is the receiver. Each returns a new plain object, and rounds every operand and result to float32. Results
+ * equal Go's to the bit on amd64. Where Go fuses products with sums, as on arm64, the last bits may differ.
+ *
+ * @example
+ * ship.Pos = vec3.add(ship.Pos, vec3.scale(ship.Vel, step.dt)); // ship.Pos.Add(ship.Vel.Scale(step.Dt))
+ */
 export const vec3 = {
   add: (v: Vec3, w: Vec3): Vec3 => ({ x: add(v.x, w.x), y: add(v.y, w.y), z: add(v.z, w.z) }),
   sub: (v: Vec3, w: Vec3): Vec3 => ({ x: sub(v.x, w.x), y: sub(v.y, w.y), z: sub(v.z, w.z) }),

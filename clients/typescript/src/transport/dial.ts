@@ -20,12 +20,15 @@ export type Transport = "webtransport" | "websocket";
 export interface DialOptions {
   /** Go with the join request, and carry what the server's Authenticate reads. */
   headers?: Record<string, string>;
+  /** For the join request, as in fetch. */
   credentials?: "omit" | "same-origin" | "include";
-  /** Which to try, in order. The default is WebTransport and then WebSocket. */
+  /** Which to try, in order. Each has a second before the next is tried too. The default is WebTransport first. */
   transports?: Transport[];
-  /** These replace the global ones. */
+  /** Replaces the global one. */
   fetch?: typeof fetch;
+  /** Replaces the global one, which Node 20 has only with --experimental-websocket. That of the package ws will do. */
   WebSocket?: WebSocketClass;
+  /** Replaces the global one. */
   WebTransport?: WebTransportClass;
 }
 

@@ -29,9 +29,11 @@ const MAX_TEXT_BYTES = 128;
 export interface Misprediction {
   /** A path such as "Ship.Guns[1].Ammo", or only the type if the entity was wrongly destroyed or asleep. */
   field: string;
-  /** Its values, as text. */
+  /** Its value on the client, as text. */
   predicted: string;
+  /** Its value on the server, as text. */
   actual: string;
+  /** The tick that was checked. */
   tick: number;
   /** Whether the server had just run a tick without this client's input, or run a press late. */
   guessed: boolean;
