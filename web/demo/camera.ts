@@ -16,24 +16,24 @@ export const along = (from: Vec3, way: Vec3, distance: number): Vec3 => ({
 export class Camera {
   heading = 0;
   eye: Vec3 = { x: 0, y: 0, z: 0 };
-  #distance = 15;
+  distance = 15;
   #halfWidth = 1;
   #right = this.eye;
   #up = this.eye;
   #ahead = this.eye;
 
   zoom(factor: number): void {
-    this.#distance = clamp(this.#distance * factor, 7, 150);
+    this.distance = clamp(this.distance * factor, 7, 150);
   }
 
   follow(target: Vec3, aspect: number): void {
-    const pitch = 0.13 + 0.7 * (1 - Math.exp(-this.#distance / 130));
+    const pitch = 0.13 + 0.7 * (1 - Math.exp(-this.distance / 130));
     const [cos, sin] = [Math.cos(this.heading), Math.sin(this.heading)];
     this.#halfWidth = halfHeight * aspect;
     this.#right = { x: -sin, y: 0, z: cos };
     this.#up = { x: cos * Math.sin(pitch), y: Math.cos(pitch), z: sin * Math.sin(pitch) };
     this.#ahead = { x: cos * Math.cos(pitch), y: -Math.sin(pitch), z: sin * Math.cos(pitch) };
-    this.eye = along({ ...target, y: target.y + 3.4 }, this.#ahead, -this.#distance);
+    this.eye = along({ ...target, y: target.y + 3.4 }, this.#ahead, -this.distance);
   }
 
   /** The matrix from the world to clip space, by columns. */

@@ -19,7 +19,7 @@ const silenceMs = 2000;
 
 /** Joins the client, the player's hands and the picture. */
 export class Game {
-  readonly #camera = new Camera();
+  readonly camera = new Camera();
   readonly #effects = new Effects();
   readonly #truth = new Truth();
   readonly #controls: Controls;
@@ -39,11 +39,11 @@ export class Game {
   ) {
     this.#field = { ...field };
     this.#journey = new Journey(field);
-    if (field.Borders.length > 0) this.#camera.heading = slantToBorders;
+    if (field.Borders.length > 0) this.camera.heading = slantToBorders;
     const canvas = byId("world", HTMLCanvasElement);
     this.#scene = new Scene(canvas, field.Side, field.Borders);
     this.#figures = new Figures(this.#scene);
-    this.#controls = new Controls(canvas, this.#camera);
+    this.#controls = new Controls(canvas, this.camera);
     client.predict(client.view("Player"), client.outbox("Stick"), (step, _, player, stick) =>
       move(player, stick, field.Side, step.dt),
     );
@@ -79,7 +79,7 @@ export class Game {
       this.#choose(); // the settings may be among what was lost
     }
     const ownColour = ownColourOn(this.#own?.Server ?? 0);
-    for (const meter of client.heard("Meter")) showMeter(meter, this.#choices.settings.Budget);
+    for (const meter of client.heard("Meter")) showMeter(meter);
     for (const { By, From, To, Hit } of client.heard("Shot")) {
       const shooter = client.view("Player").get(By);
       const tint = shooter === this.#own ? ownColour : colourOf(shooter);
@@ -90,7 +90,7 @@ export class Game {
 
   #steer({ Pos, Server }: Player): void {
     const { x, z } = this.#controls.push();
-    this.#target = this.#camera.pointAt(this.#controls.pointer.x, this.#controls.pointer.y);
+    this.#target = this.camera.pointAt(this.#controls.pointer.x, this.#controls.pointer.y);
     const Yaw = Math.atan2(this.#target.z - Pos.z, this.#target.x - Pos.x);
     const Fire = this.#controls.fires(performance.now());
     this.client.outbox("Stick").set({ X: Math.round(fullPush * x), Z: Math.round(fullPush * z), Yaw, Fire });
@@ -107,7 +107,7 @@ export class Game {
     if (!own) return;
     const ownColour = ownColourOn(own.Server);
     this.#controls.turn(seconds);
-    this.#camera.follow(own.Pos, scene.canvas.clientWidth / scene.canvas.clientHeight);
+    this.camera.follow(own.Pos, scene.canvas.clientWidth / scene.canvas.clientHeight);
     for (const [, walker] of this.client.view("Walker").all()) this.#figures.addWalker(walker, seconds);
     for (const player of players)
       this.#figures.addPlayer(player, player === own ? ownColour : colourOf(player), seconds);
@@ -115,10 +115,10 @@ export class Game {
     this.#effects.draw(scene, seconds);
     if (this.#choices.truth) this.#truth.draw(scene, this.#journey.path, own.Pos);
     if (this.#choices.radius) drawViewRadius(scene, own.Pos, this.#field.ViewRadius);
-    scene.draw(this.#camera);
+    scene.draw(this.camera);
     showNames(
       players.filter((player) => player !== own),
-      this.#camera,
+      this.camera,
     );
   }
 

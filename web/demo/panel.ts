@@ -61,16 +61,16 @@ export function foldPanel(): void {
 let meters: Meter[] = [];
 
 /** A client that is being limited gets less than the plain scheme sends, so the ratio would be no saving. */
-export function showMeter(meter: Meter, budget: number): void {
+export function showMeter(meter: Meter): void {
   meters = [...meters.slice(1 - chartPoints), { ...meter }];
   const recent = meters.slice(-3);
   const mean = (key: "Ours" | "Plain") => recent.reduce((sum, m) => sum + m[key], 0) / recent.length;
   say("ours", kilobytes(mean("Ours")));
   say("plain", kilobytes(mean("Plain")));
-  const limited = recent.some((m) => m.Limited);
-  const limit = `${kilobytes(meter.Rate)}, ${meter.Rate === budget ? "your budget" : "the link's estimate"}`;
+  const { Rate, Limited: limited, ByBudget } = recent.findLast((m) => m.Limited) ?? meter;
+  const cause = ByBudget ? "your budget" : limited ? "as the link seems slow" : "the link's estimate";
   say("ratio", limited ? "limited" : `1 : ${(mean("Plain") / Math.max(mean("Ours"), 1)).toFixed(0)}`);
-  say("rate", limited ? `Limited to ${limit}` : `Up to ${limit}`);
+  say("rate", `${limited ? "Limited" : "Up"} to ${kilobytes(Rate)}, ${cause}`);
   byId("meter", HTMLElement).classList.toggle("limited", limited);
   const series = [
     { colour: "#ffa67a", values: meters.map((m) => m.Plain / 1000) },

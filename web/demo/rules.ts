@@ -57,6 +57,7 @@ export interface Meter {
   Plain: number;
   Rate: number;
   Limited: boolean;
+  ByBudget: boolean;
 }
 
 export const fallen = 3;

@@ -39,10 +39,11 @@ test("a page on WebTransport, a page that fell back to WebSocket and a Go client
   t.after(() => silent.close());
   const tried = once(silent, "message");
 
-  const ann = await demo.join(t, "Ann", only("webtransport"));
-  const bob = await demo.join(t, "Bob", (reply) => {
+  const ann = await demo.join(t, "Ann", { edit: only("webtransport") });
+  const edit = (reply) => {
     reply.webtransport.url = `https://127.0.0.1:${silent.address().port}/`;
-  });
+  };
+  const bob = await demo.join(t, "Bob", { edit });
   await tried;
   await shows(ann, "#transport", /^WebTransport$/);
   await shows(bob, "#transport", /^WebSocket$/);
@@ -59,7 +60,10 @@ test("a page on WebTransport, a page that fell back to WebSocket and a Go client
 
 test("tabs that are frozen for longer than the timeout recover when woken", async (t) => {
   const frozenMs = 7000;
-  const tabs = [await demo.join(t, "Cy", only("webtransport")), await demo.join(t, "Di", only("websocket"))];
+  const tabs = [
+    await demo.join(t, "Cy", { edit: only("webtransport") }),
+    await demo.join(t, "Di", { edit: only("websocket") }),
+  ];
   const wakers = await Promise.all(tabs.map(freeze));
   await sleep(frozenMs);
   for (const stillMs of await Promise.all(wakers.map((wake) => wake()))) {
@@ -139,7 +143,7 @@ function sendThroughLine(count) {
 test("a page keeps its player and sees the crowd when it crosses a border, and when its server is killed", async (t) => {
   const walkers = 40; // on a field so small that all are always in view
   const world = await demo.serve("--servers", "3", "--walkers", String(walkers));
-  const page = await demo.join(t, "Eve", undefined, world.url);
+  const page = await demo.join(t, "Eve", { url: world.url });
   await shows(page, "#seen", new RegExp(`^${walkers} of`));
   const keeper = async () => (await page.textContent("#server")).match(/Server \d/)[0];
   const [first, player] = [await keeper(), await page.evaluateHandle(ownPlayer)];

@@ -51,7 +51,12 @@ export class Harness {
     execFileSync("go", ["build", "-o", this.#folder, "./cmd/afterimage", "./web/test/witness"], { cwd });
     this.url = (await this.serve("--walkers", "100")).url;
     const args = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-accelerated-2d-canvas"];
-    this.#browser = await chromium.launch({ executablePath: findProgram("CHROMIUM", "chromium"), args });
+    const ignoreDefaultArgs = ["--disable-back-forward-cache"];
+    this.#browser = await chromium.launch({
+      executablePath: findProgram("CHROMIUM", "chromium"),
+      args,
+      ignoreDefaultArgs,
+    });
   }
 
   /** Starts a demo, and returns its URL and a function that gives the process id of one of its servers. */
@@ -99,9 +104,10 @@ export class Harness {
     return page;
   }
 
-  /** Joins the game. `edit` may change each reply of the join route. */
-  async join(t, name, edit = () => {}, url = this.url, device = small) {
+  /** Joins the game. `edit` may change each reply of the join route, and `prepare` the tab before it loads. */
+  async join(t, name, { edit = () => {}, prepare = () => {}, url = this.url, device = small } = {}) {
     const page = await this.open(t, device);
+    await prepare(page);
     await page.route("**/join", async (route) => {
       const response = await route.fetch().catch(() => undefined);
       if (!response) return route.abort(); // the server has gone

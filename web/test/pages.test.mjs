@@ -4,32 +4,19 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { after, before, test } from "node:test";
 import { desktop, Harness, phone, photograph, set, shows, until } from "./harness.mjs";
+import { assertApart, assertReadable, middleOf, visible } from "./layout.mjs";
 
 const demo = new Harness();
 before(() => demo.start());
 after(() => demo.stop());
 
 const own = (page) => page.evaluate(() => structuredClone(globalThis.game?.client.view("Player").owned()[0]?.[1]));
-const visible = (page, selector) => page.locator(selector).first().isVisible();
-const boxOf = (page, selector) =>
-  page.locator(selector).evaluate((element) => element.getBoundingClientRect().toJSON());
+const cameraOf = (page) =>
+  page.evaluate(() => ({ distance: globalThis.game.camera.distance, heading: globalThis.game.camera.heading }));
 
-/** Playwright's own click waits for frames, which are slow here. */
-async function middleOf(page, selector) {
-  const { x, y, width, height } = await boxOf(page, selector);
-  return [x + width / 2, y + height / 2];
-}
-
-async function assertApart(page, ...selectors) {
-  const boxes = await Promise.all(selectors.map((selector) => boxOf(page, selector)));
-  for (const [i, a] of boxes.entries()) {
-    assert.ok(a.width > 0 && a.left >= 0 && a.right <= page.viewportSize().width, `${selectors[i]} is not on screen`);
-    for (const [j, b] of boxes.slice(0, i).entries()) {
-      const apart = a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top;
-      assert.ok(apart, `${selectors[i]} overlaps ${selectors[j]}`);
-    }
-  }
-}
+/** Runs a check at both sizes, side by side. */
+const atBothSizes = (check) =>
+  Promise.all(Object.entries({ desktop, phone }).map(([size, device]) => check(device, size)));
 
 /** Returns a function that tells how many shots the page has asked for since. */
 async function countShots(page) {
@@ -46,7 +33,7 @@ async function countShots(page) {
 }
 
 test("on a phone, the demo can be read, folded and played by touch", async (t) => {
-  const page = await demo.join(t, "Flo", undefined, undefined, phone);
+  const page = await demo.join(t, "Flo", { device: phone });
   await shows(page, "#rate", /kB\/s/);
   await assertApart(page, "#panel", "#meter", "#scores", "#stick", "#gestures");
   const smallest = await page.evaluate(() => {
@@ -75,6 +62,23 @@ test("on a phone, the demo can be read, folded and played by touch", async (t) =
   await touch("touchMove", [350, 400]);
   await touch("touchEnd");
   assert.ok((await walk()) > 0.1, "a drag has not turned the view");
+
+  const { distance, heading } = await cameraOf(page);
+  const pinch = async (from, to) => {
+    await touch("touchStart", [195 - from, 400], [195 + from, 400]);
+    await touch("touchMove", [195 - to, 400], [195 + to, 400]);
+    await touch("touchEnd");
+  };
+  const zoomsTo = (times) =>
+    until(`the camera is ${times} times as far`, async () => {
+      return Math.abs((await cameraOf(page)).distance / distance - times) < 0.01;
+    });
+  await pinch(150, 50);
+  await zoomsTo(3);
+  await pinch(50, 100);
+  await zoomsTo(1.5);
+  assert.equal((await cameraOf(page)).heading, heading, "a pinch has turned the view");
+  assert.equal(await page.evaluate(() => visualViewport.scale), 1, "a pinch has zoomed the page");
   assert.equal(await shots(), 0);
   await page.touchscreen.tap(200, 400);
   await until("a tap shoots", shots);
@@ -84,10 +88,12 @@ test("on a phone, the demo can be read, folded and played by touch", async (t) =
   await page.touchscreen.tap(...(await middleOf(page, "#fold")));
   await until("the panel opens", () => visible(page, "#latency"));
   await photograph(page, "demo-phone-panel");
+  await page.touchscreen.tap(...(await middleOf(page, "#fold")));
+  await until("the panel folds", async () => !(await visible(page, "#latency")));
 });
 
 test("the panel gives the keys back, and the meter tells a limit from a saving", async (t) => {
-  const page = await demo.join(t, "Gus", undefined, undefined, desktop);
+  const page = await demo.join(t, "Gus", { device: desktop });
   const shots = await countShots(page);
   const focused = () => page.evaluate(() => document.activeElement.id);
   await page.mouse.click(...(await middleOf(page, "#radius")));
@@ -116,40 +122,210 @@ test("the panel gives the keys back, and the meter tells a limit from a saving",
   await photograph(page, "demo-narrow");
 });
 
+test("when rising latency limits the client, the meter shows the rate in force and no saving", (t) =>
+  atBothSizes(async (device, size) => {
+    const page = await demo.join(t, size, { device });
+    // The limit may last for only a second.
+    const limits = await page.evaluateHandle(() => {
+      const [limits, rate, ratio] = [[], document.getElementById("rate"), document.getElementById("ratio")];
+      const note = () => rate.textContent.startsWith("Limited") && limits.push([rate.textContent, ratio.textContent]);
+      new MutationObserver(note).observe(rate, { childList: true });
+      return limits;
+    });
+    const isLimited = () => limits.evaluate((list) => list.length > 0);
+    const roundTrip = () => page.evaluate(() => globalThis.game.client.stats().roundTrip);
+    await until("a drag of the slider limits the client", async () => {
+      await set(page, "#latency", "0");
+      await until("the latency has gone", async () => (await roundTrip()) < 450);
+      await limits.evaluate((list) => list.splice(0));
+      await set(page, "#latency", "600");
+      const meters = await page.evaluateHandle(collectMessages, "Meter");
+      await until("the meter has had time", async () => (await isLimited()) || meters.evaluate((m) => m.length > 12));
+      return isLimited();
+    });
+    await photograph(page, `demo-${size}-latency`);
+    await assertReadable(page, "#rate");
+    for (const [rate, ratio] of await limits.jsonValue()) {
+      const [, kilobytes] = rate.match(/^Limited to ([\d.]+) kB\/s, as the link seems slow$/) ?? [];
+      assert.ok(kilobytes < 20, `"${rate}" would not hold back a crowd of 100`);
+      assert.equal(ratio, "limited");
+    }
+    await shows(page, "#ratio", /^1 : \d+$/);
+  }));
+
+/** Runs in the page. It returns a list that fills with the messages of a type. */
+function collectMessages(type) {
+  const [{ client }, messages] = [globalThis.game, []];
+  const update = client.update.bind(client);
+  client.update = () => {
+    update();
+    messages.push(...client.heard(type));
+  };
+  return messages;
+}
+
+test("a click or a tap on a bot knocks it down", async (t) => {
+  const { url } = await demo.serve("--walkers", "1"); // on a field so small that the bots are near
+  for (const device of [desktop, phone]) {
+    const page = await demo.join(t, "Jo", { url, device });
+    const victims = await page.evaluateHandle(collectVictims);
+    await until("a bot that the player has hit is down", async () => {
+      const at = await page.evaluate(placeOfBot);
+      if (at) await (device.hasTouch ? page.touchscreen.tap(...at) : page.mouse.click(...at));
+      return victims.evaluate((list) => list.some((victim) => victim.Bot && victim.Fallen));
+    });
+    await shows(page, "#ranking .own", /^Jo[1-9]/);
+    await page.close();
+  }
+});
+
+/** Runs in the page. It returns a list that fills with whoever is nearest to each of the player's hits. */
+function collectVictims() {
+  const [{ client }, victims] = [globalThis.game, []];
+  const update = client.update.bind(client);
+  client.update = () => {
+    update();
+    const figures = ["Player", "Walker"].flatMap((type) =>
+      client
+        .view(type)
+        .all()
+        .map(([, figure]) => figure),
+    );
+    for (const { By, To, Hit } of client.heard("Shot")) {
+      const gap = ({ Pos }) => Math.hypot(Pos.x - To.x, Pos.z - To.z);
+      if (Hit && By === client.view("Player").owned()[0][0]) victims.push(figures.sort((a, b) => gap(a) - gap(b))[0]);
+    }
+  };
+  return victims;
+}
+
+/** Runs in the page. It returns where the chest of a standing bot is on screen, if one is in plain sight. */
+function placeOfBot() {
+  const { game } = globalThis;
+  const places = game
+    .drawnPlayers()
+    .filter((player) => player.Bot && !player.Fallen)
+    .map(({ Pos }) => game.camera.project({ ...Pos, y: Pos.y + 1 }))
+    .map(({ x, y }) => [((1 + x) * innerWidth) / 2, ((1 - y) * innerHeight) / 2]);
+  return places.find((at) => at.every(Number.isFinite) && document.elementFromPoint(...at)?.id === "world");
+}
+
+test("the Back button rejoins", (t) =>
+  atBothSizes(async (device, size) => {
+    const prepare = (page) =>
+      page.addInitScript(() => addEventListener("pageshow", (e) => e.persisted && sessionStorage.setItem("kept", "1")));
+    const page = await demo.join(t, `Back ${size}`, { device, prepare });
+    const ask = (question) => page.evaluate(question).catch(() => false); // which fails while a page is being replaced
+    // A browser may drop a page that it has kept. Going back then loads it afresh, which is the easy case.
+    await until("the browser has brought back a page that it kept", async () => {
+      await page.evaluate("globalThis.hasLeft = true");
+      await page.goto(`${demo.url}/inspect`);
+      await page.goBack({ waitUntil: "commit" });
+      await until("the page has joined again", () =>
+        ask(() => !globalThis.hasLeft && globalThis.game?.client.view("Player").owned().length === 1),
+      );
+      return ask(() => sessionStorage.getItem("kept"));
+    });
+    assert.equal(await page.textContent("#news"), "");
+  }));
+
 test("both pages say when the server is silent, and the demo joins its next run", async (t) => {
   // The system hands out higher ports, so nothing takes this one between the two runs.
   const port = String(20_000 + (process.pid % 10_000));
-  const first = await demo.serve("--walkers", "10", "--port", port);
-  const page = await demo.join(t, "Hal", undefined, first.url);
-  const inspector = await demo.open(t, desktop);
-  await inspector.goto(`${first.url}/inspect/`);
-  await shows(inspector, "#clients", /Hal/);
+  const { url, program } = await demo.serve("--walkers", "10", "--port", port);
+  const tabs = await atBothSizes(async (device, size) => {
+    // With the date fixed, timers still run, and can be paused at that date whenever the test gets to it.
+    const page = await demo.join(t, `Hal ${size}`, { url, device, prepare: (tab) => tab.clock.setFixedTime(0) });
+    const inspector = await demo.open(t, device);
+    await inspector.goto(`${url}/inspect/`);
+    await shows(inspector, "#clients", /Hal/);
+    return { page, inspector, size };
+  });
+  const inEachTab = (check) => Promise.all(tabs.map(check));
 
-  first.program.kill("SIGKILL");
-  await once(first.program, "exit");
-  await shows(page, "#news", /^The server has been silent for \d+ s/);
-  await shows(inspector, "#fault", /does not answer.*figures are from \d\d:/);
-  assert.ok(await inspector.locator("main").evaluate((main) => getComputedStyle(main).opacity < 0.5));
-  await photograph(inspector, "inspector-stale");
-  await shows(page, "#news", /^The demo has stopped\. This page will join again when it runs\.$/);
+  await inEachTab(({ page }) => page.clock.pauseAt(0));
+  program.kill("SIGKILL");
+  await once(program, "exit");
+  await inEachTab(async ({ page, inspector, size }) => {
+    await runUntilSilentFor(page, 3000);
+    assert.match(await page.textContent("#news"), /^The server has been silent for \d+ s\. Trying to reach it…$/);
+    await page.clock.resume();
+    await assertReadable(page, "#notice");
+    await photograph(page, `demo-${size}-silent`);
+    await shows(inspector, "#fault", /does not answer.*figures are from \d\d:/);
+    await assertReadable(inspector, "#fault");
+    assert.ok(await inspector.locator("main").evaluate((main) => getComputedStyle(main).opacity < 0.5));
+    await photograph(inspector, `inspector-${size}-stale`);
+    await shows(page, "#news", /^The demo has stopped\. This page will join again when it runs\.$/);
+    await assertReadable(page, "#notice");
+  });
 
-  const reloaded = page.waitForEvent("load");
+  const reloaded = inEachTab(({ page }) => page.waitForEvent("load"));
   await demo.serve("--walkers", "11", "--port", port);
   await reloaded;
-  await shows(page, "#seen", /of 11 in view/);
-  await shows(inspector, "#fault", /^$/);
-
-  // The browser that Playwright drives keeps no page for its Back button.
-  const restored = page.waitForEvent("load");
-  await page.evaluate(() => setTimeout(() => dispatchEvent(new PageTransitionEvent("pageshow", { persisted: true }))));
-  await restored;
-  await until("the page has joined again", () => own(page));
+  await inEachTab(async ({ page, inspector }) => {
+    await shows(page, "#seen", /of 11 in view/);
+    await shows(inspector, "#fault", /^$/);
+  });
 });
+
+/** Moves a page's paused clock on, until that long has passed on it since the last packet. */
+async function runUntilSilentFor(page, ms) {
+  const stepMs = 250;
+  const received = () => page.evaluate(() => globalThis.game.client.stats().bytesReceived);
+  for (let silentMs = 0, bytes = await received(); silentMs < ms; ) {
+    const before = bytes;
+    await page.clock.runFor(stepMs);
+    bytes = await received();
+    silentMs = stepMs + (bytes === before ? silentMs : 0);
+  }
+}
+
+test("Tab reaches all of the inspector, which keeps its selection when that client leaves", (t) =>
+  atBothSizes(async (device, size) => {
+    const name = `Kit ${size}`;
+    const page = await demo.join(t, name);
+    const inspector = await demo.open(t, device);
+    await inspector.goto(`${demo.url}/inspect`);
+    await shows(inspector, "#clients", new RegExp(name));
+    const tabTo = (selector, text = "") =>
+      until(`Tab reaches ${selector}`, async () => {
+        await inspector.keyboard.press("Tab");
+        return (await inspector.locator(`${selector}:focus`, { hasText: text }).count()) > 0;
+      });
+    await tabTo("#map");
+    await tabTo("#entity");
+    await tabTo("#legend button", "Field");
+    await inspector.keyboard.press("Enter");
+    await until(`${name} is selected`, async () => {
+      await tabTo("#clients button", name);
+      await inspector.keyboard.press("Enter");
+      return (await inspector.locator("#clients .selected", { hasText: name }).count()) > 0;
+    });
+    await shows(inspector, "#answer", /^Sees this Field/);
+    await assertApart(inspector, "#total", "#step", "#ticks");
+
+    // The two counts differ only for moments, so the test raises one in each reading.
+    await shows(inspector, "thead", /In viewHeld/);
+    await inspector.route("**/*part=reading*", async (route) => {
+      const json = await (await route.fetch()).json();
+      for (const client of json.clients) Object.assign(client, { inView: client.inView + 1000 });
+      await route.fulfill({ json });
+    });
+    await shows(inspector, "#clients .selected td:nth-last-child(2)", /^1,\d{3}$/);
+    await shows(inspector, "#clients .selected td:last-child", /^[1-9]\d{1,2}$/);
+    await assertReadable(inspector, ".scroll");
+    await inspector.unrouteAll({ behavior: "wait" });
+
+    await page.evaluate(() => globalThis.game.client.close());
+    await shows(inspector, "#gone", new RegExp(`^${name} is not here any more\\.$`));
+    assert.equal(await inspector.locator("#clients .selected").count(), 0);
+  }));
 
 test("the inspector works by keyboard, and leads from region to region", async (t) => {
   const world = await demo.serve("--servers", "3", "--walkers", "40");
   const name = "Ivy of the north";
-  const page = await demo.join(t, name, undefined, world.url);
+  const page = await demo.join(t, name, { url: world.url });
   const inspector = await demo.open(t, desktop);
   await inspector.goto(`${world.url}/inspect`);
   await shows(inspector, "#regions [aria-current]", /^Region 1$/);
@@ -160,18 +336,24 @@ test("the inspector works by keyboard, and leads from region to region", async (
     return (await ivy.getAttribute("aria-pressed")) === "true";
   });
   await shows(inspector, "#clients .selected td:last-child", /^[1-9]\d$/);
-  assert.ok(
-    await ivy.evaluate(({ parentElement: cell }) => cell.scrollWidth <= cell.clientWidth),
-    "the name is cut off",
-  );
+  await assertReadable(inspector, "#clients .selected .name");
   await assertApart(inspector, "#legend", "#map", "#hint", "aside");
 
-  await until("an entity of another region is picked", async () => {
+  const link = await until("an entity of another region is picked", async () => {
     await inspector.press("#map", "ArrowLeft");
     await inspector.press("#map", "Enter");
-    return /Region 0 keeps it/.test(await inspector.textContent("#keeper"));
+    return inspector.$eval(
+      "#keeper",
+      (keeper) => /Region 0 keeps it/.test(keeper.textContent) && keeper.firstChild.href,
+    );
   });
   await photograph(inspector, "inspector-desktop");
+  assert.doesNotMatch(await inspector.textContent("#answer"), /destroyed/);
+  const other = await demo.open(t, phone);
+  await other.goto(link);
+  await shows(other, "#regions [aria-current]", /^Region 0$/);
+  assert.match(await other.inputValue("#entity"), /^\d+$/);
+  await other.close();
 
   await set(page, "#budget", "250");
   const started = await page.textContent("#server");
@@ -186,5 +368,6 @@ test("the inspector works by keyboard, and leads from region to region", async (
   await shows(inspector, "#clients .selected", /Ivy of the north/);
   await inspector.setViewportSize(phone.viewport);
   await assertApart(inspector, "#legend", "#map", "#hint", "aside");
+  await assertReadable(inspector, "#clients .selected .name");
   await photograph(inspector, "inspector-phone");
 });

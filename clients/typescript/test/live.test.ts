@@ -364,6 +364,8 @@ describe("a page that is not looked at", () => {
     await match.run(1);
     match.page = "hidden";
     await match.run(30);
-    expect(() => match.client.update()).toThrow("over 2000 bytes of messages and changes came while the game was not updating");
+    expect(() => match.client.update()).toThrow(
+      "over 2000 bytes of messages and changes came while the game was not updating",
+    );
   });
 });

@@ -15,6 +15,7 @@ import (
 type match struct {
 	*testing.T
 	network *nettest.Network
+	player  *nettest.Player
 	client  *afterimage.Client
 	meter   Meter // the latest
 }
@@ -33,8 +34,8 @@ func play(t *testing.T, chosen Settings, roundTrip time.Duration) *match {
 	m := &match{T: t}
 	m.network = nettest.New(Schema, g.server, nettest.Config{Profile: nettest.Profile{RoundTrip: roundTrip}})
 	m.network.Step = g.step
-	player := m.join()
-	m.client, player.OnFrame = player.Client, func() {
+	m.player = m.join()
+	m.client, m.player.OnFrame = m.player.Client, func() {
 		for meter := range meters.Heard(m.client) {
 			m.meter = meter
 		}
@@ -65,11 +66,33 @@ func TestSettingsActOnTheConnection(t *testing.T) {
 	if plain.Ours < 1500 || plain.Limited || plain.Plain < 10*plain.Ours || selfOf(m.client).Name != "Ann" {
 		t.Errorf("%+v has %+v", selfOf(m.client), plain)
 	}
-	if meter := play(t, Settings{Budget: 500}, 0).meter; meter.Ours > 750 || meter.Rate != 500 || !meter.Limited {
+	if meter := play(t, Settings{Budget: 500}, 0).meter; meter.Ours > 750 || meter.Rate != 500 || !meter.Limited || !meter.ByBudget {
 		t.Errorf("%+v with a budget, and %+v without", meter, plain)
 	}
 	if meter := play(t, Settings{ToleranceCm: 50}, 0).meter; meter.Ours > plain.Ours*3/4 || meter.Limited {
 		t.Errorf("%d bytes a second with a tolerance, and %d without", meter.Ours, plain.Ours)
+	}
+}
+
+// The server sends less for a moment, to learn whether the delay is a queue's.
+func TestMeterTellsADipFromRisingLatencyAsALimit(t *testing.T) {
+	for offset := range meterTicks {
+		m := play(t, Settings{}, 0)
+		m.run(time.Duration(offset) * time.Second / crowd.DefaultRate)
+		calm, limited := m.meter, false
+		m.player.Up.SetExtraDelay(300*time.Millisecond, 0)
+		m.player.Down.SetExtraDelay(300*time.Millisecond, 0)
+		for range 50 {
+			m.run(100 * time.Millisecond)
+			limited = limited || m.meter.Limited
+			wrongLimit := m.meter.ByBudget || m.meter.Limited && m.meter.Rate > 3*calm.Ours
+			if saving := !m.meter.Limited && m.meter.Ours < calm.Ours*3/4; wrongLimit || saving {
+				t.Fatalf("%+v, after %+v", m.meter, calm)
+			}
+		}
+		if !limited || m.meter.Limited {
+			t.Errorf("limited at first: %v; in the end: %v", limited, m.meter.Limited)
+		}
 	}
 }
 

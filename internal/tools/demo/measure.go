@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -62,8 +63,10 @@ func (b *baseline) bytesFor(player afterimage.Entity) (bytes int64) {
 // A tally holds one player's payload since its last Meter.
 type tally struct {
 	payload
-	counted      int64 // of its peer's BytesSent
-	limitedTicks int64
+	counted int64 // of its peer's BytesSent
+	// limit is the lowest rate that has held updates back, or 0. It can be far below Peer.Stats's budget, as the server
+	// sends less for a moment to test the link.
+	limit int
 }
 
 // A payload is the bytes of some ticks, by both schemes.
@@ -90,14 +93,15 @@ func (g *game) measure(step *afterimage.Step) {
 			g.botsSent.add(tick)
 		}
 		t.add(tick)
-		if unwrap.Peer(peer).Sender().LongestWait() > 0 {
-			t.limitedTicks++
+		sender := unwrap.Peer(peer).Sender()
+		if pace := sender.Budget.Pace(); sender.LongestWait() > 0 && (t.limit == 0 || pace < t.limit) {
+			t.limit = pace
 		}
 		if t.Ticks == meterTicks {
-			meter := t.meter()
-			meter.Rate, meter.Limited = uint32(peer.Stats().Budget), 2*t.limitedTicks > t.Ticks
+			meter, rate := t.meter(), cmp.Or(t.limit, sender.Budget.Rate())
+			meter.Rate, meter.Limited, meter.ByBudget = uint32(rate), t.limit > 0, rate == sender.Budget.Limit
 			_ = meters.Send(peer.Only(), meter) // a full queue costs a point on a chart
-			t.payload, t.limitedTicks = payload{}, 0
+			t.payload, t.limit = payload{}, 0
 		}
 	}
 }

@@ -86,6 +86,8 @@ type Meter struct {
 	Rate uint32
 	// Limited is set if updates have had to wait for that.
 	Limited bool
+	// ByBudget is set if Rate is the budget.
+	ByBudget bool
 }
 
 // The game's schema, which web/demo/rules.ts mirrors.
