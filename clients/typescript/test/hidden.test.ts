@@ -4,7 +4,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { CLEAN, LOSSY, Match } from "./match.js";
 import { startYard, tagged } from "./yard.js";
 
-test.each([CLEAN, LOSSY])("every change of a reliable field is listed, in order, over %j", async (link) => {
+test.each([
+  ["hidden", CLEAN],
+  ["hidden", LOSSY],
+  ["frozen", CLEAN],
+])("every change of a reliable field is listed, in order, to a page that was %s on %j", async (page, link) => {
   const yard = await startYard(link);
   await yard.cue("stage");
   const [[, item], [crate]] = [tagged(yard, "Item", 3), tagged(yard, "Crate", 3)];
@@ -20,8 +24,9 @@ test.each([CLEAN, LOSSY])("every change of a reliable field is listed, in order,
         .filter(Boolean),
     ),
   );
+  if (page === "frozen") yard.seat.reads = "before";
   yard.seat.nextFrame += 10_000;
-  await yard.net.run(11);
+  await yard.net.run(15);
   expect(item.Stage - from).toBeGreaterThan(300);
   expect(steps[0]).toEqual(new Array(item.Stage - from).fill(1));
   expect(steps[1].length).toBeGreaterThan(300);
