@@ -16,6 +16,7 @@ export class WorldMap {
     readonly selection: Selection,
     onPick: (entity: string) => void,
   ) {
+    addEventListener("resize", () => this.draw());
     let dragged = 0;
     canvas.onpointerdown = () => {
       dragged = 0;

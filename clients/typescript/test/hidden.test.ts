@@ -1,6 +1,9 @@
 // What a game is told of reliable fields when its page has been hidden.
 
 import { expect, onTestFinished, test } from "vitest";
+import { Backlog } from "../src/client/interpolate/backlog.js";
+import type { RenderedEntity } from "../src/client/interpolate/entity.js";
+import { StoredBlob } from "../src/client/replica/blob.js";
 import { CLEAN, LOSSY, Match } from "./match.js";
 import { startYard, tagged } from "./yard.js";
 
@@ -73,4 +76,16 @@ test("the connection ends with a reason once too many changes wait", async () =>
   }
   yard.seat.nextFrame += 20_000;
   await expect(yard.net.run(21)).rejects.toThrow("over 100000 bytes of messages and changes came");
+});
+
+test("a large field counts towards that limit once for each version that a change keeps", () => {
+  const parts = [{ field: { reliable: true }, get: (value: { Stage: number }) => value.Stage }];
+  const extras = { blobs: [new StoredBlob(new Uint8Array(1e6))] };
+  const entity = { type: { parts, width: 1 }, extras } as unknown as RenderedEntity;
+  const backlog = new Backlog(entity);
+  for (let Stage = 0; Stage < 100; Stage++) {
+    if (Stage % 25 === 10) extras.blobs = [new StoredBlob(new Uint8Array(1e6))];
+    backlog.add({ entity, before: { Stage }, after: { Stage: Stage + 1 } }, false);
+  }
+  expect(backlog.bytes / 1e6).toBeCloseTo(4, 1);
 });
