@@ -11,6 +11,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/afterimage/afterimage/internal/files/persist"
 )
 
 // PlayerData is the name under which a Description has the type of players' data.
@@ -23,14 +25,16 @@ type Description struct {
 	Version int   `json:"version"`
 	// Types has the kind at each path of each type. A path is as in ".Guns[].Ammo".
 	Types map[string]map[string]reflect.Kind `json:"types"`
+	// Enums has the names of the integer enum at some of those paths.
+	Enums map[string]map[string][]string `json:"enums,omitempty"`
 }
 
 // Describe takes a server's welcome, its schema's version, and its types by name.
 func Describe(welcome []byte, version int, types map[string]reflect.Type) *Description {
-	d := &Description{Version: version, Types: map[string]map[string]reflect.Kind{}}
+	d := &Description{Version: version, Types: map[string]map[string]reflect.Kind{}, Enums: map[string]map[string][]string{}}
 	for name, t := range types {
 		d.Types[name] = map[string]reflect.Kind{}
-		addPaths(d.Types[name], "", t, nil)
+		d.addPaths(name, "", t, nil)
 	}
 	stored, _ := json.Marshal(d) // it has no field that could fail
 	sum := sha256.Sum256(slices.Concat(welcome, stored))
@@ -39,33 +43,45 @@ func Describe(welcome []byte, version int, types map[string]reflect.Type) *Descr
 	return d
 }
 
-func addPaths(paths map[string]reflect.Kind, path string, t reflect.Type, within []reflect.Type) {
+func (d *Description) addPaths(name, path string, t reflect.Type, within []reflect.Type) {
 	if t == nil || slices.Contains(within, t) {
 		return
 	}
+	paths := d.Types[name]
 	switch within = append(within, t); t.Kind() {
 	case reflect.Pointer:
 		if path == "" {
-			addPaths(paths, path, t.Elem(), within)
+			d.addPaths(name, path, t.Elem(), within)
 		}
 		return
 	case reflect.Interface, reflect.Func, reflect.Chan, reflect.UnsafePointer:
 		return // these are not stored
 	case reflect.Struct:
 		for f := range t.Fields() {
-			addPaths(paths, path+"."+f.Name, f.Type, within)
+			d.addPaths(name, path+"."+f.Name, f.Type, within)
+			d.addEnum(name, path+"."+f.Name, persist.EnumOf(f))
 		}
 	case reflect.Map:
-		addPaths(paths, path+"[]key", t.Key(), within)
-		addPaths(paths, path+"[]", t.Elem(), within)
+		d.addPaths(name, path+"[]key", t.Key(), within)
+		d.addPaths(name, path+"[]", t.Elem(), within)
 	case reflect.Array:
 		paths[fmt.Sprint(path, "[", t.Len(), "]")] = reflect.Array
-		addPaths(paths, path+"[]", t.Elem(), within)
+		d.addPaths(name, path+"[]", t.Elem(), within)
 	case reflect.Slice:
-		addPaths(paths, path+"[]", t.Elem(), within)
+		d.addPaths(name, path+"[]", t.Elem(), within)
 	default:
 	}
 	paths[path] = t.Kind()
+}
+
+func (d *Description) addEnum(name, path string, values []string) {
+	if values == nil {
+		return
+	}
+	if d.Enums[name] == nil {
+		d.Enums[name] = map[string][]string{}
+	}
+	d.Enums[name][path] = values
 }
 
 // Refusals returns, for each of another build's types that this one cannot take whole, the reason. A field that it lacks
@@ -88,9 +104,26 @@ func (d *Description) Refusals(other *Description) map[string]string {
 			case !has && inList && hasList && d.Version <= other.Version:
 				refusals[name] = fmt.Sprintf("it lacks %s%s", name, path)
 			}
+			if reason := enumRefusal(d, other, name, path); reason != "" {
+				refusals[name] = reason
+			}
 		}
 	}
 	return refusals
+}
+
+// enumRefusal lets through values that were added at the end, since a build without them keeps their numbers.
+func enumRefusal(d, other *Description, name, path string) string {
+	own, theirs := d.Enums[name][path], other.Enums[name][path]
+	if persist.Extends(theirs, own) {
+		return ""
+	}
+	for _, value := range theirs {
+		if !slices.Contains(own, value) {
+			return fmt.Sprintf("its %s%s lacks the value %q", name, path, value)
+		}
+	}
+	return ""
 }
 
 // bits has the width of each integer, without its sign.

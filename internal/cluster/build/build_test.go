@@ -44,3 +44,31 @@ func TestABuildRefusesOnlyWhatItCouldNotGiveBackWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestABuildRefusesAnEnumValueThatItLacksUnlessThatWasAddedAtTheEnd(t *testing.T) {
+	base := describe[struct {
+		Modes []uint8 `net:"len=2,enum=a|b"`
+	}](1)
+	for name, c := range map[string]struct {
+		other   *Description
+		refusal string
+	}{
+		"reordered": {describe[struct {
+			Modes []uint8 `net:"len=2,enum=b|a"`
+		}](1), ""},
+		"appended": {describe[struct {
+			Modes []uint8 `net:"len=2,enum=a|b|c"`
+		}](1), ""},
+		"inserted": {describe[struct {
+			Modes []uint8 `net:"len=2,enum=a|c|b"`
+		}](1), `its Ship.Modes lacks the value "c"`},
+		"no names": {describe[struct{ Modes []uint8 }](1), ""},
+	} {
+		if taking, given := base.Refusals(c.other)["Ship"], c.other.Refusals(base)["Ship"]; taking != c.refusal || given != "" {
+			t.Errorf("%s: got %q, and the other way %q", name, taking, given)
+		}
+		if c.other.ID == base.ID {
+			t.Errorf("%s: it has the same ID", name)
+		}
+	}
+}

@@ -52,6 +52,7 @@ func (r *Receiver) readSummary(m *Entity) error {
 // writeByName leaves the value as it was if one of its fields cannot hold the entity's.
 func (m *Entity) writeByName(typ *server.Unrestricted, value unsafe.Pointer) error {
 	r, read := persist.NewReader(m.local), reflect.New(typ.Go).Elem()
+	r.KeepAppended = true
 	err := errors.Join(r.Get(reflect.ValueOf(new(summary)).Elem()), r.Get(read))
 	if err == nil {
 		reflect.NewAt(typ.Go, value).Elem().Set(read)

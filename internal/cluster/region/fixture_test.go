@@ -36,6 +36,8 @@ type (
 		Hits   int32  `net:"reliable"`
 		Plan   string `net:"team"`
 		Loot   int32  `net:"server"`
+		Metal  uint8  `net:"enum=tin|gold,server"`
+		Grade  uint8  `net:"enum=low|high,server"`
 
 		velocity geom.Vec3
 		stealthy bool

@@ -60,6 +60,8 @@ func (r *Region) readData(state *server.PlayerState) (data any, unknown persist.
 		read.Set(reflect.New(t.Elem()))
 		value = read.Elem()
 	}
-	unknown, err = persist.NewReader(stored[1:]).GetKeeping(value, state.Unknown)
+	reader := persist.NewReader(stored[1:])
+	reader.KeepAppended = true
+	unknown, err = reader.GetKeeping(value, state.Unknown)
 	return read.Interface(), unknown, err
 }

@@ -26,6 +26,8 @@ type (
 		Hits   int32  `net:"reliable"`
 		Plan   string `net:"team"`
 		Loot   int32  `net:"server"`
+		Metal  uint8  `net:"enum=gold|tin,server"`
+		Grade  uint8  `net:"enum=low|high|top,server"`
 
 		velocity geom.Vec3            //nolint:unused // these only travel
 		stealthy bool                 //nolint:unused // the same
@@ -194,5 +196,34 @@ func TestAnOlderServerCarriesWhatItDoesNotKnowAndIsNotGivenWhatItCannot(t *testi
 	old.update(func(*node, *afterimage.Step) {})
 	if s.run(3 * time.Second); comets.Table(old.server).Len() != 1 {
 		t.Error("the comet has not crossed after the update")
+	}
+}
+
+func TestEnumsKeepTheirNamesInCheckpointsMirrorsAndHandovers(t *testing.T) {
+	const oldTin, oldGold, newGold, newTin, top = 0, 1, 0, 1, 2
+	s := newSim(t, "perfect", halves)
+	old, east := s.nodes[0], s.nodes[1]
+	e := rocks.Table(east.server).Spawn(rock{Pos: geom.Vec3{X: 5}, Metal: oldTin})
+	east.update(func(*node, *afterimage.Step) {})
+	s.run(2 * time.Second)
+	updated, _ := rocks2.Table(east.server).Get(e)
+	if updated.Metal != newTin {
+		t.Fatalf("after the update it is %+v", updated)
+	}
+	updated.Metal, updated.Grade = newGold, top
+	s.run(time.Second)
+	if mirror, _ := rocks.Table(old.server).Peek(e); mirror.Metal != oldGold {
+		t.Fatalf("the older server's mirror is %+v", mirror)
+	}
+	updated.Pos.X = -5
+	s.run(time.Second)
+	crossed, ok := rocks.Table(old.server).Get(e)
+	if !ok || crossed.Metal != oldGold {
+		t.Fatalf("it crossed as %+v", crossed)
+	}
+	crossed.Pos.X, crossed.Metal = 5, oldTin
+	s.run(time.Second)
+	if back, ok := rocks2.Table(east.server).Get(e); !ok || back.Metal != newTin || back.Grade != top {
+		t.Errorf("it came back as %+v", back)
 	}
 }

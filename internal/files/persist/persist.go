@@ -1,6 +1,6 @@
 // Package persist writes Go values exactly, unexported fields included, so that another build of the game can read them.
-// The format describes itself and matches fields by name. A value that no longer fits is refused, never changed. It is
-// stored, so what it writes must stay readable for good.
+// The format describes itself and matches fields and the values of enums by name. A value that no longer fits is refused,
+// never changed. It is stored, so what it writes must stay readable for good.
 //
 // Only plain data is kept: pointers, interfaces, functions and channels read back as zero. Start reading at the tags.
 package persist
@@ -38,7 +38,11 @@ func isTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.Conver
 type fieldTable struct {
 	names   []string
 	indexes map[string]int
-	all     []int // every index, in order
+	all     []int    // every index, in order
+	enums   []string // see storedEnum
+	// keptIfZero says for each field whether its zero value holds an enum's, and zeroHasName whether any does.
+	keptIfZero  []bool
+	zeroHasName bool
 }
 
 var fieldTables sync.Map // by reflect.Type
@@ -51,6 +55,10 @@ func fieldsOf(t reflect.Type) *fieldTable {
 	for field := range t.Fields() {
 		table.names, table.indexes[field.Name] = append(table.names, field.Name), field.Index[0]
 		table.all = append(table.all, field.Index[0])
+		enum := storedEnum(field)
+		kept := zeroHasName(field.Type, enum != "")
+		table.enums, table.keptIfZero = append(table.enums, enum), append(table.keptIfZero, kept)
+		table.zeroHasName = table.zeroHasName || kept
 	}
 	fieldTables.Store(t, table)
 	return table

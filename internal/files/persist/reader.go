@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/files/varint"
@@ -16,6 +17,11 @@ type Reader struct {
 	names []string
 	// Dropped has each field, as "Struct.Field", that held a value and has no place now.
 	Dropped map[string]bool
+	// KeepAppended has a value that was added at the end of an enum keep its number, for a later reader that knows it.
+	KeepAppended bool
+
+	enum         *renumbering // of the field being read
+	renumberings map[[2]string]*renumbering
 
 	// path leads to the field being read. It has an entry for each level only if those are all structs.
 	path    []string
@@ -51,14 +57,17 @@ func (r *Reader) get(v reflect.Value, depth int) {
 	r.in.Require(depth <= maxDepth+1)
 	switch tag := r.in.Take(1)[0]; tag {
 	case tagZero:
+		if r.enum != nil {
+			r.renumberZero(v)
+		}
 	case tagTrue:
 		if r.expect(v, v.Kind() == reflect.Bool, "a bool") {
 			v.SetBool(true)
 		}
 	case tagInt:
-		setNumber(r, v, r.in.Int())
+		setNumber(r, v, renumber(r, r.in.Int()))
 	case tagUint:
-		setNumber(r, v, r.in.Uint())
+		setNumber(r, v, renumber(r, r.in.Uint()))
 	case tagFloat32:
 		setNumber(r, v, float64(math.Float32frombits(binary.LittleEndian.Uint32(r.in.Take(4)))))
 	case tagFloat64:
@@ -105,10 +114,17 @@ func setNumber[N int64 | uint64 | float64](r *Reader, v reflect.Value, n N) {
 }
 
 func (r *Reader) setBytes(v reflect.Value, data []byte) {
-	if v.Kind() == reflect.String {
+	switch {
+	case v.Kind() == reflect.String:
 		v.SetString(string(data))
-	} else if r.expect(v, v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8, "text or bytes") {
+	case !r.expect(v, v.Kind() == reflect.Slice && isInteger(v.Type().Elem()), "text or bytes"):
+	case v.Type().Elem().Kind() == reflect.Uint8 && r.enum == nil:
 		v.SetBytes(append([]byte{}, data...))
+	default:
+		v.Set(reflect.MakeSlice(v.Type(), len(data), len(data)))
+		for i, b := range data {
+			setNumber(r, v.Index(i), renumber(r, uint64(b)))
+		}
 	}
 }
 
@@ -145,7 +161,7 @@ func (r *Reader) getMap(v reflect.Value, count, depth int) {
 		if fits {
 			key, value = reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		}
-		r.get(key, depth)
+		r.getAs(nil, key, depth)
 		r.get(value, depth)
 		if fits {
 			v.SetMapIndex(key, value)
@@ -153,22 +169,31 @@ func (r *Reader) getMap(v reflect.Value, count, depth int) {
 	}
 }
 
+// getAs is get for a value whose integers are of an enum, or of none.
+func (r *Reader) getAs(enum *renumbering, v reflect.Value, depth int) {
+	outer := r.enum
+	r.enum = enum
+	r.get(v, depth)
+	r.enum = outer
+}
+
 func (r *Reader) getStruct(v reflect.Value, depth int) {
-	var indexes map[string]int
+	var fields fieldTable
 	if r.expect(v, v.Kind() == reflect.Struct && !isTime(v.Type()), "a struct") {
-		indexes = fieldsOf(v.Type()).indexes
+		fields = *fieldsOf(v.Type())
 	}
-	for name, ok := r.name(); ok; name, ok = r.name() {
+	for name, storedEnum, ok := r.field(); ok; name, storedEnum, ok = r.field() {
 		var field reflect.Value
-		if i, has := indexes[name]; has {
-			field = settableField(v, i)
-		} else if indexes != nil {
+		var enum *renumbering
+		if i, has := fields.indexes[name]; has {
+			field, enum = settableField(v, i), r.renumbering(storedEnum, fields.enums[i])
+		} else if fields.indexes != nil {
 			r.drop(v.Type().Name() + "." + name)
 		}
-		if r.path = append(r.path, name); r.keeping && indexes != nil && !field.IsValid() && len(r.path) == depth {
-			r.keep(depth)
+		if r.path = append(r.path, name); r.keeping && fields.indexes != nil && !field.IsValid() && len(r.path) == depth {
+			r.keep(storedEnum, depth)
 		} else {
-			r.get(field, depth)
+			r.getAs(enum, field, depth)
 		}
 		if r.path = r.path[:len(r.path)-1]; r.in.Err != nil {
 			r.in.Err = fmt.Errorf("%s: %w", name, r.in.Err)
@@ -181,6 +206,16 @@ func (r *Reader) drop(field string) {
 		r.Dropped = map[string]bool{}
 	}
 	r.Dropped[field] = true
+}
+
+// field reads the name of a struct's next field, and that of its enum if it has one.
+func (r *Reader) field() (name, enum string, ok bool) {
+	if name, ok = r.name(); strings.HasPrefix(name, enumPrefix) {
+		enum = name
+		r.in.Require(r.in.Take(1)[0] == tagZero)
+		name, ok = r.name()
+	}
+	return name, enum, ok
 }
 
 func (r *Reader) name() (name string, ok bool) {

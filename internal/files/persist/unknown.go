@@ -3,6 +3,7 @@ package persist
 import (
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // Unknown holds the fields of a value that its reader had no place for, so that a later reader can have them. It leaves
@@ -13,6 +14,7 @@ type Unknown []UnknownField
 type UnknownField struct {
 	Path  []string
 	Value []byte
+	Enum  string // see storedEnum
 }
 
 // GetKeeping is Get, for a value that an earlier reader may have left fields of. It returns those that are still unknown.
@@ -21,33 +23,39 @@ func (r *Reader) GetKeeping(v reflect.Value, earlier Unknown) (Unknown, error) {
 	err := r.Get(v)
 	r.keeping = false
 	for _, f := range earlier {
-		if field := fieldAt(v, f.Path); !field.IsValid() {
+		switch field, enum := fieldAt(v, f.Path); {
+		case slices.ContainsFunc(f.Path, func(name string) bool { return strings.HasPrefix(name, enumPrefix) }):
+			// A release that knows nothing of enums' names has taken them for a field.
+		case !field.IsValid():
 			r.unknown = append(r.unknown, f)
-		} else if err == nil {
-			err = NewReader(f.Value).Get(field)
+		case err == nil:
+			carried := NewReader(f.Value)
+			carried.KeepAppended, carried.enum = r.KeepAppended, r.renumbering(f.Enum, enum)
+			err = carried.Get(field)
 		}
 	}
 	return r.unknown, err
 }
 
-func fieldAt(v reflect.Value, path []string) reflect.Value {
+func fieldAt(v reflect.Value, path []string) (field reflect.Value, enum string) {
 	for _, name := range path {
 		if v.Kind() != reflect.Struct {
-			return reflect.Value{}
+			return reflect.Value{}, ""
 		}
-		i, has := fieldsOf(v.Type()).indexes[name]
+		fields := fieldsOf(v.Type())
+		i, has := fields.indexes[name]
 		if !has {
-			return reflect.Value{}
+			return reflect.Value{}, ""
 		}
-		v = settableField(v, i)
+		v, enum = settableField(v, i), fields.enums[i]
 	}
-	return v
+	return v, enum
 }
 
-func (r *Reader) keep(depth int) {
+func (r *Reader) keep(enum string, depth int) {
 	var w Writer
 	r.copyTo(&w, depth)
-	r.unknown = append(r.unknown, UnknownField{slices.Clone(r.path), w.Bytes})
+	r.unknown = append(r.unknown, UnknownField{slices.Clone(r.path), w.Bytes, enum})
 }
 
 // copyTo passes the next value on, with its names numbered afresh.

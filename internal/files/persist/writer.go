@@ -40,7 +40,7 @@ func (w *Writer) put(v reflect.Value, depth int) {
 		w.Err = fmt.Errorf("a %v is nested over %d deep, or contains itself", v.Type(), maxDepth)
 	}
 	switch kind := v.Kind(); {
-	case w.Err != nil && depth > 1 || isBlank(v):
+	case w.Err != nil && depth > 1 || isBlank(v) && !zeroHasName(v.Type(), false):
 		w.Bytes = append(w.Bytes, tagZero)
 	case kind == reflect.Bool:
 		w.Bytes = append(w.Bytes, tagTrue)
@@ -120,12 +120,17 @@ func (w *Writer) putMap(v reflect.Value, depth int) {
 
 func (w *Writer) putStruct(v reflect.Value, indexes []int, depth int) {
 	w.Bytes = append(w.Bytes, tagStruct)
-	names := fieldsOf(v.Type()).names
+	fields := fieldsOf(v.Type())
 	for _, i := range indexes {
-		if names[i] != "_" && !isBlank(v.Field(i)) {
-			w.putName(names[i])
-			w.put(settableField(v, i), depth+1)
+		if fields.names[i] == "_" || !fields.keptIfZero[i] && isBlank(v.Field(i)) {
+			continue
 		}
+		if enum := fields.enums[i]; enum != "" {
+			w.putName(enum)
+			w.Bytes = append(w.Bytes, tagZero)
+		}
+		w.putName(fields.names[i])
+		w.put(settableField(v, i), depth+1)
 	}
 	w.Bytes = append(w.Bytes, 0)
 }

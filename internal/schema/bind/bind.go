@@ -133,7 +133,7 @@ func (b *Binding) MaxRefs() int { return int(b.whole.size.Refs) }
 func (b *Binding) LocalFields() (indexes []int) {
 	for field := range b.Go.Fields() {
 		isField := func(f schema.Field) bool { return f.Name == field.Name }
-		if field.Tag != builtTag && !slices.ContainsFunc(b.Type.Fields, isField) {
+		if !isBuilt(field) && !slices.ContainsFunc(b.Type.Fields, isField) {
 			indexes = append(indexes, field.Index[0])
 		}
 	}

@@ -84,10 +84,30 @@ func buildStruct(fields []schema.Field) (reflect.Type, error) {
 		if size += t.Size(); size > maxBuiltBytes {
 			return nil, errTooLarge
 		}
-		members[i] = reflect.StructField{Name: goName(f.Name), Type: t, Tag: builtTag}
+		members[i] = reflect.StructField{Name: goName(f.Name), Type: t, Tag: builtTagOf(&f)}
 	}
 	return reflect.StructOf(members), nil
 }
+
+// enumEscaper keeps apart the names that no Go tag could have.
+var enumEscaper = strings.NewReplacer("|", "%7C", ",", "%2C")
+
+// builtTagOf gives an integer enum its tag, by which checkpoints store its values.
+func builtTagOf(f *schema.Field) reflect.StructTag {
+	for f.Elem != nil {
+		f = f.Elem
+	}
+	if f.Kind != schema.KindInt || len(f.Names) == 0 {
+		return builtTag
+	}
+	names := make([]string, len(f.Names))
+	for i, name := range f.Names {
+		names[i] = enumEscaper.Replace(name)
+	}
+	return reflect.StructTag(fmt.Sprintf("%s net:%q", builtTag, "enum="+strings.Join(names, "|")))
+}
+
+func isBuilt(member reflect.StructField) bool { return strings.HasPrefix(string(member.Tag), builtTag) }
 
 // goName gives each name an exported one of its own. Checkpoints store these, so a Go name stays as it is.
 func goName(name string) string {

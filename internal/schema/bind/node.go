@@ -30,7 +30,7 @@ func (l location) member(f *schema.Field, i int) (location, *schema.Field) {
 		return l, f.Elem
 	}
 	member := l.typ.Field(i)
-	if member.Tag != builtTag {
+	if !isBuilt(member) {
 		member, _ = l.typ.FieldByName(f.Fields[i].Name)
 	}
 	l.typ, l.offset = member.Type, l.offset+member.Offset

@@ -162,8 +162,11 @@ func Write(scratch *persist.Writer, m *Manifest, describe func(i int, item *Item
 	}, scratch.Err
 }
 
-// Read opens a bundle. types go by kind, and are matched by name.
-func Read(data []byte, types []server.Unrestricted) (*Bundle, error) {
+// Read opens a region's bundle. types go by kind, and are matched by name. A value that a newer build has added at the
+// end of an enum keeps its number, so that it is whole when it returns there.
+func Read(data []byte, types []server.Unrestricted) (*Bundle, error) { return read(data, types, true) }
+
+func read(data []byte, types []server.Unrestricted, keepAppended bool) (*Bundle, error) {
 	rest, ok := bytes.CutPrefix(data, []byte(magic))
 	switch {
 	case !ok || len(rest) == 0 || rest[0] == 0:
@@ -177,6 +180,7 @@ func Read(data []byte, types []server.Unrestricted) (*Bundle, error) {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
 	r, bundle := persist.NewReader(plain), new(Bundle)
+	r.KeepAppended = keepAppended
 	if err := r.Get(reflect.ValueOf(&bundle.Manifest).Elem()); err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func readSave(s *server.Server, from io.Reader) (*Bundle, error) {
 	for _, t := range s.Types().Entities {
 		types = append(types, server.Unrestricted{Name: t.Type.Name, Go: t.Go})
 	}
-	bundle, err := Read(data, types)
+	bundle, err := read(data, types, false)
 	switch {
 	case err != nil:
 		return nil, err
