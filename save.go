@@ -15,7 +15,8 @@ import (
 func (s *Server) Save() io.WriterTo { return checkpoint.Take(s.core()) }
 
 // Load fills a server that has had no tick and no entity with what [Server.Save] wrote. Each entity is the same Entity as
-// before, and ticks go on from the saved one. Types and fields are matched by name. After an error the server is as it was.
+// before, and ticks go on from the saved one. Types, fields and the values of enums are matched by name. After an error
+// the server is as it was.
 func (s *Server) Load(save io.Reader) error {
 	if _, err := checkpoint.Load(s.core(), save); err != nil {
 		return fmt.Errorf("afterimage: cannot load the save: %w", err)
