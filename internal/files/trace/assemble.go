@@ -31,7 +31,8 @@ func (t *table) assemble() (*Trace, error) {
 		return nil, errors.New("every row has the same time, so there is no motion to replay")
 	}
 	up, err := t.upAxis(trace.Tracks)
-	if err := cmp.Or(err, t.checkSteps(shortestStep(trace.Tracks))); err != nil {
+	shortest := shortestStep(trace.Tracks)
+	if err := cmp.Or(err, t.checkSteps(shortest)); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(trace.Tracks, func(a, b Track) int { return cmp.Compare(a.Start(), b.Start()) })
@@ -44,7 +45,7 @@ func (t *table) assemble() (*Trace, error) {
 			reorient(track.rows.at(i), up, yawSize)
 		}
 	}
-	trace.Reading, trace.Notes = t.reading(up), t.notes(trace.Tracks, repeats)
+	trace.Reading, trace.Notes = t.reading(up), t.notes(trace.Tracks, repeats, shortest)
 	return trace, nil
 }
 

@@ -47,7 +47,7 @@ func describe(all ...column) string {
 	return strings.TrimSuffix(quoted(headings)+" in "+strings.Join(in, ", "), " in ")
 }
 
-func (t *table) notes(tracks []Track, repeats int) (notes []string) {
+func (t *table) notes(tracks []Track, repeats int, shortest float64) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	if others := t.unused(&t.columns); len(others) > 0 {
 		note("ignored columns: %s", quoted(others))
@@ -64,27 +64,30 @@ func (t *table) notes(tracks []Track, repeats int) (notes []string) {
 	if a, b, found := lookalikes(tracks); found {
 		note("ids %q and %q count as different entities", shorten(a), shorten(b))
 	}
-	if step := shortestStep(tracks); math.IsInf(step, 1) {
+	if math.IsInf(shortest, 1) {
 		note("no id has more than one row, so nothing moves")
-	} else if step >= 1 && t.assumesSeconds() {
-		note("rows are %g s or more apart; if the time is not in seconds, pass --time-unit or --fps", step)
+	} else if shortest >= 1 && t.assumesSeconds() {
+		note("rows are %g s or more apart; if the time is not in seconds, pass --time-unit or --fps", shortest)
 	}
-	if jumps, steps := teleportsIn(tracks); 10*jumps > steps {
-		note("%d of %d steps are faster than %d m/s, and count as teleports; if the units are wrong, pass --scale or --time-unit",
-			jumps, steps, TeleportSpeed)
+	if fast, jumps, steps := countSteps(tracks); 10*fast > steps {
+		note("%d of %d steps are faster than %d m/s, and %d count as teleports; if the units are wrong, pass --scale or --time-unit",
+			fast, steps, teleportSpeed, jumps)
 	}
 	return notes
 }
 
-func teleportsIn(tracks []Track) (jumps, steps int) {
+func countSteps(tracks []Track) (fast, jumps, steps int) {
 	for _, track := range tracks {
 		for i := 1; i < track.Len(); i++ {
-			if steps++; track.jumpsTo(i) {
+			if steps++; track.speedTo(i) > teleportSpeed {
+				fast++
+			}
+			if track.jumpsTo(i) {
 				jumps++
 			}
 		}
 	}
-	return jumps, steps
+	return fast, jumps, steps
 }
 
 // lookalikes finds two ids that differ only in letter case or in how a number is spelled.

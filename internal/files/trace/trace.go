@@ -11,8 +11,13 @@ import (
 	"github.com/afterimage/afterimage/geom"
 )
 
-// TeleportSpeed is the speed in metres a second above which a step between two rows is a teleport.
-const TeleportSpeed = 60
+// A step between two rows is a teleport if it is faster than teleportSpeed, in metres a second, and over teleportRatio
+// times as fast as the body's steps around it, of which it has up to nearbySteps on each side.
+const (
+	teleportSpeed = 60
+	teleportRatio = 3
+	nearbySteps   = 6
+)
 
 // slack, in seconds, lets a time computed as Start + tick/rate reach a row that rounding would leave it just short of.
 const slack = 1e-6
@@ -111,9 +116,26 @@ func (k *Track) firstAfter(t float64) int {
 	return sort.Search(k.Len(), func(i int) bool { return k.rows.time(i) > t+slack })
 }
 
-func (k *Track) jumpsTo(row int) bool {
+func (k *Track) speedTo(row int) float64 {
 	from, to := k.Row(row-1), k.Row(row)
-	return from.Distance(to.Pose) > TeleportSpeed*(to.Time-from.Time)
+	return from.Distance(to.Pose) / (to.Time - from.Time)
+}
+
+// jumpsTo lets one of the nearby steps be as fast, since that may be the jump back.
+func (k *Track) jumpsTo(row int) bool {
+	speed := k.speedTo(row)
+	if speed <= teleportSpeed {
+		return false
+	}
+	var slow, alike int
+	for i := max(row-nearbySteps, 1); i <= min(row+nearbySteps, k.Len()-1); i++ {
+		if teleportRatio*k.speedTo(i) < speed {
+			slow++
+		} else if i != row {
+			alike++
+		}
+	}
+	return alike == 0 || alike == 1 && slow > 0
 }
 
 func blend(p, q Pose, part float64) Pose {

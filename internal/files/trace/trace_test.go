@@ -2,6 +2,7 @@ package trace_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -27,6 +28,41 @@ func TestMovesLinearlyAndJumpsAtATeleportsLaterRow(t *testing.T) {
 	}
 	if !slices.Equal(jumps, []int{4}) {
 		t.Errorf("teleports at ticks %v, want 4 alone", jumps)
+	}
+}
+
+func TestATeleportIsFarFasterThanTheBodysStepsAroundIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		steps []float64 // metres in a tenth of a second
+		jumps []int
+	}{
+		"an aircraft":           {[]float64{25, 25, 26, 26, 27, 27}, nil},
+		"a car that gains":      {[]float64{5.8, 5.9, 6, 6.1, 6.2, 6.3}, nil},
+		"a shot, and its stop":  {[]float64{0, 0, 0, 90, 90, 90, 0, 0, 0}, nil},
+		"a receiver that lags":  {[]float64{0, 0, 24, 0, 0, 24, 0, 0, 24, 0, 0, 24, 0, 0, 24}, nil},
+		"a short flight":        {[]float64{25, 25}, nil},
+		"a walker that jumps":   {[]float64{0.1, 0.1, 7, 0.1, 0.1}, []int{2}},
+		"a dash from rest":      {[]float64{0, 0, 5, 0, 0}, nil},
+		"there and back":        {[]float64{1, 1, 50, -50, 1, 1}, []int{2, 3}},
+		"a car that is reset":   {[]float64{8, 8, 8, -500, 8, 8}, []int{3}},
+		"a first and last step": {[]float64{50, 1, 1, 1, 1, 1, 1, 50}, []int{0, 7}},
+		"an only step":          {[]float64{50}, []int{0}},
+	} {
+		text, x := head+"0,a,0,0,0\n", 0.0
+		for i, step := range c.steps {
+			x += step
+			text += fmt.Sprintf("%g,a,%g,0,0\n", float64(i+1)/10, x)
+		}
+		track := &read(t, text).Tracks[0]
+		var jumps []int
+		for i := range c.steps {
+			if track.Teleports(float64(i)/10, float64(i+1)/10) {
+				jumps = append(jumps, i)
+			}
+		}
+		if !slices.Equal(jumps, c.jumps) {
+			t.Errorf("%s: steps %v are teleports, want %v", name, jumps, c.jumps)
+		}
 	}
 }
 
