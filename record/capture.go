@@ -9,7 +9,6 @@ import (
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/internal/schema"
-	"github.com/afterimage/afterimage/internal/schema/bind"
 	"github.com/afterimage/afterimage/internal/schema/registry"
 	"github.com/afterimage/afterimage/internal/server"
 	"github.com/afterimage/afterimage/internal/server/snapshot"
@@ -48,11 +47,10 @@ func (c *capture) release() {
 	captures.Put(c)
 }
 
-func (c *capture) add(it item, of *bind.Binding, value unsafe.Pointer) {
-	bytes, refs := len(c.packed), len(c.refs)
-	c.packed, c.refs = of.Marshal(c.packed, c.refs, value, nil)
-	it.bytes, it.refs = len(c.packed)-bytes, len(c.refs)-refs
-	c.items = append(c.items, it)
+// add takes the capture's bytes and references, with the item's appended.
+func (c *capture) add(it item, packed []byte, refs []uint64) {
+	it.bytes, it.refs = len(packed)-len(c.packed), len(refs)-len(c.refs)
+	c.items, c.packed, c.refs = append(c.items, it), packed, refs
 }
 
 // A capturer is the part of a Recorder that runs on the tick's goroutine.
@@ -100,7 +98,9 @@ func (c *capturer) at(moment server.Moment) {
 }
 
 func (c *capturer) sent(message int, value unsafe.Pointer, only *server.Peer) {
-	c.next.add(item{typeIndex: message, player: c.nameOf((*afterimage.Peer)(only))}, c.types.Messages[message].Binding, value)
+	it := item{typeIndex: message, player: c.nameOf((*afterimage.Peer)(only))}
+	packed, refs := c.types.Messages[message].Marshal(c.next.packed, c.next.refs, value, nil)
+	c.next.add(it, packed, refs)
 }
 
 func (c *capturer) take(tick int64) {
@@ -136,7 +136,8 @@ func (c *capturer) copy(e *world.Entity) {
 			c.names[owner] = it.player
 		}
 	}
-	c.next.add(it, c.types.Entities[it.typeIndex].Binding, e.Value)
+	packed, refs := e.Kind.Binding.MarshalOr(c.next.packed, c.next.refs, e.Value, e.LastCaptured)
+	c.next.add(it, packed, refs)
 }
 
 // forgetDeparted drops the names of the players that are in other regions.

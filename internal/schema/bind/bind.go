@@ -114,6 +114,15 @@ func (b *Binding) Marshal(dst []byte, refs []uint64, value unsafe.Pointer, f Fau
 	return dst, b.whole.appendRefs(refs, value)
 }
 
+// MarshalOr is Marshal, but takes what is unusable from a like value. It calls lastGood only if there is any such.
+func (b *Binding) MarshalOr(dst []byte, refs []uint64, value unsafe.Pointer, lastGood func() unsafe.Pointer) ([]byte, []uint64) {
+	packed, wantedLast := b.whole.pack(dst, value, nil, nil)
+	if wantedLast {
+		packed, _ = b.whole.pack(packed[:len(dst)], value, lastGood(), nil)
+	}
+	return packed, b.whole.appendRefs(refs, value)
+}
+
 // Unmarshal undoes Marshal, making fresh slices and maps. After an error the value is partly written.
 func (b *Binding) Unmarshal(value unsafe.Pointer, packed []byte, refs []uint64) error {
 	if err := b.whole.unpack(value, packed); err != nil {

@@ -86,6 +86,24 @@ func (e *Entity) Withheld() (*history.Track, *bind.Projection) {
 	return e.withheld, e.Kind.withheld.Projection
 }
 
+// LastCaptured returns a new value with the fields of every audience as they were captured, but for references.
+func (e *Entity) LastCaptured() unsafe.Pointer {
+	value := e.Kind.Binding.New(1)
+	write := func(track *history.Track, p *bind.Projection) {
+		p.SetRow(value, track.Row(track.Newest()))
+		for i := range p.Layout.Blobs {
+			_ = p.SetBlob(value, i, track.Blobs()[i]) // the capture packed it
+		}
+	}
+	if e.Public.IsOpen() {
+		write(&e.Public.Track, e.Kind.Public().Projection)
+	}
+	if e.withheld != nil {
+		write(e.Withheld())
+	}
+	return value
+}
+
 // ParentIn returns the ID of the parent in a row of that history.
 func (e *Entity) ParentIn(row []int32) uint64 {
 	return uint64(quantize.Join(row[len(row)-2], row[len(row)-1]))
