@@ -1,12 +1,14 @@
 package test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"testing"
 	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/geom"
 )
 
 func TestEditLeavesAnUnpredictedFieldAlone(t *testing.T) {
@@ -144,4 +146,43 @@ func TestRewindHasWhatThePlayersStepChanged(t *testing.T) {
 		w.run(second)
 		equal(t, what, judged, drawn)
 	}
+}
+
+func TestRewindHasEveryFieldThatAStepChangedHoweverMany(t *testing.T) {
+	type row struct{ Cells [16]uint8 }
+	type board struct {
+		Pos                          geom.Vec3 `net:"position"`
+		A, B, C, D, E, F, G, H, I, J row
+	}
+	var hands afterimage.EntityType[Hand]
+	var deeds afterimage.InputType[Deed]
+	g := newGame[board](t, setup{profile: distant, declare: func(schema *afterimage.Schema) {
+		hands = afterimage.Entities[Hand](schema, afterimage.EntityConfig{Prediction: afterimage.PredictedByOwner})
+		deeds = afterimage.Inputs[Deed](schema)
+	}})
+	full := row{[16]uint8(bytes.Repeat([]byte{1}, 16))}
+	filled := board{geom.Vec3{}, full, full, full, full, full, full, full, full, full, full}
+	fill := func(s *afterimage.Step, _ afterimage.Entity, _ *Hand, in Deed) {
+		if b, ok := g.kind.In(s).Get(in.Target); ok && in.Do {
+			*b = filled
+		}
+	}
+	e, p := g.Spawn(board{}), g.join()
+	hand, outbox := hands.Table(g.Server).SpawnFor(p.Peer(), Hand{}), deeds.Outbox(p.Client)
+	afterimage.Predict(hands.View(p.Client), outbox, fill)
+	var judged []board
+	g.network.Step = func(s *afterimage.Step) {
+		in := deeds.In(s).For(hand)
+		if fill(s, hand, nil, in.Value); in.Value.Do && in.Value.Target == 0 {
+			judged = append(judged, maps.Collect(g.RewoundNear(in.Rewind, at(0), 1))[e])
+		}
+	}
+	outbox.Set(Deed{What: "count"})
+	g.run(3 * second)
+	outbox.Set(Deed{Do: true, What: "count", Target: p.nameOf(e)})
+	g.run(100 * ms)
+	equal(t, "drawn", *p.find(e), filled)
+	outbox.Set(Deed{Do: true, What: "count"})
+	g.run(second)
+	equal(t, "judged", judged, []board{filled})
 }

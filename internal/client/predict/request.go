@@ -62,8 +62,10 @@ func (p *Predictor) askForReceipts() {
 		}
 		switch id := p.interpolator.NetIDOf(log.Entity.ID); {
 		case log.pending[len(log.pending)-1].tick > log.asked || float64(p.tick-log.asked) > p.cadence.Ticks(receiptTimeout):
-			body := string(log.appendUnasked(nil))
-			fresh[body], log.asked = append(fresh[body], id), p.tick
+			for _, body := range log.unasked() {
+				fresh[body] = append(fresh[body], id)
+			}
+			log.asked = p.tick
 		case log.answered >= log.asked && len(log.receipts) == 0: // it came before a late press had run
 			again, log.answered = append(again, id), 0
 		}
@@ -74,8 +76,8 @@ func (p *Predictor) askForReceipts() {
 	p.request(wire.AskReceipt, 0, again, nil)
 }
 
-// appendUnasked appends what has been edited since the last request, for lag compensation.
-func (log *editLog) appendUnasked(dst []byte) []byte {
+// unasked returns the bodies of one or more requests. They tell lag compensation what has been edited since the last.
+func (log *editLog) unasked() (bodies []string) {
 	var sum edit
 	for _, e := range log.pending {
 		if e.tick > log.asked {
@@ -83,13 +85,17 @@ func (log *editLog) appendUnasked(dst []byte) []byte {
 		}
 	}
 	if sum.destroyed {
-		return wire.AppendNumbers(dst, wire.EditDestroys)
+		return []string{string(wire.AppendNumbers(nil, wire.EditDestroys))}
 	}
 	shown := slices.DeleteFunc(sum.values, func(v bind.PartValue) bool { return v.Number == 0 })
-	for _, v := range shown[:min(len(shown), wire.MaxControlItems)] {
-		dst = wire.AppendNumbers(dst, int64(v.Number))
+	var body []byte
+	for i, v := range shown {
+		if i > 0 && i%wire.MaxControlItems == 0 {
+			bodies, body = append(bodies, string(body)), body[:0]
+		}
+		body = wire.AppendNumbers(body, int64(v.Number))
 	}
-	return dst
+	return append(bodies, string(body))
 }
 
 func (p *Predictor) request(kind int, tick int64, entities []wire.NetID, body []byte) {
