@@ -2,6 +2,7 @@ package afterimage
 
 import (
 	"iter"
+	"math"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/server/world"
@@ -34,18 +35,22 @@ func (s Scope[T]) Simulated() iter.Seq2[Entity, *T] {
 }
 
 // All yields every entity, for reading, and wakes none. A client has those in view: as predicted if it predicts
-// them, and otherwise as drawn, with what its steps have changed.
+// them, and otherwise as drawn, with what its steps have changed. Write through Get: the server sends a write through All
+// too, but a client cannot undo every one.
 func (s Scope[T]) All() iter.Seq2[Entity, *T] {
 	return func(yield func(Entity, *T) bool) {
 		if s.table == nil {
 			s.view.core().AllInStep(func(e uint64, value unsafe.Pointer) bool { return yield(Entity(e), (*T)(value)) })
 			return
 		}
-		for _, e := range s.table.core().Kind().Ordered() {
+		kind := s.table.core().Kind()
+		for _, e := range s.table.core().Expose() {
 			if !e.Dead && !yield(Entity(e.ID), (*T)(e.Value)) {
+				kind.Exposed(e.ID)
 				return
 			}
 		}
+		kind.Exposed(math.MaxUint64)
 	}
 }
 

@@ -48,6 +48,95 @@ func TestReplyIsShownWithTheStateThatItCaused(t *testing.T) {
 	}
 }
 
+func TestReplyWaitsForEveryEntityThatItChangedHoweverMany(t *testing.T) {
+	for _, later := range []bool{false, true} {
+		g, buy := newShop(t, setup{profile: nettest.Bad, entity: afterimage.EntityConfig{Interval: 2 * second}})
+		var heroes []afterimage.Entity
+		for range 1500 {
+			heroes = append(heroes, g.Spawn(Hero{}))
+		}
+		p, answered := g.join(), int32(0)
+		g.settle()
+		buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+			act := func() {
+				for _, e := range heroes[:100] {
+					g.Destroy(e)
+				}
+				heroes = heroes[100:]
+				for range 100 {
+					heroes = append(heroes, g.Spawn(Hero{}))
+				}
+				for _, e := range heroes {
+					g.edit(e).Level = q.N
+				}
+				reply(q, nil)
+			}
+			if later {
+				g.Post(act)
+			} else {
+				act()
+			}
+		})
+		for n := int32(1); n <= 5; n++ {
+			check(t, buy.Ask(p.Client, Note{N: n}, 30*second, func(a Note, err error) {
+				check(t, err)
+				levels := map[int32]int{}
+				for _, hero := range p.All() {
+					levels[hero.Level]++
+				}
+				equal(t, "heroes by level", levels, map[int32]int{n: 1500})
+				answered = a.N
+			}))
+			g.until(30*second, "the reply", func() bool { return answered == n })
+		}
+	}
+}
+
+func TestALaterReplyWaitsForItsStateInABusyTick(t *testing.T) {
+	g, buy := newShop(t, setup{profile: nettest.Clean, entity: afterimage.EntityConfig{Interval: 2 * second}})
+	buyer, other, p, answered := g.Spawn(Hero{}), g.Spawn(Hero{}), g.join(), int32(0)
+	buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+		g.Post(func() {
+			g.edit(buyer).Level = q.N
+			for range 1000 {
+				g.edit(other)
+			}
+			reply(q, nil)
+		})
+	})
+	for n := int32(1); n <= 5; n++ {
+		check(t, buy.Ask(p.Client, Note{N: n}, second, func(a Note, err error) {
+			check(t, err)
+			equal(t, "level", p.find(buyer).Level, n)
+			answered = a.N
+		}))
+		g.until(second, "the reply", func() bool { return answered == n })
+	}
+}
+
+func TestALaterReplyWaitsForWhatItsHandlerChanged(t *testing.T) {
+	for _, profile := range []nettest.Profile{nettest.Clean, nettest.Awful} {
+		g, buy := newShop(t, setup{profile: profile, entity: afterimage.EntityConfig{Interval: 2 * second}})
+		buyer, p, answered := g.Spawn(Hero{}), g.join(), int32(0)
+		var sold afterimage.Entity
+		buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+			g.edit(buyer).Level = q.N
+			g.Destroy(sold)
+			g.Post(func() { reply(q, nil) })
+		})
+		for n := int32(1); n <= 50; n++ {
+			sold = g.Spawn(Hero{})
+			g.until(30*second, "the spawn", func() bool { return p.Len() == 2 })
+			check(t, buy.Ask(p.Client, Note{N: n}, 30*second, func(a Note, err error) {
+				check(t, err)
+				equal(t, "level and heroes", []int{int(p.find(buyer).Level), p.Len()}, []int{int(n), 1})
+				answered = a.N
+			}))
+			g.until(30*second, "the reply", func() bool { return answered == n })
+		}
+	}
+}
+
 func TestEveryRequestEndsOnce(t *testing.T) {
 	g, buy := newShop(t, setup{profile: nettest.Clean})
 	p := g.join()

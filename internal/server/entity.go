@@ -15,7 +15,9 @@ import (
 
 // find returns an entity that the game is about to change.
 func (s *Server) find(e uint64) *world.Entity {
-	s.touched.add(e)
+	if s.touched.wanted() {
+		s.touch(e)
+	}
 	if found := s.world.Find(e); found != nil && !found.Mirrored {
 		return found
 	}

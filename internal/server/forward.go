@@ -116,7 +116,7 @@ func (r Region) Export(f *Forwarded) {
 	if f.Value != nil || m == nil {
 		return
 	}
-	f.Call, f.Failed, f.Caused, f.Value = m.Call, m.Failed, m.Caused, m.Body
+	f.Call, f.Failed, f.Caused, f.Value = m.Call, m.Failed, r.forwardedCaused(m, f.Subject), m.Body
 	if t := r.types.Messages[m.Type-wire.FirstMessage]; !m.Failed {
 		value, _, _ := message.Decode(t, bodyOf(t), &m.Message, m.RefIDs) // this server has encoded it
 		f.Value, _ = persist.Marshal(reflect.NewAt(bodyOf(t).Go, value).Interface())

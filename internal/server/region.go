@@ -100,6 +100,7 @@ func (r Region) AfterStep() {
 		p.destroyOwned()
 	}
 	r.reclaimUnjudged()
+	r.world.FindExposedWrites()
 }
 
 // Arriving reports whether a connection waits for the next tick.

@@ -19,47 +19,56 @@ func (s *Server) Handle(t *registry.Message, handler Handler) {
 	s.handlers[t.Index] = handler
 }
 
-// handle has a reply wait for the entities that its handler touched or, if it comes later, those of its tick so far.
+// handle has a reply wait for the entities that its handler touched and, if it comes later, for those of its own tick.
 func (p *Peer) handle(t *registry.Message, call uint32, request unsafe.Pointer) {
 	var sent *message.Outgoing
+	var caused []uint64
 	touched := &p.server.touched
 	handling := true
 	touched.byHandler, touched.handling = touched.byHandler[:0], true
+	touched.unanswered++
 	p.server.handlers[t.Index](p, request, func(answer unsafe.Pointer, err error) {
 		if sent != nil {
 			return
 		}
+		touched.unanswered--
 		sent = p.reply(t, call, answer, err)
 		if !handling {
-			sent.Caused = p.caused(touched.inTick())
+			sent.Caused, sent.CausedSince = caused, p.server.step.Tick
 		}
 	})
 	handling, touched.handling = false, false
-	if sent != nil {
-		sent.Caused = p.caused(touched.byHandler)
+	slices.Sort(touched.byHandler)
+	if caused = slices.Clone(slices.Compact(touched.byHandler)); sent != nil {
+		sent.Caused = caused
 	}
 }
 
-// maxCaused bounds the entities that are sent at once with a reply.
-const maxCaused = 1024
+// maxForwardedCaused bounds the entities that are named with a reply that follows its player to another server.
+const maxForwardedCaused = 1024
 
-// caused lists touched entities once each: the peer's own first, and then the latest.
-func (p *Peer) caused(touched []uint64) []uint64 {
+// forwardedCaused lists the entities that such a reply waits for, with the player's own first.
+func (s *Server) forwardedCaused(m *message.Outgoing, player uint64) []uint64 {
 	var own, others []uint64
-	listed := map[uint64]bool{}
-	for _, id := range slices.Backward(touched) {
-		if listed[id] {
-			continue
-		}
-		listed[id] = true
-		if p.owns(p.server.world.FindPast(id)) {
+	add := func(id uint64) {
+		if e := s.world.Find(id); e != nil && e.Access.Owner == player {
 			own = append(own, id)
-		} else if len(others) < maxCaused {
+		} else if len(others) < maxForwardedCaused {
 			others = append(others, id)
 		}
 	}
+	for _, id := range m.Caused {
+		add(id)
+	}
+	for i := 0; m.CausedSince != 0 && i < len(s.world.Kinds); i++ {
+		for _, e := range s.world.Kinds[i].Awake {
+			if e.TouchedIn(m.CausedSince, s.step.Tick) {
+				add(e.ID)
+			}
+		}
+	}
 	all := slices.Concat(own, others)
-	return all[:min(len(all), maxCaused)]
+	return all[:min(len(all), maxForwardedCaused)]
 }
 
 func (p *Peer) reply(t *registry.Message, call uint32, answer unsafe.Pointer, err error) (m *message.Outgoing) {
@@ -84,27 +93,21 @@ func (p *Peer) refuse(t *registry.Message, call uint32, why string) {
 	}
 }
 
-// A touchLog remembers the last entities that the game has spawned, fetched or changed, since a reply may have to wait for them.
+// A touchLog notes the entities that the game spawns, fetches or changes, while a reply may have to wait for them.
 type touchLog struct {
-	ring              [256]uint64
-	count, beforeTick uint64
 	// byHandler is all that the handler under way has touched.
-	byHandler []uint64
-	handling  bool
+	byHandler  []uint64
+	handling   bool
+	unanswered int
 }
 
-func (t *touchLog) add(id uint64) {
-	t.ring[t.count%uint64(len(t.ring))] = id
-	t.count++
-	if t.handling {
-		t.byHandler = append(t.byHandler, id)
-	}
-}
+func (t *touchLog) wanted() bool { return t.handling || t.unanswered > 0 }
 
-// inTick lists the last that were added in this tick.
-func (t *touchLog) inTick() (ids []uint64) {
-	for n := t.count - min(t.count-t.beforeTick, uint64(len(t.ring))); n < t.count; n++ {
-		ids = append(ids, t.ring[n%uint64(len(t.ring))])
+func (s *Server) touch(id uint64) {
+	if s.touched.handling {
+		s.touched.byHandler = append(s.touched.byHandler, id)
 	}
-	return ids
+	if e := s.world.Find(id); e != nil {
+		e.NoteTouch(s.step.Tick)
+	}
 }

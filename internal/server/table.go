@@ -52,6 +52,9 @@ func (s *Server) Table(t *registry.Entity) *Table {
 // Kind returns the lists of entities, for loops to read.
 func (t *Table) Kind() *world.Kind { return t.kind }
 
+// Expose returns every entity by ID, for a loop that gives the game their values. See [world.World.Expose].
+func (t *Table) Expose() []*world.Entity { return t.server.world.Expose(t.kind) }
+
 // NewValue returns a zero value, for the caller to fill in and Spawn.
 func (t *Table) NewValue() (value unsafe.Pointer) {
 	if last := len(t.free) - 1; last >= 0 {
@@ -69,9 +72,11 @@ func (t *Table) NewValue() (value unsafe.Pointer) {
 
 // Spawn adds an entity with no owner. The value must be from NewValue.
 func (t *Table) Spawn(value unsafe.Pointer) uint64 {
-	id := t.server.world.Spawn(t.kind, value).ID
-	t.server.touched.add(id)
-	return id
+	e := t.server.world.Spawn(t.kind, value)
+	if t.server.touched.wanted() {
+		t.server.touch(e.ID)
+	}
+	return e.ID
 }
 
 // SpawnFor is Spawn with an owner.

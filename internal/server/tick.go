@@ -55,6 +55,7 @@ func (s *Server) Step() clock.Step { return s.step }
 // EndTick sends the result of the step.
 func (s *Server) EndTick() {
 	s.endStep()
+	s.world.FindExposedWrites()
 	s.world.NoteFieldChanges()
 	s.sendFrame(s.now)
 	s.pollLingering(s.now)
@@ -73,7 +74,7 @@ func (s *Server) SkipTo(tick int64) { s.step.Tick, s.source.Frame = tick, s.sour
 // advance moves to the next tick, and takes in what other goroutines have left for it.
 func (s *Server) advance() {
 	s.step = s.source.Cadence.Step(s.step.Tick+1, s.paused)
-	s.touched.beforeTick, s.touched.handling = s.touched.count, false // a handler may have panicked
+	s.touched.handling = false // a handler may have panicked
 	for i := range s.inboxes {
 		s.inboxes[i].Advance()
 	}

@@ -32,6 +32,8 @@ type Outgoing struct {
 	Stream       int
 	// RefIDs are the entities that the body refers to. Caused are those whose new state must be shown with it.
 	RefIDs, Caused []uint64
+	// CausedSince, if set, adds to Caused all that the game has touched from that tick on.
+	CausedSince int64
 	// Order rises with each message that a server sends.
 	Order uint64
 	// NewestOnly messages replace those of the same type and first reference.

@@ -65,16 +65,15 @@ func (s *Sender) flushMessages(w *Worker) {
 		s.sendMissed(w)
 	}
 	s.collectMulticasts(w)
+	w.needs.reset()
 	for _, m := range s.queue {
 		out := m.Message
 		out.Frame = w.Frame
 		for _, id := range m.RefIDs {
 			out.Refs = append(out.Refs, s.referTo(w, id))
 		}
-		for _, id := range m.Caused {
-			if netID := s.require(w, id); netID.Born != 0 && len(out.Needs) < wire.MaxNeeds {
-				out.Needs = append(out.Needs, netID)
-			}
+		if len(m.Caused) > 0 || m.CausedSince != 0 {
+			s.addNeeds(w, m.Outgoing, &out)
 		}
 		s.dispatch(m.Stream, &out)
 	}
@@ -108,20 +107,6 @@ func (s *Sender) referTo(w *Worker, id uint64) wire.NetID {
 		s.hurry(w, slot)
 	}
 	return s.netIDOf(slot)
-}
-
-// require names an entity that has changed in this frame, which is then sent whatever its interval or the tolerance.
-func (s *Sender) require(w *Worker, id uint64) wire.NetID {
-	slot, seen := s.slotOf(w, id)
-	if seen && (s.lastChange(slot) == w.Frame || !s.Delivered(slot)) {
-		s.force(slot)
-		s.hurry(w, slot)
-		return s.netIDOf(slot)
-	}
-	if slot, left := s.slotLeftBy(w, id); left {
-		return s.netIDOf(slot)
-	}
-	return wire.NetID{}
 }
 
 func (s *Sender) hurry(w *Worker, slot int) {

@@ -65,6 +65,7 @@ type Worker struct {
 	// The rest is about the client in hand.
 	delta     interest.ViewDelta
 	departing departing
+	needs     needs
 	collected []Multicast
 	// untranslated slots have just been shown, and can hold references.
 	untranslated []int

@@ -39,7 +39,8 @@ type Entity struct {
 	Rank         int32 // its place in Kind.All
 
 	Access      Access
-	globalIndex int32 // its place in World.Globals, plus one
+	globalIndex int32  // its place in World.Globals, plus one
+	touchedIn   uint32 // the low half of a tick
 	Origin      Origin
 	// audiences are for the viewers in audienceViewers, if they receive something else.
 	audiences [len(audienceViewers)]*AudienceState
@@ -172,6 +173,14 @@ func (e *Entity) Global() bool { return e.globalIndex != 0 }
 
 // Teleport marks the entity's next position as a jump.
 func (e *Entity) Teleport() { e.teleports++ }
+
+// NoteTouch says that the game has spawned, fetched or changed the entity in a tick.
+func (e *Entity) NoteTouch(tick int64) { e.touchedIn = uint32(tick) }
+
+// TouchedIn reports whether the last NoteTouch was in a span of ticks.
+func (e *Entity) TouchedIn(first, last int64) bool {
+	return e.touchedIn-uint32(first) <= uint32(last-first)
+}
 
 // Teleports counts the jumps so far.
 func (e *Entity) Teleports() uint32 { return e.teleports }

@@ -49,6 +49,8 @@ type Kind struct {
 	withheld     *withheldLayout
 	ordered      []*Entity // nil until asked for
 	spare        []*Entity
+	everExposed  bool
+	exposedUpTo  uint64 // an ID, in this tick
 	faults       faults
 	hasAudiences bool // some viewer receives another layout
 }

@@ -55,6 +55,7 @@ type World struct {
 
 	attachable  []*Kind
 	uncompacted []*node
+	exposures   exposures
 
 	config Config
 	chunks []*[chunkSize]Entity
@@ -280,6 +281,7 @@ func (w *World) Sweep() {
 		k.Awake = slices.DeleteFunc(k.Awake, func(e *Entity) bool {
 			if e.Dormant && !e.Dead {
 				w.NewlyDormant = append(w.NewlyDormant, e)
+				w.noteDormant(e)
 			}
 			return e.Dormant || e.Dead
 		})
