@@ -44,6 +44,7 @@ func (w *World) noteDormant(e *Entity) {
 	if !e.Kind.everExposed || !e.Dormant || e.Mirrored {
 		return
 	}
+	e.Kind.everFingerprinted = true
 	x := &w.exposures
 	if missing := w.Capacity() - len(x.byIndex); missing > 0 {
 		x.byIndex = append(x.byIndex, make([]exposure, missing)...)
@@ -55,7 +56,7 @@ func (w *World) noteDormant(e *Entity) {
 func (w *World) FindExposedWrites() {
 	x := &w.exposures
 	for _, k := range w.Kinds {
-		if k.exposedUpTo == 0 {
+		if k.exposedUpTo == 0 || !k.everFingerprinted {
 			continue
 		}
 		for _, e := range k.Ordered() {

@@ -49,10 +49,11 @@ type Kind struct {
 	withheld     *withheldLayout
 	ordered      []*Entity // nil until asked for
 	spare        []*Entity
-	everExposed  bool
-	exposedUpTo  uint64 // an ID, in this tick
 	faults       faults
 	hasAudiences bool // some viewer receives another layout
+
+	everExposed, everFingerprinted bool
+	exposedUpTo                    uint64 // an ID, in this tick
 }
 
 // An AudienceLayout is a Kind as one kind of viewer receives it.
