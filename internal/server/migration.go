@@ -60,8 +60,9 @@ type PlayerState struct {
 	Radius    float32
 	Zones     []string
 	Overrides map[uint64]bool
-	// Groups has the player's group in each rule.
-	Groups [][]byte
+	// Groups has the player's group in each rule, and RuleTypes the entity type of that rule.
+	Groups    [][]byte
+	RuleTypes []string
 
 	Relevance map[uint64]float32
 	Tolerance snapshot.Tolerance
@@ -104,6 +105,7 @@ func (p *Peer) State() (*PlayerState, error) {
 	for _, r := range p.server.rules {
 		group, err := r.marshalGroup(p)
 		player.Groups, errs = append(player.Groups, group), append(errs, err)
+		player.RuleTypes = append(player.RuleTypes, r.typeName())
 	}
 	return player, errors.Join(errs...)
 }
@@ -129,11 +131,7 @@ func (p *Peer) restore(player *PlayerState) {
 	for id, factor := range player.Relevance {
 		s.SetRelevance(w, id, factor)
 	}
-	for i, r := range p.server.rules[:min(len(p.server.rules), len(player.Groups))] {
-		if err := r.unmarshalGroup(p, player.Groups[i]); err != nil {
-			p.Kick("the game's rules have changed; join again")
-		}
-	}
+	p.restoreGroups(player.Groups, player.RuleTypes)
 }
 
 // Connect takes a connection, if the player was migrated and has no session here that its client could resume.

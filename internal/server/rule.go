@@ -34,6 +34,7 @@ type anyRule interface {
 	add(*Peer)
 	remove(*Peer)
 	// These carry a peer's group to another server.
+	typeName() string
 	marshalGroup(*Peer) ([]byte, error)
 	unmarshalGroup(*Peer, []byte) error
 	evaluate()
@@ -94,6 +95,23 @@ func (r *Rule[G]) Refresh(name G) {
 func (r *Rule[G]) add(p *Peer) {
 	var zero G
 	r.Assign(p, zero)
+}
+
+func (r *Rule[G]) typeName() string { return r.kind.Type.Name }
+
+// restoreGroups matches rules by their entity type, and then by order. A player may have been stored without the types.
+func (p *Peer) restoreGroups(groups [][]byte, types []string) {
+	unmatched := slices.Clone(p.server.rules)
+	for i, group := range groups {
+		at := slices.IndexFunc(unmatched, func(r anyRule) bool { return i >= len(types) || r.typeName() == types[i] })
+		if at < 0 {
+			continue
+		}
+		if err := unmatched[at].unmarshalGroup(p, group); err != nil {
+			p.Kick("the game's rules have changed; join again")
+		}
+		unmatched = slices.Delete(unmatched, at, at+1)
+	}
 }
 
 func (r *Rule[G]) marshalGroup(p *Peer) ([]byte, error) {

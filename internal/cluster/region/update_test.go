@@ -29,9 +29,9 @@ type (
 		Metal  uint8  `net:"enum=gold|tin,server"`
 		Grade  uint8  `net:"enum=low|high|top,server"`
 
-		velocity geom.Vec3            //nolint:unused // these only travel
-		stealthy bool                 //nolint:unused // the same
-		route    map[string][]float64 //nolint:unused // the same
+		velocity geom.Vec3 //nolint:unused // this only travels
+		stealthy bool
+		route    map[string][]float64 //nolint:unused // this only travels
 	}
 	ore struct {
 		Kind  string
@@ -225,5 +225,31 @@ func TestEnumsKeepTheirNamesInCheckpointsMirrorsAndHandovers(t *testing.T) {
 	s.run(time.Second)
 	if back, ok := rocks2.Table(east.server).Get(e); !ok || back.Metal != newTin || back.Grade != top {
 		t.Errorf("it came back as %+v", back)
+	}
+}
+
+func TestAPlayerKeepsItsGroupWhenTheNextVersionPutsAnotherTypesRuleFirst(t *testing.T) {
+	s := newSim(t, "perfect", halves)
+	n := s.nodes[0]
+	rocks.Table(n.server).Spawn(rock{Pos: geom.Vec3{X: -20}, stealthy: true})
+	p := s.join("Ann", geom.Vec3{X: -20})
+	s.run(time.Second)
+	_, peer := p.where()
+	n.rule.Assign(peer, true)
+	s.run(time.Second)
+
+	n.update(nil)
+	seesComets := false
+	n.open = func(opened *node) {
+		opened.game = func(*node, *afterimage.Step) {}
+		afterimage.NewRule(comets.Table(opened.server), func(*comet) bool { return true },
+			func(group, _ bool) bool { seesComets = seesComets || group; return group })
+		afterimage.NewRule(rocks2.Table(opened.server), func(r *rock2) bool { return r.stealthy },
+			func(group, stealthy bool) bool { return group || !stealthy })
+	}
+	s.run(2 * time.Second)
+	comets.Table(n.server).Spawn(comet{Pos: geom.Vec3{X: -20}})
+	if s.run(time.Second); rocks.View(p.Client).Len() != 1 || seesComets {
+		t.Errorf("the player sees %d rocks; is in the comets' group: %v", rocks.View(p.Client).Len(), seesComets)
 	}
 }
