@@ -302,3 +302,22 @@ func TestAMessageOfNoKnownTypeFromAnotherRegionIsDropped(t *testing.T) {
 		t.Errorf("%d warnings were logged", s.logged)
 	}
 }
+
+func TestAWriteThroughAllToASleepingEntityReachesItsMirror(t *testing.T) {
+	s := newSim(t, "perfect", halves)
+	west, east := s.nodes[0].server, s.nodes[1].server
+	e := rocks.Table(west).Spawn(rock{Pos: geom.Vec3{X: -5}})
+	west.Sleep(e)
+	s.run(time.Second)
+	s.step = func(n *node, step *afterimage.Step) {
+		if n.server == west {
+			for _, r := range rocks.In(step).All() {
+				r.Number = 7
+			}
+		}
+	}
+	s.run(time.Second)
+	if mirror, _ := rocks.Table(east).Peek(e); mirror.Number != 7 {
+		t.Errorf("the mirror is %+v", mirror)
+	}
+}
