@@ -114,6 +114,15 @@ func (b *Binding) Marshal(dst []byte, refs []uint64, value unsafe.Pointer, f Fau
 	return dst, b.whole.appendRefs(refs, value)
 }
 
+// MarshalOr is Marshal, but takes what is unusable from a like value. It calls lastGood only if there is any such.
+func (b *Binding) MarshalOr(dst []byte, refs []uint64, value unsafe.Pointer, lastGood func() unsafe.Pointer) ([]byte, []uint64) {
+	packed, wantedLast := b.whole.pack(dst, value, nil, nil)
+	if wantedLast {
+		packed, _ = b.whole.pack(packed[:len(dst)], value, lastGood(), nil)
+	}
+	return packed, b.whole.appendRefs(refs, value)
+}
+
 // Unmarshal undoes Marshal, making fresh slices and maps. After an error the value is partly written.
 func (b *Binding) Unmarshal(value unsafe.Pointer, packed []byte, refs []uint64) error {
 	if err := b.whole.unpack(value, packed); err != nil {
@@ -133,7 +142,7 @@ func (b *Binding) MaxRefs() int { return int(b.whole.size.Refs) }
 func (b *Binding) LocalFields() (indexes []int) {
 	for field := range b.Go.Fields() {
 		isField := func(f schema.Field) bool { return f.Name == field.Name }
-		if field.Tag != builtTag && !slices.ContainsFunc(b.Type.Fields, isField) {
+		if !isBuilt(field) && !slices.ContainsFunc(b.Type.Fields, isField) {
 			indexes = append(indexes, field.Index[0])
 		}
 	}

@@ -51,6 +51,9 @@ type Kind struct {
 	spare        []*Entity
 	faults       faults
 	hasAudiences bool // some viewer receives another layout
+
+	everExposed, everFingerprinted bool
+	exposedUpTo                    uint64 // an ID, in this tick
 }
 
 // An AudienceLayout is a Kind as one kind of viewer receives it.
