@@ -102,6 +102,15 @@ func TestAValueThatNoLongerFitsIsAnErrorThatNamesTheField(t *testing.T) {
 	}
 }
 
+func TestAFloatBeyondAFloat32IsAnError(t *testing.T) {
+	for stored, fits := range map[float64]bool{0.1: true, math.Inf(1): true, -1e300: false} {
+		var into float32
+		if err := persist.Unmarshal(marshal(t, &stored), &into); (err == nil) != fits || fits && into != float32(stored) {
+			t.Errorf("%v: got %v, %v", stored, into, err)
+		}
+	}
+}
+
 func TestASliceThatContainsItselfIsAnError(t *testing.T) {
 	kids := make([]node, 2)
 	kids[0].kids, kids[1].kids = kids, kids

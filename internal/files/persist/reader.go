@@ -102,7 +102,7 @@ func setNumber[N int64 | uint64 | float64](r *Reader, v reflect.Value, n N) {
 	signed, unsigned := int64(n), uint64(n)
 	switch {
 	case !v.IsValid():
-	case v.CanFloat():
+	case v.CanFloat() && !v.OverflowFloat(float64(n)):
 		v.SetFloat(float64(n))
 	case v.CanInt() && N(signed) == n && signed < 0 == (n < 0) && !v.OverflowInt(signed):
 		v.SetInt(signed)
