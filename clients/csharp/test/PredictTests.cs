@@ -109,6 +109,25 @@ namespace Afterimage.Tests
             Expect.True(steps.Count > 150 && steps.All(step => step is 0 or 1), "each change of the reliable field");
         }
 
+        public static void TheServerRewindsToAPictureWithEveryFieldThatAStepChanged()
+        {
+            using var net = StartYard(Network.Clean, false);
+            Press(net, "paint", net.Client.View<Item>().All.First(item => item.Value.Tag == 2).Entity);
+            net.Run(0.015);
+            Press(net, "drop", default);
+            net.Run(1);
+            Expect.Equal(net.Truth["Seen"].Text, "true true");
+        }
+
+        public static void AReplyWaitsForAllThatItsHandlerSpawned()
+        {
+            using var net = StartYard(Network.Clean, false);
+            var reply = net.Client.AskAsync(new Order { Count = 300 });
+            var shown = net.Seat.Watch(() => reply.IsCompleted ? net.Client.View<Crate>().All.Count : 0);
+            net.Run(8);
+            Expect.Equal((reply.Result.Count, string.Join(" ", shown)), ((short)300, "0 302"));
+        }
+
         public static void ThresholdsAndUnpredictedFieldsCauseNoCorrection()
         {
             using var net = StartYard(Network.Clean, false);
@@ -236,6 +255,12 @@ namespace Afterimage.Tests
             if (act.Do == "take" && item?.Value.Taken == false)
             {
                 (item.Value.Taken, hero.Value.Coins) = (true, (short)(hero.Value.Coins + 1));
+            }
+            if (act.Do == "paint")
+            {
+                var paint = item.Value.Paint;
+                foreach (sbyte[] cells in new[] { paint.A, paint.B, paint.C, paint.D, paint.E }) Array.Fill(cells, (sbyte)1);
+                item.Value.Taken = true;
             }
             if (act.Do == "push") step.Entities<Crate>().Get(act.Target).Value.Speed = 20;
             if (act.Do == "destroy") step.Destroy(act.Target);

@@ -57,6 +57,7 @@ test.each([false, true])(
 
 test.each([
   ["open", "true true"],
+  ["paint", "true true"],
   ["destroy", "false false"],
 ])("the server rewinds to a picture that has the player's own %s", async (Do, seen) => {
   const yard = await startYard();

@@ -68,14 +68,14 @@ test("the changes are those that a shown page sees, and other fields add at most
 });
 
 test("the connection ends with a reason once too many changes wait", async () => {
-  const yard = await startYard(CLEAN, { maxQueuedBytes: 100_000 });
+  const yard = await startYard(CLEAN, { maxQueuedBytes: 400_000 });
   await yard.cue("stage");
   for (let absence = 0; absence < 3; absence++) {
     yard.seat.nextFrame += 4000;
     await yard.net.run(5);
   }
   yard.seat.nextFrame += 20_000;
-  await expect(yard.net.run(21)).rejects.toThrow("over 100000 bytes of messages and changes came");
+  await expect(yard.net.run(21)).rejects.toThrow("over 400000 bytes of messages and changes came");
 });
 
 test("a large field counts towards that limit once for each version that a change keeps", () => {

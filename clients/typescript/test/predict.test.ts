@@ -360,3 +360,10 @@ describe("corrections", () => {
     expect(yard.client.stats().misprediction).toMatchObject({ field: "Hero.Pos", guessed: true });
   });
 });
+
+test("a reply waits for all that its handler spawned, however many", async () => {
+  const yard = await startYard();
+  const shown = yard.client.ask("Order", { Count: 300 }).then(() => yard.view("Crate").size);
+  await yard.net.run(8);
+  expect(await shown).toBe(302);
+});

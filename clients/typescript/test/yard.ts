@@ -6,7 +6,16 @@ import { CLEAN } from "./match.js";
 import { Network } from "./network.js";
 
 type Hero = { Parent: Entity; Pos: Vec3; Heat: number; Coins: number; Clock: number; Secret: number };
-type Item = { Parent: Entity; Pos: Vec3; Tag: number; Taken: boolean; Tiles: number[]; Stage: number; Next: Entity };
+type Item = {
+  Parent: Entity;
+  Pos: Vec3;
+  Tag: number;
+  Paint: Record<string, number[]>;
+  Taken: boolean;
+  Tiles: number[];
+  Stage: number;
+  Next: Entity;
+};
 type Crate = { Pos: Vec3; Tag: number; Speed: number; Turns: number; Stage: number };
 type Act = { Speed: number; Do: string; Target: Entity; Press: boolean };
 
@@ -14,7 +23,7 @@ export interface Yard {
   entities: { Hero: Hero; Item: Item; Crate: Crate };
   inputs: { Act: Act };
   messages: { Cue: { Do: string } };
-  requests: object;
+  requests: { Order: { request: { Count: number }; reply: { Count: number } } };
 }
 
 type Told = { Seen: string; Eyes: { X: number }[]; Stats: { Corrections: number; Misprediction: object } };
@@ -36,12 +45,13 @@ function stepYard(step: Step<Yard>): void {
 }
 
 function perform(step: Step<Yard>, e: Entity, hero: Hero, { Do, Target }: Act): void {
-  const item = ["take", "open", "dig"].includes(Do) && step.entities("Item").get(Target);
+  const item = ["take", "open", "dig", "paint"].includes(Do) && step.entities("Item").get(Target);
   const crate = Do === "push" && step.entities("Crate").get(Target);
   if (item && !item.Taken) {
     if (Do === "dig") item.Tiles[2]++;
     else item.Taken = true;
     if (Do === "take") hero.Coins++;
+    if (Do === "paint") for (const cells of Object.values(item.Paint)) cells.fill(1);
   }
   if (crate) crate.Speed = 20;
   const any = (step.entities("Item").peek(Target) ? step.entities("Item") : step.entities("Crate")) as Scope<Crate>;

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/geom"
@@ -24,6 +25,7 @@ type (
 		Parent afterimage.Entity `net:"parent"`
 		Pos    geom.Vec3         `net:"position,step=0.01"`
 		Tag    int8
+		Paint  struct{ A, B, C, D, E [16]int8 } // more fields than one request for receipts can name
 		Taken  bool
 		Tiles  []int8 `net:"len=8"`
 		Stage  int16  `net:"reliable"`
@@ -40,12 +42,14 @@ type (
 	// An Act is what a player does.
 	Act struct {
 		Speed  int8
-		Do     string `net:"enum=take|open|dig|destroy|carry|drop|board|push|spoil|move|claim|abandon"`
+		Do     string `net:"enum=take|open|dig|destroy|carry|drop|board|push|spoil|move|claim|abandon|paint"`
 		Target afterimage.Entity
 		Press  bool `net:"press"`
 	}
 	// A Cue has the server do what no client predicts.
 	Cue struct{ Do string }
+	// An Order asks for crates, over a slow link.
+	Order struct{ Count int16 }
 )
 
 var (
@@ -55,6 +59,7 @@ var (
 	crates     = afterimage.Entities[Crate](yardSchema, afterimage.EntityConfig{Prediction: afterimage.PredictedByAll})
 	acts       = afterimage.Inputs[Act](yardSchema)
 	cues       = afterimage.Messages[Cue](yardSchema, afterimage.MessageConfig{Sender: afterimage.FromAnyone})
+	orders     = afterimage.Requests[Order, Order](yardSchema)
 )
 
 // A yard's exported fields go to the test after each tick.
@@ -126,6 +131,11 @@ func perform(step *afterimage.Step, e afterimage.Entity, hero *Hero, act Act) {
 		default:
 			item.Taken = true
 		}
+	case "paint":
+		item, _ := items.In(step).Get(act.Target)
+		paint := &item.Paint
+		paint.A = [16]int8(slices.Repeat([]int8{1}, 16))
+		paint.B, paint.C, paint.D, paint.E, item.Taken = paint.A, paint.A, paint.A, paint.A, true
 	case "destroy":
 		step.Destroy(act.Target)
 	case "carry":
@@ -190,6 +200,13 @@ func playYard(config afterimage.ServerConfig) error {
 		return err
 	}
 	y := &yard{server: server}
+	orders.Handle(server, func(peer *afterimage.Peer, order Order, reply func(Order, error)) {
+		peer.SetBudget(2000)
+		for i := range order.Count {
+			crates.Table(server).Spawn(Crate{Pos: geom.Vec3{X: float32(i)}})
+		}
+		reply(order, nil)
+	})
 	for i, x := range []float32{1000, 2, 3} { // the oldest start out of view
 		y.items = append(y.items, items.Table(server).Spawn(Item{Pos: geom.Vec3{X: x}, Tag: int8(i + 1), Tiles: make([]int8, 4)}))
 		y.crates = append(y.crates, crates.Table(server).Spawn(Crate{Pos: geom.Vec3{X: x, Y: 0.123}, Tag: int8(i + 1)}))

@@ -50,8 +50,7 @@ namespace Afterimage
             Edit sum = Pending.Where(edit => edit.Tick > Asked).Aggregate(Edit.None, Edit.Combine);
             if (sum.Destroyed) return new[] { Control.EditDestroys };
             var numbered = Entity.Type.Parts.Where(part => Viewer.Audiences.Any(part.IsReceivedBy));
-            return numbered.Select((part, i) => sum.Values.Has(part) ? i + 1 : 0).Where(n => n > 0)
-                .Take(Control.MaxItems).ToArray();
+            return numbered.Select((part, i) => sum.Values.Has(part) ? i + 1 : 0).Where(n => n > 0).ToArray();
         }
     }
 
@@ -161,8 +160,11 @@ namespace Afterimage
             }
             foreach (var batch in fresh.GroupBy(each => string.Join(",", each.Parts)))
             {
-                requests.SendFor(
-                    Control.AskReceipt, batch.Select(each => each.Entity).ToList(), tick, batch.First().Parts);
+                var (entities, parts) = (batch.Select(each => each.Entity).ToList(), batch.First().Parts);
+                for (int i = 0; i == 0 || i < parts.Length; i += Control.MaxItems)
+                {
+                    requests.SendFor(Control.AskReceipt, entities, tick, parts.Skip(i).Take(Control.MaxItems).ToArray());
+                }
             }
             requests.SendFor(Control.AskReceipt, again);
         }

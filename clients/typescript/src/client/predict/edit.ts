@@ -52,7 +52,7 @@ class EditLog {
     const sum = this.pending.filter(({ tick }) => tick > this.asked).reduce(combine, NO_EDIT);
     if (sum.destroyed) return [EDIT_DESTROYS];
     const numbered = parts.filter((part) => [STRANGER, OWNER, TEAMMATE].some((viewer) => part.isReceivedBy(viewer)));
-    return numbered.flatMap((part, i) => (sum.values.has(part) ? [i + 1] : [])).slice(0, MAX_CONTROL_ITEMS);
+    return numbered.flatMap((part, i) => (sum.values.has(part) ? [i + 1] : []));
   }
 }
 
@@ -127,7 +127,10 @@ export class Edits {
         log.answered = 0;
       }
     }
-    for (const { parts, entities } of fresh.values()) this.requests.sendFor(Control.askReceipt, entities, tick, parts);
+    for (const { parts, entities } of fresh.values()) {
+      do this.requests.sendFor(Control.askReceipt, entities, tick, parts.splice(0, MAX_CONTROL_ITEMS));
+      while (parts.length > 0);
+    }
     this.requests.sendFor(Control.askReceipt, again);
   }
 
