@@ -15,7 +15,9 @@
  *           schema is freed. A pointer may be NULL only where that is said, or with a count of 0.
  *
  * Threads   Any thread may call. Calls on one handle take turns, and calls on different handles run side by side. The
- *           library has threads of its own for sockets; of your functions, they call only the log.
+ *           library has threads of its own, for sockets and to decode a crowd's packets between a client's updates.
+ *           That takes its turn too, a packet at a time, and only the stats show it. Of your functions, those threads
+ *           call only the log.
  *
  * Process   The library holds the Go runtime. Never unload it, do not use it after fork() without exec(), and do not
  *           load it into .NET or Mono. A signal handler that you install needs SA_ONSTACK.

@@ -33,6 +33,7 @@ type client struct {
 	fixedSteps bool
 	link       *netsim.Profile
 	prediction
+	decoder
 
 	replies     map[*recordType][]letter // of the last update
 	lastRequest uint64
@@ -165,6 +166,7 @@ func (c *client) update(frame *C.afterimage_frame, run func(*core.Client, time.T
 	if err != nil {
 		fail(C.AFTERIMAGE_DISCONNECTED, "%s", reasonOf(err))
 	}
+	c.keepDecoding()
 }
 
 //export afterimage_client_simulate_link

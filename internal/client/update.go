@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"time"
 
 	"github.com/afterimage/afterimage/internal/protocol/clock"
@@ -42,6 +43,37 @@ func (c *Client) Redraw(now time.Time) error {
 // DrawPredictionBehind draws what is predicted one tick late, so that it keeps moving through a tick of Redraws.
 func (c *Client) DrawPredictionBehind() { c.drawBehind = 1 }
 
+// DecodeAhead takes one packet that has arrived off the next Update's hands, and reports whether it may be called again
+// at once. Nothing of the packet shows before that Update, not even that it ends the connection.
+func (c *Client) DecodeAhead() bool {
+	if c.conn == nil || c.err != nil || c.ended != nil || c.replica.Work >= maxWorkPerUpdate {
+		return false
+	}
+	packet, arrived, _ := c.conn.Receive() // Update will get the same error
+	if packet == nil {
+		return false
+	}
+	c.bytesIn += int64(len(packet))
+	if err := c.decode(packet, arrived); err != nil {
+		c.ended = decodingError{err}
+	}
+	return c.ended == nil
+}
+
+// A decodingError is one that DecodeAhead has left for Update.
+type decodingError struct{ error }
+
+// receiveRest decodes what DecodeAhead has not.
+func (c *Client) receiveRest() error {
+	if failed, ok := errors.AsType[decodingError](c.ended); ok {
+		return failed.error
+	}
+	gotAhead := c.gotPacket
+	err := c.receive(&c.bytesIn)
+	c.gotPacket = c.gotPacket || gotAhead
+	return err
+}
+
 func (c *Client) clearEvents() {
 	c.interpolator.ClearEvents()
 	for i := range c.inboxes {
@@ -54,7 +86,7 @@ func (c *Client) clearEvents() {
 }
 
 func (c *Client) update(now time.Time) error {
-	if err := c.receive(&c.bytesIn); err != nil {
+	if err := c.receiveRest(); err != nil {
 		return err
 	}
 	err := c.ended
@@ -75,6 +107,7 @@ func (c *Client) update(now time.Time) error {
 	if c.migration != nil {
 		c.migration.endPackets(now)
 	}
+	c.gotPacket = false
 	return nil
 }
 

@@ -124,9 +124,46 @@ static void priority_decides_what_a_short_budget_is_spent_on(void) {
 	stop();
 }
 
+static int64_t bytes_received(void) {
+	afterimage_client_stats stats;
+	OK(afterimage_client_get_stats(g.client, &stats, sizeof stats));
+	return stats.bytes_received;
+}
+
+/* Runs a tick with no update, and returns whether the client has read it all the same. */
+static bool reads_between_updates(void) {
+	const int64_t before = bytes_received();
+	const float drawn = body_on_client(0).position.x;
+	wait_a_tick();
+	OK(afterimage_server_begin_tick(g.server, &g.tick));
+	OK(afterimage_server_end_tick(g.server));
+	wait_a_tick();
+	EXPECT(body_on_client(0).position.x == drawn);
+	return bytes_received() > before;
+}
+
+static void walk_all(void) {
+	afterimage_entities all;
+	OK(afterimage_server_read(g.server, BODY, sizeof(body), &all));
+	for (size_t i = 0; i < all.count; i++) {
+		move_body(all.ids[i], (float)g.tick.step.tick);
+	}
+}
+
+static void a_large_crowd_is_decoded_between_updates_and_drawn_only_in_them(void) {
+	start_bodies(NULL);
+	for (int32_t i = 0; i < 5 * CROWD; i++) {
+		spawn_body(i, 0, 0);
+	}
+	g.step = walk_all;
+	UNTIL(SEES(0) && reads_between_updates());
+	stop();
+}
+
 void test_view(void) {
 	privacy_distance_and_teams();
 	a_spectator_sees_what_a_player_or_a_team_does();
 	intervals_tolerance_and_a_budget_save_bytes();
 	priority_decides_what_a_short_budget_is_spent_on();
+	a_large_crowd_is_decoded_between_updates_and_drawn_only_in_them();
 }

@@ -97,8 +97,11 @@ func (ip *Interpolator) Awake() []*RenderedEntity { return ip.awake }
 // Referring returns the entities on screen whose samples hold references.
 func (ip *Interpolator) Referring() []*RenderedEntity { return ip.referring }
 
+// Active counts the entities that the next Draw will visit.
+func (ip *Interpolator) Active() int { return len(ip.awake) + ip.batchSize }
+
 // Idle reports whether drawing later would change nothing.
-func (ip *Interpolator) Idle() bool { return len(ip.awake) == 0 && ip.batchSize == 0 }
+func (ip *Interpolator) Idle() bool { return ip.Active() == 0 }
 
 // Sampled implements replica.Listener.
 func (ip *Interpolator) Sampled(src *replica.Entity, frame int64) {
