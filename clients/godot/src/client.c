@@ -224,11 +224,7 @@ static void ask(Call *c) {
 }
 
 static void client_messages(Call *c) {
-	afterimage_messages messages;
-	if (checked(lib.client_messages(CLIENT, c->table->type, c->table->record->size, &messages))) {
-		drop(&c->result);
-		c->result = messages_to_variant(c->table, &messages);
-	}
+	give_messages(c, CLIENT, lib.client_messages);
 }
 
 static void simulate_link(Call *c) {

@@ -50,18 +50,19 @@ void write_staged(Table *table, uint64_t handle, __typeof__(afterimage_server_wr
 	}
 }
 
-Variant messages_to_variant(const Table *table, const afterimage_messages *messages) {
-	Variant list = variant_empty(TYPE(ARRAY));
-	for (size_t i = 0; i < messages->count; i++) {
-		const afterimage_envelope *about = &messages->about[i];
+void give_messages(Call *c, uint64_t handle, __typeof__(afterimage_server_messages) *read) {
+	const Table *table = c->table;
+	afterimage_messages messages = {0};
+	checked(read(handle, table->type, table->record->size, &messages));
+	for (size_t i = 0; i < messages.count; i++) {
+		const afterimage_envelope *about = &messages.about[i];
 		Variant message = variant_empty(TYPE(DICTIONARY));
 		put(&message, "peer", variant_int((int64_t)about->peer));
 		put(&message, "request", variant_int((int64_t)about->request));
 		put(&message, "error", about->error ? variant_text(about->error) : (Variant){0});
-		put(&message, "values", value_to_variant(table->record, record_at(table, messages->records, i)));
-		append(&list, message);
+		put(&message, "values", value_to_variant(table->record, record_at(table, messages.records, i)));
+		append(&c->result, message);
 	}
-	return list;
 }
 
 Variant misprediction_to_variant(const afterimage_misprediction *misprediction) {

@@ -66,8 +66,9 @@ bool fill_scratch(Table *table, const Variant *values);
 const void *record_at(const Table *table, const void *records, size_t index);
 /* Writes what is staged, with afterimage_server_write or afterimage_client_write. */
 void write_staged(Table *table, uint64_t handle, __typeof__(afterimage_server_write) *write);
+/* Appends a type's messages to the call's result, from afterimage_server_messages or afterimage_client_messages. */
+void give_messages(Call *c, uint64_t handle, __typeof__(afterimage_server_messages) *read);
 
-Variant messages_to_variant(const Table *table, const afterimage_messages *messages);
 Variant misprediction_to_variant(const afterimage_misprediction *misprediction);
 
 /* These copy a member of a struct of figures into a call's result. */

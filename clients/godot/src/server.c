@@ -225,11 +225,7 @@ static void server_send(Call *c) {
 }
 
 static void server_messages(Call *c) {
-	afterimage_messages messages;
-	if (checked(lib.server_messages(SERVER, c->table->type, c->table->record->size, &messages))) {
-		drop(&c->result);
-		c->result = messages_to_variant(c->table, &messages);
-	}
+	give_messages(c, SERVER, lib.server_messages);
 }
 
 static void server_inputs(Call *c) {

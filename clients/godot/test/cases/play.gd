@@ -33,6 +33,14 @@ static func _add_course(end, as_one_mesh = not OS.has_feature("jolt")):
 	blocks.map(end.add_child)
 
 
+## Returns a client of a game whose one scene is the hero.
+func _join_course(course = _add_course):
+	_hero()
+	furnish = course
+	host_behind_relay()
+	return await join()
+
+
 ## Returns a function that tells whether a client has been corrected since. Only a late input may be the cause.
 func _watch_corrections(client):
 	var before = client.get_stats().corrections
@@ -95,11 +103,8 @@ func test_two_clients_play_with_a_late_join_and_a_resume():
 
 
 func test_a_3d_body_takes_slopes_walls_and_jumps_with_no_correction():
-	var scene = _hero()
-	furnish = _add_course
-	host_behind_relay()
-	var client = await join()
-	var hero = spawn(scene, {}, client)
+	var client = await _join_course()
+	var hero = spawn(scenes[0], {}, client)
 	var own = await seen(client, hero)
 	var is_clean := false
 	while not is_clean: # an input that was late, as when the machine stalls, spoils a run
@@ -120,11 +125,8 @@ func test_a_3d_body_takes_slopes_walls_and_jumps_with_no_correction():
 
 
 func test_a_3d_body_on_separate_shapes_ends_where_the_server_has_it():
-	var scene = _hero()
-	furnish = _add_course.bind(false)
-	host_behind_relay()
-	var client = await join()
-	var hero = spawn(scene, {}, client)
+	var client = await _join_course(_add_course.bind(false))
+	var hero = spawn(scenes[0], {}, client)
 	var own = await seen(client, hero)
 	own.drive = func(input): input.move = Vector2(1, 0.3)
 	await until(func(): return hero.touched.has_all(["slope", "wall"]))
@@ -133,11 +135,8 @@ func test_a_3d_body_on_separate_shapes_ends_where_the_server_has_it():
 
 
 func test_a_3d_body_replays_rightly_after_a_push():
-	var scene = _hero()
-	furnish = _add_course
-	host_behind_relay()
-	var client = await join()
-	var hero = spawn(scene, {}, client)
+	var client = await _join_course()
+	var hero = spawn(scenes[0], {}, client)
 	var own = await seen(client, hero)
 	var is_clean := false
 	while not is_clean: # it runs again only if an input was late, or too few ticks were replayed to compare

@@ -54,6 +54,11 @@ func _gather(shooter: Binding, from: Vector3, to: Vector3) -> Dictionary[Node, N
 	return hitboxes
 
 
+func _rewind_shooter(shooter: Binding) -> void:
+	_seen.clear()
+	_rewind(shooter, shooter)
+
+
 ## Notes how the shooter saw a binding and those that it is nested in. It returns false if it did not.
 func _rewind(shooter: Binding, binding: Binding) -> bool:
 	var found: Variant = shooter.session.get_seen_values(shooter, binding)
@@ -78,6 +83,18 @@ func _pose(scratch: Node, node: Node) -> Dictionary:
 	return parts
 
 
+## Returns the first body that stops a ray. It takes a direct space state and a ray query, of either 2D or 3D.
+func _find_wall(shooter: Binding, space: Object, query: RefCounted) -> Dictionary:
+	var passed: Array[RID] = []
+	while passed.size() < MOST_PASSED:
+		var hit: Dictionary = space.call(&"intersect_ray", query)
+		if not hit or not _passes(shooter, hit):
+			return hit
+		passed.append(hit["rid"])
+		query.set(&"exclude", passed)
+	return {}
+
+
 ## Returns whether a ray goes through a body: the shooter's own, or one that its hitboxes stand for.
 func _passes(shooter: Binding, hit: Dictionary) -> bool:
 	var collider: Object = hit["collider"]
@@ -85,5 +102,11 @@ func _passes(shooter: Binding, hit: Dictionary) -> bool:
 	return binding != null and (binding.root == shooter.root or shooter.session.with_hitboxes.has(binding))
 
 
-static func _result(hit: Dictionary, collider: Variant, hitbox: Node) -> Dictionary:
-	return {"position": hit["position"], "normal": hit["normal"], "collider": collider, "hitbox": hitbox}
+## Returns what a cast gives the game: its hit among the hitboxes, or else the wall. Either may be empty.
+static func _describe(hit: Dictionary, hitboxes: Array[Node], roots: Dictionary[Node, Node], wall: Dictionary) -> Dictionary:
+	var first := hit if hit else wall
+	if not first:
+		return {}
+	var hitbox: Node = hitboxes[hit["shape"]] if hit else null
+	var collider: Object = roots[hitbox] if hit else wall["collider"]
+	return {"position": first["position"], "normal": first["normal"], "collider": collider, "hitbox": hitbox}

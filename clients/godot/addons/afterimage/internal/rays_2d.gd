@@ -16,7 +16,8 @@ func close() -> void:
 
 func cast(shooter: Binding, from: Vector2, to: Vector2, mask: int) -> Dictionary:
 	_open()
-	var wall := _find_wall(shooter, PhysicsRayQueryParameters2D.create(from, to, mask))
+	var world := shooter.root.get_viewport().find_world_2d()
+	var wall := _find_wall(shooter, world.direct_space_state, PhysicsRayQueryParameters2D.create(from, to, mask))
 	var end: Vector2 = wall.get("position", to)
 	var roots := _gather(shooter, Vector3(from.x, from.y, 0), Vector3(end.x, end.y, 0))
 	var hitboxes: Array[Node] = roots.keys().filter(func(node: Node) -> bool: return node is CollisionShape2D)
@@ -26,16 +27,12 @@ func cast(shooter: Binding, from: Vector2, to: Vector2, mask: int) -> Dictionary
 	var hit := PhysicsServer2D.space_get_direct_state(_space).intersect_ray(PhysicsRayQueryParameters2D.create(from, end))
 	PhysicsServer2D.body_set_space(_body, RID())
 	PhysicsServer2D.body_clear_shapes(_body)
-	if hit:
-		var hitbox := hitboxes[hit["shape"]]
-		return _result(hit, roots[hitbox], hitbox)
-	return _result(wall, wall["collider"], null) if wall else {}
+	return _describe(hit, hitboxes, roots, wall)
 
 
 func get_seen(shooter: Binding, node: Node2D) -> Transform2D:
 	_open()
-	_seen.clear()
-	_rewind(shooter, shooter)
+	_rewind_shooter(shooter)
 	return _get_global(node)
 
 
@@ -45,16 +42,6 @@ func _open() -> void:
 		_space = PhysicsServer2D.space_create()
 		_body = PhysicsServer2D.body_create()
 		PhysicsServer2D.body_set_mode(_body, PhysicsServer2D.BODY_MODE_STATIC)
-
-
-func _find_wall(shooter: Binding, query: PhysicsRayQueryParameters2D) -> Dictionary:
-	var space := shooter.root.get_viewport().find_world_2d().direct_space_state
-	for passed in MOST_PASSED:
-		var hit := space.intersect_ray(query)
-		if not hit or not _passes(shooter, hit):
-			return hit
-		query.exclude += [hit["rid"]]
-	return {}
 
 
 func _get_global(node: Node2D) -> Transform2D:

@@ -16,7 +16,8 @@ func close() -> void:
 
 func cast(shooter: Binding, from: Vector3, to: Vector3, mask: int) -> Dictionary:
 	_open()
-	var wall := _find_wall(shooter, PhysicsRayQueryParameters3D.create(from, to, mask))
+	var world := shooter.root.get_viewport().find_world_3d()
+	var wall := _find_wall(shooter, world.direct_space_state, PhysicsRayQueryParameters3D.create(from, to, mask))
 	var end: Vector3 = wall.get("position", to)
 	var roots := _gather(shooter, from, end)
 	var hitboxes: Array[Node] = roots.keys().filter(func(node: Node) -> bool: return node is CollisionShape3D)
@@ -26,16 +27,12 @@ func cast(shooter: Binding, from: Vector3, to: Vector3, mask: int) -> Dictionary
 	var hit := PhysicsServer3D.space_get_direct_state(_space).intersect_ray(PhysicsRayQueryParameters3D.create(from, end))
 	PhysicsServer3D.body_set_space(_body, RID())
 	PhysicsServer3D.body_clear_shapes(_body)
-	if hit:
-		var hitbox := hitboxes[hit["shape"]]
-		return _result(hit, roots[hitbox], hitbox)
-	return _result(wall, wall["collider"], null) if wall else {}
+	return _describe(hit, hitboxes, roots, wall)
 
 
 func get_seen(shooter: Binding, node: Node3D) -> Transform3D:
 	_open()
-	_seen.clear()
-	_rewind(shooter, shooter)
+	_rewind_shooter(shooter)
 	return _get_global(node)
 
 
@@ -45,16 +42,6 @@ func _open() -> void:
 		_space = PhysicsServer3D.space_create()
 		_body = PhysicsServer3D.body_create()
 		PhysicsServer3D.body_set_mode(_body, PhysicsServer3D.BODY_MODE_STATIC)
-
-
-func _find_wall(shooter: Binding, query: PhysicsRayQueryParameters3D) -> Dictionary:
-	var space := shooter.root.get_viewport().find_world_3d().direct_space_state
-	for passed in MOST_PASSED:
-		var hit := space.intersect_ray(query)
-		if not hit or not _passes(shooter, hit):
-			return hit
-		query.exclude += [hit["rid"]]
-	return {}
 
 
 func _get_global(node: Node3D) -> Transform3D:
