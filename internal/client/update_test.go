@@ -97,3 +97,30 @@ func TestDecodingAheadChangesNoFrameAndNoAcknowledgement(t *testing.T) {
 		})
 	}
 }
+
+func TestAClientWithNoInputsSendsOnlyInFramesThatHadAPacket(t *testing.T) {
+	game := afterimage.NewSchema("run", 10)
+	runners := afterimage.Entities[runner](game)
+	server, _ := afterimage.NewServer(game, afterimage.ServerConfig{Workers: 1})
+	runners.Table(server).Spawn(runner{})
+	network := nettest.New(game, server, nettest.Config{Profile: nettest.Clean})
+	network.Step = func(*afterimage.Step) {
+		for _, v := range runners.Table(server).All() {
+			v.Pos.X++
+		}
+	}
+	player, err := network.Join(nil, afterimage.ClientConfig{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var up, down int
+	for link, count := range map[*nettest.Link]*int{player.Up: &up, player.Down: &down} {
+		link.Intercept(func([]byte) (time.Duration, bool) {
+			*count++
+			return 0, false
+		})
+	}
+	if err := network.Run(5 * time.Second); err != nil || up == 0 || up > down {
+		t.Errorf("it answered %d packets with %d, and the game ended with %v", down, up, err)
+	}
+}

@@ -236,6 +236,19 @@ func test_a_multimesh_draws_a_crowd_with_no_nodes():
 	equal(things(client).get_child_count(), 0)
 
 
+## It is large enough for the library to decode between frames.
+func test_each_node_of_a_large_crowd_follows_its_own():
+	var scene = _thing()
+	host()
+	var client = await join()
+	var crowd = range(600).map(func(i): return spawn(scene, {"position": Vector3(0, 0, i), "speed": Vector3(1 + i % 7, 0, 0)}))
+	var drawn = await seen(client, crowd[0])
+	await until(func(): return drawn.position.x > 1 and things(client).get_child_count() == crowd.size())
+	for node in crowd:
+		node.speed = Vector3.ZERO
+	await until(func(): return crowd.all(func(node): return copy(client, node).position.distance_to(node.position) < 0.02))
+
+
 func test_a_3d_rigid_body_falls_by_the_servers_physics_alone():
 	var shape = make(CollisionShape3D, {"shape": BoxShape3D.new()})
 	var scene = spawnable("crate", make(RigidBody3D, {}, [shape, sync({"properties": [picked("global_transform")]})]))
