@@ -15,7 +15,8 @@ import (
 const (
 	// leastCrowd is the count of moving entities from which decoding costs more than polling.
 	leastCrowd = 500
-	pollEvery  = 2 * time.Millisecond
+	// It polls while packets are due, and for a margin before and after.
+	pollEvery, margin = time.Millisecond, 2 * time.Millisecond
 	// A game that has not updated for so long has no frame to spare.
 	longestFrame = 100 * time.Millisecond
 )
@@ -38,17 +39,31 @@ func (c *client) keepDecoding() {
 }
 
 func decodeBetweenUpdates(handle C.afterimage_client) {
-	var goOn, gotPacket bool
+	var goOn bool
+	var wait time.Duration
 	poll := func(c *client) {
 		c.decoding = time.Now().Before(c.decodeUntil)
-		goOn = c.decoding
-		gotPacket = goOn && !c.stepping && c.core.DecodeAhead()
-	}
-	for useClient(handle, poll) == C.AFTERIMAGE_OK && goOn {
-		if gotPacket {
-			runtime.Gosched() // to a call that waits
-		} else {
-			time.Sleep(pollEvery)
+		if goOn = c.decoding; goOn {
+			wait = c.decodeOne()
 		}
 	}
+	for useClient(handle, poll) == C.AFTERIMAGE_OK && goOn {
+		if wait > 0 {
+			time.Sleep(wait)
+		} else {
+			runtime.Gosched() // to a call that waits
+		}
+	}
+}
+
+// decodeOne decodes a packet if it can, and returns how long to wait for the next.
+func (c *client) decodeOne() time.Duration {
+	if !c.stepping && c.core.DecodeAhead() {
+		return 0
+	}
+	from, until := c.core.Replica().Lull()
+	if time.Since(from) < margin {
+		return pollEvery
+	}
+	return max(time.Until(until)-margin, pollEvery)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/afterimage/afterimage"
 	"github.com/afterimage/afterimage/connect"
 	"github.com/afterimage/afterimage/geom"
+	"github.com/afterimage/afterimage/internal/protocol/link"
 )
 
 const frameTime = 20 * time.Millisecond
@@ -45,7 +46,7 @@ func newCrowd(t *testing.T, size int) crowd {
 	register(c.client)
 	t.Cleanup(func() { // the bubble fails if the goroutine outlives this
 		afterimage_client_close(c.handle)
-		time.Sleep(pollEvery)
+		time.Sleep(frameTime)
 		synctest.Wait()
 	})
 	for range time.Second / frameTime {
@@ -110,5 +111,38 @@ func TestNothingIsDecodedWhileAStepHasLetGoOfTheClient(t *testing.T) {
 				t.Errorf("stepping is %v, and so is decoding", stepping)
 			}
 		}
+	})
+}
+
+type pollCounter struct {
+	link.Conn
+	empty int
+}
+
+func (c *pollCounter) Receive() ([]byte, time.Time, error) {
+	payload, arrived, err := c.Conn.Receive()
+	if payload == nil {
+		c.empty++
+	}
+	return payload, arrived, err
+}
+
+func TestItPollsOnlyAroundTheServersFrames(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, counter := newCrowd(t, leastCrowd), new(pollCounter)
+		useClient(c.handle, func(c *client) {
+			c.core.WrapConn(func(conn link.Conn) link.Conn {
+				counter.Conn = conn
+				return counter
+			})
+		})
+		if !c.decodesAhead() {
+			t.Error("it has slept through a frame")
+		}
+		useClient(c.handle, func(*client) {
+			if most := int(frameTime / pollEvery / 2); counter.empty > most {
+				t.Errorf("%d polls found nothing, want at most %d", counter.empty, most)
+			}
+		})
 	})
 }

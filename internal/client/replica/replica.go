@@ -58,6 +58,7 @@ type Replica struct {
 	header     wire.Header
 	newest     int64 // frame
 	firstFrame int64
+	arrived    time.Time // of the last packet
 
 	exceptions []exception
 	coder      codec.Coder
@@ -97,7 +98,7 @@ func (r *Replica) Receive(packet []byte, at time.Time) (wire.Header, bool, error
 	if !ok {
 		return header, false, err
 	}
-	r.header, r.workBefore = header, r.Work
+	r.header, r.workBefore, r.arrived = header, r.Work, at
 	r.noteGap(r.Newest() - before)
 	var status wire.Status
 	status, r.MessageAck = r.Extras(r.MessageAck[:0])
@@ -145,6 +146,12 @@ func (r *Replica) noteStatus(status wire.Status) {
 
 // NewestFrame returns the latest frame of which a packet has arrived.
 func (r *Replica) NewestFrame() int64 { return r.newest }
+
+// Lull returns when the last packet arrived, and when those of the next frame should if the link is steady.
+func (r *Replica) Lull() (from, until time.Time) {
+	gap := r.cadence.Tick(r.newest+1) - r.cadence.Tick(r.newest)
+	return r.arrived, r.arrived.Add(r.cadence.Duration(float64(gap)))
+}
 
 // A recordCount is of one frame's records of predicted entities.
 type recordCount struct {
