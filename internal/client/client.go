@@ -4,6 +4,11 @@
 //
 // The root package defines its Client, View and Outbox over the types here, which therefore export no fields, and
 // documents each method. Start reading at Client.Update.
+//
+// A client cannot tell a stalled server from a dead link. The render clock may never go back, so it waits. Inputs must
+// flow through an outage of the way down, so their clock runs on, and is set back if the server has stood still. View
+// times only rise, so they tell the server which inputs are from before that. Delegated state rides the input clock
+// too, and so needs no jitter buffer of its own on the server.
 package client
 
 import (

@@ -3,6 +3,9 @@
 // The set moves as one: it is checked against one server tick, and if any member was wrong, all go back to that tick
 // and the inputs since are replayed. Start reading at Predictor.Reconcile; each frame then calls Advance and Draw.
 // scope.go has what a step may do, and edit.go what becomes of its changes to entities outside the set.
+//
+// It draws towards a preview of the tick under way, so that an input shows in its own frame at any frame rate. Silence
+// confirms no edit, since a record may be lost or held back by a tier; so it asks for a receipt.
 package predict
 
 import (

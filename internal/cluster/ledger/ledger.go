@@ -5,6 +5,11 @@
 // first write shuts the old one out for good, and a handover is either stored under a valid lease or never happened.
 // A holder also keeps what it has stored, and stores it again if NATS loses it. Start at [Open], and then at
 // [Ledger.Claim], which returns the [Holder] that writes for a region.
+//
+// A key with a time to live could not do that: it runs out during an outage too, and says nothing of writes under way.
+// Entries are numbered from the epoch, which has the wall clock as its floor, and never by the stream, whose numbers go
+// back when data is lost. A lease long enough to outlast an election would slow every recovery, so servers vouch for
+// each other instead (vouch.go).
 package ledger
 
 import (

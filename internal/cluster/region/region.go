@@ -3,6 +3,21 @@
 //
 // At most one region keeps an entity or a player: it gives them up before their handover is stored, and the next takes
 // them only after. The package opens no socket, and reaches the others through a Cluster. Start reading at Region.Tick.
+//
+// # Why so
+//
+// A handover is one message, and the receiver's checkpoint says up to which it has taken them in. There is no second
+// phase to be caught between. A transfer goes the same way, after a checkpoint. Keeping it inside its two entities
+// would spare that wait, but needs three phases and outlives neither entity.
+//
+// A client changes sessions, and keeps its screen. Moving a sender's baselines between servers would tie them to one
+// build, and could not follow a crash. So the next server starts afresh while the last still sends, and entities are
+// matched by an identity. That is a keyed hash, since an ID counts hidden spawns. A crash is the same move, unprepared.
+//
+// A player crosses only when its client agrees. The client then knows where to look whatever fails, and each of its
+// messages has reached one server or waits for the other. What it owns goes along, so inputs and prediction need no
+// forwarding. It brings a cursor, from which the next region replays its recent messages and changes of reliable
+// fields.
 package region
 
 import (

@@ -3,6 +3,9 @@
 // never changed. It is stored, so what it writes must stay readable for good.
 //
 // Only plain data is kept: pointers, interfaces, functions and channels read back as zero. Start reading at the tags.
+//
+// gob and JSON would drop unexported fields. Recordings also match by name, but share no code with this: they round,
+// clamp and convert where this refuses.
 package persist
 
 import (

@@ -2,6 +2,10 @@
 //
 // Packets arrive unevenly, yet a client's clocks must run evenly and never backwards. Start reading at Sync, which
 // estimates the server's time, and then at Slew, which follows the estimate. Pace tells clients of a slow server.
+//
+// A shift is not jitter. A stall or a new route moves the base of a frame's lateness for good, and is followed at once;
+// only jitter that recurs adds delay. The server reports its own speed, since a client could not tell a slow server
+// from a growing queue in time.
 package clock
 
 import (

@@ -2,6 +2,10 @@
 //
 // Inputs and state are repeated and never resent, so only the packets that carry messages are numbered. No packet can
 // make a Reader keep more than its Limits allow. Start reading at Sender, and then at the server's Reader.
+//
+// The repeats of an input are coded against each other within a packet, so they need no baseline that might be lost.
+// The coder finds the bits that vary without the schema, so one path serves numbers, strings, references and the view
+// time.
 package uplink
 
 // Each section starts with one of these bytes.

@@ -2,6 +2,11 @@
 //
 // A server's packet is coded only against what the client has acknowledged, so it decodes whatever else was lost.
 // Start reading at Model, and then at Writer.Header and PacketReader.Open.
+//
+// An acknowledgement describes the client as it was when its newest packet arrived, and never changes. So a slot that
+// does as expected need not be named at all. Each packet's Model starts from the one that its basis ended with, and
+// learns only from that client's packets, so it survives loss and can leak nothing. Rest and teleports are a lane of
+// the row, and survive loss as any change does.
 package wire
 
 import (

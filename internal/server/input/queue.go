@@ -1,6 +1,9 @@
 // Package input turns what a client sends, early, late, twice or not at all, into exactly one input of each type for
 // each tick. A press runs exactly once, in order, unless it expires. Start reading at Queue.Take; silence.go says when
 // a guess has gone on too long, and age.go how old a press is.
+//
+// A late press runs with its own aim and view time, since merged into the present input it would miss. It says how long
+// it waited on its client, which its view time cannot tell: that also stands still in an outage.
 package input
 
 import "github.com/afterimage/afterimage/internal/protocol/uplink"

@@ -2,6 +2,9 @@
 //
 // Testing every pair would be too slow, so an Index finds what is near, and in most frames an observer checks only the
 // edge of its view. Every shortcut gives the view that a full search would. Start reading at Observer.Update.
+//
+// A grid for each zone, type and size of extent is cheap to build in every frame. The game's own searches cross all of
+// those, at any radius, so once they have wasted enough there, the rest of the frame's use a Tree.
 package interest
 
 import (

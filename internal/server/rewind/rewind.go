@@ -4,6 +4,9 @@
 //
 // Start reading at Rewinder.locate. picture.go has what a client drew of others, own.go what it predicted, and
 // edits.go what its steps changed.
+//
+// Each of a client's packets has its acknowledgements beside a view time, which says when each packet arrived. So an
+// input needs no list of frames, and a client cannot deny a packet that it builds on.
 package rewind
 
 import (

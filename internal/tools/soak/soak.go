@@ -3,7 +3,17 @@
 // Package feel plays a second game from the same seed, for the ninth.
 //
 // A seed always gives the same game, so the order of random draws must not change. Start at Run.
-// docs/guarantees.md says what one seed covers.
+//
+// # What a seed covers
+//
+// A seed draws a schema, the types' and the server's settings, one to five players, their actions and the network's
+// faults. It plays 100 ticks, or in one seed of 40, 800. Then faults and changes stop, and it plays on until all is
+// quiet. Counters may start just short of their wraps, half of the clients have another version of the schema, and a
+// second server loads a save from halfway. It has about a dozen entities, one worker and no sockets.
+//
+// The model is a copy of each entity's value in each tick, with the rules of docs/visibility.md written anew. For
+// containment and secrecy, the seed is played again without its hidden entities and its damaged clients, and honest
+// players must get the same bytes.
 package soak
 
 import (

@@ -3,6 +3,8 @@
 //
 // A payload that fits travels as it is. Each half of any other follows the marker and a little-endian uint32, which is
 // 2n for the first half of the nth such payload and 2n + 1 for the second. If a half is lost, so is the payload.
+//
+// The core could instead be told of the limit, but every wrapper of a connection would then have to pass it on.
 package fragment
 
 import (

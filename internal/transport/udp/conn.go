@@ -3,6 +3,11 @@
 //
 // A server calls [Listen], hands each client a [Listener.Token] over a secure channel, and takes connections from
 // [Listener.Accept]. A client passes its token to [Dial]. Start there, then read [Conn].
+//
+// On Linux a tick's datagrams queue inside a [Cork], with a queue for each core, and leave in batches. A datagram does
+// not wake a client: the game's own call reads the socket, and the kernel tells when each arrived. One timer serves the
+// keep-alives and timeouts of the whole process, and reads the socket of a game that is frozen. Other systems make one
+// call for each datagram, and give each client a goroutine.
 package udp
 
 import (
