@@ -27,6 +27,9 @@ type header struct {
 	layout   *Layout
 	line     int
 	headings []heading
+	// written has the headings as the file does. If its cells hold vectors, widths has the count of each one's axes.
+	written []heading
+	widths  []int
 }
 
 func newHeader(layout *Layout, line int, text string, separator rune) *header {
@@ -35,6 +38,7 @@ func newHeader(layout *Layout, line int, text string, separator rune) *header {
 	for i, cell := range h.split(strings.TrimLeft(text, "#%")) {
 		h.headings = append(h.headings, parseHeading(i, cell))
 	}
+	h.written = h.headings
 	return h
 }
 
@@ -69,12 +73,17 @@ func findHeader(text *lines, layout *Layout) (*header, error) {
 	if text.err != nil {
 		return nil, text.err
 	}
+	if found == nil {
+		found = headerOfVectors(top, candidates, layout)
+	}
 	first := firstRow(top, candidates, layout)
 	switch {
 	case found == nil && first == nil && strings.TrimSpace(strings.Join(top, "")) == "":
 		return nil, errors.New("the file is empty; " + expectedHeader)
 	case found == nil && first == nil:
-		return nil, errors.New("found neither a header nor a row of numbers; " + expectedHeader)
+		if found = widestLine(top, layout); found == nil {
+			return nil, errors.New("found neither a header nor a row of numbers; " + expectedHeader)
+		}
 	case found == nil:
 		found = first.headerAbove(top)
 	case first != nil && first.line < found.line && first.separator == found.separator && len(first.headings) == len(found.headings):
@@ -113,6 +122,18 @@ func firstRow(top []string, candidates string, layout *Layout) *header {
 		}
 	}
 	return nil
+}
+
+// widestLine is the likely header of a file whose rows are not numbers. It is nil if no line has two cells.
+func widestLine(top []string, layout *Layout) (widest *header) {
+	for i, line := range top {
+		for _, separator := range strings.TrimSuffix(separators, " ") {
+			if h := newHeader(layout, i+1, line, separator); len(h.headings) > 1 && (widest == nil || len(h.headings) > len(widest.headings)) {
+				widest = h
+			}
+		}
+	}
+	return widest
 }
 
 // headerAbove returns the nearest line above this row that has as many cells and is no row of units, or else numbers

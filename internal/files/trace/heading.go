@@ -29,6 +29,27 @@ var unitsAfter = []struct {
 	{regexp.MustCompile(`(yaw|heading|psi)(angle)?$`), angleUnits},
 }
 
+var (
+	wordPattern = regexp.MustCompile(`[\pL\d]+`)
+	// A unit within a name is known by the rest of it.
+	timeName, axisName = regexp.MustCompile(`time|stamp|elapsed|clock|^since`), regexp.MustCompile(`^[xyz]|[xyz]$`)
+	geographic         = regexp.MustCompile(`^(gps)?(lat|latitude|lon|lng|long|longitude)$`)
+)
+
+// innerUnit splits a heading such as time_ms_utc or pos_cm_x. The cm that begins cm_x is a centre of mass.
+func innerUnit(text string) (name, unit string) {
+	words := wordPattern.FindAllString(text, -1)
+	for i := range len(words) - 1 {
+		name, unit = strings.Join(slices.Concat(words[:i], words[i+1:]), ""), words[i]
+		isTime := timeUnits.find(unit).size > 0 && unit != "min" && timeName.MatchString(name)
+		isLength := lengthUnits.find(unit).name != "" && unit != "in" && i > 0 && axisName.MatchString(name)
+		if len(unit) > 1 && (isTime || isLength) {
+			return name, unit
+		}
+	}
+	return "", ""
+}
+
 func parseHeading(cell int, text string) heading {
 	h := heading{cell: cell, text: strings.ToLower(text)}
 	if len(text) > maxHeading {
@@ -38,8 +59,13 @@ func parseHeading(cell int, text string) heading {
 		h.name, h.unit = lettersAndDigits(parts[1]), strings.Trim(parts[2], " -")
 		return h
 	}
+	if h.name, h.unit = innerUnit(h.text); h.unit != "" {
+		return h
+	}
 	h.name = lettersAndDigits(h.text)
-	if slices.Contains([]string{"ts", "times", "timestamps"}, h.text) {
+	if geographic.MatchString(h.name) {
+		h.unit = degrees.name
+	} else if slices.Contains([]string{"ts", "times", "timestamps"}, h.text) {
 		h.name = "time" // that s is no unit
 	} else if len(h.name) > 1 && timeUnits.find(h.name).size > 0 && timeUnits.find(h.name).size <= 1 {
 		h.name, h.unit = "elapsed", h.name
@@ -86,7 +112,7 @@ const (
 )
 
 var (
-	timeNames  = newVocabulary(`delta|lap(time)?$|duration|remaining|left|step|frame|zone`, `^t$`, `^time(stamp)?$`, `time|stamp|elapsed|clock`, `^(date|utc)$`)
+	timeNames  = newVocabulary(`delta|lap(time)?$|duration|remaining|left|step|frame|zone`, `^t$`, `^time(stamp)?$`, `time|stamp|elapsed|clock`, `^(date|utc)$|^since`)
 	frameNames = newVocabulary(rate, `^(frame|tick)`+counter+`?$`, `(frame|tick|^step|timestep|^fr)`+counter+`?$`)
 	idNames    = newVocabulary(`frame|tick|step|time|valid$|grid$|[^y]oid$|^(row|sample|record|packet|message|event)id$`,
 		`^id$`, `^`+mover+`id$`, `^`+mover+`$`, `^`+mover+counter+`$`, `^`+mover+`?name$`, `id$`)

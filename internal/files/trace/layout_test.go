@@ -53,6 +53,14 @@ func TestReadsWhatPeopleRecord(t *testing.T) {
 		{"timestamp,x,y\n1700000000000,1,2\n1700000000050,1.5,2", layout{}, dated},
 		{"%time,pose.position.x,pose.position.y\n1700000000000000000,1,2\n1700000000050000000,1.5,2", layout{}, dated},
 		{"Time,X,Y\n2023-11-14T22:13:20Z,1,2\n2023-11-14 23:13:20.05+01:00,1.5,2", layout{}, dated},
+		{"time_ms_game,pos_cm_x,pos_cm_y\n0,100,200\n50,150,200", layout{}, flat},
+		{"ms_since_start,x.mm.raw,y.mm.raw\n0,1000,2000\n50,1500,2000", layout{}, flat},
+		{"t,cm_x,cm_y\n0,1,2\n0.05,1.5,2", layout{}, flat}, // a centre of mass
+		{"Time,X,Y\n0 days 00:00:00,1,2\n0 days 00:00:00.050000,1.5,2", layout{}, flat},
+		{"t,x,y\n2023-11-14 22:13:20 +0000 UTC,1,2\n2023-11-14 23:13:20.05 +0100 CET m=+0.050000001,1.5,2", layout{}, dated},
+		{"t,x,y\n23:59:59,1,2\n00:00:01,3,4", layout{}, head + "86399,0,1,0,2\n86401,0,3,0,4\n"},
+		{"t,x,y\n00:00:01,3,4\n23:59:59,1,2", layout{}, head + "-1,0,1,0,2\n1,0,3,0,4\n"},
+		{"t,id,x,y\n59:59,a,1,2\n00:00,b,3,4", layout{}, head + "0,b,3,0,4\n3599,a,1,0,2\n"},
 		{"t,x,y\n0,1,2\n1,1,3", layout{Up: "y"}, head + "0,0,1,2,0\n1,0,1,3,0\n"},
 		{
 			"t,id,x,y,z\n0,ball,1,2,3\n0,a,4,5,\n1,a,4,6,", layout{},
@@ -98,6 +106,41 @@ func TestAnAmbiguityNamesTheColumnsAndTheFlag(t *testing.T) {
 					t.Errorf("%q gave %v, want %s", text, err, want)
 				}
 			}
+		}
+	}
+}
+
+func TestReadsAVectorInOneCell(t *testing.T) {
+	const want = head + "0,a,1,2,-3\n0.5,a,1.5,2,-3\n"
+	for _, text := range []string{
+		"Time,Name,Position\n0,a,\"(1.00, 2.00, -3.00)\"\n0.5,a,\"(1.50, 2.00, -3.00)\"",
+		"Run 7\n\nTime,Velocity,Position,Name\n\n0,(9, 9, 9),(1, 2, -3),a\n0.2,,,a\n0.5,,(1.5, 2, -3),a",
+		"t;id;global_position (cm)\n0;a;(100,0, 200,0, -300,0)\n0,5;a;(150,0, 200,0, -300,0)",
+		"pos t id\n[1, 2, -3] 0 a\n[1.5,2,-3e0] 0.5 a\npos t id",
+	} {
+		if got := rewrite(t, read(t, text)); got != want {
+			t.Errorf("%q was read as\n%s", text, got)
+		}
+	}
+	turned := read(t, "t,position,rotation\n0,(1, 2),(0, 0, 0, 1)\n1,(3, 4),(0, 0, 0, 1)")
+	if turned.Rotation != trace.Quaternion || turned.Tracks[0].At(1).Z != 4 {
+		t.Errorf("read as\n%s", rewrite(t, turned))
+	}
+}
+
+func TestWhatCannotBeReadRightIsRefusedWithItsCause(t *testing.T) {
+	for _, c := range []struct {
+		text string
+		layout
+		want string
+	}{
+		{"t,x,y\n59:59.9,1,2\n00:00.0,3,4", layout{}, "line 3: t starts again at the hour"},
+		{"t,Longitude,gps_lat\n0,11,48\n1,11.001,48", layout{Position: []string{"2", "3"}}, `"longitude" is in degrees`},
+		{"t,pos,speed\n0,(1, 2, 3),4\n1,(1, 2),4", layout{}, `line 3: "(1, 2)" should have 3 numbers`},
+		{"t,place\n0,X=1 Y=2\n1,X=3 Y=4", layout{}, `no position among the columns "t", "place"`},
+	} {
+		if _, err := trace.Read(strings.NewReader(c.text), c.layout); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q gave %v, want %s", c.text, err, c.want)
 		}
 	}
 }

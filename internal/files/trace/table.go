@@ -31,6 +31,8 @@ type table struct {
 	// stamped is set if the times are timestamps, and unreadDate is the date that they all have.
 	stamped    bool
 	unreadDate string
+	// period is that of the last timestamp, and firstTime the value of the first.
+	period, firstTime float64
 	// These rows were skipped.
 	remarks, unplaced skipped
 }
@@ -64,7 +66,7 @@ func (t *table) add(line int, cells []string) error {
 }
 
 func (t *table) repeatsHeader(cells []string) bool {
-	return slices.EqualFunc(cells, t.headings, func(cell string, h heading) bool {
+	return slices.EqualFunc(cells, t.written, func(cell string, h heading) bool {
 		return lettersAndDigits(strings.ToLower(cell)) == lettersAndDigits(h.text)
 	})
 }
@@ -96,7 +98,12 @@ func isMissing(cell string) bool {
 	return cell == "" || cell[0] > '9' && slices.Contains([]string{"na", "n/a", "nan", "null", "none"}, strings.ToLower(cell))
 }
 
-func (t *table) addData(line int, cells []string) error {
+func (t *table) addData(line int, cells []string) (err error) {
+	if t.widths != nil {
+		if cells, err = t.spread(line, cells); err != nil {
+			return err
+		}
+	}
 	if len(cells) > len(t.headings) {
 		return errorAt(line, "%d values under %d headings; name every column, and quote values that contain %q",
 			len(cells), len(t.headings), t.separator)
@@ -131,7 +138,9 @@ func (t *table) parseTime(line int, cell string) (float64, error) {
 	value, _, ok := parseNumber(cell)
 	stamped, date := !ok, ""
 	if stamped {
-		value, date, ok = parseTimestamp(cell)
+		var stamp timestamp
+		stamp, ok = parseTimestamp(cell)
+		value, date, t.period = stamp.seconds, stamp.unreadDate, stamp.period
 	}
 	if cell == "" {
 		return 0, errNoValue(line, c)
@@ -145,13 +154,15 @@ func (t *table) parseTime(line int, cell string) (float64, error) {
 		if !c.stated && !stamped {
 			c.in = unixUnit(value)
 		}
-		t.settled, t.stamped, t.unreadDate = true, stamped, date
+		t.settled, t.stamped, t.unreadDate, t.firstTime = true, stamped, date, value
 	}
 	switch {
 	case stamped != t.stamped:
 		return 0, errorAt(line, "%s is %q, so the column has both numbers and timestamps", c.label(), shorten(cell))
 	case date != t.unreadDate:
 		return 0, errorAt(line, "the date of %q could begin with the day or the month; write dates as 2024-05-17", shorten(cell))
+	case stamped && t.period == day: // a trace is shorter than half a day, so this finds the side of midnight
+		return value - day*math.Round((value-t.firstTime)/day), nil
 	case stamped && value < maxMagnitude:
 		return value, nil
 	}
@@ -212,6 +223,10 @@ func (t *table) keep(line int, id string, lacks uint) error {
 		} else if (b.lacks&^lacks)>>i&1 == 1 {
 			return errNoValue(int(b.at(0)[atLine]), c)
 		}
+	}
+	// Spreadsheets save a time as 59:59.9. Rows may come in any order, so their hours cannot be told from that.
+	if t.period == hour && b.count > 0 && b.time(b.count-1) < hour && b.time(b.count-1)-t.row[atTime] > hour-60 {
+		return errorAt(line, "%s starts again at the hour; save it with its hours, as in 14:59:59.9", t.columns.time.label())
 	}
 	b.add(t.row)
 	return nil

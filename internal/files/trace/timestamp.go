@@ -9,15 +9,25 @@ import (
 )
 
 // timestampPattern is a time of day or a duration, with perhaps a date before it, and AM or PM and a zone after it.
-var timestampPattern = regexp.MustCompile(`(?i)^(?:(\d{4}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/.]\d\d?[-/.]\d{2,4})),?[t_ ]+)?` +
-	`(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?([ap]m)? ?(?:z|utc|([-+])(\d\d):?(\d\d)?)?$`)
+// pandas begins a duration with its days, and Go follows a zone's offset with its name and a monotonic reading.
+var timestampPattern = regexp.MustCompile(`(?i)^(?:(\d{4}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/.]\d\d?[-/.]\d{2,4})),?[t_ ]+|0 days )?` +
+	`(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?) ?([ap]m)? ?(?:z|utc|([-+])(\d\d):?(\d\d)?(?: [-+\w]+(?: m=\S+)?)?)?$`)
 
-// parseTimestamp returns seconds: since 1970 after a date whose year comes first, and otherwise since midnight. Any
-// other date could begin with the day or the month, so it is returned unread.
-func parseTimestamp(cell string) (value float64, unreadDate string, ok bool) {
+const hour, day = 3600, 24 * 3600
+
+// A timestamp has seconds since 1970 after a date whose year comes first, and otherwise since midnight.
+type timestamp struct {
+	seconds float64
+	// unreadDate is any other date, which could begin with the day or the month.
+	unreadDate string
+	// period is when a time with no date starts again: after a day or, if it has no hours, an hour.
+	period float64
+}
+
+func parseTimestamp(cell string) (stamp timestamp, ok bool) {
 	parts := timestampPattern.FindStringSubmatch(cell)
 	if parts == nil {
-		return 0, "", false
+		return stamp, false
 	}
 	number := func(i int) float64 {
 		n, _ := strconv.ParseFloat(strings.Replace(cmp.Or(parts[i], "0"), ",", ".", 1), 64) // it has only digits
@@ -37,15 +47,21 @@ func parseTimestamp(cell string) (value float64, unreadDate string, ok bool) {
 	if parts[7] == "-" {
 		zone = -zone
 	}
-	value = 3600*hours + 60*minutes - zone
+	value := 3600*hours + 60*minutes - zone
 	if parts[1] != "" && parts[2] == "" {
 		date, err := time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(parts[1]))
 		if err != nil {
-			return 0, "", false
+			return stamp, false
 		}
 		value += float64(date.Unix())
 	}
-	return value + secs, parts[2], true
+	stamp = timestamp{seconds: value + secs, unreadDate: parts[2]}
+	if parts[1]+parts[3]+parts[6] == "" {
+		stamp.period = hour
+	} else if parts[1] == "" {
+		stamp.period = day
+	}
+	return stamp, true
 }
 
 // unixUnit returns the unit in which a number is a Unix time in this century, or else seconds.
