@@ -109,8 +109,14 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, matches func(reg
 	(&httputil.ReverseProxy{Rewrite: rewrite, Transport: join.Unpooled{}, ErrorHandler: unavailable}).ServeHTTP(w, r)
 }
 
-func unavailable(w http.ResponseWriter, _ *http.Request, _ error) {
+// unavailable refuses a join as a server would. Anything else gets plain text, which the inspector shows as it is.
+func unavailable(w http.ResponseWriter, r *http.Request, _ error) {
+	const reason = "that part of the world is between servers; try again shortly"
+	if r.URL.Path != join.Path {
+		http.Error(w, reason, http.StatusServiceUnavailable)
+		return
+	}
 	w.Header().Set("Content-Type", join.ContentType)
 	w.WriteHeader(http.StatusServiceUnavailable)
-	_ = json.NewEncoder(w).Encode(join.Refusal{Reason: "that part of the world is between servers; try again shortly"})
+	_ = json.NewEncoder(w).Encode(join.Refusal{Reason: reason})
 }
