@@ -65,7 +65,9 @@ func parseHeading(cell int, text string) heading {
 	h.name = lettersAndDigits(h.text)
 	if geographic.MatchString(h.name) {
 		h.unit = degrees.name
-	} else if slices.Contains([]string{"ts", "times", "timestamps"}, h.text) {
+		return h
+	}
+	if slices.Contains([]string{"ts", "times", "timestamps"}, h.text) {
 		h.name = "time" // that s is no unit
 	} else if len(h.name) > 1 && timeUnits.find(h.name).size > 0 && timeUnits.find(h.name).size <= 1 {
 		h.name, h.unit = "elapsed", h.name

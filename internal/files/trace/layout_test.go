@@ -50,6 +50,7 @@ func TestReadsWhatPeopleRecord(t *testing.T) {
 		{"when,east,north,x,y\n0,1,2,7,7\n0.05,1.5,2,7,7", layout{Time: "When", Position: []string{"east", "north"}}, flat},
 		{"t,sensor_id,x,y,yaw\n0,4,1,2,N\n0.05,5,1.5,2,E", layout{ID: "none", Rotation: []string{"none"}}, flat},
 		{"0,0,1,2\n1,0,1.5,2", layout{Time: "1", ID: "2", Position: []string{"3", "4"}, FPS: 20}, flat},
+		{"Match log\nOrigin (0, 0)\nt,e,n\n0,1,2\n0.05,1.5,2", layout{Position: []string{"2", "3"}}, flat},
 		{"timestamp,x,y\n1700000000000,1,2\n1700000000050,1.5,2", layout{}, dated},
 		{"%time,pose.position.x,pose.position.y\n1700000000000000000,1,2\n1700000000050000000,1.5,2", layout{}, dated},
 		{"Time,X,Y\n2023-11-14T22:13:20Z,1,2\n2023-11-14 23:13:20.05+01:00,1.5,2", layout{}, dated},
@@ -116,6 +117,8 @@ func TestReadsAVectorInOneCell(t *testing.T) {
 		"Time,Name,Position\n0,a,\"(1.00, 2.00, -3.00)\"\n0.5,a,\"(1.50, 2.00, -3.00)\"",
 		"Run 7\n\nTime,Velocity,Position,Name\n\n0,(9, 9, 9),(1, 2, -3),a\n0.2,,,a\n0.5,,(1.5, 2, -3),a",
 		"t;id;global_position (cm)\n0;a;(100,0, 200,0, -300,0)\n0,5;a;(150,0, 200,0, -300,0)",
+		"Match log\nOrigin (0, 0, 0)\nt,id,pos\n0,a,(1, 2, -3)\n0.5,a,(1.5, 2, -3)",
+		"t,id,note,pos\n0,a,\"two\nlines\",\"(1, 2, -3)\"\n0.5,a,,\"(1.5, 2, -3)\"",
 		"pos t id\n[1, 2, -3] 0 a\n[1.5,2,-3e0] 0.5 a\npos t id",
 	} {
 		if got := rewrite(t, read(t, text)); got != want {

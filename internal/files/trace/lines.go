@@ -33,6 +33,8 @@ type lines struct {
 	number        int
 	scanned, size int
 	err           error
+	// marksAxes has each line go through markAxes.
+	marksAxes bool
 }
 
 func newLines(r io.Reader) (*lines, error) {
@@ -84,12 +86,16 @@ func (l *lines) scan() bool {
 
 func (l *lines) next() (line string, ok bool) {
 	l.number++
-	if len(l.ahead) > 0 {
+	if ok = len(l.ahead) > 0; ok {
 		line, l.ahead = l.ahead[0], l.ahead[1:]
-		return line, true
+	} else {
+		ok = l.scan()
+		line = l.scanner.Text()
 	}
-	ok = l.scan()
-	return l.scanner.Text(), ok
+	if l.marksAxes {
+		line = markAxes(line)
+	}
+	return line, ok
 }
 
 // A splitter cuts lines into cells, which hold until the next.

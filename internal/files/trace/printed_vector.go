@@ -26,14 +26,38 @@ func markAxes(line string) string {
 	})
 }
 
-// headerOfVectors returns the header above the first row that has a vector in a cell, or nil.
+// fullestRow returns the last of the lines with the most axes. It is -1 unless two have a vector, as a title may have one.
+func fullestRow(top []string) int {
+	var fullest, most, count int
+	for i, line := range top {
+		if marks := strings.Count(markAxes(line), axisMark); marks > 0 {
+			count++
+			if marks >= most {
+				fullest, most = i, marks
+			}
+		}
+	}
+	if count < 2 {
+		return -1
+	}
+	return fullest
+}
+
+// headerOfVectors returns the header above rows that have vectors in their cells, or nil.
 func headerOfVectors(top []string, candidates string, layout *Layout) *header {
-	first := slices.IndexFunc(top, printedVector.MatchString)
-	for i, line := range slices.Backward(top[:max(first, 0)]) {
+	fullest := fullestRow(top)
+	if fullest < 0 {
+		return nil
+	}
+	row := markAxes(top[fullest])
+	for i, line := range slices.Backward(top[:fullest]) {
+		if printedVector.MatchString(line) {
+			continue
+		}
 		for _, separator := range candidates {
 			h := newHeader(layout, i+1, line, separator)
-			cells := h.split(markAxes(top[first]))
-			isData := slices.ContainsFunc(h.headings, func(g heading) bool { return isNumber(g.text) })
+			cells := h.split(row)
+			isData := slices.ContainsFunc(h.headings, func(g heading) bool { return isNumber(g.text) || timestampPattern.MatchString(g.text) })
 			if len(cells) > 1 && len(cells) == len(h.headings) && !isData {
 				h.spreadHeadings(cells)
 				return h
@@ -75,7 +99,7 @@ func (h *header) spread(line int, cells []string) (all []string, err error) {
 			if len(axes) > 1 {
 				cell = "(" + strings.Join(axes, ", ") + ")"
 			}
-			return nil, errorAt(line, "%q should have %d numbers, as in the first row", shorten(cell), width)
+			return nil, errorAt(line, "%q should have %d numbers, as in other rows", shorten(cell), width)
 		}
 		all = append(all, axes...)
 	}

@@ -59,11 +59,9 @@ func Read(r io.Reader, layout Layout) (*Trace, error) {
 	if t.columns, err = t.resolve(); err != nil {
 		return nil, err
 	}
+	text.marksAxes = t.widths != nil
 	for line, ok := text.next(); ok; line, ok = text.next() {
 		number := text.number
-		if t.widths != nil {
-			line = markAxes(line)
-		}
 		cells, err := t.record(line, text)
 		if err == nil {
 			err = t.add(number, cells)
