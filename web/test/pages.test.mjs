@@ -92,6 +92,19 @@ test("on a phone, the demo can be read, folded and played by touch", async (t) =
   await until("the panel folds", async () => !(await visible(page, "#latency")));
 });
 
+test("on a low laptop or a tablet, the open panel keeps clear of the hints and the stick", async (t) => {
+  const viewport = { width: 1024, height: 541 };
+  for (const [device, ...others] of [
+    [desktop, "#keys"],
+    [phone, "#stick", "#gestures"],
+  ]) {
+    const page = await demo.join(t, "Lou", { device: { ...device, viewport } });
+    assert.ok(await visible(page, "#latency"));
+    await assertApart(page, "#panel", "#meter", "#scores", ...others);
+    await page.close();
+  }
+});
+
 test("the panel gives the keys back, and the meter tells a limit from a saving", async (t) => {
   const page = await demo.join(t, "Gus", { device: desktop });
   const shots = await countShots(page);
