@@ -59,6 +59,7 @@ func Read(r io.Reader, layout Layout) (*Trace, error) {
 	if t.columns, err = t.resolve(); err != nil {
 		return nil, err
 	}
+	text.marksAxes = t.widths != nil
 	for line, ok := text.next(); ok; line, ok = text.next() {
 		number := text.number
 		cells, err := t.record(line, text)
