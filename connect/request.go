@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/afterimage/afterimage/internal/transport/join"
 )
@@ -44,6 +45,7 @@ func (d Dialer) newRequest(ctx context.Context, serverURL string, hello []byte) 
 	if err != nil {
 		return nil, fmt.Errorf("the hello is not JSON: %w", err)
 	}
+	base.RawQuery = strings.ReplaceAll(base.RawQuery, " ", "%20") // as browsers do; a raw one would break the request line
 	route := base.JoinPath(join.Path).String()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, route, bytes.NewReader(body))
 	if err != nil {

@@ -196,7 +196,7 @@ func TestRefusedJoinsLeaveNoRoom(t *testing.T) {
 	mentions(t, h.refusal("suite", signHello), "403 members only")
 	mentions(t, h.refusal("red", `{"resume":"AAAA"}`), "409 the room has closed")
 	mentions(t, h.refusal("cellar", signHello), "404 the cellar is locked")
-	for _, name := range []string{"../etc", "a%0A", "%C3%A9", strings.Repeat("x", 65)} {
+	for _, name := range []string{"../etc", "a b", "a%0A", "%C3%A9", strings.Repeat("x", 65)} {
 		mentions(t, h.refusal(name, signHello), "is not a room's name")
 	}
 	if h.opened.Load() != 0 {
