@@ -155,9 +155,7 @@ func (c *client) update(frame *C.afterimage_frame, run func(*core.Client, time.T
 		check(c.refusal, C.AFTERIMAGE_DISCONNECTED)
 		return
 	}
-	if c.link != nil { // in each update, since a resume brings a new connection
-		c.core.WrapConn(func(conn link.Conn) link.Conn { return badlink.Wrap(conn, *c.link, time.Now) })
-	}
+	c.applyLink()
 	err := run(c.core, time.Now())
 	out.set(C.afterimage_frame{
 		render_time: C.double(c.RenderTime()), connected: err == nil,
@@ -167,6 +165,13 @@ func (c *client) update(frame *C.afterimage_frame, run func(*core.Client, time.T
 		fail(C.AFTERIMAGE_DISCONNECTED, "%s", reasonOf(err))
 	}
 	c.keepDecoding()
+}
+
+// applyLink comes before packets are read, each time, since a resume brings a new connection.
+func (c *client) applyLink() {
+	if c.link != nil {
+		c.core.WrapConn(func(conn link.Conn) link.Conn { return badlink.Wrap(conn, *c.link, time.Now) })
+	}
 }
 
 //export afterimage_client_simulate_link

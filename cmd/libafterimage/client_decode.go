@@ -58,8 +58,11 @@ func decodeBetweenUpdates(handle C.afterimage_client) {
 
 // decodeOne decodes a packet if it can, and returns how long to wait for the next.
 func (c *client) decodeOne() time.Duration {
-	if !c.stepping && c.core.DecodeAhead() {
-		return 0
+	if !c.stepping {
+		c.applyLink()
+		if c.core.DecodeAhead() {
+			return 0
+		}
 	}
 	from, until := c.core.Replica().Lull()
 	if time.Since(from) < margin {

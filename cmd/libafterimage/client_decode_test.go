@@ -114,6 +114,18 @@ func TestNothingIsDecodedWhileAStepHasLetGoOfTheClient(t *testing.T) {
 	})
 }
 
+func TestASimulatedLinkHoldsForWhatIsDecodedBetweenUpdates(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(t, leastCrowd)
+		if status := afterimage_client_simulate_link(c.handle, 1, 0, 0); status != 0 {
+			t.Fatal(status)
+		}
+		if c.decodesAhead() {
+			t.Error("a packet has passed a round trip of a second within a frame")
+		}
+	})
+}
+
 type pollCounter struct {
 	link.Conn
 	empty int
