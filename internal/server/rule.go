@@ -1,6 +1,7 @@
 package server
 
 import (
+	"reflect"
 	"slices"
 	"unsafe"
 
@@ -123,7 +124,9 @@ func (r *Rule[G]) marshalGroup(p *Peer) ([]byte, error) {
 
 func (r *Rule[G]) unmarshalGroup(p *Peer, data []byte) error {
 	var name G
-	err := persist.Unmarshal(data, &name)
+	reader := persist.NewReader(data)
+	reader.KeepAppended = true
+	err := reader.Get(reflect.ValueOf(&name).Elem())
 	r.remove(p)
 	r.Assign(p, name)
 	return err

@@ -253,3 +253,37 @@ func TestAPlayerKeepsItsGroupWhenTheNextVersionPutsAnotherTypesRuleFirst(t *test
 		t.Errorf("the player sees %d rocks; is in the comets' group: %v", rocks.View(p.Client).Len(), seesComets)
 	}
 }
+
+func TestAPlayerWhoseGroupHasAnAppendedValueStaysOnAnOlderServer(t *testing.T) {
+	type older struct {
+		Side uint8 `net:"enum=red|blue"`
+	}
+	type newer struct {
+		Side uint8 `net:"enum=red|blue|green"`
+	}
+	const green = 2
+	s := newSim(t, "perfect", halves)
+	n, p := s.nodes[0], s.join("Ann", geom.Vec3{X: -20})
+	s.run(time.Second)
+	var rule *afterimage.Rule[newer]
+	n.update(nil)
+	n.open = func(opened *node) {
+		opened.game = func(*node, *afterimage.Step) {}
+		rule = afterimage.NewRule(comets.Table(opened.server), func(*comet) bool { return true }, func(newer, bool) bool { return true })
+	}
+	s.run(2 * time.Second)
+	_, peer := p.where()
+	rule.Assign(peer, newer{green})
+
+	n.update(nil)
+	n.open = func(opened *node) {
+		opened.game = func(*node, *afterimage.Step) {}
+		afterimage.NewRule(comets.Table(opened.server), func(*comet) bool { return true }, func(g older, _ bool) bool { return g.Side == green })
+	}
+	s.run(2 * time.Second)
+	comets.Table(n.server).Spawn(comet{Pos: geom.Vec3{X: -20}})
+	s.run(time.Second)
+	if _, peer = p.where(); peer == nil || peer.Stats().InView != 3 { // its ship, its purse and the comet
+		t.Error("the player has lost its session or its group")
+	}
+}

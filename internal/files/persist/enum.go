@@ -100,6 +100,9 @@ func renumber[N int64 | uint64](r *Reader, n N) N {
 		}
 		return n
 	}
+	if n < N(len(e.own)) && e.own[n] == e.stored[n] { // a name may be repeated, as for values that are out of use
+		return n
+	}
 	if number, has := e.numbers[e.stored[n]]; has {
 		return N(number)
 	}

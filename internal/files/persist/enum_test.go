@@ -61,3 +61,17 @@ func TestNamesThatAnEarlierReleaseCarriedAsAFieldAreLetGo(t *testing.T) {
 		t.Errorf("got %v, %v", unknown, err)
 	}
 }
+
+func TestARepeatedNameKeepsItsNumberWhenAValueIsAppended(t *testing.T) {
+	type before struct {
+		Mode int8 `net:"enum=unused|a|unused"`
+	}
+	type after struct {
+		Mode int8 `net:"enum=unused|a|unused|b"`
+	}
+	for n := range int8(3) {
+		if got, _, err := convert[after](t, &before{n}, nil); err != nil || got.Mode != n {
+			t.Errorf("%d became %d, %v", n, got.Mode, err)
+		}
+	}
+}
