@@ -2,7 +2,6 @@ package afterimage
 
 import (
 	"iter"
-	"math"
 	"unsafe"
 
 	"github.com/afterimage/afterimage/internal/server/world"
@@ -45,12 +44,13 @@ func (s Scope[T]) All() iter.Seq2[Entity, *T] {
 		}
 		kind := s.table.core().Kind()
 		for _, e := range s.table.core().Expose() {
+			if e.Dormant {
+				kind.Exposed(e.ID) // first, since a panic may end the loop
+			}
 			if !e.Dead && !yield(Entity(e.ID), (*T)(e.Value)) {
-				kind.Exposed(e.ID)
 				return
 			}
 		}
-		kind.Exposed(math.MaxUint64)
 	}
 }
 

@@ -122,3 +122,21 @@ func TestReadingThroughAllLeavesEntitiesDormant(t *testing.T) {
 	g.run(second)
 	equal(t, "read", read, 40)
 }
+
+func TestAWriteThroughAllReachesClientsThoughAPanicEndsTheLoop(t *testing.T) {
+	g := newGame[Shelf](t, setup{})
+	e, p := g.Spawn(Shelf{}), g.join()
+	g.Sleep(e)
+	g.run(second)
+	g.network.Step = func(s *afterimage.Step) {
+		defer func() { _ = recover() }()
+		for _, shelf := range g.kind.In(s).All() {
+			shelf.Count = 7
+			panic("the game's fault")
+		}
+	}
+	g.tick()
+	g.network.Step = nil
+	g.run(second)
+	equal(t, "on screen", p.find(e).Count, 7)
+}

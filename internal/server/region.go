@@ -100,7 +100,7 @@ func (r Region) AfterStep() {
 		p.destroyOwned()
 	}
 	r.reclaimUnjudged()
-	r.world.FindExposedWrites()
+	r.world.FindExposedWrites(r.step.Tick)
 }
 
 // Arriving reports whether a connection waits for the next tick.

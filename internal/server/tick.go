@@ -55,7 +55,7 @@ func (s *Server) Step() clock.Step { return s.step }
 // EndTick sends the result of the step.
 func (s *Server) EndTick() {
 	s.endStep()
-	s.world.FindExposedWrites()
+	s.world.FindExposedWrites(s.step.Tick)
 	s.world.NoteFieldChanges()
 	s.sendFrame(s.now)
 	s.pollLingering(s.now)

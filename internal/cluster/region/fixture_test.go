@@ -50,8 +50,9 @@ type (
 	purse struct{ Coins int32 }
 	// A drone's client moves it.
 	drone struct {
-		Pos  geom.Vec3 `net:"position,step=0.01"`
-		Laps int32
+		Pos   geom.Vec3 `net:"position,step=0.01"`
+		Laps  int32
+		Cargo []byte `net:"len=50000,server"`
 	}
 	// A bell is the Number-th message of some series.
 	bell  struct{ Series, Number int32 }

@@ -321,3 +321,29 @@ func TestAWriteThroughAllToASleepingEntityReachesItsMirror(t *testing.T) {
 		t.Errorf("the mirror is %+v", mirror)
 	}
 }
+
+func TestWritesToMoreSleepingBytesThanATickChecksAllReachTheirMirrors(t *testing.T) {
+	s := newSim(t, "perfect", halves)
+	west, east := s.nodes[0].server, s.nodes[1].server
+	var sleepers []afterimage.Entity
+	for range 60 {
+		e := drones.Table(west).Spawn(drone{Pos: geom.Vec3{X: -5}, Cargo: make([]byte, 50_000)})
+		west.Sleep(e)
+		sleepers = append(sleepers, e)
+	}
+	s.run(time.Second)
+	written := false
+	s.step = func(n *node, step *afterimage.Step) {
+		if n.server == west && !written {
+			for _, d := range drones.In(step).All() {
+				d.Laps, written = 7, true
+			}
+		}
+	}
+	s.run(time.Second)
+	for i, e := range sleepers {
+		if mirror, _ := drones.Table(east).Peek(e); mirror.Laps != 7 {
+			t.Fatalf("mirror %d has %d laps", i, mirror.Laps)
+		}
+	}
+}

@@ -15,18 +15,18 @@ const (
 // An exposure is what is kept of a dormant entity of a type that has been exposed.
 type exposure struct {
 	bind.Fingerprint
-	// waiting is the ID of the entity, while it is in exposures.waiting.
-	waiting uint64
+	waiting bool // its Index is in exposures.waiting
 }
 
 type exposures struct {
 	byIndex []exposure
-	// waiting holds, from next on, the IDs of the large ones still to check.
-	waiting []uint64
-	next    int
+	// waiting holds, from next on, the Index of each large one still to check.
+	waiting   []int32
+	next      int
+	checkedIn int64 // a tick
 }
 
-// Expose returns a Kind's Ordered, for a loop that lets the game write to them. Call Kind.Exposed after it.
+// Expose returns a Kind's Ordered, for a loop that lets the game write to them. Call Kind.Exposed for each dormant one.
 func (w *World) Expose(k *Kind) []*Entity {
 	if !k.everExposed {
 		k.everExposed = true
@@ -37,8 +37,8 @@ func (w *World) Expose(k *Kind) []*Entity {
 	return k.Ordered()
 }
 
-// Exposed notes the last ID that such a loop has reached.
-func (k *Kind) Exposed(last uint64) { k.exposedUpTo = max(k.exposedUpTo, last) }
+// Exposed notes an ID that such a loop has reached.
+func (k *Kind) Exposed(id uint64) { k.exposedUpTo = max(k.exposedUpTo, id) }
 
 func (w *World) noteDormant(e *Entity) {
 	if !e.Kind.everExposed || !e.Dormant || e.Mirrored {
@@ -53,8 +53,13 @@ func (w *World) noteDormant(e *Entity) {
 }
 
 // FindExposedWrites follows a step. It has the dormant entities that were written to captured again, and leaves them asleep.
-func (w *World) FindExposedWrites() {
+// Only a tick's first call counts: a region makes it before it sends its mirrors, which would miss what a second found.
+func (w *World) FindExposedWrites(tick int64) {
 	x := &w.exposures
+	if x.checkedIn == tick {
+		return
+	}
+	x.checkedIn = tick
 	for _, k := range w.Kinds {
 		if k.exposedUpTo == 0 || !k.everFingerprinted {
 			continue
@@ -68,8 +73,8 @@ func (w *World) FindExposedWrites() {
 			}
 			if was := &x.byIndex[e.Index]; was.Cost <= smallCost {
 				w.touchIfWritten(e)
-			} else if was.waiting != e.ID {
-				was.waiting, x.waiting = e.ID, append(x.waiting, e.ID)
+			} else if !was.waiting {
+				was.waiting, x.waiting = true, append(x.waiting, e.Index)
 			}
 		}
 		k.exposedUpTo = 0
@@ -80,11 +85,9 @@ func (w *World) FindExposedWrites() {
 func (w *World) checkWaiting() {
 	x := &w.exposures
 	for cost := 0; cost < largeCostPerTick && x.next < len(x.waiting); x.next++ {
-		e := w.Find(x.waiting[x.next])
-		if e == nil || int(e.Index) >= len(x.byIndex) { // it may have been in another region meanwhile
-			continue
-		}
-		if x.byIndex[e.Index].waiting = 0; e.Dormant && !e.Mirrored {
+		index := x.waiting[x.next]
+		x.byIndex[index].waiting = false
+		if e := w.At(index); e.Dormant && !e.Dead && !e.Mirrored && e.Kind.everExposed { // it may be another by now
 			cost += w.touchIfWritten(e)
 		}
 	}
