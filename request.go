@@ -38,7 +38,7 @@ func Requests[Q, A any](s *Schema, config ...RequestConfig) RequestType[Q, A] {
 
 // Handle sets what the server does with each request, at the start of a tick. Call reply once, there or in any later
 // tick; the text of an error goes to the client. The client gets the reply once it shows the new state of the
-// entities that the handler spawned, destroyed or fetched with Get. A later reply also waits for those of its own tick.
+// entities that the handler spawned, destroyed or fetched with Get. A later reply also waits for those of its tick so far.
 func (t RequestType[Q, A]) Handle(s *Server, handler func(p *Peer, request Q, reply func(A, error))) {
 	s.core().Handle(t.of, func(p *server.Peer, request unsafe.Pointer, reply func(unsafe.Pointer, error)) {
 		handler((*Peer)(p), *(*Q)(request), func(answer A, err error) { reply(unsafe.Pointer(&answer), err) })

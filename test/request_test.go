@@ -2,9 +2,12 @@ package test
 
 import (
 	"errors"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/afterimage/afterimage"
+	"github.com/afterimage/afterimage/geom"
 	"github.com/afterimage/afterimage/nettest"
 )
 
@@ -258,5 +261,200 @@ func TestSettlingWaitsForRequests(t *testing.T) {
 		check(t, buy.Ask(p.Client, Note{}, 0, func(_ Note, err error) { answered = err == nil }))
 		g.settle()
 		equal(t, "answered", answered, true)
+	}
+}
+
+// A busyShop has a crowd that its step moves through Get, and a player whose budget is a fraction of what that takes.
+type busyShop struct {
+	*game[Dot]
+	buy       afterimage.RequestType[Note, Note]
+	player    *player[Dot]
+	crowd     []afterimage.Entity
+	afterStep []func()
+}
+
+func newBusyShop(t *testing.T) *busyShop {
+	g := new(busyShop)
+	g.game = newGame[Dot](t, setup{profile: nettest.Clean, declare: func(s *afterimage.Schema) { g.buy = afterimage.Requests[Note, Note](s) }})
+	for range 1000 {
+		g.crowd = append(g.crowd, g.Spawn(Dot{Pos: g.somewhere(30)}))
+	}
+	g.player = g.join()
+	g.settle()
+	g.player.Peer().SetBudget(5000)
+	g.network.Step = func(*afterimage.Step) {
+		for _, e := range g.crowd {
+			g.edit(e).Pos = g.edit(e).Pos.Add(g.somewhere(0.2))
+		}
+		for _, f := range g.afterStep {
+			f()
+		}
+		g.afterStep = nil
+	}
+	return g
+}
+
+// askOften asks four times a second, for longer than the timeout. Each reply must come in turn, with its Tag on some of the crowd.
+func (g *busyShop) askOften(timeout time.Duration, tagged int) {
+	const requests = 60
+	answered := int32(0)
+	for n := int32(1); n <= requests; n++ {
+		check(g.t, g.buy.Ask(g.player.Client, Note{N: n}, timeout, func(_ Note, err error) {
+			check(g.t, err)
+			shown := 0
+			for _, d := range g.player.All() {
+				if d.Tag >= n {
+					shown++
+				}
+			}
+			equal(g.t, "the reply and its tags", []int{int(n), shown}, []int{int(answered + 1), tagged})
+			answered = n
+		}))
+		g.run(second / 4)
+	}
+	g.until(timeout, "the last reply", func() bool { return answered == requests })
+}
+
+func TestALaterReplyDoesNotWaitForWhatIsTouchedAfterIt(t *testing.T) {
+	g := newBusyShop(t)
+	g.buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+		if q.N > 0 {
+			g.Post(func() {
+				g.edit(g.crowd[0]).Tag = q.N
+				reply(q, nil)
+			})
+		}
+	})
+	check(t, g.buy.Ask(g.player.Client, Note{}, 0, nil)) // which stays open
+	g.askOften(second/2, 1)
+}
+
+func TestRepliesThatEachWaitForACrowdDoNotPileUp(t *testing.T) {
+	for _, later := range []bool{false, true} {
+		g := newBusyShop(t)
+		g.buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+			act := func() {
+				for _, e := range g.crowd {
+					g.edit(e).Tag = q.N
+				}
+				reply(q, nil)
+			}
+			if later {
+				g.afterStep = append(g.afterStep, act)
+			} else {
+				act()
+			}
+		})
+		g.askOften(10*second, len(g.crowd))
+	}
+}
+
+func TestALaterReplyWaitsForItsStateAmongMoreHiddenEntities(t *testing.T) {
+	g, buy := newShop(t, setup{profile: nettest.Awful, entity: afterimage.EntityConfig{Interval: 2 * second}})
+	buyer, p, answered := g.Spawn(Hero{}), g.join(), int32(0)
+	var sold afterimage.Entity
+	buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+		g.Post(func() {
+			for range 100 {
+				g.Destroy(g.Spawn(Hero{}))
+			}
+			g.Destroy(sold)
+			g.edit(buyer).Level = q.N
+			reply(q, nil)
+		})
+	})
+	for n := int32(1); n <= 50; n++ {
+		sold = g.Spawn(Hero{})
+		g.until(30*second, "the spawn", func() bool { return p.Len() == 2 })
+		check(t, buy.Ask(p.Client, Note{N: n}, 30*second, func(a Note, err error) {
+			check(t, err)
+			equal(t, "level and heroes", []int{int(p.find(buyer).Level), p.Len()}, []int{int(n), 1})
+			answered = a.N
+		}))
+		g.until(30*second, "the reply", func() bool { return answered == n })
+	}
+}
+
+func TestRepliesThatWaitTheirTurnArriveBeforeAKick(t *testing.T) {
+	g, answered := newBusyShop(t), 0
+	g.buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+		g.afterStep = append(g.afterStep, func() { reply(q, nil) })
+	})
+	for range 2 {
+		check(t, g.buy.Ask(g.player.Client, Note{}, 0, func(_ Note, err error) {
+			check(t, err)
+			answered++
+		}))
+		g.run(second / 4)
+	}
+	g.player.Peer().Kick("closing time")
+	g.until(5*second, "the replies", func() bool { return answered == 2 })
+}
+
+// Entities move in every tick, sleep, hide, or outgrow a datagram, while several replies are under way.
+func TestEveryReplyComesWithItsStateWhateverItsEntitiesDo(t *testing.T) {
+	type Parcel struct {
+		Pos  geom.Vec3 `net:"position,step=0.01"`
+		Tag  int32
+		Data []byte `net:"len=1500"`
+	}
+	for seed := range uint64(60) {
+		var buy afterimage.RequestType[Note, Note]
+		g := newGame[Parcel](t, setup{
+			seed: seed, profile: []nettest.Profile{nettest.Clean, nettest.Bad, nettest.Awful}[seed%3],
+			server:  afterimage.ServerConfig{SendRate: []int{20, 7}[seed/3%2], Budget: []int{0, 4000}[seed/6%2]},
+			entity:  afterimage.EntityConfig{Interval: time.Duration(seed/12%2) * second},
+			declare: func(s *afterimage.Schema) { buy = afterimage.Requests[Note, Note](s) },
+		})
+		entities := make([]afterimage.Entity, 200)
+		for i := range entities {
+			entities[i] = g.Spawn(Parcel{})
+		}
+		p := g.join()
+		g.network.Step = func(*afterimage.Step) {
+			for _, e := range entities[:50] {
+				g.edit(e).Pos = g.somewhere(1)
+			}
+			switch i := g.random.IntN(len(entities)); g.random.IntN(8) {
+			case 0, 1, 2:
+				g.Sleep(entities[i])
+			case 3, 4:
+				g.SetPrivate(entities[i], g.random.IntN(2) == 0)
+			case 5:
+				g.Destroy(entities[i])
+				entities[i] = g.Spawn(Parcel{})
+			case 6:
+				g.edit(entities[i%2]).Data = g.noise(g.random.IntN(2) * 1500)
+			}
+		}
+		tagged := map[int32][]afterimage.Entity{}
+		buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
+			act := func() {
+				for _, i := range g.random.Perm(len(entities))[:[]int{3, 150}[g.random.IntN(2)]] {
+					parcel := g.edit(entities[i])
+					parcel.Tag, tagged[q.N] = max(parcel.Tag, q.N), append(tagged[q.N], entities[i])
+				}
+				reply(q, nil)
+			}
+			if q.N%2 == 0 {
+				g.Post(act)
+			} else {
+				act()
+			}
+		})
+		answered := 0
+		for n := int32(1); n <= 30; n++ {
+			check(t, buy.Ask(p.Client, Note{N: n}, 30*second, func(_ Note, err error) {
+				check(t, err)
+				for name, parcel := range p.All() {
+					if parcel.Tag < n && slices.Contains(tagged[n], p.ServerEntity(name)) {
+						t.Fatalf("seed %d: reply %d came while an entity showed %d", seed, n, parcel.Tag)
+					}
+				}
+				answered++
+			}))
+			g.run(time.Duration(g.random.IntN(400)) * ms)
+		}
+		g.until(40*second, "the replies", func() bool { return answered == 30 })
 	}
 }

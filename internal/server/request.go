@@ -19,7 +19,7 @@ func (s *Server) Handle(t *registry.Message, handler Handler) {
 	s.handlers[t.Index] = handler
 }
 
-// handle has a reply wait for the entities that its handler touched and, if it comes later, for those of its own tick.
+// handle has a reply wait for the entities that its handler touched and, if it comes later, for those of its tick so far.
 func (p *Peer) handle(t *registry.Message, call uint32, request unsafe.Pointer) {
 	var sent *message.Outgoing
 	var caused []uint64
@@ -34,7 +34,8 @@ func (p *Peer) handle(t *registry.Message, call uint32, request unsafe.Pointer) 
 		touched.unanswered--
 		sent = p.reply(t, call, answer, err)
 		if !handling {
-			sent.Caused, sent.CausedSince = caused, p.server.step.Tick
+			sent.Caused, sent.Touches, sent.TouchCount = caused, touched.inTick, len(touched.inTick.IDs)
+			touched.shared = true
 		}
 	})
 	handling, touched.handling = false, false
@@ -47,7 +48,7 @@ func (p *Peer) handle(t *registry.Message, call uint32, request unsafe.Pointer) 
 // maxForwardedCaused bounds the entities that are named with a reply that follows its player to another server.
 const maxForwardedCaused = 1024
 
-// forwardedCaused lists the entities that such a reply waits for, with the player's own first.
+// forwardedCaused lists the entities that such a reply waits for, with the player's own first, and then the latest.
 func (s *Server) forwardedCaused(m *message.Outgoing, player uint64) []uint64 {
 	var own, others []uint64
 	add := func(id uint64) {
@@ -60,12 +61,8 @@ func (s *Server) forwardedCaused(m *message.Outgoing, player uint64) []uint64 {
 	for _, id := range m.Caused {
 		add(id)
 	}
-	for i := 0; m.CausedSince != 0 && i < len(s.world.Kinds); i++ {
-		for _, e := range s.world.Kinds[i].Awake {
-			if e.TouchedIn(m.CausedSince, s.step.Tick) {
-				add(e.ID)
-			}
-		}
+	for i := range m.TouchCount {
+		add(m.Touches.IDs[m.TouchCount-1-i])
 	}
 	all := slices.Concat(own, others)
 	return all[:min(len(all), maxForwardedCaused)]
@@ -99,6 +96,17 @@ type touchLog struct {
 	byHandler  []uint64
 	handling   bool
 	unanswered int
+	// inTick is shared once a reply holds it.
+	inTick *message.Touches
+	shared bool
+}
+
+func (t *touchLog) beginTick() {
+	if t.inTick == nil || t.shared {
+		t.inTick, t.shared = new(message.Touches), false
+	}
+	t.inTick.IDs = t.inTick.IDs[:0]
+	t.handling = false // a handler may have panicked
 }
 
 func (t *touchLog) wanted() bool { return t.handling || t.unanswered > 0 }
@@ -107,7 +115,7 @@ func (s *Server) touch(id uint64) {
 	if s.touched.handling {
 		s.touched.byHandler = append(s.touched.byHandler, id)
 	}
-	if e := s.world.Find(id); e != nil {
-		e.NoteTouch(s.step.Tick)
+	if e := s.world.Find(id); e != nil && e.NoteTouch(s.step.Tick) {
+		s.touched.inTick.IDs = append(s.touched.inTick.IDs, id)
 	}
 }

@@ -74,7 +74,7 @@ func (s *Server) SkipTo(tick int64) { s.step.Tick, s.source.Frame = tick, s.sour
 // advance moves to the next tick, and takes in what other goroutines have left for it.
 func (s *Server) advance() {
 	s.step = s.source.Cadence.Step(s.step.Tick+1, s.paused)
-	s.touched.handling = false // a handler may have panicked
+	s.touched.beginTick()
 	for i := range s.inboxes {
 		s.inboxes[i].Advance()
 	}

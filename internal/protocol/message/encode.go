@@ -32,8 +32,9 @@ type Outgoing struct {
 	Stream       int
 	// RefIDs are the entities that the body refers to. Caused are those whose new state must be shown with it.
 	RefIDs, Caused []uint64
-	// CausedSince, if set, adds to Caused all that the game has touched from that tick on.
-	CausedSince int64
+	// Touches, if set, adds its first TouchCount entities to Caused.
+	Touches    *Touches
+	TouchCount int
 	// Order rises with each message that a server sends.
 	Order uint64
 	// NewestOnly messages replace those of the same type and first reference.

@@ -66,20 +66,26 @@ func (s *Sender) flushMessages(w *Worker) {
 	}
 	s.collectMulticasts(w)
 	w.needs.reset()
+	s.endBacklogs()
+	held, heldBytes := s.queue[:0], 0
 	for _, m := range s.queue {
+		if s.mustHold(w, m.Outgoing) {
+			held, heldBytes = append(held, m), heldBytes+m.Size()
+			continue
+		}
 		out := m.Message
 		out.Frame = w.Frame
 		for _, id := range m.RefIDs {
 			out.Refs = append(out.Refs, s.referTo(w, id))
 		}
-		if len(m.Caused) > 0 || m.CausedSince != 0 {
+		if hasNeeds(m.Outgoing) {
 			s.addNeeds(w, m.Outgoing, &out)
 		}
 		s.dispatch(m.Stream, &out)
 	}
-	clear(s.queue)
+	clear(s.queue[len(held):])
 	clear(s.newest)
-	s.queue, s.queueBytes = s.queue[:0], 0
+	s.queue, s.queueBytes = held, heldBytes
 }
 
 func (s *Sender) dispatch(stream int, m *wire.Message) {

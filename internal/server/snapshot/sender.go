@@ -67,6 +67,7 @@ type Sender struct {
 	queue      []queueEntry
 	newest     map[topic]int // indexes of queue
 	queueBytes int
+	backlogs   []backlog
 	// MessagesDropped counts the unreliable messages that found no room.
 	MessagesDropped int64
 	unreliable      [][]byte

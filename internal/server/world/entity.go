@@ -174,12 +174,10 @@ func (e *Entity) Global() bool { return e.globalIndex != 0 }
 // Teleport marks the entity's next position as a jump.
 func (e *Entity) Teleport() { e.teleports++ }
 
-// NoteTouch says that the game has spawned, fetched or changed the entity in a tick.
-func (e *Entity) NoteTouch(tick int64) { e.touchedIn = uint32(tick) }
-
-// TouchedIn reports whether the last NoteTouch was in a span of ticks.
-func (e *Entity) TouchedIn(first, last int64) bool {
-	return e.touchedIn-uint32(first) <= uint32(last-first)
+// NoteTouch says that the game has spawned, fetched or changed the entity, and reports whether that is new in a tick.
+func (e *Entity) NoteTouch(tick int64) (first bool) {
+	first, e.touchedIn = e.touchedIn != uint32(tick), uint32(tick)
+	return first
 }
 
 // Teleports counts the jumps so far.
