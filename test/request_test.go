@@ -117,14 +117,24 @@ func TestALaterReplyWaitsForItsStateInABusyTick(t *testing.T) {
 	}
 }
 
-func TestALaterReplyWaitsForWhatItsHandlerChanged(t *testing.T) {
-	for _, profile := range []nettest.Profile{nettest.Clean, nettest.Awful} {
+func TestALaterReplyWaitsForWhatItsHandlerOrItsTickChanged(t *testing.T) {
+	for i, profile := range []nettest.Profile{nettest.Clean, nettest.Awful, nettest.Clean, nettest.Awful} {
 		g, buy := newShop(t, setup{profile: profile, entity: afterimage.EntityConfig{Interval: 2 * second}})
 		buyer, p, answered := g.Spawn(Hero{}), g.join(), int32(0)
 		var sold afterimage.Entity
 		buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
-			g.edit(buyer).Level = q.N
-			g.Destroy(sold)
+			act := func() {
+				for range 100 { // more than the view holds
+					g.Destroy(g.Spawn(Hero{}))
+				}
+				g.edit(buyer).Level = q.N
+				g.Destroy(sold)
+			}
+			if i < 2 {
+				act()
+			} else {
+				g.Post(act)
+			}
 			g.Post(func() { reply(q, nil) })
 		})
 		for n := int32(1); n <= 50; n++ {
@@ -346,32 +356,6 @@ func TestRepliesThatEachWaitForACrowdDoNotPileUp(t *testing.T) {
 			}
 		})
 		g.askOften(10*second, len(g.crowd))
-	}
-}
-
-func TestALaterReplyWaitsForItsStateAmongMoreHiddenEntities(t *testing.T) {
-	g, buy := newShop(t, setup{profile: nettest.Awful, entity: afterimage.EntityConfig{Interval: 2 * second}})
-	buyer, p, answered := g.Spawn(Hero{}), g.join(), int32(0)
-	var sold afterimage.Entity
-	buy.Handle(g.Server, func(_ *afterimage.Peer, q Note, reply func(Note, error)) {
-		g.Post(func() {
-			for range 100 {
-				g.Destroy(g.Spawn(Hero{}))
-			}
-			g.Destroy(sold)
-			g.edit(buyer).Level = q.N
-			reply(q, nil)
-		})
-	})
-	for n := int32(1); n <= 50; n++ {
-		sold = g.Spawn(Hero{})
-		g.until(30*second, "the spawn", func() bool { return p.Len() == 2 })
-		check(t, buy.Ask(p.Client, Note{N: n}, 30*second, func(a Note, err error) {
-			check(t, err)
-			equal(t, "level and heroes", []int{int(p.find(buyer).Level), p.Len()}, []int{int(n), 1})
-			answered = a.N
-		}))
-		g.until(30*second, "the reply", func() bool { return answered == n })
 	}
 }
 

@@ -47,6 +47,38 @@ func TestAReplyThatTakesAWhileIsNotLostInACrossing(t *testing.T) {
 	}
 }
 
+func TestRepliesThatWaitForACrowdAreNotLostInACrossing(t *testing.T) {
+	s := newSim(t, "average", halves)
+	p, crossings, open := s.join("Ann", geom.Vec3{X: -12}), 0, 0
+	for i, n := range s.nodes {
+		table := rocks.Table(n.server)
+		for range 300 {
+			table.Spawn(rock{Pos: geom.Vec3{X: float32(10*i - 5)}})
+		}
+		riddles.Handle(n.server, func(peer *afterimage.Peer, q note, reply func(note, error)) {
+			peer.SetBudget(6000)
+			for e := range table.All() {
+				r, _ := table.Get(e)
+				r.Number++
+			}
+			reply(q, nil)
+		})
+	}
+	countArrivals(s, &crossings)
+	p.onFrame = func() { p.pace(12) }
+	for range 100 {
+		open++
+		check(t, riddles.Ask(p.Client, note{}, 0, func(_ note, err error) {
+			check(t, err)
+			open--
+		}))
+		s.run(time.Second / 5)
+	}
+	if s.run(10 * time.Second); open != 0 || crossings < 4 || p.interruptions > 0 {
+		t.Errorf("%d are unanswered, after %d crossings and %d interruptions", open, crossings, p.interruptions)
+	}
+}
+
 func TestARequestThatIsNeverAnsweredDoesNotKeepAPlayerFromCrossing(t *testing.T) {
 	s := newSim(t, "clean", halves)
 	riddles.Handle(s.nodes[0].server, func(*afterimage.Peer, note, func(note, error)) {})
