@@ -39,6 +39,9 @@ type rosterEntry struct {
 	heard    time.Time
 	// placed counts the rooms that were sent to the server since its report.
 	placed int
+	// unconfirmed is set for a key that has turned up between two watches, until its server renews. NATS brings removed
+	// keys back when it loses its newest writes, and to wait for a dead server's promise would pause a world.
+	unconfirmed bool
 }
 
 func newRoster(m *Member) *roster {
@@ -60,10 +63,19 @@ func (r *roster) watchLoop() {
 			if r.byID == nil {
 				close(r.listed)
 			}
-			r.byID = fresh
+			r.adopt(fresh)
 		}) // renewLoop reports outages
 		stop()
 	}
+}
+
+// adopt takes the list with which a watch begins.
+func (r *roster) adopt(list map[string]*rosterEntry) {
+	for id, l := range list {
+		was := r.byID[id]
+		l.unconfirmed = r.byID != nil && id != r.member.id && (was == nil || was.unconfirmed)
+	}
+	r.byID = list
 }
 
 // restartWatch is for a watch that has gone quiet, as after a restart of NATS. NATS's client is slow to notice.
@@ -132,7 +144,9 @@ func (r *roster) servers() (servers []MemberInfo) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, id := range slices.Sorted(maps.Keys(r.byID)) {
-		servers = append(servers, r.byID[id].MemberInfo)
+		if l := r.byID[id]; !l.unconfirmed {
+			servers = append(servers, l.MemberInfo)
+		}
 	}
 	return servers
 }
@@ -143,7 +157,9 @@ func (r *roster) builds() map[string]string {
 	defer r.mu.Unlock()
 	builds := map[string]string{}
 	for id, l := range r.byID {
-		builds[id] = l.Build
+		if !l.unconfirmed {
+			builds[id] = l.Build
+		}
 	}
 	return builds
 }
@@ -158,7 +174,7 @@ func (r *roster) place(avoid []string) (id string) {
 		candidates = append(candidates, own)
 	}
 	for _, l := range r.byID {
-		if l.ID != own.ID && l.TakesRooms && !slices.Contains(avoid, l.ID) {
+		if l.ID != own.ID && l.TakesRooms && !l.unconfirmed && !slices.Contains(avoid, l.ID) {
 			candidates = append(candidates, l)
 		}
 	}

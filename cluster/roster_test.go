@@ -52,3 +52,31 @@ func TestSilenceCountsOnlyWhileOwnRenewalsComeBack(t *testing.T) {
 		})
 	}
 }
+
+func TestAKeyThatTurnsUpBetweenWatchesCountsOnlyOnceItsServerRenews(t *testing.T) {
+	r := newRoster(&Member{id: "own"})
+	watch := func(ids ...string) {
+		list := map[string]*rosterEntry{}
+		for _, id := range ids {
+			r.record(list, renewal{id: id})
+		}
+		r.adopt(list)
+	}
+	expect := func(when string, count int) {
+		t.Helper()
+		if len(r.servers()) != count || len(r.builds()) != count {
+			t.Errorf("%s: it lists %v and %v, want %d", when, r.servers(), r.builds(), count)
+		}
+	}
+	watch("steady")
+	expect("in the first list", 1)
+	for range 2 {
+		watch("steady", "revived")
+		expect("in a later list", 1)
+	}
+	if r.lastEcho = time.Now().Add(time.Minute); len(r.overdue()) != 2 {
+		t.Error("its key would stay for good")
+	}
+	r.record(r.byID, renewal{id: "revived"})
+	expect("after a renewal", 2)
+}
