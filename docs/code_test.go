@@ -48,7 +48,7 @@ func pages(t *testing.T) []string {
 	if err != nil || len(names) == 0 {
 		t.Fatal("no pages", err)
 	}
-	return append(names, "../README.md")
+	return append(names, "../README.md", "../CHANGELOG.md")
 }
 
 func read(t *testing.T, name string) string {
